@@ -1,0 +1,138 @@
+#include <unistd.h>
+
+#include <charconv>
+
+#include <absl/time/clock.h>
+
+#include "agentbox/text.h"
+#include "console.h"
+#include "open.h"
+#include "report.h"
+
+namespace abx {
+namespace {
+
+using agentbox::RunResult;
+
+Exit List(const Arguments& arguments) {
+  const std::string number = arguments.Get("limit", "0");
+  size_t limit = 0;
+  if (number.empty() || std::from_chars(number.data(), number.data() + number.size(), limit).ptr !=
+                            number.data() + number.size()) {
+    return Fail(kUsage, "--limit takes a number, such as 20");
+  }
+  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_TRY(const std::vector<RunResult> results, runtime.runs().List(limit));
+  std::vector<std::string> rows;
+  for (const RunResult& result : results) {
+    rows.push_back(
+        arguments.json()
+            ? result.ToJson()
+            : Text(Padded(result.id, 14),
+                   absl::FormatTime("%Y-%m-%d %H:%M  ", result.started, absl::LocalTimeZone()),
+                   StatusWord(STDOUT_FILENO, result.status, 13),
+                   Padded(OneLine(result.agent.empty() ? result.kind : result.agent, 12), 9),
+                   Padded(OneLine(result.project.filename().native(), 16), 14),
+                   OneLine(result.task, 50), '\n'));
+  }
+  if (arguments.json()) return Print(Text('[', Joined(rows, ",\n"), "]\n"));
+  if (rows.empty()) Note("Nothing has been run yet.\n");
+  return Print(rows.empty()
+                   ? ""
+                   : "ID            STARTED           STATUS       AGENT    PROJECT       TASK\n" +
+                         Joined(rows, ""));
+}
+
+Exit ShowEvents(const agentbox::Runs& runs, const std::string& id, const Arguments& arguments) {
+  absl::Status written;
+  uint64_t next = 0;
+  const auto show = [&](const agentbox::Event& event) {
+    next = event.seq + 1;
+    written =
+        Write(STDOUT_FILENO,
+              arguments.json()
+                  ? event.json + '\n'
+                  : Text(Padded(Text(event.seq), 5),
+                         absl::FormatTime("%H:%M:%E3S  ", event.time, absl::LocalTimeZone()),
+                         event.source == agentbox::Source::kObserved ? "observed  " : "claimed   ",
+                         Padded(event.kind, 16), agentbox::EscapeForTerminal(event.data), '\n'));
+    return written.ok();
+  };
+  while (true) {
+    ABX_TRY(const RunResult before, runs.Get(id));
+    ABX_CHECK(runs.Events(id, next, show));
+    ABX_CHECK(written);
+    if (!arguments.Has("follow") || before.status != agentbox::RunStatus::kRunning) return kSuccess;
+    absl::SleepFor(absl::Milliseconds(50));
+  }
+}
+
+Exit Show(const Arguments& arguments) {
+  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_TRY(const RunResult result, runtime.runs().Get(arguments.Get("run", "last")));
+  if (arguments.Has("events") || arguments.Has("follow"))
+    return ShowEvents(runtime.runs(), result.id, arguments);
+  return Print(arguments.json() ? result.ToJson() + '\n'
+                                : Summary(STDOUT_FILENO, result, /*with_task=*/true));
+}
+
+Exit Diff(const Arguments& arguments) {
+  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  // On a terminal not even colours act: they could hide a line from the reader.
+  const bool escaped = IsTerminal(STDOUT_FILENO);
+  ABX_CHECK(runtime.runs().Diff(arguments.Get("run", "last"), [escaped](std::string_view piece) {
+    return escaped ? Write(STDOUT_FILENO, agentbox::EscapeForTerminal(piece))
+                   : Write(STDOUT_FILENO, piece);
+  }));
+  return kSuccess;
+}
+
+Exit Apply(const Arguments& arguments) {
+  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_TRY(const RunResult result, runtime.runs().Get(arguments.Get("run", "last")));
+  ABX_CHECK(runtime.runs().Apply(result.id, arguments.Has("allow-secrets")));
+  const uint64_t files = result.patch ? result.patch->file_count : 0;
+  if (result.status != agentbox::RunStatus::kPassed && files > 0) {
+    Warn(
+        Text("the status of this run is ", agentbox::RunStatusName(result.status), ", not passed"));
+  }
+  if (arguments.json())
+    return Print(JsonObject({{"id", agentbox::QuoteJson(result.id)}, {"files", Text(files)}}));
+  return Print(files == 0 ? Text("Run ", result.id, " changed nothing.\n")
+                          : Text("Applied run ", result.id, " to ", Counted(files, "file"),
+                                 ". Nothing is staged or committed.\n"));
+}
+
+}  // namespace
+
+VerbGroup InspectVerbs() {
+  return {"Inspect",
+          {{.name = "list",
+            .summary = "List runs, newest first",
+            .example = "abx list -n 10",
+            .options = {{"-n,--limit", "N", "Show only this many"}, kJson},
+            .run = List},
+           {.name = "show",
+            .summary = "Show a run's summary or its events",
+            .example = "abx show last --events",
+            .options = {kRun,
+                        {"--events", "", "Show every event, one a line"},
+                        {"-f,--follow", "", "Show the events, and new ones until the run ends"},
+                        kJson},
+            .run = Show},
+           {.name = "diff",
+            .summary = "Print a run's patch",
+            .example = "abx diff last",
+            .options = {kRun},
+            .run = Diff},
+           {.name = "apply",
+            .summary = "Apply a run's patch to your files",
+            .example = "abx apply last",
+            .options = {kRun,
+                        {"--allow-secrets", "",
+                         "Apply it even if it holds a secret that the box was given"},
+                        kJson},
+            .run = Apply}}};
+}
+
+}  // namespace abx

@@ -1,0 +1,24 @@
+#pragma once
+
+// The library's entry points, with the options that every verb takes.
+
+#include "agentbox/runtime.h"
+#include "verb.h"
+
+namespace abx {
+
+inline absl::StatusOr<agentbox::Project> LoadProject(const Arguments& arguments) {
+  return agentbox::Project::Load(".", arguments.Get("manifest"));
+}
+
+inline absl::StatusOr<agentbox::State> LocateState(const Arguments& arguments) {
+  return agentbox::State::Locate(arguments.Get("state"));
+}
+
+inline absl::StatusOr<agentbox::Runtime> OpenRuntime(const Arguments& arguments) {
+  return agentbox::Runtime::Open({.state = arguments.Get("state"),
+                                  .manifest_file = arguments.Get("manifest"),
+                                  .trust = arguments.Get("trust")});
+}
+
+}  // namespace abx

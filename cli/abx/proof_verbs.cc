@@ -1,0 +1,149 @@
+#include <unistd.h>
+
+#include <charconv>
+
+#include "agentbox/text.h"
+#include "console.h"
+#include "open.h"
+#include "report.h"
+
+namespace abx {
+namespace {
+
+using agentbox::Disclosure;
+using agentbox::Verdict;
+using agentbox::Verification;
+
+std::optional<Disclosure> ParseDisclosure(std::string_view text) {
+  if (text == "all") return Disclosure{};
+  if (text == "none") return Disclosure{.kind = Disclosure::Kind::kNone};
+  Disclosure listed{.kind = Disclosure::Kind::kListed};
+  for (const char* at = text.begin();; ++at) {
+    while (at != text.end() && *at == ' ') ++at;
+    const auto [end, error] = std::from_chars(at, text.end(), listed.events.emplace_back());
+    if (error != std::errc() || (end != text.end() && *end != ',')) return std::nullopt;
+    if (end == text.end()) return listed;
+    at = end;
+  }
+}
+
+std::string VerdictWord(const Verification& result, size_t width) {
+  const Style bad = result.verdict == Verdict::kUnsealed ? Style::kWarn : Style::kBad;
+  return Styled(STDOUT_FILENO, result.ok() ? Style::kGood : bad,
+                Padded(agentbox::VerdictName(result.verdict), width));
+}
+
+Exit Export(const Arguments& arguments) {
+  const std::optional<Disclosure> disclosure = ParseDisclosure(arguments.Get("events", "all"));
+  if (!disclosure) return Fail(kUsage, "--events takes all, none, or event numbers such as 0,4,9");
+  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_TRY(const agentbox::RunResult result, runtime.runs().Get(arguments.Get("run", "last")));
+  const agentbox::ExportOptions options{.disclosure = *disclosure,
+                                        .embed_patch = arguments.Has("patch"),
+                                        .allow_secrets = arguments.Has("allow-secrets")};
+  const std::string file = arguments.Get("output", "-");
+  if (file == "-") {
+    ABX_CHECK(runtime.runs().ExportTo(
+        result.id, options, [](std::string_view piece) { return Write(STDOUT_FILENO, piece); }));
+    return kSuccess;
+  }
+  ABX_CHECK(runtime.runs().ExportFile(result.id, options, file));
+  ABX_TRY(const std::string signer, runtime.runs().Signer(result.id));
+  if (arguments.json()) {
+    return Print(JsonObject({{"id", agentbox::QuoteJson(result.id)},
+                             {"file", agentbox::QuoteJson(file)},
+                             {"signer", agentbox::QuoteJson(signer)}}));
+  }
+  Note(Text("Anyone can check it with:\n  abx verify-receipt ",
+            OneLine(agentbox::QuoteForShell(file)), " --signer ", signer, '\n'));
+  return kSuccess;
+}
+
+Exit VerifyReceipt(const Arguments& arguments) {
+  // An unset variable in a script must not quietly turn the pin off.
+  if (arguments.Has("signer")) {
+    const absl::Status signer = agentbox::PublicKey::Parse(arguments.Get("signer")).status();
+    if (!signer.ok()) return Fail(kUsage, Text("--signer: ", signer.message()));
+  }
+  const std::string file = arguments.Get("file");
+  ABX_TRY(const Verification result,
+          agentbox::VerifyReceiptFile(file == "-" ? "/dev/stdin" : file,
+                                      {.signer = arguments.Get("signer")}));
+  if (result.verdict == Verdict::kIntact)
+    Warn("anyone could have made this receipt; say whose it must be with --signer DID");
+  const int status = result.ok() ? kSuccess : kNegative;
+  if (arguments.json()) return Print(result.ToJson() + '\n', status);
+  std::string out = Text(VerdictWord(result, 0), "- ",
+                         result.ok() ? "signed by " + result.signer : OneLine(result.reason), '\n');
+  if (result.verdict == Verdict::kAltered || result.verdict == Verdict::kWrongSigner)
+    return Print(out, status);
+  out += Text("  Events    ", result.disclosed, " of ", result.events, " disclosed\n");
+  if (const std::optional<agentbox::RunResult> run = agentbox::AttestedRun(result))
+    out += Attestation(STDOUT_FILENO, *run);
+  return Print(out, status);
+}
+
+Exit VerifyChain(const Arguments& arguments) {
+  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_TRY(const std::vector<Verification> results,
+          runtime.runs().VerifyChain(arguments.Get("run"), arguments.Get("signer")));
+  // An interrupted run is part of an honest journal; only when asked about that run is it a "no".
+  const bool whole = !arguments.Has("run");
+  bool ok = true;
+  uint64_t events = 0;
+  std::vector<std::string> rows;
+  for (const Verification& result : results) {
+    ok = ok && (result.ok() || (whole && result.verdict == Verdict::kUnsealed));
+    events += result.events;
+    if (arguments.json()) {
+      rows.push_back(result.ToJson());
+    } else if (!whole || !result.ok()) {
+      rows.push_back(Text(VerdictWord(result, 14), Padded(OneLine(result.stream), 14),
+                          result.ok() ? Counted(result.events, "event") : OneLine(result.reason),
+                          '\n'));
+    }
+  }
+  const int status = ok ? kSuccess : kNegative;
+  if (arguments.json())
+    return Print(
+        JsonObject({{"ok", ok ? "true" : "false"}, {"streams", Text('[', Joined(rows, ","), ']')}}),
+        status);
+  if (whole && ok)
+    rows.push_back(Text("The journal verifies: ", Counted(results.size(), "stream"), ", ",
+                        Counted(events, "event"), ".\n"));
+  return Print(Joined(rows, ""), status);
+}
+
+}  // namespace
+
+VerbGroup ProofVerbs() {
+  return {
+      "Prove",
+      {{.name = "export",
+        .summary = "Write a run's signed receipt",
+        .example = "abx export last -o receipt.json",
+        .options = {kRun,
+                    {"-o,--output", "FILE", "Where to write it (default: standard output)"},
+                    {"--events", "WHICH", "all (the default), none, or numbers such as 0,4,9"},
+                    {"--patch", "", "Embed the patch, which is not redacted"},
+                    {"--allow-secrets", "",
+                     "Embed it even if it holds a secret that the box was given"},
+                    kJson},
+        .run = Export},
+       {.name = "verify-receipt",
+        .summary = "Check a receipt, offline",
+        .example = "abx verify-receipt receipt.json --signer did:nostr:...",
+        .options = {{"file", "FILE", "The receipt; - is standard input", Option::Count::kRequired},
+                    {"--signer", "DID", "The key that must have signed it"},
+                    kJson},
+        .run = VerifyReceipt},
+       {.name = "verify-chain",
+        .summary = "Check the journal, or one run in it",
+        .example = "abx verify-chain",
+        .options = {{"run", "RUN", "An id, the start of one, or 'last' (default: everything)"},
+                    {"--signer", "DID", "A key to expect besides this state directory's own"},
+                    kJson},
+        .run = VerifyChain}}};
+}
+
+}  // namespace abx

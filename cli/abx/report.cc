@@ -1,0 +1,232 @@
+#include "report.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include "agentbox/text.h"
+#include "console.h"
+
+namespace abx {
+namespace {
+
+using agentbox::RunResult;
+using agentbox::RunStatus;
+
+constexpr size_t kMaxRows = 12;
+
+// Lines under one label, cut short if there are many.
+std::string Section(std::string_view label, std::vector<std::string> lines) {
+  if (lines.size() > kMaxRows + 1) {
+    const size_t more = lines.size() - kMaxRows;
+    lines.resize(kMaxRows);
+    lines.push_back(Text("and ", more, " more (see --json)"));
+  }
+  std::string out;
+  for (const std::string& line : lines)
+    out += Text("  ", Padded(out.empty() ? label : "", 10), line, '\n');
+  return out;
+}
+
+std::string Decimal(const char* format, double number) {
+  std::array<char, 64> text{};
+  return std::snprintf(text.data(), text.size(), format, number) > 0 ? text.data() : "";
+}
+
+std::string Bytes(uint64_t bytes) {
+  auto size = static_cast<double>(bytes);
+  size_t unit = 0;
+  constexpr std::array kUnits = {" B", " KiB", " MiB", " GiB", " TiB"};
+  for (; size >= 1024 && unit + 1 < kUnits.size(); ++unit) size /= 1024;
+  return Decimal(size < 100 ? "%.3g" : "%.0f", size) + kUnits[unit];
+}
+
+std::string HostAndPort(const std::string& host, uint16_t port) {
+  return OneLine(port == 0 ? host : Text(host, ':', port), 100);
+}
+
+std::vector<std::string> FileLines(const agentbox::PatchSummary& patch) {
+  std::vector<std::string> lines = {
+      patch.file_count == 0 ? "none changed" : Counted(patch.file_count, "file") + " changed"};
+  // What deserves a second look must not be among the lines that are cut.
+  std::vector<agentbox::FileChange> files = patch.files;
+  std::ranges::stable_partition(
+      files, [](const agentbox::FileChange& file) { return !file.flags.empty(); });
+  for (const agentbox::FileChange& file : files) {
+    lines.push_back(Text(Padded(file.change, 9),
+                         file.from.empty() ? "" : OneLine(file.from) + " -> ", OneLine(file.path),
+                         file.flags.empty() ? "" : Text(" (", Joined(file.flags, ", "), ')')));
+  }
+  return lines;
+}
+
+std::vector<std::string> CheckLines(int fd, const RunResult& result) {
+  std::vector<std::string> lines;
+  for (const agentbox::CheckResult& check : result.checks) {
+    const std::string verdict =
+        check.passed ? Styled(fd, Style::kGood, "passed   ") : Styled(fd, Style::kBad, "failed   ");
+    lines.push_back(
+        Text(check.exit_status ? verdict : "not run  ", OneLine(check.command, 100),
+             check.passed || !check.exit_status ? "" : Text(" (", OneLine(check.outcome), ')')));
+  }
+  if (lines.empty() && result.kind == "run")
+    lines.emplace_back("none were given (--verify COMMAND)");
+  return lines;
+}
+
+std::vector<std::string> UsageLines(const agentbox::Usage& usage) {
+  std::vector<std::string> parts;
+  if (usage.input)
+    parts.push_back(Text(*usage.input, " tokens in",
+                         usage.cached ? Text(" (", *usage.cached, " cached)") : ""));
+  if (usage.output)
+    parts.push_back(Text(*usage.output, " out",
+                         usage.reasoning ? Text(" (", *usage.reasoning, " reasoning)") : ""));
+  if (usage.cost_usd) parts.push_back(Decimal("about $%.4f", *usage.cost_usd));
+  if (parts.empty()) return {};
+  return {Joined(parts, ", ")};
+}
+
+std::vector<std::string> NextSteps(const RunResult& result) {
+  std::vector<std::string> lines;
+  if (result.patch && result.patch->file_count > 0)
+    lines = {"abx diff " + result.id, "abx apply " + result.id};
+  if (result.status != RunStatus::kPassed)
+    lines.push_back(Text("abx show ", result.id, " --events"));
+  lines.push_back(Text("abx export ", result.id, " -o receipt.json"));
+  return lines;
+}
+
+std::string Particulars(const RunResult& result) {
+  std::vector<std::string> agent = {result.agent, result.agent_version, result.model};
+  std::erase(agent, "");
+  std::string out;
+  if (!result.task.empty())
+    out += Section(result.kind == "exec" ? "Command" : "Task", {OneLine(result.task)});
+  if (!agent.empty()) out += Section("Agent", {OneLine(Joined(agent, ", "))});
+  if (!result.base_commit.empty()) out += Section("Base", {OneLine(result.base_commit)});
+  return out;
+}
+
+template <typename Items>
+std::vector<std::string> Lines(const Items& items) {
+  std::vector<std::string> lines;
+  for (const auto& item : items) lines.push_back(OneLine(Text(item)));
+  return lines;
+}
+
+}  // namespace
+
+std::string StatusWord(int fd, RunStatus status, size_t width) {
+  const bool unsure = status == RunStatus::kUnchecked || status == RunStatus::kRunning;
+  const Style bad = unsure ? Style::kWarn : Style::kBad;
+  const std::string_view name = agentbox::RunStatusName(status);
+  return Styled(fd, status == RunStatus::kPassed ? Style::kGood : bad,
+                width == 0 ? Text(name) : Padded(name, width));
+}
+
+std::string Denials(const RunResult& result) {
+  std::vector<std::string> lines;
+  std::vector<std::string> patterns;
+  for (const agentbox::HostDenial& denial : result.denied) {
+    lines.push_back(Text(HostAndPort(denial.host, denial.port), " (", denial.reason,
+                         denial.count > 1 ? Text(", ", denial.count, " times") : "", ')'));
+    const std::string pattern = agentbox::QuoteForShell(denial.allow);
+    if (!denial.allow.empty() && patterns.size() < kMaxRows &&
+        std::ranges::count(patterns, pattern) == 0)
+      patterns.push_back(pattern);
+  }
+  std::string out = Section("Denied", lines);
+  if (!patterns.empty()) {
+    out += Section("", {"to allow once: --allow " + Joined(patterns, " --allow "),
+                        "or for good:   abx allow " + Joined(patterns, " ")});
+  }
+  return out;
+}
+
+std::string Attestation(int fd, const RunResult& result) {
+  std::string out = Section("Run", {Text(OneLine(result.id), ' ', StatusWord(fd, result.status))}) +
+                    Particulars(result);
+  if (result.patch)
+    out += Section("Patch", {Text(Counted(result.patch->file_count, "file"), ", sha256 ",
+                                  OneLine(result.patch->sha256))});
+  return out + Section("Checks", CheckLines(fd, result));
+}
+
+std::string Summary(int fd, const RunResult& result, bool with_task) {
+  std::string out =
+      Text(Styled(fd, Style::kBold, "Run " + result.id), ' ', StatusWord(fd, result.status));
+  if (result.elapsed > absl::ZeroDuration())
+    out += Decimal(" (%.1f s)", absl::ToDoubleSeconds(result.elapsed));
+  out += '\n';
+  if (with_task) {
+    out += Section("Started",
+                   {absl::FormatTime("%Y-%m-%d %H:%M:%S", result.started, absl::LocalTimeZone()) +
+                    " in " + OneLine(result.project.native())});
+    out += Particulars(result) + Section("Warning", Lines(result.warnings));
+  }
+  if (!result.outcome.empty() && result.exit_status != 0)
+    out += Section("Ended", {OneLine(result.outcome)});
+  if (result.patch) {
+    out += Section("Files", FileLines(*result.patch));
+    std::vector<std::string> findings;
+    for (const agentbox::PatchFinding& finding : result.patch->findings) {
+      findings.push_back(
+          Text(OneLine(finding.path), finding.rule == "granted"
+                                          ? " holds a secret that the box was given"
+                                          : Text(" may hold a secret (", finding.rule, ')')));
+    }
+    out += Section("Secrets", findings);
+  }
+  out += Section("Checks", CheckLines(fd, result));
+  std::vector<std::string> hosts;
+  for (const agentbox::HostUse& use : result.allowed) {
+    hosts.push_back(Text(HostAndPort(use.host, use.port), " (", Bytes(use.sent), " sent, ",
+                         Bytes(use.received), " received)"));
+  }
+  return Text(out, Section("Reached", hosts), Denials(result),
+              Section("Usage", UsageLines(result.usage)), Section("Next", NextSteps(result)));
+}
+
+std::string DescribeGrants(const agentbox::Project& project) {
+  std::string out = Text(OneLine(project.file.native()), " asks for:\n");
+  // In full: the user agrees to all of it.
+  for (const std::string& grant : project.grants)
+    out += Text("  ", agentbox::EscapeForTerminal(grant), '\n');
+  return out;
+}
+
+std::string DescribePolicy(const agentbox::Manifest& manifest) {
+  const agentbox::EgressPolicy egress = manifest.EffectiveEgress().value_or(manifest.egress);
+  std::vector<std::string> network = Lines(egress.allow);
+  for (const auto& [name, target] : egress.hosts)
+    network.push_back(OneLine(Text(name, " -> ", target)));
+  for (const uint16_t port : egress.forward) network.push_back(Text("the host's port ", port));
+  for (const uint16_t port : egress.publish)
+    network.push_back(Text("port ", port, ", published to the host"));
+  if (network.empty()) network.emplace_back("nothing but the provider of the agent that you name");
+  std::vector<std::string> secrets;
+  for (const auto& [name, secret] : manifest.secrets) {
+    secrets.push_back(Text(name, secret.deliver == agentbox::SecretSpec::Delivery::kEnv
+                                     ? " as a variable"
+                                     : " as a file"));
+  }
+  std::vector<std::string> variables;
+  for (const auto& entry : manifest.env) variables.push_back(entry.first);
+  std::vector<std::string> agents;
+  for (const auto& entry : manifest.agents) agents.push_back(entry.first);
+  const agentbox::Limits& limits = manifest.limits;
+  const bool timed = limits.timeout != absl::InfiniteDuration();
+  return Text(
+      Section("Network", network), Section("Read-only", Lines(manifest.read_only)),
+      Section("Secrets", secrets), Section("Variables", variables),
+      Section("Limits", {Text(Bytes(limits.memory), " of memory, ", Decimal("%g", limits.cpus),
+                              " CPUs, ", limits.pids, " processes, ",
+                              timed ? absl::FormatDuration(limits.timeout) : "no timeout")}),
+      Section("HOME", {manifest.persistent_home ? "persistent" : "ephemeral"}),
+      Section("Agents", {Joined(agents, ", ")}), Section("Setup", Lines(manifest.setup)),
+      Section("Checks",
+              manifest.checks.empty() ? std::vector<std::string>{"none"} : Lines(manifest.checks)));
+}
+
+}  // namespace abx

@@ -1,0 +1,22 @@
+#pragma once
+
+// Runs and projects in words. `fd` is where the text will go, which decides its colours.
+
+#include <string>
+
+#include "agentbox/manifest.h"
+#include "agentbox/result.h"
+
+namespace abx {
+
+std::string StatusWord(int fd, agentbox::RunStatus status, size_t width = 0);
+// Verdict, files, checks, hosts, usage, and what to type next.
+std::string Summary(int fd, const agentbox::RunResult& result, bool with_task);
+// The same, from a receipt.
+std::string Attestation(int fd, const agentbox::RunResult& result);
+std::string Denials(const agentbox::RunResult& result);
+
+std::string DescribeGrants(const agentbox::Project& project);
+std::string DescribePolicy(const agentbox::Manifest& manifest);
+
+}  // namespace abx

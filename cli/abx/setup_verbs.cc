@@ -1,0 +1,196 @@
+#include <unistd.h>
+
+#include "agentbox/text.h"
+#include "console.h"
+#include "open.h"
+#include "report.h"
+#include "terminal.h"
+
+namespace abx {
+namespace {
+
+using agentbox::Project;
+using agentbox::QuoteJson;
+using agentbox::State;
+using enum Option::Count;
+
+void ShowFindings(const Project& project) {
+  for (const agentbox::ManifestFinding& finding : project.findings)
+    Note(OneLine(finding.ToString(), 2000) + '\n');
+}
+
+// From a hidden prompt or standard input, never from the command line, which others can read.
+absl::StatusOr<std::string> ReadSecret(std::string_view prompt) {
+  if (IsTerminal(STDIN_FILENO)) return Ask(prompt, /*hidden=*/true);
+  ABX_TRY(std::string value, agentbox::ReadTextFile("/dev/stdin", size_t{64} << 10));
+  // The newline that `echo` or an editor adds is not part of a one-line value.
+  if (const size_t end = value.find_first_of("\r\n");
+      end != std::string::npos && value.find_first_not_of("\r\n", end) == std::string::npos) {
+    value.resize(end);
+  }
+  return value;
+}
+
+Exit Init(const Arguments& arguments) {
+  ABX_TRY(const State state, LocateState(arguments));
+  ABX_TRY(const Project before, LoadProject(arguments));
+  ABX_TRY(const agentbox::Identity identity, state.LoadIdentity());
+  ABX_TRY(const Project project, state.InitProject(before));
+  if (arguments.json()) return Print(project.ToJson() + '\n');
+  return Print(Text("Wrote ", OneLine(project.file.native()), '\n',
+                    DescribePolicy(project.manifest), "  Signer    ", identity.did(),
+                    project.manifest.checks.empty()
+                        ? "\nNo test command was found; add yours under [verify]."
+                        : "",
+                    "\nNext: abx run codex --task \"...\"\n"));
+}
+
+Exit Check(const Arguments& arguments) {
+  if (arguments.Has("schema")) return Print(agentbox::Manifest::JsonSchema() + '\n');
+  if (arguments.Has("reference")) return Print(agentbox::Manifest::Reference());
+  ABX_TRY(const Project project,
+          Project::Load(".", arguments.Get("file", arguments.Get("manifest"))));
+  const int status = project.status().ok() ? kSuccess : kNegative;
+  if (arguments.json()) return Print(project.ToJson() + '\n', status);
+  ShowFindings(project);
+  if (status != kSuccess) return status;
+  std::string out = project.file.empty()
+                        ? "There is no agentbox.toml here; `abx init` writes one. A box gets:\n"
+                        : OneLine(project.file.native()) + " is valid. A box gets:\n";
+  out += DescribePolicy(project.manifest);
+  if (!project.digest.empty()) {
+    const absl::StatusOr<State> state = LocateState(arguments);
+    const bool trusted = state.ok() && state->IsTrusted(project);
+    out += Text("  Trust     ", trusted ? "given" : "not given; `abx trust` gives it",
+                "\n  Digest    ", project.digest, '\n');
+  }
+  return Print(out);
+}
+
+Exit Trust(const Arguments& arguments) {
+  ABX_TRY(const State state, LocateState(arguments));
+  ABX_TRY(const Project project, LoadProject(arguments));
+  const bool revoke = arguments.Has("revoke");
+  if (!revoke && !project.status().ok()) return Fail(kNegative, project.status());
+  ABX_CHECK(revoke ? state.Distrust(project) : state.Trust(project));
+  if (arguments.json()) return Print(project.ToJson() + '\n');
+  if (revoke) return Print("This project is no longer trusted.\n");
+  if (project.digest.empty()) return Print("This project asks for nothing that needs trust.\n");
+  return Print(Text(DescribeGrants(project), "Trusted until that changes. In CI, pass --trust ",
+                    project.digest, '\n'));
+}
+
+Exit Allow(const Arguments& arguments) {
+  if (!arguments.Has("host")) return Fail(kUsage, "name a host, as in `abx allow example.org`");
+  ABX_TRY(const State state, LocateState(arguments));
+  ABX_TRY(const Project before, LoadProject(arguments));
+  ABX_TRY(const Project project, state.AllowHosts(before, arguments.All("host")));
+  if (!state.IsTrusted(project))
+    Warn("the rest of this manifest is not trusted yet; see `abx trust`");
+  if (arguments.json()) return Print(project.ToJson() + '\n');
+  return Print(Text("Boxes of this project may now reach ",
+                    OneLine(Joined(arguments.All("host"), ", ")), ".\n"));
+}
+
+Exit Id(const Arguments& arguments) {
+  ABX_TRY(const State state, LocateState(arguments));
+  if (arguments.Has("import")) {
+    const std::string file = arguments.Get("import");
+    if (file.starts_with("nsec1") || (file.size() == 64 && access(file.c_str(), F_OK) != 0)) {
+      return Fail(
+          kUsage,
+          "--import takes a file, or - to read the key; other users can see a command line");
+    }
+    ABX_TRY(const std::string typed,
+            file == "-" ? ReadSecret("Secret key (nsec or hex): ") : std::string());
+    ABX_TRY(const agentbox::Identity imported,
+            file == "-" ? agentbox::Identity::FromSecret(typed) : agentbox::Identity::Load(file));
+    ABX_CHECK(state.ImportIdentity(imported, arguments.Has("replace")));
+  }
+  ABX_TRY(const agentbox::Identity identity, state.LoadIdentity());
+  const agentbox::PublicKey& key = identity.public_key();
+  if (arguments.Has("reveal-secret")) return Print(identity.RevealSecret() + '\n');
+  if (arguments.Has("document")) return Print(key.DidDocument() + '\n');
+  if (arguments.json()) {
+    return Print(JsonObject({{"did", QuoteJson(key.did())},
+                             {"npub", QuoteJson(key.npub())},
+                             {"pubkey", QuoteJson(key.hex())}}));
+  }
+  return Print((arguments.Has("npub") ? key.npub() : key.did()) + '\n');
+}
+
+Exit Secret(const Arguments& arguments) {
+  ABX_TRY(const State state, LocateState(arguments));
+  const std::string action = arguments.Get("action");
+  const std::string name = arguments.Get("name");
+  if (arguments.All("name").size() > 1)
+    return Fail(kUsage,
+                "other users can see a command line; type the value when asked, or pipe it in");
+  if (action == "list" && name.empty()) {
+    ABX_TRY(std::vector<std::string> names, state.SecretNames());
+    for (std::string& each : names) each = arguments.json() ? QuoteJson(each) : each + '\n';
+    return Print(arguments.json() ? Text('[', Joined(names, ","), "]\n") : Joined(names, ""));
+  }
+  if ((action != "set" && action != "rm") || name.empty())
+    return Fail(kUsage, "use `abx secret set NAME`, `list` or `rm NAME`");
+  if (action == "rm") {
+    ABX_CHECK(state.RemoveSecret(name));
+    return kSuccess;
+  }
+  ABX_TRY(const std::string value, ReadSecret("Value (hidden): "));
+  ABX_CHECK(state.SetSecret(name, value));
+  Note(Text("Stored. A box gets it if the manifest has [secrets.", name,
+            "], or if it is the agent's API key.\n"));
+  return kSuccess;
+}
+
+}  // namespace
+
+VerbGroup SetupVerbs() {
+  return {
+      "Set up",
+      {{.name = "init",
+        .summary = "Write an agentbox.toml with this project's test command",
+        .example = "abx init",
+        .options = {kJson},
+        .run = Init},
+       {.name = "check",
+        .summary = "Check the manifest and show what a box would get",
+        .example = "abx check",
+        .options = {{"file", "FILE", "A manifest to check in place of the project's"},
+                    {"--reference", "", "List every key"},
+                    {"--schema", "", "Print a JSON Schema for editors"},
+                    kJson},
+        .run = Check},
+       {.name = "trust",
+        .summary = "Agree to what the project's manifest asks for",
+        .example = "abx trust",
+        .options = {{"--revoke", "", "Take that back"}, kJson},
+        .run = Trust},
+       {.name = "allow",
+        .summary = "Add hosts to the project's allow list",
+        .example = "abx allow example.org",
+        .options = {{"host", "HOST", "example.org, *.example.org or example.org:22", kMany}, kJson},
+        .run = Allow},
+       {.name = "secret",
+        .summary = "Store, list or remove secrets for boxes",
+        .example = "abx secret set DEPLOY_TOKEN",
+        .options = {{"action", "set|list|rm",
+                     "set reads the value from a hidden prompt or standard input", kRequired},
+                    {"name", "NAME", "Such as DEPLOY_TOKEN", kMany},
+                    kJson},
+        .run = Secret},
+       {.name = "id",
+        .summary = "Show the key that signs your receipts, making it at first use",
+        .example = "abx id",
+        .options = {{"--npub", "", "Show it as an npub"},
+                    {"--document", "", "Print its DID document"},
+                    {"--reveal-secret", "", "Print the secret key, as AGENTBOX_KEY takes it"},
+                    {"--import", "FILE",
+                     "Use the nsec or hex key in this file; - is standard input"},
+                    {"--replace", "", "With --import: retire the present key, which is kept"},
+                    kJson},
+        .run = Id}}};
+}
+
+}  // namespace abx

@@ -1,0 +1,92 @@
+#pragma once
+
+// The command line as data. Parsing, help, the man page and the completions all come from it.
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+namespace abx {
+
+inline constexpr int kSuccess = 0;
+inline constexpr int kNegative = 1;
+inline constexpr int kUsage = 2;
+inline constexpr int kTimedOut = 124;
+inline constexpr int kRefused = 125;
+
+struct Option {
+  enum class Count : uint8_t { kOptional, kRequired, kMany };
+
+  std::string_view names;  // "--task" or "-o,--output"; without a dash, a positional argument.
+  std::string_view value;  // What it takes, such as "FILE"; empty for a flag.
+  std::string_view help;
+  Count count = Count::kOptional;
+
+  bool positional() const { return !names.starts_with('-'); }
+  // "output" for "-o,--output".
+  std::string key() const {
+    return std::string(positional() ? names : names.substr(names.find("--") + 2));
+  }
+};
+
+// What was given, by Option::key().
+struct Arguments {
+  bool Has(const std::string& key) const { return values.contains(key); }
+  std::string Get(const std::string& key, std::string_view otherwise = "") const {
+    return Has(key) ? values.at(key).back() : std::string(otherwise);
+  }
+  std::vector<std::string> All(const std::string& key) const {
+    return Has(key) ? values.at(key) : std::vector<std::string>();
+  }
+  bool json() const { return Has("json"); }
+
+  std::map<std::string, std::vector<std::string>> values;
+  std::vector<std::string> rest;  // After "--".
+};
+
+// The exit status, or an error to print.
+using Exit = absl::StatusOr<int>;
+
+struct Verb {
+  enum class Rest : uint8_t {
+    kNone,
+    kAfterDashes,
+    kCommand,  // Starts at "--" or at the first word that is not an option.
+  };
+
+  std::string_view name;
+  std::string_view summary;
+  std::string_view example;
+  std::vector<Option> options;
+  Exit (*run)(const Arguments&) = nullptr;
+  Rest rest = Rest::kNone;
+};
+
+struct VerbGroup {
+  std::string_view title;
+  std::vector<Verb> verbs;
+};
+
+VerbGroup WorkVerbs();
+VerbGroup InspectVerbs();
+VerbGroup ProofVerbs();
+VerbGroup SetupVerbs();
+VerbGroup DataVerbs();
+
+inline constexpr Option kJson = {"--json", "", "Print JSON"};
+inline constexpr Option kRun = {"run", "RUN", "An id, the start of one, or 'last' (the default)"};
+inline constexpr Option kGlobalOptions[] = {
+    // NOLINT(modernize-avoid-c-arrays)
+    {"--manifest", "FILE", "Use this manifest in place of the project's agentbox.toml"},
+    {"--state", "DIR",
+     "Keep key and journal here (default: AGENTBOX_STATE or ~/.local/state/agentbox)"},
+};
+
+// Parses the command line and runs the verb. Returns the exit status.
+int Dispatch(const std::vector<VerbGroup>& groups, std::vector<std::string> words);
+
+}  // namespace abx

@@ -1,0 +1,46 @@
+# How this project's own code is compiled, and how its modules are kept apart.
+
+set(AGENTBOX_WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers
+    $<$<BOOL:${AGENTBOX_WERROR}>:-Werror>)
+
+add_library(agentbox_options INTERFACE)
+target_link_libraries(agentbox_options INTERFACE agentbox_headers)
+target_include_directories(agentbox_options INTERFACE "${PROJECT_SOURCE_DIR}/libagentbox/include")
+target_compile_options(agentbox_options INTERFACE ${AGENTBOX_WARNINGS}
+  -ffunction-sections -fdata-sections -fstack-protector-strong)
+target_link_options(agentbox_options INTERFACE LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
+if(AGENTBOX_SANITIZE)
+  target_compile_options(agentbox_options INTERFACE
+    -fsanitize=${AGENTBOX_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  target_link_options(agentbox_options INTERFACE -fsanitize=${AGENTBOX_SANITIZE})
+endif()
+
+# agentbox_module(NAME [USES module...] [SOURCES generated...]) builds src/NAME/*.cc.
+#
+# A module's include path is a directory that holds only a link to that module. So a file can include
+# "other/header.h" only if its module uses the other, and only modules declared before it can be used.
+function(agentbox_module name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;SOURCES")
+  set(directory "${PROJECT_SOURCE_DIR}/libagentbox/src/${name}")
+  set(view "${PROJECT_BINARY_DIR}/modules/${name}")
+  file(MAKE_DIRECTORY "${view}")
+  file(CREATE_LINK "${directory}" "${view}/${name}" SYMBOLIC)
+  file(GLOB sources CONFIGURE_DEPENDS "${directory}/*.cc")
+  add_library(agentbox_${name} OBJECT ${sources} ${arg_SOURCES})
+  target_include_directories(agentbox_${name} PUBLIC "${view}")
+  target_link_libraries(agentbox_${name} PUBLIC agentbox_options)
+  foreach(used IN LISTS arg_USES)
+    if(NOT TARGET agentbox_${used})
+      message(FATAL_ERROR "Module ${name} may use only modules on lower floors, and ${used} is not one")
+    endif()
+    target_link_libraries(agentbox_${name} PUBLIC agentbox_${used})
+  endforeach()
+  set_property(GLOBAL APPEND PROPERTY AGENTBOX_MODULES agentbox_${name})
+endfunction()
+
+# agentbox_embed(OUTPUT FUNCTION FILE [DEPENDS...]) defines `std::string_view agentbox::FUNCTION()`.
+function(agentbox_embed output function file)
+  set(script "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake")
+  add_custom_command(OUTPUT "${output}" DEPENDS "${script}" "${file}" ${ARGN} VERBATIM
+    COMMAND "${CMAKE_COMMAND}" "-DOUTPUT=${output}" "-DFUNCTION=${function}" "-DFILE=${file}" -P "${script}")
+endfunction()

@@ -1,0 +1,53 @@
+# Programs that run during the build.
+function(agentbox_generator name source library)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE agentbox_headers ${library})
+  target_compile_options(${name} PRIVATE ${AGENTBOX_WARNINGS} -O0)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tools")
+endfunction()
+
+agentbox_generator(agentbox_compile_rules src/privacy/generate/compile_rules.cc PkgConfig::ABX_HS)
+file(GLOB rule_files CONFIGURE_DEPENDS data/redaction/*.toml)
+add_custom_command(OUTPUT rules.cc COMMAND agentbox_compile_rules rules.cc ${rule_files}
+                   DEPENDS agentbox_compile_rules ${rule_files} VERBATIM)
+
+agentbox_generator(agentbox_compile_filters src/box/generate/compile_filters.cc PkgConfig::ABX_SECCOMP)
+add_custom_command(OUTPUT filters.cc COMMAND agentbox_compile_filters filters.cc
+                   DEPENDS agentbox_compile_filters VERBATIM)
+
+# The box helper runs inside boxes, where no library can be counted on, so it is static.
+add_executable(agentbox_helper src/box/helper/main.cc src/box/helper/enter.cc src/box/helper/init.cc
+               filters.cc)
+target_include_directories(agentbox_helper PRIVATE src)
+target_compile_options(agentbox_helper PRIVATE ${AGENTBOX_WARNINGS} -Os -fno-exceptions -fno-sanitize=all)
+target_link_options(agentbox_helper PRIVATE -static -s -fno-sanitize=all LINKER:--gc-sections)
+set(helper_directory "${PROJECT_BINARY_DIR}/libexec/agentbox")
+set_target_properties(agentbox_helper PROPERTIES OUTPUT_NAME abx-box
+                      RUNTIME_OUTPUT_DIRECTORY "$<1:${helper_directory}>")
+agentbox_embed(helper.cc EmbeddedHelper "${helper_directory}/abx-box" agentbox_helper)
+
+agentbox_embed(builtin.cc BuiltInManifest "${CMAKE_CURRENT_SOURCE_DIR}/data/builtin.toml")
+
+# The modules, lowest floor first.
+agentbox_module(base)
+agentbox_module(identity USES base)
+agentbox_module(net USES base)
+agentbox_module(manifest USES net SOURCES builtin.cc)
+agentbox_module(urn USES base)
+agentbox_module(privacy USES base SOURCES rules.cc)
+agentbox_module(egress USES net)
+agentbox_module(journal USES identity privacy)
+agentbox_module(box USES egress SOURCES helper.cc)
+agentbox_module(run USES box journal manifest)
+agentbox_module(runtime USES run urn)
+set_property(SOURCE src/base/text.cc PROPERTY COMPILE_DEFINITIONS "AGENTBOX_VERSION=\"${PROJECT_VERSION}\"")
+
+get_property(modules GLOBAL PROPERTY AGENTBOX_MODULES)
+list(TRANSFORM modules REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)
+
+add_library(agentbox_archive STATIC ${objects})
+set_target_properties(agentbox_archive PROPERTIES OUTPUT_NAME agentbox)
+
+# What this project's own programs link: the public headers, the archive, and static dependencies.
+add_library(agentbox_program INTERFACE)
+target_link_libraries(agentbox_program INTERFACE agentbox_options agentbox_archive agentbox_static_deps)

@@ -1,0 +1,172 @@
+#pragma once
+
+// Runs one command in a rootless Linux box. It sees the system's programs read-only and nothing
+// else of the host unless granted. A Box neither redacts nor records; a Session does both.
+//
+//   auto box = Box::Start({.argv = {"make"}, .workspace = "."}, {.on_output = Print});
+//   absl::StatusOr<Outcome> outcome = box->Wait();
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+
+#include "agentbox/egress.h"
+#include "agentbox/export.h"
+#include "agentbox/limits.h"
+
+namespace agentbox {
+
+struct TerminalSize {
+  uint16_t rows = 24;
+  uint16_t columns = 80;
+};
+
+// A command's standard input.
+struct Input {
+  enum class Kind {
+    kNone,        // Empty.
+    kWritten,     // What is given to Box::Write, until Box::CloseInput.
+    kDescriptor,  // What can be read from `fd`, which must stay open while the command runs.
+  };
+
+  Kind kind = Kind::kNone;
+  int fd = -1;
+};
+
+struct BoxSpec {
+  // A program that is installed outside the system's directories is found in this process's PATH
+  // and mounted read-only, with its interpreter.
+  std::vector<std::string> argv = {};
+  // More programs to find and mount that way. One that is missing is passed over.
+  std::vector<std::string> programs = {};
+  // Added to a minimal environment. Nothing is inherited.
+  std::map<std::string, std::string> env = {};
+  // Each becomes a read-only file, whose path is in the variable NAME_FILE.
+  std::map<std::string, std::string> secrets = {};
+
+  // Mounted writable at /workspace; if empty, that is an empty directory in memory. In it, .git and
+  // agentbox.toml are read-only and .env files cannot be read.
+  std::filesystem::path workspace = {};
+  // Where the command starts, relative to /workspace.
+  std::filesystem::path directory = {};
+  // Mounted writable as HOME; if empty, HOME is in memory.
+  std::filesystem::path home = {};
+  // Mounted at their own paths. A .env file of the workspace that is listed here can be read.
+  std::vector<std::filesystem::path> read_only = {};
+  // Lets the command write .git, where it can leave hooks that the host's git will run.
+  bool insecure_git_write = false;
+
+  EgressPolicy egress = {};
+  Limits limits = {};
+  Input input = {};
+  // Gives the command a terminal of its own. All its output then arrives as Channel::kStdout.
+  std::optional<TerminalSize> terminal = std::nullopt;
+};
+
+enum class Channel { kStdout, kStderr };
+
+// What holds each limit: "cgroup", "watchdog", "affinity", or "machine" where the machine itself
+// has no more CPUs than that.
+struct Enforcement {
+  std::string memory;
+  std::string cpus;
+  std::string pids;
+};
+
+// The box as it was really built.
+struct BoxSetup {
+  Enforcement enforcement;
+  std::vector<std::filesystem::path> read_only;  // Grants, and the programs' install trees.
+  std::vector<std::filesystem::path> hidden;     // Relative to the workspace.
+};
+
+// A program that the box started, or an address that it tried to reach without the gate. Read from
+// the box's memory, so it is a record and not a boundary.
+struct Activity {
+  enum class Kind { kExec, kConnect };
+
+  Kind kind = Kind::kExec;
+  std::string target;  // The program's path, or "address:port".
+  std::vector<std::string> argv;
+};
+
+// Each member is optional. They are called on the library's threads, possibly at once, and must not
+// wait for the box. An error from one stops the box, and Wait returns it.
+struct BoxObserver {
+  // Before the command starts.
+  std::function<absl::Status(const BoxSetup&)> on_setup = {};
+  std::function<absl::Status(Channel, std::string_view)> on_output = {};
+  // Before the decision takes effect.
+  std::function<absl::Status(const EgressDecision&)> on_decision = {};
+  std::function<absl::Status(const EgressTraffic&)> on_traffic = {};
+  std::function<absl::Status(const Activity&)> on_activity = {};
+  // Asked once about each name and port that the policy does not allow. Port 0 stands for 80 and
+  // 443.
+  std::function<bool(std::string_view host, uint16_t port)> approve = {};
+};
+
+// How the command ended. A command that fails is an Outcome; only the library's failure is a
+// Status.
+struct AGENTBOX_EXPORT Outcome {
+  enum class Ending { kExited, kSignaled, kTimedOut, kCancelled, kOverLimit };
+
+  Ending ending = Ending::kExited;
+  int code = 0;  // The exit status, or the signal that ended it.
+  std::string
+      limit;  // The limit that it reached, if any: "memory", "pids", "output", "tmp", "timeout".
+  Enforcement enforcement;
+  absl::Duration elapsed;
+
+  bool ok() const { return ending == Ending::kExited && code == 0; }
+  // As a shell gives it: 128 plus the signal, and 124 for a timeout.
+  int exit_status() const;
+  // Such as "exit status 2" or "over the memory limit (cgroup)".
+  std::string Describe() const;
+};
+
+// Owns everything in the box: destroying it, or the death of this process, kills all of that. Its
+// methods are safe on any thread, and it outlives the thread that started it.
+class AGENTBOX_EXPORT Box {
+ public:
+  // PermissionDenied for a path that is not safe to mount; FailedPrecondition if this machine
+  // cannot make a box. A program that cannot be run ends with status 127 or 126, as in a shell.
+  static absl::StatusOr<Box> Start(const BoxSpec& spec, BoxObserver observer = {});
+  Box(Box&& other) noexcept;
+  Box& operator=(Box&& other) noexcept;
+  ~Box();
+
+  // Returns once nothing of the box is left and every callback has returned. May be called again.
+  absl::StatusOr<Outcome> Wait() const;
+  // Whether Wait would now return at once.
+  bool WaitFor(absl::Duration patience) const;
+
+  // For Input::Kind::kWritten. Waits while 1 MiB is unread; FailedPrecondition once input is
+  // closed.
+  absl::Status Write(std::string_view bytes) const;
+  void CloseInput() const;
+  void Resize(TerminalSize size) const;
+
+  // Sends a signal to the command's process group.
+  void Signal(int signal) const;
+  // Asks every process to end, and kills them after two seconds or at a second call.
+  void Cancel() const;
+
+  class Impl;
+
+ private:
+  friend class BoxAccess;
+  explicit Box(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace agentbox

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+#include <absl/time/time.h>
+
+namespace agentbox {
+
+// What one box may use. docs/box.md says how each limit is enforced.
+struct Limits {
+  uint64_t memory = uint64_t{4} << 30;
+  double cpus = 2;
+  uint64_t pids = 512;                  // Processes and threads together.
+  uint64_t tmp = uint64_t{2} << 30;     // Each of /tmp, /dev/shm and an ephemeral HOME.
+  uint64_t output = uint64_t{1} << 30;  // Standard output and error together.
+  absl::Duration timeout = absl::InfiniteDuration();
+  // Refuse to start unless the kernel enforces memory, CPUs and processes.
+  bool require_kernel = false;
+};
+
+}  // namespace agentbox

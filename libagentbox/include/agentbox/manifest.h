@@ -1,0 +1,122 @@
+#pragma once
+
+// agentbox.toml as plain values, which a host may also fill in by hand. docs/manifest.md lists the
+// keys. Every function here is safe on any thread.
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "agentbox/egress.h"
+#include "agentbox/export.h"
+#include "agentbox/limits.h"
+
+namespace agentbox {
+
+// With no source, the value comes from the state directory's secret store.
+struct SecretSpec {
+  enum class Delivery { kFile, kEnv };
+
+  std::string from_env = {};
+  std::string from_file = {};
+  Delivery deliver = Delivery::kFile;
+};
+
+struct AgentSpec {
+  std::vector<std::string> command = {};  // May hold {task}, {workspace}, {model} and {args}.
+  std::string format = "text";            // How to read its output: "text", "codex" or "claude".
+  std::vector<std::string> version_args = {};
+  std::vector<std::string> model_args = {};
+  std::vector<std::string> hosts = {};
+  std::string key = {};                    // The variable in which it expects its API key.
+  std::vector<std::string> key_from = {};  // Other variables of the host that may hold that key.
+  std::string base_url = {};
+  std::string base_url_env = {};
+  std::vector<std::string> base_url_args = {};
+  std::map<std::string, std::string> env = {};
+  std::vector<std::string> read_only = {};
+  std::string install = {};  // How to get it, for the error when it is missing.
+};
+
+struct Recipe {
+  std::vector<std::string> allow = {};
+  // Where the user's package manager names a mirror: a variable, or a key in one of some files.
+  std::string mirror_env = {};
+  std::string mirror_key = {};
+  std::vector<std::string> mirror_files = {};
+};
+
+struct AGENTBOX_EXPORT Manifest {
+  static constexpr size_t kMaxBytes = size_t{4} << 20;
+
+  // The built-in agents and recipes, and no grants.
+  static Manifest Default();
+  // Lays `toml` over Default(). InvalidArgument lists every error, one a line.
+  static absl::StatusOr<Manifest> Parse(std::string_view toml);
+
+  // A JSON Schema for editors, and the Markdown table of every key.
+  static std::string JsonSchema();
+  static std::string Reference();
+
+  // `egress` with the recipes spelled out.
+  absl::StatusOr<EgressPolicy> EffectiveEgress() const;
+
+  // What a box would be given. Names secrets, but never holds their values.
+  std::string ToJson() const;
+
+  Limits limits = {};
+  bool persistent_home = false;
+  std::vector<std::string> read_only = {};  // "~" is the home directory.
+  std::map<std::string, std::string> env = {};
+  EgressPolicy egress = {};
+  std::vector<std::string> use_recipes = {};
+  std::map<std::string, Recipe> recipes = {};
+  std::map<std::string, SecretSpec> secrets = {};
+  std::map<std::string, AgentSpec> agents = {};
+  std::vector<std::string> setup = {};
+  std::vector<std::string> checks = {};
+};
+
+struct AGENTBOX_EXPORT ManifestFinding {
+  enum class Severity { kWarning, kError };
+
+  // "FILE:LINE:COLUMN: error: MESSAGE"
+  std::string ToString() const;
+
+  Severity severity = Severity::kError;
+  std::filesystem::path file;
+  uint32_t line = 0;  // From 1; 0 if the finding is about the whole file.
+  uint32_t column = 0;
+  std::string message;
+};
+
+// A directory to work in, and the configuration that applies there.
+struct AGENTBOX_EXPORT Project {
+  // Looks for agentbox.toml from `directory` up to the repository's root, unless `manifest` names a
+  // file, and lays it over the user's own. Changes nothing. A broken manifest gives findings; only
+  // a missing directory is an error.
+  static absl::StatusOr<Project> Load(const std::filesystem::path& directory,
+                                      const std::filesystem::path& manifest = {});
+
+  // OK unless a finding is an error; then InvalidArgument with all of those.
+  absl::Status status() const;
+  std::string ToJson() const;
+
+  std::filesystem::path directory;
+  std::filesystem::path root;  // The repository's root, or `directory` outside one.
+  std::filesystem::path file;  // The project's manifest; empty if there is none.
+  Manifest manifest;
+  std::vector<ManifestFinding> findings;
+
+  // What the project's file asks for that only the user can grant, as "key = value", and its
+  // digest. Both are empty if it asks for nothing.
+  std::vector<std::string> grants;
+  std::string digest;
+};
+
+}  // namespace agentbox

@@ -1,0 +1,121 @@
+#pragma once
+
+// What a recorded run came to. Plain values; their text has been redacted.
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/time/time.h>
+
+#include "agentbox/export.h"
+#include "agentbox/receipt.h"
+
+namespace agentbox {
+
+enum class RunStatus {
+  kPassed,     // The work ended well, and there were checks, and all passed.
+  kFailed,     // The agent, the command or a check failed.
+  kUnchecked,  // The work ended well, but there were no checks.
+  kTimedOut,
+  kCancelled,
+  kInterrupted,  // The recorder failed or died.
+  kRunning,
+};
+
+// "passed", "timed_out" and so on.
+AGENTBOX_EXPORT std::string_view RunStatusName(RunStatus status);
+
+// Tokens, as the agent or the host reported them. What was not reported is empty, not 0.
+struct Usage {
+  std::optional<uint64_t> input = {};  // Includes `cached` and `cache_write`.
+  std::optional<uint64_t> cached = {};
+  std::optional<uint64_t> cache_write = {};
+  std::optional<uint64_t> output = {};  // Includes `reasoning`.
+  std::optional<uint64_t> reasoning = {};
+  std::optional<double> cost_usd = {};
+};
+
+struct CheckResult {
+  std::string command;
+  bool setup = false;  // A step that prepares the checks.
+  bool passed = false;
+  std::optional<int> exit_status;  // Empty if it never ran.
+  std::string outcome;             // In words.
+};
+
+struct FileChange {
+  std::string path;
+  std::string change;  // "added", "modified", "deleted" or "renamed".
+  std::string from;    // A renamed file's old path.
+  // What deserves a second look: "symlink", "executable", "mode", and "config" for a file that
+  // hooks, CI, editors or agents act on.
+  std::vector<std::string> flags;
+};
+
+// Something in a patch that the redactor would have hidden.
+struct PatchFinding {
+  std::string path;
+  std::string rule;
+};
+
+struct PatchSummary {
+  std::string sha256;
+  uint64_t bytes = 0;
+  std::string tree;  // The git tree that the base commit has with the patch applied.
+  uint64_t file_count = 0;
+  std::vector<FileChange> files;  // At most the first 500.
+  std::vector<PatchFinding> findings;
+  bool holds_granted_secret = false;
+};
+
+struct HostUse {
+  std::string host;
+  uint16_t port = 0;
+  uint64_t connections = 0;
+  uint64_t sent = 0;
+  uint64_t received = 0;
+};
+
+struct HostDenial {
+  std::string host;
+  uint16_t port = 0;   // 0 for a DNS query.
+  std::string reason;  // As in EgressDecision.
+  uint64_t count = 0;
+  std::string allow;  // The pattern that would let it through; empty if none would.
+};
+
+struct AGENTBOX_EXPORT RunResult {
+  std::string ToJson() const;
+
+  std::string id;
+  std::string kind;  // "run", "exec" or "session".
+  RunStatus status = RunStatus::kRunning;
+  std::string outcome;  // How the agent or command ended, or why the run was interrupted.
+  std::optional<int> exit_status;  // The agent's or the command's.
+  std::string agent;
+  std::string agent_version;
+  std::string model;
+  std::string task;
+  absl::Time started;
+  absl::Duration elapsed;
+  std::string base_commit;
+  std::optional<PatchSummary> patch;  // Only where the work was done on a copy.
+  std::vector<CheckResult> checks;
+  std::vector<HostUse> allowed;  // Each of these two lists at most 200 hosts.
+  std::vector<HostDenial> denied;
+  Usage usage;
+  std::string policy;  // As really enforced, in JSON.
+  std::vector<std::string> warnings;
+  // Where it was started. This is not in the journal or the receipt.
+  std::filesystem::path project;
+};
+
+// The run that a verified receipt describes; nothing if it was altered or is not a run's. A verdict
+// says only who attests to it: a receipt of a failed run verifies too.
+AGENTBOX_EXPORT std::optional<RunResult> AttestedRun(const Verification& verification);
+
+}  // namespace agentbox

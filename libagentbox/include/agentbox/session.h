@@ -1,0 +1,137 @@
+#pragma once
+
+// One recorded workspace with many boxed commands, for a host that has an agent loop of its own.
+//
+//   auto session = runtime->runs().Open({.task = "Fix the parser"});
+//   auto listing = session->Run({.argv = {"ls"}});
+//   auto result = session->Finish();
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <absl/time/time.h>
+
+#include "agentbox/box.h"
+#include "agentbox/export.h"
+#include "agentbox/journal.h"
+#include "agentbox/result.h"
+
+namespace agentbox {
+
+// What the caller grants on top of the manifest. It needs no trust.
+struct Grants {
+  std::vector<std::string> allow = {};
+  std::vector<std::string> read_only = {};
+  // A value whose name looks like a secret's is hidden wherever it appears.
+  std::map<std::string, std::string> env = {};
+  // Delivered as files, as in BoxSpec, and hidden wherever they appear.
+  std::map<std::string, std::string> secrets = {};
+  std::optional<absl::Duration> timeout = {};  // Replaces box.timeout.
+  bool insecure_git_write = false;             // As in BoxSpec. The receipt shows it.
+};
+
+// One line of news for a person.
+struct Progress {
+  enum class Kind { kPhase, kMessage, kCommand, kDenied, kWarning };
+
+  Kind kind = Kind::kPhase;
+  std::string text;
+};
+
+// Each member is optional. All but `approve` are called one at a time, on any thread, with redacted
+// text, and must not call back into the run except to cancel it. An exception stops the run.
+struct RunObserver {
+  std::function<void(const Progress&)> on_progress = {};
+  // What commands print. Only the output of a terminal is passed on unredacted, as it is typed at.
+  std::function<void(Channel, std::string_view)> on_output = {};
+  // Each event, in order, once it is on disk.
+  std::function<void(const Event&)> on_event = {};
+  // Asked about a host that the policy does not allow, as in BoxObserver. The answer is recorded
+  // and holds for the rest of the run.
+  std::function<bool(std::string_view host, uint16_t port)> approve = {};
+};
+
+struct SessionOptions {
+  enum class Workspace {
+    kCopy,     // A disposable copy of the project's last commit. The result has a patch.
+    kInPlace,  // The project itself, which need not be a git repository.
+    kEmpty,    // A new directory, removed at the end.
+  };
+
+  Workspace workspace = Workspace::kCopy;
+  // These three only describe the work in the record. A task is at most 100,000 bytes.
+  std::string agent = {};
+  std::string model = {};
+  std::string task = {};
+  // Shell commands that Finish runs, each in a fresh box. Unset means the manifest's.
+  std::optional<std::vector<std::string>> checks = {};
+  Grants grants = {};
+  bool keep_workspace = false;
+};
+
+struct Command {
+  std::vector<std::string> argv = {};
+  std::map<std::string, std::string> env = {};
+  std::filesystem::path directory = {};  // Relative to the workspace.
+  std::string input = {};
+  int input_fd = -1;  // If set, read in place of `input`.
+  std::optional<absl::Duration> timeout = {};
+  std::optional<TerminalSize> terminal = {};
+  size_t capture = size_t{1} << 20;  // How much of each stream CommandResult keeps.
+};
+
+struct CommandResult {
+  Outcome outcome;
+  std::string out;  // Redacted.
+  std::string err;
+  bool truncated = false;  // There was more than `capture`. The journal has it all.
+};
+
+// Safe on any thread, and commands may run at once. Destroying it before Finish cancels the work
+// and seals the record.
+class AGENTBOX_EXPORT Session {
+ public:
+  Session(Session&& other) noexcept;
+  Session& operator=(Session&& other) noexcept;
+  ~Session();
+
+  const std::string& id() const;
+  // On the host. What is in it was written by the box: do not follow its links or run git there.
+  const std::filesystem::path& workspace() const;
+
+  // Runs one command in a new box and waits for it. The workspace and HOME carry over; processes do
+  // not. FailedPrecondition after Finish, and Cancelled after Cancel.
+  absl::StatusOr<CommandResult> Run(const Command& command) const;
+
+  // Redacts and durably records an event of the host's own. Its kind gets the prefix "host.".
+  absl::Status Record(std::string_view kind, std::string_view json,
+                      Source source = Source::kClaimed) const;
+  absl::Status AddUsage(const Usage& usage) const;
+
+  // Resizes the terminals of running commands.
+  void Resize(TerminalSize size) const;
+  // Ends the running commands, as Box::Cancel does, and refuses new ones.
+  void Cancel() const;
+
+  // Waits for running commands, takes the patch, runs the checks and seals the record. Later calls
+  // give the same result.
+  absl::StatusOr<RunResult> Finish() const;
+
+  class Impl;
+
+ private:
+  friend class Runs;
+  explicit Session(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace agentbox

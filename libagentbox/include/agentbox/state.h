@@ -1,0 +1,61 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "agentbox/export.h"
+#include "agentbox/identity.h"
+#include "agentbox/manifest.h"
+
+namespace agentbox {
+
+// The directory that holds the user's key, journal, patches, trust and secrets. It is made, with
+// mode 0700, by the first call that writes. A plain value; any number of threads and processes may
+// use one directory.
+class AGENTBOX_EXPORT State {
+ public:
+  // `directory`, else AGENTBOX_STATE, else $XDG_STATE_HOME/agentbox. Changes nothing.
+  // FailedPrecondition if it holds a newer format, or files that are not agentbox's.
+  static absl::StatusOr<State> Locate(const std::filesystem::path& directory = {});
+
+  const std::filesystem::path& directory() const { return directory_; }
+  absl::Status Create() const;
+
+  // The key in AGENTBOX_KEY, else the one in the file AGENTBOX_KEY_FILE, else the directory's own,
+  // which is made at first use.
+  absl::StatusOr<Identity> LoadIdentity() const;
+  // Makes `identity` the directory's own. AlreadyExists if it has another, unless `replace` is set;
+  // that one is then kept, so that what it signed still verifies and can be exported.
+  absl::Status ImportIdentity(const Identity& identity, bool replace) const;
+  // The directory's own key and those that it replaced.
+  std::vector<Identity> KnownIdentities() const;
+
+  // Whether the project asks for nothing, or the user has trusted exactly what it asks for.
+  bool IsTrusted(const Project& project) const;
+  absl::Status Trust(const Project& project) const;
+  absl::Status Distrust(const Project& project) const;
+
+  // Writes a first agentbox.toml in the project's root, and trusts it. AlreadyExists if there is
+  // one.
+  absl::StatusOr<Project> InitProject(const Project& project) const;
+  // Adds to egress.allow in the project's manifest and keeps its comments. Those hosts alone are
+  // consented to: a project that was not trusted stays so.
+  absl::StatusOr<Project> AllowHosts(const Project& project,
+                                     const std::vector<std::string>& patterns) const;
+
+  // Values for secrets that a manifest names without a source. They are stored unencrypted, 0600.
+  absl::Status SetSecret(std::string_view name, std::string_view value) const;
+  absl::Status RemoveSecret(std::string_view name) const;
+  absl::StatusOr<std::vector<std::string>> SecretNames() const;
+
+ private:
+  explicit State(std::filesystem::path directory) : directory_(std::move(directory)) {}
+
+  std::filesystem::path directory_;
+};
+
+}  // namespace agentbox

@@ -1,0 +1,209 @@
+#include "base/database.h"
+
+#include <fcntl.h>
+#include <lmdb.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <map>
+#include <mutex>
+
+#include "base/error.h"
+
+namespace agentbox {
+namespace {
+
+constexpr size_t kFirstMapBytes = size_t{64} << 20;
+
+MDB_val ToVal(std::string_view bytes) { return {bytes.size(), const_cast<char*>(bytes.data())}; }
+std::string_view FromVal(const MDB_val& val) {
+  return {static_cast<const char*>(val.mv_data), val.mv_size};
+}
+
+// The databases open in this process: the library's one piece of global state.
+struct Registry {
+  struct Entry {
+    Database* database = nullptr;
+    size_t users = 0;
+  };
+
+  // A forked child starts afresh: it may use neither its parent's handles nor its mutex.
+  static Registry& Get() {
+    static std::atomic<Registry*> current = nullptr;
+    Registry* seen = current.load();
+    while (seen == nullptr || seen->pid != getpid()) {
+      auto fresh = std::make_unique<Registry>();
+      if (current.compare_exchange_strong(seen, fresh.get())) return *fresh.release();
+    }
+    return *seen;
+  }
+
+  pid_t pid = getpid();
+  std::mutex mutex;
+  std::map<std::pair<dev_t, ino_t>, Entry> open;
+};
+
+}  // namespace
+
+void Transaction::Note(int result) {
+  if (error_ == 0 && result != MDB_NOTFOUND) error_ = result;
+}
+
+std::optional<std::string_view> Transaction::Get(std::string_view key) {
+  MDB_val name = ToVal(key);
+  MDB_val value{};
+  const int result = mdb_get(txn_, table_, &name, &value);
+  Note(result);
+  return result == 0 ? std::optional(FromVal(value)) : std::nullopt;
+}
+
+void Transaction::Put(std::string_view key, std::string_view value) {
+  MDB_val name = ToVal(key);
+  MDB_val data = ToVal(value);
+  Note(mdb_put(txn_, table_, &name, &data, 0));
+}
+
+void Transaction::Scan(std::string_view prefix, std::string_view first, const Visitor& visit) {
+  MDB_cursor* cursor = nullptr;
+  Note(mdb_cursor_open(txn_, table_, &cursor));
+  if (cursor == nullptr) return;
+  MDB_val key = ToVal(first);
+  MDB_val value{};
+  int result = mdb_cursor_get(cursor, &key, &value, MDB_SET_RANGE);
+  while (result == 0 && FromVal(key).starts_with(prefix) && visit(FromVal(key), FromVal(value))) {
+    result = mdb_cursor_get(cursor, &key, &value, MDB_NEXT);
+  }
+  Note(result);
+  mdb_cursor_close(cursor);
+}
+
+Database::Database(fs::path directory) : directory_(std::move(directory)), owner_(getpid()) {}
+
+Database::~Database() {
+  if (env_ != nullptr) mdb_env_close(env_);
+}
+
+absl::StatusOr<std::shared_ptr<Database>> Database::Open(const fs::path& directory) {
+  ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory));
+  struct stat status{};
+  if (stat(directory.c_str(), &status) != 0) return Errno("open ", directory);
+  const std::pair identity(status.st_dev, status.st_ino);
+
+  Registry& registry = Registry::Get();
+  const std::lock_guard lock(registry.mutex);
+  if (!registry.open.contains(identity)) {
+    auto* database = new Database(directory);
+    if (absl::Status started = database->Start(); !started.ok()) {
+      delete database;
+      return started;
+    }
+    registry.open[identity].database = database;
+  }
+  Registry::Entry& entry = registry.open[identity];
+  ++entry.users;
+  return std::shared_ptr<Database>(entry.database, [&registry, identity](Database* database) {
+    // Closing in a forked child would drop the locks that the child's own handle holds.
+    if (registry.pid != getpid()) return;
+    const std::lock_guard closing(registry.mutex);
+    if (--registry.open[identity].users > 0) return;
+    registry.open.erase(identity);
+    delete database;
+  });
+}
+
+absl::Status Database::Start() {
+  // LMDB maps its lock file, and touching a page of it that a full disk cannot back is a SIGBUS.
+  constexpr unsigned kReaders = 500;
+  constexpr off_t kLockFileBytes = 32768;
+  {
+    ABX_ASSIGN_OR_RETURN(const UniqueFd lock, OpenFile(directory_ / "lock.mdb", O_RDWR | O_CREAT));
+    if (fallocate(lock.get(), 0, 0, kLockFileBytes) != 0 && errno != EOPNOTSUPP) {
+      return Errno("open the database in ", directory_);
+    }
+  }
+  int result = mdb_env_create(&env_);
+  if (result == 0) result = mdb_env_set_mapsize(env_, kFirstMapBytes);
+  if (result == 0) result = mdb_env_set_maxreaders(env_, kReaders);
+  if (result == 0) result = mdb_env_open(env_, directory_.c_str(), MDB_NOTLS, 0600);
+  if (result != 0) return Error(result, "open");
+  int fd = -1;
+  mdb_env_get_fd(env_, &fd);
+  fcntl(fd, F_SETFD, FD_CLOEXEC);
+  // A reader that was killed would pin old pages for ever.
+  int dead = 0;
+  mdb_reader_check(env_, &dead);
+
+  // Reading past the end of a mapped file is a SIGBUS too.
+  MDB_envinfo info{};
+  MDB_stat pages{};
+  struct stat file{};
+  mdb_env_info(env_, &info);
+  mdb_env_stat(env_, &pages);
+  if (fstat(fd, &file) == 0 &&
+      static_cast<size_t>(file.st_size) / pages.ms_psize <= info.me_last_pgno) {
+    return Error(MDB_CORRUPTED, "open");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Database::Run(const Body& body, bool write) {
+  if (owner_ != getpid()) {
+    return Unready("the database in ", directory_, " was opened before a fork; open it again");
+  }
+  while (true) {
+    absl::Status status;
+    int result = Attempt(body, write, status);
+    if (result == 0) return status;
+    if (result == MDB_MAP_FULL || result == MDB_MAP_RESIZED) result = Remap(result == MDB_MAP_FULL);
+    if (result != 0) return Error(result, write ? "write to" : "read");
+  }
+}
+
+int Database::Attempt(const Body& body, bool write, absl::Status& status) {
+  const std::shared_lock lock(map_mutex_);
+  Transaction transaction;
+  const int begun = mdb_txn_begin(env_, nullptr, write ? 0 : MDB_RDONLY, &transaction.txn_);
+  if (begun != 0) return begun;
+  transaction.Note(mdb_dbi_open(transaction.txn_, nullptr, 0, &transaction.table_));
+  status = body(transaction);
+  if (write && status.ok() && transaction.error_ == 0) return mdb_txn_commit(transaction.txn_);
+  mdb_txn_abort(transaction.txn_);
+  return transaction.error_;
+}
+
+int Database::Remap(bool grow) {
+  const std::unique_lock lock(map_mutex_);
+  MDB_envinfo info{};
+  mdb_env_info(env_, &info);
+  // Size 0 adopts what another process has grown the map to.
+  return mdb_env_set_mapsize(env_, grow ? info.me_mapsize * 2 : 0);
+}
+
+absl::Status Database::Error(int code, std::string_view action) const {
+  const std::string what = Cat(action, " the database in ", directory_);
+  // LMDB reports a short write as EIO.
+  if (struct statvfs disk{}; code == EIO && statvfs(directory_.c_str(), &disk) == 0 &&
+                             disk.f_bavail * disk.f_frsize < (size_t{1} << 20)) {
+    code = ENOSPC;
+  }
+  if (code > 0) return SystemError(code, what);
+  if (code == MDB_READERS_FULL) return Unready("cannot ", what, ": too many readers; try again");
+  return Damaged("cannot ", what, ": it is damaged (", mdb_strerror(code),
+                 "); restore it from a backup or move it aside");
+}
+
+std::string OrderedKey(uint64_t number) {
+  std::string key(8, '\0');
+  for (size_t i = key.size(); i-- > 0; number >>= 8) key[i] = static_cast<char>(number);
+  return key;
+}
+
+uint64_t FromOrderedKey(std::string_view key) {
+  uint64_t number = 0;
+  for (const char byte : key.substr(0, 8)) number = (number << 8) | static_cast<uint8_t>(byte);
+  return number;
+}
+
+}  // namespace agentbox

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <shared_mutex>
+#include <string>
+#include <string_view>
+
+#include <absl/status/statusor.h>
+
+#include "base/files.h"
+
+struct MDB_env;
+struct MDB_txn;
+
+namespace agentbox {
+
+// One LMDB transaction over keys in byte order. What it returns is valid until it ends or writes.
+// The first failure is kept and fails the whole transaction, so single calls need no checking.
+class Transaction {
+ public:
+  using Visitor = std::function<bool(std::string_view key, std::string_view value)>;
+
+  std::optional<std::string_view> Get(std::string_view key);
+  void Put(std::string_view key, std::string_view value);
+  // Visits the keys that start with `prefix`, from `first` on, until `visit` returns false.
+  void Scan(std::string_view prefix, std::string_view first, const Visitor& visit);
+
+ private:
+  friend class Database;
+  void Note(int result);
+
+  MDB_txn* txn_ = nullptr;
+  unsigned table_ = 0;
+  int error_ = 0;
+};
+
+// A durable key-value store in a directory. Threads and processes may share it.
+class Database {
+ public:
+  using Body = std::function<absl::Status(Transaction&)>;
+
+  // LMDB's locks break if a process opens one file twice, so callers share one handle.
+  static absl::StatusOr<std::shared_ptr<Database>> Open(const fs::path& directory);
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+
+  // `body` must not start another transaction. Write runs it again after growing the map, and
+  // returns once the commit is on disk.
+  absl::Status Read(const Body& body) { return Run(body, /*write=*/false); }
+  absl::Status Write(const Body& body) { return Run(body, /*write=*/true); }
+
+ private:
+  explicit Database(fs::path directory);
+  ~Database();
+
+  absl::Status Start();
+  absl::Status Run(const Body& body, bool write);
+  int Attempt(const Body& body, bool write, absl::Status& status);
+  int Remap(bool grow);
+  absl::Status Error(int code, std::string_view action) const;
+
+  fs::path directory_;
+  pid_t owner_;
+  MDB_env* env_ = nullptr;
+  std::shared_mutex map_mutex_;  // Shared by transactions; remapping needs none to be open.
+};
+
+// A number as a key that sorts in numeric order.
+std::string OrderedKey(uint64_t number);
+uint64_t FromOrderedKey(std::string_view key);
+
+}  // namespace agentbox

@@ -1,0 +1,79 @@
+#pragma once
+
+// Files and directories, with errors as Status.
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "base/fd.h"
+
+namespace agentbox {
+
+namespace fs = std::filesystem;
+
+using ByteSink = std::function<absl::Status(std::string_view)>;
+
+absl::StatusOr<UniqueFd> OpenFile(const fs::path& path, int flags, mode_t mode = 0600);
+absl::StatusOr<std::string> ReadFile(const fs::path& path, size_t max_bytes);
+// Hands the file to `sink` piece by piece.
+absl::Status StreamFile(const fs::path& path, const ByteSink& sink);
+
+// A file that appears whole and durable, or not at all.
+class AtomicFile {
+ public:
+  static absl::StatusOr<AtomicFile> Create(const fs::path& path, mode_t mode);
+  AtomicFile(AtomicFile&&) = default;
+  AtomicFile& operator=(AtomicFile&&) = delete;
+  ~AtomicFile();
+
+  absl::Status Write(std::string_view bytes);
+  // Without `replace`, AlreadyExists if the path is taken; of several racing writers one wins.
+  absl::Status Commit(bool replace);
+
+ private:
+  AtomicFile(fs::path path, fs::path temporary, UniqueFd fd);
+
+  fs::path path_;
+  fs::path temporary_;
+  UniqueFd fd_;
+};
+
+absl::Status ReplaceFile(const fs::path& path, std::string_view contents, mode_t mode);
+absl::Status CreateFile(const fs::path& path, std::string_view contents, mode_t mode);
+// Neither atomic nor synced: for files that do not outlive their run.
+absl::Status WriteScratchFile(const fs::path& path, std::string_view contents);
+
+// Makes `path` and any missing parents with mode 0700.
+absl::Status MakePrivateDirectories(const fs::path& path);
+
+// The names in a directory, sorted. `name` is relative to `parent`, which may be AT_FDCWD.
+absl::StatusOr<std::vector<std::string>> ListDirectory(int parent, const fs::path& name);
+
+// Removes a tree that nothing else is changing, however deep and whatever its modes. Follows no
+// link. A missing path is OK.
+absl::Status RemoveTree(const fs::path& path);
+
+// Whether anything is at `path`; a dangling link counts.
+bool Exists(const fs::path& path);
+bool IsDirectory(const fs::path& path);
+absl::StatusOr<fs::path> RealPath(const fs::path& path);
+// As RealPath for the part that exists; the rest is appended as it is.
+fs::path ResolveExisting(const fs::path& path);
+
+// Whether `path` is `root` or lies beneath it. Compares names only.
+bool IsWithin(const fs::path& path, const fs::path& root);
+
+// HOME, or the account's home directory; empty if there is neither.
+fs::path HomeDirectory();
+// agentbox's own directories, by the XDG rules. Each is empty if there is no home to put it in.
+fs::path DefaultStateDirectory();
+fs::path ConfigDirectory();
+
+}  // namespace agentbox

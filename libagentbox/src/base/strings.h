@@ -1,0 +1,95 @@
+#pragma once
+
+// String helpers on std::string_view. Abseil's take absl::string_view, which Debian builds as a
+// type of its own.
+
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace agentbox {
+
+// Appends strings, characters, integers and filesystem paths to `out`.
+template <typename... Parts>
+void Append(std::string& out, const Parts&... parts) {
+  [[maybe_unused]] const auto one = [&out]<typename T>(const T& part) {
+    if constexpr (std::same_as<T, char>) {
+      out.push_back(part);
+    } else if constexpr (std::integral<T>) {
+      out += std::to_string(part);
+    } else if constexpr (requires { part.native(); }) {
+      out += part.native();
+    } else if constexpr (requires { part.size(); }) {
+      out.append(part.data(), part.size());
+    } else {
+      out += part;
+    }
+  };
+  (one(parts), ...);
+}
+
+template <typename... Parts>
+std::string Cat(const Parts&... parts) {
+  std::string out;
+  Append(out, parts...);
+  return out;
+}
+
+template <typename Range>
+std::string Join(const Range& parts, std::string_view separator) {
+  std::string out;
+  std::string_view before;
+  for (const auto& part : parts) {
+    Append(out, before, part);
+    before = separator;
+  }
+  return out;
+}
+
+template <typename Range, typename Value>
+bool Has(const Range& range, const Value& value) {
+  for (const auto& item : range) {
+    if (item == value) return true;
+  }
+  return false;
+}
+
+inline bool Contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+// ASCII only, whatever the host's locale.
+constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool IsLower(char c) { return c >= 'a' && c <= 'z'; }
+constexpr bool IsUpper(char c) { return c >= 'A' && c <= 'Z'; }
+constexpr bool IsAlnum(char c) { return IsDigit(c) || IsLower(c) || IsUpper(c); }
+
+// Whether `text` is not empty and holds only ASCII letters, digits and characters of `extra`.
+bool IsWord(std::string_view text, std::string_view extra);
+bool IsVariableName(std::string_view text);
+
+std::string_view Trim(std::string_view text);
+std::string Lower(std::string_view text);
+std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to);
+
+// Every piece between separators, empty ones included.
+std::vector<std::string_view> Split(std::string_view text, char separator);
+// As Split, without the empty pieces.
+std::vector<std::string_view> Fields(std::string_view text, char separator);
+
+// Removes `prefix` from `text` if it is there.
+bool Consume(std::string_view& text, std::string_view prefix);
+
+// Decimal digits only: no sign, no spaces.
+std::optional<uint64_t> ParseUint(std::string_view text);
+
+// The candidate with the fewest edits from `word`; empty if there are no candidates.
+std::string Nearest(std::string_view word, const std::vector<std::string>& candidates);
+
+// The value of a variable of this process; empty when unset.
+std::string GetEnv(const std::string& name);
+
+}  // namespace agentbox

@@ -1,0 +1,130 @@
+#include "base/subprocess.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "base/error.h"
+
+namespace agentbox {
+namespace {
+
+constexpr size_t kMaxErrorBytes = 8192;
+
+std::vector<char*> Pointers(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& string : strings) pointers.push_back(const_cast<char*>(string.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace
+
+absl::StatusOr<Subprocess> Subprocess::Spawn(const SpawnSpec& spec) {
+  // A source among the target numbers could be overwritten before its turn, so lift it clear.
+  const int count = static_cast<int>(spec.fds.size());
+  std::vector<int> sources = spec.fds;
+  std::vector<UniqueFd> lifted;
+  for (int& source : sources) {
+    if (source >= count) continue;
+    source = lifted.emplace_back(fcntl(source, F_DUPFD_CLOEXEC, count)).get();
+    if (source < 0) return Errno("pass a descriptor to ", spec.argv[0]);
+  }
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  int error = 0;
+  for (int target = 0; target < count && error == 0; ++target) {
+    error =
+        posix_spawn_file_actions_adddup2(&actions, sources[static_cast<size_t>(target)], target);
+  }
+  if (error == 0) error = posix_spawn_file_actions_addclosefrom_np(&actions, count);
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+  pid_t pid = -1;
+  if (error == 0) {
+    error = posix_spawn(&pid, spec.argv[0].c_str(), &actions, &attributes,
+                        Pointers(spec.argv).data(), Pointers(spec.env).data());
+  }
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) return SystemError(error, Cat("start ", spec.argv[0]));
+  return Subprocess(pid);
+}
+
+Subprocess::~Subprocess() {
+  if (pid_ < 0) return;
+  kill(-pid_, SIGKILL);
+  Wait();
+}
+
+std::optional<int> Subprocess::Wait() {
+  const pid_t pid = std::exchange(pid_, -1);
+  int status = 0;
+  if (pid < 0 || Retry([&] { return waitpid(pid, &status, 0); }) < 0) return std::nullopt;
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+absl::StatusOr<Finished> RunProgram(std::vector<std::string> argv, std::vector<std::string> env,
+                                    int input, const ByteSink& sink) {
+  ABX_ASSIGN_OR_RETURN(Pipe out, Pipe::Create());
+  ABX_ASSIGN_OR_RETURN(Pipe err, Pipe::Create());
+  ABX_ASSIGN_OR_RETURN(Subprocess child,
+                       Subprocess::Spawn({.argv = std::move(argv),
+                                          .env = std::move(env),
+                                          .fds = {input, out.write.get(), err.write.get()}}));
+  out.write.Reset();
+  err.write.Reset();
+
+  Finished finished;
+  std::vector<char> buffer(size_t{64} << 10);
+  std::array<pollfd, 2> polls = {{{out.read.get(), POLLIN, 0}, {err.read.get(), POLLIN, 0}}};
+  while (polls[0].fd >= 0 || polls[1].fd >= 0) {
+    if (Retry([&] { return poll(polls.data(), polls.size(), -1); }) < 0) return Errno("poll");
+    for (pollfd& ready : polls) {
+      if (ready.revents == 0) continue;
+      ABX_ASSIGN_OR_RETURN(const std::string_view piece, ReadSome(ready.fd, buffer, "a pipe"));
+      if (piece.empty()) {
+        ready.fd = -1;
+      } else if (ready.fd == out.read.get()) {
+        ABX_RETURN_IF_ERROR(sink(piece));
+      } else if (finished.errors.size() < kMaxErrorBytes) {
+        finished.errors += piece;
+      }
+    }
+  }
+  finished.status = child.Wait();
+  return finished;
+}
+
+bool IsExecutableFile(const fs::path& path) {
+  std::error_code ignored;
+  return access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path, ignored);
+}
+
+std::optional<fs::path> FindInPath(std::string_view name) {
+  std::string path = GetEnv("PATH");
+  if (path.empty()) path = "/usr/local/bin:/usr/bin:/bin";
+  for (const std::string_view directory : Fields(path, ':')) {
+    fs::path candidate = fs::path(directory) / name;
+    if (candidate.is_absolute() && IsExecutableFile(candidate)) return candidate;
+  }
+  return std::nullopt;
+}
+
+}  // namespace agentbox

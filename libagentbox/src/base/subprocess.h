@@ -1,0 +1,53 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "base/files.h"
+
+namespace agentbox {
+
+struct SpawnSpec {
+  std::vector<std::string> argv;  // The first is the program's path; PATH is not searched.
+  std::vector<std::string> env;   // "NAME=value"; nothing is inherited.
+  std::vector<int> fds;           // Become descriptors 0, 1, 2 and so on. All others are closed.
+};
+
+// A child in a session of its own, so that the terminal's signals reach only the host. It is
+// killed if its handle goes before Wait.
+class Subprocess {
+ public:
+  static absl::StatusOr<Subprocess> Spawn(const SpawnSpec& spec);
+  Subprocess(Subprocess&& other) noexcept : pid_(std::exchange(other.pid_, -1)) {}
+  Subprocess& operator=(Subprocess&&) = delete;
+  ~Subprocess();
+
+  pid_t pid() const { return pid_; }
+  // The exit status as a shell gives it; nothing if the host reaped the child first.
+  std::optional<int> Wait();
+
+ private:
+  explicit Subprocess(pid_t pid) : pid_(pid) {}
+  pid_t pid_;
+};
+
+struct Finished {
+  std::optional<int> status;
+  std::string errors;  // The start of its standard error.
+};
+
+// Runs a program to its end with `input` as its standard input, handing its output to `sink`.
+absl::StatusOr<Finished> RunProgram(std::vector<std::string> argv, std::vector<std::string> env,
+                                    int input, const ByteSink& sink);
+
+bool IsExecutableFile(const fs::path& path);
+// Looks in the absolute directories of this process's PATH.
+std::optional<fs::path> FindInPath(std::string_view name);
+
+}  // namespace agentbox

@@ -1,0 +1,68 @@
+#include "agentbox/text.h"
+
+#include "agentbox/version.h"
+#include "base/encoding.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/json.h"
+#include "base/unicode.h"
+
+namespace agentbox {
+namespace {
+
+bool SteersTerminal(char32_t c) {
+  return (c < 0x20 && c != '\n' && c != '\t') || (c >= 0x7f && c < 0xa0) ||
+         (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+}
+
+}  // namespace
+
+std::string_view Version() { return AGENTBOX_VERSION; }
+
+absl::StatusOr<std::string> CanonicalJson(std::string_view json) {
+  ABX_ASSIGN_OR_RETURN(const Json value, Json::Parse(json));
+  return value.Canonical();
+}
+
+std::string QuoteJson(std::string_view bytes) { return Json(bytes).Canonical(); }
+
+std::string EscapeForTerminal(std::string_view bytes) {
+  std::string out;
+  while (!bytes.empty()) {
+    const Rune rune = DecodeRune(bytes);
+    const bool plain = rune.size > 0 && !SteersTerminal(rune.value);
+    const size_t size = plain ? rune.size : 1;
+    if (plain) {
+      out += bytes.substr(0, size);
+    } else {
+      Append(out, "\\x", ToHex(bytes.substr(0, size)));
+    }
+    bytes.remove_prefix(size);
+  }
+  return out;
+}
+
+std::string QuoteForShell(std::string_view word) {
+  if (IsWord(word, "_-+=.,:/@%")) return std::string(word);
+  return Cat('\'', ReplaceAll(word, "'", "'\\''"), '\'');
+}
+
+absl::StatusOr<std::string> ReadTextFile(const std::filesystem::path& file, size_t max_bytes) {
+  ABX_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(file, max_bytes));
+  return DecodeText(bytes);
+}
+
+absl::StatusOr<absl::Duration> ParseDuration(std::string_view text) {
+  std::string spelled = Lower(text);
+  std::erase(spelled, ' ');
+  if (!spelled.empty() && IsDigit(spelled.back())) spelled += 's';
+  absl::Duration duration;
+  if (!absl::ParseDuration(spelled, &duration) || duration <= absl::ZeroDuration() ||
+      duration > absl::Hours(24 * 365)) {
+    return Invalid("'", text,
+                   "' is not a length of time up to a year; write it like 90s, 30m or 2h");
+  }
+  return duration;
+}
+
+}  // namespace agentbox

@@ -1,0 +1,46 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "box/helper/helper.h"
+
+namespace agentbox::helper {
+
+Launch::Launch() {
+  struct stat status{};
+  Require(fstat(protocol::kLaunchFd, &status) == 0, "read the launch file");
+  bytes_.resize(static_cast<size_t>(status.st_size));
+  Require(pread(protocol::kLaunchFd, bytes_.data(), bytes_.size(), 0) == status.st_size,
+          "read the launch file");
+}
+
+std::vector<char*> Launch::All(protocol::Record record) {
+  std::vector<char*> values;
+  for (size_t at = 0; at < bytes_.size(); at += std::strlen(&bytes_[at]) + 1) {
+    if (bytes_[at] == static_cast<char>(record)) values.push_back(&bytes_[at + 1]);
+  }
+  return values;
+}
+
+const char* Launch::One(protocol::Record record) {
+  const std::vector<char*> values = All(record);
+  return values.empty() ? nullptr : values[0];
+}
+
+void Fail(std::string_view step) {
+  protocol::Message message{.kind = protocol::Kind::kFailed, .value = errno};
+  step.copy(message.text.data(), message.text.size() - 1);
+  protocol::Send(protocol::kControlFd, message);
+  _exit(125);
+}
+
+}  // namespace agentbox::helper
+
+int main(int argc, char** argv) {
+  const std::string_view stage =
+      argc >= 3 && argv[1] == agentbox::protocol::kVersion ? argv[2] : "";
+  if (stage == "enter" && argc > 3) agentbox::helper::Enter(argv + 3);
+  if (stage == "init") agentbox::helper::Init();
+  constexpr std::string_view kRefusal =
+      "abx-box is started by libagentbox, and only by the release that it came with\n";
+  return write(STDERR_FILENO, kRefusal.data(), kRefusal.size()) < 0 ? 125 : 2;
+}

@@ -1,0 +1,214 @@
+#include "box/launch.h"
+
+#include <fcntl.h>
+
+#include "base/crypto.h"
+#include "base/error.h"
+#include "box/diagnosis.h"
+#include "box/helper_program.h"
+#include "egress/rules.h"
+
+namespace agentbox {
+namespace {
+
+using protocol::Kind;
+using protocol::Record;
+
+// The kernel's limit for one argument or variable.
+constexpr size_t kMaxStringBytes = (size_t{128} << 10) - 1;
+constexpr std::string_view kInitPath = "/run/agentbox/init";
+
+absl::Status CheckString(std::string_view text, std::string_view what) {
+  if (text.find('\0') != std::string_view::npos) return Invalid(what, " holds a NUL byte");
+  if (text.size() > kMaxStringBytes) return TooLarge(what, " is larger than the limit of 128 KiB");
+  return absl::OkStatus();
+}
+
+std::map<std::string, std::string> Environment(const LaunchPlan& plan) {
+  const std::string proxy = Cat("http://127.0.0.1:", kProxyPort);
+  const std::string local = "localhost,127.0.0.1,::1";
+  const std::string term = plan.spec.terminal ? GetEnv("TERM") : "dumb";
+  std::map<std::string, std::string> env = plan.spec.env;
+  env.insert(plan.layout.env.begin(), plan.layout.env.end());
+  env.insert({{"HOME", Cat(kHomePath)},
+              {"USER", "agent"},
+              {"LOGNAME", "agent"},
+              {"SHELL", IsExecutableFile("/bin/bash") ? "/bin/bash" : "/bin/sh"},
+              {"LANG", "C.UTF-8"},
+              {"TERM", IsWord(term, "-.+") ? term : "xterm"},
+              {"HTTP_PROXY", proxy},
+              {"http_proxy", proxy},
+              {"HTTPS_PROXY", proxy},
+              {"https_proxy", proxy},
+              {"NO_PROXY", local},
+              {"no_proxy", local}});
+  return env;
+}
+
+absl::StatusOr<UniqueFd> LaunchFile(const LaunchPlan& plan) {
+  std::string bytes;
+  const auto add = [&bytes](Record record, const auto&... parts) {
+    Append(bytes, static_cast<char>(record), parts..., '\0');
+  };
+  const BoxSpec& spec = plan.spec;
+  for (const std::string& argument : spec.argv) add(Record::kArgument, argument);
+  for (const auto& [name, value] : Environment(plan)) add(Record::kVariable, name, '=', value);
+  add(Record::kDirectory, kWorkspacePath / spec.directory);
+  for (const uint16_t port : plan.ports) add(Record::kPort, port);
+  for (const std::string& check : plan.layout.mount_checks) add(Record::kMount, check);
+  for (const Cgroup& cgroup : plan.cgroups) add(Record::kCgroup, cgroup.directory());
+  if (spec.terminal) add(Record::kTerminal, spec.terminal->rows, ' ', spec.terminal->columns);
+  // Above the limit, so that the watchdog sees it passed and can say so.
+  add(Record::kProcesses, (2 * spec.limits.pids) + 16);
+  if (plan.watch) add(Record::kWatch);
+  absl::StatusOr<UniqueFd> file = MemoryFile(bytes);
+  Wipe(bytes);
+  return file;
+}
+
+std::vector<std::string> CommandLine(const LaunchPlan& plan, const fs::path& installed,
+                                     const fs::path& bwrap) {
+  const std::string in_memory = Cat("/proc/self/fd/", protocol::kHelperFd);
+  const std::string version(protocol::kVersion);
+  const std::string user = Cat(protocol::kBoxUser);
+  std::vector<std::string> argv = {installed.empty() ? in_memory : installed.native(),
+                                   version,
+                                   "enter",
+                                   bwrap,
+                                   "--unshare-user",
+                                   "--disable-userns",
+                                   "--uid",
+                                   user,
+                                   "--gid",
+                                   user,
+                                   "--unshare-pid",
+                                   "--as-pid-1",
+                                   "--unshare-ipc",
+                                   "--unshare-cgroup-try",
+                                   "--unshare-uts",
+                                   "--hostname",
+                                   "agentbox",
+                                   "--cap-drop",
+                                   "ALL"};
+  argv.insert(argv.end(), plan.layout.arguments.begin(), plan.layout.arguments.end());
+  // Run from a read-only mount or a sealed file, init's program cannot be rewritten through /proc.
+  if (!installed.empty()) argv.insert(argv.end(), {"--ro-bind", installed, Cat(kInitPath)});
+  argv.insert(argv.end(), {"--remount-ro", "/", "--chdir", "/", "--",
+                           installed.empty() ? in_memory : Cat(kInitPath), version, "init"});
+  return argv;
+}
+
+absl::StatusOr<std::array<UniqueFd, 2>> SocketPair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    return Errno("make a socket pair");
+  return std::array{UniqueFd(ends[0]), UniqueFd(ends[1])};
+}
+
+std::optional<HelperProcess::Received> ReceiveOn(int socket) {
+  HelperProcess::Received received;
+  std::vector<int> fds;
+  const bool whole = protocol::Receive(socket, received.message, fds);
+  for (const int fd : fds) received.fds.emplace_back(fd);
+  return whole ? std::optional(std::move(received)) : std::nullopt;
+}
+
+}  // namespace
+
+absl::Status ValidateSpec(const BoxSpec& spec) {
+  if (spec.argv.empty() || spec.argv[0].empty()) return Invalid("there is no command to run");
+  for (const std::string& argument : spec.argv)
+    ABX_RETURN_IF_ERROR(CheckString(argument, "an argument"));
+  for (const auto* variables : {&spec.env, &spec.secrets}) {
+    for (const auto& [name, value] : *variables) {
+      if (!IsVariableName(name)) {
+        return Invalid("'", name.substr(0, name.find('=')),
+                       "' cannot name a variable; use letters, digits and _");
+      }
+      if (variables == &spec.env) ABX_RETURN_IF_ERROR(CheckString(Cat(name, '=', value), name));
+    }
+  }
+  ABX_RETURN_IF_ERROR(CheckString(spec.directory.native(), "the directory"));
+  const Limits& limits = spec.limits;
+  if (limits.memory < (uint64_t{64} << 20) || !(limits.cpus >= 0.1 && limits.cpus <= 4096) ||
+      limits.pids == 0 || limits.pids > (uint64_t{1} << 22) || limits.tmp == 0 ||
+      limits.timeout <= absl::ZeroDuration()) {
+    return Invalid(
+        "a box needs at least 64 MiB of memory, 0.1 CPUs, one process, and some space and time");
+  }
+  return absl::OkStatus();
+}
+
+HelperProcess::HelperProcess(Subprocess process, UniqueFd control, UniqueFd sockets,
+                             UniqueFd complaints)
+    : process_(std::move(process)),
+      control_(std::move(control)),
+      sockets_(std::move(sockets)),
+      complaints_(std::move(complaints)) {}
+
+HelperProcess::~HelperProcess() { Reap(); }
+
+absl::StatusOr<HelperProcess> HelperProcess::Launch(const LaunchPlan& plan) {
+  const std::optional<fs::path> bwrap = FindInPath("bwrap");
+  if (!bwrap) return MissingBwrap();
+  ABX_ASSIGN_OR_RETURN(const UniqueFd null, OpenFile("/dev/null", O_RDONLY));
+  const fs::path installed = InstalledHelper();
+  UniqueFd program;
+  if (installed.empty()) {
+    ABX_ASSIGN_OR_RETURN(program, MemoryFile(EmbeddedHelper()));
+  }
+  ABX_ASSIGN_OR_RETURN(const UniqueFd launch, LaunchFile(plan));
+  ABX_ASSIGN_OR_RETURN(Pipe complaints, Pipe::Create());
+  ABX_ASSIGN_OR_RETURN(auto control, SocketPair());
+  ABX_ASSIGN_OR_RETURN(auto sockets, SocketPair());
+
+  SpawnSpec spawn{.argv = CommandLine(plan, installed, *bwrap),
+                  .env = {},
+                  .fds = {null.get(), complaints.write.get(), complaints.write.get(),
+                          control[1].get(), launch.get(), plan.streams[0], plan.streams[1],
+                          plan.streams[2], sockets[1].get(), program ? program.get() : null.get()}};
+  for (const UniqueFd& file : plan.layout.files) spawn.fds.push_back(file.get());
+  ABX_ASSIGN_OR_RETURN(Subprocess process, Subprocess::Spawn(spawn));
+  SetNonBlocking(complaints.read.get());
+  return HelperProcess(std::move(process), std::move(control[0]), std::move(sockets[0]),
+                       std::move(complaints.read));
+}
+
+void HelperProcess::Send(Kind kind, int value, std::span<const int> fds) const {
+  protocol::Send(control_.get(), {.kind = kind, .value = value}, fds);
+}
+
+std::optional<HelperProcess::Received> HelperProcess::Receive() const {
+  return ReceiveOn(control_.get());
+}
+
+absl::StatusOr<std::vector<UniqueFd>> HelperProcess::Expect(Kind kind, size_t min_fds) {
+  std::optional<Received> received = Receive();
+  if (received && received->message.kind == kind && received->fds.size() >= min_fds) {
+    return std::move(received->fds);
+  }
+  if (received && received->message.kind == Kind::kFailed) {
+    return DiagnoseStep(received->message.text.data(), received->message.value);
+  }
+  Reap();
+  std::array<char, 2048> buffer{};
+  return DiagnoseComplaint(Trim(ReadSome(complaints_.get(), buffer, "").value_or("")));
+}
+
+absl::StatusOr<UniqueFd> HelperProcess::MakeSocketInside() const {
+  protocol::Send(sockets_.get(), {.kind = Kind::kSocket});
+  std::optional<Received> received = ReceiveOn(sockets_.get());
+  if (!received || received->fds.empty()) return absl::UnavailableError("the box has ended");
+  return std::move(received->fds[0]);
+}
+
+void HelperProcess::Kill() const {
+  if (control_) shutdown(control_.get(), SHUT_WR);
+}
+
+void HelperProcess::Reap() {
+  Kill();
+  process_.Wait();
+}
+
+}  // namespace agentbox

@@ -1,0 +1,36 @@
+#pragma once
+
+// Turns a BoxSpec into a filesystem: bwrap's arguments, and the descriptors that they name.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "agentbox/box.h"
+#include "base/files.h"
+
+namespace agentbox {
+
+inline constexpr std::string_view kWorkspacePath = "/workspace";
+inline constexpr std::string_view kHomePath = "/home/agent";
+
+// What only the library may say about a box.
+struct BoxPrivileges {
+  bool own_workspace =
+      false;  // The library made it, so it is neither guarded nor partly protected.
+  bool own_home = false;
+  std::vector<fs::path> private_paths;  // Never to be mounted.
+};
+
+struct Layout {
+  std::vector<std::string> arguments;
+  std::vector<UniqueFd> files;             // Numbered from protocol::kFirstFileFd.
+  std::vector<UniqueFd> pins;              // Keep the checked inodes from being reused.
+  std::vector<std::string> mount_checks;   // protocol::Record::kMount values.
+  std::map<std::string, std::string> env;  // What the layout itself implies.
+  BoxSetup setup;
+};
+
+absl::StatusOr<Layout> PlanLayout(const BoxSpec& spec, const BoxPrivileges& privileges);
+
+}  // namespace agentbox

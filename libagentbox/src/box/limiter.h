@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "agentbox/box.h"
+#include "box/cgroup.h"
+
+namespace agentbox {
+
+// Holds a box to its memory, process and CPU limits: through cgroups where this process may make
+// them, and otherwise by watching the box's /proc.
+class Limiter {
+ public:
+  Limiter(const Limits& limits, std::string_view cgroup_name);
+  Limiter(const Limiter&) = delete;
+  Limiter& operator=(const Limiter&) = delete;
+  ~Limiter();
+
+  // Known before Apply, so that the helper can be told what to remove.
+  const std::vector<Cgroup>& cgroups() const { return cgroups_; }
+
+  // Makes the cgroups and returns their entrances.
+  absl::StatusOr<std::vector<UniqueFd>> Apply();
+  const Enforcement& enforcement() const { return enforcement_; }
+  // How many CPUs the command should confine itself to; 0 for all.
+  int cpus_to_keep() const;
+
+  // "memory", "pids" or empty. `proc` is the box's /proc.
+  std::string_view Exceeded(int proc) const;
+
+ private:
+  bool NeedsCpuLimit() const;
+  std::string_view Watch(int proc) const;
+
+  Limits limits_;
+  std::vector<Cgroup> cgroups_;
+  const Cgroup* memory_ = nullptr;
+  const Cgroup* pids_ = nullptr;
+  Enforcement enforcement_;
+};
+
+}  // namespace agentbox

@@ -1,0 +1,245 @@
+#include "egress/connection.h"
+
+#include <sys/socket.h>
+
+#include <algorithm>
+
+#include <absl/time/clock.h>
+
+#include "base/error.h"
+#include "egress/relay.h"
+#include "net/http.h"
+#include "net/tls_hello.h"
+
+namespace agentbox {
+namespace {
+
+// Only the handshake has a deadline. A pooled connection may be opened well before its first use.
+constexpr absl::Duration kHandshakeTime = absl::Minutes(2);
+
+// Whether `bytes` start an HTTP request; nothing while that cannot be told.
+std::optional<bool> StartsHttp(std::string_view bytes) {
+  const size_t method =
+      static_cast<size_t>(std::ranges::find_if_not(bytes, IsUpper) - bytes.begin());
+  if (method > 16 || (method < bytes.size() && (method < 3 || bytes[method] != ' '))) return false;
+  const size_t end = bytes.find('\n');
+  if (end == std::string_view::npos) {
+    return bytes.size() < kMaxHttpHeadBytes ? std::nullopt : std::optional(true);
+  }
+  return Contains(bytes.substr(0, end), " HTTP/1.");
+}
+
+bool SameHost(std::string_view a, std::string_view b) {
+  if (a.ends_with('.')) a.remove_suffix(1);
+  if (b.ends_with('.')) b.remove_suffix(1);
+  return Lower(a) == Lower(b);
+}
+
+class Connection {
+ public:
+  Connection(Warden& warden, UniqueFd client)
+      : warden_(warden),
+        client_(std::move(client)),
+        patience_(Patience::For(warden.stop(), kHandshakeTime)) {}
+
+  void Serve() {
+    const std::optional<Endpoint> local = LocalEndpoint(client_.get());
+    if (!local) return;
+    const absl::Status status = local->port() == kProxyPort ? ServeProxy() : ServeDirect(*local);
+    if (upstream_.socket) warden_.Count(target_, out_.bytes, in_.bytes);
+    if (!status.ok() && speaks_http_) ReportError(status);
+  }
+
+ private:
+  absl::Status ServeDirect(const Endpoint& local) {
+    target_ = {.host = warden_.NameAt(local), .port = local.port(), .via = "direct"};
+    speaks_http_ = local.port() == 80;
+    ABX_ASSIGN_OR_RETURN(upstream_, warden_.Open(target_));
+    return Tunnel();
+  }
+
+  absl::Status ServeProxy() {
+    speaks_http_ = true;
+    target_.via = "proxy";
+    ABX_ASSIGN_OR_RETURN(HttpRequest request, ReadRequest());
+    if (request.head().method == "CONNECT") return ServeConnect(request.head().target);
+    const absl::StatusOr<Url> url = Url::Parse(request.head().target);
+    if (!url.ok() || url->scheme != "http") {
+      return warden_.Deny(target_, "malformed", "a proxy request needs an http:// URL, or CONNECT");
+    }
+    target_ = {.host = url->authority.host,
+               .port = url->authority.port.value_or(80),
+               .via = "proxy",
+               .plain_http = true};
+    ABX_RETURN_IF_ERROR(CheckHost(request.head()));
+    ABX_ASSIGN_OR_RETURN(upstream_, warden_.Open(target_));
+    return Exchange(request);
+  }
+
+  absl::Status ServeConnect(std::string_view destination) {
+    const Authority authority = Authority::Parse(destination).value_or(Authority{});
+    if (!authority.port) return warden_.Deny(target_, "malformed", "CONNECT needs host:port");
+    target_ = {.host = authority.host, .port = *authority.port, .via = "proxy"};
+    ABX_ASSIGN_OR_RETURN(upstream_, warden_.Open(target_));
+    speaks_http_ = false;
+    ABX_RETURN_IF_ERROR(
+        Send(client_.get(), "HTTP/1.1 200 Connection established\r\n\r\n", patience_));
+    return Tunnel();
+  }
+
+  // Nothing goes upstream until the client's first bytes have shown that they are for the target.
+  absl::Status Tunnel() {
+    patience_ = Patience::For(warden_.stop(), kHandshakeTime);
+    in_.input = std::move(upstream_.early);
+    if (upstream_.unchecked) return Carry();
+    if (upstream_.any_protocol && out_.input.empty()) {
+      // In some protocols the server speaks first.
+      if (!in_.input.empty()) return Carry();
+      ABX_ASSIGN_OR_RETURN(
+          const bool client_first,
+          AwaitEither(client_.get(), upstream_.socket.get(), {.stop = &warden_.stop()}));
+      if (!client_first) return Carry();
+    }
+    while (out_.input.empty() || (!upstream_.any_protocol && !StartsHttp(out_.input).has_value())) {
+      ABX_RETURN_IF_ERROR(Receive(client_.get(), out_.input, patience_));
+    }
+    if (StartsTls(out_.input) && upstream_.proxy == nullptr) {
+      ABX_RETURN_IF_ERROR(CheckServerName());
+      return Carry();
+    }
+    if (StartsHttp(out_.input).value_or(false)) {
+      speaks_http_ = true;
+      ABX_ASSIGN_OR_RETURN(HttpRequest request, ReadRequest());
+      ABX_RETURN_IF_ERROR(CheckHost(request.head()));
+      return Exchange(request);
+    }
+    if (upstream_.any_protocol) return Carry();
+    return warden_.Deny(target_, "unknown_protocol",
+                        Cat("only TLS and HTTP pass; for another protocol allow ", target_.host,
+                            ':', target_.port));
+  }
+
+  absl::Status CheckServerName() {
+    while (true) {
+      const absl::StatusOr<std::optional<std::string>> hello = ReadServerName(out_.input);
+      if (!hello.ok()) return warden_.Deny(target_, "name_mismatch", Cat(hello.status().message()));
+      if (const std::optional<std::string>& name = *hello) {
+        if (SameHost(*name, target_.host)) return absl::OkStatus();
+        return warden_.Deny(target_, "name_mismatch",
+                            Cat("the TLS hello names another server: ", *name));
+      }
+      ABX_RETURN_IF_ERROR(Receive(client_.get(), out_.input, patience_));
+    }
+  }
+
+  absl::StatusOr<HttpRequest> ReadRequest() {
+    while (true) {
+      const absl::StatusOr<std::optional<size_t>> measured = MeasureHttpHead(out_.input);
+      if (!measured.ok())
+        return warden_.Deny(target_, "malformed", Cat(measured.status().message()));
+      if (const std::optional<size_t>& size = *measured) {
+        absl::StatusOr<HttpRequest> request = HttpRequest::Parse(out_.input.substr(0, *size));
+        if (!request.ok())
+          return warden_.Deny(target_, "malformed", Cat(request.status().message()));
+        out_.input.erase(0, *size);
+        return request;
+      }
+      ABX_RETURN_IF_ERROR(Receive(client_.get(), out_.input, patience_));
+    }
+  }
+
+  // Also reduces an absolute target to its path, so that the server sees one name only.
+  absl::Status CheckHost(HttpHead& head) const {
+    const std::vector<std::string_view> hosts = head.Find("Host");
+    const Authority named = Authority::Parse(hosts.empty() ? "" : hosts[0]).value_or(Authority{});
+    bool same = SameHost(named.host, target_.host) && head.method != "CONNECT";
+    if (!head.target.starts_with('/') && head.target != "*") {
+      const Url url = Url::Parse(head.target).value_or(Url{});
+      same = same && SameHost(url.authority.host, target_.host);
+      head.target = url.path;
+    }
+    if (same) return absl::OkStatus();
+    return warden_.Deny(target_, "name_mismatch",
+                        "the request's Host is missing or names another server");
+  }
+
+  // Carries one request and its response. The connection then closes, unless it was upgraded to a
+  // WebSocket, so no second request can ride on this one's decision.
+  absl::Status Exchange(HttpRequest& request) {
+    HttpHead& head = request.head();
+    const std::vector<std::string_view> upgrades = head.Find("Upgrade");
+    const bool websocket = upgrades.size() == 1 && Lower(upgrades[0]) == "websocket";
+    if (!websocket) head.Remove("Upgrade");
+    for (const char* name : {"Proxy-Connection", "Proxy-Authorization", "Keep-Alive"})
+      head.Remove(name);
+    head.Set("Connection", websocket ? "Upgrade" : "close");
+    if (const UpstreamProxy* proxy = upstream_.proxy) {
+      head.target = Cat("http://", target_.host, ':', target_.port, head.target);
+      if (!proxy->authorization.empty()) head.Set("Proxy-Authorization", proxy->authorization);
+      // TRACE would echo the proxy's password into the box.
+      if (head.method == "TRACE")
+        return warden_.Deny(target_, "malformed", "TRACE is not passed on");
+    }
+    out_.output = head.ToString();
+
+    bool upgraded = false;
+    out_.filter = [&](std::string& input, std::string& output) -> absl::StatusOr<bool> {
+      ABX_RETURN_IF_ERROR(request.TakeBody(input, output));
+      if (request.complete() && !websocket) input.clear();
+      return upgraded;
+    };
+    in_.filter = [&](std::string& input, std::string& output) -> absl::StatusOr<bool> {
+      while (true) {
+        ABX_ASSIGN_OR_RETURN(const std::optional<size_t> size, MeasureHttpHead(input));
+        if (!size) return false;
+        ABX_ASSIGN_OR_RETURN(HttpHead response, ParseHttpResponse(input.substr(0, *size)));
+        input.erase(0, *size);
+        upgraded = websocket && response.status == 101;
+        if (response.status >= 200) response.Set("Connection", "close");
+        output += response.ToString();
+        if (upgraded || response.status >= 200) return true;
+      }
+    };
+    return Carry();
+  }
+
+  absl::Status Carry() {
+    Relay(client_.get(), upstream_.socket.get(), out_, in_, warden_.stop());
+    return absl::OkStatus();
+  }
+
+  void ReportError(const absl::Status& status) {
+    const bool refused = absl::IsPermissionDenied(status);
+    const std::string body = Cat(refused ? "" : "agentbox: ", status.message(), '\n');
+    HttpHead head;
+    head.status = refused ? 403 : 502;
+    head.reason = refused ? "Forbidden by agentbox" : "Bad Gateway";
+    head.fields = {{"Content-Type", "text/plain; charset=utf-8"},
+                   {"X-Content-Type-Options", "nosniff"},
+                   {"Content-Length", Cat(body.size())},
+                   {"Connection", "close"}};
+    const Patience brief = Patience::For(warden_.stop(), absl::Seconds(2));
+    Send(client_.get(), head.ToString() + body, brief).IgnoreError();
+    // Closing with unread input would reset the connection before the client has read the answer.
+    shutdown(client_.get(), SHUT_WR);
+    for (std::string unread;
+         absl::Now() < brief.deadline && Receive(client_.get(), unread, brief).ok();) {
+      unread.clear();
+    }
+  }
+
+  Warden& warden_;
+  UniqueFd client_;
+  Patience patience_;
+  bool speaks_http_ = false;
+  Target target_;
+  Upstream upstream_;
+  Flow out_;
+  Flow in_;
+};
+
+}  // namespace
+
+void ServeClient(Warden& warden, UniqueFd client) { Connection(warden, std::move(client)).Serve(); }
+
+}  // namespace agentbox

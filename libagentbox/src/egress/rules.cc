@@ -1,0 +1,96 @@
+#include "egress/rules.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+
+namespace agentbox {
+namespace {
+
+constexpr size_t kMaxPorts = 128;
+
+bool IsWebPort(uint16_t port) { return port == 80 || port == 443; }
+
+}  // namespace
+
+absl::StatusOr<EgressRules::Pin> EgressRules::ParsePin(std::string_view name,
+                                                       std::string_view target) {
+  ABX_ASSIGN_OR_RETURN(const Authority inside, Authority::Parse(Trim(name)));
+  ABX_ASSIGN_OR_RETURN(Hostname host, Hostname::Parse(inside.host));
+  ABX_ASSIGN_OR_RETURN(const Authority outside, Authority::Parse(Trim(target)));
+  const std::optional<Endpoint> endpoint = Endpoint::Parse(
+      Lower(outside.host) == "localhost" ? "127.0.0.1" : outside.host, outside.port.value_or(0));
+  if (!endpoint) return Invalid("'", target, "' is not an address; write it like 127.0.0.1:11434");
+  return Pin{.name = std::move(host), .port = inside.port, .target = *endpoint};
+}
+
+absl::StatusOr<EgressRules> EgressRules::Compile(const EgressPolicy& policy) {
+  EgressRules rules;
+  for (const std::string& text : policy.allow) {
+    ABX_ASSIGN_OR_RETURN(HostPattern pattern, HostPattern::Parse(text));
+    rules.allow_.push_back(std::move(pattern));
+  }
+  for (const std::string& text : policy.private_names) {
+    ABX_ASSIGN_OR_RETURN(HostPattern pattern, HostPattern::Parse(text));
+    rules.private_.push_back(std::move(pattern));
+  }
+  for (const auto& [name, target] : policy.hosts) {
+    ABX_ASSIGN_OR_RETURN(Pin pin, ParsePin(name, target));
+    rules.pins_.push_back(std::move(pin));
+  }
+  // A pin for one port goes before the same name's general one.
+  std::ranges::stable_partition(rules.pins_, [](const Pin& pin) { return pin.port.has_value(); });
+  rules.forward_ = policy.forward;
+  const std::vector<uint16_t> ports = rules.Ports();
+  if (ports.size() > kMaxPorts) return TooLarge("a policy can grant at most ", kMaxPorts, " ports");
+  if (Has(ports, 0) || Has(policy.publish, 0)) return Invalid("a port must be from 1 to 65535");
+  if (rules.Forwards(kProxyPort))
+    return Invalid("port ", kProxyPort, " is the box's proxy; forward another");
+  for (const uint16_t port : policy.publish) {
+    if (Has(ports, port)) {
+      return Invalid("port ", port, " cannot be published: the gate listens on it in the box");
+    }
+  }
+  return rules;
+}
+
+std::optional<Grant> EgressRules::Find(const Hostname& host, uint16_t port) const {
+  for (const Pin& pin : pins_) {
+    const bool named_port = port == pin.port.value_or(pin.target.port());
+    if (pin.name != host || !(port == 0 || named_port || (!pin.port && IsWebPort(port)))) continue;
+    return Grant{.pinned = pin.target.port() == 0 ? pin.target.WithPort(port) : pin.target,
+                 .any_protocol = named_port};
+  }
+  std::optional<Grant> grant;
+  for (const HostPattern& pattern : allow_) {
+    const bool named_port = pattern.port() == port;
+    if (!pattern.MatchesName(host) ||
+        !(port == 0 || named_port || (!pattern.port() && IsWebPort(port)))) {
+      continue;
+    }
+    grant = {
+        .pinned = std::nullopt, .any_protocol = named_port, .may_be_private = MayBePrivate(host)};
+    if (named_port) break;
+  }
+  return grant;
+}
+
+bool EgressRules::Forwards(uint16_t port) const { return Has(forward_, port); }
+
+bool EgressRules::MayBePrivate(const Hostname& host) const {
+  return std::ranges::any_of(private_,
+                             [&](const HostPattern& name) { return name.MatchesName(host); });
+}
+
+std::vector<uint16_t> EgressRules::Ports() const {
+  std::set<uint16_t> ports = {80, 443, kProxyPort};
+  ports.insert(forward_.begin(), forward_.end());
+  for (const HostPattern& pattern : allow_) ports.insert(pattern.port().value_or(80));
+  for (const Pin& pin : pins_) {
+    if (const uint16_t port = pin.port.value_or(pin.target.port()); port != 0) ports.insert(port);
+  }
+  return {ports.begin(), ports.end()};
+}
+
+}  // namespace agentbox

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "agentbox/egress.h"
+#include "net/address.h"
+#include "net/host.h"
+
+namespace agentbox {
+
+// On the box's loopback, above the range that Linux hands out to clients.
+inline constexpr uint16_t kProxyPort = 61080;
+
+// What a policy grants for one name and port.
+struct Grant {
+  std::optional<Endpoint> pinned;
+  bool any_protocol = false;  // Otherwise only TLS and HTTP that name the host.
+  bool may_be_private = false;
+};
+
+// An EgressPolicy, parsed.
+class EgressRules {
+ public:
+  static absl::StatusOr<EgressRules> Compile(const EgressPolicy& policy);
+
+  // Port 0 asks whether any port is granted.
+  std::optional<Grant> Find(const Hostname& host, uint16_t port) const;
+  bool Forwards(uint16_t port) const;
+  bool MayBePrivate(const Hostname& host) const;
+
+  // Every port on which the gate listens inside the box, the proxy's included.
+  std::vector<uint16_t> Ports() const;
+
+ private:
+  struct Pin {
+    Hostname name;
+    std::optional<uint16_t> port;  // In the box. Nothing means 80, 443 and the target's own.
+    Endpoint target;               // Port 0 keeps the port that was asked for.
+  };
+
+  static absl::StatusOr<Pin> ParsePin(std::string_view name, std::string_view target);
+
+  std::vector<HostPattern> allow_;
+  std::vector<HostPattern> private_;
+  std::vector<Pin> pins_;
+  std::vector<uint16_t> forward_;
+};
+
+}  // namespace agentbox

@@ -1,0 +1,210 @@
+#include "journal/committer.h"
+
+#include <map>
+
+#include "base/encoding.h"
+#include "base/error.h"
+#include "base/thread.h"
+#include "journal/checkpoint.h"
+#include "journal/event.h"
+#include "journal/store.h"
+
+namespace agentbox {
+namespace {
+
+constexpr auto kFlushDelay = std::chrono::milliseconds(50);
+constexpr size_t kBatchEvents = 4096;
+// Past these, Queue waits for the disk instead of using more memory.
+constexpr size_t kMaxQueuedEvents = 4 * kBatchEvents;
+constexpr size_t kMaxQueuedBytes = size_t{8} << 20;
+
+absl::Status Validate(const Draft& draft) {
+  // The fields around the data take under 512 bytes.
+  constexpr size_t kMaxDataBytes = Journal::kMaxEventBytes - 512;
+  if (!IsJournalName(draft.stream) || !IsJournalName(draft.kind)) {
+    return Invalid("a stream's name and an event's kind must be 1 to 64 of A-Z a-z 0-9 . _ -");
+  }
+  if (draft.data.json().size() > kMaxDataBytes) {
+    return TooLarge("the event is larger than the limit of 1 MiB; split it");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+// The streams that one transaction touches.
+class Committer::Batch {
+ public:
+  explicit Batch(Transaction& txn) : txn_(txn) {}
+
+  // An error means that nothing of `drafts` was added.
+  absl::Status Add(std::span<const Draft> drafts, std::vector<std::string>* events) {
+    for (const Draft& draft : drafts) {
+      if (!streams_.contains(draft.stream)) {
+        ABX_ASSIGN_OR_RETURN(StreamState stream, LoadOrStartStream(txn_, draft.stream));
+        streams_[draft.stream].state = std::move(stream);
+      }
+      if (streams_[draft.stream].state.sealed) {
+        return Unready("stream ", draft.stream, " is sealed and takes no more events");
+      }
+    }
+    for (const Draft& draft : drafts) {
+      Write(draft);
+      if (events != nullptr) events->push_back(json_);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Sign(const Identity& identity) {
+    for (auto& [name, stream] : streams_) {
+      if (!stream.changed) continue;
+      const Frontier& tree = stream.state.tree;
+      ABX_ASSIGN_OR_RETURN(stream.state.checkpoint,
+                           Checkpoint::Sign(identity, name, tree.size, tree.Root()));
+      SaveStream(txn_, stream.state);
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  struct Touched {
+    StreamState state;
+    bool changed = false;
+  };
+
+  void Write(const Draft& draft) {
+    if (const int64_t millis = absl::ToUnixMillis(draft.time); millis != millis_) {
+      millis_ = millis;
+      timestamp_ = FormatTimestamp(draft.time);
+    }
+    Touched& stream = streams_[draft.stream];
+    json_.clear();
+    AppendEvent(json_, {.data = draft.data.json(),
+                        .kind = draft.kind,
+                        .prev = ToHex(AsBytes(stream.state.head)),
+                        .seq = stream.state.tree.size,
+                        .source = draft.source,
+                        .stream = draft.stream,
+                        .ts = timestamp_});
+    AddEvent(txn_, stream.state, json_);
+    stream.state.sealed = draft.kind == kSealKind;
+    stream.changed = true;
+  }
+
+  Transaction& txn_;
+  std::map<std::string, Touched> streams_;
+  std::string json_;
+  int64_t millis_ = -1;
+  std::string timestamp_;
+};
+
+Committer::Committer(std::shared_ptr<Database> database, Identity identity)
+    : database_(std::move(database)), identity_(std::move(identity)) {}
+
+Committer::~Committer() {
+  if (!flusher_.joinable()) return;
+  {
+    const std::lock_guard lock(mutex_);
+    closing_ = true;
+  }
+  wake_flusher_.notify_one();
+  flusher_.join();
+  Flush().IgnoreError();
+}
+
+absl::StatusOr<std::vector<std::string>> Committer::Commit(std::vector<Draft> drafts) {
+  for (const Draft& draft : drafts) ABX_RETURN_IF_ERROR(Validate(draft));
+  Waiter waiter;
+  waiter.drafts = std::move(drafts);
+  std::unique_lock lock(mutex_);
+  Await(waiter, lock);
+  ABX_RETURN_IF_ERROR(waiter.status);
+  return std::move(waiter.events);
+}
+
+absl::Status Committer::Queue(Draft draft) {
+  ABX_RETURN_IF_ERROR(Validate(draft));
+  std::unique_lock lock(mutex_);
+  if (!failing_.ok() || queued_.size() >= kMaxQueuedEvents || queued_bytes_ >= kMaxQueuedBytes) {
+    Waiter waiter;
+    Await(waiter, lock);
+    ABX_RETURN_IF_ERROR(waiter.status);
+  }
+  if (!flusher_.joinable()) {
+    ABX_ASSIGN_OR_RETURN(flusher_, StartThread([this] { FlushInBackground(); }));
+  }
+  queued_bytes_ += draft.data.json().size();
+  queued_.push_back(std::move(draft));
+  if (queued_.size() == 1 || queued_.size() == kBatchEvents) wake_flusher_.notify_one();
+  return absl::OkStatus();
+}
+
+absl::Status Committer::Flush() {
+  Waiter waiter;
+  std::unique_lock lock(mutex_);
+  Await(waiter, lock);
+  ABX_RETURN_IF_ERROR(waiter.status);
+  return std::exchange(dropped_, absl::OkStatus());
+}
+
+void Committer::Await(Waiter& waiter, std::unique_lock<std::mutex>& lock) {
+  waiters_.push_back(&waiter);
+  while (!waiter.done) {
+    if (writing_) {
+      committed_.wait(lock);
+    } else {
+      WriteWaiting(lock);
+    }
+  }
+}
+
+void Committer::WriteWaiting(std::unique_lock<std::mutex>& lock) {
+  std::vector<Draft> queued = std::exchange(queued_, {});
+  const size_t queued_bytes = std::exchange(queued_bytes_, 0);
+  const std::vector<Waiter*> waiters = std::exchange(waiters_, {});
+  writing_ = true;
+  lock.unlock();
+
+  absl::Status dropped;
+  const absl::Status status = database_->Write([&](Transaction& txn) {
+    Batch batch(txn);
+    for (const Draft& draft : queued) dropped.Update(batch.Add({&draft, 1}, nullptr));
+    for (Waiter* waiter : waiters) {
+      waiter->events.clear();
+      waiter->status = batch.Add(waiter->drafts, &waiter->events);
+    }
+    return batch.Sign(identity_);
+  });
+  if (status.ok()) queued.clear();
+
+  lock.lock();
+  failing_ = status;
+  if (status.ok()) {
+    dropped_.Update(dropped);
+  } else {
+    queued_.insert(queued_.begin(), std::move_iterator(queued.begin()),
+                   std::move_iterator(queued.end()));
+    queued_bytes_ += queued_bytes;
+  }
+  for (Waiter* waiter : waiters) {
+    waiter->status.Update(status);
+    waiter->done = true;
+  }
+  writing_ = false;
+  committed_.notify_all();
+}
+
+void Committer::FlushInBackground() {
+  std::unique_lock lock(mutex_);
+  while (!closing_) {
+    wake_flusher_.wait(lock, [this] { return closing_ || !queued_.empty(); });
+    wake_flusher_.wait_for(lock, kFlushDelay, [this] {
+      return closing_ || (failing_.ok() && queued_.size() >= kBatchEvents);
+    });
+    if (queued_.empty()) continue;
+    Waiter waiter;
+    Await(waiter, lock);
+  }
+}
+
+}  // namespace agentbox

@@ -1,0 +1,157 @@
+#include "agentbox/journal.h"
+
+#include <unistd.h>
+
+#include "base/error.h"
+#include "journal/chain_check.h"
+#include "journal/event.h"
+#include "journal/journal_impl.h"
+#include "journal/receipt_writer.h"
+
+namespace agentbox {
+namespace {
+
+constexpr std::string_view kFormat = "1";
+
+absl::Status CheckFormat(Database& database, const fs::path& directory) {
+  std::string format;
+  ABX_RETURN_IF_ERROR(database.Read([&](Transaction& txn) {
+    format = txn.Get("format").value_or("");
+    return absl::OkStatus();
+  }));
+  if (format == kFormat) return absl::OkStatus();
+  if (!format.empty()) {
+    return Unready("the journal in ", directory, " has format ", format,
+                   ", and this release reads only format ", kFormat, "; upgrade agentbox");
+  }
+  return database.Write([](Transaction& txn) {
+    txn.Put("format", kFormat);
+    return absl::OkStatus();
+  });
+}
+
+absl::StatusOr<Draft> MakeDraft(std::string_view stream, std::string_view kind,
+                                const RedactedJson& data, Source source) {
+  if (kind == kSealKind) return Invalid("only Seal writes an event of kind \"seal\"");
+  return Draft{
+      .stream = std::string(stream), .kind = std::string(kind), .data = data, .source = source};
+}
+
+}  // namespace
+
+absl::StatusOr<StreamState> Journal::Impl::Load(std::string_view stream) const {
+  absl::StatusOr<StreamState> state;
+  ABX_RETURN_IF_ERROR(database_->Read([&](Transaction& txn) {
+    state = LoadStream(txn, stream);
+    return absl::OkStatus();
+  }));
+  return state;
+}
+
+Verification Journal::Impl::Verify(const StreamState& stream,
+                                   const std::vector<PublicKey>& signers) const {
+  const absl::StatusOr<Checkpoint> checkpoint = Checkpoint::Open(stream.checkpoint);
+  if (!checkpoint.ok()) return Altered(Cat(checkpoint.status().message()));
+  ChainCheck chain;
+  const absl::Status read = VisitEvents(*database_, stream, 0, [&chain](std::string_view json) {
+    chain.Add(json);
+    return true;
+  });
+  if (!read.ok()) return Altered(Cat(read.message()));
+  if (std::optional<Verification> fault = chain.Finish(*checkpoint, stream.head)) return *fault;
+  if (checkpoint->stream != stream.name || chain.sealed() != stream.sealed ||
+      stream.tree.Root() != checkpoint->root) {
+    return Altered("the stream's record does not match its checkpoint");
+  }
+  const bool expected = signers.empty() ? checkpoint->signer == identity_.public_key()
+                                        : Has(signers, checkpoint->signer);
+  return Unaltered(*checkpoint, stream.sealed, checkpoint->size,
+                   expected ? Verdict::kTrusted : Verdict::kWrongSigner);
+}
+
+Journal::Journal(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
+
+absl::StatusOr<Journal> Journal::Open(const fs::path& directory, Identity identity) {
+  ABX_ASSIGN_OR_RETURN(std::shared_ptr<Database> database, Database::Open(directory));
+  ABX_RETURN_IF_ERROR(CheckFormat(*database, directory));
+  // A forked child inherits the flushing thread's handle but not the thread, so it must not close.
+  const auto close = [owner = getpid()](Impl* impl) {
+    if (getpid() == owner) delete impl;
+  };
+  return Journal(std::shared_ptr<Impl>(new Impl(std::move(database), std::move(identity)), close));
+}
+
+absl::StatusOr<uint64_t> Journal::Append(std::string_view stream, std::string_view kind,
+                                         const RedactedJson& data, Source source) const {
+  ABX_ASSIGN_OR_RETURN(Draft draft, MakeDraft(stream, kind, data, source));
+  ABX_ASSIGN_OR_RETURN(const auto events, impl_->committer().Commit({std::move(draft)}));
+  return SplitEvent(events[0]).value_or(EventFields{}).seq;
+}
+
+absl::Status Journal::Queue(std::string_view stream, std::string_view kind,
+                            const RedactedJson& data, Source source) const {
+  ABX_ASSIGN_OR_RETURN(Draft draft, MakeDraft(stream, kind, data, source));
+  return impl_->committer().Queue(std::move(draft));
+}
+
+absl::Status Journal::Flush() const { return impl_->committer().Flush(); }
+
+absl::Status Journal::Seal(std::string_view stream, const RedactedJson& data) const {
+  return impl_->committer()
+      .Commit({Draft{.stream = std::string(stream), .kind = std::string(kSealKind), .data = data}})
+      .status();
+}
+
+absl::StatusOr<std::vector<StreamInfo>> Journal::Streams() const {
+  std::vector<StreamInfo> streams;
+  ABX_RETURN_IF_ERROR(impl_->database().Read([&](Transaction& txn) -> absl::Status {
+    ABX_ASSIGN_OR_RETURN(const std::vector<StreamState> states, LoadStreams(txn));
+    for (const StreamState& state : states) streams.push_back(state.Info());
+    return absl::OkStatus();
+  }));
+  return streams;
+}
+
+absl::StatusOr<StreamInfo> Journal::Stream(std::string_view stream) const {
+  ABX_ASSIGN_OR_RETURN(const StreamState state, impl_->Load(stream));
+  return state.Info();
+}
+
+absl::Status Journal::Read(std::string_view stream, uint64_t first,
+                           const std::function<bool(const Event&)>& visit) const {
+  ABX_ASSIGN_OR_RETURN(const StreamState state, impl_->Load(stream));
+  absl::Status status;
+  bool more = true;
+  const std::function<void(const Event&)> call = [&](const Event& event) { more = visit(event); };
+  ABX_RETURN_IF_ERROR(VisitEvents(impl_->database(), state, first, [&](std::string_view json) {
+    const absl::StatusOr<Event> event = ToEvent(json);
+    status = event.ok() ? CallHost(call, *event) : event.status();
+    return status.ok() && more;
+  }));
+  return status;
+}
+
+absl::StatusOr<Verification> Journal::Verify(std::string_view stream,
+                                             const std::vector<PublicKey>& signers) const {
+  ABX_ASSIGN_OR_RETURN(const StreamState state, impl_->Load(stream));
+  return impl_->Verify(state, signers);
+}
+
+absl::Status Journal::Export(std::string_view stream, const Disclosure& disclosure,
+                             const Writer& out) const {
+  ABX_RETURN_IF_ERROR(Flush());
+  ABX_ASSIGN_OR_RETURN(const StreamState state, impl_->Load(stream));
+  ReceiptPlan plan;
+  plan.disclosure = disclosure;
+  if (state.sealed) {
+    ABX_RETURN_IF_ERROR(Read(stream, state.tree.size - 1, [&plan](const Event& seal) {
+      plan.summary = Json::Parse(seal.data).value_or(Json());
+      return false;
+    }));
+  }
+  return WriteReceipt(*impl_, state, plan, out);
+}
+
+const Identity& Journal::identity() const { return impl_->identity(); }
+
+}  // namespace agentbox

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+
+#include "agentbox/journal.h"
+#include "base/database.h"
+#include "journal/committer.h"
+#include "journal/store.h"
+
+namespace agentbox {
+
+class Journal::Impl {
+ public:
+  Impl(std::shared_ptr<Database> database, const Identity& identity)
+      : database_(database), identity_(identity), committer_(std::move(database), identity) {}
+
+  absl::StatusOr<StreamState> Load(std::string_view stream) const;
+  Verification Verify(const StreamState& stream, const std::vector<PublicKey>& signers) const;
+
+  Database& database() const { return *database_; }
+  const Identity& identity() const { return identity_; }
+  Committer& committer() { return committer_; }
+
+ private:
+  std::shared_ptr<Database> database_;
+  Identity identity_;
+  Committer committer_;
+};
+
+// The rest of the library's way in, for what hosts do not need.
+class JournalAccess {
+ public:
+  static Journal::Impl& Of(const Journal& journal) { return *journal.impl_; }
+};
+
+}  // namespace agentbox

@@ -1,0 +1,193 @@
+#include <fcntl.h>
+
+#include <array>
+
+#include "agentbox/receipt.h"
+#include "base/encoding.h"
+#include "base/error.h"
+#include "base/unicode.h"
+#include "journal/chain_check.h"
+#include "journal/envelope.h"
+#include "journal/event.h"
+#include "journal/receipt_writer.h"
+
+namespace agentbox {
+namespace {
+
+// Room for the largest event or statement after a formatter has escaped and indented it.
+constexpr size_t kMaxHeldBytes = size_t{16} << 20;
+constexpr size_t kPieceBytes = size_t{64} << 10;
+
+std::optional<Hash> HexHash(const Json& hex) {
+  return IsLowerHex(hex.str(), 64) ? ToHash(FromHex(hex.str()).value_or("")) : std::nullopt;
+}
+
+// Takes in a receipt's arrays as they stream by, which may be before or after the envelope.
+class ReceiptCheck {
+ public:
+  bool Add(std::string_view key, const Json& element) {
+    if (key == "events") {
+      json_.clear();
+      element.AppendCanonical(json_);
+      chain_.Add(json_);
+      if (++events_ <= kMaxListedEvents) leaves_.push_back(LeafHash(json_));
+    } else if (key == "proofs") {
+      if (proofs_.size() > kMaxListedEvents) return true;
+      std::vector<Hash>& proof = proofs_.emplace_back();
+      malformed_ = malformed_ || !element.is_array() || element.items().size() > 64;
+      for (size_t i = 0; !malformed_ && i < element.items().size(); ++i) {
+        proof.push_back(HexHash(element.items()[i]).value_or(Hash{}));
+      }
+    } else if (key == "patch") {
+      const std::optional<std::string> piece = FromBase64(element.str());
+      malformed_ = malformed_ || !element.is_string() || !piece;
+      patch_.Update(piece.value_or(""));
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  Verification Finish(const Json& receipt, const std::optional<PublicKey>& expected) {
+    const absl::StatusOr<OpenedEnvelope> envelope = OpenEnvelope(receipt);
+    if (!envelope.ok()) return Altered(Cat(envelope.status().message()));
+    const Json& journal = envelope->statement["predicate"]["journal"];
+    const absl::StatusOr<Checkpoint> checkpoint = Checkpoint::Open(journal["checkpoint"].str());
+    if (!checkpoint.ok()) return Altered(Cat(checkpoint.status().message()));
+    if (checkpoint->signer != envelope->signer || checkpoint->stream != journal["stream"].str() ||
+        checkpoint->size == 0) {
+      return Altered("the checkpoint belongs to another key or stream");
+    }
+    if (auto fault = CheckMembers(receipt, journal)) return *fault;
+    if (auto fault = CheckEvents(journal, *checkpoint)) return *fault;
+    if (journal["patch_embedded"].is_true() && !PatchMatches(envelope->statement)) {
+      return Altered("the embedded patch is not the one that was signed");
+    }
+    Verdict by_signer = Verdict::kIntact;
+    if (expected)
+      by_signer = *expected == envelope->signer ? Verdict::kTrusted : Verdict::kWrongSigner;
+    Verification result = Unaltered(*checkpoint, journal["sealed"].is_true(), events_, by_signer);
+    result.statement = envelope->statement.Canonical();
+    return result;
+  }
+
+ private:
+  // Nothing unsigned may ride along in a receipt that verifies.
+  std::optional<Verification> CheckMembers(const Json& receipt, const Json& journal) const {
+    std::vector<std::string_view> arrays = {"events", "signatures"};
+    if (journal["disclosed"].is_array()) arrays.emplace_back("proofs");
+    if (journal["patch_embedded"].is_true()) arrays.emplace_back("patch");
+    for (const std::string_view key : arrays) {
+      if (!receipt[key].is_array()) return Altered(Cat("its \"", key, "\" are missing"));
+    }
+    if (receipt.members().size() != arrays.size() + 2) {
+      return Altered("it has a member that the statement does not declare");
+    }
+    if (malformed_) return Altered("a proof or the embedded patch is malformed");
+    return std::nullopt;
+  }
+
+  std::optional<Verification> CheckEvents(const Json& journal, const Checkpoint& checkpoint) {
+    const Json& disclosed = journal["disclosed"];
+    if (disclosed.str() == "all") {
+      if (auto fault = chain_.Finish(checkpoint, HexHash(journal["head"]).value_or(Hash{})))
+        return fault;
+      if (chain_.sealed() == journal["sealed"].is_true()) return std::nullopt;
+      return Altered("the statement and the events disagree about the seal");
+    }
+    if (!disclosed.is_array() && disclosed.str() != "none") {
+      return Altered("the statement does not say which events it discloses");
+    }
+    const Json::Array& listed = disclosed.items();
+    for (size_t i = 0; i < listed.size(); ++i) {
+      const uint64_t seq = listed[i].count().value_or(checkpoint.size);
+      if (i >= leaves_.size() || i >= proofs_.size() ||
+          !VerifyInclusion(seq, checkpoint.size, leaves_[i], proofs_[i], checkpoint.root)) {
+        return Altered(Cat("event ", seq, " is missing or does not match its proof"), seq);
+      }
+    }
+    if (events_ == listed.size() && proofs_.size() == listed.size()) return std::nullopt;
+    return Altered("it holds events or proofs that the statement does not disclose");
+  }
+
+  bool PatchMatches(const Json& statement) {
+    for (const Json& subject : statement["subject"].items()) {
+      if (subject["name"].str() == "patch")
+        return HexHash(subject["digest"]["sha256"]) == patch_.Finish();
+    }
+    return false;
+  }
+
+  ChainCheck chain_;
+  std::string json_;
+  uint64_t events_ = 0;
+  std::vector<Hash> leaves_;
+  std::vector<std::vector<Hash>> proofs_;
+  Sha256 patch_;
+  bool malformed_ = false;
+};
+
+absl::StatusOr<Verification> VerifyStream(const ByteSource& raw, const VerifyOptions& options) {
+  std::optional<PublicKey> expected;
+  if (!options.signer.empty()) {
+    const absl::StatusOr<PublicKey> key = PublicKey::Parse(options.signer);
+    if (!key.ok()) return Explain("the expected signer", key.status());
+    expected = *key;
+  }
+  TextDecoder decoder;
+  std::string text;
+  absl::Status unreadable;
+  const ByteSource decoded = [&]() -> absl::StatusOr<std::string_view> {
+    for (text.clear(); text.empty();) {
+      const absl::StatusOr<std::string_view> piece = raw();
+      if (!piece.ok()) return unreadable = piece.status();
+      text = piece->empty() ? decoder.Finish() : decoder.Feed(*piece);
+      if (piece->empty()) break;
+    }
+    return text;
+  };
+  ReceiptCheck check;
+  const absl::StatusOr<Json> receipt = ParseJsonStream(
+      decoded, kMaxHeldBytes, kMaxJsonDepth + 3,
+      [&check](std::string_view key, const Json& item) { return check.Add(key, item); });
+  ABX_RETURN_IF_ERROR(unreadable);
+  if (!receipt.ok()) return Altered(Cat("not a receipt: ", receipt.status().message()));
+  return check.Finish(*receipt, expected);
+}
+
+}  // namespace
+
+std::string_view VerdictName(Verdict verdict) {
+  constexpr std::array kNames = {"trusted", "intact", "unsealed", "wrong_signer", "altered"};
+  return kNames[static_cast<size_t>(verdict)];
+}
+
+std::string Verification::ToJson() const {
+  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  return Json::Object({{"verdict", VerdictName(verdict)},
+                       {"reason", or_null(reason)},
+                       {"first_bad_event", first_bad_event},
+                       {"stream", or_null(stream)},
+                       {"signer", or_null(signer)},
+                       {"events", events},
+                       {"disclosed", disclosed},
+                       {"statement", Json::Parse(statement, kMaxJsonDepth + 2).value_or(Json())}})
+      .Canonical();
+}
+
+absl::StatusOr<Verification> VerifyReceipt(std::string_view receipt, const VerifyOptions& options) {
+  const auto next = [&receipt]() -> absl::StatusOr<std::string_view> {
+    const std::string_view piece = receipt.substr(0, kPieceBytes);
+    receipt.remove_prefix(piece.size());
+    return piece;
+  };
+  return VerifyStream(next, options);
+}
+
+absl::StatusOr<Verification> VerifyReceiptFile(const fs::path& file, const VerifyOptions& options) {
+  ABX_ASSIGN_OR_RETURN(const UniqueFd fd, OpenFile(file, O_RDONLY));
+  std::vector<char> buffer(kPieceBytes);
+  return VerifyStream([&] { return ReadSome(fd.get(), buffer, file.native()); }, options);
+}
+
+}  // namespace agentbox

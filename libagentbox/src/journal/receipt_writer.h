@@ -1,0 +1,24 @@
+#pragma once
+
+#include "agentbox/journal.h"
+#include "base/files.h"
+#include "base/json.h"
+#include "journal/store.h"
+
+namespace agentbox {
+
+inline constexpr size_t kMaxListedEvents = 10000;
+
+// What a receipt says beyond the stream itself.
+struct ReceiptPlan {
+  Disclosure disclosure;
+  Json summary;          // Its members open the predicate.
+  Json::Array subjects;  // Listed after the stream's own.
+  fs::path patch;        // A file to embed, or empty. A subject named "patch" must give its digest.
+};
+
+// Signs nothing that does not verify: a receipt must not lend the key's word to a damaged stream.
+absl::Status WriteReceipt(Journal::Impl& journal, const StreamState& stream,
+                          const ReceiptPlan& plan, const Writer& out);
+
+}  // namespace agentbox

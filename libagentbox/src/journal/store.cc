@@ -1,0 +1,138 @@
+#include "journal/store.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/error.h"
+#include "journal/checkpoint.h"
+
+namespace agentbox {
+namespace {
+
+// Storing only subtrees of 64 leaves and more costs one write in 32 events, and a proof still
+// hashes no more than 128 events.
+constexpr unsigned kLowestStoredLevel = 6;
+constexpr size_t kBatchBytes = size_t{256} << 10;
+
+std::string EventKey(uint64_t id, uint64_t seq) {
+  return Cat('e', OrderedKey(id), OrderedKey(seq));
+}
+
+std::string NodeKey(uint64_t id, unsigned level, uint64_t index) {
+  return Cat('t', OrderedKey(id), static_cast<char>(level), OrderedKey(index));
+}
+
+// ID, size, sealed, head, peaks, checkpoint.
+absl::StatusOr<StreamState> DecodeStream(std::string_view name, std::string_view bytes) {
+  bool complete = true;
+  const auto take = [&](size_t size) {
+    complete = complete && bytes.size() >= size;
+    const std::string_view part = bytes.substr(0, size);
+    bytes.remove_prefix(part.size());
+    return part;
+  };
+  StreamState stream;
+  stream.name = name;
+  stream.id = FromOrderedKey(take(8));
+  stream.tree.size = FromOrderedKey(take(8));
+  stream.sealed = take(1) == "1";
+  stream.head = ToHash(take(32)).value_or(Hash{});
+  for (int peak = 0; peak < std::popcount(stream.tree.size); ++peak) {
+    stream.tree.peaks.push_back(ToHash(take(32)).value_or(Hash{}));
+  }
+  stream.checkpoint = bytes;
+  if (!complete) return Damaged("the journal's record of stream ", name, " is damaged");
+  return stream;
+}
+
+}  // namespace
+
+absl::StatusOr<StreamState> LoadStream(Transaction& txn, std::string_view name) {
+  const auto bytes = IsJournalName(name) ? txn.Get(Cat('s', name)) : std::nullopt;
+  if (!bytes) return NotFound("the journal has no stream '", name, "'");
+  return DecodeStream(name, *bytes);
+}
+
+absl::StatusOr<StreamState> LoadOrStartStream(Transaction& txn, std::string_view name) {
+  absl::StatusOr<StreamState> stored = LoadStream(txn, name);
+  if (!absl::IsNotFound(stored.status())) return stored;
+  StreamState stream;
+  stream.name = name;
+  stream.id = FromOrderedKey(txn.Get("n").value_or(""));
+  txn.Put("n", OrderedKey(stream.id + 1));
+  return stream;
+}
+
+absl::StatusOr<std::vector<StreamState>> LoadStreams(Transaction& txn) {
+  std::vector<StreamState> streams;
+  absl::Status status;
+  txn.Scan("s", "s", [&](std::string_view key, std::string_view value) {
+    absl::StatusOr<StreamState> stream = DecodeStream(key.substr(1), value);
+    status = stream.status();
+    if (stream.ok()) streams.push_back(*std::move(stream));
+    return status.ok();
+  });
+  ABX_RETURN_IF_ERROR(status);
+  std::ranges::sort(streams, {}, &StreamState::id);
+  return streams;
+}
+
+void SaveStream(Transaction& txn, const StreamState& stream) {
+  std::string bytes = Cat(OrderedKey(stream.id), OrderedKey(stream.tree.size),
+                          stream.sealed ? '1' : '0', AsBytes(stream.head));
+  for (const Hash& peak : stream.tree.peaks) bytes += AsBytes(peak);
+  txn.Put(Cat('s', stream.name), bytes + stream.checkpoint);
+}
+
+void AddEvent(Transaction& txn, StreamState& stream, std::string_view json) {
+  txn.Put(EventKey(stream.id, stream.tree.size), json);
+  stream.head = LeafHash(json);
+  stream.tree.Add(stream.head, [&](unsigned level, uint64_t index, const Hash& hash) {
+    if (level >= kLowestStoredLevel) txn.Put(NodeKey(stream.id, level, index), AsBytes(hash));
+  });
+}
+
+absl::Status VisitEvents(Database& database, const StreamState& stream, uint64_t first,
+                         const std::function<bool(std::string_view)>& visit) {
+  const std::string prefix = Cat('e', OrderedKey(stream.id));
+  std::string batch;
+  std::vector<size_t> sizes;
+  do {
+    batch.clear();
+    sizes.clear();
+    ABX_RETURN_IF_ERROR(database.Read([&](Transaction& txn) {
+      txn.Scan(prefix, EventKey(stream.id, first),
+               [&](std::string_view key, std::string_view json) {
+                 const uint64_t seq = FromOrderedKey(key.substr(prefix.size()));
+                 if (seq >= stream.tree.size || seq < first) return false;
+                 batch += json;
+                 sizes.push_back(json.size());
+                 first = seq + 1;
+                 return batch.size() < kBatchBytes;
+               });
+      return absl::OkStatus();
+    }));
+    std::string_view rest = batch;
+    for (const size_t size : sizes) {
+      if (!visit(rest.substr(0, size))) return absl::OkStatus();
+      rest.remove_prefix(size);
+    }
+  } while (batch.size() >= kBatchBytes);
+  return absl::OkStatus();
+}
+
+NodeSource StoredNodes(Transaction& txn, const StreamState& stream) {
+  // A missing record gives a wrong hash, which no proof survives.
+  return [&txn, id = stream.id](unsigned level, uint64_t index) {
+    if (level >= kLowestStoredLevel) {
+      return ToHash(txn.Get(NodeKey(id, level, index)).value_or("")).value_or(Hash{});
+    }
+    Frontier subtree;
+    for (uint64_t seq = index << level; seq < (index + 1) << level; ++seq) {
+      subtree.Add(LeafHash(txn.Get(EventKey(id, seq)).value_or("")));
+    }
+    return subtree.Root();
+  };
+}
+
+}  // namespace agentbox

@@ -1,0 +1,52 @@
+#pragma once
+
+// How streams lie in the database:
+//   "s" NAME            the stream's StreamState
+//   "n"                 how many streams there are
+//   "e" ID SEQ          an event
+//   "t" ID LEVEL INDEX  the root of a perfect subtree; low ones are recomputed instead
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "agentbox/journal.h"
+#include "base/database.h"
+#include "journal/merkle.h"
+
+namespace agentbox {
+
+struct StreamState {
+  StreamInfo Info() const {
+    return {.name = name, .size = tree.size, .sealed = sealed, .checkpoint = checkpoint};
+  }
+
+  std::string name;
+  uint64_t id = 0;  // Counts up in the order that streams started.
+  bool sealed = false;
+  Hash head{};
+  Frontier tree;
+  std::string checkpoint;
+};
+
+// NotFound if there is no such stream.
+absl::StatusOr<StreamState> LoadStream(Transaction& txn, std::string_view name);
+absl::StatusOr<StreamState> LoadOrStartStream(Transaction& txn, std::string_view name);
+absl::StatusOr<std::vector<StreamState>> LoadStreams(Transaction& txn);
+void SaveStream(Transaction& txn, const StreamState& stream);
+
+// Stores `json` as the stream's next event and advances `stream`.
+void AddEvent(Transaction& txn, StreamState& stream, std::string_view json);
+
+// Visits events from `first` up to the stream's size, until `visit` returns false. Each transaction
+// covers only a batch, and `visit` runs outside it.
+absl::Status VisitEvents(Database& database, const StreamState& stream, uint64_t first,
+                         const std::function<bool(std::string_view)>& visit);
+
+// Valid while `txn` is.
+NodeSource StoredNodes(Transaction& txn, const StreamState& stream);
+
+}  // namespace agentbox

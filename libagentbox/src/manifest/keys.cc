@@ -1,0 +1,245 @@
+#include "manifest/keys.h"
+
+#include <array>
+
+#include "base/error.h"
+#include "net/address.h"
+#include "net/host.h"
+
+namespace agentbox {
+namespace {
+
+using enum KeyType;
+using enum Harmless;
+
+constexpr double kMiB = 1 << 20;
+constexpr double kTiB = kMiB * kMiB;
+
+absl::Status IsPattern(std::string_view text) { return HostPattern::Parse(text).status(); }
+
+absl::Status IsVariable(std::string_view text) {
+  if (IsVariableName(text)) return absl::OkStatus();
+  // Not quoted: it may be the secret itself, written here by mistake.
+  return Invalid("expected the name of a variable: letters, digits and _");
+}
+
+absl::Status IsName(std::string_view text) {
+  if (text.size() <= 64 && IsWord(text, "_-")) return absl::OkStatus();
+  return Invalid("a name is 1 to 64 letters, digits, _ and -");
+}
+
+absl::Status IsPinnedName(std::string_view text) {
+  ABX_ASSIGN_OR_RETURN(const Authority authority, Authority::Parse(Trim(text)));
+  return Hostname::Parse(authority.host).status();
+}
+
+absl::Status IsPinnedAddress(std::string_view text) {
+  ABX_ASSIGN_OR_RETURN(const Authority authority, Authority::Parse(Trim(text)));
+  if (Lower(authority.host) == "localhost" || Endpoint::Parse(authority.host, 0))
+    return absl::OkStatus();
+  return Invalid("'", text, "' is not an address; write it like 127.0.0.1:11434");
+}
+
+absl::Status IsUrl(std::string_view text) { return Url::Parse(text).status(); }
+
+absl::Status IsNotBlank(std::string_view text) {
+  return Trim(text).empty() ? Invalid("an entry is empty; remove it") : absl::OkStatus();
+}
+
+void Assign(std::string& field, const Json& value) { field = value.str(); }
+void Assign(bool& field, const Json& value) { field = value.is_true(); }
+void Assign(double& field, const Json& value) { field = value.number().value_or(0); }
+void Assign(uint64_t& field, const Json& value) { field = value.count().value_or(0); }
+void Assign(absl::Duration& field, const Json& value) {
+  field = absl::Seconds(value.number().value_or(0));
+}
+void Assign(std::vector<std::string>& field, const Json& value) { field = value.strings(); }
+
+// Grants add up from one file to the next.
+void Extend(std::vector<std::string>& field, const Json& value) {
+  for (const Json& item : value.items()) field.emplace_back(Trim(item.str()));
+}
+
+void Extend(std::vector<uint16_t>& field, const Json& value) {
+  for (const Json& item : value.items())
+    field.push_back(static_cast<uint16_t>(item.count().value_or(0)));
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are member paths.
+#define APPLY(...)                                                    \
+  [](Manifest& m, [[maybe_unused]] std::span<const std::string> name, \
+     [[maybe_unused]] const Json& value) { __VA_ARGS__; }
+#define SET(field) APPLY(Assign(m.field, value))
+#define ADD(field) APPLY(Extend(m.field, value))
+#define LOWERS(field)                        \
+  [](const Manifest& m, const Json& value) { \
+    auto wanted = m.field;                   \
+    Assign(wanted, value);                   \
+    return wanted <= m.field;                \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+constexpr std::string_view kPolicies = "strict soft off";
+
+// clang-format off
+constexpr auto kKeys = std::to_array<Key>({
+  {.path = "box.memory", .type = kSize, .harmless = kIfTighter,
+   .doc = "Memory for one box, from 64m to 64g.", .preset = "\"4g\"", .min = 64 * kMiB, .max = 65536 * kMiB,
+   .apply = SET(limits.memory), .tighter = LOWERS(limits.memory)},
+  {.path = "box.cpus", .type = kNumber, .harmless = kIfTighter,
+   .doc = "CPUs, from 0.1 to 64.", .preset = "2", .min = 0.1, .max = 64,
+   .apply = SET(limits.cpus), .tighter = LOWERS(limits.cpus)},
+  {.path = "box.pids", .type = kInteger, .harmless = kIfTighter,
+   .doc = "Processes and threads.", .preset = "512", .min = 1, .max = 1 << 22,
+   .apply = SET(limits.pids), .tighter = LOWERS(limits.pids)},
+  {.path = "box.tmp", .type = kSize, .harmless = kIfTighter,
+   .doc = "Space in each of `/tmp`, `/dev/shm` and an ephemeral HOME.", .preset = "\"2g\"", .min = kMiB, .max = kTiB,
+   .apply = SET(limits.tmp), .tighter = LOWERS(limits.tmp)},
+  {.path = "box.output", .type = kSize, .harmless = kIfTighter,
+   .doc = "Output recorded in one run.", .preset = "\"1g\"", .min = 1024, .max = kTiB,
+   .apply = SET(limits.output), .tighter = LOWERS(limits.output)},
+  {.path = "box.timeout", .type = kDuration, .harmless = kIfTighter,
+   .doc = "Time for the agent, and for each check, such as `\"30m\"`.",
+   .apply = SET(limits.timeout), .tighter = LOWERS(limits.timeout)},
+  {.path = "box.require_limits", .type = kBool, .harmless = kIfTighter,
+   .doc = "Refuse to run unless cgroups enforce the limits.", .preset = "false",
+   .apply = SET(limits.require_kernel),
+   .tighter = [](const Manifest& m, const Json& value) { return value.is_true() || !m.limits.require_kernel; }},
+  {.path = "box.home", .type = kChoice, .harmless = kIfTighter,
+   .doc = "Whether HOME is kept, for each project and agent, from one run to the next.",
+   .preset = "\"ephemeral\"", .choices = "ephemeral persistent",
+   .apply = APPLY(m.persistent_home = value.str() == "persistent"),
+   .tighter = [](const Manifest& m, const Json& value) { return value.str() == "ephemeral" || m.persistent_home; }},
+  {.path = "box.read_only", .type = kStrings,
+   .doc = "Files and directories to show, read-only, at their own paths.",
+   .check = IsNotBlank, .is_path = true, .apply = ADD(read_only)},
+  {.path = "box.env.*", .doc = "A variable to set in the box.",
+   .check_name = IsVariable, .apply = SET(env[name[0]])},
+  {.path = "box.image", .harmless = kInert},
+
+  {.path = "egress.allow", .type = kStrings,
+   .doc = "Hosts that can be reached: `example.org`, `*.example.org`, `.example.org` or `example.org:22`.",
+   .check = IsPattern, .apply = ADD(egress.allow)},
+  {.path = "egress.recipes", .type = kStrings, .doc = "Named lists of hosts to allow.",
+   .apply = ADD(use_recipes)},
+  {.path = "egress.forward", .type = kPorts, .doc = "Ports of the host's loopback that appear in the box.",
+   .apply = ADD(egress.forward)},
+  {.path = "egress.publish", .type = kPorts, .doc = "Ports of the box's loopback that appear on the host's.",
+   .apply = ADD(egress.publish)},
+  {.path = "egress.private", .type = kStrings, .doc = "Allowed names that may resolve to a private range.",
+   .check = IsPattern, .apply = ADD(egress.private_names)},
+  {.path = "egress.hosts.*", .doc = "A name in the box, pinned to one `address:port` and thereby allowed.",
+   .check = IsPinnedAddress, .check_name = IsPinnedName, .apply = SET(egress.hosts[Lower(name[0])])},
+
+  {.path = "recipes.*", .type = kTable, .harmless = kAlways, .check_name = IsName, .apply = APPLY(m.recipes[name[0]])},
+  {.path = "recipes.*.allow", .type = kStrings, .doc = "The recipe's hosts.",
+   .check = IsPattern, .apply = ADD(recipes[name[0]].allow)},
+  {.path = "recipes.*.mirror_env", .doc = "The variable that names a package mirror, on the host and in the box.",
+   .check = IsVariable, .apply = SET(recipes[name[0]].mirror_env)},
+  {.path = "recipes.*.mirror_files", .type = kStrings, .doc = "The user's files that may name the mirror.",
+   .is_path = true, .apply = SET(recipes[name[0]].mirror_files)},
+  {.path = "recipes.*.mirror_key", .doc = "The key that names it in those files.",
+   .apply = SET(recipes[name[0]].mirror_key)},
+
+  {.path = "secrets.*", .type = kTable, .doc = "A secret for the box. With no source it comes from `abx secret set`.",
+   .check_name = IsVariable, .apply = APPLY(m.secrets[name[0]] = {})},
+  {.path = "secrets.*.from_env", .doc = "The host's variable that holds it.",
+   .check = IsVariable, .apply = SET(secrets[name[0]].from_env)},
+  {.path = "secrets.*.from_file", .doc = "The file that holds it.",
+   .check = IsNotBlank, .is_path = true, .apply = SET(secrets[name[0]].from_file)},
+  {.path = "secrets.*.deliver", .type = kChoice,
+   .doc = "As a file whose path is in `NAME_FILE`, or as the variable `NAME`.", .preset = "\"file\"", .choices = "file env",
+   .apply = APPLY(m.secrets[name[0]].deliver = value.str() == "env" ? SecretSpec::Delivery::kEnv : SecretSpec::Delivery::kFile)},
+
+  {.path = "agents.*", .type = kTable, .harmless = kAlways, .check_name = IsName, .apply = APPLY(m.agents[name[0]])},
+  {.path = "agents.*.command", .type = kStrings, .harmless = kIfNewAgent,
+   .doc = "Program and arguments, with `{task}`, `{workspace}`, `{model}` and `{args}` filled in.",
+   .apply = SET(agents[name[0]].command)},
+  {.path = "agents.*.format", .type = kChoice, .harmless = kIfNewAgent,
+   .doc = "How its output is read for steps and token usage.", .preset = "\"text\"", .choices = "text codex claude",
+   .apply = SET(agents[name[0]].format)},
+  {.path = "agents.*.version_args", .type = kStrings, .harmless = kIfNewAgent,
+   .doc = "Arguments that make it print its version.", .apply = SET(agents[name[0]].version_args)},
+  {.path = "agents.*.model_args", .type = kStrings, .harmless = kIfNewAgent,
+   .doc = "Arguments added for `--model`.", .apply = SET(agents[name[0]].model_args)},
+  {.path = "agents.*.hosts", .type = kStrings, .doc = "Its provider's hosts, which checks cannot reach.",
+   .check = IsPattern, .apply = SET(agents[name[0]].hosts)},
+  {.path = "agents.*.key", .doc = "The variable that holds its API key, which checks do not get.",
+   .check = IsVariable, .apply = SET(agents[name[0]].key)},
+  {.path = "agents.*.key_from", .type = kStrings, .doc = "Other variables of the host to take the key from.",
+   .check = IsVariable, .apply = SET(agents[name[0]].key_from)},
+  {.path = "agents.*.base_url", .doc = "Another endpoint for its model. The host must be allowed too.",
+   .check = IsUrl, .apply = SET(agents[name[0]].base_url)},
+  {.path = "agents.*.base_url_env", .doc = "The variable that tells it of that endpoint.",
+   .check = IsVariable, .apply = SET(agents[name[0]].base_url_env)},
+  {.path = "agents.*.base_url_args", .type = kStrings, .doc = "Arguments added when that is set, with `{base_url}`.",
+   .apply = SET(agents[name[0]].base_url_args)},
+  {.path = "agents.*.env.*", .harmless = kIfNewAgent, .doc = "A variable for this agent.",
+   .check_name = IsVariable, .apply = SET(agents[name[0]].env[name[1]])},
+  {.path = "agents.*.read_only", .type = kStrings, .doc = "More paths to show this agent.",
+   .check = IsNotBlank, .is_path = true, .apply = ADD(agents[name[0]].read_only)},
+  {.path = "agents.*.install", .doc = "A hint that is shown when its program is missing.",
+   .apply = SET(agents[name[0]].install)},
+
+  {.path = "verify.setup", .type = kStrings, .harmless = kAlways, .doc = "Shell commands to run before the checks.",
+   .check = IsNotBlank, .apply = SET(setup)},
+  {.path = "verify.commands", .type = kStrings, .harmless = kAlways, .doc = "The checks: shell commands that must all succeed.",
+   .check = IsNotBlank, .apply = SET(checks)},
+
+  {.path = "adapters.memory", .type = kChoice, .harmless = kInert, .choices = "local off embedded-ruvector external-pg"},
+  {.path = "adapters.events", .type = kChoice, .harmless = kInert, .choices = "local off local-jsonl external"},
+  {.path = "adapters.pods", .type = kChoice, .harmless = kInert, .choices = "local off local-solid-rs external"},
+  {.path = "adapters.beads", .type = kChoice, .harmless = kInert, .choices = "local off local-sqlite external"},
+  {.path = "adapters.orchestrator", .type = kChoice, .harmless = kInert, .choices = "local off local-process-manager stdio-bridge"},
+  {.path = "privacy_filter.enabled", .type = kBool, .harmless = kInert},
+  {.path = "privacy_filter.mode", .type = kChoice, .harmless = kInert, .choices = "off local-cpu local-gpu"},
+  {.path = "privacy_filter.port", .type = kInteger, .harmless = kInert, .min = 1, .max = 65535},
+  {.path = "privacy_filter.dtype", .harmless = kInert},
+  {.path = "privacy_filter.model", .harmless = kInert},
+  {.path = "privacy_filter.entities.enabled", .type = kStrings, .harmless = kInert},
+  {.path = "privacy_filter.policy.memory", .type = kChoice, .harmless = kInert, .choices = kPolicies},
+  {.path = "privacy_filter.policy.events", .type = kChoice, .harmless = kInert, .choices = kPolicies},
+  {.path = "privacy_filter.policy.pods", .type = kChoice, .harmless = kInert, .choices = kPolicies},
+  {.path = "privacy_filter.policy.beads", .type = kChoice, .harmless = kInert, .choices = kPolicies},
+  {.path = "privacy_filter.policy.orchestrator", .type = kChoice, .harmless = kInert, .choices = kPolicies},
+  {.path = "privacy_filter.policy.inbound", .type = kChoice, .harmless = kInert, .choices = kPolicies},
+  {.path = "privacy_filter.policy.outbound", .type = kChoice, .harmless = kInert, .choices = kPolicies},
+});
+// clang-format on
+
+constexpr auto kForeignTables = std::to_array<std::string_view>({"compression",
+                                                                 "consultants",
+                                                                 "core",
+                                                                 "desktop",
+                                                                 "dream_machine",
+                                                                 "features",
+                                                                 "federation",
+                                                                 "gpu",
+                                                                 "integrations",
+                                                                 "interaction_plane",
+                                                                 "linked_data",
+                                                                 "llm_marketplace",
+                                                                 "memory",
+                                                                 "memory_hygiene",
+                                                                 "memory_learning",
+                                                                 "mesh",
+                                                                 "model_routing",
+                                                                 "networking",
+                                                                 "observability",
+                                                                 "ontology_monitor",
+                                                                 "payments",
+                                                                 "plugins",
+                                                                 "project_tracking",
+                                                                 "providers",
+                                                                 "security",
+                                                                 "skills",
+                                                                 "sovereign_mesh",
+                                                                 "toolchains",
+                                                                 "voice"});
+
+}  // namespace
+
+std::span<const Key> Keys() { return kKeys; }
+std::span<const std::string_view> ForeignTables() { return kForeignTables; }
+
+}  // namespace agentbox

@@ -1,0 +1,64 @@
+#pragma once
+
+// The one table of manifest keys. Parsing, validation, trust, the schema and the reference page all
+// come from it.
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "agentbox/manifest.h"
+#include "base/json.h"
+
+namespace agentbox {
+
+enum class KeyType : uint8_t {
+  kTable,  // Named by the user, and meaningful even when empty.
+  kBool,
+  kString,
+  kChoice,
+  kStrings,
+  kInteger,
+  kNumber,
+  kSize,      // Read as bytes.
+  kDuration,  // Read as seconds.
+  kPorts,
+};
+
+// When a project's own file may set a key without the user's trust.
+enum class Harmless : uint8_t {
+  kNever,
+  kAlways,
+  kIfTighter,   // It lowers a limit or turns a safeguard on.
+  kIfNewAgent,  // It defines an agent, and names no program by a path of the host.
+  kInert,       // It has no effect, and a warning says so.
+};
+
+struct Key {
+  using Check = absl::Status (*)(std::string_view);
+
+  std::string_view path;  // Dotted; "*" is a name that the user chooses.
+  KeyType type = KeyType::kString;
+  Harmless harmless = Harmless::kNever;
+  std::string_view doc = {};
+  std::string_view preset = {};   // The default, as it would be written.
+  std::string_view choices = {};  // Separated by spaces.
+  double min = 0;
+  double max = 0;
+  Check check = nullptr;       // For a string, or each string of a list.
+  Check check_name = nullptr;  // For the last "*".
+  bool is_path = false;        // Relative to the manifest's directory.
+  void (*apply)(Manifest&, std::span<const std::string> names, const Json&) = nullptr;
+  // For kIfTighter: whether `value` asks for no more than the manifest gives already.
+  bool (*tighter)(const Manifest&, const Json& value) = nullptr;
+};
+
+std::span<const Key> Keys();
+
+// Top-level tables of the wider Agentbox ecosystem, which load with a warning.
+std::span<const std::string_view> ForeignTables();
+
+std::string_view BuiltInManifest();
+
+}  // namespace agentbox

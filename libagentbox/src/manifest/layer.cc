@@ -1,0 +1,228 @@
+#include "manifest/layer.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/unicode.h"
+#include "manifest/values.h"
+
+namespace agentbox {
+namespace {
+
+using enum ManifestFinding::Severity;
+
+constexpr size_t kMaxFindings = 200;
+
+// One walk over a file's tables.
+class Layer {
+ public:
+  Layer(const fs::path& file, Manifest& manifest)
+      : file_(file), before_(manifest), manifest_(manifest) {}
+
+  LayerReport Apply(std::string_view text) {
+    const TomlDocument document = ParseToml(text);
+    if (!document.error.empty())
+      Report(kError, document.error_at, "not valid TOML: " + document.error);
+    VisitChildren(document.root);
+    CheckRecipes(document.root);
+    std::ranges::stable_sort(report_.findings, {}, &ManifestFinding::line);
+    std::ranges::sort(report_.grants);
+    report_.grants.erase(std::ranges::unique(report_.grants).begin(), report_.grants.end());
+    return std::move(report_);
+  }
+
+ private:
+  void Report(ManifestFinding::Severity severity, Position at, std::string message) {
+    if (report_.findings.size() >= kMaxFindings && (severity == kWarning || failed_)) return;
+    failed_ = failed_ || severity == kError;
+    report_.findings.push_back({.severity = severity,
+                                .file = file_,
+                                .line = at.line,
+                                .column = at.column,
+                                .message = std::move(message)});
+  }
+
+  std::string Spelled() const {
+    std::vector<std::string> parts;
+    for (const std::string& part : path_) {
+      parts.push_back(IsWord(part, "_-") && part.size() <= 300
+                          ? part
+                          : Json(TruncateUtf8(part, 300)).Canonical());
+    }
+    return Join(parts, ".");
+  }
+
+  // The segments of `pattern` that lie beyond the first `depth` of the current path, if those
+  // match.
+  std::optional<std::vector<std::string_view>> Beyond(std::string_view pattern,
+                                                      size_t depth) const {
+    if (depth > 0 && !pattern.starts_with(path_[0])) return std::nullopt;
+    std::vector<std::string_view> segments = Split(pattern, '.');
+    if (segments.size() < depth) return std::nullopt;
+    for (size_t i = 0; i < depth; ++i) {
+      if (segments[i] != "*" && segments[i] != path_[i]) return std::nullopt;
+    }
+    segments.erase(segments.begin(), segments.begin() + static_cast<ptrdiff_t>(depth));
+    return segments;
+  }
+
+  void VisitChildren(const TomlNode& table) {
+    for (const TomlNode& child : table.children) {
+      if (failed_ && report_.findings.size() >= kMaxFindings) return;
+      path_.push_back(child.key);
+      Visit(child);
+      path_.pop_back();
+    }
+  }
+
+  void Visit(const TomlNode& node) {
+    const Key* exact = nullptr;
+    bool leads_on = false;
+    for (const Key& key : Keys()) {
+      const auto rest = Beyond(key.path, path_.size());
+      if (rest && rest->empty()) exact = &key;
+      leads_on = leads_on || (rest && !rest->empty());
+    }
+    if (exact != nullptr) {
+      if (Take(*exact, node) && leads_on) VisitChildren(node);
+      if (exact->path == "secrets.*" && node.Find("from_env") != nullptr &&
+          node.Find("from_file") != nullptr) {
+        Report(kError, node.key_at, Spelled() + ": give from_env or from_file, not both");
+      }
+    } else if (leads_on && node.type == TomlNode::Type::kTable) {
+      VisitChildren(node);
+    } else if (leads_on) {
+      Report(kError, node.key_at, Cat(Spelled(), ": expected a table, written [", Spelled(), "]"));
+    } else if (path_.size() == 1 && Has(ForeignTables(), node.key)) {
+      Report(kWarning, node.key_at, Cat('[', node.key, "] has no effect here"));
+    } else {
+      Report(kError, node.key_at,
+             Cat("unknown key ", Spelled(), "; did you mean ", NearestKey(), '?'));
+    }
+  }
+
+  std::string NearestKey() const {
+    std::vector<std::string> siblings;
+    for (const Key& key : Keys()) {
+      // The right key under the wrong table is the likelier mistake.
+      if (key.path.ends_with("." + path_.back()) && !Contains(key.path, "*") &&
+          key.harmless != Harmless::kInert) {
+        return Cat(key.path);
+      }
+      const auto rest = Beyond(key.path, path_.size() - 1);
+      if (rest && !rest->empty()) siblings.emplace_back(rest->front());
+    }
+    std::vector<std::string> nearest = path_;
+    nearest.back() = Nearest(path_.back(), siblings);
+    return Join(nearest, ".");
+  }
+
+  bool Take(const Key& key, const TomlNode& node) {
+    std::vector<std::string> names;
+    const std::vector<std::string_view> pattern = Split(key.path, '.');
+    for (size_t i = 0; i < pattern.size(); ++i) {
+      if (pattern[i] == "*") names.push_back(path_[i]);
+    }
+    const auto fault = [this](Position at, std::string_view why) {
+      Report(kError, at, Cat(Spelled(), ": ", why));
+    };
+    if (key.path == "egress.hosts.*" && node.type == TomlNode::Type::kTable) {
+      fault(node.key_at,
+            "put a name with dots in quotes, as in \"models.lab\" = \"127.0.0.1:11434\"");
+      return false;
+    }
+    if (const absl::Status named =
+            key.check_name == nullptr ? absl::OkStatus() : key.check_name(names.back());
+        !named.ok()) {
+      fault(node.key_at, Cat(named.message()));
+      return false;
+    }
+    const std::optional<Json> value = ReadValue(key, node, fault);
+    if (!value) return false;
+    if (key.harmless == Harmless::kInert) {
+      Report(kWarning, node.key_at, Spelled() + " has no effect here");
+      return true;
+    }
+    if (!IsHarmless(key, names, *value)) NoteGrant(key, *value);
+    key.apply(manifest_, names, key.is_path ? Anchored(*value) : *value);
+    return true;
+  }
+
+  bool IsHarmless(const Key& key, const std::vector<std::string>& names, const Json& value) const {
+    if (key.harmless == Harmless::kIfTighter) return key.tighter(before_, value);
+    if (key.harmless != Harmless::kIfNewAgent) return key.harmless == Harmless::kAlways;
+    const std::string_view program =
+        key.path.ends_with(".command") && !value.items().empty() ? value.items()[0].str() : "";
+    return !before_.agents.contains(names[0]) && !program.starts_with('/') &&
+           !program.starts_with('~');
+  }
+
+  // A list that adds up is one grant for each item, so that reordering it keeps the user's trust.
+  void NoteGrant(const Key& key, const Json& value) {
+    if (!value.is_array() || key.path.starts_with("agents.") ||
+        key.path.ends_with("mirror_files")) {
+      report_.grants.push_back(Cat(Spelled(), " = ", value.Canonical()));
+      return;
+    }
+    for (const Json& item : value.items())
+      report_.grants.push_back(Cat(Spelled(), " += ", item.Canonical()));
+  }
+
+  Json Anchored(const Json& value) const {
+    if (value.is_string()) {
+      const bool relative = !value.str().starts_with('~') && !file_.empty();
+      return relative ? Json((file_.parent_path() / value.str()).native()) : value;
+    }
+    Json::Array items;
+    for (const Json& item : value.items()) items.push_back(Anchored(item));
+    return items;
+  }
+
+  void CheckRecipes(const TomlNode& root) {
+    const TomlNode* egress = root.Find("egress");
+    const TomlNode* used = egress == nullptr ? nullptr : egress->Find("recipes");
+    if (used == nullptr) return;
+    std::vector<std::string> known;
+    for (const auto& [name, recipe] : manifest_.recipes) known.push_back(name);
+    for (const TomlNode& item : used->children) {
+      const std::string name(Trim(item.value.str()));
+      if (!item.value.is_string() || manifest_.recipes.contains(name) ||
+          manifest_.recipes.contains(Lower(name)))
+        continue;
+      if (report_.findings.size() >= kMaxFindings && failed_) return;
+      Report(kError, item.begin,
+             Cat("egress.recipes: there is no recipe '", TruncateUtf8(name, 64), "'; did you mean ",
+                 Nearest(name, known), '?'));
+    }
+  }
+
+  const fs::path& file_;
+  const Manifest before_;
+  Manifest& manifest_;
+  std::vector<std::string> path_;
+  LayerReport report_;
+  bool failed_ = false;
+};
+
+}  // namespace
+
+LayerReport ApplyLayer(std::string_view text, const fs::path& file, Manifest& manifest) {
+  return Layer(file, manifest).Apply(text);
+}
+
+absl::Status ErrorsIn(const std::vector<ManifestFinding>& findings) {
+  std::vector<std::string> errors;
+  for (const ManifestFinding& finding : findings) {
+    if (finding.severity == kError) errors.push_back(finding.ToString());
+  }
+  return errors.empty() ? absl::OkStatus()
+                        : Invalid("the manifest is not valid:\n", Join(errors, "\n"));
+}
+
+std::string ManifestFinding::ToString() const {
+  return Cat(file.empty() ? fs::path("agentbox.toml") : file,
+             line == 0 ? "" : Cat(':', line, ':', column),
+             severity == kError ? ": error: " : ": warning: ", message);
+}
+
+}  // namespace agentbox

@@ -1,0 +1,96 @@
+#include "agentbox/manifest.h"
+#include "agentbox/text.h"
+#include "base/crypto.h"
+#include "base/encoding.h"
+#include "base/error.h"
+#include "manifest/describe.h"
+#include "manifest/layer.h"
+
+namespace agentbox {
+namespace {
+
+constexpr std::string_view kFileName = "agentbox.toml";
+
+fs::path RepositoryRoot(const fs::path& directory) {
+  for (fs::path above = directory; above.has_relative_path(); above = above.parent_path()) {
+    if (Exists(above / ".git")) return above;
+  }
+  return directory;
+}
+
+fs::path FindManifest(const fs::path& directory, const fs::path& root) {
+  for (fs::path above = directory;; above = above.parent_path()) {
+    if (Exists(above / kFileName)) return above / kFileName;
+    if (above == root) return {};
+  }
+}
+
+// Returns the file's grants.
+std::vector<std::string> ApplyFile(const fs::path& file, bool found, Project& project) {
+  // A clone could hold a link to a terminal or a pipe, and reading that would never end.
+  std::error_code ignored;
+  const absl::StatusOr<std::string> text = found && !fs::is_regular_file(file, ignored)
+                                               ? Invalid("it is not a regular file")
+                                               : ReadTextFile(file, Manifest::kMaxBytes);
+  if (!text.ok()) {
+    project.findings.push_back({.file = file, .message = Cat(text.status().message())});
+    return {};
+  }
+  LayerReport report = ApplyLayer(*text, file, project.manifest);
+  project.findings.insert(project.findings.end(), report.findings.begin(), report.findings.end());
+  return std::move(report.grants);
+}
+
+}  // namespace
+
+absl::StatusOr<Project> Project::Load(const fs::path& directory, const fs::path& manifest) {
+  Project project;
+  ABX_ASSIGN_OR_RETURN(project.directory, RealPath(directory));
+  if (!IsDirectory(project.directory)) return Invalid(directory, " is not a directory");
+  project.root = RepositoryRoot(project.directory);
+  project.manifest = Manifest::Default();
+  if (const fs::path own = ConfigDirectory() / kFileName; own.is_absolute() && Exists(own)) {
+    ApplyFile(own, /*found=*/true, project);
+  }
+  project.file = manifest.empty()
+                     ? FindManifest(project.directory, project.root)
+                     : ResolveExisting("." / manifest.parent_path()) / manifest.filename();
+  if (project.file.empty()) return project;
+
+  std::vector<std::string> grants = ApplyFile(project.file, manifest.empty(), project);
+  // A file that the user names, and that did not come with the project, is the user's own word.
+  const bool came_with_project =
+      IsWithin(project.file, project.root) || IsWithin(ResolveExisting(project.file), project.root);
+  if (came_with_project && !grants.empty()) {
+    project.grants = std::move(grants);
+    // The place counts too, since relative paths start there.
+    const fs::path place = project.file.parent_path().lexically_relative(project.root);
+    const Json asked = Json::Object({{"in", place.native()}, {"grants", project.grants}});
+    project.digest = ToHex(AsBytes(Sha256::Of(asked.Canonical())));
+  }
+  return project;
+}
+
+absl::Status Project::status() const { return ErrorsIn(findings); }
+
+std::string Project::ToJson() const {
+  Json::Array listed;
+  for (const ManifestFinding& finding : findings) {
+    const bool is_error = finding.severity == ManifestFinding::Severity::kError;
+    listed.push_back(Json::Object({{"severity", is_error ? "error" : "warning"},
+                                   {"file", finding.file.native()},
+                                   {"line", finding.line},
+                                   {"column", finding.column},
+                                   {"message", finding.message}}));
+  }
+  return Json::Object({{"ok", status().ok()},
+                       {"root", root.native()},
+                       {"file", file.empty() ? Json() : Json(file.native())},
+                       {"findings", listed},
+                       {"grants", grants},
+                       {"digest", digest.empty() ? Json() : Json(digest)},
+                       {"policy", status().ok() ? ManifestToJson(manifest) : Json()}})
+      .Canonical();
+}
+
+}  // namespace agentbox

@@ -1,0 +1,68 @@
+#include "manifest/recipes.h"
+
+#include <set>
+
+#include "base/error.h"
+#include "base/unicode.h"
+#include "net/host.h"
+
+namespace agentbox {
+namespace {
+
+std::string MirrorSetting(const Recipe& recipe) {
+  std::string upper = recipe.mirror_env;
+  for (char& c : upper) c = IsLower(c) ? static_cast<char>(c - 'a' + 'A') : c;
+  for (const std::string& variable : {recipe.mirror_env, upper}) {
+    if (std::string value = GetEnv(variable); !value.empty()) return value;
+  }
+  for (const std::string& file : recipe.mirror_files) {
+    const std::string text = DecodeText(ReadFile(ExpandHome(file), size_t{1} << 20).value_or(""));
+    for (const std::string_view line : Split(text, '\n')) {
+      const size_t equals = line.find('=');
+      if (equals != std::string_view::npos && Trim(line.substr(0, equals)) == recipe.mirror_key) {
+        return ReplaceAll(Trim(line.substr(equals + 1)), "\"", "");
+      }
+    }
+  }
+  return "";
+}
+
+// The user chose the mirror, so it may be on a private network. Its credentials stay outside.
+void AddMirror(const Recipe& recipe, Reach& reach) {
+  const std::string setting = recipe.mirror_env.empty() ? "" : MirrorSetting(recipe);
+  const absl::StatusOr<Url> url = Url::Parse(setting.substr(0, setting.find_first_of(",|")));
+  if (!url.ok() || !Hostname::Parse(url->authority.host).ok()) return;
+  const Authority& at = url->authority;
+  const std::string host = at.port ? Cat(at.host, ':', *at.port) : at.host;
+  reach.egress.allow.push_back(host);
+  reach.egress.private_names.push_back(at.host);
+  reach.env[recipe.mirror_env] = Cat(url->scheme, "://", host, url->path);
+}
+
+}  // namespace
+
+fs::path ExpandHome(std::string_view path) {
+  if (path == "~") return HomeDirectory();
+  return Consume(path, "~/") ? HomeDirectory() / path : fs::path(path);
+}
+
+absl::StatusOr<Reach> ExpandRecipes(const Manifest& manifest) {
+  Reach reach{.egress = manifest.egress, .env = {}};
+  std::vector<std::string>& allow = reach.egress.allow;
+  for (const std::string& name :
+       std::set(manifest.use_recipes.begin(), manifest.use_recipes.end())) {
+    const auto found = manifest.recipes.find(manifest.recipes.contains(name) ? name : Lower(name));
+    if (found == manifest.recipes.end()) return Invalid("there is no recipe '", name, "'");
+    allow.insert(allow.end(), found->second.allow.begin(), found->second.allow.end());
+    AddMirror(found->second, reach);
+  }
+  std::set<std::string> plain;
+  for (const std::string& text : allow) {
+    ABX_ASSIGN_OR_RETURN(const HostPattern pattern, HostPattern::Parse(text));
+    plain.insert(pattern.ToString());
+  }
+  allow.assign(plain.begin(), plain.end());
+  return reach;
+}
+
+}  // namespace agentbox

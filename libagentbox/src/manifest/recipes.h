@@ -1,0 +1,23 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "agentbox/manifest.h"
+#include "base/files.h"
+
+namespace agentbox {
+
+struct Reach {
+  EgressPolicy egress;
+  std::map<std::string, std::string>
+      env;  // Tells the box's package managers of the user's mirrors.
+};
+
+// The manifest's egress with its recipes spelled out, and each pattern once, in its plain form.
+absl::StatusOr<Reach> ExpandRecipes(const Manifest& manifest);
+
+// `path` with a leading "~" replaced.
+fs::path ExpandHome(std::string_view path);
+
+}  // namespace agentbox

@@ -1,0 +1,82 @@
+// The key table as a JSON Schema and as a page of the manual.
+
+#include "agentbox/manifest.h"
+#include "base/strings.h"
+#include "manifest/values.h"
+
+namespace agentbox {
+namespace {
+
+Json Typed(Json type) { return Json::Object({{"type", std::move(type)}}); }
+
+Json SchemaOf(const Key& key) {
+  switch (key.type) {
+    case KeyType::kTable:
+      return Typed("object");
+    case KeyType::kBool:
+      return Typed("boolean");
+    case KeyType::kString:
+      return Typed("string");
+    case KeyType::kChoice:
+      return Json::Object({{"enum", Fields(key.choices, ' ')}});
+    case KeyType::kStrings:
+      return Typed("array").Set("items", Typed("string"));
+    case KeyType::kInteger:
+    case KeyType::kNumber:
+      return Typed(key.type == KeyType::kInteger ? "integer" : "number")
+          .Set("minimum", key.min)
+          .Set("maximum", key.max);
+    case KeyType::kSize:
+    case KeyType::kDuration:
+      return Typed(Json::Array{"string", "number"});
+    case KeyType::kPorts:
+      break;
+  }
+  return Typed("array").Set("items", Typed("integer").Set("minimum", 1).Set("maximum", UINT16_MAX));
+}
+
+Json Insert(Json schema, std::span<const std::string_view> path, const Json& leaf) {
+  if (path.empty()) return leaf;
+  schema.Set("type", "object");
+  if (path[0] == "*") {
+    return schema.Set("additionalProperties",
+                      Insert(schema["additionalProperties"], path.subspan(1), leaf));
+  }
+  Json properties = schema["properties"];
+  properties.Set(path[0], Insert(properties[path[0]], path.subspan(1), leaf));
+  return schema.Set("properties", properties).Set("additionalProperties", false);
+}
+
+std::string_view TrustNeeded(Harmless harmless) {
+  if (harmless == Harmless::kIfTighter) return "to loosen";
+  if (harmless == Harmless::kIfNewAgent) return "to override";
+  return harmless == Harmless::kNever ? "yes" : "no";
+}
+
+}  // namespace
+
+std::string Manifest::JsonSchema() {
+  Json schema = Json::Object(
+      {{"$schema", "http://json-schema.org/draft-07/schema#"}, {"title", "agentbox.toml"}});
+  for (const Key& key : Keys()) {
+    Json leaf = SchemaOf(key);
+    if (!key.doc.empty()) leaf.Set("description", key.doc);
+    schema = Insert(schema, Split(key.path, '.'), leaf);
+  }
+  for (const std::string_view table : ForeignTables())
+    schema = Insert(schema, {&table, 1}, Typed("object"));
+  return schema.Canonical();
+}
+
+std::string Manifest::Reference() {
+  std::string page = "| Key | Value | Default | Needs trust | Meaning |\n|---|---|---|---|---|\n";
+  for (const Key& key : Keys()) {
+    if (key.doc.empty()) continue;
+    Append(page, "| `", ReplaceAll(key.path, "*", "NAME"), "` | ", DescribeType(key), " | ",
+           key.preset.empty() ? "" : Cat('`', key.preset, '`'), " | ", TrustNeeded(key.harmless),
+           " | ", key.doc, " |\n");
+  }
+  return page;
+}
+
+}  // namespace agentbox

@@ -1,0 +1,65 @@
+#pragma once
+
+// HTTP/1 message framing, without any input or output.
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+namespace agentbox {
+
+inline constexpr size_t kMaxHttpHeadBytes = size_t{64} << 10;
+
+struct HttpHead {
+  // The values of the fields of that name, in any case.
+  std::vector<std::string_view> Find(std::string_view name) const;
+  void Remove(std::string_view name);
+  // Replaces every field of that name.
+  void Set(std::string_view name, std::string_view value);
+  std::string ToString() const;
+
+  std::string method;  // Empty in a response.
+  std::string target;
+  unsigned status = 0;
+  std::string reason;
+  unsigned version = 11;
+  std::vector<std::pair<std::string, std::string>> fields;
+};
+
+// The size of the head at the start of `bytes`; nothing while it is incomplete. OutOfRange past
+// kMaxHttpHeadBytes.
+absl::StatusOr<std::optional<size_t>> MeasureHttpHead(std::string_view bytes);
+
+absl::StatusOr<HttpHead> ParseHttpResponse(std::string_view head);
+
+// One request: its head, and where its body ends.
+class HttpRequest {
+ public:
+  // Refuses framing that two servers could read differently.
+  static absl::StatusOr<HttpRequest> Parse(std::string_view head);
+  HttpRequest(HttpRequest&& other) noexcept;
+  HttpRequest& operator=(HttpRequest&& other) noexcept;
+  ~HttpRequest();
+
+  HttpHead& head() { return head_; }
+
+  // Moves what belongs to the body, still in its transfer coding, from `input` to `output`. What is
+  // left is an unfinished chunk header or, once complete(), bytes after the request.
+  absl::Status TakeBody(std::string& input, std::string& output);
+  bool complete() const;
+
+ private:
+  struct Parser;
+  HttpRequest();
+
+  std::unique_ptr<Parser> parser_;
+  HttpHead head_;
+};
+
+}  // namespace agentbox

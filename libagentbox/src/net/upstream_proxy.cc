@@ -1,0 +1,83 @@
+#include "net/upstream_proxy.h"
+
+#include "base/encoding.h"
+#include "base/error.h"
+#include "net/http.h"
+
+namespace agentbox {
+namespace {
+
+std::string EitherCase(const ProxySettings::Environment& environment, const std::string& upper) {
+  const std::string value = environment(Lower(upper));
+  return value.empty() ? environment(upper) : value;
+}
+
+absl::StatusOr<std::optional<UpstreamProxy>> ReadProxy(
+    const ProxySettings::Environment& environment, std::string name) {
+  if (Trim(EitherCase(environment, name)).empty()) name = "ALL_PROXY";
+  const std::string value(Trim(EitherCase(environment, name)));
+  if (value.empty()) return std::optional<UpstreamProxy>();
+  const absl::StatusOr<Url> url = Url::Parse(Contains(value, "://") ? value : "http://" + value);
+  if (!url.ok()) return Explain(name, url.status());
+  if (url->scheme != "http") {
+    return Unready(name, " names a ", url->scheme,
+                   " proxy; set it to an http:// proxy, or unset it");
+  }
+  const std::string credentials =
+      Contains(url->userinfo, ":") ? url->userinfo : url->userinfo + ":";
+  return std::optional(UpstreamProxy{
+      .host = url->authority.host,
+      .port = url->authority.port.value_or(80),
+      .authorization = url->userinfo.empty() ? "" : "Basic " + ToBase64(credentials)});
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> UpstreamProxy::OpenTunnel(int socket, std::string_view to_host,
+                                                      uint16_t to_port,
+                                                      const Patience& patience) const {
+  HttpHead request;
+  request.method = "CONNECT";
+  request.target = Cat(to_host, ':', to_port);
+  request.Set("Host", request.target);
+  if (!authorization.empty()) request.Set("Proxy-Authorization", authorization);
+  ABX_RETURN_IF_ERROR(Send(socket, request.ToString(), patience));
+  std::string answer;
+  std::optional<size_t> size;
+  while (!size) {
+    ABX_RETURN_IF_ERROR(Explain(Cat("the proxy ", host), Receive(socket, answer, patience)));
+    ABX_ASSIGN_OR_RETURN(size, MeasureHttpHead(answer));
+  }
+  ABX_ASSIGN_OR_RETURN(const HttpHead response, ParseHttpResponse(answer.substr(0, *size)));
+  if (response.status / 100 == 2) return answer.substr(*size);
+  return absl::UnavailableError(
+      Cat("the proxy ", host, " answered ", response.status,
+          response.status == 407 ? "; check the user and password in HTTPS_PROXY" : ""));
+}
+
+absl::StatusOr<ProxySettings> ProxySettings::Read(const Environment& environment) {
+  ProxySettings settings;
+  ABX_ASSIGN_OR_RETURN(settings.http_, ReadProxy(environment, "HTTP_PROXY"));
+  ABX_ASSIGN_OR_RETURN(settings.https_, ReadProxy(environment, "HTTPS_PROXY"));
+  const std::string exceptions = ReplaceAll(EitherCase(environment, "NO_PROXY"), " ", ",");
+  for (std::string_view entry : Fields(exceptions, ',')) {
+    settings.all_direct_ = settings.all_direct_ || entry == "*";
+    // As in curl, each entry covers a name and all below it. Addresses cannot match a name.
+    if (!Consume(entry, "*.")) Consume(entry, ".");
+    if (auto pattern = HostPattern::Parse(Cat('.', entry)); pattern.ok()) {
+      settings.direct_.push_back(*std::move(pattern));
+    }
+  }
+  return settings;
+}
+
+const UpstreamProxy* ProxySettings::For(const Hostname& host, uint16_t port,
+                                        bool plain_http) const {
+  for (const HostPattern& pattern : direct_) {
+    if (pattern.MatchesName(host) && pattern.port().value_or(port) == port) return nullptr;
+  }
+  const std::optional<UpstreamProxy>& proxy = plain_http && http_ ? http_ : https_;
+  return proxy && !all_direct_ ? &*proxy : nullptr;
+}
+
+}  // namespace agentbox

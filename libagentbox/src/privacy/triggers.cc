@@ -1,0 +1,111 @@
+#include "privacy/triggers.h"
+
+#include <hs_common.h>
+#include <hs_runtime.h>
+
+#include <algorithm>
+#include <bitset>
+#include <memory>
+
+namespace agentbox {
+namespace {
+
+constexpr size_t kMaxRules = 256;
+
+// The library's own test for this is missing from its scanner-only archive.
+bool CpuRunsVectorscan() {
+#ifdef __x86_64__
+  return __builtin_cpu_supports("sse4.2") && __builtin_cpu_supports("popcnt");
+#else
+  return true;
+#endif
+}
+
+// Null where the CPU cannot run it.
+const hs_database_t* VectorscanDatabase() {
+  static const hs_database_t* const database = [] {
+    hs_database_t* loaded = nullptr;
+    const std::string_view bytes = TriggerDatabase();
+    const bool usable = CpuRunsVectorscan() && BuiltInRules().size() <= kMaxRules &&
+                        hs_deserialize_database(bytes.data(), bytes.size(), &loaded) == HS_SUCCESS;
+    return usable ? loaded : nullptr;
+  }();
+  return database;
+}
+
+hs_scratch_t* ThreadScratch(const hs_database_t* database) {
+  thread_local const std::unique_ptr<hs_scratch_t, decltype(&hs_free_scratch)> scratch(
+      [database] {
+        hs_scratch_t* allocated = nullptr;
+        hs_alloc_scratch(database, &allocated);
+        return allocated;
+      }(),
+      hs_free_scratch);
+  return scratch.get();
+}
+
+struct Collector {
+  std::string_view text;
+  std::vector<Hit>* hits;
+  std::string_view line;
+  std::bitset<kMaxRules> seen;
+};
+
+// NOLINTNEXTLINE(google-runtime-int): Vectorscan's signature.
+int Collect(unsigned rule, unsigned long long /*from*/, unsigned long long end, unsigned /*flags*/,
+            void* context) {
+  Collector& collector = *static_cast<Collector*>(context);
+  const char* last = collector.text.data() + end - 1;
+  if (collector.line.data() == nullptr || last < collector.line.begin() ||
+      last > collector.line.end()) {
+    collector.line = LineAt(collector.text, end - 1);
+    collector.seen.reset();
+  }
+  if (!collector.seen[rule]) collector.hits->push_back({.line = collector.line, .rule = rule});
+  collector.seen[rule] = true;
+  return 0;
+}
+
+void SortHits(std::vector<Hit>& hits) {
+  std::ranges::sort(hits, {}, [](const Hit& hit) { return std::pair(hit.line.data(), hit.rule); });
+}
+
+}  // namespace
+
+const std::deque<Rule>& CompiledRules() {
+  static const auto& rules = *new std::deque<Rule>(BuiltInRules().begin(), BuiltInRules().end());
+  return rules;
+}
+
+std::string_view LineAt(std::string_view text, size_t at) {
+  size_t begin = at;
+  while (begin > 0 && !EndsLine(text[begin - 1])) --begin;
+  while (at < text.size() && !EndsLine(text[at])) ++at;
+  return text.substr(begin, at - begin);
+}
+
+void FindHits(std::string_view text, std::vector<Hit>& hits) {
+  hits.clear();
+  const hs_database_t* database = VectorscanDatabase();
+  Collector collector{.text = text, .hits = &hits, .line = {}, .seen = {}};
+  if (database == nullptr || hs_scan(database, text.data(), static_cast<unsigned>(text.size()), 0,
+                                     ThreadScratch(database), Collect, &collector) != HS_SUCCESS) {
+    FindHitsPortably(text, hits);
+  }
+  SortHits(hits);
+}
+
+void FindHitsPortably(std::string_view text, std::vector<Hit>& hits) {
+  hits.clear();
+  const std::deque<Rule>& rules = CompiledRules();
+  for (size_t rule = 0; rule < rules.size(); ++rule) {
+    for (size_t at = 0; (at = rules[rule].FindTrigger(text, at)) != std::string_view::npos;) {
+      const std::string_view line = LineAt(text, at - 1);
+      hits.push_back({.line = line, .rule = rule});
+      at = std::max(at, static_cast<size_t>(line.end() - text.begin()));
+    }
+  }
+  SortHits(hits);
+}
+
+}  // namespace agentbox

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "agentbox/manifest.h"
+#include "agentbox/runs.h"
+#include "agentbox/state.h"
+#include "base/files.h"
+
+namespace agentbox {
+
+// The stream that lists each run's start and seal, so that a run that is removed shows.
+inline constexpr std::string_view kMainStream = "main";
+
+struct Runs::Context {
+  // OK if work may start: the manifest is valid, and trusted.
+  absl::Status CheckReady() const;
+  fs::path RunDirectory(std::string_view id) const { return state.directory() / "runs" / id; }
+
+  Project project;
+  State state;
+  Journal journal;
+  std::string accepted_digest;
+};
+
+// The file in the secret store that holds `name`.
+absl::StatusOr<fs::path> SecretFile(const State& state, std::string_view name);
+
+}  // namespace agentbox

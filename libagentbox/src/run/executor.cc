@@ -1,0 +1,135 @@
+#include "run/executor.h"
+
+#include "agentbox/text.h"
+#include "base/error.h"
+#include "box/supervisor.h"
+#include "run/policy.h"
+
+namespace agentbox {
+namespace {
+
+constexpr size_t kMaxCommandBytes = size_t{16} << 10;
+constexpr absl::Duration kTick = absl::Milliseconds(50);
+
+Json EndOf(uint64_t number, const Outcome& outcome) {
+  return Json::Object({{"command", number},
+                       {"exit_status", outcome.exit_status()},
+                       {"outcome", outcome.Describe()},
+                       {"limit", outcome.limit.empty() ? Json() : Json(outcome.limit)},
+                       {"elapsed_ms", absl::ToInt64Milliseconds(outcome.elapsed)}});
+}
+
+}  // namespace
+
+BoxObserver Executor::Observe(const Step& step, uint64_t number, OutputLog& log) {
+  BoxObserver observer;
+  observer.on_setup = [this, &step, number](const BoxSetup& setup) {
+    const Json policy = DescribeBox(step.spec, &setup);
+    if (const std::lock_guard lock(mutex_); enforced_policy_.is_null()) enforced_policy_ = policy;
+    std::vector<std::string> words;
+    for (const std::string& word : step.spec.argv)
+      words.push_back(QuoteForShell(recorder_.redactor().Redact(word)));
+    return recorder_.Append(
+        "command.start",
+        Json::Object({{"command", number},
+                      {"role", step.role},
+                      {"line", recorder_.Excerpt(Join(words, " "), kMaxCommandBytes)},
+                      {"policy", policy}}));
+  };
+  observer.on_output = [this, &step, &log](Channel channel, std::string_view bytes) {
+    {
+      const std::lock_guard lock(mutex_);
+      output_left_ -= std::min<uint64_t>(output_left_, bytes.size());
+    }
+    ABX_RETURN_IF_ERROR(log.Feed(channel, bytes));
+    return step.tap && channel == Channel::kStdout ? step.tap(bytes) : absl::OkStatus();
+  };
+  observer.on_decision = std::bind_front(&Recorder::OnDecision, &recorder_);
+  observer.on_traffic = std::bind_front(&Recorder::OnTraffic, &recorder_);
+  observer.on_activity = std::bind_front(&Recorder::OnActivity, &recorder_);
+  if (recorder_.can_approve()) observer.approve = std::bind_front(&Recorder::Approve, &recorder_);
+  return observer;
+}
+
+absl::StatusOr<Outcome> Executor::Supervise(const Box& box, const Step& step) {
+  {
+    const std::lock_guard lock(mutex_);
+    running_.insert(&box);
+    if (cancelled_) box.Cancel();
+    if (size_) box.Resize(*size_);
+  }
+  if (step.spec.input.kind == Input::Kind::kWritten) {
+    // A command need not read its input.
+    box.Write(step.input).IgnoreError();
+    box.CloseInput();
+  }
+  absl::Status delivered;
+  while (delivered.ok() && !box.WaitFor(kTick)) delivered = recorder_.DeliverEvents();
+  {
+    const std::lock_guard lock(mutex_);
+    running_.erase(&box);
+  }
+  ABX_RETURN_IF_ERROR(delivered);
+  return box.Wait();
+}
+
+absl::StatusOr<CommandResult> Executor::Run(Step step) {
+  uint64_t number = 0;
+  {
+    const std::lock_guard lock(mutex_);
+    if (cancelled_) return absl::CancelledError("the run was cancelled");
+    number = commands_++;
+    step.spec.limits.output = output_left_;
+  }
+  OutputLog log(recorder_, {.command = number,
+                            .capture = step.capture,
+                            .terminal = step.spec.terminal.has_value(),
+                            .show_stdout = step.show_stdout});
+  CommandResult result;
+  {
+    ABX_ASSIGN_OR_RETURN(const Box box,
+                         BoxAccess::Start(step.spec, privileges_, Observe(step, number, log)));
+    ABX_ASSIGN_OR_RETURN(result.outcome, Supervise(box, step));
+  }
+  ABX_RETURN_IF_ERROR(log.Finish(result));
+  if (step.tap) ABX_RETURN_IF_ERROR(step.tap(""));
+  ABX_RETURN_IF_ERROR(recorder_.Queue("command.end", EndOf(number, result.outcome)));
+  return result;
+}
+
+absl::StatusOr<std::string> Executor::Ask(BoxSpec spec) const {
+  spec.limits = {.output = size_t{16} << 20, .timeout = absl::Seconds(30)};
+  std::string answer;
+  const auto collect = [&answer](Channel channel, std::string_view bytes) {
+    if (channel == Channel::kStdout) answer += bytes;
+    return absl::OkStatus();
+  };
+  ABX_ASSIGN_OR_RETURN(const Box box, BoxAccess::Start(spec, privileges_, {.on_output = collect}));
+  ABX_ASSIGN_OR_RETURN(const Outcome outcome, box.Wait());
+  if (!outcome.ok()) return Unready(spec.argv[0], " ended with ", outcome.Describe());
+  return answer;
+}
+
+void Executor::Cancel() {
+  const std::lock_guard lock(mutex_);
+  cancelled_ = true;
+  for (const Box* box : running_) box->Cancel();
+}
+
+bool Executor::cancelled() const {
+  const std::lock_guard lock(mutex_);
+  return cancelled_;
+}
+
+void Executor::Resize(TerminalSize size) {
+  const std::lock_guard lock(mutex_);
+  size_ = size;
+  for (const Box* box : running_) box->Resize(size);
+}
+
+Json Executor::enforced_policy() const {
+  const std::lock_guard lock(mutex_);
+  return enforced_policy_;
+}
+
+}  // namespace agentbox

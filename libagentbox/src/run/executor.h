@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <set>
+
+#include "box/layout.h"
+#include "run/output_log.h"
+#include "run/recorder.h"
+
+namespace agentbox {
+
+// One box to run on the record.
+struct Step {
+  std::string_view role;  // "agent", "command", "setup" or "check".
+  BoxSpec spec;
+  std::string input = {};
+  size_t capture = 0;
+  bool show_stdout = true;
+  // Sees standard output before redaction, and then an empty piece at its end.
+  std::function<absl::Status(std::string_view)> tap = {};
+};
+
+// Runs a session's boxes and records what happens in them. Safe on any thread.
+class Executor {
+ public:
+  Executor(Recorder& recorder, BoxPrivileges privileges, uint64_t output_limit)
+      : recorder_(recorder), privileges_(std::move(privileges)), output_left_(output_limit) {}
+
+  absl::StatusOr<CommandResult> Run(Step step);
+  // For the library's own questions about a workspace. Returns the output; nothing is recorded.
+  absl::StatusOr<std::string> Ask(BoxSpec spec) const;
+
+  void Cancel();
+  bool cancelled() const;
+  void Resize(TerminalSize size);
+
+  // What the first agent or command was really given; null if none has run.
+  Json enforced_policy() const;
+
+ private:
+  BoxObserver Observe(const Step& step, uint64_t number, OutputLog& log);
+  absl::StatusOr<Outcome> Supervise(const Box& box, const Step& step);
+
+  Recorder& recorder_;
+  BoxPrivileges privileges_;
+  mutable std::mutex mutex_;
+  std::set<const Box*> running_;
+  uint64_t commands_ = 0;
+  uint64_t output_left_;
+  bool cancelled_ = false;
+  std::optional<TerminalSize> size_;
+  Json enforced_policy_;
+};
+
+}  // namespace agentbox

@@ -1,0 +1,94 @@
+#include "run/git.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/subprocess.h"
+
+namespace agentbox {
+
+Git Git::InCheckout(const fs::path& directory) {
+  // Optional locks would let `git status` rewrite the index, and a partial clone would fetch.
+  std::vector<std::string> env = {"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"};
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view variable = *entry;
+    // Inside a hook, git's own variables would point at another repository or index.
+    const bool redirects = variable.starts_with("GIT_") && !variable.starts_with("GIT_CONFIG");
+    if (!redirects && !variable.starts_with("LC_ALL=") && !variable.starts_with("AGENTBOX_"))
+      env.emplace_back(variable);
+  }
+  return {{"-C", directory, "-c", "core.fsmonitor=false"}, std::move(env)};
+}
+
+Git Git::Own(const fs::path& git_directory, const fs::path& work_tree, const fs::path& index) {
+  return {
+      {"-C", work_tree, "-c", "core.protectNTFS=false", "-c", "core.fsync=none", "-c", "gc.auto=0"},
+      {"LC_ALL=C", "PATH=" + GetEnv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null",
+       "GIT_ATTR_NOSYSTEM=1", Cat("GIT_DIR=", git_directory), Cat("GIT_WORK_TREE=", work_tree),
+       Cat("GIT_INDEX_FILE=", index)}};
+}
+
+absl::Status Git::Stream(const std::vector<std::string>& arguments, std::string_view input,
+                         const ByteSink& sink) const {
+  const std::optional<fs::path> program = FindInPath("git");
+  if (!program) return Unready("git is not in PATH; install it");
+  std::vector<std::string> argv = {*program};
+  argv.insert(argv.end(), options_.begin(), options_.end());
+  argv.insert(argv.end(), arguments.begin(), arguments.end());
+  ABX_ASSIGN_OR_RETURN(const UniqueFd input_file, MemoryFile(input));
+  ABX_ASSIGN_OR_RETURN(const Finished finished,
+                       RunProgram(std::move(argv), env_, input_file.get(), sink));
+  if (!finished.status)
+    return Unready(
+        "cannot tell whether git succeeded: this process ignores SIGCHLD or reaps every child");
+  if (*finished.status == 0) return absl::OkStatus();
+  if (Contains(finished.errors, "No space left") || Contains(finished.errors, "Out of diskspace") ||
+      Contains(finished.errors, "quota exceeded") || Contains(finished.errors, "unable to write")) {
+    return SystemError(ENOSPC, Cat("run git ", arguments[0]));
+  }
+  std::vector<std::string_view> lines = Fields(finished.errors, '\n');
+  lines.resize(std::min<size_t>(lines.size(), 6));
+  return Unready("git ", arguments[0], " failed: ", Join(lines, "; "));
+}
+
+absl::StatusOr<std::string> Git::Run(const std::vector<std::string>& arguments,
+                                     std::string_view input) const {
+  std::string output;
+  ABX_RETURN_IF_ERROR(Stream(arguments, input, [&output](std::string_view piece) {
+    output += piece;
+    return absl::OkStatus();
+  }));
+  return output;
+}
+
+absl::StatusOr<std::string> Git::Line(const std::vector<std::string>& arguments) const {
+  ABX_ASSIGN_OR_RETURN(std::string output, Run(arguments));
+  if (output.ends_with('\n')) output.pop_back();
+  return output;
+}
+
+absl::StatusOr<Repository> Repository::Open(const fs::path& root) {
+  if (!Exists(root / ".git")) {
+    return Unready(root,
+                   " is not in a git repository; run `git init` and commit, or use `abx exec` to "
+                   "work in place");
+  }
+  const Git git = Git::InCheckout(root);
+  ABX_ASSIGN_OR_RETURN(const std::string facts,
+                       git.Line({"rev-parse", "--show-object-format", "--path-format=absolute",
+                                 "--git-common-dir"}));
+  const absl::StatusOr<std::string> head =
+      git.Line({"rev-parse", "--verify", "--quiet", "HEAD^{commit}"});
+  if (!head.ok())
+    return Unready("the repository ", root,
+                   " has no commit yet; make one with `git add -A && git commit`");
+  const size_t newline = facts.find('\n');
+  return Repository{.root = root,
+                    .git_directory = facts.substr(newline + 1),
+                    .object_format = facts.substr(0, newline),
+                    .head = *head};
+}
+
+}  // namespace agentbox

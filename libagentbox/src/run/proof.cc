@@ -1,0 +1,175 @@
+// Receipts for runs, and checking the record as a whole.
+
+#include <fcntl.h>
+
+#include <map>
+#include <set>
+
+#include "base/encoding.h"
+#include "base/error.h"
+#include "journal/chain_check.h"
+#include "journal/journal_impl.h"
+#include "journal/receipt_writer.h"
+#include "run/records.h"
+#include "run/summary.h"
+
+namespace agentbox {
+namespace {
+
+Json Subject(std::string_view name, std::string_view algorithm, const std::string& digest) {
+  return Json::Object(
+      {{"name", name}, {"digest", Json::Object({{std::string(algorithm), digest}})}});
+}
+
+// A run that was signed with a key that has since been replaced is exported with that key.
+absl::StatusOr<Journal> JournalThatSigned(const Runs::Context& context, const StreamState& stream) {
+  const absl::StatusOr<Checkpoint> checkpoint = Checkpoint::Open(stream.checkpoint);
+  if (!checkpoint.ok() || checkpoint->signer == context.journal.identity().public_key())
+    return context.journal;
+  for (const Identity& identity : context.state.KnownIdentities()) {
+    if (identity.public_key() == checkpoint->signer)
+      return Journal::Open(context.state.directory() / "journal", identity);
+  }
+  return context.journal;
+}
+
+// What the main stream says of each run: the digest of its summary, or empty if it only started.
+absl::StatusOr<std::map<std::string, std::string>> ListedRuns(const Journal& journal) {
+  std::map<std::string, std::string> runs;
+  const absl::Status read = journal.Read(kMainStream, 0, [&runs](const Event& event) {
+    if (event.kind != "run.start" && event.kind != "run.seal") return true;
+    const Json data = Json::Parse(event.data).value_or(Json());
+    runs[data["run"].bytes()] = data["summary_sha256"].bytes();
+    return true;
+  });
+  // A damaged main stream gets its own verdict.
+  if (!read.ok() && !absl::IsNotFound(read) && !absl::IsDataLoss(read)) return read;
+  return runs;
+}
+
+absl::StatusOr<Verification> VerifyStream(const Runs::Context& context, const std::string& name,
+                                          const std::vector<PublicKey>& signers,
+                                          const std::string* sealed_as) {
+  absl::StatusOr<Verification> result = context.journal.Verify(name, signers);
+  if (absl::IsNotFound(result.status()))
+    result = Altered("the journal lists it, but it has been removed");
+  ABX_RETURN_IF_ERROR(result.status());
+  if (sealed_as != nullptr && !sealed_as->empty() && result->verdict != Verdict::kAltered) {
+    ABX_ASSIGN_OR_RETURN(const StreamInfo stream, context.journal.Stream(name));
+    const std::string summary = LoadSummary(context, stream).value_or(Json()).Canonical();
+    if (!stream.sealed || ToHex(AsBytes(Sha256::Of(summary))) != *sealed_as) {
+      result = Altered("it does not end in the seal that the main stream lists");
+    }
+  }
+  // The main stream is never sealed.
+  if (name == kMainStream && result->verdict == Verdict::kUnsealed) {
+    result->verdict = Verdict::kTrusted;
+    result->reason.clear();
+  }
+  result->stream = name;
+  return result;
+}
+
+}  // namespace
+
+absl::Status Runs::ExportTo(std::string_view run, const ExportOptions& options,
+                            const Writer& out) const {
+  ABX_ASSIGN_OR_RETURN(const RunResult result, Get(run));
+  ABX_ASSIGN_OR_RETURN(const StreamState stream,
+                       JournalAccess::Of(context_->journal).Load(result.id));
+  ReceiptPlan plan;
+  plan.disclosure = options.disclosure;
+  ABX_ASSIGN_OR_RETURN(plan.summary, LoadSummary(*context_, stream.Info()));
+  if (!stream.sealed) plan.summary.Set("status", RunStatusName(result.status));
+  if (const std::optional<PatchSummary> patch = ResultFrom(plan.summary).patch) {
+    plan.subjects = {Subject("patch", "sha256", patch->sha256),
+                     Subject("result", "gitTree", patch->tree)};
+  }
+  if (options.embed_patch) {
+    ABX_ASSIGN_OR_RETURN(plan.patch, PatchToShare(*context_, result, options.allow_secrets));
+  }
+  ABX_ASSIGN_OR_RETURN(const Journal signer, JournalThatSigned(*context_, stream));
+  return WriteReceipt(JournalAccess::Of(signer), stream, plan, out);
+}
+
+absl::StatusOr<std::string> Runs::Export(std::string_view run, const ExportOptions& options) const {
+  std::string receipt;
+  ABX_RETURN_IF_ERROR(ExportTo(run, options, [&receipt](std::string_view piece) {
+    receipt += piece;
+    return absl::OkStatus();
+  }));
+  return receipt;
+}
+
+absl::Status Runs::ExportFile(std::string_view run, const ExportOptions& options,
+                              const fs::path& file) const {
+  std::error_code ignored;
+  if (Exists(file) && !fs::is_regular_file(file, ignored)) {
+    // A pipe or a device is written to, never replaced.
+    ABX_ASSIGN_OR_RETURN(const UniqueFd fd, OpenFile(file, O_WRONLY));
+    return ExportTo(run, options, [&](std::string_view piece) {
+      return WriteAll(fd.get(), piece, file.native());
+    });
+  }
+  ABX_ASSIGN_OR_RETURN(
+      AtomicFile out, AtomicFile::Create(ResolveExisting(file), options.embed_patch ? 0600 : 0666));
+  ABX_RETURN_IF_ERROR(
+      ExportTo(run, options, [&out](std::string_view piece) { return out.Write(piece); }));
+  return out.Commit(/*replace=*/true);
+}
+
+absl::StatusOr<std::string> Runs::Signer(std::string_view run) const {
+  ABX_ASSIGN_OR_RETURN(const std::string id, ResolveRun(*context_, run));
+  ABX_ASSIGN_OR_RETURN(const StreamInfo stream, context_->journal.Stream(id));
+  ABX_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(stream.checkpoint));
+  return checkpoint.signer.did();
+}
+
+std::optional<RunResult> AttestedRun(const Verification& verification) {
+  const Json statement = Json::Parse(verification.statement, kMaxJsonDepth + 2).value_or(Json());
+  const Json& predicate = statement["predicate"];
+  if (predicate["id"].str() != verification.stream || !predicate["status"].is_string())
+    return std::nullopt;
+  return ResultFrom(predicate);
+}
+
+absl::StatusOr<std::vector<Verification>> Runs::VerifyChain(std::string_view run,
+                                                            std::string_view signer) const {
+  std::vector<PublicKey> signers = {context_->journal.identity().public_key()};
+  for (const Identity& identity : context_->state.KnownIdentities())
+    signers.push_back(identity.public_key());
+  if (!signer.empty()) {
+    ABX_ASSIGN_OR_RETURN(const PublicKey key, PublicKey::Parse(signer));
+    signers.push_back(key);
+  }
+  // Read before the streams, so that a run which starts meanwhile does not seem to be missing.
+  ABX_ASSIGN_OR_RETURN(const auto listed, ListedRuns(context_->journal));
+  std::vector<std::string> names;
+  if (run.empty()) {
+    ABX_ASSIGN_OR_RETURN(const std::vector<StreamInfo> streams, context_->journal.Streams());
+    ABX_ASSIGN_OR_RETURN(const std::vector<std::string> ids, RunIds(*context_));
+    std::set<std::string> seen;
+    for (const StreamInfo& stream : streams) names.push_back(*seen.insert(stream.name).first);
+    for (const auto& entry : listed) {
+      if (!seen.contains(entry.first)) names.push_back(entry.first);
+    }
+    if (!ids.empty() && !seen.contains(Cat(kMainStream)) && seen.contains(ids[0]))
+      names.emplace_back(kMainStream);
+  } else {
+    ABX_ASSIGN_OR_RETURN(std::string id, run == kMainStream || listed.contains(Cat(run))
+                                             ? Cat(run)
+                                             : ResolveRun(*context_, run));
+    names.push_back(std::move(id));
+  }
+  std::vector<Verification> results;
+  for (const std::string& name : names) {
+    const auto entry = listed.find(name);
+    ABX_ASSIGN_OR_RETURN(
+        Verification result,
+        VerifyStream(*context_, name, signers, entry == listed.end() ? nullptr : &entry->second));
+    results.push_back(std::move(result));
+  }
+  return results;
+}
+
+}  // namespace agentbox

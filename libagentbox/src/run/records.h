@@ -1,0 +1,26 @@
+#pragma once
+
+// Finding and reading recorded runs.
+
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "run/context.h"
+
+namespace agentbox {
+
+// Oldest first.
+absl::StatusOr<std::vector<std::string>> RunIds(const Runs::Context& context);
+
+// The id that `run` stands for.
+absl::StatusOr<std::string> ResolveRun(const Runs::Context& context, std::string_view run);
+
+// The seal's summary, or else the start's, marked as interrupted.
+absl::StatusOr<Json> LoadSummary(const Runs::Context& context, const StreamInfo& stream);
+
+// The run's patch file, if it is intact and may leave the state directory.
+absl::StatusOr<fs::path> PatchToShare(const Runs::Context& context, const RunResult& result,
+                                      bool allow_secrets);
+
+}  // namespace agentbox

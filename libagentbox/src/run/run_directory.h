@@ -1,0 +1,33 @@
+#pragma once
+
+#include "base/files.h"
+
+namespace agentbox {
+
+// A run's files in the state directory:
+//   project   where it was started; locked for as long as the run is alive
+//   patch
+//   scratch/  workspaces, removed at the end
+class RunDirectory {
+ public:
+  static absl::StatusOr<RunDirectory> Create(const fs::path& path, const fs::path& project);
+
+  static fs::path ProjectOf(const fs::path& path);
+  // Whether the process that records the run still lives.
+  static bool IsLive(const fs::path& path);
+  static fs::path PatchIn(const fs::path& path) { return path / "patch"; }
+  static fs::path ScratchIn(const fs::path& path) { return path / "scratch"; }
+
+  fs::path patch() const { return PatchIn(path_); }
+  fs::path scratch() const { return ScratchIn(path_); }
+  const fs::path& path() const { return path_; }
+  void Release() { lock_.Reset(); }
+
+ private:
+  RunDirectory(fs::path path, UniqueFd lock) : path_(std::move(path)), lock_(std::move(lock)) {}
+
+  fs::path path_;
+  UniqueFd lock_;
+};
+
+}  // namespace agentbox

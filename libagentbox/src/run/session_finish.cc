@@ -1,0 +1,157 @@
+// A session after its last command: patch, checks and seal.
+
+#include <algorithm>
+
+#include <absl/time/clock.h>
+
+#include "base/error.h"
+#include "box/workspace_scan.h"
+#include "run/patch.h"
+#include "run/session_impl.h"
+#include "run/summary.h"
+
+namespace agentbox {
+namespace {
+
+using enum SessionOptions::Workspace;
+
+RunStatus StatusOf(const Outcome& failure) {
+  if (failure.ending == Outcome::Ending::kTimedOut) return RunStatus::kTimedOut;
+  return failure.ending == Outcome::Ending::kCancelled ? RunStatus::kCancelled : RunStatus::kFailed;
+}
+
+}  // namespace
+
+Session::Impl::~Impl() {
+  if (!started_) {
+    RemoveTree(directory_.path()).IgnoreError();
+  } else if (!finished_) {
+    executor_.Cancel();
+    Finish(std::nullopt).IgnoreError();
+  }
+}
+
+absl::StatusOr<RunResult> Session::Impl::Finish(
+    const absl::StatusOr<std::optional<Outcome>>& work) {
+  const std::lock_guard once(finish_mutex_);
+  if (finished_) return *finished_;
+  {
+    std::unique_lock lock(mutex_);
+    finishing_ = true;
+    idle_.wait(lock, [this] { return running_ == 0; });
+  }
+  // From here on, only this thread changes result_.
+  absl::Status failure = absl::IsCancelled(work.status()) ? absl::OkStatus() : work.status();
+  // Even after a failure, whatever work was done is saved.
+  if (maker_) failure.Update(SavePatch());
+  if (failure.ok()) failure = Conclude(work.value_or(std::nullopt));
+  if (!failure.ok()) {
+    result_.status = RunStatus::kInterrupted;
+    result_.outcome = recorder_.Excerpt(Cat(failure.message()), 2000);
+  }
+  // This comes first so that, on a full disk, it makes room for the seal.
+  CleanUp();
+
+  recorder_.ReportHosts(result_);
+  if (const Json enforced = executor_.enforced_policy(); !enforced.is_null())
+    result_.policy = enforced.Canonical();
+  result_.elapsed = absl::Now() - result_.started;
+  const absl::StatusOr<Json> sealed = recorder_.Seal(SummaryOf(result_));
+  failure.Update(sealed.status());
+  directory_.Release();
+  home_lock_.Reset();
+  failure.Update(recorder_.DeliverEvents());
+  if (!failure.ok()) {
+    const std::string kept = maker_ && !result_.patch && Exists(workspace_)
+                                 ? Cat("; its files are kept in ", workspace_)
+                                 : "";
+    const std::string message = Cat("run ", id_, " was interrupted: ", failure.message(), kept);
+    return finished_.emplace(absl::Status(failure.code(), recorder_.redactor().Redact(message)));
+  }
+  RunResult result = ResultFrom(*sealed);
+  result.project = context_->project.root;
+  return finished_.emplace(std::move(result));
+}
+
+absl::Status Session::Impl::Conclude(const std::optional<Outcome>& work) {
+  if (mode_ == kInPlace && prepared_) {
+    for (const fs::path& repository : ScanWorkspace(workspace_).repositories) {
+      if (Has(repositories_before_, repository) || result_.warnings.size() >= 20) continue;
+      ABX_RETURN_IF_ERROR(
+          Warn(Cat("the box made ", repository.lexically_relative(workspace_),
+                   "; git runs programs that are named in it, so read or remove it first")));
+    }
+  }
+  if (work) {
+    result_.exit_status = work->exit_status();
+    result_.outcome =
+        result_.outcome.empty() ? work->Describe() : Cat(work->Describe(), ": ", result_.outcome);
+    if (!work->ok()) {
+      result_.status = StatusOf(*work);
+      return absl::OkStatus();
+    }
+  }
+  result_.status = result_.checks.empty() ? RunStatus::kUnchecked : RunStatus::kPassed;
+  const absl::Status checked = executor_.cancelled() ? absl::CancelledError("") : RunChecks();
+  if (!absl::IsCancelled(checked)) return checked;
+  result_.status = RunStatus::kCancelled;
+  return absl::OkStatus();
+}
+
+absl::Status Session::Impl::SavePatch() {
+  if (!maker_) return absl::OkStatus();
+  recorder_.Tell(Progress::Kind::kPhase, "Taking the patch").IgnoreError();
+  // Ignored files that the agent added to git on purpose. Only a box may read its repository.
+  const std::string added = executor_
+                                .Ask({.argv = {"git", "-c", "core.fsmonitor=false", "ls-files",
+                                               "-z", "--cached", "--ignored", "--exclude-standard"},
+                                      .workspace = workspace_})
+                                .value_or("");
+  ABX_ASSIGN_OR_RETURN(const std::string tree, maker_->Snapshot(workspace_, added));
+  ABX_ASSIGN_OR_RETURN(result_.patch, TakePatch(maker_->git(), maker_->base(), tree,
+                                                recorder_.redactor(), directory_.patch()));
+  return recorder_.Append("patch", SummaryOf(result_)["patch"]);
+}
+
+absl::Status Session::Impl::RunChecks() {
+  if (result_.checks.empty()) return absl::OkStatus();
+  // The checks share a workspace and a HOME that the agent never saw.
+  BoxSpec box = policy_.box;
+  box.workspace = workspace_;
+  box.home = directory_.scratch() / "check-home";
+  ABX_RETURN_IF_ERROR(MakePrivateDirectories(box.home));
+  if (maker_ && result_.patch) {
+    box.workspace = directory_.scratch() / "check";
+    ABX_RETURN_IF_ERROR(
+        maker_->CheckOutPatched(box.workspace, directory_.patch(), result_.patch->tree));
+  }
+  for (CheckResult& check : result_.checks) {
+    ABX_RETURN_IF_ERROR(recorder_.Tell(
+        Progress::Kind::kPhase, Cat(check.setup ? "Setting up: " : "Checking: ", check.command)));
+    box.argv = {"/bin/sh", "-c", check.command};
+    ABX_ASSIGN_OR_RETURN(const CommandResult ran,
+                         executor_.Run({.role = check.setup ? "setup" : "check", .spec = box}));
+    check.passed = ran.outcome.ok();
+    check.exit_status = ran.outcome.exit_status();
+    check.outcome = ran.outcome.Describe();
+    if (check.passed) continue;
+    result_.status = StatusOf(ran.outcome);
+    if (check.setup || result_.status != RunStatus::kFailed) break;
+  }
+  return absl::OkStatus();
+}
+
+void Session::Impl::CleanUp() {
+  const bool unsaved = maker_ && !result_.patch;
+  if (!(keep_workspace_ && prepared_) && !unsaved) {
+    RemoveTree(directory_.scratch()).IgnoreError();
+    return;
+  }
+  for (const char* name : {"check", "check-home", "history", "home"})
+    RemoveTree(directory_.scratch() / name).IgnoreError();
+  if (!unsaved && mode_ != kInPlace)
+    recorder_.Tell(Progress::Kind::kPhase, Cat("The workspace is kept in ", workspace_))
+        .IgnoreError();
+}
+
+}  // namespace agentbox

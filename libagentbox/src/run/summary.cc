@@ -1,0 +1,182 @@
+#include "run/summary.h"
+
+#include <array>
+
+#include "journal/event.h"
+
+namespace agentbox {
+namespace {
+
+constexpr std::array<std::string_view, 7> kStatusNames = {
+    "passed", "failed", "unchecked", "timed_out", "cancelled", "interrupted", "running"};
+
+Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+uint64_t Count(const Json& value) { return value.count().value_or(0); }
+uint16_t Port(const Json& value) { return static_cast<uint16_t>(Count(value)); }
+
+std::optional<int> ExitStatus(const Json& value) {
+  return value.count() ? std::optional(static_cast<int>(Count(value))) : std::nullopt;
+}
+
+template <typename Item, typename Convert>
+Json Each(const std::vector<Item>& items, Convert convert) {
+  Json::Array array;
+  for (const Item& item : items) array.push_back(convert(item));
+  return array;
+}
+
+Json PatchToJson(const PatchSummary& patch) {
+  const auto file = [](const FileChange& change) {
+    return Json::Object({{"path", change.path},
+                         {"change", change.change},
+                         {"from", OrNull(change.from)},
+                         {"flags", change.flags}});
+  };
+  const auto finding = [](const PatchFinding& found) {
+    return Json::Object({{"path", found.path}, {"rule", found.rule}});
+  };
+  return Json::Object({{"sha256", patch.sha256},
+                       {"bytes", patch.bytes},
+                       {"tree", patch.tree},
+                       {"file_count", patch.file_count},
+                       {"files", Each(patch.files, file)},
+                       {"findings", Each(patch.findings, finding)},
+                       {"holds_granted_secret", patch.holds_granted_secret}});
+}
+
+PatchSummary PatchFrom(const Json& json) {
+  PatchSummary patch{.sha256 = json["sha256"].bytes(),
+                     .bytes = Count(json["bytes"]),
+                     .tree = json["tree"].bytes(),
+                     .file_count = Count(json["file_count"]),
+                     .holds_granted_secret = json["holds_granted_secret"].is_true()};
+  for (const Json& file : json["files"].items()) {
+    patch.files.push_back({file["path"].bytes(), file["change"].bytes(), file["from"].bytes(),
+                           file["flags"].strings()});
+  }
+  for (const Json& found : json["findings"].items())
+    patch.findings.push_back({found["path"].bytes(), found["rule"].bytes()});
+  return patch;
+}
+
+Json HostsToJson(const RunResult& result) {
+  const auto use = [](const HostUse& host) {
+    return Json::Object({{"host", host.host},
+                         {"port", host.port},
+                         {"connections", host.connections},
+                         {"sent", host.sent},
+                         {"received", host.received}});
+  };
+  const auto denial = [](const HostDenial& host) {
+    return Json::Object({{"host", host.host},
+                         {"port", host.port},
+                         {"reason", host.reason},
+                         {"count", host.count},
+                         {"allow", OrNull(host.allow)}});
+  };
+  return Json::Object(
+      {{"allowed", Each(result.allowed, use)}, {"denied", Each(result.denied, denial)}});
+}
+
+template <typename Number>
+void AddTo(std::optional<Number>& total, const std::optional<Number>& more) {
+  if (more) total = total.value_or(0) + *more;
+}
+
+}  // namespace
+
+std::string_view RunStatusName(RunStatus status) {
+  return kStatusNames[static_cast<size_t>(status)];
+}
+
+Json UsageToJson(const Usage& usage) {
+  return Json::Object(
+      {{"input", usage.input},
+       {"cached", usage.cached},
+       {"cache_write", usage.cache_write},
+       {"output", usage.output},
+       {"reasoning", usage.reasoning},
+       {"total", usage.input && usage.output ? Json(*usage.input + *usage.output) : Json()},
+       {"cost_usd", usage.cost_usd}});
+}
+
+void AddTo(Usage& total, const Usage& more) {
+  for (const auto count :
+       {&Usage::input, &Usage::cached, &Usage::cache_write, &Usage::output, &Usage::reasoning}) {
+    AddTo(total.*count, more.*count);
+  }
+  AddTo(total.cost_usd, more.cost_usd);
+}
+
+Json SummaryOf(const RunResult& result) {
+  const auto check = [](const CheckResult& step) {
+    return Json::Object({{"command", step.command},
+                         {"setup", step.setup},
+                         {"passed", step.passed},
+                         {"exit_status", step.exit_status},
+                         {"outcome", step.outcome}});
+  };
+  return Json::Object({{"id", result.id},
+                       {"kind", result.kind},
+                       {"status", RunStatusName(result.status)},
+                       {"outcome", OrNull(result.outcome)},
+                       {"exit_status", result.exit_status},
+                       {"agent", OrNull(result.agent)},
+                       {"agent_version", OrNull(result.agent_version)},
+                       {"model", OrNull(result.model)},
+                       {"task", OrNull(result.task)},
+                       {"started", FormatTimestamp(result.started)},
+                       {"elapsed_ms", absl::ToInt64Milliseconds(result.elapsed)},
+                       {"base_commit", OrNull(result.base_commit)},
+                       {"patch", result.patch ? PatchToJson(*result.patch) : Json()},
+                       {"checks", Each(result.checks, check)},
+                       {"hosts", HostsToJson(result)},
+                       {"usage", UsageToJson(result.usage)},
+                       {"policy", Json::Parse(result.policy).value_or(Json())},
+                       {"warnings", result.warnings}});
+}
+
+RunResult ResultFrom(const Json& summary) {
+  RunResult result;
+  result.id = summary["id"].bytes();
+  result.kind = summary["kind"].bytes();
+  result.status = RunStatus::kInterrupted;
+  for (size_t i = 0; i < kStatusNames.size(); ++i) {
+    if (summary["status"].str() == kStatusNames[i]) result.status = static_cast<RunStatus>(i);
+  }
+  result.outcome = summary["outcome"].bytes();
+  result.exit_status = ExitStatus(summary["exit_status"]);
+  result.agent = summary["agent"].bytes();
+  result.agent_version = summary["agent_version"].bytes();
+  result.model = summary["model"].bytes();
+  result.task = summary["task"].bytes();
+  absl::ParseTime(absl::RFC3339_full, summary["started"].bytes(), &result.started, nullptr);
+  result.elapsed = absl::Milliseconds(Count(summary["elapsed_ms"]));
+  result.base_commit = summary["base_commit"].bytes();
+  if (summary["patch"].is_object()) result.patch = PatchFrom(summary["patch"]);
+  for (const Json& step : summary["checks"].items()) {
+    result.checks.push_back({step["command"].bytes(), step["setup"].is_true(),
+                             step["passed"].is_true(), ExitStatus(step["exit_status"]),
+                             step["outcome"].bytes()});
+  }
+  for (const Json& host : summary["hosts"]["allowed"].items()) {
+    result.allowed.push_back({host["host"].bytes(), Port(host["port"]), Count(host["connections"]),
+                              Count(host["sent"]), Count(host["received"])});
+  }
+  for (const Json& host : summary["hosts"]["denied"].items()) {
+    result.denied.push_back({host["host"].bytes(), Port(host["port"]), host["reason"].bytes(),
+                             Count(host["count"]), host["allow"].bytes()});
+  }
+  const Json& usage = summary["usage"];
+  result.usage = {usage["input"].count(),  usage["cached"].count(),    usage["cache_write"].count(),
+                  usage["output"].count(), usage["reasoning"].count(), usage["cost_usd"].number()};
+  result.policy = summary["policy"].Canonical();
+  result.warnings = summary["warnings"].strings();
+  return result;
+}
+
+std::string RunResult::ToJson() const {
+  return SummaryOf(*this).Set("project", OrNull(project)).Canonical();
+}
+
+}  // namespace agentbox

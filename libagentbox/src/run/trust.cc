@@ -1,0 +1,107 @@
+// A project's manifest arrives with a clone, so it grants nothing until the user agrees.
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <set>
+
+#include "agentbox/text.h"
+#include "base/crypto.h"
+#include "base/encoding.h"
+#include "base/error.h"
+#include "manifest/authoring.h"
+#include "manifest/layer.h"
+#include "net/host.h"
+#include "run/context.h"
+
+namespace agentbox {
+namespace {
+
+fs::path TrustFile(const State& state, const Project& project) {
+  const std::string place = Cat(project.root, '\0', project.file);
+  return state.directory() / "trust" / ToHex(AsBytes(Sha256::Of(place)));
+}
+
+// Trusts the project as it now is, unless it asks for more than `agreed`. A box that is running
+// there could have changed the file since it was written.
+absl::StatusOr<Project> TrustWithin(const State& state, const Project& before, const fs::path& file,
+                                    std::vector<std::string> agreed) {
+  ABX_ASSIGN_OR_RETURN(Project after, Project::Load(before.directory, file));
+  std::ranges::sort(agreed);
+  if (after.status().ok() && std::ranges::includes(agreed, after.grants))
+    ABX_RETURN_IF_ERROR(state.Trust(after));
+  return after;
+}
+
+}  // namespace
+
+bool State::IsTrusted(const Project& project) const {
+  return project.digest.empty() ||
+         ReadFile(TrustFile(*this, project), 256).value_or("") == project.digest;
+}
+
+absl::Status State::Trust(const Project& project) const {
+  ABX_RETURN_IF_ERROR(project.status());
+  if (project.digest.empty()) return absl::OkStatus();
+  ABX_RETURN_IF_ERROR(Create());
+  const fs::path file = TrustFile(*this, project);
+  ABX_RETURN_IF_ERROR(MakePrivateDirectories(file.parent_path()));
+  return ReplaceFile(file, project.digest, 0600);
+}
+
+absl::Status State::Distrust(const Project& project) const {
+  return RemoveTree(TrustFile(*this, project));
+}
+
+absl::StatusOr<Project> State::InitProject(const Project& project) const {
+  const fs::path file = project.file.empty() ? project.root / "agentbox.toml" : project.file;
+  if (Exists(file))
+    return absl::AlreadyExistsError(Cat(file, " exists already; `abx check` shows what it does"));
+  const std::string text = StarterManifest(project.root);
+  ABX_RETURN_IF_ERROR(CreateFile(file, text, 0666));
+  Manifest scratch = Manifest::Default();
+  return TrustWithin(*this, project, file, ApplyLayer(text, file, scratch).grants);
+}
+
+absl::StatusOr<Project> State::AllowHosts(const Project& project,
+                                          const std::vector<std::string>& patterns) const {
+  ABX_RETURN_IF_ERROR(project.status());
+  const fs::path file = project.file.empty() ? project.root / "agentbox.toml" : project.file;
+  const fs::path real = ResolveExisting(file);
+  if (IsWithin(file, project.root) && !IsWithin(real, project.root)) {
+    return Refused(file, " is a link to a file outside the project; edit ", real, " by hand");
+  }
+  struct stat status{};
+  const bool exists = stat(real.c_str(), &status) == 0;
+  ABX_ASSIGN_OR_RETURN(const std::string before,
+                       exists ? ReadFile(real, Manifest::kMaxBytes) : std::string());
+
+  std::set<std::string> present;
+  for (const std::string& entry : project.manifest.egress.allow) {
+    if (const auto parsed = HostPattern::Parse(entry); parsed.ok())
+      present.insert(parsed->ToString());
+  }
+  std::string text = before;
+  std::vector<std::string> agreed =
+      IsTrusted(project) ? project.grants : std::vector<std::string>();
+  for (const std::string& pattern : patterns) {
+    ABX_ASSIGN_OR_RETURN(const HostPattern parsed, HostPattern::Parse(pattern));
+    agreed.push_back("egress.allow += " + QuoteJson(parsed.ToString()));
+    if (!present.insert(parsed.ToString()).second) continue;
+    ABX_ASSIGN_OR_RETURN(text, WithAllowedHost(text, parsed.ToString()));
+  }
+  if (text != before)
+    ABX_RETURN_IF_ERROR(ReplaceFile(real, text, exists ? status.st_mode & 0777 : 0666));
+  return Exists(file) ? TrustWithin(*this, project, file, std::move(agreed)) : project;
+}
+
+absl::Status Runs::Context::CheckReady() const {
+  ABX_RETURN_IF_ERROR(project.status());
+  if (accepted_digest == project.digest || state.IsTrusted(project)) return absl::OkStatus();
+  return Refused(project.file, " asks for what only you can grant:\n  ",
+                 Join(project.grants, "\n  "),
+                 accepted_digest.empty() ? "" : "\nThe digest that was given does not match that.",
+                 "\nIf you agree, run `abx trust`; in CI, pass --trust ", project.digest);
+}
+
+}  // namespace agentbox

@@ -1,0 +1,31 @@
+#include "agentbox/runtime.h"
+
+#include "base/error.h"
+#include "run/context.h"
+
+namespace agentbox {
+
+absl::StatusOr<Runtime> Runtime::Open(const RuntimeOptions& options) {
+  ABX_ASSIGN_OR_RETURN(Project project, Project::Load(options.project, options.manifest_file));
+  if (options.manifest) {
+    project = {.directory = project.directory, .root = project.root, .manifest = *options.manifest};
+  }
+  ABX_ASSIGN_OR_RETURN(State state, State::Locate(options.state));
+  ABX_RETURN_IF_ERROR(state.Create());
+  ABX_ASSIGN_OR_RETURN(Identity identity,
+                       options.identity ? *options.identity : state.LoadIdentity());
+  ABX_ASSIGN_OR_RETURN(Journal journal,
+                       Journal::Open(state.directory() / "journal", std::move(identity)));
+  return Runtime(Runs(std::make_shared<const Runs::Context>(
+      Runs::Context{.project = std::move(project),
+                    .state = std::move(state),
+                    .journal = std::move(journal),
+                    .accepted_digest = Lower(Trim(options.trust))})));
+}
+
+const Project& Runtime::project() const { return runs_.context_->project; }
+const State& Runtime::state() const { return runs_.context_->state; }
+const Journal& Runtime::journal() const { return runs_.context_->journal; }
+const Identity& Runtime::identity() const { return journal().identity(); }
+
+}  // namespace agentbox
