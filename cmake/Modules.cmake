@@ -2,6 +2,10 @@
 
 set(AGENTBOX_WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers
     $<$<BOOL:${AGENTBOX_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC bug 105329: a false alarm for "literal" + std::string.
+  list(APPEND AGENTBOX_WARNINGS -Wno-restrict)
+endif()
 
 add_library(agentbox_options INTERFACE)
 target_link_libraries(agentbox_options INTERFACE agentbox_headers)

@@ -1,0 +1,16 @@
+# The C++ tests. tests/e2e and tests/interop are run by pytest; see CONTRIBUTING.md.
+
+find_package(Catch2 REQUIRED)
+include(Catch)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/*.cc support/*.cc)
+add_executable(unit_tests ${sources})
+get_property(modules GLOBAL PROPERTY AGENTBOX_MODULES)
+target_link_libraries(unit_tests PRIVATE ${modules} agentbox_static_deps
+  $<IF:$<VERSION_LESS:${Catch2_VERSION},3>,Catch2::Catch2,Catch2::Catch2WithMain>)
+target_include_directories(unit_tests PRIVATE .)
+# Optimising assertions costs far more than running them.
+target_compile_options(unit_tests PRIVATE -O0)
+set_property(SOURCE support/fixtures.cc PROPERTY COMPILE_DEFINITIONS "AGENTBOX_SOURCE=\"${PROJECT_SOURCE_DIR}\"")
+add_dependencies(unit_tests agentbox_helper)
+catch_discover_tests(unit_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED" TIMEOUT 300)

@@ -65,6 +65,11 @@ void Transaction::Put(std::string_view key, std::string_view value) {
   Note(mdb_put(txn_, table_, &name, &data, 0));
 }
 
+void Transaction::Erase(std::string_view key) {
+  MDB_val name = ToVal(key);
+  Note(mdb_del(txn_, table_, &name, nullptr));
+}
+
 void Transaction::Scan(std::string_view prefix, std::string_view first, const Visitor& visit) {
   MDB_cursor* cursor = nullptr;
   Note(mdb_cursor_open(txn_, table_, &cursor));

@@ -24,6 +24,7 @@ class Transaction {
 
   std::optional<std::string_view> Get(std::string_view key);
   void Put(std::string_view key, std::string_view value);
+  void Erase(std::string_view key);
   // Visits the keys that start with `prefix`, from `first` on, until `visit` returns false.
   void Scan(std::string_view prefix, std::string_view first, const Visitor& visit);
 

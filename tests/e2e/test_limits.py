@@ -1,0 +1,68 @@
+"""Runaway commands end cleanly. Each is bounded itself, so a limit that fails cannot hurt the machine."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from support.world import ABX, fake_secret, processes_with, wait_until
+
+FORKS = "import os, time\nfor _ in range(9):\n try: os.fork()\n except OSError: pass\ntime.sleep(30)"
+HOG = "import time; held = [b'x' * 2**20 for _ in range(600)]; time.sleep(30)"
+FLOOD = "import time; print('x' * 50_000_000); time.sleep(30)"
+
+
+def cgroups_named(names):
+    return [path for name in names for path in Path("/sys/fs/cgroup").glob(f"**/{name}")]
+
+
+@pytest.mark.parametrize("setting, script, limit", [
+    ("pids = 40", FORKS, "pids"), ("memory = '128m'", HOG, "memory"), ("output = '1m'", FLOOD, "output"),
+], ids=["forks", "memory", "output"])
+def test_a_limit_ends_the_box_and_is_named(world, setting, script, limit):
+    marker = fake_secret()
+    world.write({"agentbox.toml": f"[box]\n{setting}\n"})
+    world.abx("exec", "python3", "-c", "pass")
+    done = world.abx("exec", "python3", "-c", script, marker, status=137)
+    result = world.json("show")
+    assert f"over the {limit} limit" in done.stderr and len(done.stdout) <= 2**20
+    assert limit == "output" or f"({result['policy']['enforced_by'][limit]})" in result["outcome"]
+    assert not processes_with(marker)
+    world.abx("verify-chain", "last")
+
+
+def test_temporary_space_is_limited(world):
+    world.write({"agentbox.toml": "box.tmp = '2m'"})
+    world.box("head -c 1000000 /dev/zero > /tmp/a")
+    assert "/tmp full" in world.box("head -c 3000000 /dev/zero > /tmp/a", status=1).stderr
+
+
+def test_cpus_are_limited(world):
+    world.write({"agentbox.toml": "box.cpus = 0.5"})
+    cpus = world.box("nproc; cat /proc/self/cgroup").stdout
+    by = world.json("show")["policy"]["enforced_by"]["cpus"]
+    assert cpus.startswith("1\n") if by == "affinity" else by == "cgroup" and "agentbox-" in cpus
+
+
+def test_require_limits_refuses_a_watchdog(world):
+    world.box("true")
+    watched = "watchdog" in world.json("show")["policy"]["enforced_by"].values()
+    world.write({"agentbox.toml": "[box]\nrequire_limits = true\ncpus = 64\n"})
+    world.abx("trust")
+    done = world.box("touch ran", status=125 if watched else 0)
+    assert (world.repo / "ran").exists() != watched
+    assert ("require_limits" in done.stderr) == watched
+
+
+def test_killing_abx_leaves_no_process_cgroup_mount_or_secret(world):
+    marker, secret = fake_secret(), fake_secret()
+    world.manifest("[secrets.KEY]\nfrom_env = 'KEY'\n")
+    mounts = Path("/proc/self/mountinfo").read_text()
+    child = world.spawn(ABX, "exec", "sh", "-c", f"trap '' TERM HUP; cat /proc/self/cgroup; echo ready; sleep 600; : {marker}",
+                        env={"KEY": secret})
+    names = {os.path.basename(line.strip()) for line in iter(child.stdout.readline, "ready\n") if "agentbox-" in line}
+    assert bool(cgroups_named(names)) == bool(names)
+    child.kill()
+    wait_until(lambda: not processes_with(marker) and not cgroups_named(names))
+    assert Path("/proc/self/mountinfo").read_text() == mounts
+    assert secret.encode() not in world.stored_bytes()

@@ -1,0 +1,85 @@
+"""Servers on loopback for a box to reach."""
+
+import http.server
+import socketserver
+import ssl
+import threading
+
+
+class Handler(http.server.SimpleHTTPRequestHandler):
+    """Serves files, answers /hello, and echoes what is posted."""
+
+    protocol_version = "HTTP/1.1"
+
+    def do_GET(self):
+        if self.path == "/hello":
+            return self.reply(f"hello {self.headers['Host']}".encode())
+        return super().do_GET()
+
+    def do_POST(self):
+        if self.headers.get("Transfer-Encoding") != "chunked":
+            return self.reply(self.rfile.read(int(self.headers["Content-Length"])))
+        body = b""
+        while size := int(self.rfile.readline(), 16):
+            body += self.rfile.read(size + 2)[:-2]
+        self.rfile.readline()
+        return self.reply(body)
+
+    def reply(self, body):
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_request(self, *_):
+        self.server.requests.append(f"{self.headers['Host']}{self.path}")
+
+    def log_message(self, *_):
+        pass
+
+
+def start(world, server):
+    server.daemon_threads = True
+    server.port = server.server_address[1]
+    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+    world.cleanups.append(lambda: (server.shutdown(), server.server_close()))
+    return server
+
+
+def make_certificate(world, name):
+    """A private authority in ca.pem, and a certificate from it."""
+    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "2"]
+    world.call("openssl", "req", "-x509", *key, "-subj", "/CN=Test CA", "-keyout", "ca.key", "-out", "ca.pem", cwd=world.root)
+    world.call("openssl", "req", "-x509", *key, "-subj", f"/CN={name}", "-addext", f"subjectAltName=DNS:{name}",
+               "-addext", "basicConstraints=CA:FALSE", "-CA", "ca.pem", "-CAkey", "ca.key",
+               "-keyout", "server.key", "-out", "server.pem", cwd=world.root)
+    return world.root / "server.pem", world.root / "server.key"
+
+
+def serve_http(world, tls_name=None):
+    """Serves world.root / "www". With a name, over TLS from an authority that the host's variables trust."""
+    directory = world.root / "www"
+    directory.mkdir(exist_ok=True)
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), lambda *a: Handler(*a, directory=directory))
+    server.requests = []
+    if tls_name:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(*make_certificate(world, tls_name))
+        server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
+        server.handle_error = lambda *_: None
+        for variable in ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS"):
+            world.env[variable] = str(world.root / "ca.pem")
+    return start(world, server)
+
+
+def serve_tcp(world, talk):
+    """Calls `talk` with each client's socket."""
+    class Server(socketserver.ThreadingTCPServer):
+        request_queue_size = 1024
+
+    return start(world, Server(("127.0.0.1", 0), lambda client, *_: talk(client)))
+
+
+def echo(client):
+    while data := client.recv(65536):
+        client.sendall(data)
