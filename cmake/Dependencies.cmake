@@ -3,7 +3,7 @@
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-find_package(absl REQUIRED)
+find_package(absl REQUIRED GLOBAL)
 find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
 pkg_check_modules(ABX_HS REQUIRED IMPORTED_TARGET libhs)
 pkg_check_modules(ABX_RE2 REQUIRED IMPORTED_TARGET re2)

@@ -17,7 +17,7 @@ add_custom_command(OUTPUT filters.cc COMMAND agentbox_compile_filters filters.cc
 
 # The box helper runs inside boxes, where no library can be counted on, so it is static.
 add_executable(agentbox_helper src/box/helper/main.cc src/box/helper/enter.cc src/box/helper/init.cc
-               filters.cc)
+               src/box/helper/probe.cc filters.cc)
 target_include_directories(agentbox_helper PRIVATE src)
 target_compile_options(agentbox_helper PRIVATE ${AGENTBOX_WARNINGS} -Os -fno-exceptions -fno-sanitize=all)
 target_link_options(agentbox_helper PRIVATE -static -s -fno-sanitize=all LINKER:--gc-sections)
@@ -27,6 +27,7 @@ set_target_properties(agentbox_helper PROPERTIES OUTPUT_NAME abx-box
 agentbox_embed(helper.cc EmbeddedHelper "${helper_directory}/abx-box" agentbox_helper)
 
 agentbox_embed(builtin.cc BuiltInManifest "${CMAKE_CURRENT_SOURCE_DIR}/data/builtin.toml")
+agentbox_embed(apparmor.cc ShippedAppArmorProfile "${CMAKE_CURRENT_SOURCE_DIR}/data/abx-box.apparmor")
 
 # The modules, lowest floor first.
 agentbox_module(base)
@@ -38,15 +39,37 @@ agentbox_module(privacy USES base SOURCES rules.cc)
 agentbox_module(egress USES net)
 agentbox_module(journal USES identity privacy)
 agentbox_module(box USES egress SOURCES helper.cc)
-agentbox_module(run USES box journal manifest)
+agentbox_module(run USES box journal manifest SOURCES apparmor.cc)
 agentbox_module(runtime USES run urn)
 set_property(SOURCE src/base/text.cc PROPERTY COMPILE_DEFINITIONS "AGENTBOX_VERSION=\"${PROJECT_VERSION}\"")
 
 get_property(modules GLOBAL PROPERTY AGENTBOX_MODULES)
 list(TRANSFORM modules REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE objects)
 
+add_library(agentbox_shared SHARED ${objects})
 add_library(agentbox_archive STATIC ${objects})
-set_target_properties(agentbox_archive PROPERTIES OUTPUT_NAME agentbox)
+foreach(library agentbox_shared agentbox_archive)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME agentbox)
+  target_compile_features(${library} PUBLIC cxx_std_20)
+  target_include_directories(${library} PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
+                             "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+endforeach()
+
+set(exports "${PROJECT_SOURCE_DIR}/cmake/exports.map")
+set_target_properties(agentbox_shared PROPERTIES EXPORT_NAME agentbox LINK_DEPENDS "${exports}"
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_link_libraries(agentbox_shared PUBLIC ${AGENTBOX_PUBLIC_DEPS} PRIVATE ${AGENTBOX_PRIVATE_DEPS}
+                      $<BUILD_INTERFACE:agentbox_options>)
+# A name lookup may outlive its box on a thread of ours, so the library must never be unloaded.
+target_link_options(agentbox_shared PRIVATE "LINKER:--version-script=${exports},-z,nodelete")
+add_library(agentbox::agentbox ALIAS agentbox_shared)
+
+set_target_properties(agentbox_archive PROPERTIES EXPORT_NAME static)
+target_link_libraries(agentbox_archive INTERFACE
+                      "$<INSTALL_INTERFACE:${AGENTBOX_PUBLIC_DEPS};agentbox::dependencies>")
+add_library(agentbox_static INTERFACE)
+target_link_libraries(agentbox_static INTERFACE agentbox_archive agentbox_shared_deps)
+add_library(agentbox::static ALIAS agentbox_static)
 
 # What this project's own programs link: the public headers, the archive, and static dependencies.
 add_library(agentbox_program INTERFACE)

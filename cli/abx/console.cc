@@ -88,7 +88,7 @@ absl::Status Write(int fd, std::string_view bytes) {
 
 absl::Status WriteForeign(int fd, std::string_view bytes) {
   if (!IsTerminal(fd)) return Write(fd, bytes);
-  const bool colour = Styled(fd, Style::kBold, "") != "";
+  const bool colour = !Styled(fd, Style::kBold, "").empty();
   std::string shown;
   bool coloured = false;
   while (!bytes.empty()) {

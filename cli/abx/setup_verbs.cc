@@ -1,5 +1,8 @@
 #include <unistd.h>
 
+#include <array>
+
+#include "agentbox/doctor.h"
 #include "agentbox/text.h"
 #include "console.h"
 #include "open.h"
@@ -67,6 +70,32 @@ Exit Check(const Arguments& arguments) {
   return Print(out);
 }
 
+Exit Doctor(const Arguments& arguments) {
+  if (arguments.Has("apparmor-profile")) {
+    ABX_TRY(const std::string profile, agentbox::AppArmorProfile());
+    return Print(profile);
+  }
+  ABX_TRY(const State state, LocateState(arguments));
+  ABX_TRY(const Project project, LoadProject(arguments));
+  constexpr std::array<std::pair<Style, std::string_view>, 3> kLevels = {
+      {{Style::kGood, "ok"}, {Style::kWarn, "warning"}, {Style::kBad, "FAILED"}}};
+  bool sound = true;
+  std::vector<std::string> rows;
+  for (const agentbox::Diagnosis& found : agentbox::Diagnose(project, state)) {
+    sound = sound && found.level != agentbox::Diagnosis::Level::kFailure;
+    const auto& [style, word] = kLevels[static_cast<size_t>(found.level)];
+    rows.push_back(arguments.json() ? found.ToJson()
+                                    : Text(Styled(STDOUT_FILENO, style, Padded(word, 9)),
+                                           Padded(OneLine(found.subject), 14),
+                                           OneLine(found.detail, 4000), '\n'));
+  }
+  const int status = sound ? kSuccess : kNegative;
+  if (!arguments.json()) return Print(Joined(rows, ""), status);
+  return Print(JsonObject({{"ok", sound ? "true" : "false"},
+                           {"findings", Text('[', Joined(rows, ","), ']')}}),
+               status);
+}
+
 Exit Trust(const Arguments& arguments) {
   ABX_TRY(const State state, LocateState(arguments));
   ABX_TRY(const Project project, LoadProject(arguments));
@@ -128,7 +157,7 @@ Exit Secret(const Arguments& arguments) {
                 "other users can see a command line; type the value when asked, or pipe it in");
   if (action == "list" && name.empty()) {
     ABX_TRY(std::vector<std::string> names, state.SecretNames());
-    for (std::string& each : names) each = arguments.json() ? QuoteJson(each) : each + '\n';
+    for (std::string& each : names) each = arguments.json() ? QuoteJson(each) : Text(each, '\n');
     return Print(arguments.json() ? Text('[', Joined(names, ","), "]\n") : Joined(names, ""));
   }
   if ((action != "set" && action != "rm") || name.empty())
@@ -162,6 +191,11 @@ VerbGroup SetupVerbs() {
                     {"--schema", "", "Print a JSON Schema for editors"},
                     kJson},
         .run = Check},
+       {.name = "doctor",
+        .summary = "Test that boxes start and hold here, and say how to fix what does not",
+        .example = "abx doctor",
+        .options = {{"--apparmor-profile", "", "Print the profile that Ubuntu 24.04 needs"}, kJson},
+        .run = Doctor},
        {.name = "trust",
         .summary = "Agree to what the project's manifest asks for",
         .example = "abx trust",

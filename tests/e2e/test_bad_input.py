@@ -9,29 +9,45 @@ from support.world import ABX
 RUN = ["run", "custom", "--task", "x", "--command", "true"]
 
 
-@pytest.mark.parametrize("argv, status, words", [
-    (["run", "codex", "--task", "x"], 125, "npm install -g @openai/codex"),
-    (["run", "codx", "--task", "x"], 125, "use claude, codex, custom"),
-    (["run", "custom", "--task", "x"], 125, "--command"),
-    (["run", "custom", "--task", "x", "--", "./uncommitted"], 125, "commit it"),
-    (["run", "custom", "--command", "true"], 2, "--task"),
-    (["run", "custom", "--command", "true", "--task", " "], 125, "the task is empty"),
-    (["run", "custom", "--command", "true", "--task", "x" * 100001], 125, "100,000 bytes"),
-    (["run", "custom", "--command", "true", "--task-file", "missing"], 125, "No such file"),
-    ([*RUN, "--verify", ""], 125, "a check is empty"),
-    ([*RUN, "--allow", "http://a.test/"], 125, "not a URL"),
-    ([*RUN, "--env", "UNSET"], 2, "not set"),
-    ([*RUN, "--timeout", "soon"], 2, "like 90s"),
-    ([*RUN, "--frobnicate"], 2, "abx run --help"),
-    (["exec"], 2, "no command"),
-    (["frobnicate"], 2, "abx --help"),
-    (["show"], 125, "nothing has been run"),
-    (["diff", "abc"], 125, "abx list"),
-    (["verify-receipt", "missing.json"], 125, "No such file"),
-    (["verify-receipt", "README.md", "--signer", ""], 2, "not a public key"),
-    (["list", "--state", "."], 125, "holds other files"),
-    (["urn", "parse", "urn:agentbox:pod:x"], 1, "needs an owner"),
-], ids=lambda value: value if isinstance(value, str) else "")
+@pytest.mark.parametrize(
+    "argv, status, words",
+    [
+        (["run", "codex", "--task", "x"], 125, "npm install -g @openai/codex"),
+        (["run", "codx", "--task", "x"], 125, "use claude, codex, custom"),
+        (["run", "custom", "--task", "x"], 125, "--command"),
+        (["run", "custom", "--task", "x", "--", "./uncommitted"], 125, "commit it"),
+        (["run", "custom", "--command", "true"], 2, "--task"),
+        (
+            ["run", "custom", "--command", "true", "--task", " "],
+            125,
+            "the task is empty",
+        ),
+        (
+            ["run", "custom", "--command", "true", "--task", "x" * 100001],
+            125,
+            "100,000 bytes",
+        ),
+        (
+            ["run", "custom", "--command", "true", "--task-file", "missing"],
+            125,
+            "No such file",
+        ),
+        ([*RUN, "--verify", ""], 125, "a check is empty"),
+        ([*RUN, "--allow", "http://a.test/"], 125, "not a URL"),
+        ([*RUN, "--env", "UNSET"], 2, "not set"),
+        ([*RUN, "--timeout", "soon"], 2, "like 90s"),
+        ([*RUN, "--frobnicate"], 2, "abx run --help"),
+        (["exec"], 2, "no command"),
+        (["frobnicate"], 2, "abx --help"),
+        (["show"], 125, "nothing has been run"),
+        (["diff", "abc"], 125, "abx list"),
+        (["verify-receipt", "missing.json"], 125, "No such file"),
+        (["verify-receipt", "README.md", "--signer", ""], 2, "not a public key"),
+        (["list", "--state", "."], 125, "holds other files"),
+        (["urn", "parse", "urn:agentbox:pod:x"], 1, "needs an owner"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
 def test_one_clear_message(world, argv, status, words):
     done = world.abx(*argv, status=status, env={"PATH": "/usr/bin:/bin"})
     assert words in done.stderr
@@ -51,8 +67,13 @@ def test_no_repository_and_no_commit(world):
 def test_a_missing_key_names_the_variable(world):
     world.write({"bin/codex": "#!/bin/sh\n"}, under=world.home)
     env = {"PATH": f"{world.home}/bin:{world.env['PATH']}"}
-    assert "set OPENAI_API_KEY" in world.abx("run", "codex", "--task", "x", env=env, status=125).stderr
-    world.abx("run", "codex", "--task", "x", env=env | {"OPENAI_API_KEY": "made-up-key"})
+    assert (
+        "set OPENAI_API_KEY"
+        in world.abx("run", "codex", "--task", "x", env=env, status=125).stderr
+    )
+    world.abx(
+        "run", "codex", "--task", "x", env=env | {"OPENAI_API_KEY": "made-up-key"}
+    )
 
 
 def test_a_broken_manifest_stops_work_but_not_reading(world):
@@ -73,31 +94,52 @@ def on_a_small_disk(world, script):
     """Runs `script` with 4 MiB at $DISK, in a mount namespace of its own."""
     disk = world.home / "disk"
     disk.mkdir()
-    return world.call("unshare", "--map-root-user", "--mount", "sh", "-c", f'mount -t tmpfs -o size=4m none "$DISK"; {script}',
-                      env={"DISK": str(disk), "AGENTBOX_STATE": str(disk / "state")})
+    return world.call(
+        "unshare",
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        f'mount -t tmpfs -o size=4m none "$DISK"; {script}',
+        env={"DISK": str(disk), "AGENTBOX_STATE": str(disk / "state")},
+    )
 
 
-@pytest.mark.parametrize("agent", ["seq 9000000; sleep 600", "head -c 9000000 /dev/urandom > big; true"])
+@pytest.mark.parametrize(
+    "agent", ["seq 9000000; sleep 600", "head -c 9000000 /dev/urandom > big; true"]
+)
 def test_a_full_disk_stops_the_run_and_work_resumes_with_space(world, agent):
-    done = on_a_small_disk(world, f"""
+    done = on_a_small_disk(
+        world,
+        f"""
         {ABX} run custom -q --task x --command '{agent}'; echo $?
         mount -o remount,size=64m "$DISK"
-        {ABX} show --json && {ABX} verify-chain >/dev/null && {ABX} run custom -q --json --task x --command true""")
+        {ABX} show --json && {ABX} verify-chain >/dev/null && {ABX} run custom -q --json --task x --command true""",
+    )
     status, first, second = done.stdout.splitlines()
     assert status == "125"
     assert "free some disk space" in done.stderr and done.stderr.count("\n") == 1
-    assert [json.loads(line)["status"] for line in (first, second)] == ["interrupted", "unchecked"]
+    assert [json.loads(line)["status"] for line in (first, second)] == [
+        "interrupted",
+        "unchecked",
+    ]
     assert world.git("status", "--porcelain") == ""
 
 
 def test_a_disk_that_is_full_from_the_start(world):
-    done = on_a_small_disk(world, f'{ABX} id >/dev/null; cat /dev/zero > "$DISK/fill" 2>/dev/null; {ABX} exec -- touch ran; echo $?')
+    done = on_a_small_disk(
+        world,
+        f'{ABX} id >/dev/null; cat /dev/zero > "$DISK/fill" 2>/dev/null; {ABX} exec -- touch ran; echo $?',
+    )
     assert done.stdout == "125\n" and "free some disk space" in done.stderr
     assert not (world.repo / "ran").exists()
 
 
 def test_apply_on_a_full_disk_leaves_the_checkout_alone(world):
     world.run("echo edit > README.md; head -c 9000000 /dev/zero > zeros")
-    done = on_a_small_disk(world, f"""
-        git clone -q . "$DISK/clone"; cd "$DISK/clone"; {ABX} apply --state {world.state}; echo $?; git status --porcelain""")
+    done = on_a_small_disk(
+        world,
+        f"""
+        git clone -q . "$DISK/clone"; cd "$DISK/clone"; {ABX} apply --state {world.state}; echo $?; git status --porcelain""",
+    )
     assert done.stdout == "125\n" and "free some disk space" in done.stderr

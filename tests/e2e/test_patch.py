@@ -15,12 +15,31 @@ mkdir -p .github && echo 9 > .github/ci.yml
 
 
 def test_every_kind_of_change_survives_the_patch(world):
-    world.commit({"long.txt": "line\n" * 50, "gone": "x", "becomes": "x", ".gitignore": "*.log\n"})
+    world.commit(
+        {
+            "long.txt": "line\n" * 50,
+            "gone": "x",
+            "becomes": "x",
+            ".gitignore": "*.log\n",
+        }
+    )
     result = world.run(EVERY_KIND, "--verify", "test -x README.md -a -L link")
-    files = {file["path"]: file for file in result["patch"]["files"] if isinstance(file["path"], str)}
+    files = {
+        file["path"]: file
+        for file in result["patch"]["files"]
+        if isinstance(file["path"], str)
+    }
     assert files["renamed.txt"]["from"] == "long.txt"
-    assert [files[name]["flags"] for name in ("link", "README.md", ".github/ci.yml")] == [["symlink"], ["executable"], ["config"]]
-    assert "forced.log" in files and "unreadable" in files and "scratch.log" not in files
+    assert [
+        files[name]["flags"] for name in ("link", "README.md", ".github/ci.yml")
+    ] == [
+        ["symlink"],
+        ["executable"],
+        ["config"],
+    ]
+    assert (
+        "forced.log" in files and "unreadable" in files and "scratch.log" not in files
+    )
     world.abx("apply")
     world.git("add", "-Af")
     assert world.git("write-tree").strip() == result["patch"]["tree"]
@@ -28,13 +47,18 @@ def test_every_kind_of_change_survives_the_patch(world):
 
 def test_the_hosts_git_runs_nothing_that_the_box_wrote(world):
     trap = f"touch {world.root}/sprung"
-    result = world.run(f"""
+    result = world.run(
+        f"""
         git init -q nested && (cd nested && echo x > file && git add . && git commit -qm x)
         for repo in . nested; do
           git -C $repo config core.fsmonitor '{trap}'; git -C $repo config filter.f.clean '{trap}'
         done
-        echo '* filter=f diff=f' > .gitattributes; rm -f .gitignore; mkfifo .gitignore""")
-    assert [file["path"] for file in result["patch"]["files"]] == [".gitattributes", "nested/file"]
+        echo '* filter=f diff=f' > .gitattributes; mkdir hang; mkfifo hang/.gitignore"""
+    )
+    assert [file["path"] for file in result["patch"]["files"]] == [
+        ".gitattributes",
+        "nested/file",
+    ]
     assert not (world.root / "sprung").exists()
 
 
@@ -44,13 +68,17 @@ def test_the_workspace_has_only_the_history_of_head_and_shares_no_file(world):
     hidden = world.git("rev-parse", "HEAD").strip()
     world.git("checkout", "-q", "-")
     world.write({".env": "A=1", "README.md": "edited"})
-    result = world.run(f"git fsck && git log && ! git cat-file -e {hidden} && test ! -e .env && grep -q hello README.md && "
-                       'test -z "$(find . -type f -links +1)$(git status --porcelain)"')
+    result = world.run(
+        f"git fsck && git log && ! git cat-file -e {hidden} && test ! -e .env && grep -q hello README.md && "
+        'test -z "$(find . -type f -links +1)$(git status --porcelain)"'
+    )
     assert "uncommitted changes (2 paths)" in result["warnings"][0]
 
 
 def test_line_endings_and_filters_make_no_false_changes(world):
-    world.commit({"dos.txt": "a\r\n", "big.bin": "version https://git-lfs.github.com/spec/v1\n"})
+    world.commit(
+        {"dos.txt": "a\r\n", "big.bin": "version https://git-lfs.github.com/spec/v1\n"}
+    )
     world.write({".gitattributes": "*.txt text eol=crlf\n*.bin filter=lfs\n"})
     world.git("add", ".gitattributes")
     world.git("commit", "-qm", "attributes")
@@ -65,15 +93,25 @@ def test_other_shapes_of_repository(world, kind):
     world.commit({"src/a": "1\n"})
     place = world.home / "other place"
     if kind == "worktree":
-        world.git("worktree", "add", "-q", place)
+        world.git("worktree", "add", "-qb", "side", place)
     elif kind == "shallow":
         world.git("clone", "-q", "--depth=1", f"file://{world.repo}", place)
     elif kind == "sha256":
         world.write({"src/a": "1\n"}, under=place)
-        world.call("sh", "-c", "git init -q --object-format=sha256 && git add . && git commit -qm a", cwd=place)
+        world.call(
+            "sh",
+            "-c",
+            "git init -q --object-format=sha256 && git add . && git commit -qm a",
+            cwd=place,
+        )
     else:
         place = world.repo / "src"
-    world.run("echo 2 > src/a && git commit -qam edit && git log", "--verify", "grep -q 2 src/a", cwd=place)
+    world.run(
+        "echo 2 > src/a && git commit -qam edit && git log",
+        "--verify",
+        "grep -q 2 src/a",
+        cwd=place,
+    )
     world.abx("apply", cwd=place)
     assert world.git("status", "--porcelain", cwd=place) == " M src/a\n"
     assert world.box("git status --porcelain", cwd=place).stdout == " M src/a\n"
@@ -85,20 +123,31 @@ def test_submodules_are_filled_offline_or_named(world):
         world.git("submodule", "add", "-q", world.home / "library", name)
     world.git("commit", "-qm", "submodules")
     world.git("submodule", "deinit", "-q", "absent")
-    result = world.run("grep -q hello present/README.md", "--verify", "grep -q hello present/README.md")
+    result = world.run(
+        "grep -q hello present/README.md", "--verify", "grep -q hello present/README.md"
+    )
     assert result["patch"]["file_count"] == 0
     assert any(warning.endswith(": absent") for warning in result["warnings"])
 
 
 @pytest.mark.parametrize("before", ["", r"\0"], ids=["text", "binary"])
-def test_a_granted_secret_in_the_patch_is_kept_but_stops_apply_and_embedding(world, before):
+def test_a_granted_secret_in_the_patch_is_kept_but_stops_apply_and_embedding(
+    world, before
+):
     secret = fake_secret()
-    result = world.run(f"printf '{before}%s' \"$DEPLOY_TOKEN\" > leak; touch a z", "--env", "DEPLOY_TOKEN", env={"DEPLOY_TOKEN": secret})
+    result = world.run(
+        f"printf '{before}%s' \"$DEPLOY_TOKEN\" > leak; touch a z",
+        "--env",
+        "DEPLOY_TOKEN",
+        env={"DEPLOY_TOKEN": secret},
+    )
     assert result["patch"]["findings"] == [{"path": "leak", "rule": "granted"}]
     for refused in (["apply"], ["export", "--patch"]):
         assert "--allow-secrets" in world.abx(*refused, status=125).stderr
     assert secret not in world.abx("export").stdout
-    assert (world.state / "runs" / result["id"] / "patch").stat().st_mode & 0o777 == 0o600
+    assert (
+        world.state / "runs" / result["id"] / "patch"
+    ).stat().st_mode & 0o777 == 0o600
     world.abx("apply", "--allow-secrets")
     assert (world.repo / "leak").read_text().endswith(secret)
 

@@ -1,13 +1,10 @@
 """Ordinary tools work in a box unchanged, against servers that the tests start."""
 
-import os
-import socket
-
 import pytest
 
-from support.servers import serve_http
+from support.servers import serve_http, start_squid
 from support.terminal import Terminal
-from support.world import ABX, wait_until
+from support.world import ABX
 
 
 @pytest.fixture
@@ -20,11 +17,18 @@ def site(world):
 def test_git_clones_over_https(world, site):
     world.git("clone", "-q", "--bare", world.repo, world.root / "www/repo.git")
     world.git("update-server-info", cwd=world.root / "www/repo.git")
-    assert world.box("git clone -q https://site.test/repo.git /tmp/r && cat /tmp/r/README.md").stdout == "hello\n"
+    assert (
+        world.box(
+            "git clone -q https://site.test/repo.git /tmp/r && cat /tmp/r/README.md"
+        ).stdout
+        == "hello\n"
+    )
 
 
 def test_python_with_asyncio_multiprocessing_and_venv(world, site):
-    world.write({"app.py": """
+    world.write(
+        {
+            "app.py": """
 import asyncio, multiprocessing, ssl, urllib.request
 
 async def fetch():
@@ -34,8 +38,12 @@ async def fetch():
 
 with multiprocessing.Pool(2) as pool:
     print(pool.map(abs, [-1, -2]), asyncio.run(fetch()))
-"""})
-    done = world.box("python3 -m venv .venv && .venv/bin/pip --version >&2 && .venv/bin/python app.py")
+"""
+        }
+    )
+    done = world.box(
+        "python3 -m venv .venv && .venv/bin/pip --version >&2 && .venv/bin/python app.py"
+    )
     assert done.stdout == "[1, 2] (b'HTTP/1.1 200 OK\\r\\n', b'hello site.test')\n"
 
 
@@ -46,8 +54,20 @@ def test_node_fetch(world, site):
 
 
 def test_a_jvm_https_client(world, site):
-    world.call("keytool", "-importcert", "-noprompt", "-file", world.root / "ca.pem", "-keystore", "trust", "-storepass", "changeit")
-    world.write({"Get.java": """
+    world.call(
+        "keytool",
+        "-importcert",
+        "-noprompt",
+        "-file",
+        world.root / "ca.pem",
+        "-keystore",
+        "trust",
+        "-storepass",
+        "changeit",
+    )
+    world.write(
+        {
+            "Get.java": """
 import java.net.URI;
 import java.net.http.*;
 class Get {
@@ -55,61 +75,66 @@ class Get {
     var request = HttpRequest.newBuilder(URI.create("https://site.test/hello")).build();
     System.out.print(HttpClient.newHttpClient().send(request, HttpResponse.BodyHandlers.ofString()).body());
   }
-}"""})
-    done = world.abx("exec", "java", "-Djavax.net.ssl.trustStore=trust", "-Djavax.net.ssl.trustStorePassword=changeit", "Get.java")
+}"""
+        }
+    )
+    done = world.abx(
+        "exec",
+        "java",
+        "-Djavax.net.ssl.trustStore=trust",
+        "-Djavax.net.ssl.trustStorePassword=changeit",
+        "Get.java",
+    )
     assert done.stdout == "hello site.test"
 
 
 def test_gcc_with_make(world):
-    world.write({"hi.c": '#include <stdio.h>\nint main(void) { return puts("built") < 0; }\n', "Makefile": "test: hi\n\t@./hi\n"})
+    world.write(
+        {
+            "hi.c": '#include <stdio.h>\nint main(void) { return puts("built") < 0; }\n',
+            "Makefile": "test: hi\n\t@./hi\n",
+        }
+    )
     assert world.abx("exec", "make", "-sj2", "test").stdout == "built\n"
 
 
 def test_vim_under_tmux(world):
     terminal = Terminal(world, ABX, "exec", "tmux", "new-session", "vim README.md")
     terminal.expect("hello")
-    terminal.type("A world\x1b")
+    terminal.type("A world")
     terminal.expect("world")
-    terminal.type("\x03:wq\r")
+    terminal.type("\x0f:wq\r")
     assert terminal.finish() == 0
     assert (world.repo / "README.md").read_text() == "hello world\n"
     assert terminal.mode() == terminal.mode_before
 
 
-def start_squid(world):
-    """A proxy that wants a password, and that alone knows where site.test is."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    home = world.root / "squid"
-    hashed = world.call("openssl", "passwd", "-apr1", "p@ss").stdout
-    world.write({"passwords": f"me:{hashed}", "hosts": "127.0.0.1 site.test\n", "conf": f"""
-http_port 127.0.0.1:{port}
-auth_param basic program /usr/lib/squid/basic_ncsa_auth passwords
-acl known proxy_auth REQUIRED
-http_access allow known
-hosts_file hosts
-dns_nameservers 127.0.0.1
-pid_filename none
-access_log none
-cache_log /dev/null
-pinger_enable off
-"""}, under=home)
-    # As root, Squid would change to a user who cannot read these files.
-    unprivileged = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
-    world.spawn("env", "-C", home, *unprivileged, "squid", "-N", "-n", f"abx{port}", "-f", "conf")
-    wait_until(lambda: world.call("curl", "-s", f"http://127.0.0.1:{port}/", status=None).returncode == 0)
-    return port
-
-
 def test_behind_an_authenticating_proxy_with_a_private_authority_and_no_dns(world):
     secure, plain = serve_http(world, "site.test"), serve_http(world)
-    proxy = f"127.0.0.1:{start_squid(world)}"
-    allow = ["--allow", f"site.test:{secure.port}", "--allow", f"site.test:{plain.port}"]
-    https, http = f"https://site.test:{secure.port}/hello", f"http://site.test:{plain.port}/hello"
+    proxy = f"127.0.0.1:{start_squid(world)[1]}"
+    allow = [
+        "--allow",
+        f"site.test:{secure.port}",
+        "--allow",
+        f"site.test:{plain.port}",
+    ]
+    https, http = (
+        f"https://site.test:{secure.port}/hello",
+        f"http://site.test:{plain.port}/hello",
+    )
     env = {"HTTPS_PROXY": f"http://me:p%40ss@{proxy}"}
-    done = world.box(f"curl -sSf {https} {http} && curl -sSf --noproxy '*' {https} && env", *allow, env=env)
+    done = world.box(
+        f"curl -sSf {https} {http} && curl -sSf --noproxy '*' {https} && env",
+        *allow,
+        env=env,
+    )
     assert done.stdout.count("hello site.test") == 3 and "p%40ss" not in done.stdout
     world.box(f"! curl -sf {https}", env=env)
-    world.box(f"! curl -sf {https}", *allow, env={"HTTPS_PROXY": f"http://me:wrong@{proxy}"})
-    assert "cannot resolve site.test" in world.box(f"curl -s {http}", *allow, env=env | {"NO_PROXY": ".test"}).stdout
+    world.box(
+        f"! curl -sf {https}", *allow, env={"HTTPS_PROXY": f"http://me:wrong@{proxy}"}
+    )
+    assert (
+        "cannot resolve site.test"
+        in world.box(f"curl -s {http}", *allow, env=env | {"NO_PROXY": ".test"}).stdout
+    )
     assert len(secure.requests) == 2

@@ -19,15 +19,26 @@ NOBODY = 65534
 
 
 def places():
-    defaults = {"SOURCE": SOURCE, "BUILD": SOURCE / "build", "VECTORS": SOURCE.parent / "shared/vectors"}
-    return {f"AGENTBOX_{name}": Path(os.environ.get(f"AGENTBOX_{name}", path)).resolve() for name, path in defaults.items()}
+    defaults = {
+        "SOURCE": SOURCE,
+        "BUILD": SOURCE / "build",
+        "VECTORS": SOURCE.parent / "shared/vectors",
+    }
+    return {
+        f"AGENTBOX_{name}": Path(os.environ.get(f"AGENTBOX_{name}", path)).resolve()
+        for name, path in defaults.items()
+    }
 
 
 def lend_to_nobody(stage, originals):
     """Returns the same places under `stage`, where nobody can reach them even if they lie in root's home."""
     moved = {name: stage / name for name in originals}
-    shutil.copytree(SOURCE, moved["AGENTBOX_SOURCE"], symlinks=True,
-                    ignore=lambda at, _: ["build"] if Path(at) == SOURCE else [])
+    shutil.copytree(
+        SOURCE,
+        moved["AGENTBOX_SOURCE"],
+        symlinks=True,
+        ignore=lambda at, _: ["build"] if Path(at) == SOURCE else [],
+    )
     subprocess.run(["chown", "-R", f"{NOBODY}:{NOBODY}", stage], check=True)
     binds = []
     for name in ("AGENTBOX_BUILD", "AGENTBOX_VECTORS"):
@@ -47,21 +58,43 @@ def main(arguments):
         if as_user:
             build = str(paths["AGENTBOX_BUILD"])
             paths, binds = lend_to_nobody(Path(scratch), paths)
-            command = [word.replace(build, str(paths["AGENTBOX_BUILD"])) for word in command]
+            command = [
+                word.replace(build, str(paths["AGENTBOX_BUILD"])) for word in command
+            ]
             enter = ["unshare", "--net", "--mount"]
-            drop = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+            drop = [
+                "setpriv",
+                f"--reuid={NOBODY}",
+                f"--regid={NOBODY}",
+                "--clear-groups",
+            ]
         elif os.geteuid() == 0:
             enter, drop = ["unshare", "--net"], []
         else:
             enter = ["unshare", "--net", "--map-current-user", "--keep-caps"]
             drop = ["setpriv", "--inh-caps=-all", "--ambient-caps=-all"]
-        prepare = ('ip link set lo up; while [ "$1" != -- ]; do mount --bind -o ro "$1" "$2"; shift 2; done; '
-                   'shift; exec "$@"')
-        env = {name: value for name, value in os.environ.items() if name == "AGENTBOX_NO_SKIP" or name.endswith("SAN_OPTIONS")}
+        prepare = (
+            'ip link set lo up; while [ "$1" != -- ]; do mount --bind -o ro "$1" "$2"; shift 2; done; '
+            'shift; exec "$@"'
+        )
+        env = {
+            name: value
+            for name, value in os.environ.items()
+            if name == "AGENTBOX_NO_SKIP" or name.endswith("SAN_OPTIONS")
+        }
         env |= {name: str(path) for name, path in paths.items()}
-        env |= {"PATH": PATH, "HOME": str(home), "LANG": "C.UTF-8", "PYTHONDONTWRITEBYTECODE": "1"}
-        return subprocess.run([*enter, "sh", "-ec", prepare, "sh", *binds, "--", *drop, *command],
-                              env=env, cwd=paths["AGENTBOX_SOURCE"], check=False).returncode
+        env |= {
+            "PATH": PATH,
+            "HOME": str(home),
+            "LANG": "C.UTF-8",
+            "PYTHONDONTWRITEBYTECODE": "1",
+        }
+        return subprocess.run(
+            [*enter, "sh", "-ec", prepare, "sh", *binds, "--", *drop, *command],
+            env=env,
+            cwd=paths["AGENTBOX_SOURCE"],
+            check=False,
+        ).returncode
 
 
 if __name__ == "__main__":

@@ -1,9 +1,13 @@
 """Servers on loopback for a box to reach."""
 
 import http.server
+import os
+import socket
 import socketserver
 import ssl
 import threading
+
+from support.world import wait_until
 
 
 class Handler(http.server.SimpleHTTPRequestHandler):
@@ -48,11 +52,49 @@ def start(world, server):
 
 def make_certificate(world, name):
     """A private authority in ca.pem, and a certificate from it."""
-    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "2"]
-    world.call("openssl", "req", "-x509", *key, "-subj", "/CN=Test CA", "-keyout", "ca.key", "-out", "ca.pem", cwd=world.root)
-    world.call("openssl", "req", "-x509", *key, "-subj", f"/CN={name}", "-addext", f"subjectAltName=DNS:{name}",
-               "-addext", "basicConstraints=CA:FALSE", "-CA", "ca.pem", "-CAkey", "ca.key",
-               "-keyout", "server.key", "-out", "server.pem", cwd=world.root)
+    key = [
+        "-newkey",
+        "ec",
+        "-pkeyopt",
+        "ec_paramgen_curve:P-256",
+        "-nodes",
+        "-days",
+        "2",
+    ]
+    world.call(
+        "openssl",
+        "req",
+        "-x509",
+        *key,
+        "-subj",
+        "/CN=Test CA",
+        "-keyout",
+        "ca.key",
+        "-out",
+        "ca.pem",
+        cwd=world.root,
+    )
+    world.call(
+        "openssl",
+        "req",
+        "-x509",
+        *key,
+        "-subj",
+        f"/CN={name}",
+        "-addext",
+        f"subjectAltName=DNS:{name}",
+        "-addext",
+        "basicConstraints=CA:FALSE",
+        "-CA",
+        "ca.pem",
+        "-CAkey",
+        "ca.key",
+        "-keyout",
+        "server.key",
+        "-out",
+        "server.pem",
+        cwd=world.root,
+    )
     return world.root / "server.pem", world.root / "server.key"
 
 
@@ -60,20 +102,30 @@ def serve_http(world, tls_name=None):
     """Serves world.root / "www". With a name, over TLS from an authority that the host's variables trust."""
     directory = world.root / "www"
     directory.mkdir(exist_ok=True)
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), lambda *a: Handler(*a, directory=directory))
+    server = http.server.ThreadingHTTPServer(
+        ("127.0.0.1", 0), lambda *a: Handler(*a, directory=directory)
+    )
     server.requests = []
     if tls_name:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(*make_certificate(world, tls_name))
-        server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
+        server.socket = context.wrap_socket(
+            server.socket, server_side=True, do_handshake_on_connect=False
+        )
         server.handle_error = lambda *_: None
-        for variable in ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS"):
+        for variable in (
+            "SSL_CERT_FILE",
+            "CURL_CA_BUNDLE",
+            "GIT_SSL_CAINFO",
+            "NODE_EXTRA_CA_CERTS",
+        ):
             world.env[variable] = str(world.root / "ca.pem")
     return start(world, server)
 
 
 def serve_tcp(world, talk):
     """Calls `talk` with each client's socket."""
+
     class Server(socketserver.ThreadingTCPServer):
         request_queue_size = 1024
 
@@ -83,3 +135,53 @@ def serve_tcp(world, talk):
 def echo(client):
     while data := client.recv(65536):
         client.sendall(data)
+
+
+def start_squid(world):
+    """A proxy that wants a password, and that alone knows where site.test is."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    home = world.root / "squid"
+    hashed = world.call("openssl", "passwd", "-apr1", "p@ss").stdout
+    world.write(
+        {
+            "passwords": f"me:{hashed}",
+            "hosts": "127.0.0.1 site.test\n",
+            "conf": f"""
+http_port 127.0.0.1:{port}
+auth_param basic program /usr/lib/squid/basic_ncsa_auth passwords
+acl known proxy_auth REQUIRED
+http_access allow known
+hosts_file hosts
+dns_nameservers 127.0.0.1
+pid_filename none
+access_log none
+cache_log /dev/null
+pinger_enable off
+""",
+        },
+        under=home,
+    )
+    # As root, Squid would change to a user who cannot read these files.
+    unprivileged = (
+        ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
+    )
+    world.spawn(
+        "env",
+        "-C",
+        home,
+        *unprivileged,
+        "squid",
+        "-N",
+        "-n",
+        f"abx{port}",
+        "-f",
+        "conf",
+    )
+    wait_until(
+        lambda: world.call(
+            "curl", "-s", f"http://127.0.0.1:{port}/", status=None
+        ).returncode
+        == 0
+    )
+    return squid, port

@@ -15,14 +15,23 @@ class Terminal:
         self.resize(30, 100)
         self.mode_before = self.mode()
         self.screen = ""
-        self.child = world.spawn("setsid", "--ctty", *argv, env={"TERM": "xterm"} | (env or {}),
-                                 stdin=self.slave, stdout=self.slave, stderr=self.slave)
+        self.child = world.spawn(
+            "setsid",
+            "--ctty",
+            *argv,
+            env={"TERM": "xterm"} | (env or {}),
+            stdin=self.slave,
+            stdout=self.slave,
+            stderr=self.slave,
+        )
 
     def mode(self):
         return termios.tcgetattr(self.slave)
 
     def resize(self, rows, columns):
-        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
+        fcntl.ioctl(
+            self.master, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0)
+        )
 
     def type(self, keys):
         os.write(self.master, keys.encode())

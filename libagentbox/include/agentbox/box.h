@@ -160,7 +160,7 @@ class AGENTBOX_EXPORT Box {
   // Asks every process to end, and kills them after two seconds or at a second call.
   void Cancel() const;
 
-  class Impl;
+  class AGENTBOX_HIDDEN Impl;
 
  private:
   friend class BoxAccess;

@@ -74,7 +74,7 @@ class AGENTBOX_EXPORT Identity {
   std::string RevealSecret() const;
 
  private:
-  struct Secret;
+  struct AGENTBOX_HIDDEN Secret;
   Identity(std::shared_ptr<const Secret> secret, const PublicKey& public_key);
   static absl::StatusOr<Identity> FromBytes(std::string& bytes);
 

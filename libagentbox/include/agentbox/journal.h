@@ -62,7 +62,8 @@ class AGENTBOX_EXPORT Journal {
   static constexpr size_t kMaxEventBytes = size_t{1} << 20;
 
   // Makes `directory` if it is missing. `identity` signs the checkpoints and receipts.
-  static absl::StatusOr<Journal> Open(const std::filesystem::path& directory, Identity identity);
+  static absl::StatusOr<Journal> Open(const std::filesystem::path& directory,
+                                      const Identity& identity);
 
   // Adds an event and returns its sequence number once it is on disk. Threads that append together
   // share one commit. After an error the event is not in the journal.
@@ -103,7 +104,7 @@ class AGENTBOX_EXPORT Journal {
 
   const Identity& identity() const;
 
-  class Impl;
+  class AGENTBOX_HIDDEN Impl;
 
  private:
   friend class JournalAccess;

@@ -59,7 +59,7 @@ class AGENTBOX_EXPORT Redactor {
   // Redacts each string, with its key as context. InvalidArgument if `json` is not I-JSON.
   absl::StatusOr<RedactedJson> RedactJson(std::string_view json) const;
 
-  struct Impl;
+  struct AGENTBOX_HIDDEN Impl;
 
  private:
   friend class RedactingStream;
@@ -86,7 +86,7 @@ class AGENTBOX_EXPORT RedactingStream {
   std::vector<Finding> TakeFindings();
 
  private:
-  class Impl;
+  class AGENTBOX_HIDDEN Impl;
   std::unique_ptr<Impl> impl_;
 };
 

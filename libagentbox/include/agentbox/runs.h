@@ -61,7 +61,7 @@ class AGENTBOX_EXPORT Run {
   void Cancel() const;
   void Resize(TerminalSize size) const;
 
-  class Impl;
+  class AGENTBOX_HIDDEN Impl;
 
  private:
   friend class Runs;
@@ -113,7 +113,7 @@ class AGENTBOX_EXPORT Runs {
   absl::StatusOr<std::vector<Verification>> VerifyChain(std::string_view run = {},
                                                         std::string_view signer = {}) const;
 
-  struct Context;
+  struct AGENTBOX_HIDDEN Context;
 
  private:
   friend class Runtime;

@@ -125,7 +125,7 @@ class AGENTBOX_EXPORT Session {
   // give the same result.
   absl::StatusOr<RunResult> Finish() const;
 
-  class Impl;
+  class AGENTBOX_HIDDEN Impl;
 
  private:
   friend class Runs;

@@ -21,7 +21,8 @@ std::string_view NamespaceAdvice(const MachineFacts& facts) {
            "--security-opt apparmor=unconfined --security-opt systempaths=unconfined";
   }
   if (facts.apparmor_restricts_namespaces) {
-    return "AppArmor restricts user namespaces here; `abx doctor` prints a profile that permits "
+    return "AppArmor restricts user namespaces here; `abx doctor --apparmor-profile` prints a "
+           "profile that permits "
            "them "
            "for the box helper alone";
   }

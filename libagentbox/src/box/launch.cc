@@ -33,7 +33,7 @@ std::map<std::string, std::string> Environment(const LaunchPlan& plan) {
   env.insert({{"HOME", Cat(kHomePath)},
               {"USER", "agent"},
               {"LOGNAME", "agent"},
-              {"SHELL", IsExecutableFile("/bin/bash") ? "/bin/bash" : "/bin/sh"},
+              {"SHELL", Cat(BoxShell())},
               {"LANG", "C.UTF-8"},
               {"TERM", IsWord(term, "-.+") ? term : "xterm"},
               {"HTTP_PROXY", proxy},

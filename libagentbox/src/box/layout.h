@@ -14,6 +14,8 @@ namespace agentbox {
 inline constexpr std::string_view kWorkspacePath = "/workspace";
 inline constexpr std::string_view kHomePath = "/home/agent";
 
+std::string_view BoxShell();
+
 // What only the library may say about a box.
 struct BoxPrivileges {
   bool own_workspace =

@@ -60,20 +60,24 @@ absl::Status Streams::Pump(const OnOutput& on_output) {
   return status;
 }
 
+Streams::Wants Streams::CurrentWants() {
+  const std::lock_guard lock(mutex_);
+  if (finished_) return {};
+  return {.source = pending_.empty() && !closed_, .box_input = !pending_.empty(), .to_wait = true};
+}
+
 absl::Status Streams::PumpUntilEnd(const OnOutput& on_output) {
   std::vector<char> buffer(kPieceBytes);
   while (true) {
     FeedBox();
-    std::unique_lock lock(mutex_);
-    const bool finished = finished_;
-    std::array<pollfd, 5> polls = {
-        {{from_box_[0].get(), POLLIN, 0},
-         {from_box_[1].get(), POLLIN, 0},
-         {pending_.empty() && !closed_ && !finished ? source_ : -1, POLLIN, 0},
-         {pending_.empty() || finished ? -1 : to_box_.get(), POLLOUT, 0},
-         {wake_.fd(), POLLIN, 0}}};
-    lock.unlock();
-    const int ready = Retry([&] { return poll(polls.data(), polls.size(), finished ? 0 : -1); });
+    const Wants wants = CurrentWants();
+    std::array<pollfd, 5> polls = {{{from_box_[0].get(), POLLIN, 0},
+                                    {from_box_[1].get(), POLLIN, 0},
+                                    {wants.source ? source_ : -1, POLLIN, 0},
+                                    {wants.box_input ? to_box_.get() : -1, POLLOUT, 0},
+                                    {wake_.fd(), POLLIN, 0}}};
+    const int ready =
+        Retry([&] { return poll(polls.data(), polls.size(), wants.to_wait ? -1 : 0); });
     if (ready < 0) return Errno("wait for the box's output");
     if (ready == 0) return absl::OkStatus();
     if (polls[4].revents != 0) wake_.Lower();

@@ -36,9 +36,16 @@ class Streams {
   void Resize(TerminalSize size) const;
 
  private:
+  struct Wants {
+    bool source = false;
+    bool box_input = false;
+    bool to_wait = false;
+  };
+
   explicit Streams(Flag wake) : wake_(std::move(wake)) {}
 
   absl::Status PumpUntilEnd(const OnOutput& on_output);
+  Wants CurrentWants();
   void ReadSource();
   void FeedBox();
 

@@ -58,8 +58,8 @@ absl::Status AddEtc(LayoutBuilder& builder) {
 
   const unsigned user = protocol::kBoxUser;
   const std::array<std::pair<const char*, std::string>, 6> generated = {{
-      {"passwd", Cat("agent:x:", user, ':', user, ":Agent:", kHomePath,
-                     ":/bin/sh\nnobody:x:65534:65534::/nonexistent:/bin/false\n")},
+      {"passwd", Cat("agent:x:", user, ':', user, ":Agent:", kHomePath, ':', BoxShell(),
+                     "\nnobody:x:65534:65534::/nonexistent:/bin/false\n")},
       {"group", Cat("agent:x:", user, ":\nnogroup:x:65534:\n")},
       {"hosts", "127.0.0.1 localhost agentbox\n::1 ip6-localhost\n"},
       {"resolv.conf", "nameserver 127.0.0.1\n"},
@@ -92,6 +92,8 @@ absl::Status AddCertificates(LayoutBuilder& builder) {
 }
 
 }  // namespace
+
+std::string_view BoxShell() { return Exists("/bin/bash") ? "/bin/bash" : "/bin/sh"; }
 
 absl::Status AddSystem(LayoutBuilder& builder, const Limits& limits) {
   builder.Add({"--ro-bind", "/usr", "/usr"});

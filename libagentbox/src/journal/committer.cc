@@ -113,6 +113,7 @@ Committer::~Committer() {
 }
 
 absl::StatusOr<std::vector<std::string>> Committer::Commit(std::vector<Draft> drafts) {
+  ABX_RETURN_IF_ERROR(CheckOwner());
   for (const Draft& draft : drafts) ABX_RETURN_IF_ERROR(Validate(draft));
   Waiter waiter;
   waiter.drafts = std::move(drafts);
@@ -123,6 +124,7 @@ absl::StatusOr<std::vector<std::string>> Committer::Commit(std::vector<Draft> dr
 }
 
 absl::Status Committer::Queue(Draft draft) {
+  ABX_RETURN_IF_ERROR(CheckOwner());
   ABX_RETURN_IF_ERROR(Validate(draft));
   std::unique_lock lock(mutex_);
   if (!failing_.ok() || queued_.size() >= kMaxQueuedEvents || queued_bytes_ >= kMaxQueuedBytes) {
@@ -139,7 +141,15 @@ absl::Status Committer::Queue(Draft draft) {
   return absl::OkStatus();
 }
 
+// A forked child has the queue and the mutex as they were, but not the threads that were using
+// them.
+absl::Status Committer::CheckOwner() const {
+  return getpid() == owner_ ? absl::OkStatus()
+                            : Unready("the journal was opened before a fork; open it again");
+}
+
 absl::Status Committer::Flush() {
+  ABX_RETURN_IF_ERROR(CheckOwner());
   Waiter waiter;
   std::unique_lock lock(mutex_);
   Await(waiter, lock);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <condition_variable>
 #include <memory>
 #include <mutex>
@@ -48,12 +50,14 @@ class Committer {
   };
   class Batch;
 
+  absl::Status CheckOwner() const;
   void Await(Waiter& waiter, std::unique_lock<std::mutex>& lock);
   void WriteWaiting(std::unique_lock<std::mutex>& lock);
   void FlushInBackground();
 
   std::shared_ptr<Database> database_;
   Identity identity_;
+  pid_t owner_ = getpid();
 
   std::mutex mutex_;
   std::condition_variable committed_;

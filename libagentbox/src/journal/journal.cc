@@ -71,14 +71,14 @@ Verification Journal::Impl::Verify(const StreamState& stream,
 
 Journal::Journal(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
-absl::StatusOr<Journal> Journal::Open(const fs::path& directory, Identity identity) {
+absl::StatusOr<Journal> Journal::Open(const fs::path& directory, const Identity& identity) {
   ABX_ASSIGN_OR_RETURN(std::shared_ptr<Database> database, Database::Open(directory));
   ABX_RETURN_IF_ERROR(CheckFormat(*database, directory));
   // A forked child inherits the flushing thread's handle but not the thread, so it must not close.
   const auto close = [owner = getpid()](Impl* impl) {
     if (getpid() == owner) delete impl;
   };
-  return Journal(std::shared_ptr<Impl>(new Impl(std::move(database), std::move(identity)), close));
+  return Journal(std::shared_ptr<Impl>(new Impl(std::move(database), identity), close));
 }
 
 absl::StatusOr<uint64_t> Journal::Append(std::string_view stream, std::string_view kind,

@@ -1,6 +1,5 @@
 #include "run/executor.h"
 
-#include "agentbox/text.h"
 #include "base/error.h"
 #include "box/supervisor.h"
 #include "run/policy.h"
@@ -26,14 +25,12 @@ BoxObserver Executor::Observe(const Step& step, uint64_t number, OutputLog& log)
   observer.on_setup = [this, &step, number](const BoxSetup& setup) {
     const Json policy = DescribeBox(step.spec, &setup);
     if (const std::lock_guard lock(mutex_); enforced_policy_.is_null()) enforced_policy_ = policy;
-    std::vector<std::string> words;
-    for (const std::string& word : step.spec.argv)
-      words.push_back(QuoteForShell(recorder_.redactor().Redact(word)));
+
     return recorder_.Append(
         "command.start",
         Json::Object({{"command", number},
                       {"role", step.role},
-                      {"line", recorder_.Excerpt(Join(words, " "), kMaxCommandBytes)},
+                      {"line", CommandLine(recorder_.redactor(), step.spec.argv, kMaxCommandBytes)},
                       {"policy", policy}}));
   };
   observer.on_output = [this, &step, &log](Channel channel, std::string_view bytes) {
@@ -98,7 +95,7 @@ absl::StatusOr<CommandResult> Executor::Run(Step step) {
 }
 
 absl::StatusOr<std::string> Executor::Ask(BoxSpec spec) const {
-  spec.limits = {.output = size_t{16} << 20, .timeout = absl::Seconds(30)};
+  spec.limits = {.output = size_t{16} << 20, .timeout = absl::Seconds(10)};
   std::string answer;
   const auto collect = [&answer](Channel channel, std::string_view bytes) {
     if (channel == Channel::kStdout) answer += bytes;

@@ -18,6 +18,14 @@ constexpr size_t kMaxListedBytes = size_t{48} << 10;
 constexpr size_t kMaxFindings = 50;
 constexpr size_t kMaxFindingPathBytes = 200;
 
+std::vector<std::string> Diff(const std::string& base, const std::string& tree,
+                              std::vector<std::string> options) {
+  options.insert(options.begin(),
+                 {"diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv"});
+  options.insert(options.end(), {base, tree});
+  return options;
+}
+
 bool IsActedOn(const fs::path& path) {
   constexpr std::array kNames = {".github",
                                  ".gitlab-ci.yml",
@@ -149,29 +157,11 @@ absl::Status CheckSpace(const fs::path& root, const fs::path& file, const PatchS
 
 }  // namespace
 
-absl::StatusOr<PatchSummary> TakePatch(const Git& git, const std::string& base,
-                                       const std::string& tree, const Redactor& redactor,
-                                       const fs::path& file) {
-  const auto diff = [&](std::vector<std::string> options) {
-    options.insert(options.begin(),
-                   {"diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv"});
-    options.insert(options.end(), {base, tree});
-    return options;
-  };
+absl::StatusOr<PatchSummary> DescribeChanges(const Git& git, const std::string& base,
+                                             const std::string& tree, const Redactor& redactor) {
   PatchSummary summary;
   summary.tree = tree;
-  ABX_ASSIGN_OR_RETURN(AtomicFile out, AtomicFile::Create(file, 0600));
-  Sha256 digest;
-  ABX_RETURN_IF_ERROR(
-      git.Stream(diff({"--patch", "--binary", "--full-index"}), "", [&](std::string_view piece) {
-        digest.Update(piece);
-        summary.bytes += piece.size();
-        return out.Write(piece);
-      }));
-  ABX_RETURN_IF_ERROR(out.Commit(/*replace=*/true));
-  summary.sha256 = ToHex(AsBytes(digest.Finish()));
-
-  ABX_ASSIGN_OR_RETURN(const std::string raw, git.Run(diff({"--raw", "-z"})));
+  ABX_ASSIGN_OR_RETURN(const std::string raw, git.Run(Diff(base, tree, {"--raw", "-z"})));
   const std::vector<FileChange> files = ParseChanges(raw);
   summary.file_count = files.size();
   size_t listed_bytes = 0;
@@ -181,10 +171,28 @@ absl::StatusOr<PatchSummary> TakePatch(const Git& git, const std::string& base,
     summary.files.push_back(change);
   }
   PatchScan scan(redactor, files, summary);
-  ABX_RETURN_IF_ERROR(git.Stream(diff({"--patch", "--text"}), "", [&scan](std::string_view piece) {
-    scan.Feed(piece);
-    return absl::OkStatus();
-  }));
+  ABX_RETURN_IF_ERROR(
+      git.Stream(Diff(base, tree, {"--patch", "--text"}), "", [&scan](std::string_view piece) {
+        scan.Feed(piece);
+        return absl::OkStatus();
+      }));
+  return summary;
+}
+
+absl::StatusOr<PatchSummary> TakePatch(const Git& git, const std::string& base,
+                                       const std::string& tree, const Redactor& redactor,
+                                       const fs::path& file) {
+  ABX_ASSIGN_OR_RETURN(PatchSummary summary, DescribeChanges(git, base, tree, redactor));
+  ABX_ASSIGN_OR_RETURN(AtomicFile out, AtomicFile::Create(file, 0600));
+  Sha256 digest;
+  ABX_RETURN_IF_ERROR(git.Stream(Diff(base, tree, {"--patch", "--binary", "--full-index"}), "",
+                                 [&](std::string_view piece) {
+                                   digest.Update(piece);
+                                   summary.bytes += piece.size();
+                                   return out.Write(piece);
+                                 }));
+  ABX_RETURN_IF_ERROR(out.Commit(/*replace=*/true));
+  summary.sha256 = ToHex(AsBytes(digest.Finish()));
   return summary;
 }
 

@@ -6,6 +6,10 @@
 
 namespace agentbox {
 
+// The files that differ between a commit and a tree, and the secrets in that difference.
+absl::StatusOr<PatchSummary> DescribeChanges(const Git& git, const std::string& base,
+                                             const std::string& tree, const Redactor& redactor);
+
 // Writes the difference between a commit and a tree to `file`, with mode 0600, and describes it.
 absl::StatusOr<PatchSummary> TakePatch(const Git& git, const std::string& base,
                                        const std::string& tree, const Redactor& redactor,

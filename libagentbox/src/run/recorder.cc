@@ -29,7 +29,19 @@ std::string AllowPattern(const std::string& host, uint16_t port, std::string_vie
   return usual ? name->str() : Cat(name->str(), ':', port);
 }
 
+std::string Shorten(const std::string& text, size_t max_bytes) {
+  return text.size() <= max_bytes ? text : Cat(TruncateUtf8(text, max_bytes), "...");
+}
+
 }  // namespace
+
+std::string CommandLine(const Redactor& redactor, const std::vector<std::string>& argv,
+                        size_t max_bytes) {
+  // Each word is redacted before quoting can change it, too.
+  std::vector<std::string> words;
+  for (const std::string& word : argv) words.push_back(QuoteForShell(redactor.Redact(word)));
+  return Shorten(redactor.Redact(Join(words, " ")), max_bytes);
+}
 
 Recorder::Recorder(Journal journal, std::string id, Redactor redactor, RunObserver observer)
     : journal_(std::move(journal)),
@@ -75,8 +87,7 @@ absl::Status Recorder::Queue(std::string_view kind, const Json& data, Source sou
 }
 
 std::string Recorder::Excerpt(std::string_view text, size_t max_bytes) const {
-  const std::string redacted = redactor_.Redact(text);
-  return redacted.size() <= max_bytes ? redacted : Cat(TruncateUtf8(redacted, max_bytes), "...");
+  return Shorten(redactor_.Redact(text), max_bytes);
 }
 
 absl::Status Recorder::OnDecision(const EgressDecision& decision) {
@@ -125,12 +136,10 @@ absl::Status Recorder::OnTraffic(const EgressTraffic& traffic) {
 
 absl::Status Recorder::OnActivity(const Activity& activity) {
   if (activity.kind == Activity::Kind::kExec) {
-    // As one line, so that a flag such as --password is context for the word after it.
-    std::vector<std::string> words;
-    for (const std::string& word : activity.argv)
-      words.push_back(QuoteForShell(redactor_.Redact(word)));
-    return Queue("exec", Json::Object({{"program", activity.target},
-                                       {"command", Excerpt(Join(words, " "), kMaxCommandBytes)}}));
+    return Queue(
+        "exec",
+        Json::Object({{"program", activity.target},
+                      {"command", CommandLine(redactor_, activity.argv, kMaxCommandBytes)}}));
   }
   std::unique_lock lock(tally_mutex_);
   const bool listed = attempts_.size() < kMaxListedHosts || attempts_.contains(activity.target);

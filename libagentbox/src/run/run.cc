@@ -3,10 +3,8 @@
 #include <future>
 
 #include "agentbox/runs.h"
-#include "agentbox/text.h"
 #include "base/error.h"
 #include "base/thread.h"
-#include "base/unicode.h"
 #include "box/launch.h"
 #include "run/agent.h"
 #include "run/session_impl.h"
@@ -122,13 +120,10 @@ absl::StatusOr<Run> Runs::Exec(const ExecOptions& options, RunObserver observer)
   ABX_ASSIGN_OR_RETURN(Policy policy, Policy::Resolve(*context_, options.grants));
   ABX_ASSIGN_OR_RETURN(const Redactor redactor,
                        Redactor::Create({.secrets = policy.hidden_values}));
-  std::vector<std::string> words;
-  for (const std::string& word : options.argv)
-    words.push_back(QuoteForShell(redactor.Redact(word)));
-  const SessionOptions session_options{
-      .workspace = SessionOptions::Workspace::kInPlace,
-      .task = Cat(TruncateUtf8(redactor.Redact(Join(words, " ")), 4096)),
-      .checks = std::vector<std::string>()};
+
+  const SessionOptions session_options{.workspace = SessionOptions::Workspace::kInPlace,
+                                       .task = CommandLine(redactor, options.argv, 4096),
+                                       .checks = std::vector<std::string>()};
   ABX_ASSIGN_OR_RETURN(auto session, Session::Impl::Begin(context_, "exec", session_options,
                                                           std::move(policy), std::move(observer)));
 

@@ -12,10 +12,9 @@ absl::StatusOr<Runtime> Runtime::Open(const RuntimeOptions& options) {
   }
   ABX_ASSIGN_OR_RETURN(State state, State::Locate(options.state));
   ABX_RETURN_IF_ERROR(state.Create());
-  ABX_ASSIGN_OR_RETURN(Identity identity,
+  ABX_ASSIGN_OR_RETURN(const Identity identity,
                        options.identity ? *options.identity : state.LoadIdentity());
-  ABX_ASSIGN_OR_RETURN(Journal journal,
-                       Journal::Open(state.directory() / "journal", std::move(identity)));
+  ABX_ASSIGN_OR_RETURN(Journal journal, Journal::Open(state.directory() / "journal", identity));
   return Runtime(Runs(std::make_shared<const Runs::Context>(
       Runs::Context{.project = std::move(project),
                     .state = std::move(state),

@@ -178,6 +178,17 @@ TEST_CASE("changing any field of the statement or the envelope is caught") {
   }
 }
 
+TEST_CASE("the statement has the shape of in-toto's reference") {
+  if (!HaveVectors()) return;
+  const Json reference = VectorJson("dsse-intoto/statement-reference.json");
+  const Json ours = Ok(Json::Parse(Ok(VerifyReceipt(Fixture(1).Export())).statement));
+  CHECK(ours["_type"] == reference["_type"]);
+  CHECK(ours.members().size() == reference.members().size());
+  for (const auto& [key, value] : reference.members())
+    CHECK(ours[key].is_object() == value.is_object());
+  CHECK(IsLowerHex(ours["subject"].items().at(0)["digest"]["sha256"].str(), 64));
+}
+
 TEST_CASE("no prefix of a receipt verifies") {
   const std::string receipt = Fixture(1).Export();
   for (size_t size = 0; size + 1 < receipt.size(); ++size) {

@@ -15,6 +15,7 @@ TEST_CASE("minting matches the ecosystem's vectors") {
     UrnRequest request{.kind = input["kind"].bytes(),
                        .owner = input[input["pubkey"].is_null() ? "npub" : "pubkey"].bytes(),
                        .name = input["localId"].bytes()};
+    if (input["localId"].number()) request.name = input["localId"].Canonical();
     if (input["payload_json"].is_string()) request.payload = input["payload_json"].bytes();
     const absl::StatusOr<Urn> urn = Urn::Mint(request);
     if (!example["error"].is_null()) {

@@ -1,0 +1,131 @@
+"""Waiting for native work without losing Ctrl-C, and ending it before the interpreter goes."""
+
+import atexit
+import concurrent.futures
+import os
+import threading
+from typing import Any, Callable, TypeVar
+
+from .errors import TimeoutError
+
+T = TypeVar("T")
+
+_closers: dict[object, Callable[[], object]] = {}
+_inherited: list[object] = []
+
+
+def track(key: object, close: Callable[[], object]) -> None:
+    """Keeps `key` alive until `forget`, and calls `close` at exit if that has not happened."""
+    _closers[key] = close
+
+
+def forget(key: object) -> None:
+    _closers.pop(key, None)
+
+
+@atexit.register
+def _close_all() -> None:
+    for close in list(_closers.values()):
+        try:
+            close()
+        except (
+            Exception
+        ):  # Nobody is left to tell, and the others must still be closed.
+            continue
+
+
+def _after_fork() -> None:
+    _inherited.append(dict(_closers))
+    _closers.clear()
+
+
+os.register_at_fork(after_in_child=_after_fork)
+
+
+class Job(concurrent.futures.Future[T]):
+    """A blocking native call on a thread of its own. `stop` makes that call return soon."""
+
+    def __init__(self, call: Callable[[], T], stop: Callable[[], object]) -> None:
+        super().__init__()
+        self.stop = stop
+        self.set_running_or_notify_cancel()
+        self._thread = threading.Thread(
+            target=self._carry, args=(call,), name="agentbox", daemon=True
+        )
+        track(self, self.abandon)
+        self._thread.start()
+
+    def _carry(self, call: Callable[[], T]) -> None:
+        try:
+            self.set_result(call())
+        except BaseException as error:
+            self.set_exception(error)
+        finally:
+            forget(self)
+
+    def abandon(self) -> None:
+        """Stops the work and waits until it has been wound up."""
+        if not self.done():
+            self.stop()
+        self._thread.join()
+
+    def wait(self, timeout: float | None = None) -> T:
+        """Ctrl-C stops the work before it is raised."""
+        try:
+            finished = concurrent.futures.wait([self], timeout).done
+        except BaseException:
+            self.abandon()
+            raise
+        if not finished:
+            raise TimeoutError(f"still running after {timeout} seconds")
+        return self.result()
+
+    async def wait_async(self) -> T:
+        """Cancelling the task stops the work, and waits until it has been wound up."""
+        import asyncio  # It takes longer to import than all of this package.
+
+        outcome = asyncio.wrap_future(self)
+        try:
+            return await asyncio.shield(outcome)
+        except asyncio.CancelledError:
+            self.stop()
+            await asyncio.gather(outcome, return_exceptions=True)
+            raise
+
+
+class Callbacks:
+    """Keeps what a callback raises on a native thread, to raise it again in the caller's."""
+
+    def __init__(self) -> None:
+        self._error: BaseException | None = None
+
+    def guard(
+        self,
+        callback: Callable[..., object] | None,
+        convert: Callable[..., Any] | None = None,
+    ) -> Callable[..., object] | None:
+        if callback is None:
+            return None
+
+        def guarded(*arguments: object) -> object:
+            assert callback is not None
+            try:
+                return bool(
+                    callback(*arguments)
+                    if convert is None
+                    else callback(convert(*arguments))
+                )
+            except BaseException as error:
+                self._error = self._error or error
+                raise
+
+        return guarded
+
+    def call(self, native: Callable[[], T]) -> T:
+        try:
+            return native()
+        except Exception:
+            error, self._error = self._error, None
+            if error is not None:
+                raise error from None
+            raise

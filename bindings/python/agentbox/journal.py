@@ -1,0 +1,124 @@
+"""The signed, append-only log, and receipts."""
+
+import json
+import os
+from dataclasses import dataclass
+from typing import Any, Iterable, Iterator, Mapping
+
+from . import _convert, _core
+from ._convert import Json, StrPath
+from .errors import InvalidError, NotReadyError
+from .identity import Identity, PublicKey
+from .redactor import Redactor
+from .results import Event, Verification
+
+__all__ = ["Journal", "Stream", "verify_receipt"]
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A stream's size, and its latest checkpoint as a signed note."""
+
+    name: str
+    size: int
+    sealed: bool
+    checkpoint: str
+
+
+def read_events(native: _core.Journal, stream: str, first: int) -> Iterator[Event]:
+    while batch := native.read(stream, first):
+        first += len(batch)
+        yield from map(Event._parse, batch)
+
+
+class Journal:
+    """Named streams of events. Everything passes `redactor` first. Threads and processes may share a directory."""
+
+    def __init__(
+        self,
+        directory: StrPath,
+        identity: Identity,
+        *,
+        redactor: Redactor | None = None,
+    ) -> None:
+        self._redactor = (redactor or Redactor())._native
+        self._open: _core.Journal | None = _core.Journal(
+            _convert.path(directory), identity._native
+        )
+
+    @property
+    def _native(self) -> _core.Journal:
+        if self._open is None:
+            raise NotReadyError("the journal is closed")
+        return self._open
+
+    def append(
+        self, stream: str, kind: str, data: Json, *, observed: bool = True
+    ) -> int:
+        """Adds an event, and returns its sequence number once it is on disk."""
+        return self._native.append(self._redactor, stream, kind, data, observed)
+
+    def queue(
+        self, stream: str, kind: str, data: Json, *, observed: bool = True
+    ) -> None:
+        """As `append`, without waiting: the event is on disk within 100 ms, or when `flush` returns."""
+        self._native.queue(self._redactor, stream, kind, data, observed)
+
+    def flush(self) -> None:
+        """Waits until every queued event is on disk."""
+        self._native.flush()
+
+    def seal(self, stream: str, summary: Mapping[str, Any] | None = None) -> None:
+        """Ends a stream. `summary` goes into its receipt."""
+        self._native.seal(self._redactor, stream, dict(summary or {}))
+
+    def streams(self) -> list[Stream]:
+        """Oldest first."""
+        return [Stream(*fields) for fields in self._native.streams()]
+
+    def events(self, stream: str, first: int = 0) -> Iterator[Event]:
+        """The events that are on disk, from `first` on."""
+        return read_events(self._native, stream, first)
+
+    def verify(self, stream: str, *, signers: Iterable[str] = ()) -> Verification:
+        """Recomputes the stream, and expects one of `signers`, or else this journal's key, to have signed it."""
+        return Verification._parse(
+            self._native.verify(stream, _convert.strings(signers))
+        )
+
+    def export(self, stream: str, *, events: bool | Iterable[int] = True) -> str:
+        """A receipt that discloses all events, none, or those with the given sequence numbers."""
+        return self._native.export(stream, _convert.events(events))
+
+    def close(self) -> None:
+        """Flushes, and lets go of the directory."""
+        if self._open is not None:
+            self._open.flush()
+        self._open = None
+
+    def __enter__(self) -> "Journal":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def verify_receipt(
+    receipt: "str | bytes | Mapping[str, Any] | os.PathLike[str]",
+    *,
+    signer: str | PublicKey | None = None,
+) -> Verification:
+    """Checks a receipt offline: its text, its parsed JSON, or the file at a pathlib.Path.
+
+    Without `signer` the best verdict is "intact", which anyone could have made.
+    """
+    expected = "" if signer is None else PublicKey(str(signer)).did
+    if isinstance(receipt, os.PathLike):
+        return Verification._parse(
+            *_core.verify_receipt(_convert.path(receipt), expected, True)
+        )
+    if isinstance(receipt, str) and receipt.endswith(".json") and "{" not in receipt:
+        raise InvalidError("that looks like a file's name; pass it as a pathlib.Path")
+    text = receipt if isinstance(receipt, (str, bytes)) else json.dumps(dict(receipt))
+    data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+    return Verification._parse(*_core.verify_receipt(data, expected, False))

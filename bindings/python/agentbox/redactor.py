@@ -1,0 +1,126 @@
+"""Hiding secrets in text, streams, JSON and logs."""
+
+import json
+import logging
+from dataclasses import dataclass
+from typing import AnyStr, Iterable, Iterator
+
+from . import _convert, _core
+from ._convert import Json
+
+__all__ = ["Finding", "RedactingFilter", "RedactingStream", "Redactor"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Where something was hidden. `offset` and `size` index the text that was given; `line` counts from 1."""
+
+    rule: str
+    label: str
+    offset: int
+    size: int
+    line: int
+
+
+class Redactor:
+    """The built-in rules, and `secrets` wherever they appear. Safe on any thread."""
+
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self._native = _core.Redactor(
+            [
+                secret.encode(errors="surrogateescape")
+                for secret in _convert.strings(secrets)
+            ]
+        )
+
+    def redact(self, text: AnyStr) -> AnyStr:
+        """`text` with placeholders such as [SECRET]. Redacting that again changes nothing."""
+        return self._native.redact(text)
+
+    def redact_json(self, value: Json) -> Json:
+        """A copy of `value` with each string redacted, its key serving as context."""
+        return json.loads(self._native.redact_json(value))
+
+    def find(self, text: str | bytes) -> list[Finding]:
+        """What `redact` would hide, without the values."""
+        found = [Finding(*fields) for fields in self._native.find(text)]
+        if isinstance(text, bytes) or text.isascii():
+            return found
+        data = text.encode(errors="surrogateescape")
+        in_characters, byte, character = [], 0, 0
+        for each in found:
+            character += len(data[byte : each.offset].decode(errors="surrogateescape"))
+            byte = each.offset
+            size = len(data[byte : byte + each.size].decode(errors="surrogateescape"))
+            in_characters.append(
+                Finding(each.rule, each.label, character, size, each.line)
+            )
+        return in_characters
+
+    def stream(self) -> "RedactingStream":
+        """For text that arrives in pieces."""
+        return RedactingStream(self)
+
+    def redact_chunks(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        """Redacts an iterable of bytes, such as a file, lazily."""
+        stream = self.stream()
+        yield from filter(None, map(stream.feed, chunks))
+        yield from filter(None, [stream.finish()])
+
+
+class RedactingStream:
+    """Gives the same output wherever the input is split."""
+
+    def __init__(self, redactor: Redactor) -> None:
+        self._native = _core.RedactingStream(redactor._native)
+
+    def feed(self, data: bytes) -> bytes:
+        """The output that is now certain."""
+        return self._native.feed(data)
+
+    def finish(self) -> bytes:
+        """What was held back."""
+        return self._native.finish()
+
+
+class RedactingFilter(logging.Filter):
+    """Redacts each record's message, traceback and text extras.
+
+    Add it to a handler: a logger's filters do not see the records of its children.
+    """
+
+    _STANDARD = frozenset(vars(logging.makeLogRecord({}))) - {
+        "msg",
+        "exc_text",
+        "stack_info",
+    }
+
+    def __init__(self, redactor: Redactor | None = None) -> None:
+        super().__init__()
+        self._redactor = redactor or Redactor()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        try:
+            record.msg = record.getMessage()
+        except (
+            Exception
+        ):  # Logging's own report of this would print the arguments unredacted.
+            record.msg = f"{record.msg} (cannot be formatted with {record.args!r})"
+        if record.exc_info:
+            record.exc_text = record.exc_text or logging.Formatter().formatException(
+                record.exc_info
+            )
+        record.args, record.exc_info = (), None
+        for name, value in list(vars(record).items()):
+            if name not in self._STANDARD and isinstance(value, (str, dict, list)):
+                setattr(record, name, self._redacted(name, value))
+        return True
+
+    def _redacted(self, name: str, value: object) -> object:
+        try:
+            [redacted] = self._redactor.redact_json({name: value}).values()
+            return redacted
+        except (TypeError, ValueError):
+            return self._redactor.redact(
+                str(value).encode(errors="backslashreplace")
+            ).decode()

@@ -1,0 +1,204 @@
+"""What runs, commands and verification come to. Plain, frozen values."""
+
+import json
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal, TypeVar, cast
+
+from ._convert import Json, loads
+
+__all__ = [
+    "Check",
+    "Event",
+    "FileChange",
+    "Outcome",
+    "Patch",
+    "RunResult",
+    "Usage",
+    "Verification",
+]
+
+T = TypeVar("T")
+
+
+def _build(kind: type[T], data: dict[str, Any], **given: Any) -> T:
+    names = [each.name for each in fields(cast(Any, kind))]
+    return kind(
+        **{name: given[name] if name in given else data[name] for name in names}
+    )
+
+
+def _time(text: str) -> datetime:
+    return datetime.fromisoformat(text.replace("Z", "+00:00"))
+
+
+@dataclass(frozen=True)
+class Event:
+    """One entry of the journal. `data` is its JSON exactly as recorded."""
+
+    stream: str
+    seq: int
+    time: datetime
+    kind: str
+    source: Literal["observed", "claimed"]
+    data: Json
+
+    @classmethod
+    def _parse(cls, text: str) -> "Event":
+        data = json.loads(text)
+        return _build(cls, data, time=_time(data["ts"]))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a command ended. `returncode` is as a shell gives it: 128 plus a signal, and 124 for a timeout."""
+
+    returncode: int
+    ending: Literal["exited", "signaled", "timed_out", "cancelled", "over_limit"]
+    limit: str | None
+    description: str
+    seconds: float
+
+    @classmethod
+    def _parse(cls, parts: tuple[Any, ...]) -> "Outcome":
+        return cls(parts[0], parts[1], parts[2] or None, parts[3], parts[4])
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Tokens as reported; None where they were not. `input` includes `cached`, and `output` includes `reasoning`."""
+
+    input: int | None
+    cached: int | None
+    cache_write: int | None
+    output: int | None
+    reasoning: int | None
+    total: int | None
+    cost_usd: float | None
+
+
+@dataclass(frozen=True)
+class Check:
+    """A check, or a step that sets the checks up. `exit_status` is None if it never ran."""
+
+    command: str
+    setup: bool
+    passed: bool
+    exit_status: int | None
+    outcome: str
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """`flags` name what deserves a second look: "symlink", "executable", "mode" and "config"."""
+
+    path: str
+    change: Literal["added", "modified", "deleted", "renamed"]
+    renamed_from: str | None
+    flags: list[str]
+
+
+@dataclass(frozen=True)
+class Patch:
+    """`tree` is the git tree of the base commit with the patch applied. `files` lists at most 500."""
+
+    sha256: str
+    bytes: int
+    tree: str
+    file_count: int
+    files: list[FileChange]
+    findings: list[dict[str, str]]
+    holds_granted_secret: bool
+
+
+@dataclass(frozen=True)
+class RunResult:
+    """A run's summary. `raw` is the same as `abx show --json` prints it."""
+
+    id: str
+    kind: Literal["run", "exec", "session"]
+    status: Literal[
+        "passed",
+        "failed",
+        "unchecked",
+        "timed_out",
+        "cancelled",
+        "interrupted",
+        "running",
+    ]
+    outcome: str | None
+    exit_status: int | None
+    agent: str | None
+    agent_version: str | None
+    model: str | None
+    task: str | None
+    started: datetime
+    seconds: float
+    base_commit: str | None
+    patch: Patch | None
+    checks: list[Check]
+    allowed: list[dict[str, Any]]
+    denied: list[dict[str, Any]]
+    usage: Usage
+    warnings: list[str]
+    project: Path | None
+    policy: dict[str, Any] = field(repr=False)
+    raw: dict[str, Any] = field(repr=False)
+
+    @property
+    def passed(self) -> bool:
+        """Whether there were checks, and all passed."""
+        return self.status == "passed"
+
+    @classmethod
+    def _parse(cls, text: str) -> "RunResult":
+        data = loads(text)
+        patch = data["patch"]
+        if patch:
+            patch = _build(
+                Patch,
+                patch,
+                files=[
+                    _build(FileChange, file, renamed_from=file["from"])
+                    for file in patch["files"]
+                ],
+            )
+        return _build(
+            cls,
+            data | data["hosts"],
+            started=_time(data["started"]),
+            seconds=data["elapsed_ms"] / 1000,
+            patch=patch,
+            checks=[_build(Check, check) for check in data["checks"]],
+            usage=_build(Usage, data["usage"]),
+            project=data["project"] and Path(data["project"]),
+            raw=json.loads(text),
+        )
+
+
+@dataclass(frozen=True)
+class Verification:
+    """A verdict on a receipt or a stream. It is true only if that is "trusted" or "intact".
+
+    The verdict says who attests to `run`, not that it went well: see `run.passed`.
+    """
+
+    verdict: Literal["trusted", "intact", "unsealed", "wrong_signer", "altered"]
+    reason: str | None
+    first_bad_event: int | None
+    stream: str | None
+    signer: str | None
+    events: int
+    disclosed: int
+    statement: dict[str, Any] | None = field(repr=False)
+    run: RunResult | None = field(repr=False)
+
+    def __bool__(self) -> bool:
+        return self.verdict in ("trusted", "intact")
+
+    @classmethod
+    def _parse(cls, text: str, run: str = "null") -> "Verification":
+        return _build(
+            cls, json.loads(text), run=None if run == "null" else RunResult._parse(run)
+        )

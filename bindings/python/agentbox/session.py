@@ -1,0 +1,148 @@
+"""One recorded workspace with many boxed commands, for an agent loop of your own."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Mapping
+
+from . import _convert, _core, _live
+from ._convert import Argv, Json, StrPath
+from .results import Outcome, RunResult
+
+__all__ = ["CommandResult", "Session"]
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    """A command's redacted output. If it is `truncated`, the journal still has all of it."""
+
+    outcome: Outcome
+    stdout: str
+    stderr: str
+    truncated: bool
+
+    @property
+    def returncode(self) -> int:
+        """As a shell gives it."""
+        return self.outcome.returncode
+
+
+class Session:
+    """Made by Runs.session. Leaving its `with` block finishes it; an exception cancels it first.
+
+    `workspace` is its directory on the host. The box wrote what is in it, so do not follow its links or run git there.
+    """
+
+    def __init__(self, native: _core.Session, callbacks: _live.Callbacks) -> None:
+        self._native = native
+        self._callbacks = callbacks
+        self.id = native.id()
+        self.workspace = Path(native.workspace())
+        _live.track(self, lambda: self.__exit__(True))
+
+    def _start(
+        self,
+        args: Argv,
+        input: str | bytes,
+        env: Mapping[str, str] | None,
+        cwd: StrPath | None,
+        timeout: float | None,
+        capture: int,
+    ) -> _live.Job[CommandResult]:
+        options = {
+            "argv": _convert.argv(args),
+            "input": input,
+            "env": dict(env or {}),
+            "cwd": _convert.path(cwd),
+            "timeout": timeout,
+            "capture": capture,
+        }
+
+        def call() -> CommandResult:
+            outcome, stdout, stderr, truncated = self._callbacks.call(
+                lambda: self._native.run(options)
+            )
+            return CommandResult(Outcome._parse(outcome), stdout, stderr, truncated)
+
+        return _live.Job(call, self.cancel)
+
+    def run(
+        self,
+        args: Argv,
+        *,
+        input: str | bytes = "",
+        env: Mapping[str, str] | None = None,
+        cwd: StrPath | None = None,
+        timeout: float | None = None,
+        capture: int = 1 << 20,
+    ) -> CommandResult:
+        """Runs a command, or a string of shell, in a new box. The workspace and HOME carry over; processes do not.
+
+        `capture` is how many bytes of each stream to keep. Ctrl-C cancels the session.
+        """
+        return self._start(args, input, env, cwd, timeout, capture).wait()
+
+    async def run_async(
+        self,
+        args: Argv,
+        *,
+        input: str | bytes = "",
+        env: Mapping[str, str] | None = None,
+        cwd: StrPath | None = None,
+        timeout: float | None = None,
+        capture: int = 1 << 20,
+    ) -> CommandResult:
+        """As `run`, for asyncio. Cancelling the task cancels the session."""
+        return await self._start(args, input, env, cwd, timeout, capture).wait_async()
+
+    def record(self, kind: str, data: Json, *, observed: bool = False) -> None:
+        """Redacts and durably records an event of your own, as "host.KIND"."""
+        self._callbacks.call(lambda: self._native.record(kind, data, observed))
+
+    def add_usage(
+        self,
+        *,
+        input: int | None = None,
+        output: int | None = None,
+        cached: int | None = None,
+        cache_write: int | None = None,
+        reasoning: int | None = None,
+        cost_usd: float | None = None,
+    ) -> None:
+        """Adds one model call's tokens. `input` includes cached tokens, and `output` includes reasoning."""
+        self._native.add_usage(
+            {
+                "input": input,
+                "output": output,
+                "cached": cached,
+                "cache_write": cache_write,
+                "reasoning": reasoning,
+                "cost_usd": cost_usd,
+            }
+        )
+
+    def cancel(self) -> None:
+        """Ends the running commands and refuses new ones."""
+        self._native.cancel()
+
+    def finish(self) -> RunResult:
+        """Takes the patch, runs the checks and seals the record. Later calls give the same result."""
+        try:
+            return RunResult._parse(
+                _live.Job(
+                    lambda: self._callbacks.call(self._native.finish), self.cancel
+                ).wait()
+            )
+        finally:
+            _live.forget(self)
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        if error is None:
+            self.finish()
+            return
+        # No thread can be started while the interpreter exits, and a cancelled session ends quickly.
+        self.cancel()
+        _live.forget(self)
+        self._native.finish()

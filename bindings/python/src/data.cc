@@ -1,0 +1,187 @@
+// The parts that need no box: keys, names, redaction, the journal and receipts.
+
+#include "agentbox/identity.h"
+#include "agentbox/journal.h"
+#include "agentbox/result.h"
+#include "agentbox/text.h"
+#include "agentbox/urn.h"
+#include "bridge.h"
+#include "records.h"
+
+namespace agentbox::python {
+namespace {
+
+// Below this, giving up the GIL costs more than the work.
+constexpr size_t kLongText = size_t{16} << 10;
+
+template <typename Work>
+auto OnText(const std::string& text, const Work& work) {
+  std::optional<py::gil_scoped_release> release;
+  if (text.size() >= kLongText) release.emplace();
+  return work();
+}
+
+py::tuple Report(const Verification& verification) {
+  const std::optional<RunResult> run = AttestedRun(verification);
+  return py::make_tuple(verification.ToJson(), run ? run->ToJson() : "null");
+}
+
+void BindKeys(py::module_& module) {
+  module.def("public_key", [](const std::string& text) {
+    const PublicKey key = Unwrap(PublicKey::Parse(text));
+    return py::make_tuple(key.hex(), key.npub(), key.DidDocument());
+  });
+  module.def("verify_signature", [](const std::string& key, const py::bytes& message,
+                                    const py::bytes& signature) {
+    return Unwrap(PublicKey::Parse(key)).Verify(std::string(message), std::string(signature)).ok();
+  });
+  py::class_<Identity>(module, "Identity")
+      .def_static("generate", [] { return Unwrap(Identity::Generate()); })
+      .def_static("from_secret",
+                  [](const std::string& text) { return Unwrap(Identity::FromSecret(text)); })
+      .def_static("load",
+                  [](const std::string& file, bool create) {
+                    return Unlocked([&] {
+                      return create ? Identity::LoadOrCreate(file) : Identity::Load(file);
+                    });
+                  })
+      .def("save", [](const Identity& self,
+                      const std::string& file) { Unlocked([&] { return self.Save(file); }); })
+      .def("did", &Identity::did)
+      .def("sign",
+           [](const Identity& self, const py::bytes& message) {
+             return py::bytes(Unwrap(self.Sign(std::string(message))));
+           })
+      .def("reveal_secret", &Identity::RevealSecret);
+}
+
+void BindNames(py::module_& module) {
+  module.def("canonical_json",
+             [](const py::object& value) { return Unwrap(CanonicalJson(ToJson(value))); });
+  module.def("mint_urn", [](std::string kind, std::string owner, std::optional<std::string> payload,
+                            const py::object& name) {
+    return Unwrap(Urn::Mint({std::move(kind), std::move(owner), std::move(payload), FromStr(name)}))
+        .ToJson();
+  });
+  module.def("parse_urn",
+             [](const std::string& text) { return Unwrap(Urn::Parse(text)).ToJson(); });
+  module.def("urn_kinds", [] {
+    py::list names;
+    for (const UrnKind& kind : Urn::Kinds()) names.append(ToStr(kind.name));
+    return names;
+  });
+}
+
+void BindRedactor(py::module_& module) {
+  py::class_<Redactor>(module, "Redactor")
+      .def(py::init([](std::vector<std::string> secrets) {
+        return Unwrap(Redactor::Create({.secrets = std::move(secrets)}));
+      }))
+      .def("redact",
+           [](const Redactor& self, const py::object& text) -> py::object {
+             const std::string bytes = FromStr(text);
+             const std::string redacted = OnText(bytes, [&] { return self.Redact(bytes); });
+             if (PyBytes_Check(text.ptr())) return py::bytes(redacted);
+             return redacted == bytes ? text : ToStr(redacted);
+           })
+      .def("find",
+           [](const Redactor& self, const py::object& text) {
+             const std::string bytes = FromStr(text);
+             py::list found;
+             for (const Finding& each : OnText(bytes, [&] { return self.Find(bytes); })) {
+               found.append(
+                   py::make_tuple(each.rule, each.label, each.offset, each.size, each.line));
+             }
+             return found;
+           })
+      .def("redact_json", [](const Redactor& self, const py::object& value) {
+        const std::string json = ToJson(value);
+        return Unwrap(OnText(json, [&] { return self.RedactJson(json); })).json();
+      });
+  // The GIL stays held: it is what keeps two threads out of one stream.
+  py::class_<RedactingStream>(module, "RedactingStream")
+      .def(py::init<const Redactor&>())
+      .def("feed", [](RedactingStream& self,
+                      const py::bytes& bytes) { return py::bytes(self.Feed(std::string(bytes))); })
+      .def("finish", [](RedactingStream& self) { return py::bytes(self.Finish()); });
+}
+
+void BindJournal(py::module_& module) {
+  py::class_<Journal>(module, "Journal")
+      .def(py::init([](const std::string& directory, const Identity& identity) {
+        return Unlocked([&] { return Journal::Open(directory, identity); });
+      }))
+      .def("append",
+           [](const Journal& self, const Redactor& redactor, const std::string& stream,
+              const std::string& kind, const py::object& data, bool observed) {
+             const RedactedJson redacted = Unwrap(redactor.RedactJson(ToJson(data)));
+             return Unlocked(
+                 [&] { return self.Append(stream, kind, redacted, SourceOf(observed)); });
+           })
+      .def("queue",
+           [](const Journal& self, const Redactor& redactor, const std::string& stream,
+              const std::string& kind, const py::object& data, bool observed) {
+             const RedactedJson redacted = Unwrap(redactor.RedactJson(ToJson(data)));
+             Unlocked([&] { return self.Queue(stream, kind, redacted, SourceOf(observed)); });
+           })
+      .def("seal",
+           [](const Journal& self, const Redactor& redactor, const std::string& stream,
+              const py::object& data) {
+             const RedactedJson redacted = Unwrap(redactor.RedactJson(ToJson(data)));
+             Unlocked([&] { return self.Seal(stream, redacted); });
+           })
+      .def("flush", [](const Journal& self) { Unlocked([&] { return self.Flush(); }); })
+      .def("streams",
+           [](const Journal& self) {
+             py::list streams;
+             for (const StreamInfo& each : Unlocked([&] { return self.Streams(); })) {
+               streams.append(py::make_tuple(each.name, each.size, each.sealed, each.checkpoint));
+             }
+             return streams;
+           })
+      .def("read",
+           [](const Journal& self, const std::string& stream, uint64_t first) {
+             EventBatch batch;
+             Unlocked([&] {
+               return self.Read(stream, first, std::bind_front(&EventBatch::Add, &batch));
+             });
+             return batch.events();
+           })
+      .def("verify",
+           [](const Journal& self, const std::string& stream,
+              const std::vector<std::string>& signers) {
+             std::vector<PublicKey> keys;
+             for (const std::string& signer : signers)
+               keys.push_back(Unwrap(PublicKey::Parse(signer)));
+             return Unlocked([&] { return self.Verify(stream, keys); }).ToJson();
+           })
+      .def("export", [](const Journal& self, const std::string& stream, const py::object& events) {
+        const Disclosure disclosure = DisclosureOf(events);
+        std::string receipt;
+        Unlocked([&] {
+          return self.Export(stream, disclosure, [&receipt](std::string_view piece) {
+            receipt += piece;
+            return absl::OkStatus();
+          });
+        });
+        return receipt;
+      });
+  module.def(
+      "verify_receipt", [](const std::string& receipt, const std::string& signer, bool is_file) {
+        const VerifyOptions options{.signer = signer};
+        return Report(Unlocked([&] {
+          return is_file ? VerifyReceiptFile(receipt, options) : VerifyReceipt(receipt, options);
+        }));
+      });
+}
+
+}  // namespace
+
+void BindData(py::module_& module) {
+  BindKeys(module);
+  BindNames(module);
+  BindRedactor(module);
+  BindJournal(module);
+}
+
+}  // namespace agentbox::python

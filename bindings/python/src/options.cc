@@ -1,0 +1,197 @@
+#include "options.h"
+
+#include <array>
+#include <cerrno>
+
+namespace agentbox::python {
+namespace {
+
+using Strings = std::vector<std::string>;
+
+std::map<std::string, std::string> MapOf(const py::object& value) {
+  std::map<std::string, std::string> map;
+  for (const auto& [name, item] : py::dict(value)) map[FromStr(name)] = FromStr(item);
+  return map;
+}
+
+Strings StringsOf(const py::object& value) {
+  Strings strings;
+  for (const py::handle item : value) strings.push_back(FromStr(item));
+  return strings;
+}
+
+std::optional<Strings> ChecksOf(const py::object& value) {
+  return value.is_none() ? std::nullopt : std::optional(StringsOf(value));
+}
+
+std::optional<absl::Duration> TimeoutOf(const py::object& seconds) {
+  return seconds.is_none() ? std::nullopt : std::optional(DurationOf(seconds.cast<double>()));
+}
+
+std::optional<TerminalSize> TerminalOf(const py::object& value) {
+  if (value.is_none()) return std::nullopt;
+  const auto [rows, columns] = value.cast<std::pair<uint16_t, uint16_t>>();
+  return TerminalSize{.rows = rows, .columns = columns};
+}
+
+Grants GrantsOf(const py::dict& options) {
+  return {.allow = StringsOf(options["allow"]),
+          .read_only = StringsOf(options["read_only"]),
+          .env = MapOf(options["env"]),
+          .secrets = MapOf(options["secrets"]),
+          .timeout = TimeoutOf(options["timeout"]),
+          .insecure_git_write = options["insecure_git_write"].cast<bool>()};
+}
+
+Limits LimitsOf(const py::object& value, const py::object& timeout) {
+  return {.memory = value.attr("memory").cast<uint64_t>(),
+          .cpus = value.attr("cpus").cast<double>(),
+          .pids = value.attr("pids").cast<uint64_t>(),
+          .tmp = value.attr("tmp").cast<uint64_t>(),
+          .output = value.attr("output").cast<uint64_t>(),
+          .timeout = TimeoutOf(timeout).value_or(absl::InfiniteDuration()),
+          .require_kernel = value.attr("require_kernel").cast<bool>()};
+}
+
+std::function<bool(std::string_view, uint16_t)> ApprovalOf(const py::object& callable) {
+  const Callback approve(callable);
+  if (!approve) return {};
+  return [approve](std::string_view host, uint16_t port) {
+    return approve([&] { return py::make_tuple(ToStr(host), port); });
+  };
+}
+
+// A reader that has left is no reason to stop the box.
+void WriteOrDrop(int fd, std::string_view bytes) {
+  while (fd >= 0 && !bytes.empty()) {
+    const ssize_t size = write(fd, bytes.data(), bytes.size());
+    if (size < 0 && errno != EINTR) return;
+    if (size > 0) bytes.remove_prefix(static_cast<size_t>(size));
+  }
+}
+
+}  // namespace
+
+absl::Duration DurationOf(double seconds) { return absl::Seconds(seconds); }
+
+BoxSpec BoxSpecOf(const py::dict& options) {
+  Grants grants = GrantsOf(options);
+  BoxSpec spec{.argv = StringsOf(options["argv"]),
+               .programs = StringsOf(options["programs"]),
+               .env = std::move(grants.env),
+               .secrets = std::move(grants.secrets),
+               .workspace = FromStr(options["workspace"]),
+               .directory = FromStr(options["cwd"]),
+               .home = FromStr(options["home"]),
+               .read_only = {grants.read_only.begin(), grants.read_only.end()},
+               .insecure_git_write = grants.insecure_git_write,
+               .egress = {.allow = std::move(grants.allow),
+                          .hosts = MapOf(options["hosts"]),
+                          .forward = options["forward"].cast<std::vector<uint16_t>>(),
+                          .publish = options["publish"].cast<std::vector<uint16_t>>(),
+                          .private_names = StringsOf(options["private"])},
+               .limits = LimitsOf(options["limits"], options["timeout"]),
+               .terminal = TerminalOf(options["terminal"])};
+  if (const int fd = options["stdin"].cast<int>(); fd >= 0)
+    spec.input = {.kind = Input::Kind::kDescriptor, .fd = fd};
+  return spec;
+}
+
+RunOptions RunOptionsOf(const py::dict& options) {
+  return {.agent = FromStr(options["agent"]),
+          .task = FromStr(options["task"]),
+          .checks = ChecksOf(options["verify"]),
+          .model = FromStr(options["model"]),
+          .command = FromStr(options["command"]),
+          .args = StringsOf(options["args"]),
+          .grants = GrantsOf(options),
+          .keep_workspace = options["keep_workspace"].cast<bool>()};
+}
+
+ExecOptions ExecOptionsOf(const py::dict& options) {
+  return {.argv = StringsOf(options["argv"]),
+          .input_fd = options["stdin"].cast<int>(),
+          .terminal = TerminalOf(options["terminal"]),
+          .grants = GrantsOf(options)};
+}
+
+SessionOptions SessionOptionsOf(const py::dict& options) {
+  return {.workspace = static_cast<SessionOptions::Workspace>(options["workspace"].cast<int>()),
+          .agent = FromStr(options["agent"]),
+          .model = FromStr(options["model"]),
+          .task = FromStr(options["task"]),
+          .checks = ChecksOf(options["verify"]),
+          .grants = GrantsOf(options),
+          .keep_workspace = options["keep_workspace"].cast<bool>()};
+}
+
+Command CommandOf(const py::dict& options) {
+  return {.argv = StringsOf(options["argv"]),
+          .env = MapOf(options["env"]),
+          .directory = FromStr(options["cwd"]),
+          .input = FromStr(options["input"]),
+          .timeout = TimeoutOf(options["timeout"]),
+          .capture = options["capture"].cast<size_t>()};
+}
+
+Usage UsageOf(const py::dict& options) {
+  const auto count = [&options](const char* name) {
+    return options[name].cast<std::optional<uint64_t>>();
+  };
+  return {count("input"),  count("cached"),    count("cache_write"),
+          count("output"), count("reasoning"), options["cost_usd"].cast<std::optional<double>>()};
+}
+
+BoxObserver BoxObserverOf(const py::dict& options) {
+  BoxObserver observer;
+  observer.on_output = [out = options["out"].cast<int>(), err = options["err"].cast<int>()](
+                           Channel channel, std::string_view bytes) {
+    WriteOrDrop(channel == Channel::kStdout ? out : err, bytes);
+    return absl::OkStatus();
+  };
+  if (const Callback callback(options["on_decision"]); callback) {
+    observer.on_decision = [callback](const EgressDecision& made) {
+      callback([&] {
+        return py::make_tuple(ToStr(made.host), made.port, made.via, made.allowed, made.reason,
+                              ToStr(made.detail));
+      });
+      return absl::OkStatus();
+    };
+  }
+  observer.approve = ApprovalOf(options["approve"]);
+  return observer;
+}
+
+RunObserver RunObserverOf(const py::dict& callbacks) {
+  RunObserver observer;
+  if (const Callback callback(callbacks["on_progress"]); callback) {
+    observer.on_progress = [callback](const Progress& progress) {
+      constexpr std::array kKinds = {"phase", "message", "command", "denied", "warning"};
+      callback([&] {
+        return py::make_tuple(kKinds[static_cast<size_t>(progress.kind)], ToStr(progress.text));
+      });
+    };
+  }
+  if (const Callback callback(callbacks["on_output"]); callback) {
+    observer.on_output = [callback](Channel channel, std::string_view text) {
+      callback([&] {
+        return py::make_tuple(channel == Channel::kStdout ? "stdout" : "stderr", ToStr(text));
+      });
+    };
+  }
+  if (const Callback callback(callbacks["on_event"]); callback) {
+    observer.on_event = [callback](const Event& event) {
+      callback([&] { return py::make_tuple(event.json); });
+    };
+  }
+  observer.approve = ApprovalOf(callbacks["approve"]);
+  return observer;
+}
+
+py::tuple OutcomeTuple(const Outcome& outcome) {
+  constexpr std::array kEndings = {"exited", "signaled", "timed_out", "cancelled", "over_limit"};
+  return py::make_tuple(outcome.exit_status(), kEndings[static_cast<size_t>(outcome.ending)],
+                        outcome.limit, outcome.Describe(), absl::ToDoubleSeconds(outcome.elapsed));
+}
+
+}  // namespace agentbox::python

@@ -1,0 +1,27 @@
+#pragma once
+
+// The library's option structs, from the dicts that the package builds. Every key is present.
+
+#include "agentbox/box.h"
+#include "agentbox/runs.h"
+#include "bridge.h"
+
+namespace agentbox::python {
+
+absl::Duration DurationOf(double seconds);
+
+BoxSpec BoxSpecOf(const py::dict& options);
+RunOptions RunOptionsOf(const py::dict& options);
+ExecOptions ExecOptionsOf(const py::dict& options);
+SessionOptions SessionOptionsOf(const py::dict& options);
+Command CommandOf(const py::dict& options);
+Usage UsageOf(const py::dict& options);
+
+// Output goes straight to the descriptors "out" and "err", without the GIL.
+BoxObserver BoxObserverOf(const py::dict& options);
+RunObserver RunObserverOf(const py::dict& callbacks);
+
+// (exit status, ending, limit, description, seconds)
+py::tuple OutcomeTuple(const Outcome& outcome);
+
+}  // namespace agentbox::python

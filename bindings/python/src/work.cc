@@ -1,0 +1,194 @@
+// Projects, boxes, runs and sessions.
+
+#include "agentbox/doctor.h"
+#include "agentbox/runtime.h"
+#include "options.h"
+#include "records.h"
+
+namespace agentbox::python {
+namespace {
+
+using ReleaseGil = py::call_guard<py::gil_scoped_release>;
+
+template <typename Item>
+std::vector<std::string> JsonOfEach(const std::vector<Item>& items) {
+  std::vector<std::string> texts;
+  for (const Item& item : items) texts.push_back(item.ToJson());
+  return texts;
+}
+
+// What Box and Run have in common.
+template <typename Work>
+py::class_<Work, std::shared_ptr<Work>> BindWaitable(py::module_& module, const char* name) {
+  return py::class_<Work, std::shared_ptr<Work>>(module, name)
+      .def(
+          "wait_for",
+          [](const Work& self, double seconds) { return self.WaitFor(DurationOf(seconds)); },
+          ReleaseGil())
+      .def("cancel", &Work::Cancel, ReleaseGil())
+      .def(
+          "resize",
+          [](const Work& self, uint16_t rows, uint16_t columns) { self.Resize({rows, columns}); },
+          ReleaseGil());
+}
+
+void BindProject(py::module_& module) {
+  module.def("manifest_schema", &Manifest::JsonSchema);
+  py::class_<Manifest>(module, "Manifest")
+      .def(py::init([](const std::string& toml) { return Unwrap(Manifest::Parse(toml)); }))
+      .def("to_json", &Manifest::ToJson);
+  py::class_<Project>(module, "Project")
+      .def(py::init([](const std::string& directory, const std::string& file) {
+        return Unlocked([&] { return Project::Load(directory, file); });
+      }))
+      .def("to_json", &Project::ToJson);
+  module.def("apparmor_profile", [] { return Unwrap(AppArmorProfile()); });
+  py::class_<State>(module, "State")
+      .def(py::init([](const std::string& directory) { return Unwrap(State::Locate(directory)); }))
+      .def("directory", [](const State& self) { return ToStr(self.directory().native()); })
+      .def("identity",
+           [](const State& self) { return Unlocked([&] { return self.LoadIdentity(); }); })
+      .def("import_identity", [](const State& self, const Identity& identity,
+                                 bool replace) { Unwrap(self.ImportIdentity(identity, replace)); })
+      .def(
+          "diagnose",
+          [](const State& self, const Project& project) {
+            return JsonOfEach(Diagnose(project, self));
+          },
+          ReleaseGil())
+      .def("is_trusted", &State::IsTrusted)
+      .def("trust",
+           [](const State& self, const Project& project, bool given) {
+             Unwrap(given ? self.Trust(project) : self.Distrust(project));
+           })
+      .def("init", [](const State& self,
+                      const Project& project) { return Unwrap(self.InitProject(project)); })
+      .def("allow",
+           [](const State& self, const Project& project, const std::vector<std::string>& hosts) {
+             return Unwrap(self.AllowHosts(project, hosts));
+           })
+      .def("set_secret",
+           [](const State& self, const std::string& name, const py::object& value) {
+             Unwrap(self.SetSecret(name, FromStr(value)));
+           })
+      .def("remove_secret",
+           [](const State& self, const std::string& name) { Unwrap(self.RemoveSecret(name)); })
+      .def("secret_names", [](const State& self) { return Unwrap(self.SecretNames()); });
+}
+
+void BindRunning(py::module_& module) {
+  BindWaitable<Box>(module, "Box")
+      .def_static("start",
+                  [](const py::dict& options) {
+                    const BoxSpec spec = BoxSpecOf(options);
+                    const BoxObserver observer = BoxObserverOf(options);
+                    return Own(Unlocked([&] { return Box::Start(spec, observer); }));
+                  })
+      .def("signal", &Box::Signal, ReleaseGil())
+      .def("wait",
+           [](const Box& self) { return OutcomeTuple(Unlocked([&] { return self.Wait(); })); });
+  BindWaitable<Run>(module, "Run").def("id", &Run::id).def("wait", [](const Run& self) {
+    return Unlocked([&] { return self.Wait(); }).ToJson();
+  });
+  py::class_<Session, std::shared_ptr<Session>>(module, "Session")
+      .def("id", &Session::id)
+      .def("workspace", [](const Session& self) { return ToStr(self.workspace().native()); })
+      .def("run",
+           [](const Session& self, const py::dict& options) {
+             const Command command = CommandOf(options);
+             const CommandResult result = Unlocked([&] { return self.Run(command); });
+             return py::make_tuple(OutcomeTuple(result.outcome), ToStr(result.out),
+                                   ToStr(result.err), result.truncated);
+           })
+      .def("record",
+           [](const Session& self, const std::string& kind, const py::object& data, bool observed) {
+             const std::string json = ToJson(data);
+             Unlocked([&] { return self.Record(kind, json, SourceOf(observed)); });
+           })
+      .def("add_usage",
+           [](const Session& self, const py::dict& counts) {
+             const Usage usage = UsageOf(counts);
+             Unlocked([&] { return self.AddUsage(usage); });
+           })
+      .def("cancel", &Session::Cancel, ReleaseGil())
+      .def("finish",
+           [](const Session& self) { return Unlocked([&] { return self.Finish(); }).ToJson(); });
+}
+
+void BindRuntime(py::module_& module) {
+  py::class_<Runtime>(module, "Runtime")
+      .def(py::init([](const std::string& project, const std::string& state,
+                       const std::string& manifest_file, std::optional<Manifest> manifest,
+                       std::string trust, std::optional<Identity> identity) {
+        const RuntimeOptions options{project,          state,
+                                     manifest_file,    std::move(manifest),
+                                     std::move(trust), std::move(identity)};
+        return Unlocked([&] { return Runtime::Open(options); });
+      }))
+      .def("project", [](const Runtime& self) { return self.project(); })
+      .def("state", [](const Runtime& self) { return self.state(); })
+      .def("journal", [](const Runtime& self) { return self.journal(); })
+      .def("identity", [](const Runtime& self) { return self.identity(); })
+      .def("start",
+           [](const Runtime& self, const py::dict& options) {
+             const auto [run, observer] = std::pair(RunOptionsOf(options), RunObserverOf(options));
+             return Own(Unlocked(std::bind_front(&Runs::Start, &self.runs(), run, observer)));
+           })
+      .def("exec",
+           [](const Runtime& self, const py::dict& options) {
+             const auto [exec, observer] =
+                 std::pair(ExecOptionsOf(options), RunObserverOf(options));
+             return Own(Unlocked(std::bind_front(&Runs::Exec, &self.runs(), exec, observer)));
+           })
+      .def("open",
+           [](const Runtime& self, const py::dict& options) {
+             const auto [session, observer] =
+                 std::pair(SessionOptionsOf(options), RunObserverOf(options));
+             return Own(Unlocked(std::bind_front(&Runs::Open, &self.runs(), session, observer)));
+           })
+      .def("list",
+           [](const Runtime& self, size_t limit) {
+             return JsonOfEach(Unlocked([&] { return self.runs().List(limit); }));
+           })
+      .def("get",
+           [](const Runtime& self, const std::string& run) {
+             return Unlocked([&] { return self.runs().Get(run); }).ToJson();
+           })
+      .def("diff",
+           [](const Runtime& self, const std::string& run) {
+             std::string patch;
+             Unlocked([&] {
+               return self.runs().Diff(run, [&patch](std::string_view piece) {
+                 patch += piece;
+                 return absl::OkStatus();
+               });
+             });
+             return py::bytes(patch);
+           })
+      .def("apply",
+           [](const Runtime& self, const std::string& run, bool allow_secrets) {
+             Unlocked([&] { return self.runs().Apply(run, allow_secrets); });
+           })
+      .def("export",
+           [](const Runtime& self, const std::string& run, const std::string& file,
+              const py::object& events, bool patch, bool allow_secrets) {
+             const ExportOptions options{DisclosureOf(events), patch, allow_secrets};
+             if (file.empty()) return Unlocked([&] { return self.runs().Export(run, options); });
+             Unlocked([&] { return self.runs().ExportFile(run, options, file); });
+             return std::string();
+           })
+      .def("verify_chain",
+           [](const Runtime& self, const std::string& run, const std::string& signer) {
+             return JsonOfEach(Unlocked([&] { return self.runs().VerifyChain(run, signer); }));
+           });
+}
+
+}  // namespace
+
+void BindWork(py::module_& module) {
+  BindProject(module);
+  BindRunning(module);
+  BindRuntime(module);
+}
+
+}  // namespace agentbox::python

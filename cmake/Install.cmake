@@ -1,0 +1,47 @@
+# What `cmake --install` and CPack lay down. Nothing in it names the prefix, so it can be moved.
+
+include(CMakePackageConfigHelpers)
+
+install(TARGETS agentbox_shared agentbox_archive EXPORT agentbox-targets)
+install(TARGETS agentbox_helper RUNTIME DESTINATION libexec/agentbox)
+install(DIRECTORY libagentbox/include/agentbox TYPE INCLUDE)
+install(FILES libagentbox/data/abx-box.apparmor DESTINATION "${CMAKE_INSTALL_DATADIR}/agentbox")
+install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}" RENAME copyright)
+install(DIRECTORY docs/ DESTINATION "${CMAKE_INSTALL_DOCDIR}" FILES_MATCHING PATTERN "*.md")
+
+set(config_directory "${CMAKE_INSTALL_LIBDIR}/cmake/agentbox")
+install(EXPORT agentbox-targets NAMESPACE agentbox:: DESTINATION "${config_directory}")
+write_basic_package_version_file(agentbox-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/agentbox-config.cmake "${PROJECT_BINARY_DIR}/agentbox-config-version.cmake"
+        DESTINATION "${config_directory}")
+
+file(RELATIVE_PATH pc_to_prefix "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_PREFIX}")
+configure_file(cmake/agentbox.pc.in agentbox.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/agentbox.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+
+if(TARGET abx)
+  install(TARGETS abx)
+  # abx writes its own man page and completions.
+  foreach(page "man;${CMAKE_INSTALL_MANDIR}/man1;abx.1"
+               "bash;${CMAKE_INSTALL_DATADIR}/bash-completion/completions;abx"
+               "zsh;${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions;_abx"
+               "fish;${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d;abx.fish")
+    list(POP_FRONT page topic directory name)
+    add_custom_command(OUTPUT abx.${topic} COMMAND abx help ${topic} > abx.${topic} DEPENDS abx)
+    add_custom_target(agentbox_${topic}_page ALL DEPENDS abx.${topic})
+    install(FILES "${PROJECT_BINARY_DIR}/abx.${topic}" DESTINATION "${directory}" RENAME "${name}")
+  endforeach()
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR DEB)
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_PACKAGE_CONTACT "The libagentbox authors")
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap (>= 0.8), git")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates")
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libabsl-dev")
+  include(CPack)
+endif()

@@ -1,0 +1,33 @@
+#pragma once
+
+// Finds out whether boxes work on this machine, and hold. Safe on any thread.
+
+#include <string>
+#include <vector>
+
+#include "agentbox/export.h"
+#include "agentbox/manifest.h"
+#include "agentbox/state.h"
+
+namespace agentbox {
+
+struct AGENTBOX_EXPORT Diagnosis {
+  enum class Level { kOk, kWarning, kFailure };
+
+  std::string ToJson() const;
+
+  std::string subject;
+  Level level = Level::kOk;
+  std::string detail;  // Unless it is kOk, the cause and the fix.
+};
+
+// Tries each step of setting up a box, then tests each control in a real one, beside something that
+// it must permit. Also looks for the agents, and for secrets committed in the project. It connects
+// only to ports of its own on loopback, and changes neither the project nor the state.
+AGENTBOX_EXPORT std::vector<Diagnosis> Diagnose(const Project& project, const State& state);
+
+// An AppArmor profile that lets the box helper, and no other program, make user namespaces.
+// FailedPrecondition if the helper is not installed as a file.
+AGENTBOX_EXPORT absl::StatusOr<std::string> AppArmorProfile();
+
+}  // namespace agentbox

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "agentbox/box.h"
+
+namespace agentbox {
+
+struct SelfTest {
+  struct Control {
+    std::string_view name;
+    bool permits = false;  // What it must let through got through,
+    bool refuses = false;  // and what it must stop was stopped.
+  };
+
+  // An error means that no box could be started.
+  static absl::StatusOr<SelfTest> Run();
+
+  std::vector<Control> controls;
+  Enforcement enforcement;
+};
+
+}  // namespace agentbox

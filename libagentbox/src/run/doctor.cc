@@ -1,0 +1,160 @@
+#include "agentbox/doctor.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/subprocess.h"
+#include "box/helper_program.h"
+#include "box/self_test.h"
+#include "net/upstream_proxy.h"
+#include "run/context.h"
+#include "run/patch.h"
+
+namespace agentbox {
+
+std::string_view ShippedAppArmorProfile();
+
+namespace {
+
+using enum Diagnosis::Level;
+
+Diagnosis Judge(std::string subject, const absl::Status& status, std::string good,
+                Diagnosis::Level otherwise = kFailure) {
+  return {std::move(subject), status.ok() ? kOk : otherwise,
+          status.ok() ? std::move(good) : Cat(status.message())};
+}
+
+Diagnosis Kernel() {
+  utsname system{};
+  uname(&system);
+  const std::vector<std::string_view> parts = Split(system.release, '.');
+  const std::pair version(ParseUint(parts[0]).value_or(0),
+                          parts.size() < 2 ? 0 : ParseUint(parts[1]).value_or(99));
+  const bool recent = version >= std::pair<uint64_t, uint64_t>(5, 15);
+  return Judge("kernel",
+               recent ? absl::OkStatus()
+                      : Unready("Linux ", system.release, " is older than 5.15; upgrade it"),
+               Cat("Linux ", system.release));
+}
+
+Diagnosis Program(const std::string& name, std::string_view package) {
+  const std::optional<fs::path> found = FindInPath(name);
+  return Judge(name,
+               found ? absl::OkStatus() : Unready("not in PATH; install the package ", package),
+               found.value_or(""));
+}
+
+Diagnosis StateDirectory(const State& state) {
+  fs::path existing = state.directory();
+  while (!Exists(existing) && existing.has_relative_path()) existing = existing.parent_path();
+  const bool usable = IsDirectory(existing) && access(existing.c_str(), W_OK | X_OK) == 0;
+  return Judge("state",
+               usable ? absl::OkStatus()
+                      : Refused("cannot write in ", existing,
+                                "; set AGENTBOX_STATE to a directory of your own"),
+               state.directory());
+}
+
+void AddBox(std::vector<Diagnosis>& found) {
+  const absl::StatusOr<SelfTest> test = SelfTest::Run();
+  found.push_back(
+      Judge("box", test.status(), "namespaces, user map, loopback, mounts and filter all work"));
+  if (!test.ok()) return;
+  for (const SelfTest::Control& control : test->controls) {
+    absl::Status status;
+    if (!control.permits)
+      status = Unready(control.name, ": what must be permitted failed too, so this shows nothing");
+    if (!control.refuses)
+      status = Unready(control.name,
+                       ": NOT REFUSED; run no agent here, and reinstall bubblewrap and agentbox");
+    found.push_back(Judge("self-test", status, Cat(control.name, ": refused")));
+  }
+  const Enforcement& by = test->enforcement;
+  const std::string held = Cat("memory: ", by.memory, ", pids: ", by.pids, ", cpus: ", by.cpus);
+  found.push_back(Judge(
+      "limits",
+      Contains(held, "watchdog")
+          ? Unready(held, "; this process may not make cgroups, so a limit can be passed for 50 ms")
+          : absl::OkStatus(),
+      held, kWarning));
+}
+
+Diagnosis Agent(const State& state, const std::string& name, const AgentSpec& agent) {
+  const std::optional<fs::path> program = FindInPath(agent.command[0]);
+  std::vector<std::string> keys = agent.key_from;
+  keys.insert(keys.begin(), agent.key);
+  bool has_key = agent.key.empty();
+  for (const std::string& key : keys)
+    has_key = has_key || !GetEnv(key).empty() || Exists(SecretFile(state, key).value_or(""));
+  absl::Status status;
+  if (!has_key)
+    status = Unready("it has no API key; set ", keys.back(), ", or run `abx secret set ",
+                     keys.back(), '`');
+  if (!program)
+    status = Unready(agent.command[0], " is not in PATH; install it",
+                     agent.install.empty() ? "" : " with: " + agent.install);
+  return Judge("agent " + name, status, program.value_or(""), kWarning);
+}
+
+absl::Status CommittedSecrets(const fs::path& root) {
+  ABX_ASSIGN_OR_RETURN(const Repository repository, Repository::Open(root));
+  const Git git = Git::InCheckout(root);
+  ABX_ASSIGN_OR_RETURN(const std::string nothing,
+                       git.Line({"hash-object", "-t", "tree", "--stdin"}));
+  ABX_ASSIGN_OR_RETURN(const PatchSummary all,
+                       DescribeChanges(git, nothing, repository.head, Redactor()));
+  std::vector<std::string> places;
+  for (const PatchFinding& finding : all.findings)
+    places.push_back(Cat(finding.path, " (", finding.rule, ')'));
+  if (places.empty()) return absl::OkStatus();
+  return Unready(
+      "an agent can read what is committed, and these seem to hold secrets; revoke and remove "
+      "them: ",
+      Join(places, ", "));
+}
+
+}  // namespace
+
+std::vector<Diagnosis> Diagnose(const Project& project, const State& state) {
+  std::vector<Diagnosis> found = {Kernel(), Program("bwrap", "bubblewrap"), Program("git", "git"),
+                                  StateDirectory(state)};
+  if (found[1].level == kOk) AddBox(found);
+  found.push_back(
+      Judge("proxy", ProxySettings::Read(GetEnv).status(), "none is set, or it can be used"));
+  found.push_back(
+      Judge("manifest", project.status(), project.file.empty() ? "none" : project.file));
+  if (!state.IsTrusted(project))
+    found.push_back(
+        {"manifest", kWarning, "it is not trusted; see `abx check`, then run `abx trust`"});
+  for (const auto& [name, agent] : project.manifest.agents) {
+    if (!agent.command.empty() && !Contains(agent.command[0], "/"))
+      found.push_back(Agent(state, name, agent));
+  }
+  found.push_back(Judge("repository", CommittedSecrets(project.root),
+                        "no secret was found in the last commit", kWarning));
+  return found;
+}
+
+std::string Diagnosis::ToJson() const {
+  constexpr std::array kNames = {"ok", "warning", "failure"};
+  return Json::Object({{"subject", subject},
+                       {"level", kNames[static_cast<size_t>(level)]},
+                       {"detail", detail}})
+      .Canonical();
+}
+
+absl::StatusOr<std::string> AppArmorProfile() {
+  const fs::path helper = InstalledHelper();
+  if (helper.empty())
+    return Unready("AppArmor knows programs by their paths; put abx-box beside this program");
+  if (!IsWord(helper.native(), "/._+- "))
+    return Unready(helper,
+                   " holds characters that AppArmor reads as patterns; install it elsewhere");
+  return ReplaceAll(ShippedAppArmorProfile(), "/usr/libexec/agentbox/abx-box", helper.native());
+}
+
+}  // namespace agentbox

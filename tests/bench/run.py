@@ -1,0 +1,23 @@
+"""Prints the rows of docs/performance.md. `./bootstrap bench [NAME...]` runs this."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path[0] = str(Path(__file__).resolve().parents[1])
+
+from bench import box, python_calls  # noqa: E402
+from support.world import World  # noqa: E402
+
+BENCHMARKS = [box.start, box.tunnel, box.build, box.connections, python_calls.calls]
+
+for benchmark in BENCHMARKS:
+    if sys.argv[1:] and benchmark.__name__ not in sys.argv[1:]:
+        continue
+    with tempfile.TemporaryDirectory() as scratch:
+        world = World(Path(scratch))
+        try:
+            for row in benchmark(world):
+                print("|", " | ".join(row), "|", flush=True)
+        finally:
+            world.close()
