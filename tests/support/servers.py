@@ -166,7 +166,7 @@ pinger_enable off
     unprivileged = (
         ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
     )
-    world.spawn(
+    squid = world.spawn(
         "env",
         "-C",
         home,

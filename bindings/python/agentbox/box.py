@@ -140,8 +140,10 @@ class Box:
         ), theirs
 
     def _await_end(self, callbacks: _live.Callbacks) -> Outcome:
-        with self._box_ends:
+        try:
             return Outcome._parse(callbacks.call(self._native.wait))
+        finally:
+            self._box_ends.close()
 
     def _close_pipes(self) -> None:
         for pipe in filter(None, (self.stdout, self.stderr, self.stdin)):
