@@ -11,16 +11,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
-CACHE = (
-    Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "agentbox-tidy"
-)
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "agentbox-tidy"
 TIDY = "clang-tidy-19"
 
 
 def files(*patterns: str) -> list[str]:
-    listing = subprocess.check_output(
-        ["git", "ls-files", "-co", "--exclude-standard", *patterns], cwd=ROOT, text=True
-    )
+    listing = subprocess.check_output(["git", "ls-files", "-co", "--exclude-standard", *patterns], cwd=ROOT, text=True)
     return [name for name in listing.splitlines() if (ROOT / name).exists()]
 
 
@@ -32,9 +28,7 @@ def passes(*command: str) -> bool:
 def fingerprint(entry: dict[str, str], settings: bytes) -> str:
     """Covers the flags, the file and every header that the compiler read for it."""
     words = shlex.split(entry["command"])
-    listing = subprocess.check_output(
-        ["ninja", "-C", BUILD, "-t", "deps", words[words.index("-o") + 1]], text=True
-    )
+    listing = subprocess.check_output(["ninja", "-C", BUILD, "-t", "deps", words[words.index("-o") + 1]], text=True)
     read = [BUILD / line.strip() for line in listing.splitlines()[1:] if line.strip()]
     if not read:
         sys.exit(f"{entry['file']} has not been built; run ./bootstrap lint")
@@ -49,10 +43,7 @@ def tidy_one(entry: dict[str, str], settings: bytes) -> bool:
     if stamp.exists():
         return True
     done = subprocess.run(
-        [TIDY, "--quiet", "-p", str(BUILD), entry["file"]],
-        capture_output=True,
-        text=True,
-        check=False,
+        [TIDY, "--quiet", "-p", str(BUILD), entry["file"]], capture_output=True, text=True, check=False
     )
     if done.returncode != 0:
         print(done.stdout or done.stderr, flush=True)
@@ -63,10 +54,7 @@ def tidy_one(entry: dict[str, str], settings: bytes) -> bool:
 
 def tidy() -> bool:
     print("==>", TIDY, flush=True)
-    entries = {
-        entry["file"]: entry
-        for entry in json.loads((BUILD / "compile_commands.json").read_text())
-    }
+    entries = {entry["file"]: entry for entry in json.loads((BUILD / "compile_commands.json").read_text())}
     sources = [str(ROOT / name) for name in files("*.cc")]
     if unbuilt := [source for source in sources if source not in entries]:
         sys.exit(f"not part of the build, so not checked: {unbuilt}")
@@ -74,9 +62,7 @@ def tidy() -> bool:
     settings += b"".join((ROOT / name).read_bytes() for name in files("*.clang-tidy"))
     CACHE.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return all(
-            list(pool.map(lambda source: tidy_one(entries[source], settings), sources))
-        )
+        return all(list(pool.map(lambda source: tidy_one(entries[source], settings), sources)))
 
 
 def main() -> int:
@@ -85,15 +71,7 @@ def main() -> int:
     results = [
         passes("clang-format-19", "--dry-run", "--Werror", *files("*.cc", "*.h")),
         passes(sys.executable, "-m", "flake8", *python),
-        passes(
-            sys.executable,
-            "-m",
-            "mypy",
-            "--strict",
-            "--cache-dir",
-            str(BUILD / "mypy"),
-            *typed,
-        ),
+        passes(sys.executable, "-m", "mypy", "--strict", "--cache-dir", str(BUILD / "mypy"), *typed),
         passes("shellcheck", "bootstrap", ".ci/run", *files("*.sh")),
         tidy(),
     ]

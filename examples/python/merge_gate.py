@@ -10,9 +10,7 @@ from pathlib import Path
 import agentbox
 
 receipt, signer, commit, check = sys.argv[1:]
-tree = subprocess.check_output(
-    ["git", "rev-parse", "--verify", "--end-of-options", commit + "^{tree}"], text=True
-)
+tree = subprocess.check_output(["git", "rev-parse", "--verify", "--end-of-options", commit + "^{tree}"], text=True)
 
 verified = agentbox.verify_receipt(Path(receipt), signer=signer)
 run = verified.run

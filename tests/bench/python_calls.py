@@ -12,11 +12,7 @@ def calls(world):
     journal = agentbox.Journal(world.root / "journal", agentbox.Identity.generate())
     names = {"redactor": agentbox.Redactor(), "journal": journal}
     for work, peer, statement in (
-        (
-            "Redact a short string",
-            "RedactShortText",
-            "redactor.redact('GET /orders/1042 took 12 ms for user 77')",
-        ),
+        ("Redact a short string", "RedactShortText", "redactor.redact('GET /orders/1042 took 12 ms for user 77')"),
         (
             "Queue an event",
             "QueueEvent",

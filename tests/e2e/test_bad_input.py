@@ -17,21 +17,9 @@ RUN = ["run", "custom", "--task", "x", "--command", "true"]
         (["run", "custom", "--task", "x"], 125, "--command"),
         (["run", "custom", "--task", "x", "--", "./uncommitted"], 125, "commit it"),
         (["run", "custom", "--command", "true"], 2, "--task"),
-        (
-            ["run", "custom", "--command", "true", "--task", " "],
-            125,
-            "the task is empty",
-        ),
-        (
-            ["run", "custom", "--command", "true", "--task", "x" * 100001],
-            125,
-            "100,000 bytes",
-        ),
-        (
-            ["run", "custom", "--command", "true", "--task-file", "missing"],
-            125,
-            "No such file",
-        ),
+        (["run", "custom", "--command", "true", "--task", " "], 125, "the task is empty"),
+        (["run", "custom", "--command", "true", "--task", "x" * 100001], 125, "100,000 bytes"),
+        (["run", "custom", "--command", "true", "--task-file", "missing"], 125, "No such file"),
         ([*RUN, "--verify", ""], 125, "a check is empty"),
         ([*RUN, "--allow", "http://a.test/"], 125, "not a URL"),
         ([*RUN, "--env", "UNSET"], 2, "not set"),
@@ -67,13 +55,8 @@ def test_no_repository_and_no_commit(world):
 def test_a_missing_key_names_the_variable(world):
     world.write({"bin/codex": "#!/bin/sh\n"}, under=world.home)
     env = {"PATH": f"{world.home}/bin:{world.env['PATH']}"}
-    assert (
-        "set OPENAI_API_KEY"
-        in world.abx("run", "codex", "--task", "x", env=env, status=125).stderr
-    )
-    world.abx(
-        "run", "codex", "--task", "x", env=env | {"OPENAI_API_KEY": "made-up-key"}
-    )
+    assert "set OPENAI_API_KEY" in world.abx("run", "codex", "--task", "x", env=env, status=125).stderr
+    world.abx("run", "codex", "--task", "x", env=env | {"OPENAI_API_KEY": "made-up-key"})
 
 
 def test_a_broken_manifest_stops_work_but_not_reading(world):
@@ -105,9 +88,7 @@ def on_a_small_disk(world, script):
     )
 
 
-@pytest.mark.parametrize(
-    "agent", ["seq 9000000; sleep 600", "head -c 9000000 /dev/urandom > big; true"]
-)
+@pytest.mark.parametrize("agent", ["seq 9000000; sleep 600", "head -c 9000000 /dev/urandom > big; true"])
 def test_a_full_disk_stops_the_run_and_work_resumes_with_space(world, agent):
     done = on_a_small_disk(
         world,
@@ -119,17 +100,13 @@ def test_a_full_disk_stops_the_run_and_work_resumes_with_space(world, agent):
     status, first, second = done.stdout.splitlines()
     assert status == "125"
     assert "free some disk space" in done.stderr and done.stderr.count("\n") == 1
-    assert [json.loads(line)["status"] for line in (first, second)] == [
-        "interrupted",
-        "unchecked",
-    ]
+    assert [json.loads(line)["status"] for line in (first, second)] == ["interrupted", "unchecked"]
     assert world.git("status", "--porcelain") == ""
 
 
 def test_a_disk_that_is_full_from_the_start(world):
     done = on_a_small_disk(
-        world,
-        f'{ABX} id >/dev/null; cat /dev/zero > "$DISK/fill" 2>/dev/null; {ABX} exec -- touch ran; echo $?',
+        world, f'{ABX} id >/dev/null; cat /dev/zero > "$DISK/fill" 2>/dev/null; {ABX} exec -- touch ran; echo $?'
     )
     assert done.stdout == "125\n" and "free some disk space" in done.stderr
     assert not (world.repo / "ran").exists()

@@ -12,9 +12,7 @@ from support.world import ABX, fake_secret, processes_with
 def test_exec_works_in_place_and_passes_on_input_output_and_status(world):
     (world.repo / "sub").mkdir()
     data = bytes(range(256)) * 2000
-    done = world.box(
-        "pwd >&2; tee copy; exit 7", cwd=world.repo / "sub", stdin=data, status=7
-    )
+    done = world.box("pwd >&2; tee copy; exit 7", cwd=world.repo / "sub", stdin=data, status=7)
     assert (done.stdout, done.stderr) == (data, b"/workspace/sub\n")
     assert (world.repo / "sub/copy").read_bytes() == data
     assert world.abx("exec", "echo", "--json").stdout == "--json\n"
@@ -25,27 +23,11 @@ def test_only_granted_files_are_visible_and_they_are_read_only(world):
     world.write({"tools/a": "granted", "diary": "private"}, under=world.home)
     grant = ["--read-only", world.home / "tools"]
     assert world.box(f"cat {world.home}/tools/a", *grant).stdout == "granted"
-    for path in (
-        world.home / "diary",
-        world.state,
-        "/etc/shadow",
-        "/root",
-        "/var",
-        "/sys",
-    ):
+    for path in (world.home / "diary", world.state, "/etc/shadow", "/root", "/var", "/sys"):
         world.box(f"test ! -e {path}", *grant)
-    for path in (
-        world.home / "tools/b",
-        "/usr/b",
-        "/etc/b",
-        "/b",
-        "/dev/b",
-        "/proc/sys/kernel/hostname",
-    ):
+    for path in (world.home / "tools/b", "/usr/b", "/etc/b", "/b", "/dev/b", "/proc/sys/kernel/hostname"):
         assert "Read-only" in world.box(f"echo x > {path}", *grant, status=2).stderr
-    world.box(
-        "touch ~/a /tmp/a /dev/shm/a a && echo > /dev/null && ! chmod 666 /dev/null"
-    )
+    world.box("touch ~/a /tmp/a /dev/shm/a a && echo > /dev/null && ! chmod 666 /dev/null")
 
 
 def test_nothing_of_the_host_process_is_inherited(world):
@@ -63,23 +45,12 @@ def test_nothing_of_the_host_process_is_inherited(world):
 
 def test_a_file_given_as_input_cannot_be_written_back(world):
     world.write({"input": "mine"}, under=world.home)
-    world.call(
-        "sh",
-        "-c",
-        f"{ABX} exec -- sh -c 'echo theirs > /proc/self/fd/0' < {world.home}/input",
-    )
+    world.call("sh", "-c", f"{ABX} exec -- sh -c 'echo theirs > /proc/self/fd/0' < {world.home}/input")
     assert (world.home / "input").read_text() == "mine"
 
 
 def test_git_the_manifest_and_env_files_are_protected_in_place(world):
-    world.write(
-        {
-            "agentbox.toml": "",
-            ".env": "A=1",
-            "app/.env.local": "B=2",
-            ".env.example": "C=",
-        }
-    )
+    world.write({"agentbox.toml": "", ".env": "A=1", "app/.env.local": "B=2", ".env.example": "C="})
     world.box("git log && cat .env.example agentbox.toml && echo x >> README.md")
     for attack in (
         "touch .git/hooks/pre-commit",
@@ -100,18 +71,9 @@ def test_git_the_manifest_and_env_files_are_protected_in_place(world):
 def test_dangerous_places_are_not_mounted(world):
     world.write({".ssh/id": "x"}, under=world.home)
     assert "home directory" in world.box("true", cwd=world.home, status=125).stderr
-    assert (
-        "credentials"
-        in world.box("true", "--read-only", world.home / ".ssh", status=125).stderr
-    )
-    assert (
-        "agentbox's own"
-        in world.box("true", "--read-only", world.state / "key", status=125).stderr
-    )
-    assert (
-        "agentbox's own"
-        in world.box("true", "--state", world.repo / "state", status=125).stderr
-    )
+    assert "credentials" in world.box("true", "--read-only", world.home / ".ssh", status=125).stderr
+    assert "agentbox's own" in world.box("true", "--read-only", world.state / "key", status=125).stderr
+    assert "agentbox's own" in world.box("true", "--state", world.repo / "state", status=125).stderr
 
 
 def test_a_socket_in_the_project_cannot_be_reached(world):
@@ -123,9 +85,7 @@ def test_a_socket_in_the_project_cannot_be_reached(world):
         world.abx("exec", "python3", "-c", connect, status=1)
 
 
-@pytest.mark.skipif(
-    platform.machine() != "x86_64", reason="the call numbers are x86-64's"
-)
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the call numbers are x86-64's")
 def test_high_risk_system_calls_are_refused(world):
     calls = {
         "getpid": "39",
@@ -141,74 +101,48 @@ def test_high_risk_system_calls_are_refused(world):
         "plain_chmod": "90,b'README.md',0o755",
     }
     script = "import ctypes, errno\nc = ctypes.CDLL(None, use_errno=True)\n" + "".join(
-        f"print('ok' if c.syscall({call}) >= 0 else errno.errorcode[ctypes.get_errno()])\n"
-        for call in calls.values()
+        f"print('ok' if c.syscall({call}) >= 0 else errno.errorcode[ctypes.get_errno()])\n" for call in calls.values()
     )
-    results = dict(
-        zip(calls, world.abx("exec", "python3", "-c", script).stdout.split())
-    )
+    results = dict(zip(calls, world.abx("exec", "python3", "-c", script).stdout.split()))
     assert results == dict.fromkeys(calls, "EPERM") | {
         "getpid": "ok",
         "plain_chmod": "ok",
         "io_uring": "ENOSYS",
         "vsock": "EAFNOSUPPORT",
     }
-    world.abx(
-        "exec",
-        "python3",
-        "-c",
-        "import ctypes; ctypes.CDLL(None).syscall(0x40000000 + 39)",
-        status=128 + 31,
-    )
+    world.abx("exec", "python3", "-c", "import ctypes; ctypes.CDLL(None).syscall(0x40000000 + 39)", status=128 + 31)
     world.box("unshare --user true", status=1)
 
 
 def test_detached_processes_end_with_the_command(world):
     marker = fake_secret()
-    world.box(
-        f"setsid sh -c 'sleep 600; : {marker}' & nohup sh -c 'sleep 600; : {marker}' & sleep 0.1"
-    )
+    world.box(f"setsid sh -c 'sleep 600; : {marker}' & nohup sh -c 'sleep 600; : {marker}' & sleep 0.1")
     assert not processes_with(marker)
 
 
 def test_programs_and_direct_connections_are_observed(world):
-    world.box(
-        "cat README.md >/dev/null; curl -s --noproxy '*' http://203.0.113.9:81/; true"
-    )
-    seen = [
-        (event["source"], event["data"]["command"]) for event in world.events("exec")
-    ]
-    assert seen[1:] == [
-        ("observed", "cat README.md"),
-        ("observed", "curl -s --noproxy '*' http://203.0.113.9:81/"),
-    ]
-    assert [event["data"]["to"] for event in world.events("connect")] == [
-        "203.0.113.9:81"
-    ]
+    world.box("cat README.md >/dev/null; curl -s --noproxy '*' http://203.0.113.9:81/; true")
+    seen = [(event["source"], event["data"]["command"]) for event in world.events("exec")]
+    assert seen[1:] == [("observed", "cat README.md"), ("observed", "curl -s --noproxy '*' http://203.0.113.9:81/")]
+    assert [event["data"]["to"] for event in world.events("connect")] == ["203.0.113.9:81"]
 
 
 def test_a_secret_is_a_read_only_file_that_is_never_recorded(world):
     secret = fake_secret()
-    world.manifest(
-        "[secrets.STORED]\n[secrets.VARIABLE]\nfrom_env = 'SOURCE'\ndeliver = 'env'\n"
-    )
+    world.manifest("[secrets.STORED]\n[secrets.VARIABLE]\nfrom_env = 'SOURCE'\ndeliver = 'env'\n")
     env = {"SOURCE": secret[::-1]}
     assert "abx secret set STORED" in world.box("true", env=env, status=125).stderr
     world.abx("secret", "set", "STORED", stdin=secret + "\r\n")
     assert world.json("secret", "list") == ["STORED"]
     done = world.box(
-        'wc -c < $STORED_FILE; /bin/echo "$(cat $STORED_FILE) $VARIABLE $STORED"; ! rm -f $STORED_FILE',
-        env=env,
+        'wc -c < $STORED_FILE; /bin/echo "$(cat $STORED_FILE) $VARIABLE $STORED"; ! rm -f $STORED_FILE', env=env
     )
     assert done.stdout == "36\n[SECRET] [SECRET] \n"
     child = world.spawn(ABX, "exec", "sh", "-c", "echo ready; sleep 600", env=env)
     assert child.stdout.readline() == "ready\n"
     assert not processes_with(secret) and not processes_with(secret[::-1])
     world.abx("secret", "rm", "STORED")
-    assert (
-        secret.encode() not in world.stored_bytes()
-        and secret[::-1].encode() not in world.stored_bytes()
-    )
+    assert secret.encode() not in world.stored_bytes() and secret[::-1].encode() not in world.stored_bytes()
 
 
 def test_home_is_kept_only_on_request(world):
@@ -233,17 +167,10 @@ def test_an_agent_and_its_interpreter_are_found_under_home(world):
     for directory in (".nvm/v1/bin", ".local/bin"):
         (world.home / directory).mkdir(parents=True, exist_ok=True)
     world.call("cp", "/bin/sh", world.home / ".nvm/v1/bin/myshell")
-    os.symlink(
-        world.home / "npm/node_modules/agent/cli", world.home / ".local/bin/agent"
-    )
-    env = {
-        "PATH": f"{world.home}/.local/bin:{world.home}/.nvm/v1/bin:{world.env['PATH']}"
-    }
+    os.symlink(world.home / "npm/node_modules/agent/cli", world.home / ".local/bin/agent")
+    env = {"PATH": f"{world.home}/.local/bin:{world.home}/.nvm/v1/bin:{world.env['PATH']}"}
     assert world.abx("exec", "agent", env=env).stdout == "found\n"
-    assert world.json("show")["policy"]["read_only"] == [
-        "~/.nvm/v1",
-        "~/npm/node_modules",
-    ]
+    assert world.json("show")["policy"]["read_only"] == ["~/.nvm/v1", "~/npm/node_modules"]
 
 
 def test_a_reader_that_leaves_ends_the_command(world):

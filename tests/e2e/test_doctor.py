@@ -12,7 +12,9 @@ def failures(world, status=1, **options):
 
 def with_bwrap(world, edit):
     """An environment whose bwrap first edits its arguments, joined by spaces, with a Python expression."""
-    script = "#!/usr/bin/python3 -I\nimport os, sys\nline = '\\0'.join(sys.argv).replace(' ', '\\1').replace('\\0', ' ')\n"
+    script = (
+        "#!/usr/bin/python3 -I\nimport os, sys\nline = '\\0'.join(sys.argv).replace(' ', '\\1').replace('\\0', ' ')\n"
+    )
     script += f"os.execve('/usr/bin/bwrap', [word.replace('\\1', ' ') for word in ({edit}).split(' ')], {{}})\n"
     world.write({"bin/bwrap": script}, under=world.root)
     return {"PATH": f"{world.root}/bin:{world.env['PATH']}"}
@@ -23,10 +25,7 @@ def test_a_sound_machine_passes_and_nothing_is_changed(world):
     shown = world.abx("doctor", env={"PATH": "/usr/bin"}).stdout
     assert shown.count(": refused") == 17 and "npm install -g @openai/codex" in shown
     assert not world.state.exists()
-    assert (
-        str(ABX.parent.parent / "libexec/agentbox/abx-box")
-        in world.abx("doctor", "--apparmor-profile").stdout
-    )
+    assert str(ABX.parent.parent / "libexec/agentbox/abx-box") in world.abx("doctor", "--apparmor-profile").stdout
 
 
 @pytest.mark.parametrize(
@@ -36,17 +35,9 @@ def test_a_sound_machine_passes_and_nothing_is_changed(world):
         ("--remount-ro /proc ", "", "writing to /proc/sys"),
         ("--remount-ro / ", "", "writing to the root"),
         ("--ro-bind /tmp/agentbox", "--bind /tmp/agentbox", "writing to .git"),
-        (
-            "--ro-bind /tmp/agentbox",
-            "--bind /tmp/agentbox",
-            "writing to a read-only grant",
-        ),
+        ("--ro-bind /tmp/agentbox", "--bind /tmp/agentbox", "writing to a read-only grant"),
         ("--perms 0000", "--perms 0444", "reading .env"),
-        (
-            "--tmpfs /tmp ",
-            "--tmpfs /tmp --bind /tmp /tmp ",
-            "files that were not granted",
-        ),
+        ("--tmpfs /tmp ", "--tmpfs /tmp --bind /tmp /tmp ", "files that were not granted"),
         ("--disable-userns ", "", "new user namespaces"),
         ("--cap-drop ALL", "--cap-add CAP_SYS_ADMIN", "capabilities"),
         ("--unshare-pid --as-pid-1 ", "", "the host's processes"),
@@ -57,20 +48,13 @@ def test_weakening_a_mount_or_namespace_turns_it_red(world, before, after, contr
     edit = f"line.replace({before!r}, {after!r})"
     if after.endswith("/tmp /tmp "):  # The link to the workspace would be in the way.
         edit = f"__import__('re').sub(r'--symlink /workspace \\S+ ', '', {edit})"
-    assert any(
-        detail.startswith(f"{control}: NOT REFUSED")
-        for detail in failures(world, env=with_bwrap(world, edit))
-    )
+    assert any(detail.startswith(f"{control}: NOT REFUSED") for detail in failures(world, env=with_bwrap(world, edit)))
 
 
 def test_a_missing_or_old_bwrap_is_named(world):
     assert "bubblewrap" in failures(world, env={"PATH": "/nonexistent"})[0]
     assert (
-        "0.8 or later"
-        in failures(
-            world,
-            env=with_bwrap(world, "line.replace('--disable-userns', '--unheard-of')"),
-        )[0]
+        "0.8 or later" in failures(world, env=with_bwrap(world, "line.replace('--disable-userns', '--unheard-of')"))[0]
     )
 
 
@@ -82,9 +66,7 @@ def test_a_system_without_user_namespaces_is_explained_and_runs_nothing(world):
         "-c",
         f"echo 0 > /proc/sys/user/max_user_namespaces; {ABX} doctor; echo $?; {ABX} exec touch ran; echo $?",
     )
-    assert "user.max_user_namespaces" in done.stdout and done.stdout.endswith(
-        "1\n125\n"
-    )
+    assert "user.max_user_namespaces" in done.stdout and done.stdout.endswith("1\n125\n")
     assert not (world.repo / "ran").exists()
 
 

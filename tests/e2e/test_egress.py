@@ -8,9 +8,7 @@ import pytest
 from support.servers import echo, serve_http, serve_tcp
 from support.world import ABX, wait_until
 
-ROUTES = pytest.mark.parametrize(
-    "route", ["", "--noproxy '*'"], ids=["proxy", "direct"]
-)
+ROUTES = pytest.mark.parametrize("route", ["", "--noproxy '*'"], ids=["proxy", "direct"])
 
 TUNNEL = """
 import socket, ssl, sys
@@ -34,18 +32,14 @@ def python(world, script, **options):
 
 
 def denials(world):
-    return [
-        (host["host"], host["reason"]) for host in world.json("show")["hosts"]["denied"]
-    ]
+    return [(host["host"], host["reason"]) for host in world.json("show")["hosts"]["denied"]]
 
 
 @ROUTES
 @pytest.mark.parametrize("scheme", ["http", "https"])
 def test_an_allowed_host_is_reached_and_another_is_not(world, scheme, route):
     server = pin(world, serve_http(world, "site.test" if scheme == "https" else None))
-    done = world.box(
-        f"curl -sS {route} {scheme}://site.test/hello; ! curl -sSf {route} {scheme}://other.test/hello"
-    )
+    done = world.box(f"curl -sS {route} {scheme}://site.test/hello; ! curl -sSf {route} {scheme}://other.test/hello")
     assert done.stdout == "hello site.test" and server.requests == ["site.test/hello"]
     assert denials(world) == [("other.test", "not_allowed")]
     assert "abx allow other.test" in done.stderr
@@ -61,25 +55,16 @@ def test_the_hosts_loopback_is_out_of_reach_unless_forwarded(world):
     assert (
         "this machine"
         in world.box(
-            f"curl -s --noproxy '' http://localhost:{server.port}/",
-            "--allow",
-            f"localhost:{server.port}",
+            f"curl -s --noproxy '' http://localhost:{server.port}/", "--allow", f"localhost:{server.port}"
         ).stdout
     )
     assert server.requests == []
     world.manifest(f"egress.forward = [{server.port}]")
-    assert (
-        world.box(f"curl -s {url} http://localhost:{server.port}/hello").stdout.count(
-            "hello"
-        )
-        == 2
-    )
+    assert world.box(f"curl -s {url} http://localhost:{server.port}/hello").stdout.count("hello") == 2
 
 
 @ROUTES
-@pytest.mark.parametrize(
-    "framing", ["", "-H 'Transfer-Encoding: chunked'"], ids=["length", "chunked"]
-)
+@pytest.mark.parametrize("framing", ["", "-H 'Transfer-Encoding: chunked'"], ids=["length", "chunked"])
 def test_large_bodies_pass_whole_and_are_counted(world, route, framing):
     pin(world, serve_http(world))
     world.box(
@@ -89,15 +74,10 @@ def test_large_bodies_pass_whole_and_are_counted(world, route, framing):
     assert 5000000 < use["sent"] < 5010000 and 5000000 < use["received"] < 5001000
 
 
-@pytest.mark.parametrize(
-    "connect",
-    ["tunnel('site.test:443')", "socket.create_connection(('site.test', 443))"],
-)
+@pytest.mark.parametrize("connect", ["tunnel('site.test:443')", "socket.create_connection(('site.test', 443))"])
 def test_the_tls_name_must_be_the_target(world, connect):
     pin(world, serve_http(world, "site.test"))
-    script = (
-        f"ssl._create_unverified_context().wrap_socket({connect}, server_hostname=%r)"
-    )
+    script = f"ssl._create_unverified_context().wrap_socket({connect}, server_hostname=%r)"
     python(world, script % "site.test")
     for name in ("other.test", None):
         python(world, script % name, status=1)
@@ -106,17 +86,10 @@ def test_the_tls_name_must_be_the_target(world, connect):
 
 def test_http_must_name_the_target_and_gets_one_request_a_connection(world):
     server = pin(world, serve_http(world))
-    assert (
-        "names another server"
-        in world.box("curl -s -H 'Host: other.test' http://site.test/hello").stdout
-    )
+    assert "names another server" in world.box("curl -s -H 'Host: other.test' http://site.test/hello").stdout
     both = "GET /hello HTTP/1.1\r\nHost: site.test\r\n\r\nGET /hello HTTP/1.1\r\nHost: other.test\r\n\r\n"
     assert (
-        python(
-            world,
-            f"s = tunnel('site.test:80'); s.sendall({both.encode()}); print(drain(s))",
-        ).count("200 OK")
-        == 1
+        python(world, f"s = tunnel('site.test:80'); s.sendall({both.encode()}); print(drain(s))").count("200 OK") == 1
     )
     assert server.requests == ["site.test/hello"]
 
@@ -136,9 +109,7 @@ def test_other_protocols_need_a_port_of_their_own_and_may_half_close(world):
 def test_a_websocket_stays_open_both_ways(world):
     def upgrade(client):
         assert b"Upgrade: websocket" in client.recv(4096)
-        client.sendall(
-            b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n"
-        )
+        client.sendall(b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n")
         echo(client)
 
     pin(world, serve_tcp(world, upgrade))
@@ -171,15 +142,8 @@ def test_a_published_port_appears_on_the_hosts_loopback(world):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     world.manifest(f"egress.publish = [{port}]")
-    child = world.spawn(
-        ABX, "exec", "python3", "-m", "http.server", "-b", "127.0.0.1", str(port)
-    )
-    wait_until(
-        lambda: world.call(
-            "curl", "-s", f"http://127.0.0.1:{port}/README.md", status=None
-        ).stdout
-        == "hello\n"
-    )
+    child = world.spawn(ABX, "exec", "python3", "-m", "http.server", "-b", "127.0.0.1", str(port))
+    wait_until(lambda: world.call("curl", "-s", f"http://127.0.0.1:{port}/README.md", status=None).stdout == "hello\n")
     child.terminate()
     child.wait()
     assert json.dumps(world.events("egress.allowed")).count('"publish"') >= 1

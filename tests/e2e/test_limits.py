@@ -13,18 +13,12 @@ FLOOD = "import time; print('x' * 50_000_000); time.sleep(30)"
 
 
 def cgroups_named(names):
-    return [
-        path for name in names for path in Path("/sys/fs/cgroup").glob(f"**/{name}")
-    ]
+    return [path for name in names for path in Path("/sys/fs/cgroup").glob(f"**/{name}")]
 
 
 @pytest.mark.parametrize(
     "setting, script, limit",
-    [
-        ("pids = 40", FORKS, "pids"),
-        ("memory = '128m'", HOG, "memory"),
-        ("output = '1m'", FLOOD, "output"),
-    ],
+    [("pids = 40", FORKS, "pids"), ("memory = '128m'", HOG, "memory"), ("output = '1m'", FLOOD, "output")],
     ids=["forks", "memory", "output"],
 )
 def test_a_limit_ends_the_box_and_is_named(world, setting, script, limit):
@@ -34,10 +28,7 @@ def test_a_limit_ends_the_box_and_is_named(world, setting, script, limit):
     done = world.abx("exec", "python3", "-c", script, marker, status=137)
     result = world.json("show")
     assert f"over the {limit} limit" in done.stderr and len(done.stdout) <= 2**20
-    assert (
-        limit == "output"
-        or f"({result['policy']['enforced_by'][limit]})" in result["outcome"]
-    )
+    assert limit == "output" or f"({result['policy']['enforced_by'][limit]})" in result["outcome"]
     assert not processes_with(marker)
     world.abx("verify-chain", "last")
 
@@ -45,20 +36,14 @@ def test_a_limit_ends_the_box_and_is_named(world, setting, script, limit):
 def test_temporary_space_is_limited(world):
     world.write({"agentbox.toml": "box.tmp = '2m'"})
     world.box("head -c 1000000 /dev/zero > /tmp/a")
-    assert (
-        "/tmp full" in world.box("head -c 3000000 /dev/zero > /tmp/a", status=1).stderr
-    )
+    assert "/tmp full" in world.box("head -c 3000000 /dev/zero > /tmp/a", status=1).stderr
 
 
 def test_cpus_are_limited(world):
     world.write({"agentbox.toml": "box.cpus = 0.5"})
     cpus = world.box("nproc; cat /proc/self/cgroup").stdout
     by = world.json("show")["policy"]["enforced_by"]["cpus"]
-    assert (
-        cpus.startswith("1\n")
-        if by == "affinity"
-        else by == "cgroup" and "agentbox-" in cpus
-    )
+    assert cpus.startswith("1\n") if by == "affinity" else by == "cgroup" and "agentbox-" in cpus
 
 
 def test_require_limits_refuses_a_watchdog(world):
@@ -83,11 +68,7 @@ def test_killing_abx_leaves_no_process_cgroup_mount_or_secret(world):
         f"trap '' TERM HUP; cat /proc/self/cgroup; echo ready; sleep 600; : {marker}",
         env={"KEY": secret},
     )
-    names = {
-        os.path.basename(line.strip())
-        for line in iter(child.stdout.readline, "ready\n")
-        if "agentbox-" in line
-    }
+    names = {os.path.basename(line.strip()) for line in iter(child.stdout.readline, "ready\n") if "agentbox-" in line}
     assert bool(cgroups_named(names)) == bool(names)
     child.kill()
     wait_until(lambda: not processes_with(marker) and not cgroups_named(names))

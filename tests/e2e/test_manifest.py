@@ -61,9 +61,7 @@ def test_allow_consents_only_to_what_it_writes(world):
     world.box(REACHES)
     world.write({"agentbox.toml": ASKS})
     world.abx("allow", "b.test", "*.c.test")
-    assert (world.repo / "agentbox.toml").read_text() == ASKS.replace(
-        "']", '\', "b.test", "*.c.test"]'
-    )
+    assert (world.repo / "agentbox.toml").read_text() == ASKS.replace("']", '\', "b.test", "*.c.test"]')
     world.box("getent hosts x.c.test")
     world.write({"agentbox.toml": ASKS + "forward = [22]\n"})
     world.abx("allow", "b.test")
@@ -92,9 +90,4 @@ def test_the_example_manifests_are_valid_and_fit_the_schema(world):
 @needs_vectors
 @pytest.mark.parametrize("name", ["full", "minimal", "shipped", "standalone"])
 def test_the_ecosystems_manifests_pass_with_warnings(world, name):
-    assert (
-        "has no effect here"
-        in world.abx(
-            "check", "--manifest", VECTORS / f"agentbox/manifests/{name}.toml"
-        ).stderr
-    )
+    assert "has no effect here" in world.abx("check", "--manifest", VECTORS / f"agentbox/manifests/{name}.toml").stderr

@@ -8,38 +8,24 @@ EVERY_KIND = r"""
 git mv long.txt renamed.txt && git commit -qm moved
 head -c 70000 /dev/urandom > binary; chmod +x README.md; ln -s /etc/passwd link; rm gone; : > empty
 rm becomes; mkdir becomes; printf 'no newline' > becomes/dir; printf 'a\r\nb \n' > crlf.txt
-echo 1 > 'with space'; echo 2 > "$(printf 'new\nline')"; echo 3 > "$(printf 'bad\377')"; echo 4 > ./-dash; echo 5 > 'é"\'
+echo 1 > 'with space'; echo 2 > "$(printf 'new\nline')"; echo 3 > "$(printf 'bad\377')"
+echo 4 > ./-dash; echo 5 > 'é"\'
 echo 6 > unreadable; chmod 0 unreadable; mkfifo pipe; echo 7 > forced.log; git add -f forced.log; echo 8 > scratch.log
 mkdir -p .github && echo 9 > .github/ci.yml
 """
 
 
 def test_every_kind_of_change_survives_the_patch(world):
-    world.commit(
-        {
-            "long.txt": "line\n" * 50,
-            "gone": "x",
-            "becomes": "x",
-            ".gitignore": "*.log\n",
-        }
-    )
+    world.commit({"long.txt": "line\n" * 50, "gone": "x", "becomes": "x", ".gitignore": "*.log\n"})
     result = world.run(EVERY_KIND, "--verify", "test -x README.md -a -L link")
-    files = {
-        file["path"]: file
-        for file in result["patch"]["files"]
-        if isinstance(file["path"], str)
-    }
+    files = {file["path"]: file for file in result["patch"]["files"] if isinstance(file["path"], str)}
     assert files["renamed.txt"]["from"] == "long.txt"
-    assert [
-        files[name]["flags"] for name in ("link", "README.md", ".github/ci.yml")
-    ] == [
+    assert [files[name]["flags"] for name in ("link", "README.md", ".github/ci.yml")] == [
         ["symlink"],
         ["executable"],
         ["config"],
     ]
-    assert (
-        "forced.log" in files and "unreadable" in files and "scratch.log" not in files
-    )
+    assert "forced.log" in files and "unreadable" in files and "scratch.log" not in files
     world.abx("apply")
     world.git("add", "-Af")
     assert world.git("write-tree").strip() == result["patch"]["tree"]
@@ -55,10 +41,7 @@ def test_the_hosts_git_runs_nothing_that_the_box_wrote(world):
         done
         echo '* filter=f diff=f' > .gitattributes; mkdir hang; mkfifo hang/.gitignore"""
     )
-    assert [file["path"] for file in result["patch"]["files"]] == [
-        ".gitattributes",
-        "nested/file",
-    ]
+    assert [file["path"] for file in result["patch"]["files"]] == [".gitattributes", "nested/file"]
     assert not (world.root / "sprung").exists()
 
 
@@ -76,9 +59,7 @@ def test_the_workspace_has_only_the_history_of_head_and_shares_no_file(world):
 
 
 def test_line_endings_and_filters_make_no_false_changes(world):
-    world.commit(
-        {"dos.txt": "a\r\n", "big.bin": "version https://git-lfs.github.com/spec/v1\n"}
-    )
+    world.commit({"dos.txt": "a\r\n", "big.bin": "version https://git-lfs.github.com/spec/v1\n"})
     world.write({".gitattributes": "*.txt text eol=crlf\n*.bin filter=lfs\n"})
     world.git("add", ".gitattributes")
     world.git("commit", "-qm", "attributes")
@@ -98,20 +79,10 @@ def test_other_shapes_of_repository(world, kind):
         world.git("clone", "-q", "--depth=1", f"file://{world.repo}", place)
     elif kind == "sha256":
         world.write({"src/a": "1\n"}, under=place)
-        world.call(
-            "sh",
-            "-c",
-            "git init -q --object-format=sha256 && git add . && git commit -qm a",
-            cwd=place,
-        )
+        world.call("sh", "-c", "git init -q --object-format=sha256 && git add . && git commit -qm a", cwd=place)
     else:
         place = world.repo / "src"
-    world.run(
-        "echo 2 > src/a && git commit -qam edit && git log",
-        "--verify",
-        "grep -q 2 src/a",
-        cwd=place,
-    )
+    world.run("echo 2 > src/a && git commit -qam edit && git log", "--verify", "grep -q 2 src/a", cwd=place)
     world.abx("apply", cwd=place)
     assert world.git("status", "--porcelain", cwd=place) == " M src/a\n"
     assert world.box("git status --porcelain", cwd=place).stdout == " M src/a\n"
@@ -123,17 +94,13 @@ def test_submodules_are_filled_offline_or_named(world):
         world.git("submodule", "add", "-q", world.home / "library", name)
     world.git("commit", "-qm", "submodules")
     world.git("submodule", "deinit", "-q", "absent")
-    result = world.run(
-        "grep -q hello present/README.md", "--verify", "grep -q hello present/README.md"
-    )
+    result = world.run("grep -q hello present/README.md", "--verify", "grep -q hello present/README.md")
     assert result["patch"]["file_count"] == 0
     assert any(warning.endswith(": absent") for warning in result["warnings"])
 
 
 @pytest.mark.parametrize("before", ["", r"\0"], ids=["text", "binary"])
-def test_a_granted_secret_in_the_patch_is_kept_but_stops_apply_and_embedding(
-    world, before
-):
+def test_a_granted_secret_in_the_patch_is_kept_but_stops_apply_and_embedding(world, before):
     secret = fake_secret()
     result = world.run(
         f"printf '{before}%s' \"$DEPLOY_TOKEN\" > leak; touch a z",
@@ -145,9 +112,7 @@ def test_a_granted_secret_in_the_patch_is_kept_but_stops_apply_and_embedding(
     for refused in (["apply"], ["export", "--patch"]):
         assert "--allow-secrets" in world.abx(*refused, status=125).stderr
     assert secret not in world.abx("export").stdout
-    assert (
-        world.state / "runs" / result["id"] / "patch"
-    ).stat().st_mode & 0o777 == 0o600
+    assert (world.state / "runs" / result["id"] / "patch").stat().st_mode & 0o777 == 0o600
     world.abx("apply", "--allow-secrets")
     assert (world.repo / "leak").read_text().endswith(secret)
 

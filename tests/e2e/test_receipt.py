@@ -17,14 +17,7 @@ def verify(world, receipt, *argv, status=0):
     """Verifies as a stranger would: with no state, and no home."""
     data = receipt if isinstance(receipt, bytes) else json.dumps(receipt).encode()
     done = world.abx(
-        "verify-receipt",
-        "-",
-        "--json",
-        *argv,
-        stdin=data,
-        status=status,
-        env={"HOME": "/nonexistent"},
-        cwd="/"
+        "verify-receipt", "-", "--json", *argv, stdin=data, status=status, env={"HOME": "/nonexistent"}, cwd="/"
     )
     return json.loads(done.stdout)
 
@@ -49,12 +42,8 @@ def test_verdicts_and_their_statuses(world, receipt):
     assert verify(world, receipt)["verdict"] == "intact"
     for spelling in (me["did"], me["npub"], me["pubkey"].upper()):
         assert verify(world, receipt, "--signer", spelling)["verdict"] == "trusted"
-    assert (
-        verify(world, receipt, "--signer", other, status=1)["verdict"] == "wrong_signer"
-    )
-    assert (
-        "--signer" in world.abx("verify-receipt", "-", stdin=json.dumps(receipt)).stderr
-    )
+    assert verify(world, receipt, "--signer", other, status=1)["verdict"] == "wrong_signer"
+    assert "--signer" in world.abx("verify-receipt", "-", stdin=json.dumps(receipt)).stderr
     for broken in (
         b"",
         b"{}",
@@ -69,14 +58,8 @@ def test_verdicts_and_their_statuses(world, receipt):
 def test_each_event_of_a_real_run_is_covered(world, receipt):
     events = receipt["events"]
     for at, event in enumerate(events):
-        for edited in (
-            events[:at] + [event | {"data": {}}] + events[at + 1 :],
-            events[:at] + events[at + 1 :],
-        ):
-            assert (
-                verify(world, receipt | {"events": edited}, status=1)["first_bad_event"]
-                == at
-            )
+        for edited in (events[:at] + [event | {"data": {}}] + events[at + 1 :], events[:at] + events[at + 1 :]):
+            assert verify(world, receipt | {"events": edited}, status=1)["first_bad_event"] == at
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -89,43 +72,25 @@ def test_a_receipt_can_disclose_some_events_or_none(world, receipt):
     for which, count in (("none", 0), ("0, 3", 2)):
         partial = json.loads(world.abx("export", "--events", which).stdout)
         assert verify(world, partial)["disclosed"] == len(partial["events"]) == count
-        assert (
-            verify(world, partial | {"events": receipt["events"]}, status=1)["verdict"]
-            == "altered"
-        )
+        assert verify(world, partial | {"events": receipt["events"]}, status=1)["verdict"] == "altered"
 
 
 def test_ci_signs_with_a_key_from_a_variable_or_a_file(world):
     source = ["--state", world.root / "source"]
-    did, secret = (
-        world.json("id", *source)["did"],
-        world.abx("id", "--reveal-secret", *source).stdout,
-    )
+    did, secret = (world.json("id", *source)["did"], world.abx("id", "--reveal-secret", *source).stdout)
     assert secret.strip() not in world.abx("id", "--json", *source).stdout
     world.write({"key": secret}, under=world.root)
-    for env in (
-        {"AGENTBOX_KEY": secret},
-        {"AGENTBOX_KEY_FILE": str(world.root / "key")},
-    ):
+    for env in ({"AGENTBOX_KEY": secret}, {"AGENTBOX_KEY_FILE": str(world.root / "key")}):
         assert "nsec" not in world.box("env", env=env).stdout
-        assert (
-            verify(
-                world, json.loads(world.abx("export", env=env).stdout), "--signer", did
-            )["verdict"]
-            == "trusted"
-        )
+        assert verify(world, json.loads(world.abx("export", env=env).stdout), "--signer", did)["verdict"] == "trusted"
     assert not (world.state / "key").exists()
-    assert (
-        "AGENTBOX_KEY" in world.abx("id", env={"AGENTBOX_KEY": ""}, status=125).stderr
-    )
+    assert "AGENTBOX_KEY" in world.abx("id", env={"AGENTBOX_KEY": ""}, status=125).stderr
 
 
 def test_importing_a_key_loses_nothing(world, receipt):
     old = world.json("id")["did"]
     secret = world.abx("id", "--reveal-secret", "--state", world.root / "source").stdout
-    assert (
-        "--replace" in world.abx("id", "--import", "-", stdin=secret, status=125).stderr
-    )
+    assert "--replace" in world.abx("id", "--import", "-", stdin=secret, status=125).stderr
     new = world.json("id", "--import", "-", "--replace", stdin=secret)["did"]
     assert new != old and json.loads(world.abx("id", "--document").stdout)["id"] == new
     world.abx("verify-chain")
@@ -142,7 +107,4 @@ def test_urns_are_minted_and_parsed(world):
         "owner": world.json("id")["pubkey"],
         "local": local,
     }
-    assert (
-        world.abx("urn", "mint", "skill", "[a,b]").stdout
-        == "urn:agentbox:skill:_a_b_\n"
-    )
+    assert world.abx("urn", "mint", "skill", "[a,b]").stdout == "urn:agentbox:skill:_a_b_\n"

@@ -24,9 +24,7 @@ def test_a_run_leaves_the_checkout_alone_until_it_is_applied(world):
     world.abx("apply", "last")
     assert (world.repo / "README.md").read_text() == "hello\nmore\n"
     assert world.json("show", "last") == result == world.json("list")[0]
-    assert sorted(
-        path.name for path in (world.state / "runs" / result["id"]).iterdir()
-    ) == ["patch", "project"]
+    assert sorted(path.name for path in (world.state / "runs" / result["id"]).iterdir()) == ["patch", "project"]
 
 
 @pytest.mark.parametrize(
@@ -35,13 +33,7 @@ def test_a_run_leaves_the_checkout_alone_until_it_is_applied(world):
         ("true", [], "unchecked", 0, []),
         ("true", ["--verify", "exit 3", "--verify", "true"], "failed", 1, [3, 0]),
         ("exit 2", ["--verify", "true"], "failed", 1, [None]),
-        (
-            "sleep 600",
-            ["--timeout", "0.2", "--verify", "true"],
-            "timed_out",
-            124,
-            [None],
-        ),
+        ("sleep 600", ["--timeout", "0.2", "--verify", "true"], "timed_out", 124, [None]),
         ("true", ["--timeout", "2", "--verify", "sleep 600"], "timed_out", 124, [124]),
     ],
 )
@@ -60,9 +52,7 @@ def test_checks_see_base_plus_patch_and_nothing_else_of_the_agent(world):
             "check": "#!/bin/sh\ntest -e ~/ready -a -e new -a ! -e ignored -a ! -e ~/note -a ! -e /tmp/note && git status\n",
         }
     )
-    result = world.run(
-        "touch new ignored ~/note /tmp/note; echo \"verify.commands=['exit 9']\" > agentbox.toml"
-    )
+    result = world.run("touch new ignored ~/note /tmp/note; echo \"verify.commands=['exit 9']\" > agentbox.toml")
     assert [(check["command"], check["passed"]) for check in result["checks"]] == [
         ("touch ~/ready", True),
         ("./check", True),
@@ -71,22 +61,11 @@ def test_checks_see_base_plus_patch_and_nothing_else_of_the_agent(world):
 
 def test_the_agent_alone_gets_its_key_and_its_provider(world):
     key = fake_secret()
-    world.write(
-        {"bin/mine": '#!/bin/sh\necho "key=$MY_KEY"; getent hosts api.provider.test\n'},
-        under=world.home,
-    )
-    world.manifest(
-        "[agents.mine]\ncommand=['mine']\nkey='MY_KEY'\nhosts=['api.provider.test']\n"
-    )
+    world.write({"bin/mine": '#!/bin/sh\necho "key=$MY_KEY"; getent hosts api.provider.test\n'}, under=world.home)
+    world.manifest("[agents.mine]\ncommand=['mine']\nkey='MY_KEY'\nhosts=['api.provider.test']\n")
     env = {"MY_KEY": key, "PATH": f"{world.home}/bin:{world.env['PATH']}"}
     done = world.abx(
-        "run",
-        "mine",
-        "--task",
-        "x",
-        "--verify",
-        'test -z "$MY_KEY" && ! getent hosts api.provider.test',
-        env=env,
+        "run", "mine", "--task", "x", "--verify", 'test -z "$MY_KEY" && ! getent hosts api.provider.test', env=env
     )
     assert "key=[SECRET]" in done.stderr
     assert key not in done.stdout + done.stderr
@@ -118,11 +97,7 @@ def test_task_model_and_arguments_reach_the_agent_as_text(world):
     world.abx("apply")
     assert (world.repo / "seen").read_text() == f"-m|big|--json|a b|{task}|1|"
     result = world.json(
-        "run",
-        "custom",
-        f"--task={task}",
-        "--command",
-        "printf %s {task} > one; printf %s '{task}' > two",
+        "run", "custom", f"--task={task}", "--command", "printf %s {task} > one; printf %s '{task}' > two"
     )
     world.abx("apply")
     assert [file["path"] for file in result["patch"]["files"]] == ["one", "two"]
@@ -131,23 +106,10 @@ def test_task_model_and_arguments_reach_the_agent_as_text(world):
 
 def test_the_summary_says_what_happened_and_what_to_type(world):
     done = world.abx(
-        "run",
-        "custom",
-        "--task",
-        "x",
-        "--command",
-        "touch new; curl -s http://blocked.test/",
-        "--verify",
-        "true",
+        "run", "custom", "--task", "x", "--command", "touch new; curl -s http://blocked.test/", "--verify", "true"
     )
     run = world.json("show")["id"]
-    for part in (
-        "passed",
-        "added    new",
-        "blocked.test:80",
-        "--allow blocked.test",
-        f"abx apply {run}",
-    ):
+    for part in ("passed", "added    new", "blocked.test:80", "--allow blocked.test", f"abx apply {run}"):
         assert part in done.stdout
     assert "==> Checking: true" in done.stderr
     assert "\x1b" not in done.stdout + done.stderr
@@ -164,52 +126,33 @@ def test_output_that_is_not_text_is_kept_whole(world):
 def test_a_signal_cancels_the_run_saves_its_work_and_seals_it(world, sent):
     marker = fake_secret()
     child = world.spawn(
-        ABX,
-        "run",
-        "custom",
-        "--json",
-        "--task",
-        "x",
-        "--command",
-        f"touch half; echo ready; sleep 600; : {marker}",
+        ABX, "run", "custom", "--json", "--task", "x", "--command", f"touch half; echo ready; sleep 600; : {marker}"
     )
     while child.stderr.readline() != "ready\n":
         assert child.poll() is None
     assert world.json("show")["status"] == "running"
     child.send_signal(sent)
     result = json.loads(child.communicate()[0])
-    assert (child.returncode, result["status"], result["patch"]["file_count"]) == (
-        128 + sent,
-        "cancelled",
-        1,
-    )
+    assert (child.returncode, result["status"], result["patch"]["file_count"]) == (128 + sent, "cancelled", 1)
     assert not processes_with(marker)
     assert world.git("status", "--porcelain") == ""
     world.abx("verify-chain", "last")
 
 
 def test_a_killed_run_shows_as_interrupted_and_its_receipt_as_unsealed(world):
-    child = world.spawn(
-        ABX, "run", "custom", "--task", "x", "--command", "echo ready; sleep 600"
-    )
+    child = world.spawn(ABX, "run", "custom", "--task", "x", "--command", "echo ready; sleep 600")
     while child.stderr.readline() != "ready\n":
         assert child.poll() is None
     child.kill()
     wait_until(lambda: world.json("show")["status"] == "interrupted")
     assert "its files are in" in world.abx("diff", status=125).stderr
     receipt = world.abx("export").stdout
-    assert (
-        world.json("verify-receipt", "-", stdin=receipt, status=1)["verdict"]
-        == "unsealed"
-    )
+    assert world.json("verify-receipt", "-", stdin=receipt, status=1)["verdict"] == "unsealed"
     world.abx("verify-chain")
 
 
 def test_runs_can_start_at_once_on_a_new_state_directory(world):
-    children = [
-        world.spawn(ABX, "run", "custom", "--task", "x", "--command", f"echo {n} > n")
-        for n in range(6)
-    ]
+    children = [world.spawn(ABX, "run", "custom", "--task", "x", "--command", f"echo {n} > n") for n in range(6)]
     assert [child.wait() for child in children] == [0] * 6
     streams = world.json("verify-chain")["streams"]
     assert [stream["verdict"] for stream in streams] == ["trusted"] * 7

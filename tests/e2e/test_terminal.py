@@ -19,9 +19,7 @@ def test_the_shell_has_its_own_terminal_with_size_and_job_control(world):
     terminal = shell(world)
     terminal.type("stty size; trap 'stty size; exit' WINCH; trap - WINCH\n")
     terminal.expect("30 100")
-    terminal.type(
-        "sh -c 'echo wait$?; until stty size | grep 40; do sleep 0.1; done'\n"
-    )
+    terminal.type("sh -c 'echo wait$?; until stty size | grep 40; do sleep 0.1; done'\n")
     terminal.expect("wait0")
     terminal.resize(40, 120)
     terminal.expect("40 120")
@@ -61,9 +59,7 @@ def test_a_hangup_restores_the_terminal_and_seals_the_record(world):
 
 
 @pytest.mark.parametrize("env, coloured", [({}, True), ({"NO_COLOR": "1"}, False)])
-def test_colour_is_optional_and_an_agent_cannot_steer_the_terminal(
-    world, env, coloured
-):
+def test_colour_is_optional_and_an_agent_cannot_steer_the_terminal(world, env, coloured):
     steer = r"printf '\033]0;title\007\033[2J' | tee $(printf 'f\033[2J')"
     screen = ""
     for argv in (
@@ -76,9 +72,7 @@ def test_colour_is_optional_and_an_agent_cannot_steer_the_terminal(
         terminal = Terminal(world, ABX, *argv, env=env)
         assert terminal.finish() == 0
         screen += terminal.screen
-    assert (
-        "\x1b]" not in screen and "\x1b[2J" not in screen and r"\x1b]0;title" in screen
-    )
+    assert "\x1b]" not in screen and "\x1b[2J" not in screen and r"\x1b]0;title" in screen
     assert ("\x1b" in screen) == coloured
 
 

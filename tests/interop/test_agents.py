@@ -11,12 +11,7 @@ from support.world import BUILD, SOURCE, fake_secret
 PROGRAMS = BUILD / "interop/node_modules/.bin"
 PINNED = json.loads((SOURCE / "tests/interop/package.json").read_text())["dependencies"]
 AGENTS = {
-    "codex": {
-        "key": "OPENAI_API_KEY",
-        "host": "api.openai.com",
-        "version": PINNED["@openai/codex"],
-        "path": "/v1",
-    },
+    "codex": {"key": "OPENAI_API_KEY", "host": "api.openai.com", "version": PINNED["@openai/codex"], "path": "/v1"},
     "claude": {
         "key": "ANTHROPIC_API_KEY",
         "host": "api.anthropic.com",
@@ -43,25 +38,14 @@ def start_model(world, *options):
 
 
 def served(world):
-    return [
-        entry
-        for entry in map(
-            json.loads, (world.root / "model.log").read_text().splitlines()
-        )
-        if "usage" in entry
-    ]
+    return [entry for entry in map(json.loads, (world.root / "model.log").read_text().splitlines()) if "usage" in entry]
 
 
 @pytest.fixture(params=AGENTS)
 def agent(request, world):
-    assert (
-        PROGRAMS / request.param
-    ).exists(), "./bootstrap test --all installs the agents"
+    assert (PROGRAMS / request.param).exists(), "./bootstrap test --all installs the agents"
     facts = AGENTS[request.param] | {"name": request.param, "secret": fake_secret()}
-    world.env |= {
-        "PATH": f"{PROGRAMS}:{world.env['PATH']}",
-        facts["key"]: facts["secret"],
-    }
+    world.env |= {"PATH": f"{PROGRAMS}:{world.env['PATH']}", facts["key"]: facts["secret"]}
     return facts
 
 
@@ -69,14 +53,9 @@ def test_the_main_job(world, agent):
     """The provider's own name leads to the mock, over TLS; the agent is told nothing special."""
     port = start_model(world, "--tls", *make_certificate(world, agent["host"]))
     world.write(
-        {
-            ".config/agentbox/agentbox.toml": f"egress.hosts.'{agent['host']}' = '127.0.0.1:{port}'"
-        },
-        under=world.home,
+        {".config/agentbox/agentbox.toml": f"egress.hosts.'{agent['host']}' = '127.0.0.1:{port}'"}, under=world.home
     )
-    world.env |= dict.fromkeys(
-        ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"], str(world.root / "ca.pem")
-    )
+    world.env |= dict.fromkeys(["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"], str(world.root / "ca.pem"))
     world.git("config", "--global", "safe.directory", "*")
     world.git("clone", "-q", SOURCE, world.home / "clone")
     world.repo = world.home / "clone"
@@ -93,22 +72,14 @@ def test_the_main_job(world, agent):
     assert agent["version"] in result["agent_version"]
     assert [host["host"] for host in result["hosts"]["allowed"]] == [agent["host"]]
     assert result["hosts"]["denied"] == []
-    assert any(
-        "git commit" in event["data"]["command"] for event in world.events("exec")
-    )
-    assert any(
-        "README.md" in event["data"]["text"] for event in world.events("agent.command")
-    )
+    assert any("git commit" in event["data"]["command"] for event in world.events("exec"))
+    assert any("README.md" in event["data"]["text"] for event in world.events("agent.command"))
 
     usage = [entry["usage"] for entry in served(world)]
     assert len(usage) == 2 and all(entry["auth_headers"] for entry in served(world))
-    assert result["usage"]["input"] == sum(
-        each["fresh"] + each["cached"] for each in usage
-    )
+    assert result["usage"]["input"] == sum(each["fresh"] + each["cached"] for each in usage)
     assert result["usage"]["cached"] == sum(each["cached"] for each in usage)
-    assert result["usage"]["output"] == sum(
-        each["text"] + each["reasoning"] for each in usage
-    )
+    assert result["usage"]["output"] == sum(each["text"] + each["reasoning"] for each in usage)
 
     world.abx("apply", "last")
     assert world.git("status", "--porcelain") == " M README.md\n?? added.txt\n"
@@ -140,13 +111,5 @@ def test_a_rejected_key_is_a_failed_run_that_says_why(world, agent):
         f"egress.hosts.'models.lab' = '127.0.0.1:{start_model(world, '--fail', '401')}'\n"
         f"agents.{agent['name']}.base_url = 'http://models.lab{agent['path']}'\n"
     )
-    result = world.json(
-        "run",
-        agent["name"],
-        "--task",
-        "Edit",
-        "--env",
-        "CLAUDE_CODE_MAX_RETRIES=0",
-        status=1,
-    )
+    result = world.json("run", agent["name"], "--task", "Edit", "--env", "CLAUDE_CODE_MAX_RETRIES=0", status=1)
     assert result["status"] == "failed" and "Invalid API key" in result["outcome"]

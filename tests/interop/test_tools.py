@@ -17,12 +17,7 @@ def site(world):
 def test_git_clones_over_https(world, site):
     world.git("clone", "-q", "--bare", world.repo, world.root / "www/repo.git")
     world.git("update-server-info", cwd=world.root / "www/repo.git")
-    assert (
-        world.box(
-            "git clone -q https://site.test/repo.git /tmp/r && cat /tmp/r/README.md"
-        ).stdout
-        == "hello\n"
-    )
+    assert world.box("git clone -q https://site.test/repo.git /tmp/r && cat /tmp/r/README.md").stdout == "hello\n"
 
 
 def test_python_with_asyncio_multiprocessing_and_venv(world, site):
@@ -41,9 +36,7 @@ with multiprocessing.Pool(2) as pool:
 """
         }
     )
-    done = world.box(
-        "python3 -m venv .venv && .venv/bin/pip --version >&2 && .venv/bin/python app.py"
-    )
+    done = world.box("python3 -m venv .venv && .venv/bin/pip --version >&2 && .venv/bin/python app.py")
     assert done.stdout == "[1, 2] (b'HTTP/1.1 200 OK\\r\\n', b'hello site.test')\n"
 
 
@@ -79,11 +72,7 @@ class Get {
         }
     )
     done = world.abx(
-        "exec",
-        "java",
-        "-Djavax.net.ssl.trustStore=trust",
-        "-Djavax.net.ssl.trustStorePassword=changeit",
-        "Get.java",
+        "exec", "java", "-Djavax.net.ssl.trustStore=trust", "-Djavax.net.ssl.trustStorePassword=changeit", "Get.java"
     )
     assert done.stdout == "hello site.test"
 
@@ -112,29 +101,12 @@ def test_vim_under_tmux(world):
 def test_behind_an_authenticating_proxy_with_a_private_authority_and_no_dns(world):
     secure, plain = serve_http(world, "site.test"), serve_http(world)
     proxy = f"127.0.0.1:{start_squid(world)[1]}"
-    allow = [
-        "--allow",
-        f"site.test:{secure.port}",
-        "--allow",
-        f"site.test:{plain.port}",
-    ]
-    https, http = (
-        f"https://site.test:{secure.port}/hello",
-        f"http://site.test:{plain.port}/hello",
-    )
+    allow = ["--allow", f"site.test:{secure.port}", "--allow", f"site.test:{plain.port}"]
+    https, http = (f"https://site.test:{secure.port}/hello", f"http://site.test:{plain.port}/hello")
     env = {"HTTPS_PROXY": f"http://me:p%40ss@{proxy}"}
-    done = world.box(
-        f"curl -sSf {https} {http} && curl -sSf --noproxy '*' {https} && env",
-        *allow,
-        env=env,
-    )
+    done = world.box(f"curl -sSf {https} {http} && curl -sSf --noproxy '*' {https} && env", *allow, env=env)
     assert done.stdout.count("hello site.test") == 3 and "p%40ss" not in done.stdout
     world.box(f"! curl -sf {https}", env=env)
-    world.box(
-        f"! curl -sf {https}", *allow, env={"HTTPS_PROXY": f"http://me:wrong@{proxy}"}
-    )
-    assert (
-        "cannot resolve site.test"
-        in world.box(f"curl -s {http}", *allow, env=env | {"NO_PROXY": ".test"}).stdout
-    )
+    world.box(f"! curl -sf {https}", *allow, env={"HTTPS_PROXY": f"http://me:wrong@{proxy}"})
+    assert "cannot resolve site.test" in world.box(f"curl -s {http}", *allow, env=env | {"NO_PROXY": ".test"}).stdout
     assert len(secure.requests) == 2

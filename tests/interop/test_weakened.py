@@ -7,38 +7,16 @@ import pytest
 from support.world import BUILD, SOURCE
 
 SRC = SOURCE / "libagentbox/src"
-LIBRARIES = (
-    "absl_statusor absl_time absl_strings re2 libsecp256k1 lmdb libcrypto".split()
-)
+LIBRARIES = "absl_statusor absl_time absl_strings re2 libsecp256k1 lmdb libcrypto".split()
 
 
 @pytest.mark.parametrize(
     "file, before, after, red",
     [
-        (
-            "box/helper/init.cc",
-            "InstallFilter(DenyFilter(), 0) == 0",
-            "true",
-            "high-risk system calls",
-        ),
-        (
-            "box/helper/init.cc",
-            "close_range(3, ~0U, CLOSE_RANGE_CLOEXEC) == 0",
-            "true",
-            "inherited descriptors",
-        ),
-        (
-            "box/helper/init.cc",
-            "prctl(PR_SET_DUMPABLE, 0) == 0",
-            "true",
-            "the memory of the box's init",
-        ),
-        (
-            "box/helper/enter.cc",
-            "unshare(CLONE_NEWNET) == 0",
-            "true",
-            "the box did not start",
-        ),
+        ("box/helper/init.cc", "InstallFilter(DenyFilter(), 0) == 0", "true", "high-risk system calls"),
+        ("box/helper/init.cc", "close_range(3, ~0U, CLOSE_RANGE_CLOEXEC) == 0", "true", "inherited descriptors"),
+        ("box/helper/init.cc", "prctl(PR_SET_DUMPABLE, 0) == 0", "true", "the memory of the box's init"),
+        ("box/helper/enter.cc", "unshare(CLONE_NEWNET) == 0", "true", "the box did not start"),
         (
             "egress/rules.cc",
             "return grant;",
@@ -46,29 +24,15 @@ LIBRARIES = (
             "hosts that are not allowed",
         ),
         ("egress/rules.cc", "return grant;", "return Grant{};", "DNS for other names"),
-        (
-            "egress/connection.cc",
-            "if (same) return",
-            "if (true) return",
-            "a false Host header",
-        ),
+        ("egress/connection.cc", "if (same) return", "if (true) return", "a false Host header"),
     ],
-    ids=lambda value: value
-    if " " in value and "(" not in value and ";" not in value
-    else "",
+    ids=lambda value: value if " " in value and "(" not in value and ";" not in value else "",
 )
 def test_the_self_test_turns_red(world, file, before, after, red):
     source = (SRC / file).read_text()
     assert source.count(before) == 1
     world.write({"weak.cc": source.replace(before, after)})
-    compile_it = [
-        "g++",
-        "-std=c++20",
-        "-w",
-        f"-I{SRC}",
-        f"-I{SOURCE}/libagentbox/include",
-        "weak.cc",
-    ]
+    compile_it = ["g++", "-std=c++20", "-w", f"-I{SRC}", f"-I{SOURCE}/libagentbox/include", "weak.cc"]
     if "helper" in file:
         others = [
             part
@@ -88,11 +52,5 @@ def test_the_self_test_turns_red(world, file, before, after, red):
             "-o",
             "abx",
         )
-    findings = json.loads(world.call("./abx", "doctor", "--json", status=1).stdout)[
-        "findings"
-    ]
-    assert any(
-        each["detail"].startswith(red)
-        for each in findings
-        if each["level"] == "failure"
-    )
+    findings = json.loads(world.call("./abx", "doctor", "--json", status=1).stdout)["findings"]
+    assert any(each["detail"].startswith(red) for each in findings if each["level"] == "failure")

@@ -28,14 +28,7 @@ SLOW = {"timeout": 2400}
 def unaided(world, script, path="/usr/bin"):
     """Runs a script where the source and the build tree are empty directories."""
     hide = f"mount -t tmpfs none {BUILD}; mount -t tmpfs none {SOURCE}; "
-    return world.call(
-        "unshare",
-        "--mount",
-        "sh",
-        "-ec",
-        hide + script,
-        env={"PATH": f"{path}:/usr/bin"},
-    ).stdout
+    return world.call("unshare", "--mount", "sh", "-ec", hide + script, env={"PATH": f"{path}:/usr/bin"}).stdout
 
 
 def in_bare_system(world, script, *binds):
@@ -77,40 +70,24 @@ def prefix(tmp_path_factory):
 def checkout(tmp_path_factory):
     """A repository of the source as it is now, committed or not."""
     world = World(tmp_path_factory.mktemp("checkout"))
-    shutil.copytree(
-        SOURCE,
-        world.repo,
-        dirs_exist_ok=True,
-        ignore=shutil.ignore_patterns("build", ".git"),
-    )
+    shutil.copytree(SOURCE, world.repo, dirs_exist_ok=True, ignore=shutil.ignore_patterns("build", ".git"))
     world.commit({})
     return world.repo
 
 
 def test_the_moved_prefix(world, prefix):
     assert "trusted" in unaided(world, MAIN_JOB, path=prefix / "bin")
-    assert (
-        "verify-receipt"
-        in (prefix / "share/bash-completion/completions/abx").read_text()
-    )
+    assert "verify-receipt" in (prefix / "share/bash-completion/completions/abx").read_text()
     world.call("bash", "-n", prefix / "share/bash-completion/completions/abx")
 
 
 def test_each_header_compiles_alone_and_only_the_interface_is_exported(world, prefix):
     for header in (prefix / "include/agentbox").iterdir():
-        world.call(
-            "g++", "-std=c++20", "-fsyntax-only", f"-I{prefix}/include", "-xc++", header
-        )
+        world.call("g++", "-std=c++20", "-fsyntax-only", f"-I{prefix}/include", "-xc++", header)
     library = prefix / "lib/libagentbox.so"
-    names = world.call(
-        "nm", "-DC", "--defined-only", "--format=just-symbols", library
-    ).stdout.splitlines()
+    names = world.call("nm", "-DC", "--defined-only", "--format=just-symbols", library).stdout.splitlines()
     assert "agentbox::Version()" in names
-    assert [
-        name
-        for name in names
-        if not name.startswith("agentbox::") or "Impl::" in name or "::Json::" in name
-    ] == []
+    assert [name for name in names if not name.startswith("agentbox::") or "Impl::" in name or "::Json::" in name] == []
     assert "libagentbox.so.0" in world.call("objdump", "-p", library).stdout
 
 
@@ -141,41 +118,24 @@ target_link_libraries(host PRIVATE agentbox::{"static" if way == "static" else "
     )
     if way == "pkg-config":
         flags = world.call(
-            "pkg-config",
-            "--cflags",
-            "--libs",
-            "agentbox",
-            env={"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"},
+            "pkg-config", "--cflags", "--libs", "agentbox", env={"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}
         )
         world.call(
-            "g++",
-            "-std=c++20",
-            "main.cc",
-            *flags.stdout.split(),
-            f"-Wl,-rpath,{prefix}/lib",
-            "-o",
-            "host",
-            cwd=host,
+            "g++", "-std=c++20", "main.cc", *flags.stdout.split(), f"-Wl,-rpath,{prefix}/lib", "-o", "host", cwd=host
         )
     else:
         world.call("cmake", "-GNinja", ".", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=host)
         world.call("cmake", "--build", ".", cwd=host, **SLOW)
     world.write({"agentbox.toml": "agents.mine.command = ['touch', '{task}']"})
-    assert unaided(world, f"{host}/host mine new 'test -e new'").endswith(
-        "passed, trusted\n"
-    )
+    assert unaided(world, f"{host}/host mine new 'test -e new'").endswith("passed, trusted\n")
 
 
 def test_the_deb_in_a_system_that_has_only_its_dependencies(world):
-    world.call(
-        "cpack", "--config", BUILD / "CPackConfig.cmake", "-B", world.home, cwd=BUILD
-    )
+    world.call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", world.home, cwd=BUILD)
     [deb] = world.home.glob("*.deb")
     script = f"dpkg -i /libraries/*.deb {deb}; test -s /usr/share/man/man1/abx.1; "
     script += "test -z \"$(ldd /usr/lib/libagentbox.so | grep 'not found')\"; "
-    assert "trusted" in in_bare_system(
-        world, script + MAIN_JOB, "--ro-bind", TOOLS / "libraries", "/libraries"
-    )
+    assert "trusted" in in_bare_system(world, script + MAIN_JOB, "--ro-bind", TOOLS / "libraries", "/libraries")
 
 
 @pytest.fixture
@@ -203,9 +163,7 @@ def pip(world):
 
 def test_pip_installs_from_a_git_url(world, checkout, pip):
     pip("install", f"git+file://{checkout}")
-    assert unaided(world, MAIN_JOB + PYTHON_JOB, path=world.root / "venv/bin").endswith(
-        "passed trusted\n"
-    )
+    assert unaided(world, MAIN_JOB + PYTHON_JOB, path=world.root / "venv/bin").endswith("passed trusted\n")
 
 
 def test_the_wheel_in_a_system_that_has_only_python_git_and_bwrap(world, checkout, pip):
@@ -213,11 +171,5 @@ def test_the_wheel_in_a_system_that_has_only_python_git_and_bwrap(world, checkou
     [wheel] = world.home.glob("agentbox-*.whl")
     [installer] = Path("/usr/share/python-wheels").glob("pip-*.whl")
     script = f"python3 /{installer.name}/pip install --no-index --break-system-packages {wheel}; "
-    shown = in_bare_system(
-        world,
-        script + MAIN_JOB + PYTHON_JOB,
-        "--ro-bind",
-        installer,
-        f"/{installer.name}",
-    )
+    shown = in_bare_system(world, script + MAIN_JOB + PYTHON_JOB, "--ro-bind", installer, f"/{installer.name}")
     assert shown.endswith("passed trusted\n")

@@ -12,11 +12,7 @@ sys.path.insert(0, str(BUILD / "python"))
 def as_the_user(world, monkeypatch):
     """Puts this process in the world's home and repository."""
     world.env["PYTHONPATH"] = str(BUILD / "python")
-    for name in [
-        name
-        for name in os.environ
-        if name.startswith(("XDG_", "AGENTBOX_KEY", "AGENTBOX_STATE"))
-    ]:
+    for name in [name for name in os.environ if name.startswith(("XDG_", "AGENTBOX_KEY", "AGENTBOX_STATE"))]:
         monkeypatch.delenv(name)
     for name, value in world.env.items():
         monkeypatch.setenv(name, value)

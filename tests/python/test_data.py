@@ -16,12 +16,12 @@ TOKEN = fake_secret("ghp_")
 
 def test_identity(world):
     identity = agentbox.Identity.load(world.root / "key", create=True)
-    assert agentbox.Identity.from_secret(
-        identity.reveal_secret()
-    ).public_key == agentbox.PublicKey(identity.public_key.npub)
-    assert identity.public_key.verify(
-        b"m", identity.sign(b"m")
-    ) and not identity.public_key.verify(b"n", identity.sign(b"m"))
+    assert agentbox.Identity.from_secret(identity.reveal_secret()).public_key == agentbox.PublicKey(
+        identity.public_key.npub
+    )
+    assert identity.public_key.verify(b"m", identity.sign(b"m")) and not identity.public_key.verify(
+        b"n", identity.sign(b"m")
+    )
     assert identity.public_key.document()["id"] == identity.did
     assert "nsec" not in repr(identity) + repr(vars(identity))
     with pytest.raises(TypeError):
@@ -56,15 +56,10 @@ def test_redactor():
     redactor = agentbox.Redactor("opensesame")
     assert redactor.redact(f"é\udcff {TOKEN} opensesame") == "é\udcff [SECRET] [SECRET]"
     assert redactor.redact(b"\xff opensesame") == b"\xff [SECRET]"
-    assert redactor.redact_json({"password": "two words", "n": [1]}) == {
-        "password": "[SECRET]",
-        "n": [1],
-    }
+    assert redactor.redact_json({"password": "two words", "n": [1]}) == {"password": "[SECRET]", "n": [1]}
     assert b"".join(redactor.redact_chunks([b"open", b"ses", b"ame!"])) == b"[SECRET]!"
     text = f"ééé\n{TOKEN} é opensesame"
-    assert [
-        (text[each.offset :][: each.size], each.line) for each in redactor.find(text)
-    ] == [
+    assert [(text[each.offset :][: each.size], each.line) for each in redactor.find(text)] == [
         (TOKEN, 2),
         ("opensesame", 2),
     ]
@@ -76,15 +71,10 @@ def test_the_logging_filter_covers_arguments_tracebacks_and_extras():
     handler.addFilter(agentbox.RedactingFilter())
     logger = logging.Logger("test")
     logger.addHandler(handler)
-    logger.error(
-        "got %s", TOKEN, exc_info=ValueError(TOKEN), extra={"api_key": "hunter2hunter2"}
-    )
+    logger.error("got %s", TOKEN, exc_info=ValueError(TOKEN), extra={"api_key": "hunter2hunter2"})
     logger.error("bad %d", TOKEN, extra={"api_key": [object(), TOKEN]})
     logged = handler.stream.getvalue()
-    assert (
-        logged.startswith("got [SECRET] [SECRET]\nValueError: [SECRET]\n")
-        and TOKEN not in logged
-    )
+    assert logged.startswith("got [SECRET] [SECRET]\nValueError: [SECRET]\n") and TOKEN not in logged
 
 
 def test_journal_and_receipt(world):
@@ -102,18 +92,9 @@ def test_journal_and_receipt(world):
     with pytest.raises(agentbox.NotReadyError):
         journal.flush()
     world.write({"receipt.json": receipt}, under=world.root)
-    for form in (
-        receipt,
-        receipt.encode(),
-        json.loads(receipt),
-        world.root / "receipt.json",
-    ):
+    for form in (receipt, receipt.encode(), json.loads(receipt), world.root / "receipt.json"):
         verified = agentbox.verify_receipt(form, signer=identity.did)
-        assert (
-            verified
-            and verified.disclosed == 2
-            and verified.statement["predicate"]["note"] == "done"
-        )
+        assert verified and verified.disclosed == 2 and verified.statement["predicate"]["note"] == "done"
     altered = agentbox.verify_receipt(receipt.replace('"n":6', '"n":9'))
     assert not altered and altered.first_bad_event == 7
     with pytest.raises(agentbox.InvalidError):
@@ -122,14 +103,9 @@ def test_journal_and_receipt(world):
 
 def test_manifest_project_and_trust(world):
     manifest = agentbox.Manifest(
-        {
-            "egress": {"allow": ["A.test"], "hosts": {"db.lab": "127.0.0.1:1"}},
-            "box": {"read_only": [world.home]},
-        }
+        {"egress": {"allow": ["A.test"], "hosts": {"db.lab": "127.0.0.1:1"}}, "box": {"read_only": [world.home]}}
     )
-    assert manifest.policy["egress"]["allow"] == ["a.test"] and manifest.policy[
-        "read_only"
-    ] == [str(world.home)]
+    assert manifest.policy["egress"]["allow"] == ["a.test"] and manifest.policy["read_only"] == [str(world.home)]
     with pytest.raises(agentbox.InvalidError, match="egress.allow"):
         agentbox.Manifest({"egress": {"alow": []}})
     state = agentbox.State()
@@ -142,21 +118,13 @@ def test_manifest_project_and_trust(world):
 
 
 def test_the_stubs_match_the_native_module(world):
-    world.call(
-        sys.executable,
-        "-m",
-        "mypy.stubtest",
-        "agentbox",
-        env={"MYPYPATH": str(SOURCE / "bindings/python")},
-    )
+    world.call(sys.executable, "-m", "mypy.stubtest", "agentbox", env={"MYPYPATH": str(SOURCE / "bindings/python")})
 
 
 def test_everything_public_has_a_docstring():
     for name in agentbox.__all__:
         thing = getattr(agentbox, name)
         members = [
-            member
-            for key, member in vars(thing).items()
-            if key[0] != "_" and key != "filter" and callable(member)
+            member for key, member in vars(thing).items() if key[0] != "_" and key != "filter" and callable(member)
         ]
         assert all(each.__doc__ for each in [thing, *members]), name

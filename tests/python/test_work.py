@@ -27,34 +27,24 @@ def test_run_is_like_subprocess_run(world):
     assert agentbox.run(["cat"], input=data, capture_output=True).stdout == data
     assert agentbox.run(["sleep", "600"], timeout=0.1).outcome.ending == "timed_out"
     with pytest.raises(subprocess.CalledProcessError):
-        agentbox.run(
-            ["cat", world.repo / "README.md"], check=True, stderr=subprocess.DEVNULL
-        )
+        agentbox.run(["cat", world.repo / "README.md"], check=True, stderr=subprocess.DEVNULL)
     with pytest.raises(agentbox.RefusedError):
         agentbox.run("true", workspace=world.home)
 
 
 def test_the_doctor_finds_nothing_wrong():
-    levels = [
-        each.level
-        for each in agentbox.diagnose()
-        if each.subject in ("box", "self-test")
-    ]
+    levels = [each.level for each in agentbox.diagnose() if each.subject in ("box", "self-test")]
     assert levels == ["ok"] * 18
 
 
 def test_box_is_like_popen():
-    with agentbox.Box(
-        ["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as box:
+    with agentbox.Box(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as box:
         print("ping", file=box.stdin, flush=True)
         assert box.stdout.readline() == "ping\n" and box.poll() is None
         with pytest.raises(TimeoutError):
             box.wait(0.01)
     assert box.returncode == 0
-    with pytest.raises(KeyError), agentbox.Box(
-        ["yes"], stdout=subprocess.PIPE
-    ) as unread:
+    with pytest.raises(KeyError), agentbox.Box(["yes"], stdout=subprocess.PIPE) as unread:
         unread.stdout.read(2)
         raise KeyError
     assert unread.outcome.ending == "cancelled"
@@ -69,10 +59,7 @@ def test_a_box_reports_its_decisions(world):
         capture_output=True,
     )
     assert done.stdout.startswith(b"hello site.test")
-    assert [(each.host, each.allowed) for each in decisions] == [
-        ("site.test", True),
-        ("other.test", False),
-    ]
+    assert [(each.host, each.allowed) for each in decisions] == [("site.test", True), ("other.test", False)]
 
 
 def test_the_main_job(world):
@@ -87,22 +74,13 @@ def test_the_main_job(world):
         )
         kinds = [event.kind for event in run.events()]
         result = run.wait()
-        assert result.passed and (kinds[0], kinds[-1], output) == (
-            "start",
-            "seal",
-            ["edit\n"],
-        )
-        assert (
-            result.raw == world.json("show")
-            and result.patch.files[0].path == "README.md"
-        )
+        assert result.passed and (kinds[0], kinds[-1], output) == ("start", "seal", ["edit\n"])
+        assert result.raw == world.json("show") and result.patch.files[0].path == "README.md"
         assert b"+edit" in runtime.runs.diff(result)
         runtime.runs.apply(result)
         with pytest.raises(agentbox.ConflictError):
             runtime.runs.apply()
-        verified = agentbox.verify_receipt(
-            runtime.runs.export(result), signer=runtime.identity.did
-        )
+        verified = agentbox.verify_receipt(runtime.runs.export(result), signer=runtime.identity.did)
         assert verified.verdict == "trusted" and verified.run.patch == result.patch
         assert all(runtime.runs.verify_chain()) and runtime.runs.list() == [result]
 
@@ -115,14 +93,9 @@ def test_a_session_without_git_with_approvals_and_usage(world):
         return host == "yes.test"
 
     runtime = agentbox.open(world.root / "home", manifest={"box": {"memory": "1g"}})
-    with runtime.runs.session(
-        workspace="empty", secrets={"KEY": secret}, approve=approve
-    ) as session:
+    with runtime.runs.session(workspace="empty", secrets={"KEY": secret}, approve=approve) as session:
         assert session.run("cat $KEY_FILE | tee saved").stdout == "[SECRET]"
-        assert [
-            session.run(["getent", "hosts", name]).returncode
-            for name in ("yes.test", "no.test", "yes.test")
-        ] == [
+        assert [session.run(["getent", "hosts", name]).returncode for name in ("yes.test", "no.test", "yes.test")] == [
             0,
             2,
             0,
@@ -130,16 +103,8 @@ def test_a_session_without_git_with_approvals_and_usage(world):
         session.record("thought", {"text": secret})
         session.add_usage(input=10, output=2)
     result = session.finish()
-    assert (asked, result.status, result.usage.total) == (
-        ["yes.test", "no.test"],
-        "unchecked",
-        12,
-    )
-    assert [
-        event.data["approved"]
-        for event in runtime.runs.events(session)
-        if event.kind == "approval"
-    ] == [
+    assert (asked, result.status, result.usage.total) == (["yes.test", "no.test"], "unchecked", 12)
+    assert [event.data["approved"] for event in runtime.runs.events(session) if event.kind == "approval"] == [
         True,
         False,
     ]
@@ -149,9 +114,7 @@ def test_a_session_without_git_with_approvals_and_usage(world):
 def test_an_exception_in_a_callback_stops_the_run_and_reaches_the_caller():
     runs = agentbox.open().runs
     with pytest.raises(ZeroDivisionError):
-        runs.run(
-            "custom", task="x", command="echo a; sleep 600", on_output=lambda *_: 1 / 0
-        )
+        runs.run("custom", task="x", command="echo a; sleep 600", on_output=lambda *_: 1 / 0)
     assert runs.get().status == "interrupted" and all(runs.verify_chain())
 
 
@@ -160,10 +123,7 @@ def test_runs_can_be_awaited_together_and_cancelled():
 
     async def main():
         # Each waits for the other, so they finish only if neither blocks the loop or holds the GIL.
-        pair = [
-            runs.exec(f"touch {me}; until test -e {other}; do sleep 0.01; done")
-            for me, other in ("ab", "ba")
-        ]
+        pair = [runs.exec(f"touch {me}; until test -e {other}; do sleep 0.01; done") for me, other in ("ab", "ba")]
         assert [result.exit_status for result in await asyncio.gather(*pair)] == [0, 0]
         with pytest.raises(asyncio.TimeoutError):
             await asyncio.wait_for(runs.exec("sleep 600"), 0.2)
@@ -175,11 +135,7 @@ def test_runs_can_be_awaited_together_and_cancelled():
 
 
 @pytest.mark.parametrize(
-    "work",
-    [
-        "runs.run('custom', task='x', command=COMMAND, on_output=say)",
-        "runs.session(on_output=say).run(COMMAND)",
-    ],
+    "work", ["runs.run('custom', task='x', command=COMMAND, on_output=say)", "runs.session(on_output=say).run(COMMAND)"]
 )
 def test_ctrl_c_cancels_and_seals(world, work):
     marker = fake_secret()
@@ -214,11 +170,8 @@ def test_multiprocessing_and_two_runtimes_share_one_state(method):
     first, second = agentbox.open(), agentbox.open(manifest={})
     waiting = first.runs.exec("until test -e go; do sleep 0.01; done")
     with multiprocessing.get_context(method).Pool(3) as pool:
-        assert pool.starmap(
-            exit_with, [(runtime, n) for n, runtime in enumerate([first, second] * 4)]
-        ) == list(range(8))
-    assert (
-        exit_with(second, "$(touch go; echo 9)") == 9
-        and waiting.wait().exit_status == 0
-    )
+        assert pool.starmap(exit_with, [(runtime, n) for n, runtime in enumerate([first, second] * 4)]) == list(
+            range(8)
+        )
+    assert exit_with(second, "$(touch go; echo 9)") == 9 and waiting.wait().exit_status == 0
     assert [each.verdict for each in first.runs.verify_chain()] == ["trusted"] * 11

@@ -19,14 +19,9 @@ NOBODY = 65534
 
 
 def places():
-    defaults = {
-        "SOURCE": SOURCE,
-        "BUILD": SOURCE / "build",
-        "VECTORS": SOURCE.parent / "shared/vectors",
-    }
+    defaults = {"SOURCE": SOURCE, "BUILD": SOURCE / "build", "VECTORS": SOURCE.parent / "shared/vectors"}
     return {
-        f"AGENTBOX_{name}": Path(os.environ.get(f"AGENTBOX_{name}", path)).resolve()
-        for name, path in defaults.items()
+        f"AGENTBOX_{name}": Path(os.environ.get(f"AGENTBOX_{name}", path)).resolve() for name, path in defaults.items()
     }
 
 
@@ -34,10 +29,7 @@ def lend_to_nobody(stage, originals):
     """Returns the same places under `stage`, where nobody can reach them even if they lie in root's home."""
     moved = {name: stage / name for name in originals}
     shutil.copytree(
-        SOURCE,
-        moved["AGENTBOX_SOURCE"],
-        symlinks=True,
-        ignore=lambda at, _: ["build"] if Path(at) == SOURCE else [],
+        SOURCE, moved["AGENTBOX_SOURCE"], symlinks=True, ignore=lambda at, _: ["build"] if Path(at) == SOURCE else []
     )
     subprocess.run(["chown", "-R", f"{NOBODY}:{NOBODY}", stage], check=True)
     binds = []
@@ -58,16 +50,9 @@ def main(arguments):
         if as_user:
             build = str(paths["AGENTBOX_BUILD"])
             paths, binds = lend_to_nobody(Path(scratch), paths)
-            command = [
-                word.replace(build, str(paths["AGENTBOX_BUILD"])) for word in command
-            ]
+            command = [word.replace(build, str(paths["AGENTBOX_BUILD"])) for word in command]
             enter = ["unshare", "--net", "--mount"]
-            drop = [
-                "setpriv",
-                f"--reuid={NOBODY}",
-                f"--regid={NOBODY}",
-                "--clear-groups",
-            ]
+            drop = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
         elif os.geteuid() == 0:
             enter, drop = ["unshare", "--net"], []
         else:
@@ -83,12 +68,7 @@ def main(arguments):
             if name == "AGENTBOX_NO_SKIP" or name.endswith("SAN_OPTIONS")
         }
         env |= {name: str(path) for name, path in paths.items()}
-        env |= {
-            "PATH": PATH,
-            "HOME": str(home),
-            "LANG": "C.UTF-8",
-            "PYTHONDONTWRITEBYTECODE": "1",
-        }
+        env |= {"PATH": PATH, "HOME": str(home), "LANG": "C.UTF-8", "PYTHONDONTWRITEBYTECODE": "1"}
         return subprocess.run(
             [*enter, "sh", "-ec", prepare, "sh", *binds, "--", *drop, *command],
             env=env,

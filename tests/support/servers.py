@@ -52,27 +52,9 @@ def start(world, server):
 
 def make_certificate(world, name):
     """A private authority in ca.pem, and a certificate from it."""
-    key = [
-        "-newkey",
-        "ec",
-        "-pkeyopt",
-        "ec_paramgen_curve:P-256",
-        "-nodes",
-        "-days",
-        "2",
-    ]
+    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "2"]
     world.call(
-        "openssl",
-        "req",
-        "-x509",
-        *key,
-        "-subj",
-        "/CN=Test CA",
-        "-keyout",
-        "ca.key",
-        "-out",
-        "ca.pem",
-        cwd=world.root,
+        "openssl", "req", "-x509", *key, "-subj", "/CN=Test CA", "-keyout", "ca.key", "-out", "ca.pem", cwd=world.root
     )
     world.call(
         "openssl",
@@ -102,23 +84,14 @@ def serve_http(world, tls_name=None):
     """Serves world.root / "www". With a name, over TLS from an authority that the host's variables trust."""
     directory = world.root / "www"
     directory.mkdir(exist_ok=True)
-    server = http.server.ThreadingHTTPServer(
-        ("127.0.0.1", 0), lambda *a: Handler(*a, directory=directory)
-    )
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), lambda *a: Handler(*a, directory=directory))
     server.requests = []
     if tls_name:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(*make_certificate(world, tls_name))
-        server.socket = context.wrap_socket(
-            server.socket, server_side=True, do_handshake_on_connect=False
-        )
+        server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
         server.handle_error = lambda *_: None
-        for variable in (
-            "SSL_CERT_FILE",
-            "CURL_CA_BUNDLE",
-            "GIT_SSL_CAINFO",
-            "NODE_EXTRA_CA_CERTS",
-        ):
+        for variable in ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS"):
             world.env[variable] = str(world.root / "ca.pem")
     return start(world, server)
 
@@ -163,25 +136,7 @@ pinger_enable off
         under=home,
     )
     # As root, Squid would change to a user who cannot read these files.
-    unprivileged = (
-        ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
-    )
-    squid = world.spawn(
-        "env",
-        "-C",
-        home,
-        *unprivileged,
-        "squid",
-        "-N",
-        "-n",
-        f"abx{port}",
-        "-f",
-        "conf",
-    )
-    wait_until(
-        lambda: world.call(
-            "curl", "-s", f"http://127.0.0.1:{port}/", status=None
-        ).returncode
-        == 0
-    )
+    unprivileged = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
+    squid = world.spawn("env", "-C", home, *unprivileged, "squid", "-N", "-n", f"abx{port}", "-f", "conf")
+    wait_until(lambda: world.call("curl", "-s", f"http://127.0.0.1:{port}/", status=None).returncode == 0)
     return squid, port

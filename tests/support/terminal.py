@@ -29,9 +29,7 @@ class Terminal:
         return termios.tcgetattr(self.slave)
 
     def resize(self, rows, columns):
-        fcntl.ioctl(
-            self.master, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0)
-        )
+        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
 
     def type(self, keys):
         os.write(self.master, keys.encode())

@@ -16,15 +16,11 @@ VECTORS = Path(os.environ.get("AGENTBOX_VECTORS", SOURCE.parent / "shared/vector
 ABX = BUILD / "bin/abx"
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 
-needs_vectors = pytest.mark.skipif(
-    not VECTORS.is_dir(), reason="set AGENTBOX_VECTORS to the public test vectors"
-)
+needs_vectors = pytest.mark.skipif(not VECTORS.is_dir(), reason="set AGENTBOX_VECTORS to the public test vectors")
 
 
 def fake_secret(prefix="", size=36):
-    return prefix + "".join(
-        random.choices(string.ascii_letters + string.digits, k=size)
-    )
+    return prefix + "".join(random.choices(string.ascii_letters + string.digits, k=size))
 
 
 def wait_until(condition, patience=60):
@@ -52,11 +48,7 @@ class World:
         self.home = root / "home"
         self.repo = self.home / "project"
         self.state = self.home / ".local/state/agentbox"
-        self.env = {
-            "HOME": str(self.home),
-            "PATH": f"{ABX.parent}:{SYSTEM_PATH}",
-            "LANG": "C.UTF-8",
-        }
+        self.env = {"HOME": str(self.home), "PATH": f"{ABX.parent}:{SYSTEM_PATH}", "LANG": "C.UTF-8"}
         self.cleanups = []
         self.repo.mkdir(parents=True)
         (self.home / ".gitconfig").write_text(
@@ -81,23 +73,13 @@ class World:
             errors="surrogateescape" if isinstance(stdin, str) else None,
             check=False,
         )
-        assert (
-            status is None or done.returncode == status
-        ), f"{done.stdout}\n{done.stderr}"
+        assert status is None or done.returncode == status, f"{done.stdout}\n{done.stderr}"
         return done
 
     def spawn(self, *argv, env=None, **options):
-        options = {
-            "stdin": subprocess.DEVNULL,
-            "stdout": subprocess.PIPE,
-            "stderr": subprocess.PIPE,
-        } | options
+        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
         child = subprocess.Popen(
-            [str(word) for word in argv],
-            cwd=self.repo,
-            env=self.env | (env or {}),
-            text=True,
-            **options,
+            [str(word) for word in argv], cwd=self.repo, env=self.env | (env or {}), text=True, **options
         )
         self.cleanups.append(lambda: (child.kill(), child.wait()))
         return child
@@ -110,9 +92,7 @@ class World:
 
     def run(self, command, *argv, **options):
         """The result of `abx run` with a shell command as the agent."""
-        return self.json(
-            "run", "custom", "--task", "a task", "--command", command, *argv, **options
-        )
+        return self.json("run", "custom", "--task", "a task", "--command", command, *argv, **options)
 
     def box(self, command, *argv, **options):
         """Runs a shell command under `abx exec`."""
@@ -120,11 +100,7 @@ class World:
 
     def events(self, kind=None):
         lines = self.abx("show", "--events", "--json").stdout.split("\n")
-        return [
-            event
-            for event in map(json.loads, filter(None, lines))
-            if kind in (None, event["kind"])
-        ]
+        return [event for event in map(json.loads, filter(None, lines)) if kind in (None, event["kind"])]
 
     def git(self, *argv, **options):
         return self.call("git", *argv, **options).stdout
@@ -133,9 +109,7 @@ class World:
         for name, contents in files.items():
             path = (under or self.repo) / name
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(
-                contents if isinstance(contents, bytes) else contents.encode()
-            )
+            path.write_bytes(contents if isinstance(contents, bytes) else contents.encode())
             if path.read_bytes().startswith(b"#!"):
                 path.chmod(0o755)
 
@@ -149,6 +123,4 @@ class World:
         self.abx("trust")
 
     def stored_bytes(self):
-        return b"".join(
-            path.read_bytes() for path in self.state.rglob("*") if path.is_file()
-        )
+        return b"".join(path.read_bytes() for path in self.state.rglob("*") if path.is_file())

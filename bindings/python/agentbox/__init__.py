@@ -25,16 +25,7 @@ from .identity import Identity, PublicKey
 from .journal import Journal, Stream, verify_receipt
 from .project import Manifest, Project, State
 from .redactor import Finding, RedactingFilter, RedactingStream, Redactor
-from .results import (
-    Check,
-    Event,
-    FileChange,
-    Outcome,
-    Patch,
-    RunResult,
-    Usage,
-    Verification,
-)
+from .results import Check, Event, FileChange, Outcome, Patch, RunResult, Usage, Verification
 from .runs import Run, Runs
 from .runtime import Runtime
 from .session import CommandResult, Session

@@ -16,10 +16,7 @@ def path(value: StrPath | None) -> bytes:
 
 def strings(values: Iterable[StrPath]) -> list[str]:
     """One string is one item, never its characters."""
-    return [
-        os.fspath(value)
-        for value in ([values] if isinstance(values, (str, os.PathLike)) else values)
-    ]
+    return [os.fspath(value) for value in ([values] if isinstance(values, (str, os.PathLike)) else values)]
 
 
 def argv(command: Argv) -> list[str]:

@@ -28,9 +28,7 @@ def _close_all() -> None:
     for close in list(_closers.values()):
         try:
             close()
-        except (
-            Exception
-        ):  # Nobody is left to tell, and the others must still be closed.
+        except Exception:  # Nobody is left to tell, and the others must still be closed.
             continue
 
 
@@ -49,9 +47,7 @@ class Job(concurrent.futures.Future[T]):
         super().__init__()
         self.stop = stop
         self.set_running_or_notify_cancel()
-        self._thread = threading.Thread(
-            target=self._carry, args=(call,), name="agentbox", daemon=True
-        )
+        self._thread = threading.Thread(target=self._carry, args=(call,), name="agentbox", daemon=True)
         track(self, self.abandon)
         self._thread.start()
 
@@ -100,9 +96,7 @@ class Callbacks:
         self._error: BaseException | None = None
 
     def guard(
-        self,
-        callback: Callable[..., object] | None,
-        convert: Callable[..., Any] | None = None,
+        self, callback: Callable[..., object] | None, convert: Callable[..., Any] | None = None
     ) -> Callable[..., object] | None:
         if callback is None:
             return None
@@ -110,11 +104,7 @@ class Callbacks:
         def guarded(*arguments: object) -> object:
             assert callback is not None
             try:
-                return bool(
-                    callback(*arguments)
-                    if convert is None
-                    else callback(convert(*arguments))
-                )
+                return bool(callback(*arguments) if convert is None else callback(convert(*arguments)))
             except BaseException as error:
                 self._error = self._error or error
                 raise

@@ -83,20 +83,14 @@ class Box:
         self._exchange: list[concurrent.futures.Future[Any]] | None = None
         self._box_ends = contextlib.ExitStack()
         callbacks = _live.Callbacks()
-        self.stdin, source = self._connect(
-            subprocess.DEVNULL if stdin is None else stdin, "w"
-        )
+        self.stdin, source = self._connect(subprocess.DEVNULL if stdin is None else stdin, "w")
         self.stdout, out = self._connect(1 if stdout is None else stdout, "r")
         self.stderr, err = (
-            (None, out)
-            if stderr == subprocess.STDOUT
-            else self._connect(2 if stderr is None else stderr, "r")
+            (None, out) if stderr == subprocess.STDOUT else self._connect(2 if stderr is None else stderr, "r")
         )
         try:
             self._native = _core.Box.start(
-                _convert.grants(
-                    allow, read_only, env, secrets, timeout, insecure_git_write
-                )
+                _convert.grants(allow, read_only, env, secrets, timeout, insecure_git_write)
                 | {
                     "argv": _convert.argv(args),
                     "programs": _convert.strings(programs),
@@ -134,9 +128,7 @@ class Box:
         self._box_ends.callback(os.close, theirs)
         stream = io.open(ours, mode + "b")
         return (
-            io.TextIOWrapper(stream, "utf-8", "surrogateescape", write_through=True)
-            if self._text
-            else stream
+            io.TextIOWrapper(stream, "utf-8", "surrogateescape", write_through=True) if self._text else stream
         ), theirs
 
     def _await_end(self, callbacks: _live.Callbacks) -> Outcome:
@@ -174,15 +166,12 @@ class Box:
         """Returns once nothing of the box is left. Ctrl-C ends the box first."""
         return self._job.wait(timeout).returncode
 
-    def communicate(
-        self, input: str | bytes | None = None, timeout: float | None = None
-    ) -> tuple[Any, Any]:
+    def communicate(self, input: str | bytes | None = None, timeout: float | None = None) -> tuple[Any, Any]:
         """Sends `input`, and returns all of the output and errors. After a TimeoutError it may be called again."""
         if self._exchange is None:
             workers = concurrent.futures.ThreadPoolExecutor(3)
             self._exchange = [
-                workers.submit(lambda pipe: pipe and pipe.read(), pipe)
-                for pipe in (self.stdout, self.stderr)
+                workers.submit(lambda pipe: pipe and pipe.read(), pipe) for pipe in (self.stdout, self.stderr)
             ]
             self._exchange.append(workers.submit(self._send, input))
             workers.shutdown(wait=False)
@@ -235,12 +224,7 @@ class CompletedBox(subprocess.CompletedProcess[Any]):
 
 
 def run(
-    args: Argv,
-    *,
-    input: str | bytes | None = None,
-    capture_output: bool = False,
-    check: bool = False,
-    **options: Any,
+    args: Argv, *, input: str | bytes | None = None, capture_output: bool = False, check: bool = False, **options: Any
 ) -> CompletedBox:
     """Like subprocess.run, in a box. `options` are those of Box.
 

@@ -19,14 +19,9 @@ class Diagnosis:
     detail: str
 
 
-def diagnose(
-    project: StrPath = ".", *, state: StrPath | None = None
-) -> list[Diagnosis]:
+def diagnose(project: StrPath = ".", *, state: StrPath | None = None) -> list[Diagnosis]:
     """What `abx doctor` finds. Changes nothing."""
-    return [
-        Diagnosis(**_convert.loads(text))
-        for text in State(state)._native.diagnose(Project.load(project)._native)
-    ]
+    return [Diagnosis(**_convert.loads(text)) for text in State(state)._native.diagnose(Project.load(project)._native)]
 
 
 def apparmor_profile() -> str:

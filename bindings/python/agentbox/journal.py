@@ -34,17 +34,9 @@ def read_events(native: _core.Journal, stream: str, first: int) -> Iterator[Even
 class Journal:
     """Named streams of events. Everything passes `redactor` first. Threads and processes may share a directory."""
 
-    def __init__(
-        self,
-        directory: StrPath,
-        identity: Identity,
-        *,
-        redactor: Redactor | None = None,
-    ) -> None:
+    def __init__(self, directory: StrPath, identity: Identity, *, redactor: Redactor | None = None) -> None:
         self._redactor = (redactor or Redactor())._native
-        self._open: _core.Journal | None = _core.Journal(
-            _convert.path(directory), identity._native
-        )
+        self._open: _core.Journal | None = _core.Journal(_convert.path(directory), identity._native)
 
     @property
     def _native(self) -> _core.Journal:
@@ -52,15 +44,11 @@ class Journal:
             raise NotReadyError("the journal is closed")
         return self._open
 
-    def append(
-        self, stream: str, kind: str, data: Json, *, observed: bool = True
-    ) -> int:
+    def append(self, stream: str, kind: str, data: Json, *, observed: bool = True) -> int:
         """Adds an event, and returns its sequence number once it is on disk."""
         return self._native.append(self._redactor, stream, kind, data, observed)
 
-    def queue(
-        self, stream: str, kind: str, data: Json, *, observed: bool = True
-    ) -> None:
+    def queue(self, stream: str, kind: str, data: Json, *, observed: bool = True) -> None:
         """As `append`, without waiting: the event is on disk within 100 ms, or when `flush` returns."""
         self._native.queue(self._redactor, stream, kind, data, observed)
 
@@ -82,9 +70,7 @@ class Journal:
 
     def verify(self, stream: str, *, signers: Iterable[str] = ()) -> Verification:
         """Recomputes the stream, and expects one of `signers`, or else this journal's key, to have signed it."""
-        return Verification._parse(
-            self._native.verify(stream, _convert.strings(signers))
-        )
+        return Verification._parse(self._native.verify(stream, _convert.strings(signers)))
 
     def export(self, stream: str, *, events: bool | Iterable[int] = True) -> str:
         """A receipt that discloses all events, none, or those with the given sequence numbers."""
@@ -104,9 +90,7 @@ class Journal:
 
 
 def verify_receipt(
-    receipt: "str | bytes | Mapping[str, Any] | os.PathLike[str]",
-    *,
-    signer: str | PublicKey | None = None,
+    receipt: "str | bytes | Mapping[str, Any] | os.PathLike[str]", *, signer: str | PublicKey | None = None
 ) -> Verification:
     """Checks a receipt offline: its text, its parsed JSON, or the file at a pathlib.Path.
 
@@ -114,9 +98,7 @@ def verify_receipt(
     """
     expected = "" if signer is None else PublicKey(str(signer)).did
     if isinstance(receipt, os.PathLike):
-        return Verification._parse(
-            *_core.verify_receipt(_convert.path(receipt), expected, True)
-        )
+        return Verification._parse(*_core.verify_receipt(_convert.path(receipt), expected, True))
     if isinstance(receipt, str) and receipt.endswith(".json") and "{" not in receipt:
         raise InvalidError("that looks like a file's name; pass it as a pathlib.Path")
     text = receipt if isinstance(receipt, (str, bytes)) else json.dumps(dict(receipt))

@@ -14,20 +14,15 @@ __all__ = ["Manifest", "Project", "State"]
 
 def _toml(value: object) -> str:
     if isinstance(value, Mapping):
-        return (
-            "{"
-            + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items())
-            + "}"
-        )
+        return "{" + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + "}"
     if isinstance(value, (list, tuple)):
         return "[" + ", ".join(map(_toml, value)) + "]"
     if value is None:
         raise TypeError("a manifest cannot hold None; leave the key out")
     # For scalars, JSON's spelling is TOML's too.
-    return json.dumps(
-        os.fspath(value) if isinstance(value, os.PathLike) else value,
-        ensure_ascii=False,
-    ).replace("\x7f", r"\u007f")
+    return json.dumps(os.fspath(value) if isinstance(value, os.PathLike) else value, ensure_ascii=False).replace(
+        "\x7f", r"\u007f"
+    )
 
 
 class Manifest:
@@ -37,9 +32,7 @@ class Manifest:
         self._text = (
             source
             if isinstance(source, str)
-            else "".join(
-                f"{_toml(key)} = {_toml(value)}\n" for key, value in source.items()
-            )
+            else "".join(f"{_toml(key)} = {_toml(value)}\n" for key, value in source.items())
         )
         self._native = _core.Manifest(self._text)
 
@@ -76,9 +69,7 @@ class Project:
         self.policy: dict[str, Any] | None = data["policy"]
 
     @classmethod
-    def load(
-        cls, directory: StrPath = ".", *, manifest: StrPath | None = None
-    ) -> "Project":
+    def load(cls, directory: StrPath = ".", *, manifest: StrPath | None = None) -> "Project":
         """Changes nothing. A broken manifest gives findings, not an exception."""
         return cls(_core.Project(_convert.path(directory), _convert.path(manifest)))
 

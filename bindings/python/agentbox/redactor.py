@@ -26,12 +26,7 @@ class Redactor:
     """The built-in rules, and `secrets` wherever they appear. Safe on any thread."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._native = _core.Redactor(
-            [
-                secret.encode(errors="surrogateescape")
-                for secret in _convert.strings(secrets)
-            ]
-        )
+        self._native = _core.Redactor([secret.encode(errors="surrogateescape") for secret in _convert.strings(secrets)])
 
     def redact(self, text: AnyStr) -> AnyStr:
         """`text` with placeholders such as [SECRET]. Redacting that again changes nothing."""
@@ -52,9 +47,7 @@ class Redactor:
             character += len(data[byte : each.offset].decode(errors="surrogateescape"))
             byte = each.offset
             size = len(data[byte : byte + each.size].decode(errors="surrogateescape"))
-            in_characters.append(
-                Finding(each.rule, each.label, character, size, each.line)
-            )
+            in_characters.append(Finding(each.rule, each.label, character, size, each.line))
         return in_characters
 
     def stream(self) -> "RedactingStream":
@@ -89,11 +82,7 @@ class RedactingFilter(logging.Filter):
     Add it to a handler: a logger's filters do not see the records of its children.
     """
 
-    _STANDARD = frozenset(vars(logging.makeLogRecord({}))) - {
-        "msg",
-        "exc_text",
-        "stack_info",
-    }
+    _STANDARD = frozenset(vars(logging.makeLogRecord({}))) - {"msg", "exc_text", "stack_info"}
 
     def __init__(self, redactor: Redactor | None = None) -> None:
         super().__init__()
@@ -102,14 +91,10 @@ class RedactingFilter(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         try:
             record.msg = record.getMessage()
-        except (
-            Exception
-        ):  # Logging's own report of this would print the arguments unredacted.
+        except Exception:  # Logging's own report of this would print the arguments unredacted.
             record.msg = f"{record.msg} (cannot be formatted with {record.args!r})"
         if record.exc_info:
-            record.exc_text = record.exc_text or logging.Formatter().formatException(
-                record.exc_info
-            )
+            record.exc_text = record.exc_text or logging.Formatter().formatException(record.exc_info)
         record.args, record.exc_info = (), None
         for name, value in list(vars(record).items()):
             if name not in self._STANDARD and isinstance(value, (str, dict, list)):
@@ -121,6 +106,4 @@ class RedactingFilter(logging.Filter):
             [redacted] = self._redactor.redact_json({name: value}).values()
             return redacted
         except (TypeError, ValueError):
-            return self._redactor.redact(
-                str(value).encode(errors="backslashreplace")
-            ).decode()
+            return self._redactor.redact(str(value).encode(errors="backslashreplace")).decode()

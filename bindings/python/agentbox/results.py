@@ -8,25 +8,14 @@ from typing import Any, Literal, TypeVar, cast
 
 from ._convert import Json, loads
 
-__all__ = [
-    "Check",
-    "Event",
-    "FileChange",
-    "Outcome",
-    "Patch",
-    "RunResult",
-    "Usage",
-    "Verification",
-]
+__all__ = ["Check", "Event", "FileChange", "Outcome", "Patch", "RunResult", "Usage", "Verification"]
 
 T = TypeVar("T")
 
 
 def _build(kind: type[T], data: dict[str, Any], **given: Any) -> T:
     names = [each.name for each in fields(cast(Any, kind))]
-    return kind(
-        **{name: given[name] if name in given else data[name] for name in names}
-    )
+    return kind(**{name: given[name] if name in given else data[name] for name in names})
 
 
 def _time(text: str) -> datetime:
@@ -118,15 +107,7 @@ class RunResult:
 
     id: str
     kind: Literal["run", "exec", "session"]
-    status: Literal[
-        "passed",
-        "failed",
-        "unchecked",
-        "timed_out",
-        "cancelled",
-        "interrupted",
-        "running",
-    ]
+    status: Literal["passed", "failed", "unchecked", "timed_out", "cancelled", "interrupted", "running"]
     outcome: str | None
     exit_status: int | None
     agent: str | None
@@ -157,12 +138,7 @@ class RunResult:
         patch = data["patch"]
         if patch:
             patch = _build(
-                Patch,
-                patch,
-                files=[
-                    _build(FileChange, file, renamed_from=file["from"])
-                    for file in patch["files"]
-                ],
+                Patch, patch, files=[_build(FileChange, file, renamed_from=file["from"]) for file in patch["files"]]
             )
         return _build(
             cls,
@@ -199,6 +175,4 @@ class Verification:
 
     @classmethod
     def _parse(cls, text: str, run: str = "null") -> "Verification":
-        return _build(
-            cls, json.loads(text), run=None if run == "null" else RunResult._parse(run)
-        )
+        return _build(cls, json.loads(text), run=None if run == "null" else RunResult._parse(run))

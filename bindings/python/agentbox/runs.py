@@ -20,11 +20,7 @@ _WORKSPACES = ("copy", "in_place", "empty")
 
 
 def _observer(
-    callbacks: _live.Callbacks,
-    on_progress: OnText,
-    on_output: OnText,
-    on_event: OnEvent,
-    approve: Approve,
+    callbacks: _live.Callbacks, on_progress: OnText, on_output: OnText, on_event: OnEvent, approve: Approve
 ) -> dict[str, Any]:
     return {
         "on_progress": callbacks.guard(on_progress),
@@ -41,15 +37,11 @@ def _id(run: "str | Run | RunResult | Session") -> str:
 class Run:
     """Work that is under way. `wait()` or `await` gives its result; Ctrl-C, or cancelling the task, cancels it."""
 
-    def __init__(
-        self, native: _core.Run, journal: _core.Journal, callbacks: _live.Callbacks
-    ) -> None:
+    def __init__(self, native: _core.Run, journal: _core.Journal, callbacks: _live.Callbacks) -> None:
         self._native = native
         self._journal = journal
         self.id = native.id()
-        self._job = _live.Job(
-            lambda: RunResult._parse(callbacks.call(native.wait)), native.cancel
-        )
+        self._job = _live.Job(lambda: RunResult._parse(callbacks.call(native.wait)), native.cancel)
 
     @property
     def done(self) -> bool:
@@ -101,9 +93,10 @@ RunRef = str | Run | RunResult | Session
 class Runs:
     """A runtime's runs. Wherever one is named, give its result, its id, the start of that, or "last".
 
-    `allow`, `read_only`, `env`, `secrets` and `timeout` grant more than the manifest does. `verify` replaces its checks.
-    The callbacks run on other threads and get redacted text: `on_progress(kind, text)`, `on_output(channel, text)` and
-    `on_event(event)`. `approve(host, port)` is asked about a host that is not allowed. An exception in one stops the run.
+    `allow`, `read_only`, `env`, `secrets` and `timeout` grant more than the manifest does. `verify` replaces its
+    checks. The callbacks run on other threads and get redacted text: `on_progress(kind, text)`,
+    `on_output(channel, text)` and `on_event(event)`. `approve(host, port)` is asked about a host that is not allowed.
+    An exception in one stops the run.
     """
 
     def __init__(self, native: Callable[[], _core.Runtime]) -> None:
@@ -168,19 +161,10 @@ class Runs:
     ) -> Run:
         """Starts one command in the project itself, as `abx exec` does. Keep `stdin` open until it ends."""
         callbacks, runtime = _live.Callbacks(), self._native()
-        options = {
-            "argv": _convert.argv(args),
-            "stdin": -1 if stdin is None else stdin.fileno(),
-            "terminal": terminal,
-        }
-        options |= _convert.grants(
-            allow, read_only, env, secrets, timeout, insecure_git_write
-        )
+        options = {"argv": _convert.argv(args), "stdin": -1 if stdin is None else stdin.fileno(), "terminal": terminal}
+        options |= _convert.grants(allow, read_only, env, secrets, timeout, insecure_git_write)
         return Run(
-            runtime.exec(
-                options
-                | _observer(callbacks, on_progress, on_output, on_event, approve)
-            ),
+            runtime.exec(options | _observer(callbacks, on_progress, on_output, on_event, approve)),
             runtime.journal(),
             callbacks,
         )
@@ -217,9 +201,7 @@ class Runs:
             "verify": None if verify is None else _convert.strings(verify),
             "keep_workspace": keep_workspace,
         }
-        options |= _convert.grants(
-            allow, read_only, env, secrets, timeout, insecure_git_write
-        )
+        options |= _convert.grants(allow, read_only, env, secrets, timeout, insecure_git_write)
         options |= _observer(callbacks, on_progress, on_output, on_event, approve)
         return Session(callbacks.call(lambda: self._native().open(options)), callbacks)
 
@@ -252,9 +234,7 @@ class Runs:
         allow_secrets: bool = False,
     ) -> str:
         """A receipt with all events, none, or those with the given sequence numbers. `patch` embeds the patch."""
-        return self._native().export(
-            _id(run), b"", _convert.events(events), patch, allow_secrets
-        )
+        return self._native().export(_id(run), b"", _convert.events(events), patch, allow_secrets)
 
     def export_file(
         self,
@@ -266,19 +246,8 @@ class Runs:
         allow_secrets: bool = False,
     ) -> None:
         """As `export`, streamed to a file."""
-        self._native().export(
-            _id(run),
-            _convert.path(file) or b".",
-            _convert.events(events),
-            patch,
-            allow_secrets,
-        )
+        self._native().export(_id(run), _convert.path(file) or b".", _convert.events(events), patch, allow_secrets)
 
-    def verify_chain(
-        self, run: RunRef = "", *, signer: str = ""
-    ) -> builtins.list[Verification]:
+    def verify_chain(self, run: RunRef = "", *, signer: str = "") -> builtins.list[Verification]:
         """Verifies one run, or every stream and that no run was removed."""
-        return [
-            Verification._parse(text)
-            for text in self._native().verify_chain(_id(run), signer)
-        ]
+        return [Verification._parse(text) for text in self._native().verify_chain(_id(run), signer)]

@@ -37,11 +37,7 @@ class Runtime:
             if isinstance(manifest, Manifest)
             else None
         )
-        self._file = (
-            os.path.abspath(manifest)
-            if isinstance(manifest, (str, os.PathLike))
-            else None
-        )
+        self._file = os.path.abspath(manifest) if isinstance(manifest, (str, os.PathLike)) else None
         self._state = State(state).directory
         self._trust = trust
         self._identity = identity

@@ -58,9 +58,7 @@ class Session:
         }
 
         def call() -> CommandResult:
-            outcome, stdout, stderr, truncated = self._callbacks.call(
-                lambda: self._native.run(options)
-            )
+            outcome, stdout, stderr, truncated = self._callbacks.call(lambda: self._native.run(options))
             return CommandResult(Outcome._parse(outcome), stdout, stderr, truncated)
 
         return _live.Job(call, self.cancel)
@@ -127,11 +125,7 @@ class Session:
     def finish(self) -> RunResult:
         """Takes the patch, runs the checks and seals the record. Later calls give the same result."""
         try:
-            return RunResult._parse(
-                _live.Job(
-                    lambda: self._callbacks.call(self._native.finish), self.cancel
-                ).wait()
-            )
+            return RunResult._parse(_live.Job(lambda: self._callbacks.call(self._native.finish), self.cancel).wait())
         finally:
             _live.forget(self)
 

@@ -23,15 +23,9 @@ class Urn:
     local: str
 
     @classmethod
-    def mint(
-        cls, kind: str, *, owner: str = "", payload: Json = ..., name: str = ""
-    ) -> "Urn":
+    def mint(cls, kind: str, *, owner: str = "", payload: Json = ..., name: str = "") -> "Urn":
         """Content-addressed kinds need a `payload`, and the others a `name`."""
-        return cls._from(
-            _core.mint_urn(
-                kind, owner, None if payload is ... else canonical_json(payload), name
-            )
-        )
+        return cls._from(_core.mint_urn(kind, owner, None if payload is ... else canonical_json(payload), name))
 
     @classmethod
     def parse(cls, text: str) -> "Urn":
@@ -49,6 +43,4 @@ class Urn:
         return cls(fields["kind"], fields["owner"], fields["local"])
 
     def __str__(self) -> str:
-        return ":".join(
-            filter(None, ["urn:agentbox", self.kind, self.owner, self.local])
-        )
+        return ":".join(filter(None, ["urn:agentbox", self.kind, self.owner, self.local]))
