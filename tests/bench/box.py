@@ -57,8 +57,18 @@ def tunnel(world):
     rounds, before = 5, [cpu_seconds(child.pid) for child in (box, squid)]
     ours, theirs = medians(rounds, through_box, through_squid)
     our_cpu, their_cpu = ((cpu_seconds(child.pid) - was) / (2 * rounds) for child, was in zip((box, squid), before))
-    yield "Tunnel a curl download", f"{ours / 1e9:.2f} GB/s", f"Squid: {theirs / 1e9:.2f} GB/s", f"{ours / theirs:.1f} times its rate"
-    yield "CPU for that", f"{our_cpu:.2f} s/GiB", f"Squid: {their_cpu:.2f} s/GiB", f"{our_cpu / their_cpu:.2f} of its CPU"
+    yield (
+        "Tunnel a curl download",
+        f"{ours / 1e9:.2f} GB/s",
+        f"Squid: {theirs / 1e9:.2f} GB/s",
+        f"{ours / theirs:.1f} times its rate",
+    )
+    yield (
+        "CPU for that",
+        f"{our_cpu:.2f} s/GiB",
+        f"Squid: {their_cpu:.2f} s/GiB",
+        f"{our_cpu / their_cpu:.2f} of its CPU",
+    )
 
 
 def build(world):

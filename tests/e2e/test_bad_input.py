@@ -117,6 +117,7 @@ def test_apply_on_a_full_disk_leaves_the_checkout_alone(world):
     done = on_a_small_disk(
         world,
         f"""
-        git clone -q . "$DISK/clone"; cd "$DISK/clone"; {ABX} apply --state {world.state}; echo $?; git status --porcelain""",
+        git clone -q . "$DISK/clone"; cd "$DISK/clone"
+        {ABX} apply --state {world.state}; echo $?; git status --porcelain""",
     )
     assert done.stdout == "125\n" and "free some disk space" in done.stderr

@@ -68,7 +68,8 @@ def test_the_hosts_loopback_is_out_of_reach_unless_forwarded(world):
 def test_large_bodies_pass_whole_and_are_counted(world, route, framing):
     pin(world, serve_http(world))
     world.box(
-        f"head -c 5000000 /dev/urandom > /tmp/a; curl -sS {route} {framing} --data-binary @/tmp/a http://site.test/ | cmp - /tmp/a"
+        f"head -c 5000000 /dev/urandom > /tmp/a; "
+        f"curl -sS {route} {framing} --data-binary @/tmp/a http://site.test/ | cmp - /tmp/a"
     )
     [use] = world.json("show")["hosts"]["allowed"]
     assert 5000000 < use["sent"] < 5010000 and 5000000 < use["received"] < 5001000

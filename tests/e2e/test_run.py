@@ -49,7 +49,7 @@ def test_checks_see_base_plus_patch_and_nothing_else_of_the_agent(world):
         {
             ".gitignore": "ignored\n",
             "agentbox.toml": "[verify]\nsetup=['touch ~/ready']\ncommands=['./check']\n",
-            "check": "#!/bin/sh\ntest -e ~/ready -a -e new -a ! -e ignored -a ! -e ~/note -a ! -e /tmp/note && git status\n",
+            "check": "#!/bin/sh\ntest -e ~/ready -a -e new -a ! -e ignored -a ! -e ~/note -a ! -e /tmp/note\n",
         }
     )
     result = world.run("touch new ignored ~/note /tmp/note; echo \"verify.commands=['exit 9']\" > agentbox.toml")

@@ -97,7 +97,8 @@ def test_another_project_links_it(world, prefix, checkout, way):
     get = {
         "shared": "find_package(agentbox 0.1 REQUIRED)",
         "static": "find_package(agentbox REQUIRED COMPONENTS static)",
-        "fetch": f"include(FetchContent)\nFetchContent_Declare(agentbox GIT_REPOSITORY file://{checkout} GIT_TAG HEAD)\n"
+        "fetch": "include(FetchContent)\n"
+        f"FetchContent_Declare(agentbox GIT_REPOSITORY file://{checkout} GIT_TAG HEAD)\n"
         "FetchContent_MakeAvailable(agentbox)",
     }
     world.write(

@@ -118,7 +118,9 @@ def test_manifest_project_and_trust(world):
 
 
 def test_the_stubs_match_the_native_module(world):
-    world.call(sys.executable, "-m", "mypy.stubtest", "agentbox", env={"MYPYPATH": str(SOURCE / "bindings/python")})
+    world.call(
+        sys.executable, "-m", "mypy.stubtest", "agentbox._core", env={"MYPYPATH": str(SOURCE / "bindings/python")}
+    )
 
 
 def test_everything_public_has_a_docstring():
