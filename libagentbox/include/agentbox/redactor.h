@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -25,22 +26,53 @@ struct Finding {
   uint64_t line = 0;  // From 1.
 };
 
+// What a second stage found, in bytes of the text that it was given.
+struct Detection {
+  size_t offset = 0;
+  size_t size = 0;
+  std::string label;  // Such as "private_person". The placeholder has it in capitals.
+};
+
+// Finds what rules cannot, such as names and addresses. It may be called on several threads at once.
+using Detector = std::function<absl::StatusOr<std::vector<Detection>>(std::string_view text)>;
+
+// Asks an openai/privacy-filter sidecar on a port of loopback, and waits five seconds for it.
+AGENTBOX_EXPORT Detector PrivacyFilterSidecar(uint16_t port);
+
+struct RedactionRule {
+  std::string name;
+  // RE2 syntax, matched within a line. Its first group is hidden, or if it has none, the whole match.
+  std::string pattern;
+  std::string label = "SECRET";  // Capitals and underscores.
+};
+
 struct RedactorOptions {
   // Values to hide wherever they appear. One under Redactor::kMinSecretBytes is ignored, since it
   // would match ordinary text.
   std::vector<std::string> secrets = {};
+  std::vector<RedactionRule> rules = {};
+  // What a rule would hide is kept if one of these matches all of it. `secrets` are never kept.
+  std::vector<std::string> keep = {};
+  // A second stage for RedactJson, and so for the journal. It sees each string after the rules have.
+  Detector detector = {};
+  // If the detector fails, a strict redactor gives an error. Another gives what the rules produced,
+  // and the journal records that.
+  bool strict = true;
 };
 
 // Canonical JSON that has been through a Redactor. It is all that the journal accepts.
 class AGENTBOX_EXPORT RedactedJson {
  public:
   const std::string& json() const { return json_; }
+  // Why the second stage was left out; empty if it was not.
+  const std::string& degraded() const { return degraded_; }
 
  private:
   friend class JsonRedactor;
-  explicit RedactedJson(std::string json) : json_(std::move(json)) {}
+  RedactedJson(std::string json, std::string degraded) : json_(std::move(json)), degraded_(std::move(degraded)) {}
 
   std::string json_;
+  std::string degraded_;
 };
 
 // Immutable, cheap to copy and safe on any thread.
@@ -50,13 +82,15 @@ class AGENTBOX_EXPORT Redactor {
 
   // The built-in rules alone.
   Redactor();
+  // InvalidArgument for a pattern or label that is not valid.
   static absl::StatusOr<Redactor> Create(const RedactorOptions& options);
 
-  // `text` may hold any bytes. Redacting the result again changes nothing.
+  // `text` may hold any bytes, and may be UTF-16. Redacting the result again changes nothing.
   std::string Redact(std::string_view text) const;
   std::vector<Finding> Find(std::string_view text) const;
 
-  // Redacts each string, with its key as context. InvalidArgument if `json` is not I-JSON.
+  // Redacts each string, with its key as context. InvalidArgument if `json` is not I-JSON;
+  // Unavailable if a strict detector fails.
   absl::StatusOr<RedactedJson> RedactJson(std::string_view json) const;
 
   struct AGENTBOX_HIDDEN Impl;
@@ -81,6 +115,9 @@ class AGENTBOX_EXPORT RedactingStream {
   // Each returns the output that is now certain. After Finish the stream starts afresh.
   std::string Feed(std::string_view bytes);
   std::string Finish();
+  // For when the input has paused, as at a prompt: gives up as much of the unfinished line as nothing
+  // that follows is likely to make secret. That is all but its last word, and any open quote or number.
+  std::string Drain();
 
   // The findings since the last call; none unless `keep_findings` was set.
   std::vector<Finding> TakeFindings();

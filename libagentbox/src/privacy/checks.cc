@@ -3,58 +3,81 @@
 #include <algorithm>
 #include <array>
 
+#include "base/encoding.h"
 #include "base/strings.h"
+#include "privacy/shapes.h"
 
 namespace agentbox {
 namespace {
 
-// Splits at punctuation and case changes, so that "monkey" and "tokenizer" stay whole words.
-std::vector<std::string> Words(std::string_view name) {
-  std::vector<std::string> words;
-  for (size_t i = 0; i < name.size(); ++i) {
-    if (!IsAlnum(name[i])) continue;
-    if (i == 0 || !IsAlnum(name[i - 1]) || (IsUpper(name[i]) && IsLower(name[i - 1]))) {
-      words.emplace_back();
-    }
-    words.back() += Lower(name.substr(i, 1));
-  }
-  return words;
+// The first few whole groups of a base64 text.
+std::string DecodeStart(std::string_view text) {
+  text = text.substr(0, 64);
+  return FromBase64(text.substr(0, text.size() / 4 * 4)).value_or("");
 }
 
-bool LooksRandom(Candidate& candidate) {
-  const std::string_view body = candidate.value.substr(candidate.value.size() / 4);
-  return std::ranges::any_of(body, IsDigit) ||
-         (std::ranges::any_of(body, IsLower) && std::ranges::any_of(body, IsUpper));
+bool IsEncodedText(std::string_view text) {
+  const std::string decoded = DecodeStart(text);
+  return decoded.size() >= 3 && std::ranges::all_of(decoded, [](char c) { return (c >= ' ' && c <= '~') || c == '\n'; });
 }
 
-bool CheckLiteral(Candidate& candidate) { return IsLiteral(candidate.value); }
+bool Random(Candidate& candidate) { return LooksRandom(candidate.value); }
+bool Literal(Candidate& candidate) { return IsLiteral(candidate.value); }
+bool EncodedKey(Candidate& candidate) { return Contains(DecodeStart(candidate.value), "PRIVATE"); }
+bool EncodedText(Candidate& candidate) { return candidate.value.empty() || IsEncodedText(candidate.value); }
 
-bool CheckAssignment(Candidate& candidate) {
-  return IsSecretName(candidate.name) && IsLiteral(candidate.value) &&
-         std::ranges::any_of(candidate.value, IsDigit);
+// The opening line has the name, and the lines after it the value.
+bool OpensSecret(Candidate& candidate) {
+  return candidate.value.empty() ? IsSecretName(candidate.name) : IsLiteral(candidate.value);
+}
+
+bool Password(Candidate& candidate) {
+  const std::string lower = Lower(candidate.value);
+  return IsLiteral(candidate.value) && !candidate.value.starts_with('{') && lower != "password" && lower != "pass" &&
+         lower != "passwd" && lower != "pwd" && lower != "token";
+}
+
+// Other programs take -u USER:GROUP.
+bool CurlPassword(Candidate& candidate) {
+  const std::string_view value = candidate.value;
+  const std::string_view before = candidate.before();
+  const bool curl = Contains(before.substr(before.size() - std::min<size_t>(before.size(), 1024)), "curl");
+  const bool like_group = std::ranges::all_of(value, IsDigit) || std::ranges::all_of(value, [](char c) { return IsLower(c) || c == '-'; });
+  return Password(candidate) && !value.starts_with("//") && !value.starts_with('`') && (curl || !like_group);
+}
+
+bool Credential(Candidate& candidate) {
+  const std::string_view value = candidate.value;
+  const bool numbered = std::ranges::any_of(value, IsDigit) && value.size() >= 6 && !candidate.after().starts_with('(') &&
+                        value.find_first_of("._") == std::string_view::npos && !value.starts_with("AWS4");
+  return IsLiteral(value) && (LooksRandom(value) || numbered || Contains(IsEncodedText(value) ? DecodeStart(value) : "", ":"));
+}
+
+bool Cookie(Candidate& candidate) {
+  return std::ranges::any_of(Split(candidate.value, ';'), [](std::string_view pair) { return LooksRandom(pair.substr(pair.find('=') + 1)); });
+}
+
+// For a user's own rule, which must not match inside an earlier redaction.
+bool NotPlaceholder(Candidate& candidate) {
+  const size_t begin = candidate.before().size();
+  const size_t open = candidate.line.substr(0, begin + 1).find_last_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_");
+  if (open == std::string_view::npos || candidate.line[open] != '[') return true;
+  const size_t close = candidate.line.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_", open + 1);
+  return close == std::string_view::npos || candidate.line[close] != ']' || begin + candidate.value.size() > close + 1;
 }
 
 }  // namespace
 
-bool IsSecretName(std::string_view name) {
-  constexpr std::array kAlone = {"password", "passwd", "passphrase", "secret", "token", "apikey"};
-  constexpr std::array kBeforeKey = {"api", "access", "private", "secret", "signing", "encryption"};
-  const std::vector<std::string> words = Words(name);
-  if (words.empty()) return false;
-  return Has(kAlone, words.back()) ||
-         (words.size() > 1 && words.back() == "key" && Has(kBeforeKey, words[words.size() - 2]));
-}
-
-bool IsLiteral(std::string_view value) {
-  return !value.empty() && !Contains("$<[{%", value.substr(0, 1)) &&
-         value.find_first_not_of("xX*.") != std::string_view::npos;
-}
-
 Check FindCheck(std::string_view name) {
-  if (name == "random") return LooksRandom;
-  if (name == "literal") return CheckLiteral;
-  if (name == "assignment") return CheckAssignment;
-  return nullptr;
+  constexpr std::array<std::pair<std::string_view, Check>, 10> kChecks = {{
+      {"random", Random}, {"literal", Literal}, {"encoded-key", EncodedKey}, {"encoded-text", EncodedText},
+      {"opens-secret", OpensSecret}, {"password", Password}, {"curl-password", CurlPassword},
+      {"credential", Credential}, {"cookie", Cookie}, {"not-placeholder", NotPlaceholder},
+  }};
+  for (const auto& [known, check] : kChecks) {
+    if (known == name) return check;
+  }
+  return FindPersonalCheck(name);
 }
 
 }  // namespace agentbox

@@ -7,6 +7,9 @@
 namespace agentbox {
 
 struct Candidate {
+  std::string_view before() const { return {line.begin(), value.begin()}; }
+  std::string_view after() const { return {value.end(), line.end()}; }
+
   std::string_view line;
   std::string_view name;   // The group called "name", if the pattern has one.
   std::string_view value;  // Part of `line`. A check may narrow or extend it.
@@ -14,13 +17,8 @@ struct Candidate {
 
 using Check = bool (*)(Candidate&);
 
-// Null for an unknown name.
+// Each is null for a name that it does not know.
 Check FindCheck(std::string_view name);
-
-// Whether a variable, field or header of this name holds a secret.
-bool IsSecretName(std::string_view name);
-
-// False for references, placeholders and earlier redactions.
-bool IsLiteral(std::string_view value);
+Check FindPersonalCheck(std::string_view name);
 
 }  // namespace agentbox

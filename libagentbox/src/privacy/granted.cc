@@ -1,27 +1,62 @@
 #include "privacy/granted.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "agentbox/redactor.h"
 #include "base/crypto.h"
+#include "base/encoding.h"
+#include "base/json.h"
 #include "base/strings.h"
+#include "base/unicode.h"
 
 namespace agentbox {
 namespace {
 
-constexpr RuleText kGranted = {.id = "granted",
-                               .label = "SECRET",
-                               .trigger = {},
-                               .pattern = {},
-                               .check = {},
-                               .body = {},
-                               .skip = {}};
+constexpr RuleText kGranted = {.id = "granted", .label = "SECRET"};
 
-// A line of a longer secret needs more to be telling: "},", or a PEM header, is in many files.
+constexpr size_t kAnchorBytes = Redactor::kMinSecretBytes;
+constexpr uint64_t kAnchorMask = (uint64_t{1} << (8 * kAnchorBytes)) - 1;
+// A line of a longer secret needs more to be telling: "}," or a PEM header is in many files.
 constexpr size_t kMinLineBytes = 12;
-// Long values are found piece by piece, so that each piece fits in a stream's overlap.
-constexpr size_t kMaxPieceBytes = 1024;
+// Longer than the prefix that all of one provider's keys share.
+constexpr size_t kMinPartBytes = 20;
+// A longer spelling may not fit in a stream's overlap, so it is always found by its parts.
+constexpr size_t kMaxWholeBytes = 1024;
+constexpr unsigned kFilterBits = 18;
+
+size_t Slot(uint64_t bytes) { return (bytes * 0x9e3779b97f4a7c15) >> (64 - kFilterBits); }
+uint64_t Shift(uint64_t window, char c) { return ((window << 8) | static_cast<uint8_t>(c)) & kAnchorMask; }
+
+std::string Upper(std::string text) {
+  for (char& c : text) c = IsLower(c) ? static_cast<char>(c - 'a' + 'A') : c;
+  return text;
+}
+
+std::string PercentEncoded(std::string_view value, std::string_view kept, bool upper) {
+  std::string out;
+  for (const char c : value) {
+    const std::string hex = ToHex({&c, 1});
+    out += IsWord({&c, 1}, kept) ? Cat(c) : Cat('%', upper ? Upper(hex) : hex);
+  }
+  return out;
+}
+
+// As JSON writers that escape all but ASCII, and perhaps `also`, spell it.
+std::string UnicodeEscaped(std::string_view json, std::string_view also) {
+  std::string out;
+  const auto escape = [&out](char32_t unit) { Append(out, "\\u", ToHex(Cat(static_cast<char>(unit >> 8), static_cast<char>(unit)))); };
+  while (!json.empty()) {
+    const Rune rune = DecodeRune(json);
+    if (rune.value > 0xffff) escape(0xd800 + ((rune.value - 0x10000) >> 10));
+    if (rune.size > 1 || Contains(also, json.substr(0, 1))) {
+      escape(rune.value > 0xffff ? 0xdc00 + (rune.value & 0x3ff) : rune.value);
+    } else {
+      out += json[0];
+    }
+    json.remove_prefix(std::max<size_t>(rune.size, 1));
+  }
+  return out;
+}
 
 }  // namespace
 
@@ -29,10 +64,12 @@ GrantedValues::GrantedValues(const std::vector<std::string>& values) {
   for (const std::string& value : values) {
     if (Trim(value).size() >= Redactor::kMinSecretBytes) AddSpellings(Trim(value));
   }
+  Index();
 }
 
 GrantedValues::~GrantedValues() {
-  for (std::string& spelling : spellings_) Wipe(spelling);
+  for (Spelling& spelling : spellings_) Wipe(spelling.text);
+  Wipe(anchors_.data(), anchors_.size() * sizeof(Anchor));
 }
 
 void GrantedValues::AddSpellings(std::string_view value) {
@@ -40,30 +77,92 @@ void GrantedValues::AddSpellings(std::string_view value) {
   const std::vector<std::string_view> lines = Fields(unix_lines, '\n');
   for (const std::string_view line : lines) {
     const std::string_view text = Trim(line);
-    if (lines.size() == 1 || (text.size() >= kMinLineBytes && !text.starts_with("-----")))
-      Add(text);
+    // Part of a URL or a sentence may well be public; part of a token is not.
+    if (lines.size() == 1 || (text.size() >= kMinLineBytes && !text.starts_with("-----"))) Add(Cat(text), IsWord(text, "+/=_.-"));
   }
   Wipe(unix_lines);
+
+  // Base64 has one spelling for each offset. The characters at the edges depend on the neighbours.
+  for (size_t offset = 0; offset < 3; ++offset) {
+    const size_t first = ((offset * 8) + 5) / 6;
+    const std::string core = ToBase64(Cat(std::string(offset, '\0'), value)).substr(first, ((offset + value.size()) * 8 / 6) - first);
+    Add(core, true);
+    Add(ReplaceAll(ReplaceAll(core, "+", "-"), "/", "_"), true);
+  }
+  Add(ToHex(value), false);
+  Add(Upper(ToHex(value)), false);
+  if (IsWord(value, "_.-")) return;
+  for (const char* kept : {"_.-~", "_.-~/", "_.-~!*'()"}) Add(PercentEncoded(value, kept, true), false);
+  Add(PercentEncoded(value, "_.-~", false), false);
+  Add(ReplaceAll(PercentEncoded(value, "_.-~", true), "%20", "+"), false);
+  if (const std::string quoted = Json(value).Canonical(); quoted.starts_with('"')) {
+    const std::string json = quoted.substr(1, quoted.size() - 2);
+    for (const std::string& form : {json, UnicodeEscaped(json, ""), UnicodeEscaped(json, "<>&")}) {
+      Add(form, false);
+      Add(ReplaceAll(form, "/", "\\/"), false);
+    }
+  }
+  if (lines.size() > 1) return;
+  Add(ReplaceAll(value, "'", "'\\''"), false);
+  Add(ReplaceAll(ReplaceAll(ReplaceAll(ReplaceAll(value, "&", "&amp;"), "<", "&lt;"), ">", "&gt;"), "\"", "&quot;"), false);
 }
 
-void GrantedValues::Add(std::string_view spelling) {
-  const size_t size = std::min(spelling.size(), kMaxPieceBytes);
-  for (size_t at = 0; at < spelling.size(); at += size) {
-    const std::string_view piece = spelling.substr(std::min(at, spelling.size() - size), size);
-    if (!Has(spellings_, piece)) spellings_.emplace_back(piece);
+void GrantedValues::Add(std::string spelling, bool partly) {
+  if (spelling.size() < kAnchorBytes || std::ranges::count(spellings_, spelling, &Spelling::text) > 0) {
+    Wipe(spelling);
+    return;
   }
+  const bool too_long = spelling.size() > kMaxWholeBytes;
+  spellings_.push_back({.text = std::move(spelling), .partly = partly || too_long});
+}
+
+void GrantedValues::Index() {
+  if (spellings_.empty()) return;
+  filter_.resize(size_t{1} << kFilterBits);
+  for (size_t number = 0; number < spellings_.size(); ++number) {
+    const Spelling& spelling = spellings_[number];
+    // Any part of kMinPartBytes holds an anchor that starts at a multiple of this.
+    const size_t stride = spelling.partly ? kMinPartBytes - kAnchorBytes + 1 : spelling.text.size();
+    for (size_t at = 0; at + kAnchorBytes <= spelling.text.size(); at += stride) {
+      uint64_t bytes = 0;
+      for (const char c : std::string_view(spelling.text).substr(at, kAnchorBytes)) bytes = Shift(bytes, c);
+      anchors_.push_back({bytes, static_cast<uint32_t>(number), static_cast<uint32_t>(at)});
+      filter_[Slot(bytes)] = true;
+    }
+  }
+  std::ranges::sort(anchors_, {}, &Anchor::bytes);
 }
 
 void GrantedValues::Find(std::string_view text, std::vector<Span>& spans) const {
-  for (const std::string& spelling : spellings_) {
-    size_t at = 0;
-    while (const void* found =
-               memmem(text.data() + at, text.size() - at, spelling.data(), spelling.size())) {
-      const auto begin = static_cast<size_t>(static_cast<const char*>(found) - text.data());
-      at = begin + spelling.size();
-      spans.push_back({.begin = begin, .end = at, .rule = &kGranted});
+  if (anchors_.empty()) return;
+  const Spelling* last = nullptr;
+  uint64_t window = 0;
+  for (size_t end = 0; end < text.size();) {
+    window = Shift(window, text[end++]);
+    if (!filter_[Slot(window)] || end < kAnchorBytes) continue;
+    for (const Anchor& anchor : std::ranges::equal_range(anchors_, window, {}, &Anchor::bytes)) {
+      const Spelling& spelling = spellings_[anchor.spelling];
+      if (&spelling == last && end <= spans.back().end) continue;
+      const size_t at = end - kAnchorBytes;
+      size_t back = 0;
+      while (back < std::min<size_t>(at, anchor.offset) && text[at - back - 1] == spelling.text[anchor.offset - back - 1]) ++back;
+      const std::string_view wanted = std::string_view(spelling.text).substr(anchor.offset);
+      const auto ahead = static_cast<size_t>(std::ranges::mismatch(wanted, text.substr(at)).in1 - wanted.begin());
+      if (back + ahead < (spelling.partly ? std::min(kMinPartBytes, spelling.text.size()) : spelling.text.size())) continue;
+      spans.push_back({.begin = at - back, .end = at + ahead, .rule = &kGranted});
+      last = &spelling;
     }
   }
+}
+
+size_t GrantedValues::Unfinished(std::string_view text) const {
+  size_t longest = 0;
+  for (const Spelling& spelling : spellings_) {
+    for (size_t size = std::min({text.size(), spelling.text.size() - 1, kMaxWholeBytes}); size > longest; --size) {
+      if (text.ends_with(std::string_view(spelling.text).substr(0, size))) longest = size;
+    }
+  }
+  return longest;
 }
 
 }  // namespace agentbox

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,7 +9,8 @@
 
 namespace agentbox {
 
-// Secrets whose values are known in advance, in each spelling that a program is likely to print.
+// Secrets whose values are known in advance, in each spelling that a program is likely to print. One
+// pass over the text finds them all.
 class GrantedValues {
  public:
   GrantedValues() = default;
@@ -18,12 +20,28 @@ class GrantedValues {
   ~GrantedValues();
 
   void Find(std::string_view text, std::vector<Span>& spans) const;
+  // How much of the end of `text` is the start of a spelling.
+  size_t Unfinished(std::string_view text) const;
 
  private:
-  void AddSpellings(std::string_view value);
-  void Add(std::string_view spelling);
+  struct Spelling {
+    std::string text;
+    bool partly = false;  // A long enough part counts too, as when it is cut short or wrapped.
+  };
+  // Where six bytes occur in a spelling.
+  struct Anchor {
+    uint64_t bytes = 0;
+    uint32_t spelling = 0;
+    uint32_t offset = 0;
+  };
 
-  std::vector<std::string> spellings_;
+  void AddSpellings(std::string_view value);
+  void Add(std::string spelling, bool partly);
+  void Index();
+
+  std::vector<Spelling> spellings_;
+  std::vector<Anchor> anchors_;  // Sorted.
+  std::vector<bool> filter_;
 };
 
 }  // namespace agentbox

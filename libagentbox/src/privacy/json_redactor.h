@@ -5,13 +5,17 @@
 
 namespace agentbox {
 
-// The only maker of RedactedJson.
+// The only maker of RedactedJson. An error means that a strict second stage failed.
 class JsonRedactor {
  public:
-  // For data whose keys came from outside: they are redacted too.
-  static RedactedJson Foreign(const Redactor& redactor, const Json& value);
-  // For data whose keys the library wrote. They stay, so that no granted value can rename a field.
-  static RedactedJson Own(const Redactor& redactor, const Json& value);
+  // For data that came from outside: its keys are redacted too.
+  static absl::StatusOr<RedactedJson> Foreign(const Redactor& redactor, const Json& value);
+  // For data that the library put together. Its keys, digests and fixed words stay, so that no rule or
+  // granted value can damage the record, and only its free text meets the second stage.
+  static absl::StatusOr<RedactedJson> Own(const Redactor& redactor, const Json& value);
+
+ private:
+  static absl::StatusOr<RedactedJson> Redact(const Redactor& redactor, const Json& value, bool foreign);
 };
 
 }  // namespace agentbox

@@ -15,10 +15,26 @@ absl::StatusOr<Redactor> Redactor::Create(const RedactorOptions& options) {
     if (secret.size() > kMaxSecretBytes)
       return TooLarge("a secret is larger than the limit of 64 KiB");
   }
-  return Redactor(std::make_shared<Impl>(options));
+  auto impl = std::make_shared<Impl>(options);
+  for (RedactionRule rule : options.rules) {
+    const absl::StatusOr<UserPattern> pattern = UserPattern::Compile(rule.pattern);
+    if (!pattern.ok()) return Explain("the rule " + rule.name, pattern.status());
+    if (rule.label.empty() || rule.label.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_") != std::string::npos || rule.name == "granted") {
+      return Invalid("the rule ", rule.name, " needs a name of its own, and a label of capitals and underscores");
+    }
+    if (!pattern->has_group()) rule.pattern = Cat('(', rule.pattern, ')');
+    impl->rules.emplace_back(std::move(rule));
+  }
+  for (const std::string& text : options.keep) {
+    ABX_ASSIGN_OR_RETURN(UserPattern pattern, UserPattern::Compile(text));
+    impl->keep.push_back(std::move(pattern));
+  }
+  return Redactor(std::move(impl));
 }
 
 std::string Redactor::Redact(std::string_view text) const {
+  // A short text needs no stream to show that it is clean.
+  if (text.size() <= 4096 && Scanner(*impl_).Scan(text).empty()) return std::string(text);
   RedactingStream stream(*this);
   std::string out = stream.Feed(text);
   out += stream.Finish();

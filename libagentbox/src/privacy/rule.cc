@@ -6,6 +6,8 @@
 
 #include <re2/re2.h>
 
+#include "base/error.h"
+#include "privacy/assignments.h"
 #include "privacy/checks.h"
 
 namespace agentbox {
@@ -63,6 +65,24 @@ Span SpanOf(std::string_view text, std::string_view value, const RuleText& rule)
 
 }  // namespace
 
+struct UserPattern::Compiled {
+  explicit Compiled(const std::string& pattern) : re(pattern, ByteOptions()) {}
+  RE2 re;
+};
+
+absl::StatusOr<UserPattern> UserPattern::Compile(const std::string& pattern) {
+  UserPattern compiled;
+  compiled.compiled_ = std::make_shared<Compiled>(pattern);
+  const RE2& re = compiled.compiled_->re;
+  if (!re.ok()) return Invalid("not a valid RE2 pattern: ", re.error());
+  if (RE2::FullMatch("", re)) return Invalid("the pattern matches empty text; make it need a character");
+  if (!re.NamedCapturingGroups().empty()) return Invalid("the pattern has a named group; use a plain one");
+  return compiled;
+}
+
+bool UserPattern::has_group() const { return compiled_->re.NumberOfCapturingGroups() > 0; }
+bool UserPattern::MatchesAll(std::string_view text) const { return RE2::FullMatch(Piece(text), compiled_->re); }
+
 struct Rule::Compiled {
   explicit Compiled(const RuleText& text)
       : pattern(text.pattern), check(FindCheck(text.check)), trigger_text(text.trigger) {
@@ -95,6 +115,12 @@ const Rule::Compiled& Rule::compiled() const {
 }
 
 bool Rule::Match(std::string_view text, std::string_view line, std::vector<Span>& spans) const {
+  if (text_.reader == "assignments") {
+    std::vector<std::string_view> values;
+    ReadAssignments(line, values);
+    for (const std::string_view value : values) spans.push_back(SpanOf(text, value, text_));
+    return false;
+  }
   const Compiled& rule = compiled();
   bool matched = false;
   size_t from = 0;
@@ -111,8 +137,8 @@ bool Rule::Match(std::string_view text, std::string_view line, std::vector<Span>
 bool Rule::Continue(std::string_view text, std::string_view line, std::vector<Span>& spans) const {
   const Compiled& rule = compiled();
   size_t from = 0;
-  if (const auto candidate = rule.body ? rule.body->Next(line, from) : std::nullopt) {
-    if (!candidate->value.empty()) spans.push_back(SpanOf(text, candidate->value, text_));
+  if (auto candidate = rule.body ? rule.body->Next(line, from) : std::nullopt) {
+    if (rule.check == nullptr || rule.check(*candidate)) spans.push_back(SpanOf(text, candidate->value, text_));
     return true;
   }
   return rule.skip && rule.skip->Next(line, from);

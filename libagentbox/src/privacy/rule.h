@@ -3,8 +3,11 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <string_view>
 #include <vector>
+
+#include <absl/status/statusor.h>
 
 #include "privacy/rules.h"
 
@@ -15,6 +18,18 @@ struct Span {
   size_t begin = 0;
   size_t end = 0;
   const RuleText* rule = nullptr;
+};
+
+// A pattern of the user's own.
+class UserPattern {
+ public:
+  static absl::StatusOr<UserPattern> Compile(const std::string& pattern);
+  bool has_group() const;
+  bool MatchesAll(std::string_view text) const;
+
+ private:
+  struct Compiled;
+  std::shared_ptr<const Compiled> compiled_;
 };
 
 // One rule's expressions, compiled at first use: most rules never meet a candidate.

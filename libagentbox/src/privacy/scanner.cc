@@ -1,13 +1,33 @@
 #include "privacy/scanner.h"
 
 #include <algorithm>
+#include <tuple>
+
+#include "base/strings.h"
 
 namespace agentbox {
 
-const std::vector<Span>& Scanner::Scan(std::string_view text) {
+Redactor::Impl::OwnRule::OwnRule(RedactionRule given)
+    : source(std::move(given)),
+      text{.id = source.name, .label = source.label, .pattern = source.pattern, .check = "not-placeholder"},
+      rule(text) {}
+
+bool Redactor::Impl::Keeps(std::string_view value) const {
+  return std::ranges::any_of(keep, [value](const UserPattern& pattern) { return pattern.MatchesAll(value); });
+}
+
+bool Redactor::Impl::IsPlainlyClean(std::string_view json) const {
+  // An escape or a marked string reads differently here than it does as a value.
+  if (detector || !rules.empty() || json.size() > 65536 || Contains(json, "\\") || Contains(json, "$bytes") || HasHit(json)) return false;
+  std::vector<Span> spans;
+  granted.Find(json, spans);
+  return spans.empty();
+}
+
+const std::vector<Span>& Scanner::Scan(std::string_view original) {
   spans_.clear();
+  const std::string_view text = visible_.Read(original);
   if (text.empty()) return spans_;
-  redactor_->granted.Find(text, spans_);
   FindHits(text, hits_);
   size_t block_at = 0;
   for (const Hit& hit : hits_) {
@@ -20,8 +40,20 @@ const std::vector<Span>& Scanner::Scan(std::string_view text) {
     }
   }
   ContinueBlock(text, block_at, text.size());
+  ApplyOwnRules(text);
+  std::erase_if(spans_, [&](const Span& span) { return redactor_->Keeps(text.substr(span.begin, span.end - span.begin)); });
+  redactor_->granted.Find(text, spans_);
   MergeSpans();
+  for (Span& span : spans_) span = {visible_.Begin(span.begin), visible_.End(span.end), span.rule};
   return spans_;
+}
+
+void Scanner::ApplyOwnRules(std::string_view text) {
+  for (size_t at = 0; !redactor_->rules.empty() && at < text.size(); ++at) {
+    const std::string_view line = LineAt(text, at);
+    for (const Redactor::Impl::OwnRule& own : redactor_->rules) own.rule.Match(text, line, spans_);
+    at += line.size();
+  }
 }
 
 size_t Scanner::ContinueBlock(std::string_view text, size_t at, size_t limit) {
@@ -39,13 +71,14 @@ size_t Scanner::ContinueBlock(std::string_view text, size_t at, size_t limit) {
 }
 
 void Scanner::MergeSpans() {
-  std::ranges::stable_sort(spans_, [](const Span& a, const Span& b) {
-    return a.begin != b.begin ? a.begin < b.begin : a.end > b.end;
-  });
+  // Where several rules find one thing, the most particular names it.
+  const auto rank = [](const Span& span) { return span.rule->id == "granted" ? 0 : 1 + (span.rule->reader.empty() ? 0 : 1); };
+  std::ranges::sort(spans_, {}, [&rank](const Span& span) { return std::tuple(span.begin, ~span.end, rank(span), span.rule->id); });
   size_t kept = 0;
   for (const Span& span : spans_) {
     if (kept > 0 && span.begin <= spans_[kept - 1].end) {
       spans_[kept - 1].end = std::max(spans_[kept - 1].end, span.end);
+      if (rank(span) == 0) spans_[kept - 1].rule = span.rule;
     } else {
       spans_[kept++] = span;
     }

@@ -19,6 +19,34 @@ size_t WholeLines(std::string_view text) {
   return static_cast<size_t>(text.rend() - std::find_if(text.rbegin(), text.rend(), EndsLine));
 }
 
+// In UTF-16 the span runs from its first character's byte to its last's, and so does the placeholder.
+void AppendPlaceholder(std::string& out, std::string_view label, std::string_view hidden) {
+  const bool wide = hidden.size() > 2 && hidden[1] == '\0';
+  out += '[';
+  for (const char c : Cat(label, ']')) {
+    if (wide) out += '\0';
+    out += c;
+  }
+}
+
+// How much of an unfinished line is settled: not its last word, a number that may go on, or an open
+// quote that follows an assignment.
+size_t Settled(std::string_view line) {
+  size_t end = line.find_last_of(" \t") + 1;
+  if (std::ranges::none_of(line.substr(end), IsAlnum) && !Contains(line.substr(0, end), "=")) end = std::min(line.find_first_of("+(\x1b", end), line.size());
+  while (end > 1) {
+    const size_t begin = line.find_last_of(" \t", end - 2) + 1;
+    const std::string_view word = line.substr(begin, end - begin);
+    if (std::ranges::none_of(word, IsDigit) || std::ranges::any_of(word, IsLower)) break;
+    end = begin;
+  }
+  for (const char quote : {'"', '\'', '`'}) {
+    const size_t last = line.rfind(quote);
+    if (std::ranges::count(line, quote) % 2 == 1 && line.find_first_of("=:") < last) end = std::min(end, last);
+  }
+  return end;
+}
+
 }  // namespace
 
 class RedactingStream::Impl {
@@ -41,6 +69,25 @@ class RedactingStream::Impl {
     scanner_ = Scanner(*redactor_);
     offset_ = 0;
     line_ = 1;
+    return out;
+  }
+
+  std::string Drain() {
+    std::string out;
+    size_t cut = std::min(Settled(held_), held_.size() - redactor_->granted.Unfinished(held_));
+    // A copy looks, so that an open block is not moved on by half a line.
+    Scanner trial = scanner_;
+    if (trial.in_block() || hidden_ahead_ > 0 || open_ended_) return out;
+    for (const Span& span : trial.Scan(held_)) {
+      if (span.end >= cut) cut = std::min(cut, span.begin);
+    }
+    if (cut <= emitted_) return out;
+    trial = scanner_;
+    Emit(held_, emitted_, cut, out);
+    scanner_ = trial;
+    const size_t dropped = cut - std::min(cut, kOverlap);
+    held_.erase(0, dropped);
+    emitted_ = cut - dropped;
     return out;
   }
 
@@ -91,7 +138,8 @@ class RedactingStream::Impl {
       if (span.end <= at || span.begin >= std::max(to, at + (hiding ? 1 : 0))) continue;
       if (!hiding || span.begin > at) {
         const size_t begin = std::max(span.begin, at);
-        Append(out, text.substr(at, begin - at), '[', span.rule->label, ']');
+        out += text.substr(at, begin - at);
+        AppendPlaceholder(out, span.rule->label, text.substr(span.begin, span.end - span.begin));
         CountLines(text.substr(counted, begin - counted));
         counted = begin;
         Keep(span, offset_ + (begin - from), span.end - begin);
@@ -138,6 +186,7 @@ RedactingStream& RedactingStream::operator=(RedactingStream&& other) noexcept = 
 RedactingStream::~RedactingStream() = default;
 
 std::string RedactingStream::Feed(std::string_view bytes) { return impl_->Feed(bytes); }
+std::string RedactingStream::Drain() { return impl_->Drain(); }
 std::string RedactingStream::Finish() { return impl_->Finish(); }
 std::vector<Finding> RedactingStream::TakeFindings() { return impl_->TakeFindings(); }
 

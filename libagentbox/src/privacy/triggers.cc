@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bitset>
+#include <cstring>
 #include <memory>
 
 namespace agentbox {
@@ -56,8 +57,7 @@ int Collect(unsigned rule, unsigned long long /*from*/, unsigned long long end, 
             void* context) {
   Collector& collector = *static_cast<Collector*>(context);
   const char* last = collector.text.data() + end - 1;
-  if (collector.line.data() == nullptr || last < collector.line.begin() ||
-      last > collector.line.end()) {
+  if (collector.line.data() == nullptr || last < collector.line.begin() || last > collector.line.end()) {
     collector.line = LineAt(collector.text, end - 1);
     collector.seen.reset();
   }
@@ -78,10 +78,22 @@ const std::deque<Rule>& CompiledRules() {
 }
 
 std::string_view LineAt(std::string_view text, size_t at) {
-  size_t begin = at;
-  while (begin > 0 && !EndsLine(text[begin - 1])) --begin;
-  while (at < text.size() && !EndsLine(text[at])) ++at;
-  return text.substr(begin, at - begin);
+  // Carriage returns are rare, so they are looked for only between the newlines.
+  const auto start_after = [&text, &at](char end) {
+    const void* found = memrchr(text.data(), end, at);
+    const size_t begin = found == nullptr ? 0 : static_cast<size_t>(static_cast<const char*>(found) - text.data()) + 1;
+    text = text.substr(begin, text.find(end, at) - begin);
+    at -= begin;
+  };
+  start_after('\n');
+  start_after('\r');
+  return text;
+}
+
+bool HasHit(std::string_view text) {
+  const hs_database_t* database = VectorscanDatabase();
+  const auto stop = [](auto... /*match*/) { return 1; };
+  return database == nullptr || hs_scan(database, text.data(), static_cast<unsigned>(text.size()), 0, ThreadScratch(database), stop, nullptr) != HS_SUCCESS;
 }
 
 void FindHits(std::string_view text, std::vector<Hit>& hits) {

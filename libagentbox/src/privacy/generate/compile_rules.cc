@@ -15,7 +15,7 @@
 namespace {
 
 // A token starts after anything but a letter or digit, or after an escape that ends in one.
-constexpr std::string_view kBoundary = R"((?:^|[^A-Za-z0-9]|\\[nrt]|%[0-9A-F]{2}))";
+constexpr std::string_view kBoundary = R"((?:^|[^A-Za-z0-9]|\\[nrt]|%[0-9A-F]{2}|\[[0-9;]*m))";
 
 std::string Literal(std::string_view bytes) {
   std::string text = "{\"";
@@ -72,7 +72,7 @@ void Generate(const char* output, std::span<char*> inputs) {
       rows += "{";
       for (const std::string& text :
            {std::string(id.str()), rule["label"].value_or(std::string("SECRET")), triggers.back(),
-            pattern, field("check"), field("body"), field("skip")}) {
+            pattern, field("check"), field("reader"), field("body"), field("skip")}) {
         rows += Literal(text) + ",";
       }
       rows += "},\n";

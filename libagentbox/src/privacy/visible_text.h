@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace agentbox {
+
+// A text without what would come between the characters of a secret and not show: colour codes, and
+// the zero bytes of UTF-16.
+class VisibleText {
+ public:
+  // Returns `text` itself if it has neither.
+  std::string_view Read(std::string_view text);
+
+  // The range of the original that a range of the result came from.
+  size_t Begin(size_t offset) const { return origins_.empty() ? offset : origins_[offset]; }
+  size_t End(size_t offset) const { return origins_.empty() ? offset : origins_[offset - 1] + 1; }
+
+ private:
+  std::string visible_;
+  std::vector<uint32_t> origins_;
+};
+
+}  // namespace agentbox
