@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <system_error>
@@ -12,33 +13,107 @@
 namespace abx {
 namespace {
 
-absl::Status RedactDescriptor(int fd, const std::string& name, agentbox::RedactingStream& stream) {
-  std::vector<char> buffer(size_t{128} << 10);
-  while (true) {
-    const ssize_t size = read(fd, buffer.data(), buffer.size());
-    if (size < 0)
-      return absl::UnavailableError(
-          Text("cannot read ", name, ": ", std::generic_category().message(errno)));
-    ABX_CHECK(Write(STDOUT_FILENO, size == 0
-                                       ? stream.Finish()
-                                       : stream.Feed({buffer.data(), static_cast<size_t>(size)})));
-    if (size == 0) return absl::OkStatus();
+class Filter {
+ public:
+  Filter(const agentbox::Redactor& redactor, const Arguments& arguments)
+      : stream_(redactor, arguments.Has("findings") || arguments.json()),
+        findings_(arguments.Has("findings") || arguments.json()),
+        json_(arguments.json()) {}
+
+  absl::Status Run(int fd, const std::string& name) {
+    std::vector<char> buffer(size_t{64} << 10);
+    for (bool paused = true;;) {
+      // When the writer pauses, as at a prompt, what is settled is shown at once.
+      if (pollfd more{fd, POLLIN, 0}; paused && poll(&more, 1, 50) == 0)
+        ABX_CHECK(Show(stream_.Drain(), name));
+      const ssize_t size = read(fd, buffer.data(), buffer.size());
+      if (size < 0)
+        return absl::UnavailableError(
+            Text("cannot read ", name, ": ", std::generic_category().message(errno)));
+      ABX_CHECK(Show(
+          size == 0 ? stream_.Finish() : stream_.Feed({buffer.data(), static_cast<size_t>(size)}),
+          name));
+      if (size == 0) return absl::OkStatus();
+      paused = static_cast<size_t>(size) < buffer.size();
+    }
   }
-}
+
+  bool found() const { return found_; }
+
+ private:
+  absl::Status Show(const std::string& text, const std::string& name) {
+    if (!findings_) return Write(STDOUT_FILENO, text);
+    std::string rows;
+    for (const agentbox::Finding& each : stream_.TakeFindings()) {
+      found_ = true;
+      rows += json_ ? JsonObject({{"file", agentbox::QuoteJson(name)},
+                                  {"line", Text(each.line)},
+                                  {"offset", Text(each.offset)},
+                                  {"size", Text(each.size)},
+                                  {"rule", agentbox::QuoteJson(each.rule)},
+                                  {"label", agentbox::QuoteJson(each.label)}})
+                    : Text(OneLine(name), ':', each.line, ": ", each.rule, '\n');
+    }
+    return Write(STDOUT_FILENO, rows);
+  }
+
+  agentbox::RedactingStream stream_;
+  bool findings_;
+  bool json_;
+  bool found_ = false;
+};
 
 Exit Redact(const Arguments& arguments) {
-  agentbox::RedactingStream stream((agentbox::Redactor()));
+  ABX_TRY(const agentbox::Project project, LoadProject(arguments));
+  ABX_CHECK(project.status());
+  agentbox::RedactorOptions options = project.manifest.redaction;
+  // More rules can only hide more, but exceptions need the user's word.
+  if (const auto state = LocateState(arguments);
+      !options.keep.empty() && !(state.ok() && state->IsTrusted(project))) {
+    Warn("redaction.keep is ignored until the manifest is trusted; see `abx trust`");
+    options.keep.clear();
+  }
+  ABX_TRY(const agentbox::Redactor redactor, agentbox::Redactor::Create(options));
+  Filter filter(redactor, arguments);
   for (const std::string& file :
        arguments.Has("file") ? arguments.All("file") : std::vector<std::string>{"-"}) {
     const int fd = file == "-" ? STDIN_FILENO : open(file.c_str(), O_RDONLY | O_CLOEXEC);
     if (fd < 0)
       return Fail(kRefused,
                   Text("cannot open ", file, ": ", std::generic_category().message(errno)));
-    const absl::Status status = RedactDescriptor(fd, file, stream);
+    const absl::Status status = filter.Run(fd, file);
     if (fd != STDIN_FILENO) close(fd);
     ABX_CHECK(status);
   }
+  return filter.found() ? kNegative : kSuccess;
+}
+
+Exit Backup(const Arguments& arguments) {
+  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_CHECK(runtime.runs().Backup(arguments.Get("directory"), arguments.Has("with-key")));
+  Note(arguments.Has("with-key")
+           ? "Backed up, with your secret key; keep it private.\n"
+           : "Backed up, without your key. Exporting these runs again will need it.\n");
   return kSuccess;
+}
+
+Exit Restore(const Arguments& arguments) {
+  ABX_TRY(const agentbox::State state, LocateState(arguments));
+  ABX_CHECK(state.Restore(arguments.Get("directory")));
+  Note(Text("Restored and verified in ", OneLine(state.directory().native()), '\n'));
+  return kSuccess;
+}
+
+Exit Prune(const Arguments& arguments) {
+  const std::string text = arguments.Get("older-than");
+  const absl::StatusOr<absl::Duration> age =
+      text == "0" ? absl::ZeroDuration() : agentbox::ParseDuration(text);
+  if (!age.ok()) return Fail(kUsage, age.status());
+  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_TRY(std::vector<std::string> ids, runtime.runs().Prune(*age));
+  if (!arguments.json()) return Print(Text("Pruned ", Counted(ids.size(), "run"), ".\n"));
+  for (std::string& id : ids) id = agentbox::QuoteJson(id);
+  return Print(JsonObject({{"pruned", Text('[', Joined(ids, ","), ']')}}));
 }
 
 Exit Mint(const Arguments& arguments) {
@@ -92,7 +167,10 @@ VerbGroup DataVerbs() {
         .summary = "Copy files or standard input to standard output, with secrets hidden",
         .example = "make 2>&1 | abx redact",
         .options = {{"file", "FILE", "What to read (default: standard input)",
-                     Option::Count::kMany}},
+                     Option::Count::kMany},
+                    {"--findings", "",
+                     "Print only the line and rule of each secret, and exit 1 if there are any"},
+                    {"--json", "", "The same, as one JSON object a line"}},
         .run = Redact},
        {.name = "urn",
         .summary = "Mint or parse urn:agentbox names",
@@ -103,7 +181,25 @@ VerbGroup DataVerbs() {
                      "A name, or for a content-addressed kind its JSON; - reads that"},
                     {"--owner", "KEY", "The owner (default: your key, where the kind needs one)"},
                     kJson},
-        .run = Urn}}};
+        .run = Urn},
+       {.name = "backup",
+        .summary = "Copy the journal and patches to a new directory, even while runs write",
+        .example = "abx backup ~/backups/agentbox-2026-12",
+        .options = {{"directory", "DIR", "Where to put the backup", Option::Count::kRequired},
+                    {"--with-key", "", "Include your secret key"}},
+        .run = Backup},
+       {.name = "restore",
+        .summary = "Make the state directory from a backup, if that verifies",
+        .example = "abx restore ~/backups/agentbox-2026-12",
+        .options = {{"directory", "DIR", "The backup", Option::Count::kRequired}},
+        .run = Restore},
+       {.name = "prune",
+        .summary = "Remove old runs' events, patches and workspaces; their seals stay",
+        .example = "abx prune --older-than 30d",
+        .options = {{"--older-than", "TIME", "Such as 12h or 30d; 0 means every run that has ended",
+                     Option::Count::kRequired},
+                    kJson},
+        .run = Prune}}};
 }
 
 }  // namespace abx

@@ -69,7 +69,7 @@ std::string Parse(const Verb& verb, std::vector<std::string> words, Arguments& a
       return Text(option.names, " was given more than once");
     }
     if (option.count == Option::Count::kRequired && given->count() == 0 && !arguments.Has("help")) {
-      return Text(option.value, " is missing");
+      return Text(option.positional() ? option.value : option.names, " is missing");
     }
   }
   return "";

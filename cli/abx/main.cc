@@ -1,10 +1,28 @@
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <exception>
 
+#include "agentbox/journal.h"
 #include "console.h"
 #include "verb.h"
+
+namespace {
+
+void OnFault(int signal) {
+  if (agentbox::Journal::InUseOnThisThread()) {
+    constexpr std::string_view kMessage =
+        "abx: the journal's database file is damaged; move the state directory aside, and restore "
+        "a backup with `abx restore`\n";
+    _exit(write(STDERR_FILENO, kMessage.data(), kMessage.size()) < 0 ? abx::kRefused
+                                                                     : abx::kNegative);
+  }
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+}  // namespace
 
 int main(int argc, char** argv) {
   // A closed standard stream would otherwise be reused for the journal, and written to.
@@ -16,6 +34,7 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE}) std::signal(fault, OnFault);
   try {
     return abx::Dispatch({abx::WorkVerbs(), abx::InspectVerbs(), abx::ProofVerbs(),
                           abx::SetupVerbs(), abx::DataVerbs()},

@@ -85,8 +85,20 @@ Exit VerifyReceipt(const Arguments& arguments) {
 
 Exit VerifyChain(const Arguments& arguments) {
   ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
-  ABX_TRY(const std::vector<Verification> results,
+  if (arguments.Has("checkpoint")) {
+    ABX_TRY(const std::string note, runtime.runs().LatestCheckpoint(arguments.Get("run")));
+    return Print(note);
+  }
+  ABX_TRY(std::vector<Verification> results,
           runtime.runs().VerifyChain(arguments.Get("run"), arguments.Get("signer")));
+  if (arguments.Has("since")) {
+    ABX_TRY(const std::string note,
+            agentbox::ReadTextFile(arguments.Get("since"), size_t{64} << 10));
+    ABX_TRY(Verification since, runtime.runs().VerifySince(note, arguments.Get("signer")));
+    std::erase_if(results,
+                  [&since](const Verification& other) { return other.stream == since.stream; });
+    results.push_back(std::move(since));
+  }
   // An interrupted run is part of an honest journal; only when asked about that run is it a "no".
   const bool whole = !arguments.Has("run");
   bool ok = true;
@@ -142,6 +154,10 @@ VerbGroup ProofVerbs() {
         .example = "abx verify-chain",
         .options = {{"run", "RUN", "An id, the start of one, or 'last' (default: everything)"},
                     {"--signer", "DID", "A key to expect besides this state directory's own"},
+                    {"--checkpoint", "",
+                     "Only print the latest signed checkpoint, to keep elsewhere"},
+                    {"--since", "FILE",
+                     "Also check that nothing up to that checkpoint was rolled back or rewritten"},
                     kJson},
         .run = VerifyChain}}};
 }

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -59,6 +60,8 @@ absl::StatusOr<agentbox::Runtime> OpenForWork(const Arguments& arguments) {
     files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 8192));
     setrlimit(RLIMIT_NOFILE, &files);
   }
+  // Once there are threads, each growth of the descriptor table waits milliseconds for the kernel.
+  close(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 255));
   ABX_TRY(agentbox::Runtime runtime, OpenRuntime(arguments));
   const agentbox::Project& project = runtime.project();
   if (project.status().ok() && !arguments.Has("trust") && !runtime.state().IsTrusted(project) &&

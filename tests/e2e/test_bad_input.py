@@ -94,7 +94,7 @@ def test_a_full_disk_stops_the_run_and_work_resumes_with_space(world, agent):
         world,
         f"""
         {ABX} run custom -q --task x --command '{agent}'; echo $?
-        mount -o remount,size=64m "$DISK"
+        mount --options-mode ignore -o remount,size=64m "$DISK"
         {ABX} show --json && {ABX} verify-chain >/dev/null && {ABX} run custom -q --json --task x --command true""",
     )
     status, first, second = done.stdout.splitlines()

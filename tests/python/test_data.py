@@ -5,6 +5,7 @@ import json
 import logging
 import pickle
 import sys
+from datetime import timedelta
 
 import agentbox
 import pytest
@@ -99,6 +100,36 @@ def test_journal_and_receipt(world):
     assert not altered and altered.first_bad_event == 7
     with pytest.raises(agentbox.InvalidError):
         agentbox.verify_receipt(receipt, signer="")
+
+
+def test_a_detector_of_your_own_and_proofs(world):
+    def names(text):
+        return [(text.index("Zoë"), text.index("Zoë") + 3, "private_person")]
+
+    identity = agentbox.Identity.generate()
+    with pytest.raises(agentbox.Error, match="nothing is written"):
+        agentbox.Redactor(detector=names).redact_json("nobody")
+    journal = agentbox.Journal(world.root / "j", identity, redactor=agentbox.Redactor(detector=names, strict=False))
+    journal.append("s", "k", "é Zoë!")
+    earlier = journal.streams()[0].checkpoint
+    journal.append("s", "k", TOKEN)
+    journal.seal("s")
+    events = list(journal.follow("s"))
+    assert [event.kind for event in events] == ["k", "redaction.degraded", "k", "seal"]
+    assert (events[0].data, events[2].data) == ("é [PRIVATE_PERSON]!", "[SECRET]")
+    proof = journal.prove_inclusion("s", 2)
+    assert proof.includes(events[2], signer=identity.did) and not proof.includes(events[0], signer=identity.did)
+    assert journal.prove_consistency("s", 1).continues(earlier, signer=identity.did) and journal.verify_since(earlier)
+
+
+def test_backup_restore_and_prune(world):
+    runs = agentbox.open().runs
+    result, checkpoint = runs.exec("true").wait(), runs.checkpoint()
+    assert runs.prune(timedelta(0)) == [result.id]
+    runs.backup(world.root / "backup")
+    agentbox.State(world.root / "restored").restore(world.root / "backup")
+    restored = agentbox.open(state=world.root / "restored").runs
+    assert restored.verify_since(checkpoint) and [event.kind for event in restored.events(result)] == ["seal"]
 
 
 def test_manifest_project_and_trust(world):

@@ -22,7 +22,7 @@ from .errors import (
     TimeoutError,
 )
 from .identity import Identity, PublicKey
-from .journal import Journal, Stream, verify_receipt
+from .journal import Journal, Proof, Stream, verify_receipt
 from .project import Manifest, Project, State
 from .redactor import Finding, RedactingFilter, RedactingStream, Redactor
 from .results import Check, Event, FileChange, Outcome, Patch, RunResult, Usage, Verification
@@ -61,6 +61,7 @@ __all__ = [
     "Outcome",
     "Patch",
     "Project",
+    "Proof",
     "PublicKey",
     "RedactingFilter",
     "RedactingStream",

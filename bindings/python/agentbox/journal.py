@@ -1,18 +1,20 @@
 """The signed, append-only log, and receipts."""
 
+import contextlib
 import json
 import os
+import time
 from dataclasses import dataclass
 from typing import Any, Iterable, Iterator, Mapping
 
 from . import _convert, _core
 from ._convert import Json, StrPath
-from .errors import InvalidError, NotReadyError
+from .errors import InvalidError, NotFoundError, NotReadyError
 from .identity import Identity, PublicKey
 from .redactor import Redactor
 from .results import Event, Verification
 
-__all__ = ["Journal", "Stream", "verify_receipt"]
+__all__ = ["Journal", "Proof", "Stream", "verify_receipt"]
 
 
 @dataclass(frozen=True)
@@ -22,13 +24,33 @@ class Stream:
     name: str
     size: int
     sealed: bool
+    pruned: bool
     checkpoint: str
+
+
+@dataclass(frozen=True)
+class Proof:
+    """RFC 6962 hashes that lead to a signed checkpoint. It can be checked without the journal."""
+
+    checkpoint: str
+    hashes: list[bytes]
+
+    def includes(self, event: Event | str, *, signer: str) -> bool:
+        """Whether this proves that `event` is in a stream that `signer` signed."""
+        return _core.check_proof(
+            event if isinstance(event, str) else event.json, self.checkpoint, self.hashes, signer, True
+        )
+
+    def continues(self, old_checkpoint: str, *, signer: str) -> bool:
+        """Whether this proves that the stream has only grown since `old_checkpoint`."""
+        return _core.check_proof(old_checkpoint, self.checkpoint, self.hashes, signer, False)
 
 
 def read_events(native: _core.Journal, stream: str, first: int) -> Iterator[Event]:
     while batch := native.read(stream, first):
-        first += len(batch)
-        yield from map(Event._parse, batch)
+        events = list(map(Event._parse, batch))
+        first = events[-1].seq + 1
+        yield from events
 
 
 class Journal:
@@ -71,6 +93,31 @@ class Journal:
     def verify(self, stream: str, *, signers: Iterable[str] = ()) -> Verification:
         """Recomputes the stream, and expects one of `signers`, or else this journal's key, to have signed it."""
         return Verification._parse(self._native.verify(stream, _convert.strings(signers)))
+
+    def verify_since(self, checkpoint: str) -> Verification:
+        """As `verify`, and "altered" too if the stream was rolled back or rewritten since `checkpoint`."""
+        return Verification._parse(self._native.verify_since(checkpoint))
+
+    def prove_inclusion(self, stream: str, seq: int) -> Proof:
+        """For Proof.includes."""
+        return Proof(*self._native.prove(stream, seq, True))
+
+    def prove_consistency(self, stream: str, old_size: int) -> Proof:
+        """For Proof.continues."""
+        return Proof(*self._native.prove(stream, old_size, False))
+
+    def follow(self, stream: str, first: int = 0) -> Iterator[Event]:
+        """As `events`, but goes on with those that any process adds, until the stream is sealed."""
+        while True:
+            with contextlib.suppress(NotFoundError):
+                # Starting one early finds the seal even where `first` lies just past it.
+                for event in self.events(stream, max(first - 1, 0)):
+                    if event.seq >= first:
+                        first = event.seq + 1
+                        yield event
+                    if event.kind == "seal":
+                        return
+            time.sleep(0.02)
 
     def export(self, stream: str, *, events: bool | Iterable[int] = True) -> str:
         """A receipt that discloses all events, none, or those with the given sequence numbers."""

@@ -89,6 +89,10 @@ class State:
         """Makes `identity` the directory's own. A key that it replaces is kept."""
         self._native.import_identity(identity._native, replace)
 
+    def restore(self, backup: StrPath) -> None:
+        """Makes this directory, which must be missing or empty, from a backup that verifies."""
+        self._native.restore(_convert.path(backup))
+
     def is_trusted(self, project: Project) -> bool:
         """Whether the project asks for nothing, or for exactly what was agreed to."""
         return self._native.is_trusted(project._native)

@@ -3,7 +3,7 @@
 import json
 import logging
 from dataclasses import dataclass
-from typing import AnyStr, Iterable, Iterator
+from typing import AnyStr, Callable, Iterable, Iterator, Mapping
 
 from . import _convert, _core
 from ._convert import Json
@@ -22,11 +22,42 @@ class Finding:
     line: int
 
 
-class Redactor:
-    """The built-in rules, and `secrets` wherever they appear. Safe on any thread."""
+Detector = Callable[[str], Iterable[tuple[int, int, str]]]
 
-    def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._native = _core.Redactor([secret.encode(errors="surrogateescape") for secret in _convert.strings(secrets)])
+
+def _in_bytes(detector: Detector) -> Callable[[bytes, list[tuple[int, int, str]]], None]:
+    def detect(data: bytes, found: list[tuple[int, int, str]]) -> None:
+        text = data.decode(errors="surrogateescape")
+        for start, end, label in detector(text):
+            if not 0 <= start <= end <= len(text):
+                raise ValueError("the detector gave a span that lies outside the text")
+            offset, size = (len(part.encode(errors="surrogateescape")) for part in (text[:start], text[start:end]))
+            found.append((offset, size, label))
+
+    return detect
+
+
+class Redactor:
+    """The built-in rules, and `secrets` wherever they appear. Safe on any thread.
+
+    `rules` names more RE2 patterns to hide, and `keep` lists patterns for values that no rule is to hide. `detector`
+    is a second stage for JSON, and so for a Journal: a function that gives (start, end, label) for each thing to hide
+    in a text, or the port of an openai/privacy-filter sidecar. If it fails, a `strict` redactor raises; another goes
+    on with the rules alone, and the journal records that.
+    """
+
+    def __init__(
+        self,
+        secrets: Iterable[str] = (),
+        *,
+        rules: Mapping[str, str] | None = None,
+        keep: Iterable[str] = (),
+        detector: Detector | int | None = None,
+        strict: bool = True,
+    ) -> None:
+        values = [secret.encode(errors="surrogateescape") for secret in _convert.strings(secrets)]
+        stage = _in_bytes(detector) if callable(detector) else detector
+        self._native = _core.Redactor(values, dict(rules or {}), _convert.strings(keep), stage, strict)
 
     def redact(self, text: AnyStr) -> AnyStr:
         """`text` with placeholders such as [SECRET]. Redacting that again changes nothing."""
@@ -70,6 +101,10 @@ class RedactingStream:
     def feed(self, data: bytes) -> bytes:
         """The output that is now certain."""
         return self._native.feed(data)
+
+    def drain(self) -> bytes:
+        """For when the input has paused, as at a prompt: what is settled of the unfinished line."""
+        return self._native.drain()
 
     def finish(self) -> bytes:
         """What was held back."""

@@ -24,7 +24,7 @@ def _time(text: str) -> datetime:
 
 @dataclass(frozen=True)
 class Event:
-    """One entry of the journal. `data` is its JSON exactly as recorded."""
+    """One entry of the journal. `json` is the whole of it, exactly as hashed."""
 
     stream: str
     seq: int
@@ -32,11 +32,12 @@ class Event:
     kind: str
     source: Literal["observed", "claimed"]
     data: Json
+    json: str = field(repr=False)
 
     @classmethod
     def _parse(cls, text: str) -> "Event":
         data = json.loads(text)
-        return _build(cls, data, time=_time(data["ts"]))
+        return _build(cls, data, time=_time(data["ts"]), json=text)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import builtins
 import concurrent.futures
+from datetime import timedelta
 from typing import IO, Any, Callable, Generator, Iterable, Iterator, Literal, Mapping
 
 from . import _convert, _core, _live
@@ -251,3 +252,19 @@ class Runs:
     def verify_chain(self, run: RunRef = "", *, signer: str = "") -> builtins.list[Verification]:
         """Verifies one run, or every stream and that no run was removed."""
         return [Verification._parse(text) for text in self._native().verify_chain(_id(run), signer)]
+
+    def checkpoint(self, run: RunRef = "") -> str:
+        """The latest signed checkpoint of a run or of the main stream, to keep elsewhere."""
+        return self._native().checkpoint(_id(run))
+
+    def verify_since(self, checkpoint: str, *, signer: str = "") -> Verification:
+        """Whether all that came before `checkpoint` is still there, unchanged."""
+        return Verification._parse(self._native().verify_since(checkpoint, signer))
+
+    def backup(self, directory: StrPath, *, with_key: bool = False) -> None:
+        """Copies the journal, patches and trust to a new directory, for State.restore."""
+        self._native().backup(_convert.path(directory), with_key)
+
+    def prune(self, older_than: timedelta) -> builtins.list[str]:
+        """Removes old runs' events, patches and workspaces, and returns their ids. Their seals stay."""
+        return self._native().prune(older_than.total_seconds())

@@ -1,5 +1,7 @@
 // The parts that need no box: keys, names, redaction, the journal and receipts.
 
+#include <algorithm>
+
 #include "agentbox/identity.h"
 #include "agentbox/journal.h"
 #include "agentbox/result.h"
@@ -19,6 +21,38 @@ auto OnText(const std::string& text, const Work& work) {
   std::optional<py::gil_scoped_release> release;
   if (text.size() >= kLongText) release.emplace();
   return work();
+}
+
+// None, a sidecar's port, or a callable that takes text and appends (offset, size, label) to a
+// list.
+Detector DetectorOf(const py::object& given) {
+  if (py::isinstance<py::int_>(given)) return PrivacyFilterSidecar(given.cast<uint16_t>());
+  const Callback callback(given);
+  if (!callback) return {};
+  return [callback](std::string_view text) {
+    const py::gil_scoped_acquire acquire;
+    py::list found;
+    callback([&] { return py::make_tuple(py::bytes(text.data(), text.size()), found); });
+    std::vector<Detection> detections;
+    for (auto& [offset, size, label] :
+         found.cast<std::vector<std::tuple<size_t, size_t, std::string>>>()) {
+      detections.push_back({offset, size, std::move(label)});
+    }
+    return detections;
+  };
+}
+
+// A sidecar may take seconds, and be served by another thread of this very interpreter.
+RedactedJson RedactValue(const Redactor& redactor, const py::object& value) {
+  const std::string json = ToJson(value);
+  return Unlocked([&] { return redactor.RedactJson(json); });
+}
+
+py::tuple ProofTuple(const Proof& proof) {
+  py::list hashes;
+  for (const auto& hash : proof.hashes)
+    hashes.append(py::bytes(std::string(hash.begin(), hash.end())));
+  return py::make_tuple(proof.checkpoint, hashes);
 }
 
 py::tuple Report(const Verification& verification) {
@@ -74,8 +108,16 @@ void BindNames(py::module_& module) {
 
 void BindRedactor(py::module_& module) {
   py::class_<Redactor>(module, "Redactor")
-      .def(py::init([](std::vector<std::string> secrets) {
-        return Unwrap(Redactor::Create({.secrets = std::move(secrets)}));
+      .def(py::init([](std::vector<std::string> secrets,
+                       const std::map<std::string, std::string>& rules,
+                       std::vector<std::string> keep, const py::object& detector, bool strict) {
+        RedactorOptions options{.secrets = std::move(secrets),
+                                .keep = std::move(keep),
+                                .detector = DetectorOf(detector),
+                                .strict = strict};
+        for (const auto& [name, pattern] : rules)
+          options.rules.push_back({.name = name, .pattern = pattern});
+        return Unwrap(Redactor::Create(options));
       }))
       .def("redact",
            [](const Redactor& self, const py::object& text) -> py::object {
@@ -95,15 +137,31 @@ void BindRedactor(py::module_& module) {
              return found;
            })
       .def("redact_json", [](const Redactor& self, const py::object& value) {
-        const std::string json = ToJson(value);
-        return Unwrap(OnText(json, [&] { return self.RedactJson(json); })).json();
+        return RedactValue(self, value).json();
       });
   // The GIL stays held: it is what keeps two threads out of one stream.
   py::class_<RedactingStream>(module, "RedactingStream")
       .def(py::init<const Redactor&>())
       .def("feed", [](RedactingStream& self,
                       const py::bytes& bytes) { return py::bytes(self.Feed(std::string(bytes))); })
+      .def("drain", [](RedactingStream& self) { return py::bytes(self.Drain()); })
       .def("finish", [](RedactingStream& self) { return py::bytes(self.Finish()); });
+}
+
+void BindProofs(py::module_& module) {
+  module.def("check_proof",
+             [](const std::string& subject, std::string checkpoint,
+                const std::vector<std::string>& hashes, const std::string& signer, bool inclusion) {
+               Unwrap(PublicKey::Parse(signer));
+               Proof proof{.checkpoint = std::move(checkpoint), .hashes = {}};
+               for (const std::string& hash : hashes) {
+                 if (hash.size() != 32) return false;
+                 std::ranges::copy(hash, proof.hashes.emplace_back().begin());
+               }
+               return (inclusion ? CheckInclusion(subject, proof, signer)
+                                 : CheckConsistency(subject, proof, signer))
+                   .ok();
+             });
 }
 
 void BindJournal(py::module_& module) {
@@ -114,20 +172,20 @@ void BindJournal(py::module_& module) {
       .def("append",
            [](const Journal& self, const Redactor& redactor, const std::string& stream,
               const std::string& kind, const py::object& data, bool observed) {
-             const RedactedJson redacted = Unwrap(redactor.RedactJson(ToJson(data)));
+             const RedactedJson redacted = RedactValue(redactor, data);
              return Unlocked(
                  [&] { return self.Append(stream, kind, redacted, SourceOf(observed)); });
            })
       .def("queue",
            [](const Journal& self, const Redactor& redactor, const std::string& stream,
               const std::string& kind, const py::object& data, bool observed) {
-             const RedactedJson redacted = Unwrap(redactor.RedactJson(ToJson(data)));
+             const RedactedJson redacted = RedactValue(redactor, data);
              Unlocked([&] { return self.Queue(stream, kind, redacted, SourceOf(observed)); });
            })
       .def("seal",
            [](const Journal& self, const Redactor& redactor, const std::string& stream,
               const py::object& data) {
-             const RedactedJson redacted = Unwrap(redactor.RedactJson(ToJson(data)));
+             const RedactedJson redacted = RedactValue(redactor, data);
              Unlocked([&] { return self.Seal(stream, redacted); });
            })
       .def("flush", [](const Journal& self) { Unlocked([&] { return self.Flush(); }); })
@@ -135,7 +193,8 @@ void BindJournal(py::module_& module) {
            [](const Journal& self) {
              py::list streams;
              for (const StreamInfo& each : Unlocked([&] { return self.Streams(); })) {
-               streams.append(py::make_tuple(each.name, each.size, each.sealed, each.checkpoint));
+               streams.append(
+                   py::make_tuple(each.name, each.size, each.sealed, each.pruned, each.checkpoint));
              }
              return streams;
            })
@@ -154,6 +213,15 @@ void BindJournal(py::module_& module) {
              for (const std::string& signer : signers)
                keys.push_back(Unwrap(PublicKey::Parse(signer)));
              return Unlocked([&] { return self.Verify(stream, keys); }).ToJson();
+           })
+      .def("verify_since",
+           [](const Journal& self, const std::string& checkpoint) {
+             return Unlocked([&] { return self.VerifySince(checkpoint); }).ToJson();
+           })
+      .def("prove",
+           [](const Journal& self, const std::string& stream, uint64_t number, bool inclusion) {
+             return ProofTuple(Unwrap(inclusion ? self.ProveInclusion(stream, number)
+                                                : self.ProveConsistency(stream, number)));
            })
       .def("export", [](const Journal& self, const std::string& stream, const py::object& events) {
         const Disclosure disclosure = DisclosureOf(events);
@@ -181,6 +249,7 @@ void BindData(py::module_& module) {
   BindKeys(module);
   BindNames(module);
   BindRedactor(module);
+  BindProofs(module);
   BindJournal(module);
 }
 

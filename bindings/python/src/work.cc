@@ -56,6 +56,10 @@ void BindProject(py::module_& module) {
             return JsonOfEach(Diagnose(project, self));
           },
           ReleaseGil())
+      .def("restore",
+           [](const State& self, const std::string& backup) {
+             Unlocked([&] { return self.Restore(backup); });
+           })
       .def("is_trusted", &State::IsTrusted)
       .def("trust",
            [](const State& self, const Project& project, bool given) {
@@ -176,6 +180,22 @@ void BindRuntime(py::module_& module) {
              if (file.empty()) return Unlocked([&] { return self.runs().Export(run, options); });
              Unlocked([&] { return self.runs().ExportFile(run, options, file); });
              return std::string();
+           })
+      .def("checkpoint",
+           [](const Runtime& self, const std::string& run) {
+             return Unwrap(self.runs().LatestCheckpoint(run));
+           })
+      .def("verify_since",
+           [](const Runtime& self, const std::string& checkpoint, const std::string& signer) {
+             return Unlocked([&] { return self.runs().VerifySince(checkpoint, signer); }).ToJson();
+           })
+      .def("backup",
+           [](const Runtime& self, const std::string& directory, bool with_key) {
+             Unlocked([&] { return self.runs().Backup(directory, with_key); });
+           })
+      .def("prune",
+           [](const Runtime& self, double seconds) {
+             return Unlocked([&] { return self.runs().Prune(DurationOf(seconds)); });
            })
       .def("verify_chain",
            [](const Runtime& self, const std::string& run, const std::string& signer) {

@@ -18,6 +18,7 @@
 
 #include "agentbox/export.h"
 #include "agentbox/identity.h"
+#include "agentbox/proof.h"
 #include "agentbox/receipt.h"
 #include "agentbox/redactor.h"
 
@@ -42,6 +43,7 @@ struct StreamInfo {
   std::string name;
   uint64_t size = 0;
   bool sealed = false;
+  bool pruned = false;     // Only its seal is left.
   std::string checkpoint;  // The latest, as a signed note.
 };
 
@@ -93,16 +95,34 @@ class AGENTBOX_EXPORT Journal {
   absl::Status Read(std::string_view stream, uint64_t first,
                     const std::function<bool(const Event&)>& visit) const;
 
+  // As Read, but goes on with events that any process adds, until the seal, or until none has come
+  // for `patience`. The stream need not have started yet.
+  absl::Status Follow(std::string_view stream, uint64_t first, absl::Duration patience,
+                      const std::function<bool(const Event&)>& visit) const;
+
   // Recomputes a stream's chain and tree, and checks its checkpoint. The verdict is kTrusted or
   // kUnsealed only if one of `signers` signed it; if there are none, this journal's key must have.
   absl::StatusOr<Verification> Verify(std::string_view stream,
                                       const std::vector<PublicKey>& signers = {}) const;
+
+  // As Verify, for the stream that `checkpoint` names. It is kAltered too if it no longer begins
+  // with what that checkpoint signed, which shows a rollback or a rewrite even by the key's holder.
+  absl::StatusOr<Verification> VerifySince(std::string_view checkpoint,
+                                           const std::vector<PublicKey>& signers = {}) const;
+
+  // Proofs against the stream's latest checkpoint, in time logarithmic in its size.
+  absl::StatusOr<Proof> ProveInclusion(std::string_view stream, uint64_t seq) const;
+  absl::StatusOr<Proof> ProveConsistency(std::string_view stream, uint64_t old_size) const;
 
   // Writes a receipt for a stream, sealed or not. DataLoss if the stream does not verify.
   absl::Status Export(std::string_view stream, const Disclosure& disclosure,
                       const Writer& out) const;
 
   const Identity& identity() const;
+
+  // LMDB trusts its file, so damage to it can show as SIGSEGV, SIGBUS or SIGABRT. A host's handler
+  // may ask this, to tell that from a fault of its own.
+  static bool InUseOnThisThread();
 
   class AGENTBOX_HIDDEN Impl;
 

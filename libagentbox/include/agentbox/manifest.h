@@ -15,6 +15,7 @@
 #include "agentbox/egress.h"
 #include "agentbox/export.h"
 #include "agentbox/limits.h"
+#include "agentbox/redactor.h"
 
 namespace agentbox {
 
@@ -51,6 +52,14 @@ struct Recipe {
   std::vector<std::string> mirror_files = {};
 };
 
+struct PrivacyFilter {
+  enum class Policy { kStrict, kSoft, kOff };
+
+  bool enabled = false;
+  uint16_t port = 9092;
+  Policy events = Policy::kSoft;
+};
+
 struct AGENTBOX_EXPORT Manifest {
   static constexpr size_t kMaxBytes = size_t{4} << 20;
 
@@ -66,6 +75,9 @@ struct AGENTBOX_EXPORT Manifest {
   // `egress` with the recipes spelled out.
   absl::StatusOr<EgressPolicy> EffectiveEgress() const;
 
+  // `redaction`, with the sidecar as its detector if that is on and there is no other.
+  RedactorOptions Redaction() const;
+
   // What a box would be given. Names secrets, but never holds their values.
   std::string ToJson() const;
 
@@ -80,6 +92,8 @@ struct AGENTBOX_EXPORT Manifest {
   std::map<std::string, AgentSpec> agents = {};
   std::vector<std::string> setup = {};
   std::vector<std::string> checks = {};
+  RedactorOptions redaction = {};
+  PrivacyFilter privacy_filter = {};
 };
 
 struct AGENTBOX_EXPORT ManifestFinding {

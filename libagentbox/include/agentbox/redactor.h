@@ -33,7 +33,8 @@ struct Detection {
   std::string label;  // Such as "private_person". The placeholder has it in capitals.
 };
 
-// Finds what rules cannot, such as names and addresses. It may be called on several threads at once.
+// Finds what rules cannot, such as names and addresses. It may be called on several threads at
+// once.
 using Detector = std::function<absl::StatusOr<std::vector<Detection>>(std::string_view text)>;
 
 // Asks an openai/privacy-filter sidecar on a port of loopback, and waits five seconds for it.
@@ -41,7 +42,8 @@ AGENTBOX_EXPORT Detector PrivacyFilterSidecar(uint16_t port);
 
 struct RedactionRule {
   std::string name;
-  // RE2 syntax, matched within a line. Its first group is hidden, or if it has none, the whole match.
+  // RE2 syntax, matched within a line. Its first group is hidden, or if it has none, the whole
+  // match.
   std::string pattern;
   std::string label = "SECRET";  // Capitals and underscores.
 };
@@ -53,7 +55,8 @@ struct RedactorOptions {
   std::vector<RedactionRule> rules = {};
   // What a rule would hide is kept if one of these matches all of it. `secrets` are never kept.
   std::vector<std::string> keep = {};
-  // A second stage for RedactJson, and so for the journal. It sees each string after the rules have.
+  // A second stage for RedactJson, and so for the journal. It sees each string after the rules
+  // have.
   Detector detector = {};
   // If the detector fails, a strict redactor gives an error. Another gives what the rules produced,
   // and the journal records that.
@@ -69,7 +72,8 @@ class AGENTBOX_EXPORT RedactedJson {
 
  private:
   friend class JsonRedactor;
-  RedactedJson(std::string json, std::string degraded) : json_(std::move(json)), degraded_(std::move(degraded)) {}
+  RedactedJson(std::string json, std::string degraded)
+      : json_(std::move(json)), degraded_(std::move(degraded)) {}
 
   std::string json_;
   std::string degraded_;
@@ -115,8 +119,9 @@ class AGENTBOX_EXPORT RedactingStream {
   // Each returns the output that is now certain. After Finish the stream starts afresh.
   std::string Feed(std::string_view bytes);
   std::string Finish();
-  // For when the input has paused, as at a prompt: gives up as much of the unfinished line as nothing
-  // that follows is likely to make secret. That is all but its last word, and any open quote or number.
+  // For when the input has paused, as at a prompt: gives up as much of the unfinished line as
+  // nothing that follows is likely to make secret. That is all but its last word, and any open
+  // quote or number.
   std::string Drain();
 
   // The findings since the last call; none unless `keep_findings` was set.

@@ -113,6 +113,20 @@ class AGENTBOX_EXPORT Runs {
   absl::StatusOr<std::vector<Verification>> VerifyChain(std::string_view run = {},
                                                         std::string_view signer = {}) const;
 
+  // The latest checkpoint of a run, or with an empty `run` of the main stream. Kept elsewhere, it
+  // lets VerifySince show that what came before it was neither rolled back nor rewritten.
+  absl::StatusOr<std::string> LatestCheckpoint(std::string_view run = {}) const;
+  absl::StatusOr<Verification> VerifySince(std::string_view checkpoint,
+                                           std::string_view signer = {}) const;
+
+  // Copies the journal, patches and trust into a new directory, consistently even while runs write.
+  // Secrets, HOMEs and workspaces stay behind, and so does the key unless `with_key` is set.
+  absl::Status Backup(const std::filesystem::path& directory, bool with_key = false) const;
+  // Removes the events, patch and workspace of each run that ended longer ago than that, and
+  // returns their ids. Seals stay, so the runs are still listed and verify. An unsealed run keeps
+  // its events.
+  absl::StatusOr<std::vector<std::string>> Prune(absl::Duration older_than) const;
+
   struct AGENTBOX_HIDDEN Context;
 
  private:

@@ -24,6 +24,9 @@ class AGENTBOX_EXPORT State {
 
   const std::filesystem::path& directory() const { return directory_; }
   absl::Status Create() const;
+  // Makes the directory from what Runs::Backup wrote, if that verifies. AlreadyExists unless it is
+  // missing or empty.
+  absl::Status Restore(const std::filesystem::path& backup) const;
 
   // The key in AGENTBOX_KEY, else the one in the file AGENTBOX_KEY_FILE, else the directory's own,
   // which is made at first use.

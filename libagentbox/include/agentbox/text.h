@@ -33,7 +33,7 @@ AGENTBOX_EXPORT std::string QuoteForShell(std::string_view word);
 AGENTBOX_EXPORT absl::StatusOr<std::string> ReadTextFile(const std::filesystem::path& file,
                                                          size_t max_bytes);
 
-// Parses a positive length of time such as "90s", "30m" or "1h30m". A bare number is seconds.
+// Parses a positive length of time such as "90s", "1h30m" or "7d". A bare number is seconds.
 AGENTBOX_EXPORT absl::StatusOr<absl::Duration> ParseDuration(std::string_view text);
 
 }  // namespace agentbox

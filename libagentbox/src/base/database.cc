@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cstdlib>
 #include <map>
 #include <mutex>
 
@@ -15,7 +16,19 @@
 namespace agentbox {
 namespace {
 
+constexpr size_t kMaxValueBytes = size_t{64} << 20;
 constexpr size_t kFirstMapBytes = size_t{64} << 20;
+
+// A plain load must reach it from a signal handler, hence the model.
+__attribute__((tls_model("initial-exec"))) thread_local int uses_on_this_thread = 0;
+
+class Use {
+ public:
+  Use() { ++uses_on_this_thread; }
+  Use(const Use&) = delete;
+  Use& operator=(const Use&) = delete;
+  ~Use() { --uses_on_this_thread; }
+};
 
 MDB_val ToVal(std::string_view bytes) { return {bytes.size(), const_cast<char*>(bytes.data())}; }
 std::string_view FromVal(const MDB_val& val) {
@@ -47,6 +60,12 @@ struct Registry {
 
 }  // namespace
 
+// LMDB trusts its pages, so a damaged one can give any size.
+bool Transaction::Plausible(size_t size) {
+  if (size > kMaxValueBytes) Note(MDB_CORRUPTED);
+  return size <= kMaxValueBytes;
+}
+
 void Transaction::Note(int result) {
   if (error_ == 0 && result != MDB_NOTFOUND) error_ = result;
 }
@@ -56,7 +75,7 @@ std::optional<std::string_view> Transaction::Get(std::string_view key) {
   MDB_val value{};
   const int result = mdb_get(txn_, table_, &name, &value);
   Note(result);
-  return result == 0 ? std::optional(FromVal(value)) : std::nullopt;
+  return result == 0 && Plausible(value.mv_size) ? std::optional(FromVal(value)) : std::nullopt;
 }
 
 void Transaction::Put(std::string_view key, std::string_view value) {
@@ -77,7 +96,8 @@ void Transaction::Scan(std::string_view prefix, std::string_view first, const Vi
   MDB_val key = ToVal(first);
   MDB_val value{};
   int result = mdb_cursor_get(cursor, &key, &value, MDB_SET_RANGE);
-  while (result == 0 && FromVal(key).starts_with(prefix) && visit(FromVal(key), FromVal(value))) {
+  while (result == 0 && Plausible(value.mv_size) && FromVal(key).starts_with(prefix) &&
+         visit(FromVal(key), FromVal(value))) {
     result = mdb_cursor_get(cursor, &key, &value, MDB_NEXT);
   }
   Note(result);
@@ -118,7 +138,23 @@ absl::StatusOr<std::shared_ptr<Database>> Database::Open(const fs::path& directo
   });
 }
 
+bool Database::InUseOnThisThread() { return uses_on_this_thread > 0; }
+
+absl::Status Database::CopyTo(const fs::path& directory) {
+  const Use use;
+  int result = MDB_MAP_RESIZED;
+  while (result == MDB_MAP_RESIZED && (result = Remap(/*grow=*/false)) == 0) {
+    ABX_ASSIGN_OR_RETURN(const UniqueFd out,
+                         OpenFile(directory / "data.mdb", O_WRONLY | O_CREAT | O_TRUNC));
+    const std::shared_lock lock(map_mutex_);
+    result = mdb_env_copyfd2(env_, out.get(), MDB_CP_COMPACT);
+    if (result == 0 && fsync(out.get()) != 0) result = errno;
+  }
+  return result == 0 ? absl::OkStatus() : Error(result, "copy");
+}
+
 absl::Status Database::Start() {
+  const Use use;
   // LMDB maps its lock file, and touching a page of it that a full disk cannot back is a SIGBUS.
   constexpr unsigned kReaders = 500;
   constexpr off_t kLockFileBytes = 32768;
@@ -131,6 +167,9 @@ absl::Status Database::Start() {
   int result = mdb_env_create(&env_);
   if (result == 0) result = mdb_env_set_mapsize(env_, kFirstMapBytes);
   if (result == 0) result = mdb_env_set_maxreaders(env_, kReaders);
+  if (result == 0)
+    result =
+        mdb_env_set_assert(env_, [](MDB_env* /*env*/, const char* /*message*/) { std::abort(); });
   if (result == 0) result = mdb_env_open(env_, directory_.c_str(), MDB_NOTLS, 0600);
   if (result != 0) return Error(result, "open");
   int fd = -1;
@@ -161,12 +200,15 @@ absl::Status Database::Run(const Body& body, bool write) {
     absl::Status status;
     int result = Attempt(body, write, status);
     if (result == 0) return status;
+    if (int dead = 0; result == MDB_READERS_FULL && mdb_reader_check(env_, &dead) == 0 && dead > 0)
+      continue;
     if (result == MDB_MAP_FULL || result == MDB_MAP_RESIZED) result = Remap(result == MDB_MAP_FULL);
     if (result != 0) return Error(result, write ? "write to" : "read");
   }
 }
 
 int Database::Attempt(const Body& body, bool write, absl::Status& status) {
+  const Use use;
   const std::shared_lock lock(map_mutex_);
   Transaction transaction;
   const int begun = mdb_txn_begin(env_, nullptr, write ? 0 : MDB_RDONLY, &transaction.txn_);
@@ -180,6 +222,9 @@ int Database::Attempt(const Body& body, bool write, absl::Status& status) {
 
 int Database::Remap(bool grow) {
   const std::unique_lock lock(map_mutex_);
+  // Before growing, free the pages that killed readers still pin.
+  int dead = 0;
+  mdb_reader_check(env_, &dead);
   MDB_envinfo info{};
   mdb_env_info(env_, &info);
   // Size 0 adopts what another process has grown the map to.

@@ -16,8 +16,9 @@ struct MDB_txn;
 
 namespace agentbox {
 
-// One LMDB transaction over keys in byte order. What it returns is valid until it ends or writes.
-// The first failure is kept and fails the whole transaction, so single calls need no checking.
+// One LMDB transaction over keys in byte order, and values up to 64 MiB. What it returns is valid
+// until it ends or writes. The first failure is kept and fails the whole transaction, so single
+// calls need no checking.
 class Transaction {
  public:
   using Visitor = std::function<bool(std::string_view key, std::string_view value)>;
@@ -31,6 +32,7 @@ class Transaction {
  private:
   friend class Database;
   void Note(int result);
+  bool Plausible(size_t size);
 
   MDB_txn* txn_ = nullptr;
   unsigned table_ = 0;
@@ -51,6 +53,12 @@ class Database {
   // returns once the commit is on disk.
   absl::Status Read(const Body& body) { return Run(body, /*write=*/false); }
   absl::Status Write(const Body& body) { return Run(body, /*write=*/true); }
+
+  // Writes a compact snapshot into an existing, empty directory, while others go on writing.
+  absl::Status CopyTo(const fs::path& directory);
+
+  // Whether this thread is inside LMDB or reading its map. Safe in a signal handler.
+  static bool InUseOnThisThread();
 
  private:
   explicit Database(fs::path directory);

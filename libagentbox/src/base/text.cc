@@ -56,11 +56,15 @@ absl::StatusOr<absl::Duration> ParseDuration(std::string_view text) {
   std::string spelled = Lower(text);
   std::erase(spelled, ' ');
   if (!spelled.empty() && IsDigit(spelled.back())) spelled += 's';
+  if (const auto days = ParseUint(spelled.substr(0, spelled.size() - 1));
+      days && *days <= 365 && spelled.ends_with('d')) {
+    spelled = Cat(*days * 24, 'h');
+  }
   absl::Duration duration;
   if (!absl::ParseDuration(spelled, &duration) || duration <= absl::ZeroDuration() ||
       duration > absl::Hours(24 * 365)) {
     return Invalid("'", text,
-                   "' is not a length of time up to a year; write it like 90s, 30m or 2h");
+                   "' is not a length of time up to a year; write it like 90s, 30m, 2h or 7d");
   }
   return duration;
 }

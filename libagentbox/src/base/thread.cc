@@ -1,5 +1,7 @@
 #include "base/thread.h"
 
+#include <sched.h>
+
 #include <csignal>
 #include <system_error>
 
@@ -12,7 +14,7 @@ absl::StatusOr<std::jthread> StartThread(std::function<void()> body) {
   sigset_t before;
   sigfillset(&all);
   // Blocking a fault would kill the process without its crash handler.
-  for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&all, fault);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) sigdelset(&all, fault);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   absl::StatusOr<std::jthread> thread;
   try {
@@ -22,6 +24,12 @@ absl::StatusOr<std::jthread> StartThread(std::function<void()> body) {
   }
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return thread;
+}
+
+size_t UsableCpus() {
+  cpu_set_t cpus;
+  return sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? static_cast<size_t>(CPU_COUNT(&cpus))
+                                                        : CPU_SETSIZE;
 }
 
 }  // namespace agentbox

@@ -11,4 +11,7 @@ namespace agentbox {
 // closed pipe is an error there instead of a SIGPIPE. The thread is joined when its handle goes.
 absl::StatusOr<std::jthread> StartThread(std::function<void()> body);
 
+// How many CPUs this thread may run on.
+size_t UsableCpus();
+
 }  // namespace agentbox

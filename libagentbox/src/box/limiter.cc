@@ -1,13 +1,13 @@
 #include "box/limiter.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include <array>
 #include <cmath>
 
 #include "base/error.h"
+#include "base/thread.h"
 
 namespace agentbox {
 namespace {
@@ -38,10 +38,7 @@ Limiter::~Limiter() {
   for (const Cgroup& cgroup : cgroups_) cgroup.Remove();
 }
 
-bool Limiter::NeedsCpuLimit() const {
-  cpu_set_t cpus;
-  return sched_getaffinity(0, sizeof(cpus), &cpus) != 0 || limits_.cpus < CPU_COUNT(&cpus);
-}
+bool Limiter::NeedsCpuLimit() const { return limits_.cpus < static_cast<double>(UsableCpus()); }
 
 absl::StatusOr<std::vector<UniqueFd>> Limiter::Apply() {
   enforcement_ = {

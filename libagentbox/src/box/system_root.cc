@@ -17,14 +17,13 @@ constexpr size_t kMaxCopiedBytes = size_t{4} << 20;
 
 // Of the host's /etc, only what tools need in order to work and what holds no credentials.
 constexpr std::array kEtcNames = {
-    "alternatives", "ca-certificates", "crypto-policies", "debian_version",
-    "fonts",        "ld.so.cache",     "localtime",       "mime.types",
-    "os-release",   "protocols",       "services",        "terminfo",
-    "vim"};
-constexpr std::array kEtcPrefixes = {"java", "python3", "php"};
-constexpr std::array kEtcPaths = {"ssl/certs",     "ssl/cert.pem",  "ssl/openssl.cnf",
-                                  "pki/ca-trust",  "pki/tls/certs", "pki/tls/cert.pem",
-                                  "maven/m2.conf", "maven/logging"};
+    "alternatives", "crypto-policies", "debian_version", "fonts",    "ld.so.cache", "localtime",
+    "mime.types",   "os-release",      "protocols",      "services", "vim"};
+constexpr std::array kEtcPrefixes = {"java", "php"};
+constexpr std::array kEtcPaths = {"ssl/certs",     "ca-certificates/extracted", "terminfo/x",
+                                  "ssl/cert.pem",  "ssl/openssl.cnf",           "pki/ca-trust",
+                                  "pki/tls/certs", "pki/tls/cert.pem",          "maven/m2.conf",
+                                  "maven/logging"};
 
 constexpr std::array kCertificateVariables = {"SSL_CERT_FILE",    "NODE_EXTRA_CA_CERTS",
                                               "CURL_CA_BUNDLE",   "REQUESTS_CA_BUNDLE",

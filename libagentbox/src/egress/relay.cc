@@ -10,7 +10,7 @@
 namespace agentbox {
 namespace {
 
-constexpr size_t kCopyBytes = 8192;
+constexpr size_t kCopyBytes = 4096;
 constexpr int kPipeBytes = 1 << 20;
 // A filter that is waiting for the other flow holds no more than this.
 constexpr size_t kMaxUnfiltered = size_t{128} << 10;
@@ -74,7 +74,8 @@ class Pump {
     ssize_t size = 0;
     if (!flow_.output.empty()) {
       size = send(to_, flow_.output.data(), flow_.output.size(), MSG_NOSIGNAL);
-      if (size > 0) flow_.output = flow_.output.substr(static_cast<size_t>(size));
+      // Swapping gives the memory back, which an idle connection should not hold.
+      if (size > 0) flow_.output.substr(static_cast<size_t>(size)).swap(flow_.output);
     } else if (pipe_ && in_pipe_ > 0) {
       size = splice(pipe_->read.get(), nullptr, to_, nullptr, in_pipe_, SPLICE_F_NONBLOCK);
       if (size > 0) in_pipe_ -= static_cast<size_t>(size);

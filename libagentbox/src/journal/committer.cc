@@ -4,6 +4,7 @@
 
 #include "base/encoding.h"
 #include "base/error.h"
+#include "base/json.h"
 #include "base/thread.h"
 #include "journal/checkpoint.h"
 #include "journal/event.h"
@@ -77,17 +78,25 @@ class Committer::Batch {
       millis_ = millis;
       timestamp_ = FormatTimestamp(draft.time);
     }
+    if (const std::string& why = draft.data.degraded(); !why.empty()) {
+      Write(draft, "redaction.degraded", Json::Object({{"reason", why}}).Canonical(),
+            Source::kObserved);
+    }
+    Write(draft, draft.kind, draft.data.json(), draft.source);
+  }
+
+  void Write(const Draft& draft, std::string_view kind, std::string_view data, Source source) {
     Touched& stream = streams_[draft.stream];
     json_.clear();
-    AppendEvent(json_, {.data = draft.data.json(),
-                        .kind = draft.kind,
+    AppendEvent(json_, {.data = data,
+                        .kind = kind,
                         .prev = ToHex(AsBytes(stream.state.head)),
                         .seq = stream.state.tree.size,
-                        .source = draft.source,
+                        .source = source,
                         .stream = draft.stream,
                         .ts = timestamp_});
     AddEvent(txn_, stream.state, json_);
-    stream.state.sealed = draft.kind == kSealKind;
+    stream.state.sealed = kind == kSealKind;
     stream.changed = true;
   }
 

@@ -3,10 +3,12 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/unicode.h"
 #include "journal/chain_check.h"
 #include "journal/event.h"
 #include "journal/journal_impl.h"
 #include "journal/receipt_writer.h"
+#include "journal/stream_check.h"
 
 namespace agentbox {
 namespace {
@@ -52,20 +54,10 @@ Verification Journal::Impl::Verify(const StreamState& stream,
                                    const std::vector<PublicKey>& signers) const {
   const absl::StatusOr<Checkpoint> checkpoint = Checkpoint::Open(stream.checkpoint);
   if (!checkpoint.ok()) return Altered(Cat(checkpoint.status().message()));
-  ChainCheck chain;
-  const absl::Status read = VisitEvents(*database_, stream, 0, [&chain](std::string_view json) {
-    chain.Add(json);
-    return true;
-  });
-  if (!read.ok()) return Altered(Cat(read.message()));
-  if (std::optional<Verification> fault = chain.Finish(*checkpoint, stream.head)) return *fault;
-  if (checkpoint->stream != stream.name || chain.sealed() != stream.sealed ||
-      stream.tree.Root() != checkpoint->root) {
-    return Altered("the stream's record does not match its checkpoint");
-  }
+  if (std::optional<Verification> fault = FindFault(*database_, stream, *checkpoint)) return *fault;
   const bool expected = signers.empty() ? checkpoint->signer == identity_.public_key()
                                         : Has(signers, checkpoint->signer);
-  return Unaltered(*checkpoint, stream.sealed, checkpoint->size,
+  return Unaltered(*checkpoint, stream.sealed, stream.pruned ? 1 : checkpoint->size,
                    expected ? Verdict::kTrusted : Verdict::kWrongSigner);
 }
 
@@ -137,6 +129,42 @@ absl::StatusOr<Verification> Journal::Verify(std::string_view stream,
   return impl_->Verify(state, signers);
 }
 
+absl::StatusOr<Verification> Journal::VerifySince(std::string_view checkpoint,
+                                                  const std::vector<PublicKey>& signers) const {
+  // It may have been through an editor or a shell variable.
+  const absl::StatusOr<Checkpoint> earlier =
+      Checkpoint::Open(Cat(Trim(ReplaceAll(DecodeText(checkpoint), "\r\n", "\n")), '\n'));
+  if (!earlier.ok())
+    return Invalid("cannot use the earlier checkpoint: ", earlier.status().message());
+  const absl::StatusOr<StreamState> state = impl_->Load(earlier->stream);
+  if (!state.ok() && !absl::IsNotFound(state.status())) return state.status();
+  Verification result =
+      state.ok() ? impl_->Verify(*state, signers) : Altered("it has been removed", 0);
+  if (result.verdict != Verdict::kAltered)
+    result = FindRewrite(impl_->database(), *state, *earlier).value_or(result);
+  result.stream = earlier->stream;
+  return result;
+}
+
+absl::Status Journal::Follow(std::string_view stream, uint64_t first, absl::Duration patience,
+                             const std::function<bool(const Event&)>& visit) const {
+  constexpr absl::Duration kInterval = absl::Milliseconds(20);
+  bool more = true;
+  for (absl::Time deadline = absl::Now() + patience;; absl::SleepFor(kInterval)) {
+    const absl::StatusOr<StreamInfo> before = Stream(stream);
+    if (!before.ok() && !absl::IsNotFound(before.status())) return before.status();
+    if (before.ok() && before->size > first) {
+      ABX_RETURN_IF_ERROR(Read(stream, first, [&](const Event& event) {
+        first = event.seq + 1;
+        return more = visit(event);
+      }));
+      deadline = absl::Now() + patience;
+    }
+    if (!more || (before.ok() && before->sealed) || absl::Now() >= deadline)
+      return absl::OkStatus();
+  }
+}
+
 absl::Status Journal::Export(std::string_view stream, const Disclosure& disclosure,
                              const Writer& out) const {
   ABX_RETURN_IF_ERROR(Flush());
@@ -151,6 +179,8 @@ absl::Status Journal::Export(std::string_view stream, const Disclosure& disclosu
   }
   return WriteReceipt(*impl_, state, plan, out);
 }
+
+bool Journal::InUseOnThisThread() { return Database::InUseOnThisThread(); }
 
 const Identity& Journal::identity() const { return impl_->identity(); }
 

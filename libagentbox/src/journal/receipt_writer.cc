@@ -101,6 +101,10 @@ absl::Status WriteProof(Database& database, const StreamState& stream, uint64_t 
 absl::Status WriteReceipt(Journal::Impl& journal, const StreamState& stream,
                           const ReceiptPlan& plan, const Writer& out) {
   ABX_ASSIGN_OR_RETURN(const auto listed, ListedEvents(plan.disclosure, stream.tree.size));
+  if (stream.pruned && plan.disclosure.kind != kNone) {
+    return Unready("the events of ", stream.name,
+                   " have been pruned; export it with --events none");
+  }
   const Verification check = journal.Verify(stream, {});
   if (check.verdict == Verdict::kAltered) {
     return Damaged("stream ", stream.name,

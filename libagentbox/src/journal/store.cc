@@ -12,6 +12,7 @@ namespace {
 // Storing only subtrees of 64 leaves and more costs one write in 32 events, and a proof still
 // hashes no more than 128 events.
 constexpr unsigned kLowestStoredLevel = 6;
+constexpr size_t kPruneBatchKeys = 10000;
 constexpr size_t kBatchBytes = size_t{256} << 10;
 
 std::string EventKey(uint64_t id, uint64_t seq) {
@@ -22,7 +23,7 @@ std::string NodeKey(uint64_t id, unsigned level, uint64_t index) {
   return Cat('t', OrderedKey(id), static_cast<char>(level), OrderedKey(index));
 }
 
-// ID, size, sealed, head, peaks, checkpoint.
+// ID, size, stage (open, sealed or pruned), head, peaks, checkpoint.
 absl::StatusOr<StreamState> DecodeStream(std::string_view name, std::string_view bytes) {
   bool complete = true;
   const auto take = [&](size_t size) {
@@ -35,7 +36,9 @@ absl::StatusOr<StreamState> DecodeStream(std::string_view name, std::string_view
   stream.name = name;
   stream.id = FromOrderedKey(take(8));
   stream.tree.size = FromOrderedKey(take(8));
-  stream.sealed = take(1) == "1";
+  const std::string_view stage = take(1);
+  stream.pruned = stage == "2";
+  stream.sealed = stage == "1" || stream.pruned;
   stream.head = ToHash(take(32)).value_or(Hash{});
   for (int peak = 0; peak < std::popcount(stream.tree.size); ++peak) {
     stream.tree.peaks.push_back(ToHash(take(32)).value_or(Hash{}));
@@ -78,8 +81,10 @@ absl::StatusOr<std::vector<StreamState>> LoadStreams(Transaction& txn) {
 }
 
 void SaveStream(Transaction& txn, const StreamState& stream) {
-  std::string bytes = Cat(OrderedKey(stream.id), OrderedKey(stream.tree.size),
-                          stream.sealed ? '1' : '0', AsBytes(stream.head));
+  std::string bytes =
+      Cat(OrderedKey(stream.id), OrderedKey(stream.tree.size),
+          static_cast<char>('0' + (stream.sealed ? 1 : 0) + (stream.pruned ? 1 : 0)),
+          AsBytes(stream.head));
   for (const Hash& peak : stream.tree.peaks) bytes += AsBytes(peak);
   txn.Put(Cat('s', stream.name), bytes + stream.checkpoint);
 }
@@ -95,6 +100,7 @@ void AddEvent(Transaction& txn, StreamState& stream, std::string_view json) {
 absl::Status VisitEvents(Database& database, const StreamState& stream, uint64_t first,
                          const std::function<bool(std::string_view)>& visit) {
   const std::string prefix = Cat('e', OrderedKey(stream.id));
+  if (stream.pruned) first = std::max(first, stream.tree.size - 1);
   std::string batch;
   std::vector<size_t> sizes;
   do {
@@ -119,6 +125,43 @@ absl::Status VisitEvents(Database& database, const StreamState& stream, uint64_t
     }
   } while (batch.size() >= kBatchBytes);
   return absl::OkStatus();
+}
+
+absl::Status PruneStream(Database& database, std::string_view name) {
+  for (bool more = true; more;) {
+    ABX_RETURN_IF_ERROR(database.Write([&](Transaction& txn) -> absl::Status {
+      ABX_ASSIGN_OR_RETURN(StreamState stream, LoadStream(txn, name));
+      const uint64_t last = stream.tree.size - 1;
+      if (!stream.pruned) {
+        std::string proof;
+        for (const Hash& hash : InclusionProof(last, stream.tree.size, StoredNodes(txn, stream)))
+          proof += AsBytes(hash);
+        txn.Put(Cat('p', OrderedKey(stream.id)), proof);
+        stream.pruned = true;
+        SaveStream(txn, stream);
+      }
+      std::vector<std::string> keys;
+      for (const std::string& prefix :
+           {Cat('e', OrderedKey(stream.id)), Cat('t', OrderedKey(stream.id))}) {
+        txn.Scan(prefix, prefix, [&](std::string_view key, std::string_view /*value*/) {
+          if (key != EventKey(stream.id, last)) keys.emplace_back(key);
+          return keys.size() < kPruneBatchKeys;
+        });
+      }
+      for (const std::string& key : keys) txn.Erase(key);
+      more = keys.size() >= kPruneBatchKeys;
+      return absl::OkStatus();
+    }));
+  }
+  return absl::OkStatus();
+}
+
+std::vector<Hash> SealProof(Transaction& txn, const StreamState& stream) {
+  std::vector<Hash> proof;
+  const std::string_view bytes = txn.Get(Cat('p', OrderedKey(stream.id))).value_or("");
+  for (size_t at = 0; at < bytes.size(); at += 32)
+    proof.push_back(ToHash(bytes.substr(at, 32)).value_or(Hash{}));
+  return proof;
 }
 
 NodeSource StoredNodes(Transaction& txn, const StreamState& stream) {

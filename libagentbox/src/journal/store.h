@@ -5,6 +5,7 @@
 //   "n"                 how many streams there are
 //   "e" ID SEQ          an event
 //   "t" ID LEVEL INDEX  the root of a perfect subtree; low ones are recomputed instead
+//   "p" ID              for a pruned stream, the proof of its seal
 
 #include <cstdint>
 #include <functional>
@@ -21,12 +22,17 @@ namespace agentbox {
 
 struct StreamState {
   StreamInfo Info() const {
-    return {.name = name, .size = tree.size, .sealed = sealed, .checkpoint = checkpoint};
+    return {.name = name,
+            .size = tree.size,
+            .sealed = sealed,
+            .pruned = pruned,
+            .checkpoint = checkpoint};
   }
 
   std::string name;
   uint64_t id = 0;  // Counts up in the order that streams started.
   bool sealed = false;
+  bool pruned = false;
   Hash head{};
   Frontier tree;
   std::string checkpoint;
@@ -45,6 +51,10 @@ void AddEvent(Transaction& txn, StreamState& stream, std::string_view json);
 // covers only a batch, and `visit` runs outside it.
 absl::Status VisitEvents(Database& database, const StreamState& stream, uint64_t first,
                          const std::function<bool(std::string_view)>& visit);
+
+// Removes all of a sealed stream's events but the last, in transactions of bounded size.
+absl::Status PruneStream(Database& database, std::string_view name);
+std::vector<Hash> SealProof(Transaction& txn, const StreamState& stream);
 
 // Valid while `txn` is.
 NodeSource StoredNodes(Transaction& txn, const StreamState& stream);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "net/address.h"
 #include "net/host.h"
+#include "privacy/rule.h"
 
 namespace agentbox {
 namespace {
@@ -41,6 +42,15 @@ absl::Status IsPinnedAddress(std::string_view text) {
 }
 
 absl::Status IsUrl(std::string_view text) { return Url::Parse(text).status(); }
+
+absl::Status IsRedactionPattern(std::string_view text) {
+  return UserPattern::Compile(std::string(text)).status();
+}
+
+PrivacyFilter::Policy PolicyNamed(std::string_view name) {
+  if (name == "off") return PrivacyFilter::Policy::kOff;
+  return name == "soft" ? PrivacyFilter::Policy::kSoft : PrivacyFilter::Policy::kStrict;
+}
 
 absl::Status IsNotBlank(std::string_view text) {
   return Trim(text).empty() ? Invalid("an entry is empty; remove it") : absl::OkStatus();
@@ -186,19 +196,30 @@ constexpr auto kKeys = std::to_array<Key>({
   {.path = "verify.commands", .type = kStrings, .harmless = kAlways, .doc = "The checks: shell commands that must all succeed.",
    .check = IsNotBlank, .apply = SET(checks)},
 
+  {.path = "redaction.rules.*", .doc = "An RE2 pattern to hide: its first group, or else all that it matches.",
+   .check = IsRedactionPattern, .check_name = IsName,
+   .apply = APPLY(m.redaction.rules.push_back({.name = name[0], .pattern = value.bytes()}))},
+  {.path = "redaction.keep", .type = kStrings, .doc = "RE2 patterns for values that no rule is to hide. Granted secrets are hidden regardless.",
+   .check = IsRedactionPattern, .apply = ADD(redaction.keep)},
+  {.path = "privacy_filter.enabled", .type = kBool,
+   .doc = "Also pass the journal's text through an `openai/privacy-filter` sidecar.", .preset = "false",
+   .apply = SET(privacy_filter.enabled)},
+  {.path = "privacy_filter.port", .type = kInteger, .doc = "The sidecar's port on loopback.", .preset = "9092",
+   .min = 1, .max = 65535, .apply = APPLY(m.privacy_filter.port = static_cast<uint16_t>(value.count().value_or(0)))},
+  {.path = "privacy_filter.policy.events", .type = kChoice,
+   .doc = "If the sidecar fails: stop the run, or go on with the rules alone and record that. `off` never asks it.",
+   .preset = "\"soft\"", .choices = kPolicies, .apply = APPLY(m.privacy_filter.events = PolicyNamed(value.str()))},
+
   {.path = "adapters.memory", .type = kChoice, .harmless = kInert, .choices = "local off embedded-ruvector external-pg"},
   {.path = "adapters.events", .type = kChoice, .harmless = kInert, .choices = "local off local-jsonl external"},
   {.path = "adapters.pods", .type = kChoice, .harmless = kInert, .choices = "local off local-solid-rs external"},
   {.path = "adapters.beads", .type = kChoice, .harmless = kInert, .choices = "local off local-sqlite external"},
   {.path = "adapters.orchestrator", .type = kChoice, .harmless = kInert, .choices = "local off local-process-manager stdio-bridge"},
-  {.path = "privacy_filter.enabled", .type = kBool, .harmless = kInert},
   {.path = "privacy_filter.mode", .type = kChoice, .harmless = kInert, .choices = "off local-cpu local-gpu"},
-  {.path = "privacy_filter.port", .type = kInteger, .harmless = kInert, .min = 1, .max = 65535},
   {.path = "privacy_filter.dtype", .harmless = kInert},
   {.path = "privacy_filter.model", .harmless = kInert},
   {.path = "privacy_filter.entities.enabled", .type = kStrings, .harmless = kInert},
   {.path = "privacy_filter.policy.memory", .type = kChoice, .harmless = kInert, .choices = kPolicies},
-  {.path = "privacy_filter.policy.events", .type = kChoice, .harmless = kInert, .choices = kPolicies},
   {.path = "privacy_filter.policy.pods", .type = kChoice, .harmless = kInert, .choices = kPolicies},
   {.path = "privacy_filter.policy.beads", .type = kChoice, .harmless = kInert, .choices = kPolicies},
   {.path = "privacy_filter.policy.orchestrator", .type = kChoice, .harmless = kInert, .choices = kPolicies},

@@ -27,6 +27,16 @@ absl::StatusOr<EgressPolicy> Manifest::EffectiveEgress() const {
   return std::move(reach.egress);
 }
 
+RedactorOptions Manifest::Redaction() const {
+  RedactorOptions options = redaction;
+  if (privacy_filter.enabled && privacy_filter.events != PrivacyFilter::Policy::kOff &&
+      !options.detector) {
+    options.detector = PrivacyFilterSidecar(privacy_filter.port);
+    options.strict = privacy_filter.events == PrivacyFilter::Policy::kStrict;
+  }
+  return options;
+}
+
 std::string Manifest::ToJson() const { return ManifestToJson(*this).Canonical(); }
 
 Json LimitsToJson(const Limits& limits) {

@@ -16,11 +16,14 @@ constexpr bool IsNameChar(char c) { return IsAlnum(c) || c == '_' || c == '-' ||
 // A cheap test that spares most names a full look.
 bool MayBeSecretName(std::string_view name) {
   uint32_t window = 0;
-  const auto code = [](std::string_view three) { return static_cast<uint32_t>((three[0] << 16) | (three[1] << 8) | three[2]); };
+  const auto code = [](std::string_view three) {
+    return static_cast<uint32_t>((three[0] << 16) | (three[1] << 8) | three[2]);
+  };
   return std::ranges::any_of(name, [&](char c) {
     window = ((window << 8) | static_cast<uint8_t>(c | ' ')) & 0xffffff;
-    return window == code("key") || window == code("pas") || window == code("pwd") || window == code("cre") ||
-           window == code("tok") || window == code("uth") || window == code("mne");
+    return window == code("key") || window == code("pas") || window == code("pwd") ||
+           window == code("cre") || window == code("tok") || window == code("uth") ||
+           window == code("mne");
   });
 }
 
@@ -32,14 +35,18 @@ class ValueReader {
 
   // The value to hide, or nothing.
   std::string_view Read() {
-    if (before_.ends_with('<') && Consume(rest_, ">")) return Secret(Trim(rest_.substr(0, rest_.find('<'))));
+    if (before_.ends_with('<') && Consume(rest_, ">"))
+      return Secret(Trim(rest_.substr(0, rest_.find('<'))));
     const bool quoted_name = SkipQuote();
     if (rest_.starts_with('[')) Skip("[0123456789");
     Skip("]");
     const bool tight = !SkipSpace();
     if (quoted_name && Consume(rest_, ",")) return SecondArgument();
-    if (quoted_name && (Consume(rest_, "value=") || Consume(rest_, "Value=") || Consume(rest_, "content="))) return Quoted();
-    if (!quoted_name && !tight && kind_ > NameKind::kHint && before_.ends_with("define ")) return Quoted();
+    if (quoted_name &&
+        (Consume(rest_, "value=") || Consume(rest_, "Value=") || Consume(rest_, "content=")))
+      return Quoted();
+    if (!quoted_name && !tight && kind_ > NameKind::kHint && before_.ends_with("define "))
+      return Quoted();
     if (rest_.starts_with("==") || rest_.starts_with("::")) return {};
     if (!rest_.starts_with(":=") && Consume(rest_, ":")) return AfterColon();
     if (!tight) SkipType();
@@ -49,7 +56,9 @@ class ValueReader {
   }
 
  private:
-  std::string_view Secret(std::string_view value) const { return IsSecretValue(kind_, value) ? value : ""sv; }
+  std::string_view Secret(std::string_view value) const {
+    return IsSecretValue(kind_, value) ? value : ""sv;
+  }
 
   bool Skip(std::string_view characters) {
     const size_t count = std::min(rest_.find_first_not_of(characters), rest_.size());
@@ -64,7 +73,8 @@ class ValueReader {
     return true;
   }
   bool ConsumeOperator() {
-    return std::ranges::any_of(std::array{"=>"sv, "="sv, ":="sv, "?="sv, "+="sv, ".="sv}, [this](std::string_view op) { return Consume(rest_, op); });
+    return std::ranges::any_of(std::array{"=>"sv, "="sv, ":="sv, "?="sv, "+="sv, ".="sv},
+                               [this](std::string_view op) { return Consume(rest_, op); });
   }
   // As in `token string = "..."` and `token: &str = "..."`.
   bool SkipType() {
@@ -79,7 +89,9 @@ class ValueReader {
   }
   bool AtQuote() {
     // A prefix such as b"", r"" or @"".
-    if (rest_.size() > 1 && Contains("@bruL", rest_.substr(0, 1)) && (rest_[1] == '"' || rest_[1] == '\'')) rest_.remove_prefix(1);
+    if (rest_.size() > 1 && Contains("@bruL", rest_.substr(0, 1)) &&
+        (rest_[1] == '"' || rest_[1] == '\''))
+      rest_.remove_prefix(1);
     const size_t at = rest_.find_first_not_of('\\');
     return at != std::string_view::npos && Contains("\"'`", rest_.substr(at, 1));
   }
@@ -105,37 +117,52 @@ class ValueReader {
     const std::string_view quote = rest_.substr(0, rest_.find_first_not_of('\\') + 1);
     const std::string_view text = rest_.substr(quote.size());
     size_t end = 0;
-    while (end < text.size() && !text.substr(end).starts_with(quote)) end += text[end] == '\\' ? 2U : 1U;
+    while (end < text.size() && !text.substr(end).starts_with(quote))
+      end += text[end] == '\\' ? 2U : 1U;
     const std::string_view value = text.substr(0, end);
     // In `"password=" + x + "&"` and in a shell's backticks, what lies between the quotes is code.
-    const bool code = value.starts_with(' ') || value.ends_with(' ') || value.starts_with('+') || value.starts_with(',') ||
-                      value.starts_with(')') || value.starts_with("'$") || value.starts_with("\"$") || (quote == "`" && Contains(value, " "));
-    return (end >= text.size() || code) && !(IsWord(value, "+/=_.-") && LooksRandom(value)) ? ""sv : Secret(value);
+    const bool code = value.starts_with(' ') || value.ends_with(' ') || value.starts_with('+') ||
+                      value.starts_with(',') || value.starts_with(')') || value.starts_with("'$") ||
+                      value.starts_with("\"$") || (quote == "`" && Contains(value, " "));
+    return (end >= text.size() || code) && !(IsWord(value, "+/=_.-") && LooksRandom(value))
+               ? ""sv
+               : Secret(value);
   }
 
   // `tight` is NAME=value, as in a shell, a URL or a connection string.
   std::string_view Bare(bool tight) {
     const bool in_query = before_.ends_with('?') || before_.ends_with('&');
-    std::string_view value = rest_.substr(0, rest_.find_first_of(in_query ? " \t\"'`\\;&<#\0"sv : " \t\"'`\\;<\0"sv));
+    std::string_view value =
+        rest_.substr(0, rest_.find_first_of(in_query ? " \t\"'`\\;&<#\0"sv : " \t\"'`\\;<\0"sv));
     const std::string_view after = Trim(rest_.substr(value.size(), 8));
     const size_t stop = value.find_first_of(",()[]{}&");
-    const bool followed = stop != std::string_view::npos && (value[stop] == '(' || value[stop] == '[');
-    if (stop != std::string_view::npos && (kind_ == NameKind::kHint || stop + 2 >= value.size() || !tight)) value = value.substr(0, stop);
+    const bool followed =
+        stop != std::string_view::npos && (value[stop] == '(' || value[stop] == '[');
+    if (stop != std::string_view::npos &&
+        (kind_ == NameKind::kHint || stop + 2 >= value.size() || !tight))
+      value = value.substr(0, stop);
     if (value.ends_with('.')) value.remove_suffix(1);
     if (value.empty() || Contains("*&!(=>|", value.substr(0, 1))) return {};
-    if (value.size() >= 12 && !followed && !Contains(value, "->") && !value.starts_with("0x") && LooksRandom(value)) return Secret(value);
+    if (value.size() >= 12 && !followed && !Contains(value, "->") && !value.starts_with("0x") &&
+        LooksRandom(value))
+      return Secret(value);
     // What is left could as well be a variable or a type, so the setting has to look like data.
-    if (kind_ == NameKind::kHint || followed || Contains(value, "->") || Contains(value, "::") || Lower(value) == Lower(name_)) return {};
+    if (kind_ == NameKind::kHint || followed || Contains(value, "->") || Contains(value, "::") ||
+        Lower(value) == Lower(name_))
+      return {};
     const bool shouted = std::ranges::none_of(name_, IsLower);
-    const bool in_list = in_query || before_.ends_with(';') || name_.starts_with("--") || name_.starts_with("-D");
+    const bool in_list =
+        in_query || before_.ends_with(';') || name_.starts_with("--") || name_.starts_with("-D");
     const bool whole_line = stop == std::string_view::npos && after.empty();
     const bool member = Contains(value, ".") && IsWord(value, "._") && !IsDigit(value[0]);
     const bool identifier = IsWord(value, "_") && !IsDigit(value[0]);
     const bool numbered = std::ranges::any_of(value, IsDigit) && !Contains(value, "_");
     if (member || (std::ranges::all_of(value, IsDigit) && kind_ != NameKind::kPassword)) return {};
     if (tight && (shouted || in_list || (whole_line && before_.empty()))) return Secret(value);
-    const bool yaml_word = yaml_ && whole_line && value.size() >= 7 && std::ranges::all_of(value, IsLower) && value != "boolean";
-    const bool data = identifier ? (numbered && (whole_line || tight || yaml_)) || yaml_word : whole_line || tight;
+    const bool yaml_word = yaml_ && whole_line && value.size() >= 7 &&
+                           std::ranges::all_of(value, IsLower) && value != "boolean";
+    const bool data = identifier ? (numbered && (whole_line || tight || yaml_)) || yaml_word
+                                 : whole_line || tight;
     return data ? Secret(value) : ""sv;
   }
 

@@ -18,13 +18,16 @@ std::string DecodeStart(std::string_view text) {
 
 bool IsEncodedText(std::string_view text) {
   const std::string decoded = DecodeStart(text);
-  return decoded.size() >= 3 && std::ranges::all_of(decoded, [](char c) { return (c >= ' ' && c <= '~') || c == '\n'; });
+  return decoded.size() >= 3 &&
+         std::ranges::all_of(decoded, [](char c) { return (c >= ' ' && c <= '~') || c == '\n'; });
 }
 
 bool Random(Candidate& candidate) { return LooksRandom(candidate.value); }
 bool Literal(Candidate& candidate) { return IsLiteral(candidate.value); }
 bool EncodedKey(Candidate& candidate) { return Contains(DecodeStart(candidate.value), "PRIVATE"); }
-bool EncodedText(Candidate& candidate) { return candidate.value.empty() || IsEncodedText(candidate.value); }
+bool EncodedText(Candidate& candidate) {
+  return candidate.value.empty() || IsEncodedText(candidate.value);
+}
 
 // The opening line has the name, and the lines after it the value.
 bool OpensSecret(Candidate& candidate) {
@@ -33,46 +36,63 @@ bool OpensSecret(Candidate& candidate) {
 
 bool Password(Candidate& candidate) {
   const std::string lower = Lower(candidate.value);
-  return IsLiteral(candidate.value) && !candidate.value.starts_with('{') && lower != "password" && lower != "pass" &&
-         lower != "passwd" && lower != "pwd" && lower != "token";
+  return IsLiteral(candidate.value) && !candidate.value.starts_with('{') && lower != "password" &&
+         lower != "pass" && lower != "passwd" && lower != "pwd" && lower != "token";
 }
 
 // Other programs take -u USER:GROUP.
 bool CurlPassword(Candidate& candidate) {
   const std::string_view value = candidate.value;
   const std::string_view before = candidate.before();
-  const bool curl = Contains(before.substr(before.size() - std::min<size_t>(before.size(), 1024)), "curl");
-  const bool like_group = std::ranges::all_of(value, IsDigit) || std::ranges::all_of(value, [](char c) { return IsLower(c) || c == '-'; });
-  return Password(candidate) && !value.starts_with("//") && !value.starts_with('`') && (curl || !like_group);
+  const bool curl =
+      Contains(before.substr(before.size() - std::min<size_t>(before.size(), 1024)), "curl");
+  const bool like_group = std::ranges::all_of(value, IsDigit) ||
+                          std::ranges::all_of(value, [](char c) { return IsLower(c) || c == '-'; });
+  return Password(candidate) && !value.starts_with("//") && !value.starts_with('`') &&
+         (curl || !like_group);
 }
 
 bool Credential(Candidate& candidate) {
   const std::string_view value = candidate.value;
-  const bool numbered = std::ranges::any_of(value, IsDigit) && value.size() >= 6 && !candidate.after().starts_with('(') &&
-                        value.find_first_of("._") == std::string_view::npos && !value.starts_with("AWS4");
-  return IsLiteral(value) && (LooksRandom(value) || numbered || Contains(IsEncodedText(value) ? DecodeStart(value) : "", ":"));
+  const bool numbered = std::ranges::any_of(value, IsDigit) && value.size() >= 6 &&
+                        !candidate.after().starts_with('(') &&
+                        value.find_first_of("._") == std::string_view::npos &&
+                        !value.starts_with("AWS4");
+  return IsLiteral(value) && (LooksRandom(value) || numbered ||
+                              Contains(IsEncodedText(value) ? DecodeStart(value) : "", ":"));
 }
 
 bool Cookie(Candidate& candidate) {
-  return std::ranges::any_of(Split(candidate.value, ';'), [](std::string_view pair) { return LooksRandom(pair.substr(pair.find('=') + 1)); });
+  return std::ranges::any_of(Split(candidate.value, ';'), [](std::string_view pair) {
+    return LooksRandom(pair.substr(pair.find('=') + 1));
+  });
 }
 
 // For a user's own rule, which must not match inside an earlier redaction.
 bool NotPlaceholder(Candidate& candidate) {
   const size_t begin = candidate.before().size();
-  const size_t open = candidate.line.substr(0, begin + 1).find_last_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_");
+  const size_t open =
+      candidate.line.substr(0, begin + 1).find_last_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_");
   if (open == std::string_view::npos || candidate.line[open] != '[') return true;
   const size_t close = candidate.line.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_", open + 1);
-  return close == std::string_view::npos || candidate.line[close] != ']' || begin + candidate.value.size() > close + 1;
+  return close == std::string_view::npos || candidate.line[close] != ']' ||
+         begin + candidate.value.size() > close + 1;
 }
 
 }  // namespace
 
 Check FindCheck(std::string_view name) {
   constexpr std::array<std::pair<std::string_view, Check>, 10> kChecks = {{
-      {"random", Random}, {"literal", Literal}, {"encoded-key", EncodedKey}, {"encoded-text", EncodedText},
-      {"opens-secret", OpensSecret}, {"password", Password}, {"curl-password", CurlPassword},
-      {"credential", Credential}, {"cookie", Cookie}, {"not-placeholder", NotPlaceholder},
+      {"random", Random},
+      {"literal", Literal},
+      {"encoded-key", EncodedKey},
+      {"encoded-text", EncodedText},
+      {"opens-secret", OpensSecret},
+      {"password", Password},
+      {"curl-password", CurlPassword},
+      {"credential", Credential},
+      {"cookie", Cookie},
+      {"not-placeholder", NotPlaceholder},
   }};
   for (const auto& [known, check] : kChecks) {
     if (known == name) return check;

@@ -25,7 +25,9 @@ constexpr size_t kMaxWholeBytes = 1024;
 constexpr unsigned kFilterBits = 18;
 
 size_t Slot(uint64_t bytes) { return (bytes * 0x9e3779b97f4a7c15) >> (64 - kFilterBits); }
-uint64_t Shift(uint64_t window, char c) { return ((window << 8) | static_cast<uint8_t>(c)) & kAnchorMask; }
+uint64_t Shift(uint64_t window, char c) {
+  return ((window << 8) | static_cast<uint8_t>(c)) & kAnchorMask;
+}
 
 std::string Upper(std::string text) {
   for (char& c : text) c = IsLower(c) ? static_cast<char>(c - 'a' + 'A') : c;
@@ -44,7 +46,9 @@ std::string PercentEncoded(std::string_view value, std::string_view kept, bool u
 // As JSON writers that escape all but ASCII, and perhaps `also`, spell it.
 std::string UnicodeEscaped(std::string_view json, std::string_view also) {
   std::string out;
-  const auto escape = [&out](char32_t unit) { Append(out, "\\u", ToHex(Cat(static_cast<char>(unit >> 8), static_cast<char>(unit)))); };
+  const auto escape = [&out](char32_t unit) {
+    Append(out, "\\u", ToHex(Cat(static_cast<char>(unit >> 8), static_cast<char>(unit))));
+  };
   while (!json.empty()) {
     const Rune rune = DecodeRune(json);
     if (rune.value > 0xffff) escape(0xd800 + ((rune.value - 0x10000) >> 10));
@@ -78,21 +82,24 @@ void GrantedValues::AddSpellings(std::string_view value) {
   for (const std::string_view line : lines) {
     const std::string_view text = Trim(line);
     // Part of a URL or a sentence may well be public; part of a token is not.
-    if (lines.size() == 1 || (text.size() >= kMinLineBytes && !text.starts_with("-----"))) Add(Cat(text), IsWord(text, "+/=_.-"));
+    if (lines.size() == 1 || (text.size() >= kMinLineBytes && !text.starts_with("-----")))
+      Add(Cat(text), IsWord(text, "+/=_.-"));
   }
   Wipe(unix_lines);
 
   // Base64 has one spelling for each offset. The characters at the edges depend on the neighbours.
   for (size_t offset = 0; offset < 3; ++offset) {
     const size_t first = ((offset * 8) + 5) / 6;
-    const std::string core = ToBase64(Cat(std::string(offset, '\0'), value)).substr(first, ((offset + value.size()) * 8 / 6) - first);
+    const std::string core = ToBase64(Cat(std::string(offset, '\0'), value))
+                                 .substr(first, ((offset + value.size()) * 8 / 6) - first);
     Add(core, true);
     Add(ReplaceAll(ReplaceAll(core, "+", "-"), "/", "_"), true);
   }
   Add(ToHex(value), false);
   Add(Upper(ToHex(value)), false);
   if (IsWord(value, "_.-")) return;
-  for (const char* kept : {"_.-~", "_.-~/", "_.-~!*'()"}) Add(PercentEncoded(value, kept, true), false);
+  for (const char* kept : {"_.-~", "_.-~/", "_.-~!*'()"})
+    Add(PercentEncoded(value, kept, true), false);
   Add(PercentEncoded(value, "_.-~", false), false);
   Add(ReplaceAll(PercentEncoded(value, "_.-~", true), "%20", "+"), false);
   if (const std::string quoted = Json(value).Canonical(); quoted.starts_with('"')) {
@@ -104,11 +111,14 @@ void GrantedValues::AddSpellings(std::string_view value) {
   }
   if (lines.size() > 1) return;
   Add(ReplaceAll(value, "'", "'\\''"), false);
-  Add(ReplaceAll(ReplaceAll(ReplaceAll(ReplaceAll(value, "&", "&amp;"), "<", "&lt;"), ">", "&gt;"), "\"", "&quot;"), false);
+  Add(ReplaceAll(ReplaceAll(ReplaceAll(ReplaceAll(value, "&", "&amp;"), "<", "&lt;"), ">", "&gt;"),
+                 "\"", "&quot;"),
+      false);
 }
 
 void GrantedValues::Add(std::string spelling, bool partly) {
-  if (spelling.size() < kAnchorBytes || std::ranges::count(spellings_, spelling, &Spelling::text) > 0) {
+  if (spelling.size() < kAnchorBytes ||
+      std::ranges::count(spellings_, spelling, &Spelling::text) > 0) {
     Wipe(spelling);
     return;
   }
@@ -125,7 +135,8 @@ void GrantedValues::Index() {
     const size_t stride = spelling.partly ? kMinPartBytes - kAnchorBytes + 1 : spelling.text.size();
     for (size_t at = 0; at + kAnchorBytes <= spelling.text.size(); at += stride) {
       uint64_t bytes = 0;
-      for (const char c : std::string_view(spelling.text).substr(at, kAnchorBytes)) bytes = Shift(bytes, c);
+      for (const char c : std::string_view(spelling.text).substr(at, kAnchorBytes))
+        bytes = Shift(bytes, c);
       anchors_.push_back({bytes, static_cast<uint32_t>(number), static_cast<uint32_t>(at)});
       filter_[Slot(bytes)] = true;
     }
@@ -145,10 +156,15 @@ void GrantedValues::Find(std::string_view text, std::vector<Span>& spans) const 
       if (&spelling == last && end <= spans.back().end) continue;
       const size_t at = end - kAnchorBytes;
       size_t back = 0;
-      while (back < std::min<size_t>(at, anchor.offset) && text[at - back - 1] == spelling.text[anchor.offset - back - 1]) ++back;
+      while (back < std::min<size_t>(at, anchor.offset) &&
+             text[at - back - 1] == spelling.text[anchor.offset - back - 1])
+        ++back;
       const std::string_view wanted = std::string_view(spelling.text).substr(anchor.offset);
-      const auto ahead = static_cast<size_t>(std::ranges::mismatch(wanted, text.substr(at)).in1 - wanted.begin());
-      if (back + ahead < (spelling.partly ? std::min(kMinPartBytes, spelling.text.size()) : spelling.text.size())) continue;
+      const auto ahead =
+          static_cast<size_t>(std::ranges::mismatch(wanted, text.substr(at)).in1 - wanted.begin());
+      if (back + ahead <
+          (spelling.partly ? std::min(kMinPartBytes, spelling.text.size()) : spelling.text.size()))
+        continue;
       spans.push_back({.begin = at - back, .end = at + ahead, .rule = &kGranted});
       last = &spelling;
     }
@@ -158,7 +174,8 @@ void GrantedValues::Find(std::string_view text, std::vector<Span>& spans) const 
 size_t GrantedValues::Unfinished(std::string_view text) const {
   size_t longest = 0;
   for (const Spelling& spelling : spellings_) {
-    for (size_t size = std::min({text.size(), spelling.text.size() - 1, kMaxWholeBytes}); size > longest; --size) {
+    for (size_t size = std::min({text.size(), spelling.text.size() - 1, kMaxWholeBytes});
+         size > longest; --size) {
       if (text.ends_with(std::string_view(spelling.text).substr(0, size))) longest = size;
     }
   }

@@ -9,8 +9,8 @@
 
 namespace agentbox {
 
-// Secrets whose values are known in advance, in each spelling that a program is likely to print. One
-// pass over the text finds them all.
+// Secrets whose values are known in advance, in each spelling that a program is likely to print.
+// One pass over the text finds them all.
 class GrantedValues {
  public:
   GrantedValues() = default;

@@ -10,8 +10,9 @@
 namespace agentbox {
 namespace {
 
-constexpr std::array kFixedKeys = {"id", "kind", "status", "started", "sha256", "tree", "base_commit", "channel",
-                                   "role", "via", "reason", "change", "rule", "run", "summary_sha256"};
+constexpr std::array kFixedKeys = {"id",     "kind",        "status",  "started", "sha256",
+                                   "tree",   "base_commit", "channel", "role",    "via",
+                                   "reason", "change",      "rule",    "run",     "summary_sha256"};
 constexpr std::array kFreeTextKeys = {"text", "task", "line", "command", "outcome"};
 
 std::string Placeholder(std::string label) {
@@ -31,7 +32,8 @@ absl::StatusOr<std::string> ApplyDetector(const Detector& detector, const std::s
       return Invalid("the detector gave a span that lies outside the text");
     }
     if (detection.size == 0) continue;
-    if (detection.offset >= at) Append(out, text.substr(at, detection.offset - at), Placeholder(detection.label));
+    if (detection.offset >= at)
+      Append(out, text.substr(at, detection.offset - at), Placeholder(detection.label));
     at = std::max(at, detection.offset + detection.size);
   }
   return out + text.substr(at);
@@ -39,7 +41,8 @@ absl::StatusOr<std::string> ApplyDetector(const Detector& detector, const std::s
 
 class Walk {
  public:
-  Walk(const Redactor& redactor, const Redactor::Impl& impl, bool foreign) : redactor_(redactor), impl_(impl), foreign_(foreign) {}
+  Walk(const Redactor& redactor, const Redactor::Impl& impl, bool foreign)
+      : redactor_(redactor), impl_(impl), foreign_(foreign) {}
 
   // `context` is the key that the value stands under.
   Json Value(std::string_view context, const Json& value) {
@@ -51,9 +54,12 @@ class Walk {
     }
     if (!value.is_string()) return Number(context, value);
     if (!foreign_ && Has(kFixedKeys, context)) return value;
-    if (foreign_ && IsSecretValue(ClassifyName(context), value.str()) && !impl_.Keeps(value.str())) return "[SECRET]";
+    if (foreign_ && IsSecretValue(ClassifyName(context), value.str()) && !impl_.Keeps(value.str()))
+      return "[SECRET]";
     std::string text = Text(context, value.str());
-    if (!impl_.detector || !failure_.ok() || Trim(text).empty() || !(foreign_ || Has(kFreeTextKeys, context))) return text;
+    if (!impl_.detector || !failure_.ok() || Trim(text).empty() ||
+        !(foreign_ || Has(kFreeTextKeys, context)))
+      return text;
     absl::StatusOr<std::string> detected = ApplyDetector(impl_.detector, text);
     failure_ = detected.status();
     return detected.ok() ? *std::move(detected) : text;
@@ -64,7 +70,8 @@ class Walk {
  private:
   // Rules such as those for headers and phone numbers need the key before the value.
   std::string Text(std::string_view context, std::string_view text) const {
-    if (!foreign_ || text.size() > 4096 || !IsWord(context, "_- ") || ClassifyName(context) != NameKind::kPlain) {
+    if (!foreign_ || text.size() > 4096 || !IsWord(context, "_- ") ||
+        ClassifyName(context) != NameKind::kPlain) {
       return redactor_.Redact(text);
     }
     const std::string lead = Cat(context, ": ");
@@ -90,7 +97,8 @@ class Walk {
       // Two hidden keys must not become one.
       if (shown != name) Append(shown, '#', members.size() + 1);
       while (shown != name && !value[shown].is_null()) shown += '#';
-      members.emplace_back(std::move(shown), Value(name == "value" && !named.empty() ? named : name, member));
+      members.emplace_back(std::move(shown),
+                           Value(name == "value" && !named.empty() ? named : name, member));
     }
     return Json::FromMembers(std::move(members)).value_or("[SECRET]");
   }
@@ -103,16 +111,19 @@ class Walk {
 
 }  // namespace
 
-absl::StatusOr<RedactedJson> JsonRedactor::Redact(const Redactor& redactor, const Json& value, bool foreign) {
+absl::StatusOr<RedactedJson> JsonRedactor::Redact(const Redactor& redactor, const Json& value,
+                                                  bool foreign) {
   const Redactor::Impl& impl = *redactor.impl_;
   // Most events hold nothing to hide, and one search of the whole text shows that.
-  if (std::string plain = value.Canonical(); impl.IsPlainlyClean(plain)) return RedactedJson(std::move(plain), "");
+  if (std::string plain = value.Canonical(); impl.IsPlainlyClean(plain))
+    return RedactedJson(std::move(plain), "");
   Walk walk(redactor, impl, foreign);
   std::string json = walk.Value("", value).Canonical();
   if (walk.failure().ok()) return RedactedJson(std::move(json), "");
   // The detector's message may quote the text.
   const std::string why = redactor.Redact(Cat(walk.failure().message()));
-  if (impl.strict) return absl::UnavailableError(Cat("nothing is written while redaction fails: ", why));
+  if (impl.strict)
+    return absl::UnavailableError(Cat("nothing is written while redaction fails: ", why));
   return RedactedJson(std::move(json), why.empty() ? "the detector failed" : why.substr(0, 1024));
 }
 

@@ -10,12 +10,13 @@ class JsonRedactor {
  public:
   // For data that came from outside: its keys are redacted too.
   static absl::StatusOr<RedactedJson> Foreign(const Redactor& redactor, const Json& value);
-  // For data that the library put together. Its keys, digests and fixed words stay, so that no rule or
-  // granted value can damage the record, and only its free text meets the second stage.
+  // For data that the library put together. Its keys, digests and fixed words stay, so that no rule
+  // or granted value can damage the record, and only its free text meets the second stage.
   static absl::StatusOr<RedactedJson> Own(const Redactor& redactor, const Json& value);
 
  private:
-  static absl::StatusOr<RedactedJson> Redact(const Redactor& redactor, const Json& value, bool foreign);
+  static absl::StatusOr<RedactedJson> Redact(const Redactor& redactor, const Json& value,
+                                             bool foreign);
 };
 
 }  // namespace agentbox

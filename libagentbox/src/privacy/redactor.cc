@@ -19,8 +19,11 @@ absl::StatusOr<Redactor> Redactor::Create(const RedactorOptions& options) {
   for (RedactionRule rule : options.rules) {
     const absl::StatusOr<UserPattern> pattern = UserPattern::Compile(rule.pattern);
     if (!pattern.ok()) return Explain("the rule " + rule.name, pattern.status());
-    if (rule.label.empty() || rule.label.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_") != std::string::npos || rule.name == "granted") {
-      return Invalid("the rule ", rule.name, " needs a name of its own, and a label of capitals and underscores");
+    if (rule.label.empty() ||
+        rule.label.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_") != std::string::npos ||
+        rule.name == "granted") {
+      return Invalid("the rule ", rule.name,
+                     " needs a name of its own, and a label of capitals and underscores");
     }
     if (!pattern->has_group()) rule.pattern = Cat('(', rule.pattern, ')');
     impl->rules.emplace_back(std::move(rule));

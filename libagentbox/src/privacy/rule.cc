@@ -75,13 +75,17 @@ absl::StatusOr<UserPattern> UserPattern::Compile(const std::string& pattern) {
   compiled.compiled_ = std::make_shared<Compiled>(pattern);
   const RE2& re = compiled.compiled_->re;
   if (!re.ok()) return Invalid("not a valid RE2 pattern: ", re.error());
-  if (RE2::FullMatch("", re)) return Invalid("the pattern matches empty text; make it need a character");
-  if (!re.NamedCapturingGroups().empty()) return Invalid("the pattern has a named group; use a plain one");
+  if (RE2::FullMatch("", re))
+    return Invalid("the pattern matches empty text; make it need a character");
+  if (!re.NamedCapturingGroups().empty())
+    return Invalid("the pattern has a named group; use a plain one");
   return compiled;
 }
 
 bool UserPattern::has_group() const { return compiled_->re.NumberOfCapturingGroups() > 0; }
-bool UserPattern::MatchesAll(std::string_view text) const { return RE2::FullMatch(Piece(text), compiled_->re); }
+bool UserPattern::MatchesAll(std::string_view text) const {
+  return RE2::FullMatch(Piece(text), compiled_->re);
+}
 
 struct Rule::Compiled {
   explicit Compiled(const RuleText& text)
@@ -138,7 +142,8 @@ bool Rule::Continue(std::string_view text, std::string_view line, std::vector<Sp
   const Compiled& rule = compiled();
   size_t from = 0;
   if (auto candidate = rule.body ? rule.body->Next(line, from) : std::nullopt) {
-    if (rule.check == nullptr || rule.check(*candidate)) spans.push_back(SpanOf(text, candidate->value, text_));
+    if (rule.check == nullptr || rule.check(*candidate))
+      spans.push_back(SpanOf(text, candidate->value, text_));
     return true;
   }
   return rule.skip && rule.skip->Next(line, from);

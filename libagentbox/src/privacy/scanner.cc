@@ -9,16 +9,22 @@ namespace agentbox {
 
 Redactor::Impl::OwnRule::OwnRule(RedactionRule given)
     : source(std::move(given)),
-      text{.id = source.name, .label = source.label, .pattern = source.pattern, .check = "not-placeholder"},
+      text{.id = source.name,
+           .label = source.label,
+           .pattern = source.pattern,
+           .check = "not-placeholder"},
       rule(text) {}
 
 bool Redactor::Impl::Keeps(std::string_view value) const {
-  return std::ranges::any_of(keep, [value](const UserPattern& pattern) { return pattern.MatchesAll(value); });
+  return std::ranges::any_of(
+      keep, [value](const UserPattern& pattern) { return pattern.MatchesAll(value); });
 }
 
 bool Redactor::Impl::IsPlainlyClean(std::string_view json) const {
   // An escape or a marked string reads differently here than it does as a value.
-  if (detector || !rules.empty() || json.size() > 65536 || Contains(json, "\\") || Contains(json, "$bytes") || HasHit(json)) return false;
+  if (detector || !rules.empty() || json.size() > 65536 || Contains(json, "\\") ||
+      Contains(json, "$bytes") || HasHit(json))
+    return false;
   std::vector<Span> spans;
   granted.Find(json, spans);
   return spans.empty();
@@ -41,7 +47,9 @@ const std::vector<Span>& Scanner::Scan(std::string_view original) {
   }
   ContinueBlock(text, block_at, text.size());
   ApplyOwnRules(text);
-  std::erase_if(spans_, [&](const Span& span) { return redactor_->Keeps(text.substr(span.begin, span.end - span.begin)); });
+  std::erase_if(spans_, [&](const Span& span) {
+    return redactor_->Keeps(text.substr(span.begin, span.end - span.begin));
+  });
   redactor_->granted.Find(text, spans_);
   MergeSpans();
   for (Span& span : spans_) span = {visible_.Begin(span.begin), visible_.End(span.end), span.rule};
@@ -72,8 +80,12 @@ size_t Scanner::ContinueBlock(std::string_view text, size_t at, size_t limit) {
 
 void Scanner::MergeSpans() {
   // Where several rules find one thing, the most particular names it.
-  const auto rank = [](const Span& span) { return span.rule->id == "granted" ? 0 : 1 + (span.rule->reader.empty() ? 0 : 1); };
-  std::ranges::sort(spans_, {}, [&rank](const Span& span) { return std::tuple(span.begin, ~span.end, rank(span), span.rule->id); });
+  const auto rank = [](const Span& span) {
+    return span.rule->id == "granted" ? 0 : 1 + (span.rule->reader.empty() ? 0 : 1);
+  };
+  std::ranges::sort(spans_, {}, [&rank](const Span& span) {
+    return std::tuple(span.begin, ~span.end, rank(span), span.rule->id);
+  });
   size_t kept = 0;
   for (const Span& span : spans_) {
     if (kept > 0 && span.begin <= spans_[kept - 1].end) {

@@ -22,7 +22,8 @@ struct Redactor::Impl {
   };
 
   Impl() = default;
-  explicit Impl(const RedactorOptions& options) : granted(options.secrets), detector(options.detector), strict(options.strict) {}
+  explicit Impl(const RedactorOptions& options)
+      : granted(options.secrets), detector(options.detector), strict(options.strict) {}
 
   bool Keeps(std::string_view value) const;
   // True only if nothing in this canonical JSON would be hidden.
@@ -41,8 +42,8 @@ class Scanner {
  public:
   explicit Scanner(const Redactor::Impl& redactor) : redactor_(&redactor) {}
 
-  // The text is whole lines, or part of one. The spans are in order and do not touch; they are valid
-  // until the next call.
+  // The text is whole lines, or part of one. The spans are in order and do not touch; they are
+  // valid until the next call.
   const std::vector<Span>& Scan(std::string_view original);
 
   bool in_block() const { return block_ != nullptr; }

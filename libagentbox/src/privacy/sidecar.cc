@@ -19,8 +19,11 @@ constexpr size_t kMaxAnswerBytes = size_t{16} << 20;
 absl::StatusOr<Json> Classify(uint16_t port, const std::string& text) {
   const Patience patience{.deadline = absl::Now() + kPatience};
   const std::string body = Json::Object({{"text", text}, {"slot", "events"}}).Canonical();
-  const HttpHead request{.method = "POST", .target = "/classify", .version = 10,
-                         .fields = {{"Host", Cat("127.0.0.1:", port)}, {"Content-Type", "application/json"},
+  const HttpHead request{.method = "POST",
+                         .target = "/classify",
+                         .version = 10,
+                         .fields = {{"Host", Cat("127.0.0.1:", port)},
+                                    {"Content-Type", "application/json"},
                                     {"Content-Length", Cat(body.size())}}};
   ABX_ASSIGN_OR_RETURN(const UniqueFd socket, Connect(Endpoint::Loopback(port), patience));
   ABX_RETURN_IF_ERROR(Send(socket.get(), request.ToString() + body, patience));
@@ -31,7 +34,8 @@ absl::StatusOr<Json> Classify(uint16_t port, const std::string& text) {
   }
   if (absl::IsDeadlineExceeded(received)) return received;
   ABX_ASSIGN_OR_RETURN(const std::optional<size_t> head, MeasureHttpHead(answer));
-  ABX_ASSIGN_OR_RETURN(const HttpHead response, ParseHttpResponse(answer.substr(0, head.value_or(0))));
+  ABX_ASSIGN_OR_RETURN(const HttpHead response,
+                       ParseHttpResponse(answer.substr(0, head.value_or(0))));
   if (response.status != 200) return absl::UnavailableError(Cat("it answered ", response.status));
   return Json::Parse(answer.substr(head.value_or(0)));
 }
@@ -54,7 +58,9 @@ absl::StatusOr<std::vector<Detection>> Detect(uint16_t port, std::string_view by
     const uint64_t start = span["start"].count().value_or(UINT64_MAX);
     const uint64_t end = span["end"].count().value_or(UINT64_MAX);
     if (start > end || end >= offsets.size()) return Invalid("a span lies outside the text");
-    detections.push_back({.offset = offsets[start], .size = offsets[end] - offsets[start], .label = span["entity_group"].bytes()});
+    detections.push_back({.offset = offsets[start],
+                          .size = offsets[end] - offsets[start],
+                          .label = span["entity_group"].bytes()});
   }
   return detections;
 }

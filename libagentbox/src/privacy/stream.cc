@@ -19,7 +19,8 @@ size_t WholeLines(std::string_view text) {
   return static_cast<size_t>(text.rend() - std::find_if(text.rbegin(), text.rend(), EndsLine));
 }
 
-// In UTF-16 the span runs from its first character's byte to its last's, and so does the placeholder.
+// In UTF-16 the span runs from its first character's byte to its last's, and so does the
+// placeholder.
 void AppendPlaceholder(std::string& out, std::string_view label, std::string_view hidden) {
   const bool wide = hidden.size() > 2 && hidden[1] == '\0';
   out += '[';
@@ -33,7 +34,8 @@ void AppendPlaceholder(std::string& out, std::string_view label, std::string_vie
 // quote that follows an assignment.
 size_t Settled(std::string_view line) {
   size_t end = line.find_last_of(" \t") + 1;
-  if (std::ranges::none_of(line.substr(end), IsAlnum) && !Contains(line.substr(0, end), "=")) end = std::min(line.find_first_of("+(\x1b", end), line.size());
+  if (std::ranges::none_of(line.substr(end), IsAlnum) && !Contains(line.substr(0, end), "="))
+    end = std::min(line.find_first_of("+(\x1b", end), line.size());
   while (end > 1) {
     const size_t begin = line.find_last_of(" \t", end - 2) + 1;
     const std::string_view word = line.substr(begin, end - begin);
@@ -42,7 +44,8 @@ size_t Settled(std::string_view line) {
   }
   for (const char quote : {'"', '\'', '`'}) {
     const size_t last = line.rfind(quote);
-    if (std::ranges::count(line, quote) % 2 == 1 && line.find_first_of("=:") < last) end = std::min(end, last);
+    if (std::ranges::count(line, quote) % 2 == 1 && line.find_first_of("=:") < last)
+      end = std::min(end, last);
   }
   return end;
 }

@@ -57,7 +57,8 @@ int Collect(unsigned rule, unsigned long long /*from*/, unsigned long long end, 
             void* context) {
   Collector& collector = *static_cast<Collector*>(context);
   const char* last = collector.text.data() + end - 1;
-  if (collector.line.data() == nullptr || last < collector.line.begin() || last > collector.line.end()) {
+  if (collector.line.data() == nullptr || last < collector.line.begin() ||
+      last > collector.line.end()) {
     collector.line = LineAt(collector.text, end - 1);
     collector.seen.reset();
   }
@@ -81,7 +82,9 @@ std::string_view LineAt(std::string_view text, size_t at) {
   // Carriage returns are rare, so they are looked for only between the newlines.
   const auto start_after = [&text, &at](char end) {
     const void* found = memrchr(text.data(), end, at);
-    const size_t begin = found == nullptr ? 0 : static_cast<size_t>(static_cast<const char*>(found) - text.data()) + 1;
+    const size_t begin =
+        found == nullptr ? 0
+                         : static_cast<size_t>(static_cast<const char*>(found) - text.data()) + 1;
     text = text.substr(begin, text.find(end, at) - begin);
     at -= begin;
   };
@@ -93,7 +96,8 @@ std::string_view LineAt(std::string_view text, size_t at) {
 bool HasHit(std::string_view text) {
   const hs_database_t* database = VectorscanDatabase();
   const auto stop = [](auto... /*match*/) { return 1; };
-  return database == nullptr || hs_scan(database, text.data(), static_cast<unsigned>(text.size()), 0, ThreadScratch(database), stop, nullptr) != HS_SUCCESS;
+  return database == nullptr || hs_scan(database, text.data(), static_cast<unsigned>(text.size()),
+                                        0, ThreadScratch(database), stop, nullptr) != HS_SUCCESS;
 }
 
 void FindHits(std::string_view text, std::vector<Hit>& hits) {

@@ -9,7 +9,9 @@ namespace {
 // The length of the control sequence at the start of `text`, or 0.
 size_t ControlSequence(std::string_view text) {
   if (text.starts_with("\x1b(B")) return 3;
-  const size_t last = text.starts_with("\x1b[") ? text.substr(0, 64).find_first_not_of("0123456789;:?", 2) : std::string_view::npos;
+  const size_t last = text.starts_with("\x1b[")
+                          ? text.substr(0, 64).find_first_not_of("0123456789;:?", 2)
+                          : std::string_view::npos;
   return last != std::string_view::npos && (text[last] == 'm' || text[last] == 'K') ? last + 1 : 0;
 }
 
@@ -27,7 +29,8 @@ bool IsPadding(std::string_view text, size_t at) {
 
 std::string_view VisibleText::Read(std::string_view text) {
   origins_.clear();
-  if (text.find('\x1b') == std::string_view::npos && text.find('\0') == std::string_view::npos) return text;
+  if (text.find('\x1b') == std::string_view::npos && text.find('\0') == std::string_view::npos)
+    return text;
   visible_.clear();
   for (size_t at = 0; at < text.size();) {
     size_t hidden = text[at] == '\x1b' ? ControlSequence(text.substr(at)) : 0;

@@ -60,7 +60,7 @@ absl::Status TakeKey(const Runs::Context& context, const std::string& agent, Age
     for (const std::string& name : names) {
       const std::string key(Trim(source(name)));
       if (key.empty()) continue;
-      if (!Has(policy.hidden_values, key)) policy.Hide(name, key);
+      if (!Has(policy.redaction.secrets, key)) policy.Hide(name, key);
       launch.env[launch.spec.key] = key;
       return absl::OkStatus();
     }

@@ -48,7 +48,7 @@ BoxObserver Executor::Observe(const Step& step, uint64_t number, OutputLog& log)
   return observer;
 }
 
-absl::StatusOr<Outcome> Executor::Supervise(const Box& box, const Step& step) {
+absl::StatusOr<Outcome> Executor::Supervise(const Box& box, const Step& step, OutputLog& log) {
   {
     const std::lock_guard lock(mutex_);
     running_.insert(&box);
@@ -61,7 +61,10 @@ absl::StatusOr<Outcome> Executor::Supervise(const Box& box, const Step& step) {
     box.CloseInput();
   }
   absl::Status delivered;
-  while (delivered.ok() && !box.WaitFor(kTick)) delivered = recorder_.DeliverEvents();
+  while (delivered.ok() && !box.WaitFor(kTick)) {
+    delivered = log.Tick();
+    delivered.Update(recorder_.DeliverEvents());
+  }
   {
     const std::lock_guard lock(mutex_);
     running_.erase(&box);
@@ -86,7 +89,7 @@ absl::StatusOr<CommandResult> Executor::Run(Step step) {
   {
     ABX_ASSIGN_OR_RETURN(const Box box,
                          BoxAccess::Start(step.spec, privileges_, Observe(step, number, log)));
-    ABX_ASSIGN_OR_RETURN(result.outcome, Supervise(box, step));
+    ABX_ASSIGN_OR_RETURN(result.outcome, Supervise(box, step, log));
   }
   ABX_RETURN_IF_ERROR(log.Finish(result));
   if (step.tap) ABX_RETURN_IF_ERROR(step.tap(""));

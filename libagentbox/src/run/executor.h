@@ -40,7 +40,7 @@ class Executor {
 
  private:
   BoxObserver Observe(const Step& step, uint64_t number, OutputLog& log);
-  absl::StatusOr<Outcome> Supervise(const Box& box, const Step& step);
+  absl::StatusOr<Outcome> Supervise(const Box& box, const Step& step, OutputLog& log);
 
   Recorder& recorder_;
   BoxPrivileges privileges_;

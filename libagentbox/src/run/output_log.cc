@@ -20,8 +20,19 @@ OutputLog::OutputLog(Recorder& recorder, const Options& options)
 
 absl::Status OutputLog::Feed(Channel channel, std::string_view bytes) {
   const std::lock_guard lock(mutex_);
+  fed_ = true;
+  drained_ = false;
   ABX_RETURN_IF_ERROR(Emit(channel, streams_[Index(channel)].Feed(bytes)));
   return options_.terminal ? recorder_.ShowOutput(channel, bytes) : absl::OkStatus();
+}
+
+absl::Status OutputLog::Tick() {
+  const std::lock_guard lock(mutex_);
+  // A terminal is shown at once anyway.
+  if (options_.terminal || std::exchange(fed_, false) || std::exchange(drained_, true))
+    return absl::OkStatus();
+  ABX_RETURN_IF_ERROR(Emit(Channel::kStdout, streams_[0].Drain()));
+  return Emit(Channel::kStderr, streams_[1].Drain());
 }
 
 absl::Status OutputLog::Emit(Channel channel, std::string_view text) {

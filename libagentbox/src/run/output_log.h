@@ -22,6 +22,8 @@ class OutputLog {
   OutputLog(Recorder& recorder, const Options& options);
 
   absl::Status Feed(Channel channel, std::string_view bytes);
+  // Lets a prompt through if no output has come since the last call.
+  absl::Status Tick();
   absl::Status Finish(CommandResult& result);
 
  private:
@@ -33,6 +35,8 @@ class OutputLog {
   std::array<RedactingStream, 2> streams_;
   std::array<std::string, 2> captured_;
   bool truncated_ = false;
+  bool fed_ = false;
+  bool drained_ = true;
 };
 
 }  // namespace agentbox

@@ -7,7 +7,7 @@
 #include "base/unicode.h"
 #include "manifest/describe.h"
 #include "manifest/recipes.h"
-#include "privacy/checks.h"
+#include "privacy/shapes.h"
 
 namespace agentbox {
 namespace {
@@ -52,7 +52,7 @@ std::vector<std::string> WithTilde(const std::vector<fs::path>& paths) {
 }  // namespace
 
 void Policy::Hide(std::string_view name, const std::string& value) {
-  hidden_values.push_back(DecodeText(value));
+  redaction.secrets.push_back(DecodeText(value));
   if (Trim(value).size() < Redactor::kMinSecretBytes) {
     warnings.push_back(Cat(name, " is shorter than ", Redactor::kMinSecretBytes,
                            " characters, too short to be redacted"));
@@ -68,6 +68,7 @@ absl::StatusOr<Policy> Policy::Resolve(const Runs::Context& context, const Grant
   ABX_ASSIGN_OR_RETURN(Reach reach, ExpandRecipes(manifest));
 
   Policy policy;
+  policy.redaction = manifest.Redaction();
   policy.persistent_home = manifest.persistent_home;
   BoxSpec& box = policy.box;
   box.egress = std::move(reach.egress);
@@ -78,7 +79,8 @@ absl::StatusOr<Policy> Policy::Resolve(const Runs::Context& context, const Grant
   box.env = grants.env;
   box.env.insert(manifest.env.begin(), manifest.env.end());
   for (const auto& [name, value] : box.env) {
-    if (IsSecretName(name) && !value.empty()) policy.Hide(name, value);
+    const bool telling = IsSecretName(name) || IsSecretValue(ClassifyName(name), value);
+    if (telling && !value.empty()) policy.Hide(name, value);
   }
   box.env.insert(reach.env.begin(), reach.env.end());
   box.secrets = grants.secrets;
@@ -90,7 +92,7 @@ absl::StatusOr<Policy> Policy::Resolve(const Runs::Context& context, const Grant
     (spec.deliver == SecretSpec::Delivery::kEnv ? box.env : box.secrets).emplace(name, value);
   }
   // No box is given the signing key, but a careless task or command might quote it.
-  policy.hidden_values.push_back(context.journal.identity().RevealSecret());
+  policy.redaction.secrets.push_back(context.journal.identity().RevealSecret());
   if (DescribeBox(box, nullptr).Canonical().size() > kMaxPolicyBytes) {
     return TooLarge(
         "the policy is larger than the limit of 128 KiB; use patterns such as *.example.org");

@@ -20,7 +20,7 @@ struct Policy {
 
   BoxSpec box;  // What every box of the run starts from.
   bool persistent_home = false;
-  std::vector<std::string> hidden_values;
+  RedactorOptions redaction;
   std::vector<std::string> warnings;
 };
 

@@ -33,13 +33,20 @@ absl::StatusOr<Journal> JournalThatSigned(const Runs::Context& context, const St
   return context.journal;
 }
 
-// What the main stream says of each run: the digest of its summary, or empty if it only started.
-absl::StatusOr<std::map<std::string, std::string>> ListedRuns(const Journal& journal) {
-  std::map<std::string, std::string> runs;
+// What the main stream says of a run.
+struct Listing {
+  std::string summary_sha256;  // Empty if it only started.
+  bool pruned = false;
+};
+
+absl::StatusOr<std::map<std::string, Listing>> ListedRuns(const Journal& journal) {
+  std::map<std::string, Listing> runs;
   const absl::Status read = journal.Read(kMainStream, 0, [&runs](const Event& event) {
-    if (event.kind != "run.start" && event.kind != "run.seal") return true;
+    if (!event.kind.starts_with("run.")) return true;
     const Json data = Json::Parse(event.data).value_or(Json());
-    runs[data["run"].bytes()] = data["summary_sha256"].bytes();
+    Listing& listing = runs[data["run"].bytes()];
+    if (event.kind == "run.seal") listing.summary_sha256 = data["summary_sha256"].bytes();
+    if (event.kind == "run.prune") listing.pruned = true;
     return true;
   });
   // A damaged main stream gets its own verdict.
@@ -47,27 +54,43 @@ absl::StatusOr<std::map<std::string, std::string>> ListedRuns(const Journal& jou
   return runs;
 }
 
+// The main stream is never sealed.
+Verification Settle(Verification result, const std::string& name) {
+  if (name == kMainStream && result.verdict == Verdict::kUnsealed) {
+    result.verdict = Verdict::kTrusted;
+    result.reason.clear();
+  }
+  result.stream = name;
+  return result;
+}
+
+absl::StatusOr<std::vector<PublicKey>> SignersWith(const Runs::Context& context,
+                                                   std::string_view signer) {
+  std::vector<PublicKey> signers = ExpectedSigners(context);
+  if (signer.empty()) return signers;
+  ABX_ASSIGN_OR_RETURN(const PublicKey key, PublicKey::Parse(signer));
+  signers.push_back(key);
+  return signers;
+}
+
 absl::StatusOr<Verification> VerifyStream(const Runs::Context& context, const std::string& name,
                                           const std::vector<PublicKey>& signers,
-                                          const std::string* sealed_as) {
+                                          const Listing& listing) {
   absl::StatusOr<Verification> result = context.journal.Verify(name, signers);
   if (absl::IsNotFound(result.status()))
     result = Altered("the journal lists it, but it has been removed");
   ABX_RETURN_IF_ERROR(result.status());
-  if (sealed_as != nullptr && !sealed_as->empty() && result->verdict != Verdict::kAltered) {
-    ABX_ASSIGN_OR_RETURN(const StreamInfo stream, context.journal.Stream(name));
+  if (result->verdict == Verdict::kAltered) return Settle(*std::move(result), name);
+  ABX_ASSIGN_OR_RETURN(const StreamInfo stream, context.journal.Stream(name));
+  if (stream.pruned && !listing.pruned)
+    result = Altered("its events are gone, but no pruning was signed");
+  if (!listing.summary_sha256.empty()) {
     const std::string summary = LoadSummary(context, stream).value_or(Json()).Canonical();
-    if (!stream.sealed || ToHex(AsBytes(Sha256::Of(summary))) != *sealed_as) {
+    if (!stream.sealed || ToHex(AsBytes(Sha256::Of(summary))) != listing.summary_sha256) {
       result = Altered("it does not end in the seal that the main stream lists");
     }
   }
-  // The main stream is never sealed.
-  if (name == kMainStream && result->verdict == Verdict::kUnsealed) {
-    result->verdict = Verdict::kTrusted;
-    result->reason.clear();
-  }
-  result->stream = name;
-  return result;
+  return Settle(*std::move(result), name);
 }
 
 }  // namespace
@@ -133,21 +156,50 @@ std::optional<RunResult> AttestedRun(const Verification& verification) {
   return ResultFrom(predicate);
 }
 
+std::vector<PublicKey> ExpectedSigners(const Runs::Context& context) {
+  std::vector<PublicKey> signers = {context.journal.identity().public_key()};
+  for (const Identity& identity : context.state.KnownIdentities())
+    signers.push_back(identity.public_key());
+  for (const std::string& name :
+       ListDirectory(AT_FDCWD, context.state.directory()).value_or(std::vector<std::string>())) {
+    std::string_view hex = name;
+    if (const auto key = PublicKey::Parse(Consume(hex, "signer-") ? hex : ""); key.ok())
+      signers.push_back(*key);
+  }
+  return signers;
+}
+
+absl::StatusOr<std::string> Runs::LatestCheckpoint(std::string_view run) const {
+  ABX_ASSIGN_OR_RETURN(const std::string name, run.empty() || run == kMainStream
+                                                   ? Cat(kMainStream)
+                                                   : ResolveRun(*context_, run));
+  ABX_ASSIGN_OR_RETURN(StreamInfo stream, context_->journal.Stream(name));
+  return std::move(stream.checkpoint);
+}
+
+absl::StatusOr<Verification> Runs::VerifySince(std::string_view checkpoint,
+                                               std::string_view signer) const {
+  ABX_ASSIGN_OR_RETURN(const std::vector<PublicKey> signers, SignersWith(*context_, signer));
+  ABX_ASSIGN_OR_RETURN(const Verification result,
+                       context_->journal.VerifySince(checkpoint, signers));
+  return Settle(result, result.stream);
+}
+
 absl::StatusOr<std::vector<Verification>> Runs::VerifyChain(std::string_view run,
                                                             std::string_view signer) const {
-  std::vector<PublicKey> signers = {context_->journal.identity().public_key()};
-  for (const Identity& identity : context_->state.KnownIdentities())
-    signers.push_back(identity.public_key());
-  if (!signer.empty()) {
-    ABX_ASSIGN_OR_RETURN(const PublicKey key, PublicKey::Parse(signer));
-    signers.push_back(key);
-  }
+  return VerifyRecord(*context_, run, signer);
+}
+
+absl::StatusOr<std::vector<Verification>> VerifyRecord(const Runs::Context& context,
+                                                       std::string_view run,
+                                                       std::string_view signer) {
+  ABX_ASSIGN_OR_RETURN(const std::vector<PublicKey> signers, SignersWith(context, signer));
   // Read before the streams, so that a run which starts meanwhile does not seem to be missing.
-  ABX_ASSIGN_OR_RETURN(const auto listed, ListedRuns(context_->journal));
+  ABX_ASSIGN_OR_RETURN(const auto listed, ListedRuns(context.journal));
   std::vector<std::string> names;
   if (run.empty()) {
-    ABX_ASSIGN_OR_RETURN(const std::vector<StreamInfo> streams, context_->journal.Streams());
-    ABX_ASSIGN_OR_RETURN(const std::vector<std::string> ids, RunIds(*context_));
+    ABX_ASSIGN_OR_RETURN(const std::vector<StreamInfo> streams, context.journal.Streams());
+    ABX_ASSIGN_OR_RETURN(const std::vector<std::string> ids, RunIds(context));
     std::set<std::string> seen;
     for (const StreamInfo& stream : streams) names.push_back(*seen.insert(stream.name).first);
     for (const auto& entry : listed) {
@@ -158,7 +210,7 @@ absl::StatusOr<std::vector<Verification>> Runs::VerifyChain(std::string_view run
   } else {
     ABX_ASSIGN_OR_RETURN(std::string id, run == kMainStream || listed.contains(Cat(run))
                                              ? Cat(run)
-                                             : ResolveRun(*context_, run));
+                                             : ResolveRun(context, run));
     names.push_back(std::move(id));
   }
   std::vector<Verification> results;
@@ -166,7 +218,7 @@ absl::StatusOr<std::vector<Verification>> Runs::VerifyChain(std::string_view run
     const auto entry = listed.find(name);
     ABX_ASSIGN_OR_RETURN(
         Verification result,
-        VerifyStream(*context_, name, signers, entry == listed.end() ? nullptr : &entry->second));
+        VerifyStream(context, name, signers, entry == listed.end() ? Listing() : entry->second));
     results.push_back(std::move(result));
   }
   return results;

@@ -49,41 +49,41 @@ Recorder::Recorder(Journal journal, std::string id, Redactor redactor, RunObserv
       redactor_(std::move(redactor)),
       observer_(std::move(observer)) {}
 
-absl::Status Recorder::Start(const Json& summary) {
-  const Json entry = Json::Object({{"run", id_}, {"kind", summary["kind"]}});
+absl::Status Recorder::Commit(std::string_view kind, const RedactedJson& data, const Json& entry) {
+  ABX_ASSIGN_OR_RETURN(const RedactedJson listed, JsonRedactor::Own(Redactor(), entry));
   return JournalAccess::Of(journal_)
       .committer()
-      .Commit({{.stream = id_, .kind = "start", .data = JsonRedactor::Own(redactor_, summary)},
-               {.stream = Cat(kMainStream),
-                .kind = "run.start",
-                .data = JsonRedactor::Own(Redactor(), entry)}})
+      .Commit({{.stream = id_, .kind = Cat(kind), .data = data},
+               {.stream = Cat(kMainStream), .kind = Cat("run.", kind), .data = listed}})
       .status();
 }
 
+absl::Status Recorder::Start(const Json& summary) {
+  ABX_ASSIGN_OR_RETURN(const RedactedJson data, JsonRedactor::Own(redactor_, summary));
+  return Commit("start", data, Json::Object({{"run", id_}, {"kind", summary["kind"]}}));
+}
+
 absl::StatusOr<Json> Recorder::Seal(const Json& summary) {
-  const RedactedJson data = JsonRedactor::Own(redactor_, summary);
-  const Json entry =
-      Json::Object({{"run", id_}, {"summary_sha256", ToHex(AsBytes(Sha256::Of(data.json())))}});
-  ABX_RETURN_IF_ERROR(JournalAccess::Of(journal_)
-                          .committer()
-                          .Commit({{.stream = id_, .kind = Cat(kSealKind), .data = data},
-                                   {.stream = Cat(kMainStream),
-                                    .kind = "run.seal",
-                                    .data = JsonRedactor::Own(Redactor(), entry)}})
-                          .status());
+  ABX_ASSIGN_OR_RETURN(const RedactedJson data, JsonRedactor::Own(redactor_, summary));
+  const std::string digest = ToHex(AsBytes(Sha256::Of(data.json())));
+  ABX_RETURN_IF_ERROR(
+      Commit(kSealKind, data, Json::Object({{"run", id_}, {"summary_sha256", digest}})));
   return Json::Parse(data.json());
 }
 
 absl::Status Recorder::Append(std::string_view kind, const Json& data, Source source) {
-  return journal_.Append(id_, kind, JsonRedactor::Own(redactor_, data), source).status();
+  ABX_ASSIGN_OR_RETURN(const RedactedJson redacted, JsonRedactor::Own(redactor_, data));
+  return journal_.Append(id_, kind, redacted, source).status();
 }
 
 absl::Status Recorder::AppendForeign(std::string_view kind, const Json& data, Source source) {
-  return journal_.Append(id_, kind, JsonRedactor::Foreign(redactor_, data), source).status();
+  ABX_ASSIGN_OR_RETURN(const RedactedJson redacted, JsonRedactor::Foreign(redactor_, data));
+  return journal_.Append(id_, kind, redacted, source).status();
 }
 
 absl::Status Recorder::Queue(std::string_view kind, const Json& data, Source source) {
-  return journal_.Queue(id_, kind, JsonRedactor::Own(redactor_, data), source);
+  ABX_ASSIGN_OR_RETURN(const RedactedJson redacted, JsonRedactor::Own(redactor_, data));
+  return journal_.Queue(id_, kind, redacted, source);
 }
 
 std::string Recorder::Excerpt(std::string_view text, size_t max_bytes) const {

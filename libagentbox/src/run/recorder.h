@@ -48,6 +48,7 @@ class Recorder {
   absl::Status DeliverEvents();
 
  private:
+  absl::Status Commit(std::string_view kind, const RedactedJson& data, const Json& entry);
   absl::Status RecordDenial(const EgressDecision& decision, const Json& data);
 
   Journal journal_;

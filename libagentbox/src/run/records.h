@@ -19,6 +19,14 @@ absl::StatusOr<std::string> ResolveRun(const Runs::Context& context, std::string
 // The seal's summary, or else the start's, marked as interrupted.
 absl::StatusOr<Json> LoadSummary(const Runs::Context& context, const StreamInfo& stream);
 
+// The keys that this state directory has signed with.
+std::vector<PublicKey> ExpectedSigners(const Runs::Context& context);
+
+// As Runs::VerifyChain.
+absl::StatusOr<std::vector<Verification>> VerifyRecord(const Runs::Context& context,
+                                                       std::string_view run,
+                                                       std::string_view signer);
+
 // The run's patch file, if it is intact and may leave the state directory.
 absl::StatusOr<fs::path> PatchToShare(const Runs::Context& context, const RunResult& result,
                                       bool allow_secrets);

@@ -118,8 +118,7 @@ absl::StatusOr<Run> Runs::Exec(const ExecOptions& options, RunObserver observer)
   ABX_RETURN_IF_ERROR(context_->CheckReady());
   ABX_RETURN_IF_ERROR(ValidateSpec({.argv = options.argv}));
   ABX_ASSIGN_OR_RETURN(Policy policy, Policy::Resolve(*context_, options.grants));
-  ABX_ASSIGN_OR_RETURN(const Redactor redactor,
-                       Redactor::Create({.secrets = policy.hidden_values}));
+  ABX_ASSIGN_OR_RETURN(const Redactor redactor, Redactor::Create(policy.redaction));
 
   const SessionOptions session_options{.workspace = SessionOptions::Workspace::kInPlace,
                                        .task = CommandLine(redactor, options.argv, 4096),

@@ -96,8 +96,7 @@ absl::StatusOr<std::unique_ptr<Session::Impl>> Session::Impl::Begin(
   if (options.workspace == kCopy) {
     ABX_ASSIGN_OR_RETURN(repository, Repository::Open(context->project.root));
   }
-  ABX_ASSIGN_OR_RETURN(const Redactor redactor,
-                       Redactor::Create({.secrets = policy.hidden_values}));
+  ABX_ASSIGN_OR_RETURN(const Redactor redactor, Redactor::Create(policy.redaction));
   ABX_ASSIGN_OR_RETURN(const std::string random, RandomBytes(6));
 
   RunResult result;

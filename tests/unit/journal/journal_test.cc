@@ -206,6 +206,38 @@ TEST_CASE("listed events are proved from stored subtrees") {
         "no event 1001");
 }
 
+TEST_CASE("proofs from the journal can be checked without it") {
+  const Fixture f(300, /*sealed=*/false);
+  Ok(f.journal.Flush());
+  const std::string did = f.identity.did();
+  const std::string earlier = Ok(f.journal.Stream("s")).checkpoint;
+  Ok(f.journal.Seal("s", Data("{}")));
+  std::string event;
+  Ok(f.journal.Follow("s", 130, absl::InfiniteDuration(), [&event](const Event& each) {
+    if (event.empty()) event = each.json;
+    return true;
+  }));
+  Ok(CheckInclusion(event, Ok(f.journal.ProveInclusion("s", 130)), did));
+  Fails(CheckInclusion(event, Ok(f.journal.ProveInclusion("s", 131)), did), "not in stream");
+  Fails(CheckInclusion(event, Ok(f.journal.ProveInclusion("s", 130)), Ok(Identity::Generate()).did()), "signed by");
+  Ok(CheckConsistency(earlier, Ok(f.journal.ProveConsistency("s", 300)), did));
+  Fails(CheckConsistency(earlier, Ok(f.journal.ProveConsistency("s", 299)), did), "does not continue");
+  Fails(f.journal.ProveInclusion("s", 301), "only 301 events");
+}
+
+TEST_CASE("a stream long enough for several cores verifies, and its first fault is still named") {
+  const Fixture f(33000);
+  CHECK(Ok(f.journal.Verify("s")).verdict == Verdict::kTrusted);
+  for (const uint64_t seq : {32999U, 16383U}) {
+    Ok(JournalAccess::Of(f.journal).database().Write([seq](Transaction& txn) {
+      const std::string key = Cat('e', OrderedKey(0), OrderedKey(seq));
+      txn.Put(key, ReplaceAll(txn.Get(key).value_or(""), "step", "stop"));
+      return absl::OkStatus();
+    }));
+    CHECK(Ok(f.journal.Verify("s")).first_bad_event == seq);
+  }
+}
+
 TEST_CASE("an event changed in the database is found, and gets no receipt") {
   const Fixture f(3);
   Ok(JournalAccess::Of(f.journal).database().Write([](Transaction& txn) {

@@ -76,7 +76,7 @@ TEST_CASE("redaction, journal and receipt work where no box can start") {
   CHECK(Ok(VerifyReceipt(Ok(host.runtime.runs().Export(session.id())))).ok());
 }
 
-TEST_CASE("a run that is removed from the journal shows") {
+TEST_CASE("a run that is emptied or removed without a signed word shows") {
   const Host host;
   const std::string id = Ok(Ok(host.runtime.runs().Open({.workspace = kEmpty})).Finish()).id;
   const auto verdicts = [&host] {
@@ -86,6 +86,8 @@ TEST_CASE("a run that is removed from the journal shows") {
     return text;
   };
   CHECK(Contains(verdicts(), id + " trusted;"));
+  Ok(PruneStream(JournalAccess::Of(host.runtime.journal()).database(), id));
+  CHECK(Contains(verdicts(), id + " altered;"));
   Ok(JournalAccess::Of(host.runtime.journal()).database().Write([&id](Transaction& txn) {
     txn.Erase("s" + id);
     return absl::OkStatus();

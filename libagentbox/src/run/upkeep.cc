@@ -1,0 +1,145 @@
+// Backing up, restoring and pruning the state directory.
+
+#include <fcntl.h>
+
+#include <absl/time/clock.h>
+
+#include "base/encoding.h"
+#include "base/error.h"
+#include "journal/journal_impl.h"
+#include "privacy/json_redactor.h"
+#include "run/records.h"
+#include "run/run_directory.h"
+
+namespace agentbox {
+namespace {
+
+absl::Status CopyFile(const fs::path& from, const fs::path& to) {
+  if (!Exists(from)) return absl::OkStatus();
+  ABX_RETURN_IF_ERROR(MakePrivateDirectories(to.parent_path()));
+  ABX_ASSIGN_OR_RETURN(AtomicFile out, AtomicFile::Create(to, 0600));
+  ABX_RETURN_IF_ERROR(
+      StreamFile(from, [&out](std::string_view piece) { return out.Write(piece); }));
+  return out.Commit(/*replace=*/false);
+}
+
+std::vector<std::string> NamesIn(const fs::path& directory) {
+  return ListDirectory(AT_FDCWD, directory).value_or(std::vector<std::string>());
+}
+
+// A patch is on disk before its event, so copying these after the journal misses none that it
+// names.
+absl::Status CopyFiles(const fs::path& from, const fs::path& to, bool with_key) {
+  for (const std::string& run : NamesIn(from / "runs")) {
+    for (const char* name : {"project", "patch"})
+      ABX_RETURN_IF_ERROR(CopyFile(from / "runs" / run / name, to / "runs" / run / name));
+  }
+  for (const std::string& name : NamesIn(from / "trust"))
+    ABX_RETURN_IF_ERROR(CopyFile(from / "trust" / name, to / "trust" / name));
+  for (const std::string& name : NamesIn(from)) {
+    if (name.starts_with("signer-") || (with_key && name.starts_with("key")))
+      ABX_RETURN_IF_ERROR(CopyFile(from / name, to / name));
+  }
+  return CopyFile(from / "format", to / "format");
+}
+
+// Fills a directory beside `target` and then gives it that name, so that a half-made one never has
+// it.
+absl::Status MakeDirectory(const fs::path& target,
+                           const std::function<absl::Status(const fs::path&)>& fill) {
+  if (Exists(target) && (!IsDirectory(target) || !NamesIn(target).empty())) {
+    return absl::AlreadyExistsError(
+        Cat(target, " is not empty; name a new directory, or move that one aside"));
+  }
+  ABX_ASSIGN_OR_RETURN(const std::string random, RandomBytes(8));
+  const fs::path staging = target.parent_path() / (".abx-" + ToHex(random));
+  absl::Status status = MakePrivateDirectories(staging / "journal");
+  if (status.ok()) status = fill(staging);
+  if (status.ok() && rename(staging.c_str(), target.c_str()) != 0)
+    status = Errno("create ", target);
+  RemoveTree(staging).IgnoreError();
+  return status;
+}
+
+absl::Status VerifyRestored(const fs::path& directory) {
+  ABX_ASSIGN_OR_RETURN(const State state, State::Locate(directory));
+  // Nothing is signed here, so any key will do.
+  ABX_ASSIGN_OR_RETURN(const Identity reader, Identity::Generate());
+  ABX_ASSIGN_OR_RETURN(const Journal journal, Journal::Open(directory / "journal", reader));
+  ABX_ASSIGN_OR_RETURN(const auto results,
+                       VerifyRecord({.project = {}, .state = state, .journal = journal}, "", ""));
+  for (const Verification& result : results) {
+    if (result.verdict == Verdict::kAltered)
+      return Damaged("the backup is damaged, so nothing was restored: stream ", result.stream, ": ",
+                     result.reason);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> PruneEvents(const Runs::Context& context, const std::string& id) {
+  Journal::Impl& journal = JournalAccess::Of(context.journal);
+  ABX_ASSIGN_OR_RETURN(const StreamState stream, journal.Load(id));
+  // Evidence of tampering is not to be tidied away.
+  if (!stream.sealed || stream.pruned || journal.Verify(stream, {}).verdict == Verdict::kAltered)
+    return false;
+  // Signed first: only what the main stream lists as pruned may lack its events.
+  ABX_ASSIGN_OR_RETURN(const RedactedJson entry,
+                       JsonRedactor::Own(Redactor(), Json::Object({{"run", id}})));
+  ABX_RETURN_IF_ERROR(context.journal.Append(kMainStream, "run.prune", entry).status());
+  ABX_RETURN_IF_ERROR(PruneStream(journal.database(), id));
+  return true;
+}
+
+}  // namespace
+
+absl::Status Runs::Backup(const fs::path& directory, bool with_key) const {
+  const fs::path target = ResolveExisting(directory);
+  const State& state = context_->state;
+  if (IsWithin(target, state.directory()))
+    return Invalid("a backup cannot lie inside the state directory");
+  ABX_RETURN_IF_ERROR(context_->journal.Flush());
+  return MakeDirectory(target, [&](const fs::path& staging) -> absl::Status {
+    ABX_RETURN_IF_ERROR(
+        JournalAccess::Of(context_->journal).database().CopyTo(staging / "journal"));
+    ABX_RETURN_IF_ERROR(CopyFiles(state.directory(), staging, with_key));
+    // Without the keys, their public halves still tell verification whose signatures to expect.
+    for (const PublicKey& signer : ExpectedSigners(*context_)) {
+      ABX_RETURN_IF_ERROR(ReplaceFile(staging / ("signer-" + signer.hex()), "", 0600));
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::Status State::Restore(const fs::path& backup) const {
+  if (!Exists(backup / "format") || !Exists(backup / "journal/data.mdb")) {
+    return NotFound(backup, " is not a backup; name a directory that `abx backup` made");
+  }
+  ABX_RETURN_IF_ERROR(Locate(backup).status());
+  return MakeDirectory(directory_, [&backup](const fs::path& staging) -> absl::Status {
+    ABX_RETURN_IF_ERROR(CopyFile(backup / "journal/data.mdb", staging / "journal/data.mdb"));
+    ABX_RETURN_IF_ERROR(CopyFiles(backup, staging, /*with_key=*/true));
+    return VerifyRestored(staging);
+  });
+}
+
+absl::StatusOr<std::vector<std::string>> Runs::Prune(absl::Duration older_than) const {
+  const absl::Time cutoff = absl::Now() - older_than;
+  ABX_ASSIGN_OR_RETURN(const std::vector<RunResult> runs, List());
+  std::vector<std::string> pruned;
+  for (const RunResult& run : runs) {
+    if (run.status == RunStatus::kRunning || run.started + run.elapsed > cutoff) continue;
+    const fs::path directory = context_->RunDirectory(run.id);
+    bool changed = false;
+    // Files go first: on a full disk that makes room for the journal's own change.
+    for (const fs::path& path :
+         {RunDirectory::ScratchIn(directory), RunDirectory::PatchIn(directory)}) {
+      changed = changed || Exists(path);
+      ABX_RETURN_IF_ERROR(RemoveTree(path));
+    }
+    ABX_ASSIGN_OR_RETURN(const bool events_went, PruneEvents(*context_, run.id));
+    if (changed || events_went) pruned.push_back(run.id);
+  }
+  return pruned;
+}
+
+}  // namespace agentbox
