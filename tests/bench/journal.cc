@@ -1,10 +1,11 @@
 // The journal beside its bounds: LMDB alone, and SHA-256 alone. Times are for one event.
 
-#include <cstdlib>
+#include "agentbox/journal.h"
 
 #include <benchmark/benchmark.h>
 
-#include "agentbox/journal.h"
+#include <cstdlib>
+
 #include "base/crypto.h"
 #include "base/database.h"
 #include "base/strings.h"
@@ -17,13 +18,16 @@ constexpr int kBatch = 4096;
 
 // 300 bytes.
 std::string EventData(int64_t n) {
-  return Cat(R"({"level":"info","method":"GET","path":"/v1/orders/)", 1000000 + (n % 1000000),
-             R"(/items","status":200,"ms":12.5,"agent":"curl/7.88.1","region":"eu-west-1","message":)",
-             R"("the request was served from the cache after one retry, and the client kept its connection open",)",
-             R"("tags":["orders","cache","retry"],"bytes":18234,"cached":true})");
+  return Cat(
+      R"({"level":"info","method":"GET","path":"/v1/orders/)", 1000000 + (n % 1000000),
+      R"(/items","status":200,"ms":12.5,"agent":"curl/7.88.1","region":"eu-west-1","message":)",
+      R"("the request was served from the cache after one retry, and the client kept its connection open",)",
+      R"("tags":["orders","cache","retry"],"bytes":18234,"cached":true})");
 }
 
-Journal Open(const fs::path& directory) { return *Journal::Open(directory, *Identity::FromSecret(std::string(64, '1'))); }
+Journal Open(const fs::path& directory) {
+  return *Journal::Open(directory, *Identity::FromSecret(std::string(64, '1')));
+}
 
 bool Fill(const Journal& journal, int64_t events) {
   const Redactor redactor;
@@ -63,13 +67,16 @@ void RawLmdb(benchmark::State& state) {
 void VerifyEvents(benchmark::State& state) {
   const Journal journal = Filled(kEvents);
   while (state.KeepRunningBatch(kEvents)) {
-    if (journal.Verify("s")->verdict != Verdict::kUnsealed) state.SkipWithError("it does not verify");
+    if (journal.Verify("s")->verdict != Verdict::kUnsealed)
+      state.SkipWithError("it does not verify");
   }
 }
 
 void HashEvents(benchmark::State& state) {
   std::string json;
-  Filled(kEvents).Read("s", kEvents - 1, [&json](const Event& event) { return (json = event.json).empty(); }).IgnoreError();
+  Filled(kEvents)
+      .Read("s", kEvents - 1, [&json](const Event& event) { return (json = event.json).empty(); })
+      .IgnoreError();
   while (state.KeepRunning()) benchmark::DoNotOptimize(Sha256::Of(json));
 }
 
@@ -79,7 +86,8 @@ void OpenAppendProve(benchmark::State& state) {
   const RedactedJson data = *Redactor().RedactJson(EventData(0));
   for (uint64_t seq = 1; state.KeepRunning(); seq = ((seq * 31) + 7) % size) {
     const Journal journal = Open(Cat("filled-", size));
-    const bool done = journal.Append("s", "request", data).ok() && journal.ProveInclusion("s", seq).ok() &&
+    const bool done = journal.Append("s", "request", data).ok() &&
+                      journal.ProveInclusion("s", seq).ok() &&
                       journal.ProveConsistency("s", seq + 1).ok();
     if (!done) state.SkipWithError("the journal failed");
   }

@@ -27,5 +27,7 @@ def medians(rounds, *measures):
 
 def native(world, pattern):
     """Nanoseconds for each of the C++ benchmarks that match."""
-    report = world.call(BUILD / "bin/benchmarks", f"--benchmark_filter={pattern}", "--benchmark_format=json", timeout=900).stdout
+    report = world.call(
+        BUILD / "bin/benchmarks", f"--benchmark_filter={pattern}", "--benchmark_format=json", timeout=900
+    ).stdout
     return [each["real_time"] for each in json.loads(report)["benchmarks"]]

@@ -26,7 +26,14 @@ def test_a_file_keeps_its_encoding_and_loses_its_secrets(world, encoding):
 def test_findings_name_the_place_and_not_the_value(world):
     world.write({"log": f"a\nb {TOKEN}\n"})
     assert world.abx("redact", "--findings", "log", "README.md", status=1).stdout == "log:2: github\n"
-    assert world.json("redact", "log", status=1) == {"file": "log", "line": 2, "offset": 4, "size": 40, "rule": "github", "label": "SECRET"}
+    assert world.json("redact", "log", status=1) == {
+        "file": "log",
+        "line": 2,
+        "offset": 4,
+        "size": 40,
+        "rule": "github",
+        "label": "SECRET",
+    }
     world.abx("redact", "--findings", "README.md")
 
 
@@ -40,24 +47,37 @@ def test_a_prompt_is_shown_before_its_line_ends(world, argv):
 
 def test_a_granted_value_is_hidden_in_what_real_tools_make_of_it(world):
     secret = fake_secret() + "/é &\"'" + fake_secret()
-    done = world.box(r"""
+    done = world.box(
+        r"""
         for lead in '' a ab; do printf %s "$lead$MY_SECRET" | base64; done
         printf %s "$MY_SECRET" | od -An -vtx1 | tr -d ' \n'; echo
         echo "$MY_SECRET" | GREP_COLORS=mt=31 grep --color=always '[a-m]'
         python3 -c 'import json, os, shlex, urllib.parse as u
 for spell in json.dumps, u.quote, u.quote_plus, shlex.quote: print(spell(os.environ["MY_SECRET"]))'
-        """, "--env", "MY_SECRET", env={"MY_SECRET": secret})
+        """,
+        "--env",
+        "MY_SECRET",
+        env={"MY_SECRET": secret},
+    )
     for line in done.stdout.splitlines():
         assert "[SECRET]" in line and len(re.sub(r"\[SECRET]|\x1b\[[\d;]*[mK]", "", line)) <= 6, line
     assert base64.b64encode(secret.encode())[:20] not in world.stored_bytes()
 
 
 def test_a_manifest_adds_rules_and_exceptions(world):
-    world.write({"agentbox.toml": "[redaction]\nkeep = ['.*@ours.org']\nrules = {ticket = 'T-(\\d+)', commit = '[0-9a-f]{40}'}\n"})
+    world.write(
+        {
+            "agentbox.toml": "[redaction]\nkeep = ['.*@ours.org']\nrules = {ticket = 'T-(\\d+)', commit = '[0-9a-f]{40}'}\n"
+        }
+    )
     text = "T-123 me@ours.org you@theirs.org\n"
     assert world.abx("redact", stdin=text).stdout == "T-[SECRET] [PRIVATE_EMAIL] [PRIVATE_EMAIL]\n"
     world.abx("trust")
-    assert world.box("cat", stdin=text).stdout == world.abx("redact", stdin=text).stdout == "T-[SECRET] me@ours.org [PRIVATE_EMAIL]\n"
+    assert (
+        world.box("cat", stdin=text).stdout
+        == world.abx("redact", stdin=text).stdout
+        == "T-[SECRET] me@ours.org [PRIVATE_EMAIL]\n"
+    )
     world.run("touch new")
     world.abx("apply")
     world.write({"agentbox.toml": "redaction.rules.bad = '('"})
@@ -70,7 +90,10 @@ class Sidecar(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
         text = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["text"]
         self.server.seen.append(text)
-        spans = [{"entity_group": "private_person", "start": found.start(), "end": found.end()} for found in re.finditer("Zoë", text)]
+        spans = [
+            {"entity_group": "private_person", "start": found.start(), "end": found.end()}
+            for found in re.finditer("Zoë", text)
+        ]
         self.send_response(503 if text.startswith("overload") else 200)
         self.end_headers()
         self.wfile.write(json.dumps({"spans": spans}).encode())
@@ -98,9 +121,11 @@ def test_the_public_sample(world):
     for case in map(json.loads, gzip.open(VECTORS / "redaction/cases.jsonl.gz")):
         shown = world.abx("redact", stdin=case["text"].encode()).stdout
         assert world.abx("redact", stdin=shown).stdout == shown
-        pieces = [value[at:at + 12] for value in case["hide"] for at in range(max(len(value) - 11, 1))]
+        pieces = [value[at : at + 12] for value in case["hide"] for at in range(max(len(value) - 11, 1))]
         if pieces:
-            scores["personal" if case["kind"].startswith("pii") else "secret"].append(not any(piece.encode() in shown for piece in pieces))
+            scores["personal" if case["kind"].startswith("pii") else "secret"].append(
+                not any(piece.encode() in shown for piece in pieces)
+            )
         else:
             scores["kept"].append(all(value.encode() in shown for value in case["keep"]))
     for name, floor in (("secret", 0.95), ("personal", 0.98), ("kept", 0.99)):

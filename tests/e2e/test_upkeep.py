@@ -10,7 +10,9 @@ def test_an_earlier_checkpoint_shows_a_rollback_and_a_rewrite(world):
     world.box("true")
     shutil.copytree(world.state, world.root / "earlier")
     world.box("echo unwanted")
-    world.write({"checkpoint": world.abx("verify-chain", "--checkpoint").stdout.replace("\n", "\r\n")}, under=world.root)
+    world.write(
+        {"checkpoint": world.abx("verify-chain", "--checkpoint").stdout.replace("\n", "\r\n")}, under=world.root
+    )
     since = ["verify-chain", "--since", world.root / "checkpoint"]
     world.box("true")
     world.abx(*since)

@@ -1,4 +1,5 @@
-// libFuzzer's entry. AGENTBOX_FUZZ names the target, whose samples are put in the first corpus directory.
+// libFuzzer's entry. AGENTBOX_FUZZ names the target, whose samples are put in the first corpus
+// directory.
 
 #include <cstdint>
 #include <cstdlib>
@@ -24,7 +25,8 @@ extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
     }
     return 0;
   }
-  for (const agentbox::FuzzTarget& target : agentbox::FuzzTargets()) std::cout << target.name << '\n';
+  for (const agentbox::FuzzTarget& target : agentbox::FuzzTargets())
+    std::cout << target.name << '\n';
   std::exit(0);
 }
 

@@ -31,14 +31,20 @@ def test_both_verifiers_give_the_same_verdicts(world):
         file = world.root / "receipt.json"
         file.write_text(json.dumps(receipt))
         ours = world.json("verify-receipt", file, *[f"--signer={did}" for did in signer], status=None)["verdict"]
-        assert world.call("node", world.root / "node/verify-receipt.js", file, *signer, status=None).stdout == ours + "\n"
+        assert (
+            world.call("node", world.root / "node/verify-receipt.js", file, *signer, status=None).stdout == ours + "\n"
+        )
         return ours
 
     world.run(r"printf 'é\U0001F600\377\001\n'; echo 0.1 > new", "--verify", "true")
     me, other = world.json("id")["did"], world.json("id", "--state", world.root / "other")["did"]
     for flags in (["--patch"], ["--events", "none"], ["--events", "0,3,8"]):
         receipt = json.loads(world.abx("export", *flags).stdout)
-        assert [verdict(receipt), verdict(receipt, me), verdict(receipt, other)] == ["intact", "trusted", "wrong_signer"]
+        assert [verdict(receipt), verdict(receipt, me), verdict(receipt, other)] == [
+            "intact",
+            "trusted",
+            "wrong_signer",
+        ]
         assert {verdict(receipt | edit, me) for edit in edits(receipt)} == {"altered"}
     world.spawn(ABX, "exec", "sleep", "600")
     wait_until(lambda: world.json("show")["status"] == "running")

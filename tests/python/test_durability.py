@@ -44,7 +44,10 @@ def test_killed_writers_lose_no_acknowledged_event(world):
         with agentbox.Journal(directory, identity) as journal:
             assert journal.verify("s").verdict == "unsealed"
             assert fresh.items() <= {event.seq: event.data for event in journal.events("s", min(fresh))}.items()
-    assert acknowledged.items() <= {event.seq: event.data for event in agentbox.Journal(directory, identity).events("s")}.items()
+    assert (
+        acknowledged.items()
+        <= {event.seq: event.data for event in agentbox.Journal(directory, identity).events("s")}.items()
+    )
 
 
 def test_one_journal_resumes_when_space_returns(world):
@@ -61,7 +64,12 @@ os.remove("disk/ballast")
 assert journal.append("s", "k", 1) == count and journal.verify("s").events == count + 1
 """
     mount = 'mkdir disk; mount -t tmpfs -o size=4m none disk; exec "$@"'
-    assert "free some disk space" in world.call("unshare", "--map-root-user", "--mount", "sh", "-ec", mount, "sh", sys.executable, "-c", script).stdout
+    assert (
+        "free some disk space"
+        in world.call(
+            "unshare", "--map-root-user", "--mount", "sh", "-ec", mount, "sh", sys.executable, "-c", script
+        ).stdout
+    )
 
 
 @pytest.mark.parametrize("damage", ["truncate", "zeros", "noise"])
@@ -72,8 +80,8 @@ def test_a_damaged_database_gives_a_message_not_a_crash(world, damage):
     sound, chance, noticed = file.read_bytes(), random.Random(1), 0
     pages = list(range(0, len(sound), 4096))
     for at in pages[1:12] + chance.sample(pages, 20):
-        filler = bytes(4096) if damage == "zeros" else sound[at:at + 10] + chance.randbytes(4086)
-        file.write_bytes(sound[:at] if damage == "truncate" else sound[:at] + filler + sound[at + 4096:])
+        filler = bytes(4096) if damage == "zeros" else sound[at : at + 10] + chance.randbytes(4086)
+        file.write_bytes(sound[:at] if damage == "truncate" else sound[:at] + filler + sound[at + 4096 :])
         for argv in (["verify-chain"], ["list"], ["exec", "true"]):
             done = world.abx(*argv, status=None, timeout=60)
             assert done.returncode in (0, 1, 125) and (done.returncode == 0 or done.stdout + done.stderr)

@@ -28,7 +28,9 @@ TEST_CASE("each parser keeps its promises on seeded mutations of its samples") {
     std::mt19937 random(1);
     for (size_t round = 0; round < 3000; ++round) {
       std::string input = target.samples[round % target.samples.size()];
-      for (size_t edits = round < target.samples.size() ? 0 : 1 + (random() % 3); edits > 0; --edits) Mutate(input, random);
+      for (size_t edits = round < target.samples.size() ? 0 : 1 + (random() % 3); edits > 0;
+           --edits)
+        Mutate(input, random);
       if (!target.holds(input)) FAIL(Cat(target.name, " fails on ", ToHex(input)));
     }
     SUCCEED();

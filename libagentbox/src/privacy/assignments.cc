@@ -23,7 +23,7 @@ bool MayBeSecretName(std::string_view name) {
     window = ((window << 8) | static_cast<uint8_t>(c | ' ')) & 0xffffff;
     return window == code("key") || window == code("pas") || window == code("pwd") ||
            window == code("cre") || window == code("tok") || window == code("uth") ||
-           window == code("mne");
+           window == code("mne") || window == code("pat");
   });
 }
 
@@ -35,8 +35,7 @@ class ValueReader {
 
   // The value to hide, or nothing.
   std::string_view Read() {
-    if (before_.ends_with('<') && Consume(rest_, ">"))
-      return Secret(Trim(rest_.substr(0, rest_.find('<'))));
+    if (before_.ends_with('<') && Consume(rest_, ">")) return Element();
     const bool quoted_name = SkipQuote();
     if (rest_.starts_with('[')) Skip("[0123456789");
     Skip("]");
@@ -45,8 +44,7 @@ class ValueReader {
     if (quoted_name &&
         (Consume(rest_, "value=") || Consume(rest_, "Value=") || Consume(rest_, "content=")))
       return Quoted();
-    if (!quoted_name && !tight && kind_ > NameKind::kHint && before_.ends_with("define "))
-      return Quoted();
+    if (!quoted_name && !tight && before_.ends_with("define ")) return Defined();
     if (rest_.starts_with("==") || rest_.starts_with("::")) return {};
     if (!rest_.starts_with(":=") && Consume(rest_, ":")) return AfterColon();
     if (!tight) SkipType();
@@ -96,6 +94,20 @@ class ValueReader {
     return at != std::string_view::npos && Contains("\"'`", rest_.substr(at, 1));
   }
 
+  // A C++ template's argument also stands in angle brackets, but has no closing tag.
+  std::string_view Element() const {
+    const size_t end = std::min(rest_.find('<'), rest_.size());
+    return rest_.substr(end).starts_with("</") ? Secret(Trim(rest_.substr(0, end))) : ""sv;
+  }
+
+  // Headers define the names of parameters far more often than their values.
+  std::string_view Defined() {
+    const std::string_view value = Quoted();
+    const bool real =
+        kind_ == NameKind::kPassword ? std::ranges::any_of(value, IsDigit) : LooksRandom(value);
+    return real && !Contains(value, "\\") ? value : ""sv;
+  }
+
   std::string_view AfterColon() {
     const bool spaced = SkipSpace();
     if (SkipType() && Consume(rest_, "=")) SkipSpace();
@@ -143,6 +155,8 @@ class ValueReader {
       value = value.substr(0, stop);
     if (value.ends_with('.')) value.remove_suffix(1);
     if (value.empty() || Contains("*&!(=>|", value.substr(0, 1))) return {};
+    // One constant that is defined as another.
+    if (std::ranges::none_of(value, IsLower) && std::ranges::count(value, '_') > 1) return {};
     if (value.size() >= 12 && !followed && !Contains(value, "->") && !value.starts_with("0x") &&
         LooksRandom(value))
       return Secret(value);

@@ -22,7 +22,28 @@ bool IsEncodedText(std::string_view text) {
          std::ranges::all_of(decoded, [](char c) { return (c >= ' ' && c <= '~') || c == '\n'; });
 }
 
-bool Random(Candidate& candidate) { return LooksRandom(candidate.value); }
+std::string_view LongestRun(std::string_view text) {
+  std::string_view longest;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const size_t begin = at;
+    while (at < text.size() && IsAlnum(text[at])) ++at;
+    if (at - begin > longest.size()) longest = text.substr(begin, at - begin);
+  }
+  return longest;
+}
+
+// After a prefix that nothing else has, only words and placeholders are let off.
+bool LongRun(Candidate& candidate) {
+  return LooksRandom(candidate.value) ||
+         (LongestRun(candidate.value).size() >= 16 && IsLiteral(candidate.value));
+}
+
+// After a prefix that identifiers have too.
+bool Random(Candidate& candidate) {
+  return LooksRandom(candidate.value) ||
+         (LongRun(candidate) && std::ranges::count_if(LongestRun(candidate.value), IsDigit) >= 3);
+}
+
 bool Literal(Candidate& candidate) { return IsLiteral(candidate.value); }
 bool EncodedKey(Candidate& candidate) { return Contains(DecodeStart(candidate.value), "PRIVATE"); }
 bool EncodedText(Candidate& candidate) {
@@ -62,6 +83,22 @@ bool Credential(Candidate& candidate) {
                               Contains(IsEncodedText(value) ? DecodeStart(value) : "", ":"));
 }
 
+// Many providers put a short word before a long random body. So do the IDs of their objects.
+bool PrefixedToken(Candidate& candidate) {
+  constexpr std::array kPublic = {"pk",   "pub",   "phc",      "id",   "msg", "req",    "resp",
+                                  "call", "toolu", "chatcmpl", "file", "run", "thread", "cs",
+                                  "evt",  "user",  "org",      "sha",  "hash"};
+  const std::string_view value = candidate.value;
+  const std::string_view body = value.substr(value.find_last_of("_-") + 1);
+  // A long identifier may have one number in it, as in "XF86", but rarely more.
+  size_t numbers = 0;
+  for (size_t i = 0; i < body.size(); ++i)
+    numbers += IsDigit(body[i]) && (i == 0 || !IsDigit(body[i - 1])) ? 1U : 0U;
+  return !Has(kPublic, Lower(value.substr(0, value.find_first_of("_-")))) &&
+         std::ranges::count_if(body, IsUpper) >= 6 && std::ranges::count_if(body, IsLower) >= 6 &&
+         numbers > 1 && LooksRandom(body);
+}
+
 bool Cookie(Candidate& candidate) {
   return std::ranges::any_of(Split(candidate.value, ';'), [](std::string_view pair) {
     return LooksRandom(pair.substr(pair.find('=') + 1));
@@ -82,8 +119,9 @@ bool NotPlaceholder(Candidate& candidate) {
 }  // namespace
 
 Check FindCheck(std::string_view name) {
-  constexpr std::array<std::pair<std::string_view, Check>, 10> kChecks = {{
+  constexpr std::array<std::pair<std::string_view, Check>, 12> kChecks = {{
       {"random", Random},
+      {"long-run", LongRun},
       {"literal", Literal},
       {"encoded-key", EncodedKey},
       {"encoded-text", EncodedText},
@@ -92,6 +130,7 @@ Check FindCheck(std::string_view name) {
       {"curl-password", CurlPassword},
       {"credential", Credential},
       {"cookie", Cookie},
+      {"prefixed-token", PrefixedToken},
       {"not-placeholder", NotPlaceholder},
   }};
   for (const auto& [known, check] : kChecks) {

@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/strings.h"
 #include "base/unicode.h"
+#include "privacy/shapes.h"
 
 namespace agentbox {
 namespace {
@@ -22,6 +23,7 @@ constexpr size_t kMinLineBytes = 12;
 constexpr size_t kMinPartBytes = 20;
 // A longer spelling may not fit in a stream's overlap, so it is always found by its parts.
 constexpr size_t kMaxWholeBytes = 1024;
+constexpr size_t kMaxRuns = 1000;
 constexpr unsigned kFilterBits = 18;
 
 size_t Slot(uint64_t bytes) { return (bytes * 0x9e3779b97f4a7c15) >> (64 - kFilterBits); }
@@ -86,6 +88,15 @@ void GrantedValues::AddSpellings(std::string_view value) {
       Add(Cat(text), IsWord(text, "+/=_.-"));
   }
   Wipe(unix_lines);
+  // The generated parts of a longer value, such as a URL's password, survive any quoting of the
+  // rest.
+  for (size_t at = 0; at < value.size(); ++at) {
+    const size_t begin = at;
+    while (at < value.size() && IsAlnum(value[at])) ++at;
+    const std::string_view run = value.substr(begin, at - begin);
+    if (run.size() >= kMinLineBytes && spellings_.size() < kMaxRuns && LooksRandom(run))
+      Add(Cat(run), true);
+  }
 
   // Base64 has one spelling for each offset. The characters at the edges depend on the neighbours.
   for (size_t offset = 0; offset < 3; ++offset) {
@@ -110,7 +121,7 @@ void GrantedValues::AddSpellings(std::string_view value) {
     }
   }
   if (lines.size() > 1) return;
-  Add(ReplaceAll(value, "'", "'\\''"), false);
+  for (const char* quote : {R"('\'')", R"('"'"')"}) Add(ReplaceAll(value, "'", quote), false);
   Add(ReplaceAll(ReplaceAll(ReplaceAll(ReplaceAll(value, "&", "&amp;"), "<", "&lt;"), ">", "&gt;"),
                  "\"", "&quot;"),
       false);

@@ -74,9 +74,9 @@ bool Email(Candidate& candidate) {
   const std::string_view before = candidate.before();
   const std::string_view after = candidate.after();
   constexpr std::array kNotDomains = {
-      "png", "jpg",  "jpeg",    "gif",     "svg",         "webp",    "js",    "json",
-      "css", "html", "txt",     "service", "socket",      "target",  "timer", "patch",
-      "tgz", "lock", "invalid", "local",   "localdomain", "internal"};
+      "png", "jpg",  "jpeg",    "gif",     "svg",    "webp",        "js",      "json",
+      "css", "html", "txt",     "service", "socket", "target",      "timer",   "patch",
+      "tgz", "lock", "invalid", "utf",     "local",  "localdomain", "internal"};
   const bool remote = after.size() > 1 && after[0] == ':' &&
                       (after[1] == '/' || after[1] == '~' ||
                        Contains(after.substr(0, std::min(after.find(' '), size_t{64})), "/"));

@@ -21,7 +21,8 @@ bool Among(std::string_view list, std::string_view word) {
 
 // After a secret word, these make a name one about the secret.
 constexpr std::string_view kAbout =
-    " name names file files filename path dir directory url uri id ids arn type kind length len "
+    " const max min name names file files filename path dir directory url uri id ids arn type kind "
+    "length len "
     "size count "
     "variable var env field label hint prompt policy regex pattern format version header prefix "
     "suffix "
@@ -39,13 +40,19 @@ constexpr std::string_view kBeforeKey =
     "licence "
     "subscription preshared shared session service consumer admin ";
 
+// Alone, "pass" and "pwd" are as often a compiler's pass and the working directory.
+constexpr std::string_view kBeforePass =
+    " db database sql mysql postgres pg redis mongo smtp mail email ftp ssh proxy user admin root "
+    "auth "
+    "login key store wifi ";
+
 NameKind KindOfWord(std::string_view before, std::string_view word) {
   if (word.ends_with("password") || word.ends_with("passwd") || word == "passphrase" ||
       word == "mnemonic")
     return kPassword;
-  if (word == "pass" || word == "pwd") return before.empty() ? kHint : kSecret;
+  if (word == "pass" || word == "pwd") return Among(kBeforePass, before) ? kPassword : kHint;
   if (word.ends_with("secret") || word == "secrete") return kSecret;
-  if (Among(" secrets credential credentials auth ", word)) return kHint;
+  if (Among(" secrets credential credentials auth pat ", word)) return kHint;
   for (const std::string_view noun : {"key", "token"}) {
     if (!word.ends_with(noun)) continue;
     const std::string_view qualifier =
@@ -110,6 +117,13 @@ bool NamesSomething(std::string_view value) {
          value.find_first_of("_.:/") != std::string_view::npos && !LooksRandom(value);
 }
 
+// As "prefix-${NAME}" does.
+bool EndsInVariable(std::string_view value) {
+  const size_t open = value.rfind("${");
+  return open != std::string_view::npos && value.ends_with('}') &&
+         IsWord(value.substr(open + 2), "_.:-{} ");
+}
+
 bool MentionsSecret(std::string_view value) {
   const std::string lower = Lower(value);
   return std::ranges::any_of(
@@ -144,7 +158,8 @@ NameKind ClassifyName(std::string_view name) {
     }
     before = word;
   }
-  return kind;
+  // A parser's tokens are rarely named in capitals; an environment's always are.
+  return kind == kHint && name.ends_with("_TOKEN") ? kSecret : kind;
 }
 
 bool IsSecretName(std::string_view name) {
@@ -167,9 +182,7 @@ bool IsLiteral(std::string_view value) {
        {"{{", "#{", "%{", "%(", "%s", "<%", "[SECRET", "[PRIVATE_", "[ACCOUNT_"}) {
     if (value.starts_with(start)) return false;
   }
-  if (value.ends_with("...") || Contains(value, "$(") ||
-      (Contains(value, "${") && value.ends_with('}')))
-    return false;
+  if (value.ends_with("...") || Contains(value, "$(") || EndsInVariable(value)) return false;
   const std::string lower = Lower(value.substr(0, 256));
   for (const std::string_view mark : {"xxxxxx", "*****", "your_", "your-", "redacted",
                                       "placeholder", "changeme", "change_me", "change-me"}) {

@@ -219,9 +219,12 @@ TEST_CASE("proofs from the journal can be checked without it") {
   }));
   Ok(CheckInclusion(event, Ok(f.journal.ProveInclusion("s", 130)), did));
   Fails(CheckInclusion(event, Ok(f.journal.ProveInclusion("s", 131)), did), "not in stream");
-  Fails(CheckInclusion(event, Ok(f.journal.ProveInclusion("s", 130)), Ok(Identity::Generate()).did()), "signed by");
+  Fails(
+      CheckInclusion(event, Ok(f.journal.ProveInclusion("s", 130)), Ok(Identity::Generate()).did()),
+      "signed by");
   Ok(CheckConsistency(earlier, Ok(f.journal.ProveConsistency("s", 300)), did));
-  Fails(CheckConsistency(earlier, Ok(f.journal.ProveConsistency("s", 299)), did), "does not continue");
+  Fails(CheckConsistency(earlier, Ok(f.journal.ProveConsistency("s", 299)), did),
+        "does not continue");
   Fails(f.journal.ProveInclusion("s", 301), "only 301 events");
 }
 

@@ -133,20 +133,24 @@ TEST_CASE("short granted values and short lines of long ones do not mask ordinar
 
 TEST_CASE("a pause gives up a prompt but nothing that may still become a secret") {
   const Redactor redactor = Ok(Redactor::Create({.secrets = {"open sesame"}}));
-  const std::string text = Cat("Go on? ", FakeToken(), " open sesame; password = \"two w0rds\" 4111 1111 1111 1111 end\n");
+  const std::string text = Cat("Go on? ", FakeToken(),
+                               " open sesame; password = \"two w0rds\" 4111 1111 1111 1111 end\n");
   for (size_t cut = 0; cut < text.size(); ++cut) {
     RedactingStream stream(redactor);
     std::string out = stream.Feed(text.substr(0, cut));
     out += stream.Drain();
     CHECK((cut < 7 || out.starts_with("Go on? ")));
-    CHECK(out + stream.Feed(text.substr(cut)) == "Go on? [SECRET] [SECRET]; password = \"[SECRET]\" [ACCOUNT_NUMBER] end\n");
+    CHECK(out + stream.Feed(text.substr(cut)) ==
+          "Go on? [SECRET] [SECRET]; password = \"[SECRET]\" [ACCOUNT_NUMBER] end\n");
   }
 }
 
 TEST_CASE("keys are context for headers, named values and bare numbers") {
-  const std::string json = R"({"Authorization":"Basic dXNlcjpwYXNz","card":4111111111111111,"env":{"name":"DB_PASSWORD","value":"hunter22"},"max_tokens":4096,"phone":"4155550132"})";
-  CHECK(Ok(Redactor().RedactJson(json)).json() ==
-        R"({"Authorization":"Basic [SECRET]","card":"[ACCOUNT_NUMBER]","env":{"name":"DB_PASSWORD","value":"[SECRET]"},"max_tokens":4096,"phone":"[PRIVATE_PHONE]"})");
+  const std::string json =
+      R"({"Authorization":"Basic dXNlcjpwYXNz","card":4111111111111111,"env":{"name":"DB_PASSWORD","value":"hunter22"},"max_tokens":4096,"phone":"4155550132"})";
+  CHECK(
+      Ok(Redactor().RedactJson(json)).json() ==
+      R"({"Authorization":"Basic [SECRET]","card":"[ACCOUNT_NUMBER]","env":{"name":"DB_PASSWORD","value":"[SECRET]"},"max_tokens":4096,"phone":"[PRIVATE_PHONE]"})");
 }
 
 TEST_CASE("JSON is redacted leaf by leaf, with keys as context, and stays JSON") {
