@@ -1,7 +1,10 @@
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <unistd.h>
 
+#include <array>
+#include <memory>
 #include <system_error>
 
 #include "agentbox/redactor.h"
@@ -21,7 +24,9 @@ class Filter {
         json_(arguments.json()) {}
 
   absl::Status Run(int fd, const std::string& name) {
-    std::vector<char> buffer(size_t{64} << 10);
+    // Left unset, so that a short input touches little of it.
+    const auto memory = std::make_unique_for_overwrite<std::array<char, size_t{2} << 20>>();
+    auto& buffer = *memory;
     for (bool paused = true;;) {
       // When the writer pauses, as at a prompt, what is settled is shown at once.
       if (pollfd more{fd, POLLIN, 0}; paused && poll(&more, 1, 50) == 0)
@@ -74,6 +79,9 @@ Exit Redact(const Arguments& arguments) {
     options.keep.clear();
   }
   ABX_TRY(const agentbox::Redactor redactor, agentbox::Redactor::Create(options));
+  // Each piece's buffers are then reused, not mapped and faulted in again.
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
   Filter filter(redactor, arguments);
   for (const std::string& file :
        arguments.Has("file") ? arguments.All("file") : std::vector<std::string>{"-"}) {

@@ -108,7 +108,8 @@ class AGENTBOX_EXPORT Redactor {
 };
 
 // Redacts text that arrives in pieces. The output is the same wherever the input is split. It holds
-// back at most the unfinished line, and never more than 24 KiB. One thread at a time.
+// back at most the unfinished line, and never more than 24 KiB. One thread at a time. A piece of
+// 512 KiB or more is spread over up to four cores.
 class AGENTBOX_EXPORT RedactingStream {
  public:
   explicit RedactingStream(const Redactor& redactor, bool keep_findings = false);

@@ -26,6 +26,14 @@ absl::StatusOr<std::jthread> StartThread(std::function<void()> body) {
   return thread;
 }
 
+void MoveAside(std::jthread& helper) {
+  cpu_set_t cpus;
+  const int here = sched_getcpu();
+  if (here < 0 || sched_getaffinity(0, sizeof(cpus), &cpus) != 0) return;
+  CPU_CLR(static_cast<size_t>(here), &cpus);
+  if (CPU_COUNT(&cpus) > 0) pthread_setaffinity_np(helper.native_handle(), sizeof(cpus), &cpus);
+}
+
 size_t UsableCpus() {
   cpu_set_t cpus;
   return sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? static_cast<size_t>(CPU_COUNT(&cpus))

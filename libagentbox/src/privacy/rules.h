@@ -2,6 +2,7 @@
 
 // The built-in redaction rules. The build generates their definitions from data/redaction.
 
+#include <cstddef>
 #include <span>
 #include <string_view>
 
@@ -16,6 +17,7 @@ struct RuleText {
   std::string_view reader;   // In place of a pattern: the name of a function that reads the line.
   std::string_view body;     // If set, a match opens a block; this is tried on each later line.
   std::string_view skip;     // Lines that neither belong to the block nor end it.
+  size_t run = 0;            // In place of a trigger: this many letters and digits in a row.
 };
 
 std::span<const RuleText> BuiltInRules();

@@ -1,8 +1,11 @@
 #include <algorithm>
+#include <deque>
+#include <mutex>
 #include <utility>
 
 #include "agentbox/redactor.h"
 #include "base/strings.h"
+#include "base/thread.h"
 #include "privacy/scanner.h"
 
 namespace agentbox {
@@ -13,6 +16,10 @@ namespace {
 constexpr size_t kStep = size_t{16} << 10;
 constexpr size_t kOverlap = size_t{4} << 10;
 constexpr size_t kWindow = kStep + kOverlap;
+
+// Less than this is not worth a thread.
+constexpr size_t kShareBytes = size_t{256} << 10;
+constexpr size_t kMaxShares = 4;
 
 // The offset just past the last line end in `text`, or 0.
 size_t WholeLines(std::string_view text) {
@@ -59,10 +66,9 @@ class RedactingStream::Impl {
 
   std::string Feed(std::string_view bytes) {
     std::string out;
-    out.reserve(held_.size() + bytes.size());
-    while (!bytes.empty()) {
-      bytes.remove_prefix(held_.empty() ? TakeLines(bytes, out) : ExtendLine(bytes, out));
-    }
+    out.reserve(held_.size() + bytes.size() + (bytes.size() / 16));
+    Take(bytes.size() < 2 * kShareBytes || keep_findings_ ? bytes : TakeInParallel(bytes, out),
+         out);
     return out;
   }
 
@@ -97,6 +103,55 @@ class RedactingStream::Impl {
   std::vector<Finding> TakeFindings() { return std::exchange(findings_, {}); }
 
  private:
+  // Whole lines for another thread, which assumes that no block is open where they start.
+  struct Share {
+    std::string_view text;
+    std::unique_ptr<Impl> stream;
+    std::string out;
+    std::mutex started;
+    absl::StatusOr<std::jthread> thread = absl::UnknownError("not started");
+  };
+
+  void Take(std::string_view bytes, std::string& out) {
+    while (!bytes.empty())
+      bytes.remove_prefix(held_.empty() ? TakeLines(bytes, out) : ExtendLine(bytes, out));
+  }
+
+  // Returns the unfinished line at the end, which it leaves.
+  std::string_view TakeInParallel(std::string_view bytes, std::string& out) {
+    const size_t count = std::min({UsableCpus(), bytes.size() / kShareBytes, kMaxShares});
+    std::string_view mine = bytes.substr(0, WholeLines(bytes));
+    const std::string_view unfinished = bytes.substr(mine.size());
+    std::deque<Share> shares;
+    for (size_t left = count; left > 1; --left) {
+      const size_t cut = WholeLines(mine.substr(0, mine.size() / left * (left - 1)));
+      if (cut == 0) break;
+      Share& share = shares.emplace_front();
+      share.text = mine.substr(cut);
+      share.stream = std::make_unique<Impl>(redactor_, false);
+      share.out.reserve(share.text.size() + (share.text.size() / 16));
+      // The helper must still be there when it is moved, or the move would fall on this thread.
+      const std::lock_guard starting(share.started);
+      share.thread = StartThread([&share] {
+        share.stream->Take(share.text, share.out);
+        const std::lock_guard moved(share.started);
+      });
+      if (share.thread.ok()) MoveAside(*share.thread);
+      mine = mine.substr(0, cut);
+    }
+    Take(mine, out);
+    for (Share& share : shares) {
+      if (share.thread.ok()) share.thread->join();
+      if (!share.thread.ok() || scanner_.in_block()) {
+        Take(share.text, out);
+      } else {
+        out += share.out;
+        scanner_ = share.stream->scanner_;
+      }
+    }
+    return unfinished;
+  }
+
   // At the start of a line. Returns how much of `bytes` it used.
   size_t TakeLines(std::string_view bytes, std::string& out) {
     const size_t whole = WholeLines(bytes.substr(0, kWindow));

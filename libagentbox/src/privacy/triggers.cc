@@ -4,9 +4,12 @@
 #include <hs_runtime.h>
 
 #include <algorithm>
+#include <array>
 #include <bitset>
 #include <cstring>
 #include <memory>
+
+#include "base/strings.h"
 
 namespace agentbox {
 namespace {
@@ -67,6 +70,55 @@ int Collect(unsigned rule, unsigned long long /*from*/, unsigned long long end, 
   return 0;
 }
 
+// The end of the first `size` letters and digits in a row from `from` on, or npos. Reading each
+// stretch backwards skips most of the text, which Vectorscan cannot do for a pattern with no
+// literal.
+size_t FindRun(std::string_view text, size_t from, size_t size) {
+  static constexpr auto kAlnum = [] {
+    std::array<bool, 256> table{};
+    for (size_t c = 0; c < 128; ++c) table[c] = IsAlnum(static_cast<char>(c));
+    return table;
+  }();
+  while (from + size <= text.size()) {
+    size_t at = from + size;
+    while (at > from && kAlnum[static_cast<uint8_t>(text[at - 1])]) --at;
+    if (at == from) return from + size;
+    from = at;
+  }
+  return std::string_view::npos;
+}
+
+// The rules that are triggered by a run, and the shortest of their runs.
+struct RunRules {
+  static const RunRules& Get() {
+    static const auto& found = *new RunRules;
+    return found;
+  }
+
+  RunRules() {
+    for (size_t rule = 0; rule < BuiltInRules().size(); ++rule) {
+      if (BuiltInRules()[rule].run == 0) continue;
+      rules.push_back(rule);
+      shortest = std::min(shortest, BuiltInRules()[rule].run);
+    }
+  }
+
+  std::vector<size_t> rules;
+  size_t shortest = INT32_MAX;
+};
+
+void AddRunHits(std::string_view text, std::vector<Hit>& hits) {
+  const RunRules& runs = RunRules::Get();
+  for (size_t at = 0; (at = FindRun(text, at, runs.shortest)) != std::string_view::npos;) {
+    const std::string_view line = LineAt(text, at - 1);
+    for (const size_t rule : runs.rules) {
+      if (FindRun(line, 0, BuiltInRules()[rule].run) != std::string_view::npos)
+        hits.push_back({.line = line, .rule = rule});
+    }
+    at = static_cast<size_t>(line.end() - text.begin());
+  }
+}
+
 void SortHits(std::vector<Hit>& hits) {
   std::ranges::sort(hits, {}, [](const Hit& hit) { return std::pair(hit.line.data(), hit.rule); });
 }
@@ -96,8 +148,10 @@ std::string_view LineAt(std::string_view text, size_t at) {
 bool HasHit(std::string_view text) {
   const hs_database_t* database = VectorscanDatabase();
   const auto stop = [](auto... /*match*/) { return 1; };
-  return database == nullptr || hs_scan(database, text.data(), static_cast<unsigned>(text.size()),
-                                        0, ThreadScratch(database), stop, nullptr) != HS_SUCCESS;
+  return database == nullptr ||
+         FindRun(text, 0, RunRules::Get().shortest) != std::string_view::npos ||
+         hs_scan(database, text.data(), static_cast<unsigned>(text.size()), 0,
+                 ThreadScratch(database), stop, nullptr) != HS_SUCCESS;
 }
 
 void FindHits(std::string_view text, std::vector<Hit>& hits) {
@@ -107,14 +161,18 @@ void FindHits(std::string_view text, std::vector<Hit>& hits) {
   if (database == nullptr || hs_scan(database, text.data(), static_cast<unsigned>(text.size()), 0,
                                      ThreadScratch(database), Collect, &collector) != HS_SUCCESS) {
     FindHitsPortably(text, hits);
+    return;
   }
+  AddRunHits(text, hits);
   SortHits(hits);
 }
 
 void FindHitsPortably(std::string_view text, std::vector<Hit>& hits) {
   hits.clear();
   const std::deque<Rule>& rules = CompiledRules();
+  AddRunHits(text, hits);
   for (size_t rule = 0; rule < rules.size(); ++rule) {
+    if (BuiltInRules()[rule].trigger.empty()) continue;
     for (size_t at = 0; (at = rules[rule].FindTrigger(text, at)) != std::string_view::npos;) {
       const std::string_view line = LineAt(text, at - 1);
       hits.push_back({.line = line, .rule = rule});

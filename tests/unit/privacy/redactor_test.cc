@@ -114,6 +114,18 @@ TEST_CASE("a line of any length is redacted in bounded memory, the same however 
   CHECK(RedactingStream(redactor).Feed(std::string(100000, 'x')).size() >= 100000 - (24 << 10));
 }
 
+TEST_CASE("a piece that is spread over cores gives the same, even if a key lies across the cut") {
+  std::mt19937 random(4);
+  const std::string side =
+      FillRandom(Join(std::vector<std::string>(3000, "{lower:60} ghp_{alnum:36}"), "\n"), random);
+  const std::string key = FillRandom(Join(std::vector<std::string>(50, "M{b64:63}"), "\n"), random);
+  for (const std::string& middle :
+       {std::string("\n"), Cat("\n-----BEGIN PRIVATE KEY-----\n", key, "\n.\n")}) {
+    const std::string text = Cat(side, middle, side);
+    CHECK((Redactor().Redact(text) == InPieces(Redactor(), text, [] { return 4096; })));
+  }
+}
+
 TEST_CASE("findings give the rule and the place, in order") {
   const std::vector<Finding> findings = Ok(Redactor::Create({.secrets = {"opensesame"}}))
                                             .Find(Cat("a\nb ", FakeToken(), "\nopensesame"));

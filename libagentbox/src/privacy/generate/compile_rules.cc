@@ -31,9 +31,10 @@ std::string Literal(std::string_view bytes) {
 std::string CompileTriggers(const std::vector<std::string>& triggers) {
   std::vector<const char*> expressions;
   std::vector<unsigned> ids;
-  for (const std::string& trigger : triggers) {
-    ids.push_back(static_cast<unsigned>(expressions.size()));
-    expressions.push_back(trigger.c_str());
+  for (size_t id = 0; id < triggers.size(); ++id) {
+    if (triggers[id].empty()) continue;
+    ids.push_back(static_cast<unsigned>(id));
+    expressions.push_back(triggers[id].c_str());
   }
   // No CPU features are assumed: the library may run on another machine than the one it was built
   // on.
@@ -43,8 +44,9 @@ std::string CompileTriggers(const std::vector<std::string>& triggers) {
   if (hs_compile_multi(expressions.data(), nullptr, ids.data(), static_cast<unsigned>(ids.size()),
                        HS_MODE_BLOCK, &any_cpu, &database, &error) != HS_SUCCESS) {
     const bool located = error->expression >= 0;
-    throw std::runtime_error((located ? triggers[static_cast<size_t>(error->expression)] : "") +
-                             ": " + error->message);
+    throw std::runtime_error(
+        (located ? std::string(expressions[static_cast<size_t>(error->expression)]) : "") + ": " +
+        error->message);
   }
   char* bytes = nullptr;
   size_t size = 0;
@@ -75,7 +77,7 @@ void Generate(const char* output, std::span<char*> inputs) {
             pattern, field("check"), field("reader"), field("body"), field("skip")}) {
         rows += Literal(text) + ",";
       }
-      rows += "},\n";
+      rows += std::to_string(rule["run"].value_or(0)) + "},\n";
     }
   }
   const std::string database = Literal(CompileTriggers(triggers));
