@@ -117,6 +117,10 @@ Exit Prune(const Arguments& arguments) {
   const absl::StatusOr<absl::Duration> age =
       text == "0" ? absl::ZeroDuration() : agentbox::ParseDuration(text);
   if (!age.ok()) return Fail(kUsage, age.status());
+  // "30" is far more likely to mean days than the seconds that it means elsewhere.
+  if (text != "0" && text.find_first_not_of("0123456789. ") == std::string::npos) {
+    return Fail(kUsage, Text("--older-than needs a unit, as in ", text, 'd'));
+  }
   ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
   ABX_TRY(std::vector<std::string> ids, runtime.runs().Prune(*age));
   if (!arguments.json()) return Print(Text("Pruned ", Counted(ids.size(), "run"), ".\n"));

@@ -117,8 +117,8 @@ Exit Allow(const Arguments& arguments) {
   if (!state.IsTrusted(project))
     Warn("the rest of this manifest is not trusted yet; see `abx trust`");
   if (arguments.json()) return Print(project.ToJson() + '\n');
-  return Print(Text("Boxes of this project may now reach ",
-                    OneLine(Joined(arguments.All("host"), ", ")), ".\n"));
+  return Print(
+      Text("The manifest now allows ", OneLine(Joined(arguments.All("host"), ", ")), ".\n"));
 }
 
 Exit Id(const Arguments& arguments) {

@@ -161,13 +161,18 @@ Exit RunInPlace(const Arguments& arguments, std::vector<std::string> argv) {
   ABX_TRY(const agentbox::Runtime runtime, OpenForWork(arguments));
   const agentbox::ExecOptions options{.argv = std::move(argv),
                                       .input_fd = STDIN_FILENO,
+                                      .raw_output = arguments.Has("raw"),
                                       .terminal = OwnTerminal(),
                                       .grants = *grants};
 
   // When our reader leaves, the command is ended as a closed pipe would end it.
   std::atomic<bool> output_failed = false;
+  bool altered = false;
   const auto show = [&](Channel channel, std::string_view text) {
     const int fd = channel == Channel::kStdout ? STDOUT_FILENO : STDERR_FILENO;
+    for (const std::string_view mark : {"[SECRET]", "[PRIVATE_", "[ACCOUNT_NUMBER]"}) {
+      altered = altered || (fd == STDOUT_FILENO && text.find(mark) != std::string_view::npos);
+    }
     const absl::Status written = options.terminal ? Write(fd, text) : WriteForeign(fd, text);
     if (written.ok() || output_failed.exchange(true)) return;
     if (!IsBrokenPipe(written)) Fail(kRefused, written);
@@ -183,6 +188,11 @@ Exit RunInPlace(const Arguments& arguments, std::vector<std::string> argv) {
   if (!result.ok()) return Fail(kRefused, result.status());
 
   for (const std::string& warning : result->warnings) Warn(warning);
+  if (altered && !options.raw_output && !IsTerminal(STDOUT_FILENO)) {
+    Warn(
+        "the output was redacted; for the exact bytes, as an archive or a formatter needs, pass "
+        "--raw");
+  }
   if (!result->denied.empty()) Note("abx: the box was refused some hosts\n" + Denials(*result));
   if (output_failed) return 128 + SIGPIPE;
   if (result->status == RunStatus::kCancelled) return 128 + cancelled_by;
@@ -225,7 +235,9 @@ VerbGroup WorkVerbs() {
        {.name = "exec",
         .summary = "Run a command in the project itself, boxed and recorded",
         .example = "abx exec --allow example.org -- make test",
-        .options = WithGrants({git_write}),
+        .options = WithGrants(
+            {{"--raw", "", "Pass the output on unredacted; the journal's copy is still redacted"},
+             git_write}),
         .run = Exec,
         .rest = Verb::Rest::kCommand},
        {.name = "shell",

@@ -25,6 +25,8 @@ RUN = ["run", "custom", "--task", "x", "--command", "true"]
         ([*RUN, "--env", "UNSET"], 2, "not set"),
         ([*RUN, "--timeout", "soon"], 2, "like 90s"),
         ([*RUN, "--frobnicate"], 2, "abx run --help"),
+        (["prune", "--older-than", "30"], 2, "as in 30d"),
+        (["allow", "localhost:3000"], 125, "egress.forward"),
         (["exec"], 2, "no command"),
         (["frobnicate"], 2, "abx --help"),
         (["show"], 125, "nothing has been run"),

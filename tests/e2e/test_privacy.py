@@ -23,6 +23,19 @@ def test_a_file_keeps_its_encoding_and_loses_its_secrets(world, encoding):
     assert world.abx("redact", stdin=(text % TOKEN).encode(encoding)).stdout == hidden.encode(encoding)
 
 
+def test_a_line_of_json_stays_json(world):
+    record = {"card": 4111111111111111, "phone": 4155550132, "password": 48291736, "ts": 1766669389123}
+    hidden = record | {"card": "[ACCOUNT_NUMBER]", "phone": "[PRIVATE_PHONE]", "password": "[SECRET]"}
+    assert json.loads(world.abx("redact", stdin=json.dumps(record)).stdout) == hidden
+
+
+def test_exec_says_when_it_has_changed_piped_output_and_can_leave_it_whole(world):
+    assert "--raw" in world.box("cat", stdin=TOKEN).stderr
+    done = world.box("cat", "--raw", stdin=TOKEN)
+    assert (done.stdout, done.stderr) == (TOKEN, "")
+    assert TOKEN.encode() not in world.stored_bytes()
+
+
 def test_findings_name_the_place_and_not_the_value(world):
     world.write({"log": f"a\nb {TOKEN}\n"})
     assert world.abx("redact", "--findings", "log", "README.md", status=1).stdout == "log:2: github\n"
@@ -67,7 +80,8 @@ for spell in json.dumps, u.quote, u.quote_plus, shlex.quote: print(spell(os.envi
 def test_a_manifest_adds_rules_and_exceptions(world):
     world.write(
         {
-            "agentbox.toml": "[redaction]\nkeep = ['.*@ours.org']\nrules = {ticket = 'T-(\\d+)', commit = '[0-9a-f]{40}'}\n"
+            "agentbox.toml": "[redaction]\nkeep = ['.*@ours.org']\n"
+            "rules = {ticket = 'T-(\\d+)', commit = '[0-9a-f]{40}'}\n"
         }
     )
     text = "T-123 me@ours.org you@theirs.org\n"

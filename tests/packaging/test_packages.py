@@ -134,7 +134,8 @@ target_link_libraries(host PRIVATE agentbox::{"static" if way == "static" else "
 def test_the_deb_in_a_system_that_has_only_its_dependencies(world):
     world.call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", world.home, cwd=BUILD)
     [deb] = world.home.glob("*.deb")
-    script = f"dpkg -i /libraries/*.deb {deb}; test -s /usr/share/man/man1/abx.1; "
+    script = f"dpkg -i /libraries/isa-*.deb; dpkg -i /libraries/*.deb {deb}; "
+    script += "test -s /usr/share/man/man1/abx.1; "
     script += "test -z \"$(ldd /usr/lib/libagentbox.so | grep 'not found')\"; "
     assert "trusted" in in_bare_system(world, script + MAIN_JOB, "--ro-bind", TOOLS / "libraries", "/libraries")
 

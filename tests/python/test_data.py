@@ -43,9 +43,10 @@ def test_json_is_exact_or_refused():
         agentbox.canonical_json({"b": (1, 2.50, None), "a": True, "é": -1e21})
         == '{"a":true,"b":[1,2.5,null],"é":-1e+21}'
     )
+    assert agentbox.Redactor().redact_json(f"caf\udce9 {TOKEN}") == "caf\\udce9 [SECRET]"
     loop = []
     loop.append(loop)
-    for value in (2**53 + 1, float("nan"), loop, "\ud800"):
+    for value in (2**53 + 1, float("nan"), loop):
         with pytest.raises(ValueError):
             agentbox.canonical_json(value)
     for value in ({1: 2}, b"x", object()):

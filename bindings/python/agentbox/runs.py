@@ -148,6 +148,7 @@ class Runs:
         args: Argv,
         *,
         stdin: IO[Any] | None = None,
+        raw_output: bool = False,
         terminal: tuple[int, int] | None = None,
         allow: Iterable[str] = (),
         read_only: Iterable[StrPath] = (),
@@ -163,6 +164,7 @@ class Runs:
         """Starts one command in the project itself, as `abx exec` does. Keep `stdin` open until it ends."""
         callbacks, runtime = _live.Callbacks(), self._native()
         options = {"argv": _convert.argv(args), "stdin": -1 if stdin is None else stdin.fileno(), "terminal": terminal}
+        options["raw_output"] = raw_output
         options |= _convert.grants(allow, read_only, env, secrets, timeout, insecure_git_write)
         return Run(
             runtime.exec(options | _observer(callbacks, on_progress, on_output, on_event, approve)),

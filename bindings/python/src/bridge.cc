@@ -15,8 +15,14 @@ constexpr int kMaxDepth = 128;
 void AppendText(std::string& out, py::handle text) {
   Py_ssize_t size = 0;
   const char* utf8 = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
-  if (utf8 == nullptr) throw py::error_already_set();
-  out += QuoteJson({utf8, static_cast<size_t>(size)});
+  if (utf8 != nullptr) {
+    out += QuoteJson({utf8, static_cast<size_t>(size)});
+    return;
+  }
+  // A lone surrogate, as in a command's undecodable output, is spelled out. An encoding of the
+  // whole string would hide the rest of it from the redactor.
+  PyErr_Clear();
+  out += QuoteJson(text.attr("encode")("utf-8", "backslashreplace").cast<std::string>());
 }
 
 void AppendNumber(std::string& out, py::handle number) {

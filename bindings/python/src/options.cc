@@ -111,6 +111,7 @@ RunOptions RunOptionsOf(const py::dict& options) {
 ExecOptions ExecOptionsOf(const py::dict& options) {
   return {.argv = StringsOf(options["argv"]),
           .input_fd = options["stdin"].cast<int>(),
+          .raw_output = options["raw_output"].cast<bool>(),
           .terminal = TerminalOf(options["terminal"]),
           .grants = GrantsOf(options)};
 }

@@ -36,6 +36,8 @@ struct RunOptions {
 struct ExecOptions {
   std::vector<std::string> argv = {};
   int input_fd = -1;  // Unset means no input.
+  bool raw_output =
+      false;  // on_output gets the bytes as they are. The journal's are still redacted.
   std::optional<TerminalSize> terminal = {};
   Grants grants = {};
 };

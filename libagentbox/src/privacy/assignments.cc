@@ -41,6 +41,8 @@ class ValueReader {
     Skip("]");
     const bool tight = !SkipSpace();
     if (quoted_name && Consume(rest_, ",")) return SecondArgument();
+    if (before_.ends_with("${") && (Consume(rest_, ":-") || Consume(rest_, ":=")))
+      return Secret(rest_.substr(0, rest_.find('}')));
     if (quoted_name &&
         (Consume(rest_, "value=") || Consume(rest_, "Value=") || Consume(rest_, "content=")))
       return Quoted();
@@ -119,6 +121,7 @@ class ValueReader {
   // As in setProperty("API_TOKEN", "..."). A list of names looks the same, so words do not count.
   std::string_view SecondArgument() {
     SkipSpace();
+    if (Consume(rest_, "\"value\":")) return AfterColon();
     const std::string_view value = Quoted();
     const bool call = before_.size() > 1 && before_[before_.size() - 2] == '(';
     return LooksRandom(value) || (call && std::ranges::any_of(value, IsDigit)) ? value : ""sv;
@@ -172,6 +175,7 @@ class ValueReader {
     const bool identifier = IsWord(value, "_") && !IsDigit(value[0]);
     const bool numbered = std::ranges::any_of(value, IsDigit) && !Contains(value, "_");
     if (member || (std::ranges::all_of(value, IsDigit) && kind_ != NameKind::kPassword)) return {};
+    if (std::ranges::all_of(value, IsDigit) && value.size() >= 6) return Secret(value);
     if (tight && (shouted || in_list || (whole_line && before_.empty()))) return Secret(value);
     const bool yaml_word = yaml_ && whole_line && value.size() >= 7 &&
                            std::ranges::all_of(value, IsLower) && value != "boolean";

@@ -99,6 +99,16 @@ bool PrefixedToken(Candidate& candidate) {
          numbers > 1 && LooksRandom(body);
 }
 
+// In prose, only a word with both cases and a digit inside it is taken for the password itself.
+bool Mixed(Candidate& candidate) {
+  const std::string_view value = candidate.value;
+  const bool inner_digit =
+      std::ranges::any_of(value.substr(0, value.find_last_not_of("0123456789") + 1), IsDigit);
+  return value.size() >= 8 && inner_digit && std::ranges::any_of(value, IsUpper) &&
+         std::ranges::any_of(value, IsLower) && !Contains(value, "_") &&
+         !candidate.after().starts_with('(') && IsLiteral(value);
+}
+
 bool Cookie(Candidate& candidate) {
   return std::ranges::any_of(Split(candidate.value, ';'), [](std::string_view pair) {
     return LooksRandom(pair.substr(pair.find('=') + 1));
@@ -119,7 +129,7 @@ bool NotPlaceholder(Candidate& candidate) {
 }  // namespace
 
 Check FindCheck(std::string_view name) {
-  constexpr std::array<std::pair<std::string_view, Check>, 12> kChecks = {{
+  constexpr std::array<std::pair<std::string_view, Check>, 13> kChecks = {{
       {"random", Random},
       {"long-run", LongRun},
       {"literal", Literal},
@@ -130,6 +140,7 @@ Check FindCheck(std::string_view name) {
       {"curl-password", CurlPassword},
       {"credential", Credential},
       {"cookie", Cookie},
+      {"mixed", Mixed},
       {"prefixed-token", PrefixedToken},
       {"not-placeholder", NotPlaceholder},
   }};

@@ -86,8 +86,9 @@ bool Email(Candidate& candidate) {
   const size_t slash = word.find_last_of("/ \"'");
   const bool userinfo =
       slash != std::string_view::npos && word.substr(0, slash + 1).ends_with("://");
-  return !local.empty() && local != "git" && !remote && !userinfo && !mixed_case &&
-         !after.starts_with('(') && !Has(kNotDomains, Lower(ending));
+  return !local.empty() && local != "git" && !remote && !userinfo && !before.ends_with("ssh ") &&
+         !Contains(value, "@self.") && !mixed_case && !after.starts_with('(') &&
+         !Has(kNotDomains, Lower(ending));
 }
 
 bool IsDate(std::string_view text) {

@@ -47,8 +47,8 @@ constexpr std::string_view kBeforePass =
     "login key store wifi ";
 
 NameKind KindOfWord(std::string_view before, std::string_view word) {
-  if (word.ends_with("password") || word.ends_with("passwd") || word == "passphrase" ||
-      word == "mnemonic")
+  if (word.ends_with("password") || word.ends_with("passwd") || word == "passwords" ||
+      word == "passphrase" || word == "mnemonic")
     return kPassword;
   if (word == "pass" || word == "pwd") return Among(kBeforePass, before) ? kPassword : kHint;
   if (word.ends_with("secret") || word == "secrete") return kSecret;

@@ -37,6 +37,16 @@ void AppendPlaceholder(std::string& out, std::string_view label, std::string_vie
   }
 }
 
+// Whether the span is a bare number that is a member's value, where JSON needs the placeholder
+// quoted.
+bool IsJsonNumber(std::string_view text, const Span& span) {
+  const std::string_view before = text.substr(0, span.begin);
+  const bool value = (before.ends_with("\":") || before.ends_with("\": ")) &&
+                     !before.ends_with("\\\":") && !before.ends_with("\\\": ");
+  return value && std::ranges::all_of(text.substr(span.begin, span.end - span.begin), IsDigit) &&
+         (span.end == text.size() || Contains(",} \r\n", text.substr(span.end, 1)));
+}
+
 // How much of an unfinished line is settled: not its last word, a number that may go on, or an open
 // quote that follows an assignment.
 size_t Settled(std::string_view line) {
@@ -197,7 +207,10 @@ class RedactingStream::Impl {
       if (!hiding || span.begin > at) {
         const size_t begin = std::max(span.begin, at);
         out += text.substr(at, begin - at);
+        const std::string_view quote = IsJsonNumber(text, span) ? "\"" : "";
+        out += quote;
         AppendPlaceholder(out, span.rule->label, text.substr(span.begin, span.end - span.begin));
+        out += quote;
         CountLines(text.substr(counted, begin - counted));
         counted = begin;
         Keep(span, offset_ + (begin - from), span.end - begin);

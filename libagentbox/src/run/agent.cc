@@ -92,9 +92,11 @@ absl::Status CheckProgram(const Runs::Context& context, const std::string& progr
 
 absl::Status PlanShellCommand(const Runs::Context& context, const RunOptions& options,
                               AgentLaunch& launch) {
-  launch.argv = {"/bin/sh", "-c",
-                 ReferToVariables(Trim(options.command)) + (options.args.empty() ? "" : " \"$@\""),
-                 "sh"};
+  ABX_ASSIGN_OR_RETURN(std::string script, ReferToVariables(Trim(options.command)));
+  script = ReplaceAll(script, "{args}", "\"$@\"");
+  if (!options.args.empty() && !Contains(script, "$@") && !Contains(script, "$1"))
+    script += " \"$@\"";
+  launch.argv = {"/bin/sh", "-c", script, "sh"};
   launch.argv.insert(launch.argv.end(), options.args.begin(), options.args.end());
   launch.programs = ProgramsIn(options.command);
   // The caller wrote this command, so a program that it starts by its full path is granted too.
@@ -140,13 +142,19 @@ absl::Status PlanTemplate(const Runs::Context& context, const RunOptions& option
 
 }  // namespace
 
-std::string ReferToVariables(std::string_view shell_command) {
+absl::StatusOr<std::string> ReferToVariables(std::string_view shell_command) {
   std::string out;
   char quote = '\0';
   while (!shell_command.empty()) {
     const auto* const found = std::ranges::find_if(
         kPlaceholders, [&](const auto& entry) { return shell_command.starts_with(entry.first); });
     if (found != kPlaceholders.end() && !out.ends_with('$')) {
+      // Quoting starts afresh inside these, and following that would take a shell's whole parser.
+      if (Contains(out, "<<") || (quote != '\0' && (Contains(out, "$(") || Contains(out, "`")))) {
+        return Invalid("cannot quote ", found->first,
+                       " safely in a here-document or a nested command; write \"$", found->second,
+                       "\" there");
+      }
       const std::string_view leave = quote == '\'' ? "'" : "";
       const std::string_view guard = quote == '"' ? "" : "\"";
       Append(out, leave, guard, "${", found->second, '}', guard, leave);
@@ -155,7 +163,10 @@ std::string ReferToVariables(std::string_view shell_command) {
     }
     const char c = shell_command[0];
     if ((c == '\'' || c == '"') && (quote == '\0' || quote == c)) quote = quote == c ? '\0' : c;
-    const std::string_view taken = shell_command.substr(0, c == '\\' && quote != '\'' ? 2 : 1);
+    std::string_view taken = shell_command.substr(0, c == '\\' && quote != '\'' ? 2 : 1);
+    const bool comment =
+        c == '#' && quote == '\0' && (out.empty() || Contains(" \t\n;", {&out.back(), 1}));
+    if (comment) taken = shell_command.substr(0, shell_command.find('\n'));
     out += taken;
     shell_command.remove_prefix(taken.size());
   }

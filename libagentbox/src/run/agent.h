@@ -26,6 +26,6 @@ struct AgentLaunch {
 
 // Replaces {task}, {model} and {workspace} with references to variables, so that the shell never
 // reads their text as code.
-std::string ReferToVariables(std::string_view shell_command);
+absl::StatusOr<std::string> ReferToVariables(std::string_view shell_command);
 
 }  // namespace agentbox

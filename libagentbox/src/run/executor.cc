@@ -83,7 +83,7 @@ absl::StatusOr<CommandResult> Executor::Run(Step step) {
   }
   OutputLog log(recorder_, {.command = number,
                             .capture = step.capture,
-                            .terminal = step.spec.terminal.has_value(),
+                            .raw = step.raw_output || step.spec.terminal.has_value(),
                             .show_stdout = step.show_stdout});
   CommandResult result;
   {

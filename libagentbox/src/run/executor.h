@@ -17,6 +17,7 @@ struct Step {
   std::string input = {};
   size_t capture = 0;
   bool show_stdout = true;
+  bool raw_output = false;
   // Sees standard output before redaction, and then an empty piece at its end.
   std::function<absl::Status(std::string_view)> tap = {};
 };

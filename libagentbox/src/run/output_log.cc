@@ -23,13 +23,13 @@ absl::Status OutputLog::Feed(Channel channel, std::string_view bytes) {
   fed_ = true;
   drained_ = false;
   ABX_RETURN_IF_ERROR(Emit(channel, streams_[Index(channel)].Feed(bytes)));
-  return options_.terminal ? recorder_.ShowOutput(channel, bytes) : absl::OkStatus();
+  return options_.raw ? recorder_.ShowOutput(channel, bytes) : absl::OkStatus();
 }
 
 absl::Status OutputLog::Tick() {
   const std::lock_guard lock(mutex_);
-  // A terminal is shown at once anyway.
-  if (options_.terminal || std::exchange(fed_, false) || std::exchange(drained_, true))
+  // Raw output is shown at once anyway.
+  if (options_.raw || std::exchange(fed_, false) || std::exchange(drained_, true))
     return absl::OkStatus();
   ABX_RETURN_IF_ERROR(Emit(Channel::kStdout, streams_[0].Drain()));
   return Emit(Channel::kStderr, streams_[1].Drain());
@@ -50,7 +50,7 @@ absl::Status OutputLog::Emit(Channel channel, std::string_view text) {
                                     {"text", piece}});
     ABX_RETURN_IF_ERROR(recorder_.Queue("output", data, Source::kClaimed));
   }
-  const bool shown = !options_.terminal && (options_.show_stdout || channel == Channel::kStderr);
+  const bool shown = !options_.raw && (options_.show_stdout || channel == Channel::kStderr);
   return shown ? recorder_.ShowOutput(channel, text) : absl::OkStatus();
 }
 

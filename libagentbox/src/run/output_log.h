@@ -15,7 +15,7 @@ class OutputLog {
   struct Options {
     uint64_t command = 0;
     size_t capture = 0;
-    bool terminal = false;    // The observer gets the raw bytes at once.
+    bool raw = false;         // The observer gets the raw bytes at once.
     bool show_stdout = true;  // Off where standard output is a machine's format.
   };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "agentbox/text.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/error.h"
@@ -219,7 +220,8 @@ absl::Status ApplyPatch(const fs::path& root, const fs::path& file, const PatchS
     return absl::AbortedError(
         Cat("the patch no longer applies, so nothing was changed (",
             ReplaceAll(ReplaceAll(Cat(fits.message()), "git apply failed: ", ""), "error: ", ""),
-            "); to merge it, commit your work and run: abx diff RUN | git apply --3way"));
+            "); to merge it, commit your work and run: abx diff RUN | git -C ",
+            QuoteForShell(root.native()), " apply --3way"));
   }
   ABX_RETURN_IF_ERROR(CheckSpace(root, file, summary));
   return git.Run({"apply", "--whitespace=nowarn", file}).status();

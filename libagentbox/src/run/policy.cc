@@ -91,8 +91,6 @@ absl::StatusOr<Policy> Policy::Resolve(const Runs::Context& context, const Grant
     policy.Hide(name, value);
     (spec.deliver == SecretSpec::Delivery::kEnv ? box.env : box.secrets).emplace(name, value);
   }
-  // No box is given the signing key, but a careless task or command might quote it.
-  policy.redaction.secrets.push_back(context.journal.identity().RevealSecret());
   if (DescribeBox(box, nullptr).Canonical().size() > kMaxPolicyBytes) {
     return TooLarge(
         "the policy is larger than the limit of 128 KiB; use patterns such as *.example.org");

@@ -25,6 +25,18 @@ absl::StatusOr<RunResult> LoadResult(const Runs::Context& context, const std::st
   return result;
 }
 
+std::string LatestWithPatch(const Runs::Context& context) {
+  const std::vector<std::string> ids = RunIds(context).value_or(std::vector<std::string>());
+  for (const std::string& id : std::views::reverse(ids)) {
+    const fs::path directory = context.RunDirectory(id);
+    if (Exists(RunDirectory::PatchIn(directory)) &&
+        RunDirectory::ProjectOf(directory) == context.project.root) {
+      return "; this project's latest run that has one is " + id;
+    }
+  }
+  return "";
+}
+
 // The run's patch file, checked against its record.
 absl::StatusOr<fs::path> StoredPatch(const Runs::Context& context, const RunResult& result) {
   if (result.patch) {
@@ -32,8 +44,10 @@ absl::StatusOr<fs::path> StoredPatch(const Runs::Context& context, const RunResu
     ABX_RETURN_IF_ERROR(CheckPatch(file, *result.patch));
     return file;
   }
-  if (result.base_commit.empty())
-    return Unready("run ", result.id, " did not work on a copy, so it has no patch");
+  if (result.base_commit.empty()) {
+    return Unready("run ", result.id, " did not work on a copy, so it has no patch",
+                   LatestWithPatch(context));
+  }
   if (result.status == RunStatus::kRunning) return Unready("run ", result.id, " is still running");
   const fs::path files = RunDirectory::ScratchIn(context.RunDirectory(result.id)) / "workspace";
   return Unready("run ", result.id, " was interrupted before it had a patch",

@@ -131,9 +131,11 @@ absl::StatusOr<Run> Runs::Exec(const ExecOptions& options, RunObserver observer)
   box.directory = context_->project.directory.lexically_relative(context_->project.root);
   box.terminal = options.terminal;
   if (options.input_fd >= 0) box.input = {.kind = Input::Kind::kDescriptor, .fd = options.input_fd};
-  ABX_ASSIGN_OR_RETURN(auto run, Run::Impl::Start(std::move(session), [box](Session::Impl& on) {
-                         return on.Run({.role = "command", .spec = box});
-                       }));
+  ABX_ASSIGN_OR_RETURN(
+      auto run,
+      Run::Impl::Start(std::move(session), [box, raw = options.raw_output](Session::Impl& on) {
+        return on.Run({.role = "command", .spec = box, .raw_output = raw});
+      }));
   return Run(std::move(run));
 }
 

@@ -86,6 +86,11 @@ absl::StatusOr<Project> State::AllowHosts(const Project& project,
       IsTrusted(project) ? project.grants : std::vector<std::string>();
   for (const std::string& pattern : patterns) {
     ABX_ASSIGN_OR_RETURN(const HostPattern parsed, HostPattern::Parse(pattern));
+    if (parsed.ToString() == "localhost" || parsed.ToString().starts_with("localhost:")) {
+      return Invalid(
+          "a box has a localhost of its own; to reach the host's, set egress.forward = [PORT] in "
+          "agentbox.toml");
+    }
     agreed.push_back("egress.allow += " + QuoteJson(parsed.ToString()));
     if (!present.insert(parsed.ToString()).second) continue;
     ABX_ASSIGN_OR_RETURN(text, WithAllowedHost(text, parsed.ToString()));

@@ -49,10 +49,13 @@ TEST_CASE("commands and failures are read, and a killed agent's usage stays unkn
 }
 
 TEST_CASE("a placeholder in a shell command becomes one quoted word") {
-  CHECK(ReferToVariables("a {task}") == R"(a "${AGENTBOX_TASK}")");
-  CHECK(ReferToVariables(R"(a "it's {task}")") == R"(a "it's ${AGENTBOX_TASK}")");
-  CHECK(ReferToVariables("a 'x {model}'") == R"(a 'x '"${AGENTBOX_MODEL}"'')");
-  CHECK(ReferToVariables("a ${task} {other}") == "a ${task} {other}");
+  CHECK(Ok(ReferToVariables("a {task}")) == R"(a "${AGENTBOX_TASK}")");
+  CHECK(Ok(ReferToVariables(R"(a "it's {task}")")) == R"(a "it's ${AGENTBOX_TASK}")");
+  CHECK(Ok(ReferToVariables("a 'x {model}'")) == R"(a 'x '"${AGENTBOX_MODEL}"'')");
+  CHECK(Ok(ReferToVariables("a ${task} {other}")) == "a ${task} {other}");
+  CHECK(Ok(ReferToVariables("# it's\na {task}")) == "# it's\na \"${AGENTBOX_TASK}\"");
+  for (const char* nested : {"cat <<X\n{task}\nX", R"x(a "$(b {task})")x"})
+    Fails(ReferToVariables(nested), "$AGENTBOX_TASK");
 }
 
 TEST_CASE("the programs of a check are its statements' first words") {
