@@ -8,6 +8,7 @@ With --as-user, which needs root, the command runs as `nobody` on a copy of the 
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -41,6 +42,8 @@ def lend_to_nobody(stage, originals):
 
 
 def main(arguments):
+    # A shell's background job ignores Ctrl-C, and so would everything that the tests send it to.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     as_user = arguments[0] == "--as-user"
     command = arguments[as_user:]
     paths, binds = places(), []

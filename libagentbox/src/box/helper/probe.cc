@@ -22,7 +22,7 @@ namespace {
 using namespace std::string_literals;
 
 uint16_t Number(std::string_view text) {
-  return static_cast<uint16_t>(std::strtoul(text.data(), nullptr, 10));
+  return static_cast<uint16_t>(std::strtoul(std::string(text).c_str(), nullptr, 10));
 }
 
 // Sends `request` to a port of the box's loopback, and returns the start of the answer.
@@ -33,7 +33,8 @@ std::string Exchange(int type, uint16_t port, const std::string& request) {
   const sockaddr_in to{
       .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
   std::string answer(512, '\0');
-  const bool answered = connect(fd, reinterpret_cast<const sockaddr*>(&to), sizeof(to)) == 0 &&
+  const bool answered = fd >= 0 &&
+                        connect(fd, reinterpret_cast<const sockaddr*>(&to), sizeof(to)) == 0 &&
                         send(fd, request.data(), request.size(), MSG_NOSIGNAL) > 0 &&
                         recv(fd, answer.data(), answer.size(), 0) > 0;
   close(fd);
