@@ -21,8 +21,7 @@ target_link_libraries(fuzz_entry PUBLIC agentbox_base)
 target_include_directories(fuzz_entry PUBLIC .)
 if(AGENTBOX_SANITIZE MATCHES "fuzzer")
   add_executable(fuzzer fuzz/targets.cc)
-  target_link_libraries(fuzzer PRIVATE fuzz_entry agentbox_base agentbox_identity agentbox_net agentbox_urn
-                        agentbox_privacy agentbox_journal agentbox_shared_deps)
+  target_link_libraries(fuzzer PRIVATE fuzz_entry ${modules} agentbox_shared_deps)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
 

@@ -4,6 +4,8 @@ import pytest
 
 from support.world import World
 
+pytest.register_assert_rewrite("support.slot_contract")
+
 
 @pytest.fixture
 def world(tmp_path):

@@ -150,6 +150,15 @@ Exit Mint(const Arguments& arguments) {
   return Print((arguments.json() ? urn->ToJson() : urn->ToString()) + '\n');
 }
 
+Exit Resolve(const Arguments& arguments) {
+  ABX_TRY(const agentbox::Runtime runtime, OpenTrusted(arguments));
+  const absl::StatusOr<std::string> record = runtime.slots().Resolve(arguments.Get("subject"));
+  if (absl::IsNotFound(record.status())) return Fail(kNegative, record.status());
+  ABX_CHECK(record.status());
+  ABX_CHECK(WriteForeign(STDOUT_FILENO, *record + '\n'));
+  return kSuccess;
+}
+
 Exit Urn(const Arguments& arguments) {
   const std::string action = arguments.Get("action");
   if (action == "kinds") {
@@ -159,9 +168,11 @@ Exit Urn(const Arguments& arguments) {
     return Print(arguments.json() ? Text('[', Joined(names, ","), "]\n")
                                   : Joined(names, "\n") + '\n');
   }
-  if ((action != "mint" && action != "parse") || !arguments.Has("subject")) {
-    return Fail(kUsage, "use `abx urn mint KIND VALUE`, `abx urn parse URN` or `abx urn kinds`");
+  if ((action != "mint" && action != "parse" && action != "resolve") || !arguments.Has("subject")) {
+    return Fail(kUsage,
+                "use `abx urn` with one of: mint KIND VALUE | parse URN | resolve URN | kinds");
   }
+  if (action == "resolve") return Resolve(arguments);
   if (action == "mint") return Mint(arguments);
   const absl::StatusOr<agentbox::Urn> urn = agentbox::Urn::Parse(arguments.Get("subject"));
   if (!urn.ok()) return Fail(kNegative, urn.status());
@@ -185,17 +196,18 @@ VerbGroup DataVerbs() {
                     {"--json", "", "The same, as one JSON object a line"}},
         .run = Redact},
        {.name = "urn",
-        .summary = "Mint or parse urn:agentbox names",
+        .summary = "Mint or parse urn:agentbox names, or print the record that one names",
         .example = R"(abx urn mint event '{"a":1}')",
-        .options = {{"action", "mint|parse|kinds", "What to do", Option::Count::kRequired},
-                    {"subject", "KIND|URN", "The kind to mint, or the URN to parse"},
+        .options = {{"action", "mint|parse|resolve|kinds", "What to do", Option::Count::kRequired},
+                    {"subject", "KIND|URN", "The kind to mint, or the URN"},
                     {"value", "VALUE",
                      "A name, or for a content-addressed kind its JSON; - reads that"},
                     {"--owner", "KEY", "The owner (default: your key, where the kind needs one)"},
+                    kTrust,
                     kJson},
         .run = Urn},
        {.name = "backup",
-        .summary = "Copy the journal and patches to a new directory, even while runs write",
+        .summary = "Copy the journal, slots and patches to a new directory, even while runs write",
         .example = "abx backup ~/backups/agentbox-2026-12",
         .options = {{"directory", "DIR", "Where to put the backup", Option::Count::kRequired},
                     {"--with-key", "", "Include your secret key"}},

@@ -92,7 +92,7 @@ int Execute(const Verb& verb, std::vector<std::string> words) {
 
 int Dispatch(const std::vector<VerbGroup>& groups, std::vector<std::string> words) {
   std::vector<Option> leading = OptionsOf(nullptr);
-  leading.push_back({"--trust", "DIGEST", ""});
+  leading.push_back(kTrust);
   auto name = FindWord(words, leading, /*dashes_only=*/false);
   const auto has = [&](std::string_view flag) {
     return std::find(words.begin(), name, flag) != name;

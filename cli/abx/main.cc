@@ -13,7 +13,7 @@ namespace {
 void OnFault(int signal) {
   if (agentbox::Journal::InUseOnThisThread()) {
     constexpr std::string_view kMessage =
-        "abx: the journal's database file is damaged; move the state directory aside, and restore "
+        "abx: a database file is damaged; move the state directory aside, and restore "
         "a backup with `abx restore`\n";
     _exit(write(STDERR_FILENO, kMessage.data(), kMessage.size()) < 0 ? abx::kRefused
                                                                      : abx::kNegative);
@@ -37,7 +37,7 @@ int main(int argc, char** argv) {
   for (const int fault : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE}) std::signal(fault, OnFault);
   try {
     return abx::Dispatch({abx::WorkVerbs(), abx::InspectVerbs(), abx::ProofVerbs(),
-                          abx::SetupVerbs(), abx::DataVerbs()},
+                          abx::SetupVerbs(), abx::SlotVerbs(), abx::DataVerbs()},
                          {argv + 1, argv + argc});
   } catch (const std::exception& error) {
     return abx::Fail(abx::kRefused, error.what());

@@ -21,4 +21,7 @@ inline absl::StatusOr<agentbox::Runtime> OpenRuntime(const Arguments& arguments)
                                   .trust = arguments.Get("trust")});
 }
 
+// On a terminal, a manifest that is not trusted yet becomes a question instead of an error.
+absl::StatusOr<agentbox::Runtime> OpenTrusted(const Arguments& arguments);
+
 }  // namespace abx

@@ -216,6 +216,7 @@ std::string DescribePolicy(const agentbox::Manifest& manifest) {
   std::vector<std::string> agents;
   for (const auto& entry : manifest.agents) agents.push_back(entry.first);
   const agentbox::Limits& limits = manifest.limits;
+  const agentbox::AdapterChoices slots = manifest.EffectiveAdapters();
   const bool timed = limits.timeout != absl::InfiniteDuration();
   return Text(
       Section("Network", network), Section("Read-only", Lines(manifest.read_only)),
@@ -224,6 +225,9 @@ std::string DescribePolicy(const agentbox::Manifest& manifest) {
                               " CPUs, ", limits.pids, " processes, ",
                               timed ? absl::FormatDuration(limits.timeout) : "no timeout")}),
       Section("HOME", {manifest.persistent_home ? "persistent" : "ephemeral"}),
+      Section("Slots",
+              {Text("memory ", slots.memory, ", pods ", slots.pods, ", beads ", slots.beads,
+                    ", events ", slots.events, ", orchestrator ", slots.orchestrator)}),
       Section("Agents", {Joined(agents, ", ")}), Section("Setup", Lines(manifest.setup)),
       Section("Checks",
               manifest.checks.empty() ? std::vector<std::string>{"none"} : Lines(manifest.checks)));

@@ -76,8 +76,11 @@ VerbGroup InspectVerbs();
 VerbGroup ProofVerbs();
 VerbGroup SetupVerbs();
 VerbGroup DataVerbs();
+VerbGroup SlotVerbs();
 
 inline constexpr Option kJson = {"--json", "", "Print JSON"};
+inline constexpr Option kTrust = {"--trust", "DIGEST",
+                                  "Accept the project's manifest if `abx check` gives this digest"};
 inline constexpr Option kRun = {"run", "RUN", "An id, the start of one, or 'last' (the default)"};
 inline constexpr Option kGlobalOptions[] = {
     // NOLINT(modernize-avoid-c-arrays)

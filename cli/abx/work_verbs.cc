@@ -29,7 +29,7 @@ std::vector<Option> WithGrants(std::vector<Option> options) {
         kMany},
        {"--read-only", "PATH", "Show this file or directory to the box; may be repeated", kMany},
        {"--timeout", "TIME", "Stop after this long, such as 90s or 30m"},
-       {"--trust", "DIGEST", "Accept the project's manifest if `abx check` gives this digest"}});
+       kTrust});
   return options;
 }
 
@@ -53,7 +53,6 @@ absl::StatusOr<agentbox::Grants> ReadGrants(const Arguments& arguments) {
   return grants;
 }
 
-// On a terminal, a manifest that is not trusted yet becomes a question instead of an error.
 absl::StatusOr<agentbox::Runtime> OpenForWork(const Arguments& arguments) {
   // Each connection through the gate takes descriptors, and the usual soft limit is only 1024.
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
@@ -62,16 +61,7 @@ absl::StatusOr<agentbox::Runtime> OpenForWork(const Arguments& arguments) {
   }
   // Once there are threads, each growth of the descriptor table waits milliseconds for the kernel.
   close(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 255));
-  ABX_TRY(agentbox::Runtime runtime, OpenRuntime(arguments));
-  const agentbox::Project& project = runtime.project();
-  if (project.status().ok() && !arguments.Has("trust") && !runtime.state().IsTrusted(project) &&
-      IsTerminal(STDIN_FILENO) && IsTerminal(STDERR_FILENO)) {
-    const std::string answer = Ask(DescribeGrants(project) + "Trust it? [y/N] ", /*hidden=*/false);
-    if (answer != "y" && answer != "Y" && answer != "yes")
-      return absl::PermissionDeniedError("not trusted, so nothing was run");
-    ABX_CHECK(runtime.state().Trust(project));
-  }
-  return runtime;
+  return OpenTrusted(arguments);
 }
 
 void ShowProgress(const Progress& progress) {
@@ -206,6 +196,12 @@ Exit Exec(const Arguments& arguments) {
   return RunInPlace(arguments, arguments.rest);
 }
 
+Exit Cancel(const Arguments& arguments) {
+  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_TRY(const bool asked, runtime.runs().Cancel(arguments.Get("run", "last")));
+  return asked ? kSuccess : Fail(kNegative, "that run has already ended");
+}
+
 Exit Shell(const Arguments& arguments) {
   return RunInPlace(arguments, {access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh"});
 }
@@ -244,7 +240,12 @@ VerbGroup WorkVerbs() {
         .summary = "Open a shell in the project itself, boxed and recorded",
         .example = "abx shell",
         .options = WithGrants({git_write}),
-        .run = Shell}}};
+        .run = Shell},
+       {.name = "cancel",
+        .summary = "Cancel a run that another process has started",
+        .example = "abx cancel last",
+        .options = {kRun},
+        .run = Cancel}}};
 }
 
 }  // namespace abx

@@ -1,14 +1,21 @@
 #include "fuzz/targets.h"
 
+#include "adapters/chained_log.h"
+#include "adapters/terms.h"
+#include "agentbox/credential.h"
 #include "agentbox/receipt.h"
 #include "agentbox/redactor.h"
 #include "agentbox/text.h"
 #include "agentbox/urn.h"
 #include "base/encoding.h"
+#include "base/json_patch.h"
+#include "base/unicode.h"
+#include "credential/data_integrity.h"
 #include "journal/checkpoint.h"
 #include "journal/envelope.h"
 #include "journal/event.h"
 #include "journal/merkle.h"
+#include "manifest/connection.h"
 #include "net/dns.h"
 #include "net/host.h"
 #include "net/tls_hello.h"
@@ -110,6 +117,53 @@ bool RedactionIgnoresSplits(std::string_view input) {
          (!json.ok() || Json::Parse(json->json()).ok());
 }
 
+std::string SampleCredential() {
+  const Json document = Json::Object({{"type", "VerifiableCredential"}, {"id", "a"}});
+  return WithProof(FixedIdentity(), document, absl::UnixEpoch())->Canonical();
+}
+
+bool CredentialCannotBeForged(std::string_view input) {
+  const auto credential = Credential::Parse(input);
+  const std::string_view start = input.substr(0, 80);
+  return (!credential.ok() || credential->id() == "a") && FromBase58(ToBase58(start)) == start;
+}
+
+bool PatchGivesJson(std::string_view input) {
+  const auto patched = ApplyJsonPatch(*Json::Parse(R"({"a":[1,{"b":2}],"c/d":null})"),
+                                      Json::Parse(input).value_or(Json()));
+  return !patched.ok() || Json::Parse(patched->Canonical()).value_or(Json()) == *patched;
+}
+
+std::string SampleLogLine() {
+  Json record = Json::Object({{"10", 1}, {"9", Json::Array{2}}, {"prev_hash", FirstPrevHash()}});
+  return record.Set("hash", ChainHash(record)).Canonical();
+}
+
+bool LogLineCannotBeAltered(std::string_view input) {
+  ChainedLog log;
+  const auto record = log.Add(input);
+  return !record.ok() || log.report().chained == 0 || record->Canonical() == SampleLogLine();
+}
+
+// They go into keys that end in a NUL, and between quotes for PostgreSQL.
+bool TermsArePlain(std::string_view input) {
+  return std::ranges::all_of(TermsOfQuery(input), [](const auto& term) {
+    return !term.first.empty() && term.first.size() < 70 && IsUtf8(term.first) &&
+           term.first.find_first_of("'\\\0"s) == std::string::npos;
+  });
+}
+
+bool PasswordsLieInOrder(std::string_view input) {
+  const char* at = input.data();
+  for (const std::string_view password : PasswordsIn(input)) {
+    if (password.empty()) continue;
+    if (password.data() < at) return false;
+    at = password.data() + password.size();
+  }
+  return at <= input.data() + input.size() &&
+         (at != input.data() || WithoutPassword(input) == input);
+}
+
 }  // namespace
 
 std::vector<FuzzTarget> FuzzTargets() {
@@ -130,6 +184,16 @@ std::vector<FuzzTarget> FuzzTargets() {
       {"dns", DnsAnswerIsNoQuery, {"id\1\0\0\1\0\0\0\0\0\0\1a\3org\0\0\1\0\1"s}},
       {"tls", LaterBytesDoNotChangeServerName, {ClientHello({"a.org"}), ClientHello({"a.org"}, 9)}},
       {"host", HostHasOneSpelling, {"*.Example.org.:443", "http://me:p%40@[::1]:80/a?b", "0x7f.1"}},
+      {"credential", CredentialCannotBeForged, {SampleCredential()}},
+      {"json-patch",
+       PatchGivesJson,
+       {R"([{"op":"copy","from":"/a","path":"/a/1/b"},{"op":"move","from":"/c~1d","path":"/a/-"}])",
+        R"([{"op":"test","path":"/a/0","value":1},{"op":"replace","path":"","value":[]}])"}},
+      {"chained-log", LogLineCannotBeAltered, {SampleLogLine()}},
+      {"terms", TermsArePlain, {"Caf\xc3\xa9's queries, \xe4\xb8\x96\xe7\x95\x8c"}},
+      {"connection",
+       PasswordsLieInOrder,
+       {"postgres://a:b@c@d/e?password=f&g=h", R"(host=a password = 'b\' c' sslpassword=d)"}},
       {"redactor",
        RedactionIgnoresSplits,
        {Cat("a opensesame \x1b[31m", token,

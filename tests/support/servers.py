@@ -9,6 +9,9 @@ import threading
 
 from support.world import wait_until
 
+# As root, a server would refuse to start, or change to a user who cannot read its files.
+UNPRIVILEGED = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
+
 
 class Handler(http.server.SimpleHTTPRequestHandler):
     """Serves files, answers /hello, and echoes what is posted."""
@@ -48,6 +51,11 @@ def start(world, server):
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
     world.cleanups.append(lambda: (server.shutdown(), server.server_close()))
     return server
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def make_certificate(world, name):
@@ -112,8 +120,7 @@ def echo(client):
 
 def start_squid(world):
     """A proxy that wants a password, and that alone knows where site.test is."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     home = world.root / "squid"
     hashed = world.call("openssl", "passwd", "-apr1", "p@ss").stdout
     world.write(
@@ -135,8 +142,6 @@ pinger_enable off
         },
         under=home,
     )
-    # As root, Squid would change to a user who cannot read these files.
-    unprivileged = ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else []
-    squid = world.spawn("env", "-C", home, *unprivileged, "squid", "-N", "-n", f"abx{port}", "-f", "conf")
+    squid = world.spawn("env", "-C", home, *UNPRIVILEGED, "squid", "-N", "-n", f"abx{port}", "-f", "conf")
     wait_until(lambda: world.call("curl", "-s", f"http://127.0.0.1:{port}/", status=None).returncode == 0)
     return squid, port

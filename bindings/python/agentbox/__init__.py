@@ -6,7 +6,9 @@
 """
 
 from . import _core
+from .beads import Bead, BeadAdapter, Beads
 from .box import Box, CompletedBox, Decision, Limits, run
+from .credentials import Actor, Credential, Credentials
 from .doctor import Diagnosis, apparmor_profile, diagnose
 from .errors import (
     CancelledError,
@@ -20,15 +22,21 @@ from .errors import (
     NotReadyError,
     RefusedError,
     TimeoutError,
+    UnavailableError,
 )
+from .events import EventAdapter, EventRecord, Events
 from .identity import Identity, PublicKey
 from .journal import Journal, Proof, Stream, verify_receipt
+from .memory import Memory, MemoryAdapter, MemoryRecord
+from .orchestrator import AgentEvent, Orchestrator, OrchestratorAdapter, SpawnedAgent
+from .pods import PodAdapter, PodResource, Pods, PodVersion
 from .project import Manifest, Project, State
 from .redactor import Finding, RedactingFilter, RedactingStream, Redactor
 from .results import Check, Event, FileChange, Outcome, Patch, RunResult, Usage, Verification
 from .runs import Run, Runs
 from .runtime import Runtime
 from .session import CommandResult, Session
+from .slots import Slots
 from .urn import Urn, canonical_json
 
 __version__ = _core.version()
@@ -36,17 +44,27 @@ __version__ = _core.version()
 open = Runtime
 
 __all__ = [
+    "Actor",
+    "AgentEvent",
+    "Bead",
+    "BeadAdapter",
+    "Beads",
     "Box",
     "CancelledError",
     "Check",
     "CommandResult",
     "CompletedBox",
     "ConflictError",
+    "Credential",
+    "Credentials",
     "DamagedError",
     "Decision",
     "Diagnosis",
     "Error",
     "Event",
+    "EventAdapter",
+    "EventRecord",
+    "Events",
     "ExistsError",
     "FileChange",
     "Finding",
@@ -56,10 +74,19 @@ __all__ = [
     "LimitError",
     "Limits",
     "Manifest",
+    "Memory",
+    "MemoryAdapter",
+    "MemoryRecord",
     "NotFoundError",
     "NotReadyError",
+    "Orchestrator",
+    "OrchestratorAdapter",
     "Outcome",
     "Patch",
+    "PodAdapter",
+    "PodResource",
+    "PodVersion",
+    "Pods",
     "Project",
     "Proof",
     "PublicKey",
@@ -72,9 +99,12 @@ __all__ = [
     "Runs",
     "Runtime",
     "Session",
+    "Slots",
+    "SpawnedAgent",
     "State",
     "Stream",
     "TimeoutError",
+    "UnavailableError",
     "Urn",
     "Usage",
     "Verification",

@@ -4,6 +4,7 @@ import atexit
 import concurrent.futures
 import os
 import threading
+import weakref
 from typing import Any, Callable, TypeVar
 
 from .errors import TimeoutError
@@ -12,11 +13,17 @@ T = TypeVar("T")
 
 _closers: dict[object, Callable[[], object]] = {}
 _inherited: list[object] = []
+_runtimes: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def track(key: object, close: Callable[[], object]) -> None:
     """Keeps `key` alive until `forget`, and calls `close` at exit if that has not happened."""
     _closers[key] = close
+
+
+def close_at_exit(runtime: object) -> None:
+    """Its threads may call a Python adapter, so it must close while the interpreter can still run them."""
+    _runtimes.add(runtime)
 
 
 def forget(key: object) -> None:
@@ -25,7 +32,7 @@ def forget(key: object) -> None:
 
 @atexit.register
 def _close_all() -> None:
-    for close in list(_closers.values()):
+    for close in [*_closers.values(), *(runtime.close for runtime in _runtimes)]:
         try:
             close()
         except Exception:  # Nobody is left to tell, and the others must still be closed.

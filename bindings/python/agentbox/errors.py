@@ -14,6 +14,7 @@ __all__ = [
     "DamagedError",
     "CancelledError",
     "TimeoutError",
+    "UnavailableError",
 ]
 
 
@@ -30,7 +31,7 @@ class LimitError(InvalidError):
 
 
 class NotFoundError(Error, LookupError):
-    """There is no such run, stream, agent or file."""
+    """There is no such run, stream, agent, record or file."""
 
 
 class ExistsError(Error):
@@ -46,7 +47,7 @@ class NotReadyError(Error):
 
 
 class ConflictError(Error):
-    """A patch no longer applies."""
+    """A patch no longer applies, a bead is taken, or a resource has changed."""
 
 
 class DamagedError(Error):
@@ -61,15 +62,28 @@ class TimeoutError(Error, builtins.TimeoutError):
     """A wait ran out. The work goes on."""
 
 
-def _for_code(code: str) -> type[Error]:
-    return {
-        "INVALID_ARGUMENT": InvalidError,
-        "OUT_OF_RANGE": LimitError,
-        "NOT_FOUND": NotFoundError,
-        "ALREADY_EXISTS": ExistsError,
-        "PERMISSION_DENIED": RefusedError,
-        "FAILED_PRECONDITION": NotReadyError,
-        "ABORTED": ConflictError,
-        "DATA_LOSS": DamagedError,
-        "CANCELLED": CancelledError,
-    }.get(code, Error)
+class UnavailableError(Error):
+    """A server, or a strict second stage of redaction, does not answer. Try again."""
+
+
+# By Abseil's status code.
+_CLASSES: dict[int, type[Error]] = {
+    1: CancelledError,
+    5: NotFoundError,
+    6: ExistsError,
+    7: RefusedError,
+    9: NotReadyError,
+    10: ConflictError,
+    11: LimitError,
+    3: InvalidError,
+    14: UnavailableError,
+    15: DamagedError,
+}
+
+
+def _for_code(code: int) -> type[Error]:
+    return _CLASSES.get(code, Error)
+
+
+def _code_of(error: Exception) -> int:
+    return next((code for code, kind in _CLASSES.items() if isinstance(error, kind)), 2)

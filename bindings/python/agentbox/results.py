@@ -113,6 +113,7 @@ class RunResult:
     exit_status: int | None
     agent: str | None
     agent_version: str | None
+    agent_did: str | None
     model: str | None
     task: str | None
     started: datetime

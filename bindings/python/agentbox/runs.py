@@ -7,6 +7,7 @@ from typing import IO, Any, Callable, Generator, Iterable, Iterator, Literal, Ma
 
 from . import _convert, _core, _live
 from ._convert import Argv, StrPath
+from .credentials import Actor
 from .errors import InvalidError
 from .journal import read_events
 from .results import Event, RunResult, Verification
@@ -43,6 +44,12 @@ class Run:
         self._journal = journal
         self.id = native.id()
         self._job = _live.Job(lambda: RunResult._parse(callbacks.call(native.wait)), native.cancel)
+
+    @property
+    def agent(self) -> Actor | None:
+        """As Session.agent. An exec has none."""
+        native = self._native.agent()
+        return None if native is None else Actor._of(native)
 
     @property
     def done(self) -> bool:
@@ -216,6 +223,10 @@ class Runs:
         """A run's summary."""
         return RunResult._parse(self._native().get(_id(run)))
 
+    def cancel(self, run: RunRef = "last") -> bool:
+        """Asks whichever process has the run to cancel it. False if it has ended."""
+        return self._native().cancel(_id(run))
+
     def events(self, run: RunRef = "last", first: int = 0) -> Iterator[Event]:
         """A run's events so far."""
         return read_events(self._native().journal(), self.get(run).id, first)
@@ -264,7 +275,7 @@ class Runs:
         return Verification._parse(self._native().verify_since(checkpoint, signer))
 
     def backup(self, directory: StrPath, *, with_key: bool = False) -> None:
-        """Copies the journal, patches and trust to a new directory, for State.restore."""
+        """Copies the journal, local slots, patches and trust to a new directory, for State.restore."""
         self._native().backup(_convert.path(directory), with_key)
 
     def prune(self, older_than: timedelta) -> builtins.list[str]:

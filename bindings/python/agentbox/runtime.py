@@ -1,23 +1,34 @@
 """A project, the user's state and a key, joined."""
 
 import os
+import weakref
 from typing import Any, Mapping
 
-from . import _convert, _core
+from . import _convert, _core, _hosted, _live
 from ._convert import StrPath
+from .credentials import Actor
 from .errors import NotReadyError
 from .identity import Identity
 from .project import Manifest, Project, State
 from .runs import Runs
+from .slots import Slots
 
 __all__ = ["Runtime"]
 
 
-class Runtime:
+class _Connection:
+    def __init__(self, runtime: _core.Runtime) -> None:
+        self.runtime = runtime
+        self.slots = runtime.slots(None)
+        self.actors: weakref.WeakKeyDictionary[Actor, _core.Slots] = weakref.WeakKeyDictionary()
+
+
+class Runtime(Slots):
     """Safe on any thread, and may be handed to multiprocessing: another process opens its own connection.
 
     `manifest` is the path of a file to use in place of the project's, or configuration made in code. `trust` accepts a
-    project's manifest by its digest. `state` and `identity` default to those that `abx` uses.
+    project's manifest by its digest. `state` and `identity` default to those that `abx` uses. `adapters` fills
+    slots with the host's own, by name. `bridge` is the descriptors that the stdio-bridge reads and writes.
     """
 
     def __init__(
@@ -28,6 +39,8 @@ class Runtime:
         manifest: StrPath | Manifest | Mapping[str, Any] | None = None,
         trust: str = "",
         identity: Identity | None = None,
+        adapters: Mapping[str, object] | None = None,
+        bridge: tuple[int, int] = (0, 1),
     ) -> None:
         self._directory = os.path.abspath(project)
         self._code = (
@@ -41,25 +54,48 @@ class Runtime:
         self._state = State(state).directory
         self._trust = trust
         self._identity = identity
-        self._connections: dict[int, _core.Runtime] | None = {}
+        self._adapters = dict(adapters or {})
+        self._bridge = bridge
+        self._connections: dict[int, _Connection] | None = {}
         self._native()
 
-    def _native(self) -> _core.Runtime:
+    def _connection(self) -> _Connection:
         if self._connections is None:
             raise NotReadyError("the runtime is closed")
         if os.getpid() not in self._connections:
-            self._connections[os.getpid()] = _core.Runtime(
-                _convert.path(self._directory),
-                _convert.path(self._state),
-                _convert.path(self._file),
-                self._code._native if self._code else None,
-                self._trust,
-                self._identity._native if self._identity else None,
+            self._connections[os.getpid()] = _Connection(
+                _core.Runtime(
+                    _convert.path(self._directory),
+                    _convert.path(self._state),
+                    _convert.path(self._file),
+                    self._code._native if self._code else None,
+                    self._trust,
+                    self._identity._native if self._identity else None,
+                    _hosted.wrap(self._adapters) | {"bridge": self._bridge},
+                )
             )
+            _live.close_at_exit(self)
         return self._connections[os.getpid()]
+
+    def _native(self) -> _core.Runtime:
+        return self._connection().runtime
+
+    def _slots(self) -> _core.Slots:
+        return self._connection().slots
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_connections": {}}
+
+    def slots_for(self, actor: Actor) -> Slots:
+        """The slots as someone uses them to whom the owner gave a mandate, such as a session's `agent`."""
+
+        def native() -> _core.Slots:
+            made = self._connection().actors
+            if actor not in made:
+                made[actor] = self._native().slots(actor._native)
+            return made[actor]
+
+        return Slots(native)
 
     @property
     def runs(self) -> Runs:
@@ -82,7 +118,7 @@ class Runtime:
         return Identity(self._native().identity())
 
     def close(self) -> None:
-        """Lets go of the state directory. Work that has started goes on."""
+        """Lets go of the state directory. Runs that have started go on, but for the orchestrator's."""
         self._connections = None
 
     def __enter__(self) -> "Runtime":

@@ -6,6 +6,7 @@ from typing import Mapping
 
 from . import _convert, _core, _live
 from ._convert import Argv, Json, StrPath
+from .credentials import Actor
 from .results import Outcome, RunResult
 
 __all__ = ["CommandResult", "Session"]
@@ -30,6 +31,7 @@ class Session:
     """Made by Runs.session. Leaving its `with` block finishes it; an exception cancels it first.
 
     `workspace` is its directory on the host. The box wrote what is in it, so do not follow its links or run git there.
+    `agent` is the agent's own key and mandate, for Runtime.slots_for; they are good until the end.
     """
 
     def __init__(self, native: _core.Session, callbacks: _live.Callbacks) -> None:
@@ -37,6 +39,7 @@ class Session:
         self._callbacks = callbacks
         self.id = native.id()
         self.workspace = Path(native.workspace())
+        self.agent = Actor._of(native.agent())
         _live.track(self, lambda: self.__exit__(True))
 
     def _start(

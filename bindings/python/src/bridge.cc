@@ -73,8 +73,8 @@ void AppendJson(std::string& out, py::handle value, int depth) {
 }  // namespace
 
 void Raise(const absl::Status& status) {
-  const py::object type = py::module_::import("agentbox.errors")
-                              .attr("_for_code")(absl::StatusCodeToString(status.code()));
+  const py::object type =
+      py::module_::import("agentbox.errors").attr("_for_code")(static_cast<int>(status.code()));
   PyErr_SetObject(type.ptr(), ToStr({status.message().data(), status.message().size()}).ptr());
   throw py::error_already_set();
 }
@@ -126,5 +126,6 @@ bool Callback::operator()(const std::function<py::tuple()>& arguments) const {
 PYBIND11_MODULE(_core, module) {
   module.def("version", [] { return std::string(agentbox::Version()); });
   agentbox::python::BindData(module);
+  agentbox::python::BindSlots(module);
   agentbox::python::BindWork(module);
 }

@@ -7,6 +7,13 @@ namespace agentbox::python {
 
 inline Source SourceOf(bool observed) { return observed ? Source::kObserved : Source::kClaimed; }
 
+template <typename Item>
+std::vector<std::string> JsonOfEach(const std::vector<Item>& items) {
+  std::vector<std::string> texts;
+  for (const Item& item : items) texts.push_back(item.ToJson());
+  return texts;
+}
+
 // True, False, or a list of sequence numbers.
 inline Disclosure DisclosureOf(const py::object& events) {
   if (!py::isinstance<py::bool_>(events)) {

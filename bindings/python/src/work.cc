@@ -2,6 +2,7 @@
 
 #include "agentbox/doctor.h"
 #include "agentbox/runtime.h"
+#include "host_adapters.h"
 #include "options.h"
 #include "records.h"
 
@@ -9,13 +10,6 @@ namespace agentbox::python {
 namespace {
 
 using ReleaseGil = py::call_guard<py::gil_scoped_release>;
-
-template <typename Item>
-std::vector<std::string> JsonOfEach(const std::vector<Item>& items) {
-  std::vector<std::string> texts;
-  for (const Item& item : items) texts.push_back(item.ToJson());
-  return texts;
-}
 
 // What Box and Run have in common.
 template <typename Work>
@@ -91,11 +85,13 @@ void BindRunning(py::module_& module) {
       .def("signal", &Box::Signal, ReleaseGil())
       .def("wait",
            [](const Box& self) { return OutcomeTuple(Unlocked([&] { return self.Wait(); })); });
-  BindWaitable<Run>(module, "Run").def("id", &Run::id).def("wait", [](const Run& self) {
-    return Unlocked([&] { return self.Wait(); }).ToJson();
-  });
+  BindWaitable<Run>(module, "Run")
+      .def("id", &Run::id)
+      .def("agent", [](const Run& self) { return self.agent(); })
+      .def("wait", [](const Run& self) { return Unlocked([&] { return self.Wait(); }).ToJson(); });
   py::class_<Session, std::shared_ptr<Session>>(module, "Session")
       .def("id", &Session::id)
+      .def("agent", [](const Session& self) { return self.agent(); })
       .def("workspace", [](const Session& self) { return ToStr(self.workspace().native()); })
       .def("run",
            [](const Session& self, const py::dict& options) {
@@ -120,19 +116,32 @@ void BindRunning(py::module_& module) {
 }
 
 void BindRuntime(py::module_& module) {
-  py::class_<Runtime>(module, "Runtime")
+  py::class_<Runtime, std::shared_ptr<Runtime>>(module, "Runtime")
       .def(py::init([](const std::string& project, const std::string& state,
                        const std::string& manifest_file, std::optional<Manifest> manifest,
-                       std::string trust, std::optional<Identity> identity) {
-        const RuntimeOptions options{project,          state,
-                                     manifest_file,    std::move(manifest),
-                                     std::move(trust), std::move(identity)};
-        return Unlocked([&] { return Runtime::Open(options); });
+                       std::string trust, std::optional<Identity> identity,
+                       const py::dict& adapters) {
+        const RuntimeOptions options{project,
+                                     state,
+                                     manifest_file,
+                                     std::move(manifest),
+                                     std::move(trust),
+                                     std::move(identity),
+                                     AdaptersOf(adapters)};
+        return Own(Unlocked([&] { return Runtime::Open(options); }));
       }))
       .def("project", [](const Runtime& self) { return self.project(); })
       .def("state", [](const Runtime& self) { return self.state(); })
       .def("journal", [](const Runtime& self) { return self.journal(); })
       .def("identity", [](const Runtime& self) { return self.identity(); })
+      .def("slots",
+           [](const Runtime& self, const std::optional<Actor>& actor) {
+             return Own(actor ? self.SlotsFor(*actor) : self.slots());
+           })
+      .def("cancel",
+           [](const Runtime& self, const std::string& run) {
+             return Unlocked([&] { return self.runs().Cancel(run); });
+           })
       .def("start",
            [](const Runtime& self, const py::dict& options) {
              const auto [run, observer] = std::pair(RunOptionsOf(options), RunObserverOf(options));

@@ -57,7 +57,40 @@ struct PrivacyFilter {
 
   bool enabled = false;
   uint16_t port = 9092;
+  Policy memory = Policy::kStrict;
+  Policy pods = Policy::kStrict;
+  Policy beads = Policy::kSoft;
   Policy events = Policy::kSoft;
+  Policy orchestrator = Policy::kOff;
+};
+
+// Which adapter fills each slot, by the names in docs/slots.md. Empty leaves it to Federation.
+struct AdapterChoices {
+  std::string memory = {};
+  std::string pods = {};
+  std::string beads = {};
+  std::string events = {};
+  std::string orchestrator = {};
+};
+
+// Where the shared adapters are. Each `_from` names a variable, or else a stored secret.
+struct Federation {
+  bool client = false;  // Slots that are not chosen are shared if they have an address.
+  std::string postgres = {};
+  std::string postgres_from = {};
+  std::string external_url = {};  // For each of the next three that is empty.
+  std::string pods_url = {};
+  std::string beads_url = {};
+  std::string events_url = {};
+  std::string token_from = {};
+  bool sign_requests = false;
+};
+
+// An OpenAI-compatible endpoint that gives memories their vectors.
+struct Embeddings {
+  std::string url = {};
+  std::string model = {};
+  std::string key_from = {};
 };
 
 struct AGENTBOX_EXPORT Manifest {
@@ -75,8 +108,12 @@ struct AGENTBOX_EXPORT Manifest {
   // `egress` with the recipes spelled out.
   absl::StatusOr<EgressPolicy> EffectiveEgress() const;
 
-  // `redaction`, with the sidecar as its detector if that is on and there is no other.
-  RedactorOptions Redaction() const;
+  // `adapters` with nothing left to `federation`.
+  AdapterChoices EffectiveAdapters() const;
+
+  // `redaction` under `policy`, with the sidecar as its detector if that is on and there is no
+  // other.
+  RedactorOptions Redaction(PrivacyFilter::Policy policy) const;
 
   // What a box would be given. Names secrets, but never holds their values.
   std::string ToJson() const;
@@ -94,6 +131,9 @@ struct AGENTBOX_EXPORT Manifest {
   std::vector<std::string> checks = {};
   RedactorOptions redaction = {};
   PrivacyFilter privacy_filter = {};
+  AdapterChoices adapters = {};
+  Federation federation = {};
+  Embeddings embeddings = {};
 };
 
 struct AGENTBOX_EXPORT ManifestFinding {

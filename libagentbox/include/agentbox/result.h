@@ -98,6 +98,7 @@ struct AGENTBOX_EXPORT RunResult {
   std::optional<int> exit_status;  // The agent's or the command's.
   std::string agent;
   std::string agent_version;
+  std::string agent_did;  // Of the key that the agent was given for this run.
   std::string model;
   std::string task;
   absl::Time started;

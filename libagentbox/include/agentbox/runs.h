@@ -56,6 +56,8 @@ class AGENTBOX_EXPORT Run {
   ~Run();
 
   const std::string& id() const;
+  // As Session::agent. An exec has none.
+  const std::optional<Actor>& agent() const;
   // An agent that fails is a result. Only the library's own failure is a Status.
   absl::StatusOr<RunResult> Wait() const;
   // Whether Wait would now return at once.
@@ -90,6 +92,8 @@ class AGENTBOX_EXPORT Runs {
   // Newest first, from every project. A `limit` of 0 means all.
   absl::StatusOr<std::vector<RunResult>> List(size_t limit = 0) const;
   absl::StatusOr<RunResult> Get(std::string_view run) const;
+  // Asks whichever process has the run to cancel it, and does not wait. False if it has ended.
+  absl::StatusOr<bool> Cancel(std::string_view run) const;
   // Visits the events so far, from `first` on, until `visit` returns false.
   absl::Status Events(std::string_view run, uint64_t first,
                       const std::function<bool(const Event&)>& visit) const;
@@ -121,7 +125,7 @@ class AGENTBOX_EXPORT Runs {
   absl::StatusOr<Verification> VerifySince(std::string_view checkpoint,
                                            std::string_view signer = {}) const;
 
-  // Copies the journal, patches and trust into a new directory, consistently even while runs write.
+  // Copies the journal, local slots, patches and trust into a new directory, even while runs write.
   // Secrets, HOMEs and workspaces stay behind, and so does the key unless `with_key` is set.
   absl::Status Backup(const std::filesystem::path& directory, bool with_key = false) const;
   // Removes the events, patch and workspace of each run that ended longer ago than that, and

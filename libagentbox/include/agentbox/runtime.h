@@ -18,6 +18,7 @@
 #include "agentbox/journal.h"
 #include "agentbox/manifest.h"
 #include "agentbox/runs.h"
+#include "agentbox/slots.h"
 #include "agentbox/state.h"
 
 namespace agentbox {
@@ -31,6 +32,7 @@ struct RuntimeOptions {
   // A Project::digest to accept for this runtime alone, as CI needs.
   std::string trust = {};
   std::optional<Identity> identity = {};  // Unset means State::LoadIdentity.
+  Adapters adapters = {};
 };
 
 // A handle: cheap to copy and safe on any thread. Any number may share one state directory, in one
@@ -42,15 +44,20 @@ class AGENTBOX_EXPORT Runtime {
   static absl::StatusOr<Runtime> Open(const RuntimeOptions& options = {});
 
   const Runs& runs() const { return runs_; }
+  // The slots as the owner uses them, and as someone does to whom the owner gave a mandate. That is
+  // checked at every call.
+  const Slots& slots() const { return slots_; }
+  Slots SlotsFor(const Actor& actor) const;
   const Project& project() const;
   const State& state() const;
   const Journal& journal() const;
   const Identity& identity() const;
 
  private:
-  explicit Runtime(Runs runs) : runs_(std::move(runs)) {}
+  Runtime(Runs runs, Slots slots) : runs_(std::move(runs)), slots_(std::move(slots)) {}
 
   Runs runs_;
+  Slots slots_;
 };
 
 }  // namespace agentbox

@@ -20,6 +20,7 @@
 #include <absl/time/time.h>
 
 #include "agentbox/box.h"
+#include "agentbox/credential.h"
 #include "agentbox/export.h"
 #include "agentbox/journal.h"
 #include "agentbox/result.h"
@@ -106,6 +107,8 @@ class AGENTBOX_EXPORT Session {
   const std::string& id() const;
   // On the host. What is in it was written by the box: do not follow its links or run git there.
   const std::filesystem::path& workspace() const;
+  // The agent's own key and mandate, for Runtime::SlotsFor. They are good until the end.
+  const Actor& agent() const;
 
   // Runs one command in a new box and waits for it. The workspace and HOME carry over; processes do
   // not. FailedPrecondition after Finish, and Cancelled after Cancel.

@@ -33,6 +33,10 @@ AGENTBOX_EXPORT std::string QuoteForShell(std::string_view word);
 AGENTBOX_EXPORT absl::StatusOr<std::string> ReadTextFile(const std::filesystem::path& file,
                                                          size_t max_bytes);
 
+// The same for any file, byte for byte.
+AGENTBOX_EXPORT absl::StatusOr<std::string> ReadBinaryFile(const std::filesystem::path& file,
+                                                           size_t max_bytes);
+
 // Parses a positive length of time such as "90s", "1h30m" or "7d". A bare number is seconds.
 AGENTBOX_EXPORT absl::StatusOr<absl::Duration> ParseDuration(std::string_view text);
 

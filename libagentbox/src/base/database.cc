@@ -138,6 +138,23 @@ absl::StatusOr<std::shared_ptr<Database>> Database::Open(const fs::path& directo
   });
 }
 
+absl::Status Database::RequireFormat(std::string_view wanted) {
+  std::string format;
+  ABX_RETURN_IF_ERROR(Read([&](Transaction& txn) {
+    format = txn.Get("format").value_or("");
+    return absl::OkStatus();
+  }));
+  if (format == wanted) return absl::OkStatus();
+  if (!format.empty()) {
+    return Unready("the database in ", directory_, " has format ", format,
+                   ", and this release reads only format ", wanted, "; upgrade agentbox");
+  }
+  return Write([wanted](Transaction& txn) {
+    txn.Put("format", wanted);
+    return absl::OkStatus();
+  });
+}
+
 bool Database::InUseOnThisThread() { return uses_on_this_thread > 0; }
 
 absl::Status Database::CopyTo(const fs::path& directory) {

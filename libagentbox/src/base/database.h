@@ -54,6 +54,9 @@ class Database {
   absl::Status Read(const Body& body) { return Run(body, /*write=*/false); }
   absl::Status Write(const Body& body) { return Run(body, /*write=*/true); }
 
+  // Marks a new database, under the key "format". FailedPrecondition if it has another mark.
+  absl::Status RequireFormat(std::string_view wanted);
+
   // Writes a compact snapshot into an existing, empty directory, while others go on writing.
   absl::Status CopyTo(const fs::path& directory);
 

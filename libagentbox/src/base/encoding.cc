@@ -11,6 +11,24 @@
 namespace agentbox {
 namespace {
 
+constexpr std::string_view kBase58 = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz";
+
+// A big-endian number in another base, with as many zeros before it.
+std::string Rebase(std::string_view digits, unsigned from, unsigned to) {
+  std::string reversed;
+  for (const char digit : digits) {
+    unsigned carry = static_cast<uint8_t>(digit);
+    for (char& place : reversed) {
+      carry += static_cast<uint8_t>(place) * from;
+      place = static_cast<char>(carry % to);
+      carry /= to;
+    }
+    for (; carry > 0; carry /= to) reversed += static_cast<char>(carry % to);
+  }
+  reversed.append(std::min(digits.find_first_not_of('\0'), digits.size()), '\0');
+  return {reversed.rbegin(), reversed.rend()};
+}
+
 constexpr std::string_view kHexDigits = "0123456789abcdef";
 constexpr std::string_view kBech32Digits = "qpzry9x8gf2tvdw0s3jn54khce6mua7l";
 constexpr size_t kChecksumGroups = 6;
@@ -125,6 +143,39 @@ std::string Bech32::ToString() const {
   for (const char group : groups) text += kBech32Digits[static_cast<uint8_t>(group)];
   for (size_t i = kChecksumGroups; i-- > 0;) text += kBech32Digits[(checksum >> (5 * i)) & 31];
   return text;
+}
+
+std::string ToBase58(std::string_view bytes) {
+  std::string text = Rebase(bytes, 256, 58);
+  for (char& digit : text) digit = kBase58[static_cast<uint8_t>(digit)];
+  return text;
+}
+
+std::optional<std::string> FromBase58(std::string_view text) {
+  if (text.find_first_not_of(kBase58) != std::string_view::npos) return std::nullopt;
+  std::string digits(text);
+  for (char& digit : digits) digit = static_cast<char>(kBase58.find(digit));
+  return Rebase(digits, 58, 256);
+}
+
+std::string PercentEncode(std::string_view bytes, std::string_view kept, bool upper) {
+  const std::string_view digits = upper ? "0123456789ABCDEF" : "0123456789abcdef";
+  std::string out;
+  for (const char c : bytes) {
+    const size_t byte = static_cast<uint8_t>(c);
+    out += IsWord({&c, 1}, kept) ? Cat(c) : Cat('%', digits[byte >> 4], digits[byte & 15]);
+  }
+  return out;
+}
+
+std::string PercentDecode(std::string_view text) {
+  std::string out;
+  while (!text.empty()) {
+    const std::string byte = text[0] == '%' ? FromHex(text.substr(1, 2)).value_or("") : "";
+    out += byte.empty() ? text[0] : byte[0];
+    text.remove_prefix(byte.empty() ? 1 : 3);
+  }
+  return out;
 }
 
 }  // namespace agentbox

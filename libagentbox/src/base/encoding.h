@@ -16,6 +16,14 @@ std::string ToBase64(std::string_view bytes);
 // so that no two texts of one alphabet give the same bytes.
 std::optional<std::string> FromBase64(std::string_view text);
 
+// Bitcoin's alphabet. Quadratic, so only for keys and signatures.
+std::string ToBase58(std::string_view bytes);
+std::optional<std::string> FromBase58(std::string_view text);
+
+// Escapes all but letters, digits and the characters of `kept`.
+std::string PercentEncode(std::string_view bytes, std::string_view kept, bool upper = true);
+std::string PercentDecode(std::string_view text);
+
 // BIP-173, without its limit of 90 characters, as NIP-19 uses it.
 struct Bech32 {
   std::string prefix;  // Lower case.

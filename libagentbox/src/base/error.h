@@ -78,6 +78,16 @@ absl::Status Errno(const Parts&... action) {
 // `status` with `context` and a colon before its message.
 absl::Status Explain(std::string_view context, const absl::Status& status);
 
+// Calls `work`, which returns a Status or a StatusOr, turning an exception into an error.
+template <typename Work>
+auto Guarded(const Work& work) -> decltype(work()) {
+  try {
+    return work();
+  } catch (const std::exception& error) {
+    return absl::InternalError(Cat("an adapter threw an exception: ", error.what()));
+  }
+}
+
 // Calls code that the host supplied, turning an exception into a Status. An empty callback is OK.
 template <typename Callback, typename... Args>
 absl::Status CallHost(const Callback& callback, const Args&... args) {

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <pwd.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -210,5 +211,18 @@ fs::path DefaultStateDirectory() {
 }
 
 fs::path ConfigDirectory() { return XdgDirectory("XDG_CONFIG_HOME", ".config"); }
+
+absl::StatusOr<UniqueFd> LockFile(const fs::path& path) {
+  ABX_ASSIGN_OR_RETURN(UniqueFd file, OpenFile(path, O_WRONLY | O_CREAT));
+  if (Retry([&] { return flock(file.get(), LOCK_EX); }) != 0) return Errno("lock ", path);
+  return file;
+}
+
+absl::StatusOr<UniqueFd> TryLockFile(const fs::path& path) {
+  ABX_ASSIGN_OR_RETURN(UniqueFd file, OpenFile(path, O_WRONLY | O_CREAT));
+  if (flock(file.get(), LOCK_EX | LOCK_NB) == 0) return file;
+  if (errno != EWOULDBLOCK) return Errno("lock ", path);
+  return UniqueFd();
+}
 
 }  // namespace agentbox

@@ -50,6 +50,12 @@ absl::Status CreateFile(const fs::path& path, std::string_view contents, mode_t 
 // Neither atomic nor synced: for files that do not outlive their run.
 absl::Status WriteScratchFile(const fs::path& path, std::string_view contents);
 
+// Waits for an exclusive lock on a file, which is made if it is missing. It ends with the
+// descriptor.
+absl::StatusOr<UniqueFd> LockFile(const fs::path& path);
+// The same without waiting; the descriptor is not valid if another has the lock.
+absl::StatusOr<UniqueFd> TryLockFile(const fs::path& path);
+
 // Makes `path` and any missing parents with mode 0700.
 absl::Status MakePrivateDirectories(const fs::path& path);
 

@@ -151,6 +151,24 @@ Json& Json::Set(std::string_view key, Json value) {
   return *this;
 }
 
+Json* Json::Find(std::string_view key) {
+  Members* all = std::get_if<Members>(&value_);
+  if (all == nullptr) return nullptr;
+  const auto found = std::ranges::lower_bound(*all, key, KeyBefore, &Member::first);
+  return found != all->end() && found->first == key ? &found->second : nullptr;
+}
+
+void Json::Erase(std::string_view key) {
+  if (Members* all = std::get_if<Members>(&value_))
+    std::erase_if(*all, [key](const Member& member) { return member.first == key; });
+}
+
+Json Json::Without(std::string_view key) const {
+  Json rest = *this;
+  rest.Erase(key);
+  return rest;
+}
+
 Json& Json::Push(Json value) {
   (is_array() ? std::get<Array>(value_) : value_.emplace<Array>()).push_back(std::move(value));
   return *this;

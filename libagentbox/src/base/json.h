@@ -81,6 +81,12 @@ class Json {
   // Each turns a value of another type into an empty object or array first.
   Json& Set(std::string_view key, Json value);
   Json& Push(Json value);
+  void Erase(std::string_view key);
+  Json Without(std::string_view key) const;
+
+  // For changes in place. Null if there is no such member, or this is no array.
+  Json* Find(std::string_view key);
+  Array* mutable_items() { return std::get_if<Array>(&value_); }
 
   std::string Canonical() const;
   void AppendCanonical(std::string& out) const;
@@ -90,6 +96,8 @@ class Json {
  private:
   std::variant<std::monostate, bool, double, std::string, Array, Members> value_;
 };
+
+inline Json OrNull(std::string_view text) { return text.empty() ? Json() : Json(text); }
 
 // Gives the next piece of a stream, valid until the next call; an empty piece is the end.
 using ByteSource = std::function<absl::StatusOr<std::string_view>()>;

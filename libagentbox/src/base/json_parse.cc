@@ -1,7 +1,14 @@
 #include <charconv>
 
+// RapidJSON 1.1's stack adds to a null pointer before it has any room, and never follows the sum.
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((no_sanitize("pointer-overflow"))), apply_to = function)
+#endif
 #include <rapidjson/error/en.h>
 #include <rapidjson/reader.h>
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
 
 #include "base/error.h"
 #include "base/json.h"

@@ -52,6 +52,10 @@ absl::StatusOr<std::string> ReadTextFile(const std::filesystem::path& file, size
   return DecodeText(bytes);
 }
 
+absl::StatusOr<std::string> ReadBinaryFile(const fs::path& file, size_t max_bytes) {
+  return ReadFile(file, max_bytes);
+}
+
 absl::StatusOr<absl::Duration> ParseDuration(std::string_view text) {
   std::string spelled = Lower(text);
   std::erase(spelled, ' ');

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/thread.h"
+#include "base/timestamp.h"
 #include "journal/checkpoint.h"
 #include "journal/event.h"
 #include "journal/store.h"
@@ -82,6 +83,8 @@ class Committer::Batch {
       Write(draft, "redaction.degraded", Json::Object({{"reason", why}}).Canonical(),
             Source::kObserved);
     }
+    for (const std::string& name : draft.names)
+      NameNextEvent(txn_, streams_[draft.stream].state, name);
     Write(draft, draft.kind, draft.data.json(), draft.source);
   }
 

@@ -24,6 +24,7 @@ struct Draft {
   RedactedJson data;
   Source source = Source::kObserved;
   absl::Time time = absl::Now();
+  std::vector<std::string> names = {};  // To find it by, through Journal::Impl::Named.
 };
 
 // Turns drafts from many threads into few commits. Whichever thread finds no commit under way

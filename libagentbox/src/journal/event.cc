@@ -1,6 +1,7 @@
 #include "journal/event.h"
 
 #include "base/error.h"
+#include "base/timestamp.h"
 
 namespace agentbox {
 namespace {
@@ -51,21 +52,17 @@ std::optional<EventFields> SplitEvent(std::string_view json) {
 
 absl::StatusOr<Event> ToEvent(std::string_view json) {
   const std::optional<EventFields> fields = SplitEvent(json);
-  absl::Time time;
-  if (!fields || !absl::ParseTime(absl::RFC3339_full, std::string(fields->ts), &time, nullptr)) {
+  const std::optional<absl::Time> time = fields ? ParseTimestamp(fields->ts) : std::nullopt;
+  if (!fields || !time) {
     return Damaged("the journal holds a damaged event; `abx verify-chain` names it");
   }
   return Event{.stream = std::string(fields->stream),
                .seq = fields->seq,
-               .time = time,
+               .time = *time,
                .kind = std::string(fields->kind),
                .source = fields->source,
                .data = std::string(fields->data),
                .json = std::string(json)};
-}
-
-std::string FormatTimestamp(absl::Time time) {
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", time, absl::UTCTimeZone());
 }
 
 }  // namespace agentbox

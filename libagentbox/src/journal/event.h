@@ -33,7 +33,4 @@ std::optional<EventFields> SplitEvent(std::string_view json);
 // DataLoss if `json` is not an event.
 absl::StatusOr<Event> ToEvent(std::string_view json);
 
-// RFC 3339 in UTC, to the millisecond.
-std::string FormatTimestamp(absl::Time time);
-
 }  // namespace agentbox

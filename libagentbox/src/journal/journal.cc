@@ -13,25 +13,6 @@
 namespace agentbox {
 namespace {
 
-constexpr std::string_view kFormat = "1";
-
-absl::Status CheckFormat(Database& database, const fs::path& directory) {
-  std::string format;
-  ABX_RETURN_IF_ERROR(database.Read([&](Transaction& txn) {
-    format = txn.Get("format").value_or("");
-    return absl::OkStatus();
-  }));
-  if (format == kFormat) return absl::OkStatus();
-  if (!format.empty()) {
-    return Unready("the journal in ", directory, " has format ", format,
-                   ", and this release reads only format ", kFormat, "; upgrade agentbox");
-  }
-  return database.Write([](Transaction& txn) {
-    txn.Put("format", kFormat);
-    return absl::OkStatus();
-  });
-}
-
 absl::StatusOr<Draft> MakeDraft(std::string_view stream, std::string_view kind,
                                 const RedactedJson& data, Source source) {
   if (kind == kSealKind) return Invalid("only Seal writes an event of kind \"seal\"");
@@ -61,11 +42,27 @@ Verification Journal::Impl::Verify(const StreamState& stream,
                    expected ? Verdict::kTrusted : Verdict::kWrongSigner);
 }
 
+absl::StatusOr<std::vector<std::pair<std::string, Event>>> Journal::Impl::Named(
+    std::string_view prefix) const {
+  std::vector<std::pair<std::string, Event>> found;
+  ABX_RETURN_IF_ERROR(database_->Read([&](Transaction& txn) {
+    absl::Status status;
+    VisitNamed(txn, prefix, [&](std::string_view name, std::string_view json) {
+      absl::StatusOr<Event> event = ToEvent(json);
+      status = event.status();
+      if (event.ok()) found.emplace_back(name, *std::move(event));
+      return status.ok();
+    });
+    return status;
+  }));
+  return found;
+}
+
 Journal::Journal(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
 absl::StatusOr<Journal> Journal::Open(const fs::path& directory, const Identity& identity) {
   ABX_ASSIGN_OR_RETURN(std::shared_ptr<Database> database, Database::Open(directory));
-  ABX_RETURN_IF_ERROR(CheckFormat(*database, directory));
+  ABX_RETURN_IF_ERROR(database->RequireFormat("1"));
   // A forked child inherits the flushing thread's handle but not the thread, so it must not close.
   const auto close = [owner = getpid()](Impl* impl) {
     if (getpid() == owner) delete impl;

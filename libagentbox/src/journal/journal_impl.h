@@ -9,6 +9,10 @@
 
 namespace agentbox {
 
+// The stream for all that is not one run's. It lists each run's start and seal too, so that a run
+// that is removed shows.
+inline constexpr std::string_view kMainStream = "main";
+
 class Journal::Impl {
  public:
   Impl(std::shared_ptr<Database> database, const Identity& identity)
@@ -16,6 +20,8 @@ class Journal::Impl {
 
   absl::StatusOr<StreamState> Load(std::string_view stream) const;
   Verification Verify(const StreamState& stream, const std::vector<PublicKey>& signers) const;
+  // The committed events that were filed under a name that starts with `prefix`, with that name.
+  absl::StatusOr<std::vector<std::pair<std::string, Event>>> Named(std::string_view prefix) const;
 
   Database& database() const { return *database_; }
   const Identity& identity() const { return identity_; }

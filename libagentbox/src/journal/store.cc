@@ -97,6 +97,20 @@ void AddEvent(Transaction& txn, StreamState& stream, std::string_view json) {
   });
 }
 
+void NameNextEvent(Transaction& txn, const StreamState& stream, std::string_view name) {
+  txn.Put(Cat('u', name, EventKey(stream.id, stream.tree.size).substr(1)), "");
+}
+
+void VisitNamed(Transaction& txn, std::string_view prefix, const Transaction::Visitor& visit) {
+  constexpr size_t kPlaceBytes = 16;
+  const std::string first = Cat('u', prefix);
+  txn.Scan(first, first, [&](std::string_view key, std::string_view /*value*/) {
+    if (key.size() < first.size() + kPlaceBytes) return true;
+    const auto event = txn.Get(Cat('e', key.substr(key.size() - kPlaceBytes)));
+    return !event || visit(key.substr(1, key.size() - 1 - kPlaceBytes), *event);
+  });
+}
+
 absl::Status VisitEvents(Database& database, const StreamState& stream, uint64_t first,
                          const std::function<bool(std::string_view)>& visit) {
   const std::string prefix = Cat('e', OrderedKey(stream.id));

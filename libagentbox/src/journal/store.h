@@ -6,6 +6,8 @@
 //   "e" ID SEQ          an event
 //   "t" ID LEVEL INDEX  the root of a perfect subtree; low ones are recomputed instead
 //   "p" ID              for a pruned stream, the proof of its seal
+//   "u" NAME ID SEQ     nothing: that event is about that name
+//   "c" NAME            how far a sink has been fed
 
 #include <cstdint>
 #include <functional>
@@ -46,6 +48,10 @@ void SaveStream(Transaction& txn, const StreamState& stream);
 
 // Stores `json` as the stream's next event and advances `stream`.
 void AddEvent(Transaction& txn, StreamState& stream, std::string_view json);
+
+void NameNextEvent(Transaction& txn, const StreamState& stream, std::string_view name);
+// Visits each name that starts with `prefix`, with each of its events in order.
+void VisitNamed(Transaction& txn, std::string_view prefix, const Transaction::Visitor& visit);
 
 // Visits events from `first` up to the stream's size, until `visit` returns false. Each transaction
 // covers only a batch, and `visit` runs outside it.

@@ -43,6 +43,22 @@ absl::Status IsPinnedAddress(std::string_view text) {
 
 absl::Status IsUrl(std::string_view text) { return Url::Parse(text).status(); }
 
+// The ecosystem writes an empty URL for none.
+absl::Status IsService(std::string_view text) {
+  if (text.empty()) return absl::OkStatus();
+  ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(Trim(text)));
+  if (url.scheme != "https" && url.scheme != "http")
+    return Invalid("the URL must start with https:// or http://");
+  return url.userinfo.empty() ? absl::OkStatus()
+                              : Invalid("keep credentials out of the URL; name a secret instead");
+}
+
+std::string AdapterNamed(std::string_view name) {
+  constexpr std::array kAliases = {"embedded-ruvector", "local-solid-rs", "local-sqlite",
+                                   "local-process-manager"};
+  return Has(kAliases, name) ? "local" : Cat(name);
+}
+
 absl::Status IsRedactionPattern(std::string_view text) {
   return UserPattern::Compile(std::string(text)).status();
 }
@@ -86,6 +102,19 @@ void Extend(std::vector<uint16_t>& field, const Json& value) {
     auto wanted = m.field;                   \
     Assign(wanted, value);                   \
     return wanted <= m.field;                \
+  }
+#define POLICY(slot) .path = "privacy_filter.policy." #slot, .type = kChoice, .harmless = kIfTighter
+#define POLICY_OF(slot)                                                                   \
+  .choices = kPolicies, .apply = APPLY(m.privacy_filter.slot = PolicyNamed(value.str())), \
+  .tighter = [](const Manifest& m, const Json& value) {                                   \
+    return PolicyNamed(value.str()) <= m.privacy_filter.slot;                             \
+  }
+#define ADAPTER(slot) .path = "adapters." #slot, .type = kChoice, .harmless = kIfTighter
+// Even turning a slot off needs trust: the user's own file may name a sink that must see it all.
+#define ADAPTER_OF(slot)                                            \
+  .apply = APPLY(m.adapters.slot = AdapterNamed(value.str())),      \
+  .tighter = [](const Manifest& m, const Json& value) {             \
+    return AdapterNamed(value.str()) == m.EffectiveAdapters().slot; \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -206,23 +235,56 @@ constexpr auto kKeys = std::to_array<Key>({
    .apply = SET(privacy_filter.enabled)},
   {.path = "privacy_filter.port", .type = kInteger, .doc = "The sidecar's port on loopback.", .preset = "9092",
    .min = 1, .max = 65535, .apply = APPLY(m.privacy_filter.port = static_cast<uint16_t>(value.count().value_or(0)))},
-  {.path = "privacy_filter.policy.events", .type = kChoice,
-   .doc = "If the sidecar fails: stop the run, or go on with the rules alone and record that. `off` never asks it.",
-   .preset = "\"soft\"", .choices = kPolicies, .apply = APPLY(m.privacy_filter.events = PolicyNamed(value.str()))},
+  {POLICY(memory), .doc = "How memories are redacted; see [slots](slots.md).", .preset = "\"strict\"", POLICY_OF(memory)},
+  {POLICY(pods), .doc = "The same for pods.", .preset = "\"strict\"", POLICY_OF(pods)},
+  {POLICY(beads), .doc = "The same for beads.", .preset = "\"soft\"", POLICY_OF(beads)},
+  {POLICY(events), .doc = "The same for events. For runs' records, which the rules always redact, it governs the sidecar.",
+   .preset = "\"soft\"", POLICY_OF(events)},
+  {POLICY(orchestrator), .doc = "The same for what agents are spawned with.", .preset = "\"off\"", POLICY_OF(orchestrator)},
 
-  {.path = "adapters.memory", .type = kChoice, .harmless = kInert, .choices = "local off embedded-ruvector external-pg"},
-  {.path = "adapters.events", .type = kChoice, .harmless = kInert, .choices = "local off local-jsonl external"},
-  {.path = "adapters.pods", .type = kChoice, .harmless = kInert, .choices = "local off local-solid-rs external"},
-  {.path = "adapters.beads", .type = kChoice, .harmless = kInert, .choices = "local off local-sqlite external"},
-  {.path = "adapters.orchestrator", .type = kChoice, .harmless = kInert, .choices = "local off local-process-manager stdio-bridge"},
+  {ADAPTER(memory), .doc = "Where memories are kept.", .preset = "\"local\"",
+   .choices = "local external-pg off embedded-ruvector", ADAPTER_OF(memory)},
+  {ADAPTER(pods), .doc = "Where pods are kept.", .preset = "\"local\"",
+   .choices = "local external off local-solid-rs", ADAPTER_OF(pods)},
+  {ADAPTER(beads), .doc = "Where beads are kept.", .preset = "\"local\"",
+   .choices = "local external-pg external off local-sqlite", ADAPTER_OF(beads)},
+  {ADAPTER(events), .doc = "Where events go from the journal.", .preset = "\"local\"",
+   .choices = "local local-jsonl external off", ADAPTER_OF(events)},
+  {ADAPTER(orchestrator), .doc = "Where spawned agents run.", .preset = "\"local\"",
+   .choices = "local stdio-bridge off local-process-manager", ADAPTER_OF(orchestrator)},
+  {.path = "federation.mode", .type = kChoice, .harmless = kIfTighter,
+   .doc = "`client` shares each slot that has an address and is not named in `[adapters]`.",
+   .preset = "\"standalone\"", .choices = "standalone client", .apply = APPLY(m.federation.client = value.str() == "client"),
+   .tighter = [](const Manifest& m, const Json& value) { return m.federation.client == (value.str() == "client"); }},
+  {.path = "federation.postgres", .doc = "A PostgreSQL connection string, which is never shown whole.",
+   .is_connection = true, .apply = SET(federation.postgres)},
+  {.path = "federation.postgres_from", .doc = "The variable, or else the stored secret, that holds it.",
+   .check = IsVariable, .apply = SET(federation.postgres_from)},
+  {.path = "federation.pods_url", .doc = "The Solid container that stands for `/`.", .check = IsService, .apply = SET(federation.pods_url)},
+  {.path = "federation.beads_url", .doc = "The server that has `/v1/beads`.", .check = IsService, .apply = SET(federation.beads_url)},
+  {.path = "federation.events_url", .doc = "Where each event is posted.", .check = IsService, .apply = SET(federation.events_url)},
+  {.path = "federation.external_url", .doc = "Stands for each of those three that is not set.",
+   .check = IsService, .apply = SET(federation.external_url)},
+  {.path = "federation.token_from", .doc = "The variable or stored secret with a bearer token for them.",
+   .check = IsVariable, .apply = SET(federation.token_from)},
+  {.path = "federation.sign_requests", .type = kBool, .doc = "Sign requests to them with NIP-98 instead.", .preset = "false",
+   .apply = SET(federation.sign_requests)},
+  {.path = "embeddings.url", .doc = "An OpenAI-compatible API, such as `http://127.0.0.1:11434/v1`, that gives memories vectors.",
+   .check = IsService, .apply = SET(embeddings.url)},
+  {.path = "embeddings.model", .doc = "The model to ask it for.", .apply = SET(embeddings.model)},
+  {.path = "embeddings.key_from", .doc = "The variable or stored secret with its API key.",
+   .check = IsVariable, .apply = SET(embeddings.key_from)},
+
+  // The ecosystem's names for some of those.
+  {.path = "integrations.ruvector_external.conninfo", .is_connection = true, .apply = SET(federation.postgres)},
+  {.path = "integrations.external_events.url", .check = IsService, .apply = SET(federation.events_url)},
+  {.path = "integrations.solid_pod_rs.base_url", .check = IsService, .apply = SET(federation.pods_url)},
+  {.path = "integrations.solid_pod_rs.sign_requests", .type = kBool, .apply = SET(federation.sign_requests)},
+
   {.path = "privacy_filter.mode", .type = kChoice, .harmless = kInert, .choices = "off local-cpu local-gpu"},
   {.path = "privacy_filter.dtype", .harmless = kInert},
   {.path = "privacy_filter.model", .harmless = kInert},
   {.path = "privacy_filter.entities.enabled", .type = kStrings, .harmless = kInert},
-  {.path = "privacy_filter.policy.memory", .type = kChoice, .harmless = kInert, .choices = kPolicies},
-  {.path = "privacy_filter.policy.pods", .type = kChoice, .harmless = kInert, .choices = kPolicies},
-  {.path = "privacy_filter.policy.beads", .type = kChoice, .harmless = kInert, .choices = kPolicies},
-  {.path = "privacy_filter.policy.orchestrator", .type = kChoice, .harmless = kInert, .choices = kPolicies},
   {.path = "privacy_filter.policy.inbound", .type = kChoice, .harmless = kInert, .choices = kPolicies},
   {.path = "privacy_filter.policy.outbound", .type = kChoice, .harmless = kInert, .choices = kPolicies},
 });
@@ -234,7 +296,7 @@ constexpr auto kForeignTables = std::to_array<std::string_view>({"compression",
                                                                  "desktop",
                                                                  "dream_machine",
                                                                  "features",
-                                                                 "federation",
+
                                                                  "gpu",
                                                                  "integrations",
                                                                  "interaction_plane",

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/unicode.h"
+#include "manifest/connection.h"
 #include "manifest/values.h"
 
 namespace agentbox {
@@ -93,8 +94,10 @@ class Layer {
       VisitChildren(node);
     } else if (leads_on) {
       Report(kError, node.key_at, Cat(Spelled(), ": expected a table, written [", Spelled(), "]"));
-    } else if (path_.size() == 1 && Has(ForeignTables(), node.key)) {
-      Report(kWarning, node.key_at, Cat('[', node.key, "] has no effect here"));
+    } else if (Has(ForeignTables(), path_[0])) {
+      const bool table = node.type == TomlNode::Type::kTable;
+      Report(kWarning, node.key_at,
+             Cat(table ? Cat('[', Spelled(), ']') : Spelled(), " has no effect here"));
     } else {
       Report(kError, node.key_at,
              Cat("unknown key ", Spelled(), "; did you mean ", NearestKey(), '?'));
@@ -143,7 +146,8 @@ class Layer {
       Report(kWarning, node.key_at, Spelled() + " has no effect here");
       return true;
     }
-    if (!IsHarmless(key, names, *value)) NoteGrant(key, *value);
+    if (!IsHarmless(key, names, *value))
+      NoteGrant(key, key.is_connection ? WithoutPassword(value->str()) : *value);
     key.apply(manifest_, names, key.is_path ? Anchored(*value) : *value);
     return true;
   }

@@ -27,12 +27,29 @@ absl::StatusOr<EgressPolicy> Manifest::EffectiveEgress() const {
   return std::move(reach.egress);
 }
 
-RedactorOptions Manifest::Redaction() const {
+AdapterChoices Manifest::EffectiveAdapters() const {
+  const auto choose = [this](const std::string& chosen, bool reachable, const char* shared) {
+    return chosen.empty() ? Cat(federation.client && reachable ? shared : "local") : chosen;
+  };
+  const auto has = [this](const std::string& url) {
+    return !url.empty() || !federation.external_url.empty();
+  };
+  const bool postgres = !federation.postgres.empty() || !federation.postgres_from.empty();
+  const bool served = has(federation.beads_url) && !(postgres && federation.beads_url.empty());
+  return {.memory = choose(adapters.memory, postgres, "external-pg"),
+          .pods = choose(adapters.pods, has(federation.pods_url), "external"),
+          .beads = choose(adapters.beads, served || postgres, served ? "external" : "external-pg"),
+          .events = choose(adapters.events, has(federation.events_url), "external"),
+          .orchestrator = choose(adapters.orchestrator, false, "")};
+}
+
+RedactorOptions Manifest::Redaction(PrivacyFilter::Policy policy) const {
   RedactorOptions options = redaction;
-  if (privacy_filter.enabled && privacy_filter.events != PrivacyFilter::Policy::kOff &&
-      !options.detector) {
+  options.strict = policy == PrivacyFilter::Policy::kStrict;
+  if (policy == PrivacyFilter::Policy::kOff) {
+    options.detector = {};
+  } else if (privacy_filter.enabled && !options.detector) {
     options.detector = PrivacyFilterSidecar(privacy_filter.port);
-    options.strict = privacy_filter.events == PrivacyFilter::Policy::kStrict;
   }
   return options;
 }
@@ -61,6 +78,7 @@ Json EgressToJson(const EgressPolicy& egress) {
 }
 
 Json ManifestToJson(const Manifest& manifest) {
+  const AdapterChoices adapters = manifest.EffectiveAdapters();
   return Json::Object(
       {{"limits", LimitsToJson(manifest.limits)},
        {"home", manifest.persistent_home ? "persistent" : "ephemeral"},
@@ -69,6 +87,11 @@ Json ManifestToJson(const Manifest& manifest) {
        {"egress", EgressToJson(manifest.EffectiveEgress().value_or(manifest.egress))},
        {"granted", NamesOf(manifest.secrets)},
        {"agents", NamesOf(manifest.agents)},
+       {"adapters", Json::Object({{"memory", adapters.memory},
+                                  {"pods", adapters.pods},
+                                  {"beads", adapters.beads},
+                                  {"events", adapters.events},
+                                  {"orchestrator", adapters.orchestrator}})},
        {"setup", manifest.setup},
        {"checks", manifest.checks}});
 }

@@ -59,6 +59,7 @@ std::string Manifest::JsonSchema() {
   Json schema = Json::Object(
       {{"$schema", "http://json-schema.org/draft-07/schema#"}, {"title", "agentbox.toml"}});
   for (const Key& key : Keys()) {
+    if (Has(ForeignTables(), Split(key.path, '.')[0])) continue;
     Json leaf = SchemaOf(key);
     if (!key.doc.empty()) leaf.Set("description", key.doc);
     schema = Insert(schema, Split(key.path, '.'), leaf);

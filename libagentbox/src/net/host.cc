@@ -11,16 +11,6 @@ namespace {
 constexpr size_t kMaxNameBytes = 253;
 constexpr size_t kMaxLabelBytes = 63;
 
-std::string PercentDecode(std::string_view text) {
-  std::string out;
-  while (!text.empty()) {
-    const std::string byte = text[0] == '%' ? FromHex(text.substr(1, 2)).value_or("") : "";
-    out += byte.empty() ? text[0] : byte[0];
-    text.remove_prefix(byte.empty() ? 1 : 3);
-  }
-  return out;
-}
-
 }  // namespace
 
 bool LooksLikeAddress(std::string_view host) {

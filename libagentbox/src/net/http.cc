@@ -11,28 +11,31 @@ namespace {
 
 namespace http = boost::beast::http;
 
-// Beast's body concept, for a body that is only measured.
+// Beast's body concept, for a body that is handed on or only measured.
 // NOLINTBEGIN(readability-identifier-naming)
-struct NoBody {
-  struct value_type {};
+struct Body {
+  using value_type = std::string*;
   struct reader {
     template <typename Header>
-    reader(Header& /*header*/, value_type& /*body*/) {}
+    reader(Header& /*header*/, value_type& body) : out(body) {}
     static void init(const boost::optional<uint64_t>& /*size*/, boost::beast::error_code& error) {
       error = {};
     }
     template <typename Buffers>
-    static size_t put(const Buffers& buffers, boost::beast::error_code& error) {
+    size_t put(const Buffers& buffer, boost::beast::error_code& error) {
       error = {};
-      return boost::asio::buffer_size(buffers);
+      if (out != nullptr) out->append(static_cast<const char*>(buffer.data()), buffer.size());
+      return buffer.size();
     }
     static void finish(boost::beast::error_code& error) { error = {}; }
+
+    value_type& out;
   };
 };
 // NOLINTEND(readability-identifier-naming)
 
 template <bool kIsRequest>
-absl::StatusOr<HttpHead> ReadHead(http::parser<kIsRequest, NoBody>& parser, std::string_view text) {
+absl::StatusOr<HttpHead> ReadHead(http::parser<kIsRequest, Body>& parser, std::string_view text) {
   parser.header_limit(kMaxHttpHeadBytes);
   parser.body_limit(std::numeric_limits<uint64_t>::max());
   boost::beast::error_code error;
@@ -57,6 +60,26 @@ absl::StatusOr<HttpHead> ReadHead(http::parser<kIsRequest, NoBody>& parser, std:
   return head;
 }
 
+template <bool kIsRequest>
+absl::Status ReadBody(http::parser<kIsRequest, Body>& parser, std::string& input,
+                      std::string* coded, std::string* decoded) {
+  parser.get().body() = decoded;
+  size_t taken = 0;
+  while (taken < input.size() && !parser.is_done()) {
+    boost::beast::error_code error;
+    try {
+      taken += parser.put(boost::asio::buffer(input.data() + taken, input.size() - taken), error);
+    } catch (const std::length_error&) {
+      error = http::error::header_limit;
+    }
+    if (error == http::error::need_more && input.size() - taken < kMaxHttpHeadBytes) break;
+    if (error) return Invalid("malformed HTTP body: ", error.message());
+  }
+  if (coded != nullptr) coded->append(input, 0, taken);
+  input.erase(0, taken);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 std::vector<std::string_view> HttpHead::Find(std::string_view name) const {
@@ -65,6 +88,11 @@ std::vector<std::string_view> HttpHead::Find(std::string_view name) const {
     if (Lower(field) == Lower(name)) values.emplace_back(value);
   }
   return values;
+}
+
+std::string HttpHead::Get(std::string_view name) const {
+  const std::vector<std::string_view> values = Find(name);
+  return values.empty() ? "" : Cat(values[0]);
 }
 
 void HttpHead::Remove(std::string_view name) {
@@ -92,12 +120,12 @@ absl::StatusOr<std::optional<size_t>> MeasureHttpHead(std::string_view bytes) {
 }
 
 absl::StatusOr<HttpHead> ParseHttpResponse(std::string_view head) {
-  http::parser<false, NoBody> parser;
+  http::parser<false, Body> parser;
   return ReadHead(parser, head);
 }
 
 struct HttpRequest::Parser {
-  http::parser<true, NoBody> beast;
+  http::parser<true, Body> beast;
 };
 
 HttpRequest::HttpRequest() : parser_(std::make_unique<Parser>()) {}
@@ -119,23 +147,41 @@ absl::StatusOr<HttpRequest> HttpRequest::Parse(std::string_view head) {
 }
 
 absl::Status HttpRequest::TakeBody(std::string& input, std::string& output) {
-  size_t taken = 0;
-  while (taken < input.size() && !complete()) {
-    boost::beast::error_code error;
-    try {
-      taken += parser_->beast.put(boost::asio::buffer(input.data() + taken, input.size() - taken),
-                                  error);
-    } catch (const std::length_error&) {
-      error = http::error::header_limit;
-    }
-    if (error == http::error::need_more && input.size() - taken < kMaxHttpHeadBytes) break;
-    if (error) return Invalid("malformed HTTP body: ", error.message());
-  }
-  output.append(input, 0, taken);
-  input.erase(0, taken);
-  return absl::OkStatus();
+  return ReadBody(parser_->beast, input, &output, nullptr);
+}
+
+absl::Status HttpRequest::DecodeBody(std::string& input, std::string& output) {
+  return ReadBody(parser_->beast, input, nullptr, &output);
 }
 
 bool HttpRequest::complete() const { return parser_->beast.is_done(); }
+
+struct HttpResponse::Parser {
+  http::parser<false, Body> beast;
+};
+
+HttpResponse::HttpResponse() : parser_(std::make_unique<Parser>()) {}
+HttpResponse::HttpResponse(HttpResponse&& other) noexcept = default;
+HttpResponse& HttpResponse::operator=(HttpResponse&& other) noexcept = default;
+HttpResponse::~HttpResponse() = default;
+
+absl::StatusOr<HttpResponse> HttpResponse::Parse(std::string_view head, std::string_view method) {
+  HttpResponse response;
+  response.parser_->beast.skip(method == "HEAD");
+  ABX_ASSIGN_OR_RETURN(response.head_, ReadHead(response.parser_->beast, head));
+  return response;
+}
+
+absl::Status HttpResponse::DecodeBody(std::string& input, std::string& output) {
+  return ReadBody(parser_->beast, input, nullptr, &output);
+}
+
+bool HttpResponse::EndsAtClose() {
+  boost::beast::error_code error;
+  parser_->beast.put_eof(error);
+  return !error;
+}
+
+bool HttpResponse::complete() const { return parser_->beast.is_done(); }
 
 }  // namespace agentbox

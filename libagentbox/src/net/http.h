@@ -19,6 +19,8 @@ inline constexpr size_t kMaxHttpHeadBytes = size_t{64} << 10;
 struct HttpHead {
   // The values of the fields of that name, in any case.
   std::vector<std::string_view> Find(std::string_view name) const;
+  // The first of them, or nothing.
+  std::string Get(std::string_view name) const;
   void Remove(std::string_view name);
   // Replaces every field of that name.
   void Set(std::string_view name, std::string_view value);
@@ -52,11 +54,37 @@ class HttpRequest {
   // Moves what belongs to the body, still in its transfer coding, from `input` to `output`. What is
   // left is an unfinished chunk header or, once complete(), bytes after the request.
   absl::Status TakeBody(std::string& input, std::string& output);
+  // The same, without the coding.
+  absl::Status DecodeBody(std::string& input, std::string& output);
   bool complete() const;
 
  private:
   struct Parser;
   HttpRequest();
+
+  std::unique_ptr<Parser> parser_;
+  HttpHead head_;
+};
+
+// One response, as HttpRequest.
+class HttpResponse {
+ public:
+  // `method` is the request's.
+  static absl::StatusOr<HttpResponse> Parse(std::string_view head, std::string_view method);
+  HttpResponse(HttpResponse&& other) noexcept;
+  HttpResponse& operator=(HttpResponse&& other) noexcept;
+  ~HttpResponse();
+
+  const HttpHead& head() const { return head_; }
+
+  absl::Status DecodeBody(std::string& input, std::string& output);
+  // Notes that the connection has closed. Returns whether that completes the body.
+  bool EndsAtClose();
+  bool complete() const;
+
+ private:
+  struct Parser;
+  HttpResponse();
 
   std::unique_ptr<Parser> parser_;
   HttpHead head_;

@@ -66,6 +66,8 @@ absl::StatusOr<ProxySettings> ProxySettings::Read(const Environment& environment
     if (!Consume(entry, "*.")) Consume(entry, ".");
     if (auto pattern = HostPattern::Parse(Cat('.', entry)); pattern.ok()) {
       settings.direct_.push_back(*std::move(pattern));
+    } else {
+      settings.direct_addresses_.emplace_back(entry);
     }
   }
   return settings;
@@ -76,6 +78,19 @@ const UpstreamProxy* ProxySettings::For(const Hostname& host, uint16_t port,
   for (const HostPattern& pattern : direct_) {
     if (pattern.MatchesName(host) && pattern.port().value_or(port) == port) return nullptr;
   }
+  return Usual(plain_http);
+}
+
+const UpstreamProxy* ProxySettings::ForOwnUse(const std::string& host, uint16_t port,
+                                              bool plain_http) const {
+  if (const absl::StatusOr<Hostname> name = Hostname::Parse(host); name.ok())
+    return name->str() == "localhost" ? nullptr : For(*name, port, plain_http);
+  const std::optional<Endpoint> address = Endpoint::Parse(host, port);
+  const bool here = address && address->reach() == Endpoint::Reach::kLoopback;
+  return here || Has(direct_addresses_, host) ? nullptr : Usual(plain_http);
+}
+
+const UpstreamProxy* ProxySettings::Usual(bool plain_http) const {
   const std::optional<UpstreamProxy>& proxy = plain_http && http_ ? http_ : https_;
   return proxy && !all_direct_ ? &*proxy : nullptr;
 }

@@ -35,11 +35,16 @@ class ProxySettings {
 
   // Null where the connection is direct.
   const UpstreamProxy* For(const Hostname& host, uint16_t port, bool plain_http) const;
+  // For the library's own requests, which may go to an address, or to loopback.
+  const UpstreamProxy* ForOwnUse(const std::string& host, uint16_t port, bool plain_http) const;
 
  private:
+  const UpstreamProxy* Usual(bool plain_http) const;
+
   std::optional<UpstreamProxy> http_;
   std::optional<UpstreamProxy> https_;
   std::vector<HostPattern> direct_;
+  std::vector<std::string> direct_addresses_;
   bool all_direct_ = false;
 };
 

@@ -36,15 +36,6 @@ std::string Upper(std::string text) {
   return text;
 }
 
-std::string PercentEncoded(std::string_view value, std::string_view kept, bool upper) {
-  std::string out;
-  for (const char c : value) {
-    const std::string hex = ToHex({&c, 1});
-    out += IsWord({&c, 1}, kept) ? Cat(c) : Cat('%', upper ? Upper(hex) : hex);
-  }
-  return out;
-}
-
 // As JSON writers that escape all but ASCII, and perhaps `also`, spell it.
 std::string UnicodeEscaped(std::string_view json, std::string_view also) {
   std::string out;
@@ -110,9 +101,9 @@ void GrantedValues::AddSpellings(std::string_view value) {
   Add(Upper(ToHex(value)), false);
   if (IsWord(value, "_.-")) return;
   for (const char* kept : {"_.-~", "_.-~/", "_.-~!*'()"})
-    Add(PercentEncoded(value, kept, true), false);
-  Add(PercentEncoded(value, "_.-~", false), false);
-  Add(ReplaceAll(PercentEncoded(value, "_.-~", true), "%20", "+"), false);
+    Add(PercentEncode(value, kept, true), false);
+  Add(PercentEncode(value, "_.-~", false), false);
+  Add(ReplaceAll(PercentEncode(value, "_.-~", true), "%20", "+"), false);
   if (const std::string quoted = Json(value).Canonical(); quoted.starts_with('"')) {
     const std::string json = quoted.substr(1, quoted.size() - 2);
     for (const std::string& form : {json, UnicodeEscaped(json, ""), UnicodeEscaped(json, "<>&")}) {

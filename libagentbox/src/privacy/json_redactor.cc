@@ -10,9 +10,9 @@
 namespace agentbox {
 namespace {
 
-constexpr std::array kFixedKeys = {"id",     "kind",        "status",  "started", "sha256",
-                                   "tree",   "base_commit", "channel", "role",    "via",
-                                   "reason", "change",      "rule",    "run",     "summary_sha256"};
+constexpr std::array kFixedKeys = {
+    "id",   "kind", "status", "started", "sha256", "tree", "base_commit",    "channel",
+    "role", "via",  "reason", "change",  "rule",   "run",  "summary_sha256", "agent_did"};
 constexpr std::array kFreeTextKeys = {"text", "task", "line", "command", "outcome"};
 
 std::string Placeholder(std::string label) {
@@ -46,6 +46,8 @@ class Walk {
 
   // `context` is the key that the value stands under.
   Json Value(std::string_view context, const Json& value) {
+    // Bytes in their marked form are read as those bytes.
+    if (value.members().size() == 1 && !value.bytes().empty()) return Value(context, value.bytes());
     if (value.is_object()) return Object(value);
     if (value.is_array()) {
       Json::Array items;

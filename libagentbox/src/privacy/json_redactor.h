@@ -13,6 +13,9 @@ class JsonRedactor {
   // For data that the library put together. Its keys, digests and fixed words stay, so that no rule
   // or granted value can damage the record, and only its free text meets the second stage.
   static absl::StatusOr<RedactedJson> Own(const Redactor& redactor, const Json& value);
+  // For what is stored as it is: data under the policy "off", and signed or chained input in which
+  // a Redactor has found nothing.
+  static RedactedJson Verbatim(const Json& value) { return {value.Canonical(), ""}; }
 
  private:
   static absl::StatusOr<RedactedJson> Redact(const Redactor& redactor, const Json& value,

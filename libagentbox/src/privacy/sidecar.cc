@@ -6,8 +6,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/unicode.h"
-#include "net/http.h"
-#include "net/socket.h"
+#include "net/http_client.h"
 
 namespace agentbox {
 namespace {
@@ -15,29 +14,19 @@ namespace {
 constexpr absl::Duration kPatience = absl::Seconds(5);
 constexpr size_t kMaxAnswerBytes = size_t{16} << 20;
 
-// HTTP/1.0, so that the answer is not chunked and ends with the connection.
 absl::StatusOr<Json> Classify(uint16_t port, const std::string& text) {
   const Patience patience{.deadline = absl::Now() + kPatience};
-  const std::string body = Json::Object({{"text", text}, {"slot", "events"}}).Canonical();
-  const HttpHead request{.method = "POST",
-                         .target = "/classify",
-                         .version = 10,
-                         .fields = {{"Host", Cat("127.0.0.1:", port)},
-                                    {"Content-Type", "application/json"},
-                                    {"Content-Length", Cat(body.size())}}};
-  ABX_ASSIGN_OR_RETURN(const UniqueFd socket, Connect(Endpoint::Loopback(port), patience));
-  ABX_RETURN_IF_ERROR(Send(socket.get(), request.ToString() + body, patience));
-  std::string answer;
-  absl::Status received;
-  while (received.ok() && answer.size() < kMaxAnswerBytes && absl::Now() < patience.deadline) {
-    received = Receive(socket.get(), answer, patience);
-  }
-  if (absl::IsDeadlineExceeded(received)) return received;
-  ABX_ASSIGN_OR_RETURN(const std::optional<size_t> head, MeasureHttpHead(answer));
-  ABX_ASSIGN_OR_RETURN(const HttpHead response,
-                       ParseHttpResponse(answer.substr(0, head.value_or(0))));
-  if (response.status != 200) return absl::UnavailableError(Cat("it answered ", response.status));
-  return Json::Parse(answer.substr(head.value_or(0)));
+  ABX_ASSIGN_OR_RETURN(const HttpClient client,
+                       HttpClient::Create({.scheme = "http", .authority = {"127.0.0.1", port}}));
+  ABX_ASSIGN_OR_RETURN(HttpExchange exchange,
+                       client.Start({.method = "POST",
+                                     .target = "/classify",
+                                     .fields = {{"Content-Type", "application/json"}}},
+                                    Json::Object({{"text", text}}).Canonical(), patience));
+  if (exchange.head().status != 200)
+    return absl::UnavailableError(Cat("it answered ", exchange.head().status));
+  ABX_ASSIGN_OR_RETURN(const std::string answer, exchange.ReadAll(kMaxAnswerBytes, patience));
+  return Json::Parse(answer);
 }
 
 absl::StatusOr<std::vector<Detection>> Detect(uint16_t port, std::string_view bytes) {

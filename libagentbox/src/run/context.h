@@ -6,11 +6,9 @@
 #include "agentbox/runs.h"
 #include "agentbox/state.h"
 #include "base/files.h"
+#include "journal/journal_impl.h"
 
 namespace agentbox {
-
-// The stream that lists each run's start and seal, so that a run that is removed shows.
-inline constexpr std::string_view kMainStream = "main";
 
 struct Runs::Context {
   // OK if work may start: the manifest is valid, and trusted.
@@ -25,5 +23,7 @@ struct Runs::Context {
 
 // The file in the secret store that holds `name`.
 absl::StatusOr<fs::path> SecretFile(const State& state, std::string_view name);
+// The variable of that name, or else the stored secret; empty if there is neither.
+std::string NamedSecret(const State& state, const std::string& name);
 
 }  // namespace agentbox

@@ -62,6 +62,7 @@ absl::StatusOr<Outcome> Executor::Supervise(const Box& box, const Step& step, Ou
   }
   absl::Status delivered;
   while (delivered.ok() && !box.WaitFor(kTick)) {
+    if (!cancelled() && Exists(cancel_file_)) Cancel();
     delivered = log.Tick();
     delivered.Update(recorder_.DeliverEvents());
   }

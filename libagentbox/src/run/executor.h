@@ -25,8 +25,13 @@ struct Step {
 // Runs a session's boxes and records what happens in them. Safe on any thread.
 class Executor {
  public:
-  Executor(Recorder& recorder, BoxPrivileges privileges, uint64_t output_limit)
-      : recorder_(recorder), privileges_(std::move(privileges)), output_left_(output_limit) {}
+  // It cancels itself once `cancel_file` exists.
+  Executor(Recorder& recorder, BoxPrivileges privileges, uint64_t output_limit,
+           fs::path cancel_file)
+      : recorder_(recorder),
+        privileges_(std::move(privileges)),
+        cancel_file_(std::move(cancel_file)),
+        output_left_(output_limit) {}
 
   absl::StatusOr<CommandResult> Run(Step step);
   // For the library's own questions about a workspace. Returns the output; nothing is recorded.
@@ -45,6 +50,7 @@ class Executor {
 
   Recorder& recorder_;
   BoxPrivileges privileges_;
+  fs::path cancel_file_;
   mutable std::mutex mutex_;
   std::set<const Box*> running_;
   uint64_t commands_ = 0;

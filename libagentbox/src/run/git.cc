@@ -8,6 +8,18 @@
 #include "base/subprocess.h"
 
 namespace agentbox {
+namespace {
+
+std::vector<std::string> OwnEnvironment(const fs::path& git_directory) {
+  return {"LC_ALL=C",
+          "PATH=" + GetEnv("PATH"),
+          "GIT_CONFIG_NOSYSTEM=1",
+          "GIT_CONFIG_GLOBAL=/dev/null",
+          "GIT_ATTR_NOSYSTEM=1",
+          Cat("GIT_DIR=", git_directory)};
+}
+
+}  // namespace
 
 Git Git::InCheckout(const fs::path& directory) {
   // Optional locks would let `git status` rewrite the index, and a partial clone would fetch.
@@ -23,11 +35,23 @@ Git Git::InCheckout(const fs::path& directory) {
 }
 
 Git Git::Own(const fs::path& git_directory, const fs::path& work_tree, const fs::path& index) {
+  std::vector<std::string> env = OwnEnvironment(git_directory);
+  env.insert(env.end(), {Cat("GIT_WORK_TREE=", work_tree), Cat("GIT_INDEX_FILE=", index)});
   return {
       {"-C", work_tree, "-c", "core.protectNTFS=false", "-c", "core.fsync=none", "-c", "gc.auto=0"},
-      {"LC_ALL=C", "PATH=" + GetEnv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null",
-       "GIT_ATTR_NOSYSTEM=1", Cat("GIT_DIR=", git_directory), Cat("GIT_WORK_TREE=", work_tree),
-       Cat("GIT_INDEX_FILE=", index)}};
+      std::move(env)};
+}
+
+absl::StatusOr<Git> Git::Store(const fs::path& directory) {
+  if (!Exists(directory / "HEAD")) {
+    for (const char* name : {"objects/pack", "refs/heads"})
+      ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory / name));
+    ABX_RETURN_IF_ERROR(ReplaceFile(directory / "config", "[core]\nbare = true\n", 0600));
+    ABX_RETURN_IF_ERROR(ReplaceFile(directory / "HEAD", "ref: refs/heads/main\n", 0600));
+  }
+  return Git({"-C", directory, "-c", "core.fsync=committed,reference", "-c", "gc.auto=0", "-c",
+              "fastimport.unpackLimit=0", "-c", "repack.writeBitmaps=false", "--literal-pathspecs"},
+             OwnEnvironment(directory));
 }
 
 absl::Status Git::Stream(const std::vector<std::string>& arguments, std::string_view input,

@@ -15,6 +15,8 @@ class Git {
   // A git directory that the library made, with no settings but its own. `work_tree` may be one
   // that a box has written, once it holds no .git.
   static Git Own(const fs::path& git_directory, const fs::path& work_tree, const fs::path& index);
+  // A bare repository that syncs all that it writes. It is made if it is missing.
+  static absl::StatusOr<Git> Store(const fs::path& directory);
 
   // The error quotes git's complaint.
   absl::StatusOr<std::string> Run(const std::vector<std::string>& arguments,

@@ -16,6 +16,19 @@ constexpr size_t kMaxSecretBytes = size_t{64} << 10;
 // The policy has to fit in one event.
 constexpr size_t kMaxPolicyBytes = size_t{128} << 10;
 
+std::vector<std::string> WithTilde(const std::vector<fs::path>& paths) {
+  const fs::path home = ResolveExisting(HomeDirectory());
+  std::vector<std::string> shown;
+  for (const fs::path& path : paths) {
+    shown.push_back(home.has_relative_path() && IsWithin(path, home)
+                        ? "~" / path.lexically_relative(home)
+                        : path);
+  }
+  return shown;
+}
+
+}  // namespace
+
 absl::StatusOr<std::string> FetchSecret(const State& state, const std::string& name,
                                         const SecretSpec& spec) {
   if (!spec.from_env.empty()) {
@@ -38,19 +51,6 @@ absl::StatusOr<std::string> FetchSecret(const State& state, const std::string& n
                                                     : *value;
 }
 
-std::vector<std::string> WithTilde(const std::vector<fs::path>& paths) {
-  const fs::path home = ResolveExisting(HomeDirectory());
-  std::vector<std::string> shown;
-  for (const fs::path& path : paths) {
-    shown.push_back(home.has_relative_path() && IsWithin(path, home)
-                        ? "~" / path.lexically_relative(home)
-                        : path);
-  }
-  return shown;
-}
-
-}  // namespace
-
 void Policy::Hide(std::string_view name, const std::string& value) {
   redaction.secrets.push_back(DecodeText(value));
   if (Trim(value).size() < Redactor::kMinSecretBytes) {
@@ -68,7 +68,7 @@ absl::StatusOr<Policy> Policy::Resolve(const Runs::Context& context, const Grant
   ABX_ASSIGN_OR_RETURN(Reach reach, ExpandRecipes(manifest));
 
   Policy policy;
-  policy.redaction = manifest.Redaction();
+  policy.redaction = manifest.Redaction(manifest.privacy_filter.events);
   policy.persistent_home = manifest.persistent_home;
   BoxSpec& box = policy.box;
   box.egress = std::move(reach.egress);

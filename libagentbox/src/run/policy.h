@@ -24,6 +24,9 @@ struct Policy {
   std::vector<std::string> warnings;
 };
 
+absl::StatusOr<std::string> FetchSecret(const State& state, const std::string& name,
+                                        const SecretSpec& spec);
+
 // What a box was given, with no values of variables or secrets, and the home directory as "~".
 Json DescribeBox(const BoxSpec& spec, const BoxSetup* setup);
 

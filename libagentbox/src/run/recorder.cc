@@ -6,6 +6,7 @@
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/unicode.h"
+#include "credential/mandate.h"
 #include "journal/event.h"
 #include "journal/journal_impl.h"
 #include "net/host.h"
@@ -49,18 +50,29 @@ Recorder::Recorder(Journal journal, std::string id, Redactor redactor, RunObserv
       redactor_(std::move(redactor)),
       observer_(std::move(observer)) {}
 
-absl::Status Recorder::Commit(std::string_view kind, const RedactedJson& data, const Json& entry) {
+absl::Status Recorder::Commit(std::string_view kind, const RedactedJson& data, const Json& entry,
+                              std::vector<Draft> more) {
   ABX_ASSIGN_OR_RETURN(const RedactedJson listed, JsonRedactor::Own(Redactor(), entry));
-  return JournalAccess::Of(journal_)
-      .committer()
-      .Commit({{.stream = id_, .kind = Cat(kind), .data = data},
-               {.stream = Cat(kMainStream), .kind = Cat("run.", kind), .data = listed}})
-      .status();
+  more.insert(more.begin(),
+              {{.stream = id_, .kind = Cat(kind), .data = data},
+               {.stream = Cat(kMainStream), .kind = Cat("run.", kind), .data = listed}});
+  return JournalAccess::Of(journal_).committer().Commit(std::move(more)).status();
 }
 
-absl::Status Recorder::Start(const Json& summary) {
+absl::Status Recorder::Start(const Json& summary, const std::optional<Actor>& agent) {
   ABX_ASSIGN_OR_RETURN(const RedactedJson data, JsonRedactor::Own(redactor_, summary));
-  return Commit("start", data, Json::Object({{"run", id_}, {"kind", summary["kind"]}}));
+  std::vector<Draft> more;
+  if (agent) {
+    // It is signed, and holds only keys and words of ours.
+    ABX_ASSIGN_OR_RETURN(const Json mandate, Json::Parse(agent->mandate.json()));
+    more.push_back(
+        {.stream = id_, .kind = Cat(kIssuedKind), .data = JsonRedactor::Verbatim(mandate)});
+    more.push_back(more[0]);
+    more[1].stream = kMainStream;
+    more[1].names = {JournalName(agent->mandate)};
+  }
+  return Commit("start", data, Json::Object({{"run", id_}, {"kind", summary["kind"]}}),
+                std::move(more));
 }
 
 absl::StatusOr<Json> Recorder::Seal(const Json& summary) {

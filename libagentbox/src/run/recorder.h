@@ -25,7 +25,7 @@ class Recorder {
   const Redactor& redactor() const { return redactor_; }
 
   // Each also writes to the main stream, in the same commit. Seal returns the summary as stored.
-  absl::Status Start(const Json& summary);
+  absl::Status Start(const Json& summary, const std::optional<Actor>& agent);
   absl::StatusOr<Json> Seal(const Json& summary);
 
   absl::Status Append(std::string_view kind, const Json& data, Source source = Source::kObserved);
@@ -48,7 +48,8 @@ class Recorder {
   absl::Status DeliverEvents();
 
  private:
-  absl::Status Commit(std::string_view kind, const RedactedJson& data, const Json& entry);
+  absl::Status Commit(std::string_view kind, const RedactedJson& data, const Json& entry,
+                      std::vector<Draft> more = {});
   absl::Status RecordDenial(const EgressDecision& decision, const Json& data);
 
   Journal journal_;

@@ -124,6 +124,14 @@ absl::StatusOr<RunResult> Runs::Get(std::string_view run) const {
   return LoadResult(*context_, id);
 }
 
+absl::StatusOr<bool> Runs::Cancel(std::string_view run) const {
+  ABX_ASSIGN_OR_RETURN(const RunResult result, Get(run));
+  if (result.status != RunStatus::kRunning) return false;
+  ABX_RETURN_IF_ERROR(
+      ReplaceFile(RunDirectory::CancelIn(context_->RunDirectory(result.id)), "", 0600));
+  return true;
+}
+
 absl::Status Runs::Events(std::string_view run, uint64_t first,
                           const std::function<bool(const Event&)>& visit) const {
   ABX_ASSIGN_OR_RETURN(const std::string id, ResolveRun(*context_, run));

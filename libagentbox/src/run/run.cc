@@ -145,6 +145,7 @@ Run& Run::operator=(Run&& other) noexcept = default;
 Run::~Run() = default;
 
 const std::string& Run::id() const { return impl_->session().id(); }
+const std::optional<Actor>& Run::agent() const { return impl_->session().agent(); }
 absl::StatusOr<RunResult> Run::Wait() const { return impl_->result().get(); }
 void Run::Cancel() const { impl_->session().executor().Cancel(); }
 void Run::Resize(TerminalSize size) const { impl_->session().executor().Resize(size); }

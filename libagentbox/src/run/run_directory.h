@@ -7,6 +7,7 @@ namespace agentbox {
 // A run's files in the state directory:
 //   project   where it was started; locked for as long as the run is alive
 //   patch
+//   cancel    put there by another process, to ask for that
 //   scratch/  workspaces, removed at the end
 class RunDirectory {
  public:
@@ -16,6 +17,7 @@ class RunDirectory {
   // Whether the process that records the run still lives.
   static bool IsLive(const fs::path& path);
   static fs::path PatchIn(const fs::path& path) { return path / "patch"; }
+  static fs::path CancelIn(const fs::path& path) { return path / "cancel"; }
   static fs::path ScratchIn(const fs::path& path) { return path / "scratch"; }
 
   fs::path patch() const { return PatchIn(path_); }

@@ -21,6 +21,8 @@ absl::StatusOr<Session> Runs::Open(const SessionOptions& options, RunObserver ob
 }
 
 const std::string& Session::id() const { return impl_->id(); }
+// NOLINTNEXTLINE(bugprone-unchecked-optional-access): only an exec has none.
+const Actor& Session::agent() const { return *impl_->agent(); }
 const fs::path& Session::workspace() const { return impl_->workspace(); }
 
 absl::StatusOr<CommandResult> Session::Run(const Command& command) const {

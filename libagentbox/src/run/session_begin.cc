@@ -60,6 +60,20 @@ absl::Status CheckPolicy(const Runs::Context& context, const SessionOptions& opt
   return options.workspace == kInPlace ? guard.Check(context.project.root) : absl::OkStatus();
 }
 
+// The key stays in this process's memory, and is gone when the run is.
+absl::StatusOr<Actor> NewAgent(const Identity& owner, const std::string& run,
+                               const Policy& policy) {
+  ABX_ASSIGN_OR_RETURN(const Identity key, Identity::Generate());
+  const MandateRequest request{
+      .holder = key.did(),
+      .actions = {"memory:read", "memory:write", "beads:read", "beads:write", "events:write",
+                  "pods:read", Cat("pods:write:/agents/", key.public_key().hex(), '/')},
+      .valid_for = absl::Hours(30 * 24),
+      .run = run};
+  ABX_ASSIGN_OR_RETURN(const Credential mandate, Credential::Issue(owner, request));
+  return Actor{.identity = key, .mandate = mandate, .secrets = policy.redaction.secrets};
+}
+
 }  // namespace
 
 Session::Impl::Impl(std::shared_ptr<const Runs::Context> context, const SessionOptions& options,
@@ -76,7 +90,7 @@ Session::Impl::Impl(std::shared_ptr<const Runs::Context> context, const SessionO
                 {.own_workspace = mode_ != kInPlace,
                  .own_home = true,
                  .private_paths = PrivatePaths(context_->state)},
-                policy_.box.limits.output),
+                policy_.box.limits.output, RunDirectory::CancelIn(directory_.path())),
       workspace_(mode_ == kInPlace ? context_->project.root : directory_.scratch() / "workspace"),
       result_(std::move(result)) {}
 
@@ -114,6 +128,11 @@ absl::StatusOr<std::unique_ptr<Session::Impl>> Session::Impl::Begin(
     for (std::string& program : ProgramsIn(check.command))
       policy.box.programs.push_back(std::move(program));
   }
+  std::optional<Actor> agent;
+  if (kind != "exec") {
+    ABX_ASSIGN_OR_RETURN(agent, NewAgent(context->journal.identity(), result.id, policy));
+    result.agent_did = agent->identity.did();
+  }
   const Json summary = SummaryOf(result);
 
   ABX_ASSIGN_OR_RETURN(
@@ -124,7 +143,8 @@ absl::StatusOr<std::unique_ptr<Session::Impl>> Session::Impl::Begin(
                                          std::move(observer)));
   session->repository_ = std::move(repository);
   ABX_RETURN_IF_ERROR(session->PrepareHome());
-  ABX_RETURN_IF_ERROR(session->recorder_.Start(summary));
+  ABX_RETURN_IF_ERROR(session->recorder_.Start(summary, agent));
+  session->agent_ = std::move(agent);
   session->started_ = true;
   return session;
 }

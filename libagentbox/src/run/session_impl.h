@@ -39,6 +39,7 @@ class Session::Impl {
 
   const std::string& id() const { return id_; }
   const fs::path& workspace() const { return workspace_; }
+  const std::optional<Actor>& agent() const { return agent_; }
   Recorder& recorder() { return recorder_; }
   Executor& executor() { return executor_; }
 
@@ -61,6 +62,7 @@ class Session::Impl {
   RunDirectory directory_;
   Recorder recorder_;
   Executor executor_;
+  std::optional<Actor> agent_;
   std::optional<Repository> repository_;
   std::optional<WorkspaceMaker> maker_;
   fs::path workspace_;

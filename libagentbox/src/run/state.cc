@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "agentbox/text.h"
 #include "base/error.h"
 #include "run/context.h"
 
@@ -105,6 +106,13 @@ absl::StatusOr<fs::path> SecretFile(const State& state, std::string_view name) {
     return Invalid("a secret's name is up to 128 letters, digits and _, such as DEPLOY_TOKEN");
   }
   return state.directory() / "secrets" / name;
+}
+
+std::string NamedSecret(const State& state, const std::string& name) {
+  std::string value = GetEnv(name);
+  if (const auto file = SecretFile(state, name); Trim(value).empty() && file.ok())
+    value = ReadTextFile(*file, kMaxSecretBytes).value_or("");
+  return Cat(Trim(value));
 }
 
 absl::Status State::SetSecret(std::string_view name, std::string_view value) const {

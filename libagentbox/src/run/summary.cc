@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "journal/event.h"
+#include "base/timestamp.h"
 
 namespace agentbox {
 namespace {
@@ -10,7 +10,6 @@ namespace {
 constexpr std::array<std::string_view, 7> kStatusNames = {
     "passed", "failed", "unchecked", "timed_out", "cancelled", "interrupted", "running"};
 
-Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 uint64_t Count(const Json& value) { return value.count().value_or(0); }
 uint16_t Port(const Json& value) { return static_cast<uint16_t>(Count(value)); }
 
@@ -123,6 +122,7 @@ Json SummaryOf(const RunResult& result) {
                        {"exit_status", result.exit_status},
                        {"agent", OrNull(result.agent)},
                        {"agent_version", OrNull(result.agent_version)},
+                       {"agent_did", OrNull(result.agent_did)},
                        {"model", OrNull(result.model)},
                        {"task", OrNull(result.task)},
                        {"started", FormatTimestamp(result.started)},
@@ -150,7 +150,8 @@ RunResult ResultFrom(const Json& summary) {
   result.agent_version = summary["agent_version"].bytes();
   result.model = summary["model"].bytes();
   result.task = summary["task"].bytes();
-  absl::ParseTime(absl::RFC3339_full, summary["started"].bytes(), &result.started, nullptr);
+  result.started = ParseTimestamp(summary["started"].str()).value_or(absl::Time());
+  result.agent_did = summary["agent_did"].bytes();
   result.elapsed = absl::Milliseconds(Count(summary["elapsed_ms"]));
   result.base_commit = summary["base_commit"].bytes();
   if (summary["patch"].is_object()) result.patch = PatchFrom(summary["patch"]);
@@ -176,7 +177,7 @@ RunResult ResultFrom(const Json& summary) {
 }
 
 std::string RunResult::ToJson() const {
-  return SummaryOf(*this).Set("project", OrNull(project)).Canonical();
+  return SummaryOf(*this).Set("project", OrNull(project.native())).Canonical();
 }
 
 }  // namespace agentbox

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "journal/journal_impl.h"
 #include "privacy/json_redactor.h"
+#include "run/git.h"
 #include "run/records.h"
 #include "run/run_directory.h"
 
@@ -41,6 +42,27 @@ absl::Status CopyFiles(const fs::path& from, const fs::path& to, bool with_key) 
       ABX_RETURN_IF_ERROR(CopyFile(from / name, to / name));
   }
   return CopyFile(from / "format", to / "format");
+}
+
+// Each write is journaled before it is stored, so copying these before the journal takes along
+// nothing unrecorded. A vector index is left behind, and is made again.
+absl::Status CopySlots(const fs::path& from, const fs::path& to, bool live) {
+  for (const char* name : {"memory", "beads"}) {
+    if (!Exists(from / name / "data.mdb")) continue;
+    if (!live) {
+      ABX_RETURN_IF_ERROR(CopyFile(from / name / "data.mdb", to / name / "data.mdb"));
+      continue;
+    }
+    ABX_ASSIGN_OR_RETURN(const auto database, Database::Open(from / name));
+    ABX_RETURN_IF_ERROR(MakePrivateDirectories(to / name));
+    ABX_RETURN_IF_ERROR(database->CopyTo(to / name));
+  }
+  if (!Exists(from / "pods/HEAD")) return absl::OkStatus();
+  ABX_ASSIGN_OR_RETURN(const Git git, Git::Store(to / "pods"));
+  return git
+      .Run({"fetch", "--quiet", "--keep", ResolveExisting(from / "pods"),
+            "+refs/heads/*:refs/heads/*"})
+      .status();
 }
 
 // Fills a directory beside `target` and then gives it that name, so that a half-made one never has
@@ -99,6 +121,7 @@ absl::Status Runs::Backup(const fs::path& directory, bool with_key) const {
     return Invalid("a backup cannot lie inside the state directory");
   ABX_RETURN_IF_ERROR(context_->journal.Flush());
   return MakeDirectory(target, [&](const fs::path& staging) -> absl::Status {
+    ABX_RETURN_IF_ERROR(CopySlots(state.directory(), staging, /*live=*/true));
     ABX_RETURN_IF_ERROR(
         JournalAccess::Of(context_->journal).database().CopyTo(staging / "journal"));
     ABX_RETURN_IF_ERROR(CopyFiles(state.directory(), staging, with_key));
@@ -118,6 +141,7 @@ absl::Status State::Restore(const fs::path& backup) const {
   return MakeDirectory(directory_, [&backup](const fs::path& staging) -> absl::Status {
     ABX_RETURN_IF_ERROR(CopyFile(backup / "journal/data.mdb", staging / "journal/data.mdb"));
     ABX_RETURN_IF_ERROR(CopyFiles(backup, staging, /*with_key=*/true));
+    ABX_RETURN_IF_ERROR(CopySlots(backup, staging, /*live=*/false));
     return VerifyRestored(staging);
   });
 }

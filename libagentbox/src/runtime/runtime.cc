@@ -1,5 +1,6 @@
 #include "agentbox/runtime.h"
 
+#include "adapters/gatekeeper.h"
 #include "base/error.h"
 #include "run/context.h"
 
@@ -15,11 +16,17 @@ absl::StatusOr<Runtime> Runtime::Open(const RuntimeOptions& options) {
   ABX_ASSIGN_OR_RETURN(const Identity identity,
                        options.identity ? *options.identity : state.LoadIdentity());
   ABX_ASSIGN_OR_RETURN(Journal journal, Journal::Open(state.directory() / "journal", identity));
-  return Runtime(Runs(std::make_shared<const Runs::Context>(
+  const auto context = std::make_shared<const Runs::Context>(
       Runs::Context{.project = std::move(project),
                     .state = std::move(state),
                     .journal = std::move(journal),
-                    .accepted_digest = Lower(Trim(options.trust))})));
+                    .accepted_digest = Lower(Trim(options.trust))});
+  const auto backends = Backends::Create(context, Runs(context), options.adapters);
+  return Runtime(Runs(context), Slots(std::make_shared<Gatekeeper>(backends, std::nullopt)));
+}
+
+Slots Runtime::SlotsFor(const Actor& actor) const {
+  return Slots(std::make_shared<Gatekeeper>(slots_.gate_->backends(), actor));
 }
 
 const Project& Runtime::project() const { return runs_.context_->project; }

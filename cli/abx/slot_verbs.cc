@@ -1,0 +1,82 @@
+#include "slot_verbs.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "agentbox/text.h"
+#include "console.h"
+#include "open.h"
+
+namespace abx {
+
+absl::StatusOr<std::string> Call::TextAt(size_t index, size_t max_bytes) const {
+  if (index >= values.size() && IsTerminal(STDIN_FILENO))
+    Note("Reading standard input; end with Ctrl-D.\n");
+  return At(index, "-") == "-" ? agentbox::ReadTextFile("/dev/stdin", max_bytes) : At(index);
+}
+
+std::string Synopsis(std::span<const Action> actions) {
+  std::vector<std::string> forms;
+  for (const Action& action : actions)
+    forms.push_back(Text(action.name, action.values.empty() ? "" : " ", action.values));
+  return Joined(forms, " | ");
+}
+
+Exit Perform(std::string_view verb, std::span<const Action> actions, const Arguments& arguments) {
+  const std::string name = arguments.Get("action");
+  const auto action = std::ranges::find_if(actions, [&name](const Action& each) {
+    return !name.empty() && (each.name == name || each.alias == name);
+  });
+  if (action == actions.end())
+    return Fail(kUsage, Text("use `abx ", verb, "` with one of: ", Synopsis(actions)));
+  std::vector<std::string> values = arguments.All("value");
+  values.insert(values.end(), arguments.rest.begin(), arguments.rest.end());
+  const std::string_view form = action->values;
+  const auto most = static_cast<size_t>(form.empty() ? 0 : std::ranges::count(form, ' ') + 1);
+  if (values.size() < most - static_cast<size_t>(std::ranges::count(form, '[')) ||
+      (values.size() > most && !form.ends_with("..."))) {
+    return Fail(kUsage, Text("the form is: abx ", verb, ' ', Synopsis({action, 1})));
+  }
+  ABX_TRY(const agentbox::Runtime runtime, OpenTrusted(arguments));
+  const Exit exit = action->run(
+      {arguments, runtime.slots(), runtime.identity().public_key().hex(), std::move(values)});
+  return absl::IsNotFound(exit.status()) && !IsBrokenPipe(exit.status())
+             ? Fail(kNegative, exit.status())
+             : exit;
+}
+
+absl::StatusOr<uint64_t> NumberOption(const Arguments& arguments, const std::string& key,
+                                      uint64_t otherwise) {
+  const std::string text = arguments.Get(key, Text(otherwise));
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), otherwise);
+  if (error == std::errc() && end == text.data() + text.size()) return otherwise;
+  return absl::InvalidArgumentError(Text("--", key, " takes a whole number"));
+}
+
+std::string JsonArray(const std::vector<std::string>& items) {
+  return Text('[', Joined(items, ",\n"), "]\n");
+}
+
+Exit PrintNames(const Arguments& arguments, std::vector<std::string> names) {
+  for (std::string& name : names)
+    name = arguments.json() ? agentbox::QuoteJson(name) : agentbox::EscapeForTerminal(name) + '\n';
+  return Print(arguments.json() ? JsonArray(names) : Joined(names, ""));
+}
+
+VerbGroup SlotVerbs() {
+  VerbGroup group{"Agents' state",
+                  {MemoryVerb(), PodVerb(), BeadVerb(), EventVerb(), CredentialVerb()}};
+  for (Verb& verb : group.verbs) {
+    verb.options.insert(
+        verb.options.begin() + 1,
+        {"value", "VALUE", "The action's values; after -- they may start with a dash",
+         Option::Count::kMany});
+    verb.options.insert(verb.options.end(), {kTrust, kJson});
+    verb.rest = Verb::Rest::kAfterDashes;
+  }
+  return group;
+}
+
+}  // namespace abx

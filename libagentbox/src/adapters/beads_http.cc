@@ -1,0 +1,69 @@
+// Beads on a server that has the ecosystem's /v1/beads routes.
+
+#include "adapters/built_in.h"
+#include "base/encoding.h"
+#include "base/error.h"
+
+namespace agentbox {
+namespace {
+
+std::string PathOf(std::string_view id, std::string_view action = {}) {
+  return Cat("/v1/beads/", PercentEncode(id, "_-"), action);
+}
+
+class OnServer : public BeadAdapter {
+ public:
+  explicit OnServer(Service server) : server_(std::move(server)) {}
+
+  absl::StatusOr<Bead> Create(const Bead& bead) override {
+    ABX_ASSIGN_OR_RETURN(const Json record, Json::Parse(bead.ToJson()));
+    return Call(bead.parent.empty() ? "/v1/beads/epics" : "/v1/beads/children", record);
+  }
+
+  absl::StatusOr<Bead> Show(std::string_view id) override { return Call(PathOf(id), {}); }
+
+  absl::StatusOr<Bead> Claim(std::string_view id, std::string_view actor) override {
+    absl::StatusOr<Bead> bead = Call(PathOf(id, "/claim"), Json::Object({{"actor", actor}}));
+    if (!absl::IsAborted(bead.status())) return bead;
+    return Explain("that bead is closed or already claimed", bead.status());
+  }
+
+  absl::StatusOr<Bead> Close(std::string_view id, std::string_view outcome) override {
+    return Call(PathOf(id, "/close"), Json::Object({{"outcome", outcome}}));
+  }
+
+  absl::StatusOr<Bead> AddDependency(std::string_view id, std::string_view blocker) override {
+    const Json edge = Json::Object({{"blocker_id", blocker}, {"type", "blocks"}});
+    ABX_RETURN_IF_ERROR(server_.Call(PathOf(id, "/deps"), edge).status());
+    return Show(id);
+  }
+
+  absl::StatusOr<std::vector<Bead>> Ready(std::string_view parent) override {
+    const std::string query = parent.empty() ? "" : "?parent_id=" + PercentEncode(parent, "_-");
+    ABX_ASSIGN_OR_RETURN(const Json records, server_.Call("/v1/beads/ready" + query));
+    if (!records.is_array()) return Unready(server_.UrlOf("/"), " did not answer with beads");
+    std::vector<Bead> beads;
+    for (const Json& record : records.items()) {
+      ABX_ASSIGN_OR_RETURN(beads.emplace_back(), Bead::FromJson(record.Canonical()));
+    }
+    return beads;
+  }
+
+ private:
+  absl::StatusOr<Bead> Call(const std::string& path, const Json& body) const {
+    ABX_ASSIGN_OR_RETURN(const Json record, server_.Call(path, body));
+    absl::StatusOr<Bead> bead = Bead::FromJson(record.Canonical());
+    ABX_RETURN_IF_ERROR(Explain("the answer of " + server_.UrlOf("/"), bead.status()));
+    return bead;
+  }
+
+  Service server_;
+};
+
+}  // namespace
+
+Made<BeadAdapter> HttpBeads(Service server) {
+  return std::make_shared<OnServer>(std::move(server));
+}
+
+}  // namespace agentbox

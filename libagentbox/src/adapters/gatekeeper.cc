@@ -1,0 +1,72 @@
+// Who may pass.
+
+#include "adapters/gatekeeper.h"
+
+#include "base/error.h"
+#include "run/records.h"
+
+namespace agentbox {
+
+Gatekeeper::Gatekeeper(std::shared_ptr<Backends> backends, std::optional<Actor> actor)
+    : backends_(std::move(backends)),
+      actor_(std::move(actor)),
+      mandate_(actor_ ? std::optional(Mandate(actor_->mandate)) : std::nullopt),
+      agent_((actor_ ? actor_->identity : journal().identity()).did()) {}
+
+absl::StatusOr<Redactor> Gatekeeper::RedactorFor(PrivacyFilter::Policy policy) const {
+  const std::lock_guard lock(mutex_);
+  std::optional<Redactor>& redactor = redactors_[static_cast<size_t>(policy)];
+  if (redactor) return *redactor;
+  ABX_RETURN_IF_ERROR(backends_->context().CheckReady());
+  RedactorOptions options = backends_->context().project.manifest.Redaction(policy);
+  for (std::string& secret : backends_->KnownSecrets())
+    options.secrets.push_back(std::move(secret));
+  if (actor_)
+    options.secrets.insert(options.secrets.end(), actor_->secrets.begin(), actor_->secrets.end());
+  ABX_ASSIGN_OR_RETURN(const Redactor made, Redactor::Create(options));
+  return redactor.emplace(made);
+}
+
+absl::Status Gatekeeper::Check(const Credential& credential) const {
+  ABX_RETURN_IF_ERROR(credential.CheckAt(absl::Now()));
+  // Only one of ours can have been revoked here, and its id is short.
+  if (credential.id().size() > 256) return absl::OkStatus();
+  ABX_ASSIGN_OR_RETURN(const auto events, journal().Named(JournalName(credential)));
+  for (const auto& entry : events) {
+    if (entry.second.kind == kRevokedKind) return Refused(credential.id(), " has been revoked");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Gatekeeper::Authorise(const Actor& actor, std::string_view action,
+                                   std::string_view scope) const {
+  const Runs::Context& context = backends_->context();
+  const PublicKey& signer = actor.mandate.signer();
+  if (signer != journal().identity().public_key() && !Has(ExpectedSigners(context), signer))
+    return Refused("the mandate is from ", signer.did(), ", who is not the owner here");
+  ABX_RETURN_IF_ERROR(Check(actor.mandate));
+  if (!mandate_ || mandate_->holder != agent_)
+    return Refused("that credential is no mandate for ", agent_);
+  if (!mandate_->run.empty()) {
+    const absl::StatusOr<StreamInfo> run = context.journal.Stream(mandate_->run);
+    if (!run.ok() || run->sealed) return Refused("the mandate ended with run ", mandate_->run);
+  }
+  if (mandate_->Permits(action, scope)) return absl::OkStatus();
+  return Refused("the mandate does not cover ", action, scope.empty() ? "" : " there", "; it has ",
+                 Join(mandate_->actions, ", "));
+}
+
+absl::StatusOr<Passage> Gatekeeper::Enter(Slot slot, std::string_view verb,
+                                          std::string_view scope) const {
+  ABX_ASSIGN_OR_RETURN(Redactor redactor, RedactorFor(backends_->policy(slot)));
+  ABX_RETURN_IF_ERROR(backends_->CheckOn(slot));
+  if (actor_) ABX_RETURN_IF_ERROR(Authorise(*actor_, Cat(SlotName(slot), ':', verb), scope));
+  return Passage(*this, slot, std::move(redactor));
+}
+
+absl::StatusOr<Redactor> Gatekeeper::AsOwner() const {
+  if (actor_) return Refused("only the owner may do that");
+  return RedactorFor(PrivacyFilter::Policy::kStrict);
+}
+
+}  // namespace agentbox

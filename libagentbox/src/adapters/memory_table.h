@@ -1,0 +1,64 @@
+#pragma once
+
+// How one namespace's memories lie in the database. SPACE and ID are five bytes each, from one
+// counter that never goes back.
+//   "n" NAME                 its SPACE and totals
+//   "k" SPACE KEY            the ID
+//   "r" SPACE ID             time, URN, key and value
+//   "v" SPACE ID             the vector
+//   "w" SPACE TERM 0 ID      how often the term comes in it, and how many terms it has
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "agentbox/memory.h"
+#include "base/database.h"
+
+namespace agentbox {
+
+// Valid while its transaction is.
+class MemoryTable {
+ public:
+  using Match = std::pair<float, uint64_t>;  // Score and ID.
+
+  struct Totals {
+    uint64_t space = 0;  // 0 until it has had a memory.
+    uint64_t records = 0;
+    uint64_t terms = 0;
+    uint64_t vectors = 0;
+    uint64_t dimensions = 0;
+    uint64_t unindexed = 0;  // Vectors stored since the index last took any in.
+  };
+
+  MemoryTable(Transaction& txn, std::string_view name);
+
+  Totals& totals() { return totals_; }
+  // Must follow any change.
+  void SaveTotals();
+
+  absl::Status Put(const MemoryRecord& record);
+  bool Erase(std::string_view key);
+
+  std::optional<MemoryRecord> Find(std::string_view key);
+  std::optional<MemoryRecord> At(uint64_t id);
+  bool HasVector(uint64_t id);
+  std::vector<std::string> Keys();
+  // Each vector from that ID on, as bytes.
+  void VisitVectors(uint64_t first, const std::function<void(uint64_t, std::string_view)>& visit);
+  // Every memory that has a word of `text`, with its BM25 score.
+  std::vector<Match> Rank(std::string_view text);
+
+ private:
+  std::string Prefix(char kind) const;
+  uint64_t NewId();
+
+  Transaction& txn_;
+  std::string name_;
+  Totals totals_;
+};
+
+// The error for a vector that does not fit its namespace.
+absl::Status WrongLength(std::string_view space, size_t given, size_t wanted);
+
+}  // namespace agentbox

@@ -1,0 +1,122 @@
+#include "agentbox/orchestrator.h"
+
+#include "adapters/gatekeeper.h"
+#include "base/encoding.h"
+#include "base/error.h"
+
+namespace agentbox {
+namespace {
+
+constexpr size_t kMaxNameBytes = 256;
+constexpr size_t kMaxRequestBytes = size_t{1} << 20;
+
+struct Opened {
+  Passage passage;
+  OrchestratorAdapter* adapter;
+};
+
+absl::StatusOr<Opened> Open(absl::StatusOr<Passage> passage,
+                            std::optional<std::string_view> id = {}) {
+  ABX_RETURN_IF_ERROR(passage.status());
+  if (id) ABX_RETURN_IF_ERROR(passage->Name("id", *id, kMaxNameBytes));
+  ABX_ASSIGN_OR_RETURN(OrchestratorAdapter * adapter, passage->backends().orchestrator());
+  return Opened{*std::move(passage), adapter};
+}
+
+absl::StatusOr<SpawnRequest> Admit(Passage& passage, SpawnRequest request) {
+  if (Trim(request.task).empty() && Trim(request.command).empty())
+    return Invalid("there is nothing to spawn; give a task or a command");
+  if (request.ToJson().size() > kMaxRequestBytes)
+    return TooLarge("the request is over the limit of 1 MiB");
+  ABX_RETURN_IF_ERROR(passage.Name("agent", request.agent, kMaxNameBytes));
+  if (!request.model.empty())
+    ABX_RETURN_IF_ERROR(passage.Name("model", request.model, kMaxNameBytes));
+  ABX_ASSIGN_OR_RETURN(request.task, passage.Text(request.task));
+  ABX_ASSIGN_OR_RETURN(request.command, passage.Text(request.command));
+  // A flag such as --password is context for the word after it.
+  std::string flag;
+  for (std::string& word : request.args) {
+    ABX_ASSIGN_OR_RETURN(const Json value, passage.Value(word, flag));
+    word = value.bytes();
+    flag = word.starts_with("--") ? word.substr(2) : "";
+  }
+  for (auto& [name, text] : request.env) {
+    ABX_RETURN_IF_ERROR(passage.Name("name of a variable", name, kMaxNameBytes));
+    ABX_ASSIGN_OR_RETURN(const Json value, passage.Value(text, name));
+    text = value.bytes();
+  }
+  return request;
+}
+
+}  // namespace
+
+std::string SpawnRequest::ToJson() const {
+  Json variables = Json::Object();
+  for (const auto& [name, value] : env) variables.Set(name, value);
+  return Json::Object({{"agent", agent},
+                       {"task", task},
+                       {"model", model},
+                       {"command", command},
+                       {"args", args},
+                       {"env", variables}})
+      .Canonical();
+}
+
+absl::StatusOr<SpawnRequest> SpawnRequest::FromJson(std::string_view json) {
+  ABX_ASSIGN_OR_RETURN(const Json object, Json::Parse(json));
+  SpawnRequest request{.task = object["task"].bytes(),
+                       .model = object["model"].bytes(),
+                       .command = object["command"].bytes(),
+                       .args = object["args"].strings()};
+  if (object["agent"].is_string()) request.agent = object["agent"].bytes();
+  for (const auto& [name, value] : object["env"].members()) request.env[name] = value.bytes();
+  return request;
+}
+
+absl::StatusOr<SpawnedAgent> Orchestrator::Spawn(const SpawnRequest& request) const {
+  ABX_ASSIGN_OR_RETURN(Opened slot, Open(gate_->ToWrite(Slot::kOrchestrator)));
+  ABX_ASSIGN_OR_RETURN(const SpawnRequest admitted, Admit(slot.passage, request));
+  // Only the agent's name: under "off" the rest may hold anything.
+  const Change change{.operation = "spawn", .used = {Json::Object({{"agent", admitted.agent}})}};
+  return slot.passage.Yield(change, [&](Stored& stored) {
+    absl::StatusOr<SpawnedAgent> agent = slot.adapter->Spawn(admitted);
+    if (agent.ok()) stored.urn = agent->id;
+    return agent;
+  });
+}
+
+absl::StatusOr<std::vector<SpawnedAgent>> Orchestrator::List() const {
+  ABX_ASSIGN_OR_RETURN(const Opened slot, Open(gate_->ToRead(Slot::kOrchestrator)));
+  return Guarded([&] { return slot.adapter->List(); });
+}
+
+absl::StatusOr<std::vector<AgentEvent>> Orchestrator::Poll(std::string_view id,
+                                                           uint64_t from) const {
+  ABX_ASSIGN_OR_RETURN(const Opened slot, Open(gate_->ToRead(Slot::kOrchestrator), id));
+  return Guarded([&] { return slot.adapter->Poll(id, from); });
+}
+
+absl::Status Orchestrator::Stream(std::string_view id,
+                                  const std::function<bool(const AgentEvent&)>& visit) const {
+  bool more = true;
+  const std::function<void(const AgentEvent&)> call = [&](const AgentEvent& event) {
+    more = visit(event) && event.kind != "exit" && event.kind != "error";
+  };
+  for (uint64_t from = 0; more;) {
+    ABX_ASSIGN_OR_RETURN(const std::vector<AgentEvent> events, Poll(id, from));
+    if (events.empty()) absl::SleepFor(absl::Milliseconds(20));
+    for (size_t i = 0; i < events.size() && more; ++i) {
+      from = events[i].position + 1;
+      ABX_RETURN_IF_ERROR(CallHost(call, events[i]));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Orchestrator::Terminate(std::string_view id) const {
+  ABX_ASSIGN_OR_RETURN(Opened slot, Open(gate_->ToWrite(Slot::kOrchestrator), id));
+  return slot.passage.Write({.operation = "terminate", .used = {Entity(id)}},
+                            [&](Stored& /*stored*/) { return slot.adapter->Terminate(id); });
+}
+
+}  // namespace agentbox

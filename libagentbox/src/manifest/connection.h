@@ -1,0 +1,16 @@
+#pragma once
+
+// PostgreSQL connection strings, as URLs or as key=value pairs.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace agentbox {
+
+// The parts of `connection` that are passwords.
+std::vector<std::string_view> PasswordsIn(std::string_view connection);
+// For showing the user where it leads.
+std::string WithoutPassword(std::string_view connection);
+
+}  // namespace agentbox

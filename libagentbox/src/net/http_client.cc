@@ -1,0 +1,119 @@
+#include "net/http_client.h"
+
+#include <algorithm>
+
+#include <absl/time/clock.h>
+
+#include "base/error.h"
+
+namespace agentbox {
+namespace {
+
+constexpr absl::Duration kTimeToConnect = absl::Seconds(10);
+
+std::string Bracketed(const std::string& host) {
+  return Contains(host, ":") ? Cat('[', host, ']') : host;
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> HttpExchange::Read(const Patience& patience) {
+  std::string piece;
+  while (true) {
+    ABX_RETURN_IF_ERROR(response_.DecodeBody(input_, piece));
+    if (!piece.empty() || response_.complete()) return piece;
+    const absl::Status received = link_.Receive(input_, patience);
+    ABX_RETURN_IF_ERROR(absl::IsUnavailable(received) && response_.EndsAtClose() ? absl::OkStatus()
+                                                                                 : received);
+  }
+}
+
+absl::StatusOr<std::string> HttpExchange::ReadAll(size_t max_bytes, const Patience& patience) {
+  std::string body;
+  while (body.size() <= max_bytes) {
+    if (absl::Now() > patience.deadline) return absl::DeadlineExceededError("timed out");
+    ABX_ASSIGN_OR_RETURN(const std::string piece, Read(patience));
+    if (piece.empty()) return body;
+    body += piece;
+  }
+  return TooLarge("the answer is larger than the limit of ", max_bytes >> 20, " MiB");
+}
+
+absl::StatusOr<HttpClient> HttpClient::Create(const Url& url, std::optional<Endpoint> pinned) {
+  const bool secure = url.scheme == "https";
+  if (!secure && url.scheme != "http")
+    return Invalid("the URL must start with https:// or http://");
+  HttpClient client;
+  client.host_ = Lower(url.authority.host);
+  const uint16_t usual = secure ? 443 : 80;
+  client.port_ = url.authority.port.value_or(usual);
+  client.origin_ = Cat(url.scheme, "://", Bracketed(client.host_),
+                       client.port_ == usual ? "" : Cat(':', client.port_));
+  client.pinned_ = pinned;
+  if (!pinned) {
+    ABX_ASSIGN_OR_RETURN(const ProxySettings settings, ProxySettings::Read(GetEnv));
+    if (const UpstreamProxy* proxy = settings.ForOwnUse(client.host_, client.port_, !secure))
+      client.proxy_ = *proxy;
+  }
+  if (secure) {
+    ABX_ASSIGN_OR_RETURN(client.tls_, LoadTlsContext());
+  }
+  return client;
+}
+
+absl::StatusOr<Link> HttpClient::Dial(const Patience& patience) const {
+  const Patience brief{.stop = patience.stop,
+                       .deadline = std::min(patience.deadline, absl::Now() + kTimeToConnect)};
+  ABX_ASSIGN_OR_RETURN(
+      const std::vector<Endpoint> addresses,
+      pinned_ ? std::vector{*pinned_}
+              : Resolve(proxy_ ? proxy_->host : host_, proxy_ ? proxy_->port : port_, brief));
+  absl::StatusOr<UniqueFd> socket = absl::UnavailableError(Cat(host_, " has no address"));
+  for (size_t i = 0; i < addresses.size() && !socket.ok(); ++i)
+    socket = Connect(addresses[i], brief);
+  ABX_RETURN_IF_ERROR(socket.status());
+  if (proxy_ && tls_)
+    ABX_RETURN_IF_ERROR(proxy_->OpenTunnel(socket->get(), Bracketed(host_), port_, brief).status());
+  Link link(*std::move(socket));
+  if (tls_) ABX_RETURN_IF_ERROR(link.StartTls(*tls_, host_, brief));
+  return link;
+}
+
+absl::StatusOr<HttpExchange> HttpClient::Start(HttpHead request, std::string_view body,
+                                               const Patience& patience) const {
+  request.Set("Host", origin_.substr(origin_.find("://") + 3));
+  request.Set("Connection", "close");
+  request.Remove("Transfer-Encoding");
+  request.Remove("Content-Length");
+  if (!body.empty() || request.method.starts_with('P'))
+    request.Set("Content-Length", Cat(body.size()));
+  if (proxy_ && !tls_) {
+    request.target = origin_ + request.target;
+    if (!proxy_->authorization.empty()) request.Set("Proxy-Authorization", proxy_->authorization);
+  }
+  for (const auto& [name, value] : request.fields) {
+    if (value.find_first_of(std::string_view("\r\n\0", 3)) != std::string::npos)
+      return Invalid("the header ", name, " holds a line break");
+  }
+  ABX_ASSIGN_OR_RETURN(Link link, Dial(patience));
+  ABX_RETURN_IF_ERROR(link.Send(request.ToString(), patience));
+  // A server may refuse a body before it has read it, and its answer says why.
+  const absl::Status sent = link.Send(body, patience);
+  std::string input;
+  while (absl::Now() < patience.deadline) {
+    ABX_ASSIGN_OR_RETURN(const std::optional<size_t> size, MeasureHttpHead(input));
+    if (!size) {
+      const absl::Status received = link.Receive(input, patience);
+      if (!received.ok()) return sent.ok() ? received : sent;
+      continue;
+    }
+    ABX_ASSIGN_OR_RETURN(HttpResponse response,
+                         HttpResponse::Parse(input.substr(0, *size), request.method));
+    input.erase(0, *size);
+    if (response.head().status >= 200)
+      return HttpExchange(std::move(link), std::move(response), std::move(input));
+  }
+  return absl::DeadlineExceededError("timed out");
+}
+
+}  // namespace agentbox
