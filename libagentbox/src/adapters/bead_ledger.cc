@@ -25,21 +25,23 @@ absl::StatusOr<Bead> BeadLedger::Book::Get(std::string_view id) {
 absl::StatusOr<Bead> BeadLedger::Change(std::string_view id,
                                         const std::function<absl::Status(Book&, Bead&)>& change) {
   Bead bead;
-  ABX_RETURN_IF_ERROR(Transact(/*write=*/true, [&](Book& book) -> absl::Status {
+  const absl::Status status = Transact(/*write=*/true, [&](Book& book) -> absl::Status {
     ABX_ASSIGN_OR_RETURN(bead, book.Get(id));
     ABX_RETURN_IF_ERROR(change(book, bead));
     bead.updated_at = NowInMillis();
     return book.Save(bead);
-  }));
+  });
+  ABX_RETURN_IF_ERROR(status);
   return bead;
 }
 
 absl::StatusOr<Bead> BeadLedger::Create(const Bead& bead) {
-  ABX_RETURN_IF_ERROR(Transact(/*write=*/true, [&bead](Book& book) -> absl::Status {
+  const absl::Status status = Transact(/*write=*/true, [&bead](Book& book) -> absl::Status {
     if (!bead.parent.empty()) ABX_RETURN_IF_ERROR(book.Get(bead.parent).status());
     ABX_ASSIGN_OR_RETURN(const std::optional<Bead> other, book.Find(bead.id));
     return other ? absl::AlreadyExistsError(Cat(bead.id, " is taken; try again")) : book.Save(bead);
-  }));
+  });
+  ABX_RETURN_IF_ERROR(status);
   return bead;
 }
 
@@ -92,11 +94,12 @@ absl::StatusOr<Bead> BeadLedger::AddDependency(std::string_view id, std::string_
 
 absl::StatusOr<std::vector<Bead>> BeadLedger::Ready(std::string_view parent) {
   std::vector<Bead> beads;
-  ABX_RETURN_IF_ERROR(Transact(/*write=*/false, [&](Book& book) -> absl::Status {
+  const absl::Status status = Transact(/*write=*/false, [&](Book& book) -> absl::Status {
     if (!parent.empty()) ABX_RETURN_IF_ERROR(book.Get(parent).status());
     ABX_ASSIGN_OR_RETURN(beads, book.Unclosed());
     return absl::OkStatus();
-  }));
+  });
+  ABX_RETURN_IF_ERROR(status);
   std::set<std::string> unclosed;
   for (const Bead& bead : beads) unclosed.insert(bead.id);
   std::erase_if(beads, [&](const Bead& bead) {

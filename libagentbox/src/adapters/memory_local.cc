@@ -28,11 +28,12 @@ class Local : public MemoryAdapter {
 
   absl::Status Store(const std::vector<MemoryRecord>& records) override {
     MemoryTable::Totals totals;
-    ABX_RETURN_IF_ERROR(Change(records[0].space, [&](MemoryTable& table) {
+    const absl::Status status = Change(records[0].space, [&](MemoryTable& table) {
       for (const MemoryRecord& record : records) ABX_RETURN_IF_ERROR(table.Put(record));
       totals = table.totals();
       return absl::OkStatus();
-    }));
+    });
+    ABX_RETURN_IF_ERROR(status);
     // Saving the index costs by its size, so a larger one is saved less often.
     const bool due = totals.unindexed > 256 + (totals.vectors / 256) || !Exists(FileOf(totals));
     // The memories are stored and will be found either way.

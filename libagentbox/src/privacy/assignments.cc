@@ -13,6 +13,14 @@ using namespace std::string_view_literals;
 
 constexpr bool IsNameChar(char c) { return IsAlnum(c) || c == '_' || c == '-' || c == '.'; }
 
+// As find_first_of, which searches `characters` anew for each byte and so is ten times slower.
+size_t SpanUntil(std::string_view text, std::string_view characters) {
+  std::array<bool, 256> stops{};
+  for (const char c : characters) stops[static_cast<uint8_t>(c)] = true;
+  const auto stop = [&](char c) { return stops[static_cast<uint8_t>(c)]; };
+  return static_cast<size_t>(std::ranges::find_if(text, stop) - text.begin());
+}
+
 // A cheap test that spares most names a full look.
 bool MayBeSecretName(std::string_view name) {
   uint32_t window = 0;
@@ -148,13 +156,12 @@ class ValueReader {
   std::string_view Bare(bool tight) {
     const bool in_query = before_.ends_with('?') || before_.ends_with('&');
     std::string_view value =
-        rest_.substr(0, rest_.find_first_of(in_query ? " \t\"'`\\;&<#\0"sv : " \t\"'`\\;<\0"sv));
+        rest_.substr(0, SpanUntil(rest_, in_query ? " \t\"'`\\;&<#\0"sv : " \t\"'`\\;<\0"sv));
     const std::string_view after = Trim(rest_.substr(value.size(), 8));
-    const size_t stop = value.find_first_of(",()[]{}&");
-    const bool followed =
-        stop != std::string_view::npos && (value[stop] == '(' || value[stop] == '[');
-    if (stop != std::string_view::npos &&
-        (kind_ == NameKind::kHint || stop + 2 >= value.size() || !tight))
+    const size_t stop = SpanUntil(value, ",()[]{}&");
+    const bool punctuated = stop < value.size();
+    const bool followed = punctuated && (value[stop] == '(' || value[stop] == '[');
+    if (punctuated && (kind_ == NameKind::kHint || stop + 2 >= value.size() || !tight))
       value = value.substr(0, stop);
     if (value.ends_with('.')) value.remove_suffix(1);
     if (value.empty() || Contains("*&!(=>|", value.substr(0, 1))) return {};
@@ -170,7 +177,7 @@ class ValueReader {
     const bool shouted = std::ranges::none_of(name_, IsLower);
     const bool in_list =
         in_query || before_.ends_with(';') || name_.starts_with("--") || name_.starts_with("-D");
-    const bool whole_line = stop == std::string_view::npos && after.empty();
+    const bool whole_line = !punctuated && after.empty();
     const bool member = Contains(value, ".") && IsWord(value, "._") && !IsDigit(value[0]);
     const bool identifier = IsWord(value, "_") && !IsDigit(value[0]);
     const bool numbered = std::ranges::any_of(value, IsDigit) && !Contains(value, "_");
@@ -207,7 +214,7 @@ void ReadAssignments(std::string_view line, std::vector<std::string_view>& value
     const NameKind kind = ClassifyName(name);
     if (kind == NameKind::kPlain) continue;
     const std::string_view rest = line.substr(at, std::clamp<size_t>(budget, 256, kMaxValueBytes));
-    budget -= std::min(budget, std::min(rest.find_first_of(" ,"), rest.size()));
+    budget -= std::min(budget, SpanUntil(rest, " ,"));
     const std::string_view value = ValueReader(line.substr(0, begin), name, kind, rest).Read();
     if (value.empty()) continue;
     values.push_back(value);
