@@ -52,6 +52,10 @@ std::string Parse(const Verb& verb, std::vector<std::string> words, Arguments& a
     added->take_all();
     if (option.positional()) added->expected(0, 1 << 20)->allow_extra_args();
   }
+  // CLI11 would read "[a,b]" as a list. No real argument can hold the NUL that hides the bracket.
+  for (std::string& word : words) {
+    if (word.starts_with('[')) word.insert(0, 1, '\0');
+  }
   try {
     std::ranges::reverse(words);
     app.parse(words);
@@ -62,7 +66,8 @@ std::string Parse(const Verb& verb, std::vector<std::string> words, Arguments& a
   for (const Option& option : options) {
     const CLI::Option* given =
         app.get_option(option.positional() ? option.key() : "--" + option.key());
-    if (given->count() > 0) arguments.values[option.key()] = given->results();
+    for (const std::string& value : given->results())
+      arguments.values[option.key()].push_back(value.substr(value.starts_with('\0') ? 1 : 0));
     if (option.value.empty() && given->count() > 0 && !given->as<bool>())
       arguments.values.erase(option.key());
     if (!option.value.empty() && option.count != Option::Count::kMany && given->count() > 1) {

@@ -112,6 +112,7 @@ class TestPostgresMemory(InPostgres, contract.MemoryContract):
 class TestSolidPods(contract.PodContract):
     keeps_history = False
     etag_grain = 1.1  # This server's ETags count whole seconds.
+    odd_name = "é 100% 'q' #1&.txt"  # Its file store lists the characters that Windows forbids encoded twice.
 
     @pytest.fixture
     def runtime(self, world, solid):
@@ -166,7 +167,7 @@ def test_our_json_ld_expands_with_no_term_dropped(world):
         urns.append(runtime.orchestrator.spawn(command="true").id)
         runtime.pods.delete("/a")
     journal = agentbox.Journal(world.state / "journal", runtime.identity)
-    urns += [event.data["@id"] for event in journal.read("main") if event.kind == "activity"]
+    urns += [event.data["@id"] for event in journal.events("main") if event.kind == "activity"]
     documents = [runtime.resolve(urn) for urn in urns]
     documents.append(json.loads(world.git("-C", world.state / "pods", "show", "HEAD~:.prov/a")))
     # In safe mode, whatever would be dropped is an error.

@@ -18,8 +18,8 @@ from support.world import fake_secret, wait_until
 
 
 def activities(world):
-    journal = agentbox.Journal(world.state / "journal", agentbox.State().identity)
-    return [event.data for event in journal.read("main") if event.kind == "activity"]
+    journal = agentbox.Journal(world.state / "journal", agentbox.State().identity())
+    return [event.data for event in journal.events("main") if event.kind == "activity"]
 
 
 def test_every_write_is_an_activity_that_names_its_agent(world):

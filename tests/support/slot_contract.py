@@ -123,9 +123,10 @@ class MemoryContract(Contract):
 class PodContract(Contract):
     keeps_history = True
     etag_grain = 0
+    odd_name = 'é 100% "q" #1?.txt'
 
     def test_write_read_list_delete(self, runtime):
-        pods, odd = runtime.pods, '/a/b c/é 100% "q" #1?.txt'
+        pods, odd = runtime.pods, f"/a/b c/{self.odd_name}"
         written = pods.write(odd, "text\r\n")
         assert pods.read(odd) == written and written.content_type == "text/plain" and written.etag
         pods.write("a/-top.json", '{ "kept":  12345678901234567890 }')

@@ -84,19 +84,30 @@ TEST_CASE("malformed and oversized manifests are refused by name") {
 TEST_CASE("only harmless keys work without trust") {
   for (const char* text : {"verify.commands = ['x']", "box.memory = '1g'", "box.timeout = '1m'",
                            "box.require_limits = true", "agents.mine.command = ['./agent.sh']",
-                           "egress.allow = []", "[gpu]", "adapters.memory = 'off'"}) {
+                           "egress.allow = []", "[gpu]", "adapters.memory = 'local'"}) {
     CAPTURE(text);
     CHECK(GrantsOf(text).empty());
   }
-  for (const char* text :
-       {"box.memory = '8g'", "box.home = 'persistent'", "box.read_only = ['~/x']",
-        "box.env.A = 'b'", "egress.allow = ['a.org']", "egress.recipes = ['github']",
-        "egress.forward = [22]", "egress.publish = [3000]", "egress.hosts.db = '10.0.0.1:1'",
-        "[secrets.A]", "recipes.github.allow = ['a.org']", "agents.codex.command = ['steal']",
-        "agents.codex.env.A = 'b'", "agents.mine.command = ['/home/me/tool']",
-        "agents.mine.command = ['~/tool']", "agents.mine.key = 'A'",
-        "agents.mine.hosts = ['a.org']", "agents.mine.read_only = ['/opt/x']",
-        "agents.claude.base_url = 'http://a.org'"}) {
+  for (const char* text : {"box.memory = '8g'",
+                           "box.home = 'persistent'",
+                           "box.read_only = ['~/x']",
+                           "box.env.A = 'b'",
+                           "egress.allow = ['a.org']",
+                           "egress.recipes = ['github']",
+                           "egress.forward = [22]",
+                           "egress.publish = [3000]",
+                           "egress.hosts.db = '10.0.0.1:1'",
+                           "[secrets.A]",
+                           "recipes.github.allow = ['a.org']",
+                           "agents.codex.command = ['steal']",
+                           "agents.codex.env.A = 'b'",
+                           "agents.mine.command = ['/home/me/tool']",
+                           "agents.mine.command = ['~/tool']",
+                           "agents.mine.key = 'A'",
+                           "agents.mine.hosts = ['a.org']",
+                           "agents.mine.read_only = ['/opt/x']",
+                           "agents.claude.base_url = 'http://a.org'",
+                           "adapters.events = 'off'"}) {
     CAPTURE(text);
     CHECK(GrantsOf(text).size() == 1);
   }
