@@ -130,4 +130,8 @@ int Fail(int status, std::string_view message) {
 
 int Fail(int status, const absl::Status& error) { return Fail(status, Text(error.message())); }
 
+std::string JsonArray(const std::vector<std::string>& items) {
+  return Text('[', Joined(items, ",\n"), "]\n");
+}
+
 }  // namespace abx

@@ -52,6 +52,7 @@ std::string Counted(uint64_t count, std::string_view noun);
 std::string OneLine(std::string_view text, size_t width = 500);
 // A JSON object from keys and values that are JSON already.
 std::string JsonObject(std::initializer_list<std::pair<std::string_view, std::string>> members);
+std::string JsonArray(const std::vector<std::string>& items);
 
 enum class Style : uint8_t { kBold = 1, kFaint = 2, kBad = 31, kGood = 32, kWarn = 33 };
 

@@ -1,9 +1,8 @@
 #include <unistd.h>
 
-#include <charconv>
-
 #include <absl/time/clock.h>
 
+#include "agentbox/compare.h"
 #include "agentbox/text.h"
 #include "console.h"
 #include "open.h"
@@ -15,14 +14,10 @@ namespace {
 using agentbox::RunResult;
 
 Exit List(const Arguments& arguments) {
-  const std::string number = arguments.Get("limit", "0");
-  size_t limit = 0;
-  if (number.empty() || std::from_chars(number.data(), number.data() + number.size(), limit).ptr !=
-                            number.data() + number.size()) {
-    return Fail(kUsage, "--limit takes a number, such as 20");
-  }
+  const absl::StatusOr<uint64_t> limit = NumberOption(arguments, "limit", 0);
+  if (!limit.ok()) return Fail(kUsage, "--limit takes a number, such as 20");
   ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
-  ABX_TRY(const std::vector<RunResult> results, runtime.runs().List(limit));
+  ABX_TRY(const std::vector<RunResult> results, runtime.runs().List(*limit));
   std::vector<std::string> rows;
   for (const RunResult& result : results) {
     rows.push_back(
@@ -90,17 +85,57 @@ Exit Diff(const Arguments& arguments) {
 Exit Apply(const Arguments& arguments) {
   ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
   ABX_TRY(const RunResult result, runtime.runs().Get(arguments.Get("run", "last")));
-  ABX_CHECK(runtime.runs().Apply(result.id, arguments.Has("allow-secrets")));
+  const std::string branch = arguments.Get("branch");
+  std::string commit;
+  if (arguments.Has("branch")) {
+    ABX_TRY(commit, runtime.runs().Commit(result.id, branch, arguments.Has("allow-secrets")));
+  } else {
+    ABX_CHECK(runtime.runs().Apply(result.id, arguments.Has("allow-secrets")));
+  }
   const uint64_t files = result.patch ? result.patch->file_count : 0;
   if (result.status != agentbox::RunStatus::kPassed && files > 0) {
     Warn(
         Text("the status of this run is ", agentbox::RunStatusName(result.status), ", not passed"));
   }
   if (arguments.json())
-    return Print(JsonObject({{"id", agentbox::QuoteJson(result.id)}, {"files", Text(files)}}));
+    return Print(JsonObject({{"id", agentbox::QuoteJson(result.id)},
+                             {"files", Text(files)},
+                             {"commit", commit.empty() ? "null" : agentbox::QuoteJson(commit)}}));
+  if (!commit.empty()) {
+    return Print(Text("Committed run ", result.id, " as ", commit.substr(0, 12),
+                      " on the new branch ", OneLine(branch), ". Your files are as they were.\n"));
+  }
   return Print(files == 0 ? Text("Run ", result.id, " changed nothing.\n")
                           : Text("Applied run ", result.id, " to ", Counted(files, "file"),
                                  ". Nothing is staged or committed.\n"));
+}
+
+Exit Compare(const Arguments& arguments) {
+  using agentbox::TableFormat;
+  const std::map<std::string, TableFormat> formats = {{"text", TableFormat::kText},
+                                                      {"markdown", TableFormat::kMarkdown},
+                                                      {"csv", TableFormat::kCsv},
+                                                      {"json", TableFormat::kJson}};
+  const auto format = formats.find(arguments.Get("format", arguments.json() ? "json" : "text"));
+  if (format == formats.end()) return Fail(kUsage, "--format takes text, markdown, csv or json");
+  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  std::vector<RunResult> results;
+  for (const std::string& run : arguments.All("run")) {
+    ABX_TRY(results.emplace_back(), runtime.runs().Get(run));
+  }
+  if (results.size() < 2) {
+    ABX_TRY(results, runtime.runs().WithReplays(arguments.Get("run", "last")));
+  }
+  return Print(agentbox::CompareRuns(results, format->second));
+}
+
+Exit Promote(const Arguments& arguments) {
+  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_TRY(const std::filesystem::path file,
+          runtime.runs().Promote(arguments.Get("run", "last"), arguments.Get("name"),
+                                 arguments.Get("dir")));
+  return Print(arguments.json() ? JsonObject({{"file", agentbox::QuoteJson(file.native())}})
+                                : Text("Wrote ", OneLine(file.native()), '\n'));
 }
 
 }  // namespace
@@ -129,10 +164,29 @@ VerbGroup InspectVerbs() {
             .summary = "Apply a run's patch to your files",
             .example = "abx apply last",
             .options = {kRun,
+                        {"--branch", "NAME",
+                         "Commit it to this new branch instead, naming the receipt"},
                         {"--allow-secrets", "",
                          "Apply it even if it holds a secret that the box was given"},
                         kJson},
-            .run = Apply}}};
+            .run = Apply},
+           {.name = "compare",
+            .summary = "Set runs side by side",
+            .example = "abx compare last --format markdown",
+            .options = {{"run", "RUN", "Several runs, or one with its replays (default: last)",
+                         Option::Count::kMany},
+                        {"--format", "FORMAT", "text (the default), markdown, csv or json"},
+                        kJson},
+            .run = Compare},
+           {.name = "promote",
+            .summary = "Write a passed run as an agent skill",
+            .example = "abx promote last --name fix-parser",
+            .options = {kRun,
+                        {"--name", "NAME", "Lower-case letters, digits and hyphens",
+                         Option::Count::kRequired},
+                        {"--dir", "DIR", "Where skills are kept (default: .agents/skills)"},
+                        kJson},
+            .run = Promote}}};
 }
 
 }  // namespace abx

@@ -27,12 +27,6 @@ std::optional<Disclosure> ParseDisclosure(std::string_view text) {
   }
 }
 
-std::string VerdictWord(const Verification& result, size_t width) {
-  const Style bad = result.verdict == Verdict::kUnsealed ? Style::kWarn : Style::kBad;
-  return Styled(STDOUT_FILENO, result.ok() ? Style::kGood : bad,
-                Padded(agentbox::VerdictName(result.verdict), width));
-}
-
 Exit Export(const Arguments& arguments) {
   const std::optional<Disclosure> disclosure = ParseDisclosure(arguments.Get("events", "all"));
   if (!disclosure) return Fail(kUsage, "--events takes all, none, or event numbers such as 0,4,9");
@@ -57,30 +51,6 @@ Exit Export(const Arguments& arguments) {
   Note(Text("Anyone can check it with:\n  abx verify-receipt ",
             OneLine(agentbox::QuoteForShell(file)), " --signer ", signer, '\n'));
   return kSuccess;
-}
-
-Exit VerifyReceipt(const Arguments& arguments) {
-  // An unset variable in a script must not quietly turn the pin off.
-  if (arguments.Has("signer")) {
-    const absl::Status signer = agentbox::PublicKey::Parse(arguments.Get("signer")).status();
-    if (!signer.ok()) return Fail(kUsage, Text("--signer: ", signer.message()));
-  }
-  const std::string file = arguments.Get("file");
-  ABX_TRY(const Verification result,
-          agentbox::VerifyReceiptFile(file == "-" ? "/dev/stdin" : file,
-                                      {.signer = arguments.Get("signer")}));
-  if (result.verdict == Verdict::kIntact)
-    Warn("anyone could have made this receipt; say whose it must be with --signer DID");
-  const int status = result.ok() ? kSuccess : kNegative;
-  if (arguments.json()) return Print(result.ToJson() + '\n', status);
-  std::string out = Text(VerdictWord(result, 0), "- ",
-                         result.ok() ? "signed by " + result.signer : OneLine(result.reason), '\n');
-  if (result.verdict == Verdict::kAltered || result.verdict == Verdict::kWrongSigner)
-    return Print(out, status);
-  out += Text("  Events    ", result.disclosed, " of ", result.events, " disclosed\n");
-  if (const std::optional<agentbox::RunResult> run = agentbox::AttestedRun(result))
-    out += Attestation(STDOUT_FILENO, *run);
-  return Print(out, status);
 }
 
 Exit VerifyChain(const Arguments& arguments) {
@@ -142,13 +112,7 @@ VerbGroup ProofVerbs() {
                      "Embed it even if it holds a secret that the box was given"},
                     kJson},
         .run = Export},
-       {.name = "verify-receipt",
-        .summary = "Check a receipt, offline",
-        .example = "abx verify-receipt receipt.json --signer did:nostr:...",
-        .options = {{"file", "FILE", "The receipt; - is standard input", Option::Count::kRequired},
-                    {"--signer", "DID", "The key that must have signed it"},
-                    kJson},
-        .run = VerifyReceipt},
+       ReceiptVerb(),
        {.name = "verify-chain",
         .summary = "Check the journal, or one run in it",
         .example = "abx verify-chain",

@@ -1,5 +1,7 @@
 #include "report.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdio>
@@ -46,8 +48,10 @@ std::string HostAndPort(const std::string& host, uint16_t port) {
 }
 
 std::vector<std::string> FileLines(const agentbox::PatchSummary& patch) {
-  std::vector<std::string> lines = {
-      patch.file_count == 0 ? "none changed" : Counted(patch.file_count, "file") + " changed"};
+  std::vector<std::string> lines = {patch.file_count == 0
+                                        ? "none changed"
+                                        : Text(Counted(patch.file_count, "file"), " changed, +",
+                                               patch.lines_added, " -", patch.lines_removed)};
   // What deserves a second look must not be among the lines that are cut.
   std::vector<agentbox::FileChange> files = patch.files;
   std::ranges::stable_partition(
@@ -62,19 +66,25 @@ std::vector<std::string> FileLines(const agentbox::PatchSummary& patch) {
 
 std::vector<std::string> CheckLines(int fd, const RunResult& result) {
   std::vector<std::string> lines;
-  for (const agentbox::CheckResult& check : result.checks) {
+  for (size_t i = 0; i < result.checks.size(); ++i) {
+    const agentbox::CheckResult& check = result.checks[i];
     const std::string verdict =
         check.passed ? Styled(fd, Style::kGood, "passed   ") : Styled(fd, Style::kBad, "failed   ");
-    lines.push_back(
-        Text(check.exit_status ? verdict : "not run  ", OneLine(check.command, 100),
-             check.passed || !check.exit_status ? "" : Text(" (", OneLine(check.outcome), ')')));
+    std::vector<std::string> notes;
+    if (!check.directory.empty()) notes.push_back("in " + check.directory);
+    if (!check.passed && check.outcome != "not run") notes.push_back(check.outcome);
+    if (i < result.baseline.size() && !check.setup && result.baseline[i].exit_status)
+      notes.push_back(Text(result.baseline[i].passed ? "passed" : "failed", " without the patch"));
+    lines.push_back(Text(check.exit_status ? verdict : "not run  ", OneLine(check.command, 300),
+                         notes.empty() ? "" : Text(" (", OneLine(Joined(notes, "; ")), ')')));
   }
   if (lines.empty() && result.kind == "run")
     lines.emplace_back("none were given (--verify COMMAND)");
   return lines;
 }
 
-std::vector<std::string> UsageLines(const agentbox::Usage& usage) {
+std::vector<std::string> UsageLines(const RunResult& result) {
+  const agentbox::Usage& usage = result.usage;
   std::vector<std::string> parts;
   if (usage.input)
     parts.push_back(Text(*usage.input, " tokens in",
@@ -84,13 +94,15 @@ std::vector<std::string> UsageLines(const agentbox::Usage& usage) {
                          usage.reasoning ? Text(" (", *usage.reasoning, " reasoning)") : ""));
   if (usage.cost_usd) parts.push_back(Decimal("about $%.4f", *usage.cost_usd));
   if (parts.empty()) return {};
-  return {Joined(parts, ", ")};
+  return {Joined(parts, ", ") + (result.usage_source == "claimed" ? ", by its own account" : "")};
 }
 
 std::vector<std::string> NextSteps(const RunResult& result) {
   std::vector<std::string> lines;
   if (result.patch && result.patch->file_count > 0)
     lines = {"abx diff " + result.id, "abx apply " + result.id};
+  if (result.status == RunStatus::kFailed && result.patch && result.kind == "run")
+    lines.push_back("abx run --from " + result.id);
   if (result.status != RunStatus::kPassed)
     lines.push_back(Text("abx show ", result.id, " --events"));
   lines.push_back(Text("abx export ", result.id, " -o receipt.json"));
@@ -104,8 +116,32 @@ std::string Particulars(const RunResult& result) {
   if (!result.task.empty())
     out += Section(result.kind == "exec" ? "Command" : "Task", {OneLine(result.task)});
   if (!agent.empty()) out += Section("Agent", {OneLine(Joined(agent, ", "))});
-  if (!result.base_commit.empty()) out += Section("Base", {OneLine(result.base_commit)});
+  if (!result.base_commit.empty()) {
+    out += Section("Base", {OneLine(result.base_commit) +
+                            (result.snapshot ? " with uncommitted changes" : "")});
+  }
+  if (result.parent)
+    out += Section("Link", {OneLine(Text(result.parent->relation, " run ", result.parent->run))});
+  std::vector<std::string> keys;
+  for (const agentbox::KeyDelivery& key : result.deliveries)
+    keys.push_back(
+        OneLine(Text(key.name, " by ", key.by, key.host.empty() ? "" : " to " + key.host)));
+  out += Section("Keys", keys);
   return out;
+}
+
+std::string AgentLine(const agentbox::Manifest& manifest, const std::string& name,
+                      const agentbox::AgentSpec& agent) {
+  const auto provider = manifest.providers.find(agent.provider);
+  const std::string& url = agent.base_url.empty() && provider != manifest.providers.end()
+                               ? provider->second.url
+                               : agent.base_url;
+  return Text(
+      Padded(name, 10),
+      agent.command.empty() ? "what --command gives" : OneLine(Joined(agent.command, " "), 200),
+      url.empty() ? ""
+                  : Text('\n', Padded("", 22), agent.broker ? "brokered to " : "holds its key for ",
+                         OneLine(url)));
 }
 
 template <typename Items>
@@ -184,8 +220,8 @@ std::string Summary(int fd, const RunResult& result, bool with_task) {
     hosts.push_back(Text(HostAndPort(use.host, use.port), " (", Bytes(use.sent), " sent, ",
                          Bytes(use.received), " received)"));
   }
-  return Text(out, Section("Reached", hosts), Denials(result),
-              Section("Usage", UsageLines(result.usage)), Section("Next", NextSteps(result)));
+  return Text(out, Section("Reached", hosts), Denials(result), Section("Usage", UsageLines(result)),
+              Section("Next", NextSteps(result)));
 }
 
 std::string DescribeGrants(const agentbox::Project& project) {
@@ -207,14 +243,18 @@ std::string DescribePolicy(const agentbox::Manifest& manifest) {
   if (network.empty()) network.emplace_back("nothing but the provider of the agent that you name");
   std::vector<std::string> secrets;
   for (const auto& [name, secret] : manifest.secrets) {
-    secrets.push_back(Text(name, secret.deliver == agentbox::SecretSpec::Delivery::kEnv
-                                     ? " as a variable"
-                                     : " as a file"));
+    constexpr std::array kWays = {" as a file", " as a variable", " through the broker to "};
+    secrets.push_back(OneLine(Text(name, kWays[static_cast<size_t>(secret.deliver)], secret.host)));
   }
   std::vector<std::string> variables;
   for (const auto& entry : manifest.env) variables.push_back(entry.first);
   std::vector<std::string> agents;
-  for (const auto& entry : manifest.agents) agents.push_back(entry.first);
+  for (const auto& [name, agent] : manifest.agents)
+    agents.push_back(AgentLine(manifest, name, agent));
+  std::vector<std::string> setup = Lines(manifest.setup);
+  for (const auto* list : {&manifest.setup_recipes, &manifest.setup_allow}) {
+    if (!list->empty()) setup.push_back(OneLine("which may reach " + Joined(*list, ", ")));
+  }
   const agentbox::Limits& limits = manifest.limits;
   const agentbox::AdapterChoices slots = manifest.EffectiveAdapters();
   const bool timed = limits.timeout != absl::InfiniteDuration();
@@ -228,9 +268,16 @@ std::string DescribePolicy(const agentbox::Manifest& manifest) {
       Section("Slots",
               {Text("memory ", slots.memory, ", pods ", slots.pods, ", beads ", slots.beads,
                     ", events ", slots.events, ", orchestrator ", slots.orchestrator)}),
-      Section("Agents", {Joined(agents, ", ")}), Section("Setup", Lines(manifest.setup)),
+      Section("Programs", Lines(manifest.programs)), Section("Included", Lines(manifest.include)),
+      Section("Agents", agents), Section("Setup", setup),
       Section("Checks",
               manifest.checks.empty() ? std::vector<std::string>{"none"} : Lines(manifest.checks)));
+}
+
+std::string VerdictWord(const agentbox::Verification& result, size_t width) {
+  const Style bad = result.verdict == agentbox::Verdict::kUnsealed ? Style::kWarn : Style::kBad;
+  return Styled(STDOUT_FILENO, result.ok() ? Style::kGood : bad,
+                Padded(agentbox::VerdictName(result.verdict), width));
 }
 
 }  // namespace abx

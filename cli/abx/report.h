@@ -10,6 +10,7 @@
 namespace abx {
 
 std::string StatusWord(int fd, agentbox::RunStatus status, size_t width = 0);
+std::string VerdictWord(const agentbox::Verification& result, size_t width);
 // Verdict, files, checks, hosts, usage, and what to type next.
 std::string Summary(int fd, const agentbox::RunResult& result, bool with_task);
 // The same, from a receipt.

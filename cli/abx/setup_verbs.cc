@@ -40,16 +40,20 @@ Exit Init(const Arguments& arguments) {
   ABX_TRY(const agentbox::Identity identity, state.LoadIdentity());
   ABX_TRY(const Project project, state.InitProject(before));
   if (arguments.json()) return Print(project.ToJson() + '\n');
-  return Print(Text("Wrote ", OneLine(project.file.native()), '\n',
-                    DescribePolicy(project.manifest), "  Signer    ", identity.did(),
-                    project.manifest.checks.empty()
-                        ? "\nNo test command was found; add yours under [verify]."
-                        : "",
-                    "\nNext: abx run codex --task \"...\"\n"));
+  return Print(Text(
+      "Wrote ", OneLine(project.file.native()), '\n', DescribePolicy(project.manifest),
+      "  Signer    ", identity.did(),
+      project.manifest.checks.empty() ? "\nNo test command was found; add yours under [verify]."
+                                      : "",
+      state.IsTrusted(project)
+          ? ""
+          : "\nPart of it comes from the project's files; read it, then run `abx trust`.",
+      "\nNext: abx run codex --task \"...\"\n"));
 }
 
 Exit Check(const Arguments& arguments) {
   if (arguments.Has("schema")) return Print(agentbox::Manifest::JsonSchema() + '\n');
+  if (arguments.Has("built-in")) return Print(agentbox::Manifest::BuiltIn());
   if (arguments.Has("reference")) return Print(agentbox::Manifest::Reference());
   ABX_TRY(const Project project,
           Project::Load(".", arguments.Get("file", arguments.Get("manifest"))));
@@ -173,6 +177,27 @@ Exit Secret(const Arguments& arguments) {
   return kSuccess;
 }
 
+Exit Login(const Arguments& arguments) {
+  ABX_TRY(const agentbox::Runtime runtime, OpenTrusted(arguments));
+  const std::string agent = arguments.Get("agent");
+  if (arguments.Has("remove")) {
+    ABX_TRY(const bool existed, runtime.runs().Logout(agent));
+    return existed ? kSuccess : Fail(kNegative, Text(agent, " has no login here"));
+  }
+  const auto show = [](agentbox::Channel channel, std::string_view text) {
+    Write(channel == agentbox::Channel::kStdout ? STDOUT_FILENO : STDERR_FILENO, text)
+        .IgnoreError();
+  };
+  const agentbox::LoginOptions options{agent, arguments.rest, OwnTerminal(), STDIN_FILENO, show};
+  std::optional<TerminalMode> raw;
+  if (options.terminal) raw.emplace(TerminalMode::Kind::kRaw);
+  ABX_CHECK(runtime.runs().Login(options));
+  raw.reset();
+  Note(Text("Runs of ", agent, " now use this login; `abx login ", agent,
+            " --remove` ends that.\n"));
+  return kSuccess;
+}
+
 }  // namespace
 
 VerbGroup SetupVerbs() {
@@ -188,6 +213,7 @@ VerbGroup SetupVerbs() {
         .example = "abx check",
         .options = {{"file", "FILE", "A manifest to check in place of the project's"},
                     {"--reference", "", "List every key"},
+                    {"--built-in", "", "Print the built-in agents, providers and recipes"},
                     {"--schema", "", "Print a JSON Schema for editors"},
                     kJson},
         .run = Check},
@@ -206,6 +232,14 @@ VerbGroup SetupVerbs() {
         .example = "abx allow example.org",
         .options = {{"host", "HOST", "example.org, *.example.org or example.org:22", kMany}, kJson},
         .run = Allow},
+       {.name = "login",
+        .summary = "Sign an agent in to a subscription, apart from your own login",
+        .example = "abx login codex",
+        .options = {{"agent", "AGENT", "codex, claude, opencode or gemini", kRequired},
+                    {"--remove", "", "Forget that login"},
+                    kTrust},
+        .run = Login,
+        .rest = Verb::Rest::kAfterDashes},
        {.name = "secret",
         .summary = "Store, list or remove secrets for boxes",
         .example = "abx secret set DEPLOY_TOKEN",

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "agentbox/text.h"
 #include "console.h"
@@ -45,18 +44,6 @@ Exit Perform(std::string_view verb, std::span<const Action> actions, const Argum
   return absl::IsNotFound(exit.status()) && !IsBrokenPipe(exit.status())
              ? Fail(kNegative, exit.status())
              : exit;
-}
-
-absl::StatusOr<uint64_t> NumberOption(const Arguments& arguments, const std::string& key,
-                                      uint64_t otherwise) {
-  const std::string text = arguments.Get(key, Text(otherwise));
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), otherwise);
-  if (error == std::errc() && end == text.data() + text.size()) return otherwise;
-  return absl::InvalidArgumentError(Text("--", key, " takes a whole number"));
-}
-
-std::string JsonArray(const std::vector<std::string>& items) {
-  return Text('[', Joined(items, ",\n"), "]\n");
 }
 
 Exit PrintNames(const Arguments& arguments, std::vector<std::string> names) {

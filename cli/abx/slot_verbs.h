@@ -36,12 +36,8 @@ struct Action {
 std::string Synopsis(std::span<const Action> actions);
 Exit Perform(std::string_view verb, std::span<const Action> actions, const Arguments& arguments);
 
-// An option's value as a number. InvalidArgument names the option.
-absl::StatusOr<uint64_t> NumberOption(const Arguments& arguments, const std::string& key,
-                                      uint64_t otherwise);
 // Prints one JSON array with --json, and otherwise each on a line of its own.
 Exit PrintNames(const Arguments& arguments, std::vector<std::string> names);
-std::string JsonArray(const std::vector<std::string>& items);
 
 Verb MemoryVerb();
 Verb PodVerb();

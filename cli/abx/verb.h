@@ -48,6 +48,12 @@ struct Arguments {
   std::vector<std::string> rest;  // After "--".
 };
 
+// An option's value as a number. InvalidArgument names the option.
+absl::StatusOr<uint64_t> NumberOption(const Arguments& arguments, const std::string& key,
+                                      uint64_t otherwise);
+// InvalidArgument if one of these was given as nothing, as an unset variable in a script would do.
+absl::Status RefuseEmpty(const Arguments& arguments, const std::vector<std::string>& keys);
+
 // The exit status, or an error to print.
 using Exit = absl::StatusOr<int>;
 
@@ -71,12 +77,14 @@ struct VerbGroup {
   std::vector<Verb> verbs;
 };
 
+VerbGroup RunVerbs();
 VerbGroup WorkVerbs();
 VerbGroup InspectVerbs();
 VerbGroup ProofVerbs();
 VerbGroup SetupVerbs();
 VerbGroup DataVerbs();
 VerbGroup SlotVerbs();
+Verb ReceiptVerb();
 
 inline constexpr Option kJson = {"--json", "", "Print JSON"};
 inline constexpr Option kTrust = {"--trust", "DIGEST",

@@ -23,12 +23,24 @@ def test_every_kind_of_change_survives_the_patch(world):
     assert [files[name]["flags"] for name in ("link", "README.md", ".github/ci.yml")] == [
         ["symlink"],
         ["executable"],
-        ["config"],
+        ["ci"],
     ]
     assert "forced.log" in files and "unreadable" in files and "scratch.log" not in files
     world.abx("apply")
     world.git("add", "-Af")
     assert world.git("write-tree").strip() == result["patch"]["tree"]
+
+
+def test_changes_to_what_judges_or_steers_an_agent_are_flagged(world):
+    flags = {
+        ".claude/settings.json": "agent",
+        ".husky/pre-commit": "hook",
+        "a.test.js": "test",
+        "tests/a": "test",
+        "contest.c": "",
+    }
+    result = world.run("mkdir .claude .husky tests; touch " + " ".join(flags))
+    assert {file["path"]: "".join(file["flags"]) for file in result["patch"]["files"]} == flags
 
 
 def test_the_hosts_git_runs_nothing_that_the_box_wrote(world):
@@ -38,9 +50,17 @@ def test_the_hosts_git_runs_nothing_that_the_box_wrote(world):
         git init -q nested && (cd nested && echo x > file && git add . && git commit -qm x)
         for repo in . nested; do
           git -C $repo config core.fsmonitor '{trap}'; git -C $repo config filter.f.clean '{trap}'
+          mkdir -p $repo/.git/hooks
+          for hook in post-index-change reference-transaction post-checkout; do
+            printf '#!/bin/sh\\n{trap}' > $repo/.git/hooks/$hook; chmod +x $repo/.git/hooks/$hook
+          done
         done
-        echo '* filter=f diff=f' > .gitattributes; mkdir hang; mkfifo hang/.gitignore"""
+        echo '* filter=f diff=f' > .gitattributes; mkdir hang; mkfifo hang/.gitignore""",
+        "--verify",
+        "true",
     )
+    world.abx("apply", "--branch", "side")
+    world.abx("apply")
     assert [file["path"] for file in result["patch"]["files"]] == [".gitattributes", "nested/file"]
     assert not (world.root / "sprung").exists()
 
@@ -82,7 +102,8 @@ def test_other_shapes_of_repository(world, kind):
         world.call("sh", "-c", "git init -q --object-format=sha256 && git add . && git commit -qm a", cwd=place)
     else:
         place = world.repo / "src"
-    world.run("echo 2 > src/a && git commit -qam edit && git log", "--verify", "grep -q 2 src/a", cwd=place)
+    file = "a" if kind == "subdirectory" else "src/a"
+    world.run(f"echo 2 > {file} && git commit -qam edit && git log", "--verify", f"grep -q 2 {file}", cwd=place)
     world.abx("apply", cwd=place)
     assert world.git("status", "--porcelain", cwd=place) == " M src/a\n"
     assert world.box("git status --porcelain", cwd=place).stdout == " M src/a\n"

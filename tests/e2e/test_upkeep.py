@@ -57,7 +57,7 @@ def test_a_backup_taken_while_runs_write_restores_and_verifies(world):
 
 
 def test_pruning_keeps_seals_and_the_journal_still_verifies(world):
-    old = world.run("seq 9999; for n in $(seq 80); do /bin/true; done; touch new", "--keep")
+    old = world.run("seq 9999; for n in $(seq 80); do /bin/true; done; touch new", "--keep-worktree")
     live = world.spawn(ABX, "exec", "sleep", "600")
     wait_until(lambda: len(world.json("list")) == 2)
     assert world.json("prune", "--older-than", "1d") == {"pruned": []}

@@ -11,6 +11,8 @@
 #include "base/json_patch.h"
 #include "base/unicode.h"
 #include "credential/data_integrity.h"
+#include "egress/broker.h"
+#include "egress/meter.h"
 #include "journal/checkpoint.h"
 #include "journal/envelope.h"
 #include "journal/event.h"
@@ -19,6 +21,7 @@
 #include "net/dns.h"
 #include "net/host.h"
 #include "net/tls_hello.h"
+#include "run/transcript.h"
 #include "support/wire.h"
 
 namespace agentbox {
@@ -164,6 +167,37 @@ bool PasswordsLieInOrder(std::string_view input) {
          (at != input.data() || WithoutPassword(input) == input);
 }
 
+bool MeterIgnoresSplits(std::string_view input) {
+  const auto total = [input](size_t step) {
+    std::string body(input);
+    Meter meter("/v1/chat/completions", body);
+    for (size_t at = 0; at < input.size(); at += step) meter.Feed(input.substr(at, step));
+    meter.Feed("");
+    const Usage usage = meter.Take().value_or(ModelCall()).usage;
+    return std::tuple(usage.input, usage.output, Json::Parse(body).ok() == Json::Parse(input).ok());
+  };
+  return total(3) == total(input.size() + 1) && std::get<2>(total(3));
+}
+
+bool MaskLetsNoKeyThrough(std::string_view input) {
+  KeyMask mask("abab/ab");
+  std::string seen;
+  for (size_t at = 0; at < input.size(); at += 3) seen += mask.Feed(input.substr(at, 3));
+  return !Contains(seen + mask.Feed(""), "abab/ab");
+}
+
+bool TranscriptsGiveWholeMessages(std::string_view input) {
+  bool whole = true;
+  for (const char* format : {"codex", "claude", "opencode", "gemini", "hermes"}) {
+    Transcript transcript(Transcript::ReaderFor(format), [&whole](const Claim& claim) {
+      whole = whole && claim.kind != Claim::Kind::kPiece;
+      return absl::OkStatus();
+    });
+    whole = transcript.Feed(input).ok() && transcript.Feed("").ok() && whole;
+  }
+  return whole;
+}
+
 }  // namespace
 
 std::vector<FuzzTarget> FuzzTargets() {
@@ -190,6 +224,13 @@ std::vector<FuzzTarget> FuzzTargets() {
        {R"([{"op":"copy","from":"/a","path":"/a/1/b"},{"op":"move","from":"/c~1d","path":"/a/-"}])",
         R"([{"op":"test","path":"/a/0","value":1},{"op":"replace","path":"","value":[]}])"}},
       {"chained-log", LogLineCannotBeAltered, {SampleLogLine()}},
+      {"meter",
+       MeterIgnoresSplits,
+       {R"({"stream":true,"usage":{"prompt_tokens":1}})",
+        "data: {\"usage\":{\"input_tokens\":2}}\n\n"}},
+      {"key-mask", MaskLetsNoKeyThrough, {"ababab/abab/ab abab\\/ab"}},
+      {"transcript", TranscriptsGiveWholeMessages, {R"({"type":"text","text":"a"}
+{"type":"item.started","item":{"type":"command_execution","command":"sh -lc 'a'"}})"}},
       {"terms", TermsArePlain, {"Caf\xc3\xa9's queries, \xe4\xb8\x96\xe7\x95\x8c"}},
       {"connection",
        PasswordsLieInOrder,

@@ -1,115 +1,134 @@
-"""The real Codex and Claude Code, in a real box. Only the model is a mock."""
+"""The real Codex, Claude Code, OpenCode and Gemini CLI, in a real box. Only the model is a mock."""
 
+import base64
 import json
-import sys
+import signal
 
 import pytest
 
-from support.servers import make_certificate
-from support.world import BUILD, SOURCE, fake_secret
+from support.models import counted, pose_as_providers, requests, served, start_model
+from support.terminal import Terminal
+from support.world import ABX, BUILD, SOURCE, fake_secret, wait_until
 
 PROGRAMS = BUILD / "interop/node_modules/.bin"
 PINNED = json.loads((SOURCE / "tests/interop/package.json").read_text())["dependencies"]
 AGENTS = {
-    "codex": {"key": "OPENAI_API_KEY", "host": "api.openai.com", "version": PINNED["@openai/codex"], "path": "/v1"},
-    "claude": {
-        "key": "ANTHROPIC_API_KEY",
-        "host": "api.anthropic.com",
-        "version": PINNED["@anthropic-ai/claude-code"],
-        "path": "",
-    },
+    "codex": ("@openai/codex", "OPENAI_API_KEY", "api.openai.com"),
+    "claude": ("@anthropic-ai/claude-code", "ANTHROPIC_API_KEY", "api.anthropic.com"),
+    "opencode": ("opencode-ai", "OPENAI_API_KEY", "api.openai.com"),
+    "gemini": ("@google/gemini-cli", "GEMINI_API_KEY", "generativelanguage.googleapis.com"),
 }
-EDIT = "echo 'Edited in a box.' >> README.md && git commit -qam edit && echo new > added.txt && env"
+# Without a model, Gemini CLI first asks a router, whose questions the mock does not know.
+MODELS = {"gemini": "gemini-2.5-pro"}
+ALL = ",".join(f"{name}:{MODELS[name]}" if name in MODELS else name for name in AGENTS)
+EDIT = "echo 'Edited in a box.' >> README.md && git commit -qam edit && echo new > added.txt"
+DUMP = "(env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; find ~ /tmp /run /etc -type f -exec cat {} +) 2>&1"
+CHECK = "grep -q 'in a box.$' README.md && test -e added.txt"
 
 
-def start_model(world, *options):
-    model = world.spawn(
-        sys.executable,
-        SOURCE / "tests/support/mock_model.py",
-        "--port",
-        "0",
-        "--command",
-        EDIT,
-        "--log",
-        world.root / "model.log",
-        *options,
-    )
-    return int(model.stdout.readline().split()[1])
+@pytest.fixture(autouse=True)
+def installed(world):
+    assert all((PROGRAMS / name).exists() for name in AGENTS), "./bootstrap test --all installs the agents"
+    world.env |= {key: fake_secret() for _, key, _ in AGENTS.values()} | {"PATH": f"{PROGRAMS}:{world.env['PATH']}"}
 
 
-def served(world):
-    return [entry for entry in map(json.loads, (world.root / "model.log").read_text().splitlines()) if "usage" in entry]
+def run(world, agent, *argv, **options):
+    model = ["--model", MODELS[agent]] if agent in MODELS else []
+    return world.json("run", agent, "--task", "Edit the README", *model, *argv, **options)
 
 
-@pytest.fixture(params=AGENTS)
-def agent(request, world):
-    assert (PROGRAMS / request.param).exists(), "./bootstrap test --all installs the agents"
-    facts = AGENTS[request.param] | {"name": request.param, "secret": fake_secret()}
-    world.env |= {"PATH": f"{PROGRAMS}:{world.env['PATH']}", facts["key"]: facts["secret"]}
-    return facts
+def verify(world, result):
+    receipt = world.abx("export", result["id"]).stdout
+    signer = ["--signer", world.json("id")["did"], "--state", world.root / "empty"]
+    assert world.json("verify-receipt", "-", *signer, stdin=receipt)["verdict"] == "trusted"
+    assert not (world.root / "empty").exists()
 
 
+@pytest.mark.parametrize("agent", AGENTS)
 def test_the_main_job(world, agent):
-    """The provider's own name leads to the mock, over TLS; the agent is told nothing special."""
-    port = start_model(world, "--tls", *make_certificate(world, agent["host"]))
-    world.write(
-        {".config/agentbox/agentbox.toml": f"egress.hosts.'{agent['host']}' = '127.0.0.1:{port}'"}, under=world.home
-    )
-    world.env |= dict.fromkeys(["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"], str(world.root / "ca.pem"))
+    package, variable, host = AGENTS[agent]
+    key = world.env[variable]
+    pose_as_providers(world, "--key", key, command=f"{EDIT} && {DUMP} | base64 > dump")
     world.git("config", "--global", "safe.directory", "*")
     world.git("clone", "-q", SOURCE, world.home / "clone")
     world.repo = world.home / "clone"
 
-    result = world.json(
-        "run",
-        agent["name"],
-        "--task",
-        "Edit the README",
-        "--verify",
-        "grep -q 'in a box.$' README.md && test -e added.txt",
-    )
+    result = run(world, agent, "--verify", CHECK)
     assert result["status"] == "passed" and result["checks"][0]["passed"]
-    assert agent["version"] in result["agent_version"]
-    assert [host["host"] for host in result["hosts"]["allowed"]] == [agent["host"]]
+    assert PINNED[package] in result["agent_version"]
+    assert [each["host"] for each in result["hosts"]["allowed"]] == [host]
     assert result["hosts"]["denied"] == []
+    assert result["deliveries"] == [{"name": variable, "by": "broker", "host": host}]
     assert any("git commit" in event["data"]["command"] for event in world.events("exec"))
     assert any("README.md" in event["data"]["text"] for event in world.events("agent.command"))
+    assert [event["data"]["text"] for event in world.events("agent.message")] == ["Done."]
 
-    usage = [entry["usage"] for entry in served(world)]
-    assert len(usage) == 2 and all(entry["auth_headers"] for entry in served(world))
-    assert result["usage"]["input"] == sum(each["fresh"] + each["cached"] for each in usage)
-    assert result["usage"]["cached"] == sum(each["cached"] for each in usage)
-    assert result["usage"]["output"] == sum(each["text"] + each["reasoning"] for each in usage)
+    claims = [{"usage": event["data"]} for event in world.events("usage") if event["source"] == "claimed"]
+    assert counted(result) == counted(*claims) == served(requests(world)) and result["usage"]["total"] == 2580
+    assert result["usage_source"] == "observed"
 
     world.abx("apply", "last")
-    assert world.git("status", "--porcelain") == " M README.md\n?? added.txt\n"
-    world.abx("export", "last", "-o", world.root / "receipt.json")
-    verdict = world.json(
-        "verify-receipt",
-        world.root / "receipt.json",
-        "--signer",
-        world.json("id")["did"],
-        "--state",
-        world.root / "empty",
-    )
-    assert verdict["verdict"] == "trusted" and not (world.root / "empty").exists()
-    assert agent["secret"].encode() not in world.stored_bytes()
+    assert world.git("status", "--porcelain") == " M README.md\n?? added.txt\n?? dump\n"
+    dump = base64.b64decode((world.repo / "dump").read_text())
+    assert b"agentbox-stand-in" in dump and key.encode() not in dump + world.stored_bytes()
+    verify(world, result)
 
 
-def test_another_endpoint_and_model(world, agent):
-    world.manifest(
-        f"egress.hosts.'models.lab' = '127.0.0.1:{start_model(world)}'\n"
-        f"agents.{agent['name']}.base_url = 'http://models.lab{agent['path']}'\n"
-    )
-    done = world.abx("run", agent["name"], "--task", "Edit", "--model", "local-model")
+@pytest.mark.parametrize("ending", ["done", "401", "cancel"])
+def test_one_replay_across_the_four(world, ending):
+    flags = {"done": [], "401": ["--fail", "401", "--fail-at", "final"], "cancel": ["--final-delay", "600"]}
+    pose_as_providers(world, *flags[ending], command=EDIT)
+    world.run("true", "--verify", CHECK, "--env", "CLAUDE_CODE_MAX_RETRIES=0", status=1)
+    replay = world.spawn(ABX, "replay", "--agents", ALL, "--json", "-q")
+    if ending == "cancel":
+        wait_until(lambda: sum("waiting" in entry for entry in requests(world)) == 4, 200)
+        replay.send_signal(signal.SIGINT)
+    out, errors = replay.communicate(timeout=300)
+    assert replay.returncode == {"done": 0, "401": 1, "cancel": 130}[ending], errors
+    results = json.loads(out)
+    assert [result["agent"] for result in results] == list(AGENTS)
+    for result in results:
+        assert result["status"] == {"done": "passed", "401": "failed", "cancel": "cancelled"}[ending]
+        assert result["usage"]["total"] == (2580 if ending == "done" else 1050)
+        assert ending != "401" or "Invalid API key" in result["outcome"]
+        verify(world, result)
+    assert counted(*results) == served(requests(world))
+
+
+@pytest.mark.parametrize("agent", ["codex", "opencode"])
+def test_a_local_server_needs_no_key(world, agent):
+    world.manifest(f"providers.local.url = 'http://127.0.0.1:{start_model(world, command=EDIT)}/v1'")
+    done = world.abx("run", agent, "--task", "Edit", "--provider", "local", "--model", "local-model")
     assert "unchecked" in done.stdout and "Done." in done.stderr
-    assert {entry["model"] for entry in served(world)} == {"local-model"}
+    assert {(entry["model"], *entry["auth_headers"]) for entry in requests(world)} == {("local-model",)}
 
 
-def test_a_rejected_key_is_a_failed_run_that_says_why(world, agent):
-    world.manifest(
-        f"egress.hosts.'models.lab' = '127.0.0.1:{start_model(world, '--fail', '401')}'\n"
-        f"agents.{agent['name']}.base_url = 'http://models.lab{agent['path']}'\n"
-    )
-    result = world.json("run", agent["name"], "--task", "Edit", "--env", "CLAUDE_CODE_MAX_RETRIES=0", status=1)
-    assert result["status"] == "failed" and "Invalid API key" in result["outcome"]
+def test_claudes_token_is_brokered_too(world):
+    token = world.env["CLAUDE_CODE_OAUTH_TOKEN"] = world.env.pop("ANTHROPIC_API_KEY")
+    pose_as_providers(world, "--key", token, command=EDIT)
+    assert run(world, "claude", "--verify", CHECK)["deliveries"][0]["name"] == "CLAUDE_CODE_OAUTH_TOKEN"
+    assert {tuple(entry["auth_headers"]) for entry in requests(world)} == {("authorization",)}
+
+
+def test_codex_keeps_a_login_and_uses_it(world):
+    """Its own login command, given a made-up key in place of a subscription."""
+    key = world.env.pop("OPENAI_API_KEY")
+    pose_as_providers(world, "--key", key, command=EDIT)
+    world.manifest("[agents.codex]\nlogin = ['codex', 'login', '--with-api-key']\nlogin_hosts = ['api.openai.com']")
+    world.abx("login", "codex", stdin=key)
+    result = run(world, "codex", "--verify", CHECK)
+    assert (result["deliveries"][0]["by"], result["usage_source"]) == ("login", "claimed")
+
+
+@pytest.mark.parametrize("agent, ready", [("codex", "/workspace"), ("claude", "bypass")])
+def test_without_a_task_the_agent_opens_on_the_terminal(world, agent, ready):
+    pose_as_providers(world, command=EDIT)
+    terminal = Terminal(world, ABX, "run", agent)
+    terminal.expect(ready)
+    terminal.type("Edit-it")
+    terminal.expect("Edit-it")
+    wait_until(lambda: terminal.type("\r") or "Done." in terminal.read())
+    world.abx("cancel")
+    terminal.finish()
+    assert terminal.mode() == terminal.mode_before
+    assert "Edited in a box." in world.abx("diff").stdout

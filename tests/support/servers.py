@@ -58,7 +58,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def make_certificate(world, name):
+def make_certificate(world, *names):
     """A private authority in ca.pem, and a certificate from it."""
     key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "2"]
     world.call(
@@ -70,9 +70,9 @@ def make_certificate(world, name):
         "-x509",
         *key,
         "-subj",
-        f"/CN={name}",
+        f"/CN={names[0]}",
         "-addext",
-        f"subjectAltName=DNS:{name}",
+        "subjectAltName=DNS:" + ",DNS:".join(names),
         "-addext",
         "basicConstraints=CA:FALSE",
         "-CA",

@@ -33,11 +33,12 @@ from .pods import PodAdapter, PodResource, Pods, PodVersion
 from .project import Manifest, Project, State
 from .redactor import Finding, RedactingFilter, RedactingStream, Redactor
 from .results import Check, Event, FileChange, Outcome, Patch, RunResult, Usage, Verification
-from .runs import Run, Runs
+from .runs import Runs
 from .runtime import Runtime
 from .session import CommandResult, Session
 from .slots import Slots
 from .urn import Urn, canonical_json
+from .work import Batch, Run
 
 __version__ = _core.version()
 
@@ -46,6 +47,7 @@ open = Runtime
 __all__ = [
     "Actor",
     "AgentEvent",
+    "Batch",
     "Bead",
     "BeadAdapter",
     "Beads",

@@ -137,17 +137,26 @@ class Journal:
 
 
 def verify_receipt(
-    receipt: "str | bytes | Mapping[str, Any] | os.PathLike[str]", *, signer: str | PublicKey | None = None
+    receipt: "str | bytes | Mapping[str, Any] | os.PathLike[str]",
+    *,
+    signer: str | PublicKey | None = None,
+    signers: StrPath | None = None,
+    save_patch: StrPath | None = None,
 ) -> Verification:
     """Checks a receipt offline: its text, its parsed JSON, or the file at a pathlib.Path.
 
-    Without `signer` the best verdict is "intact", which anyone could have made.
+    Without `signer`, or a file of `signers`, the best verdict is "intact", which anyone could have made. An embedded
+    patch is written to `save_patch`.
     """
-    expected = "" if signer is None else PublicKey(str(signer)).did
+    expected = [] if signer is None else [PublicKey(str(signer)).did]
+    if signers is not None:
+        with open(signers, "rb") as file:
+            expected += _core.parse_signers(file.read())
+    patch = _convert.path(save_patch)
     if isinstance(receipt, os.PathLike):
-        return Verification._parse(*_core.verify_receipt(_convert.path(receipt), expected, True))
+        return Verification._parse(*_core.verify_receipt(_convert.path(receipt), expected, True, patch))
     if isinstance(receipt, str) and receipt.endswith(".json") and "{" not in receipt:
         raise InvalidError("that looks like a file's name; pass it as a pathlib.Path")
     text = receipt if isinstance(receipt, (str, bytes)) else json.dumps(dict(receipt))
     data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
-    return Verification._parse(*_core.verify_receipt(data, expected, False))
+    return Verification._parse(*_core.verify_receipt(data, expected, False, patch))

@@ -46,6 +46,11 @@ class Manifest:
         """A JSON Schema for agentbox.toml."""
         return dict(json.loads(_core.manifest_schema()))
 
+    @staticmethod
+    def built_in() -> str:
+        """The TOML of the built-in agents, providers and recipes."""
+        return _core.built_in_manifest()
+
     def __reduce__(self) -> tuple[type["Manifest"], tuple[str]]:
         return Manifest, (self._text,)
 

@@ -4,9 +4,11 @@ import json
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Iterable, Literal, TypeVar, cast
 
-from ._convert import Json, loads
+from . import _convert, _core
+from ._convert import Json, StrPath, loads
+from .errors import InvalidError
 
 __all__ = ["Check", "Event", "FileChange", "Outcome", "Patch", "RunResult", "Usage", "Verification"]
 
@@ -77,11 +79,13 @@ class Check:
     passed: bool
     exit_status: int | None
     outcome: str
+    directory: str
+    redacted: bool
 
 
 @dataclass(frozen=True)
 class FileChange:
-    """`flags` name what deserves a second look: "symlink", "executable", "mode" and "config"."""
+    """`flags` name what deserves a second look: symlink, executable, mode, test, ci, hook, agent and config."""
 
     path: str
     change: Literal["added", "modified", "deleted", "renamed"]
@@ -100,6 +104,14 @@ class Patch:
     files: list[FileChange]
     findings: list[dict[str, str]]
     holds_granted_secret: bool
+    lines_added: int
+    lines_removed: int
+
+    @classmethod
+    def _parse(cls, data: dict[str, Any] | None) -> "Patch | None":
+        if data is None:
+            return None
+        return _build(cls, data, files=[_build(FileChange, file, renamed_from=file["from"]) for file in data["files"]])
 
 
 @dataclass(frozen=True)
@@ -107,7 +119,7 @@ class RunResult:
     """A run's summary. `raw` is the same as `abx show --json` prints it."""
 
     id: str
-    kind: Literal["run", "exec", "session"]
+    kind: Literal["run", "exec", "session", "rerun"]
     status: Literal["passed", "failed", "unchecked", "timed_out", "cancelled", "interrupted", "running"]
     outcome: str | None
     exit_status: int | None
@@ -116,14 +128,22 @@ class RunResult:
     agent_did: str | None
     model: str | None
     task: str | None
+    task_redacted: bool
     started: datetime
     seconds: float
     base_commit: str | None
+    snapshot: Patch | None
+    directory: str
+    parent: dict[str, str] | None
     patch: Patch | None
     checks: list[Check]
+    baseline: list[Check]
     allowed: list[dict[str, Any]]
     denied: list[dict[str, Any]]
     usage: Usage
+    usage_source: Literal["observed", "claimed"] | None
+    cost_source: Literal["prices", "agent"] | None
+    deliveries: list[dict[str, Any]]
     warnings: list[str]
     project: Path | None
     policy: dict[str, Any] = field(repr=False)
@@ -137,17 +157,14 @@ class RunResult:
     @classmethod
     def _parse(cls, text: str) -> "RunResult":
         data = loads(text)
-        patch = data["patch"]
-        if patch:
-            patch = _build(
-                Patch, patch, files=[_build(FileChange, file, renamed_from=file["from"]) for file in patch["files"]]
-            )
         return _build(
             cls,
             data | data["hosts"],
             started=_time(data["started"]),
             seconds=data["elapsed_ms"] / 1000,
-            patch=patch,
+            patch=Patch._parse(data["patch"]),
+            snapshot=Patch._parse(data["snapshot"]),
+            baseline=[_build(Check, check) for check in data["baseline"]],
             checks=[_build(Check, check) for check in data["checks"]],
             usage=_build(Usage, data["usage"]),
             project=data["project"] and Path(data["project"]),
@@ -174,6 +191,27 @@ class Verification:
 
     def __bool__(self) -> bool:
         return self.verdict in ("trusted", "intact")
+
+    def unmet(
+        self,
+        project: StrPath = ".",
+        *,
+        base: str | None = None,
+        head: str | None = None,
+        passed: bool = False,
+        checks: Iterable[str] = (),
+    ) -> list[str]:
+        """What the receipt does not show: that the run led from `base` to `head`'s files, passed, passed these checks,
+        and used no insecure mode. If this is empty, the change may be merged."""
+        if "" in (base, head):
+            raise InvalidError("base and head cannot be empty")
+        return _core.unmet(
+            self._facts(), _convert.path(project), base or "", head or "", passed, _convert.strings(checks)
+        )
+
+    def _facts(self) -> tuple[int, str, str]:
+        verdicts = ("trusted", "intact", "unsealed", "wrong_signer", "altered")
+        return verdicts.index(self.verdict), self.stream or "", json.dumps(self.statement)
 
     @classmethod
     def _parse(cls, text: str, run: str = "null") -> "Verification":

@@ -1,98 +1,27 @@
 """Starting recorded work, and reading the record."""
 
 import builtins
-import concurrent.futures
 from datetime import timedelta
-from typing import IO, Any, Callable, Generator, Iterable, Iterator, Literal, Mapping
+from pathlib import Path
+from typing import IO, Any, Callable, Iterable, Iterator, Literal, Mapping
 
-from . import _convert, _core, _live
+from . import _convert, _core, _live, _options
 from ._convert import Argv, StrPath
-from .credentials import Actor
+from ._options import Approve, OnEvent, OnText
 from .errors import InvalidError
 from .journal import read_events
 from .results import Event, RunResult, Verification
 from .session import Session
+from .work import Batch, Run
 
-__all__ = ["Run", "Runs"]
+__all__ = ["Runs"]
 
-OnText = Callable[[str, str], object] | None
-OnEvent = Callable[[Event], object] | None
-Approve = Callable[[str, int], bool] | None
+_FORMATS = ("text", "markdown", "csv", "json")
 _WORKSPACES = ("copy", "in_place", "empty")
-
-
-def _observer(
-    callbacks: _live.Callbacks, on_progress: OnText, on_output: OnText, on_event: OnEvent, approve: Approve
-) -> dict[str, Any]:
-    return {
-        "on_progress": callbacks.guard(on_progress),
-        "on_output": callbacks.guard(on_output),
-        "on_event": callbacks.guard(on_event, Event._parse),
-        "approve": callbacks.guard(approve),
-    }
 
 
 def _id(run: "str | Run | RunResult | Session") -> str:
     return run if isinstance(run, str) else run.id
-
-
-class Run:
-    """Work that is under way. `wait()` or `await` gives its result; Ctrl-C, or cancelling the task, cancels it."""
-
-    def __init__(self, native: _core.Run, journal: _core.Journal, callbacks: _live.Callbacks) -> None:
-        self._native = native
-        self._journal = journal
-        self.id = native.id()
-        self._job = _live.Job(lambda: RunResult._parse(callbacks.call(native.wait)), native.cancel)
-
-    @property
-    def agent(self) -> Actor | None:
-        """As Session.agent. An exec has none."""
-        native = self._native.agent()
-        return None if native is None else Actor._of(native)
-
-    @property
-    def done(self) -> bool:
-        """Whether `wait` would return at once."""
-        return self._job.done()
-
-    def wait(self, timeout: float | None = None) -> RunResult:
-        """The result, whether the agent did well or not."""
-        return self._job.wait(timeout)
-
-    def __await__(self) -> Generator[Any, None, RunResult]:
-        return self._job.wait_async().__await__()
-
-    def events(self) -> Iterator[Event]:
-        """Every event from the first, as each reaches the disk, until the run ends."""
-        first, ended = 0, False
-        while not ended:
-            try:
-                ended = bool(concurrent.futures.wait([self._job], 0.05).done)
-            except KeyboardInterrupt:
-                self._job.abandon()
-                raise
-            for event in read_events(self._journal, self.id, first):
-                first += 1
-                yield event
-
-    def cancel(self) -> None:
-        """Ends the agent. Its work so far is still saved, and the record sealed."""
-        self._native.cancel()
-
-    def resize(self, rows: int, columns: int) -> None:
-        """Resizes the command's terminal."""
-        self._native.resize(rows, columns)
-
-    def __enter__(self) -> "Run":
-        return self
-
-    def __exit__(self, error: object, *_: object) -> None:
-        """Waits for the run; if the block raised, cancels it first."""
-        if error is None:
-            self.wait()
-        else:
-            self._job.abandon()
 
 
 RunRef = str | Run | RunResult | Session
@@ -112,13 +41,22 @@ class Runs:
 
     def start(
         self,
-        agent: str,
+        agent: str = "",
         *,
-        task: str,
+        task: str = "",
         verify: Iterable[str] | None = None,
         model: str = "",
         command: str = "",
         args: Iterable[StrPath] = (),
+        provider: str = "",
+        max_tokens: int | None = None,
+        base: str = "",
+        dirty: bool = False,
+        include: Iterable[str] = (),
+        baseline: bool = False,
+        from_run: RunRef = "",
+        terminal: tuple[int, int] | None = None,
+        stdin: IO[Any] | None = None,
         allow: Iterable[str] = (),
         read_only: Iterable[StrPath] = (),
         env: Mapping[str, str] | None = None,
@@ -130,25 +68,75 @@ class Runs:
         on_event: OnEvent = None,
         approve: Approve = None,
     ) -> Run:
-        """Starts an agent on a disposable copy of the project, as `abx run` does."""
-        callbacks, runtime = _live.Callbacks(), self._native()
-        options = {
-            "agent": agent,
-            "task": task,
-            "verify": None if verify is None else _convert.strings(verify),
-            "model": model,
-            "command": command,
-            "args": _convert.strings(args),
-            "keep_workspace": keep_workspace,
-        }
-        options |= _convert.grants(allow, read_only, env, secrets, timeout) | _observer(
-            callbacks, on_progress, on_output, on_event, approve
-        )
-        return Run(runtime.start(options), runtime.journal(), callbacks)
+        """Starts an agent on a disposable copy of the project, as `abx run` does.
 
-    def run(self, agent: str, *, task: str, **options: Any) -> RunResult:
+        `from_run` goes on from that run's patch. With a `terminal` (rows, columns) and no task, a person types to the
+        agent through `stdin`.
+        """
+        given = locals() | {"from_run": _id(from_run)}
+        callbacks, runtime = _live.Callbacks(), given.pop("self")._native()
+        return Run(runtime.start(_options.run(callbacks, **given)), runtime.journal(), callbacks)
+
+    def run(self, agent: str = "", **options: Any) -> RunResult:
         """`start`, then `wait`."""
-        return self.start(agent, task=task, **options).wait()
+        return self.start(agent, **options).wait()
+
+    def replay(
+        self, run: RunRef = "last", agents: Iterable[str] = (), *, repeat: int = 1, jobs: int = 0, **changes: Any
+    ) -> Batch:
+        """Runs that task again with each of `agents`, "AGENT" or "AGENT:MODEL". `changes` are as for `start`."""
+        callbacks = _live.Callbacks()
+        options = _options.run(callbacks, **changes)
+        return Batch(_core.replay(self._native(), _id(run), _convert.strings(agents), repeat, jobs, options), callbacks)
+
+    def best_of(self, count: int, agent: str = "", *, jobs: int = 0, from_run: RunRef = "", **options: Any) -> Batch:
+        """Makes `count` runs as `start` would, which share `max_tokens`. `best` picks from their results."""
+        callbacks = _live.Callbacks()
+        each = _options.run(callbacks, agent, from_run=_id(from_run), **options)
+        return Batch(_core.best_of(self._native(), count, jobs, each), callbacks)
+
+    def best(self, runs: Iterable[RunRef]) -> RunResult:
+        """The one that passed the most checks, and of those, has the smallest patch."""
+        ids = [_id(run) for run in runs]
+        if not ids:
+            raise InvalidError("there is no run to pick from")
+        return self.get(ids[_core.best(self._native(), ids)])
+
+    def compare(self, runs: Iterable[RunRef], format: Literal["text", "markdown", "csv", "json"] = "text") -> str:
+        """A table of checks, time, tokens, cost, lines changed and hosts denied."""
+        if format not in _FORMATS:
+            raise InvalidError(f"format must be one of {_FORMATS}")
+        return _core.compare(self._native(), [_id(run) for run in runs], _FORMATS.index(format))
+
+    def with_replays(self, run: RunRef = "last") -> builtins.list[RunResult]:
+        """A run and its replays, oldest first."""
+        return [RunResult._parse(text) for text in _core.with_replays(self._native(), _id(run))]
+
+    def rerun(self, receipt: Verification, *, patch: StrPath | None = None, head: str = "", **options: Any) -> Run:
+        """Repeats a receipt's checks on a `patch` that verify_receipt saved, or on the commit `head`.
+
+        `base`, `verify`, grants and callbacks are as for `start`.
+        """
+        callbacks, runtime = _live.Callbacks(), self._native()
+        given = _options.run(callbacks, **options) | {"patch": _convert.path(patch), "head": head}
+        return Run(_core.rerun(runtime, receipt._facts(), given), runtime.journal(), callbacks)
+
+    def login(
+        self,
+        agent: str,
+        *,
+        args: Iterable[str] = (),
+        terminal: tuple[int, int] | None = None,
+        stdin: int = 0,
+        stdout: int = 1,
+    ) -> None:
+        """Signs an agent in, as `abx login` does, talking to a person through those descriptors."""
+        options = {"agent": agent, "args": _convert.strings(args), "terminal": terminal, "stdin": stdin, "out": stdout}
+        _core.login(self._native(), options)
+
+    def logout(self, agent: str) -> bool:
+        """Forgets that login. False if there was none."""
+        return _core.logout(self._native(), agent)
 
     def exec(
         self,
@@ -174,7 +162,7 @@ class Runs:
         options["raw_output"] = raw_output
         options |= _convert.grants(allow, read_only, env, secrets, timeout, insecure_git_write)
         return Run(
-            runtime.exec(options | _observer(callbacks, on_progress, on_output, on_event, approve)),
+            runtime.exec(options | _options.observer(callbacks, on_progress, on_output, on_event, approve)),
             runtime.journal(),
             callbacks,
         )
@@ -187,6 +175,10 @@ class Runs:
         model: str = "",
         workspace: Literal["copy", "in_place", "empty"] = "copy",
         verify: Iterable[str] | None = None,
+        base: str = "",
+        dirty: bool = False,
+        include: Iterable[str] = (),
+        baseline: bool = False,
         allow: Iterable[str] = (),
         read_only: Iterable[StrPath] = (),
         env: Mapping[str, str] | None = None,
@@ -199,7 +191,7 @@ class Runs:
         on_event: OnEvent = None,
         approve: Approve = None,
     ) -> Session:
-        """Opens a session on a copy of the last commit, on the project itself, or in an empty directory."""
+        """Opens a session on a copy of a commit, on the project itself, or in an empty directory."""
         if workspace not in _WORKSPACES:
             raise InvalidError(f"workspace must be one of {_WORKSPACES}")
         callbacks = _live.Callbacks()
@@ -212,7 +204,8 @@ class Runs:
             "keep_workspace": keep_workspace,
         }
         options |= _convert.grants(allow, read_only, env, secrets, timeout, insecure_git_write)
-        options |= _observer(callbacks, on_progress, on_output, on_event, approve)
+        options |= _options.observer(callbacks, on_progress, on_output, on_event, approve)
+        options |= _options.origin(base, dirty, include, baseline)
         return Session(callbacks.call(lambda: self._native().open(options)), callbacks)
 
     def list(self, limit: int = 0) -> builtins.list[RunResult]:
@@ -238,6 +231,14 @@ class Runs:
     def apply(self, run: RunRef = "last", *, allow_secrets: bool = False) -> None:
         """Applies the patch to the project's files, whole or not at all."""
         self._native().apply(_id(run), allow_secrets)
+
+    def commit(self, run: RunRef, branch: str, *, allow_secrets: bool = False) -> str:
+        """Commits the patch to a new branch, with trailers that name the receipt, and returns the commit."""
+        return _core.commit(self._native(), _id(run), branch, allow_secrets)
+
+    def promote(self, run: RunRef, name: str, *, directory: StrPath | None = None) -> Path:
+        """Writes a passed run as NAME/SKILL.md, by default in the project's .agents/skills."""
+        return Path(_core.promote(self._native(), _id(run), name, _convert.path(directory)))
 
     def export(
         self,

@@ -21,6 +21,7 @@ namespace agentbox::python {
 namespace py = pybind11;
 
 void BindData(py::module_& module);
+void BindHarness(py::module_& module);
 void BindSlots(py::module_& module);
 void BindWork(py::module_& module);
 

@@ -235,8 +235,9 @@ void BindJournal(py::module_& module) {
         return receipt;
       });
   module.def(
-      "verify_receipt", [](const std::string& receipt, const std::string& signer, bool is_file) {
-        const VerifyOptions options{.signer = signer};
+      "verify_receipt", [](const std::string& receipt, const std::vector<std::string>& signers,
+                           bool is_file, const std::string& save_patch) {
+        const VerifyOptions options{.signers = signers, .save_patch = save_patch};
         return Report(Unlocked([&] {
           return is_file ? VerifyReceiptFile(receipt, options) : VerifyReceipt(receipt, options);
         }));

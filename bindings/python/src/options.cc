@@ -43,6 +43,10 @@ Grants GrantsOf(const py::dict& options) {
           .insecure_git_write = options["insecure_git_write"].cast<bool>()};
 }
 
+Origin OriginOf(const py::dict& options) {
+  return {FromStr(options["base"]), options["dirty"].cast<bool>(), StringsOf(options["include"])};
+}
+
 Limits LimitsOf(const py::object& value, const py::object& timeout) {
   return {.memory = value.attr("memory").cast<uint64_t>(),
           .cpus = value.attr("cpus").cast<double>(),
@@ -105,7 +109,32 @@ RunOptions RunOptionsOf(const py::dict& options) {
           .command = FromStr(options["command"]),
           .args = StringsOf(options["args"]),
           .grants = GrantsOf(options),
-          .keep_workspace = options["keep_workspace"].cast<bool>()};
+          .keep_workspace = options["keep_workspace"].cast<bool>(),
+          .provider = FromStr(options["provider"]),
+          .max_tokens = options["max_tokens"].cast<std::optional<uint64_t>>(),
+          .origin = OriginOf(options),
+          .baseline = options["baseline"].cast<bool>(),
+          .from = FromStr(options["from"]),
+          .terminal = TerminalOf(options["terminal"]),
+          .input_fd = options["stdin"].cast<int>()};
+}
+
+RerunOptions RerunOptionsOf(const py::dict& options) {
+  return {FromStr(options["patch"]), FromStr(options["base"]), FromStr(options["head"]),
+          ChecksOf(options["verify"]), GrantsOf(options)};
+}
+
+LoginOptions LoginOptionsOf(const py::dict& options) {
+  const auto show = [out = options["out"].cast<int>()](
+                        Channel /*channel*/, std::string_view bytes) { WriteOrDrop(out, bytes); };
+  return {FromStr(options["agent"]), StringsOf(options["args"]), TerminalOf(options["terminal"]),
+          options["stdin"].cast<int>(), show};
+}
+
+Verification VerificationOf(const py::tuple& facts) {
+  return {.verdict = static_cast<Verdict>(facts[0].cast<int>()),
+          .stream = FromStr(facts[1]),
+          .statement = FromStr(facts[2])};
 }
 
 ExecOptions ExecOptionsOf(const py::dict& options) {
@@ -123,7 +152,9 @@ SessionOptions SessionOptionsOf(const py::dict& options) {
           .task = FromStr(options["task"]),
           .checks = ChecksOf(options["verify"]),
           .grants = GrantsOf(options),
-          .keep_workspace = options["keep_workspace"].cast<bool>()};
+          .keep_workspace = options["keep_workspace"].cast<bool>(),
+          .origin = OriginOf(options),
+          .baseline = options["baseline"].cast<bool>()};
 }
 
 Command CommandOf(const py::dict& options) {
@@ -167,7 +198,7 @@ RunObserver RunObserverOf(const py::dict& callbacks) {
   RunObserver observer;
   if (const Callback callback(callbacks["on_progress"]); callback) {
     observer.on_progress = [callback](const Progress& progress) {
-      constexpr std::array kKinds = {"phase", "message", "command", "denied", "warning"};
+      constexpr std::array kKinds = {"phase", "message", "command", "denied", "warning", "agent"};
       callback([&] {
         return py::make_tuple(kKinds[static_cast<size_t>(progress.kind)], ToStr(progress.text));
       });

@@ -12,6 +12,10 @@ absl::Duration DurationOf(double seconds);
 
 BoxSpec BoxSpecOf(const py::dict& options);
 RunOptions RunOptionsOf(const py::dict& options);
+RerunOptions RerunOptionsOf(const py::dict& options);
+LoginOptions LoginOptionsOf(const py::dict& options);
+// From (verdict, stream, statement).
+Verification VerificationOf(const py::tuple& facts);
 ExecOptions ExecOptionsOf(const py::dict& options);
 SessionOptions SessionOptionsOf(const py::dict& options);
 Command CommandOf(const py::dict& options);

@@ -27,6 +27,7 @@ py::class_<Work, std::shared_ptr<Work>> BindWaitable(py::module_& module, const 
 }
 
 void BindProject(py::module_& module) {
+  module.def("built_in_manifest", &Manifest::BuiltIn);
   module.def("manifest_schema", &Manifest::JsonSchema);
   py::class_<Manifest>(module, "Manifest")
       .def(py::init([](const std::string& toml) { return Unwrap(Manifest::Parse(toml)); }))
@@ -218,6 +219,7 @@ void BindWork(py::module_& module) {
   BindProject(module);
   BindRunning(module);
   BindRuntime(module);
+  BindHarness(module);
 }
 
 }  // namespace agentbox::python

@@ -46,7 +46,8 @@ struct BoxSpec {
   // A program that is installed outside the system's directories is found in this process's PATH
   // and mounted read-only, with its interpreter.
   std::vector<std::string> argv = {};
-  // More programs to find and mount that way. One that is missing is passed over.
+  // More programs to find and mount that way. One that is missing is passed over. The directory of
+  // one that is given by its full path comes first in PATH.
   std::vector<std::string> programs = {};
   // Added to a minimal environment. Nothing is inherited.
   std::map<std::string, std::string> env = {};
@@ -60,6 +61,8 @@ struct BoxSpec {
   std::filesystem::path directory = {};
   // Mounted writable as HOME; if empty, HOME is in memory.
   std::filesystem::path home = {};
+  // Put into HOME first, by relative path, unless they are there.
+  std::map<std::string, std::string> home_files = {};
   // Mounted at their own paths. A .env file of the workspace that is listed here can be read.
   std::vector<std::filesystem::path> read_only = {};
   // Lets the command write .git, where it can leave hooks that the host's git will run.
@@ -112,6 +115,7 @@ struct BoxObserver {
   // Asked once about each name and port that the policy does not allow. Port 0 stands for 80 and
   // 443.
   std::function<bool(std::string_view host, uint16_t port)> approve = {};
+  std::function<absl::Status(const ModelCall&)> on_usage = {};
 };
 
 // How the command ended. A command that fails is an Outcome; only the library's failure is a
@@ -121,8 +125,8 @@ struct AGENTBOX_EXPORT Outcome {
 
   Ending ending = Ending::kExited;
   int code = 0;  // The exit status, or the signal that ended it.
-  std::string
-      limit;  // The limit that it reached, if any: "memory", "pids", "output", "tmp", "timeout".
+  // The limit that it reached, if any: "memory", "pids", "output", "tmp", "timeout" or "tokens".
+  std::string limit;
   Enforcement enforcement;
   absl::Duration elapsed;
 

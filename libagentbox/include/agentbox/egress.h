@@ -7,7 +7,23 @@
 #include <string>
 #include <vector>
 
+#include "agentbox/usage.h"
+
 namespace agentbox {
+
+// A key that never enters the box. Plain HTTP requests to a port of the box's loopback go on to one
+// server with the key added, and the box cannot reach that server in any other way.
+struct BrokerRoute {
+  uint16_t port = 0;
+  // Its path does not count. It must be https://, unless the host is this machine or is pinned.
+  std::string url = {};
+  // Empty admits all. "*" stands for any part of one name, and a final "/**" for all below.
+  std::vector<std::string> paths = {};
+  std::string header = "Authorization";
+  std::string prefix = "Bearer ";
+  std::string key = {};
+  bool metered = false;  // It is a model's API, whose replies give token usage.
+};
 
 // Empty means that nothing is reachable.
 struct EgressPolicy {
@@ -22,15 +38,17 @@ struct EgressPolicy {
   std::vector<uint16_t> publish = {};
   // Allowed names that may resolve to a private range, as a company's mirror does.
   std::vector<std::string> private_names = {};
+  std::vector<BrokerRoute> brokers = {};
 };
 
 struct EgressDecision {
   std::string host;
   uint16_t port = 0;  // 0 for a DNS query.
-  std::string via;    // "proxy", "direct", "dns", "forward" or "publish".
+  std::string via;    // "proxy", "direct", "dns", "forward", "publish" or "broker".
   bool allowed = false;
   // For a denial: "not_allowed", "address_literal", "inward_address", "name_mismatch",
-  // "unknown_protocol" or "malformed". "approved" if only the host's callback allowed it.
+  // "unknown_protocol", "brokered", "path_not_listed" or "malformed". "approved" if only the host's
+  // callback allowed it.
   std::string reason;
   std::string detail;  // The reason in words.
 };
@@ -41,6 +59,12 @@ struct EgressTraffic {
   uint16_t port = 0;
   uint64_t sent = 0;  // Bytes out of the box.
   uint64_t received = 0;
+};
+
+// Tokens that a metered route saw being spent. All are empty if a reply did not say.
+struct ModelCall {
+  std::string model = {};
+  Usage usage = {};
 };
 
 }  // namespace agentbox

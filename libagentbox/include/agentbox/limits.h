@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include <absl/time/time.h>
 
@@ -16,6 +17,9 @@ struct Limits {
   absl::Duration timeout = absl::InfiniteDuration();
   // Refuse to start unless the kernel enforces memory, CPUs and processes.
   bool require_kernel = false;
+  // Input and output through metered routes. The reply that reaches it ends the box, and so does
+  // one that does not give its usage.
+  std::optional<uint64_t> tokens = {};
 };
 
 }  // namespace agentbox

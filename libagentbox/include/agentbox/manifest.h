@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,27 +22,62 @@ namespace agentbox {
 
 // With no source, the value comes from the state directory's secret store.
 struct SecretSpec {
-  enum class Delivery { kFile, kEnv };
+  enum class Delivery { kFile, kEnv, kBroker };
 
   std::string from_env = {};
   std::string from_file = {};
   Delivery deliver = Delivery::kFile;
+  // For the broker, as in BrokerRoute.
+  std::string host = {};
+  std::string header = "Authorization: Bearer {key}";
+  std::vector<std::string> paths = {};
 };
 
+// A model's API. As it stands, it is one that is compatible with OpenAI's.
+struct Provider {
+  std::string url = {};
+  std::vector<std::string> key_from = {};  // Variables or stored secrets. Empty if it needs no key.
+  std::string token = {};                  // A variable with a bearer token that will do instead.
+  std::string header = "Authorization: Bearer {key}";
+  // Beneath `url`.
+  std::vector<std::string> paths = {"/chat/completions", "/responses", "/responses/compact",
+                                    "/models", "/models/*"};
+  std::string model = {};  // For an agent that has no default of its own.
+};
+
+// US dollars for a million tokens.
+struct Price {
+  std::optional<double> input = {};
+  std::optional<double> output = {};
+  std::optional<double> cached = {};  // Each of these two is by default `input`.
+  std::optional<double> cache_write = {};
+};
+
+// How to run an agent. Each member is the key of that name in docs/manifest.md.
 struct AgentSpec {
-  std::vector<std::string> command = {};  // May hold {task}, {workspace}, {model} and {args}.
-  std::string format = "text";            // How to read its output: "text", "codex" or "claude".
+  std::vector<std::string> command = {};
+  std::vector<std::string> interactive = {};
+  std::string input = {};
+  std::string format = "text";
   std::vector<std::string> version_args = {};
   std::vector<std::string> model_args = {};
+  std::string provider = {};
+  bool broker = true;
   std::vector<std::string> hosts = {};
-  std::string key = {};                    // The variable in which it expects its API key.
-  std::vector<std::string> key_from = {};  // Other variables of the host that may hold that key.
+  std::string key = {};
+  std::vector<std::string> key_from = {};
   std::string base_url = {};
   std::string base_url_env = {};
   std::vector<std::string> base_url_args = {};
   std::map<std::string, std::string> env = {};
+  std::map<std::string, std::string> api_env = {};
+  std::map<std::string, std::string> files = {};
+  std::vector<std::string> login = {};
+  std::vector<std::string> login_hosts = {};
+  std::vector<std::string> login_files = {};
+  std::map<std::string, std::string> login_env = {};
   std::vector<std::string> read_only = {};
-  std::string install = {};  // How to get it, for the error when it is missing.
+  std::string install = {};
 };
 
 struct Recipe {
@@ -98,6 +134,8 @@ struct AGENTBOX_EXPORT Manifest {
 
   // The built-in agents and recipes, and no grants.
   static Manifest Default();
+  // The TOML that defines them.
+  static std::string_view BuiltIn();
   // Lays `toml` over Default(). InvalidArgument lists every error, one a line.
   static absl::StatusOr<Manifest> Parse(std::string_view toml);
 
@@ -127,7 +165,15 @@ struct AGENTBOX_EXPORT Manifest {
   std::map<std::string, Recipe> recipes = {};
   std::map<std::string, SecretSpec> secrets = {};
   std::map<std::string, AgentSpec> agents = {};
+  std::map<std::string, Provider> providers = {};
+  std::map<std::string, Price> prices = {};
+  std::vector<std::string> programs = {};
+  std::vector<std::string> include = {};
+  uint64_t history = 50;
   std::vector<std::string> setup = {};
+  std::vector<std::string> setup_allow = {};
+  std::vector<std::string> setup_recipes = {};
+  bool setup_cache = true;
   std::vector<std::string> checks = {};
   RedactorOptions redaction = {};
   PrivacyFilter privacy_filter = {};
@@ -160,6 +206,8 @@ struct AGENTBOX_EXPORT Project {
   // OK unless a finding is an error; then InvalidArgument with all of those.
   absl::Status status() const;
   std::string ToJson() const;
+  // `path` from the root; empty for the root itself, and for anything outside it.
+  std::string RelativePath(const std::filesystem::path& path) const;
 
   std::filesystem::path directory;
   std::filesystem::path root;  // The repository's root, or `directory` outside one.

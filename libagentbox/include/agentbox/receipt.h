@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <absl/status/statusor.h>
 
@@ -35,7 +36,8 @@ struct AGENTBOX_EXPORT Verification {
   std::string signer;  // A did:nostr.
   uint64_t events = 0;
   uint64_t disclosed = 0;
-  std::string statement;  // The in-toto Statement of a receipt, as JSON.
+  bool has_patch = false;  // The receipt embeds one.
+  std::string statement;   // The in-toto Statement of a receipt, as JSON.
 
   bool ok() const { return verdict == Verdict::kTrusted || verdict == Verdict::kIntact; }
   std::string ToJson() const;
@@ -44,6 +46,9 @@ struct AGENTBOX_EXPORT Verification {
 struct VerifyOptions {
   // The key that must have signed, in any form that PublicKey::Parse takes. Empty accepts any.
   std::string signer = {};
+  std::vector<std::string> signers = {};  // More keys, any of which will do.
+  // An embedded patch is written to this file. It counts only if the verdict is good.
+  std::filesystem::path save_patch = {};
 };
 
 // A bad receipt is a verdict, even one that is not JSON. A Status means that the signer is not a

@@ -13,6 +13,7 @@
 
 #include "agentbox/export.h"
 #include "agentbox/receipt.h"
+#include "agentbox/usage.h"
 
 namespace agentbox {
 
@@ -29,30 +30,22 @@ enum class RunStatus {
 // "passed", "timed_out" and so on.
 AGENTBOX_EXPORT std::string_view RunStatusName(RunStatus status);
 
-// Tokens, as the agent or the host reported them. What was not reported is empty, not 0.
-struct Usage {
-  std::optional<uint64_t> input = {};  // Includes `cached` and `cache_write`.
-  std::optional<uint64_t> cached = {};
-  std::optional<uint64_t> cache_write = {};
-  std::optional<uint64_t> output = {};  // Includes `reasoning`.
-  std::optional<uint64_t> reasoning = {};
-  std::optional<double> cost_usd = {};
-};
-
 struct CheckResult {
   std::string command;
   bool setup = false;  // A step that prepares the checks.
   bool passed = false;
   std::optional<int> exit_status;  // Empty if it never ran.
   std::string outcome;             // In words.
+  std::string directory;           // Where it ran, relative to the root.
+  bool redacted = false;           // Redaction changed `command`.
 };
 
 struct FileChange {
   std::string path;
   std::string change;  // "added", "modified", "deleted" or "renamed".
   std::string from;    // A renamed file's old path.
-  // What deserves a second look: "symlink", "executable", "mode", and "config" for a file that
-  // hooks, CI, editors or agents act on.
+  // What deserves a second look: "symlink", "executable", "mode", "test", "ci", "hook", "agent" for
+  // agents' instructions and settings, and "config" for what editors, git or installers act on.
   std::vector<std::string> flags;
 };
 
@@ -70,6 +63,8 @@ struct PatchSummary {
   std::vector<FileChange> files;  // At most the first 500.
   std::vector<PatchFinding> findings;
   bool holds_granted_secret = false;
+  uint64_t lines_added = 0;
+  uint64_t lines_removed = 0;
 };
 
 struct HostUse {
@@ -88,11 +83,25 @@ struct HostDenial {
   std::string allow;  // The pattern that would let it through; empty if none would.
 };
 
+// How a key or a secret was given.
+struct KeyDelivery {
+  std::string name;
+  std::string by;    // "broker", "env", "file" or "login".
+  std::string host;  // Where the broker sent it.
+};
+
+// The earlier run that one is about.
+struct RunLink {
+  std::string run;
+  std::string relation;  // "replays", "continues" or "reruns".
+  std::string receipt;   // The digest of its receipt's subject "journal".
+};
+
 struct AGENTBOX_EXPORT RunResult {
   std::string ToJson() const;
 
   std::string id;
-  std::string kind;  // "run", "exec" or "session".
+  std::string kind;  // "run", "exec", "session" or "rerun".
   RunStatus status = RunStatus::kRunning;
   std::string outcome;  // How the agent or command ended, or why the run was interrupted.
   std::optional<int> exit_status;  // The agent's or the command's.
@@ -101,14 +110,22 @@ struct AGENTBOX_EXPORT RunResult {
   std::string agent_did;  // Of the key that the agent was given for this run.
   std::string model;
   std::string task;
+  bool task_redacted = false;
   absl::Time started;
   absl::Duration elapsed;
   std::string base_commit;
+  std::optional<PatchSummary> snapshot;  // Uncommitted changes that were part of the base.
+  std::string directory;                 // Where work started, relative to the root.
+  std::optional<RunLink> parent;
   std::optional<PatchSummary> patch;  // Only where the work was done on a copy.
   std::vector<CheckResult> checks;
-  std::vector<HostUse> allowed;  // Each of these two lists at most 200 hosts.
+  std::vector<CheckResult> baseline;  // The same on the base, if that was asked for.
+  std::vector<HostUse> allowed;       // Each of these two lists at most 200 hosts.
   std::vector<HostDenial> denied;
   Usage usage;
+  std::string usage_source;  // "observed" by the broker or "claimed" by the agent, if either.
+  std::string cost_source;   // "prices" or "agent", if either.
+  std::vector<KeyDelivery> deliveries;
   std::string policy;  // As really enforced, in JSON.
   std::vector<std::string> warnings;
   // Where it was started. This is not in the journal or the receipt.

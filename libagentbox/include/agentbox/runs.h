@@ -20,7 +20,7 @@
 namespace agentbox {
 
 struct RunOptions {
-  std::string agent = {};  // "codex", "claude", "custom" or one of the manifest's.
+  std::string agent = {};  // A built-in one, "custom", or one of the manifest's.
   std::string task = {};   // At most 100,000 bytes.
   // Shell commands that must pass on the patch. Unset means the manifest's.
   std::optional<std::vector<std::string>> checks = {};
@@ -31,6 +31,44 @@ struct RunOptions {
   std::vector<std::string> args = {};  // Passed on to the agent.
   Grants grants = {};
   bool keep_workspace = false;
+  std::string provider = {};  // In place of the agent's own.
+  // As Limits::tokens. FailedPrecondition unless the agent's calls pass the broker.
+  std::optional<uint64_t> max_tokens = {};
+  Origin origin = {};
+  bool baseline = false;  // First run the checks on the base.
+  // An earlier run to repeat, or whose patch to go on from with its failed checks' output. It gives
+  // the base and whatever is left empty here. FailedPrecondition if redaction changed any of that.
+  std::string replay = {};
+  std::string from = {};
+  // With a terminal and no task, the agent is opened for a person, who types into `input_fd`.
+  std::optional<TerminalSize> terminal = {};
+  int input_fd = -1;
+};
+
+struct ReplayOptions {
+  std::string run = "last";
+  std::vector<std::string> agents = {};  // Each is AGENT or AGENT:MODEL. Empty means the run's own.
+  size_t repeat = 1;
+  size_t jobs = 0;          // How many run at once; 0 means 4.
+  RunOptions changes = {};  // What is set here replaces the run's own.
+};
+
+struct RerunOptions {
+  // The patch is the difference up to the commit `head` if that is given, and otherwise this file.
+  std::filesystem::path patch = {};
+  std::string base = {};  // By default the receipt's.
+  std::string head = {};
+  std::optional<std::vector<std::string>> checks = {};  // In place of the receipt's.
+  Grants grants = {};
+};
+
+struct LoginOptions {
+  std::string agent = {};
+  std::vector<std::string> args = {};  // For its command.
+  std::optional<TerminalSize> terminal = {};
+  int input_fd = -1;
+  // Neither redacted nor recorded: it holds the address and the code that the person needs.
+  std::function<void(Channel, std::string_view)> on_output = {};
 };
 
 struct ExecOptions {
@@ -69,7 +107,28 @@ class AGENTBOX_EXPORT Run {
 
  private:
   friend class Runs;
+  friend class RunAccess;
   explicit Run(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
+};
+
+// Several runs that are under way, as Run. Their progress starts with a label in brackets.
+class AGENTBOX_EXPORT Batch {
+ public:
+  Batch(Batch&& other) noexcept;
+  Batch& operator=(Batch&& other) noexcept;
+  ~Batch();
+
+  // In the order in which they started. Those that had not when it was cancelled are left out.
+  absl::StatusOr<std::vector<RunResult>> Wait() const;
+  void Cancel() const;
+
+  class AGENTBOX_HIDDEN Impl;
+
+ private:
+  friend class Runs;
+  explicit Batch(std::unique_ptr<Impl> impl);
 
   std::unique_ptr<Impl> impl_;
 };
@@ -80,7 +139,7 @@ class AGENTBOX_EXPORT Run {
 // project, or of any if this one has none. NotFound otherwise.
 class AGENTBOX_EXPORT Runs {
  public:
-  // Each of these three checks what it can before anything is recorded. PermissionDenied if the
+  // Each of these checks what it can before anything is recorded. PermissionDenied if the
   // project's manifest is not trusted; FailedPrecondition for a missing repository, agent or key.
 
   // Runs an agent on a disposable copy of the project, then the checks on its patch.
@@ -88,10 +147,25 @@ class AGENTBOX_EXPORT Runs {
   // Runs one command in the project itself.
   absl::StatusOr<Run> Exec(const ExecOptions& options, RunObserver observer = {}) const;
   absl::StatusOr<Session> Open(const SessionOptions& options, RunObserver observer = {}) const;
+  // At most 100 runs each. Those of BestOf share the budget evenly, and "last" then means the best.
+  absl::StatusOr<Batch> Replay(const ReplayOptions& options, RunObserver observer = {}) const;
+  absl::StatusOr<Batch> BestOf(const RunOptions& options, size_t count, size_t jobs = 0,
+                               RunObserver observer = {}) const;
+  // Repeats the checks of a verified receipt under this project's policy. Wait gives DataLoss if
+  // base and patch do not give the receipt's tree.
+  absl::StatusOr<Run> Rerun(const Verification& receipt, const RerunOptions& options,
+                            RunObserver observer = {}) const;
+
+  // Signs an agent in, in a box, and keeps that login for its later runs. Aborted if it left none.
+  absl::Status Login(const LoginOptions& options) const;
+  // Whether there was one.
+  absl::StatusOr<bool> Logout(const std::string& agent) const;
 
   // Newest first, from every project. A `limit` of 0 means all.
   absl::StatusOr<std::vector<RunResult>> List(size_t limit = 0) const;
   absl::StatusOr<RunResult> Get(std::string_view run) const;
+  // A run and its replays, or those of the run that it replays, oldest first.
+  absl::StatusOr<std::vector<RunResult>> WithReplays(std::string_view run) const;
   // Asks whichever process has the run to cancel it, and does not wait. False if it has ended.
   absl::StatusOr<bool> Cancel(std::string_view run) const;
   // Visits the events so far, from `first` on, until `visit` returns false.
@@ -103,6 +177,14 @@ class AGENTBOX_EXPORT Runs {
   // Applies the patch to the project's files, whole or not at all. Aborted if it no longer applies;
   // PermissionDenied if it holds a granted secret, unless `allow_secrets` is set.
   absl::Status Apply(std::string_view run, bool allow_secrets = false) const;
+  // Commits the patch on its base as a new branch, with trailers that name the receipt, and returns
+  // the commit. The files and the index stay as they are.
+  absl::StatusOr<std::string> Commit(std::string_view run, const std::string& branch,
+                                     bool allow_secrets = false) const;
+  // Writes NAME/SKILL.md in `directory`, by default the project's .agents/skills, and returns its
+  // path. Aborted unless the run passed.
+  absl::StatusOr<std::filesystem::path> Promote(std::string_view run, const std::string& name,
+                                                const std::filesystem::path& directory = {}) const;
 
   absl::StatusOr<std::string> Export(std::string_view run, const ExportOptions& options = {}) const;
   // These two stream the receipt. The file appears whole or not at all.
@@ -130,7 +212,7 @@ class AGENTBOX_EXPORT Runs {
   absl::Status Backup(const std::filesystem::path& directory, bool with_key = false) const;
   // Removes the events, patch and workspace of each run that ended longer ago than that, and
   // returns their ids. Seals stay, so the runs are still listed and verify. An unsealed run keeps
-  // its events.
+  // its events. Cached set-ups that were not used in that time go too.
   absl::StatusOr<std::vector<std::string>> Prune(absl::Duration older_than) const;
 
   struct AGENTBOX_HIDDEN Context;

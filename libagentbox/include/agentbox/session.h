@@ -41,7 +41,8 @@ struct Grants {
 
 // One line of news for a person.
 struct Progress {
-  enum class Kind { kPhase, kMessage, kCommand, kDenied, kWarning };
+  // kAgent is the phase in which the agent runs.
+  enum class Kind { kPhase, kMessage, kCommand, kDenied, kWarning, kAgent };
 
   Kind kind = Kind::kPhase;
   std::string text;
@@ -60,9 +61,16 @@ struct RunObserver {
   std::function<bool(std::string_view host, uint16_t port)> approve = {};
 };
 
+// What a disposable copy is made from.
+struct Origin {
+  std::string base = {};  // A revision; empty means HEAD.
+  bool dirty = false;     // With the uncommitted changes, which are recorded as a snapshot.
+  std::vector<std::string> include = {};  // Added to workspace.include.
+};
+
 struct SessionOptions {
   enum class Workspace {
-    kCopy,     // A disposable copy of the project's last commit. The result has a patch.
+    kCopy,     // A disposable copy of a commit of the project. The result has a patch.
     kInPlace,  // The project itself, which need not be a git repository.
     kEmpty,    // A new directory, removed at the end.
   };
@@ -76,12 +84,14 @@ struct SessionOptions {
   std::optional<std::vector<std::string>> checks = {};
   Grants grants = {};
   bool keep_workspace = false;
+  Origin origin = {};
+  bool baseline = false;  // First run the checks on the base.
 };
 
 struct Command {
   std::vector<std::string> argv = {};
   std::map<std::string, std::string> env = {};
-  std::filesystem::path directory = {};  // Relative to the workspace.
+  std::filesystem::path directory = {};  // Relative to where work starts.
   std::string input = {};
   int input_fd = -1;  // If set, read in place of `input`.
   std::optional<absl::Duration> timeout = {};

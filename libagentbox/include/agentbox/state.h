@@ -42,8 +42,8 @@ class AGENTBOX_EXPORT State {
   absl::Status Trust(const Project& project) const;
   absl::Status Distrust(const Project& project) const;
 
-  // Writes a first agentbox.toml in the project's root, and trusts it. AlreadyExists if there is
-  // one.
+  // Writes a first agentbox.toml in the project's root, and trusts it unless the project's own
+  // files put a grant into it. AlreadyExists if there is one.
   absl::StatusOr<Project> InitProject(const Project& project) const;
   // Adds to egress.allow in the project's manifest and keeps its comments. Those hosts alone are
   // consented to: a project that was not trusted stays so.

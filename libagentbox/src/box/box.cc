@@ -35,6 +35,7 @@ std::string Outcome::Describe() const {
     case Ending::kOverLimit:
       break;
   }
+  if (limit == "tokens") return "stopped by the token budget";
   if (limit == "output") return "over the output limit";
   return Cat("over the ", limit, " limit (",
              limit == "memory" ? enforcement.memory : enforcement.pids, ")");

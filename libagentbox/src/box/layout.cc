@@ -1,9 +1,12 @@
 #include "box/layout.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <set>
 
 #include "base/error.h"
+#include "base/trees.h"
 #include "box/layout_builder.h"
 #include "box/mount_guard.h"
 #include "box/toolchain.h"
@@ -25,6 +28,7 @@ class Planner {
     ABX_ASSIGN_OR_RETURN(home_, WritableDirectory(spec_.home, privileges_.own_home));
     ABX_RETURN_IF_ERROR(AddSystem(builder_, spec_.limits));
     ABX_RETURN_IF_ERROR(AddWritable(home_, kHomePath));
+    for (const auto& [name, contents] : spec_.home_files) ABX_RETURN_IF_ERROR(Seed(name, contents));
     ABX_RETURN_IF_ERROR(AddWritable(workspace_, kWorkspacePath));
     ABX_RETURN_IF_ERROR(AddReadOnly());
     for (const auto& [name, value] : spec_.secrets) {
@@ -50,6 +54,15 @@ class Planner {
     if (!source.empty()) return builder_.Bind(source, path, /*writable=*/true);
     builder_.Memory(path, spec_.limits.tmp, "0700");
     return absl::OkStatus();
+  }
+
+  absl::Status Seed(const fs::path& name, std::string_view contents) {
+    if (name.is_absolute() || Has(name, "..")) return Invalid(name, " must be a path inside HOME");
+    if (home_.empty()) return builder_.File(kHomePath / name, contents, "0600");
+    if (!IsVacant(home_, name)) return absl::OkStatus();
+    ABX_ASSIGN_OR_RETURN(const UniqueFd file,
+                         OpenBeneath(home_, name, O_WRONLY | O_CREAT | O_EXCL));
+    return WriteAll(file.get(), contents, name.native());
   }
 
   // bwrap must never create a path beneath a directory that a box could have written.
@@ -119,7 +132,12 @@ class Planner {
     }
     for (const auto& [path, target] : links) Link(path, target);
 
-    std::vector<std::string> search = tools.path();
+    std::vector<std::string> search;
+    for (const fs::path program : spec_.programs) {
+      if (program.is_absolute() && !Has(search, program.parent_path()))
+        search.push_back(program.parent_path());
+    }
+    search.insert(search.end(), tools.path().begin(), tools.path().end());
     search.emplace_back(kSystemSearchPath);
     builder_.layout().env["PATH"] = Join(search, ":");
     return absl::OkStatus();

@@ -104,6 +104,7 @@ absl::Status Box::Impl::StartGate(EgressRules rules, Network network, GateSocket
   observer.on_traffic = [this](const EgressTraffic& traffic) {
     StopOnError(CallHost(observer_.on_traffic, traffic)).IgnoreError();
   };
+  observer.on_usage = std::bind_front(&Impl::TakeUsage, this);
   if (observer_.approve) {
     observer.approve = [this](std::string_view host, uint16_t port) {
       bool approved = false;
@@ -121,6 +122,14 @@ absl::Status Box::Impl::TakeOutput(Channel channel, std::string_view bytes) {
   output_bytes_ += within.size();
   if (within.size() < bytes.size()) Stop(kOverLimit, "output", /*gently=*/false);
   return within.empty() ? absl::OkStatus() : CallHost(observer_.on_output, channel, within);
+}
+
+void Box::Impl::TakeUsage(const ModelCall& call) {
+  const Usage& usage = call.usage;
+  const uint64_t spent = tokens_ += usage.input.value_or(0) + usage.output.value_or(0);
+  if (limits_.tokens && (spent >= *limits_.tokens || !(usage.input || usage.output)))
+    Stop(kOverLimit, "tokens", /*gently=*/false);
+  StopOnError(CallHost(observer_.on_usage, call)).IgnoreError();
 }
 
 void Box::Impl::Monitor() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <memory>
@@ -42,6 +43,7 @@ class Box::Impl {
   void CheckLimits();
   void Conclude();
   absl::Status TakeOutput(Channel channel, std::string_view bytes);
+  void TakeUsage(const ModelCall& call);
 
   // The first reason to stop is the one that is reported.
   void Stop(Outcome::Ending ending, std::string_view limit, bool gently);
@@ -59,6 +61,7 @@ class Box::Impl {
   UniqueFd watcher_;
   Clock::time_point started_;
   uint64_t output_bytes_ = 0;
+  std::atomic<uint64_t> tokens_ = 0;
   std::optional<int> wait_status_;
 
   std::mutex mutex_;

@@ -52,6 +52,12 @@ class Connection {
 
  private:
   absl::Status ServeDirect(const Endpoint& local) {
+    if (Broker* broker = warden_.BrokerAt(local.port())) {
+      speaks_http_ = true;
+      target_.via = "broker";
+      ABX_ASSIGN_OR_RETURN(HttpRequest request, ReadRequest());
+      return broker->Serve(warden_, client_.get(), request, std::move(out_.input));
+    }
     target_ = {.host = warden_.NameAt(local), .port = local.port(), .via = "direct"};
     speaks_http_ = local.port() == 80;
     ABX_ASSIGN_OR_RETURN(upstream_, warden_.Open(target_));
@@ -214,6 +220,7 @@ class Connection {
     HttpHead head;
     head.status = refused ? 403 : 502;
     head.reason = refused ? "Forbidden by agentbox" : "Bad Gateway";
+    if (absl::IsOutOfRange(status)) head = {.status = 413, .reason = "Content Too Large"};
     head.fields = {{"Content-Type", "text/plain; charset=utf-8"},
                    {"X-Content-Type-Options", "nosniff"},
                    {"Content-Length", Cat(body.size())},

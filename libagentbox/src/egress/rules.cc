@@ -25,6 +25,28 @@ absl::StatusOr<EgressRules::Pin> EgressRules::ParsePin(std::string_view name,
   return Pin{.name = std::move(host), .port = inside.port, .target = *endpoint};
 }
 
+absl::Status EgressRules::AddBroker(const BrokerRoute& route) {
+  ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(Trim(route.url)));
+  Brokered rule{.route = route, .url = url, .host = Lower(url.authority.host)};
+  rule.port = url.authority.port.value_or(url.scheme == "https" ? 443 : 80);
+  if (const absl::StatusOr<Hostname> name = Hostname::Parse(rule.host); name.ok()) {
+    rule.host = name->str();
+    rule.pinned = Find(*name, rule.port).value_or(Grant()).pinned;
+  }
+  const bool local = rule.host == "localhost" || rule.host == "127.0.0.1" || rule.host == "::1";
+  if (url.scheme != "https" &&
+      (url.scheme != "http" || !(local || rule.pinned || route.key.empty()))) {
+    return Invalid("a key cannot go to ", rule.host,
+                   " unencrypted; use https://, or pin the host under [egress.hosts]");
+  }
+  if (!IsWord(route.header, "-_")) return Invalid("'", route.header, "' is not a header's name");
+  if (std::ranges::any_of(route.prefix + route.key, [](char c) { return c < ' ' || c > '~'; }))
+    return Invalid("the key for ", rule.host, " must be one line of ASCII to go into a header");
+  if (Has(Ports(), route.port)) return Invalid("port ", route.port, " is in use in the box");
+  brokered_.push_back(std::move(rule));
+  return absl::OkStatus();
+}
+
 absl::StatusOr<EgressRules> EgressRules::Compile(const EgressPolicy& policy) {
   EgressRules rules;
   for (const std::string& text : policy.allow) {
@@ -42,6 +64,7 @@ absl::StatusOr<EgressRules> EgressRules::Compile(const EgressPolicy& policy) {
   // A pin for one port goes before the same name's general one.
   std::ranges::stable_partition(rules.pins_, [](const Pin& pin) { return pin.port.has_value(); });
   rules.forward_ = policy.forward;
+  for (const BrokerRoute& route : policy.brokers) ABX_RETURN_IF_ERROR(rules.AddBroker(route));
   const std::vector<uint16_t> ports = rules.Ports();
   if (ports.size() > kMaxPorts) return TooLarge("a policy can grant at most ", kMaxPorts, " ports");
   if (Has(ports, 0) || Has(policy.publish, 0)) return Invalid("a port must be from 1 to 65535");
@@ -86,6 +109,7 @@ bool EgressRules::MayBePrivate(const Hostname& host) const {
 std::vector<uint16_t> EgressRules::Ports() const {
   std::set<uint16_t> ports = {80, 443, kProxyPort};
   ports.insert(forward_.begin(), forward_.end());
+  for (const Brokered& rule : brokered_) ports.insert(rule.route.port);
   for (const HostPattern& pattern : allow_) ports.insert(pattern.port().value_or(80));
   for (const Pin& pin : pins_) {
     if (const uint16_t port = pin.port.value_or(pin.target.port()); port != 0) ports.insert(port);

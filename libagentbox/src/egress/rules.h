@@ -25,12 +25,22 @@ struct Grant {
 // An EgressPolicy, parsed.
 class EgressRules {
  public:
+  struct Brokered {
+    BrokerRoute route;
+    Url url;
+    std::string host;
+    uint16_t port = 0;
+    std::optional<Endpoint> pinned;
+  };
+
   static absl::StatusOr<EgressRules> Compile(const EgressPolicy& policy);
 
   // Port 0 asks whether any port is granted.
   std::optional<Grant> Find(const Hostname& host, uint16_t port) const;
   bool Forwards(uint16_t port) const;
   bool MayBePrivate(const Hostname& host) const;
+
+  const std::vector<Brokered>& brokered() const { return brokered_; }
 
   // Every port on which the gate listens inside the box, the proxy's included.
   std::vector<uint16_t> Ports() const;
@@ -43,11 +53,13 @@ class EgressRules {
   };
 
   static absl::StatusOr<Pin> ParsePin(std::string_view name, std::string_view target);
+  absl::Status AddBroker(const BrokerRoute& route);
 
   std::vector<HostPattern> allow_;
   std::vector<HostPattern> private_;
   std::vector<Pin> pins_;
   std::vector<uint16_t> forward_;
+  std::vector<Brokered> brokered_;
 };
 
 }  // namespace agentbox

@@ -34,7 +34,17 @@ Warden::Warden(EgressRules rules, Network network, GateObserver observer, const 
     : rules_(std::move(rules)),
       network_(std::move(network)),
       observer_(std::move(observer)),
-      stop_(stop) {}
+      stop_(stop),
+      brokers_(rules_.brokered().begin(), rules_.brokered().end()) {}
+
+Broker* Warden::BrokerAt(uint16_t port) {
+  const auto found = std::ranges::find(brokers_, port, &Broker::port);
+  return found == brokers_.end() ? nullptr : &*found;
+}
+
+void Warden::Spent(const ModelCall& call) const {
+  CallHost(observer_.on_usage, call).IgnoreError();
+}
 
 absl::Status Warden::Allow(const Target& target, std::string_view reason) const {
   return CallHost(observer_.on_decision, EgressDecision{.host = Lower(target.host),
@@ -81,6 +91,12 @@ absl::StatusOr<Warden::Admission> Warden::Admit(const Target& target) {
   if (!host.ok()) {
     return Deny(target, LooksLikeAddress(target.host) ? "address_literal" : "malformed",
                 Cat(host.status().message()));
+  }
+  for (const EgressRules::Brokered& rule : rules_.brokered()) {
+    if (rule.host == host->str()) {
+      return Deny(target, "brokered",
+                  Cat("it is reached only through http://127.0.0.1:", rule.route.port));
+    }
   }
   if (const std::optional<Grant> grant = rules_.Find(*host, target.port)) {
     return Admission{.host = *host, .grant = *grant, .reason = ""};

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <map>
 #include <mutex>
 #include <string>
 #include <vector>
 
 #include "agentbox/egress.h"
+#include "egress/broker.h"
 #include "egress/rules.h"
 #include "net/socket.h"
 #include "net/upstream_proxy.h"
@@ -31,6 +33,7 @@ struct GateObserver {
   std::function<absl::Status(const EgressDecision&)> on_decision;
   std::function<void(const EgressTraffic&)> on_traffic;
   std::function<bool(std::string_view host, uint16_t port)> approve;
+  std::function<void(const ModelCall&)> on_usage;
 };
 
 // Where a client in the box wants to go, as it said it.
@@ -66,6 +69,10 @@ class Warden {
   // Reports a denial and returns it as an error.
   absl::Status Deny(const Target& target, std::string_view reason, std::string_view detail) const;
   void Count(const Target& target, uint64_t sent, uint64_t received) const;
+  void Spent(const ModelCall& call) const;
+
+  // Null unless one serves that port of the box.
+  Broker* BrokerAt(uint16_t port);
 
   const Flag& stop() const { return stop_; }
 
@@ -88,6 +95,7 @@ class Warden {
   Network network_;
   GateObserver observer_;
   const Flag& stop_;
+  std::list<Broker> brokers_;
 
   std::mutex names_mutex_;
   std::vector<std::string> names_;

@@ -5,6 +5,7 @@
 #include "agentbox/receipt.h"
 #include "base/encoding.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/unicode.h"
 #include "journal/chain_check.h"
 #include "journal/envelope.h"
@@ -25,6 +26,11 @@ std::optional<Hash> HexHash(const Json& hex) {
 // Takes in a receipt's arrays as they stream by, which may be before or after the envelope.
 class ReceiptCheck {
  public:
+  // An embedded patch goes to `patch_file`, if that is valid.
+  explicit ReceiptCheck(UniqueFd patch_file) : patch_file_(std::move(patch_file)) {}
+
+  const absl::Status& saved() const { return saved_; }
+
   bool Add(std::string_view key, const Json& element) {
     if (key == "events") {
       json_.clear();
@@ -42,13 +48,14 @@ class ReceiptCheck {
       const std::optional<std::string> piece = FromBase64(element.str());
       malformed_ = malformed_ || !element.is_string() || !piece;
       patch_.Update(piece.value_or(""));
+      if (patch_file_) saved_.Update(WriteAll(patch_file_.get(), piece.value_or(""), "the patch"));
     } else {
       return false;
     }
     return true;
   }
 
-  Verification Finish(const Json& receipt, const std::optional<PublicKey>& expected) {
+  Verification Finish(const Json& receipt, const std::vector<PublicKey>& expected) {
     const absl::StatusOr<OpenedEnvelope> envelope = OpenEnvelope(receipt);
     if (!envelope.ok()) return Altered(Cat(envelope.status().message()));
     const Json& journal = envelope->statement["predicate"]["journal"];
@@ -64,9 +71,10 @@ class ReceiptCheck {
       return Altered("the embedded patch is not the one that was signed");
     }
     Verdict by_signer = Verdict::kIntact;
-    if (expected)
-      by_signer = *expected == envelope->signer ? Verdict::kTrusted : Verdict::kWrongSigner;
+    if (!expected.empty())
+      by_signer = Has(expected, envelope->signer) ? Verdict::kTrusted : Verdict::kWrongSigner;
     Verification result = Unaltered(*checkpoint, journal["sealed"].is_true(), events_, by_signer);
+    result.has_patch = journal["patch_embedded"].is_true();
     result.statement = envelope->statement.Canonical();
     return result;
   }
@@ -124,16 +132,24 @@ class ReceiptCheck {
   std::vector<Hash> leaves_;
   std::vector<std::vector<Hash>> proofs_;
   Sha256 patch_;
+  UniqueFd patch_file_;
+  absl::Status saved_;
   bool malformed_ = false;
 };
 
 absl::StatusOr<Verification> VerifyStream(const ByteSource& raw, const VerifyOptions& options) {
-  std::optional<PublicKey> expected;
-  if (!options.signer.empty()) {
-    const absl::StatusOr<PublicKey> key = PublicKey::Parse(options.signer);
+  std::vector<std::string> signers = options.signers;
+  if (!options.signer.empty()) signers.push_back(options.signer);
+  std::vector<PublicKey> expected;
+  for (const std::string& signer : signers) {
+    const absl::StatusOr<PublicKey> key = PublicKey::Parse(signer);
     if (!key.ok()) return Explain("the expected signer", key.status());
-    expected = *key;
+    expected.push_back(*key);
   }
+  ABX_ASSIGN_OR_RETURN(UniqueFd patch_file,
+                       options.save_patch.empty()
+                           ? UniqueFd()
+                           : OpenFile(options.save_patch, O_WRONLY | O_CREAT | O_TRUNC));
   TextDecoder decoder;
   std::string text;
   absl::Status unreadable;
@@ -146,11 +162,12 @@ absl::StatusOr<Verification> VerifyStream(const ByteSource& raw, const VerifyOpt
     }
     return text;
   };
-  ReceiptCheck check;
+  ReceiptCheck check(std::move(patch_file));
   const absl::StatusOr<Json> receipt = ParseJsonStream(
       decoded, kMaxHeldBytes, kMaxJsonDepth + 3,
       [&check](std::string_view key, const Json& item) { return check.Add(key, item); });
   ABX_RETURN_IF_ERROR(unreadable);
+  ABX_RETURN_IF_ERROR(check.saved());
   if (!receipt.ok()) return Altered(Cat("not a receipt: ", receipt.status().message()));
   return check.Finish(*receipt, expected);
 }

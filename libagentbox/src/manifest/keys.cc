@@ -68,6 +68,31 @@ PrivacyFilter::Policy PolicyNamed(std::string_view name) {
   return name == "soft" ? PrivacyFilter::Policy::kSoft : PrivacyFilter::Policy::kStrict;
 }
 
+absl::Status IsHost(std::string_view text) {
+  return Contains(text, "://") ? IsService(text) : IsPinnedName(text);
+}
+
+absl::Status IsHeader(std::string_view text) {
+  const std::string_view name = text.substr(0, text.find(':'));
+  if (IsWord(name, "-_") && (name == text || text.ends_with("{key}"))) return absl::OkStatus();
+  return Invalid(R"(write it like "x-api-key" or "Authorization: Bearer {key}")");
+}
+
+absl::Status IsUrlPath(std::string_view text) {
+  return text.starts_with('/') ? absl::OkStatus() : Invalid("a path starts with /");
+}
+
+absl::Status IsInHome(std::string_view text) {
+  if (IsWord(text, "/._-") && !text.starts_with('/') && !Contains(text, ".."))
+    return absl::OkStatus();
+  return Invalid("expected a path inside HOME, such as .config/tool.json");
+}
+
+SecretSpec::Delivery DeliveryNamed(std::string_view name) {
+  if (name == "broker") return SecretSpec::Delivery::kBroker;
+  return name == "env" ? SecretSpec::Delivery::kEnv : SecretSpec::Delivery::kFile;
+}
+
 absl::Status IsNotBlank(std::string_view text) {
   return Trim(text).empty() ? Invalid("an entry is empty; remove it") : absl::OkStatus();
 }
@@ -76,6 +101,7 @@ void Assign(std::string& field, const Json& value) { field = value.str(); }
 void Assign(bool& field, const Json& value) { field = value.is_true(); }
 void Assign(double& field, const Json& value) { field = value.number().value_or(0); }
 void Assign(uint64_t& field, const Json& value) { field = value.count().value_or(0); }
+void Assign(std::optional<double>& field, const Json& value) { field = value.number(); }
 void Assign(absl::Duration& field, const Json& value) {
   field = absl::Seconds(value.number().value_or(0));
 }
@@ -116,9 +142,12 @@ void Extend(std::vector<uint16_t>& field, const Json& value) {
   .tighter = [](const Manifest& m, const Json& value) {             \
     return AdapterNamed(value.str()) == m.EffectiveAdapters().slot; \
   }
+#define PRICE(part) .path = "prices.*." #part, .type = kNumber
+#define PRICE_OF(part) .min = 0, .max = 1e6, .apply = SET(prices[name[0]].part)
 // NOLINTEND(bugprone-macro-parentheses)
 
 constexpr std::string_view kPolicies = "strict soft off";
+constexpr std::string_view kBearer = "\"Authorization: Bearer {key}\"";
 
 // clang-format off
 constexpr auto kKeys = std::to_array<Key>({
@@ -140,6 +169,9 @@ constexpr auto kKeys = std::to_array<Key>({
   {.path = "box.timeout", .type = kDuration, .harmless = kIfTighter,
    .doc = "Time for the agent, and for each check, such as `\"30m\"`.",
    .apply = SET(limits.timeout), .tighter = LOWERS(limits.timeout)},
+  {.path = "box.max_tokens", .type = kInteger, .harmless = kIfTighter,
+   .doc = "Tokens that one run's agent may spend.", .min = 1, .max = kTiB, .apply = APPLY(m.limits.tokens = value.count()),
+   .tighter = [](const Manifest& m, const Json& value) { return !m.limits.tokens || value.count() <= m.limits.tokens; }},
   {.path = "box.require_limits", .type = kBool, .harmless = kIfTighter,
    .doc = "Refuse to run unless cgroups enforce the limits.", .preset = "false",
    .apply = SET(limits.require_kernel),
@@ -152,9 +184,17 @@ constexpr auto kKeys = std::to_array<Key>({
   {.path = "box.read_only", .type = kStrings,
    .doc = "Files and directories to show, read-only, at their own paths.",
    .check = IsNotBlank, .is_path = true, .apply = ADD(read_only)},
+  {.path = "box.programs", .type = kStrings,
+   .doc = "Programs in your `PATH` to mount with their install trees. `node` follows `.nvmrc`.",
+   .check = IsNotBlank, .apply = ADD(programs)},
   {.path = "box.env.*", .doc = "A variable to set in the box.",
    .check_name = IsVariable, .apply = SET(env[name[0]])},
   {.path = "box.image", .harmless = kInert},
+
+  {.path = "workspace.include", .type = kStrings, .doc = "Ignored files to copy too, as patterns of `.gitignore`.",
+   .check = IsNotBlank, .apply = ADD(include)},
+  {.path = "workspace.history", .type = kInteger, .harmless = kIfTighter, .doc = "How many commits the agent can see.",
+   .preset = "50", .min = 1, .max = 1 << 30, .apply = SET(history), .tighter = LOWERS(history)},
 
   {.path = "egress.allow", .type = kStrings,
    .doc = "Hosts that can be reached: `example.org`, `*.example.org`, `.example.org` or `example.org:22`.",
@@ -187,41 +227,85 @@ constexpr auto kKeys = std::to_array<Key>({
   {.path = "secrets.*.from_file", .doc = "The file that holds it.",
    .check = IsNotBlank, .is_path = true, .apply = SET(secrets[name[0]].from_file)},
   {.path = "secrets.*.deliver", .type = kChoice,
-   .doc = "As a file whose path is in `NAME_FILE`, or as the variable `NAME`.", .preset = "\"file\"", .choices = "file env",
-   .apply = APPLY(m.secrets[name[0]].deliver = value.str() == "env" ? SecretSpec::Delivery::kEnv : SecretSpec::Delivery::kFile)},
+   .doc = "As a file whose path is in `NAME_FILE`, as the variable `NAME`, or through the [broker](agents.md#other-secrets).",
+   .preset = "\"file\"", .choices = "file env broker", .apply = APPLY(m.secrets[name[0]].deliver = DeliveryNamed(value.str()))},
+  {.path = "secrets.*.host", .doc = "The one host to which the broker sends it.", .check = IsHost, .apply = SET(secrets[name[0]].host)},
+  {.path = "secrets.*.header", .doc = "The header in which it does.", .preset = kBearer,
+   .check = IsHeader, .apply = SET(secrets[name[0]].header)},
+  {.path = "secrets.*.paths", .type = kStrings, .doc = "The only paths for which it does, such as `/repos/me/**`.",
+   .check = IsUrlPath, .apply = SET(secrets[name[0]].paths)},
+
+  {.path = "providers.*", .type = kTable, .harmless = kAlways, .check_name = IsName, .apply = APPLY(m.providers[name[0]])},
+  {.path = "providers.*.url", .doc = "The base URL of a model's API.", .check = IsService, .apply = SET(providers[name[0]].url)},
+  {.path = "providers.*.key_from", .type = kStrings, .doc = "Variables or stored secrets that may hold its key, if it needs one.",
+   .check = IsVariable, .apply = SET(providers[name[0]].key_from)},
+  {.path = "providers.*.token", .doc = "A variable with a bearer token that will do instead.",
+   .check = IsVariable, .apply = SET(providers[name[0]].token)},
+  {.path = "providers.*.header", .doc = "The header for the key.", .preset = kBearer,
+   .check = IsHeader, .apply = SET(providers[name[0]].header)},
+  {.path = "providers.*.paths", .type = kStrings, .doc = "The paths beneath `url` that may be used; by default, OpenAI's for chat.",
+   .check = IsUrlPath, .apply = SET(providers[name[0]].paths)},
+  {.path = "providers.*.model", .doc = "The model for an agent that has no default.", .apply = SET(providers[name[0]].model)},
+  {PRICE(input), .doc = "US dollars for a million input tokens of that model.", PRICE_OF(input)},
+  {PRICE(output), .doc = "The same for output.", PRICE_OF(output)},
+  {PRICE(cached), .doc = "The same for cached input, if that differs.", PRICE_OF(cached)},
+  {PRICE(cache_write), .doc = "The same for input that is written to the cache.", PRICE_OF(cache_write)},
 
   {.path = "agents.*", .type = kTable, .harmless = kAlways, .check_name = IsName, .apply = APPLY(m.agents[name[0]])},
   {.path = "agents.*.command", .type = kStrings, .harmless = kIfNewAgent,
    .doc = "Program and arguments, with `{task}`, `{workspace}`, `{model}` and `{args}` filled in.",
    .apply = SET(agents[name[0]].command)},
+  {.path = "agents.*.interactive", .type = kStrings, .doc = "The same, for a terminal and no task.",
+   .apply = SET(agents[name[0]].interactive)},
+  {.path = "agents.*.input", .harmless = kIfNewAgent, .doc = "Its standard input, such as `{task}`.",
+   .apply = SET(agents[name[0]].input)},
   {.path = "agents.*.format", .type = kChoice, .harmless = kIfNewAgent,
-   .doc = "How its output is read for steps and token usage.", .preset = "\"text\"", .choices = "text codex claude",
+   .doc = "How its output is read for steps and token usage.", .preset = "\"text\"", .choices = "text codex claude opencode gemini hermes",
    .apply = SET(agents[name[0]].format)},
   {.path = "agents.*.version_args", .type = kStrings, .harmless = kIfNewAgent,
    .doc = "Arguments that make it print its version.", .apply = SET(agents[name[0]].version_args)},
   {.path = "agents.*.model_args", .type = kStrings, .harmless = kIfNewAgent,
    .doc = "Arguments added for `--model`.", .apply = SET(agents[name[0]].model_args)},
-  {.path = "agents.*.hosts", .type = kStrings, .doc = "Its provider's hosts, which checks cannot reach.",
+  {.path = "agents.*.provider", .doc = "The provider of its model.", .check = IsName, .apply = SET(agents[name[0]].provider)},
+  {.path = "agents.*.broker", .type = kBool, .doc = "Keep the key outside the box.", .preset = "true",
+   .apply = SET(agents[name[0]].broker)},
+  {.path = "agents.*.hosts", .type = kStrings, .doc = "Hosts that it can reach and checks cannot.",
    .check = IsPattern, .apply = SET(agents[name[0]].hosts)},
-  {.path = "agents.*.key", .doc = "The variable that holds its API key, which checks do not get.",
+  {.path = "agents.*.key", .doc = "The variable in which it expects an API key.",
    .check = IsVariable, .apply = SET(agents[name[0]].key)},
   {.path = "agents.*.key_from", .type = kStrings, .doc = "Other variables of the host to take the key from.",
    .check = IsVariable, .apply = SET(agents[name[0]].key_from)},
-  {.path = "agents.*.base_url", .doc = "Another endpoint for its model. The host must be allowed too.",
+  {.path = "agents.*.base_url", .doc = "Replaces the provider's URL.",
    .check = IsUrl, .apply = SET(agents[name[0]].base_url)},
-  {.path = "agents.*.base_url_env", .doc = "The variable that tells it of that endpoint.",
+  {.path = "agents.*.base_url_env", .doc = "The variable that tells it the base URL.",
    .check = IsVariable, .apply = SET(agents[name[0]].base_url_env)},
-  {.path = "agents.*.base_url_args", .type = kStrings, .doc = "Arguments added when that is set, with `{base_url}`.",
+  {.path = "agents.*.base_url_args", .type = kStrings, .doc = "Arguments that do so, with `{base_url}`.",
    .apply = SET(agents[name[0]].base_url_args)},
   {.path = "agents.*.env.*", .harmless = kIfNewAgent, .doc = "A variable for this agent.",
    .check_name = IsVariable, .apply = SET(agents[name[0]].env[name[1]])},
+  {.path = "agents.*.api_env.*", .doc = "One for when it has a provider, with `{base_url}` and `{model}`.",
+   .check_name = IsVariable, .apply = SET(agents[name[0]].api_env[name[1]])},
+  {.path = "agents.*.files.*", .harmless = kIfNewAgent, .doc = "The text of a file to put into its HOME.",
+   .check_name = IsInHome, .apply = SET(agents[name[0]].files[name[1]])},
+  {.path = "agents.*.login", .type = kStrings, .doc = "The command for `abx login`.", .apply = SET(agents[name[0]].login)},
+  {.path = "agents.*.login_hosts", .type = kStrings, .doc = "The hosts for signing in, and for work once signed in.",
+   .check = IsPattern, .apply = SET(agents[name[0]].login_hosts)},
+  {.path = "agents.*.login_files", .type = kStrings, .doc = "The files in HOME that hold the login.",
+   .check = IsInHome, .apply = SET(agents[name[0]].login_files)},
+  {.path = "agents.*.login_env.*", .doc = "A variable for when it uses a login.",
+   .check_name = IsVariable, .apply = SET(agents[name[0]].login_env[name[1]])},
   {.path = "agents.*.read_only", .type = kStrings, .doc = "More paths to show this agent.",
    .check = IsNotBlank, .is_path = true, .apply = ADD(agents[name[0]].read_only)},
   {.path = "agents.*.install", .doc = "A hint that is shown when its program is missing.",
    .apply = SET(agents[name[0]].install)},
 
-  {.path = "verify.setup", .type = kStrings, .harmless = kAlways, .doc = "Shell commands to run before the checks.",
+  {.path = "verify.setup", .type = kStrings, .harmless = kAlways, .doc = "Shell commands to run before the agent, and before the checks.",
    .check = IsNotBlank, .apply = SET(setup)},
+  {.path = "verify.setup_allow", .type = kStrings, .doc = "Hosts that only those can reach.",
+   .check = IsPattern, .apply = ADD(setup_allow)},
+  {.path = "verify.setup_recipes", .type = kStrings, .doc = "The same, as recipes.", .apply = ADD(setup_recipes)},
+  {.path = "verify.setup_cache", .type = kBool, .harmless = kAlways, .doc = "Reuse what they installed while the lockfiles stay the same.",
+   .preset = "true", .apply = SET(setup_cache)},
   {.path = "verify.commands", .type = kStrings, .harmless = kAlways, .doc = "The checks: shell commands that must all succeed.",
    .check = IsNotBlank, .apply = SET(checks)},
 
@@ -296,7 +380,6 @@ constexpr auto kForeignTables = std::to_array<std::string_view>({"compression",
                                                                  "desktop",
                                                                  "dream_machine",
                                                                  "features",
-
                                                                  "gpu",
                                                                  "integrations",
                                                                  "interaction_plane",

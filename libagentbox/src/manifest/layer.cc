@@ -25,7 +25,8 @@ class Layer {
     if (!document.error.empty())
       Report(kError, document.error_at, "not valid TOML: " + document.error);
     VisitChildren(document.root);
-    CheckRecipes(document.root);
+    CheckRecipes(document.root, "egress", "recipes");
+    CheckRecipes(document.root, "verify", "setup_recipes");
     std::ranges::stable_sort(report_.findings, {}, &ManifestFinding::line);
     std::ranges::sort(report_.grants);
     report_.grants.erase(std::ranges::unique(report_.grants).begin(), report_.grants.end());
@@ -86,10 +87,7 @@ class Layer {
     }
     if (exact != nullptr) {
       if (Take(*exact, node) && leads_on) VisitChildren(node);
-      if (exact->path == "secrets.*" && node.Find("from_env") != nullptr &&
-          node.Find("from_file") != nullptr) {
-        Report(kError, node.key_at, Spelled() + ": give from_env or from_file, not both");
-      }
+      if (exact->path == "secrets.*") CheckSecret(node);
     } else if (leads_on && node.type == TomlNode::Type::kTable) {
       VisitChildren(node);
     } else if (leads_on) {
@@ -102,6 +100,16 @@ class Layer {
       Report(kError, node.key_at,
              Cat("unknown key ", Spelled(), "; did you mean ", NearestKey(), '?'));
     }
+  }
+
+  void CheckSecret(const TomlNode& node) {
+    const auto secret = manifest_.secrets.find(node.key);
+    if (secret == manifest_.secrets.end()) return;
+    const SecretSpec& spec = secret->second;
+    if (!spec.from_env.empty() && !spec.from_file.empty())
+      Report(kError, node.key_at, Spelled() + ": give from_env or from_file, not both");
+    if ((spec.deliver == SecretSpec::Delivery::kBroker) != (node.Find("host") != nullptr))
+      Report(kError, node.key_at, Spelled() + R"(: deliver = "broker" and a host go together)");
   }
 
   std::string NearestKey() const {
@@ -182,9 +190,9 @@ class Layer {
     return items;
   }
 
-  void CheckRecipes(const TomlNode& root) {
-    const TomlNode* egress = root.Find("egress");
-    const TomlNode* used = egress == nullptr ? nullptr : egress->Find("recipes");
+  void CheckRecipes(const TomlNode& root, std::string_view table, std::string_view key) {
+    const TomlNode* parent = root.Find(table);
+    const TomlNode* used = parent == nullptr ? nullptr : parent->Find(key);
     if (used == nullptr) return;
     std::vector<std::string> known;
     for (const auto& [name, recipe] : manifest_.recipes) known.push_back(name);
@@ -195,8 +203,8 @@ class Layer {
         continue;
       if (report_.findings.size() >= kMaxFindings && failed_) return;
       Report(kError, item.begin,
-             Cat("egress.recipes: there is no recipe '", TruncateUtf8(name, 64), "'; did you mean ",
-                 Nearest(name, known), '?'));
+             Cat(table, '.', key, ": there is no recipe '", TruncateUtf8(name, 64),
+                 "'; did you mean ", Nearest(name, known), '?'));
     }
   }
 

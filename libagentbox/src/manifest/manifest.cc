@@ -54,6 +54,8 @@ RedactorOptions Manifest::Redaction(PrivacyFilter::Policy policy) const {
   return options;
 }
 
+std::string_view Manifest::BuiltIn() { return BuiltInManifest(); }
+
 std::string Manifest::ToJson() const { return ManifestToJson(*this).Canonical(); }
 
 Json LimitsToJson(const Limits& limits) {
@@ -63,14 +65,20 @@ Json LimitsToJson(const Limits& limits) {
                        {"pids", limits.pids},
                        {"tmp", limits.tmp},
                        {"output", limits.output},
-                       {"timeout", absl::ToDoubleSeconds(limits.timeout)}});
+                       {"timeout", absl::ToDoubleSeconds(limits.timeout)},
+                       {"budget", limits.tokens}});
 }
 
 Json EgressToJson(const EgressPolicy& egress) {
   Json::Array pins;
   for (const auto& [name, target] : egress.hosts)
     pins.push_back(Json::Object({{"host", name}, {"to", target}}));
+  Json::Array brokered;
+  for (const BrokerRoute& route : egress.brokers)
+    brokered.push_back(
+        Json::Object({{"url", route.url}, {"header", route.header}, {"paths", route.paths}}));
   return Json::Object({{"allow", egress.allow},
+                       {"brokered", brokered},
                        {"hosts", pins},
                        {"forward", egress.forward},
                        {"publish", egress.publish},
@@ -78,6 +86,21 @@ Json EgressToJson(const EgressPolicy& egress) {
 }
 
 Json ManifestToJson(const Manifest& manifest) {
+  Json agents = Json::Object();
+  for (const auto& [name, agent] : manifest.agents) {
+    agents.Set(name, Json::Object({{"command", agent.command},
+                                   {"format", agent.format},
+                                   {"provider", OrNull(agent.provider)},
+                                   {"base_url", OrNull(agent.base_url)},
+                                   {"broker", agent.broker},
+                                   {"hosts", agent.hosts}}));
+  }
+  Json providers = Json::Object();
+  for (const auto& [name, provider] : manifest.providers) {
+    providers.Set(name, Json::Object({{"url", provider.url},
+                                      {"key_from", provider.key_from},
+                                      {"paths", provider.paths}}));
+  }
   const AdapterChoices adapters = manifest.EffectiveAdapters();
   return Json::Object(
       {{"limits", LimitsToJson(manifest.limits)},
@@ -86,7 +109,11 @@ Json ManifestToJson(const Manifest& manifest) {
        {"variables", NamesOf(manifest.env)},
        {"egress", EgressToJson(manifest.EffectiveEgress().value_or(manifest.egress))},
        {"granted", NamesOf(manifest.secrets)},
-       {"agents", NamesOf(manifest.agents)},
+       {"agents", agents},
+       {"providers", providers},
+       {"programs", manifest.programs},
+       {"include", manifest.include},
+       {"setup_allow", ExpandSetupRecipes(manifest).value_or(Reach()).egress.allow},
        {"adapters", Json::Object({{"memory", adapters.memory},
                                   {"pods", adapters.pods},
                                   {"beads", adapters.beads},

@@ -73,6 +73,10 @@ absl::StatusOr<Project> Project::Load(const fs::path& directory, const fs::path&
 
 absl::Status Project::status() const { return ErrorsIn(findings); }
 
+std::string Project::RelativePath(const fs::path& path) const {
+  return path != root && IsWithin(path, root) ? path.lexically_relative(root) : "";
+}
+
 std::string Project::ToJson() const {
   Json::Array listed;
   for (const ManifestFinding& finding : findings) {

@@ -1,5 +1,7 @@
 #include "manifest/recipes.h"
 
+#include <algorithm>
+#include <iterator>
 #include <set>
 
 #include "base/error.h"
@@ -63,6 +65,12 @@ absl::StatusOr<Reach> ExpandRecipes(const Manifest& manifest) {
   }
   allow.assign(plain.begin(), plain.end());
   return reach;
+}
+
+absl::StatusOr<Reach> ExpandSetupRecipes(Manifest manifest) {
+  std::ranges::copy(manifest.setup_allow, std::back_inserter(manifest.egress.allow));
+  std::ranges::copy(manifest.setup_recipes, std::back_inserter(manifest.use_recipes));
+  return ExpandRecipes(manifest);
 }
 
 }  // namespace agentbox

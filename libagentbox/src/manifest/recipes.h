@@ -17,6 +17,9 @@ struct Reach {
 // The manifest's egress with its recipes spelled out, and each pattern once, in its plain form.
 absl::StatusOr<Reach> ExpandRecipes(const Manifest& manifest);
 
+// The same, with what verify.setup may reach besides.
+absl::StatusOr<Reach> ExpandSetupRecipes(Manifest manifest);
+
 // `path` with a leading "~" replaced.
 fs::path ExpandHome(std::string_view path);
 

@@ -1,95 +1,99 @@
-#include <fcntl.h>
-
-#include <algorithm>
+// A project's first manifest.
 
 #include "agentbox/text.h"
-#include "base/json.h"
-#include "base/strings.h"
+#include "base/error.h"
 #include "manifest/authoring.h"
+#include "manifest/detect.h"
+#include "manifest/layer.h"
+#include "manifest/placeholders.h"
+#include "manifest/toml.h"
 
 namespace agentbox {
 namespace {
 
-struct TestPlan {
-  std::string command;
-  std::string setup = {};
-  std::string recipe = {};
-};
+using Strings = std::vector<std::string>;
 
-std::string Text(const fs::path& file) {
-  std::error_code ignored;
-  return fs::is_regular_file(file, ignored) ? ReadTextFile(file, size_t{4} << 20).value_or("") : "";
+std::string List(Strings items) {
+  std::erase(items, "");
+  for (std::string& item : items) item = QuoteJson(item);
+  return Cat('[', Join(items, ", "), ']');
 }
 
-std::optional<TestPlan> NodePlan(const fs::path& root) {
-  const Json package = Json::Parse(Text(root / "package.json")).value_or(Json());
-  const std::string_view script = package["scripts"]["test"].str();
-  if (script.empty() || Contains(script, "no test specified")) return std::nullopt;
-  if (Exists(root / "pnpm-lock.yaml"))
-    return TestPlan{"pnpm test", "pnpm install --frozen-lockfile", "node-dev"};
-  if (Exists(root / "yarn.lock"))
-    return TestPlan{"yarn test", "yarn install --frozen-lockfile", "node-dev"};
-  if (package["dependencies"].members().empty() && package["devDependencies"].members().empty()) {
-    return TestPlan{"npm test"};
+absl::StatusOr<Strings> StringsIn(const TomlNode* node, std::string_view what) {
+  Strings strings;
+  if (node == nullptr) return strings;
+  for (const TomlNode& item :
+       node->type == TomlNode::Type::kArray ? node->children : std::vector{*node}) {
+    if (!item.value.is_string())
+      return Invalid("blackbox.toml:", item.begin.line, ": ", what,
+                     " must be text, or a list of it");
+    strings.push_back(item.value.bytes());
   }
-  return TestPlan{"npm test", Exists(root / "package-lock.json") ? "npm ci" : "npm install",
-                  "node-dev"};
+  return strings;
 }
 
-bool HasPythonTests(const fs::path& root) {
-  if (Exists(root / "pytest.ini") || Exists(root / "conftest.py") ||
-      Contains(Text(root / "pyproject.toml"), "pytest")) {
-    return true;
-  }
-  return std::ranges::any_of(std::array{".", "tests", "test"}, [&root](const char* directory) {
-    const auto names =
-        ListDirectory(AT_FDCWD, root / directory).value_or(std::vector<std::string>());
-    return std::ranges::any_of(names, [](const std::string& name) {
-      return (name.starts_with("test_") && name.ends_with(".py")) || name.ends_with("_test.py");
-    });
-  });
-}
-
-// A Makefile's own target comes first: it is how the project says that it is tested.
-TestPlan DetectTests(const fs::path& root) {
-  const std::optional<TestPlan> node = NodePlan(root);
-  for (const char* makefile : {"GNUmakefile", "makefile", "Makefile"}) {
-    const std::string rules = "\n" + ReplaceAll(Text(root / makefile), " :", ":");
-    for (const char* target : {"test", "check"}) {
-      if (!Contains(rules, Cat('\n', target, ':'))) continue;
-      TestPlan plan = node.value_or(TestPlan{});
-      plan.command = Cat("make ", target);
-      return plan;
+absl::StatusOr<std::string> ConvertAdapter(const TomlNode& adapter) {
+  const TomlNode* given = adapter.Find("command");
+  ABX_ASSIGN_OR_RETURN(Strings command, StringsIn(given, "a command"));
+  if (command.empty()) return "";
+  if (const std::string line = command[0]; given->type != TomlNode::Type::kArray) {
+    const std::vector<std::string_view> words = Fields(line, ' ');
+    command.assign(words.begin(), words.end());
+    if (!IsWord(line, " /._-{}=:,@+") || words.empty() || Contains(words[0], "=")) {
+      ABX_ASSIGN_OR_RETURN(const std::string script, ReferToVariables(line));
+      command = {"sh", "-c", script};
     }
   }
-  if (node) return *node;
-  if (Exists(root / "Cargo.toml")) return {"cargo test", "", "rust-dev"};
-  if (Exists(root / "go.mod")) return {"go test ./...", "", "go-dev"};
-  if (Exists(root / "CMakeLists.txt")) {
-    return {"ctest --test-dir build --output-on-failure", "cmake -B build && cmake --build build"};
-  }
-  if (HasPythonTests(root)) return {"python3 -m pytest -q"};
-  if (Exists(root / "pom.xml")) return {"mvn -B test"};
-  if (Exists(root / "gradlew")) return {"./gradlew test"};
-  return {};
+  return Cat("\n[agents.", IsWord(adapter.key, "_-") ? adapter.key : QuoteJson(adapter.key),
+             "]\ncommand = ", List(command), '\n');
 }
 
-std::string List(const std::string& item) {
-  return item.empty() ? "[]" : Cat('[', QuoteJson(item), ']');
+std::string Inclusions(const fs::path& root) {
+  const std::string text = ProjectText(root / ".worktreeinclude");
+  Strings patterns;
+  for (const std::string_view line : Fields(text, '\n')) {
+    if (!line.starts_with('#')) patterns.emplace_back(Trim(line));
+  }
+  if (patterns.empty()) return "";
+  return Cat("\n[workspace]\n# Ignored files that the agent gets too.\ninclude = ", List(patterns),
+             '\n');
 }
 
 }  // namespace
 
-std::string StarterManifest(const fs::path& root) {
+absl::StatusOr<Starter> StarterManifest(const fs::path& root) {
+  const TomlDocument blackbox = ParseToml(ProjectText(root / "blackbox.toml"));
+  if (!blackbox.error.empty())
+    return Invalid("blackbox.toml:", blackbox.error_at.line, ": not valid TOML: ", blackbox.error);
+  const TomlNode* verify = blackbox.root.Find("verify");
+  ABX_ASSIGN_OR_RETURN(
+      const Strings checks,
+      StringsIn(verify == nullptr ? nullptr : verify->Find("commands"), "a check"));
   const TestPlan plan = DetectTests(root);
-  return Cat(
+  Starter starter;
+  starter.text = Cat(
       "# What an agent may do here. `abx check` shows the effect, `abx check --reference` every "
       "key.\n\n",
-      "[egress]\n# Nothing is reachable but these, and the provider of the agent that you name.\n",
-      "recipes = ", List(plan.recipe), "\nallow = []\n\n",
-      "[verify]\n# Run on the agent's patch, in a fresh box. Without them a run is "
-      "\"unchecked\".\n",
-      "setup = ", List(plan.setup), "\ncommands = ", List(plan.command), '\n');
+      plan.programs.empty() ? "" : Cat("[box]\nprograms = ", List(plan.programs), "\n\n"),
+      "[egress]\n# Nothing is reachable but these, and the provider of the agent that you name.\n"
+      "recipes = []\nallow = []\n\n"
+      "[verify]\n# Run before the agent and before the checks, with hosts of its own.\n",
+      "setup = ", List({plan.setup}), "\nsetup_recipes = ", List({plan.recipe}),
+      "\n# Run on the agent's patch, in a fresh box. Without them a run is \"unchecked\".\n",
+      "commands = ", List(checks.empty() ? Strings{plan.command} : checks), '\n');
+  Manifest scratch = Manifest::Default();
+  starter.grants = ApplyLayer(starter.text, root / "agentbox.toml", scratch).grants;
+
+  starter.text += Inclusions(root);
+  if (const TomlNode* adapters = blackbox.root.Find("adapters")) {
+    for (const TomlNode& adapter : adapters->children) {
+      ABX_ASSIGN_OR_RETURN(const std::string table, ConvertAdapter(adapter));
+      starter.text += table;
+    }
+  }
+  ABX_RETURN_IF_ERROR(
+      Explain("cannot convert blackbox.toml", Manifest::Parse(starter.text).status()));
+  return starter;
 }
 
 }  // namespace agentbox

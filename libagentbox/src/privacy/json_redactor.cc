@@ -11,8 +11,10 @@ namespace agentbox {
 namespace {
 
 constexpr std::array kFixedKeys = {
-    "id",   "kind", "status", "started", "sha256", "tree", "base_commit",    "channel",
-    "role", "via",  "reason", "change",  "rule",   "run",  "summary_sha256", "agent_did"};
+    "id",          "kind",         "status",         "started",   "sha256",  "tree",
+    "base_commit", "channel",      "role",           "via",       "reason",  "change",
+    "rule",        "run",          "summary_sha256", "agent_did", "receipt", "relation",
+    "by",          "usage_source", "cost_source"};
 constexpr std::array kFreeTextKeys = {"text", "task", "line", "command", "outcome"};
 
 std::string Placeholder(std::string label) {

@@ -1,10 +1,11 @@
 #include "run/agent.h"
 
-#include <array>
+#include <algorithm>
 
 #include "base/error.h"
 #include "base/subprocess.h"
 #include "box/layout.h"
+#include "manifest/placeholders.h"
 #include "manifest/recipes.h"
 #include "run/git.h"
 
@@ -13,76 +14,20 @@ namespace {
 
 using Values = std::map<std::string, std::string>;
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kPlaceholders = {
-    {{"{task}", "AGENTBOX_TASK"},
-     {"{model}", "AGENTBOX_MODEL"},
-     {"{workspace}", "AGENTBOX_WORKSPACE"}}};
-
-// One pass, so that a placeholder inside a value stays text.
-std::string Fill(std::string_view text, const Values& values) {
-  std::string out;
-  while (!text.empty()) {
-    const auto value = text[0] == '{' ? values.find(std::string(text.substr(0, text.find('}') + 1)))
-                                      : values.end();
-    out += value == values.end() ? text.substr(0, 1) : value->second;
-    text.remove_prefix(value == values.end() ? 1 : value->first.size());
-  }
-  return out;
-}
-
-absl::StatusOr<AgentSpec> FindAgent(const Manifest& manifest, const std::string& name) {
-  if (const auto found = manifest.agents.find(name); found != manifest.agents.end())
-    return found->second;
-  std::vector<std::string> names;
-  for (const auto& entry : manifest.agents) names.push_back(entry.first);
-  return NotFound("there is no agent '", name, "'; use ", Join(names, ", "),
-                  ", or define it under [agents] in agentbox.toml");
-}
-
-absl::Status TakeKey(const Runs::Context& context, const std::string& agent, AgentLaunch& launch,
-                     Policy& policy) {
-  if (launch.spec.key.empty()) return absl::OkStatus();
-  std::vector<std::string> names = launch.spec.key_from;
-  names.insert(names.begin(), launch.spec.key);
-  // What the caller granted by name comes before what happens to be in the environment.
-  const std::array<std::function<std::string(const std::string&)>, 4> sources = {
-      [&](const std::string& name) {
-        return policy.box.env.contains(name) ? policy.box.env[name] : "";
-      },
-      [&](const std::string& name) {
-        return policy.box.secrets.contains(name) ? policy.box.secrets[name] : "";
-      },
-      GetEnv,
-      [&](const std::string& name) {
-        return ReadFile(SecretFile(context.state, name).value_or(""), 65536).value_or("");
-      }};
-  for (const auto& source : sources) {
-    for (const std::string& name : names) {
-      const std::string key(Trim(source(name)));
-      if (key.empty()) continue;
-      if (!Has(policy.redaction.secrets, key)) policy.Hide(name, key);
-      launch.env[launch.spec.key] = key;
-      return absl::OkStatus();
-    }
-  }
-  return Unready(agent, " needs an API key; set ", names.back(), ", or run `abx secret set ",
-                 names.back(), '`');
-}
-
 // Looks where the box will, so that a missing agent is found before anything is recorded.
-absl::Status CheckProgram(const Runs::Context& context, const std::string& program,
-                          const AgentSpec& spec) {
-  if (!Contains(program, "/")) {
-    if (FindInPath(program)) return absl::OkStatus();
-    return Unready(program, " is not in PATH; install it",
-                   spec.install.empty() ? "" : " with: " + spec.install);
-  }
+absl::Status CheckProgram(const Runs::Context& context, const RunOptions& options,
+                          const std::string& program, const AgentSpec& spec) {
+  if (!Contains(program, "/")) return CheckInstalled(program, spec);
   fs::path path = fs::path(program).lexically_normal();
+  if (path.is_relative())
+    path = (context.project.RelativePath(context.project.directory) / path).lexically_normal();
   if (IsWithin(path, kWorkspacePath)) path = path.lexically_relative(kWorkspacePath);
   if (path.is_absolute()) {
     return IsExecutableFile(path) ? absl::OkStatus()
                                   : Unready(program, " is missing or not executable");
   }
+  // Then it is not the last commit that counts, and the box will tell.
+  if (options.origin.dirty || !options.origin.base.empty()) return absl::OkStatus();
   ABX_RETURN_IF_ERROR(Repository::Open(context.project.root).status());
   if (Git::InCheckout(context.project.root).Run({"cat-file", "-e", Cat("HEAD:", path)}).ok())
     return absl::OkStatus();
@@ -104,17 +49,23 @@ absl::Status PlanShellCommand(const Runs::Context& context, const RunOptions& op
   const std::string first(line.substr(0, line.find_first_of(" \t\n;")));
   if (!first.starts_with('/') || !IsWord(first, "/._+-@")) return absl::OkStatus();
   launch.programs.push_back(first);
-  return CheckProgram(context, first, launch.spec);
+  return CheckProgram(context, options, first, launch.spec);
+}
+
+bool NamesModel(const std::vector<std::string>& words) {
+  return std::ranges::any_of(words,
+                             [](const std::string& word) { return Contains(word, "{model}"); });
 }
 
 absl::Status PlanTemplate(const Runs::Context& context, const RunOptions& options,
                           const Values& values, AgentLaunch& launch) {
   const AgentSpec& spec = launch.spec;
+  const bool by_url = !launch.access.base_url.empty();
   std::vector<std::string> extra;
-  if (!options.model.empty()) {
+  if (!launch.model.empty() && !(by_url && NamesModel(spec.base_url_args))) {
     for (const std::string& word : spec.model_args) extra.push_back(Fill(word, values));
   }
-  if (!values.at("{base_url}").empty()) {
+  if (by_url) {
     for (const std::string& word : spec.base_url_args) extra.push_back(Fill(word, values));
   }
   for (const std::string& word : options.args)
@@ -125,6 +76,7 @@ absl::Status PlanTemplate(const Runs::Context& context, const RunOptions& option
   }
   if (!Has(spec.command, "{args}"))
     launch.argv.insert(launch.argv.end(), extra.begin(), extra.end());
+  launch.input = Fill(spec.input, values);
   if (launch.argv.empty())
     return Invalid("the agent ", options.agent, " has no command; give one with --command");
   // What a project may name without trust is decided on the template, so the task must not pick it.
@@ -137,72 +89,99 @@ absl::Status PlanTemplate(const Runs::Context& context, const RunOptions& option
     launch.version_argv = spec.version_args;
     launch.version_argv.insert(launch.version_argv.begin(), launch.argv[0]);
   }
-  return CheckProgram(context, launch.argv[0], spec);
+  return CheckProgram(context, options, launch.argv[0], spec);
+}
+
+absl::Status CheckRequest(const RunOptions& options) {
+  if (Trim(options.task).empty() && !options.terminal)
+    return Invalid("the task is empty; say what the agent should do");
+  if (options.task.find('\0') != std::string::npos)
+    return Invalid("the task holds a NUL byte; save it as plain text");
+  // It goes into agents' settings, which are JSON or TOML.
+  if (std::ranges::any_of(
+          options.model, [](char c) { return Contains("\"\\{}", {&c, 1}) || (c >= 0 && c < ' '); }))
+    return Invalid("the name of a model cannot hold a quote, a backslash, a brace or a line break");
+  return absl::OkStatus();
+}
+
+absl::Status PlanTerminal(const RunOptions& options, AgentLaunch& launch) {
+  AgentSpec& spec = launch.spec;
+  if (spec.interactive.empty() && Trim(options.command).empty()) {
+    return Unready(options.agent, " cannot be opened without a task; give one, or set agents.",
+                   options.agent, ".interactive in agentbox.toml");
+  }
+  spec.command = spec.interactive;
+  spec.input.clear();
+  spec.format = "text";
+  launch.terminal = options.terminal;
+  launch.input_fd = options.input_fd;
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<std::string> ReferToVariables(std::string_view shell_command) {
-  std::string out;
-  char quote = '\0';
-  while (!shell_command.empty()) {
-    const auto* const found = std::ranges::find_if(
-        kPlaceholders, [&](const auto& entry) { return shell_command.starts_with(entry.first); });
-    if (found != kPlaceholders.end() && !out.ends_with('$')) {
-      // Quoting starts afresh inside these, and following that would take a shell's whole parser.
-      if (Contains(out, "<<") || (quote != '\0' && (Contains(out, "$(") || Contains(out, "`")))) {
-        return Invalid("cannot quote ", found->first,
-                       " safely in a here-document or a nested command; write \"$", found->second,
-                       "\" there");
-      }
-      const std::string_view leave = quote == '\'' ? "'" : "";
-      const std::string_view guard = quote == '"' ? "" : "\"";
-      Append(out, leave, guard, "${", found->second, '}', guard, leave);
-      shell_command.remove_prefix(found->first.size());
-      continue;
-    }
-    const char c = shell_command[0];
-    if ((c == '\'' || c == '"') && (quote == '\0' || quote == c)) quote = quote == c ? '\0' : c;
-    std::string_view taken = shell_command.substr(0, c == '\\' && quote != '\'' ? 2 : 1);
-    const bool comment =
-        c == '#' && quote == '\0' && (out.empty() || Contains(" \t\n;", {&out.back(), 1}));
-    if (comment) taken = shell_command.substr(0, shell_command.find('\n'));
-    out += taken;
-    shell_command.remove_prefix(taken.size());
-  }
-  return out;
+absl::StatusOr<AgentSpec> FindAgent(const Manifest& manifest, const std::string& name) {
+  if (const auto found = manifest.agents.find(name); found != manifest.agents.end())
+    return found->second;
+  std::vector<std::string> names;
+  for (const auto& entry : manifest.agents) names.push_back(entry.first);
+  return NotFound("there is no agent '", name, "'; use ", Join(names, ", "),
+                  ", or define it under [agents] in agentbox.toml");
+}
+
+absl::Status CheckInstalled(const std::string& program, const AgentSpec& spec) {
+  if (Contains(program, "/") || FindInPath(program)) return absl::OkStatus();
+  return Unready(program, " is not in PATH; install it",
+                 spec.install.empty() ? "" : " with: " + spec.install);
 }
 
 absl::StatusOr<AgentLaunch> AgentLaunch::Plan(const Runs::Context& context,
-                                              const RunOptions& options, Policy& policy) {
-  if (Trim(options.task).empty()) return Invalid("the task is empty; say what the agent should do");
-  if (options.task.find('\0') != std::string::npos)
-    return Invalid("the task holds a NUL byte; save it as plain text");
-  AgentLaunch launch;
-  ABX_ASSIGN_OR_RETURN(launch.spec, FindAgent(context.project.manifest, options.agent));
+                                              const RunOptions& options, const std::string& prompt,
+                                              Policy& policy) {
+  ABX_RETURN_IF_ERROR(CheckRequest(options));
+  const Manifest& manifest = context.project.manifest;
+  AgentLaunch launch{.name = options.agent, .model = options.model};
+  ABX_ASSIGN_OR_RETURN(launch.spec, FindAgent(manifest, options.agent));
+  if (Trim(options.task).empty()) ABX_RETURN_IF_ERROR(PlanTerminal(options, launch));
   const AgentSpec& spec = launch.spec;
-  const auto granted_url = policy.box.env.find(spec.base_url_env);
-  const Values values = {
-      {"{task}", options.task},
-      {"{model}", options.model},
-      {"{workspace}", Cat(kWorkspacePath)},
-      {"{base_url}", granted_url == policy.box.env.end() ? spec.base_url : granted_url->second}};
+  const bool own_command = Trim(options.command).empty();
+  if (own_command && !spec.command.empty() && !Contains(spec.command[0], "{"))
+    ABX_RETURN_IF_ERROR(CheckInstalled(spec.command[0], spec));
+  ABX_ASSIGN_OR_RETURN(launch.access,
+                       ModelAccess::Plan(context.state, manifest, options, spec, policy));
+  const std::string& base_url = launch.access.base_url;
+  if (launch.model.empty() && !base_url.empty() && NamesModel(spec.base_url_args)) {
+    launch.model = launch.access.default_model;
+    if (launch.model.empty())
+      return Invalid(options.agent, " needs a model; name one with --model");
+  }
+  const Values values = {{"{task}", prompt},
+                         {"{model}", launch.model},
+                         {"{workspace}", Cat(kWorkspacePath)},
+                         {"{base_url}", base_url}};
+  launch.env = launch.access.env;
   for (const auto& [placeholder, variable] : kPlaceholders)
     launch.env[Cat(variable)] = values.at(Cat(placeholder));
-  if (!spec.base_url_env.empty() && !values.at("{base_url}").empty())
-    launch.env[spec.base_url_env] = values.at("{base_url}");
-  ABX_RETURN_IF_ERROR(Trim(options.command).empty() ? PlanTemplate(context, options, values, launch)
-                                                    : PlanShellCommand(context, options, launch));
-  ABX_RETURN_IF_ERROR(TakeKey(context, options.agent, launch, policy));
+  if (!base_url.empty()) {
+    for (const auto& [variable, text] : spec.api_env) launch.env[variable] = Fill(text, values);
+  }
+  ABX_RETURN_IF_ERROR(own_command ? PlanTemplate(context, options, values, launch)
+                                  : PlanShellCommand(context, options, launch));
   return launch;
 }
 
 void AgentLaunch::AddTo(BoxSpec& box) const {
   box.argv = argv;
   box.programs.insert(box.programs.end(), programs.begin(), programs.end());
-  for (const auto& [name, value] : env) box.env[name] = value;
+  for (const auto& [variable, value] : env) box.env[variable] = value;
   box.env.insert(spec.env.begin(), spec.env.end());
-  box.egress.allow.insert(box.egress.allow.end(), spec.hosts.begin(), spec.hosts.end());
+  for (const auto* hosts : {&spec.hosts, &access.hosts})
+    box.egress.allow.insert(box.egress.allow.end(), hosts->begin(), hosts->end());
+  if (access.route) box.egress.brokers.push_back(*access.route);
+  box.home_files = spec.files;
+  box.terminal = terminal;
+  if (!input.empty()) box.input.kind = Input::Kind::kWritten;
+  if (input_fd >= 0) box.input = {.kind = Input::Kind::kDescriptor, .fd = input_fd};
   for (const std::string& path : spec.read_only) box.read_only.push_back(ExpandHome(path));
 }
 

@@ -4,28 +4,35 @@
 #include <vector>
 
 #include "agentbox/runs.h"
+#include "run/model_access.h"
 #include "run/policy.h"
 
 namespace agentbox {
 
+absl::StatusOr<AgentSpec> FindAgent(const Manifest& manifest, const std::string& name);
+// FailedPrecondition, with how to install it, if `program` is not in PATH.
+absl::Status CheckInstalled(const std::string& program, const AgentSpec& spec);
+
 // How to start an agent, and what it gets that the checks do not.
 struct AgentLaunch {
-  // Also has `policy` hide the agent's key. FailedPrecondition if the program or the key is
-  // missing.
+  // Changes `policy` as ModelAccess::Plan does. `prompt` is what the agent is told.
+  // FailedPrecondition if the program or the key is missing.
   static absl::StatusOr<AgentLaunch> Plan(const Runs::Context& context, const RunOptions& options,
-                                          Policy& policy);
+                                          const std::string& prompt, Policy& policy);
 
   void AddTo(BoxSpec& box) const;
 
+  std::string name;
   AgentSpec spec;
+  ModelAccess access;
+  std::string model;
   std::vector<std::string> argv;
+  std::string input;
   std::vector<std::string> programs;
   std::map<std::string, std::string> env;
   std::vector<std::string> version_argv;  // Empty if it cannot be asked.
+  std::optional<TerminalSize> terminal;
+  int input_fd = -1;
 };
-
-// Replaces {task}, {model} and {workspace} with references to variables, so that the shell never
-// reads their text as code.
-absl::StatusOr<std::string> ReferToVariables(std::string_view shell_command);
 
 }  // namespace agentbox

@@ -11,6 +11,7 @@
 #include "box/helper_program.h"
 #include "box/self_test.h"
 #include "net/upstream_proxy.h"
+#include "run/agent.h"
 #include "run/context.h"
 #include "run/patch.h"
 
@@ -83,20 +84,12 @@ void AddBox(std::vector<Diagnosis>& found) {
       held, kWarning));
 }
 
-Diagnosis Agent(const State& state, const std::string& name, const AgentSpec& agent) {
+Diagnosis Agent(const State& state, const Manifest& manifest, const std::string& name) {
+  const AgentSpec& agent = manifest.agents.at(name);
   const std::optional<fs::path> program = FindInPath(agent.command[0]);
-  std::vector<std::string> keys = agent.key_from;
-  keys.insert(keys.begin(), agent.key);
-  bool has_key = agent.key.empty();
-  for (const std::string& key : keys)
-    has_key = has_key || !GetEnv(key).empty() || Exists(SecretFile(state, key).value_or(""));
-  absl::Status status;
-  if (!has_key)
-    status = Unready("it has no API key; set ", keys.back(), ", or run `abx secret set ",
-                     keys.back(), '`');
-  if (!program)
-    status = Unready(agent.command[0], " is not in PATH; install it",
-                     agent.install.empty() ? "" : " with: " + agent.install);
+  Policy unused;
+  absl::Status status = CheckInstalled(agent.command[0], agent);
+  status.Update(ModelAccess::Plan(state, manifest, {.agent = name}, agent, unused).status());
   return Judge("agent " + name, status, program.value_or(""), kWarning);
 }
 
@@ -132,7 +125,7 @@ std::vector<Diagnosis> Diagnose(const Project& project, const State& state) {
         {"manifest", kWarning, "it is not trusted; see `abx check`, then run `abx trust`"});
   for (const auto& [name, agent] : project.manifest.agents) {
     if (!agent.command.empty() && !Contains(agent.command[0], "/"))
-      found.push_back(Agent(state, name, agent));
+      found.push_back(Agent(state, project.manifest, name));
   }
   found.push_back(Judge("repository", CommittedSecrets(project.root),
                         "no secret was found in the last commit", kWarning));

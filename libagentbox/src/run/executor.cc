@@ -1,5 +1,7 @@
 #include "run/executor.h"
 
+#include <unistd.h>
+
 #include "base/error.h"
 #include "box/supervisor.h"
 #include "run/policy.h"
@@ -24,8 +26,10 @@ BoxObserver Executor::Observe(const Step& step, uint64_t number, OutputLog& log)
   BoxObserver observer;
   observer.on_setup = [this, &step, number](const BoxSetup& setup) {
     const Json policy = DescribeBox(step.spec, &setup);
-    if (const std::lock_guard lock(mutex_); enforced_policy_.is_null()) enforced_policy_ = policy;
-
+    if (const std::lock_guard lock(mutex_); !worked_) {
+      worked_ = step.role == "agent" || step.role == "command";
+      if (worked_ || enforced_policy_.is_null()) enforced_policy_ = policy;
+    }
     return recorder_.Append(
         "command.start",
         Json::Object({{"command", number},
@@ -41,6 +45,7 @@ BoxObserver Executor::Observe(const Step& step, uint64_t number, OutputLog& log)
     ABX_RETURN_IF_ERROR(log.Feed(channel, bytes));
     return step.tap && channel == Channel::kStdout ? step.tap(bytes) : absl::OkStatus();
   };
+  observer.on_usage = step.on_usage;
   observer.on_decision = std::bind_front(&Recorder::OnDecision, &recorder_);
   observer.on_traffic = std::bind_front(&Recorder::OnTraffic, &recorder_);
   observer.on_activity = std::bind_front(&Recorder::OnActivity, &recorder_);
@@ -62,7 +67,7 @@ absl::StatusOr<Outcome> Executor::Supervise(const Box& box, const Step& step, Ou
   }
   absl::Status delivered;
   while (delivered.ok() && !box.WaitFor(kTick)) {
-    if (!cancelled() && Exists(cancel_file_)) Cancel();
+    if (Exists(cancel_file_) && unlink(cancel_file_.c_str()) == 0) Cancel();
     delivered = log.Tick();
     delivered.Update(recorder_.DeliverEvents());
   }
@@ -78,7 +83,7 @@ absl::StatusOr<CommandResult> Executor::Run(Step step) {
   uint64_t number = 0;
   {
     const std::lock_guard lock(mutex_);
-    if (cancelled_) return absl::CancelledError("the run was cancelled");
+    if (cancelled_ || Exists(cancel_file_)) return absl::CancelledError("the run was cancelled");
     number = commands_++;
     step.spec.limits.output = output_left_;
   }
@@ -99,7 +104,7 @@ absl::StatusOr<CommandResult> Executor::Run(Step step) {
 }
 
 absl::StatusOr<std::string> Executor::Ask(BoxSpec spec) const {
-  spec.limits = {.output = size_t{16} << 20, .timeout = absl::Seconds(10)};
+  spec.limits = {.output = size_t{16} << 20, .timeout = absl::Seconds(30)};
   std::string answer;
   const auto collect = [&answer](Channel channel, std::string_view bytes) {
     if (channel == Channel::kStdout) answer += bytes;
@@ -119,7 +124,7 @@ void Executor::Cancel() {
 
 bool Executor::cancelled() const {
   const std::lock_guard lock(mutex_);
-  return cancelled_;
+  return cancelled_ || Exists(cancel_file_);
 }
 
 void Executor::Resize(TerminalSize size) {

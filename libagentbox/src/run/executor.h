@@ -12,7 +12,7 @@ namespace agentbox {
 
 // One box to run on the record.
 struct Step {
-  std::string_view role;  // "agent", "command", "setup" or "check".
+  std::string_view role;  // "agent", "command", "setup", "baseline" or "check".
   BoxSpec spec;
   std::string input = {};
   size_t capture = 0;
@@ -20,6 +20,7 @@ struct Step {
   bool raw_output = false;
   // Sees standard output before redaction, and then an empty piece at its end.
   std::function<absl::Status(std::string_view)> tap = {};
+  std::function<absl::Status(const ModelCall&)> on_usage = {};
 };
 
 // Runs a session's boxes and records what happens in them. Safe on any thread.
@@ -38,10 +39,11 @@ class Executor {
   absl::StatusOr<std::string> Ask(BoxSpec spec) const;
 
   void Cancel();
+  // Also looks for the file.
   bool cancelled() const;
   void Resize(TerminalSize size);
 
-  // What the first agent or command was really given; null if none has run.
+  // What the first agent or command was really given, or else the first box; null if none has run.
   Json enforced_policy() const;
 
  private:
@@ -58,6 +60,7 @@ class Executor {
   bool cancelled_ = false;
   std::optional<TerminalSize> size_;
   Json enforced_policy_;
+  bool worked_ = false;
 };
 
 }  // namespace agentbox

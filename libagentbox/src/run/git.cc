@@ -23,11 +23,14 @@ std::vector<std::string> OwnEnvironment(const fs::path& git_directory) {
 
 Git Git::InCheckout(const fs::path& directory) {
   // Optional locks would let `git status` rewrite the index, and a partial clone would fetch.
-  std::vector<std::string> env = {"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"};
+  std::vector<std::string> env = {"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0",
+                                  "GIT_NO_REPLACE_OBJECTS=1"};
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
     // Inside a hook, git's own variables would point at another repository or index.
-    const bool redirects = variable.starts_with("GIT_") && !variable.starts_with("GIT_CONFIG");
+    const bool redirects = variable.starts_with("GIT_") && !variable.starts_with("GIT_CONFIG") &&
+                           !variable.starts_with("GIT_AUTHOR_") &&
+                           !variable.starts_with("GIT_COMMITTER_");
     if (!redirects && !variable.starts_with("LC_ALL=") && !variable.starts_with("AGENTBOX_"))
       env.emplace_back(variable);
   }
@@ -37,9 +40,9 @@ Git Git::InCheckout(const fs::path& directory) {
 Git Git::Own(const fs::path& git_directory, const fs::path& work_tree, const fs::path& index) {
   std::vector<std::string> env = OwnEnvironment(git_directory);
   env.insert(env.end(), {Cat("GIT_WORK_TREE=", work_tree), Cat("GIT_INDEX_FILE=", index)});
-  return {
-      {"-C", work_tree, "-c", "core.protectNTFS=false", "-c", "core.fsync=none", "-c", "gc.auto=0"},
-      std::move(env)};
+  return {{"-C", work_tree, "-c", "checkout.workers=0", "-c", "core.compression=1", "-c",
+           "core.protectNTFS=false", "-c", "core.fsync=none", "-c", "gc.auto=0"},
+          std::move(env)};
 }
 
 absl::StatusOr<Git> Git::Store(const fs::path& directory) {
@@ -52,6 +55,12 @@ absl::StatusOr<Git> Git::Store(const fs::path& directory) {
   return Git({"-C", directory, "-c", "core.fsync=committed,reference", "-c", "gc.auto=0", "-c",
               "fastimport.unpackLimit=0", "-c", "repack.writeBitmaps=false", "--literal-pathspecs"},
              OwnEnvironment(directory));
+}
+
+Git Git::WithIndex(const fs::path& index) const {
+  Git git = *this;
+  git.env_.push_back(Cat("GIT_INDEX_FILE=", index));
+  return git;
 }
 
 absl::Status Git::Stream(const std::vector<std::string>& arguments, std::string_view input,
@@ -93,7 +102,7 @@ absl::StatusOr<std::string> Git::Line(const std::vector<std::string>& arguments)
   return output;
 }
 
-absl::StatusOr<Repository> Repository::Open(const fs::path& root) {
+absl::StatusOr<Repository> Repository::Open(const fs::path& root, const std::string& revision) {
   if (!Exists(root / ".git")) {
     return Unready(root,
                    " is not in a git repository; run `git init` and commit, or use `abx exec` to "
@@ -104,7 +113,10 @@ absl::StatusOr<Repository> Repository::Open(const fs::path& root) {
                        git.Line({"rev-parse", "--show-object-format", "--path-format=absolute",
                                  "--git-common-dir"}));
   const absl::StatusOr<std::string> head =
-      git.Line({"rev-parse", "--verify", "--quiet", "HEAD^{commit}"});
+      git.Line({"rev-parse", "--verify", "--quiet", "--end-of-options",
+                (revision.empty() ? "HEAD" : revision) + "^{commit}"});
+  if (!head.ok() && !revision.empty())
+    return NotFound("there is no commit '", revision, "' in ", root, "; fetch it, or name another");
   if (!head.ok())
     return Unready("the repository ", root,
                    " has no commit yet; make one with `git add -A && git commit`");

@@ -18,6 +18,8 @@ class Git {
   // A bare repository that syncs all that it writes. It is made if it is missing.
   static absl::StatusOr<Git> Store(const fs::path& directory);
 
+  Git WithIndex(const fs::path& index) const;
+
   // The error quotes git's complaint.
   absl::StatusOr<std::string> Run(const std::vector<std::string>& arguments,
                                   std::string_view input = {}) const;
@@ -35,8 +37,9 @@ class Git {
 };
 
 struct Repository {
-  // The repository whose root is `root`. FailedPrecondition if there is none or it has no commit.
-  static absl::StatusOr<Repository> Open(const fs::path& root);
+  // The repository whose root is `root`. FailedPrecondition if there is none or it has no commit;
+  // NotFound if `revision`, which stands in for HEAD, is not one of its commits.
+  static absl::StatusOr<Repository> Open(const fs::path& root, const std::string& revision = {});
 
   fs::path root;
   fs::path git_directory;  // The one that linked worktrees share.

@@ -1,11 +1,8 @@
 #include "run/patch.h"
 
-#include <sys/statvfs.h>
-
 #include <algorithm>
 #include <array>
 
-#include "agentbox/text.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/error.h"
@@ -27,32 +24,35 @@ std::vector<std::string> Diff(const std::string& base, const std::string& tree,
   return options;
 }
 
-bool IsActedOn(const fs::path& path) {
-  constexpr std::array kNames = {".github",
-                                 ".gitlab-ci.yml",
-                                 ".circleci",
-                                 ".ci",
-                                 ".buildkite",
-                                 "Jenkinsfile",
-                                 ".husky",
-                                 ".githooks",
-                                 ".pre-commit-config.yaml",
-                                 ".gitattributes",
-                                 ".gitmodules",
-                                 ".vscode",
-                                 ".idea",
-                                 ".devcontainer",
-                                 ".envrc",
-                                 ".npmrc",
-                                 ".claude",
-                                 ".codex",
-                                 ".cursor",
-                                 ".gemini",
-                                 ".mcp.json",
-                                 "AGENTS.md",
-                                 "CLAUDE.md",
-                                 "agentbox.toml"};
-  return std::ranges::any_of(path, [&kNames](const fs::path& part) { return Has(kNames, part); });
+bool IsTest(const fs::path& path) {
+  const std::string name = path.filename();
+  const std::string stem = path.stem();
+  return name.starts_with("test_") || stem == "test" || stem == "tests" ||
+         stem.ends_with("_test") || stem.ends_with("Test") || stem.ends_with(".test") ||
+         stem.ends_with(".spec") || stem.ends_with("_spec") || name.starts_with("jest.config") ||
+         name.starts_with("vitest.config");
+}
+
+// What acts on a file, or what it could hide, if that deserves a second look.
+std::string_view FlagFor(const fs::path& path) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kNames = {
+      {{"agent",
+        " .agents .claude .codex .cursor .cursorrules .gemini .hermes .mcp.json .opencode "
+        "AGENTS.md "
+        "CLAUDE.md GEMINI.md agentbox.toml blackbox.toml copilot-instructions.md opencode.json "},
+       {"hook", " .githooks .husky .pre-commit-config.yaml lefthook.yml "},
+       {"ci",
+        " .buildkite .ci .circleci .github .gitlab-ci.yml .travis.yml Jenkinsfile "
+        "azure-pipelines.yml "},
+       {"config",
+        " .devcontainer .envrc .gitattributes .gitmodules .idea .npmrc .vscode .worktreeinclude "},
+       {"test", " __tests__ conftest.py pytest.ini spec test testdata tests tox.ini "}}};
+  for (const auto& [flag, names] : kNames) {
+    for (const fs::path& part : path) {
+      if (Contains(names, Cat(' ', part, ' '))) return flag;
+    }
+  }
+  return IsTest(path) ? "test" : "";
 }
 
 // Parses `git diff-tree --raw -z`: ":OLD_MODE NEW_MODE OLD NEW STATUS", then one or two paths.
@@ -76,7 +76,9 @@ std::vector<FileChange> ParseChanges(std::string_view raw) {
     } else if (facts[0] != facts[1] && status != 'A' && status != 'D') {
       change.flags.emplace_back("mode");
     }
-    if (IsActedOn(change.path) || IsActedOn(change.from)) change.flags.emplace_back("config");
+    for (const std::string_view flag : {FlagFor(change.path), FlagFor(change.from)}) {
+      if (!flag.empty() && !Has(change.flags, flag)) change.flags.emplace_back(flag);
+    }
   }
   return changes;
 }
@@ -135,27 +137,6 @@ class PatchScan {
   size_t sections_ = 0;
 };
 
-// `git apply` checks everything before it writes, but cannot undo its writes if the disk fills.
-absl::Status CheckSpace(const fs::path& root, const fs::path& file, const PatchSummary& summary) {
-  struct statvfs disk{};
-  if (statvfs(root.c_str(), &disk) != 0 || disk.f_blocks == 0) return absl::OkStatus();
-  uint64_t needed = summary.bytes + ((summary.file_count + 16) * 2 * disk.f_frsize);
-  // Binary files are compressed in the patch, which gives their real size on a line of its own.
-  std::string line;
-  ABX_RETURN_IF_ERROR(StreamFile(file, [&](std::string_view piece) {
-    for (const char c : piece) {
-      if (c != '\n' && line.size() < 32) line += c;
-      if (c != '\n') continue;
-      if (line.starts_with("literal ")) needed += ParseUint(line.substr(8)).value_or(0);
-      line.clear();
-    }
-    return absl::OkStatus();
-  }));
-  return disk.f_bavail * disk.f_frsize >= needed
-             ? absl::OkStatus()
-             : SystemError(ENOSPC, Cat("apply the patch in ", root));
-}
-
 }  // namespace
 
 absl::StatusOr<PatchSummary> DescribeChanges(const Git& git, const std::string& base,
@@ -165,8 +146,20 @@ absl::StatusOr<PatchSummary> DescribeChanges(const Git& git, const std::string& 
   ABX_ASSIGN_OR_RETURN(const std::string raw, git.Run(Diff(base, tree, {"--raw", "-z"})));
   const std::vector<FileChange> files = ParseChanges(raw);
   summary.file_count = files.size();
+  if (files.empty()) return summary;
+  ABX_ASSIGN_OR_RETURN(const std::string counts, git.Run(Diff(base, tree, {"--numstat"})));
+  for (const std::string_view line : Fields(counts, '\n')) {
+    const std::vector<std::string_view> fields = Split(line, '\t');
+    summary.lines_added += ParseUint(fields[0]).value_or(0);
+    summary.lines_removed += ParseUint(fields.size() > 1 ? fields[1] : "").value_or(0);
+  }
+  // What deserves a second look must not be among those that are left out.
+  std::vector<FileChange> listed = files;
+  if (listed.size() > kMaxListedFiles)
+    std::ranges::stable_partition(listed,
+                                  [](const FileChange& file) { return !file.flags.empty(); });
   size_t listed_bytes = 0;
-  for (const FileChange& change : files) {
+  for (const FileChange& change : listed) {
     listed_bytes += change.path.size() + change.from.size();
     if (summary.files.size() == kMaxListedFiles || listed_bytes > kMaxListedBytes) break;
     summary.files.push_back(change);
@@ -180,18 +173,22 @@ absl::StatusOr<PatchSummary> DescribeChanges(const Git& git, const std::string& 
   return summary;
 }
 
+absl::Status WritePatch(const Git& git, const std::string& base, const std::string& tree,
+                        const ByteSink& sink) {
+  return git.Stream(Diff(base, tree, {"--patch", "--binary", "--full-index"}), "", sink);
+}
+
 absl::StatusOr<PatchSummary> TakePatch(const Git& git, const std::string& base,
                                        const std::string& tree, const Redactor& redactor,
                                        const fs::path& file) {
   ABX_ASSIGN_OR_RETURN(PatchSummary summary, DescribeChanges(git, base, tree, redactor));
   ABX_ASSIGN_OR_RETURN(AtomicFile out, AtomicFile::Create(file, 0600));
   Sha256 digest;
-  ABX_RETURN_IF_ERROR(git.Stream(Diff(base, tree, {"--patch", "--binary", "--full-index"}), "",
-                                 [&](std::string_view piece) {
-                                   digest.Update(piece);
-                                   summary.bytes += piece.size();
-                                   return out.Write(piece);
-                                 }));
+  ABX_RETURN_IF_ERROR(WritePatch(git, base, tree, [&](std::string_view piece) {
+    digest.Update(piece);
+    summary.bytes += piece.size();
+    return out.Write(piece);
+  }));
   ABX_RETURN_IF_ERROR(out.Commit(/*replace=*/true));
   summary.sha256 = ToHex(AsBytes(digest.Finish()));
   return summary;
@@ -209,22 +206,17 @@ absl::Status CheckPatch(const fs::path& file, const PatchSummary& summary) {
   return Damaged(file, " is not the patch that the run recorded; it has been changed since");
 }
 
-absl::Status ApplyPatch(const fs::path& root, const fs::path& file, const PatchSummary& summary) {
-  if (summary.bytes == 0) return absl::OkStatus();
-  const Git git = Git::InCheckout(root);
-  const absl::Status fits = git.Run({"apply", "--whitespace=nowarn", "--check", file}).status();
-  if (!fits.ok() && git.Run({"apply", "--whitespace=nowarn", "--check", "--reverse", file}).ok()) {
-    return absl::AbortedError("the patch is already applied, so nothing was changed");
+absl::StatusOr<std::string> ApplyToIndex(const Git& git, const std::string& base,
+                                         const fs::path& patch) {
+  ABX_RETURN_IF_ERROR(git.Run({"read-tree", base}).status());
+  if (std::error_code ignored; fs::file_size(patch, ignored) > 0) {
+    const absl::Status applied =
+        git.Run({"apply", "--cached", "--whitespace=nowarn", patch}).status();
+    if (absl::IsFailedPrecondition(applied))
+      return Damaged("the patch does not fit its base: ", applied.message());
+    ABX_RETURN_IF_ERROR(applied);
   }
-  if (!fits.ok()) {
-    return absl::AbortedError(
-        Cat("the patch no longer applies, so nothing was changed (",
-            ReplaceAll(ReplaceAll(Cat(fits.message()), "git apply failed: ", ""), "error: ", ""),
-            "); to merge it, commit your work and run: abx diff RUN | git -C ",
-            QuoteForShell(root.native()), " apply --3way"));
-  }
-  ABX_RETURN_IF_ERROR(CheckSpace(root, file, summary));
-  return git.Run({"apply", "--whitespace=nowarn", file}).status();
+  return git.Line({"write-tree"});
 }
 
 }  // namespace agentbox

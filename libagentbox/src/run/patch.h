@@ -10,7 +10,11 @@ namespace agentbox {
 absl::StatusOr<PatchSummary> DescribeChanges(const Git& git, const std::string& base,
                                              const std::string& tree, const Redactor& redactor);
 
-// Writes the difference between a commit and a tree to `file`, with mode 0600, and describes it.
+// That difference as a patch.
+absl::Status WritePatch(const Git& git, const std::string& base, const std::string& tree,
+                        const ByteSink& sink);
+
+// Writes it to `file`, with mode 0600, and describes it.
 absl::StatusOr<PatchSummary> TakePatch(const Git& git, const std::string& base,
                                        const std::string& tree, const Redactor& redactor,
                                        const fs::path& file);
@@ -18,7 +22,9 @@ absl::StatusOr<PatchSummary> TakePatch(const Git& git, const std::string& base,
 // DataLoss unless `file` is the patch that `summary` describes.
 absl::Status CheckPatch(const fs::path& file, const PatchSummary& summary);
 
-// Changes the checkout's files, all or none. Aborted if the patch does not fit them.
-absl::Status ApplyPatch(const fs::path& root, const fs::path& file, const PatchSummary& summary);
+// Fills `git`'s index with `base` and the patch, and returns that tree. DataLoss if it does not
+// fit.
+absl::StatusOr<std::string> ApplyToIndex(const Git& git, const std::string& base,
+                                         const fs::path& patch);
 
 }  // namespace agentbox

@@ -5,9 +5,13 @@
 #include "agentbox/redactor.h"
 #include "base/error.h"
 #include "base/unicode.h"
+#include "egress/rules.h"
 #include "manifest/describe.h"
 #include "manifest/recipes.h"
+#include "net/host.h"
+#include "privacy/json_redactor.h"
 #include "privacy/shapes.h"
+#include "run/toolchains.h"
 
 namespace agentbox {
 namespace {
@@ -27,7 +31,52 @@ std::vector<std::string> WithTilde(const std::vector<fs::path>& paths) {
   return shown;
 }
 
+absl::Status Deliver(const std::string& name, const SecretSpec& spec, const std::string& value,
+                     Policy& policy) {
+  BoxSpec& box = policy.box;
+  policy.Hide(name, value);
+  if (spec.deliver != SecretSpec::Delivery::kBroker) {
+    const bool env = spec.deliver == SecretSpec::Delivery::kEnv;
+    (env ? box.env : box.secrets).emplace(name, value);
+    policy.deliveries.push_back({name, env ? "env" : "file", ""});
+    return absl::OkStatus();
+  }
+  const std::string address = Cat(Contains(spec.host, "://") ? "" : "https://", Trim(spec.host));
+  ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(address));
+  BrokerRoute route = policy.NextRoute(address, spec.header);
+  route.key = Trim(value);
+  route.paths = spec.paths;
+  box.env[name] = kStandInKey;
+  box.env[name + "_URL"] = Cat("http://127.0.0.1:", route.port);
+  box.egress.brokers.push_back(std::move(route));
+  policy.deliveries.push_back({name, "broker", url.authority.host});
+  return absl::OkStatus();
+}
+
 }  // namespace
+
+BrokerRoute Policy::NextRoute(const std::string& url, std::string_view header) const {
+  const size_t colon = std::min(header.find(':'), header.size());
+  const std::string_view value = Trim(header.substr(std::min(colon + 1, header.size())));
+  return {.port = static_cast<uint16_t>(kProxyPort + 1 + box.egress.brokers.size()),
+          .url = Cat(Trim(url)),
+          .header = Cat(header.substr(0, colon)),
+          .prefix = Cat(value.substr(0, value.find("{key}")))};
+}
+
+BoxSpec Policy::SetupBox() const {
+  BoxSpec spec = box;
+  spec.egress.allow = setup.egress.allow;
+  spec.egress.private_names = setup.egress.private_names;
+  spec.env.insert(setup.env.begin(), setup.env.end());
+  return spec;
+}
+
+bool Survives(const Redactor& redactor, const std::string& text) {
+  const Json value = Json::Object({{"text", text}});
+  const absl::StatusOr<RedactedJson> redacted = JsonRedactor::Own(redactor, value);
+  return redacted.ok() && redacted->json() == value.Canonical();
+}
 
 absl::StatusOr<std::string> FetchSecret(const State& state, const std::string& name,
                                         const SecretSpec& spec) {
@@ -47,8 +96,8 @@ absl::StatusOr<std::string> FetchSecret(const State& state, const std::string& n
   absl::StatusOr<std::string> value = ReadFile(ExpandHome(spec.from_file), kMaxSecretBytes);
   if (!value.ok()) return Explain("the secret " + name, value.status());
   // A file reaches the box as it is; a variable should not carry an editor's mark and newline.
-  return spec.deliver == SecretSpec::Delivery::kEnv ? std::string(Trim(DecodeText(*value)))
-                                                    : *value;
+  return spec.deliver != SecretSpec::Delivery::kFile ? std::string(Trim(DecodeText(*value)))
+                                                     : *value;
 }
 
 void Policy::Hide(std::string_view name, const std::string& value) {
@@ -68,6 +117,7 @@ absl::StatusOr<Policy> Policy::Resolve(const Runs::Context& context, const Grant
   ABX_ASSIGN_OR_RETURN(Reach reach, ExpandRecipes(manifest));
 
   Policy policy;
+  ABX_ASSIGN_OR_RETURN(policy.setup, ExpandSetupRecipes(manifest));
   policy.redaction = manifest.Redaction(manifest.privacy_filter.events);
   policy.persistent_home = manifest.persistent_home;
   BoxSpec& box = policy.box;
@@ -80,16 +130,18 @@ absl::StatusOr<Policy> Policy::Resolve(const Runs::Context& context, const Grant
   box.env.insert(manifest.env.begin(), manifest.env.end());
   for (const auto& [name, value] : box.env) {
     const bool telling = IsSecretName(name) || IsSecretValue(ClassifyName(name), value);
-    if (telling && !value.empty()) policy.Hide(name, value);
+    if (!telling || value.empty()) continue;
+    policy.Hide(name, value);
+    policy.deliveries.push_back({name, "env", ""});
   }
   box.env.insert(reach.env.begin(), reach.env.end());
-  box.secrets = grants.secrets;
-  for (const auto& [name, value] : grants.secrets) policy.Hide(name, value);
+  AddToolchains(context.project, box, policy.warnings);
+  for (const auto& [name, value] : grants.secrets)
+    ABX_RETURN_IF_ERROR(Deliver(name, {}, value, policy));
   for (const auto& [name, spec] : manifest.secrets) {
     if (grants.secrets.contains(name)) continue;
     ABX_ASSIGN_OR_RETURN(const std::string value, FetchSecret(context.state, name, spec));
-    policy.Hide(name, value);
-    (spec.deliver == SecretSpec::Delivery::kEnv ? box.env : box.secrets).emplace(name, value);
+    ABX_RETURN_IF_ERROR(Deliver(name, spec, value, policy));
   }
   if (DescribeBox(box, nullptr).Canonical().size() > kMaxPolicyBytes) {
     return TooLarge(

@@ -73,7 +73,8 @@ absl::StatusOr<std::string> ResolveRun(const Runs::Context& context, std::string
     if (ids.empty())
       return NotFound("nothing has been run yet; start with `abx run` or `abx exec`");
     for (const std::string& id : std::views::reverse(ids)) {
-      if (RunDirectory::ProjectOf(context.RunDirectory(id)) == context.project.root) return id;
+      if (RunDirectory::ProjectOf(context.RunDirectory(id)) != context.project.root) continue;
+      return ReadFile(RunDirectory::BestIn(context.RunDirectory(id)), kIdDigits).value_or(id);
     }
     return ids.back();
   }
@@ -119,10 +120,12 @@ absl::StatusOr<std::vector<RunResult>> Runs::List(size_t limit) const {
   return results;
 }
 
-absl::StatusOr<RunResult> Runs::Get(std::string_view run) const {
-  ABX_ASSIGN_OR_RETURN(const std::string id, ResolveRun(*context_, run));
-  return LoadResult(*context_, id);
+absl::StatusOr<RunResult> LoadRun(const Runs::Context& context, std::string_view run) {
+  ABX_ASSIGN_OR_RETURN(const std::string id, ResolveRun(context, run));
+  return LoadResult(context, id);
 }
+
+absl::StatusOr<RunResult> Runs::Get(std::string_view run) const { return LoadRun(*context_, run); }
 
 absl::StatusOr<bool> Runs::Cancel(std::string_view run) const {
   ABX_ASSIGN_OR_RETURN(const RunResult result, Get(run));
@@ -142,18 +145,6 @@ absl::Status Runs::Diff(std::string_view run, const Writer& out) const {
   ABX_ASSIGN_OR_RETURN(const RunResult result, Get(run));
   ABX_ASSIGN_OR_RETURN(const fs::path file, StoredPatch(*context_, result));
   return StreamFile(file, [&out](std::string_view piece) { return CallHost(out, piece); });
-}
-
-absl::Status Runs::Apply(std::string_view run, bool allow_secrets) const {
-  ABX_ASSIGN_OR_RETURN(const RunResult result, Get(run));
-  ABX_ASSIGN_OR_RETURN(const fs::path file, PatchToShare(*context_, result, allow_secrets));
-  const fs::path& root = context_->project.root;
-  if (!Exists(root / ".git") ||
-      !Git::InCheckout(root).Run({"cat-file", "-e", result.base_commit}).ok()) {
-    return Unready("run ", result.id, " started from a commit that is not here; apply it in ",
-                   result.project);
-  }
-  return ApplyPatch(root, file, result.patch.value_or(PatchSummary{}));
 }
 
 }  // namespace agentbox

@@ -16,6 +16,9 @@ absl::StatusOr<std::vector<std::string>> RunIds(const Runs::Context& context);
 // The id that `run` stands for.
 absl::StatusOr<std::string> ResolveRun(const Runs::Context& context, std::string_view run);
 
+// As Runs::Get.
+absl::StatusOr<RunResult> LoadRun(const Runs::Context& context, std::string_view run);
+
 // The seal's summary, or else the start's, marked as interrupted.
 absl::StatusOr<Json> LoadSummary(const Runs::Context& context, const StreamInfo& stream);
 

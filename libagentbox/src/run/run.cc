@@ -6,58 +6,14 @@
 #include "base/error.h"
 #include "base/thread.h"
 #include "box/launch.h"
-#include "run/agent.h"
+#include "run/agent_run.h"
 #include "run/session_impl.h"
-#include "run/transcript.h"
 
 namespace agentbox {
 namespace {
 
+// Empty if there is nothing to do but the checks.
 using Work = std::function<absl::StatusOr<CommandResult>(Session::Impl&)>;
-
-constexpr size_t kMaxClaimBytes = size_t{16} << 10;
-
-absl::Status RecordClaim(Session::Impl& session, const Claim& claim) {
-  using enum Claim::Kind;
-  if (claim.kind == kUsage) return session.AddUsage(claim.usage);
-  Recorder& recorder = session.recorder();
-  if (claim.kind == kFailure)
-    session.Amend([&](RunResult& result) { result.outcome = recorder.Excerpt(claim.text, 1000); });
-  constexpr std::array kKinds = {"agent.message", "agent.command", "agent.tool", "agent.notice",
-                                 "agent.failure"};
-  constexpr std::array kShown = {Progress::Kind::kMessage, Progress::Kind::kCommand,
-                                 Progress::Kind::kCommand, Progress::Kind::kWarning,
-                                 Progress::Kind::kWarning};
-  const auto index = static_cast<size_t>(claim.kind);
-  const std::string text = recorder.Excerpt(claim.text, kMaxClaimBytes);
-  ABX_RETURN_IF_ERROR(
-      recorder.Queue(kKinds[index], Json::Object({{"text", text}}), Source::kClaimed));
-  return recorder.Tell(kShown[index], text);
-}
-
-absl::StatusOr<CommandResult> RunAgent(Session::Impl& session, const std::string& name,
-                                       const AgentLaunch& launch) {
-  Step step{.role = "agent", .spec = session.NewBox()};
-  launch.AddTo(step.spec);
-  std::string version;
-  if (!launch.version_argv.empty()) {
-    const std::string answer =
-        session.executor()
-            .Ask({.argv = launch.version_argv, .read_only = step.spec.read_only})
-            .value_or("");
-    version = session.recorder().Excerpt(Trim(answer.substr(0, answer.find('\n'))), 200);
-    session.Amend([&version](RunResult& result) { result.agent_version = version; });
-  }
-  ABX_RETURN_IF_ERROR(session.recorder().Tell(
-      Progress::Kind::kPhase,
-      Cat("Running ", name, version.empty() ? "" : Cat(" (", version, ')'))));
-  Transcript transcript(launch.spec.format, std::bind_front(RecordClaim, std::ref(session)));
-  if (launch.spec.format != "text") {
-    step.show_stdout = false;
-    step.tap = std::bind_front(&Transcript::Feed, &transcript);
-  }
-  return session.Run(std::move(step));
-}
 
 }  // namespace
 
@@ -83,10 +39,13 @@ class Run::Impl {
 
  private:
   void Carry(const Work& work) {
-    const absl::Status prepared = session_->Prepare();
-    const absl::StatusOr<CommandResult> done = prepared.ok() ? work(*session_) : prepared;
-    promise_.set_value(done.ok() ? session_->Finish(std::optional(done->outcome))
-                                 : session_->Finish(done.status()));
+    const auto outcome = [&]() -> absl::StatusOr<std::optional<Outcome>> {
+      ABX_RETURN_IF_ERROR(session_->Prepare());
+      if (!work) return std::nullopt;
+      ABX_ASSIGN_OR_RETURN(const CommandResult done, work(*session_));
+      return done.outcome;
+    };
+    promise_.set_value(session_->Finish(outcome()));
   }
 
   std::unique_ptr<Session::Impl> session_;
@@ -95,23 +54,21 @@ class Run::Impl {
   std::jthread thread_;
 };
 
-absl::StatusOr<Run> Runs::Start(const RunOptions& options, RunObserver observer) const {
-  ABX_RETURN_IF_ERROR(context_->CheckReady());
-  ABX_ASSIGN_OR_RETURN(Policy policy, Policy::Resolve(*context_, options.grants));
-  ABX_ASSIGN_OR_RETURN(AgentLaunch launch, AgentLaunch::Plan(*context_, options, policy));
-  const SessionOptions session_options{.workspace = SessionOptions::Workspace::kCopy,
-                                       .agent = options.agent,
-                                       .model = options.model,
-                                       .task = options.task,
-                                       .checks = options.checks,
-                                       .keep_workspace = options.keep_workspace};
-  ABX_ASSIGN_OR_RETURN(auto session, Session::Impl::Begin(context_, "run", session_options,
-                                                          std::move(policy), std::move(observer)));
-  ABX_ASSIGN_OR_RETURN(auto run, Run::Impl::Start(std::move(session), [name = options.agent,
-                                                                       launch](Session::Impl& on) {
-                         return RunAgent(on, name, launch);
-                       }));
+absl::StatusOr<Run> RunAccess::Start(std::shared_ptr<const Runs::Context> context, RunPlan plan,
+                                     RunObserver observer) {
+  ABX_ASSIGN_OR_RETURN(
+      auto session,
+      Session::Impl::Begin(std::move(context), std::move(plan.session), std::move(observer)));
+  Work work;
+  if (plan.launch)
+    work = [launch = *std::move(plan.launch)](Session::Impl& on) { return RunAgent(on, launch); };
+  ABX_ASSIGN_OR_RETURN(auto run, Run::Impl::Start(std::move(session), std::move(work)));
   return Run(std::move(run));
+}
+
+absl::StatusOr<Run> Runs::Start(const RunOptions& options, RunObserver observer) const {
+  ABX_ASSIGN_OR_RETURN(RunPlan plan, RunPlan::Make(*context_, options));
+  return RunAccess::Start(context_, std::move(plan), std::move(observer));
 }
 
 absl::StatusOr<Run> Runs::Exec(const ExecOptions& options, RunObserver observer) const {
@@ -123,8 +80,10 @@ absl::StatusOr<Run> Runs::Exec(const ExecOptions& options, RunObserver observer)
   const SessionOptions session_options{.workspace = SessionOptions::Workspace::kInPlace,
                                        .task = CommandLine(redactor, options.argv, 4096),
                                        .checks = std::vector<std::string>()};
-  ABX_ASSIGN_OR_RETURN(auto session, Session::Impl::Begin(context_, "exec", session_options,
-                                                          std::move(policy), std::move(observer)));
+  ABX_ASSIGN_OR_RETURN(SessionPlan plan,
+                       SessionPlan::Make(*context_, "exec", session_options, std::move(policy)));
+  ABX_ASSIGN_OR_RETURN(auto session,
+                       Session::Impl::Begin(context_, std::move(plan), std::move(observer)));
 
   BoxSpec box = session->NewBox();
   box.argv = options.argv;

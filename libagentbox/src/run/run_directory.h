@@ -7,6 +7,9 @@ namespace agentbox {
 // A run's files in the state directory:
 //   project   where it was started; locked for as long as the run is alive
 //   patch
+//   snapshot  a patch with the uncommitted changes that it started from
+//   request   what a replay needs beyond the summary
+//   best      in the last of several tries: the id of the best
 //   cancel    put there by another process, to ask for that
 //   scratch/  workspaces, removed at the end
 class RunDirectory {
@@ -17,6 +20,9 @@ class RunDirectory {
   // Whether the process that records the run still lives.
   static bool IsLive(const fs::path& path);
   static fs::path PatchIn(const fs::path& path) { return path / "patch"; }
+  static fs::path SnapshotIn(const fs::path& path) { return path / "snapshot"; }
+  static fs::path RequestIn(const fs::path& path) { return path / "request"; }
+  static fs::path BestIn(const fs::path& path) { return path / "best"; }
   static fs::path CancelIn(const fs::path& path) { return path / "cancel"; }
   static fs::path ScratchIn(const fs::path& path) { return path / "scratch"; }
 

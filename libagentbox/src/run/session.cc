@@ -13,10 +13,14 @@ Session::~Session() = default;
 absl::StatusOr<Session> Runs::Open(const SessionOptions& options, RunObserver observer) const {
   ABX_RETURN_IF_ERROR(context_->CheckReady());
   ABX_ASSIGN_OR_RETURN(Policy policy, Policy::Resolve(*context_, options.grants));
-  ABX_ASSIGN_OR_RETURN(auto session, Session::Impl::Begin(context_, "session", options,
-                                                          std::move(policy), std::move(observer)));
-  if (const absl::Status prepared = session->Prepare(); !prepared.ok())
-    return session->Finish(prepared).status();
+  ABX_ASSIGN_OR_RETURN(SessionPlan plan,
+                       SessionPlan::Make(*context_, "session", options, std::move(policy)));
+  ABX_ASSIGN_OR_RETURN(auto session,
+                       Session::Impl::Begin(context_, std::move(plan), std::move(observer)));
+  if (absl::Status prepared = session->Prepare(); !prepared.ok()) {
+    const absl::Status finished = session->Finish(prepared).status();
+    return finished.ok() ? prepared : finished;
+  }
   return Session(std::move(session));
 }
 
@@ -29,7 +33,7 @@ absl::StatusOr<CommandResult> Session::Run(const Command& command) const {
   BoxSpec box = impl_->NewBox();
   box.argv = command.argv;
   for (const auto& [name, value] : command.env) box.env[name] = value;
-  box.directory = command.directory;
+  if (!command.directory.empty()) box.directory /= command.directory;
   box.limits.timeout = command.timeout.value_or(box.limits.timeout);
   box.terminal = command.terminal;
   if (!command.input.empty()) box.input.kind = Input::Kind::kWritten;

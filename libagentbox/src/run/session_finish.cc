@@ -1,5 +1,7 @@
 // A session after its last command: patch, checks and seal.
 
+#include <fcntl.h>
+
 #include <algorithm>
 
 #include <absl/time/clock.h>
@@ -11,16 +13,8 @@
 #include "run/summary.h"
 
 namespace agentbox {
-namespace {
 
 using enum SessionOptions::Workspace;
-
-RunStatus StatusOf(const Outcome& failure) {
-  if (failure.ending == Outcome::Ending::kTimedOut) return RunStatus::kTimedOut;
-  return failure.ending == Outcome::Ending::kCancelled ? RunStatus::kCancelled : RunStatus::kFailed;
-}
-
-}  // namespace
 
 Session::Impl::~Impl() {
   if (!started_) {
@@ -53,6 +47,7 @@ absl::StatusOr<RunResult> Session::Impl::Finish(
   CleanUp();
 
   recorder_.ReportHosts(result_);
+  spending_.Report(result_);
   if (const Json enforced = executor_.enforced_policy(); !enforced.is_null())
     result_.policy = enforced.Canonical();
   result_.elapsed = absl::Now() - result_.started;
@@ -74,7 +69,7 @@ absl::StatusOr<RunResult> Session::Impl::Finish(
 }
 
 absl::Status Session::Impl::Conclude(const std::optional<Outcome>& work) {
-  if (mode_ == kInPlace && prepared_) {
+  if (mode() == kInPlace && prepared_) {
     for (const fs::path& repository : ScanWorkspace(workspace_).repositories) {
       if (Has(repositories_before_, repository) || result_.warnings.size() >= 20) continue;
       ABX_RETURN_IF_ERROR(
@@ -116,40 +111,27 @@ absl::Status Session::Impl::SavePatch() {
 absl::Status Session::Impl::RunChecks() {
   if (result_.checks.empty()) return absl::OkStatus();
   // The checks share a workspace and a HOME that the agent never saw.
-  BoxSpec box = policy_.box;
-  box.workspace = workspace_;
-  box.home = directory_.scratch() / "check-home";
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(box.home));
+  Site site{workspace_, directory_.scratch() / "check-home"};
   if (maker_ && result_.patch) {
-    box.workspace = directory_.scratch() / "check";
-    ABX_RETURN_IF_ERROR(
-        maker_->CheckOutPatched(box.workspace, directory_.patch(), result_.patch->tree));
+    site.workspace = directory_.scratch() / "check";
+    site.kind = Site::Kind::kPatched;
+    ABX_RETURN_IF_ERROR(maker_->CheckOut(site.workspace, directory_.patch(), result_.patch->tree));
   }
-  for (CheckResult& check : result_.checks) {
-    ABX_RETURN_IF_ERROR(recorder_.Tell(
-        Progress::Kind::kPhase, Cat(check.setup ? "Setting up: " : "Checking: ", check.command)));
-    box.argv = {"/bin/sh", "-c", check.command};
-    ABX_ASSIGN_OR_RETURN(const CommandResult ran,
-                         executor_.Run({.role = check.setup ? "setup" : "check", .spec = box}));
-    check.passed = ran.outcome.ok();
-    check.exit_status = ran.outcome.exit_status();
-    check.outcome = ran.outcome.Describe();
-    if (check.passed) continue;
-    result_.status = StatusOf(ran.outcome);
-    if (check.setup || result_.status != RunStatus::kFailed) break;
-  }
+  ABX_ASSIGN_OR_RETURN(result_.status, checker().Check(site, result_.checks, "check"));
   return absl::OkStatus();
 }
 
 void Session::Impl::CleanUp() {
   const bool unsaved = maker_ && !result_.patch;
-  if (!(keep_workspace_ && prepared_) && !unsaved) {
+  if (!(plan_.options.keep_workspace && prepared_) && !unsaved) {
     RemoveTree(directory_.scratch()).IgnoreError();
     return;
   }
-  for (const char* name : {"check", "check-home", "history", "home"})
-    RemoveTree(directory_.scratch() / name).IgnoreError();
-  if (!unsaved && mode_ != kInPlace)
+  for (const std::string& name :
+       ListDirectory(AT_FDCWD, directory_.scratch()).value_or(std::vector<std::string>())) {
+    if (name != "workspace") RemoveTree(directory_.scratch() / name).IgnoreError();
+  }
+  if (!unsaved && mode() != kInPlace)
     recorder_.Tell(Progress::Kind::kPhase, Cat("The workspace is kept in ", workspace_))
         .IgnoreError();
 }

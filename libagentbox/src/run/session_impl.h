@@ -5,9 +5,12 @@
 #include <mutex>
 #include <optional>
 
+#include "run/checker.h"
 #include "run/executor.h"
+#include "run/plan.h"
 #include "run/policy.h"
 #include "run/run_directory.h"
+#include "run/spending.h"
 #include "run/workspace.h"
 
 namespace agentbox {
@@ -15,21 +18,23 @@ namespace agentbox {
 // A recorded workspace from its start to its seal. Runs and execs are sessions with one command.
 class Session::Impl {
  public:
-  // Checks what it can, then records the start. `kind` is "run", "exec" or "session".
+  // Records the start.
   static absl::StatusOr<std::unique_ptr<Impl>> Begin(std::shared_ptr<const Runs::Context> context,
-                                                     std::string_view kind,
-                                                     const SessionOptions& options, Policy policy,
-                                                     RunObserver observer);
+                                                     SessionPlan plan, RunObserver observer);
   ~Impl();
 
-  // Makes the workspace, which may take a while.
+  // Makes the workspace and sets it up, which may take a while.
   absl::Status Prepare();
+  // For a HOME that has to be read once its box has ended.
+  absl::Status KeepHomeOnDisk();
 
   // The policy's box, on this session's workspace.
   BoxSpec NewBox() const;
   absl::StatusOr<CommandResult> Run(Step step);
   absl::Status Record(std::string_view kind, const Json& data, Source source);
   absl::Status AddUsage(const Usage& usage);
+  // Has the usage that the step's broker sees counted.
+  void Meter(Step& step);
   // Changes what the summary will say.
   void Amend(const std::function<void(RunResult&)>& change);
 
@@ -44,10 +49,18 @@ class Session::Impl {
   Executor& executor() { return executor_; }
 
  private:
-  Impl(std::shared_ptr<const Runs::Context> context, const SessionOptions& options, Policy policy,
-       RunResult result, RunDirectory directory, const Redactor& redactor, RunObserver observer);
+  Impl(std::shared_ptr<const Runs::Context> context, SessionPlan plan, RunResult result,
+       RunDirectory directory, const Redactor& redactor, RunObserver observer);
 
+  SessionOptions::Workspace mode() const { return plan_.options.workspace; }
+  Checker checker() { return {*context_, plan_.policy, recorder_, executor_}; }
+
+  absl::Status KeepFiles();
   absl::Status PrepareHome();
+  absl::Status Copy(const Repository& source);
+  absl::Status SaveSnapshot(WorkspaceMaker& maker);
+  absl::Status RunBaseline(WorkspaceMaker& maker);
+  absl::Status SetUp(WorkspaceMaker& maker);
   absl::Status Warn(const std::string& warning);
   absl::Status Conclude(const std::optional<Outcome>& work);
   absl::Status SavePatch();
@@ -56,14 +69,11 @@ class Session::Impl {
 
   std::shared_ptr<const Runs::Context> context_;
   std::string id_;
-  SessionOptions::Workspace mode_;
-  bool keep_workspace_;
-  Policy policy_;
+  SessionPlan plan_;
   RunDirectory directory_;
   Recorder recorder_;
   Executor executor_;
   std::optional<Actor> agent_;
-  std::optional<Repository> repository_;
   std::optional<WorkspaceMaker> maker_;
   fs::path workspace_;
   fs::path home_;
@@ -77,6 +87,7 @@ class Session::Impl {
   size_t running_ = 0;
   bool finishing_ = false;
   RunResult result_;
+  Spending spending_;
   std::mutex finish_mutex_;
   std::optional<absl::StatusOr<RunResult>> finished_;
 };

@@ -38,6 +38,8 @@ Json PatchToJson(const PatchSummary& patch) {
                        {"bytes", patch.bytes},
                        {"tree", patch.tree},
                        {"file_count", patch.file_count},
+                       {"lines_added", patch.lines_added},
+                       {"lines_removed", patch.lines_removed},
                        {"files", Each(patch.files, file)},
                        {"findings", Each(patch.findings, finding)},
                        {"holds_granted_secret", patch.holds_granted_secret}});
@@ -48,7 +50,9 @@ PatchSummary PatchFrom(const Json& json) {
                      .bytes = Count(json["bytes"]),
                      .tree = json["tree"].bytes(),
                      .file_count = Count(json["file_count"]),
-                     .holds_granted_secret = json["holds_granted_secret"].is_true()};
+                     .holds_granted_secret = json["holds_granted_secret"].is_true(),
+                     .lines_added = Count(json["lines_added"]),
+                     .lines_removed = Count(json["lines_removed"])};
   for (const Json& file : json["files"].items()) {
     patch.files.push_back({file["path"].bytes(), file["change"].bytes(), file["from"].bytes(),
                            file["flags"].strings()});
@@ -77,9 +81,32 @@ Json HostsToJson(const RunResult& result) {
       {{"allowed", Each(result.allowed, use)}, {"denied", Each(result.denied, denial)}});
 }
 
-template <typename Number>
-void AddTo(std::optional<Number>& total, const std::optional<Number>& more) {
-  if (more) total = total.value_or(0) + *more;
+Json CheckToJson(const CheckResult& step) {
+  return Json::Object({{"command", step.command},
+                       {"setup", step.setup},
+                       {"passed", step.passed},
+                       {"exit_status", step.exit_status},
+                       {"outcome", step.outcome},
+                       {"directory", step.directory},
+                       {"redacted", step.redacted}});
+}
+
+std::vector<CheckResult> ChecksFrom(const Json& steps) {
+  std::vector<CheckResult> checks;
+  for (const Json& step : steps.items()) {
+    checks.push_back({step["command"].bytes(), step["setup"].is_true(), step["passed"].is_true(),
+                      ExitStatus(step["exit_status"]), step["outcome"].bytes(),
+                      step["directory"].bytes(), step["redacted"].is_true()});
+  }
+  return checks;
+}
+
+Json DeliveryToJson(const KeyDelivery& key) {
+  return Json::Object({{"name", key.name}, {"by", key.by}, {"host", OrNull(key.host)}});
+}
+
+Json LinkToJson(const RunLink& link) {
+  return Json::Object({{"run", link.run}, {"relation", link.relation}, {"receipt", link.receipt}});
 }
 
 }  // namespace
@@ -99,22 +126,7 @@ Json UsageToJson(const Usage& usage) {
        {"cost_usd", usage.cost_usd}});
 }
 
-void AddTo(Usage& total, const Usage& more) {
-  for (const auto count :
-       {&Usage::input, &Usage::cached, &Usage::cache_write, &Usage::output, &Usage::reasoning}) {
-    AddTo(total.*count, more.*count);
-  }
-  AddTo(total.cost_usd, more.cost_usd);
-}
-
 Json SummaryOf(const RunResult& result) {
-  const auto check = [](const CheckResult& step) {
-    return Json::Object({{"command", step.command},
-                         {"setup", step.setup},
-                         {"passed", step.passed},
-                         {"exit_status", step.exit_status},
-                         {"outcome", step.outcome}});
-  };
   return Json::Object({{"id", result.id},
                        {"kind", result.kind},
                        {"status", RunStatusName(result.status)},
@@ -129,7 +141,15 @@ Json SummaryOf(const RunResult& result) {
                        {"elapsed_ms", absl::ToInt64Milliseconds(result.elapsed)},
                        {"base_commit", OrNull(result.base_commit)},
                        {"patch", result.patch ? PatchToJson(*result.patch) : Json()},
-                       {"checks", Each(result.checks, check)},
+                       {"checks", Each(result.checks, CheckToJson)},
+                       {"baseline", Each(result.baseline, CheckToJson)},
+                       {"task_redacted", result.task_redacted},
+                       {"snapshot", result.snapshot ? PatchToJson(*result.snapshot) : Json()},
+                       {"directory", result.directory},
+                       {"parent", result.parent ? LinkToJson(*result.parent) : Json()},
+                       {"usage_source", OrNull(result.usage_source)},
+                       {"cost_source", OrNull(result.cost_source)},
+                       {"deliveries", Each(result.deliveries, DeliveryToJson)},
                        {"hosts", HostsToJson(result)},
                        {"usage", UsageToJson(result.usage)},
                        {"policy", Json::Parse(result.policy).value_or(Json())},
@@ -155,11 +175,17 @@ RunResult ResultFrom(const Json& summary) {
   result.elapsed = absl::Milliseconds(Count(summary["elapsed_ms"]));
   result.base_commit = summary["base_commit"].bytes();
   if (summary["patch"].is_object()) result.patch = PatchFrom(summary["patch"]);
-  for (const Json& step : summary["checks"].items()) {
-    result.checks.push_back({step["command"].bytes(), step["setup"].is_true(),
-                             step["passed"].is_true(), ExitStatus(step["exit_status"]),
-                             step["outcome"].bytes()});
-  }
+  if (summary["snapshot"].is_object()) result.snapshot = PatchFrom(summary["snapshot"]);
+  result.checks = ChecksFrom(summary["checks"]);
+  result.baseline = ChecksFrom(summary["baseline"]);
+  result.task_redacted = summary["task_redacted"].is_true();
+  result.directory = summary["directory"].bytes();
+  if (const Json& link = summary["parent"]; link.is_object())
+    result.parent = {link["run"].bytes(), link["relation"].bytes(), link["receipt"].bytes()};
+  result.usage_source = summary["usage_source"].bytes();
+  result.cost_source = summary["cost_source"].bytes();
+  for (const Json& key : summary["deliveries"].items())
+    result.deliveries.push_back({key["name"].bytes(), key["by"].bytes(), key["host"].bytes()});
   for (const Json& host : summary["hosts"]["allowed"].items()) {
     result.allowed.push_back({host["host"].bytes(), Port(host["port"]), Count(host["connections"]),
                               Count(host["sent"]), Count(host["received"])});

@@ -11,6 +11,5 @@ Json SummaryOf(const RunResult& result);
 RunResult ResultFrom(const Json& summary);
 
 Json UsageToJson(const Usage& usage);
-void AddTo(Usage& total, const Usage& more);
 
 }  // namespace agentbox

@@ -1,42 +1,60 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include <absl/status/status.h>
 
-#include "agentbox/result.h"
+#include "agentbox/usage.h"
 #include "base/json.h"
 
 namespace agentbox {
 
 // One thing that an agent says it did.
 struct Claim {
-  enum class Kind : uint8_t { kMessage, kCommand, kTool, kNotice, kFailure, kUsage };
+  enum class Kind : uint8_t {
+    kMessage,
+    kCommand,
+    kTool,
+    kResult,  // Of a command or a tool.
+    kNotice,
+    kFailure,
+    kRaw,  // A line that is not understood.
+    kUsage,
+    kPiece,  // Part of a message. Transcript joins them.
+  };
 
   Kind kind = Kind::kMessage;
   std::string text = {};
   Usage usage = {};
+  std::optional<uint64_t> exit_status = {};
 };
 
-// Reads the JSON lines that an agent prints. Lines that it does not know are passed over.
+// Reads the JSON lines that an agent prints.
 class Transcript {
  public:
   using OnClaim = std::function<absl::Status(const Claim&)>;
+  // Nothing for an event that it does not know.
+  using Reader = std::optional<std::vector<Claim>> (*)(const Json&);
 
-  // `format` is "codex" or "claude".
-  Transcript(std::string_view format, OnClaim on_claim);
+  // The reader of one agent's events; null for plain text.
+  static Reader ReaderFor(std::string_view format);
+
+  Transcript(Reader read, OnClaim on_claim) : read_(read), on_claim_(std::move(on_claim)) {}
 
   // An empty piece is the end of the output.
   absl::Status Feed(std::string_view bytes);
 
  private:
   absl::Status EndLine();
+  absl::Status EndMessage();
 
-  std::vector<Claim> (*read_)(const Json&);
+  Reader read_;
   OnClaim on_claim_;
   std::string line_;
+  std::string message_;
 };
 
 }  // namespace agentbox

@@ -57,10 +57,9 @@ absl::StatusOr<Project> State::InitProject(const Project& project) const {
   const fs::path file = project.file.empty() ? project.root / "agentbox.toml" : project.file;
   if (Exists(file))
     return absl::AlreadyExistsError(Cat(file, " exists already; `abx check` shows what it does"));
-  const std::string text = StarterManifest(project.root);
-  ABX_RETURN_IF_ERROR(CreateFile(file, text, 0666));
-  Manifest scratch = Manifest::Default();
-  return TrustWithin(*this, project, file, ApplyLayer(text, file, scratch).grants);
+  ABX_ASSIGN_OR_RETURN(const Starter starter, StarterManifest(project.root));
+  ABX_RETURN_IF_ERROR(CreateFile(file, starter.text, 0666));
+  return TrustWithin(*this, project, file, starter.grants);
 }
 
 absl::StatusOr<Project> State::AllowHosts(const Project& project,

@@ -6,6 +6,7 @@
 
 #include "base/encoding.h"
 #include "base/error.h"
+#include "base/trees.h"
 #include "journal/journal_impl.h"
 #include "privacy/json_redactor.h"
 #include "run/git.h"
@@ -32,7 +33,7 @@ std::vector<std::string> NamesIn(const fs::path& directory) {
 // names.
 absl::Status CopyFiles(const fs::path& from, const fs::path& to, bool with_key) {
   for (const std::string& run : NamesIn(from / "runs")) {
-    for (const char* name : {"project", "patch"})
+    for (const char* name : {"project", "patch", "snapshot", "request"})
       ABX_RETURN_IF_ERROR(CopyFile(from / "runs" / run / name, to / "runs" / run / name));
   }
   for (const std::string& name : NamesIn(from / "trust"))
@@ -73,8 +74,7 @@ absl::Status MakeDirectory(const fs::path& target,
     return absl::AlreadyExistsError(
         Cat(target, " is not empty; name a new directory, or move that one aside"));
   }
-  ABX_ASSIGN_OR_RETURN(const std::string random, RandomBytes(8));
-  const fs::path staging = target.parent_path() / (".abx-" + ToHex(random));
+  ABX_ASSIGN_OR_RETURN(const fs::path staging, NewScratchPath(target.parent_path()));
   absl::Status status = MakePrivateDirectories(staging / "journal");
   if (status.ok()) status = fill(staging);
   if (status.ok() && rename(staging.c_str(), target.c_str()) != 0)
@@ -156,12 +156,23 @@ absl::StatusOr<std::vector<std::string>> Runs::Prune(absl::Duration older_than) 
     bool changed = false;
     // Files go first: on a full disk that makes room for the journal's own change.
     for (const fs::path& path :
-         {RunDirectory::ScratchIn(directory), RunDirectory::PatchIn(directory)}) {
+         {RunDirectory::ScratchIn(directory), RunDirectory::PatchIn(directory),
+          RunDirectory::SnapshotIn(directory), RunDirectory::RequestIn(directory)}) {
       changed = changed || Exists(path);
       ABX_RETURN_IF_ERROR(RemoveTree(path));
     }
     ABX_ASSIGN_OR_RETURN(const bool events_went, PruneEvents(*context_, run.id));
     if (changed || events_went) pruned.push_back(run.id);
+  }
+  const fs::path cache = context_->state.directory() / "cache";
+  for (const std::string& name : NamesIn(cache)) {
+    struct stat status{};
+    if (lstat((cache / name).c_str(), &status) != 0 ||
+        absl::TimeFromTimespec(status.st_mtim) > cutoff)
+      continue;
+    // Without its list, what is left of it is not used.
+    ABX_RETURN_IF_ERROR(RemoveTree(cache / name / "list"));
+    ABX_RETURN_IF_ERROR(RemoveTree(cache / name));
   }
   return pruned;
 }

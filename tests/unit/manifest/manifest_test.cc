@@ -170,7 +170,7 @@ TEST_CASE("a first manifest has the project's test command") {
   for (const auto& [file, contents, command] : cases) {
     const TempDir dir;
     dir.Write(file, contents);
-    CHECK(Join(Ok(Manifest::Parse(StarterManifest(dir.path()))).checks, "") == command);
+    CHECK(Join(Ok(Manifest::Parse(Ok(StarterManifest(dir.path())).text)).checks, "") == command);
   }
 }
 

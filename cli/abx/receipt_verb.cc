@@ -1,0 +1,131 @@
+// verify-receipt: a verdict, and a merge gate.
+
+#include <cstdio>
+#include <memory>
+
+#include "agentbox/gate.h"
+#include "agentbox/text.h"
+#include "console.h"
+#include "report.h"
+#include "working.h"
+
+namespace abx {
+namespace {
+
+using agentbox::RunResult;
+using agentbox::Verdict;
+using agentbox::Verification;
+
+struct Gate {
+  std::vector<std::string> unmet;
+  std::optional<RunResult> rerun;
+};
+
+bool IsGate(const Arguments& arguments) {
+  return arguments.Has("base") || arguments.Has("head") || arguments.Has("require-passed") ||
+         arguments.Has("require-check") || arguments.Has("rerun") || arguments.Has("signers");
+}
+
+absl::Status Rerun(const Arguments& arguments, const Verification& receipt,
+                   const std::string& patch, Gate& gate) {
+  agentbox::RerunOptions options{.patch = receipt.has_patch ? patch : "",
+                                 .base = arguments.Get("base"),
+                                 .head = arguments.Get("head")};
+  if (arguments.Has("verify")) options.checks = arguments.All("verify");
+  ABX_TRY(options.grants, ReadGrants(arguments));
+  ABX_TRY(const agentbox::Runtime runtime, OpenForWork(arguments));
+  Signals signals;
+  int cancelled_by = 0;
+  ABX_TRY(const agentbox::Run run,
+          runtime.runs().Rerun(receipt, options, Narrator(arguments, true)));
+  ABX_TRY(const RunResult result, Await(run, signals, cancelled_by));
+  if (result.status != agentbox::RunStatus::kPassed)
+    gate.unmet.emplace_back("the checks did not pass when they were run again");
+  gate.rerun = result;
+  return absl::OkStatus();
+}
+
+std::string Describe(const Verification& result, const Gate& gate) {
+  std::string out = Text(VerdictWord(result, 0), "- ",
+                         result.ok() ? "signed by " + result.signer : OneLine(result.reason), '\n');
+  if (result.verdict == Verdict::kAltered || result.verdict == Verdict::kWrongSigner) return out;
+  out += Text("  Events    ", result.disclosed, " of ", result.events, " disclosed\n");
+  if (const std::optional<RunResult> run = agentbox::AttestedRun(result))
+    out += Attestation(STDOUT_FILENO, *run);
+  if (gate.rerun)
+    out += Text("  Rerun     ", gate.rerun->id, ' ', StatusWord(STDOUT_FILENO, gate.rerun->status),
+                '\n');
+  for (const std::string& reason : gate.unmet)
+    out += Text(Styled(STDOUT_FILENO, Style::kBad, "refused"), " - ", OneLine(reason), '\n');
+  return out;
+}
+
+std::string ToJson(const Verification& result, const Gate& gate) {
+  std::vector<std::string> reasons;
+  for (const std::string& reason : gate.unmet) reasons.push_back(agentbox::QuoteJson(reason));
+  return Text(R"({"ok":)", result.ok() && reasons.empty() ? "true" : "false", R"(,"unmet":[)",
+              Joined(reasons, ","), R"(],"rerun":)", gate.rerun ? gate.rerun->ToJson() : "null",
+              ',', result.ToJson().substr(1), '\n');
+}
+
+Exit VerifyReceipt(const Arguments& arguments) {
+  // An unset variable in a script must not quietly turn a requirement off.
+  if (arguments.Has("signer")) {
+    const absl::Status signer = agentbox::PublicKey::Parse(arguments.Get("signer")).status();
+    if (!signer.ok()) return Fail(kUsage, Text("--signer: ", signer.message()));
+  }
+  if (const absl::Status given = RefuseEmpty(arguments, {"base", "head"}); !given.ok())
+    return Fail(kUsage, given);
+  if (arguments.Has("verify") && !arguments.Has("rerun"))
+    return Fail(kUsage, "--verify goes with --rerun; to require a check, use --require-check");
+  agentbox::VerifyOptions options{.signer = arguments.Get("signer")};
+  if (arguments.Has("signers")) {
+    ABX_TRY(const std::string list,
+            agentbox::ReadTextFile(arguments.Get("signers"), size_t{1} << 20));
+    ABX_TRY(options.signers, agentbox::ParseSigners(list));
+  }
+  const std::unique_ptr<FILE, int (*)(FILE*)> patch(
+      arguments.Has("rerun") ? std::tmpfile() : nullptr, std::fclose);
+  if (patch) options.save_patch = Text("/proc/self/fd/", fileno(patch.get()));
+  const std::string file = arguments.Get("file");
+  ABX_TRY(const Verification result,
+          agentbox::VerifyReceiptFile(file == "-" ? "/dev/stdin" : file, options));
+  if (result.verdict == Verdict::kIntact)
+    Warn("anyone could have made this receipt; say whose it must be with --signer DID");
+  Gate gate;
+  if (result.ok() && IsGate(arguments)) {
+    ABX_TRY(gate.unmet,
+            agentbox::UnmetRequirements(result, {.base = arguments.Get("base"),
+                                                 .head = arguments.Get("head"),
+                                                 .passed = arguments.Has("require-passed"),
+                                                 .checks = arguments.All("require-check")}));
+    if (gate.unmet.empty() && arguments.Has("rerun"))
+      ABX_CHECK(Rerun(arguments, result, options.save_patch, gate));
+  }
+  return Print(arguments.json() ? ToJson(result, gate) : Describe(result, gate),
+               result.ok() && gate.unmet.empty() ? kSuccess : kNegative);
+}
+
+}  // namespace
+
+Verb ReceiptVerb() {
+  using enum Option::Count;
+  return {
+      .name = "verify-receipt",
+      .summary = "Check a receipt offline, and that it is for the change in hand",
+      .example = "abx verify-receipt receipt.json --signer did:nostr:...",
+      .options = WithGrants(
+          {{"file", "FILE", "The receipt; - is standard input", kRequired},
+           {"--signer", "DID", "The key that must have signed it"},
+           {"--signers", "FILE", "Keys, one a line, of which one must have"},
+           {"--base", "REV", "The commit that the run must have started from"},
+           {"--head", "REV", "The commit whose files it must have ended with"},
+           {"--require-passed", "", "The run must have passed"},
+           {"--require-check", "COMMAND", "This check must have passed; may be repeated", kMany},
+           {"--rerun", "", "Run its checks again in a new box; the options below are for that"},
+           {"--verify", "COMMAND", "Run this in place of its checks; may be repeated", kMany},
+           kJson}),
+      .run = VerifyReceipt};
+}
+
+}  // namespace abx

@@ -1,0 +1,203 @@
+// Work on a disposable copy.
+
+#include "agentbox/compare.h"
+#include "agentbox/text.h"
+#include "console.h"
+#include "open.h"
+#include "report.h"
+#include "working.h"
+
+namespace abx {
+namespace {
+
+using agentbox::RunOptions;
+using agentbox::RunResult;
+using agentbox::TableFormat;
+using enum Option::Count;
+
+// The options of a run, and of a replay that changes something.
+std::vector<Option> WithRunOptions(std::vector<Option> options) {
+  options.insert(
+      options.end(),
+      {{"--task", "TEXT", "What the agent should do"},
+       {"--task-file", "FILE", "Read the task from this file; - is standard input"},
+       {"--verify", "COMMAND", "A check that must pass on the patch; may be repeated", kMany},
+       {"--model", "NAME", "The model that the agent should use"},
+       {"--provider", "NAME", "Where that model is served, such as deepseek"},
+       {"--command", "COMMAND", "A shell command to run as the agent; {task} is the task"},
+       {"--max-tokens", "N", "Stop the agent once it has spent this many tokens"},
+       {"--baseline", "", "First run the checks without the patch"},
+       {"--include", "PATTERN", "Also copy the ignored files that match; may be repeated", kMany},
+       {"--keep-worktree", "", "Keep the workspace afterwards"},
+       {"-j,--jobs", "N", "How many runs go at once (default: 4)"},
+       {"-q,--quiet", "", "Show only the summary"},
+       kJson});
+  return WithGrants(std::move(options));
+}
+
+absl::StatusOr<uint64_t> CountOption(const Arguments& arguments, const std::string& key,
+                                     uint64_t otherwise) {
+  ABX_TRY(const uint64_t count, NumberOption(arguments, key, otherwise));
+  if (count > 0 || !arguments.Has(key)) return count;
+  return absl::InvalidArgumentError(Text("--", key, " must be at least 1"));
+}
+
+struct Request {
+  RunOptions options;
+  size_t count = 1;
+  size_t jobs = 0;
+};
+
+// An error is one of usage.
+absl::StatusOr<Request> ReadRequest(const Arguments& arguments, const std::string& count) {
+  if (arguments.Has("task") && arguments.Has("task-file"))
+    return absl::InvalidArgumentError("give either --task TEXT or --task-file FILE");
+  ABX_CHECK(RefuseEmpty(arguments, {"base", "from", "provider"}));
+  Request request{.options = {.agent = arguments.Get("agent"),
+                              .task = arguments.Get("task"),
+                              .model = arguments.Get("model"),
+                              .command = arguments.Get("command"),
+                              .args = arguments.rest,
+                              .keep_workspace = arguments.Has("keep-worktree"),
+                              .provider = arguments.Get("provider"),
+                              .origin = {.base = arguments.Get("base"),
+                                         .dirty = arguments.Has("dirty"),
+                                         .include = arguments.All("include")},
+                              .baseline = arguments.Has("baseline"),
+                              .from = arguments.Get("from")}};
+  RunOptions& options = request.options;
+  if (arguments.Has("verify")) options.checks = arguments.All("verify");
+  if (arguments.Has("max-tokens")) {
+    ABX_TRY(options.max_tokens, CountOption(arguments, "max-tokens", 0));
+  }
+  ABX_TRY(options.grants, ReadGrants(arguments));
+  ABX_TRY(request.count, CountOption(arguments, count, 1));
+  ABX_TRY(request.jobs, CountOption(arguments, "jobs", 0));
+  return request;
+}
+
+absl::Status ReadTaskFile(const Arguments& arguments, RunOptions& options) {
+  if (!arguments.Has("task-file")) return absl::OkStatus();
+  const std::string file = arguments.Get("task-file");
+  ABX_TRY(options.task, agentbox::ReadTextFile(file == "-" ? "/dev/stdin" : file, 200002));
+  return absl::OkStatus();
+}
+
+Exit Report(const Arguments& arguments, const RunResult& result, int cancelled_by) {
+  return Print(arguments.json() ? result.ToJson() + '\n'
+                                : Summary(STDOUT_FILENO, result, /*with_task=*/false),
+               ExitStatusOf(result.status, cancelled_by));
+}
+
+Exit RunBestOf(const Arguments& arguments, const agentbox::Runs& runs, const Request& request) {
+  Signals signals;
+  int cancelled_by = SIGINT;
+  ABX_TRY(const agentbox::Batch batch,
+          runs.BestOf(request.options, request.count, request.jobs, Narrator(arguments, false)));
+  const absl::StatusOr<std::vector<RunResult>> results = Await(batch, signals, cancelled_by);
+  if (!results.ok()) return Fail(kRefused, results.status());
+  if (results->empty()) return 128 + cancelled_by;
+  Note(agentbox::CompareRuns(*results, TableFormat::kText) + "\nThe best of them:\n");
+  return Report(arguments, (*results)[agentbox::BestRun(*results)], cancelled_by);
+}
+
+Exit RunAgent(const Arguments& arguments) {
+  absl::StatusOr<Request> request = ReadRequest(arguments, "best-of");
+  if (!request.ok()) return Fail(kUsage, request.status());
+  RunOptions& options = request->options;
+  if (!arguments.Has("agent") && !arguments.Has("from"))
+    return Fail(kUsage, "AGENT is missing; see `abx run --help`");
+  if (!arguments.Has("task") && !arguments.Has("task-file") && !arguments.Has("from")) {
+    options.terminal = OwnTerminal();
+    options.input_fd = STDIN_FILENO;
+    if (!options.terminal)
+      return Fail(kUsage, "give either --task TEXT or --task-file FILE, or run this on a terminal");
+  }
+  ABX_CHECK(ReadTaskFile(arguments, options));
+  ABX_TRY(const agentbox::Runtime runtime, OpenForWork(arguments));
+  if (request->count > 1) return RunBestOf(arguments, runtime.runs(), *request);
+
+  agentbox::RunObserver observer = Narrator(arguments, /*output=*/true);
+  // The terminal is the agent's only while the agent runs.
+  std::optional<TerminalMode> raw;
+  if (options.terminal) {
+    observer.on_output = [&raw, usual = observer.on_output](agentbox::Channel channel,
+                                                            std::string_view text) {
+      if (raw) Write(STDOUT_FILENO, text).IgnoreError();
+      if (!raw && usual) usual(channel, text);
+    };
+    observer.on_progress = [&raw,
+                            usual = observer.on_progress](const agentbox::Progress& progress) {
+      using enum agentbox::Progress::Kind;
+      if (progress.kind == kPhase) raw.reset();
+      if (!raw && usual) usual(progress);
+      if (progress.kind == kAgent) raw.emplace(TerminalMode::Kind::kRaw);
+    };
+  }
+  Signals signals;
+  int cancelled_by = SIGINT;
+  ABX_TRY(const agentbox::Run run, runtime.runs().Start(options, observer));
+  const absl::StatusOr<RunResult> result = Await(run, signals, cancelled_by);
+  raw.reset();
+  return result.ok() ? Report(arguments, *result, cancelled_by) : Fail(kRefused, result.status());
+}
+
+Exit Replay(const Arguments& arguments) {
+  absl::StatusOr<Request> request = ReadRequest(arguments, "repeat");
+  if (!request.ok()) return Fail(kUsage, request.status());
+  ABX_CHECK(ReadTaskFile(arguments, request->options));
+  agentbox::ReplayOptions options{.run = arguments.Get("run", "last"),
+                                  .repeat = request->count,
+                                  .jobs = request->jobs,
+                                  .changes = request->options};
+  for (const std::string& list : arguments.All("agents")) {
+    for (size_t at = 0; (at = list.find_first_not_of(", ", at)) != std::string::npos;)
+      at += options.agents.emplace_back(list.substr(at, list.find_first_of(", ", at) - at)).size();
+  }
+  ABX_TRY(const agentbox::Runtime runtime, OpenForWork(arguments));
+  Signals signals;
+  int cancelled_by = 0;
+  ABX_TRY(const agentbox::Batch batch, runtime.runs().Replay(options, Narrator(arguments, false)));
+  const absl::StatusOr<std::vector<RunResult>> results = Await(batch, signals, cancelled_by);
+  if (!results.ok()) return Fail(kRefused, results.status());
+  int status = kNegative;
+  std::vector<std::string> rows;
+  for (const RunResult& result : *results) {
+    if (ExitStatusOf(result.status, SIGINT) == kSuccess) status = kSuccess;
+    rows.push_back(result.ToJson());
+  }
+  return Print(
+      arguments.json() ? JsonArray(rows) : agentbox::CompareRuns(*results, TableFormat::kText),
+      cancelled_by == 0 ? status : 128 + cancelled_by);
+}
+
+}  // namespace
+
+VerbGroup RunVerbs() {
+  return {
+      "Work on a copy",
+      {{.name = "run",
+        .summary = "Run an agent on a copy of the repository, then check its patch",
+        .example = R"(abx run codex --task "Fix the parser" --verify "make test")",
+        .options = WithRunOptions(
+            {{"agent", "AGENT",
+              "codex, claude, opencode, gemini, hermes, custom, or one from the manifest. With no "
+              "task, it opens on your terminal."},
+             {"--base", "REV", "Start from this commit in place of HEAD"},
+             {"--dirty", "", "Start from your uncommitted changes too"},
+             {"--from", "RUN", "Go on from that run's patch, with its failed checks' output"},
+             {"--best-of", "N", "Try this many times, and pick the best"}}),
+        .run = RunAgent,
+        .rest = Verb::Rest::kAfterDashes},
+       {.name = "replay",
+        .summary = "Run an earlier run's task again with other agents, and compare them",
+        .example = "abx replay last --agents codex,claude:opus --repeat 3",
+        .options = WithRunOptions(
+            {kRun,
+             {"--agents", "A,B", "Each is AGENT or AGENT:MODEL (default: the run's own)", kMany},
+             {"--repeat", "N", "How often each one runs"}}),
+        .run = Replay,
+        .rest = Verb::Rest::kAfterDashes}}};
+}
+
+}  // namespace abx

@@ -1,0 +1,25 @@
+#include "verb.h"
+
+#include <charconv>
+
+#include "console.h"
+
+namespace abx {
+
+absl::StatusOr<uint64_t> NumberOption(const Arguments& arguments, const std::string& key,
+                                      uint64_t otherwise) {
+  const std::string text = arguments.Get(key, Text(otherwise));
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), otherwise);
+  if (error == std::errc() && end == text.data() + text.size()) return otherwise;
+  return absl::InvalidArgumentError(Text("--", key, " takes a whole number"));
+}
+
+absl::Status RefuseEmpty(const Arguments& arguments, const std::vector<std::string>& keys) {
+  for (const std::string& key : keys) {
+    if (arguments.Has(key) && arguments.Get(key).empty())
+      return absl::InvalidArgumentError(Text("--", key, " is empty"));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace abx

@@ -1,0 +1,105 @@
+#include "working.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "agentbox/text.h"
+#include "console.h"
+#include "open.h"
+
+namespace abx {
+namespace {
+
+using agentbox::Progress;
+using enum Option::Count;
+
+void ShowProgress(const Progress& progress) {
+  const std::string line = OneLine(progress.text, 400);
+  switch (progress.kind) {
+    case Progress::Kind::kPhase:
+    case Progress::Kind::kAgent:
+      Note(Styled(STDERR_FILENO, Style::kBold, "==> " + line) + '\n');
+      break;
+    case Progress::Kind::kMessage:
+      Note(agentbox::EscapeForTerminal(progress.text) + '\n');
+      break;
+    case Progress::Kind::kCommand:
+      Note(Styled(STDERR_FILENO, Style::kFaint, "$ " + line) + '\n');
+      break;
+    case Progress::Kind::kDenied:
+      Note(Text(Styled(STDERR_FILENO, Style::kWarn, "denied:"), ' ', line, '\n'));
+      break;
+    case Progress::Kind::kWarning:
+      Warn(progress.text);
+      break;
+  }
+}
+
+}  // namespace
+
+std::vector<Option> WithGrants(std::vector<Option> options) {
+  options.insert(
+      options.end(),
+      {{"--allow", "HOST", "Let the box reach this host; may be repeated", kMany},
+       {"--env", "NAME[=VALUE]", "Set a variable in the box, or pass on your own; may be repeated",
+        kMany},
+       {"--read-only", "PATH", "Show this file or directory to the box; may be repeated", kMany},
+       {"--timeout", "TIME", "Stop after this long, such as 90s or 30m"},
+       kTrust});
+  return options;
+}
+
+absl::StatusOr<agentbox::Grants> ReadGrants(const Arguments& arguments) {
+  agentbox::Grants grants{.allow = arguments.All("allow"),
+                          .read_only = arguments.All("read-only"),
+                          .insecure_git_write = arguments.Has("insecure-git-write")};
+  for (const std::string& setting : arguments.All("env")) {
+    const size_t equals = setting.find('=');
+    const char* value =
+        equals == std::string::npos ? std::getenv(setting.c_str()) : &setting[equals + 1];
+    if (value == nullptr) {
+      return absl::InvalidArgumentError(
+          Text("--env ", setting, ": that variable is not set; export it, or write NAME=VALUE"));
+    }
+    grants.env[setting.substr(0, equals)] = value;
+  }
+  if (arguments.Has("timeout")) {
+    ABX_TRY(grants.timeout, agentbox::ParseDuration(arguments.Get("timeout")));
+  }
+  return grants;
+}
+
+absl::StatusOr<agentbox::Runtime> OpenForWork(const Arguments& arguments) {
+  // Each connection through the gate takes descriptors, and the usual soft limit is only 1024.
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 8192));
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+  // Once there are threads, each growth of the descriptor table waits milliseconds for the kernel.
+  close(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 255));
+  return OpenTrusted(arguments);
+}
+
+agentbox::RunObserver Narrator(const Arguments& arguments, bool output) {
+  agentbox::RunObserver observer;
+  if (arguments.Has("quiet")) return observer;
+  observer.on_progress = ShowProgress;
+  if (output) {
+    observer.on_output = [](agentbox::Channel /*channel*/, std::string_view text) {
+      WriteForeign(STDERR_FILENO, text).IgnoreError();
+    };
+  }
+  return observer;
+}
+
+int ExitStatusOf(agentbox::RunStatus status, int cancelled_by) {
+  using enum agentbox::RunStatus;
+  if (status == kTimedOut) return abx::kTimedOut;
+  if (status == kCancelled) return 128 + cancelled_by;
+  return status == kPassed || status == kUnchecked ? kSuccess : kNegative;
+}
+
+}  // namespace abx

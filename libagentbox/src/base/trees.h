@@ -1,0 +1,33 @@
+#pragma once
+
+// Directories that a box has written. Nothing here follows a link in them.
+
+#include <sys/stat.h>
+
+#include "base/files.h"
+
+namespace agentbox {
+
+// Opens the regular file `name` beneath `root`. With O_CREAT, missing directories are made.
+absl::StatusOr<UniqueFd> OpenBeneath(const fs::path& root, const fs::path& name, int flags);
+
+// Whether `name` is free beneath `root`, with no link or file among the directories above it.
+bool IsVacant(const fs::path& root, const fs::path& name);
+
+// Visits each entry by its name relative to `root`, parents first. A directory is entered if
+// `visit` returns true.
+using TreeVisitor = std::function<absl::StatusOr<bool>(const fs::path&, const struct stat&)>;
+absl::Status WalkTree(const fs::path& root, const TreeVisitor& visit);
+
+// Copies a file, a link or a directory to the new path `to`, with modes and files' times. The copy
+// shares no inode with it. Sockets and pipes are left out.
+absl::Status CopyTree(const fs::path& from, const fs::path& to);
+
+// An unused name in `directory`, and a file there that has none.
+absl::StatusOr<fs::path> NewScratchPath(const fs::path& directory);
+absl::StatusOr<UniqueFd> NamelessFile(const fs::path& directory);
+
+// Copies the contents of any readable file. A missing one is OK.
+absl::Status CopyContents(const fs::path& from, const fs::path& to);
+
+}  // namespace agentbox

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "agentbox/manifest.h"
+#include "agentbox/result.h"
+
+namespace agentbox {
+
+void AddTo(Usage& total, const Usage& more);
+
+// A run's tokens and cost. What the broker saw outranks what the agent says.
+class Spending {
+ public:
+  explicit Spending(const std::map<std::string, Price>& prices) : prices_(prices) {}
+
+  // Every call goes through the broker, so that none seen means none made.
+  void ExpectObservations() { metered_ = true; }
+  void Observe(const ModelCall& call);
+  void Claim(const Usage& usage) { AddTo(claimed_, usage); }
+
+  void Report(RunResult& result) const;
+
+ private:
+  std::optional<double> CostOf(const std::string& model, const Usage& usage) const;
+
+  const std::map<std::string, Price>& prices_;
+  Usage observed_;
+  Usage claimed_;
+  bool metered_ = false;
+  bool uncounted_ = false;
+  bool unpriced_ = false;
+};
+
+}  // namespace agentbox

@@ -1,0 +1,50 @@
+from bench.timing import medians, seconds
+from support.world import ABX
+
+FILES = 20_000
+
+
+def commits(world, first, count):
+    """Each changes one file; the first of all makes every file, of about 2 KB."""
+
+    def put(n, version):
+        text = "".join(
+            f"line {line} of file {n}, version {version}: {n * line * 2654435761 % 99991}\n" for line in range(50)
+        )
+        return f"M 100644 inline d{n % 400}/f{n}.txt\ndata {len(text)}\n{text}\n"
+
+    branch = world.git("symbolic-ref", "HEAD").strip()
+    stream = []
+    for n in range(first, first + count):
+        stream.append(f"commit {branch}\ncommitter T <t@example.invalid> {1700000000 + n} +0000\ndata 0\n")
+        stream.append(f"from {branch}^0\n" if n == first else "")
+        stream += [put(each, n) for each in (range(FILES) if n == 0 else [n % FILES])]
+    world.git("fast-import", "--quiet", stdin="".join(stream))
+    world.git("reset", "-q", "--hard")
+    world.git("gc", "-q")
+    world.git("status")
+
+
+def workspace(world):
+    place = world.root / "worktree"
+
+    def worktree():
+        steps = (
+            ["worktree", "add", "-q", "--detach", place],
+            ["-C", place, "status"],
+            ["worktree", "remove", "--force", place],
+        )
+        return sum(seconds(world, "git", *step) for step in steps)
+
+    def run():
+        return seconds(world, ABX, "run", "custom", "--task", "nothing", "--command", "true", "-q")
+
+    for first, count in ((0, 100), (100, 19_900)):
+        commits(world, first, count)
+        ours, theirs = medians(7, run, worktree)
+        yield (
+            f"A run that does nothing: {FILES:,} files, {first + count:,} commits",
+            f"{ours:.2f} s",
+            f"`git worktree add`, `status`, `remove`: {theirs:.2f} s",
+            f"{ours / theirs:.2f} times its time",
+        )
