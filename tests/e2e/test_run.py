@@ -24,7 +24,11 @@ def test_a_run_leaves_the_checkout_alone_until_it_is_applied(world):
     world.abx("apply", "last")
     assert (world.repo / "README.md").read_text() == "hello\nmore\n"
     assert world.json("show", "last") == result == world.json("list")[0]
-    assert sorted(path.name for path in (world.state / "runs" / result["id"]).iterdir()) == ["patch", "project"]
+    assert sorted(path.name for path in (world.state / "runs" / result["id"]).iterdir()) == [
+        "patch",
+        "project",
+        "request",
+    ]
 
 
 @pytest.mark.parametrize(

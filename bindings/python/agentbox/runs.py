@@ -73,7 +73,7 @@ class Runs:
         `from_run` goes on from that run's patch. With a `terminal` (rows, columns) and no task, a person types to the
         agent through `stdin`.
         """
-        given = locals() | {"from_run": _id(from_run)}
+        given: dict[str, Any] = dict(locals(), from_run=_id(from_run))
         callbacks, runtime = _live.Callbacks(), given.pop("self")._native()
         return Run(runtime.start(_options.run(callbacks, **given)), runtime.journal(), callbacks)
 

@@ -3,6 +3,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <set>
 
 #include "agentbox/text.h"
@@ -57,6 +58,23 @@ bool IsFileBeneath(const fs::path& root, const fs::path& name) {
          ResolveExisting(path.parent_path()) == path.parent_path();
 }
 
+// Git does not know of empty directories, and fails on one where a file is to go.
+std::vector<fs::path> RemoveEmptyDirectories(const fs::path& root,
+                                             const std::set<std::string>& paths) {
+  std::vector<fs::path> found;
+  for (const std::string& name : paths) {
+    const fs::path top = root / name;
+    if (!IsDirectory(top) || ResolveExisting(top) != top) continue;
+    WalkTree(top, [&](const fs::path& below, const struct stat& status) {
+      if (S_ISDIR(status.st_mode)) found.push_back(top / below);
+      return true;
+    }).IgnoreError();
+  }
+  std::ranges::reverse(found);
+  std::erase_if(found, [](const fs::path& path) { return rmdir(path.c_str()) != 0; });
+  return found;
+}
+
 absl::Status PutBack(const fs::path& root, const std::set<std::string>& paths,
                      const fs::path& undo) {
   absl::Status status;
@@ -86,9 +104,12 @@ absl::Status ApplyOrUndo(const Git& git, const fs::path& root, const fs::path& f
     if (const fs::path above = (root / name).parent_path(); access(above.c_str(), W_OK) != 0)
       return Errno("write in ", above);
   }
+  const std::vector<fs::path> emptied = RemoveEmptyDirectories(root, paths);
   const absl::Status applied = git.Run({"apply", "--whitespace=nowarn", file}).status();
   if (applied.ok()) return applied;
   const absl::Status undone = PutBack(root, paths, undo);
+  std::error_code ignored;
+  for (const fs::path& path : emptied) fs::create_directories(path, ignored);
   if (undone.ok()) return Explain("nothing was changed", applied);
   return Damaged(applied.message(), "; your files as they were are in ", undo);
 }

@@ -78,7 +78,8 @@ absl::Status Git::Stream(const std::vector<std::string>& arguments, std::string_
         "cannot tell whether git succeeded: this process ignores SIGCHLD or reaps every child");
   if (*finished.status == 0) return absl::OkStatus();
   if (Contains(finished.errors, "No space left") || Contains(finished.errors, "Out of diskspace") ||
-      Contains(finished.errors, "quota exceeded") || Contains(finished.errors, "unable to write")) {
+      Contains(finished.errors, "quota exceeded") ||
+      (Contains(finished.errors, "unable to write") && !Contains(finished.errors, "write file"))) {
     return SystemError(ENOSPC, Cat("run git ", arguments[0]));
   }
   std::vector<std::string_view> lines = Fields(finished.errors, '\n');

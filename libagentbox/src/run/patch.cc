@@ -83,6 +83,16 @@ std::vector<FileChange> ParseChanges(std::string_view raw) {
   return changes;
 }
 
+// Before 2.44, git cannot read its own header for a file in a directory whose name ends in a space,
+// unless it is quoted. A name that is not quoted yet needs no escapes.
+std::string Unambiguous(std::string_view header) {
+  std::string_view names = header;
+  if (!Consume(names, "diff --git a/") || !Contains(names, " /")) return Cat(header);
+  const std::string_view name = names.substr(0, (names.size() - 4) / 2);
+  if (names != Cat(name, " b/", name, '\n')) return Cat(header);
+  return Cat("diff --git \"a/", name, "\" \"b/", name, "\"\n");
+}
+
 // Reads a diff in which binary files are text too, and notes secrets by the file that they are in.
 class PatchScan {
  public:
@@ -175,7 +185,25 @@ absl::StatusOr<PatchSummary> DescribeChanges(const Git& git, const std::string& 
 
 absl::Status WritePatch(const Git& git, const std::string& base, const std::string& tree,
                         const ByteSink& sink) {
-  return git.Stream(Diff(base, tree, {"--patch", "--binary", "--full-index"}), "", sink);
+  // Git cannot apply the renaming of a link whose place a directory takes.
+  ABX_ASSIGN_OR_RETURN(const std::string renames,
+                       git.Run(Diff(base, tree, {"--raw", "--diff-filter=R"})));
+  const char* detection = Contains(renames, ":120000 ") ? "--no-renames" : "--find-renames";
+  std::string header;
+  bool at_start = true;
+  const auto pass = [&](std::string_view piece) {
+    std::string out;
+    while (!piece.empty()) {
+      const std::string_view part =
+          piece.substr(0, std::min(piece.find('\n'), piece.size() - 1) + 1);
+      piece.remove_prefix(part.size());
+      (!header.empty() || (at_start && part[0] == 'd') ? header : out) += part;
+      at_start = part.ends_with('\n');
+      if (at_start && !header.empty()) out += Unambiguous(std::exchange(header, {}));
+    }
+    return sink(out);
+  };
+  return git.Stream(Diff(base, tree, {"--patch", "--binary", "--full-index", detection}), "", pass);
 }
 
 absl::StatusOr<PatchSummary> TakePatch(const Git& git, const std::string& base,

@@ -18,6 +18,9 @@ namespace {
 constexpr std::string_view kRawAttributes =
     "* -text -filter -ident !eol !working-tree-encoding !diff\n";
 
+// Some agents make git pass over the system's settings.
+constexpr std::string_view kAuthor = "[user]\nname = Agent\nemail = agent@agentbox.invalid\n";
+
 // What `git init` would make, without its templates.
 absl::Status InitGitDirectory(const fs::path& directory, const Repository& source) {
   for (const char* name : {"objects/info", "objects/pack", "refs/heads", "info"}) {
@@ -28,7 +31,7 @@ absl::Status InitGitDirectory(const fs::path& directory, const Repository& sourc
           ? "[core]\nrepositoryformatversion = 0\n"
           : Cat("[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = ",
                 source.object_format, '\n');
-  ABX_RETURN_IF_ERROR(WriteScratchFile(directory / "config", config));
+  ABX_RETURN_IF_ERROR(WriteScratchFile(directory / "config", Cat(config, kAuthor)));
   ABX_RETURN_IF_ERROR(WriteScratchFile(directory / "HEAD", "ref: refs/heads/main\n"));
   ABX_RETURN_IF_ERROR(WriteScratchFile(directory / "refs/heads/main", source.head + "\n"));
   ABX_RETURN_IF_ERROR(WriteScratchFile(directory / "info/attributes", kRawAttributes));
@@ -103,9 +106,8 @@ absl::StatusOr<std::string> WorkspaceMaker::PatchedTree(const fs::path& patch) c
 }
 
 absl::Status WorkspaceMaker::Rebase(const std::string& tree) {
-  ABX_ASSIGN_OR_RETURN(source_.head, git().Line({"-c", "user.name=agentbox", "-c",
-                                                 "user.email=agent@agentbox.invalid", "commit-tree",
-                                                 "-m", "Uncommitted changes", "-p", base(), tree}));
+  ABX_ASSIGN_OR_RETURN(
+      source_.head, git().Line({"commit-tree", "-m", "Uncommitted changes", "-p", base(), tree}));
   return absl::OkStatus();
 }
 

@@ -50,7 +50,8 @@ TEST_CASE("the built-in manifest has no findings and grants nothing") {
   Manifest manifest;
   CHECK(ApplyLayer(BuiltInManifest(), {}, manifest).findings.empty());
   CHECK(Ok(manifest.EffectiveEgress()).allow.empty());
-  CHECK(manifest.agents.at("codex").hosts == Strings{"api.openai.com"});
+  CHECK(manifest.providers.at(manifest.agents.at("codex").provider).url ==
+        "https://api.openai.com/v1");
 }
 
 TEST_CASE("every fault is reported at once, with its place and the nearest key") {
@@ -163,7 +164,7 @@ TEST_CASE("a first manifest has the project's test command") {
   const std::vector<std::array<std::string, 3>> cases = {
       {"Makefile", "all:\ntest: all\n", "make test"},
       {"package.json", "\xef\xbb\xbf{\"scripts\":{\"test\":\"jest\"}}", "npm test"},
-      {"Cargo.toml", "", "cargo test"},
+      {"Cargo.toml", "", "cargo test --offline"},
       {"go.mod", "", "go test ./..."},
       {"tests/test_a.py", "", "python3 -m pytest -q"},
       {"README", "", ""}};
