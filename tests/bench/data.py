@@ -134,10 +134,11 @@ def journal(world):
 
 
 def scale(world):
-    small, large = native(world, "OpenAppendProve")
-    yield (
-        "Open, append and make two proofs, with ten million events",
-        f"{large / 1e6:.2f} ms",
-        f"with one million: {small / 1e6:.2f} ms",
-        f"{large / small:.2f} times",
-    )
+    times = native(world, "OpenAppendProve")
+    for when, small, large in zip(("the first time", "again, from memory"), times[:2], times[2:]):
+        yield (
+            f"Open, append and make two proofs, with ten million events, {when}",
+            f"{large / 1e6:.2f} ms",
+            f"with one million: {small / 1e6:.2f} ms",
+            f"{large / small:.2f} times",
+        )

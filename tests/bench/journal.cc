@@ -98,7 +98,12 @@ BENCHMARK(QueuedAppends)->UseRealTime()->Iterations(kEvents);
 BENCHMARK(RawLmdb)->UseRealTime()->Iterations(kEvents);
 BENCHMARK(VerifyEvents)->UseRealTime()->Iterations(kEvents);
 BENCHMARK(HashEvents)->UseRealTime();
-BENCHMARK(OpenAppendProve)->UseRealTime()->Iterations(300)->Arg(kEvents)->Arg(10 * kEvents);
+BENCHMARK(OpenAppendProve)
+    ->UseRealTime()
+    ->Iterations(300)
+    ->Repetitions(2)
+    ->Arg(kEvents)
+    ->Arg(10 * kEvents);
 // NOLINTEND(cert-err58-cpp)
 
 }  // namespace

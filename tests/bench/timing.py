@@ -30,4 +30,4 @@ def native(world, pattern):
     report = world.call(
         BUILD / "bin/benchmarks", f"--benchmark_filter={pattern}", "--benchmark_format=json", timeout=900
     ).stdout
-    return [each["real_time"] for each in json.loads(report)["benchmarks"]]
+    return [each["real_time"] for each in json.loads(report)["benchmarks"] if each["run_type"] == "iteration"]

@@ -59,30 +59,12 @@ class InGit : public PodAdapter {
                                     std::string_view activity) override {
     ABX_ASSIGN_OR_RETURN(const UniqueFd lock, LockFile(directory_ / "agentbox.lock"));
     const std::string& path = resource.path;
-    const std::string file = FileOf(path);
-    // A sidecar without an ETag records a deletion, and stands in nothing's way.
-    std::vector<std::string> asked = {SidecarOf(path), file + '/' + Cat(kMarker)};
-    std::vector<std::string> parents;
-    for (size_t end = path.find('/', 1); end != std::string::npos; end = path.find('/', end + 1)) {
-      parents.push_back(path.substr(0, end + 1));
-      asked.push_back(SidecarOf(path.substr(0, end)));
-    }
-    ABX_ASSIGN_OR_RETURN(const std::vector<Object> found, Look(kBranch, asked));
-    if (!found[1].type.empty()) return absl::AbortedError(Cat(path, "/ is a container already"));
-    std::string changes;
-    for (size_t i = 0; i < parents.size(); ++i) {
-      if (SidecarIn(found[2 + i])["etag"].is_string())
-        return absl::AbortedError(Cat(parents[i].substr(0, parents[i].size() - 1),
-                                      " is a resource, and cannot hold others"));
-      changes += Put(FileOf(parents[i]), "");
-    }
-    ABX_RETURN_IF_ERROR(CheckCondition(path, condition, SidecarIn(found[0])));
     const Hash digest =
         Sha256().Update(resource.content_type).Update("\n").Update(resource.body).Finish();
     const std::string etag = Cat('"', ToHex(AsBytes(digest)).substr(0, 32), '"');
     ABX_ASSIGN_OR_RETURN(Json sidecar, Json::Parse(activity));
     sidecar.Set("contentType", resource.content_type).Set("etag", etag);
-    ABX_RETURN_IF_ERROR(Commit(path, sidecar, changes + Put(file, resource.body)));
+    ABX_RETURN_IF_ERROR(Commit(path, sidecar, [&] { return PlanWrite(resource, condition); }));
     return etag;
   }
 
@@ -112,7 +94,7 @@ class InGit : public PodAdapter {
     }
     ABX_RETURN_IF_ERROR(CheckCondition(path, condition, SidecarIn(found[0])));
     ABX_ASSIGN_OR_RETURN(const Json sidecar, Json::Parse(activity));
-    return Commit(path, sidecar, Cat("D ", Quoted(FileOf(path)), '\n'));
+    return Commit(path, sidecar, [path] { return Cat("D ", Quoted(FileOf(path)), '\n'); });
   }
 
   absl::StatusOr<std::vector<std::string>> List(std::string_view container) override {
@@ -190,7 +172,33 @@ class InGit : public PodAdapter {
     return objects;
   }
 
-  absl::Status Commit(std::string_view path, const Json& activity, const std::string& changes) {
+  // The commands that make the write, if it may be made.
+  absl::StatusOr<std::string> PlanWrite(const PodResource& resource,
+                                        const PodCondition& condition) const {
+    const std::string& path = resource.path;
+    const std::string file = FileOf(path);
+    // A sidecar without an ETag records a deletion, and stands in nothing's way.
+    std::vector<std::string> asked = {SidecarOf(path), file + '/' + Cat(kMarker)};
+    std::vector<std::string> parents;
+    for (size_t end = path.find('/', 1); end != std::string::npos; end = path.find('/', end + 1)) {
+      parents.push_back(path.substr(0, end + 1));
+      asked.push_back(SidecarOf(path.substr(0, end)));
+    }
+    ABX_ASSIGN_OR_RETURN(const std::vector<Object> found, Look(kBranch, asked));
+    if (!found[1].type.empty()) return absl::AbortedError(Cat(path, "/ is a container already"));
+    std::string changes;
+    for (size_t i = 0; i < parents.size(); ++i) {
+      if (SidecarIn(found[2 + i])["etag"].is_string())
+        return absl::AbortedError(Cat(parents[i].substr(0, parents[i].size() - 1),
+                                      " is a resource, and cannot hold others"));
+      changes += Put(FileOf(parents[i]), "");
+    }
+    ABX_RETURN_IF_ERROR(CheckCondition(path, condition, SidecarIn(found[0])));
+    return changes + Put(file, resource.body);
+  }
+
+  absl::Status Commit(std::string_view path, const Json& activity,
+                      const std::function<absl::StatusOr<std::string>()>& plan) {
     ABX_ASSIGN_OR_RETURN(const std::string parent, Head());
     const std::string_view agent = activity["prov:wasAssociatedWith"]["@id"].str();
     const std::string message =
@@ -199,12 +207,15 @@ class InGit : public PodAdapter {
     // We have the pod's lock, so git's own was left by one that was killed.
     ABX_RETURN_IF_ERROR(RemoveTree(directory_ / Cat(kBranch, ".lock")));
     ABX_RETURN_IF_ERROR(RemoveTree(directory_ / "HEAD.lock"));
-    ABX_RETURN_IF_ERROR(git_.Run({"fast-import", "--quiet", "--done"},
-                                 Cat("commit ", kBranch, "\ncommitter agentbox <", agent, "> ",
-                                     absl::ToUnixSeconds(absl::Now()), " +0000\n", Data(message),
-                                     parent.empty() ? "" : Cat("from ", parent, '\n'), changes,
-                                     Put(SidecarOf(path), activity.Canonical()), "done\n"))
-                            .status());
+    const auto commands = [&]() -> absl::StatusOr<std::string> {
+      ABX_ASSIGN_OR_RETURN(const std::string changes, plan());
+      // With that feature, input that is cut short makes no commit.
+      return Cat("feature done\ncommit ", kBranch, "\ncommitter agentbox <", agent, "> ",
+                 absl::ToUnixSeconds(absl::Now()), " +0000\n", Data(message),
+                 parent.empty() ? "" : Cat("from ", parent, '\n'), changes,
+                 Put(SidecarOf(path), activity.Canonical()), "done\n");
+    };
+    ABX_RETURN_IF_ERROR(git_.RunOn({"fast-import", "--quiet"}, commands));
     // The change is stored either way.
     const auto packs = ListDirectory(AT_FDCWD, directory_ / "objects/pack");
     if (packs.ok() && packs->size() > 2 * kMaxPacks)

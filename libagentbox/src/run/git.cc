@@ -6,17 +6,16 @@
 
 #include "base/error.h"
 #include "base/subprocess.h"
+#include "base/thread.h"
 
 namespace agentbox {
 namespace {
 
 std::vector<std::string> OwnEnvironment(const fs::path& git_directory) {
-  return {"LC_ALL=C",
-          "PATH=" + GetEnv("PATH"),
-          "GIT_CONFIG_NOSYSTEM=1",
-          "GIT_CONFIG_GLOBAL=/dev/null",
-          "GIT_ATTR_NOSYSTEM=1",
-          Cat("GIT_DIR=", git_directory)};
+  return {"LC_ALL=C", "PATH=" + GetEnv("PATH"), "GIT_CONFIG_NOSYSTEM=1",
+          "GIT_CONFIG_GLOBAL=/dev/null", "GIT_ATTR_NOSYSTEM=1",
+          // Or else zlib's memory goes back to the kernel after each object.
+          "MALLOC_TOP_PAD_=4194304", Cat("GIT_DIR=", git_directory)};
 }
 
 }  // namespace
@@ -65,14 +64,35 @@ Git Git::WithIndex(const fs::path& index) const {
 
 absl::Status Git::Stream(const std::vector<std::string>& arguments, std::string_view input,
                          const ByteSink& sink) const {
+  ABX_ASSIGN_OR_RETURN(const UniqueFd file, MemoryFile(input));
+  return Stream(arguments, file.get(), sink);
+}
+
+absl::Status Git::RunOn(const std::vector<std::string>& arguments,
+                        const std::function<absl::StatusOr<std::string>()>& input) const {
+  ABX_ASSIGN_OR_RETURN(Pipe pipe, Pipe::Create());
+  absl::StatusOr<std::string> made;
+  ABX_ASSIGN_OR_RETURN(std::jthread feeding, StartThread([&] {
+                         made = input();
+                         // If git has gone, its own complaint says why.
+                         if (made.ok()) WriteAll(pipe.write.get(), *made, "git").IgnoreError();
+                         pipe.write.Reset();
+                       }));
+  const absl::Status ran = Stream(arguments, pipe.read.get(),
+                                  [](std::string_view /*piece*/) { return absl::OkStatus(); });
+  pipe.read.Reset();
+  feeding.join();
+  return made.ok() ? ran : made.status();
+}
+
+absl::Status Git::Stream(const std::vector<std::string>& arguments, int input,
+                         const ByteSink& sink) const {
   const std::optional<fs::path> program = FindInPath("git");
   if (!program) return Unready("git is not in PATH; install it");
   std::vector<std::string> argv = {*program};
   argv.insert(argv.end(), options_.begin(), options_.end());
   argv.insert(argv.end(), arguments.begin(), arguments.end());
-  ABX_ASSIGN_OR_RETURN(const UniqueFd input_file, MemoryFile(input));
-  ABX_ASSIGN_OR_RETURN(const Finished finished,
-                       RunProgram(std::move(argv), env_, input_file.get(), sink));
+  ABX_ASSIGN_OR_RETURN(const Finished finished, RunProgram(std::move(argv), env_, input, sink));
   if (!finished.status)
     return Unready(
         "cannot tell whether git succeeded: this process ignores SIGCHLD or reaps every child");

@@ -27,10 +27,16 @@ class Git {
   absl::StatusOr<std::string> Line(const std::vector<std::string>& arguments) const;
   absl::Status Stream(const std::vector<std::string>& arguments, std::string_view input,
                       const ByteSink& sink) const;
+  // Has `input` worked out on another thread while git starts. If that fails, git gets nothing.
+  absl::Status RunOn(const std::vector<std::string>& arguments,
+                     const std::function<absl::StatusOr<std::string>()>& input) const;
 
  private:
   Git(std::vector<std::string> options, std::vector<std::string> env)
       : options_(std::move(options)), env_(std::move(env)) {}
+
+  absl::Status Stream(const std::vector<std::string>& arguments, int input,
+                      const ByteSink& sink) const;
 
   std::vector<std::string> options_;
   std::vector<std::string> env_;
