@@ -40,7 +40,7 @@ def test_the_agent_loop_makes_a_receipt_that_opens_the_merge_gate(world):
     assert gate(me, "HEAD", "./test.sh")[0] == 0
     for argv, words in (
         ((other, "HEAD", "./test.sh"), "wrong_signer"),
-        ((me, "HEAD~", "./test.sh"), "not the tree"),
+        ((me, "HEAD~", "./test.sh"), "not those that the run ended with"),
         ((me, "HEAD", "make lint"), "did not pass"),
     ):
         status, said = gate(*argv)
