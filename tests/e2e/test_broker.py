@@ -75,7 +75,8 @@ def test_any_secret_can_be_brokered_and_its_echo_is_masked_as_it_streams(world):
 
     world.env["TOKEN"] = secret
     world.manifest(
-        f"[secrets.TOKEN]\nfrom_env = 'TOKEN'\ndeliver = 'broker'\nhost = 'http://localhost:{serve(world, answer).port}'\n"
+        "[secrets.TOKEN]\nfrom_env = 'TOKEN'\ndeliver = 'broker'\n"
+        f"host = 'http://localhost:{serve(world, answer).port}'\n"
         "header = 'X-Token: token {key}'\npaths = ['/a/**']"
     )
     out = world.box(

@@ -139,7 +139,8 @@ def test_random_trees_survive_run_patch_and_apply(world, seed):
 def test_a_blackbox_file_is_converted(world):
     world.write(
         {
-            "blackbox.toml": "\ufeff[verify]\r\ncommands = ['test -e \"a b\"']\r\n[adapters.one]\r\ncommand = ['touch', '{task}']\r\n"
+            "blackbox.toml": "\ufeff[verify]\r\ncommands = ['test -e \"a b\"']\r\n"
+            "[adapters.one]\r\ncommand = ['touch', '{task}']\r\n"
             "[adapters.two]\r\ncommand = 'touch {task}'\r\n[adapters.three]\r\ncommand = 'echo > {task}'\r\n"
         }
     )

@@ -43,7 +43,8 @@ def test_a_python_project_with_an_editable_install(world):
     )
     world.commit(
         {
-            "pyproject.toml": "[build-system]\nrequires = ['setuptools', 'wheel']\nbuild-backend = 'setuptools.build_meta'\n"
+            "pyproject.toml": "[build-system]\nrequires = ['setuptools', 'wheel']\n"
+            "build-backend = 'setuptools.build_meta'\n"
             "[project]\nname = 'sums'\nversion = '1'\n",
             "src/sums/__init__.py": "TWO = 1\n",
             "tests/test_sums.py": "import sums, unittest\n\n\nclass Sums(unittest.TestCase):\n"

@@ -53,8 +53,9 @@ absl::StatusOr<std::vector<MemoryEntry>> Memory::ParseEntries(std::string_view t
   std::vector<MemoryEntry> entries;
   const auto add = [&entries](const std::string& where, const absl::StatusOr<Json>& object) {
     absl::StatusOr<MemoryEntry> entry = object.ok() ? EntryFrom(*object) : object.status();
-    if (entry.ok()) entries.push_back(*std::move(entry));
-    return Explain(where, entry.status());
+    if (!entry.ok()) return Explain(where, entry.status());
+    entries.push_back(*std::move(entry));
+    return absl::OkStatus();
   };
   if (Trim(decoded).starts_with('[')) {
     ABX_ASSIGN_OR_RETURN(const Json array, Json::Parse(decoded));

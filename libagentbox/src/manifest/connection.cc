@@ -35,7 +35,7 @@ std::string WithoutPassword(std::string_view connection) {
   const char* at = connection.data();
   for (const std::string_view password : PasswordsIn(connection)) {
     if (password.empty()) continue;
-    Append(shown, std::string_view(at, password.data()), "[SECRET]");
+    Append(shown, std::string_view(at, static_cast<size_t>(&password.front() - at)), "[SECRET]");
     at = password.data() + password.size();
   }
   return Cat(shown, std::string_view(at, connection.data() + connection.size()));

@@ -187,8 +187,9 @@ absl::StatusOr<Recalled> Recall(const Runs::Context& context, RunOptions& option
 
   Recalled recalled{.egress = request["egress"].is_object() ? request["egress"].Canonical() : ""};
   // To replay a run that went on from another is to go on from that one again.
-  const bool second = !go_on && run.parent && run.parent->relation == "continues";
-  ABX_ASSIGN_OR_RETURN(const RunResult source, second ? LoadRun(context, run.parent->run) : run);
+  const RunLink parent = run.parent.value_or(RunLink());
+  const bool second = !go_on && parent.relation == "continues";
+  ABX_ASSIGN_OR_RETURN(const RunResult source, second ? LoadRun(context, parent.run) : run);
   ABX_ASSIGN_OR_RETURN(recalled.heritage, HeritageOf(context, source, go_on || second));
   if (go_on || second) {
     ABX_ASSIGN_OR_RETURN(recalled.report, FailureReport(context, source));
