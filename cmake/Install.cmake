@@ -20,7 +20,8 @@ configure_file(cmake/agentbox.pc.in agentbox.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/agentbox.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 
 if(TARGET abx)
-  install(TARGETS abx)
+  install(TARGETS abx abxd)
+  install(FILES cli/abxd/abxd.service DESTINATION lib/systemd/user)
   # abx writes its own man page and completions.
   foreach(page "man;${CMAKE_INSTALL_MANDIR}/man1;abx.1"
                "bash;${CMAKE_INSTALL_DATADIR}/bash-completion/completions;abx"
@@ -41,7 +42,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap (>= 0.8), git")
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, libpq5")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, libpq5, libserd-0-0")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libabsl-dev")
   include(CPack)
 endif()

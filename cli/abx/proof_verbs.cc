@@ -36,6 +36,14 @@ Exit Export(const Arguments& arguments) {
                                         .embed_patch = arguments.Has("patch"),
                                         .allow_secrets = arguments.Has("allow-secrets")};
   const std::string file = arguments.Get("output", "-");
+  if (arguments.Has("html")) {
+    if (arguments.Has("events"))
+      return Fail(kUsage, "--events is for a receipt; a page has the timeline");
+    ABX_TRY(const std::string page, runtime.runs().ExportPage(result.id, options.allow_secrets));
+    if (file == "-") return Print(page);
+    ABX_CHECK(agentbox::WriteTextFile(file, page));
+    return kSuccess;
+  }
   if (file == "-") {
     ABX_CHECK(runtime.runs().ExportTo(
         result.id, options, [](std::string_view piece) { return Write(STDOUT_FILENO, piece); }));
@@ -107,6 +115,7 @@ VerbGroup ProofVerbs() {
         .options = {kRun,
                     {"-o,--output", "FILE", "Where to write it (default: standard output)"},
                     {"--events", "WHICH", "all (the default), none, or numbers such as 0,4,9"},
+                    {"--html", "", "Write a page for a reviewer in place of the receipt"},
                     {"--patch", "", "Embed the patch, which is not redacted"},
                     {"--allow-secrets", "",
                      "Embed it even if it holds a secret that the box was given"},

@@ -82,6 +82,7 @@ VerbGroup WorkVerbs();
 VerbGroup InspectVerbs();
 VerbGroup ProofVerbs();
 VerbGroup SetupVerbs();
+VerbGroup ConsoleVerbs();
 VerbGroup DataVerbs();
 VerbGroup SlotVerbs();
 Verb ReceiptVerb();

@@ -13,6 +13,7 @@
 #include "credential/data_integrity.h"
 #include "egress/broker.h"
 #include "egress/meter.h"
+#include "identity/nip98.h"
 #include "journal/checkpoint.h"
 #include "journal/envelope.h"
 #include "journal/event.h"
@@ -21,6 +22,8 @@
 #include "net/dns.h"
 #include "net/host.h"
 #include "net/tls_hello.h"
+#include "net/websocket.h"
+#include "rdf/patch.h"
 #include "run/transcript.h"
 #include "support/wire.h"
 
@@ -198,6 +201,43 @@ bool TranscriptsGiveWholeMessages(std::string_view input) {
   return whole;
 }
 
+bool FramesIgnoreSplits(std::string_view input) {
+  const auto heard = [input](size_t step) {
+    FrameReader reader(/*from_client=*/true);
+    std::string held;
+    std::string messages;
+    for (size_t at = 0; at < input.size(); at += step) {
+      held += input.substr(at, step);
+      for (auto next = reader.Next(held); !next.ok() || next->has_value();
+           next = reader.Next(held)) {
+        if (!next.ok()) return messages;
+        messages += next->value_or(FrameReader::Message()).payload + '|';
+      }
+    }
+    return messages;
+  };
+  return heard(3) == heard(input.size() + 1);
+}
+
+bool RequestCannotBeForged(std::string_view input) {
+  const auto request = SignedRequest::Open(ToBase64(input), "http://a/", "GET", absl::Now());
+  return !request.ok() || request->signer == FixedIdentity().public_key();
+}
+
+// Whatever a patch or JSON-LD puts into a graph, each triple stays one line of Turtle.
+bool GraphsStayWritable(std::string_view input) {
+  const std::string base = "http://a/b";
+  std::vector graphs = {ParseJsonLd(Json::Parse(input).value_or(Json()), base)};
+  for (const auto& patch :
+       {GraphPatch::ParseN3(input, base), GraphPatch::ParseSparql(input, base)}) {
+    if (patch.ok())
+      graphs.push_back(patch->Apply({{Term::Iri(base), Term::Iri(base), Term::Iri(base)}}));
+  }
+  return std::ranges::all_of(graphs, [](const absl::StatusOr<Graph>& graph) {
+    return !graph.ok() || Fields(WriteTurtle(*graph), '\n').size() == graph->size();
+  });
+}
+
 }  // namespace
 
 std::vector<FuzzTarget> FuzzTargets() {
@@ -231,6 +271,18 @@ std::vector<FuzzTarget> FuzzTargets() {
       {"key-mask", MaskLetsNoKeyThrough, {"ababab/abab/ab abab\\/ab"}},
       {"transcript", TranscriptsGiveWholeMessages, {R"({"type":"text","text":"a"}
 {"type":"item.started","item":{"type":"command_execution","command":"sh -lc 'a'"}})"}},
+      {"websocket",
+       FramesIgnoreSplits,
+       {Frame(Opcode::kText, std::string(130, 'a'), "mask") + Frame(Opcode::kPing, "b", "mask")}},
+      {"nip98",
+       RequestCannotBeForged,
+       {FromBase64(SignRequest(FixedIdentity(), "http://a/", "GET", "")->substr(6)).value_or("")}},
+      {"rdf",
+       GraphsStayWritable,
+       {R"(@prefix s: <http://www.w3.org/ns/solid/terms#>. [] a s:InsertDeletePatch;
+s:where { ?a <b> ?c }; s:inserts { ?a <d> "e"@f, 1 }.)",
+        R"(PREFIX x: <y:> DELETE DATA { <b> <b> <b> }; INSERT DATA { x:a x:b [] })",
+        R"({"@context":{"@vocab":"x:"},"@id":"#a","b":[1,{"@value":"c","@language":"d"},{"@type":"E"}]})"}},
       {"terms", TermsArePlain, {"Caf\xc3\xa9's queries, \xe4\xb8\x96\xe7\x95\x8c"}},
       {"connection",
        PasswordsLieInOrder,

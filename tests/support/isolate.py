@@ -68,7 +68,8 @@ def main(arguments):
         env = {
             name: value
             for name, value in os.environ.items()
-            if name in ("AGENTBOX_NO_SKIP", "AGENTBOX_KILL_ROUNDS", "AGENTBOX_OUTAGE") or name.endswith("SAN_OPTIONS")
+            if name in ("AGENTBOX_NO_SKIP", "AGENTBOX_KILL_ROUNDS", "AGENTBOX_OUTAGE", "AGENTBOX_PICTURES")
+            or name.endswith("SAN_OPTIONS")
         }
         env |= {name: str(path) for name, path in paths.items()}
         env |= {"PATH": PATH, "HOME": str(home), "LANG": "C.UTF-8", "PYTHONDONTWRITEBYTECODE": "1"}

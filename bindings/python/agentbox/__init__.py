@@ -35,6 +35,7 @@ from .redactor import Finding, RedactingFilter, RedactingStream, Redactor
 from .results import Check, Event, FileChange, Outcome, Patch, RunResult, Usage, Verification
 from .runs import Runs
 from .runtime import Runtime
+from .server import Server
 from .session import CommandResult, Session
 from .slots import Slots
 from .urn import Urn, canonical_json
@@ -100,6 +101,7 @@ __all__ = [
     "RunResult",
     "Runs",
     "Runtime",
+    "Server",
     "Session",
     "Slots",
     "SpawnedAgent",

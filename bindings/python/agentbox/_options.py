@@ -50,6 +50,7 @@ def run(
     secrets: Mapping[str, str] | None = None,
     timeout: float | None = None,
     keep_workspace: bool = False,
+    inbound: bool = False,
     on_progress: OnText = None,
     on_output: OnText = None,
     on_event: OnEvent = None,
@@ -69,6 +70,7 @@ def run(
         "terminal": terminal,
         "stdin": -1 if stdin is None else stdin.fileno(),
         "keep_workspace": keep_workspace,
+        "inbound": inbound,
     }
     options |= origin(base, dirty, include, baseline) | _convert.grants(allow, read_only, env, secrets, timeout)
     return options | observer(callbacks, on_progress, on_output, on_event, approve)

@@ -118,6 +118,14 @@ class State:
         """Adds hosts to the project's manifest, as `abx allow` does."""
         return Project(self._native.allow(project._native, hosts))
 
+    def edit(self, project: Project, changes: Mapping[tuple[str, ...], Any], *, save: bool = True) -> str:
+        """Sets keys of the project's manifest, such as ("box", "memory"), and keeps its comments. Returns the diff.
+
+        None removes a key. Only what is added is consented to.
+        """
+        listed = [(list(key), json.dumps(value)) for key, value in changes.items()]
+        return _core.edit_manifest(self._native, project._native, listed, save)
+
     def set_secret(self, name: str, value: str | bytes) -> None:
         """Stores a value for a manifest's [secrets.NAME], or an agent's API key."""
         self._native.set_secret(name, value)

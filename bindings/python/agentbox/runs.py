@@ -63,6 +63,7 @@ class Runs:
         secrets: Mapping[str, str] | None = None,
         timeout: float | None = None,
         keep_workspace: bool = False,
+        inbound: bool = False,
         on_progress: OnText = None,
         on_output: OnText = None,
         on_event: OnEvent = None,
@@ -262,6 +263,10 @@ class Runs:
     ) -> None:
         """As `export`, streamed to a file."""
         self._native().export(_id(run), _convert.path(file) or b".", _convert.events(events), patch, allow_secrets)
+
+    def export_page(self, run: RunRef = "last", *, allow_secrets: bool = False) -> str:
+        """One HTML page for a reviewer, which needs nothing else. It is not signed."""
+        return _core.export_page(self._native(), _id(run), allow_secrets)
 
     def verify_chain(self, run: RunRef = "", *, signer: str = "") -> builtins.list[Verification]:
         """Verifies one run, or every stream and that no run was removed."""

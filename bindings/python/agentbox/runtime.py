@@ -2,7 +2,7 @@
 
 import os
 import weakref
-from typing import Any, Mapping
+from typing import Any, Literal, Mapping
 
 from . import _convert, _core, _hosted, _live
 from ._convert import StrPath
@@ -11,6 +11,7 @@ from .errors import NotReadyError
 from .identity import Identity
 from .project import Manifest, Project, State
 from .runs import Runs
+from .server import Server
 from .slots import Slots
 
 __all__ = ["Runtime"]
@@ -116,6 +117,18 @@ class Runtime(Slots):
     def identity(self) -> Identity:
         """The key that signs."""
         return Identity(self._native().identity())
+
+    def daemon(self, *, socket: StrPath | None = None) -> Server:
+        """Serves the API as `abxd` does, until the result is closed."""
+        return Server(_core.Server.daemon(self._native(), _convert.path(socket)))
+
+    def console(self, *, port: int = 7417, mode: Literal["read", "write", "setup"] = "read") -> Server:
+        """Serves the web console on 127.0.0.1, as `abx serve` and `abx setup` do."""
+        return Server(_core.Server.console(self._native(), port, ("read", "write", "setup").index(mode)))
+
+    def metrics(self) -> str:
+        """What this runtime has counted, in Prometheus's text format, if the manifest turns that on."""
+        return _core.metrics(self._native())
 
     def close(self) -> None:
         """Lets go of the state directory. Runs that have started go on, but for the orchestrator's."""

@@ -55,6 +55,10 @@ class Run:
         """Ends the agent. Its work so far is still saved, and the record sealed."""
         self._native.cancel()
 
+    def notify(self, data: object) -> None:
+        """For a run that was started with `inbound`: adds a line of JSON to the file that $AGENTBOX_INBOUND names."""
+        self._native.notify(data)
+
     def resize(self, rows: int, columns: int) -> None:
         """Resizes the command's terminal."""
         self._native.resize(rows, columns)

@@ -116,7 +116,8 @@ RunOptions RunOptionsOf(const py::dict& options) {
           .baseline = options["baseline"].cast<bool>(),
           .from = FromStr(options["from"]),
           .terminal = TerminalOf(options["terminal"]),
-          .input_fd = options["stdin"].cast<int>()};
+          .input_fd = options["stdin"].cast<int>(),
+          .inbound = options["inbound"].cast<bool>()};
 }
 
 RerunOptions RerunOptionsOf(const py::dict& options) {

@@ -88,6 +88,11 @@ void BindRunning(py::module_& module) {
            [](const Box& self) { return OutcomeTuple(Unlocked([&] { return self.Wait(); })); });
   BindWaitable<Run>(module, "Run")
       .def("id", &Run::id)
+      .def("notify",
+           [](const Run& self, const py::object& data) {
+             const std::string json = ToJson(data);
+             Unlocked([&] { return self.Notify(json); });
+           })
       .def("agent", [](const Run& self) { return self.agent(); })
       .def("wait", [](const Run& self) { return Unlocked([&] { return self.Wait(); }).ToJson(); });
   py::class_<Session, std::shared_ptr<Session>>(module, "Session")
@@ -220,6 +225,7 @@ void BindWork(py::module_& module) {
   BindRunning(module);
   BindRuntime(module);
   BindHarness(module);
+  BindServing(module);
 }
 
 }  // namespace agentbox::python

@@ -129,6 +129,22 @@ struct Embeddings {
   std::string key_from = {};
 };
 
+// What the daemon opens and links to, beyond its socket. docs/daemon.md says how.
+struct ApiSettings {
+  std::string listen = {};
+  std::string public_url = {};
+  std::vector<std::string> keys = {};
+  std::string token_from = {};
+  uint64_t rate_limit = 0;
+  std::string host_url = {};
+  std::string beacon_url = {};
+};
+
+struct Observability {
+  bool metrics = false;
+  std::string otlp_endpoint = {};
+};
+
 struct AGENTBOX_EXPORT Manifest {
   static constexpr size_t kMaxBytes = size_t{4} << 20;
 
@@ -180,6 +196,8 @@ struct AGENTBOX_EXPORT Manifest {
   AdapterChoices adapters = {};
   Federation federation = {};
   Embeddings embeddings = {};
+  ApiSettings api = {};
+  Observability observability = {};
 };
 
 struct AGENTBOX_EXPORT ManifestFinding {
@@ -195,6 +213,21 @@ struct AGENTBOX_EXPORT ManifestFinding {
   std::string message;
 };
 
+// Each is a key, by its parts, and its new value as JSON. A null removes it.
+using ManifestChanges = std::vector<std::pair<std::vector<std::string>, std::string>>;
+
+// A manifest as it would be after some changes.
+struct AGENTBOX_EXPORT ManifestEdit {
+  std::string ToJson() const;
+
+  std::filesystem::path file;
+  std::string digest;  // Of the file as it is now.
+  std::string text;
+  std::string values;  // What `text` says, as JSON.
+  std::string diff;
+  std::vector<ManifestFinding> findings;
+};
+
 // A directory to work in, and the configuration that applies there.
 struct AGENTBOX_EXPORT Project {
   // Looks for agentbox.toml from `directory` up to the repository's root, unless `manifest` names a
@@ -206,6 +239,8 @@ struct AGENTBOX_EXPORT Project {
   // OK unless a finding is an error; then InvalidArgument with all of those.
   absl::Status status() const;
   std::string ToJson() const;
+  // Keeps the file's comments and layout, and writes nothing; State::SaveEdit does.
+  absl::StatusOr<ManifestEdit> PlanEdit(const ManifestChanges& changes) const;
   // `path` from the root; empty for the root itself, and for anything outside it.
   std::string RelativePath(const std::filesystem::path& path) const;
 

@@ -43,6 +43,7 @@ struct RunOptions {
   // With a terminal and no task, the agent is opened for a person, who types into `input_fd`.
   std::optional<TerminalSize> terminal = {};
   int input_fd = -1;
+  bool inbound = false;  // For Run::Notify.
 };
 
 struct ReplayOptions {
@@ -102,6 +103,10 @@ class AGENTBOX_EXPORT Run {
   bool WaitFor(absl::Duration patience) const;
   void Cancel() const;
   void Resize(TerminalSize size) const;
+  // Redacts and records `json`, and adds it as a line to the file that $AGENTBOX_INBOUND names in
+  // the box. FailedPrecondition unless the run was started with `inbound` and is under way;
+  // OutOfRange past 16 MiB in all.
+  absl::Status Notify(std::string_view json) const;
 
   class AGENTBOX_HIDDEN Impl;
 
@@ -192,6 +197,10 @@ class AGENTBOX_EXPORT Runs {
                         const Writer& out) const;
   absl::Status ExportFile(std::string_view run, const ExportOptions& options,
                           const std::filesystem::path& file) const;
+
+  // One HTML page for a reviewer, which needs nothing else. It has the start of the patch,
+  // redacted, and is not signed.
+  absl::StatusOr<std::string> ExportPage(std::string_view run, bool allow_secrets = false) const;
 
   // The did:nostr that signs the run's receipt: the key that recorded it.
   absl::StatusOr<std::string> Signer(std::string_view run) const;

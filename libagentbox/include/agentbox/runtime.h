@@ -48,6 +48,9 @@ class AGENTBOX_EXPORT Runtime {
   // checked at every call.
   const Slots& slots() const { return slots_; }
   Slots SlotsFor(const Actor& actor) const;
+  // What this runtime has counted, in Prometheus's text format. NotFound unless the manifest turns
+  // that on.
+  absl::StatusOr<std::string> Metrics() const;
   const Project& project() const;
   const State& state() const;
   const Journal& journal() const;

@@ -71,6 +71,7 @@ class AGENTBOX_EXPORT Slots {
 
  private:
   friend class Runtime;
+  friend class RuntimeAccess;
   explicit Slots(std::shared_ptr<const Gatekeeper> gate) : gate_(std::move(gate)) {}
 
   std::shared_ptr<const Gatekeeper> gate_;

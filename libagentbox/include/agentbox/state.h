@@ -49,6 +49,9 @@ class AGENTBOX_EXPORT State {
   // consented to: a project that was not trusted stays so.
   absl::StatusOr<Project> AllowHosts(const Project& project,
                                      const std::vector<std::string>& patterns) const;
+  // Writes the edit, and consents to what it adds alone. InvalidArgument if it has errors; Aborted
+  // if the file has changed.
+  absl::StatusOr<Project> SaveEdit(const Project& project, const ManifestEdit& edit) const;
 
   // Values for secrets that a manifest names without a source. They are stored unencrypted, 0600.
   absl::Status SetSecret(std::string_view name, std::string_view value) const;

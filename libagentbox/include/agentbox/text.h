@@ -37,6 +37,10 @@ AGENTBOX_EXPORT absl::StatusOr<std::string> ReadTextFile(const std::filesystem::
 AGENTBOX_EXPORT absl::StatusOr<std::string> ReadBinaryFile(const std::filesystem::path& file,
                                                            size_t max_bytes);
 
+// Writes a file whole or not at all. A pipe or a device is written to.
+AGENTBOX_EXPORT absl::Status WriteTextFile(const std::filesystem::path& file,
+                                           std::string_view text);
+
 // Parses a positive length of time such as "90s", "1h30m" or "7d". A bare number is seconds.
 AGENTBOX_EXPORT absl::StatusOr<absl::Duration> ParseDuration(std::string_view text);
 

@@ -49,8 +49,12 @@ Backends::Backends(std::shared_ptr<const Runs::Context> context, Runs runs, Adap
   if (adapters_.orchestrator) chosen_.orchestrator = kHosts;
 }
 
+const std::string& Backends::chosen(Slot slot) const {
+  return chosen_.*kChoices[static_cast<size_t>(slot)];
+}
+
 absl::Status Backends::CheckOn(Slot slot) const {
-  if (chosen_.*kChoices[static_cast<size_t>(slot)] != "off") return absl::OkStatus();
+  if (chosen(slot) != "off") return absl::OkStatus();
   return Unready("the ", SlotName(slot), " slot is off; to use it, set adapters.", SlotName(slot),
                  " = \"local\" in agentbox.toml");
 }
@@ -70,6 +74,7 @@ std::vector<std::string> Backends::KnownSecrets() const {
   for (const auto& [name, spec] : named)
     secrets.push_back(FetchSecret(state, name, spec).value_or(""));
   secrets.push_back(Secret(manifest().federation.token_from).value_or(""));
+  secrets.push_back(Secret(manifest().api.token_from).value_or(""));
   secrets.push_back(Secret(manifest().embeddings.key_from).value_or(""));
   const std::string connection = Connection().value_or("");
   for (const std::string_view password : PasswordsIn(connection))

@@ -26,6 +26,8 @@ class Backends {
   const Runs::Context& context() const { return *context_; }
   const Runs& runs() const { return runs_; }
 
+  // The adapter's name.
+  const std::string& chosen(Slot slot) const;
   // FailedPrecondition if the slot is off.
   absl::Status CheckOn(Slot slot) const;
   PrivacyFilter::Policy policy(Slot slot) const;

@@ -24,7 +24,11 @@ struct Opened {
     ABX_RETURN_IF_ERROR(passage.Name("id", id, kMaxNameBytes));
     if (!IsLowerHex(id, 12) && !id.starts_with("sha256-12-")) return Cat(id);
     const std::string owner = passage.backends().context().journal.identity().public_key().hex();
-    return Cat("urn:agentbox:bead:", owner, id.size() == 12 ? ":sha256-12-" : ":", id);
+    std::string ours = Cat("urn:agentbox:bead:", owner, id.size() == 12 ? ":sha256-12-" : ":", id);
+    if (!absl::IsNotFound(adapter->Show(ours).status())) return ours;
+    // A server that names beads itself may know the short form too.
+    const absl::StatusOr<Bead> theirs = adapter->Show(id);
+    return theirs.ok() ? theirs->id : ours;
   }
 
   absl::StatusOr<std::string> Actor(std::string_view actor) {
@@ -123,7 +127,7 @@ absl::StatusOr<Bead> Beads::Create(const BeadRequest& request) const {
 absl::StatusOr<Bead> Beads::Show(std::string_view id) const {
   ABX_ASSIGN_OR_RETURN(Opened slot, Open(gate_->ToRead(Slot::kBeads)));
   ABX_ASSIGN_OR_RETURN(const std::string bead, slot.Id(id));
-  return Guarded([&] { return slot.adapter->Show(bead); });
+  return slot.passage.Call("show", [&] { return slot.adapter->Show(bead); });
 }
 
 absl::StatusOr<Bead> Beads::Claim(std::string_view id, std::string_view actor) const {
@@ -154,7 +158,8 @@ absl::StatusOr<Bead> Beads::AddDependency(std::string_view id, std::string_view 
 absl::StatusOr<std::vector<Bead>> Beads::Ready(std::string_view parent) const {
   ABX_ASSIGN_OR_RETURN(Opened slot, Open(gate_->ToRead(Slot::kBeads)));
   ABX_ASSIGN_OR_RETURN(const std::string epic, parent.empty() ? "" : slot.Id(parent));
-  ABX_ASSIGN_OR_RETURN(std::vector<Bead> beads, Guarded([&] { return slot.adapter->Ready(epic); }));
+  ABX_ASSIGN_OR_RETURN(std::vector<Bead> beads,
+                       slot.passage.Call("ready", [&] { return slot.adapter->Ready(epic); }));
   std::ranges::sort(beads, {}, [](const Bead& bead) {
     return std::tie(bead.priority, bead.created_at, bead.id);
   });

@@ -39,12 +39,18 @@ class OnServer : public BeadAdapter {
   }
 
   absl::StatusOr<std::vector<Bead>> Ready(std::string_view parent) override {
-    const std::string query = parent.empty() ? "" : "?parent_id=" + PercentEncode(parent, "_-");
-    ABX_ASSIGN_OR_RETURN(const Json records, server_.Call("/v1/beads/ready" + query));
-    if (!records.is_array()) return Unready(server_.UrlOf("/"), " did not answer with beads");
+    std::string query = parent.empty() ? "" : "?parent_id=" + PercentEncode(parent, "_-");
     std::vector<Bead> beads;
-    for (const Json& record : records.items()) {
-      ABX_ASSIGN_OR_RETURN(beads.emplace_back(), Bead::FromJson(record.Canonical()));
+    for (int pages = 0; pages == 0 || !query.empty(); ++pages) {
+      if (pages == 1000) return TooLarge("the list is over the limit of 1,000 pages");
+      ABX_ASSIGN_OR_RETURN(const Service::Answer answer,
+                           server_.Send({.method = "GET", .target = "/v1/beads/ready" + query}));
+      const Json records = Json::Parse(answer.body).value_or(Json());
+      if (!records.is_array()) return Unready(server_.UrlOf("/"), " did not answer with beads");
+      for (const Json& record : records.items()) {
+        ABX_ASSIGN_OR_RETURN(beads.emplace_back(), Bead::FromJson(record.Canonical()));
+      }
+      query = NextPage(answer.head);
     }
     return beads;
   }

@@ -7,11 +7,11 @@
 
 namespace agentbox {
 
-Gatekeeper::Gatekeeper(std::shared_ptr<Backends> backends, std::optional<Actor> actor)
+Gatekeeper::Gatekeeper(std::shared_ptr<Backends> backends, Party party)
     : backends_(std::move(backends)),
-      actor_(std::move(actor)),
-      mandate_(actor_ ? std::optional(Mandate(actor_->mandate)) : std::nullopt),
-      agent_((actor_ ? actor_->identity : journal().identity()).did()) {}
+      party_(std::move(party)),
+      mandate_(party_.mandate ? std::optional(Mandate(*party_.mandate)) : std::nullopt),
+      agent_(party_.did.empty() ? journal().identity().did() : party_.did) {}
 
 absl::StatusOr<Redactor> Gatekeeper::RedactorFor(PrivacyFilter::Policy policy) const {
   const std::lock_guard lock(mutex_);
@@ -21,8 +21,7 @@ absl::StatusOr<Redactor> Gatekeeper::RedactorFor(PrivacyFilter::Policy policy) c
   RedactorOptions options = backends_->context().project.manifest.Redaction(policy);
   for (std::string& secret : backends_->KnownSecrets())
     options.secrets.push_back(std::move(secret));
-  if (actor_)
-    options.secrets.insert(options.secrets.end(), actor_->secrets.begin(), actor_->secrets.end());
+  options.secrets.insert(options.secrets.end(), party_.secrets.begin(), party_.secrets.end());
   ABX_ASSIGN_OR_RETURN(const Redactor made, Redactor::Create(options));
   return redactor.emplace(made);
 }
@@ -38,34 +37,37 @@ absl::Status Gatekeeper::Check(const Credential& credential) const {
   return absl::OkStatus();
 }
 
-absl::Status Gatekeeper::Authorise(const Actor& actor, std::string_view action,
-                                   std::string_view scope) const {
+absl::Status Gatekeeper::CheckMandate() const {
+  if (!party_.mandate) return absl::OkStatus();
   const Runs::Context& context = backends_->context();
-  const PublicKey& signer = actor.mandate.signer();
+  const PublicKey& signer = party_.mandate->signer();
   if (signer != journal().identity().public_key() && !Has(ExpectedSigners(context), signer))
     return Refused("the mandate is from ", signer.did(), ", who is not the owner here");
-  ABX_RETURN_IF_ERROR(Check(actor.mandate));
+  ABX_RETURN_IF_ERROR(Check(*party_.mandate));
   if (!mandate_ || mandate_->holder != agent_)
     return Refused("that credential is no mandate for ", agent_);
   if (!mandate_->run.empty()) {
     const absl::StatusOr<StreamInfo> run = context.journal.Stream(mandate_->run);
     if (!run.ok() || run->sealed) return Refused("the mandate ended with run ", mandate_->run);
   }
-  if (mandate_->Permits(action, scope)) return absl::OkStatus();
-  return Refused("the mandate does not cover ", action, scope.empty() ? "" : " there", "; it has ",
-                 Join(mandate_->actions, ", "));
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Passage> Gatekeeper::Enter(Slot slot, std::string_view verb,
                                           std::string_view scope) const {
   ABX_ASSIGN_OR_RETURN(Redactor redactor, RedactorFor(backends_->policy(slot)));
   ABX_RETURN_IF_ERROR(backends_->CheckOn(slot));
-  if (actor_) ABX_RETURN_IF_ERROR(Authorise(*actor_, Cat(SlotName(slot), ':', verb), scope));
+  ABX_RETURN_IF_ERROR(CheckMandate());
+  if (const std::string action = Cat(SlotName(slot), ':', verb);
+      mandate_ && !mandate_->Permits(action, scope)) {
+    return Refused("the mandate does not cover ", action, scope.empty() ? "" : " there",
+                   "; it has ", Join(mandate_->actions, ", "));
+  }
   return Passage(*this, slot, std::move(redactor));
 }
 
 absl::StatusOr<Redactor> Gatekeeper::AsOwner() const {
-  if (actor_) return Refused("only the owner may do that");
+  if (!is_owner()) return Refused("only the owner may do that");
   return RedactorFor(PrivacyFilter::Policy::kStrict);
 }
 

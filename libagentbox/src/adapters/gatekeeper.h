@@ -7,6 +7,8 @@
 #include <mutex>
 #include <optional>
 
+#include <absl/time/clock.h>
+
 #include "adapters/backends.h"
 #include "base/crypto.h"
 #include "base/error.h"
@@ -43,6 +45,14 @@ Json Entity(std::string_view id, std::initializer_list<Json::Member> facts = {})
 // The JSON-LD context of activities and of resolved records.
 Json RecordContext();
 
+// Someone who uses the slots. Without a mandate, it has the owner's rights.
+struct Party {
+  std::string did = {};  // Empty for the owner.
+  std::optional<Credential> mandate = {};
+  std::optional<Identity> signer = {};  // Its key, if that is held here.
+  std::vector<std::string> secrets = {};
+};
+
 class Gatekeeper;
 
 // One call that has been authorised. Whatever it hands to an adapter goes through here first.
@@ -71,6 +81,18 @@ class Passage {
         Write(change, [&](Stored& stored) { return (result = store(stored)).status(); }));
     return result;
   }
+  // Calls an adapter, and tells telemetry of that.
+  template <typename Work>
+  auto Call(std::string_view method, const Work& work) const -> decltype(work()) {
+    const absl::Time start = absl::Now();
+    auto result = Guarded(work);
+    if constexpr (std::is_same_v<decltype(result), absl::Status>) {
+      Report(method, start, result);
+    } else {
+      Report(method, start, result.status());
+    }
+    return result;
+  }
   // For a write to the journal itself. The records, which have been through this passage, become
   // events of `kind` in one commit with their activity. Returns those events.
   absl::StatusOr<std::vector<std::string>> Journal(std::string_view operation,
@@ -89,6 +111,7 @@ class Passage {
     Minted id;
     std::vector<Draft> drafts;
   };
+  void Report(std::string_view method, absl::Time start, const absl::Status& status) const;
   absl::StatusOr<Activity> Describe(const Change& change, bool ended) const;
   std::vector<Draft> Drafts(std::string_view kind, const RedactedJson& data,
                             std::vector<std::string> names) const;
@@ -105,8 +128,7 @@ class Passage {
 // Stands between one party and the adapters. Safe on any thread.
 class Gatekeeper {
  public:
-  // Without an actor, the party is the owner.
-  Gatekeeper(std::shared_ptr<Backends> backends, std::optional<Actor> actor);
+  Gatekeeper(std::shared_ptr<Backends> backends, Party party);
 
   // `scope` is the namespace or the path that the call concerns.
   absl::StatusOr<Passage> ToRead(Slot slot, std::string_view scope = {}) const {
@@ -118,21 +140,22 @@ class Gatekeeper {
   // For what only the owner may write, and always redacted.
   absl::StatusOr<Redactor> AsOwner() const;
 
+  // Whether the party's mandate is the owner's, is for it, and still holds.
+  absl::Status CheckMandate() const;
   // As Credentials::Check.
   absl::Status Check(const Credential& credential) const;
 
-  bool is_owner() const { return !actor_; }
+  bool is_owner() const { return !party_.mandate; }
   const std::shared_ptr<Backends>& backends() const { return backends_; }
   Journal::Impl& journal() const { return JournalAccess::Of(backends_->context().journal); }
 
  private:
   friend class Passage;
   absl::StatusOr<Passage> Enter(Slot slot, std::string_view verb, std::string_view scope) const;
-  absl::Status Authorise(const Actor& actor, std::string_view action, std::string_view scope) const;
   absl::StatusOr<Redactor> RedactorFor(PrivacyFilter::Policy policy) const;
 
   std::shared_ptr<Backends> backends_;
-  std::optional<Actor> actor_;
+  Party party_;
   std::optional<Mandate> mandate_;
   std::string agent_;
   // By policy. They are made once the manifest is seen to be trusted.

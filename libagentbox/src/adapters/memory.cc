@@ -139,7 +139,7 @@ absl::StatusOr<std::optional<MemoryRecord>> Memory::Retrieve(std::string_view ke
                                                              std::string_view space) const {
   ABX_ASSIGN_OR_RETURN(Opened slot, Open(gate_->ToRead(Slot::kMemory, space), space));
   ABX_RETURN_IF_ERROR(slot.passage.Name("key", key, kMaxKeyBytes));
-  return Guarded([&] { return slot.adapter->Retrieve(space, key); });
+  return slot.passage.Call("retrieve", [&] { return slot.adapter->Retrieve(space, key); });
 }
 
 absl::StatusOr<bool> Memory::Delete(std::string_view key, std::string_view space) const {
@@ -152,7 +152,7 @@ absl::StatusOr<bool> Memory::Delete(std::string_view key, std::string_view space
 absl::StatusOr<std::vector<std::string>> Memory::List(std::string_view space) const {
   ABX_ASSIGN_OR_RETURN(const Opened slot, Open(gate_->ToRead(Slot::kMemory, space), space));
   ABX_ASSIGN_OR_RETURN(std::vector<std::string> keys,
-                       Guarded([&] { return slot.adapter->List(space); }));
+                       slot.passage.Call("list", [&] { return slot.adapter->List(space); }));
   std::ranges::sort(keys);
   return keys;
 }
@@ -179,7 +179,7 @@ absl::StatusOr<Records> Memory::Search(const MemoryQuery& query) const {
         "there is no vector to search by; give one, or set embeddings.url in agentbox.toml");
   const auto search = [&](MemoryQuery::Mode mode) {
     asked.mode = mode;
-    return Guarded([&] { return slot.adapter->Search(asked); });
+    return slot.passage.Call("search", [&] { return slot.adapter->Search(asked); });
   };
   if (asked.vector.empty()) return search(kText);
   if (query.mode == kVector || asked.text.empty()) return search(kVector);

@@ -87,13 +87,13 @@ absl::StatusOr<SpawnedAgent> Orchestrator::Spawn(const SpawnRequest& request) co
 
 absl::StatusOr<std::vector<SpawnedAgent>> Orchestrator::List() const {
   ABX_ASSIGN_OR_RETURN(const Opened slot, Open(gate_->ToRead(Slot::kOrchestrator)));
-  return Guarded([&] { return slot.adapter->List(); });
+  return slot.passage.Call("list", [&] { return slot.adapter->List(); });
 }
 
 absl::StatusOr<std::vector<AgentEvent>> Orchestrator::Poll(std::string_view id,
                                                            uint64_t from) const {
   ABX_ASSIGN_OR_RETURN(const Opened slot, Open(gate_->ToRead(Slot::kOrchestrator), id));
-  return Guarded([&] { return slot.adapter->Poll(id, from); });
+  return slot.passage.Call("poll", [&] { return slot.adapter->Poll(id, from); });
 }
 
 absl::Status Orchestrator::Stream(std::string_view id,

@@ -7,6 +7,7 @@
 #include "base/timestamp.h"
 #include "base/unicode.h"
 #include "privacy/json_redactor.h"
+#include "telemetry/telemetry.h"
 
 namespace agentbox {
 
@@ -96,6 +97,28 @@ std::vector<Draft> Passage::Drafts(std::string_view kind, const RedactedJson& da
   return drafts;
 }
 
+void Passage::Report(std::string_view method, absl::Time start, const absl::Status& status) const {
+  constexpr Metric kCalls = {"agentbox_adapter_dispatch_total", "Calls of adapters."};
+  constexpr Metric kTime = {"agentbox_adapter_duration_seconds", "How long they took."};
+  Telemetry& telemetry = *backends().context().telemetry;
+  const std::string_view slot = SlotName(slot_);
+  const std::string& adapter = backends().chosen(slot_);
+  const bool failed = !status.ok() && !absl::IsNotFound(status);
+  telemetry.Count(kCalls, {{"slot", slot},
+                           {"method", method},
+                           {"impl", adapter},
+                           {"outcome", failed ? "error" : "success"}});
+  telemetry.Time(kTime, {{"slot", slot}, {"method", method}, {"impl", adapter}},
+                 absl::Now() - start);
+  if (!telemetry.traces()) return;
+  telemetry.Export({.name = Cat("agentbox.adapter.", slot, '.', method),
+                    .start = start,
+                    .run = gate_->mandate_ ? gate_->mandate_->run : "",
+                    .error = failed ? absl::StatusCodeToString(status.code()) : "",
+                    .attributes = Json::Object(
+                        {{"agentbox.adapter.impl", adapter}, {"gen_ai.agent.id", agent()}})});
+}
+
 absl::StatusOr<Passage::Activity> Passage::Describe(const Change& change, bool ended) const {
   ABX_ASSIGN_OR_RETURN(const std::string nonce, RandomBytes(8));
   Json agent = Json::Object({{"@id", gate_->agent_}});
@@ -106,9 +129,9 @@ absl::StatusOr<Passage::Activity> Passage::Describe(const Change& change, bool e
                                 {"operation", change.operation},
                                 {"redacted", redacted_},
                                 {"nonce", ToHex(nonce)}});
-  if (const std::optional<Actor>& actor = gate_->actor_) {
-    agent.Set("prov:actedOnBehalfOf", Json::Object({{"@id", actor->mandate.signer().did()}}));
-    activity.Set("mandate", Json::Object({{"@id", actor->mandate.id()}}));
+  if (const std::optional<Credential>& mandate = gate_->party_.mandate) {
+    agent.Set("prov:actedOnBehalfOf", Json::Object({{"@id", mandate->signer().did()}}));
+    activity.Set("mandate", Json::Object({{"@id", mandate->id()}}));
   }
   activity.Set("prov:wasAssociatedWith", agent);
   if (!change.generated.empty()) activity.Set("prov:generated", change.generated);
@@ -119,8 +142,8 @@ absl::StatusOr<Passage::Activity> Passage::Describe(const Change& change, bool e
   ABX_ASSIGN_OR_RETURN(const RedactedJson seen, JsonRedactor::Own(redactor_, activity));
   ABX_ASSIGN_OR_RETURN(activity, Json::Parse(seen.json()));
   ABX_ASSIGN_OR_RETURN(Minted id, Mint("activity", activity));
-  if (const std::optional<Actor>& actor = gate_->actor_) {
-    ABX_ASSIGN_OR_RETURN(const std::string signature, actor->identity.Sign(AsBytes(id.digest)));
+  if (const std::optional<Identity>& signer = gate_->party_.signer) {
+    ABX_ASSIGN_OR_RETURN(const std::string signature, signer->Sign(AsBytes(id.digest)));
     activity.Set("signature", ToHex(signature));
   }
   std::vector<std::string> names = change.names;
@@ -135,7 +158,7 @@ absl::Status Passage::Write(const Change& change,
   Committer& committer = gate_->journal().committer();
   ABX_RETURN_IF_ERROR(committer.Commit(activity.drafts).status());
   Stored stored{.activity = activity.drafts[0].data.json()};
-  const absl::Status status = Guarded([&] { return store(stored); });
+  const absl::Status status = Call(change.operation, [&] { return store(stored); });
 
   // A server that went away may have stored it all the same.
   const char* failure = absl::IsUnavailable(status) ? "unknown" : "failed";
@@ -173,8 +196,9 @@ absl::StatusOr<std::vector<std::string>> Passage::Journal(
   ABX_ASSIGN_OR_RETURN(const Activity activity, Describe(change, /*ended=*/true));
   const size_t count = drafts.size();
   drafts.insert(drafts.end(), activity.drafts.begin(), activity.drafts.end());
-  ABX_ASSIGN_OR_RETURN(std::vector<std::string> events,
-                       gate_->journal().committer().Commit(std::move(drafts)));
+  ABX_ASSIGN_OR_RETURN(std::vector<std::string> events, Call(operation, [&] {
+                         return gate_->journal().committer().Commit(std::move(drafts));
+                       }));
   events.resize(count);
   return events;
 }

@@ -194,8 +194,9 @@ absl::StatusOr<PodResource> Pods::Read(std::string_view path, std::string_view v
   ABX_ASSIGN_OR_RETURN(Opened slot, Open(gate_->ToRead(Slot::kPods, rooted), rooted));
   if (rooted.ends_with('/')) return Invalid(rooted, " names a container; list it instead");
   if (!version.empty()) ABX_RETURN_IF_ERROR(slot.passage.Name("version", version, 256));
-  ABX_ASSIGN_OR_RETURN(PodResource resource,
-                       Guarded([&] { return slot.adapter->Read(rooted, version); }));
+  ABX_ASSIGN_OR_RETURN(PodResource resource, slot.passage.Call("read", [&] {
+    return slot.adapter->Read(rooted, version);
+  }));
   resource.path = rooted;
   ABX_ASSIGN_OR_RETURN(const Minted id, slot.passage.Mint("pod", FactsOf(resource)));
   resource.urn = id.urn;
@@ -217,7 +218,7 @@ absl::StatusOr<std::vector<std::string>> Pods::List(std::string_view container) 
   if (!rooted.ends_with('/')) rooted += '/';
   ABX_ASSIGN_OR_RETURN(const Opened slot, Open(gate_->ToRead(Slot::kPods, rooted), rooted));
   ABX_ASSIGN_OR_RETURN(std::vector<std::string> paths,
-                       Guarded([&] { return slot.adapter->List(rooted); }));
+                       slot.passage.Call("list", [&] { return slot.adapter->List(rooted); }));
   std::ranges::sort(paths);
   return paths;
 }
@@ -225,7 +226,7 @@ absl::StatusOr<std::vector<std::string>> Pods::List(std::string_view container) 
 absl::StatusOr<std::vector<PodVersion>> Pods::History(std::string_view path) const {
   const std::string rooted = Rooted(path);
   ABX_ASSIGN_OR_RETURN(const Opened slot, Open(gate_->ToRead(Slot::kPods, rooted), rooted));
-  return Guarded([&] { return slot.adapter->History(rooted); });
+  return slot.passage.Call("history", [&] { return slot.adapter->History(rooted); });
 }
 
 }  // namespace agentbox

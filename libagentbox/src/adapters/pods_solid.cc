@@ -31,18 +31,6 @@ void FindChildren(const Json& node, bool contained, std::vector<std::string>& id
   }
 }
 
-// The query of the next page. Only that is taken, so a server cannot send us elsewhere.
-std::string NextPage(const HttpHead& head) {
-  for (const std::string_view field : head.Find("Link")) {
-    for (const std::string_view link : Split(field, ',')) {
-      const std::string_view target = link.substr(0, link.find('>'));
-      if (Contains(ReplaceAll(link, "\"", ""), "rel=next") && Contains(target, "?"))
-        return PercentEncode(target.substr(target.find('?')), "?&=%._~-+");
-    }
-  }
-  return "";
-}
-
 class OnServer : public PodAdapter {
  public:
   explicit OnServer(Service server) : server_(std::move(server)) {}

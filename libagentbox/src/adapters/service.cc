@@ -4,37 +4,15 @@
 
 #include "agentbox/pods.h"
 #include "agentbox/redactor.h"
-#include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/unicode.h"
+#include "identity/nip98.h"
 
 namespace agentbox {
 namespace {
 
 constexpr absl::Duration kPatience = absl::Seconds(60);
-
-absl::StatusOr<std::string> Nip98(const Identity& signer, const std::string& url,
-                                  const std::string& method, std::string_view body) {
-  constexpr int kKind = 27235;
-  // The nonce keeps two like requests in one second from looking like a replay.
-  ABX_ASSIGN_OR_RETURN(const std::string nonce, RandomBytes(8));
-  Json::Array tags = {Json::Array{"u", url}, Json::Array{"method", method},
-                      Json::Array{"nonce", ToHex(nonce)}};
-  if (!body.empty()) tags.emplace_back(Json::Array{"payload", ToHex(AsBytes(Sha256::Of(body)))});
-  const int64_t now = absl::ToUnixSeconds(absl::Now());
-  const std::string key = signer.public_key().hex();
-  const Hash id = Sha256::Of(Json(Json::Array{0, key, now, kKind, tags, ""}).Canonical());
-  ABX_ASSIGN_OR_RETURN(const std::string signature, signer.Sign(AsBytes(id)));
-  return "Nostr " + ToBase64(Json::Object({{"id", ToHex(AsBytes(id))},
-                                           {"pubkey", key},
-                                           {"created_at", now},
-                                           {"kind", kKind},
-                                           {"tags", tags},
-                                           {"content", ""},
-                                           {"sig", ToHex(signature)}})
-                                 .Canonical());
-}
 
 }  // namespace
 
@@ -72,7 +50,7 @@ absl::Status Service::Refusal(const Answer& answer) const {
 absl::StatusOr<Service::Answer> Service::Send(HttpHead request, std::string_view body) const {
   if (access_.signer) {
     ABX_ASSIGN_OR_RETURN(const std::string proof,
-                         Nip98(*access_.signer, UrlOf(request.target), request.method, body));
+                         SignRequest(*access_.signer, UrlOf(request.target), request.method, body));
     request.Set("Authorization", proof);
   } else if (!access_.token.empty()) {
     request.Set("Authorization", "Bearer " + access_.token);
@@ -98,6 +76,17 @@ absl::StatusOr<Json> Service::Call(std::string_view path, const Json& body) cons
   if (!body.is_null()) request.Set("Content-Type", "application/json");
   ABX_ASSIGN_OR_RETURN(const Answer answer, Send(request, body.is_null() ? "" : body.Canonical()));
   return Json::Parse(answer.body).value_or(Json());
+}
+
+std::string NextPage(const HttpHead& head) {
+  for (const std::string_view field : head.Find("Link")) {
+    for (const std::string_view link : Split(field, ',')) {
+      const std::string_view target = link.substr(0, link.find('>'));
+      if (Contains(ReplaceAll(link, "\"", ""), "rel=next") && Contains(target, "?"))
+        return PercentEncode(target.substr(target.find('?')), "?&=%._~-+");
+    }
+  }
+  return "";
 }
 
 }  // namespace agentbox

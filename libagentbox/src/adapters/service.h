@@ -50,4 +50,7 @@ class Service {
   std::shared_ptr<const Flag> stop_;
 };
 
+// The query of the next page. Only that is taken, so a server cannot send us elsewhere.
+std::string NextPage(const HttpHead& head);
+
 }  // namespace agentbox

@@ -1,5 +1,7 @@
 #include "agentbox/text.h"
 
+#include <fcntl.h>
+
 #include "agentbox/version.h"
 #include "base/encoding.h"
 #include "base/error.h"
@@ -71,6 +73,14 @@ absl::StatusOr<absl::Duration> ParseDuration(std::string_view text) {
                    "' is not a length of time up to a year; write it like 90s, 30m, 2h or 7d");
   }
   return duration;
+}
+
+absl::Status WriteTextFile(const fs::path& file, std::string_view text) {
+  std::error_code ignored;
+  if (!Exists(file) || fs::is_regular_file(file, ignored))
+    return ReplaceFile(ResolveExisting(file), text, 0666);
+  ABX_ASSIGN_OR_RETURN(const UniqueFd fd, OpenFile(file, O_WRONLY));
+  return WriteAll(fd.get(), text, file.native());
 }
 
 }  // namespace agentbox

@@ -15,6 +15,7 @@ namespace agentbox {
 namespace {
 
 constexpr std::string_view kSecretsPath = "/run/agent-secrets";
+constexpr std::string_view kInboundPath = "/run/agentbox/inbound.jsonl";
 constexpr std::string_view kSystemSearchPath =
     "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
 
@@ -35,6 +36,10 @@ class Planner {
       const fs::path file = fs::path(kSecretsPath) / name;
       ABX_RETURN_IF_ERROR(builder_.File(file, value, "0400"));
       builder_.layout().env[name + "_FILE"] = file;
+    }
+    if (!privileges_.inbound.empty()) {
+      builder_.layout().env["AGENTBOX_INBOUND"] = kInboundPath;
+      ABX_RETURN_IF_ERROR(builder_.Bind(privileges_.inbound, kInboundPath, /*writable=*/false));
     }
     return std::move(builder_.layout());
   }

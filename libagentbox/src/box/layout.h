@@ -22,6 +22,7 @@ struct BoxPrivileges {
       false;  // The library made it, so it is neither guarded nor partly protected.
   bool own_home = false;
   std::vector<fs::path> private_paths;  // Never to be mounted.
+  fs::path inbound;  // A file of the library's that the box may read as it grows.
 };
 
 struct Layout {

@@ -9,21 +9,6 @@
 namespace agentbox {
 namespace {
 
-size_t OffsetOf(std::string_view text, Position position) {
-  size_t at = 0;
-  for (uint32_t line = 1; line < position.line && at < text.size(); ++line) {
-    at = std::min(text.find('\n', at), text.size() - 1) + 1;
-  }
-  for (uint32_t column = 1; column < position.column && at < text.size(); ++column) {
-    at += std::max<size_t>(DecodeRune(text.substr(at)).size, 1);
-  }
-  return at;
-}
-
-size_t LineStart(std::string_view text, size_t at) {
-  return at == 0 ? 0 : text.rfind('\n', at - 1) + 1;
-}
-
 void AddToArray(std::string& text, const TomlNode& array, const std::string& item,
                 std::string_view newline) {
   if (array.children.empty()) {

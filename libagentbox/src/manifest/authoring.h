@@ -6,9 +6,13 @@
 #include <string_view>
 #include <vector>
 
+#include "agentbox/manifest.h"
 #include "base/files.h"
 
 namespace agentbox {
+
+// What a project's file is laid over.
+Manifest UsersManifest();
 
 struct Starter {
   std::string text;

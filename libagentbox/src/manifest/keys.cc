@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "net/address.h"
 #include "net/host.h"
+#include "net/socket.h"
 #include "privacy/rule.h"
 
 namespace agentbox {
@@ -91,6 +92,15 @@ absl::Status IsInHome(std::string_view text) {
 SecretSpec::Delivery DeliveryNamed(std::string_view name) {
   if (name == "broker") return SecretSpec::Delivery::kBroker;
   return name == "env" ? SecretSpec::Delivery::kEnv : SecretSpec::Delivery::kFile;
+}
+
+absl::Status IsListener(std::string_view text) { return ListeningAddress(text).status(); }
+
+absl::Status IsOrigin(std::string_view text) {
+  ABX_RETURN_IF_ERROR(IsService(text));
+  return text.empty() || Url::Parse(Trim(text))->path == "/"
+             ? absl::OkStatus()
+             : Invalid("give the URL without a path");
 }
 
 absl::Status IsNotBlank(std::string_view text) {
@@ -358,6 +368,20 @@ constexpr auto kKeys = std::to_array<Key>({
   {.path = "embeddings.model", .doc = "The model to ask it for.", .apply = SET(embeddings.model)},
   {.path = "embeddings.key_from", .doc = "The variable or stored secret with its API key.",
    .check = IsVariable, .apply = SET(embeddings.key_from)},
+
+  {.path = "api.listen", .doc = "Where the [daemon](daemon.md) also listens on TCP, such as `\"127.0.0.1:9090\"`.",
+   .check = IsListener, .apply = SET(api.listen)},
+  {.path = "api.public_url", .doc = "The URL by which clients reach that, as through a tunnel.", .check = IsOrigin, .apply = SET(api.public_url)},
+  {.path = "api.keys", .type = kStrings, .doc = "Keys that may do there all that you can.", .check = IsNotBlank, .apply = ADD(api.keys)},
+  {.path = "api.token_from", .doc = "The variable or stored secret with a bearer token that may too.",
+   .check = IsVariable, .apply = SET(api.token_from)},
+  {.path = "api.rate_limit", .type = kInteger, .doc = "Requests a minute for each caller. If it is not set, 600 for all but this machine.",
+   .min = 1, .max = 1e9, .apply = SET(api.rate_limit)},
+  {.path = "api.host_url", .doc = "A host project's WebSocket, for agent events.", .check = IsUrl, .apply = SET(api.host_url)},
+  {.path = "api.beacon_url", .doc = "A server to tell of memories' keys as they are used.", .check = IsService, .apply = SET(api.beacon_url)},
+  {.path = "observability.metrics", .type = kBool, .harmless = kAlways, .doc = "Keep metrics for Prometheus.", .preset = "false",
+   .apply = SET(observability.metrics)},
+  {.path = "observability.otlp_endpoint", .doc = "An OTLP/HTTP collector for spans.", .check = IsService, .apply = SET(observability.otlp_endpoint)},
 
   // The ecosystem's names for some of those.
   {.path = "integrations.ruvector_external.conninfo", .is_connection = true, .apply = SET(federation.postgres)},

@@ -3,6 +3,7 @@
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/error.h"
+#include "manifest/authoring.h"
 #include "manifest/describe.h"
 #include "manifest/layer.h"
 
@@ -41,17 +42,26 @@ std::vector<std::string> ApplyFile(const fs::path& file, bool found, Project& pr
   return std::move(report.grants);
 }
 
+void ApplyUsersOwn(Project& project) {
+  project.manifest = Manifest::Default();
+  if (const fs::path own = ConfigDirectory() / kFileName; own.is_absolute() && Exists(own))
+    ApplyFile(own, /*found=*/true, project);
+}
+
 }  // namespace
+
+Manifest UsersManifest() {
+  Project project;
+  ApplyUsersOwn(project);
+  return std::move(project.manifest);
+}
 
 absl::StatusOr<Project> Project::Load(const fs::path& directory, const fs::path& manifest) {
   Project project;
   ABX_ASSIGN_OR_RETURN(project.directory, RealPath(directory));
   if (!IsDirectory(project.directory)) return Invalid(directory, " is not a directory");
   project.root = RepositoryRoot(project.directory);
-  project.manifest = Manifest::Default();
-  if (const fs::path own = ConfigDirectory() / kFileName; own.is_absolute() && Exists(own)) {
-    ApplyFile(own, /*found=*/true, project);
-  }
+  ApplyUsersOwn(project);
   project.file = manifest.empty()
                      ? FindManifest(project.directory, project.root)
                      : ResolveExisting("." / manifest.parent_path()) / manifest.filename();

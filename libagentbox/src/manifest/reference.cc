@@ -47,6 +47,13 @@ Json Insert(Json schema, std::span<const std::string_view> path, const Json& lea
   return schema.Set("properties", properties).Set("additionalProperties", false);
 }
 
+// In a table that the ecosystem has too, other keys only earn a warning.
+Json Opened(const Json& table) {
+  const Json& others = table["additionalProperties"];
+  return others.is_object() ? Json(table).Set("additionalProperties", Opened(others))
+                            : table.Without("additionalProperties");
+}
+
 std::string_view TrustNeeded(Harmless harmless) {
   if (harmless == Harmless::kIfTighter) return "to loosen";
   if (harmless == Harmless::kIfNewAgent) return "to override";
@@ -59,13 +66,16 @@ std::string Manifest::JsonSchema() {
   Json schema = Json::Object(
       {{"$schema", "http://json-schema.org/draft-07/schema#"}, {"title", "agentbox.toml"}});
   for (const Key& key : Keys()) {
-    if (Has(ForeignTables(), Split(key.path, '.')[0])) continue;
+    if (key.doc.empty() && key.type != KeyType::kTable &&
+        Has(ForeignTables(), Split(key.path, '.')[0]))
+      continue;
     Json leaf = SchemaOf(key);
     if (!key.doc.empty()) leaf.Set("description", key.doc);
+    if (!key.preset.empty()) leaf.Set("default", Json::Parse(key.preset).value_or(Json()));
     schema = Insert(schema, Split(key.path, '.'), leaf);
   }
   for (const std::string_view table : ForeignTables())
-    schema = Insert(schema, {&table, 1}, Typed("object"));
+    schema = Insert(schema, {&table, 1}, Opened(schema["properties"][table]).Set("type", "object"));
   return schema.Canonical();
 }
 

@@ -38,4 +38,8 @@ struct TomlDocument {
 
 TomlDocument ParseToml(std::string_view text);
 
+size_t OffsetOf(std::string_view text, Position position);
+// Of the line that holds the offset `at`.
+size_t LineStart(std::string_view text, size_t at);
+
 }  // namespace agentbox

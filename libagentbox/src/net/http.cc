@@ -85,7 +85,7 @@ absl::Status ReadBody(http::parser<kIsRequest, Body>& parser, std::string& input
 std::vector<std::string_view> HttpHead::Find(std::string_view name) const {
   std::vector<std::string_view> values;
   for (const auto& [field, value] : fields) {
-    if (Lower(field) == Lower(name)) values.emplace_back(value);
+    if (field.size() == name.size() && Lower(field) == Lower(name)) values.emplace_back(value);
   }
   return values;
 }
@@ -122,6 +122,11 @@ absl::StatusOr<std::optional<size_t>> MeasureHttpHead(std::string_view bytes) {
 absl::StatusOr<HttpHead> ParseHttpResponse(std::string_view head) {
   http::parser<false, Body> parser;
   return ReadHead(parser, head);
+}
+
+std::string_view ReasonFor(unsigned status) {
+  const auto reason = http::obsolete_reason(http::int_to_status(status));
+  return {reason.data(), reason.size()};
 }
 
 struct HttpRequest::Parser {

@@ -39,6 +39,8 @@ struct HttpHead {
 absl::StatusOr<std::optional<size_t>> MeasureHttpHead(std::string_view bytes);
 
 absl::StatusOr<HttpHead> ParseHttpResponse(std::string_view head);
+// Such as "Not Found".
+std::string_view ReasonFor(unsigned status);
 
 // One request: its head, and where its body ends.
 class HttpRequest {

@@ -82,7 +82,8 @@ absl::StatusOr<Link> HttpClient::Dial(const Patience& patience) const {
 absl::StatusOr<HttpExchange> HttpClient::Start(HttpHead request, std::string_view body,
                                                const Patience& patience) const {
   request.Set("Host", origin_.substr(origin_.find("://") + 3));
-  request.Set("Connection", "close");
+  const bool upgrade = !request.Get("Upgrade").empty();
+  request.Set("Connection", upgrade ? "Upgrade" : "close");
   request.Remove("Transfer-Encoding");
   request.Remove("Content-Length");
   if (!body.empty() || request.method.starts_with('P'))
@@ -110,7 +111,7 @@ absl::StatusOr<HttpExchange> HttpClient::Start(HttpHead request, std::string_vie
     ABX_ASSIGN_OR_RETURN(HttpResponse response,
                          HttpResponse::Parse(input.substr(0, *size), request.method));
     input.erase(0, *size);
-    if (response.head().status >= 200)
+    if (response.head().status >= 200 || (upgrade && response.head().status == 101))
       return HttpExchange(std::move(link), std::move(response), std::move(input));
   }
   return absl::DeadlineExceededError("timed out");

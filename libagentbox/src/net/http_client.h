@@ -20,6 +20,8 @@ class HttpExchange {
   absl::StatusOr<std::string> Read(const Patience& patience);
   // OutOfRange past `max_bytes`.
   absl::StatusOr<std::string> ReadAll(size_t max_bytes, const Patience& patience);
+  // After a 101: the connection, and what has already come on it.
+  std::pair<Link, std::string> Detach() && { return {std::move(link_), std::move(input_)}; }
 
  private:
   friend class HttpClient;

@@ -34,6 +34,8 @@ absl::Status Send(int socket, std::string_view bytes, const Patience& patience);
 // `socket` may be one made in another network namespace; if it is not valid, one is made here.
 absl::StatusOr<UniqueFd> Connect(const Endpoint& to, const Patience& patience,
                                  UniqueFd socket = {});
+// From "ADDRESS:PORT", or "PORT" for one of loopback.
+absl::StatusOr<Endpoint> ListeningAddress(std::string_view text);
 absl::StatusOr<UniqueFd> Listen(const Endpoint& on);
 // Not valid if nothing is waiting or accepting failed; errno says which.
 UniqueFd Accept(int listener);

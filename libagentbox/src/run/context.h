@@ -10,6 +10,8 @@
 
 namespace agentbox {
 
+class Telemetry;
+
 struct Runs::Context {
   // OK if work may start: the manifest is valid, and trusted.
   absl::Status CheckReady() const;
@@ -19,6 +21,7 @@ struct Runs::Context {
   State state;
   Journal journal;
   std::string accepted_digest;
+  std::shared_ptr<Telemetry> telemetry;
 };
 
 // The file in the secret store that holds `name`.

@@ -125,6 +125,7 @@ absl::StatusOr<RunPlan> RunPlan::Make(const Runs::Context& context, RunOptions o
       SessionPlan plan,
       SessionPlan::Make(context, "run", session, std::move(policy), std::move(recalled.heritage)));
   ABX_ASSIGN_OR_RETURN(plan.request, DescribeRequest(options, plan.policy));
+  plan.inbound = options.inbound;
   return RunPlan{.session = std::move(plan), .launch = std::move(launch)};
 }
 

@@ -34,7 +34,8 @@ struct SessionPlan {
   std::optional<Repository> repository;
   std::string directory;           // Where work starts, relative to the root.
   std::vector<CheckResult> steps;  // The set-up, then the checks.
-  std::string request;             // For a replay; see run/recall.h.
+  bool inbound = false;
+  std::string request;  // For a replay; see run/recall.h.
 };
 
 struct RunPlan {

@@ -106,6 +106,7 @@ Run::~Run() = default;
 const std::string& Run::id() const { return impl_->session().id(); }
 const std::optional<Actor>& Run::agent() const { return impl_->session().agent(); }
 absl::StatusOr<RunResult> Run::Wait() const { return impl_->result().get(); }
+absl::Status Run::Notify(std::string_view json) const { return impl_->session().Notify(json); }
 void Run::Cancel() const { impl_->session().executor().Cancel(); }
 void Run::Resize(TerminalSize size) const { impl_->session().executor().Resize(size); }
 

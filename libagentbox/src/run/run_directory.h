@@ -27,6 +27,7 @@ class RunDirectory {
   static fs::path ScratchIn(const fs::path& path) { return path / "scratch"; }
 
   fs::path patch() const { return PatchIn(path_); }
+  fs::path inbound() const { return scratch() / "inbound"; }
   fs::path scratch() const { return ScratchIn(path_); }
   const fs::path& path() const { return path_; }
   void Release() { lock_.Reset(); }

@@ -1,5 +1,7 @@
 // A session's start, and its commands.
 
+#include <fcntl.h>
+
 #include <absl/time/clock.h>
 
 #include "base/crypto.h"
@@ -13,6 +15,8 @@ namespace agentbox {
 namespace {
 
 using enum SessionOptions::Workspace;
+
+constexpr size_t kMaxInboundBytes = size_t{16} << 20;
 
 // The key stays in this process's memory, and is gone when the run is.
 absl::StatusOr<Actor> NewAgent(const Identity& owner, const std::string& run,
@@ -59,7 +63,8 @@ Session::Impl::Impl(std::shared_ptr<const Runs::Context> context, SessionPlan pl
       executor_(recorder_,
                 {.own_workspace = mode() != kInPlace,
                  .own_home = true,
-                 .private_paths = PrivatePaths(context_->state)},
+                 .private_paths = PrivatePaths(context_->state),
+                 .inbound = plan_.inbound ? directory_.inbound() : fs::path()},
                 plan_.policy.box.limits.output, RunDirectory::CancelIn(directory_.path())),
       workspace_(mode() == kInPlace ? context_->project.root : directory_.scratch() / "workspace"),
       result_(std::move(result)),
@@ -95,6 +100,10 @@ absl::Status Session::Impl::KeepFiles() {
   if (!plan_.request.empty())
     ABX_RETURN_IF_ERROR(
         CreateFile(RunDirectory::RequestIn(directory_.path()), plan_.request, 0600));
+  if (plan_.inbound) {
+    ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory_.scratch()));
+    ABX_RETURN_IF_ERROR(WriteScratchFile(directory_.inbound(), ""));
+  }
   fs::path& patch = plan_.heritage.patch;
   if (patch.empty()) return absl::OkStatus();
   // The caller's file need not outlive this call.
@@ -132,6 +141,17 @@ absl::StatusOr<CommandResult> Session::Impl::Run(Step step) {
 absl::Status Session::Impl::Record(std::string_view kind, const Json& data, Source source) {
   ABX_RETURN_IF_ERROR(recorder_.AppendForeign(kind, data, source));
   return recorder_.DeliverEvents();
+}
+
+absl::Status Session::Impl::Notify(std::string_view json) {
+  ABX_ASSIGN_OR_RETURN(const RedactedJson line, recorder_.redactor().RedactJson(json));
+  const std::lock_guard lock(mutex_);
+  if (!plan_.inbound || finishing_) return Unready("the run has ended, or takes no inbound events");
+  if ((inbound_bytes_ += line.json().size()) > kMaxInboundBytes)
+    return TooLarge("the run's inbound events are over the limit of 16 MiB");
+  ABX_RETURN_IF_ERROR(context_->journal.Append(id_, "inbound", line).status());
+  ABX_ASSIGN_OR_RETURN(const UniqueFd file, OpenFile(directory_.inbound(), O_WRONLY | O_APPEND));
+  return WriteAll(file.get(), line.json() + '\n', "the inbound events");
 }
 
 absl::Status Session::Impl::AddUsage(const Usage& usage) {

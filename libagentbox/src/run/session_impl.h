@@ -32,6 +32,7 @@ class Session::Impl {
   BoxSpec NewBox() const;
   absl::StatusOr<CommandResult> Run(Step step);
   absl::Status Record(std::string_view kind, const Json& data, Source source);
+  absl::Status Notify(std::string_view json);
   absl::Status AddUsage(const Usage& usage);
   // Has the usage that the step's broker sees counted.
   void Meter(Step& step);
@@ -85,6 +86,7 @@ class Session::Impl {
   std::mutex mutex_;
   std::condition_variable idle_;
   size_t running_ = 0;
+  size_t inbound_bytes_ = 0;
   bool finishing_ = false;
   RunResult result_;
   Spending spending_;

@@ -9,6 +9,7 @@
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/error.h"
+#include "base/unicode.h"
 #include "manifest/authoring.h"
 #include "manifest/layer.h"
 #include "net/host.h"
@@ -31,6 +32,15 @@ absl::StatusOr<Project> TrustWithin(const State& state, const Project& before, c
   if (after.status().ok() && std::ranges::includes(agreed, after.grants))
     ABX_RETURN_IF_ERROR(state.Trust(after));
   return after;
+}
+
+absl::Status Rewrite(const Project& project, const fs::path& file, std::string_view text) {
+  const fs::path real = ResolveExisting(file);
+  if (IsWithin(file, project.root) && !IsWithin(real, project.root)) {
+    return Refused(file, " is a link to a file outside the project; edit ", real, " by hand");
+  }
+  struct stat status{};
+  return ReplaceFile(real, text, stat(real.c_str(), &status) == 0 ? status.st_mode & 0777 : 0666);
 }
 
 }  // namespace
@@ -66,14 +76,8 @@ absl::StatusOr<Project> State::AllowHosts(const Project& project,
                                           const std::vector<std::string>& patterns) const {
   ABX_RETURN_IF_ERROR(project.status());
   const fs::path file = project.file.empty() ? project.root / "agentbox.toml" : project.file;
-  const fs::path real = ResolveExisting(file);
-  if (IsWithin(file, project.root) && !IsWithin(real, project.root)) {
-    return Refused(file, " is a link to a file outside the project; edit ", real, " by hand");
-  }
-  struct stat status{};
-  const bool exists = stat(real.c_str(), &status) == 0;
   ABX_ASSIGN_OR_RETURN(const std::string before,
-                       exists ? ReadFile(real, Manifest::kMaxBytes) : std::string());
+                       Exists(file) ? ReadFile(file, Manifest::kMaxBytes) : std::string());
 
   std::set<std::string> present;
   for (const std::string& entry : project.manifest.egress.allow) {
@@ -94,9 +98,23 @@ absl::StatusOr<Project> State::AllowHosts(const Project& project,
     if (!present.insert(parsed.ToString()).second) continue;
     ABX_ASSIGN_OR_RETURN(text, WithAllowedHost(text, parsed.ToString()));
   }
-  if (text != before)
-    ABX_RETURN_IF_ERROR(ReplaceFile(real, text, exists ? status.st_mode & 0777 : 0666));
+  if (text != before) ABX_RETURN_IF_ERROR(Rewrite(project, file, text));
   return Exists(file) ? TrustWithin(*this, project, file, std::move(agreed)) : project;
+}
+
+absl::StatusOr<Project> State::SaveEdit(const Project& project, const ManifestEdit& edit) const {
+  ABX_RETURN_IF_ERROR(ErrorsIn(edit.findings));
+  ABX_ASSIGN_OR_RETURN(const ManifestEdit now, project.PlanEdit({}));
+  if (now.digest != edit.digest)
+    return absl::AbortedError(Cat(edit.file, " has changed meanwhile; start again"));
+  ABX_ASSIGN_OR_RETURN(const Project before, Project::Load(project.directory, project.file));
+  Manifest scratch = UsersManifest();
+  std::vector<std::string> agreed = ApplyLayer(DecodeText(edit.text), edit.file, scratch).grants;
+  if (!IsTrusted(before))
+    std::erase_if(agreed,
+                  [&before](const std::string& grant) { return Has(before.grants, grant); });
+  ABX_RETURN_IF_ERROR(Rewrite(project, edit.file, edit.text));
+  return TrustWithin(*this, project, edit.file, std::move(agreed));
 }
 
 absl::Status Runs::Context::CheckReady() const {

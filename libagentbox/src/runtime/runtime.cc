@@ -3,6 +3,7 @@
 #include "adapters/gatekeeper.h"
 #include "base/error.h"
 #include "run/context.h"
+#include "telemetry/telemetry.h"
 
 namespace agentbox {
 
@@ -16,17 +17,32 @@ absl::StatusOr<Runtime> Runtime::Open(const RuntimeOptions& options) {
   ABX_ASSIGN_OR_RETURN(const Identity identity,
                        options.identity ? *options.identity : state.LoadIdentity());
   ABX_ASSIGN_OR_RETURN(Journal journal, Journal::Open(state.directory() / "journal", identity));
+  const Observability& watched = project.manifest.observability;
+  ABX_ASSIGN_OR_RETURN(auto telemetry,
+                       Telemetry::Create(watched.metrics, watched.otlp_endpoint.empty()
+                                                              ? GetEnv("AGENTBOX_OTLP_ENDPOINT")
+                                                              : watched.otlp_endpoint));
   const auto context = std::make_shared<const Runs::Context>(
       Runs::Context{.project = std::move(project),
                     .state = std::move(state),
                     .journal = std::move(journal),
-                    .accepted_digest = Lower(Trim(options.trust))});
+                    .accepted_digest = Lower(Trim(options.trust)),
+                    .telemetry = std::move(telemetry)});
   const auto backends = Backends::Create(context, Runs(context), options.adapters);
-  return Runtime(Runs(context), Slots(std::make_shared<Gatekeeper>(backends, std::nullopt)));
+  return Runtime(Runs(context), Slots(std::make_shared<Gatekeeper>(backends, Party())));
 }
 
 Slots Runtime::SlotsFor(const Actor& actor) const {
-  return Slots(std::make_shared<Gatekeeper>(slots_.gate_->backends(), actor));
+  return Slots(std::make_shared<Gatekeeper>(
+      slots_.gate_->backends(),
+      Party{actor.identity.did(), actor.mandate, actor.identity, actor.secrets}));
+}
+
+absl::StatusOr<std::string> Runtime::Metrics() const {
+  const Telemetry& telemetry = *runs_.context_->telemetry;
+  if (!telemetry.metrics())
+    return NotFound("metrics are off; set observability.metrics = true in agentbox.toml");
+  return telemetry.Exposition();
 }
 
 const Project& Runtime::project() const { return runs_.context_->project; }

@@ -1,0 +1,132 @@
+// The web console, and the questions that stand in for its form on a terminal.
+
+#include <unistd.h>
+
+#include <array>
+#include <future>
+
+#include "agentbox/server.h"
+#include "agentbox/text.h"
+#include "console.h"
+#include "open.h"
+#include "terminal.h"
+
+namespace abx {
+namespace {
+
+using Mode = agentbox::ConsoleOptions::Mode;
+
+Exit OpenConsole(const Arguments& arguments, Mode mode) {
+  const absl::StatusOr<uint64_t> port =
+      NumberOption(arguments, "port", agentbox::ConsoleOptions().port);
+  if (!port.ok() || *port > UINT16_MAX) return Fail(kUsage, "--port takes a number up to 65535");
+  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  std::promise<void> ended;
+  bool told = false;
+  Signals signals;
+  ABX_TRY(const agentbox::Server server,
+          agentbox::Server::StartConsole(runtime, {static_cast<uint16_t>(*port), mode}));
+  Note("Open this link, which works once. Ctrl-C closes the console.\n");
+  ABX_CHECK(Write(STDOUT_FILENO, server.address() + '\n'));
+  signals.Start([&](int signal) {
+    if (signal != SIGWINCH && !std::exchange(told, true)) ended.set_value();
+  });
+  ended.get_future().wait();
+  return kSuccess;
+}
+
+Exit Serve(const Arguments& arguments) {
+  return OpenConsole(arguments, arguments.Has("write") ? Mode::kWrite : Mode::kRead);
+}
+
+struct Question {
+  const char* table;
+  const char* key;
+  const char* words;
+  const char* separators;  // Null for one value, as opposed to a list.
+};
+
+std::string AnswerAsJson(const Question& question, const std::string& answer) {
+  if (answer == "-") return "null";
+  if (question.separators == nullptr) return agentbox::QuoteJson(answer);
+  std::vector<std::string> items;
+  for (size_t at = 0;
+       (at = answer.find_first_not_of(question.separators, at)) != std::string::npos;) {
+    const std::string item = answer.substr(at, answer.find_first_of(question.separators, at) - at);
+    items.push_back(agentbox::QuoteJson(item));
+    at += item.size();
+  }
+  return JsonArray(items);
+}
+
+Exit AskQuestions(const Arguments& arguments) {
+  if (!IsTerminal(STDIN_FILENO))
+    return Fail(kUsage, "--tui needs a terminal; `abx init` needs none");
+  ABX_TRY(const agentbox::State state, LocateState(arguments));
+  ABX_TRY(const agentbox::Project project, LoadProject(arguments));
+  const agentbox::Manifest& manifest = project.manifest;
+  const std::array<std::pair<Question, std::string>, 6> questions = {
+      {{{"verify", "commands", "The command that checks a change", "\n"},
+        Joined(manifest.checks, "; ")},
+       {{"verify", "setup", "The command that installs what it needs", "\n"},
+        Joined(manifest.setup, "; ")},
+       {{"verify", "setup_recipes", "Recipes for that, such as node-dev", ", "},
+        Joined(manifest.setup_recipes, " ")},
+       {{"egress", "allow", "Hosts that an agent may reach", ", "},
+        Joined(manifest.egress.allow, " ")},
+       {{"box", "memory", "Memory for a box", nullptr}, Text(manifest.limits.memory >> 20, 'm')},
+       {{"box", "timeout", "Time for an agent, such as 30m", nullptr},
+        manifest.limits.timeout == absl::InfiniteDuration()
+            ? ""
+            : absl::FormatDuration(manifest.limits.timeout)}}};
+  Note("Enter keeps what is in brackets, and - clears it.\n");
+  agentbox::ManifestChanges changes;
+  ABX_TRY(agentbox::ManifestEdit edit, project.PlanEdit(changes));
+  for (const auto& [question, present] : questions) {
+    for (std::string answer;
+         !(answer = Ask(Text(question.words, " [", OneLine(present), "]: "), false)).empty();) {
+      changes.push_back({{question.table, question.key}, AnswerAsJson(question, answer)});
+      ABX_TRY(const agentbox::ManifestEdit tried, project.PlanEdit(changes));
+      if (tried.findings.size() <= edit.findings.size()) {
+        edit = tried;
+        break;
+      }
+      for (const agentbox::ManifestFinding& finding : tried.findings) Warn(finding.message);
+      changes.pop_back();
+    }
+  }
+  if (edit.diff.empty()) return Print("Nothing has changed.\n");
+  const std::string answer =
+      Ask(agentbox::EscapeForTerminal(edit.diff) + "Save that? [y/N] ", false);
+  if (answer != "y" && answer != "Y" && answer != "yes")
+    return Print("Nothing was saved.\n", kNegative);
+  ABX_TRY(const agentbox::Project saved, state.SaveEdit(project, edit));
+  if (!state.IsTrusted(saved))
+    Warn("the rest of this manifest is not trusted yet; see `abx trust`");
+  return Print(Text("Wrote ", OneLine(edit.file.native()), '\n'));
+}
+
+Exit Setup(const Arguments& arguments) {
+  return arguments.Has("tui") ? AskQuestions(arguments) : OpenConsole(arguments, Mode::kSetup);
+}
+
+}  // namespace
+
+VerbGroup ConsoleVerbs() {
+  const Option port = {"--port", "N", "The port on 127.0.0.1 (default: 7417); 0 takes any"};
+  return {"In a browser",
+          {{.name = "serve",
+            .summary = "Open the console: runs, comparisons and linked data",
+            .example = "abx serve",
+            .options = {port,
+                        {"--write", "", "Let it start and cancel runs, and write to the slots"},
+                        kTrust},
+            .run = Serve},
+           {.name = "setup",
+            .summary = "Edit the manifest in a form",
+            .example = "abx setup",
+            .options = {port, {"--tui", "", "Answer the main questions on the terminal instead"}},
+            .run = Setup}}};
+}
+
+}  // namespace abx

@@ -1,0 +1,14 @@
+import { guarded } from "./dom.js";
+
+const [, section, id] = location.pathname.split("/");
+const query = new URLSearchParams(location.search);
+if (query.has("ticket")) history.replaceState(null, "", location.pathname);
+
+const page = { "": "runs", runs: "run", compare: "compare", lo: "linked", setup: "setup" }[section];
+if (page !== "setup") {
+  document.querySelector(`nav a[href="${page === "linked" ? "/lo" : "/"}"]`).setAttribute("aria-current", "page");
+}
+
+const main = document.querySelector("main");
+await guarded(async () => (await import(`./${page}.js`)).show(main, id, query))();
+main.dataset.ready = "";

@@ -1,0 +1,107 @@
+#pragma once
+
+// What the routes are written against.
+
+#include <map>
+#include <optional>
+#include <span>
+
+#include "agentbox/runtime.h"
+#include "api/event_hub.h"
+#include "api/tasks.h"
+#include "base/json.h"
+#include "credential/mandate.h"
+#include "net/poster.h"
+#include "net/reply.h"
+
+namespace agentbox {
+
+// Who is asking, as far as that has been proven.
+struct Caller {
+  enum class Standing : uint8_t {
+    kNone,     // Only public routes, and what a pod's access list grants.
+    kMandate,  // Also what `mandate` covers.
+    kOwner,
+  };
+
+  Standing standing = Standing::kNone;
+  std::string did;  // Empty if it is not known.
+  std::optional<Credential> credential;
+  std::optional<Mandate> mandate;
+  std::string origin;  // The server's own, as this caller knows it.
+};
+
+struct App {
+  explicit App(const Runtime& opened)
+      : runtime(opened), tasks(opened.runs()), hub(opened.slots().events()) {}
+
+  // The slots with the caller's name on each write. Without `mandated`, the route itself must have
+  // checked the caller's right.
+  Slots SlotsFor(const Caller& caller, bool mandated = true);
+
+  Runtime runtime;
+  absl::Time started = absl::Now();
+  Tasks tasks;
+  EventHub hub;
+  std::unique_ptr<Poster> beacon;
+  std::mutex mutex;
+  std::map<std::string, Slots> slots;
+  std::map<std::string, std::string> repeats;  // What each recent Idempotency-Key was answered.
+};
+
+struct Call {
+  Slots slots() const { return app.SlotsFor(caller); }
+  // A parameter of the path or the query, or a member of the body.
+  const Json& operator[](std::string_view name) const { return given[name]; }
+  std::string Text(std::string_view name, std::string_view otherwise = "") const;
+
+  App& app;
+  const Caller& caller;
+  const HttpHead& head;
+  Json given;
+  std::string body;
+};
+
+// `takes` and `gives` list members as NAME:TYPE, with "?" after a name that may be missing or null.
+// The types are s(tring), n(umber, whole), r(eal), b(oolean), a(rray), o(bject) and * for any.
+// `gives` may also be "[]" for an array, or "=" and a content type.
+struct Route {
+  std::string_view method;
+  std::string_view path;  // With {name} for one part.
+  // "public", "owner", "setup", or the action of a mandate that will do in place of "owner".
+  std::string_view needs;
+  std::string_view summary;
+  std::string_view takes;
+  std::string_view gives;
+  absl::StatusOr<Reply> (*handle)(Call&);
+  unsigned status = 200;
+};
+
+std::span<const Route> StatusRoutes();
+std::span<const Route> RunRoutes();
+std::span<const Route> SlotRoutes();
+std::span<const Route> EventRoutes();
+std::span<const Route> PodRoutes();
+std::span<const Route> SetupRoutes();
+// All of those, in the order in which they are tried.
+const std::vector<Route>& Routes();
+
+// InvalidArgument unless `given` has what `route` takes. Text from a query becomes a number here.
+absl::Status CheckGiven(const Route& route, Json& given);
+
+Reply JsonReply(const Json& value, std::string_view type = "application/json");
+Reply TextReply(std::string text, std::string_view type = "application/json");
+Reply ProblemFor(const absl::Status& status);
+// For the library's own JSON.
+Json Parsed(std::string_view json);
+
+// The part of a list that `limit` and `cursor` ask for.
+struct Page {
+  static absl::StatusOr<Page> Of(const Call& call, size_t total, size_t usual = 100);
+
+  size_t first = 0;
+  size_t end = 0;
+  Json next;  // The cursor of the page after it, or null.
+};
+
+}  // namespace agentbox

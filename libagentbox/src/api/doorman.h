@@ -1,0 +1,68 @@
+#pragma once
+
+// Who a request is from. For the server's own thread only.
+
+#include <map>
+#include <optional>
+
+#include "api/app.h"
+#include "base/files.h"
+#include "identity/nip98.h"
+
+namespace agentbox {
+
+// One of a server's listeners.
+struct Door {
+  enum class Kind : uint8_t { kSocket, kApi, kConsole };
+
+  Kind kind = Kind::kSocket;
+  std::vector<std::string> origins;  // Those under which it may be reached.
+  bool writable = true;
+  bool setup = false;
+};
+
+struct Admission {
+  Caller caller;
+  std::optional<SignedRequest> proof;  // It has yet to be seen to cover the body.
+};
+
+class Doorman {
+ public:
+  static absl::StatusOr<Doorman> Create(const Runtime& runtime, bool daemon);
+
+  // The door's origin that the request names. PermissionDenied for another Host, and at a console
+  // for another site's request.
+  static absl::StatusOr<std::string> OriginOf(const Door& door, const HttpHead& head);
+  // Unauthenticated for a proof that does not hold. No proof at all is no error.
+  absl::StatusOr<Admission> Admit(const Door& door, const HttpHead& head,
+                                  const std::string& origin);
+
+  // Whether this caller or address has used up its requests for now.
+  bool IsOverRate(const Door& door, const std::string& peer, const std::string& who);
+
+  const std::string& ticket() const { return ticket_; }
+  // The cookie for which a console's ticket is given up; empty for any other text, or a second
+  // time.
+  std::string Redeem(const Door& door, std::string_view ticket);
+
+ private:
+  explicit Doorman(Runtime runtime) : runtime_(std::move(runtime)) {}
+
+  absl::Status Spend(const SignedRequest& proof);
+  absl::Status TakeMandate(std::string_view encoded, Caller& caller) const;
+
+  Runtime runtime_;
+  std::vector<std::string> owners_;
+  std::string bearer_;
+  std::string ticket_;
+  std::string session_;
+  // Proofs that have been used, and until when they would be good. The file outlasts a restart.
+  std::map<std::string, int64_t> spent_;
+  fs::path spent_file_;
+  UniqueFd spent_log_;
+  absl::Time tidied_ = absl::InfinitePast();
+  std::map<std::string, uint64_t> requests_;
+  absl::Time minute_ = absl::InfinitePast();
+};
+
+}  // namespace agentbox

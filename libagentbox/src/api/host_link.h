@@ -1,0 +1,12 @@
+#pragma once
+
+#include "api/app.h"
+#include "api/log.h"
+
+namespace agentbox {
+
+// Keeps a WebSocket to a host project until `stop` is raised. Agent events go out, and what comes
+// in is recorded and passed to subscribers and running tasks. `url` is in its http form.
+void LinkToHost(App& app, Log& log, const Url& url, const Flag& stop);
+
+}  // namespace agentbox

@@ -1,0 +1,165 @@
+#include "agentbox/server.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include "api/dispatcher.h"
+#include "api/host_link.h"
+#include "base/error.h"
+#include "base/thread.h"
+#include "net/http_server.h"
+#include "runtime/access.h"
+
+namespace agentbox {
+namespace {
+
+std::vector<std::string> LocalOrigins(const Endpoint& address) {
+  std::vector<std::string> origins = {"http://" + address.ToString()};
+  if (address.reach() == Endpoint::Reach::kLoopback)
+    origins.push_back(Cat("http://localhost:", address.port()));
+  return origins;
+}
+
+absl::StatusOr<std::pair<Door, UniqueFd>> OpenApiDoor(const ApiSettings& api) {
+  ABX_ASSIGN_OR_RETURN(const Endpoint address, ListeningAddress(api.listen));
+  Door door{.kind = Door::Kind::kApi, .origins = LocalOrigins(address)};
+  if (!api.public_url.empty()) {
+    const std::string url = Lower(Trim(api.public_url));
+    door.origins = {url.substr(0, url.find_last_not_of('/') + 1)};
+  } else if (address.v4() == 0 || address.ToString().starts_with("[::]")) {
+    return Unready(
+        "api.listen takes every address, so set api.public_url to the one that clients use");
+  }
+  ABX_ASSIGN_OR_RETURN(UniqueFd listener, Listen(address));
+  return std::pair(std::move(door), std::move(listener));
+}
+
+std::string Either(const std::string& setting, const std::string& variable) {
+  return Cat(Trim(setting.empty() ? GetEnv(variable) : setting));
+}
+
+std::pair<std::string, Json> PackFlashes(Json::Array items) {
+  if (items.size() == 1) return {"/api/memory-flash", items[0]};
+  return {"/api/memory-flash/batch", Json::Object({{"events", std::move(items)}})};
+}
+
+}  // namespace
+
+class Server::Impl {
+ public:
+  Impl(const Runtime& runtime, fs::path log, Flag stop)
+      : log_(std::move(log)), app_(runtime), stop_(std::move(stop)) {}
+  Impl(const Impl&) = delete;
+  Impl& operator=(const Impl&) = delete;
+
+  ~Impl() {
+    stop_.Raise();
+    threads_.clear();
+    if (!socket_.empty()) unlink(socket_.c_str());
+    http_.reset();
+    log_.Write("stopped");
+  }
+
+  absl::Status Serve(Doorman doorman, std::vector<Door> doors, std::vector<UniqueFd> listeners) {
+    dispatcher_ = std::make_unique<Dispatcher>(app_, log_, std::move(doorman), std::move(doors));
+    const auto rejected = [this](const std::string& peer, std::string_view why) {
+      log_.Write("rejected", Json::Object({{"peer", peer}, {"why", why}}));
+    };
+    // If the slot is off, its routes say so.
+    app_.hub.CatchUp().IgnoreError();
+    ABX_ASSIGN_OR_RETURN(
+        http_, HttpServer::Start(std::move(listeners),
+                                 std::bind_front(&Dispatcher::Route, dispatcher_.get()), rejected));
+    log_.Write("started");
+    return Spawn([this] {
+      // Other processes write to the journal too, and only asking tells of that.
+      for (pollfd stopped{stop_.fd(), POLLIN, 0};
+           poll(&stopped, 1, app_.hub.subscribers > 0 ? 10 : 100) == 0;) {
+        if (app_.hub.CatchUp().value_or(false)) http_->Wake();
+      }
+    });
+  }
+
+  absl::Status StartDaemon(const DaemonOptions& options, UniqueFd lock) {
+    lock_ = std::move(lock);
+    const ApiSettings& api = app_.runtime.project().manifest.api;
+    ABX_ASSIGN_OR_RETURN(Doorman doorman, Doorman::Create(app_.runtime, /*daemon=*/true));
+    if (const std::string beacon = Either(api.beacon_url, "VISIONCLAW_API_URL"); !beacon.empty()) {
+      ABX_ASSIGN_OR_RETURN(Url url, Url::Parse(beacon));
+      app_.beacon = std::make_unique<Poster>(std::move(url), PackFlashes);
+    }
+    std::vector<Door> doors(1);
+    std::vector<UniqueFd> listeners(1);
+    if (!api.listen.empty()) {
+      ABX_ASSIGN_OR_RETURN(std::tie(doors.emplace_back(), listeners.emplace_back()),
+                           OpenApiDoor(api));
+    }
+    address = ResolveExisting(
+        options.socket.empty() ? app_.runtime.state().directory() / "abxd.sock" : options.socket);
+    ABX_ASSIGN_OR_RETURN(listeners[0], ListenOnPath(address));
+    socket_ = address;
+    ABX_RETURN_IF_ERROR(Serve(std::move(doorman), std::move(doors), std::move(listeners)));
+    const std::string host = Either(api.host_url, "AGENTBOX_HOST_WS_URL");
+    if (host.empty()) return absl::OkStatus();
+    ABX_ASSIGN_OR_RETURN(Url url, Url::Parse(host));
+    if (url.scheme != "ws" && url.scheme != "wss")
+      return Invalid("the host's URL must start with wss:// or ws://");
+    url.scheme.replace(0, 2, "http");
+    return Spawn([this, url] { LinkToHost(app_, log_, url, stop_); });
+  }
+
+  std::string address;
+
+ private:
+  absl::Status Spawn(std::function<void()> body) {
+    ABX_ASSIGN_OR_RETURN(threads_.emplace_back(), StartThread(std::move(body)));
+    return absl::OkStatus();
+  }
+
+  UniqueFd lock_;
+  Log log_;
+  App app_;
+  Flag stop_;
+  std::string socket_;
+  std::unique_ptr<Dispatcher> dispatcher_;
+  std::unique_ptr<HttpServer> http_;
+  std::vector<std::jthread> threads_;
+};
+
+absl::StatusOr<Server> Server::StartDaemon(const Runtime& runtime, const DaemonOptions& options) {
+  ABX_RETURN_IF_ERROR(RuntimeAccess::ContextOf(runtime).CheckReady());
+  const fs::path& state = runtime.state().directory();
+  ABX_ASSIGN_OR_RETURN(UniqueFd lock, TryLockFile(state / "abxd.lock"));
+  if (!lock)
+    return absl::AlreadyExistsError(
+        Cat("a daemon is running on ", state, " already; stop that one first"));
+  ABX_ASSIGN_OR_RETURN(Flag stop, Flag::Create());
+  auto impl = std::make_unique<Impl>(runtime, state / "abxd.log", std::move(stop));
+  ABX_RETURN_IF_ERROR(impl->StartDaemon(options, std::move(lock)));
+  return Server(std::move(impl));
+}
+
+absl::StatusOr<Server> Server::StartConsole(const Runtime& runtime, const ConsoleOptions& options) {
+  using enum ConsoleOptions::Mode;
+  ABX_ASSIGN_OR_RETURN(Flag stop, Flag::Create());
+  ABX_ASSIGN_OR_RETURN(Doorman doorman, Doorman::Create(runtime, /*daemon=*/false));
+  const Endpoint wanted = Endpoint::Loopback(options.port);
+  std::vector<UniqueFd> listeners(1);
+  ABX_ASSIGN_OR_RETURN(listeners[0], Listen(wanted));
+  const Door door{Door::Kind::kConsole,
+                  LocalOrigins(LocalEndpoint(listeners[0].get()).value_or(wanted)),
+                  options.mode == kWrite, options.mode == kSetup};
+  auto impl = std::make_unique<Impl>(runtime, "", std::move(stop));
+  impl->address = Cat(door.origins[0], door.setup ? "/setup" : "/", "?ticket=", doorman.ticket());
+  ABX_RETURN_IF_ERROR(impl->Serve(std::move(doorman), {door}, std::move(listeners)));
+  return Server(std::move(impl));
+}
+
+Server::Server(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+Server::Server(Server&& other) noexcept = default;
+Server& Server::operator=(Server&& other) noexcept = default;
+Server::~Server() = default;
+
+const std::string& Server::address() const { return impl_->address; }
+
+}  // namespace agentbox

@@ -1,0 +1,43 @@
+// Editing the project's manifest, for `abx setup` alone.
+
+#include <array>
+
+#include "api/app.h"
+#include "base/error.h"
+
+namespace agentbox {
+namespace {
+
+absl::StatusOr<Reply> Edit(const Call& call, bool save) {
+  const Runtime& runtime = call.app.runtime;
+  ManifestChanges changes;
+  for (const Json& change : call["changes"].items())
+    changes.push_back({change["path"].strings(), change["value"].Canonical()});
+  ABX_ASSIGN_OR_RETURN(const ManifestEdit edit, runtime.project().PlanEdit(changes));
+  if (save) {
+    if (call.Text("before") != edit.digest)
+      return absl::AbortedError("the file has changed since it was shown; load the page again");
+    ABX_RETURN_IF_ERROR(runtime.state().SaveEdit(runtime.project(), edit).status());
+  }
+  return TextReply(edit.ToJson());
+}
+
+absl::StatusOr<Reply> Schema(Call& /*call*/) { return TextReply(Manifest::JsonSchema()); }
+absl::StatusOr<Reply> Preview(Call& call) { return Edit(call, /*save=*/false); }
+absl::StatusOr<Reply> Save(Call& call) { return Edit(call, /*save=*/true); }
+
+constexpr std::string_view kEdit = "file:s before:s values:o diff:s findings:a";
+
+// clang-format off
+constexpr auto kRoutes = std::to_array<Route>({
+  {"GET", "/v1/manifest/schema", "setup", "The manifest's JSON Schema", "", "properties:o", Schema},
+  {"POST", "/v1/manifest/preview", "setup", "What changes, each a path and a value, would do", "changes:a", kEdit, Preview},
+  {"PUT", "/v1/manifest", "setup", "Makes them", "changes:a before:s", kEdit, Save},
+});
+// clang-format on
+
+}  // namespace
+
+std::span<const Route> SetupRoutes() { return kRoutes; }
+
+}  // namespace agentbox

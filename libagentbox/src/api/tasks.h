@@ -1,0 +1,28 @@
+#pragma once
+
+#include <list>
+#include <mutex>
+
+#include "agentbox/runs.h"
+
+namespace agentbox {
+
+// The runs that a server has started. Destroying it cancels and seals them. Safe on any thread.
+class Tasks {
+ public:
+  static constexpr size_t kMaxRunning = 16;
+
+  explicit Tasks(Runs runs) : runs_(std::move(runs)) {}
+  ~Tasks();
+
+  // Returns the run's id, or nothing if too many are running.
+  absl::StatusOr<std::string> Start(const RunOptions& options);
+  void Notify(std::string_view json);
+
+ private:
+  Runs runs_;
+  std::mutex mutex_;
+  std::list<Run> live_;
+};
+
+}  // namespace agentbox

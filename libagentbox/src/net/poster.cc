@@ -1,0 +1,62 @@
+#include "net/poster.h"
+
+#include "base/error.h"
+#include "base/thread.h"
+
+namespace agentbox {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr size_t kMaxWaiting = 2048;
+
+}  // namespace
+
+Poster::~Poster() {
+  std::unique_lock lock(mutex_);
+  closing_ = true;
+  changed_.notify_all();
+  changed_.wait_for(lock, 100ms, [this] { return waiting_.empty() && !sending_; });
+  if (stop_) stop_->Raise();
+}
+
+void Poster::Post(Json item) {
+  const std::lock_guard lock(mutex_);
+  if (!thread_.joinable()) {
+    absl::StatusOr<Flag> stop = Flag::Create();
+    if (!stop.ok()) return;
+    stop_ = std::make_shared<const Flag>(*std::move(stop));
+    absl::StatusOr<std::jthread> thread = StartThread([this] { Run(*stop_); });
+    if (!thread.ok()) return;
+    thread_ = *std::move(thread);
+  }
+  if (waiting_.empty()) changed_.notify_all();
+  if (waiting_.size() < kMaxWaiting) waiting_.push_back(std::move(item));
+}
+
+void Poster::Run(const Flag& stop) {
+  const absl::StatusOr<HttpClient> client = HttpClient::Create(url_);
+  std::unique_lock lock(mutex_);
+  while (true) {
+    changed_.wait(lock, [this] { return closing_ || !waiting_.empty(); });
+    if (waiting_.empty()) return;
+    Json::Array items = std::exchange(waiting_, {});
+    sending_ = true;
+    lock.unlock();
+    const auto [path, body] = pack_(std::move(items));
+    const HttpHead request{.method = "POST",
+                           .target = url_.path.ends_with('/') && !path.empty()
+                                         ? url_.path + path.substr(1)
+                                         : url_.path + path,
+                           .fields = {{"Content-Type", "application/json"}}};
+    if (client.ok())
+      client->Start(request, body.Canonical(), Patience::For(stop, absl::Seconds(5))).IgnoreError();
+    lock.lock();
+    sending_ = false;
+    changed_.notify_all();
+    // What comes meanwhile goes as one.
+    changed_.wait_for(lock, 50ms, [this] { return closing_; });
+  }
+}
+
+}  // namespace agentbox
