@@ -133,7 +133,10 @@ void Reap(int signals, pid_t command) {
   for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
     if (child != command) continue;
     protocol::Send(kControlFd, {.kind = Kind::kEnded, .value = status});
-    _exit(0);
+    if (status == 0) _exit(0);
+    // The cgroups go when we do, and the supervisor has yet to ask them whether a limit was the
+    // cause. It closes the socket then.
+    kill(-1, SIGKILL);
   }
 }
 
