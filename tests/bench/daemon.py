@@ -17,7 +17,10 @@ from support.world import BUILD, wait_until
 WRITER = """
 wrk.method, wrk.headers.Authorization = "POST", "%s"
 local n = os.time() %% 1000 * 1000000
-request = function() n = n + 1; return wrk.format(nil, nil, nil, '{"key": "k' .. n %% %d .. '", "value": "a few words", "kind": "x"}') end
+request = function()
+  n = n + 1
+  return wrk.format(nil, nil, nil, '{"key": "k' .. n %% %d .. '", "value": "a few words", "kind": "x"}')
+end
 """
 
 
@@ -36,21 +39,20 @@ def http(world):
     daemon, port = Daemon(world, api=""), free_port()
     temporary = "".join(f"{name}_temp_path .;" for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     site = f"server {{ listen 127.0.0.1:{port}; keepalive_requests 1000000; return 200 '{{\"live\":true}}'; }}"
-    world.write(
-        {
-            "nginx.conf": f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {temporary} {site} }}"
-        }
-    )
+    settings = f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {temporary} {site} }}"
+    world.write({"nginx.conf": settings})
     world.spawn(*UNPRIVILEGED, "nginx", "-p", world.repo, "-e", "errors", "-c", "nginx.conf")
     wait_until(lambda: world.call("curl", "-s", f"127.0.0.1:{port}", status=None).returncode == 0)
     ours, theirs = medians(
         3, lambda: rate(world, f"{daemon.url}/livez", 64), lambda: rate(world, f"http://127.0.0.1:{port}/", 64)
     )
-    yield "`/livez`, 64 connections", f"{ours:,.0f}/s", f"one nginx worker: {theirs:,.0f}/s", f"{ours / theirs:.2f} of its rate"
+    peer = f"one nginx worker: {theirs:,.0f}/s"
+    yield "`/livez`, 64 connections", f"{ours:,.0f}/s", peer, f"{ours / theirs:.2f} of its rate"
     for name in ("events", "memory"):
         url, script = f"{daemon.url}/v1/{name}", writer(world, daemon)
         many, one = medians(3, lambda: rate(world, url, 64, *script), lambda: rate(world, url, 1, *script))
-        yield f"Durable writes to {name}, 64 at once", f"{many:,.0f}/s", f"one at a time: {one:,.0f}/s", f"{many / one:.1f} times"
+        bound = f"one at a time: {one:,.0f}/s"
+        yield f"Durable writes to {name}, 64 at once", f"{many:,.0f}/s", bound, f"{many / one:.1f} times"
 
 
 def subscribers(world):

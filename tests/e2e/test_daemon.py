@@ -161,7 +161,8 @@ def test_slow_clients_are_dropped_and_hold_up_no_one(world):
     daemon = Daemon(world)
     starts = [b"GET /livez HTT", b"POST /v1/memory HTTP/1.1\r\nContent-Length: 99\r\n\r\n{"] * 100
     starts.append(
-        b"GET /v1/agent-events/stream HTTP/1.1\r\nUpgrade: websocket\r\nSec-WebSocket-Key: x\r\nSec-WebSocket-Version: 13\r\n\r\n"
+        b"GET /v1/agent-events/stream HTTP/1.1\r\nUpgrade: websocket\r\n"
+        b"Sec-WebSocket-Key: x\r\nSec-WebSocket-Version: 13\r\n\r\n"
     )
     with contextlib.ExitStack() as stack:
         links = [stack.enter_context(daemon.own.connect()) for _ in starts]

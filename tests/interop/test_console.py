@@ -14,7 +14,8 @@ HOSTILE = "<img src=x onerror=alert(1)>'><script>alert(1)<\\script>&amp;"
 QUOTED = shlex.quote(HOSTILE)
 SAID = shlex.quote(json.dumps({"type": "item.completed", "item": {"type": "agent_message", "text": f"said {HOSTILE}"}}))
 USED = shlex.quote(json.dumps({"type": "turn.completed", "usage": {"input_tokens": 1200, "output_tokens": 34}}))
-AGENT = f"echo {SAID}; echo {USED}; printf '%s\\n\\342\\200\\256' {QUOTED} > {QUOTED}; /bin/echo {QUOTED} >&2; getent hosts a.test; true"
+AGENT = rf"""printf '%s\n' {SAID} {USED}; printf '%s\n\342\200\256' {QUOTED} > {QUOTED}
+/bin/echo {QUOTED} >&2; getent hosts a.test; true"""
 
 
 @pytest.fixture
@@ -32,7 +33,9 @@ def run(world):
 def shows_the_run(browser):
     for text in (f"task {HOSTILE}", f"+{HOSTILE}", "trusted", "a.test"):
         browser.expect(text)
-    assert f"said {HOSTILE}" in browser.one(".timeline .claimed").text and browser.all(".diff .add")
+    assert any(f"said {HOSTILE}" in each.text for each in browser.all(".timeline .claimed")) and browser.all(
+        ".diff .add"
+    )
     assert (
         any("/bin/echo" in each.text for each in browser.all(".timeline .observed")) and "\u202e" not in browser.text()
     )

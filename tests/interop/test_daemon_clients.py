@@ -22,7 +22,8 @@ const signed = (key, more = {}) => async (url, init = {}) => {
   const tags = [["u", url], ["method", init.method ?? "GET"]];
   if (init.body) tags.push(["payload", crypto.createHash("sha256").update(init.body).digest("hex")]);
   const event = nostr.finalizeEvent({kind: 27235, created_at: Math.floor(Date.now() / 1000), tags, content: ""}, key);
-  return fetch(url, {...init, headers: {...init.headers, ...more, Authorization: "Nostr " + btoa(JSON.stringify(event))}});
+  return fetch(url, {...init, headers: {...init.headers, ...more,
+    Authorization: "Nostr " + btoa(JSON.stringify(event))}});
 };
 """
 ACTION = {"source_agent_id": 1, "target_node_id": 2, "action_type": 0}
@@ -47,7 +48,8 @@ def test_nip_98_from_nostr_tools(world):
         """const token = (key, body, age = 0) => nostr.nip98.getToken(base + "/v1/memory", "post",
              event => nostr.finalizeEvent({...event, created_at: event.created_at - age}, key), true, body);
            const body = {key: "a", value: 1};
-           return Promise.all([token(keys[0], body), token(keys[0], body), token(keys[0]), token(keys[1], body), token(keys[0], body, 90)]);""",
+           return Promise.all([token(keys[0], body), token(keys[0], body), token(keys[0]), token(keys[1], body),
+             token(keys[0], body, 90)]);""",
         key,
         other,
     )
@@ -78,7 +80,8 @@ def test_a_mandate_opens_only_what_it_names_until_it_is_revoked(world):
         """const ask = signed(keys[0], {"Agentbox-Mandate": "%s"}), statuses = [];
       for (const [method, path, body] of [["POST", "/v1/memory", {key: "a", value: 1, namespace: "notes"}],
           ["POST", "/v1/memory", {key: "a", value: 1}], ["GET", "/v1/runs"], ["POST", "/v1/tasks", {}],
-          ["PUT", "/pods/shared/a", {}], ["PUT", "/pods/a", {}], ["PUT", "/pods/shared/.acl", {}], ["POST", "/v1/pods", {name: "shared2"}]])
+          ["PUT", "/pods/shared/a", {}], ["PUT", "/pods/a", {}], ["PUT", "/pods/shared/.acl", {}], ["POST",
+            "/v1/pods", {name: "shared2"}]])
         statuses.push((await ask(base + path, {method, body: JSON.stringify(body)})).status);
       return statuses;"""
         % base64.b64encode(mandate.encode()).decode()
@@ -96,19 +99,26 @@ def test_inrupts_client_and_web_access_control(world):
     daemon.tcp("POST", "/v1/pods", {"name": "me", "owner": friend}, 409)
     script = """
       const me = {fetch: signed(keys[0])}, friend = signed(keys[1]), url = base + "/pods/me/notes/a", seen = {};
-      const thing = solid.buildThing({name: "it"}).addStringNoLocale("urn:x:name", 'first "é"').addInteger("urn:x:n", 1).build();
+      const thing = solid.buildThing({name: "it"}).addStringNoLocale("urn:x:name", 'first "é"').addInteger("urn:x:n",
+        1).build();
       await solid.createContainerAt(base + "/pods/me/notes/", me);
       await solid.saveSolidDatasetAt(url, solid.setThing(solid.createSolidDataset(), thing), me);
       const read = await solid.getSolidDataset(url, me);
-      await solid.saveSolidDatasetAt(url, solid.setThing(read, solid.setStringNoLocale(solid.getThing(read, url + "#it"), "urn:x:name", "second")), me);
-      seen.names = solid.getStringNoLocaleAll(solid.getThing(await solid.getSolidDataset(url, me), url + "#it"), "urn:x:name");
-      const statuses = async () => (await Promise.all([fetch(url), friend(url), friend(url + ".acl"), friend(url, {method: "DELETE"}),
-        friend(url, {method: "PATCH", headers: {"Content-Type": "application/sparql-update"}, body: "INSERT DATA { <#a> <#b> 1 }"}),
+      await solid.saveSolidDatasetAt(url, solid.setThing(read, solid.setStringNoLocale(solid.getThing(read,
+        url + "#it"), "urn:x:name", "second")), me);
+      seen.names = solid.getStringNoLocaleAll(solid.getThing(await solid.getSolidDataset(url, me), url + "#it"),
+        "urn:x:name");
+      const statuses = async () => (await Promise.all([fetch(url), friend(url), friend(url + ".acl"), friend(url,
+        {method: "DELETE"}),
+        friend(url, {method: "PATCH", headers: {"Content-Type": "application/sparql-update"},
+          body: "INSERT DATA { <#a> <#b> 1 }"}),
         me.fetch(base + "/pods/")])).map(reply => reply.status);
       seen.before = await statuses();
       const guarded = await solid.getSolidDatasetWithAcl(url, me);
-      let acl = solid.setAgentResourceAccess(solid.createAclFromFallbackAcl(guarded), "%s", {read: false, append: true, write: false, control: false});
-      await solid.saveAclFor(guarded, solid.setPublicResourceAccess(acl, {read: true, append: false, write: false, control: false}), me);
+      let acl = solid.setAgentResourceAccess(solid.createAclFromFallbackAcl(guarded), "%s", {read: false,
+        append: true, write: false, control: false});
+      await solid.saveAclFor(guarded, solid.setPublicResourceAccess(acl, {read: true, append: false, write: false,
+        control: false}), me);
       seen.after = await statuses();
       seen.allow = (await friend(url)).headers.get("WAC-Allow");
       seen.listed = solid.getContainedResourceUrlAll(await solid.getSolidDataset(base + "/pods/me/notes/", me));
@@ -202,7 +212,7 @@ def test_the_link_to_a_host_project_and_the_beacon(world):
             await links.put(link)
             await link.wait_closed()
 
-        settings = f"api.host_url = 'wss://localhost:{port}/wss/agent-events'\napi.beacon_url = 'http://127.0.0.1:{beacon.port}'"
+        settings = f"[api]\nhost_url = 'wss://localhost:{port}/wss/agent-events'\nbeacon_url = '{beacon.url}'"
         daemon = Daemon(world, settings)
         early = daemon.own("POST", "/v1/agent-events/emit", ACTION).json["event_id"]
         agent = 'until grep focus "$AGENTBOX_INBOUND"; do sleep 0.1; done'

@@ -50,6 +50,16 @@ class MemoryContract(Contract):
         assert memory.get("text", namespace="other") is None
         assert [memory.delete("text"), memory.delete("text"), memory.get("text")] == [True, False, None]
 
+    def test_a_refused_store_takes_no_other_with_it(self, runtime):
+        def store(n):
+            with contextlib.suppress(agentbox.InvalidError):
+                return runtime.memory.store(f"k{n:02}", n, vector=[1] * (3 if n % 4 == 1 else 2))["key"]
+
+        store(0)
+        with concurrent.futures.ThreadPoolExecutor(8) as pool:
+            stored = list(filter(None, pool.map(store, range(40))))
+        assert stored == runtime.memory.list() == [f"k{n:02}" for n in range(40) if n % 4 != 1]
+
     def test_keys_that_a_urn_cannot_tell_apart_stay_apart(self, runtime):
         keys = ["a b", "a_b", "a/b", "x" * 200 + "1", "x" * 200 + "2"]
         urns = [runtime.memory.store(key, key)["urn"] for key in keys]

@@ -99,7 +99,7 @@ class Local : public MemoryAdapter {
 
   absl::Status Change(std::string_view space,
                       const std::function<absl::Status(MemoryTable&)>& change) {
-    return database_->Write([&](Transaction& txn) {
+    return database_->WriteJointly([&](Transaction& txn) {
       MemoryTable table(txn, space);
       ABX_RETURN_IF_ERROR(change(table));
       table.SaveTotals();

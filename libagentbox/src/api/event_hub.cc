@@ -42,11 +42,11 @@ Announcement::Announcement(const EventRecord& record)
 
 absl::StatusOr<bool> EventHub::CatchUp() {
   const std::lock_guard one_reader(reading_);
-  if (!started_) {
-    ABX_ASSIGN_OR_RETURN(const uint64_t end, events_.End());
-    const std::lock_guard lock(mutex_);
-    first_ = end_ = end - std::min(end, kHistory);
-    started_ = true;
+  ABX_ASSIGN_OR_RETURN(const uint64_t latest, events_.End());
+  if (const std::lock_guard lock(mutex_); latest > end_ + kHistory) {
+    first_ = end_ = latest - kHistory;
+    kept_.clear();
+    kept_bytes_ = 0;
   }
   bool news = false;
   const auto keep = [&](const EventRecord& record) {

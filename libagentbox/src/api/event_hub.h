@@ -49,7 +49,6 @@ class EventHub {
   size_t kept_bytes_ = 0;
   uint64_t first_ = 0;  // All from here to `end_` are kept.
   uint64_t end_ = 0;
-  bool started_ = false;
 };
 
 }  // namespace agentbox

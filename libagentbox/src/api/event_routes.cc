@@ -106,7 +106,8 @@ absl::StatusOr<Reply> List(Call& call) {
 }
 
 absl::StatusOr<Reply> Status(Call& call) {
-  const EventHub& hub = call.app.hub;
+  EventHub& hub = call.app.hub;
+  ABX_RETURN_IF_ERROR(hub.CatchUp().status());
   return JsonReply(Json::Object({{"connected_clients", hub.subscribers.load()},
                                  {"buffer_size", hub.Latest(SIZE_MAX).first.size()},
                                  {"total_events_emitted", hub.emitted.load()}}));

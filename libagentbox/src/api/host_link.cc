@@ -20,6 +20,7 @@ class Conversation {
     absl::Time heard = absl::Now();
     for (bool pinged = false;;) {
       ABX_RETURN_IF_ERROR(Hear());
+      ABX_RETURN_IF_ERROR(app_.hub.CatchUp().status());
       uint64_t reached = next;
       const EventHub::Items items = app_.hub.Read(reached, SIZE_MAX);
       for (const auto& item : items) {

@@ -74,8 +74,8 @@ class Server::Impl {
     return Spawn([this] {
       // Other processes write to the journal too, and only asking tells of that.
       for (pollfd stopped{stop_.fd(), POLLIN, 0};
-           poll(&stopped, 1, app_.hub.subscribers > 0 ? 10 : 100) == 0;) {
-        if (app_.hub.CatchUp().value_or(false)) http_->Wake();
+           poll(&stopped, 1, app_.hub.subscribers > 0 ? 10 : 50) == 0;) {
+        if (app_.hub.subscribers > 0 && app_.hub.CatchUp().value_or(false)) http_->Wake();
       }
     });
   }

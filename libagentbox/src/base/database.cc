@@ -138,6 +138,29 @@ absl::StatusOr<std::shared_ptr<Database>> Database::Open(const fs::path& directo
   });
 }
 
+absl::Status Database::WriteJointly(const Body& body) {
+  Joint own{&body};
+  std::unique_lock lock(joint_mutex_);
+  waiting_.push_back(&own);
+  committed_.wait(lock, [&] { return own.done || !committing_; });
+  if (own.done) return own.status;
+  committing_ = true;
+  const std::vector<Joint*> all = std::exchange(waiting_, {});
+  lock.unlock();
+  const absl::Status status = Write([&all](Transaction& txn) {
+    for (const Joint* joint : all) ABX_RETURN_IF_ERROR((*joint->body)(txn));
+    return absl::OkStatus();
+  });
+  // One that fails must not take the others with it.
+  for (Joint* joint : all)
+    joint->status = status.ok() || all.size() == 1 ? status : Write(*joint->body);
+  lock.lock();
+  for (Joint* joint : all) joint->done = true;
+  committing_ = false;
+  committed_.notify_all();
+  return own.status;
+}
+
 absl::Status Database::RequireFormat(std::string_view wanted) {
   std::string format;
   ABX_RETURN_IF_ERROR(Read([&](Transaction& txn) {

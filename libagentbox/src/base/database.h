@@ -1,11 +1,13 @@
 #pragma once
 
+#include <condition_variable>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <shared_mutex>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <absl/status/statusor.h>
 
@@ -53,6 +55,8 @@ class Database {
   // returns once the commit is on disk.
   absl::Status Read(const Body& body) { return Run(body, /*write=*/false); }
   absl::Status Write(const Body& body) { return Run(body, /*write=*/true); }
+  // As Write, but threads that call at once share a commit. `body` may run on another of them.
+  absl::Status WriteJointly(const Body& body);
 
   // Marks a new database, under the key "format". FailedPrecondition if it has another mark.
   absl::Status RequireFormat(std::string_view wanted);
@@ -64,6 +68,12 @@ class Database {
   static bool InUseOnThisThread();
 
  private:
+  struct Joint {
+    const Body* body;
+    absl::Status status = {};
+    bool done = false;
+  };
+
   explicit Database(fs::path directory);
   ~Database();
 
@@ -77,6 +87,10 @@ class Database {
   pid_t owner_;
   MDB_env* env_ = nullptr;
   std::shared_mutex map_mutex_;  // Shared by transactions; remapping needs none to be open.
+  std::mutex joint_mutex_;
+  std::condition_variable committed_;
+  std::vector<Joint*> waiting_;
+  bool committing_ = false;
 };
 
 // A number as a key that sorts in numeric order.
