@@ -17,7 +17,7 @@ add_custom_command(OUTPUT filters.cc COMMAND agentbox_compile_filters filters.cc
 
 # The box helper runs inside boxes, where no library can be counted on, so it is static.
 add_executable(agentbox_helper src/box/helper/main.cc src/box/helper/enter.cc src/box/helper/init.cc
-               src/box/helper/probe.cc filters.cc)
+               src/box/helper/bridge.cc src/box/helper/probe.cc filters.cc)
 target_include_directories(agentbox_helper PRIVATE src)
 target_compile_options(agentbox_helper PRIVATE ${AGENTBOX_WARNINGS} -Os -fno-exceptions -fno-sanitize=all)
 target_link_options(agentbox_helper PRIVATE -static -s -fno-sanitize=all LINKER:--gc-sections)
@@ -31,11 +31,20 @@ agentbox_embed(apparmor.cc ShippedAppArmorProfile "${CMAKE_CURRENT_SOURCE_DIR}/d
 
 agentbox_embed(console_style.cc ConsoleStyle "${CMAKE_CURRENT_SOURCE_DIR}/data/console/style.css")
 set(console "")
-foreach(page Index:index.html App:app.js Dom:dom.js Runs:runs.js Run:run.js Compare:compare.js Linked:linked.js Setup:setup.js)
+foreach(page Index:index.html App:app.js Dom:dom.js Runs:runs.js Run:run.js Compare:compare.js Linked:linked.js Setup:setup.js
+        Inbox:inbox.js Markdown:markdown.js)
   string(REPLACE ":" ";" page "${page}")
   list(POP_FRONT page name file)
   agentbox_embed(console_${name}.cc Console${name} "${CMAKE_CURRENT_SOURCE_DIR}/data/console/${file}")
   list(APPEND console console_${name}.cc)
+endforeach()
+
+set(harness "")
+foreach(script Kernel:kernel Repository:repository Consult:consult)
+  string(REPLACE ":" ";" script "${script}")
+  list(POP_FRONT script name file)
+  agentbox_embed(${file}_script.cc ${name}Script "${CMAKE_CURRENT_SOURCE_DIR}/data/harness/${file}.py")
+  list(APPEND harness ${file}_script.cc)
 endforeach()
 
 # The modules, lowest floor first.
@@ -54,7 +63,9 @@ agentbox_module(box USES egress SOURCES helper.cc)
 agentbox_module(run USES box credential journal manifest telemetry SOURCES apparmor.cc)
 agentbox_module(adapters USES run)
 agentbox_module(harness USES run SOURCES console_style.cc)
-agentbox_module(runtime USES adapters harness)
+agentbox_module(inbox USES run)
+agentbox_module(mcp USES adapters inbox SOURCES ${harness})
+agentbox_module(runtime USES harness mcp)
 agentbox_module(api USES rdf runtime SOURCES ${console})
 set_property(SOURCE src/base/text.cc PROPERTY COMPILE_DEFINITIONS "AGENTBOX_VERSION=\"${PROJECT_VERSION}\"")
 

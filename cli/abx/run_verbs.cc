@@ -2,6 +2,7 @@
 
 #include "agentbox/compare.h"
 #include "agentbox/text.h"
+#include "cards.h"
 #include "console.h"
 #include "open.h"
 #include "report.h"
@@ -137,7 +138,12 @@ Exit RunAgent(const Arguments& arguments) {
   Signals signals;
   int cancelled_by = SIGINT;
   ABX_TRY(const agentbox::Run run, runtime.runs().Start(options, observer));
+  std::optional<Interviewer> person;
+  if (!options.terminal)
+    person.emplace(runtime.inbox(),
+                   [&run](const agentbox::Card& card) { return card.run == run.id(); });
   const absl::StatusOr<RunResult> result = Await(run, signals, cancelled_by);
+  person.reset();
   raw.reset();
   return result.ok() ? Report(arguments, *result, cancelled_by) : Fail(kRefused, result.status());
 }

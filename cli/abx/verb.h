@@ -85,6 +85,8 @@ VerbGroup SetupVerbs();
 VerbGroup ConsoleVerbs();
 VerbGroup DataVerbs();
 VerbGroup SlotVerbs();
+VerbGroup ToolVerbs();
+Verb InboxVerb();
 Verb ReceiptVerb();
 
 inline constexpr Option kJson = {"--json", "", "Print JSON"};

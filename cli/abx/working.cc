@@ -32,6 +32,9 @@ void ShowProgress(const Progress& progress) {
     case Progress::Kind::kDenied:
       Note(Text(Styled(STDERR_FILENO, Style::kWarn, "denied:"), ' ', line, '\n'));
       break;
+    case Progress::Kind::kCard:
+      Note(Text(Styled(STDERR_FILENO, Style::kWarn, "card:"), ' ', line, '\n'));
+      break;
     case Progress::Kind::kWarning:
       Warn(progress.text);
       break;

@@ -10,7 +10,7 @@ import stat
 import urllib.parse
 
 from support.daemon import ABXD, Client, Daemon, console, openapi
-from support.world import fake_secret, wait_until
+from support.world import ABX, fake_secret, wait_until
 
 TASK = {"agent": "custom", "task": "x"}
 
@@ -120,6 +120,18 @@ def test_every_route_does_what_the_document_says(world):
     call("DELETE", f"/v1/tasks/{slow}")
     wait_until(lambda: call("GET", f"/v1/tasks/{slow}").json["status"] == "stopped")
     assert 'agentbox_runs_total{kind="run",agent="custom",status="passed"} 1' in call("GET", "/metrics").text
+
+    asking = world.spawn(ABX, "ask", "confirm", "Go?")
+    card = f"/v1/cards/{wait_until(lambda: call('GET', '/v1/cards').json['cards'])[0]['id']}"
+    call("POST", f"{card}/answer", {"value": "no"})
+    call("POST", f"{card}/undo")
+    call("POST", f"{card}/answer", {"value": "yes", "at_once": True})
+    assert asking.wait() == 0
+    world.abx("ask", "artifact", "A page", "--file", "-", stdin="<p>")
+    call("POST", "/v1/cards/2/events", {"name": "clicked"})
+    assert call("GET", "/v1/cards/2").json["content"] == "<p>"
+    call("DELETE", "/v1/cards/2")
+    daemon.stranger("POST", "/mcp", {}, 401)
 
     for path, operations in openapi()["paths"].items():
         for method, operation in operations.items():

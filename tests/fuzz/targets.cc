@@ -14,6 +14,7 @@
 #include "egress/broker.h"
 #include "egress/meter.h"
 #include "identity/nip98.h"
+#include "inbox/markdown.h"
 #include "journal/checkpoint.h"
 #include "journal/envelope.h"
 #include "journal/event.h"
@@ -61,6 +62,18 @@ bool UrnRoundTrips(std::string_view input) {
   const auto minted = Urn::Mint({.kind = "skill", .name = std::string(input)});
   return (!parsed.ok() || parsed->ToString() == input) &&
          (input.empty() || Urn::Parse(minted->ToString()).ok());
+}
+
+bool IsPlain(const Json& node) {
+  constexpr std::array kBarred = {"script", "iframe", "style", "object"};
+  return !Has(kBarred, node["tag"].str()) && node["src"].is_null() &&
+         (node["href"].is_null() || node["href"].str().starts_with("http")) &&
+         std::ranges::all_of(node["children"].items(), IsPlain);
+}
+
+bool MarkdownHasOnlyPlainTags(std::string_view input) {
+  const Json tree = ParseMarkdown(input, [](const std::string& /*path*/) { return "no image"; });
+  return std::ranges::all_of(tree.items(), IsPlain) && Json::Parse(tree.Canonical()).ok();
 }
 
 bool Bech32RoundTrips(std::string_view input) {
@@ -283,6 +296,9 @@ std::vector<FuzzTarget> FuzzTargets() {
 s:where { ?a <b> ?c }; s:inserts { ?a <d> "e"@f, 1 }.)",
         R"(PREFIX x: <y:> DELETE DATA { <b> <b> <b> }; INSERT DATA { x:a x:b [] })",
         R"({"@context":{"@vocab":"x:"},"@id":"#a","b":[1,{"@value":"c","@language":"d"},{"@type":"E"}]})"}},
+      {"markdown",
+       MarkdownHasOnlyPlainTags,
+       {"# a\n> *b* <i> [c](javascript:d) ![e](f)\n\n|g|\n|-|\n```h\n"}},
       {"terms", TermsArePlain, {"Caf\xc3\xa9's queries, \xe4\xb8\x96\xe7\x95\x8c"}},
       {"connection",
        PasswordsLieInOrder,

@@ -145,3 +145,17 @@ pinger_enable off
     squid = world.spawn("env", "-C", home, *UNPRIVILEGED, "squid", "-N", "-n", f"abx{port}", "-f", "conf")
     wait_until(lambda: world.call("curl", "-s", f"http://127.0.0.1:{port}/", status=None).returncode == 0)
     return squid, port
+
+
+def serve_paths(world):
+    """Keeps the path of each request in `paths`."""
+
+    def note(client):
+        server.clients.append(client)
+        if line := client.makefile("rb").readline():
+            server.paths.append(line.split()[1].decode())
+            client.sendall(b"HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n")
+
+    server = serve_tcp(world, note)
+    server.clients, server.paths, server.url = [], [], f"http://127.0.0.1:{server.port}"
+    return server

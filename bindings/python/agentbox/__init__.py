@@ -26,6 +26,7 @@ from .errors import (
 )
 from .events import EventAdapter, EventRecord, Events
 from .identity import Identity, PublicKey
+from .inbox import Card, Inbox
 from .journal import Journal, Proof, Stream, verify_receipt
 from .memory import Memory, MemoryAdapter, MemoryRecord
 from .orchestrator import AgentEvent, Orchestrator, OrchestratorAdapter, SpawnedAgent
@@ -38,6 +39,7 @@ from .runtime import Runtime
 from .server import Server
 from .session import CommandResult, Session
 from .slots import Slots
+from .toolbox import Toolbox
 from .urn import Urn, canonical_json
 from .work import Batch, Run
 
@@ -102,6 +104,9 @@ __all__ = [
     "Runs",
     "Runtime",
     "Server",
+    "Card",
+    "Inbox",
+    "Toolbox",
     "Session",
     "Slots",
     "SpawnedAgent",

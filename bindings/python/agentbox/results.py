@@ -126,6 +126,7 @@ class RunResult:
     agent: str | None
     agent_version: str | None
     agent_did: str | None
+    offered: list[str]
     model: str | None
     task: str | None
     task_redacted: bool

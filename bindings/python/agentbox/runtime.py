@@ -9,10 +9,12 @@ from ._convert import StrPath
 from .credentials import Actor
 from .errors import NotReadyError
 from .identity import Identity
+from .inbox import Inbox
 from .project import Manifest, Project, State
 from .runs import Runs
 from .server import Server
 from .slots import Slots
+from .toolbox import Toolbox
 
 __all__ = ["Runtime"]
 
@@ -117,6 +119,15 @@ class Runtime(Slots):
     def identity(self) -> Identity:
         """The key that signs."""
         return Identity(self._native().identity())
+
+    @property
+    def inbox(self) -> Inbox:
+        """The cards that wait for a person."""
+        return Inbox(_core.Inbox(self._native()))
+
+    def toolbox(self, name: str = "a script", *, keep_secrets: bool = False) -> Toolbox:
+        """The agents' tools with your rights. Cards show `name`. Secrets that are kept are yours to delete."""
+        return Toolbox(_core.Toolbox(self._native(), name, keep_secrets))
 
     def daemon(self, *, socket: StrPath | None = None) -> Server:
         """Serves the API as `abxd` does, until the result is closed."""

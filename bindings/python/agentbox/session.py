@@ -8,6 +8,7 @@ from . import _convert, _core, _live
 from ._convert import Argv, Json, StrPath
 from .credentials import Actor
 from .results import Outcome, RunResult
+from .toolbox import Toolbox
 
 __all__ = ["CommandResult", "Session"]
 
@@ -32,6 +33,7 @@ class Session:
 
     `workspace` is its directory on the host. The box wrote what is in it, so do not follow its links or run git there.
     `agent` is the agent's own key and mandate, for Runtime.slots_for; they are good until the end.
+    `tools` are those that its boxes have, under that key.
     """
 
     def __init__(self, native: _core.Session, callbacks: _live.Callbacks) -> None:
@@ -40,6 +42,7 @@ class Session:
         self.id = native.id()
         self.workspace = Path(native.workspace())
         self.agent = Actor._of(native.agent())
+        self.tools = Toolbox(_core.Toolbox.of(native))
         _live.track(self, lambda: self.__exit__(True))
 
     def _start(

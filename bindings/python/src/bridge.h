@@ -24,6 +24,7 @@ void BindData(py::module_& module);
 void BindHarness(py::module_& module);
 void BindServing(py::module_& module);
 void BindSlots(py::module_& module);
+void BindTools(py::module_& module);
 void BindWork(py::module_& module);
 
 // Raises the exception class that agentbox.errors has for the status code.

@@ -199,7 +199,8 @@ RunObserver RunObserverOf(const py::dict& callbacks) {
   RunObserver observer;
   if (const Callback callback(callbacks["on_progress"]); callback) {
     observer.on_progress = [callback](const Progress& progress) {
-      constexpr std::array kKinds = {"phase", "message", "command", "denied", "warning", "agent"};
+      constexpr std::array kKinds = {"phase",   "message", "command", "denied",
+                                     "warning", "agent",   "card"};
       callback([&] {
         return py::make_tuple(kKinds[static_cast<size_t>(progress.kind)], ToStr(progress.text));
       });

@@ -226,6 +226,7 @@ void BindWork(py::module_& module) {
   BindRuntime(module);
   BindHarness(module);
   BindServing(module);
+  BindTools(module);
 }
 
 }  // namespace agentbox::python

@@ -4,9 +4,9 @@ const [, section, id] = location.pathname.split("/");
 const query = new URLSearchParams(location.search);
 if (query.has("ticket")) history.replaceState(null, "", location.pathname);
 
-const page = { "": "runs", runs: "run", compare: "compare", lo: "linked", setup: "setup" }[section];
+const page = { "": "runs", runs: "run", compare: "compare", lo: "linked", setup: "setup", inbox: "inbox" }[section];
 if (page !== "setup") {
-  document.querySelector(`nav a[href="${page === "linked" ? "/lo" : "/"}"]`).setAttribute("aria-current", "page");
+  document.querySelector(`nav a[href="${{ linked: "/lo", inbox: "/inbox" }[page] ?? "/"}"]`).setAttribute("aria-current", "page");
 }
 
 const main = document.querySelector("main");

@@ -78,6 +78,9 @@ struct AgentSpec {
   std::map<std::string, std::string> login_env = {};
   std::vector<std::string> read_only = {};
   std::string install = {};
+  std::vector<std::string> mcp_args = {};
+  std::map<std::string, std::string> mcp_files = {};
+  std::string skills = {};
 };
 
 struct Recipe {
@@ -145,6 +148,49 @@ struct Observability {
   std::string otlp_endpoint = {};
 };
 
+// Another MCP server, which the agent starts in its box.
+struct McpServer {
+  std::vector<std::string> command = {};
+  std::map<std::string, std::string> env = {};
+};
+
+struct Consultant {
+  std::string provider = {};  // Empty means the one of the consultant's own name.
+  std::string model = {};
+};
+
+// The tools that agents get. Each member is the key of that name in docs/manifest.md.
+struct ToolSettings {
+  bool any() const {
+    return memory || pods || beads || events || cards || kernel || repository || skills || search ||
+           !consultants.empty();
+  }
+
+  bool memory = true;
+  bool pods = true;
+  bool beads = true;
+  bool events = true;
+  bool cards = true;
+  bool kernel = false;
+  bool repository = false;
+  bool skills = false;
+  bool search = false;
+  std::map<std::string, Consultant> consultants = {};
+  std::string lessons = {};
+  std::vector<std::string> test_commands = {"pytest", "cargo test", "npm test", "go test"};
+  std::string wheels = {};
+  std::map<std::string, McpServer> servers = {};
+  std::vector<std::string> skill_folders = {};
+};
+
+struct CardSettings {
+  absl::Duration timeout = absl::Minutes(5);
+  bool desktop = true;
+  bool ask_about_hosts = false;  // egress.on_unknown = "ask"
+  std::vector<std::string> libraries = {};
+  std::string mermaid = {};
+};
+
 struct AGENTBOX_EXPORT Manifest {
   static constexpr size_t kMaxBytes = size_t{4} << 20;
 
@@ -198,6 +244,8 @@ struct AGENTBOX_EXPORT Manifest {
   Embeddings embeddings = {};
   ApiSettings api = {};
   Observability observability = {};
+  ToolSettings tools = {};
+  CardSettings cards = {};
 };
 
 struct AGENTBOX_EXPORT ManifestFinding {

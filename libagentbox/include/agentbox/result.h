@@ -107,7 +107,8 @@ struct AGENTBOX_EXPORT RunResult {
   std::optional<int> exit_status;  // The agent's or the command's.
   std::string agent;
   std::string agent_version;
-  std::string agent_did;  // Of the key that the agent was given for this run.
+  std::string agent_did;             // Of the key that the agent was given for this run.
+  std::vector<std::string> offered;  // The URNs of the lessons and skills in its prompt.
   std::string model;
   std::string task;
   bool task_redacted = false;

@@ -228,6 +228,7 @@ class AGENTBOX_EXPORT Runs {
 
  private:
   friend class Runtime;
+  friend class RuntimeAccess;
   explicit Runs(std::shared_ptr<const Context> context);
 
   std::shared_ptr<const Context> context_;

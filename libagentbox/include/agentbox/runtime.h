@@ -15,11 +15,13 @@
 
 #include "agentbox/export.h"
 #include "agentbox/identity.h"
+#include "agentbox/inbox.h"
 #include "agentbox/journal.h"
 #include "agentbox/manifest.h"
 #include "agentbox/runs.h"
 #include "agentbox/slots.h"
 #include "agentbox/state.h"
+#include "agentbox/toolbox.h"
 
 namespace agentbox {
 
@@ -48,6 +50,9 @@ class AGENTBOX_EXPORT Runtime {
   // checked at every call.
   const Slots& slots() const { return slots_; }
   Slots SlotsFor(const Actor& actor) const;
+  // The agents' tools with the owner's rights. PermissionDenied if the manifest is not trusted.
+  absl::StatusOr<Toolbox> OpenToolbox(const ToolboxOptions& options = {}) const;
+  Inbox inbox() const;
   // What this runtime has counted, in Prometheus's text format. NotFound unless the manifest turns
   // that on.
   absl::StatusOr<std::string> Metrics() const;

@@ -24,6 +24,7 @@
 #include "agentbox/export.h"
 #include "agentbox/journal.h"
 #include "agentbox/result.h"
+#include "agentbox/toolbox.h"
 
 namespace agentbox {
 
@@ -41,8 +42,8 @@ struct Grants {
 
 // One line of news for a person.
 struct Progress {
-  // kAgent is the phase in which the agent runs.
-  enum class Kind { kPhase, kMessage, kCommand, kDenied, kWarning, kAgent };
+  // kAgent is the phase in which the agent runs. kCard tells of a new card in the inbox.
+  enum class Kind { kPhase, kMessage, kCommand, kDenied, kWarning, kAgent, kCard };
 
   Kind kind = Kind::kPhase;
   std::string text;
@@ -119,6 +120,8 @@ class AGENTBOX_EXPORT Session {
   const std::filesystem::path& workspace() const;
   // The agent's own key and mandate, for Runtime::SlotsFor. They are good until the end.
   const Actor& agent() const;
+  // The tools that its boxes have, under that key.
+  Toolbox tools() const;
 
   // Runs one command in a new box and waits for it. The workspace and HOME carry over; processes do
   // not. FailedPrecondition after Finish, and Cancelled after Cancel.

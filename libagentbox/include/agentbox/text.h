@@ -20,6 +20,9 @@ AGENTBOX_EXPORT absl::StatusOr<std::string> CanonicalJson(std::string_view json)
 
 // `bytes` as a JSON value: a string, or {"$bytes": base64} when they are not UTF-8.
 AGENTBOX_EXPORT std::string QuoteJson(std::string_view bytes);
+// A member of a JSON object: a string's text, or another value's JSON. Empty if it is null or
+// missing.
+AGENTBOX_EXPORT std::string JsonMember(std::string_view object, std::string_view name);
 
 // Spells out whatever could steer a terminal: control characters other than newline and tab,
 // bidirectional overrides, and bytes that are not UTF-8.

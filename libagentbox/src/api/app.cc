@@ -18,6 +18,13 @@ Slots App::SlotsFor(const Caller& caller, bool mandated) {
   return slots.emplace(key, RuntimeAccess::SlotsFor(runtime, std::move(party))).first->second;
 }
 
+absl::StatusOr<Toolbox> App::OwnTools() {
+  const std::lock_guard lock(mutex);
+  if (toolbox) return *toolbox;
+  ABX_ASSIGN_OR_RETURN(Toolbox opened, runtime.OpenToolbox({.name = "a client of abxd"}));
+  return toolbox.emplace(std::move(opened));
+}
+
 std::string Call::Text(std::string_view name, std::string_view otherwise) const {
   return given[name].is_null() ? Cat(otherwise) : given[name].bytes();
 }
@@ -25,8 +32,8 @@ std::string Call::Text(std::string_view name, std::string_view otherwise) const 
 const std::vector<Route>& Routes() {
   static const std::vector<Route> all = [] {
     std::vector<Route> routes;
-    for (const auto some :
-         {StatusRoutes(), RunRoutes(), SlotRoutes(), EventRoutes(), PodRoutes(), SetupRoutes()})
+    for (const auto some : {StatusRoutes(), RunRoutes(), SlotRoutes(), EventRoutes(), CardRoutes(),
+                            PodRoutes(), SetupRoutes()})
       routes.insert(routes.end(), some.begin(), some.end());
     return routes;
   }();

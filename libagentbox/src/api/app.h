@@ -33,13 +33,20 @@ struct Caller {
 
 struct App {
   explicit App(const Runtime& opened)
-      : runtime(opened), tasks(opened.runs()), hub(opened.slots().events()) {}
+      : runtime(opened),
+        inbox(opened.inbox()),
+        tasks(opened.runs()),
+        hub(opened.slots().events()) {}
 
   // The slots with the caller's name on each write. Without `mandated`, the route itself must have
   // checked the caller's right.
   Slots SlotsFor(const Caller& caller, bool mandated = true);
+  // Opened at the first call.
+  absl::StatusOr<Toolbox> OwnTools();
 
   Runtime runtime;
+  Inbox inbox;
+  std::optional<Toolbox> toolbox;
   absl::Time started = absl::Now();
   Tasks tasks;
   EventHub hub;
@@ -62,13 +69,13 @@ struct Call {
   std::string body;
 };
 
-// `takes` and `gives` list members as NAME:TYPE, with "?" after a name that may be missing or null.
-// The types are s(tring), n(umber, whole), r(eal), b(oolean), a(rray), o(bject) and * for any.
-// `gives` may also be "[]" for an array, or "=" and a content type.
+// `takes` and `gives` are shapes, as in base/shape.h. `gives` may also be "[]" for an array, or "="
+// and a content type.
 struct Route {
   std::string_view method;
   std::string_view path;  // With {name} for one part.
-  // "public", "owner", "setup", or the action of a mandate that will do in place of "owner".
+  // "public", "owner", "owner:write", "setup", or the action of a mandate that will do in place of
+  // "owner".
   std::string_view needs;
   std::string_view summary;
   std::string_view takes;
@@ -81,6 +88,7 @@ std::span<const Route> StatusRoutes();
 std::span<const Route> RunRoutes();
 std::span<const Route> SlotRoutes();
 std::span<const Route> EventRoutes();
+std::span<const Route> CardRoutes();
 std::span<const Route> PodRoutes();
 std::span<const Route> SetupRoutes();
 // All of those, in the order in which they are tried.

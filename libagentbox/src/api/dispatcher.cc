@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/mcp_endpoint.h"
 #include "api/pages.h"
 #include "api/pod_access.h"
 #include "api/pod_server.h"
@@ -65,11 +66,12 @@ absl::Status CheckRight(const Route& route, const Door& door, const Caller& call
   const auto covers = [&route](const std::string& action) {
     return action.starts_with(route.needs);
   };
-  if (caller.standing == kOwner ||
-      (caller.mandate && std::ranges::any_of(caller.mandate->actions, covers)))
+  if (caller.standing == kOwner || (caller.mandate && !route.needs.starts_with("owner") &&
+                                    std::ranges::any_of(caller.mandate->actions, covers)))
     return absl::OkStatus();
-  return Refused("the mandate does not cover ",
-                 route.needs == "owner" ? "this, which is only the owner's" : route.needs);
+  return Refused("the mandate does not cover ", route.needs.starts_with("owner")
+                                                    ? "this, which is only the owner's"
+                                                    : route.needs);
 }
 
 Reply Handle(const Route& route, const Json& from_path, Call& call) {
@@ -143,7 +145,7 @@ Job Dispatcher::Later(Visit visit, size_t max_body, std::function<Reply(Call&)> 
 }
 
 Reply Dispatcher::Page(const HttpHead& head, std::string_view path, const Visit& visit) {
-  Reply reply = ConsolePage(path);
+  Reply reply = ConsolePage(path, visit.admission.caller.origin);
   const Json ticket = QueryOf(head.target)["ticket"];
   const std::string cookie = head.method == "GET" ? doorman_.Redeem(*visit.door, ticket.str()) : "";
   if (!cookie.empty()) {
@@ -189,6 +191,20 @@ std::variant<Reply, Job> Dispatcher::Choose(const HttpHead& head, Visit& visit) 
         [name = PercentDecode(path.substr(kPodRoot.size()))](Call& call) {
           return ServePod(call, name);
         });
+  }
+  if (path == kMcpPath && door.kind != Door::Kind::kConsole) {
+    visit.route = kMcpPath;
+    if (const absl::Status right = CheckRight({.needs = "owner"}, door, caller); !right.ok())
+      return ProblemFor(right);
+    if (head.method != "POST") return Problem(405, "method-not-allowed", "MCP is spoken by POST");
+    return Later(visit, kMaxJsonBytes, ServeMcpRequest);
+  }
+  if (door.kind == Door::Kind::kConsole && caller.standing == kOwner && Consume(path, kFrameRoot)) {
+    visit.route = "page";
+    return Later(visit, 0, [name = Cat(path)](Call& call) {
+      const absl::StatusOr<Reply> page = FramedPage(call.app, name);
+      return page.ok() ? *page : ProblemFor(page.status());
+    });
   }
   if (door.kind == Door::Kind::kConsole && IsConsolePage(path)) {
     visit.route = "page";

@@ -83,4 +83,9 @@ absl::Status WriteTextFile(const fs::path& file, std::string_view text) {
   return WriteAll(fd.get(), text, file.native());
 }
 
+std::string JsonMember(std::string_view object, std::string_view name) {
+  const Json member = Json::Parse(object).value_or(Json())[name];
+  return member.is_string() || member.is_null() ? member.bytes() : member.Canonical();
+}
+
 }  // namespace agentbox

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/trees.h"
+#include "box/helper_program.h"
 #include "box/layout_builder.h"
 #include "box/mount_guard.h"
 #include "box/toolchain.h"
@@ -41,10 +42,21 @@ class Planner {
       builder_.layout().env["AGENTBOX_INBOUND"] = kInboundPath;
       ABX_RETURN_IF_ERROR(builder_.Bind(privileges_.inbound, kInboundPath, /*writable=*/false));
     }
+    for (const auto& [path, text] : privileges_.files)
+      ABX_RETURN_IF_ERROR(builder_.File(path, text));
+    if (!privileges_.door.empty()) ABX_RETURN_IF_ERROR(AddDoor());
     return std::move(builder_.layout());
   }
 
  private:
+  absl::Status AddDoor() {
+    builder_.layout().env["AGENTBOX_MCP"] = kBridgePath;
+    ABX_RETURN_IF_ERROR(builder_.Bind(privileges_.door, kDoorPath, /*writable=*/false));
+    if (InstalledHelper().empty()) return builder_.File(kBridgePath, EmbeddedHelper(), "0555");
+    builder_.Add({"--symlink", "init", kBridgePath});
+    return absl::OkStatus();
+  }
+
   bool in_place() const { return !workspace_.empty() && !privileges_.own_workspace; }
 
   absl::StatusOr<fs::path> WritableDirectory(const fs::path& path, bool own) const {

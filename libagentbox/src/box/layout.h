@@ -2,7 +2,9 @@
 
 // Turns a BoxSpec into a filesystem: bwrap's arguments, and the descriptors that they name.
 
+#include <atomic>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -13,6 +15,8 @@ namespace agentbox {
 
 inline constexpr std::string_view kWorkspacePath = "/workspace";
 inline constexpr std::string_view kHomePath = "/home/agent";
+inline constexpr std::string_view kDoorPath = "/run/agentbox/door";
+inline constexpr std::string_view kBridgePath = "/run/agentbox/mcp";
 
 std::string_view BoxShell();
 
@@ -23,6 +27,10 @@ struct BoxPrivileges {
   bool own_home = false;
   std::vector<fs::path> private_paths;  // Never to be mounted.
   fs::path inbound;  // A file of the library's that the box may read as it grows.
+  fs::path door;     // A directory with the run's own socket, shown at kDoorPath.
+  std::map<std::string, std::string> files;  // Read-only, by their paths.
+  // Set once the command has ended, so that a callback can stop waiting.
+  std::shared_ptr<std::atomic<bool>> ended;
 };
 
 struct Layout {

@@ -17,6 +17,7 @@ namespace agentbox::protocol {
 
 // The helper's first argument. It changes whenever this file does.
 inline constexpr std::string_view kVersion = "protocol-1";
+inline constexpr std::string_view kToolSocketPath = "/run/agentbox/door/mcp.sock";
 
 // The descriptors that the helper starts with. 1 and 2 take its own and bwrap's complaints.
 inline constexpr int kControlFd = 3;  // Messages. The box dies when the other end closes.

@@ -45,6 +45,7 @@ absl::StatusOr<std::unique_ptr<Box::Impl>> Box::Impl::Start(const BoxSpec& spec,
 }
 
 absl::Status Box::Impl::Begin(const BoxSpec& spec, const BoxPrivileges& privileges) {
+  ended_ = privileges.ended;
   ABX_ASSIGN_OR_RETURN(EgressRules rules, EgressRules::Compile(spec.egress));
   // A box that may reach no name has no use for the host's proxy, sound or not.
   ABX_ASSIGN_OR_RETURN(Network network,
@@ -215,6 +216,7 @@ void Box::Impl::Conclude() {
   }
   if (struct statvfs space{}; fstatvfs(tmp_.get(), &space) == 0 && space.f_bavail == 0)
     outcome.limit = "tmp";
+  if (ended_) *ended_ = true;
   proc_.Reset();
   tmp_.Reset();
   helper_->Reap();

@@ -56,6 +56,7 @@ class Box::Impl {
   std::unique_ptr<Streams> streams_;
   std::unique_ptr<HelperProcess> helper_;
   std::mutex socket_mutex_;
+  std::shared_ptr<std::atomic<bool>> ended_;
   UniqueFd proc_;
   UniqueFd tmp_;
   UniqueFd watcher_;

@@ -101,7 +101,8 @@ absl::StatusOr<Warden::Admission> Warden::Admit(const Target& target) {
   if (const std::optional<Grant> grant = rules_.Find(*host, target.port)) {
     return Admission{.host = *host, .grant = *grant, .reason = ""};
   }
-  if (Approved(*host, target.port)) {
+  // A resolver would not wait for the answer, so the question is left for the connection.
+  if (target.via == "dns" ? !!observer_.approve : Approved(*host, target.port)) {
     const Grant grant{.any_protocol = target.port != 80 && target.port != 443,
                       .may_be_private = rules_.MayBePrivate(*host)};
     return Admission{.host = *host, .grant = grant, .reason = "approved"};

@@ -150,7 +150,7 @@ absl::StatusOr<Batch> Runs::Replay(const ReplayOptions& options, RunObserver obs
     each.replay = earlier.id;
     each.agent = agent.substr(0, agent.find(':'));
     if (each.agent != agent) each.model = agent.substr(each.agent.size() + 1);
-    ABX_ASSIGN_OR_RETURN(const RunPlan plan, RunPlan::Make(*context_, each));
+    ABX_ASSIGN_OR_RETURN(const RunPlan plan, RunPlan::Make(context_, each));
     for (size_t round = 1; round <= options.repeat; ++round)
       entries.push_back({options.repeat == 1 ? agent : Cat(agent, ' ', round), plan});
   }
@@ -163,7 +163,7 @@ absl::StatusOr<Batch> Runs::BestOf(const RunOptions& options, size_t count, size
                                    RunObserver observer) const {
   ABX_RETURN_IF_ERROR(CheckCount(count));
   if (options.terminal) return Invalid("several runs cannot share a terminal; give a task");
-  ABX_ASSIGN_OR_RETURN(RunPlan plan, RunPlan::Make(*context_, options));
+  ABX_ASSIGN_OR_RETURN(RunPlan plan, RunPlan::Make(context_, options));
   if (std::optional<uint64_t>& budget = plan.session.policy.box.limits.tokens) {
     if (*budget < count) return Invalid("the budget must have a token for each run");
     *budget /= count;

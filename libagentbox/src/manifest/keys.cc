@@ -152,6 +152,9 @@ void Extend(std::vector<uint16_t>& field, const Json& value) {
   .tighter = [](const Manifest& m, const Json& value) {             \
     return AdapterNamed(value.str()) == m.EffectiveAdapters().slot; \
   }
+#define GROUP(group) .path = "tools." #group, .type = kBool, .harmless = kIfTighter
+#define GROUP_OF(group) .preset = "true", .apply = SET(tools.group), .tighter = LOWERS(tools.group)
+#define BOXED(group) .type = kBool, .harmless = kAlways, .apply = SET(tools.group)
 #define PRICE(part) .path = "prices.*." #part, .type = kNumber
 #define PRICE_OF(part) .min = 0, .max = 1e6, .apply = SET(prices[name[0]].part)
 // NOLINTEND(bugprone-macro-parentheses)
@@ -217,6 +220,9 @@ constexpr auto kKeys = std::to_array<Key>({
    .apply = ADD(egress.publish)},
   {.path = "egress.private", .type = kStrings, .doc = "Allowed names that may resolve to a private range.",
    .check = IsPattern, .apply = ADD(egress.private_names)},
+  {.path = "egress.on_unknown", .type = kChoice, .harmless = kIfTighter, .doc = "Whether any other host raises a [card](cards.md).",
+   .preset = "\"deny\"", .choices = "deny ask", .apply = APPLY(m.cards.ask_about_hosts = value.str() == "ask"),
+   .tighter = [](const Manifest& m, const Json& value) { return value.str() == "deny" || m.cards.ask_about_hosts; }},
   {.path = "egress.hosts.*", .doc = "A name in the box, pinned to one `address:port` and thereby allowed.",
    .check = IsPinnedAddress, .check_name = IsPinnedName, .apply = SET(egress.hosts[Lower(name[0])])},
 
@@ -306,6 +312,12 @@ constexpr auto kKeys = std::to_array<Key>({
    .check_name = IsVariable, .apply = SET(agents[name[0]].login_env[name[1]])},
   {.path = "agents.*.read_only", .type = kStrings, .doc = "More paths to show this agent.",
    .check = IsNotBlank, .is_path = true, .apply = ADD(agents[name[0]].read_only)},
+  {.path = "agents.*.mcp_args", .type = kStrings, .harmless = kIfNewAgent,
+   .doc = "Arguments that give it its [tools](tools.md#in-a-box).", .apply = SET(agents[name[0]].mcp_args)},
+  {.path = "agents.*.mcp_files.*", .harmless = kIfNewAgent, .doc = "A file in its HOME that does.",
+   .check_name = IsInHome, .apply = SET(agents[name[0]].mcp_files[name[1]])},
+  {.path = "agents.*.skills", .harmless = kIfNewAgent, .doc = "Where in its HOME it looks for skills.",
+   .check = IsInHome, .apply = SET(agents[name[0]].skills)},
   {.path = "agents.*.install", .doc = "A hint that is shown when its program is missing.",
    .apply = SET(agents[name[0]].install)},
 
@@ -383,7 +395,48 @@ constexpr auto kKeys = std::to_array<Key>({
    .apply = SET(observability.metrics)},
   {.path = "observability.otlp_endpoint", .doc = "An OTLP/HTTP collector for spans.", .check = IsService, .apply = SET(observability.otlp_endpoint)},
 
+  {GROUP(memory), .doc = "Give agents the [tools](tools.md) for memory.", GROUP_OF(memory)},
+  {GROUP(pods), .doc = "The same for pods.", GROUP_OF(pods)},
+  {GROUP(beads), .doc = "The same for beads.", GROUP_OF(beads)},
+  {GROUP(events), .doc = "The same for events.", GROUP_OF(events)},
+  {GROUP(cards), .doc = "The same for [cards](cards.md).", GROUP_OF(cards)},
+  {.path = "tools.kernel", .type = kBool, .harmless = kAlways, .doc = "A Python kernel, in a box.", .preset = "false",
+   .apply = SET(tools.kernel)},
+  {.path = "tools.repository", .type = kBool, .harmless = kAlways, .doc = "Tools to view, edit, search and test, in a box.", .preset = "false",
+   .apply = SET(tools.repository)},
+  {.path = "tools.search", .type = kBool, .harmless = kAlways, .doc = "Ranking of candidate programs, each in a box.", .preset = "false",
+   .apply = SET(tools.search)},
+  {.path = "tools.skills", .type = kBool, .doc = "A library of verified functions, which later runs are offered.", .preset = "false",
+   .apply = SET(tools.skills)},
+  {.path = "tools.test_commands", .type = kStrings, .harmless = kAlways,
+   .doc = "What `aci.run_tests` may start, besides the checks. By default pytest, and the tests of cargo, npm and go.",
+   .check = IsNotBlank, .apply = SET(tools.test_commands)},
+  {.path = "tools.wheels", .doc = "A directory of wheels that the kernel may install.", .is_path = true, .apply = SET(tools.wheels)},
+  {.path = "tools.consultants.*", .type = kTable, .doc = "A model that agents may consult.", .check_name = IsName,
+   .apply = APPLY(m.tools.consultants[name[0]])},
+  {.path = "tools.consultants.*.provider", .doc = "Its provider, if that has another name.", .check = IsName,
+   .apply = SET(tools.consultants[name[0]].provider)},
+  {.path = "tools.consultants.*.model", .doc = "Its model.", .apply = SET(tools.consultants[name[0]].model)},
+  {.path = "tools.lessons", .doc = "The consultant that distils lessons from each run.", .check = IsName, .apply = SET(tools.lessons)},
+  {.path = "tools.servers.*", .type = kTable, .check_name = IsName, .apply = APPLY(m.tools.servers[name[0]])},
+  {.path = "tools.servers.*.command", .type = kStrings, .doc = "Another MCP server, which the agent starts in its box.",
+   .apply = SET(tools.servers[name[0]].command)},
+  {.path = "tools.servers.*.env.*", .doc = "A variable for it.", .check_name = IsVariable, .apply = SET(tools.servers[name[0]].env[name[1]])},
+  {.path = "tools.skill_folders", .type = kStrings, .doc = "Agent Skills, or folders of them, to show agents.",
+   .check = IsNotBlank, .is_path = true, .apply = ADD(tools.skill_folders)},
+  {.path = "cards.timeout", .type = kDuration, .harmless = kIfTighter, .doc = "The longest that a card waits.", .preset = "\"5m\"",
+   .apply = SET(cards.timeout), .tighter = LOWERS(cards.timeout)},
+  {.path = "cards.desktop", .type = kBool, .doc = "Announce cards with `notify-send`.", .preset = "true", .apply = SET(cards.desktop)},
+  {.path = "cards.libraries", .type = kStrings, .doc = "Scripts to put into each artifact, such as React's or Tailwind's.",
+   .check = IsNotBlank, .is_path = true, .apply = ADD(cards.libraries)},
+  {.path = "cards.mermaid", .doc = "Mermaid's script, to draw its fences.", .is_path = true, .apply = SET(cards.mermaid)},
+
   // The ecosystem's names for some of those.
+  {.path = "skills.code_interpreter.enabled", BOXED(kernel)},
+  {.path = "skills.aci_shell.enabled", BOXED(repository)},
+  {.path = "skills.tree_search_coder.enabled", BOXED(search)},
+  {.path = "skills.voyager_skill_library.enabled", .type = kBool, .apply = SET(tools.skills)},
+  {.path = "skills.aci_shell.test_command_allowlist", .type = kStrings, .harmless = kAlways, .apply = SET(tools.test_commands)},
   {.path = "integrations.ruvector_external.conninfo", .is_connection = true, .apply = SET(federation.postgres)},
   {.path = "integrations.external_events.url", .check = IsService, .apply = SET(federation.events_url)},
   {.path = "integrations.solid_pod_rs.base_url", .check = IsService, .apply = SET(federation.pods_url)},

@@ -64,7 +64,16 @@ GrantedValues::GrantedValues(const std::vector<std::string>& values) {
   Index();
 }
 
+void GrantedValues::AddLater(const std::string& value) const {
+  auto* added = new GrantedValues(std::vector{value});
+  GrantedValues* next = later_;
+  do {
+    added->later_ = next;
+  } while (!later_.compare_exchange_weak(next, added));
+}
+
 GrantedValues::~GrantedValues() {
+  delete later_.load();
   for (Spelling& spelling : spellings_) Wipe(spelling.text);
   Wipe(anchors_.data(), anchors_.size() * sizeof(Anchor));
 }
@@ -147,6 +156,7 @@ void GrantedValues::Index() {
 }
 
 void GrantedValues::Find(std::string_view text, std::vector<Span>& spans) const {
+  if (const GrantedValues* later = later_) later->Find(text, spans);
   if (anchors_.empty()) return;
   const Spelling* last = nullptr;
   uint64_t window = 0;
@@ -174,7 +184,8 @@ void GrantedValues::Find(std::string_view text, std::vector<Span>& spans) const 
 }
 
 size_t GrantedValues::Unfinished(std::string_view text) const {
-  size_t longest = 0;
+  const GrantedValues* later = later_;
+  size_t longest = later == nullptr ? 0 : later->Unfinished(text);
   for (const Spelling& spelling : spellings_) {
     for (size_t size = std::min({text.size(), spelling.text.size() - 1, kMaxWholeBytes});
          size > longest; --size) {

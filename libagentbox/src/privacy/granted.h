@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -18,6 +19,9 @@ class GrantedValues {
   GrantedValues(const GrantedValues&) = delete;
   GrantedValues& operator=(const GrantedValues&) = delete;
   ~GrantedValues();
+
+  // Safe while other threads search.
+  void AddLater(const std::string& value) const;
 
   void Find(std::string_view text, std::vector<Span>& spans) const;
   // How much of the end of `text` is the start of a spelling.
@@ -42,6 +46,7 @@ class GrantedValues {
   std::vector<Spelling> spellings_;
   std::vector<Anchor> anchors_;  // Sorted.
   std::vector<bool> filter_;
+  mutable std::atomic<GrantedValues*> later_ = nullptr;  // Owned.
 };
 
 }  // namespace agentbox

@@ -139,4 +139,8 @@ absl::StatusOr<RedactedJson> JsonRedactor::Own(const Redactor& redactor, const J
   return Redact(redactor, value, /*foreign=*/false);
 }
 
+void JsonRedactor::HideFromNowOn(const Redactor& redactor, const std::string& value) {
+  redactor.impl_->granted.AddLater(value);
+}
+
 }  // namespace agentbox

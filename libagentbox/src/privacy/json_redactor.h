@@ -17,6 +17,9 @@ class JsonRedactor {
   // a Redactor has found nothing.
   static RedactedJson Verbatim(const Json& value) { return {value.Canonical(), ""}; }
 
+  // The one change that a redactor takes. It holds for every copy, and for streams that are open.
+  static void HideFromNowOn(const Redactor& redactor, const std::string& value);
+
  private:
   static absl::StatusOr<RedactedJson> Redact(const Redactor& redactor, const Json& value,
                                              bool foreign);

@@ -61,7 +61,7 @@ absl::Status PlanTemplate(const Runs::Context& context, const RunOptions& option
                           const Values& values, AgentLaunch& launch) {
   const AgentSpec& spec = launch.spec;
   const bool by_url = !launch.access.base_url.empty();
-  std::vector<std::string> extra;
+  std::vector<std::string> extra = launch.wiring.args;
   if (!launch.model.empty() && !(by_url && NamesModel(spec.base_url_args))) {
     for (const std::string& word : spec.model_args) extra.push_back(Fill(word, values));
   }
@@ -149,6 +149,7 @@ absl::StatusOr<AgentLaunch> AgentLaunch::Plan(const Runs::Context& context,
     ABX_RETURN_IF_ERROR(CheckInstalled(spec.command[0], spec));
   ABX_ASSIGN_OR_RETURN(launch.access,
                        ModelAccess::Plan(context.state, manifest, options, spec, policy));
+  ABX_ASSIGN_OR_RETURN(launch.wiring, ToolWiring::Plan(manifest, spec));
   const std::string& base_url = launch.access.base_url;
   if (launch.model.empty() && !base_url.empty() && NamesModel(spec.base_url_args)) {
     launch.model = launch.access.default_model;
@@ -179,6 +180,9 @@ void AgentLaunch::AddTo(BoxSpec& box) const {
     box.egress.allow.insert(box.egress.allow.end(), hosts->begin(), hosts->end());
   if (access.route) box.egress.brokers.push_back(*access.route);
   box.home_files = spec.files;
+  box.home_files.insert(wiring.files.begin(), wiring.files.end());
+  box.programs.insert(box.programs.end(), wiring.programs.begin(), wiring.programs.end());
+  box.read_only.insert(box.read_only.end(), wiring.read_only.begin(), wiring.read_only.end());
   box.terminal = terminal;
   if (!input.empty()) box.input.kind = Input::Kind::kWritten;
   if (input_fd >= 0) box.input = {.kind = Input::Kind::kDescriptor, .fd = input_fd};

@@ -6,6 +6,7 @@
 #include "agentbox/runs.h"
 #include "run/model_access.h"
 #include "run/policy.h"
+#include "run/tool_wiring.h"
 
 namespace agentbox {
 
@@ -25,6 +26,7 @@ struct AgentLaunch {
   std::string name;
   AgentSpec spec;
   ModelAccess access;
+  ToolWiring wiring;
   std::string model;
   std::vector<std::string> argv;
   std::string input;

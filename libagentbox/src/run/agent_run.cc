@@ -1,10 +1,13 @@
 #include "run/agent_run.h"
 
+#include <fcntl.h>
+
 #include <array>
 
 #include <absl/time/clock.h>
 
 #include "base/error.h"
+#include "base/trees.h"
 #include "run/transcript.h"
 
 namespace agentbox {
@@ -84,6 +87,12 @@ absl::StatusOr<CommandResult> RunAgent(Session::Impl& session, const AgentLaunch
     step.tap = std::bind_front(&Transcript::Feed, &transcript);
   }
   const fs::path home = step.spec.home;
+  // A HOME that is kept would otherwise go on with an earlier run's.
+  for (const auto& [name, text] : launch.wiring.files) {
+    if (home.empty()) break;
+    if (const auto file = OpenBeneath(home, name, O_WRONLY | O_TRUNC); file.ok())
+      ABX_RETURN_IF_ERROR(WriteAll(file->get(), text, name));
+  }
   if (login) ABX_RETURN_IF_ERROR(login->Lend(home));
   absl::StatusOr<CommandResult> result = session.Run(std::move(step));
   if (login) ABX_RETURN_IF_ERROR(login->TakeBack(home).status());

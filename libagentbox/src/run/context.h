@@ -7,6 +7,7 @@
 #include "agentbox/state.h"
 #include "base/files.h"
 #include "journal/journal_impl.h"
+#include "run/attendant.h"
 
 namespace agentbox {
 
@@ -22,6 +23,7 @@ struct Runs::Context {
   Journal journal;
   std::string accepted_digest;
   std::shared_ptr<Telemetry> telemetry;
+  RunServices services;
 };
 
 // The file in the secret store that holds `name`.

@@ -22,7 +22,8 @@ Json EndOf(uint64_t number, const Outcome& outcome) {
 
 }  // namespace
 
-BoxObserver Executor::Observe(const Step& step, uint64_t number, OutputLog& log) {
+BoxObserver Executor::Observe(const Step& step, uint64_t number, OutputLog& log,
+                              const std::atomic<bool>& ended) {
   BoxObserver observer;
   observer.on_setup = [this, &step, number](const BoxSetup& setup) {
     const Json policy = DescribeBox(step.spec, &setup);
@@ -49,7 +50,12 @@ BoxObserver Executor::Observe(const Step& step, uint64_t number, OutputLog& log)
   observer.on_decision = std::bind_front(&Recorder::OnDecision, &recorder_);
   observer.on_traffic = std::bind_front(&Recorder::OnTraffic, &recorder_);
   observer.on_activity = std::bind_front(&Recorder::OnActivity, &recorder_);
-  if (recorder_.can_approve()) observer.approve = std::bind_front(&Recorder::Approve, &recorder_);
+  if (!recorder_.can_approve() && approver_ == nullptr) return observer;
+  observer.approve = [this, &ended](std::string_view host, uint16_t port) {
+    return recorder_.Approve(host, port, [&] {
+      return approver_->Approve(host, port, [&ended] { return ended.load(); });
+    });
+  };
   return observer;
 }
 
@@ -68,6 +74,8 @@ absl::StatusOr<Outcome> Executor::Supervise(const Box& box, const Step& step, Ou
   absl::Status delivered;
   while (delivered.ok() && !box.WaitFor(kTick)) {
     if (Exists(cancel_file_) && unlink(cancel_file_.c_str()) == 0) Cancel();
+    // The second time, it kills.
+    if (step.stop && step.stop()) box.Cancel();
     delivered = log.Tick();
     delivered.Update(recorder_.DeliverEvents());
   }
@@ -93,8 +101,13 @@ absl::StatusOr<CommandResult> Executor::Run(Step step) {
                             .show_stdout = step.show_stdout});
   CommandResult result;
   {
-    ABX_ASSIGN_OR_RETURN(const Box box,
-                         BoxAccess::Start(step.spec, privileges_, Observe(step, number, log)));
+    BoxPrivileges privileges = privileges_;
+    privileges.door = step.door;
+    privileges.files = step.files;
+    privileges.ended = std::make_shared<std::atomic<bool>>(false);
+    ABX_ASSIGN_OR_RETURN(
+        const Box box,
+        BoxAccess::Start(step.spec, privileges, Observe(step, number, log, *privileges.ended)));
     ABX_ASSIGN_OR_RETURN(result.outcome, Supervise(box, step, log));
   }
   ABX_RETURN_IF_ERROR(log.Finish(result));

@@ -12,7 +12,7 @@ namespace agentbox {
 
 // One box to run on the record.
 struct Step {
-  std::string_view role;  // "agent", "command", "setup", "baseline" or "check".
+  std::string_view role;  // "agent", "command", "tool", "setup", "baseline" or "check".
   BoxSpec spec;
   std::string input = {};
   size_t capture = 0;
@@ -21,6 +21,9 @@ struct Step {
   // Sees standard output before redaction, and then an empty piece at its end.
   std::function<absl::Status(std::string_view)> tap = {};
   std::function<absl::Status(const ModelCall&)> on_usage = {};
+  Cancelled stop = {};  // Kills this box alone.
+  fs::path door = {};   // These two are as in BoxPrivileges.
+  std::map<std::string, std::string> files = {};
 };
 
 // Runs a session's boxes and records what happens in them. Safe on any thread.
@@ -33,6 +36,9 @@ class Executor {
         privileges_(std::move(privileges)),
         cancel_file_(std::move(cancel_file)),
         output_left_(output_limit) {}
+
+  // Has a person asked about hosts that are not allowed. Call it before any box starts.
+  void AskAboutHosts(Attendant& attendant) { approver_ = &attendant; }
 
   absl::StatusOr<CommandResult> Run(Step step);
   // For the library's own questions about a workspace. Returns the output; nothing is recorded.
@@ -47,11 +53,13 @@ class Executor {
   Json enforced_policy() const;
 
  private:
-  BoxObserver Observe(const Step& step, uint64_t number, OutputLog& log);
+  BoxObserver Observe(const Step& step, uint64_t number, OutputLog& log,
+                      const std::atomic<bool>& ended);
   absl::StatusOr<Outcome> Supervise(const Box& box, const Step& step, OutputLog& log);
 
   Recorder& recorder_;
   BoxPrivileges privileges_;
+  Attendant* approver_ = nullptr;
   fs::path cancel_file_;
   mutable std::mutex mutex_;
   std::set<const Box*> running_;

@@ -64,6 +64,21 @@ absl::Status CheckSizes(const SessionOptions& options) {
   return absl::OkStatus();
 }
 
+// Returns the URNs of what it added to `prompt`.
+std::vector<std::string> AddOffers(const RunServices::Context& context, std::string_view task,
+                                   std::string& prompt, std::vector<std::string>& warnings) {
+  const absl::StatusOr<std::vector<Offer>> offers = context->services.offer(context, task);
+  if (!offers.ok()) warnings.push_back(Cat("no lessons are offered: ", offers.status().message()));
+  std::vector<std::string> urns;
+  for (const Offer& offer : offers.value_or(std::vector<Offer>())) {
+    if (prompt.size() + offer.text.size() > kMaxTaskBytes) break;
+    if (urns.empty()) prompt += "\n\nFrom earlier runs on this project, which may or may not help:";
+    Append(prompt, "\n- ", offer.text);
+    urns.push_back(offer.urn);
+  }
+  return urns;
+}
+
 }  // namespace
 
 std::vector<fs::path> PrivatePaths(const State& state) {
@@ -100,14 +115,18 @@ absl::StatusOr<SessionPlan> SessionPlan::Make(const Runs::Context& context, std:
   return plan;
 }
 
-absl::StatusOr<RunPlan> RunPlan::Make(const Runs::Context& context, RunOptions options) {
+absl::StatusOr<RunPlan> RunPlan::Make(const RunServices::Context& shared, RunOptions options) {
+  const Runs::Context& context = *shared;
   ABX_RETURN_IF_ERROR(context.CheckReady());
   ABX_ASSIGN_OR_RETURN(Recalled recalled, Recall(context, options));
   ABX_ASSIGN_OR_RETURN(Policy policy, Policy::Resolve(context, options.grants));
   if (options.max_tokens == 0) return Invalid("the budget must be at least one token");
   if (options.max_tokens) policy.box.limits.tokens = options.max_tokens;
-  ABX_ASSIGN_OR_RETURN(AgentLaunch launch,
-                       AgentLaunch::Plan(context, options, options.task + recalled.report, policy));
+  std::string prompt = options.task + recalled.report;
+  // A replay is a comparison, which what the others learnt would spoil.
+  std::vector<std::string> offered;
+  if (options.replay.empty()) offered = AddOffers(shared, options.task, prompt, policy.warnings);
+  ABX_ASSIGN_OR_RETURN(AgentLaunch launch, AgentLaunch::Plan(context, options, prompt, policy));
   BoxSpec box = policy.box;
   launch.AddTo(box);
   ABX_RETURN_IF_ERROR(EgressRules::Compile(box.egress).status());
@@ -126,6 +145,7 @@ absl::StatusOr<RunPlan> RunPlan::Make(const Runs::Context& context, RunOptions o
       SessionPlan::Make(context, "run", session, std::move(policy), std::move(recalled.heritage)));
   ABX_ASSIGN_OR_RETURN(plan.request, DescribeRequest(options, plan.policy));
   plan.inbound = options.inbound;
+  plan.offered = std::move(offered);
   return RunPlan{.session = std::move(plan), .launch = std::move(launch)};
 }
 

@@ -35,11 +35,12 @@ struct SessionPlan {
   std::string directory;           // Where work starts, relative to the root.
   std::vector<CheckResult> steps;  // The set-up, then the checks.
   bool inbound = false;
+  std::vector<std::string> offered;
   std::string request;  // For a replay; see run/recall.h.
 };
 
 struct RunPlan {
-  static absl::StatusOr<RunPlan> Make(const Runs::Context& context, RunOptions options);
+  static absl::StatusOr<RunPlan> Make(const RunServices::Context& shared, RunOptions options);
 
   SessionPlan session;
   std::optional<AgentLaunch> launch;  // Without one, only the checks run.

@@ -162,11 +162,12 @@ absl::Status Recorder::OnActivity(const Activity& activity) {
              : absl::OkStatus();
 }
 
-bool Recorder::Approve(std::string_view host, uint16_t port) {
+bool Recorder::Approve(std::string_view host, uint16_t port,
+                       const std::function<bool()>& otherwise) {
   const std::lock_guard lock(approval_mutex_);
   const std::pair key(std::string(host), port);
   if (!approvals_.contains(key)) {
-    const bool approved = observer_.approve(host, port);
+    const bool approved = can_approve() ? observer_.approve(host, port) : otherwise();
     const Json data = Json::Object({{"host", host}, {"port", port}, {"approved", approved}});
     approvals_[key] = Append("approval", data).ok() && approved;
   }

@@ -38,7 +38,8 @@ class Recorder {
   absl::Status OnTraffic(const EgressTraffic& traffic);
   absl::Status OnActivity(const Activity& activity);
   bool can_approve() const { return !!observer_.approve; }
-  bool Approve(std::string_view host, uint16_t port);
+  // Asks the observer, or `otherwise` if that cannot approve.
+  bool Approve(std::string_view host, uint16_t port, const std::function<bool()>& otherwise);
   // Fills in the hosts that were allowed and denied.
   void ReportHosts(RunResult& result);
 

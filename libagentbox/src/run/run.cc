@@ -67,7 +67,7 @@ absl::StatusOr<Run> RunAccess::Start(std::shared_ptr<const Runs::Context> contex
 }
 
 absl::StatusOr<Run> Runs::Start(const RunOptions& options, RunObserver observer) const {
-  ABX_ASSIGN_OR_RETURN(RunPlan plan, RunPlan::Make(*context_, options));
+  ABX_ASSIGN_OR_RETURN(RunPlan plan, RunPlan::Make(context_, options));
   return RunAccess::Start(context_, std::move(plan), std::move(observer));
 }
 

@@ -10,23 +10,31 @@ Session::Session(Session&& other) noexcept = default;
 Session& Session::operator=(Session&& other) noexcept = default;
 Session::~Session() = default;
 
-absl::StatusOr<Session> Runs::Open(const SessionOptions& options, RunObserver observer) const {
-  ABX_RETURN_IF_ERROR(context_->CheckReady());
-  ABX_ASSIGN_OR_RETURN(Policy policy, Policy::Resolve(*context_, options.grants));
+absl::StatusOr<std::unique_ptr<Session::Impl>> Session::Impl::Open(
+    std::shared_ptr<const Runs::Context> context, const SessionOptions& options,
+    RunObserver observer) {
+  ABX_RETURN_IF_ERROR(context->CheckReady());
+  ABX_ASSIGN_OR_RETURN(Policy policy, Policy::Resolve(*context, options.grants));
   ABX_ASSIGN_OR_RETURN(SessionPlan plan,
-                       SessionPlan::Make(*context_, "session", options, std::move(policy)));
+                       SessionPlan::Make(*context, "session", options, std::move(policy)));
   ABX_ASSIGN_OR_RETURN(auto session,
-                       Session::Impl::Begin(context_, std::move(plan), std::move(observer)));
+                       Begin(std::move(context), std::move(plan), std::move(observer)));
   if (absl::Status prepared = session->Prepare(); !prepared.ok()) {
     const absl::Status finished = session->Finish(prepared).status();
     return finished.ok() ? prepared : finished;
   }
+  return session;
+}
+
+absl::StatusOr<Session> Runs::Open(const SessionOptions& options, RunObserver observer) const {
+  ABX_ASSIGN_OR_RETURN(auto session, Session::Impl::Open(context_, options, std::move(observer)));
   return Session(std::move(session));
 }
 
 const std::string& Session::id() const { return impl_->id(); }
 // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only an exec has none.
 const Actor& Session::agent() const { return *impl_->agent(); }
+Toolbox Session::tools() const { return impl_->attendant().tools(); }
 const fs::path& Session::workspace() const { return impl_->workspace(); }
 
 absl::StatusOr<CommandResult> Session::Run(const Command& command) const {

@@ -42,6 +42,7 @@ RunResult AsPlanned(const SessionPlan& plan, const Redactor& redactor) {
   result.started = absl::Now();
   result.base_commit = plan.repository ? plan.repository->head : "";
   result.directory = plan.directory;
+  result.offered = plan.offered;
   result.parent = plan.heritage.parent;
   result.deliveries = plan.policy.deliveries;
   result.policy = DescribeBox(plan.policy.box, nullptr).Canonical();
@@ -90,8 +91,12 @@ absl::StatusOr<std::unique_ptr<Session::Impl>> Session::Impl::Begin(
                                          std::move(directory), redactor, std::move(observer)));
   ABX_RETURN_IF_ERROR(session->KeepFiles());
   ABX_RETURN_IF_ERROR(session->PrepareHome());
-  ABX_RETURN_IF_ERROR(session->recorder_.Start(summary, agent));
   session->agent_ = std::move(agent);
+  const auto& shared = session->context_;
+  ABX_ASSIGN_OR_RETURN(session->attendant_, shared->services.attend(shared, *session));
+  if (shared->project.manifest.cards.ask_about_hosts)
+    session->executor_.AskAboutHosts(*session->attendant_);
+  ABX_RETURN_IF_ERROR(session->recorder_.Start(summary, session->agent_));
   session->started_ = true;
   return session;
 }
@@ -129,6 +134,9 @@ absl::StatusOr<CommandResult> Session::Impl::Run(Step step) {
   {
     const std::lock_guard lock(mutex_);
     if (finishing_) return Unready("the session has finished; open a new one");
+    if (agent_ && context_->project.manifest.tools.any()) {
+      ABX_ASSIGN_OR_RETURN(step.door, attendant_->OpenDoor());
+    }
     ++running_;
   }
   absl::StatusOr<CommandResult> result = executor_.Run(std::move(step));

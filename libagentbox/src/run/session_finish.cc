@@ -71,11 +71,16 @@ absl::StatusOr<RunResult> Session::Impl::Finish(
     finishing_ = true;
     idle_.wait(lock, [this] { return running_ == 0; });
   }
+  attendant_->Close();
   // From here on, only this thread changes result_.
   absl::Status failure = absl::IsCancelled(work.status()) ? absl::OkStatus() : work.status();
   // Even after a failure, whatever work was done is saved.
   if (maker_) failure.Update(SavePatch());
   if (failure.ok()) failure = Conclude(work.value_or(std::nullopt));
+  if (failure.ok() && plan_.kind == "run" && !executor_.cancelled()) {
+    if (const absl::Status reviewed = attendant_->Review(result_); !reviewed.ok())
+      failure = Warn(Cat("no lessons were distilled: ", reviewed.message()));
+  }
   if (!failure.ok()) {
     result_.status = RunStatus::kInterrupted;
     result_.outcome = recorder_.Excerpt(Cat(failure.message()), 2000);

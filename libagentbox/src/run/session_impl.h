@@ -21,6 +21,10 @@ class Session::Impl {
   // Records the start.
   static absl::StatusOr<std::unique_ptr<Impl>> Begin(std::shared_ptr<const Runs::Context> context,
                                                      SessionPlan plan, RunObserver observer);
+  // Plans a host's session, begins it and prepares it.
+  static absl::StatusOr<std::unique_ptr<Impl>> Open(std::shared_ptr<const Runs::Context> context,
+                                                    const SessionOptions& options,
+                                                    RunObserver observer);
   ~Impl();
 
   // Makes the workspace and sets it up, which may take a while.
@@ -46,6 +50,9 @@ class Session::Impl {
   const std::string& id() const { return id_; }
   const fs::path& workspace() const { return workspace_; }
   const std::optional<Actor>& agent() const { return agent_; }
+  const SessionPlan& plan() const { return plan_; }
+  const Runs::Context& context() const { return *context_; }
+  Attendant& attendant() { return *attendant_; }
   Recorder& recorder() { return recorder_; }
   Executor& executor() { return executor_; }
 
@@ -92,6 +99,7 @@ class Session::Impl {
   Spending spending_;
   std::mutex finish_mutex_;
   std::optional<absl::StatusOr<RunResult>> finished_;
+  std::unique_ptr<Attendant> attendant_;
 };
 
 }  // namespace agentbox

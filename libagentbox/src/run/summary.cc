@@ -135,6 +135,7 @@ Json SummaryOf(const RunResult& result) {
                        {"agent", OrNull(result.agent)},
                        {"agent_version", OrNull(result.agent_version)},
                        {"agent_did", OrNull(result.agent_did)},
+                       {"offered", result.offered},
                        {"model", OrNull(result.model)},
                        {"task", OrNull(result.task)},
                        {"started", FormatTimestamp(result.started)},
@@ -172,6 +173,7 @@ RunResult ResultFrom(const Json& summary) {
   result.task = summary["task"].bytes();
   result.started = ParseTimestamp(summary["started"].str()).value_or(absl::Time());
   result.agent_did = summary["agent_did"].bytes();
+  result.offered = summary["offered"].strings();
   result.elapsed = absl::Milliseconds(Count(summary["elapsed_ms"]));
   result.base_commit = summary["base_commit"].bytes();
   if (summary["patch"].is_object()) result.patch = PatchFrom(summary["patch"]);

@@ -15,9 +15,13 @@ class RuntimeAccess {
   static std::shared_ptr<Backends> SharedBackends(const Runtime& runtime) {
     return runtime.slots().gate_->backends();
   }
-  static Slots SlotsFor(const Runtime& runtime, Party party) {
-    return Slots(std::make_shared<Gatekeeper>(runtime.slots().gate_->backends(), std::move(party)));
+  static Slots SlotsOf(const std::shared_ptr<Backends>& backends, Party party) {
+    return Slots(std::make_shared<Gatekeeper>(backends, std::move(party)));
   }
+  static Slots SlotsFor(const Runtime& runtime, Party party) {
+    return SlotsOf(SharedBackends(runtime), std::move(party));
+  }
+  static Runs RunsOf(const std::shared_ptr<const Runs::Context>& context) { return Runs(context); }
 };
 
 }  // namespace agentbox

@@ -2,10 +2,33 @@
 
 #include "adapters/gatekeeper.h"
 #include "base/error.h"
+#include "mcp/attend.h"
+#include "mcp/learning.h"
 #include "run/context.h"
+#include "runtime/access.h"
 #include "telemetry/telemetry.h"
 
 namespace agentbox {
+namespace {
+
+// Each gets adapters of its own: the runtime's may own runs, which could then never let go of them.
+RunServices ServicesWith(Adapters adapters) {
+  adapters.orchestrator.reset();
+  const auto slots_in = [adapters](const RunServices::Context& context) {
+    return std::bind_front(RuntimeAccess::SlotsOf,
+                           Backends::Create(context, RuntimeAccess::RunsOf(context), adapters));
+  };
+  return {.attend =
+              [slots_in](const RunServices::Context& context, Session::Impl& session) {
+                return Attend(context, session, slots_in(context));
+              },
+          .offer =
+              [slots_in](const RunServices::Context& context, std::string_view task) {
+                return OffersFor(slots_in(context)(Party()), context->project, task);
+              }};
+}
+
+}  // namespace
 
 absl::StatusOr<Runtime> Runtime::Open(const RuntimeOptions& options) {
   ABX_ASSIGN_OR_RETURN(Project project, Project::Load(options.project, options.manifest_file));
@@ -27,7 +50,8 @@ absl::StatusOr<Runtime> Runtime::Open(const RuntimeOptions& options) {
                     .state = std::move(state),
                     .journal = std::move(journal),
                     .accepted_digest = Lower(Trim(options.trust)),
-                    .telemetry = std::move(telemetry)});
+                    .telemetry = std::move(telemetry),
+                    .services = ServicesWith(options.adapters)});
   const auto backends = Backends::Create(context, Runs(context), options.adapters);
   return Runtime(Runs(context), Slots(std::make_shared<Gatekeeper>(backends, Party())));
 }
@@ -37,6 +61,23 @@ Slots Runtime::SlotsFor(const Actor& actor) const {
       slots_.gate_->backends(),
       Party{actor.identity.did(), actor.mandate, actor.identity, actor.secrets}));
 }
+
+absl::StatusOr<Toolbox> Runtime::OpenToolbox(const ToolboxOptions& options) const {
+  ABX_RETURN_IF_ERROR(runs_.context_->CheckReady());
+  const std::shared_ptr<Backends>& backends = slots_.gate_->backends();
+  const Manifest& manifest = project().manifest;
+  RedactorOptions redaction = manifest.Redaction(manifest.privacy_filter.events);
+  for (std::string& secret : backends->KnownSecrets())
+    redaction.secrets.push_back(std::move(secret));
+  ABX_ASSIGN_OR_RETURN(const Redactor redactor, Redactor::Create(redaction));
+  return Tools::Handle(std::make_shared<Tools>(
+      Tools::Setting{.context = runs_.context_,
+                     .slots_for = std::bind_front(RuntimeAccess::SlotsOf, backends),
+                     .options = options,
+                     .redactor = redactor}));
+}
+
+Inbox Runtime::inbox() const { return Inbox::Impl::Handle(runs_.context_); }
 
 absl::StatusOr<std::string> Runtime::Metrics() const {
   const Telemetry& telemetry = *runs_.context_->telemetry;

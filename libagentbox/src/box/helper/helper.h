@@ -35,6 +35,7 @@ inline void Require(bool succeeded, std::string_view step) {
 // `bwrap` is a null-terminated command line.
 [[noreturn]] void Enter(char** bwrap);
 [[noreturn]] void Init();
+[[noreturn]] void Bridge();
 [[noreturn]] void Probe(char** attempts);
 
 // Compiled by libseccomp during the build.

@@ -36,6 +36,7 @@ void Fail(std::string_view step) {
 }  // namespace agentbox::helper
 
 int main(int argc, char** argv) {
+  if (argc > 0 && std::string_view(argv[0]).ends_with("/mcp")) agentbox::helper::Bridge();
   const std::string_view stage =
       argc >= 3 && argv[1] == agentbox::protocol::kVersion ? argv[2] : "";
   if (stage == "enter" && argc > 3) agentbox::helper::Enter(argv + 3);

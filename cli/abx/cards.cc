@@ -1,0 +1,128 @@
+#include "cards.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <optional>
+#include <set>
+
+#include "agentbox/text.h"
+#include "console.h"
+#include "terminal.h"
+
+namespace abx {
+namespace {
+
+using agentbox::Card;
+
+std::string Numbered(const std::vector<std::string>& options) {
+  std::string text;
+  for (size_t i = 0; i < options.size(); ++i)
+    text += Text("  ", i + 1, ". ", OneLine(options[i]), '\n');
+  return text;
+}
+
+// Each line is marked, so that an agent's text cannot pass for ours.
+std::string Quoted(std::string_view text) {
+  std::string out;
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    out += Text("  | ", OneLine(line, line.size() * 8), '\n');
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+  }
+  return out;
+}
+
+// Nothing at the end of input, or once `gone`.
+std::optional<std::string> ReadLine(std::string_view prompt, bool hidden,
+                                    const std::function<bool()>& gone) {
+  std::optional<TerminalMode> quiet;
+  if (hidden) quiet.emplace(TerminalMode::Kind::kNoEcho);
+  Note(prompt);
+  std::string line;
+  for (char c = 0; c != '\n';) {
+    pollfd typed{STDIN_FILENO, POLLIN, 0};
+    const bool ready = poll(&typed, 1, 100) > 0;
+    if (ready ? read(STDIN_FILENO, &c, 1) != 1 : gone()) {
+      // Half an answer must not reach the next card, or the shell.
+      tcflush(STDIN_FILENO, TCIFLUSH);
+      Note("\n");
+      return std::nullopt;
+    }
+    if (ready && c != '\n') line += c;
+  }
+  if (hidden) Note("\n");
+  return line;
+}
+
+std::optional<agentbox::CardAnswer> ReadAnswer(const Card& card,
+                                               const std::function<bool()>& gone) {
+  agentbox::CardAnswer answer;
+  for (const agentbox::CardField& field : card.fields) {
+    const std::string prompt =
+        Text(Numbered(field.options), OneLine(field.label),
+             field.type == "bool" ? " (yes or no)" : "", " [", OneLine(field.preset), "]: ");
+    const std::optional<std::string> line = ReadLine(prompt, /*hidden=*/false, gone);
+    if (!line) return std::nullopt;
+    if (!line->empty()) answer.values[field.key] = *line;
+  }
+  if (!card.fields.empty()) return answer;
+  const bool free = card.kind == "ask" || card.kind == "secret";
+  const std::optional<std::string> line = ReadLine(
+      Text(free ? "Your answer" : "yes or no, then any comment", " (Enter leaves it for later): "),
+      card.kind == "secret", gone);
+  if (!line || line->empty()) return std::nullopt;
+  answer.value = line->substr(0, free ? std::string::npos : line->find_first_of(" ,"));
+  answer.comment =
+      line->substr(std::min(line->find_first_not_of(" ,", answer.value.size()), line->size()));
+  return answer;
+}
+
+}  // namespace
+
+std::string DescribeCard(int fd, const agentbox::Inbox& inbox, const Card& card) {
+  std::string text =
+      Text(Styled(fd, Style::kBold, Text("Card ", card.id, ": ", OneLine(card.title))), '\n',
+           card.kind, ", from ", OneLine(card.asker), '\n', Quoted(card.body));
+  text += card.kind == "artifact" ? "It is a page; `abx serve --write` shows it.\n"
+                                  : Quoted(inbox.Content(card.id).value_or(""));
+  if (!card.destination.empty())
+    text +=
+        Styled(fd, Style::kWarn, Text("What you type goes to ", OneLine(card.destination), ".\n"));
+  if (card.kind == "act") text += "It goes ahead unless you say no.\n";
+  return text + Numbered(card.options);
+}
+
+void Interview(const agentbox::Inbox& inbox, const Card& card, const std::function<bool()>& stop) {
+  const auto gone = [&] {
+    const absl::StatusOr<Card> now = inbox.Get(card.id);
+    return stop() || !now.ok() || now->answered;
+  };
+  // What was typed before the question was there is no answer to it.
+  tcflush(STDIN_FILENO, TCIFLUSH);
+  Note(DescribeCard(STDERR_FILENO, inbox, card));
+  while (const std::optional<agentbox::CardAnswer> answer = ReadAnswer(card, gone)) {
+    const absl::Status taken = inbox.Answer(card.id, *answer);
+    if (!taken.ok()) Warn(Text(taken.message()));
+    if (!absl::IsInvalidArgument(taken)) return;
+  }
+}
+
+Interviewer::Interviewer(const agentbox::Inbox& inbox, std::function<bool(const Card&)> mine) {
+  if (!IsTerminal(STDERR_FILENO) || tcgetpgrp(STDIN_FILENO) != getpgrp()) return;
+  thread_ = std::thread([this, inbox, mine = std::move(mine)] {
+    for (std::set<uint64_t> seen; !stopped_; poll(nullptr, 0, 50)) {
+      for (const Card& card : inbox.List().value_or(std::vector<Card>())) {
+        if (card.waiting && !card.answered && mine(card) && seen.insert(card.id).second)
+          Interview(inbox, card, [this] { return stopped_.load(); });
+      }
+    }
+  });
+}
+
+Interviewer::~Interviewer() {
+  stopped_ = true;
+  if (thread_.joinable()) thread_.join();
+}
+
+}  // namespace abx

@@ -1,0 +1,133 @@
+// The inbox, and the pages that agents wrote.
+
+#include <array>
+
+#include "api/app.h"
+#include "api/pages.h"
+#include "base/encoding.h"
+#include "base/error.h"
+#include "inbox/card_store.h"
+#include "manifest/recipes.h"
+
+namespace agentbox {
+namespace {
+
+constexpr size_t kMaxScriptBytes = size_t{16} << 20;
+constexpr std::string_view kFramePolicy =
+    "default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; img-src "
+    "data:; base-uri 'none'; form-action 'none'; frame-ancestors 'self'; sandbox "
+    "allow-scripts";
+constexpr std::string_view kPrelude = R"(<!doctype html><meta charset="utf-8"><script>
+function emit(name, data) { parent.postMessage({ name: String(name), data }, "*"); }
+delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection;
+</script>)";
+
+uint64_t IdOf(const Call& call) { return ParseUint(call.Text("id")).value_or(0); }
+Reply Done() { return JsonReply(Json::Object({{"ok", true}})); }
+
+Json Describe(const Json& card) {
+  return Parsed(CardFrom(card).ToJson())
+      .Set("revision", card["revision"])
+      .Set("percent", card["percent"]);
+}
+
+absl::StatusOr<Reply> List(Call& call) {
+  ABX_ASSIGN_OR_RETURN(const std::vector<Json> all, Inbox::Impl::Of(call.app.inbox).All());
+  ABX_ASSIGN_OR_RETURN(const Page page, Page::Of(call, all.size()));
+  Json::Array cards;
+  for (size_t i = page.first; i < page.end; ++i) cards.push_back(Describe(all[i]));
+  return JsonReply(Json::Object({{"cards", cards}, {"total", all.size()}, {"next", page.next}}));
+}
+
+absl::StatusOr<Reply> Show(Call& call) {
+  Inbox::Impl& store = Inbox::Impl::Of(call.app.inbox);
+  ABX_ASSIGN_OR_RETURN(const Json card, store.Get(IdOf(call)));
+  ABX_ASSIGN_OR_RETURN(const Json detail, store.Detail(IdOf(call)));
+  const bool draws = store.context().CheckReady().ok() &&
+                     !call.app.runtime.project().manifest.cards.mermaid.empty();
+  return JsonReply(Describe(card)
+                       .Set("content", detail["content"])
+                       .Set("tree", detail["tree"])
+                       .Set("mermaid", draws));
+}
+
+absl::StatusOr<Reply> Answer(Call& call) {
+  CardAnswer answer{.value = call.Text("value"),
+                    .comment = call.Text("comment"),
+                    .at_once = call["at_once"].is_true()};
+  for (const auto& [key, value] : call["values"].members())
+    answer.values[key] = value.is_string() ? value.bytes() : value.Canonical();
+  ABX_RETURN_IF_ERROR(call.app.inbox.Answer(IdOf(call), answer));
+  return Done();
+}
+
+absl::StatusOr<Reply> Undo(Call& call) {
+  ABX_RETURN_IF_ERROR(call.app.inbox.Undo(IdOf(call)));
+  return Done();
+}
+
+absl::StatusOr<Reply> Dismiss(Call& call) {
+  ABX_RETURN_IF_ERROR(call.app.inbox.Dismiss(IdOf(call)));
+  return Done();
+}
+
+absl::StatusOr<Reply> Emit(Call& call) {
+  ABX_RETURN_IF_ERROR(
+      Inbox::Impl::Of(call.app.inbox).Emit(IdOf(call), call.Text("name"), call["data"]));
+  return Done();
+}
+
+// As a data: URL, so that nothing in it can end the element.
+std::string Script(std::string_view code) {
+  return Cat(R"(<script src="data:text/javascript;charset=utf-8;base64,)", ToBase64(code),
+             R"("></script>)");
+}
+
+// clang-format off
+constexpr auto kRoutes = std::to_array<Route>({
+  {"GET", "/v1/cards", "owner", "The open cards, oldest first", "limit?:n cursor?:n", "cards:a total:n next?:n", List},
+  {"GET", "/v1/cards/{id}", "owner", "One of them, with its content and its Markdown as a tree", "", "id:n kind:s title:* tree:a", Show},
+  {"POST", "/v1/cards/{id}/answer", "owner:write", "Answers it", "value?:s comment?:s values?:o at_once?:b", "ok:b", Answer},
+  {"POST", "/v1/cards/{id}/undo", "owner:write", "Takes the answer back, within three seconds", "", "ok:b", Undo},
+  {"POST", "/v1/cards/{id}/events", "owner:write", "Passes on what an artifact emitted", "name:s data?:*", "ok:b", Emit},
+  {"DELETE", "/v1/cards/{id}", "owner:write", "Dismisses it", "", "ok:b", Dismiss},
+});
+// clang-format on
+
+}  // namespace
+
+std::span<const Route> CardRoutes() { return kRoutes; }
+
+absl::StatusOr<Reply> FramedPage(const App& app, std::string_view name) {
+  const bool trusted = Inbox::Impl::Of(app.inbox).context().CheckReady().ok();
+  const CardSettings settings = trusted ? app.runtime.project().manifest.cards : CardSettings();
+  const bool diagram = name == "mermaid";
+  std::string page(kPrelude);
+  for (const std::string& file : diagram ? std::vector{settings.mermaid} : settings.libraries) {
+    ABX_ASSIGN_OR_RETURN(const std::string code, ReadFile(ExpandHome(file), kMaxScriptBytes));
+    page += Script(code);
+  }
+  if (diagram) {
+    page += R"(<body><script>
+onmessage = async ({ source, data }) => {
+  if (source !== parent) return;
+  try { document.body.innerHTML = (await mermaid.render("diagram", data)).svg; }
+  catch (error) { document.body.textContent = error.message; }
+  emit("drawn", document.documentElement.scrollHeight);
+};</script>)";
+  } else {
+    const uint64_t id = ParseUint(name).value_or(0);
+    ABX_ASSIGN_OR_RETURN(const Card card, app.inbox.Get(id));
+    if (card.kind != "artifact") return NoSuchCard(id);
+    ABX_ASSIGN_OR_RETURN(const std::string html, app.inbox.Content(id));
+    page += html;
+  }
+  Reply reply = TextReply(std::move(page), "text/html; charset=utf-8");
+  reply.fields.emplace_back("Content-Security-Policy", kFramePolicy);
+  // Where a browser knows this, it closes what that policy does not, such as preconnect.
+  reply.fields.emplace_back("Connection-Allowlist", "()");
+  reply.fields.emplace_back("X-DNS-Prefetch-Control", "off");
+  return reply;
+}
+
+}  // namespace agentbox

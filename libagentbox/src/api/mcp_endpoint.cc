@@ -1,0 +1,84 @@
+#include "api/mcp_endpoint.h"
+
+#include "base/encoding.h"
+#include "base/error.h"
+#include "mcp/protocol.h"
+#include "mcp/tools.h"
+#include "net/host.h"
+
+namespace agentbox {
+namespace {
+
+constexpr int kParseError = -32700;
+constexpr int kHeaderMismatch = -32020;
+
+// Closing the stream cancels the call.
+class CallFeed : public Feed {
+ public:
+  explicit CallFeed(std::shared_ptr<SlowCall> call) : call_(std::move(call)) {}
+  CallFeed(const CallFeed&) = delete;
+  CallFeed& operator=(const CallFeed&) = delete;
+  ~CallFeed() override { call_->cancelled = true; }
+
+  bool Pull(std::string& out) override {
+    bool over = false;
+    if (const Json message = call_->Next(over); !message.is_null())
+      Append(out, "data: ", message.Canonical(), "\n\n");
+    return !over;
+  }
+
+ private:
+  std::shared_ptr<SlowCall> call_;
+};
+
+std::string Decoded(std::string_view value) {
+  if (!value.ends_with("?=") || !Consume(value, "=?base64?") || value.size() < 2) return Cat(value);
+  return FromBase64(value.substr(0, value.size() - 2)).value_or("");
+}
+
+// A page of another site may not call, even if a browser would send its credentials.
+bool IsForeign(const Call& call) {
+  const std::string origin = call.head.Get("Origin");
+  if (origin.empty() || origin == call.caller.origin) return false;
+  const absl::StatusOr<Url> url = Url::Parse(origin);
+  return !url.ok() || (url->authority.host != "localhost" && url->authority.host != "127.0.0.1");
+}
+
+McpAnswer Answer(const Call& call, Tools& tools) {
+  const absl::StatusOr<Json> parsed = Json::Parse(call.body, kMaxToolDepth);
+  if (!parsed.ok()) return McpError({}, kParseError, Cat(parsed.status().message()));
+  const Json& message = *parsed;
+  const std::string revision = call.head.Get("MCP-Protocol-Version");
+  const std::string_view method = message["method"].str();
+  if (!message["id"].is_null() &&
+      (revision == kStatelessRevision || !RevisionIn(message).empty())) {
+    if (RevisionIn(message).empty())
+      return McpError(message["id"], -32602, "_meta needs protocolVersion");
+    if (revision != RevisionIn(message) || call.head.Get("Mcp-Method") != method ||
+        (method == "tools/call" &&
+         Decoded(call.head.Get("Mcp-Name")) != message["params"]["name"].str()))
+      return McpError(message["id"], kHeaderMismatch, "the headers do not say what the body does");
+  } else if (!revision.empty() && !IsKnownRevision(revision)) {
+    return McpError(message["id"], -32600, "that revision of MCP is not spoken here");
+  }
+  return AnswerMcp(tools, message);
+}
+
+}  // namespace
+
+Reply ServeMcpRequest(Call& call) {
+  if (IsForeign(call)) return Problem(403, "forbidden", "another site may not call the tools");
+  const absl::StatusOr<Toolbox> toolbox = call.app.OwnTools();
+  if (!toolbox.ok()) return ProblemFor(toolbox.status());
+  McpAnswer answer = Answer(call, Tools::Of(*toolbox));
+  if (answer.slow) {
+    Reply reply = TextReply("", "text/event-stream");
+    reply.feed = std::make_shared<CallFeed>(std::move(answer.slow));
+    return reply;
+  }
+  Reply reply = answer.response.is_null() ? Reply() : JsonReply(answer.response);
+  reply.status = answer.http_status;
+  return reply;
+}
+
+}  // namespace agentbox

@@ -1,0 +1,79 @@
+#pragma once
+
+// The asking side of cards. Nothing here can answer one.
+
+#include <deque>
+#include <set>
+
+#include "inbox/card_store.h"
+
+namespace agentbox {
+
+// Safe on any thread. Its cards that wait go with it, and so do its secrets.
+class Asker {
+ public:
+  struct Origin {
+    std::string name;
+    std::string run;
+    fs::path workspace;  // All that its paths can name.
+    fs::path directory;  // Where in that they start.
+    Redactor redactor;
+    // Durably records what is redacted already.
+    std::function<absl::Status(std::string_view kind, const Json& data)> record;
+    std::function<void(const std::string& news)> tell = {};
+  };
+
+  struct Settled {
+    bool answered() const { return outcome == "answered"; }
+
+    std::string outcome;  // "answered", "expired", "dismissed" or "cancelled".
+    Json value = {};
+    std::string comment = {};
+    fs::path secret = {};  // Its file, which the caller moves or removes.
+  };
+
+  Asker(std::shared_ptr<const Runs::Context> context, Origin origin)
+      : store_(std::move(context)), origin_(std::move(origin)) {}
+  Asker(const Asker&) = delete;
+  Asker& operator=(const Asker&) = delete;
+  ~Asker();
+
+  // `request` has `kind`, `title` and as needed `body`, `level`, `options`, `fields`, `destination`
+  // and `content`. With `replaced`, which must be one of its own, that card is changed.
+  absl::StatusOr<uint64_t> Show(const Json& request, uint64_t replaced = 0);
+  // Waits for at most `patience`, and never longer than the manifest's cards.timeout.
+  absl::StatusOr<Settled> Ask(const Json& request, absl::Duration patience,
+                              const Cancelled& cancelled);
+  // With 0, all of its own. Returns those that were there.
+  absl::StatusOr<std::vector<uint64_t>> Retract(uint64_t id);
+  // From that artifact, or with 0 from any of its own; null if none came.
+  absl::StatusOr<Json> NextEvent(uint64_t id, const std::vector<std::string>& names,
+                                 absl::Duration patience, const Cancelled& cancelled);
+
+  // A file of the workspace, reached through no link.
+  absl::StatusOr<std::string> ReadOwn(const fs::path& path, size_t max_bytes) const;
+  // A private directory, made at the first call. It goes with the asker, or soon after its death.
+  absl::StatusOr<fs::path> Desk();
+  void RemoveDesk();
+  Inbox::Impl& store() { return store_; }
+
+ private:
+  absl::StatusOr<std::pair<Json, Json>> Compose(const Json& request) const;
+  absl::StatusOr<Json> Raise(const Json& request, std::optional<absl::Duration> patience);
+  absl::StatusOr<Settled> Await(uint64_t id, const Cancelled& cancelled);
+  absl::StatusOr<std::vector<uint64_t>> Own(uint64_t id);
+  absl::Duration Bounded(absl::Duration patience) const;
+
+  Inbox::Impl store_;
+  Origin origin_;
+  std::mutex mutex_;
+  fs::path desk_;
+  UniqueFd desk_lock_;
+  std::set<uint64_t> raised_;
+  std::deque<absl::Time> recent_;
+};
+
+// Through notify-send, if there is one.
+void NotifyDesktop(const Card& card);
+
+}  // namespace agentbox

@@ -1,0 +1,62 @@
+#pragma once
+
+// What the tools are written against.
+
+#include <span>
+
+#include "base/json.h"
+#include "run/attendant.h"
+
+namespace agentbox {
+
+using Tools = Toolbox::Impl;
+
+struct ToolCall {
+  const Json& operator[](std::string_view name) const { return given[name]; }
+  std::string Text(std::string_view name, std::string_view otherwise = "") const {
+    return given[name].is_null() ? std::string(otherwise) : given[name].bytes();
+  }
+  absl::Duration Seconds(std::string_view name, absl::Duration otherwise) const {
+    const std::optional<double> seconds = given[name].number();
+    return seconds ? absl::Seconds(std::max(*seconds, 0.0)) : otherwise;
+  }
+
+  Tools& tools;
+  const Json& given;
+  const Cancelled& cancelled;
+};
+
+struct Tool {
+  enum class Manner : uint8_t {
+    kReads,   // Quick, and journaled in the background.
+    kWrites,  // Quick, and on the record first.
+    kWorks,   // As kWrites, but it may take long.
+    kShows,   // For a person's eyes, so its arguments stay out of the record.
+    kAsks,    // The same, and it may take long.
+  };
+
+  bool is_slow() const { return manner == Manner::kWorks || manner == Manner::kAsks; }
+
+  std::string_view name;
+  Manner manner;
+  std::string_view summary;
+  std::string_view takes;  // These two are shapes, as in base/shape.h.
+  std::string_view gives;
+  absl::StatusOr<Json> (*handle)(const ToolCall&);
+};
+
+std::span<const Tool> MemoryTools();
+std::span<const Tool> PodTools();
+std::span<const Tool> BeadTools();
+std::span<const Tool> EventTools();
+std::span<const Tool> CardTools();
+std::span<const Tool> KernelTools();
+std::span<const Tool> RepositoryTools();
+std::span<const Tool> SkillTools();
+std::span<const Tool> SearchTools();
+std::span<const Tool> ConsultTools();
+
+// The memory's namespaces that only the harness writes.
+inline constexpr std::string_view kHarnessSpaces = "code-harness-";
+
+}  // namespace agentbox

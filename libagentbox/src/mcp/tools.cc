@@ -1,0 +1,231 @@
+#include "mcp/tools.h"
+
+#include "agentbox/urn.h"
+#include "base/error.h"
+#include "base/shape.h"
+#include "base/thread.h"
+#include "base/timestamp.h"
+#include "base/unicode.h"
+#include "journal/committer.h"
+#include "mcp/kernel.h"
+#include "mcp/protocol.h"
+#include "privacy/json_redactor.h"
+
+namespace agentbox {
+namespace {
+
+using enum Tool::Manner;
+
+constexpr size_t kMaxWorkers = 32;
+constexpr size_t kMaxRecordedBytes = size_t{16} << 10;
+
+std::vector<const Tool*> SwitchedOn(const ToolSettings& on) {
+  std::vector<const Tool*> tools;
+  for (const auto& [wanted, group] : {std::pair(on.memory, MemoryTools()),
+                                      {on.pods, PodTools()},
+                                      {on.beads, BeadTools()},
+                                      {on.events, EventTools()},
+                                      {on.cards, CardTools()},
+                                      {on.kernel, KernelTools()},
+                                      {on.repository, RepositoryTools()},
+                                      {on.skills, SkillTools()},
+                                      {on.search, SearchTools()},
+                                      {!on.consultants.empty(), ConsultTools()}}) {
+    for (const Tool& tool : wanted ? group : std::span<const Tool>()) tools.push_back(&tool);
+  }
+  return tools;
+}
+
+absl::Status Write(const Runs::Context& context, Draft draft, bool durable) {
+  Committer& committer = JournalAccess::Of(context.journal).committer();
+  return durable ? committer.Commit({std::move(draft)}).status()
+                 : committer.Queue(std::move(draft));
+}
+
+}  // namespace
+
+Toolbox::Impl::Impl(Setting setting)
+    : setting_(std::move(setting)),
+      stream_(serves_a_box() ? setting_.session->id() : Cat(kMainStream)),
+      tools_(SwitchedOn(manifest().tools)),
+      asker_(setting_.context, OriginOfCards()) {}
+
+Toolbox::Impl::~Impl() { Close(); }
+
+Asker::Origin Toolbox::Impl::OriginOfCards() {
+  const Project& project = context().project;
+  Asker::Origin origin{
+      .name = options().name,
+      .workspace = project.root,
+      .directory = project.RelativePath(project.directory),
+      .redactor = redactor(),
+      .record = [this](std::string_view kind, const Json& data) { return Record(kind, data); }};
+  if (Session::Impl* session = setting_.session) {
+    origin.run = session->id();
+    origin.workspace = session->workspace();
+    origin.directory = session->plan().directory;
+    origin.tell = [session](const std::string& news) {
+      session->recorder().Tell(Progress::Kind::kCard, news).IgnoreError();
+    };
+  }
+  return origin;
+}
+
+const Tool* Toolbox::Impl::Find(std::string_view name) const {
+  const auto found = std::ranges::find(tools_, name, &Tool::name);
+  return found == tools_.end() ? nullptr : *found;
+}
+
+Json Toolbox::Impl::Describe() const {
+  Json::Array listed;
+  for (const Tool* tool : tools_) {
+    listed.push_back(
+        Json::Object({{"name", tool->name},
+                      {"description", tool->summary},
+                      {"inputSchema", SchemaOf(tool->takes, /*nulls=*/false)},
+                      {"outputSchema", SchemaOf(tool->gives)},
+                      {"annotations", Json::Object({{"readOnlyHint", tool->manner == kReads}})}}));
+  }
+  return listed;
+}
+
+const std::string& Toolbox::Impl::did() const { return setting_.party.did; }
+
+absl::Status Toolbox::Impl::Record(std::string_view kind, const Json& data, bool durable) const {
+  return Write(context(), {stream_, Cat(kind), JsonRedactor::Verbatim(data)}, durable);
+}
+
+absl::Status Toolbox::Impl::RecordCall(const Tool& tool, const Json& given) const {
+  Json data = Json::Object({{"tool", tool.name}});
+  if (tool.manner == kShows || tool.manner == kAsks)
+    return Record("tool.call", data, /*durable=*/false);
+  ABX_ASSIGN_OR_RETURN(RedactedJson redacted,
+                       JsonRedactor::Foreign(redactor(), data.Set("arguments", given)));
+  if (redacted.json().size() > kMaxRecordedBytes) {
+    redacted = JsonRedactor::Verbatim(
+        data.Without("arguments").Set("excerpt", TruncateUtf8(redacted.json(), kMaxRecordedBytes)));
+  }
+  return Write(context(), {stream_, "tool.call", std::move(redacted)}, tool.manner != kReads);
+}
+
+absl::StatusOr<Json> Toolbox::Impl::Call(const Tool& tool, const Json& given,
+                                         const Cancelled& cancelled) {
+  if (!given.is_object()) return Invalid("the arguments must be a JSON object");
+  std::unique_lock lock(mutex_);
+  if (closed_) return absl::CancelledError("the tools have been closed");
+  ++calls_;
+  lock.unlock();
+  const auto make = [&]() -> absl::StatusOr<Json> {
+    ABX_RETURN_IF_ERROR(RecordCall(tool, given));
+    ABX_RETURN_IF_ERROR(CheckShape(tool.takes, given));
+    return tool.handle({*this, given, [&] { return closed_ || (cancelled && cancelled()); }});
+  };
+  absl::StatusOr<Json> result = Guarded(make);
+  if (!result.ok()) {
+    const std::string why = redactor().Redact(Cat(result.status().message()));
+    Record("tool.failure", Json::Object({{"tool", tool.name}, {"error", TruncateUtf8(why, 1024)}}),
+           /*durable=*/false)
+        .IgnoreError();
+    result = absl::Status(result.status().code(), why);
+  }
+  lock.lock();
+  --calls_;
+  idle_.notify_all();
+  return result;
+}
+
+absl::Status Toolbox::Impl::Spawn(std::function<void()> work) {
+  const std::lock_guard lock(mutex_);
+  if (closed_) return absl::CancelledError("the tools have been closed");
+  workers_.remove_if([](const Worker& worker) { return worker.done.load(); });
+  if (workers_.size() >= kMaxWorkers)
+    return absl::ResourceExhaustedError("32 calls are under way, which is the limit");
+  Worker& worker = workers_.emplace_back();
+  absl::StatusOr<std::jthread> thread = StartThread([&worker, work = std::move(work)] {
+    work();
+    worker.done = true;
+  });
+  if (thread.ok()) worker.thread = *std::move(thread);
+  if (!thread.ok()) worker.done = true;
+  return thread.status();
+}
+
+void Toolbox::Impl::Close() {
+  const std::lock_guard once(close_mutex_);
+  std::unique_lock lock(mutex_);
+  closed_ = true;
+  idle_.wait(lock, [this] { return calls_ == 0; });
+  std::list<Worker> workers = std::exchange(workers_, {});
+  lock.unlock();
+  workers.clear();
+  DropKernel();
+  if (own_session_) own_session_->Finish(std::nullopt).IgnoreError();
+  own_session_.reset();
+  asker_.RemoveDesk();
+}
+
+Slots Toolbox::Impl::slots() {
+  const std::lock_guard lock(mutex_);
+  return slots_ ? *slots_ : slots_.emplace(setting_.slots_for(setting_.party));
+}
+
+void Toolbox::Impl::Hide(const std::string& secret) {
+  if (const std::lock_guard lock(mutex_); Has(setting_.party.secrets, secret)) return;
+  JsonRedactor::HideFromNowOn(redactor(), secret);
+  if (const std::lock_guard lock(session_mutex_); own_session_)
+    JsonRedactor::HideFromNowOn(own_session_->recorder().redactor(), secret);
+  const std::lock_guard lock(mutex_);
+  setting_.party.secrets.push_back(secret);
+  slots_.reset();
+}
+
+absl::StatusOr<Session::Impl*> Toolbox::Impl::session() {
+  if (serves_a_box()) return setting_.session;
+  const std::lock_guard lock(session_mutex_);
+  if (own_session_) return own_session_.get();
+  const SessionOptions wanted{.workspace = SessionOptions::Workspace::kInPlace,
+                              .agent = options().name,
+                              .checks = std::vector<std::string>()};
+  ABX_ASSIGN_OR_RETURN(own_session_, Session::Impl::Open(setting_.context, wanted, {}));
+  const std::lock_guard secrets(mutex_);
+  for (const std::string& secret : setting_.party.secrets)
+    JsonRedactor::HideFromNowOn(own_session_->recorder().redactor(), secret);
+  return own_session_.get();
+}
+
+absl::StatusOr<std::shared_ptr<Kernel>> Toolbox::Impl::kernel(bool start) {
+  const std::lock_guard lock(kernel_mutex_);
+  if (start && (!kernel_ || !kernel_->alive())) {
+    ABX_ASSIGN_OR_RETURN(kernel_, Kernel::Start(*this, /*in_workspace=*/true));
+  }
+  return kernel_;
+}
+
+void Toolbox::Impl::DropKernel() {
+  const std::lock_guard lock(kernel_mutex_);
+  if (kernel_) kernel_->Stop();
+  kernel_.reset();
+}
+
+std::string Toolbox::Impl::Name(std::string_view kind, const Json& facts) const {
+  const Json payload = Json::Array{facts, stream_, FormatTimestamp(absl::Now())};
+  const absl::StatusOr<Urn> urn = Urn::Mint({.kind = Cat(kind),
+                                             .owner = context().journal.identity().did(),
+                                             .payload = payload.Canonical()});
+  return urn.ok() ? urn->ToString() : "";
+}
+
+std::string Toolbox::List() const { return impl_->Describe().Canonical(); }
+
+absl::StatusOr<std::string> Toolbox::Call(std::string_view name, std::string_view arguments) const {
+  const Tool* tool = impl_->Find(name);
+  if (tool == nullptr) return NotFound("there is no tool ", name, ", or [tools] has its group off");
+  ABX_ASSIGN_OR_RETURN(const Json given, Json::Parse(arguments, kMaxToolDepth));
+  ABX_ASSIGN_OR_RETURN(const Json result, impl_->Call(*tool, given, {}));
+  return result.Canonical();
+}
+
+absl::Status Toolbox::Serve(int input, int output) const { return ServeMcp(*impl_, input, output); }
+void Toolbox::Close() const { impl_->Close(); }
+
+}  // namespace agentbox
