@@ -77,6 +77,17 @@ Exit VerifyChain(const Arguments& arguments) {
                   [&since](const Verification& other) { return other.stream == since.stream; });
     results.push_back(std::move(since));
   }
+  for (const std::string& witness : arguments.All("witness")) {
+    // What it has said since must not be missed.
+    ABX_CHECK(runtime.mesh().Sync());
+    ABX_TRY(const std::vector<Verification> witnessed, runtime.mesh().VerifyWitnessed(witness));
+    for (const Verification& result : witnessed) {
+      if (result.verdict != Verdict::kAltered) continue;
+      std::erase_if(results,
+                    [&result](const Verification& other) { return other.stream == result.stream; });
+      results.push_back(result);
+    }
+  }
   // An interrupted run is part of an honest journal; only when asked about that run is it a "no".
   const bool whole = !arguments.Has("run");
   bool ok = true;
@@ -131,6 +142,10 @@ VerbGroup ProofVerbs() {
                      "Only print the latest signed checkpoint, to keep elsewhere"},
                     {"--since", "FILE",
                      "Also check that nothing up to that checkpoint was rolled back or rewritten"},
+                    {"--witness", "DID",
+                     "Check that against all that this witness has countersigned; may be repeated",
+                     Option::Count::kMany},
+                    kTrust,
                     kJson},
         .run = VerifyChain}}};
 }

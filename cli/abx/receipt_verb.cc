@@ -6,6 +6,7 @@
 #include "agentbox/gate.h"
 #include "agentbox/text.h"
 #include "console.h"
+#include "open.h"
 #include "report.h"
 #include "working.h"
 
@@ -45,6 +46,27 @@ absl::Status Rerun(const Arguments& arguments, const Verification& receipt,
   return absl::OkStatus();
 }
 
+// Without a file of them, the countersignatures come from the manifest's relays.
+absl::Status CheckWitnesses(const Arguments& arguments, const Verification& receipt, Gate& gate) {
+  std::string events;
+  if (arguments.Has("countersigned")) {
+    ABX_TRY(events, agentbox::ReadTextFile(arguments.Get("countersigned"), size_t{16} << 20));
+  } else {
+    ABX_TRY(const agentbox::Runtime runtime, OpenTrusted(arguments));
+    const agentbox::Mesh mesh = runtime.mesh();
+    ABX_CHECK(mesh.Sync());
+    ABX_TRY(
+        const std::vector<std::string> found,
+        mesh.Query(Text(R"({"kinds":[7411],"#S":[)", agentbox::QuoteJson(receipt.stream), "]}")));
+    events = Joined(found, "\n");
+  }
+  for (const std::string& witness : arguments.All("witness")) {
+    const absl::Status witnessed = agentbox::CheckWitness(receipt, witness, events);
+    if (!witnessed.ok()) gate.unmet.emplace_back(witnessed.message());
+  }
+  return absl::OkStatus();
+}
+
 std::string Describe(const Verification& result, const Gate& gate) {
   std::string out = Text(VerdictWord(result, 0), "- ",
                          result.ok() ? "signed by " + result.signer : OneLine(result.reason), '\n');
@@ -78,6 +100,8 @@ Exit VerifyReceipt(const Arguments& arguments) {
     return Fail(kUsage, given);
   if (arguments.Has("verify") && !arguments.Has("rerun"))
     return Fail(kUsage, "--verify goes with --rerun; to require a check, use --require-check");
+  if (arguments.Has("countersigned") && !arguments.Has("witness"))
+    return Fail(kUsage, "--countersigned needs --witness, to say whose word counts");
   agentbox::VerifyOptions options{.signer = arguments.Get("signer")};
   if (arguments.Has("signers")) {
     ABX_TRY(const std::string list,
@@ -102,6 +126,7 @@ Exit VerifyReceipt(const Arguments& arguments) {
     if (gate.unmet.empty() && arguments.Has("rerun"))
       ABX_CHECK(Rerun(arguments, result, options.save_patch, gate));
   }
+  if (result.ok() && arguments.Has("witness")) ABX_CHECK(CheckWitnesses(arguments, result, gate));
   return Print(arguments.json() ? ToJson(result, gate) : Describe(result, gate),
                result.ok() && gate.unmet.empty() ? kSuccess : kNegative);
 }
@@ -118,6 +143,9 @@ Verb ReceiptVerb() {
           {{"file", "FILE", "The receipt; - is standard input", kRequired},
            {"--signer", "DID", "The key that must have signed it"},
            {"--signers", "FILE", "Keys, one a line, of which one must have"},
+           {"--witness", "DID", "A key that must have countersigned it; may be repeated", kMany},
+           {"--countersigned", "FILE",
+            "What `abx anchor RUN --json` printed, to check that offline"},
            {"--base", "REV", "The commit that the run must have started from"},
            {"--head", "REV", "The commit whose files it must have ended with"},
            {"--require-passed", "", "The run must have passed"},

@@ -87,6 +87,8 @@ VerbGroup DataVerbs();
 VerbGroup SlotVerbs();
 VerbGroup ToolVerbs();
 Verb InboxVerb();
+VerbGroup MeshVerbs();
+Verb PayVerb();
 Verb ReceiptVerb();
 
 inline constexpr Option kJson = {"--json", "", "Print JSON"};

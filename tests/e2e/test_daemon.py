@@ -53,7 +53,7 @@ def test_by_default_there_is_one_private_socket_and_one_daemon(world, tmp_path_f
 
 
 def test_every_route_does_what_the_document_says(world):
-    daemon = Daemon(world, "observability.metrics = true", api="")
+    daemon = Daemon(world, "observability.metrics = true\npayments.prices.'/pods/sold/' = 1", api="")
     call, secret = daemon.tcp, fake_secret("ghp_")
     assert set(call("GET", "/health").json["adapters"].values()) == {"healthy"}
     did = call("GET", "/v1/meta").json["did"]
@@ -132,9 +132,13 @@ def test_every_route_does_what_the_document_says(world):
     assert call("GET", "/v1/cards/2").json["content"] == "<p>"
     call("DELETE", "/v1/cards/2")
     daemon.stranger("POST", "/mcp", {}, 401)
+    assert call("GET", "/.well-known/x402.json").json == call("GET", "/v1/pay/info").json
+    assert call("POST", "/v1/pay/credit", {"did": did, "amount_sats": 2}).json == {"balance_sats": 2}
 
     for path, operations in openapi()["paths"].items():
         for method, operation in operations.items():
+            if operation["x-needs"] == "signed":
+                call(method.upper(), path.replace("{", "").replace("}", ""), status=401)
             if operation["x-needs"] == "setup":
                 call(method.upper(), path, status=403)
             if operation["x-needs"] != "public":

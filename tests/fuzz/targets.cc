@@ -3,6 +3,7 @@
 #include "adapters/chained_log.h"
 #include "adapters/terms.h"
 #include "agentbox/credential.h"
+#include "agentbox/payments.h"
 #include "agentbox/receipt.h"
 #include "agentbox/redactor.h"
 #include "agentbox/text.h"
@@ -24,6 +25,10 @@
 #include "net/host.h"
 #include "net/tls_hello.h"
 #include "net/websocket.h"
+#include "nostr/encryption.h"
+#include "nostr/filter.h"
+#include "payments/invoice.h"
+#include "payments/ledger.h"
 #include "rdf/patch.h"
 #include "run/transcript.h"
 #include "support/wire.h"
@@ -74,6 +79,25 @@ bool IsPlain(const Json& node) {
 bool MarkdownHasOnlyPlainTags(std::string_view input) {
   const Json tree = ParseMarkdown(input, [](const std::string& /*path*/) { return "no image"; });
   return std::ranges::all_of(tree.items(), IsPlain) && Json::Parse(tree.Canonical()).ok();
+}
+
+bool EventCannotBeForged(std::string_view input) {
+  const absl::StatusOr<NostrEvent> event = NostrEvent::Parse(input);
+  const absl::StatusOr<Filter> filter = Filter::From(Json::Parse(input).value_or(Json()));
+  return (!filter.ok() || filter->limit <= Filter::kMaxLimit) &&
+         !Conversation(Hash{}).Decrypt(input).ok() &&
+         (!event.ok() || !event->Verify().ok() || event->content == "a");
+}
+
+bool OnlySoundAmountsArePayable(std::string_view input) {
+  const Challenge challenge = Challenge::Classify(
+      402, {{"X-Pay-Currency", "sats"}, {"WWW-Authenticate", Cat(input)}}, input);
+  // With a right checksum, so that the fields are reached.
+  Bech32 invoice = Bech32::FromBytes("lnbc1u", input);
+  invoice.groups += std::string(104, '\1');
+  return challenge.sats <= kMaxSats && (challenge.sats == 0 || challenge.reason.empty()) &&
+         Invoice::Parse(invoice.ToString()).value_or(Invoice{.millisats = 100000}).millisats ==
+             100000;
 }
 
 bool Bech32RoundTrips(std::string_view input) {
@@ -299,6 +323,14 @@ s:where { ?a <b> ?c }; s:inserts { ?a <d> "e"@f, 1 }.)",
       {"markdown",
        MarkdownHasOnlyPlainTags,
        {"# a\n> *b* <i> [c](javascript:d) ![e](f)\n\n|g|\n|-|\n```h\n"}},
+      {"nostr",
+       EventCannotBeForged,
+       {NostrEvent::Sign(FixedIdentity(), {1, "a", {{"t", "b"}}})->ToJson().Canonical(),
+        R"({"#t":["b"],"kinds":[1],"limit":1})"}},
+      {"challenge",
+       OnlySoundAmountsArePayable,
+       {R"({"cost_sats":10,"deposit_endpoint":"/a"})", R"(L402 token="a", invoice=lnbc10n1abc)",
+        "lnbc25m1pvjluezpp5qqqsyqcyq5rqwzqf"}},
       {"terms", TermsArePlain, {"Caf\xc3\xa9's queries, \xe4\xb8\x96\xe7\x95\x8c"}},
       {"connection",
        PasswordsLieInOrder,

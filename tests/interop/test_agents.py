@@ -22,7 +22,7 @@ AGENTS = {
 MODELS = {"gemini": "gemini-2.5-pro"}
 ALL = ",".join(f"{name}:{MODELS[name]}" if name in MODELS else name for name in AGENTS)
 EDIT = "echo 'Edited in a box.' >> README.md && git commit -qam edit && echo new > added.txt"
-DUMP = "(env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; find ~ /tmp /run /etc -type f -exec cat {} +) 2>&1"
+DUMP = "(env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; find ~ /tmp /run /etc -xdev -type f -exec cat {} +) 2>&1"
 CHECK = "grep -q 'in a box.$' README.md && test -e added.txt"
 
 

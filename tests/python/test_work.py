@@ -95,11 +95,9 @@ def test_a_session_without_git_with_approvals_and_usage(world):
     runtime = agentbox.open(world.root / "home", manifest={"box": {"memory": "1g"}})
     with runtime.runs.session(workspace="empty", secrets={"KEY": secret}, approve=approve) as session:
         assert session.run("cat $KEY_FILE | tee saved").stdout == "[SECRET]"
-        assert [session.run(["getent", "hosts", name]).returncode for name in ("yes.test", "no.test", "yes.test")] == [
-            0,
-            2,
-            0,
-        ]
+        status = ["curl", "-so", "/dev/null", "-w", "%{http_code}"]
+        refused = [session.run([*status, name]).stdout == "403" for name in ("yes.test", "no.test", "yes.test")]
+        assert refused == [False, True, False]
         session.record("thought", {"text": secret})
         session.add_usage(input=10, output=2)
     result = session.finish()

@@ -29,7 +29,9 @@ from .identity import Identity, PublicKey
 from .inbox import Card, Inbox
 from .journal import Journal, Proof, Stream, verify_receipt
 from .memory import Memory, MemoryAdapter, MemoryRecord
+from .mesh import Mesh, Message, NostrEvent, Testimony, check_witness
 from .orchestrator import AgentEvent, Orchestrator, OrchestratorAdapter, SpawnedAgent
+from .payments import Payment, Payments, PayResponse
 from .pods import PodAdapter, PodResource, Pods, PodVersion
 from .project import Manifest, Project, State
 from .redactor import Finding, RedactingFilter, RedactingStream, Redactor
@@ -107,6 +109,14 @@ __all__ = [
     "Card",
     "Inbox",
     "Toolbox",
+    "Mesh",
+    "Message",
+    "NostrEvent",
+    "Testimony",
+    "check_witness",
+    "Payment",
+    "Payments",
+    "PayResponse",
     "Session",
     "Slots",
     "SpawnedAgent",

@@ -10,6 +10,8 @@ from .credentials import Actor
 from .errors import NotReadyError
 from .identity import Identity
 from .inbox import Inbox
+from .mesh import Mesh
+from .payments import Payments
 from .project import Manifest, Project, State
 from .runs import Runs
 from .server import Server
@@ -124,6 +126,16 @@ class Runtime(Slots):
     def inbox(self) -> Inbox:
         """The cards that wait for a person."""
         return Inbox(_core.Inbox(self._native()))
+
+    @property
+    def mesh(self) -> Mesh:
+        """Nostr events and messages, witnesses and the block-trail."""
+        return Mesh(_core.Mesh(self._native()))
+
+    @property
+    def payments(self) -> Payments:
+        """Paying within the manifest's budget, and the ledger of buyers."""
+        return Payments(_core.Payments(self._native()))
 
     def toolbox(self, name: str = "a script", *, keep_secrets: bool = False) -> Toolbox:
         """The agents' tools with your rights. Cards show `name`. Secrets that are kept are yours to delete."""

@@ -22,6 +22,7 @@ namespace py = pybind11;
 
 void BindData(py::module_& module);
 void BindHarness(py::module_& module);
+void BindMesh(py::module_& module);
 void BindServing(py::module_& module);
 void BindSlots(py::module_& module);
 void BindTools(py::module_& module);

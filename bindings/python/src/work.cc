@@ -225,6 +225,7 @@ void BindWork(py::module_& module) {
   BindRunning(module);
   BindRuntime(module);
   BindHarness(module);
+  BindMesh(module);
   BindServing(module);
   BindTools(module);
 }

@@ -191,6 +191,43 @@ struct CardSettings {
   std::string mermaid = {};
 };
 
+// In the next three, each member is the key of that name in docs/manifest.md.
+struct RelaySettings {
+  bool enabled = false;
+  std::string bind = "127.0.0.1";
+  uint64_t port = 7777;
+  std::string public_url = {};
+  bool admits_anyone = false;  // ingress_policy
+  std::vector<std::string> allowed_pubkeys = {};
+  std::vector<uint16_t> allowed_kinds = {};
+  uint64_t max_event_bytes = uint64_t{128} << 10;
+  uint64_t messages_per_sec = 200;
+  uint64_t retention_days = 30;
+  std::map<std::string, std::string> names = {};
+};
+
+struct MeshSettings {
+  RelaySettings relay = {};
+  std::vector<std::string> peer_relays = {};
+  std::vector<std::string> private_relays = {};
+  std::vector<std::string> approvers = {};
+  std::vector<std::string> witnesses = {};
+  std::vector<std::string> witness_for = {};
+  std::string taproot = "off";
+  std::string esplora_url = {};
+};
+
+struct PaymentSettings {
+  bool pays = false;  // consumer.enabled
+  uint64_t max_sats_per_call = 0;
+  uint64_t daily_budget_sats = 0;
+  std::optional<uint64_t> approval_threshold_sats = {};
+  std::vector<std::string> allow_origins = {};
+  std::vector<std::string> deny_origins = {};
+  std::string wallet_from = {};
+  std::map<std::string, uint64_t> prices = {};
+};
+
 struct AGENTBOX_EXPORT Manifest {
   static constexpr size_t kMaxBytes = size_t{4} << 20;
 
@@ -246,6 +283,8 @@ struct AGENTBOX_EXPORT Manifest {
   Observability observability = {};
   ToolSettings tools = {};
   CardSettings cards = {};
+  MeshSettings mesh = {};
+  PaymentSettings payments = {};
 };
 
 struct AGENTBOX_EXPORT ManifestFinding {

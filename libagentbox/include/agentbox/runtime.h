@@ -18,6 +18,8 @@
 #include "agentbox/inbox.h"
 #include "agentbox/journal.h"
 #include "agentbox/manifest.h"
+#include "agentbox/mesh.h"
+#include "agentbox/payments.h"
 #include "agentbox/runs.h"
 #include "agentbox/slots.h"
 #include "agentbox/state.h"
@@ -53,6 +55,8 @@ class AGENTBOX_EXPORT Runtime {
   // The agents' tools with the owner's rights. PermissionDenied if the manifest is not trusted.
   absl::StatusOr<Toolbox> OpenToolbox(const ToolboxOptions& options = {}) const;
   Inbox inbox() const;
+  Mesh mesh() const;
+  Payments payments() const;
   // What this runtime has counted, in Prometheus's text format. NotFound unless the manifest turns
   // that on.
   absl::StatusOr<std::string> Metrics() const;

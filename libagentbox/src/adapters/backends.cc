@@ -75,6 +75,7 @@ std::vector<std::string> Backends::KnownSecrets() const {
     secrets.push_back(FetchSecret(state, name, spec).value_or(""));
   secrets.push_back(Secret(manifest().federation.token_from).value_or(""));
   secrets.push_back(Secret(manifest().api.token_from).value_or(""));
+  secrets.push_back(Secret(manifest().payments.wallet_from).value_or(""));
   secrets.push_back(Secret(manifest().embeddings.key_from).value_or(""));
   const std::string connection = Connection().value_or("");
   for (const std::string_view password : PasswordsIn(connection))

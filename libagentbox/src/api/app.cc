@@ -33,7 +33,7 @@ const std::vector<Route>& Routes() {
   static const std::vector<Route> all = [] {
     std::vector<Route> routes;
     for (const auto some : {StatusRoutes(), RunRoutes(), SlotRoutes(), EventRoutes(), CardRoutes(),
-                            PodRoutes(), SetupRoutes()})
+                            PayRoutes(), PodRoutes(), SetupRoutes()})
       routes.insert(routes.end(), some.begin(), some.end());
     return routes;
   }();

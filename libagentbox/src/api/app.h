@@ -35,6 +35,7 @@ struct App {
   explicit App(const Runtime& opened)
       : runtime(opened),
         inbox(opened.inbox()),
+        payments(opened.payments()),
         tasks(opened.runs()),
         hub(opened.slots().events()) {}
 
@@ -46,6 +47,7 @@ struct App {
 
   Runtime runtime;
   Inbox inbox;
+  Payments payments;
   std::optional<Toolbox> toolbox;
   absl::Time started = absl::Now();
   Tasks tasks;
@@ -74,8 +76,8 @@ struct Call {
 struct Route {
   std::string_view method;
   std::string_view path;  // With {name} for one part.
-  // "public", "owner", "owner:write", "setup", or the action of a mandate that will do in place of
-  // "owner".
+  // "public", "signed" (by any key), "owner", "owner:write", "setup", or the action of a mandate
+  // that will do in place of "owner".
   std::string_view needs;
   std::string_view summary;
   std::string_view takes;
@@ -89,6 +91,7 @@ std::span<const Route> RunRoutes();
 std::span<const Route> SlotRoutes();
 std::span<const Route> EventRoutes();
 std::span<const Route> CardRoutes();
+std::span<const Route> PayRoutes();
 std::span<const Route> PodRoutes();
 std::span<const Route> SetupRoutes();
 // All of those, in the order in which they are tried.

@@ -6,6 +6,7 @@
 #include "api/pages.h"
 #include "api/pod_access.h"
 #include "api/pod_server.h"
+#include "api/selling.h"
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/unicode.h"
@@ -51,6 +52,9 @@ Json QueryOf(std::string_view target) {
 
 absl::Status CheckRight(const Route& route, const Door& door, const Caller& caller) {
   if (route.needs == "public") return absl::OkStatus();
+  if (route.needs == "signed")
+    return caller.did.empty() ? absl::UnauthenticatedError("sign the request with NIP-98")
+                              : absl::OkStatus();
   if (caller.standing == kNone && caller.did.empty()) {
     return absl::UnauthenticatedError(door.kind == Door::Kind::kConsole
                                           ? "open the link that `abx serve` printed"
@@ -185,12 +189,22 @@ std::variant<Reply, Job> Dispatcher::Choose(const HttpHead& head, Visit& visit) 
   if (path.starts_with(Cat(kPodRoot, '/'))) visit.route = kPodRoot;
   if (!admission.ok()) return ProblemFor(admission.status());
   visit.head = head;
+  // Only reading is ever for sale.
+  const uint64_t price = door.kind == Door::Kind::kApi && caller.standing == kNone
+                             ? PriceOf(app_, PercentDecode(path))
+                             : 0;
+  const auto sold = [&](std::function<Reply(Call&)> handle) {
+    return Later(visit, kMaxJsonBytes, [price, handle = std::move(handle)](Call& call) {
+      return Sell(call, price, handle);
+    });
+  };
   if (visit.route == kPodRoot && door.kind != Door::Kind::kConsole) {
+    const std::string name = PercentDecode(path.substr(kPodRoot.size()));
+    const auto serve = [name](Call& call) { return ServePod(call, name); };
+    if (price > 0 && head.method == "GET" && !name.ends_with(kAclSuffix)) return sold(serve);
     return Later(
         visit, caller.did.empty() && caller.standing == kNone ? kMaxJsonBytes : Pods::kMaxBodyBytes,
-        [name = PercentDecode(path.substr(kPodRoot.size()))](Call& call) {
-          return ServePod(call, name);
-        });
+        serve);
   }
   if (path == kMcpPath && door.kind != Door::Kind::kConsole) {
     visit.route = kMcpPath;
@@ -217,10 +231,11 @@ std::variant<Reply, Job> Dispatcher::Choose(const HttpHead& head, Visit& visit) 
     known = true;
     if (route.method != (head.method == "HEAD" ? "GET" : head.method)) continue;
     visit.route = route.path;
+    const auto handle = std::bind_front(Handle, std::cref(route), from_path);
+    if (price > 0 && route.needs.ends_with(":read")) return sold(handle);
     if (const absl::Status right = CheckRight(route, door, caller); !right.ok())
       return ProblemFor(right);
-    return Later(visit, route.needs == "public" ? 0 : kMaxJsonBytes,
-                 std::bind_front(Handle, std::cref(route), from_path));
+    return Later(visit, route.needs == "public" ? 0 : kMaxJsonBytes, handle);
   }
   return known ? Problem(405, "method-not-allowed", "see /openapi.json")
                : Problem(404, "not-found", "there is no such route; see /openapi.json");

@@ -7,6 +7,6 @@ namespace agentbox {
 
 // Keeps a WebSocket to a host project until `stop` is raised. Agent events go out, and what comes
 // in is recorded and passed to subscribers and running tasks. `url` is in its http form.
-void LinkToHost(App& app, Log& log, const Url& url, const Flag& stop);
+void LinkToHost(App& app, Log& log, const std::string& url, const Flag& stop);
 
 }  // namespace agentbox

@@ -7,6 +7,7 @@
 #include "api/host_link.h"
 #include "base/error.h"
 #include "base/thread.h"
+#include "mesh/service.h"
 #include "net/http_server.h"
 #include "runtime/access.h"
 
@@ -55,6 +56,7 @@ class Server::Impl {
   ~Impl() {
     stop_.Raise();
     threads_.clear();
+    mesh_.reset();
     if (!socket_.empty()) unlink(socket_.c_str());
     http_.reset();
     log_.Write("stopped");
@@ -99,13 +101,15 @@ class Server::Impl {
     ABX_ASSIGN_OR_RETURN(listeners[0], ListenOnPath(address));
     socket_ = address;
     ABX_RETURN_IF_ERROR(Serve(std::move(doorman), std::move(doors), std::move(listeners)));
+    if (const Mesh mesh = app_.runtime.mesh(); Mesh::Impl::Of(mesh).on()) {
+      ABX_ASSIGN_OR_RETURN(mesh_, MeshService::Start(mesh, std::bind_front(&Log::Write, &log_)));
+    }
     const std::string host = Either(api.host_url, "AGENTBOX_HOST_WS_URL");
     if (host.empty()) return absl::OkStatus();
-    ABX_ASSIGN_OR_RETURN(Url url, Url::Parse(host));
+    ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(host));
     if (url.scheme != "ws" && url.scheme != "wss")
       return Invalid("the host's URL must start with wss:// or ws://");
-    url.scheme.replace(0, 2, "http");
-    return Spawn([this, url] { LinkToHost(app_, log_, url, stop_); });
+    return Spawn([this, host] { LinkToHost(app_, log_, host, stop_); });
   }
 
   std::string address;
@@ -123,6 +127,7 @@ class Server::Impl {
   std::string socket_;
   std::unique_ptr<Dispatcher> dispatcher_;
   std::unique_ptr<HttpServer> http_;
+  std::unique_ptr<MeshService> mesh_;
   std::vector<std::jthread> threads_;
 };
 

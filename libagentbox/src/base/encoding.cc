@@ -137,8 +137,9 @@ std::optional<Bech32> Bech32::Parse(std::string_view text) {
 
 std::optional<std::string> Bech32::Bytes() const { return Regroup(groups, 5, 8, /*pad=*/false); }
 
-std::string Bech32::ToString() const {
-  const uint32_t checksum = Bech32Residue(prefix, groups + std::string(kChecksumGroups, '\0')) ^ 1;
+std::string Bech32::ToString(bool m) const {
+  const uint32_t checksum =
+      Bech32Residue(prefix, groups + std::string(kChecksumGroups, '\0')) ^ (m ? 0x2bc830a3 : 1);
   std::string text = prefix + '1';
   for (const char group : groups) text += kBech32Digits[static_cast<uint8_t>(group)];
   for (size_t i = kChecksumGroups; i-- > 0;) text += kBech32Digits[(checksum >> (5 * i)) & 31];

@@ -33,7 +33,8 @@ struct Bech32 {
   static std::optional<Bech32> Parse(std::string_view text);
   // Nothing if the groups do not make whole bytes.
   std::optional<std::string> Bytes() const;
-  std::string ToString() const;
+  // With `m`, the checksum is BIP-350's.
+  std::string ToString(bool m = false) const;
 };
 
 }  // namespace agentbox

@@ -103,6 +103,13 @@ absl::Status IsOrigin(std::string_view text) {
              : Invalid("give the URL without a path");
 }
 
+absl::Status IsRelay(std::string_view text) {
+  ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(Trim(text)));
+  return url.scheme == "wss" || url.scheme == "ws"
+             ? absl::OkStatus()
+             : Invalid("a relay's URL starts with wss:// or ws://");
+}
+
 absl::Status IsNotBlank(std::string_view text) {
   return Trim(text).empty() ? Invalid("an entry is empty; remove it") : absl::OkStatus();
 }
@@ -431,7 +438,52 @@ constexpr auto kKeys = std::to_array<Key>({
    .check = IsNotBlank, .is_path = true, .apply = ADD(cards.libraries)},
   {.path = "cards.mermaid", .doc = "Mermaid's script, to draw its fences.", .is_path = true, .apply = SET(cards.mermaid)},
 
+  {.path = "mesh.relay.enabled", .type = kBool, .doc = "Have the daemon run a [Nostr relay](mesh.md).", .preset = "false", .apply = SET(mesh.relay.enabled)},
+  {.path = "mesh.relay.bind", .doc = "Its address.", .preset = "\"127.0.0.1\"", .apply = SET(mesh.relay.bind)},
+  {.path = "mesh.relay.port", .type = kInteger, .doc = "Its port.", .preset = "7777", .min = 1, .max = 65535, .apply = SET(mesh.relay.port)},
+  {.path = "mesh.relay.ingress_policy", .type = kChoice, .doc = "Whose events are taken. The last two mean anyone's.", .preset = "\"allowlist\"",
+   .choices = "allowlist signed-only open", .apply = APPLY(m.mesh.relay.admits_anyone = value.str() != "allowlist")},
+  {.path = "mesh.relay.allowed_pubkeys", .type = kStrings, .doc = "The allowlist, besides your own key, approvers and witnesses.", .apply = ADD(mesh.relay.allowed_pubkeys)},
+  {.path = "mesh.relay.allowed_kinds", .type = kKinds, .doc = "The only kinds that are taken, if any are listed.", .apply = ADD(mesh.relay.allowed_kinds)},
+  {.path = "mesh.relay.max_event_bytes", .type = kInteger, .doc = "The largest message.", .preset = "131072", .min = 1024, .max = 131072,
+   .apply = SET(mesh.relay.max_event_bytes)},
+  {.path = "mesh.relay.messages_per_sec", .type = kInteger, .doc = "For each connection.", .preset = "200", .min = 1, .max = 1e9, .apply = SET(mesh.relay.messages_per_sec)},
+  {.path = "mesh.relay.retention_days", .type = kInteger, .doc = "How long others' regular events are kept; 0 is for ever.", .preset = "30", .max = 1e6,
+   .apply = SET(mesh.relay.retention_days)},
+  {.path = "mesh.relay.public_url", .doc = "The URL by which clients reach it, if that is not its address.", .check = IsRelay, .apply = SET(mesh.relay.public_url)},
+  {.path = "mesh.relay.names.*", .doc = "The key for a NIP-05 name.", .check_name = IsName, .apply = SET(mesh.relay.names[name[0]])},
+  {.path = "mesh.peer_relays", .type = kStrings, .doc = "Relays to sync with.", .check = IsRelay, .apply = ADD(mesh.peer_relays)},
+  {.path = "mesh.private_relays", .type = kStrings, .doc = "More of them, which get governance events too.", .check = IsRelay, .apply = ADD(mesh.private_relays)},
+  {.path = "mesh.approvers", .type = kStrings, .doc = "Keys that may answer your cards from elsewhere.", .apply = ADD(mesh.approvers)},
+  {.path = "mesh.witnesses", .type = kStrings, .doc = "Keys that countersign your journal.", .apply = ADD(mesh.witnesses)},
+  {.path = "mesh.witness_for", .type = kStrings, .doc = "Keys whose journals you countersign.", .apply = ADD(mesh.witness_for)},
+  {.path = "mesh.taproot", .type = kChoice, .doc = "The chain for a block-trail.", .preset = "\"off\"", .choices = "off testnet mainnet", .apply = SET(mesh.taproot)},
+  {.path = "mesh.esplora_url", .doc = "The server that says what is on it.", .check = IsService, .apply = SET(mesh.esplora_url)},
+  {.path = "payments.consumer.enabled", .type = kBool, .doc = "Allow [payments](payments.md). The next two must then be set.", .preset = "false", .apply = SET(payments.pays)},
+  {.path = "payments.consumer.max_sats_per_call", .type = kInteger, .doc = "The most for one request.", .min = 1, .max = 1e11, .apply = SET(payments.max_sats_per_call)},
+  {.path = "payments.consumer.daily_budget_sats", .type = kInteger, .doc = "The most in one UTC day.", .min = 1, .max = 1e15, .apply = SET(payments.daily_budget_sats)},
+  {.path = "payments.consumer.approval_threshold_sats", .type = kInteger, .doc = "Above this, a card asks you first.", .max = 1e11,
+   .apply = APPLY(m.payments.approval_threshold_sats = value.count())},
+  {.path = "payments.consumer.allow_origins", .type = kStrings, .doc = "The only payees, if any are listed. Agents reach no others.", .check = IsOrigin, .apply = ADD(payments.allow_origins)},
+  {.path = "payments.consumer.deny_origins", .type = kStrings, .harmless = kAlways, .doc = "Those that are never paid.", .check = IsOrigin, .apply = ADD(payments.deny_origins)},
+  {.path = "payments.consumer.wallet_from", .doc = "The variable or stored secret with a Nostr Wallet Connect URI.", .check = IsVariable, .apply = SET(payments.wallet_from)},
+  {.path = "payments.prices.*", .type = kInteger, .doc = "Sats for reading that path of the daemon, or all beneath one that ends in `/`.", .min = 1, .max = 1e11,
+   .check_name = IsUrlPath, .apply = SET(payments.prices[name[0]])},
+
   // The ecosystem's names for some of those.
+  {.path = "sovereign_mesh.relay.enabled", .type = kBool, .apply = SET(mesh.relay.enabled)},
+  {.path = "sovereign_mesh.relay.bind", .apply = SET(mesh.relay.bind)},
+  {.path = "sovereign_mesh.relay.port", .type = kInteger, .min = 1, .max = 65535, .apply = SET(mesh.relay.port)},
+  {.path = "sovereign_mesh.relay.ingress_policy", .type = kChoice,
+   .choices = "allowlist signed-only open", .apply = APPLY(m.mesh.relay.admits_anyone = value.str() != "allowlist")},
+  {.path = "sovereign_mesh.relay.allowed_pubkeys", .type = kStrings, .apply = ADD(mesh.relay.allowed_pubkeys)},
+  {.path = "sovereign_mesh.relay.allowed_kinds", .type = kKinds, .apply = ADD(mesh.relay.allowed_kinds)},
+  {.path = "sovereign_mesh.relay.max_event_bytes", .type = kInteger, .min = 1024, .max = 131072,
+   .apply = SET(mesh.relay.max_event_bytes)},
+  {.path = "sovereign_mesh.relay.messages_per_sec", .type = kInteger, .min = 1, .max = 1e9, .apply = SET(mesh.relay.messages_per_sec)},
+  {.path = "sovereign_mesh.relay.retention_days", .type = kInteger, .max = 1e6,
+   .apply = SET(mesh.relay.retention_days)},
+  {.path = "payments.consumer.external_router", .harmless = kInert},
   {.path = "skills.code_interpreter.enabled", BOXED(kernel)},
   {.path = "skills.aci_shell.enabled", BOXED(repository)},
   {.path = "skills.tree_search_coder.enabled", BOXED(search)},

@@ -24,6 +24,7 @@ enum class KeyType : uint8_t {
   kSize,      // Read as bytes.
   kDuration,  // Read as seconds.
   kPorts,
+  kKinds,  // Of Nostr events.
 };
 
 // When a project's own file may set a key without the user's trust.

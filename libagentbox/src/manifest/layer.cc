@@ -92,7 +92,7 @@ class Layer {
       VisitChildren(node);
     } else if (leads_on) {
       Report(kError, node.key_at, Cat(Spelled(), ": expected a table, written [", Spelled(), "]"));
-    } else if (Has(ForeignTables(), path_[0])) {
+    } else if (Has(ForeignTables(), path_[0]) && !IsInStrictTable()) {
       const bool table = node.type == TomlNode::Type::kTable;
       Report(kWarning, node.key_at,
              Cat(table ? Cat('[', Spelled(), ']') : Spelled(), " has no effect here"));
@@ -100,6 +100,12 @@ class Layer {
       Report(kError, node.key_at,
              Cat("unknown key ", Spelled(), "; did you mean ", NearestKey(), '?'));
     }
+  }
+
+  // Here a misspelt key would drop a limit.
+  bool IsInStrictTable() const {
+    return path_.size() > 2 &&
+           Has(std::array{"payments.consumer", "mesh.relay"}, Cat(path_[0], '.', path_[1]));
   }
 
   void CheckSecret(const TomlNode& node) {

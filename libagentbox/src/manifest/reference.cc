@@ -29,6 +29,9 @@ Json SchemaOf(const Key& key) {
     case KeyType::kSize:
     case KeyType::kDuration:
       return Typed(Json::Array{"string", "number"});
+    case KeyType::kKinds:
+      return Typed("array").Set("items",
+                                Typed("integer").Set("minimum", 0).Set("maximum", UINT16_MAX));
     case KeyType::kPorts:
       break;
   }

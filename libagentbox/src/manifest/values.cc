@@ -79,6 +79,9 @@ absl::StatusOr<Json> ReadScalar(const Key& key, const TomlNode& node) {
     case KeyType::kPorts:
       if (whole && *whole >= 1 && *whole <= UINT16_MAX) return node.value;
       return Invalid("expected a port from 1 to 65535, without quotes");
+    case KeyType::kKinds:
+      if (whole && *whole <= UINT16_MAX) return node.value;
+      return Invalid("expected a kind from 0 to 65535, without quotes");
     case KeyType::kTable:
       if (node.type == Type::kTable) return Json::Object();
       break;
@@ -108,6 +111,8 @@ std::string DescribeType(const Key& key) {
       return "a size such as \"512m\"";
     case KeyType::kDuration:
       return "a length of time";
+    case KeyType::kKinds:
+      return "a list of kinds";
     case KeyType::kPorts:
       break;
   }
@@ -122,7 +127,8 @@ std::optional<Json> ReadValue(const Key& key, const TomlNode& node,
     report(scalar.begin, Cat(value.status().message()));
     return std::nullopt;
   };
-  if (key.type != KeyType::kStrings && key.type != KeyType::kPorts) return read(node);
+  if (key.type != KeyType::kStrings && key.type != KeyType::kPorts && key.type != KeyType::kKinds)
+    return read(node);
   if (node.type != Type::kArray) {
     report(node.begin, Cat("expected ", DescribeType(key), " in [brackets]"));
     return std::nullopt;

@@ -55,6 +55,7 @@ std::span<const Tool> RepositoryTools();
 std::span<const Tool> SkillTools();
 std::span<const Tool> SearchTools();
 std::span<const Tool> ConsultTools();
+std::span<const Tool> PayTools();
 
 // The memory's namespaces that only the harness writes.
 inline constexpr std::string_view kHarnessSpaces = "code-harness-";

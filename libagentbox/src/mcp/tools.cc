@@ -9,6 +9,7 @@
 #include "journal/committer.h"
 #include "mcp/kernel.h"
 #include "mcp/protocol.h"
+#include "payments/payments_impl.h"
 #include "privacy/json_redactor.h"
 
 namespace agentbox {
@@ -19,18 +20,21 @@ using enum Tool::Manner;
 constexpr size_t kMaxWorkers = 32;
 constexpr size_t kMaxRecordedBytes = size_t{16} << 10;
 
-std::vector<const Tool*> SwitchedOn(const ToolSettings& on) {
+std::vector<const Tool*> SwitchedOn(const Manifest& manifest) {
+  const ToolSettings& on = manifest.tools;
   std::vector<const Tool*> tools;
-  for (const auto& [wanted, group] : {std::pair(on.memory, MemoryTools()),
-                                      {on.pods, PodTools()},
-                                      {on.beads, BeadTools()},
-                                      {on.events, EventTools()},
-                                      {on.cards, CardTools()},
-                                      {on.kernel, KernelTools()},
-                                      {on.repository, RepositoryTools()},
-                                      {on.skills, SkillTools()},
-                                      {on.search, SearchTools()},
-                                      {!on.consultants.empty(), ConsultTools()}}) {
+  for (const auto& [wanted, group] :
+       {std::pair(on.memory, MemoryTools()),
+        {on.pods, PodTools()},
+        {on.beads, BeadTools()},
+        {on.events, EventTools()},
+        {on.cards, CardTools()},
+        {on.kernel, KernelTools()},
+        {on.repository, RepositoryTools()},
+        {on.skills, SkillTools()},
+        {on.search, SearchTools()},
+        {!on.consultants.empty(), ConsultTools()},
+        {manifest.payments.pays && !manifest.payments.allow_origins.empty(), PayTools()}}) {
     for (const Tool& tool : wanted ? group : std::span<const Tool>()) tools.push_back(&tool);
   }
   return tools;
@@ -47,7 +51,7 @@ absl::Status Write(const Runs::Context& context, Draft draft, bool durable) {
 Toolbox::Impl::Impl(Setting setting)
     : setting_(std::move(setting)),
       stream_(serves_a_box() ? setting_.session->id() : Cat(kMainStream)),
-      tools_(SwitchedOn(manifest().tools)),
+      tools_(SwitchedOn(manifest())),
       asker_(setting_.context, OriginOfCards()) {}
 
 Toolbox::Impl::~Impl() { Close(); }
@@ -167,6 +171,11 @@ void Toolbox::Impl::Close() {
 Slots Toolbox::Impl::slots() {
   const std::lock_guard lock(mutex_);
   return slots_ ? *slots_ : slots_.emplace(setting_.slots_for(setting_.party));
+}
+
+Payments Toolbox::Impl::payments() const {
+  return Payments::Impl::Handle(
+      std::make_shared<Payments::Impl>(setting_.context, setting_.slots_for({})));
 }
 
 void Toolbox::Impl::Hide(const std::string& secret) {

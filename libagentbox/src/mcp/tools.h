@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "adapters/gatekeeper.h"
+#include "agentbox/payments.h"
 #include "agentbox/toolbox.h"
 #include "inbox/asker.h"
 #include "mcp/tool.h"
@@ -56,6 +57,9 @@ class Toolbox::Impl {
   const std::string& did() const;
   bool serves_a_box() const { return setting_.session != nullptr; }
   Slots slots();
+  // These are the owner's.
+  Payments payments() const;
+  std::string run() const { return serves_a_box() ? stream_ : ""; }
   Asker& asker() { return asker_; }
   // From now on it is redacted from the record and the slots.
   void Hide(const std::string& secret);

@@ -42,13 +42,15 @@ absl::Status CopyFiles(const fs::path& from, const fs::path& to, bool with_key) 
     if (name.starts_with("signer-") || (with_key && name.starts_with("key")))
       ABX_RETURN_IF_ERROR(CopyFile(from / name, to / name));
   }
+  ABX_RETURN_IF_ERROR(CopyFile(from / "trail/marks.json", to / "trail/marks.json"));
+  if (with_key) ABX_RETURN_IF_ERROR(CopyFile(from / "trail/key", to / "trail/key"));
   return CopyFile(from / "format", to / "format");
 }
 
 // Each write is journaled before it is stored, so copying these before the journal takes along
 // nothing unrecorded. A vector index is left behind, and is made again.
 absl::Status CopySlots(const fs::path& from, const fs::path& to, bool live) {
-  for (const char* name : {"memory", "beads"}) {
+  for (const char* name : {"memory", "beads", "mesh", "payments", "ledger"}) {
     if (!Exists(from / name / "data.mdb")) continue;
     if (!live) {
       ABX_RETURN_IF_ERROR(CopyFile(from / name / "data.mdb", to / name / "data.mdb"));

@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "mcp/attend.h"
 #include "mcp/learning.h"
+#include "mesh/mesh_impl.h"
+#include "payments/payments_impl.h"
 #include "run/context.h"
 #include "runtime/access.h"
 #include "telemetry/telemetry.h"
@@ -78,6 +80,16 @@ absl::StatusOr<Toolbox> Runtime::OpenToolbox(const ToolboxOptions& options) cons
 }
 
 Inbox Runtime::inbox() const { return Inbox::Impl::Handle(runs_.context_); }
+
+Mesh Runtime::mesh() const {
+  return Mesh::Impl::Handle(std::make_shared<Mesh::Impl>(
+      runs_.context_, runs_, slots_,
+      std::bind_front(&Backends::KnownSecrets, slots_.gate_->backends())));
+}
+
+Payments Runtime::payments() const {
+  return Payments::Impl::Handle(std::make_shared<Payments::Impl>(runs_.context_, slots_));
+}
 
 absl::StatusOr<std::string> Runtime::Metrics() const {
   const Telemetry& telemetry = *runs_.context_->telemetry;

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+
+#include "agentbox/mesh.h"
+#include "agentbox/slots.h"
+#include "net/socket.h"
+#include "nostr/event_store.h"
+#include "run/context.h"
+
+namespace agentbox {
+
+inline constexpr uint16_t kAnchorKind = 7410;
+inline constexpr uint16_t kTestimonyKind = 7411;
+inline constexpr uint16_t kPanelKind = 31400;
+inline constexpr uint16_t kPanelStateKind = 31401;
+inline constexpr uint16_t kRequestKind = 31402;
+inline constexpr uint16_t kDecisionKind = 31403;
+inline bool IsGovernance(uint64_t kind) { return kind >= kPanelKind && kind <= 31405; }
+
+// What the mesh's parts share, once the manifest is seen to turn it on. Safe on any thread.
+struct Node {
+  using Keys = Filter::Words;  // In hex.
+
+  static absl::StatusOr<Node> Open(std::shared_ptr<const Runs::Context> context, Slots slots,
+                                   std::vector<std::string> secrets);
+
+  const MeshSettings& settings() const { return context->project.manifest.mesh; }
+  const Identity& identity() const { return context->journal.identity(); }
+  // The public ones and the private ones.
+  std::vector<std::string> Peers() const;
+  // Why an event is not taken, as a relay says it; empty if it is. `vouched` means that a known key
+  // has authenticated and sent it.
+  std::string Objection(const NostrEvent& event, bool vouched) const;
+  // Leaves JSON valid.
+  absl::StatusOr<std::string> Redact(const std::string& text) const;
+  // Signs, journals and stores. The first redacts before that; the second is for our own words.
+  absl::StatusOr<NostrEvent> Publish(NostrDraft draft) const;
+  absl::StatusOr<NostrEvent> PublishVerbatim(const NostrDraft& draft) const;
+  absl::Status Post(const NostrEvent& event) const;
+
+  std::shared_ptr<const Runs::Context> context;
+  Slots slots;
+  EventStore store;
+  Redactor redactor;
+  std::string own;
+  Keys known = {};  // All that the manifest names, and our own.
+  Keys approvers = {};
+  Keys witnesses = {};
+  Keys witness_for = {};
+};
+
+class Mesh::Impl {
+ public:
+  using Secrets = std::function<std::vector<std::string>()>;
+
+  Impl(std::shared_ptr<const Runs::Context> given, Runs its_runs, Slots its_slots, Secrets secrets)
+      : context(std::move(given)),
+        runs(std::move(its_runs)),
+        slots(std::move(its_slots)),
+        secrets_(std::move(secrets)) {}
+  static Mesh Handle(std::shared_ptr<Impl> impl) { return Mesh(std::move(impl)); }
+  static Impl& Of(const Mesh& mesh) { return *mesh.impl_; }
+
+  bool on() const;
+  absl::StatusOr<const Node*> node();
+
+  const std::shared_ptr<const Runs::Context> context;
+  const Runs runs;
+  const Slots slots;
+
+ private:
+  Secrets secrets_;
+  std::mutex mutex_;
+  std::optional<Node> node_;
+};
+
+// Sends a peer what it has not had from us, and takes what concerns us. It goes on until that is
+// done and `enough` says so.
+absl::Status ExchangeWith(const Node& node, const std::string& peer, const Patience& patience,
+                          const std::function<bool()>& enough);
+// The same with all of them at once.
+absl::Status ExchangeWithAll(const Node& node, absl::Duration patience,
+                             const std::function<bool()>& enough);
+// Acts on the events that have arrived, unless another process is doing so.
+absl::Status HeedArrivals(const Node& node);
+
+absl::Status Countersign(const Node& node, const NostrEvent& anchor);
+
+// InvalidArgument if it is of a governance kind and lacks that kind's shape.
+absl::Status CheckGovernance(const NostrDraft& draft);
+absl::Status HeedDecision(const Node& node, const NostrEvent& decision);
+// Sends the approvers each card that is new, and the state of the panel that lists them.
+absl::Status PublishRequests(const Node& node);
+
+// The addresses of the trail's marks, once any that is being made is there.
+absl::StatusOr<std::vector<std::string>> MarkAddresses(const State& state);
+
+}  // namespace agentbox

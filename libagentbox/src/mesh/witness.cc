@@ -1,0 +1,216 @@
+// A witness remembers the last checkpoint of each stream that it has seen, and countersigns only
+// one that is proven to extend it. docs/mesh.md has the two events' formats.
+
+#include <absl/time/clock.h>
+
+#include "agentbox/proof.h"
+#include "base/encoding.h"
+#include "base/error.h"
+#include "journal/checkpoint.h"
+#include "mesh/mesh_impl.h"
+
+namespace agentbox {
+namespace {
+
+struct Statement {
+  NostrEvent event;
+  std::string note;  // What the witness stands by.
+  Checkpoint checkpoint;
+  std::string status;
+};
+
+absl::StatusOr<Statement> StatementIn(const NostrEvent& event) {
+  const Json said = Json::Parse(event.content, 4).value_or(Json());
+  ABX_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(said["checkpoint"].str()));
+  if (event.kind != kTestimonyKind) return Invalid("that is no countersignature");
+  return Statement{event, said["checkpoint"].bytes(), checkpoint, said["status"].bytes()};
+}
+
+// Those about our own journal, with `more` to narrow them.
+absl::StatusOr<std::vector<Statement>> Statements(const Node& node, Filter more) {
+  more.kinds = {kTestimonyKind};
+  more.tags['p'] = {node.own};
+  more.limit = SIZE_MAX;
+  ABX_ASSIGN_OR_RETURN(const std::vector<NostrEvent> events, node.store.Query(more));
+  std::vector<Statement> statements;
+  for (const NostrEvent& event : events) {
+    absl::StatusOr<Statement> statement = StatementIn(event);
+    if (statement.ok() && statement->checkpoint.signer.hex() == node.own)
+      statements.push_back(*std::move(statement));
+  }
+  return statements;
+}
+
+// "witnessed", "conflict", or "unproven" if the anchor has no proof from `seen`.
+std::string_view Judge(const std::string& seen, const std::string& note, const Checkpoint& fresh,
+                       const Json& proofs) {
+  const absl::StatusOr<Checkpoint> old = Checkpoint::Open(seen);
+  if (!old.ok()) return "witnessed";
+  if (fresh.size == old->size) return fresh.root == old->root ? "witnessed" : "conflict";
+  const Json& hashes = proofs[Cat(old->size)];
+  if (fresh.size < old->size || hashes.is_null()) return "unproven";
+  Proof proof{.checkpoint = note};
+  for (const std::string& hash : hashes.strings())
+    proof.hashes.push_back(ToHash(FromHex(hash).value_or("")).value_or(Hash()));
+  return CheckConsistency(seen, proof, fresh.signer.hex()).ok() ? "witnessed" : "conflict";
+}
+
+// With a proof from the last size that each witness is known to have seen.
+absl::StatusOr<NostrEvent> PublishAnchor(const Node& node, const std::string& stream) {
+  ABX_ASSIGN_OR_RETURN(const std::vector<Statement> statements,
+                       Statements(node, {.authors = node.witnesses, .tags = {{'S', {stream}}}}));
+  std::map<std::string, uint64_t> seen;
+  for (const Statement& each : statements)
+    seen[each.event.pubkey] = std::max(seen[each.event.pubkey], each.checkpoint.size);
+  const Journal& journal = node.context->journal;
+  Json proofs = Json::Object();
+  std::string note;
+  // They must all lead to one checkpoint, while others may be writing.
+  for (bool whole = false; !whole;) {
+    ABX_ASSIGN_OR_RETURN(const StreamInfo info, journal.Stream(stream));
+    note = info.checkpoint;
+    whole = true;
+    for (const auto& [witness, size] : seen) {
+      if (size >= info.size) continue;
+      ABX_ASSIGN_OR_RETURN(const Proof proof, journal.ProveConsistency(stream, size));
+      whole = whole && proof.checkpoint == note;
+      Json::Array hashes;
+      for (const Hash& hash : proof.hashes) hashes.emplace_back(ToHex(AsBytes(hash)));
+      proofs.Set(Cat(size), hashes);
+    }
+  }
+  NostrDraft draft{kAnchorKind,
+                   Json::Object({{"checkpoint", note}, {"proofs", proofs}}).Canonical(),
+                   {{"S", stream}}};
+  for (const std::string& witness : node.witnesses) draft.tags.push_back({"p", witness});
+  return node.PublishVerbatim(draft);
+}
+
+absl::StatusOr<std::vector<Testimony>> AnchorOnce(const Node& node, const std::string& stream,
+                                                  absl::Time deadline) {
+  ABX_ASSIGN_OR_RETURN(const NostrEvent anchor, PublishAnchor(node, stream));
+  const auto answers = [&] {
+    std::map<std::string, Statement> by_witness;
+    for (const Statement& each :
+         Statements(node, {.authors = node.witnesses, .tags = {{'e', {anchor.id}}}})
+             .value_or(std::vector<Statement>()))
+      by_witness.emplace(each.event.pubkey, each);
+    return by_witness;
+  };
+  const auto enough = [&] { return answers().size() == node.witnesses.size(); };
+  const absl::Status synced = ExchangeWithAll(node, deadline - absl::Now(), enough);
+  if (node.witnesses.empty()) ABX_RETURN_IF_ERROR(synced);
+  // The answer may come to our own relay instead.
+  while (node.settings().relay.enabled && !enough() && absl::Now() < deadline)
+    absl::SleepFor(absl::Milliseconds(20));
+  const std::map<std::string, Statement> given = answers();
+  std::vector<Testimony> testimonies;
+  for (const std::string& witness : node.witnesses) {
+    Testimony& testimony =
+        testimonies.emplace_back(Testimony{"did:nostr:" + witness, stream, "silent"});
+    const auto found = given.find(witness);
+    if (found == given.end()) continue;
+    testimony.event = found->second.event.ToJson().Canonical();
+    // It has seen more than we hold.
+    const bool rolled_back =
+        found->second.status == "unproven" &&
+        node.context->journal.VerifySince(found->second.note).value_or(Verification()).verdict ==
+            Verdict::kAltered;
+    testimony.status = rolled_back ? "conflict" : found->second.status;
+  }
+  return testimonies;
+}
+
+}  // namespace
+
+absl::Status Countersign(const Node& node, const NostrEvent& anchor) {
+  if (!node.witness_for.contains(anchor.pubkey)) return absl::OkStatus();
+  const Json said = Json::Parse(anchor.content, 4).value_or(Json());
+  const std::string note = said["checkpoint"].bytes();
+  ABX_ASSIGN_OR_RETURN(const Checkpoint fresh, Checkpoint::Open(note));
+  if (fresh.signer.hex() != anchor.pubkey) return Invalid("the checkpoint is another key's");
+  const std::string memory = Cat("witnessed ", anchor.pubkey, ' ', fresh.stream);
+  ABX_ASSIGN_OR_RETURN(const std::string seen, node.store.Note(memory));
+  const std::string_view status = Judge(seen, note, fresh, said["proofs"]);
+  const bool good = status == "witnessed";
+  // Remembered before it is signed, so that a crash cannot lead to two histories being signed.
+  if (good) ABX_RETURN_IF_ERROR(node.store.SetNote(memory, note));
+  Json answer = Json::Object({{"checkpoint", good ? note : seen}, {"status", status}});
+  if (!good) answer.Set("refused", note);
+  return node
+      .PublishVerbatim({kTestimonyKind,
+                        answer.Canonical(),
+                        {{"e", anchor.id}, {"p", anchor.pubkey}, {"S", fresh.stream}}})
+      .status();
+}
+
+absl::StatusOr<std::vector<Testimony>> Mesh::Anchor(std::string_view run,
+                                                    absl::Duration patience) const {
+  ABX_ASSIGN_OR_RETURN(const Node* node, impl_->node());
+  std::vector<std::string> streams = {Cat(kMainStream)};
+  if (!run.empty()) {
+    ABX_ASSIGN_OR_RETURN(const RunResult result, impl_->runs.Get(run));
+    streams.insert(streams.begin(), result.id);
+  }
+  std::vector<Testimony> all;
+  for (const std::string& stream : streams) {
+    ABX_ASSIGN_OR_RETURN(std::vector<Testimony> said,
+                         AnchorOnce(*node, stream, absl::Now() + patience));
+    // By now we know what each has seen, and can prove the rest.
+    if (std::ranges::count(said, "unproven", &Testimony::status) > 0) {
+      ABX_ASSIGN_OR_RETURN(said, AnchorOnce(*node, stream, absl::Now() + patience));
+    }
+    for (Testimony& each : said) {
+      if (each.status != "witnessed" && each.status != "conflict") each.status = "silent";
+      all.push_back(std::move(each));
+    }
+  }
+  return all;
+}
+
+absl::StatusOr<std::vector<Verification>> Mesh::VerifyWitnessed(std::string_view witness) const {
+  ABX_ASSIGN_OR_RETURN(const Node* node, impl_->node());
+  ABX_ASSIGN_OR_RETURN(const PublicKey key, PublicKey::Parse(witness));
+  if (!node->known.contains(key.hex()))
+    return Unready("add ", key.did(), " to mesh.witnesses in agentbox.toml");
+  ABX_ASSIGN_OR_RETURN(const std::vector<Statement> statements,
+                       Statements(*node, {.authors = Filter::Words{key.hex()}}));
+  std::map<std::string, const Statement*> latest;
+  for (const Statement& each : statements) {
+    const Statement*& known = latest[each.checkpoint.stream];
+    if (known == nullptr || known->checkpoint.size < each.checkpoint.size) known = &each;
+  }
+  if (latest.empty())
+    return NotFound(key.did(), " has countersigned nothing of ours; run `abx anchor`");
+  std::vector<Verification> verdicts;
+  for (const auto& [stream, statement] : latest) {
+    ABX_ASSIGN_OR_RETURN(verdicts.emplace_back(), impl_->runs.VerifySince(statement->note));
+    verdicts.back().stream = stream;
+  }
+  return verdicts;
+}
+
+absl::Status CheckWitness(const Verification& receipt, std::string_view witness,
+                          std::string_view events) {
+  ABX_ASSIGN_OR_RETURN(const PublicKey key, PublicKey::Parse(witness));
+  const Json attested = Json::Parse(receipt.statement, kMaxJsonDepth + 4).value_or(Json());
+  ABX_ASSIGN_OR_RETURN(const Checkpoint own,
+                       Checkpoint::Open(attested["predicate"]["journal"]["checkpoint"].str()));
+  if (own.signer == key) return absl::UnauthenticatedError("a key cannot be its own witness");
+  bool other = false;
+  for (const std::string_view line : Fields(events, '\n')) {
+    const absl::StatusOr<NostrEvent> event = NostrEvent::Parse(line);
+    if (!event.ok() || event->pubkey != key.hex() || !event->Verify().ok()) continue;
+    const absl::StatusOr<Statement> statement = StatementIn(*event);
+    if (!statement.ok()) continue;
+    const Checkpoint& seen = statement->checkpoint;
+    if (seen.signer != own.signer || seen.stream != own.stream) continue;
+    if (seen.size == own.size && seen.root == own.root) return absl::OkStatus();
+    other = true;
+  }
+  return absl::UnauthenticatedError(Cat(key.did(), other
+                                                       ? " countersigned another record of this run"
+                                                       : " has not countersigned this run"));
+}
+
+}  // namespace agentbox

@@ -1,0 +1,191 @@
+// The one pipeline: classify, policy, pay, retry once, record.
+
+#include <absl/time/clock.h>
+
+#include "base/crypto.h"
+#include "base/encoding.h"
+#include "base/error.h"
+#include "base/timestamp.h"
+#include "nostr/event.h"
+#include "payments/invoice.h"
+#include "payments/payments_impl.h"
+
+namespace agentbox {
+namespace {
+
+constexpr int kMaxRedirects = 5;
+
+bool Lists(const std::vector<std::string>& origins, const std::string& origin) {
+  return std::ranges::any_of(origins, [&origin](const std::string& each) {
+    return OriginOf(each).value_or("") == origin;
+  });
+}
+
+std::string_view ObjectionTo(const PaymentSettings& settings, const std::string& origin,
+                             bool must_be_listed) {
+  if (Lists(settings.deny_origins, origin)) return "origin-denied";
+  const bool open = settings.allow_origins.empty() && !must_be_listed;
+  return open || Lists(settings.allow_origins, origin) ? "" : "origin-not-allowed";
+}
+
+// Leaves `request` as it was last sent.
+absl::StatusOr<Exchanged> Follow(PayRequest& request, const PaymentSettings& settings,
+                                 const Buyer& buyer) {
+  for (int redirects = 0;; ++redirects) {
+    ABX_ASSIGN_OR_RETURN(const std::string origin, OriginOf(request.url));
+    if (buyer.confined && !ObjectionTo(settings, origin, /*must_be_listed=*/true).empty())
+      return Refused(origin, " is not in payments.consumer.allow_origins");
+    ABX_ASSIGN_OR_RETURN(Exchanged answer, SendOnce(request, nullptr, buyer.cancelled));
+    const std::string& next = answer.headers["location"];
+    const bool relative = next.starts_with('/') && !next.starts_with("//");
+    if (answer.status / 100 != 3 || request.method != "GET" || !(relative || Contains(next, "://")))
+      return answer;
+    if (redirects == kMaxRedirects) return TooLarge("that is more than the limit of 5 redirects");
+    request.url = relative ? origin + next : next;
+    if (OriginOf(request.url).value_or("") != origin) request.headers.clear();
+  }
+}
+
+PayResponse ResponseOf(Exchanged answer, std::optional<Payment> payment) {
+  return {answer.status, answer.headers["content-type"], std::move(answer.body),
+          std::move(payment)};
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> Payments::Impl::Objection(const Purchase& purchase,
+                                                      const Challenge& challenge,
+                                                      const Buyer& buyer) {
+  const PaymentSettings& policy = settings();
+  if (!policy.pays) return "consumer-payments-disabled";
+  if (policy.max_sats_per_call == 0 || policy.daily_budget_sats == 0) return "policy-invalid";
+  if (const std::string_view why = ObjectionTo(policy, purchase.origin, buyer.confined);
+      !why.empty())
+    return Cat(why);
+  if (challenge.sats == 0) {
+    if (!challenge.reason.empty()) return challenge.reason;
+    if (challenge.scheme == "l402") return "bad-invoice";
+    return challenge.scheme == "x402" ? "rail-not-available" : "unrecognised-scheme";
+  }
+  if (challenge.scheme == "l402") {
+    if (!CheckWallet(Wallet()).ok()) return "no-wallet";
+    if (Invoice::Parse(purchase.offer["invoice"].str()).value_or(Invoice()).expires <= NowSeconds())
+      return "invoice-expired";
+  }
+  if (purchase.sats > policy.max_sats_per_call) return "exceeds-per-call-cap";
+  ABX_ASSIGN_OR_RETURN(const Book purchases, book());
+  ABX_ASSIGN_OR_RETURN(const uint64_t spent, purchases.SpentOn(purchase.time));
+  if (spent + purchase.sats > policy.daily_budget_sats) return "daily-budget-exceeded";
+  if (purchase.sats <= policy.approval_threshold_sats.value_or(UINT64_MAX)) return "";
+  const Json card =
+      Json::Object({{"kind", "confirm"},
+                    {"level", "warning"},
+                    {"title", Cat("Pay ", purchase.sats, " sats to ", purchase.origin, '?')},
+                    {"body", Cat(spent, " of today's ", policy.daily_budget_sats, " are spent.")}});
+  ABX_ASSIGN_OR_RETURN(const Asker::Settled answer,
+                       buyer.asker.Ask(card, absl::InfiniteDuration(), buyer.cancelled));
+  return answer.value.is_true() ? "" : "not-approved";
+}
+
+absl::StatusOr<Settlement> Payments::Impl::PayAnew(Purchase& purchase, const Challenge& challenge,
+                                                   const Buyer& buyer) {
+  purchase.time = FormatTimestamp(absl::Now());
+  ABX_ASSIGN_OR_RETURN(std::string objection, Objection(purchase, challenge, buyer));
+  if (objection.empty()) {
+    purchase.outcome = "pending";
+    purchase.time = FormatTimestamp(absl::Now());
+    purchase.sent = NowSeconds();
+    const absl::Status reserved = Record(purchase, settings().daily_budget_sats);
+    // Only the book's own two refusals; a full disk is an error.
+    objection = Cat(reserved.message());
+    if (objection != "daily-budget-exceeded" && objection != "invoice-already-paid")
+      ABX_RETURN_IF_ERROR(reserved);
+  }
+  if (!objection.empty()) return Settlement{"denied", objection};
+  return purchase.scheme == "l402"
+             ? PayInvoice(Wallet(), purchase)
+             : DebitLedger(context_->journal.identity(), purchase, /*again=*/false);
+}
+
+absl::StatusOr<Settlement> Payments::Impl::Resume(Purchase& purchase) {
+  if (purchase.scheme == "l402") return LookUpInvoice(Wallet(), purchase);
+  if (purchase.outcome == "paid") return Settlement{"paid"};
+  const Identity& payer = context_->journal.identity();
+  const Settlement known = LookUpDebit(payer, purchase);
+  if (known.outcome == "paid" || !settings().pays ||
+      !ObjectionTo(settings(), purchase.origin, false).empty())
+    return known;
+  purchase.sent = NowSeconds();
+  ABX_ASSIGN_OR_RETURN(const Book purchases, book());
+  ABX_RETURN_IF_ERROR(purchases.Put(purchase));
+  return DebitLedger(payer, purchase, /*again=*/true);
+}
+
+absl::StatusOr<UniqueFd> Payments::Impl::Claim(Purchase& wanted, const Buyer& buyer) {
+  ABX_ASSIGN_OR_RETURN(const Book purchases, book());
+  if (wanted.key.empty()) {
+    // One for the same request that was left in doubt.
+    ABX_ASSIGN_OR_RETURN(const std::vector<std::string> pending, purchases.PendingKeys());
+    for (const std::string& key : pending) {
+      ABX_ASSIGN_OR_RETURN(UniqueFd lock, purchases.TryLock(key));
+      ABX_ASSIGN_OR_RETURN(const Purchase left, purchases.Get(key));
+      if (!lock || left.outcome != "pending" || left.request != wanted.request) continue;
+      wanted = left;
+      return lock;
+    }
+    ABX_ASSIGN_OR_RETURN(const std::string random, RandomBytes(16));
+    wanted.key = ToHex(random);
+  }
+  for (; !buyer.cancelled(); absl::SleepFor(absl::Milliseconds(20))) {
+    ABX_ASSIGN_OR_RETURN(UniqueFd lock, purchases.TryLock(wanted.key));
+    if (!lock) continue;
+    ABX_ASSIGN_OR_RETURN(const Purchase earlier, purchases.Get(wanted.key));
+    if (earlier.is_spent() && earlier.request != wanted.request)
+      return Invalid("the key ", wanted.key, " was used for another request");
+    if (earlier.is_spent()) wanted = earlier;
+    return lock;
+  }
+  return absl::CancelledError("the call was cancelled");
+}
+
+absl::StatusOr<PayResponse> Payments::Impl::Fetch(PayRequest request, const Buyer& buyer) {
+  ABX_RETURN_IF_ERROR(context_->CheckReady());
+  if (!request.key.empty()) ABX_RETURN_IF_ERROR(CheckPaymentKey(request.key));
+  if (Redactor().Redact(request.key) != request.key)
+    return Refused("the key holds what redaction would hide");
+  ABX_ASSIGN_OR_RETURN(Exchanged refusal, Follow(request, settings(), buyer));
+  const Challenge challenge = Challenge::Classify(refusal.status, refusal.headers, refusal.body);
+  if (refusal.status != 402 && challenge.scheme != "l402")
+    return ResponseOf(std::move(refusal), std::nullopt);
+
+  Purchase purchase{{.key = request.key, .scheme = challenge.scheme, .sats = challenge.sats}};
+  ABX_ASSIGN_OR_RETURN(purchase.origin, OriginOf(request.url));
+  purchase.request =
+      ToHex(AsBytes(Sha256::Of(Cat(request.method, ' ', request.url, ' ', request.body))));
+  purchase.run = buyer.run;
+  if (challenge.sats > 0) purchase.offer = Json::Parse(challenge.offer).value_or(Json());
+  purchase.payment_hash =
+      Invoice::Parse(purchase.offer["invoice"].str()).value_or(Invoice()).payment_hash;
+  ABX_ASSIGN_OR_RETURN(const UniqueFd lock, Claim(purchase, buyer));
+  ABX_ASSIGN_OR_RETURN(const Settlement settlement, purchase.is_spent()
+                                                        ? Resume(purchase)
+                                                        : PayAnew(purchase, challenge, buyer));
+  ABX_RETURN_IF_ERROR(Settle(purchase, settlement));
+  if (settlement.outcome != "paid") return ResponseOf(std::move(refusal), purchase);
+
+  const bool by_ledger = purchase.scheme == kLedgerScheme;
+  if (by_ledger) request.headers["X-Pay-Key"] = purchase.key;
+  if (!by_ledger) {
+    std::erase_if(request.headers,
+                  [](const auto& header) { return Lower(header.first) == "authorization"; });
+    request.headers["Authorization"] =
+        Cat("L402 ", purchase.offer["macaroon"].str(), ':', settlement.preimage);
+  }
+  absl::StatusOr<Exchanged> bought =
+      SendOnce(request, by_ledger ? &context_->journal.identity() : nullptr, buyer.cancelled);
+  ABX_RETURN_IF_ERROR(
+      Explain(Cat("it is paid for; fetch it again with the key ", purchase.key), bought.status()));
+  return ResponseOf(*std::move(bought), purchase);
+}
+
+}  // namespace agentbox

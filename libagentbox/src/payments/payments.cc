@@ -1,0 +1,175 @@
+// Payments on the record.
+
+#include "adapters/gatekeeper.h"
+#include "agentbox/urn.h"
+#include "base/error.h"
+#include "journal/committer.h"
+#include "mesh/mesh_impl.h"
+#include "payments/payments_impl.h"
+#include "privacy/json_redactor.h"
+
+namespace agentbox {
+namespace {
+
+absl::StatusOr<std::string> Mint(const char* kind, const Identity& payer, const Json& payload) {
+  ABX_ASSIGN_OR_RETURN(
+      const Urn urn,
+      Urn::Mint({.kind = kind, .owner = payer.did(), .payload = payload.Canonical()}));
+  return urn.ToString();
+}
+
+Json Facts(const Purchase& purchase) {
+  return Json::Object({{"origin", purchase.origin},
+                       {"amount_sats", purchase.sats},
+                       {"outcome", purchase.outcome},
+                       {"idempotency_key", purchase.key}});
+}
+
+Json Document(const Purchase& purchase, const std::string& urn, const char* type,
+              const std::string& payer) {
+  Json document = Facts(purchase);
+  document.Set("@context", RecordContext())
+      .Set("@id", urn)
+      .Set("@type", type)
+      .Set("scheme", purchase.scheme);
+  document.Set("result", purchase.outcome)
+      .Set("reason", OrNull(purchase.reason))
+      .Set("run", OrNull(purchase.run));
+  document.Set("payment_hash", OrNull(purchase.payment_hash)).Set("fees_sats", purchase.fees);
+  return document.Set("commit", OrNull(purchase.commit))
+      .Set("payer", payer)
+      .Set("time", purchase.time);
+}
+
+template <typename Store>
+absl::StatusOr<Store> OpenOnce(std::optional<Store>& store, const fs::path& directory) {
+  if (store) return *store;
+  ABX_ASSIGN_OR_RETURN(Store opened, Store::Open(directory));
+  return store.emplace(std::move(opened));
+}
+
+}  // namespace
+
+absl::StatusOr<Book> Payments::Impl::book() {
+  const std::lock_guard lock(mutex_);
+  return OpenOnce(book_, context_->state.directory() / "payments");
+}
+
+absl::StatusOr<Ledger> Payments::Impl::ledger() {
+  const std::lock_guard lock(mutex_);
+  return OpenOnce(ledger_, context_->state.directory() / "ledger");
+}
+
+std::string Payments::Impl::Wallet() const {
+  return settings().wallet_from.empty() ? "" : NamedSecret(context_->state, settings().wallet_from);
+}
+
+absl::Status Payments::Impl::Journal(std::string_view kind, const Json& data) const {
+  ABX_ASSIGN_OR_RETURN(const RedactedJson redacted, JsonRedactor::Own(Redactor(), data));
+  return context_->journal.Append(kMainStream, kind, redacted).status();
+}
+
+absl::Status Payments::Impl::Record(Purchase& purchase, std::optional<uint64_t> budget) {
+  const Identity& payer = context_->journal.identity();
+  ABX_ASSIGN_OR_RETURN(const Book purchases, book());
+  ABX_ASSIGN_OR_RETURN(purchase.receipt,
+                       Mint("receipt", payer, Facts(purchase).Set("scheme", purchase.scheme)));
+  ABX_ASSIGN_OR_RETURN(
+      purchase.activity,
+      Mint("activity", payer, Facts(purchase).Set("type", "pay-" + purchase.scheme)));
+  const auto receipt = [&] {
+    return Document(purchase, purchase.receipt, "PaymentReceipt", payer.did());
+  };
+  if (budget) ABX_RETURN_IF_ERROR(purchases.Put(purchase, budget));
+  // The pod's copy is a convenience, and its slot may be off.
+  if (const std::string path = Cat("/payments/", purchase.key, ".json");
+      purchase.outcome != "pending" &&
+      slots_.pods().Write(path, receipt().Canonical(), "application/ld+json").ok()) {
+    const auto versions = slots_.pods().History(path);
+    if (versions.ok() && !versions->empty()) purchase.commit = versions->front().version;
+  }
+  std::vector<Draft> drafts = {{.stream = Cat(kMainStream),
+                                .kind = "payment",
+                                .data = JsonRedactor::Verbatim(receipt()),
+                                .names = {purchase.receipt + ' '}},
+                               {.stream = Cat(kMainStream),
+                                .kind = "payment.activity",
+                                .data = JsonRedactor::Verbatim(Document(
+                                    purchase, purchase.activity, "prov:Activity", payer.did())),
+                                .names = {purchase.activity + ' '}}};
+  if (const auto run = context_->journal.Stream(purchase.run); run.ok() && !run->sealed)
+    drafts.push_back({.stream = purchase.run, .kind = "payment", .data = drafts[0].data});
+  ABX_RETURN_IF_ERROR(
+      JournalAccess::Of(context_->journal).committer().Commit(std::move(drafts)).status());
+  if (budget) return absl::OkStatus();
+  purchase.marks = MarkAddresses(context_->state).value_or(std::vector<std::string>()).size();
+  return purchases.Put(purchase);
+}
+
+absl::Status Payments::Impl::Settle(Purchase& purchase, const Settlement& settlement) {
+  // What was proven once stays so, whatever a wallet says later.
+  if (purchase.outcome == "paid") return absl::OkStatus();
+  const bool news = std::exchange(purchase.outcome, settlement.outcome) != settlement.outcome;
+  purchase.reason = Redactor().Redact(settlement.reason);
+  purchase.fees = settlement.fees;
+  if (news) return Record(purchase);
+  ABX_ASSIGN_OR_RETURN(const Book purchases, book());
+  return purchases.Put(purchase);
+}
+
+absl::StatusOr<PayResponse> Payments::Fetch(const PayRequest& request) const {
+  const auto record = [this](std::string_view kind, const Json& data) {
+    return impl_->context()
+        ->journal.Append(kMainStream, kind, JsonRedactor::Verbatim(data))
+        .status();
+  };
+  Asker asker(impl_->context(), {.name = "a payment", .record = record});
+  return impl_->Fetch(request, {asker});
+}
+
+absl::StatusOr<std::vector<Payment>> Payments::List() const {
+  ABX_ASSIGN_OR_RETURN(const Book book, impl_->book());
+  ABX_ASSIGN_OR_RETURN(const std::vector<Purchase> all, book.All());
+  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> marks,
+                       MarkAddresses(impl_->context()->state));
+  std::vector<Payment> payments(all.begin(), all.end());
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (all[i].outcome != "pending" && all[i].marks < marks.size())
+      payments[i].anchor = marks[all[i].marks];
+  }
+  return payments;
+}
+
+absl::StatusOr<std::vector<Payment>> Payments::Reconcile() const {
+  ABX_RETURN_IF_ERROR(impl_->context()->CheckReady());
+  ABX_ASSIGN_OR_RETURN(const Book book, impl_->book());
+  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> keys, book.PendingKeys());
+  std::vector<Payment> payments;
+  for (const std::string& key : keys) {
+    ABX_ASSIGN_OR_RETURN(const UniqueFd lock, book.TryLock(key));
+    ABX_ASSIGN_OR_RETURN(Purchase purchase, book.Get(key));
+    if (!lock || purchase.outcome != "pending") continue;
+    ABX_RETURN_IF_ERROR(
+        impl_->Settle(purchase, purchase.scheme == "l402"
+                                    ? LookUpInvoice(impl_->Wallet(), purchase)
+                                    : LookUpDebit(impl_->context()->journal.identity(), purchase)));
+    payments.push_back(purchase);
+  }
+  return payments;
+}
+
+absl::StatusOr<int64_t> Payments::Credit(std::string_view buyer, uint64_t sats) const {
+  ABX_ASSIGN_OR_RETURN(const PublicKey key, PublicKey::Parse(buyer));
+  ABX_ASSIGN_OR_RETURN(const Ledger ledger, impl_->ledger());
+  if (sats >= 1 && sats <= kMaxSats)
+    ABX_RETURN_IF_ERROR(
+        impl_->Journal("ledger.credit", Json::Object({{"buyer", key.did()}, {"sats", sats}})));
+  return ledger.Credit(key.did(), sats);
+}
+
+absl::StatusOr<std::map<std::string, int64_t>> Payments::Balances() const {
+  ABX_ASSIGN_OR_RETURN(const Ledger ledger, impl_->ledger());
+  return ledger.Balances();
+}
+
+}  // namespace agentbox

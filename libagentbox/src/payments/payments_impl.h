@@ -1,0 +1,61 @@
+#pragma once
+
+#include <mutex>
+
+#include "agentbox/slots.h"
+#include "inbox/asker.h"
+#include "payments/ledger.h"
+#include "payments/rails.h"
+
+namespace agentbox {
+
+// On whose behalf something is bought.
+struct Buyer {
+  Asker& asker;
+  std::string run = {};
+  // An agent, which may reach only the origins that the manifest lists.
+  bool confined = false;
+  Cancelled cancelled = [] { return false; };
+};
+
+// Safe on any thread. Its stores are opened at their first use.
+class Payments::Impl {
+ public:
+  Impl(std::shared_ptr<const Runs::Context> context, Slots slots)
+      : context_(std::move(context)), slots_(std::move(slots)) {}
+  static Payments Handle(std::shared_ptr<Impl> impl) { return Payments(std::move(impl)); }
+  static Impl& Of(const Payments& payments) { return *payments.impl_; }
+
+  absl::StatusOr<PayResponse> Fetch(PayRequest request, const Buyer& buyer);
+  absl::StatusOr<Book> book();
+  absl::StatusOr<Ledger> ledger();
+
+  // Names it, and puts it in the book and the journal. With a `budget`, as Book::Put.
+  absl::Status Record(Purchase& purchase, std::optional<uint64_t> budget = {});
+  // Records what has become known, unless that is nothing.
+  absl::Status Settle(Purchase& purchase, const Settlement& settlement);
+  // For what changes the ledger. It comes first, as for the slots.
+  absl::Status Journal(std::string_view kind, const Json& data) const;
+  std::string Wallet() const;
+
+  const std::shared_ptr<const Runs::Context>& context() const { return context_; }
+  const PaymentSettings& settings() const { return context_->project.manifest.payments; }
+
+ private:
+  // Why the policy says no; empty if it does not.
+  absl::StatusOr<std::string> Objection(const Purchase& purchase, const Challenge& challenge,
+                                        const Buyer& buyer);
+  absl::StatusOr<Settlement> PayAnew(Purchase& purchase, const Challenge& challenge,
+                                     const Buyer& buyer);
+  absl::StatusOr<Settlement> Resume(Purchase& purchase);
+  // Takes the lock of the purchase that `wanted` goes on with, or else its own.
+  absl::StatusOr<UniqueFd> Claim(Purchase& wanted, const Buyer& buyer);
+
+  std::shared_ptr<const Runs::Context> context_;
+  Slots slots_;
+  std::mutex mutex_;
+  std::optional<Book> book_;
+  std::optional<Ledger> ledger_;
+};
+
+}  // namespace agentbox

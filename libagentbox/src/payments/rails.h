@@ -1,0 +1,43 @@
+#pragma once
+
+// The ways in which money moves.
+
+#include "payments/book.h"
+#include "run/context.h"
+
+namespace agentbox {
+
+// What is known of a payment.
+struct Settlement {
+  std::string outcome;  // "paid", "failed" or "pending".
+  std::string reason = {};
+  std::string preimage = {};  // In hex, for an invoice that is paid.
+  uint64_t fees = 0;
+};
+
+// Scheme, host and any port that is not the usual one.
+absl::StatusOr<std::string> OriginOf(std::string_view url);
+
+struct Exchanged {
+  unsigned status = 0;
+  std::map<std::string, std::string> headers;  // By lower-case names.
+  std::string body;
+};
+
+// One request, which follows no redirect. With a `signer` it carries NIP-98.
+absl::StatusOr<Exchanged> SendOnce(const PayRequest& request, const Identity* signer,
+                                   const Cancelled& cancelled = {});
+
+// `again` means that an earlier try may have gone through. Its key makes that safe.
+Settlement DebitLedger(const Identity& payer, const Purchase& purchase, bool again);
+Settlement LookUpDebit(const Identity& payer, const Purchase& purchase);
+
+// Through Nostr Wallet Connect. `wallet` is its URI.
+absl::Status CheckWallet(std::string_view wallet);
+Settlement PayInvoice(std::string_view wallet, const Purchase& purchase);
+Settlement LookUpInvoice(std::string_view wallet, const Purchase& purchase);
+
+// By then a request that was sent is too old for the other side to act on.
+inline constexpr uint64_t kRequestLifeSeconds = 180;
+
+}  // namespace agentbox
