@@ -3,10 +3,13 @@
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -25,44 +28,66 @@ def passes(*command: str) -> bool:
     return subprocess.run(command, cwd=ROOT, check=False).returncode == 0
 
 
-def fingerprint(entry: dict[str, str], settings: bytes) -> str:
-    """Covers the flags, the file and every header that the compiler read for it."""
-    words = shlex.split(entry["command"])
-    listing = subprocess.check_output(["ninja", "-C", BUILD, "-t", "deps", words[words.index("-o") + 1]], text=True)
-    read = [BUILD / line.strip() for line in listing.splitlines()[1:] if line.strip()]
-    if not read:
-        sys.exit(f"{entry['file']} has not been built; run ./bootstrap lint")
-    digest = hashlib.sha256(settings + entry["command"].replace(str(ROOT), "").encode())
-    for path in read:
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
+@dataclass(frozen=True)
+class Unit:
+    """A target's sources, checked as one text, since nearly all of clang-tidy's time goes into headers."""
 
+    target: str
+    flags: tuple[str, ...]
+    objects: dict[str, str]  # By source.
 
-def tidy_one(entry: dict[str, str], settings: bytes) -> bool:
-    stamp = CACHE / fingerprint(entry, settings)
-    if stamp.exists():
+    def fingerprint(self, settings: bytes) -> str:
+        """Covers the flags, the files and every header that the compiler read for them."""
+        listing = subprocess.check_output(["ninja", "-C", BUILD, "-t", "deps", *self.objects.values()], text=True)
+        if "deps not found" in listing:
+            sys.exit(f"{self.target} has not been built; run ./bootstrap lint")
+        digest = hashlib.sha256(settings + " ".join(self.flags).replace(str(ROOT), "").encode())
+        for name in dict.fromkeys(line.strip() for line in listing.splitlines() if line.startswith(" ")):
+            digest.update((BUILD / name).read_bytes())
+        return digest.hexdigest()
+
+    def check(self, settings: bytes) -> bool:
+        stamp = CACHE / self.fingerprint(settings)
+        if stamp.exists():
+            return True
+        texts = {source: Path(source).read_text() for source in self.objects}
+        places = [f"{source}:{n + 1}" for source, text in texts.items() for n in range(text.count("\n"))]
+        folder = Path(next(iter(texts))).parent
+        config = next(above / ".clang-tidy" for above in (folder, *folder.parents) if (above / ".clang-tidy").exists())
+        with tempfile.NamedTemporaryFile("w", dir=BUILD, suffix=".cc") as joined:
+            joined.write("".join(texts.values()))
+            joined.flush()
+            command = [TIDY, "--quiet", f"--config-file={config}", joined.name, "--", f"-iquote{folder}", *self.flags]
+            done = subprocess.run(command, cwd=BUILD, capture_output=True, text=True, check=False)
+        if done.returncode != 0:
+            place = re.compile(re.escape(joined.name) + r":(\d+)")
+            print(place.sub(lambda found: places[int(found[1]) - 1], done.stdout or done.stderr), flush=True)
+            return False
+        stamp.touch()
         return True
-    done = subprocess.run(
-        [TIDY, "--quiet", "-p", str(BUILD), entry["file"]], capture_output=True, text=True, check=False
-    )
-    if done.returncode != 0:
-        print(done.stdout or done.stderr, flush=True)
-        return False
-    stamp.touch()
-    return True
+
+
+def units() -> list[Unit]:
+    """The largest first, so that the cores finish together."""
+    commands = {entry["file"]: entry["command"] for entry in json.loads((BUILD / "compile_commands.json").read_text())}
+    found: dict[tuple[str, tuple[str, ...]], Unit] = {}
+    for source in (str(ROOT / name) for name in files("*.cc")):
+        if source not in commands:
+            sys.exit(f"not part of the build, so not checked: {source}")
+        words = shlex.split(commands[source])
+        output = words.index("-o")
+        key = words[output + 1].partition(".dir/")[0], tuple(words[1:output])
+        found.setdefault(key, Unit(*key, {})).objects[source] = words[output + 1]
+    return sorted(found.values(), key=lambda unit: -len(unit.objects))
 
 
 def tidy() -> bool:
     print("==>", TIDY, flush=True)
-    entries = {entry["file"]: entry for entry in json.loads((BUILD / "compile_commands.json").read_text())}
-    sources = [str(ROOT / name) for name in files("*.cc")]
-    if unbuilt := [source for source in sources if source not in entries]:
-        sys.exit(f"not part of the build, so not checked: {unbuilt}")
     settings = subprocess.check_output([TIDY, "--version"]).split(b"Host CPU")[0]
     settings += b"".join((ROOT / name).read_bytes() for name in files("*.clang-tidy"))
     CACHE.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return all(list(pool.map(lambda source: tidy_one(entries[source], settings), sources)))
+        return all(list(pool.map(lambda unit: unit.check(settings), units())))
 
 
 def main() -> int:

@@ -7,6 +7,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   list(APPEND AGENTBOX_WARNINGS -Wno-restrict)
 endif()
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_UNITY_BUILD)
+  # GCC takes a source file that a unity build includes for a header.
+  list(APPEND AGENTBOX_WARNINGS -Wno-subobject-linkage)
+endif()
+
 add_library(agentbox_options INTERFACE)
 target_link_libraries(agentbox_options INTERFACE agentbox_headers)
 target_include_directories(agentbox_options INTERFACE "${PROJECT_SOURCE_DIR}/libagentbox/include")

@@ -13,7 +13,9 @@ target_include_directories(unit_tests PRIVATE .)
 target_compile_options(unit_tests PRIVATE -O0)
 set_property(SOURCE support/fixtures.cc PROPERTY COMPILE_DEFINITIONS "AGENTBOX_SOURCE=\"${PROJECT_SOURCE_DIR}\"")
 add_dependencies(unit_tests agentbox_helper)
-catch_discover_tests(unit_tests PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED" TIMEOUT 300)
+catch_discover_tests(unit_tests TEST_SPEC "~[hnswlib]" PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED" TIMEOUT 300)
+# hnswlib locks its nodes in any order, which is safe here because only one thread adds at a time.
+catch_discover_tests(unit_tests TEST_SPEC "[hnswlib]" PROPERTIES ENVIRONMENT TSAN_OPTIONS=detect_deadlocks=0 TIMEOUT 300)
 
 # Any compiler builds libFuzzer's entry, so that it is checked; only the fuzz preset can link it.
 add_library(fuzz_entry OBJECT fuzz/main.cc)

@@ -69,26 +69,27 @@ Exit Depend(const Call& call) {
   return Changed(call, call.slots.beads().AddDependency(call.At(0), call.At(1)));
 }
 
-constexpr auto kActions = std::to_array<Action>({{"create", "TITLE", Create},
-                                                 {"ready", "", Ready},
-                                                 {"show", "ID", Show},
-                                                 {"claim", "ID [ACTOR]", Claim},
-                                                 {"close", "ID [OUTCOME]", Close},
-                                                 {"depend", "ID BLOCKER", Depend}});
+constexpr auto kBeadActions = std::to_array<Action>({{"create", "TITLE", Create},
+                                                     {"ready", "", Ready},
+                                                     {"show", "ID", Show},
+                                                     {"claim", "ID [ACTOR]", Claim},
+                                                     {"close", "ID [OUTCOME]", Close},
+                                                     {"depend", "ID BLOCKER", Depend}});
 
 }  // namespace
 
 Verb BeadVerb() {
-  static const std::string synopsis = Synopsis(kActions);
-  return {.name = "bead",
-          .summary = "Track work items, and claim those that are ready",
-          .example = R"(abx bead create "Fix the parser")",
-          .options = {{"action", "ACTION", synopsis, Option::Count::kRequired},
-                      {"--parent", "ID", "The epic to create it in, or whose children to list"},
-                      {"--priority", "N", "Lower comes first (default: 1)"},
-                      {"--tags", "JSON", "An object of tags"},
-                      {"--actor", "NAME", "Who claims it (default: your DID)"}},
-          .run = [](const Arguments& arguments) { return Perform("bead", kActions, arguments); }};
+  static const std::string synopsis = Synopsis(kBeadActions);
+  return {
+      .name = "bead",
+      .summary = "Track work items, and claim those that are ready",
+      .example = R"(abx bead create "Fix the parser")",
+      .options = {{"action", "ACTION", synopsis, Option::Count::kRequired},
+                  {"--parent", "ID", "The epic to create it in, or whose children to list"},
+                  {"--priority", "N", "Lower comes first (default: 1)"},
+                  {"--tags", "JSON", "An object of tags"},
+                  {"--actor", "NAME", "Who claims it (default: your DID)"}},
+      .run = [](const Arguments& arguments) { return Perform("bead", kBeadActions, arguments); }};
 }
 
 }  // namespace abx

@@ -61,15 +61,15 @@ Exit Revoke(const Call& call) {
   return Print(call.arguments.json() ? JsonObject({{"revoked", "true"}}) : "");
 }
 
-constexpr auto kActions = std::to_array<Action>({{"issue", "[CLAIMS]", Issue},
-                                                 {"mandate", "DID ACTION...", Mandate},
-                                                 {"verify", "FILE", Verify},
-                                                 {"revoke", "URN", Revoke}});
+constexpr auto kCredentialActions = std::to_array<Action>({{"issue", "[CLAIMS]", Issue},
+                                                           {"mandate", "DID ACTION...", Mandate},
+                                                           {"verify", "FILE", Verify},
+                                                           {"revoke", "URN", Revoke}});
 
 }  // namespace
 
 Verb CredentialVerb() {
-  static const std::string synopsis = Synopsis(kActions);
+  static const std::string synopsis = Synopsis(kCredentialActions);
   return {
       .name = "credential",
       .summary = "Issue, verify and revoke signed credentials and mandates",
@@ -78,7 +78,9 @@ Verb CredentialVerb() {
                   {"--type", "NAME", "The credential's type, such as ReviewCredential"},
                   {"--valid-for", "TIME", "When it expires, such as 12h or 7d (default: never)"},
                   {"--signer", "DID", "The key that must have issued it"}},
-      .run = [](const Arguments& arguments) { return Perform("credential", kActions, arguments); }};
+      .run = [](const Arguments& arguments) {
+        return Perform("credential", kCredentialActions, arguments);
+      }};
 }
 
 }  // namespace abx

@@ -43,7 +43,7 @@ Exit Show(const Call& call, uint64_t from, absl::Duration patience) {
   return kSuccess;
 }
 
-Exit List(const Call& call) { return Show(call, 0, absl::ZeroDuration()); }
+Exit ListEvents(const Call& call) { return Show(call, 0, absl::ZeroDuration()); }
 
 Exit Follow(const Call& call) {
   ABX_TRY(const uint64_t end, call.slots.events().End());
@@ -57,7 +57,7 @@ Exit Flush(const Call& call) {
   return Print(call.arguments.json() ? JsonObject({{"flushed", "true"}}) : "");
 }
 
-Exit Import(const Call& call) {
+Exit ImportEvents(const Call& call) {
   ABX_TRY(const agentbox::ImportReport report,
           call.slots.events().Import({call.values.begin(), call.values.end()}));
   if (report.unchained > 0)
@@ -67,25 +67,26 @@ Exit Import(const Call& call) {
       Text("Verified ", Counted(report.chained, "record"), " and took in ", report.added, ".\n"));
 }
 
-constexpr auto kActions = std::to_array<Action>({{"dispatch", "KIND [JSON]", Dispatch, "emit"},
-                                                 {"list", "[KIND]", List, "ls"},
-                                                 {"follow", "[KIND]", Follow},
-                                                 {"flush", "", Flush},
-                                                 {"import", "FILE...", Import}});
+constexpr auto kEventActions = std::to_array<Action>({{"dispatch", "KIND [JSON]", Dispatch, "emit"},
+                                                      {"list", "[KIND]", ListEvents, "ls"},
+                                                      {"follow", "[KIND]", Follow},
+                                                      {"flush", "", Flush},
+                                                      {"import", "FILE...", ImportEvents}});
 
 }  // namespace
 
 Verb EventVerb() {
-  static const std::string synopsis = Synopsis(kActions);
-  return {.name = "event",
-          .summary = "Announce and follow events, or import a chained log",
-          .example = R"(abx event dispatch deployed '{"to":"staging"}')",
-          .options = {{"action", "ACTION", synopsis, Option::Count::kRequired},
-                      {"--session", "ID", "The event's session_id"},
-                      {"--execution", "ID", "The event's execution_id"},
-                      {"--from", "N", "The position to list or follow from"},
-                      {"--timeout", "TIME", "How long flush waits for the sink (default: 30s)"}},
-          .run = [](const Arguments& arguments) { return Perform("event", kActions, arguments); }};
+  static const std::string synopsis = Synopsis(kEventActions);
+  return {
+      .name = "event",
+      .summary = "Announce and follow events, or import a chained log",
+      .example = R"(abx event dispatch deployed '{"to":"staging"}')",
+      .options = {{"action", "ACTION", synopsis, Option::Count::kRequired},
+                  {"--session", "ID", "The event's session_id"},
+                  {"--execution", "ID", "The event's execution_id"},
+                  {"--from", "N", "The position to list or follow from"},
+                  {"--timeout", "TIME", "How long flush waits for the sink (default: 30s)"}},
+      .run = [](const Arguments& arguments) { return Perform("event", kEventActions, arguments); }};
 }
 
 }  // namespace abx

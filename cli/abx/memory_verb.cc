@@ -95,17 +95,17 @@ Exit Import(const Call& call) {
                                      : Text("Stored ", entries.size(), ".\n"));
 }
 
-constexpr auto kActions = std::to_array<Action>({{"store", "KEY [VALUE]", Store},
-                                                 {"get", "KEY", Get, "retrieve"},
-                                                 {"search", "[WORDS]...", Search},
-                                                 {"list", "", List, "ls"},
-                                                 {"delete", "KEY", Delete, "rm"},
-                                                 {"import", "FILE", Import}});
+constexpr auto kMemoryActions = std::to_array<Action>({{"store", "KEY [VALUE]", Store},
+                                                       {"get", "KEY", Get, "retrieve"},
+                                                       {"search", "[WORDS]...", Search},
+                                                       {"list", "", List, "ls"},
+                                                       {"delete", "KEY", Delete, "rm"},
+                                                       {"import", "FILE", Import}});
 
 }  // namespace
 
 Verb MemoryVerb() {
-  static const std::string synopsis = Synopsis(kActions);
+  static const std::string synopsis = Synopsis(kMemoryActions);
   return {
       .name = "memory",
       .summary = "Store memories, and find them by words or by meaning",
@@ -116,7 +116,9 @@ Verb MemoryVerb() {
                   {"--vector", "JSON", "The vector to store or to search by, such as [0.1,0.2]"},
                   {"--by", "MODE", "Search by text, vector or both (the default)"},
                   {"-n,--limit", "N", "How many to find (default: 10)"}},
-      .run = [](const Arguments& arguments) { return Perform("memory", kActions, arguments); }};
+      .run = [](const Arguments& arguments) {
+        return Perform("memory", kMemoryActions, arguments);
+      }};
 }
 
 }  // namespace abx

@@ -54,12 +54,12 @@ Exit Read(const Call& call) {
   return kSuccess;
 }
 
-Exit List(const Call& call) {
+Exit ListPod(const Call& call) {
   ABX_TRY(std::vector<std::string> paths, call.slots.pods().List(call.At(0, "/")));
   return PrintNames(call.arguments, std::move(paths));
 }
 
-Exit Delete(const Call& call) {
+Exit DeleteFromPod(const Call& call) {
   ABX_CHECK(call.slots.pods().Delete(call.At(0), Condition(call)));
   return Print(call.arguments.json() ? JsonObject({{"deleted", "true"}}) : "");
 }
@@ -78,17 +78,17 @@ Exit History(const Call& call) {
   return Print(call.arguments.json() ? JsonArray(rows) : Joined(rows, ""));
 }
 
-constexpr auto kActions = std::to_array<Action>({{"write", "PATH [TEXT]", WriteResource, "put"},
-                                                 {"read", "PATH", Read, "get"},
-                                                 {"patch", "PATH [JSON-PATCH]", Patch},
-                                                 {"list", "[CONTAINER]", List, "ls"},
-                                                 {"delete", "PATH", Delete, "rm"},
-                                                 {"history", "PATH", History}});
+constexpr auto kPodActions = std::to_array<Action>({{"write", "PATH [TEXT]", WriteResource, "put"},
+                                                    {"read", "PATH", Read, "get"},
+                                                    {"patch", "PATH [JSON-PATCH]", Patch},
+                                                    {"list", "[CONTAINER]", ListPod, "ls"},
+                                                    {"delete", "PATH", DeleteFromPod, "rm"},
+                                                    {"history", "PATH", History}});
 
 }  // namespace
 
 Verb PodVerb() {
-  static const std::string synopsis = Synopsis(kActions);
+  static const std::string synopsis = Synopsis(kPodActions);
   return {.name = "pod",
           .summary = "Keep documents by path, with their history",
           .example = "abx pod write /notes/plan.md --file plan.md",
@@ -98,7 +98,7 @@ Verb PodVerb() {
                       {"--if-match", "ETAG", "Change it only if it still has this ETag"},
                       {"--if-absent", "", "Write it only if it is not there"},
                       {"--at", "VERSION", "Read a version that the history lists"}},
-          .run = [](const Arguments& arguments) { return Perform("pod", kActions, arguments); }};
+          .run = [](const Arguments& arguments) { return Perform("pod", kPodActions, arguments); }};
 }
 
 }  // namespace abx

@@ -12,9 +12,9 @@ namespace agentbox {
 namespace {
 
 // "b" ID is a bead as JSON, and "o" ID is there while it is not closed.
-class Local : public BeadLedger {
+class LmdbBeads : public BeadLedger {
  public:
-  explicit Local(std::shared_ptr<Database> database) : database_(std::move(database)) {}
+  explicit LmdbBeads(std::shared_ptr<Database> database) : database_(std::move(database)) {}
 
  private:
   struct InLmdb : Book {
@@ -64,14 +64,15 @@ class Local : public BeadLedger {
 };
 
 // The record is text since jsonb cannot hold a NUL.
-constexpr auto kMigrations =
+constexpr auto kBeadMigrations =
     std::to_array<std::string_view>({"CREATE TABLE agentbox_beads (id text PRIMARY KEY, closed "
                                      "boolean NOT NULL, record text NOT NULL)",
                                      "CREATE INDEX ON agentbox_beads (id) WHERE NOT closed"});
 
-class Shared : public BeadLedger {
+class SharedBeads : public BeadLedger {
  public:
-  explicit Shared(const std::string& connection) : postgres_(connection, "beads", kMigrations) {}
+  explicit SharedBeads(const std::string& connection)
+      : postgres_(connection, "beads", kBeadMigrations) {}
 
  private:
   struct InPostgres : Book {
@@ -125,11 +126,11 @@ class Shared : public BeadLedger {
 Made<BeadAdapter> LocalBeads(const fs::path& directory) {
   ABX_ASSIGN_OR_RETURN(std::shared_ptr<Database> database, Database::Open(directory));
   ABX_RETURN_IF_ERROR(database->RequireFormat("1"));
-  return std::make_shared<Local>(std::move(database));
+  return std::make_shared<LmdbBeads>(std::move(database));
 }
 
 Made<BeadAdapter> PostgresBeads(const std::string& connection) {
-  return std::make_shared<Shared>(connection);
+  return std::make_shared<SharedBeads>(connection);
 }
 
 }  // namespace agentbox

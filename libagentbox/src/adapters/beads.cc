@@ -12,12 +12,11 @@ namespace agentbox {
 namespace {
 
 constexpr std::array<std::string_view, 3> kStatusNames = {"open", "claimed", "closed"};
-constexpr size_t kMaxNameBytes = 256;
 constexpr size_t kMaxTextBytes = 4096;
 constexpr size_t kMaxTagsBytes = size_t{64} << 10;
 constexpr uint32_t kMaxPriority = 1000;
 
-struct Opened {
+struct OpenedBeads {
   // The whole id for one that may have been shortened.
   absl::StatusOr<std::string> Id(std::string_view id) {
     id = Trim(id);
@@ -48,10 +47,10 @@ struct Opened {
   BeadAdapter* adapter;
 };
 
-absl::StatusOr<Opened> Open(absl::StatusOr<Passage> passage) {
+absl::StatusOr<OpenedBeads> OpenBeads(absl::StatusOr<Passage> passage) {
   ABX_RETURN_IF_ERROR(passage.status());
   ABX_ASSIGN_OR_RETURN(BeadAdapter * adapter, passage->backends().beads());
-  return Opened{*std::move(passage), adapter};
+  return OpenedBeads{*std::move(passage), adapter};
 }
 
 }  // namespace
@@ -92,7 +91,7 @@ std::string Bead::ToJson() const {
 }
 
 absl::StatusOr<Bead> Beads::Create(const BeadRequest& request) const {
-  ABX_ASSIGN_OR_RETURN(Opened slot, Open(gate_->ToWrite(Slot::kBeads)));
+  ABX_ASSIGN_OR_RETURN(OpenedBeads slot, OpenBeads(gate_->ToWrite(Slot::kBeads)));
   if (request.priority > kMaxPriority) return TooLarge("a priority is from 0 to 1,000");
   if (request.tags.size() > kMaxTagsBytes) return TooLarge("the tags are over the limit of 64 KiB");
   const Json tags = Json::Parse(request.tags, kMaxJsonDepth - 8).value_or(Json());
@@ -125,13 +124,13 @@ absl::StatusOr<Bead> Beads::Create(const BeadRequest& request) const {
 }
 
 absl::StatusOr<Bead> Beads::Show(std::string_view id) const {
-  ABX_ASSIGN_OR_RETURN(Opened slot, Open(gate_->ToRead(Slot::kBeads)));
+  ABX_ASSIGN_OR_RETURN(OpenedBeads slot, OpenBeads(gate_->ToRead(Slot::kBeads)));
   ABX_ASSIGN_OR_RETURN(const std::string bead, slot.Id(id));
   return slot.passage.Call("show", [&] { return slot.adapter->Show(bead); });
 }
 
 absl::StatusOr<Bead> Beads::Claim(std::string_view id, std::string_view actor) const {
-  ABX_ASSIGN_OR_RETURN(Opened slot, Open(gate_->ToWrite(Slot::kBeads)));
+  ABX_ASSIGN_OR_RETURN(OpenedBeads slot, OpenBeads(gate_->ToWrite(Slot::kBeads)));
   ABX_ASSIGN_OR_RETURN(const std::string bead, slot.Id(id));
   ABX_ASSIGN_OR_RETURN(const std::string who, slot.Actor(actor));
   return slot.passage.Yield({.operation = "claim", .used = {Entity(bead, {{"actor", who}})}},
@@ -139,7 +138,7 @@ absl::StatusOr<Bead> Beads::Claim(std::string_view id, std::string_view actor) c
 }
 
 absl::StatusOr<Bead> Beads::Close(std::string_view id, std::string_view outcome) const {
-  ABX_ASSIGN_OR_RETURN(Opened slot, Open(gate_->ToWrite(Slot::kBeads)));
+  ABX_ASSIGN_OR_RETURN(OpenedBeads slot, OpenBeads(gate_->ToWrite(Slot::kBeads)));
   ABX_ASSIGN_OR_RETURN(const std::string bead, slot.Id(id));
   ABX_ASSIGN_OR_RETURN(const std::string how, slot.Text("outcome", outcome));
   return slot.passage.Yield({.operation = "close", .used = {Entity(bead)}},
@@ -147,7 +146,7 @@ absl::StatusOr<Bead> Beads::Close(std::string_view id, std::string_view outcome)
 }
 
 absl::StatusOr<Bead> Beads::AddDependency(std::string_view id, std::string_view blocker) const {
-  ABX_ASSIGN_OR_RETURN(Opened slot, Open(gate_->ToWrite(Slot::kBeads)));
+  ABX_ASSIGN_OR_RETURN(OpenedBeads slot, OpenBeads(gate_->ToWrite(Slot::kBeads)));
   ABX_ASSIGN_OR_RETURN(const std::string bead, slot.Id(id));
   ABX_ASSIGN_OR_RETURN(const std::string other, slot.Id(blocker));
   return slot.passage.Yield(
@@ -156,7 +155,7 @@ absl::StatusOr<Bead> Beads::AddDependency(std::string_view id, std::string_view 
 }
 
 absl::StatusOr<std::vector<Bead>> Beads::Ready(std::string_view parent) const {
-  ABX_ASSIGN_OR_RETURN(Opened slot, Open(gate_->ToRead(Slot::kBeads)));
+  ABX_ASSIGN_OR_RETURN(OpenedBeads slot, OpenBeads(gate_->ToRead(Slot::kBeads)));
   ABX_ASSIGN_OR_RETURN(const std::string epic, parent.empty() ? "" : slot.Id(parent));
   ABX_ASSIGN_OR_RETURN(std::vector<Bead> beads,
                        slot.passage.Call("ready", [&] { return slot.adapter->Ready(epic); }));

@@ -11,9 +11,9 @@ std::string PathOf(std::string_view id, std::string_view action = {}) {
   return Cat("/v1/beads/", PercentEncode(id, "_-"), action);
 }
 
-class OnServer : public BeadAdapter {
+class BeadsOnServer : public BeadAdapter {
  public:
-  explicit OnServer(Service server) : server_(std::move(server)) {}
+  explicit BeadsOnServer(Service server) : server_(std::move(server)) {}
 
   absl::StatusOr<Bead> Create(const Bead& bead) override {
     ABX_ASSIGN_OR_RETURN(const Json record, Json::Parse(bead.ToJson()));
@@ -69,7 +69,7 @@ class OnServer : public BeadAdapter {
 }  // namespace
 
 Made<BeadAdapter> HttpBeads(Service server) {
-  return std::make_shared<OnServer>(std::move(server));
+  return std::make_shared<BeadsOnServer>(std::move(server));
 }
 
 }  // namespace agentbox

@@ -9,7 +9,6 @@
 namespace agentbox {
 namespace {
 
-constexpr size_t kMaxNameBytes = 256;
 constexpr size_t kMaxPayloadBytes = size_t{512} << 10;
 
 }  // namespace

@@ -17,6 +17,9 @@
 
 namespace agentbox {
 
+// For ids, kinds and the like.
+inline constexpr size_t kMaxNameBytes = 256;
+
 // A content-addressed URN with all of the digest that it is the start of.
 struct Minted {
   // What the journal files it under.

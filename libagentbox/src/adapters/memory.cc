@@ -22,17 +22,17 @@ constexpr size_t kMaxValueBytes = size_t{1} << 20;
 constexpr size_t kMaxQueryBytes = size_t{128} << 10;
 constexpr size_t kMaxResults = 1000;
 
-struct Opened {
+struct OpenedMemory {
   Passage passage;
   MemoryAdapter* adapter;
 };
 
-absl::StatusOr<Opened> Open(absl::StatusOr<Passage> passage, std::string_view space) {
+absl::StatusOr<OpenedMemory> OpenMemory(absl::StatusOr<Passage> passage, std::string_view space) {
   ABX_RETURN_IF_ERROR(passage.status());
   ABX_RETURN_IF_ERROR(passage->Name("namespace", space, 64));
   if (!IsWord(space, "_-")) return Invalid("a namespace is 1 to 64 letters, digits, _ and -");
   ABX_ASSIGN_OR_RETURN(MemoryAdapter * adapter, passage->backends().memory());
-  return Opened{*std::move(passage), adapter};
+  return OpenedMemory{*std::move(passage), adapter};
 }
 
 absl::StatusOr<MemoryRecord> Admit(Passage& passage, std::string_view space,
@@ -105,7 +105,7 @@ std::string MemoryUrn(std::string_view space, std::string_view key) {
 
 absl::StatusOr<Records> Memory::StoreAll(const std::vector<MemoryEntry>& entries,
                                          std::string_view space) const {
-  ABX_ASSIGN_OR_RETURN(Opened slot, Open(gate_->ToWrite(Slot::kMemory, space), space));
+  ABX_ASSIGN_OR_RETURN(OpenedMemory slot, OpenMemory(gate_->ToWrite(Slot::kMemory, space), space));
   if (entries.size() > kMaxBatch) return TooLarge("that is more than the limit of 4,000 at once");
   Records records;
   std::map<std::string_view, size_t> places;
@@ -137,20 +137,21 @@ absl::StatusOr<MemoryRecord> Memory::Store(std::string_view key, std::string_vie
 
 absl::StatusOr<std::optional<MemoryRecord>> Memory::Retrieve(std::string_view key,
                                                              std::string_view space) const {
-  ABX_ASSIGN_OR_RETURN(Opened slot, Open(gate_->ToRead(Slot::kMemory, space), space));
+  ABX_ASSIGN_OR_RETURN(OpenedMemory slot, OpenMemory(gate_->ToRead(Slot::kMemory, space), space));
   ABX_RETURN_IF_ERROR(slot.passage.Name("key", key, kMaxKeyBytes));
   return slot.passage.Call("retrieve", [&] { return slot.adapter->Retrieve(space, key); });
 }
 
 absl::StatusOr<bool> Memory::Delete(std::string_view key, std::string_view space) const {
-  ABX_ASSIGN_OR_RETURN(Opened slot, Open(gate_->ToWrite(Slot::kMemory, space), space));
+  ABX_ASSIGN_OR_RETURN(OpenedMemory slot, OpenMemory(gate_->ToWrite(Slot::kMemory, space), space));
   ABX_RETURN_IF_ERROR(slot.passage.Name("key", key, kMaxKeyBytes));
   return slot.passage.Yield({.operation = "delete", .used = {Entity(MemoryUrn(space, key))}},
                             [&](Stored& /*stored*/) { return slot.adapter->Delete(space, key); });
 }
 
 absl::StatusOr<std::vector<std::string>> Memory::List(std::string_view space) const {
-  ABX_ASSIGN_OR_RETURN(const Opened slot, Open(gate_->ToRead(Slot::kMemory, space), space));
+  ABX_ASSIGN_OR_RETURN(const OpenedMemory slot,
+                       OpenMemory(gate_->ToRead(Slot::kMemory, space), space));
   ABX_ASSIGN_OR_RETURN(std::vector<std::string> keys,
                        slot.passage.Call("list", [&] { return slot.adapter->List(space); }));
   std::ranges::sort(keys);
@@ -158,7 +159,8 @@ absl::StatusOr<std::vector<std::string>> Memory::List(std::string_view space) co
 }
 
 absl::StatusOr<Records> Memory::Search(const MemoryQuery& query) const {
-  ABX_ASSIGN_OR_RETURN(Opened slot, Open(gate_->ToRead(Slot::kMemory, query.space), query.space));
+  ABX_ASSIGN_OR_RETURN(OpenedMemory slot,
+                       OpenMemory(gate_->ToRead(Slot::kMemory, query.space), query.space));
   if (query.limit == 0 || query.limit > kMaxResults)
     return TooLarge("the limit must be from 1 to 1,000");
   if (query.text.size() > kMaxQueryBytes) return TooLarge("the query is over the limit of 128 KiB");

@@ -21,9 +21,9 @@ using Match = MemoryTable::Match;
 // Up to this many, looking at each vector is exact and about as quick.
 constexpr uint64_t kFewestIndexed = 2000;
 
-class Local : public MemoryAdapter {
+class LmdbMemory : public MemoryAdapter {
  public:
-  Local(fs::path directory, std::shared_ptr<Database> database)
+  LmdbMemory(fs::path directory, std::shared_ptr<Database> database)
       : directory_(std::move(directory)), database_(std::move(database)) {}
 
   absl::Status Store(const std::vector<MemoryRecord>& records) override {
@@ -183,7 +183,7 @@ class Local : public MemoryAdapter {
 Made<MemoryAdapter> LocalMemory(const fs::path& directory) {
   ABX_ASSIGN_OR_RETURN(std::shared_ptr<Database> database, Database::Open(directory));
   ABX_RETURN_IF_ERROR(database->RequireFormat("1"));
-  return std::make_shared<Local>(directory, std::move(database));
+  return std::make_shared<LmdbMemory>(directory, std::move(database));
 }
 
 }  // namespace agentbox

@@ -20,7 +20,7 @@ constexpr uint32_t kMaxPosition = 16383;
 
 // The value is text since jsonb cannot hold a NUL. An index needs one length of vector, and a query
 // one namespace, so the function makes an index for each namespace.
-constexpr auto kMigrations = std::to_array<std::string_view>(
+constexpr auto kMemoryMigrations = std::to_array<std::string_view>(
     {"CREATE EXTENSION IF NOT EXISTS vector",
      R"(CREATE TABLE agentbox_namespaces (
           id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, name text UNIQUE NOT NULL,
@@ -82,9 +82,10 @@ std::vector<MemoryRecord> RecordsOf(std::string_view space, const Postgres::Rows
   return records;
 }
 
-class Shared : public MemoryAdapter {
+class SharedMemory : public MemoryAdapter {
  public:
-  explicit Shared(const std::string& connection) : postgres_(connection, "memory", kMigrations) {}
+  explicit SharedMemory(const std::string& connection)
+      : postgres_(connection, "memory", kMemoryMigrations) {}
 
   absl::Status Store(const std::vector<MemoryRecord>& records) override {
     return postgres_.Transact([&records](Postgres::Statements& sql) -> absl::Status {
@@ -202,7 +203,7 @@ class Shared : public MemoryAdapter {
 }  // namespace
 
 Made<MemoryAdapter> PostgresMemory(const std::string& connection) {
-  return std::make_shared<Shared>(connection);
+  return std::make_shared<SharedMemory>(connection);
 }
 
 }  // namespace agentbox

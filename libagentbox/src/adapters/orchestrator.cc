@@ -7,20 +7,19 @@
 namespace agentbox {
 namespace {
 
-constexpr size_t kMaxNameBytes = 256;
 constexpr size_t kMaxRequestBytes = size_t{1} << 20;
 
-struct Opened {
+struct OpenedOrchestrator {
   Passage passage;
   OrchestratorAdapter* adapter;
 };
 
-absl::StatusOr<Opened> Open(absl::StatusOr<Passage> passage,
-                            std::optional<std::string_view> id = {}) {
+absl::StatusOr<OpenedOrchestrator> OpenOrchestrator(absl::StatusOr<Passage> passage,
+                                                    std::optional<std::string_view> id = {}) {
   ABX_RETURN_IF_ERROR(passage.status());
   if (id) ABX_RETURN_IF_ERROR(passage->Name("id", *id, kMaxNameBytes));
   ABX_ASSIGN_OR_RETURN(OrchestratorAdapter * adapter, passage->backends().orchestrator());
-  return Opened{*std::move(passage), adapter};
+  return OpenedOrchestrator{*std::move(passage), adapter};
 }
 
 absl::StatusOr<SpawnRequest> Admit(Passage& passage, SpawnRequest request) {
@@ -74,7 +73,8 @@ absl::StatusOr<SpawnRequest> SpawnRequest::FromJson(std::string_view json) {
 }
 
 absl::StatusOr<SpawnedAgent> Orchestrator::Spawn(const SpawnRequest& request) const {
-  ABX_ASSIGN_OR_RETURN(Opened slot, Open(gate_->ToWrite(Slot::kOrchestrator)));
+  ABX_ASSIGN_OR_RETURN(OpenedOrchestrator slot,
+                       OpenOrchestrator(gate_->ToWrite(Slot::kOrchestrator)));
   ABX_ASSIGN_OR_RETURN(const SpawnRequest admitted, Admit(slot.passage, request));
   // Only the agent's name: under "off" the rest may hold anything.
   const Change change{.operation = "spawn", .used = {Json::Object({{"agent", admitted.agent}})}};
@@ -86,13 +86,15 @@ absl::StatusOr<SpawnedAgent> Orchestrator::Spawn(const SpawnRequest& request) co
 }
 
 absl::StatusOr<std::vector<SpawnedAgent>> Orchestrator::List() const {
-  ABX_ASSIGN_OR_RETURN(const Opened slot, Open(gate_->ToRead(Slot::kOrchestrator)));
+  ABX_ASSIGN_OR_RETURN(const OpenedOrchestrator slot,
+                       OpenOrchestrator(gate_->ToRead(Slot::kOrchestrator)));
   return slot.passage.Call("list", [&] { return slot.adapter->List(); });
 }
 
 absl::StatusOr<std::vector<AgentEvent>> Orchestrator::Poll(std::string_view id,
                                                            uint64_t from) const {
-  ABX_ASSIGN_OR_RETURN(const Opened slot, Open(gate_->ToRead(Slot::kOrchestrator), id));
+  ABX_ASSIGN_OR_RETURN(const OpenedOrchestrator slot,
+                       OpenOrchestrator(gate_->ToRead(Slot::kOrchestrator), id));
   return slot.passage.Call("poll", [&] { return slot.adapter->Poll(id, from); });
 }
 
@@ -114,7 +116,8 @@ absl::Status Orchestrator::Stream(std::string_view id,
 }
 
 absl::Status Orchestrator::Terminate(std::string_view id) const {
-  ABX_ASSIGN_OR_RETURN(Opened slot, Open(gate_->ToWrite(Slot::kOrchestrator), id));
+  ABX_ASSIGN_OR_RETURN(OpenedOrchestrator slot,
+                       OpenOrchestrator(gate_->ToWrite(Slot::kOrchestrator), id));
   return slot.passage.Write({.operation = "terminate", .used = {Entity(id)}},
                             [&](Stored& /*stored*/) { return slot.adapter->Terminate(id); });
 }

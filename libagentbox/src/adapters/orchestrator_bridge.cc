@@ -15,7 +15,7 @@
 namespace agentbox {
 namespace {
 
-constexpr size_t kMaxLineBytes = size_t{1} << 20;
+constexpr size_t kMaxMessageBytes = size_t{1} << 20;
 // For each agent. Past that, the oldest events go.
 constexpr size_t kMaxHeldBytes = size_t{16} << 20;
 
@@ -103,7 +103,7 @@ class Bridge : public OrchestratorAdapter {
       held_ += piece;
       const std::vector<std::string_view> lines = Split(held_, '\n');
       for (size_t i = 0; i + 1 < lines.size(); ++i) Take(Json::Parse(lines[i]).value_or(Json()));
-      held_ = lines.back().size() > kMaxLineBytes ? "" : Cat(lines.back());
+      held_ = lines.back().size() > kMaxMessageBytes ? "" : Cat(lines.back());
     }
   }
 

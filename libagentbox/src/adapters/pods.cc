@@ -16,15 +16,15 @@ namespace {
 constexpr size_t kMaxPathBytes = 1024;
 constexpr std::string_view kContainerType = "text/turtle";
 
-struct Opened {
+struct OpenedPod {
   Passage passage;
   PodAdapter* adapter;
 };
 
 std::string Rooted(std::string_view path) { return Cat(path.starts_with('/') ? "" : "/", path); }
 
-absl::StatusOr<Opened> Open(absl::StatusOr<Passage> passage, const std::string& path,
-                            const PodCondition& condition = {}) {
+absl::StatusOr<OpenedPod> OpenPod(absl::StatusOr<Passage> passage, const std::string& path,
+                                  const PodCondition& condition = {}) {
   ABX_RETURN_IF_ERROR(passage.status());
   ABX_RETURN_IF_ERROR(passage->Name("path", path, kMaxPathBytes));
   if (Contains(path, "//") || Contains(path, "\\"))
@@ -44,7 +44,7 @@ absl::StatusOr<Opened> Open(absl::StatusOr<Passage> passage, const std::string& 
   if (!condition.if_match.empty())
     ABX_RETURN_IF_ERROR(passage->Name("ETag", condition.if_match, 256));
   ABX_ASSIGN_OR_RETURN(PodAdapter * adapter, passage->backends().pods());
-  return Opened{*std::move(passage), adapter};
+  return OpenedPod{*std::move(passage), adapter};
 }
 
 // A shell takes the quotes off an ETag.
@@ -141,8 +141,8 @@ absl::StatusOr<PodResource> Pods::Write(std::string_view path, std::string_view 
                                         std::string_view content_type,
                                         const PodCondition& condition) const {
   PodResource resource{.path = Rooted(path), .content_type = Cat(Trim(content_type))};
-  ABX_ASSIGN_OR_RETURN(Opened slot,
-                       Open(gate_->ToWrite(Slot::kPods, resource.path), resource.path, condition));
+  ABX_ASSIGN_OR_RETURN(OpenedPod slot, OpenPod(gate_->ToWrite(Slot::kPods, resource.path),
+                                               resource.path, condition));
   if (resource.path.ends_with('/')) {
     if (!body.empty() || resource.path == "/")
       return Invalid("a path that ends in / names a container, which has no body");
@@ -191,7 +191,7 @@ absl::StatusOr<PodResource> Pods::Patch(std::string_view path, std::string_view 
 
 absl::StatusOr<PodResource> Pods::Read(std::string_view path, std::string_view version) const {
   const std::string rooted = Rooted(path);
-  ABX_ASSIGN_OR_RETURN(Opened slot, Open(gate_->ToRead(Slot::kPods, rooted), rooted));
+  ABX_ASSIGN_OR_RETURN(OpenedPod slot, OpenPod(gate_->ToRead(Slot::kPods, rooted), rooted));
   if (rooted.ends_with('/')) return Invalid(rooted, " names a container; list it instead");
   if (!version.empty()) ABX_RETURN_IF_ERROR(slot.passage.Name("version", version, 256));
   ABX_ASSIGN_OR_RETURN(PodResource resource, slot.passage.Call("read", [&] {
@@ -205,7 +205,8 @@ absl::StatusOr<PodResource> Pods::Read(std::string_view path, std::string_view v
 
 absl::Status Pods::Delete(std::string_view path, const PodCondition& condition) const {
   const std::string rooted = Rooted(path);
-  ABX_ASSIGN_OR_RETURN(Opened slot, Open(gate_->ToWrite(Slot::kPods, rooted), rooted, condition));
+  ABX_ASSIGN_OR_RETURN(OpenedPod slot,
+                       OpenPod(gate_->ToWrite(Slot::kPods, rooted), rooted, condition));
   if (rooted == "/") return Invalid("the pod's root cannot be deleted");
   const Change change{.operation = "delete", .used = {Json::Object({{"path", rooted}})}};
   return slot.passage.Write(change, [&](Stored& stored) {
@@ -216,7 +217,7 @@ absl::Status Pods::Delete(std::string_view path, const PodCondition& condition) 
 absl::StatusOr<std::vector<std::string>> Pods::List(std::string_view container) const {
   std::string rooted = Rooted(container);
   if (!rooted.ends_with('/')) rooted += '/';
-  ABX_ASSIGN_OR_RETURN(const Opened slot, Open(gate_->ToRead(Slot::kPods, rooted), rooted));
+  ABX_ASSIGN_OR_RETURN(const OpenedPod slot, OpenPod(gate_->ToRead(Slot::kPods, rooted), rooted));
   ABX_ASSIGN_OR_RETURN(std::vector<std::string> paths,
                        slot.passage.Call("list", [&] { return slot.adapter->List(rooted); }));
   std::ranges::sort(paths);
@@ -225,7 +226,7 @@ absl::StatusOr<std::vector<std::string>> Pods::List(std::string_view container) 
 
 absl::StatusOr<std::vector<PodVersion>> Pods::History(std::string_view path) const {
   const std::string rooted = Rooted(path);
-  ABX_ASSIGN_OR_RETURN(const Opened slot, Open(gate_->ToRead(Slot::kPods, rooted), rooted));
+  ABX_ASSIGN_OR_RETURN(const OpenedPod slot, OpenPod(gate_->ToRead(Slot::kPods, rooted), rooted));
   return slot.passage.Call("history", [&] { return slot.adapter->History(rooted); });
 }
 

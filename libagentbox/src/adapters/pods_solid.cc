@@ -31,9 +31,9 @@ void FindChildren(const Json& node, bool contained, std::vector<std::string>& id
   }
 }
 
-class OnServer : public PodAdapter {
+class PodsOnServer : public PodAdapter {
  public:
-  explicit OnServer(Service server) : server_(std::move(server)) {}
+  explicit PodsOnServer(Service server) : server_(std::move(server)) {}
 
   absl::StatusOr<std::string> Write(const PodResource& resource, const PodCondition& condition,
                                     std::string_view /*activity*/) override {
@@ -103,6 +103,8 @@ class OnServer : public PodAdapter {
 
 }  // namespace
 
-Made<PodAdapter> SolidPods(Service server) { return std::make_shared<OnServer>(std::move(server)); }
+Made<PodAdapter> SolidPods(Service server) {
+  return std::make_shared<PodsOnServer>(std::move(server));
+}
 
 }  // namespace agentbox

@@ -16,7 +16,7 @@
 namespace agentbox {
 namespace {
 
-constexpr absl::Duration kPatience = absl::Seconds(60);
+constexpr absl::Duration kQueryPatience = absl::Seconds(60);
 
 struct Libpq : LateLibrary {
   Libpq() : LateLibrary("libpq.so.5") {}
@@ -105,7 +105,7 @@ absl::StatusOr<Postgres::Rows> Postgres::Statements::Run(
   if (connection == nullptr) return postgres_.Broken("the connection was lost");
   std::vector<const char*> values;
   for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
-  const Patience patience{.deadline = absl::Now() + kPatience};
+  const Patience patience{.deadline = absl::Now() + kQueryPatience};
   if (pq.PQsendQueryParams(connection, Cat(sql).c_str(), static_cast<int>(values.size()), nullptr,
                            values.data(), nullptr, nullptr, 0) == 0) {
     return postgres_.Broken(pq.PQerrorMessage(connection));

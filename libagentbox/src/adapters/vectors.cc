@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kMaxDimensions = 4096;
 // What the usual APIs take at once.
-constexpr size_t kMaxTextBytes = 8000;
+constexpr size_t kMaxEmbeddedBytes = 8000;
 constexpr size_t kMaxTexts = 64;
 
 }  // namespace
@@ -46,7 +46,7 @@ absl::StatusOr<std::vector<std::vector<float>>> Embed(const Service& api, const 
     const size_t count = std::min(kMaxTexts, texts.size() - first);
     Json::Array input;
     for (size_t i = first; i < first + count; ++i) {
-      const std::string_view text = TruncateUtf8(texts[i], kMaxTextBytes);
+      const std::string_view text = TruncateUtf8(texts[i], kMaxEmbeddedBytes);
       input.emplace_back(IsUtf8(text) && !text.empty() ? text : " ");
     }
     const absl::StatusOr<Json> answer =

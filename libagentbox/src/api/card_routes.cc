@@ -31,7 +31,7 @@ Json Describe(const Json& card) {
       .Set("percent", card["percent"]);
 }
 
-absl::StatusOr<Reply> List(Call& call) {
+absl::StatusOr<Reply> ListCards(Call& call) {
   ABX_ASSIGN_OR_RETURN(const std::vector<Json> all, Inbox::Impl::Of(call.app.inbox).All());
   ABX_ASSIGN_OR_RETURN(const Page page, Page::Of(call, all.size()));
   Json::Array cards;
@@ -39,7 +39,7 @@ absl::StatusOr<Reply> List(Call& call) {
   return JsonReply(Json::Object({{"cards", cards}, {"total", all.size()}, {"next", page.next}}));
 }
 
-absl::StatusOr<Reply> Show(Call& call) {
+absl::StatusOr<Reply> ShowCard(Call& call) {
   Inbox::Impl& store = Inbox::Impl::Of(call.app.inbox);
   ABX_ASSIGN_OR_RETURN(const Json card, store.Get(IdOf(call)));
   ABX_ASSIGN_OR_RETURN(const Json detail, store.Detail(IdOf(call)));
@@ -71,7 +71,7 @@ absl::StatusOr<Reply> Dismiss(Call& call) {
   return Done();
 }
 
-absl::StatusOr<Reply> Emit(Call& call) {
+absl::StatusOr<Reply> EmitCardEvent(Call& call) {
   ABX_RETURN_IF_ERROR(
       Inbox::Impl::Of(call.app.inbox).Emit(IdOf(call), call.Text("name"), call["data"]));
   return Done();
@@ -84,19 +84,19 @@ std::string Script(std::string_view code) {
 }
 
 // clang-format off
-constexpr auto kRoutes = std::to_array<Route>({
-  {"GET", "/v1/cards", "owner", "The open cards, oldest first", "limit?:n cursor?:n", "cards:a total:n next?:n", List},
-  {"GET", "/v1/cards/{id}", "owner", "One of them, with its content and its Markdown as a tree", "", "id:n kind:s title:* tree:a", Show},
+constexpr auto kCardRoutes = std::to_array<Route>({
+  {"GET", "/v1/cards", "owner", "The open cards, oldest first", "limit?:n cursor?:n", "cards:a total:n next?:n", ListCards},
+  {"GET", "/v1/cards/{id}", "owner", "One of them, with its content and its Markdown as a tree", "", "id:n kind:s title:* tree:a", ShowCard},
   {"POST", "/v1/cards/{id}/answer", "owner:write", "Answers it", "value?:s comment?:s values?:o at_once?:b", "ok:b", Answer},
   {"POST", "/v1/cards/{id}/undo", "owner:write", "Takes the answer back, within three seconds", "", "ok:b", Undo},
-  {"POST", "/v1/cards/{id}/events", "owner:write", "Passes on what an artifact emitted", "name:s data?:*", "ok:b", Emit},
+  {"POST", "/v1/cards/{id}/events", "owner:write", "Passes on what an artifact emitted", "name:s data?:*", "ok:b", EmitCardEvent},
   {"DELETE", "/v1/cards/{id}", "owner:write", "Dismisses it", "", "ok:b", Dismiss},
 });
 // clang-format on
 
 }  // namespace
 
-std::span<const Route> CardRoutes() { return kRoutes; }
+std::span<const Route> CardRoutes() { return kCardRoutes; }
 
 absl::StatusOr<Reply> FramedPage(const App& app, std::string_view name) {
   const bool trusted = Inbox::Impl::Of(app.inbox).context().CheckReady().ok();

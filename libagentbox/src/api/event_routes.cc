@@ -189,7 +189,7 @@ absl::StatusOr<Reply> Dispatch(Call& call) {
 }
 
 // clang-format off
-constexpr auto kRoutes = std::to_array<Route>({
+constexpr auto kEventRoutes = std::to_array<Route>({
   {"GET", "/v1/agent-events", "events:read", "The latest agent events, or those from a cursor on",
    "limit?:n cursor?:n since?:n", "events:a count:n timestamp:n next:n", List},
   {"POST", "/v1/agent-events/emit", "events:write", "Records an agent event",
@@ -208,6 +208,6 @@ constexpr auto kRoutes = std::to_array<Route>({
 
 }  // namespace
 
-std::span<const Route> EventRoutes() { return kRoutes; }
+std::span<const Route> EventRoutes() { return kEventRoutes; }
 
 }  // namespace agentbox

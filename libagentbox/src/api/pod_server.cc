@@ -323,13 +323,13 @@ absl::StatusOr<Reply> Provision(Call& call) {
       Json::Object({{"url", PodUrl(call.caller.origin, path)}, {"owner", owner.did()}}));
 }
 
-constexpr auto kRoutes = std::to_array<Route>(
+constexpr auto kPodRoutes = std::to_array<Route>(
     {{"POST", "/v1/pods", "pods:write", "Makes a pod beneath /pods/, which its owner controls",
       "name:s owner?:s", "url:s owner:s", Provision, 201}});
 
 }  // namespace
 
-std::span<const Route> PodRoutes() { return kRoutes; }
+std::span<const Route> PodRoutes() { return kPodRoutes; }
 
 Reply ServePod(Call& call, const std::string& path) {
   Request request(call, path);

@@ -14,7 +14,7 @@
 namespace agentbox {
 namespace {
 
-constexpr size_t kPieceBytes = size_t{64} << 10;
+constexpr size_t kLogPieceBytes = size_t{64} << 10;
 constexpr size_t kPageBytes = size_t{1} << 20;
 
 const Runs& RunsOf(const Call& call) { return call.app.runtime.runs(); }
@@ -113,7 +113,7 @@ class LogFeed : public Feed {
                '\n');
       }
       if (out.size() > before) Append(out, "id: ", event.seq, "\n\n");
-      return out.size() < kPieceBytes && next_ - first < 10000;
+      return out.size() < kLogPieceBytes && next_ - first < 10000;
     });
     if (!run.ok() || !read.ok()) return false;
     const absl::Time now = absl::Now();
@@ -184,7 +184,7 @@ class FileFeed : public Feed {
   explicit FileFeed(UniqueFd file) : file_(std::move(file)) { lseek(file_.get(), 0, SEEK_SET); }
 
   bool Pull(std::string& out) override {
-    std::vector<char> buffer(kPieceBytes);
+    std::vector<char> buffer(kLogPieceBytes);
     out += ReadSome(file_.get(), buffer, "").value_or("");
     return !out.empty();
   }
@@ -229,7 +229,7 @@ absl::StatusOr<Reply> Compare(Call& call) {
 }
 
 // clang-format off
-constexpr auto kRoutes = std::to_array<Route>({
+constexpr auto kRunRoutes = std::to_array<Route>({
   {"POST", "/v1/tasks", "orchestrator:write", "Starts a boxed run on the daemon's project",
    "agent:s task:s provider?:s model?:s command?:s verify?:a max_tokens?:n", "taskId:s status:s message:s", StartTask, 202},
   {"GET", "/v1/tasks", "orchestrator:read", "The runs that are under way", "limit?:n cursor?:n", "activeTasks:a count:n next?:n", ListTasks},
@@ -249,6 +249,6 @@ constexpr auto kRoutes = std::to_array<Route>({
 
 }  // namespace
 
-std::span<const Route> RunRoutes() { return kRoutes; }
+std::span<const Route> RunRoutes() { return kRunRoutes; }
 
 }  // namespace agentbox

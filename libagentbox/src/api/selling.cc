@@ -99,7 +99,7 @@ absl::StatusOr<Reply> Credit(Call& call) {
 constexpr std::string_view kOffer = "x402Version:n operator:s accepts:a routes:a";
 
 // clang-format off
-constexpr auto kRoutes = std::to_array<Route>({
+constexpr auto kSellingRoutes = std::to_array<Route>({
   {"GET", "/.well-known/x402.json", "public", "What is for sale", "", kOffer, Describe},
   {"GET", kInfo, "public", "The same", "", kOffer, Describe},
   {"GET", "/v1/pay/balance", "signed", "The signer's balance", "", "did:s balance_sats:n currency:s", Balance},
@@ -111,7 +111,7 @@ constexpr auto kRoutes = std::to_array<Route>({
 
 }  // namespace
 
-std::span<const Route> PayRoutes() { return kRoutes; }
+std::span<const Route> PayRoutes() { return kSellingRoutes; }
 
 uint64_t PriceOf(const App& app, std::string_view path) {
   uint64_t price = 0;

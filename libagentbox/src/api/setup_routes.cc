@@ -29,7 +29,7 @@ absl::StatusOr<Reply> Save(Call& call) { return Edit(call, /*save=*/true); }
 constexpr std::string_view kEdit = "file:s before:s values:o diff:s findings:a";
 
 // clang-format off
-constexpr auto kRoutes = std::to_array<Route>({
+constexpr auto kSetupRoutes = std::to_array<Route>({
   {"GET", "/v1/manifest/schema", "setup", "The manifest's JSON Schema", "", "properties:o", Schema},
   {"POST", "/v1/manifest/preview", "setup", "What changes, each a path and a value, would do", "changes:a", kEdit, Preview},
   {"PUT", "/v1/manifest", "setup", "Makes them", "changes:a before:s", kEdit, Save},
@@ -38,6 +38,6 @@ constexpr auto kRoutes = std::to_array<Route>({
 
 }  // namespace
 
-std::span<const Route> SetupRoutes() { return kRoutes; }
+std::span<const Route> SetupRoutes() { return kSetupRoutes; }
 
 }  // namespace agentbox

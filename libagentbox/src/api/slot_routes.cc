@@ -186,7 +186,7 @@ constexpr std::string_view kNewBead = "title:s priority?:n actor?:s tags?:o";
 constexpr std::string_view kBead = "id:s title:s status:s priority:n";
 
 // clang-format off
-constexpr auto kRoutes = std::to_array<Route>({
+constexpr auto kSlotRoutes = std::to_array<Route>({
   {"POST", "/v1/memory", "memory:write", "Stores a memory", "key:s value:* namespace?:s vector?:a", kMemory, Store, 201},
   {"GET", "/v1/memory", "memory:read", "A namespace's keys", "namespace?:s limit?:n cursor?:n", "namespace:s items:o next?:n", ListKeys},
   {"POST", "/v1/memory/search", "memory:read", "Finds memories", "query?:s vector?:a namespace?:s limit?:n", "namespace:s results:a", Search},
@@ -209,6 +209,6 @@ constexpr auto kRoutes = std::to_array<Route>({
 
 }  // namespace
 
-std::span<const Route> SlotRoutes() { return kRoutes; }
+std::span<const Route> SlotRoutes() { return kSlotRoutes; }
 
 }  // namespace agentbox

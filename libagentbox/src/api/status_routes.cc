@@ -111,7 +111,7 @@ absl::StatusOr<Reply> Document(Call& call) {
 absl::StatusOr<Reply> Description(Call& /*call*/) { return TextReply(Server::OpenApi()); }
 
 // clang-format off
-constexpr auto kRoutes = std::to_array<Route>({
+constexpr auto kStatusRoutes = std::to_array<Route>({
   {"GET", "/livez", "public", "Whether the server runs", "", "live:b uptime:r", Live},
   {"GET", "/ready", "public", "Whether every slot that is on answers; if not, 503", "", "ready:b since:s requirements:a", Ready},
   {"GET", "/health", "public", "The state of each slot", "", "status:s uptime:r image_hash?:s manifest_checksum:s adapters:o", Healthy},
@@ -126,6 +126,6 @@ constexpr auto kRoutes = std::to_array<Route>({
 
 }  // namespace
 
-std::span<const Route> StatusRoutes() { return kRoutes; }
+std::span<const Route> StatusRoutes() { return kStatusRoutes; }
 
 }  // namespace agentbox

@@ -9,7 +9,7 @@
 namespace agentbox {
 namespace {
 
-constexpr int kMaxDepth = 4;
+constexpr int kMaxScanDepth = 4;
 constexpr size_t kMaxDirectories = 2000;
 constexpr std::array kNotSearched = {"node_modules", ".venv", "venv", "target", "build", "vendor"};
 
@@ -35,7 +35,7 @@ WorkspaceScan ScanWorkspace(const fs::path& workspace) {
       if (name == ".git") {
         scan.repositories.push_back(entry->path());
       } else if (!entry->is_symlink(ignored) && entry->is_directory(ignored)) {
-        if (depth < kMaxDepth && !Has(kNotSearched, name))
+        if (depth < kMaxScanDepth && !Has(kNotSearched, name))
           pending.emplace_back(entry->path(), depth + 1);
       } else if (IsEnvFile(name) && entry->is_regular_file(ignored)) {
         const fs::path real = ResolveExisting(entry->path());

@@ -8,7 +8,7 @@
 namespace agentbox {
 namespace {
 
-constexpr size_t kMaxHeldBytes = size_t{64} << 20;
+constexpr size_t kMaxMeteredBytes = size_t{64} << 20;
 constexpr size_t kMaxModelBytes = 256;
 
 using Count = std::optional<uint64_t>;
@@ -97,7 +97,7 @@ void Meter::Feed(std::string_view piece) {
   const bool whole = whole_.value_or(false);
   do {
     const size_t end = whole ? std::string_view::npos : piece.find('\n');
-    if (held_.size() < kMaxHeldBytes) held_ += piece.substr(0, end);
+    if (held_.size() < kMaxMeteredBytes) held_ += piece.substr(0, end);
     if (end == std::string_view::npos && !ended) return;
     piece.remove_prefix(ended ? 0 : end + 1);
     std::string_view text = held_;

@@ -14,7 +14,7 @@ namespace {
 
 constexpr size_t kMaxDepth = 24;
 constexpr size_t kMaxImages = 32;
-constexpr size_t kMaxImageBytes = size_t{8} << 20;
+constexpr size_t kMaxBytesOfAllImages = size_t{8} << 20;
 
 struct Md4c : LateLibrary {
   Md4c() : LateLibrary("libmd4c.so.0") {}
@@ -117,7 +117,7 @@ class Builder {
     if (++images_ > kMaxImages) return TooLarge("a card is limited to 32 images");
     ABX_ASSIGN_OR_RETURN(const std::string bytes, read_(PercentDecode(source)));
     if (ImageType(bytes).empty()) return Invalid("it is not a PNG, JPEG, GIF or WebP image");
-    if ((image_bytes_ += bytes.size()) > kMaxImageBytes)
+    if ((image_bytes_ += bytes.size()) > kMaxBytesOfAllImages)
       return TooLarge("a card's images are limited to 8 MiB");
     return Cat("data:image/", ImageType(bytes), ";base64,", ToBase64(bytes));
   }

@@ -86,7 +86,7 @@ Result InRepository(const ToolCall& call, std::string_view op, absl::Duration pa
 
 Result View(const ToolCall& call) { return InRepository(call, "view", absl::Seconds(30)); }
 Result Edit(const ToolCall& call) { return InRepository(call, "edit", absl::Seconds(30)); }
-Result Search(const ToolCall& call) { return InRepository(call, "search", absl::Seconds(30)); }
+Result SearchCode(const ToolCall& call) { return InRepository(call, "search", absl::Seconds(30)); }
 
 Result RunTests(const ToolCall& call) {
   ABX_ASSIGN_OR_RETURN(const absl::Duration patience, Patience(call, 300));
@@ -164,7 +164,7 @@ constexpr auto kRepository = std::to_array<Tool>({
   {"aci.view_file", kWorks, "View up to 150 lines of a file.", "path:s start_line?:n max_lines?:n", "content:s total_lines:n truncated:b", View},
   {"aci.edit_file", kWorks, "Replace lines, counted from 1 and inclusive, and get the diff. An end_line before start_line inserts.",
    "path:s start_line:n end_line:n replacement:s", "diff:s exit_kind:s", Edit},
-  {"aci.search_repo", kWorks, "Find lines by a regular expression.", "query:s path_glob?:s max_results?:n", "hits:a total_found:n truncated:b", Search},
+  {"aci.search_repo", kWorks, "Find lines by a regular expression.", "query:s path_glob?:s max_results?:n", "hits:a total_found:n truncated:b", SearchCode},
   {"aci.run_tests", kWorks, "Run one of the project's test commands, without a shell.",
    "command:s timeout_s?:r", "stdout:s stderr:s exit_code:r duration_ms:n trace_urn:s", RunTests},
   {"aci.submit", kWrites, "Declare the work done, once.", "summary:s", "submission_id:s status:s receipt_urn:s", Submit},

@@ -217,7 +217,7 @@ Result AwaitEvent(const ToolCall& call) {
 }
 
 // clang-format off
-constexpr auto kTools = std::to_array<Tool>({
+constexpr auto kCardTools = std::to_array<Tool>({
   {"notify_user", kShows, "Tell the person something, without waiting. A body is Markdown. level is info, success, warning or error.",
    "title:s body?:s level?:s", "id:n", Notify},
   {"retract", kShows, "Withdraw one of your cards, or all of them.", "id?:n", "ok:b retracted:n ids:a", Retract},
@@ -246,6 +246,6 @@ constexpr auto kTools = std::to_array<Tool>({
 
 }  // namespace
 
-std::span<const Tool> CardTools() { return kTools; }
+std::span<const Tool> CardTools() { return kCardTools; }
 
 }  // namespace agentbox

@@ -86,7 +86,7 @@ Result Estimate(const ToolCall& call) {
 }
 
 // clang-format off
-constexpr auto kTools = std::to_array<Tool>({
+constexpr auto kConsultTools = std::to_array<Tool>({
   {"consult", kWorks, "Ask another model. Secrets in the question are redacted. format is markdown, plain or json.",
    "consultant?:s question:s context_excerpt?:s format?:s timeout_ms?:n",
    "ok:b response:s model:s tokens?:n cost_usd?:r latency_ms:n consultation_urn:s", Ask},
@@ -150,6 +150,6 @@ Result Consult(Tools& tools, const std::string& name, const std::string& prompt,
   return facts.Set("ok", true).Set("response", answer["response"].str());
 }
 
-std::span<const Tool> ConsultTools() { return kTools; }
+std::span<const Tool> ConsultTools() { return kConsultTools; }
 
 }  // namespace agentbox

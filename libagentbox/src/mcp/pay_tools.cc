@@ -37,7 +37,7 @@ absl::StatusOr<Json> Fetch(const ToolCall& call) {
         response.payment ? Json::Parse(response.payment->ToJson()).value_or(Json()) : Json()}});
 }
 
-constexpr auto kTools =
+constexpr auto kPayTools =
     std::to_array<Tool>({{"pay_fetch", Tool::Manner::kWorks,
                           "Fetch a URL, and pay if it asks for that and the owner's policy allows. "
                           "With the same key it is never paid twice.",
@@ -46,6 +46,6 @@ constexpr auto kTools =
 
 }  // namespace
 
-std::span<const Tool> PayTools() { return kTools; }
+std::span<const Tool> PayTools() { return kPayTools; }
 
 }  // namespace agentbox

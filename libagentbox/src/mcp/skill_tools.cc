@@ -120,7 +120,7 @@ Result Find(const ToolCall& call) {
 }
 
 // clang-format off
-constexpr auto kTools = std::to_array<Tool>({
+constexpr auto kSkillTools = std::to_array<Tool>({
   {"skills.verify", kWorks, "Test a Python function of at most 80 lines in a fresh kernel, and keep it for later runs if it passes. "
    "embed_text says what it is for. An example is {input_repr, expected_output_repr}.",
    "name:s body_python:s embed_text:s assertions?:l examples?:a", "ok:b skill_urn?:s version?:n reason?:s detail?:s", Verify},
@@ -147,6 +147,6 @@ absl::StatusOr<Json::Array> FindSkills(const Slots& slots, const Project& projec
   return skills;
 }
 
-std::span<const Tool> SkillTools() { return kTools; }
+std::span<const Tool> SkillTools() { return kSkillTools; }
 
 }  // namespace agentbox

@@ -6,11 +6,10 @@
 #include "base/strings.h"
 #include "payments/invoice.h"
 #include "payments/ledger.h"
+#include "payments/rails.h"
 
 namespace agentbox {
 namespace {
-
-constexpr size_t kMaxBodyBytes = size_t{64} << 10;
 
 using Headers = std::map<std::string, std::string>;
 
@@ -95,7 +94,7 @@ Challenge AsL402(std::string_view text) {
 }  // namespace
 
 Challenge Challenge::Classify(unsigned status, const Headers& headers, std::string_view body) {
-  if (body.size() > kMaxBodyBytes) return {.reason = "body-too-large"};
+  if (body.size() > kMaxChallengeBytes) return {.reason = "body-too-large"};
   if (status == 402) {
     const Json terms = Json::Parse(body, 32).value_or(Json());
     const Json in_header =

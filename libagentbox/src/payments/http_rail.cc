@@ -11,7 +11,6 @@ namespace agentbox {
 namespace {
 
 constexpr size_t kMaxBodyBytes = size_t{64} << 20;
-constexpr size_t kMaxChallengeBytes = size_t{64} << 10;
 constexpr absl::Duration kAnswerTime = absl::Seconds(60);
 
 }  // namespace

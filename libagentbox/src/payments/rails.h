@@ -7,6 +7,8 @@
 
 namespace agentbox {
 
+inline constexpr size_t kMaxChallengeBytes = size_t{64} << 10;
+
 // What is known of a payment.
 struct Settlement {
   std::string outcome;  // "paid", "failed" or "pending".

@@ -26,6 +26,8 @@ struct Runs::Context {
   RunServices services;
 };
 
+inline constexpr size_t kMaxSecretBytes = size_t{64} << 10;
+
 // The file in the secret store that holds `name`.
 absl::StatusOr<fs::path> SecretFile(const State& state, std::string_view name);
 // The variable of that name, or else the stored secret; empty if there is neither.

@@ -21,11 +21,11 @@ std::string_view ShippedAppArmorProfile();
 
 namespace {
 
-using enum Diagnosis::Level;
+using Level = Diagnosis::Level;
 
 Diagnosis Judge(std::string subject, const absl::Status& status, std::string good,
-                Diagnosis::Level otherwise = kFailure) {
-  return {std::move(subject), status.ok() ? kOk : otherwise,
+                Level otherwise = Level::kFailure) {
+  return {std::move(subject), status.ok() ? Level::kOk : otherwise,
           status.ok() ? std::move(good) : Cat(status.message())};
 }
 
@@ -81,7 +81,7 @@ void AddBox(std::vector<Diagnosis>& found) {
       Contains(held, "watchdog")
           ? Unready(held, "; this process may not make cgroups, so a limit can be passed for 50 ms")
           : absl::OkStatus(),
-      held, kWarning));
+      held, Level::kWarning));
 }
 
 Diagnosis Agent(const State& state, const Manifest& manifest, const std::string& name) {
@@ -90,7 +90,7 @@ Diagnosis Agent(const State& state, const Manifest& manifest, const std::string&
   Policy unused;
   absl::Status status = CheckInstalled(agent.command[0], agent);
   status.Update(ModelAccess::Plan(state, manifest, {.agent = name}, agent, unused).status());
-  return Judge("agent " + name, status, program.value_or(""), kWarning);
+  return Judge("agent " + name, status, program.value_or(""), Level::kWarning);
 }
 
 absl::Status CommittedSecrets(const fs::path& root) {
@@ -115,20 +115,20 @@ absl::Status CommittedSecrets(const fs::path& root) {
 std::vector<Diagnosis> Diagnose(const Project& project, const State& state) {
   std::vector<Diagnosis> found = {Kernel(), Program("bwrap", "bubblewrap"), Program("git", "git"),
                                   StateDirectory(state)};
-  if (found[1].level == kOk) AddBox(found);
+  if (found[1].level == Level::kOk) AddBox(found);
   found.push_back(
       Judge("proxy", ProxySettings::Read(GetEnv).status(), "none is set, or it can be used"));
   found.push_back(
       Judge("manifest", project.status(), project.file.empty() ? "none" : project.file));
   if (!state.IsTrusted(project))
     found.push_back(
-        {"manifest", kWarning, "it is not trusted; see `abx check`, then run `abx trust`"});
+        {"manifest", Level::kWarning, "it is not trusted; see `abx check`, then run `abx trust`"});
   for (const auto& [name, agent] : project.manifest.agents) {
     if (!agent.command.empty() && !Contains(agent.command[0], "/"))
       found.push_back(Agent(state, project.manifest, name));
   }
   found.push_back(Judge("repository", CommittedSecrets(project.root),
-                        "no secret was found in the last commit", kWarning));
+                        "no secret was found in the last commit", Level::kWarning));
   return found;
 }
 

@@ -11,12 +11,12 @@
 #include "net/host.h"
 #include "privacy/json_redactor.h"
 #include "privacy/shapes.h"
+#include "run/context.h"
 #include "run/toolchains.h"
 
 namespace agentbox {
 namespace {
 
-constexpr size_t kMaxSecretBytes = size_t{64} << 10;
 // The policy has to fit in one event.
 constexpr size_t kMaxPolicyBytes = size_t{128} << 10;
 

@@ -18,7 +18,7 @@ namespace {
 constexpr size_t kMaxListedHosts = 200;
 constexpr std::string_view kOtherHosts = "(others)";
 constexpr size_t kMaxHostBytes = 255;
-constexpr size_t kMaxCommandBytes = 4096;
+constexpr size_t kMaxRecordedCommandBytes = 4096;
 
 // A repeat is recorded when its count reaches a power of two, so a flood costs a few events.
 bool WorthRecording(uint64_t count) { return std::has_single_bit(count); }
@@ -148,10 +148,9 @@ absl::Status Recorder::OnTraffic(const EgressTraffic& traffic) {
 
 absl::Status Recorder::OnActivity(const Activity& activity) {
   if (activity.kind == Activity::Kind::kExec) {
-    return Queue(
-        "exec",
-        Json::Object({{"program", activity.target},
-                      {"command", CommandLine(redactor_, activity.argv, kMaxCommandBytes)}}));
+    return Queue("exec", Json::Object({{"program", activity.target},
+                                       {"command", CommandLine(redactor_, activity.argv,
+                                                               kMaxRecordedCommandBytes)}}));
   }
   std::unique_lock lock(tally_mutex_);
   const bool listed = attempts_.size() < kMaxListedHosts || attempts_.contains(activity.target);

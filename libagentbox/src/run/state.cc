@@ -14,7 +14,6 @@ namespace agentbox {
 namespace {
 
 constexpr std::string_view kFormat = "agentbox-state 1";
-constexpr size_t kMaxSecretBytes = size_t{64} << 10;
 
 std::vector<std::string> Names(const fs::path& directory) {
   std::vector<std::string> names =

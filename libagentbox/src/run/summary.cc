@@ -10,11 +10,11 @@ namespace {
 constexpr std::array<std::string_view, 7> kStatusNames = {
     "passed", "failed", "unchecked", "timed_out", "cancelled", "interrupted", "running"};
 
-uint64_t Count(const Json& value) { return value.count().value_or(0); }
-uint16_t Port(const Json& value) { return static_cast<uint16_t>(Count(value)); }
+uint64_t CountIn(const Json& value) { return value.count().value_or(0); }
+uint16_t Port(const Json& value) { return static_cast<uint16_t>(CountIn(value)); }
 
 std::optional<int> ExitStatus(const Json& value) {
-  return value.count() ? std::optional(static_cast<int>(Count(value))) : std::nullopt;
+  return value.count() ? std::optional(static_cast<int>(CountIn(value))) : std::nullopt;
 }
 
 template <typename Item, typename Convert>
@@ -47,12 +47,12 @@ Json PatchToJson(const PatchSummary& patch) {
 
 PatchSummary PatchFrom(const Json& json) {
   PatchSummary patch{.sha256 = json["sha256"].bytes(),
-                     .bytes = Count(json["bytes"]),
+                     .bytes = CountIn(json["bytes"]),
                      .tree = json["tree"].bytes(),
-                     .file_count = Count(json["file_count"]),
+                     .file_count = CountIn(json["file_count"]),
                      .holds_granted_secret = json["holds_granted_secret"].is_true(),
-                     .lines_added = Count(json["lines_added"]),
-                     .lines_removed = Count(json["lines_removed"])};
+                     .lines_added = CountIn(json["lines_added"]),
+                     .lines_removed = CountIn(json["lines_removed"])};
   for (const Json& file : json["files"].items()) {
     patch.files.push_back({file["path"].bytes(), file["change"].bytes(), file["from"].bytes(),
                            file["flags"].strings()});
@@ -174,7 +174,7 @@ RunResult ResultFrom(const Json& summary) {
   result.started = ParseTimestamp(summary["started"].str()).value_or(absl::Time());
   result.agent_did = summary["agent_did"].bytes();
   result.offered = summary["offered"].strings();
-  result.elapsed = absl::Milliseconds(Count(summary["elapsed_ms"]));
+  result.elapsed = absl::Milliseconds(CountIn(summary["elapsed_ms"]));
   result.base_commit = summary["base_commit"].bytes();
   if (summary["patch"].is_object()) result.patch = PatchFrom(summary["patch"]);
   if (summary["snapshot"].is_object()) result.snapshot = PatchFrom(summary["snapshot"]);
@@ -189,12 +189,13 @@ RunResult ResultFrom(const Json& summary) {
   for (const Json& key : summary["deliveries"].items())
     result.deliveries.push_back({key["name"].bytes(), key["by"].bytes(), key["host"].bytes()});
   for (const Json& host : summary["hosts"]["allowed"].items()) {
-    result.allowed.push_back({host["host"].bytes(), Port(host["port"]), Count(host["connections"]),
-                              Count(host["sent"]), Count(host["received"])});
+    result.allowed.push_back({host["host"].bytes(), Port(host["port"]),
+                              CountIn(host["connections"]), CountIn(host["sent"]),
+                              CountIn(host["received"])});
   }
   for (const Json& host : summary["hosts"]["denied"].items()) {
     result.denied.push_back({host["host"].bytes(), Port(host["port"]), host["reason"].bytes(),
-                             Count(host["count"]), host["allow"].bytes()});
+                             CountIn(host["count"]), host["allow"].bytes()});
   }
   const Json& usage = summary["usage"];
   result.usage = {usage["input"].count(),  usage["cached"].count(),    usage["cache_write"].count(),

@@ -46,7 +46,7 @@ TEST_CASE("text search scores by BM25") {
   CHECK(std::fabs(found[1].score.value_or(0) - (std::log(1.6) * 2.2 / 1.9)) < 1e-5);
 }
 
-TEST_CASE("the vector index follows stores, replacements and deletions") {
+TEST_CASE("the vector index follows stores, replacements and deletions", "[hnswlib]") {
   const TempDir directory;
   const Memory memory = OpenSlots(directory).memory();
   std::mt19937 random(1);
