@@ -8,6 +8,7 @@ option(AGENTBOX_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 option(AGENTBOX_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(AGENTBOX_WERROR "Treat warnings as errors" OFF)
 set(AGENTBOX_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+set(AGENTBOX_STATIC_LIBC "" CACHE PATH "Where libc.a is, if it is kept apart as in Nix")
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE)

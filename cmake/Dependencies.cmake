@@ -14,7 +14,8 @@ find_path(ABX_LMDB_INCLUDE lmdb.h REQUIRED)
 find_path(ABX_BOOST_INCLUDE boost/beast/http/parser.hpp REQUIRED)
 find_path(ABX_CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
 find_path(ABX_HNSW_INCLUDE hnswlib/hnswlib.h REQUIRED)
-# Only the headers: libpq, serd and md4c are loaded when they are needed.
+# Only the headers: libarchive, libpq, serd and md4c are loaded when they are needed.
+find_path(ABX_ARCHIVE_INCLUDE archive_entry.h REQUIRED)
 find_path(ABX_MD4C_INCLUDE md4c.h REQUIRED)
 find_path(ABX_SERD_INCLUDE serd/serd.h PATH_SUFFIXES serd-0 REQUIRED)
 find_path(ABX_PQ_INCLUDE libpq-fe.h PATH_SUFFIXES postgresql REQUIRED)
@@ -26,7 +27,7 @@ target_include_directories(agentbox_headers SYSTEM INTERFACE
   $<TARGET_PROPERTY:absl::statusor,INTERFACE_INCLUDE_DIRECTORIES> ${OPENSSL_INCLUDE_DIR}
   ${ABX_HS_INCLUDE_DIRS} ${ABX_RE2_INCLUDE_DIRS} ${ABX_SECP256K1_INCLUDE_DIRS} ${ABX_LMDB_INCLUDE}
   ${ABX_BOOST_INCLUDE} ${ABX_CLI11_INCLUDE} ${ABX_RAPIDJSON_INCLUDE} ${ABX_TOML_INCLUDE}
-  ${ABX_HNSW_INCLUDE} ${ABX_PQ_INCLUDE} ${ABX_SERD_INCLUDE} ${ABX_MD4C_INCLUDE})
+  ${ABX_HNSW_INCLUDE} ${ABX_PQ_INCLUDE} ${ABX_SERD_INCLUDE} ${ABX_MD4C_INCLUDE} ${ABX_ARCHIVE_INCLUDE})
 
 # The pattern compiler is ten times the size of the scanner, and only the build needs it.
 find_library(ABX_HS_RUNTIME hs_runtime HINTS ${ABX_HS_LIBRARY_DIRS})

@@ -1,7 +1,5 @@
 #include <unistd.h>
 
-#include <charconv>
-
 #include "agentbox/text.h"
 #include "console.h"
 #include "open.h"
@@ -17,14 +15,9 @@ using agentbox::Verification;
 std::optional<Disclosure> ParseDisclosure(std::string_view text) {
   if (text == "all") return Disclosure{};
   if (text == "none") return Disclosure{.kind = Disclosure::Kind::kNone};
-  Disclosure listed{.kind = Disclosure::Kind::kListed};
-  for (const char* at = text.begin();; ++at) {
-    while (at != text.end() && *at == ' ') ++at;
-    const auto [end, error] = std::from_chars(at, text.end(), listed.events.emplace_back());
-    if (error != std::errc() || (end != text.end() && *end != ',')) return std::nullopt;
-    if (end == text.end()) return listed;
-    at = end;
-  }
+  const std::optional<std::vector<uint64_t>> listed = ParseNumbers(text);
+  if (!listed) return std::nullopt;
+  return Disclosure{.kind = Disclosure::Kind::kListed, .events = *listed};
 }
 
 Exit Export(const Arguments& arguments) {
@@ -32,9 +25,14 @@ Exit Export(const Arguments& arguments) {
   if (!disclosure) return Fail(kUsage, "--events takes all, none, or event numbers such as 0,4,9");
   ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
   ABX_TRY(const agentbox::RunResult result, runtime.runs().Get(arguments.Get("run", "last")));
-  const agentbox::ExportOptions options{.disclosure = *disclosure,
-                                        .embed_patch = arguments.Has("patch"),
-                                        .allow_secrets = arguments.Has("allow-secrets")};
+  agentbox::ExportOptions options{.disclosure = *disclosure,
+                                  .embed_patch = arguments.Has("patch"),
+                                  .allow_secrets = arguments.Has("allow-secrets")};
+  if (arguments.Has("mandate")) {
+    ABX_TRY(const std::string text,
+            agentbox::ReadTextFile(arguments.Get("mandate"), agentbox::Credential::kMaxBytes));
+    ABX_TRY(options.mandate, agentbox::Credential::Parse(text));
+  }
   const std::string file = arguments.Get("output", "-");
   if (arguments.Has("html")) {
     if (arguments.Has("events"))
@@ -130,6 +128,7 @@ VerbGroup ProofVerbs() {
                     {"--patch", "", "Embed the patch, which is not redacted"},
                     {"--allow-secrets", "",
                      "Embed it even if it holds a secret that the box was given"},
+                    {"--mandate", "FILE", "Sign for the issuer of this mandate for receipts"},
                     kJson},
         .run = Export},
        ReceiptVerb(),

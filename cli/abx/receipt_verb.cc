@@ -69,7 +69,10 @@ absl::Status CheckWitnesses(const Arguments& arguments, const Verification& rece
 
 std::string Describe(const Verification& result, const Gate& gate) {
   std::string out = Text(VerdictWord(result, 0), "- ",
-                         result.ok() ? "signed by " + result.signer : OneLine(result.reason), '\n');
+                         result.ok() ? Text("signed by ", result.signer,
+                                            result.issuer.empty() ? "" : " for ", result.issuer)
+                                     : OneLine(result.reason),
+                         '\n');
   if (result.verdict == Verdict::kAltered || result.verdict == Verdict::kWrongSigner) return out;
   out += Text("  Events    ", result.disclosed, " of ", result.events, " disclosed\n");
   if (const std::optional<RunResult> run = agentbox::AttestedRun(result))

@@ -1,6 +1,7 @@
 // Work on a disposable copy.
 
 #include "agentbox/compare.h"
+#include "agentbox/fleet.h"
 #include "agentbox/text.h"
 #include "cards.h"
 #include "console.h"
@@ -30,7 +31,7 @@ std::vector<Option> WithRunOptions(std::vector<Option> options) {
        {"--baseline", "", "First run the checks without the patch"},
        {"--include", "PATTERN", "Also copy the ignored files that match; may be repeated", kMany},
        {"--keep-worktree", "", "Keep the workspace afterwards"},
-       {"-j,--jobs", "N", "How many runs go at once (default: 4)"},
+       {"-j,--jobs", "N", "How many runs go at once (default: 4, or all on a cluster)"},
        {"-q,--quiet", "", "Show only the summary"},
        kJson});
   return WithGrants(std::move(options));
@@ -102,9 +103,25 @@ Exit RunBestOf(const Arguments& arguments, const agentbox::Runs& runs, const Req
   return Report(arguments, (*results)[agentbox::BestRun(*results)], cancelled_by);
 }
 
+Exit RunTasks(const Arguments& arguments, const Request& request) {
+  if (arguments.Has("task") || arguments.Has("task-file") || arguments.Has("best-of"))
+    return Fail(kUsage, "--tasks goes with none of --task, --task-file and --best-of");
+  const std::string file = arguments.Get("tasks");
+  ABX_TRY(const std::string text,
+          agentbox::ReadBinaryFile(file == "-" ? "/dev/stdin" : file, agentbox::kMaxTaskFileBytes));
+  const absl::StatusOr<std::vector<RunOptions>> tasks = agentbox::ParseTasks(text, request.options);
+  if (!tasks.ok()) return Fail(kRefused, Text(file, ": ", tasks.status().message()));
+  ABX_TRY(const agentbox::Runtime runtime, OpenForWork(arguments));
+  Signals signals;
+  ABX_TRY(const agentbox::Batch batch,
+          runtime.runs().StartAll(*tasks, request.jobs, Narrator(arguments, false)));
+  return AwaitJob(arguments, runtime.runs(), batch, signals);
+}
+
 Exit RunAgent(const Arguments& arguments) {
   absl::StatusOr<Request> request = ReadRequest(arguments, "best-of");
   if (!request.ok()) return Fail(kUsage, request.status());
+  if (arguments.Has("tasks")) return RunTasks(arguments, *request);
   RunOptions& options = request->options;
   if (!arguments.Has("agent") && !arguments.Has("from"))
     return Fail(kUsage, "AGENT is missing; see `abx run --help`");
@@ -162,19 +179,8 @@ Exit Replay(const Arguments& arguments) {
   }
   ABX_TRY(const agentbox::Runtime runtime, OpenForWork(arguments));
   Signals signals;
-  int cancelled_by = 0;
   ABX_TRY(const agentbox::Batch batch, runtime.runs().Replay(options, Narrator(arguments, false)));
-  const absl::StatusOr<std::vector<RunResult>> results = Await(batch, signals, cancelled_by);
-  if (!results.ok()) return Fail(kRefused, results.status());
-  int status = kNegative;
-  std::vector<std::string> rows;
-  for (const RunResult& result : *results) {
-    if (ExitStatusOf(result.status, SIGINT) == kSuccess) status = kSuccess;
-    rows.push_back(result.ToJson());
-  }
-  return Print(
-      arguments.json() ? JsonArray(rows) : agentbox::CompareRuns(*results, TableFormat::kText),
-      cancelled_by == 0 ? status : 128 + cancelled_by);
+  return AwaitJob(arguments, runtime.runs(), batch, signals);
 }
 
 }  // namespace
@@ -192,7 +198,9 @@ VerbGroup RunVerbs() {
              {"--base", "REV", "Start from this commit in place of HEAD"},
              {"--dirty", "", "Start from your uncommitted changes too"},
              {"--from", "RUN", "Go on from that run's patch, with its failed checks' output"},
-             {"--best-of", "N", "Try this many times, and pick the best"}}),
+             {"--best-of", "N", "Try this many times, and pick the best"},
+             {"--tasks", "FILE",
+              "Run each row of this CSV or JSON Lines file; AGENT may then be a list"}}),
         .run = RunAgent,
         .rest = Verb::Rest::kAfterDashes},
        {.name = "replay",

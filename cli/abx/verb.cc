@@ -22,4 +22,15 @@ absl::Status RefuseEmpty(const Arguments& arguments, const std::vector<std::stri
   return absl::OkStatus();
 }
 
+std::optional<std::vector<uint64_t>> ParseNumbers(std::string_view text) {
+  std::vector<uint64_t> numbers;
+  for (const char* at = text.begin();; ++at) {
+    while (at != text.end() && *at == ' ') ++at;
+    const auto [end, error] = std::from_chars(at, text.end(), numbers.emplace_back());
+    if (error != std::errc() || (end != text.end() && *end != ',')) return std::nullopt;
+    if (end == text.end()) return numbers;
+    at = end;
+  }
+}
+
 }  // namespace abx

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -51,6 +52,9 @@ struct Arguments {
 // An option's value as a number. InvalidArgument names the option.
 absl::StatusOr<uint64_t> NumberOption(const Arguments& arguments, const std::string& key,
                                       uint64_t otherwise);
+// Nothing unless `text` is a list such as "0,4,9".
+std::optional<std::vector<uint64_t>> ParseNumbers(std::string_view text);
+
 // InvalidArgument if one of these was given as nothing, as an unset variable in a script would do.
 absl::Status RefuseEmpty(const Arguments& arguments, const std::vector<std::string>& keys);
 
@@ -79,6 +83,8 @@ struct VerbGroup {
 
 VerbGroup RunVerbs();
 VerbGroup WorkVerbs();
+VerbGroup FleetVerbs();
+VerbGroup ImageVerbs();
 VerbGroup InspectVerbs();
 VerbGroup ProofVerbs();
 VerbGroup SetupVerbs();

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "agentbox/compare.h"
 #include "agentbox/text.h"
 #include "console.h"
 #include "open.h"
@@ -75,7 +76,7 @@ absl::StatusOr<agentbox::Grants> ReadGrants(const Arguments& arguments) {
   return grants;
 }
 
-absl::StatusOr<agentbox::Runtime> OpenForWork(const Arguments& arguments) {
+void MakeRoomForBoxes() {
   // Each connection through the gate takes descriptors, and the usual soft limit is only 1024.
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 8192));
@@ -83,6 +84,10 @@ absl::StatusOr<agentbox::Runtime> OpenForWork(const Arguments& arguments) {
   }
   // Once there are threads, each growth of the descriptor table waits milliseconds for the kernel.
   close(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 255));
+}
+
+absl::StatusOr<agentbox::Runtime> OpenForWork(const Arguments& arguments) {
+  MakeRoomForBoxes();
   return OpenTrusted(arguments);
 }
 
@@ -96,6 +101,34 @@ agentbox::RunObserver Narrator(const Arguments& arguments, bool output) {
     };
   }
   return observer;
+}
+
+Exit AwaitJob(const Arguments& arguments, const agentbox::Runs& runs, const agentbox::Batch& batch,
+              Signals& signals) {
+  int stopped_by = 0;
+  signals.Start([&](int signal) {
+    if (signal == SIGWINCH) return;
+    stopped_by = signal;
+    signal == SIGINT || batch.job().empty() ? batch.Cancel() : batch.Leave();
+  });
+  const absl::StatusOr<std::vector<agentbox::RunResult>> results = batch.Wait();
+  signals.Stop();
+  if (!results.ok()) return Fail(kRefused, results.status());
+  int status = kNegative;
+  std::vector<std::string> rows;
+  for (const agentbox::RunResult& result : *results) {
+    if (ExitStatusOf(result.status, SIGINT) == kSuccess) status = kSuccess;
+    rows.push_back(result.ToJson());
+  }
+  for (const agentbox::JobInfo& job : runs.Jobs().value_or(std::vector<agentbox::JobInfo>())) {
+    if (job.id != batch.job() || job.status == "done") continue;
+    Note(Text(job.runs.size(), " of ", job.tasks, " tasks are done; `abx job resume ", job.id,
+              "` goes on\n"));
+    status = kNegative;
+  }
+  return Print(arguments.json() ? JsonArray(rows)
+                                : agentbox::CompareRuns(*results, agentbox::TableFormat::kText),
+               stopped_by == 0 ? status : 128 + stopped_by);
 }
 
 int ExitStatusOf(agentbox::RunStatus status, int cancelled_by) {

@@ -13,6 +13,7 @@ namespace abx {
 std::vector<Option> WithGrants(std::vector<Option> options);
 absl::StatusOr<agentbox::Grants> ReadGrants(const Arguments& arguments);
 
+void MakeRoomForBoxes();
 absl::StatusOr<agentbox::Runtime> OpenForWork(const Arguments& arguments);
 
 // Shows progress, and with `output` what commands print, on standard error unless --quiet is given.
@@ -33,6 +34,11 @@ auto Await(const Work& work, Signals& signals, int& cancelled_by) {
   signals.Stop();
   return result;
 }
+
+// Waits for a replay or a list of tasks, and prints the table. Only Ctrl-C cancels a job: when the
+// terminal is lost, a cluster goes on.
+Exit AwaitJob(const Arguments& arguments, const agentbox::Runs& runs, const agentbox::Batch& batch,
+              Signals& signals);
 
 int ExitStatusOf(agentbox::RunStatus status, int cancelled_by);
 

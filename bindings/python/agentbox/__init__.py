@@ -25,7 +25,9 @@ from .errors import (
     UnavailableError,
 )
 from .events import EventAdapter, EventRecord, Events
+from .fleet import JobInfo, make_worker_key, run_task
 from .identity import Identity, PublicKey
+from .images import BuiltImage, Images
 from .inbox import Card, Inbox
 from .journal import Journal, Proof, Stream, verify_receipt
 from .memory import Memory, MemoryAdapter, MemoryRecord
@@ -40,6 +42,7 @@ from .runs import Runs
 from .runtime import Runtime
 from .server import Server
 from .session import CommandResult, Session
+from .skills import Skill, Skills
 from .slots import Slots
 from .toolbox import Toolbox
 from .urn import Urn, canonical_json
@@ -57,7 +60,9 @@ __all__ = [
     "BeadAdapter",
     "Beads",
     "Box",
+    "BuiltImage",
     "CancelledError",
+    "Card",
     "Check",
     "CommandResult",
     "CompletedBox",
@@ -76,7 +81,10 @@ __all__ = [
     "FileChange",
     "Finding",
     "Identity",
+    "Images",
+    "Inbox",
     "InvalidError",
+    "JobInfo",
     "Journal",
     "LimitError",
     "Limits",
@@ -84,12 +92,18 @@ __all__ = [
     "Memory",
     "MemoryAdapter",
     "MemoryRecord",
+    "Mesh",
+    "Message",
+    "NostrEvent",
     "NotFoundError",
     "NotReadyError",
     "Orchestrator",
     "OrchestratorAdapter",
     "Outcome",
     "Patch",
+    "PayResponse",
+    "Payment",
+    "Payments",
     "PodAdapter",
     "PodResource",
     "PodVersion",
@@ -106,31 +120,27 @@ __all__ = [
     "Runs",
     "Runtime",
     "Server",
-    "Card",
-    "Inbox",
-    "Toolbox",
-    "Mesh",
-    "Message",
-    "NostrEvent",
-    "Testimony",
-    "check_witness",
-    "Payment",
-    "Payments",
-    "PayResponse",
     "Session",
+    "Skill",
+    "Skills",
     "Slots",
     "SpawnedAgent",
     "State",
     "Stream",
+    "Testimony",
     "TimeoutError",
+    "Toolbox",
     "UnavailableError",
     "Urn",
     "Usage",
     "Verification",
     "apparmor_profile",
     "canonical_json",
+    "check_witness",
     "diagnose",
+    "make_worker_key",
     "open",
     "run",
+    "run_task",
     "verify_receipt",
 ]

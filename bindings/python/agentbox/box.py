@@ -77,6 +77,8 @@ class Box:
         on_decision: Callable[[Decision], object] | None = None,
         approve: Callable[[str, int], bool] | None = None,
         insecure_git_write: bool = False,
+        root: StrPath | None = None,
+        devices: Iterable[StrPath] = (),
     ) -> None:
         self.args = args
         self._text = text
@@ -97,6 +99,8 @@ class Box:
                     "workspace": _convert.path(workspace),
                     "cwd": _convert.path(cwd),
                     "home": _convert.path(home),
+                    "root": _convert.path(root),
+                    "devices": _convert.strings(devices),
                     "hosts": dict(hosts or {}),
                     "forward": list(forward),
                     "publish": list(publish),

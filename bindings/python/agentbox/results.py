@@ -185,6 +185,7 @@ class Verification:
     first_bad_event: int | None
     stream: str | None
     signer: str | None
+    issuer: str | None
     events: int
     disclosed: int
     statement: dict[str, Any] | None = field(repr=False)

@@ -1,6 +1,7 @@
 """Starting recorded work, and reading the record."""
 
 import builtins
+import os
 from datetime import timedelta
 from pathlib import Path
 from typing import IO, Any, Callable, Iterable, Iterator, Literal, Mapping
@@ -9,6 +10,8 @@ from . import _convert, _core, _live, _options
 from ._convert import Argv, StrPath
 from ._options import Approve, OnEvent, OnText
 from .errors import InvalidError
+from .credentials import Credential
+from .fleet import JobInfo
 from .journal import read_events
 from .results import Event, RunResult, Verification
 from .session import Session
@@ -89,6 +92,34 @@ class Runs:
         callbacks = _live.Callbacks()
         options = _options.run(callbacks, **changes)
         return Batch(_core.replay(self._native(), _id(run), _convert.strings(agents), repeat, jobs, options), callbacks)
+
+    def start_all(
+        self, tasks: StrPath | Iterable[Mapping[str, Any]], agent: str = "", *, jobs: int = 0, **options: Any
+    ) -> Batch:
+        """Hands tasks to the orchestrator as one job. Each has arguments of `start`, laid over `options`.
+
+        A path names a CSV or JSON Lines file, as for `abx run --tasks`.
+        """
+        callbacks = _live.Callbacks()
+        shared = _options.run(callbacks, agent, **options)
+        if isinstance(tasks, (str, os.PathLike)):
+            return Batch(_core.start_file(self._native(), _convert.path(tasks), jobs, shared), callbacks)
+        each = [_options.run(callbacks, **{"agent": agent, **options, **task}) for task in tasks]
+        return Batch(_core.start_all(self._native(), each, jobs, shared), callbacks)
+
+    def jobs(self) -> builtins.list[JobInfo]:
+        """Newest first."""
+        return [JobInfo._parse(text) for text in _core.jobs(self._native())]
+
+    def resume_job(self, job: str = "last", *, on_progress: OnText = None) -> Batch:
+        """Goes on with the tasks that have no result."""
+        callbacks = _live.Callbacks()
+        observer = _options.observer(callbacks, on_progress, None, None, None)
+        return Batch(_core.resume_job(self._native(), job, observer), callbacks)
+
+    def cancel_job(self, job: str = "last") -> bool:
+        """From any process, and without waiting. False if it is done."""
+        return _core.cancel_job(self._native(), job)
 
     def best_of(self, count: int, agent: str = "", *, jobs: int = 0, from_run: RunRef = "", **options: Any) -> Batch:
         """Makes `count` runs as `start` would, which share `max_tokens`. `best` picks from their results."""
@@ -248,9 +279,14 @@ class Runs:
         events: bool | Iterable[int] = True,
         patch: bool = False,
         allow_secrets: bool = False,
+        mandate: Credential | None = None,
     ) -> str:
-        """A receipt with all events, none, or those with the given sequence numbers. `patch` embeds the patch."""
-        return self._native().export(_id(run), b"", _convert.events(events), patch, allow_secrets)
+        """A receipt with all events, none, or those with the given sequence numbers. `patch` embeds the patch.
+
+        With a `mandate` for receipts, it is trusted for that mandate's issuer too.
+        """
+        signed = mandate.json if mandate else ""
+        return self._native().export(_id(run), b"", _convert.events(events), patch, allow_secrets, signed)
 
     def export_file(
         self,
@@ -260,9 +296,11 @@ class Runs:
         events: bool | Iterable[int] = True,
         patch: bool = False,
         allow_secrets: bool = False,
+        mandate: Credential | None = None,
     ) -> None:
         """As `export`, streamed to a file."""
-        self._native().export(_id(run), _convert.path(file) or b".", _convert.events(events), patch, allow_secrets)
+        path, signed = _convert.path(file) or b".", mandate.json if mandate else ""
+        self._native().export(_id(run), path, _convert.events(events), patch, allow_secrets, signed)
 
     def export_page(self, run: RunRef = "last", *, allow_secrets: bool = False) -> str:
         """One HTML page for a reviewer, which needs nothing else. It is not signed."""

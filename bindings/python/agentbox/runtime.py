@@ -9,12 +9,14 @@ from ._convert import StrPath
 from .credentials import Actor
 from .errors import NotReadyError
 from .identity import Identity
+from .images import Images
 from .inbox import Inbox
 from .mesh import Mesh
 from .payments import Payments
 from .project import Manifest, Project, State
 from .runs import Runs
 from .server import Server
+from .skills import Skills
 from .slots import Slots
 from .toolbox import Toolbox
 
@@ -121,6 +123,16 @@ class Runtime(Slots):
     def identity(self) -> Identity:
         """The key that signs."""
         return Identity(self._native().identity())
+
+    @property
+    def images(self) -> Images:
+        """The manifest's image, and its deployment."""
+        return Images(self._native())
+
+    @property
+    def skills(self) -> Skills:
+        """The skills that agents get."""
+        return Skills(self._native())
 
     @property
     def inbox(self) -> Inbox:

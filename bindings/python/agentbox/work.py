@@ -75,13 +75,18 @@ class Run:
 
 
 class Batch:
-    """Several runs that are under way. It is waited for, awaited and cancelled as a Run is."""
+    """Several runs that are under way. It is waited for, awaited and cancelled as a Run is.
+
+    `job` is its id, if it can be resumed.
+    """
 
     def __init__(self, native: _core.Batch, callbacks: _live.Callbacks) -> None:
+        self._native = native
+        self.job = native.job() or None
         self._job = _live.Job(lambda: list(map(RunResult._parse, callbacks.call(native.wait))), native.cancel)
 
     def wait(self, timeout: float | None = None) -> list[RunResult]:
-        """The results, in the order in which the runs started."""
+        """The results, in the order in which the runs were asked for."""
         return self._job.wait(timeout)
 
     def __await__(self) -> Generator[Any, None, list[RunResult]]:
@@ -90,3 +95,7 @@ class Batch:
     def cancel(self) -> None:
         """Cancels those that have started, and starts no more."""
         self._job.stop()
+
+    def leave(self) -> None:
+        """Lets `wait` return, and Python exit. Runs on this machine are cancelled, but a cluster goes on."""
+        self._native.leave()

@@ -21,6 +21,7 @@ namespace agentbox::python {
 namespace py = pybind11;
 
 void BindData(py::module_& module);
+void BindFleet(py::module_& module);
 void BindHarness(py::module_& module);
 void BindMesh(py::module_& module);
 void BindServing(py::module_& module);

@@ -19,6 +19,8 @@ std::vector<RunResult> ResultsOf(const Runtime& runtime, const Strings& runs) {
 
 void BindBatches(py::module_& module) {
   py::class_<Batch, std::shared_ptr<Batch>>(module, "Batch")
+      .def("job", &Batch::job)
+      .def("leave", &Batch::Leave)
       .def("cancel", &Batch::Cancel, py::call_guard<py::gil_scoped_release>())
       .def("wait",
            [](const Batch& self) { return JsonOfEach(Unlocked([&] { return self.Wait(); })); });
@@ -68,6 +70,7 @@ void BindGate(py::module_& module) {
 void BindHarness(py::module_& module) {
   BindBatches(module);
   BindGate(module);
+  BindFleet(module);
   module.def("commit", [](const Runtime& runtime, const std::string& run, const std::string& branch,
                           bool allow_secrets) {
     return Unlocked([&] { return runtime.runs().Commit(run, branch, allow_secrets); });

@@ -95,7 +95,9 @@ BoxSpec BoxSpecOf(const py::dict& options) {
                           .publish = options["publish"].cast<std::vector<uint16_t>>(),
                           .private_names = StringsOf(options["private"])},
                .limits = LimitsOf(options["limits"], options["timeout"]),
-               .terminal = TerminalOf(options["terminal"])};
+               .terminal = TerminalOf(options["terminal"]),
+               .root = FromStr(options["root"])};
+  for (const std::string& device : StringsOf(options["devices"])) spec.devices.emplace_back(device);
   if (const int fd = options["stdin"].cast<int>(); fd >= 0)
     spec.input = {.kind = Input::Kind::kDescriptor, .fd = fd};
   return spec;

@@ -73,6 +73,13 @@ struct BoxSpec {
   Input input = {};
   // Gives the command a terminal of its own. All its output then arrives as Channel::kStdout.
   std::optional<TerminalSize> terminal = std::nullopt;
+
+  // A directory to use, read-only, in place of this machine's system. Programs are then looked for
+  // only there. Nothing may change it while the box runs.
+  std::filesystem::path root = {};
+  // Character devices, or folders of them, to show besides the harmless ones. /sys comes with them,
+  // read-only. Each exposes its driver to the box.
+  std::vector<std::filesystem::path> devices = {};
 };
 
 enum class Channel { kStdout, kStderr };

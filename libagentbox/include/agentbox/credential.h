@@ -25,6 +25,7 @@ struct CredentialRequest {
 struct MandateRequest {
   std::string holder = {};  // A public key.
   // Each is SLOT:read or SLOT:write. ":NAMESPACE" narrows one for memory, and ":/PATH/" for pods.
+  // "receipts" lets the holder sign receipts for the issuer.
   std::vector<std::string> actions = {};
   std::optional<absl::Duration> valid_for = {};
   std::string run = {};  // If set, the mandate ends with that run.

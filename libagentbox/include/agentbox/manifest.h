@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -228,6 +229,43 @@ struct PaymentSettings {
   std::map<std::string, uint64_t> prices = {};
 };
 
+// The user's admission that a capability opens the box further.
+struct SecurityException {
+  std::string reason = {};
+  std::vector<std::string> devices = {};  // In place of the capability's own.
+};
+
+struct CapabilitySettings {
+  // Those that are on, such as "skills.media.ffmpeg" or "gpu.backend=local-cuda".
+  std::set<std::string> switches = {};
+  std::map<std::string, SecurityException> exceptions = {};
+  std::string resolution = "1280x800";
+  std::string comfyui_url = {};
+  std::string hostname = "agentbox";
+};
+
+// In the next two, each member is the key of that name in docs/manifest.md.
+struct ImageSettings {
+  std::vector<std::string> packages = {};
+  std::vector<std::string> npm = {};
+  bool abx = false;
+  std::string suite = "trixie";
+  std::string mirror = "http://deb.debian.org/debian";
+  std::string security_mirror = "http://deb.debian.org/debian-security";
+};
+
+struct FleetSettings {
+  std::string directory = {};
+  std::string worker = {};
+  std::string secrets = {};
+  std::string program = {};
+  uint64_t retries = 2;
+  std::vector<std::string> slurm_args = {};
+  std::vector<std::string> kubectl_args = {};
+  std::string image = {};
+  std::string claim = {};
+};
+
 struct AGENTBOX_EXPORT Manifest {
   static constexpr size_t kMaxBytes = size_t{4} << 20;
 
@@ -285,6 +323,10 @@ struct AGENTBOX_EXPORT Manifest {
   CardSettings cards = {};
   MeshSettings mesh = {};
   PaymentSettings payments = {};
+  std::string box_image = {};
+  CapabilitySettings capabilities = {};
+  ImageSettings image = {};
+  FleetSettings fleet = {};
 };
 
 struct AGENTBOX_EXPORT ManifestFinding {
@@ -341,6 +383,7 @@ struct AGENTBOX_EXPORT Project {
   // digest. Both are empty if it asks for nothing.
   std::vector<std::string> grants;
   std::string digest;
+  bool made_in_code = false;  // `manifest` is the host's, and no file was read.
 };
 
 }  // namespace agentbox

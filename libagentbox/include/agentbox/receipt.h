@@ -34,6 +34,7 @@ struct AGENTBOX_EXPORT Verification {
   // The rest is set only where the verdict is not kAltered.
   std::string stream;
   std::string signer;  // A did:nostr.
+  std::string issuer;  // Who gave the signer a mandate for this receipt, if anyone did.
   uint64_t events = 0;
   uint64_t disclosed = 0;
   bool has_patch = false;  // The receipt embeds one.
@@ -44,7 +45,8 @@ struct AGENTBOX_EXPORT Verification {
 };
 
 struct VerifyOptions {
-  // The key that must have signed, in any form that PublicKey::Parse takes. Empty accepts any.
+  // The key that must have signed, in any form that PublicKey::Parse takes, or have given
+  // the signer a mandate for receipts. Empty accepts any.
   std::string signer = {};
   std::vector<std::string> signers = {};  // More keys, any of which will do.
   // An embedded patch is written to this file. It counts only if the verdict is good.

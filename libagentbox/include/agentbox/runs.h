@@ -12,6 +12,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "agentbox/credential.h"
 #include "agentbox/export.h"
 #include "agentbox/journal.h"
 #include "agentbox/result.h"
@@ -85,6 +86,22 @@ struct ExportOptions {
   Disclosure disclosure = {};
   bool embed_patch = false;
   bool allow_secrets = false;  // Embed the patch even if it holds a granted secret.
+  // One with the action "receipts" for this key. The receipt is then trusted for its issuer too.
+  std::optional<Credential> mandate = {};
+};
+
+// A list of tasks that was handed to the orchestrator.
+struct AGENTBOX_EXPORT JobInfo {
+  std::string ToJson() const;
+
+  std::string id;
+  std::string orchestrator;  // "local", "slurm" or "kubernetes".
+  // "running" while a process waits for it, "unattended" if none does, "cancelled" or "done".
+  std::string status;
+  absl::Time started;
+  std::filesystem::path project;
+  size_t tasks = 0;
+  std::vector<std::string> runs = {};  // Of the tasks that have a result.
 };
 
 // Work that is under way. Safe on any thread. Destroying it cancels the work and waits.
@@ -125,14 +142,18 @@ class AGENTBOX_EXPORT Batch {
   Batch& operator=(Batch&& other) noexcept;
   ~Batch();
 
-  // In the order in which they started. Those that had not when it was cancelled are left out.
+  // Its id, if it is a job that can be resumed.
+  const std::string& job() const;
+  // In the order in which they were asked for. Those that had not started when it was cancelled are
+  // left out, and of a job, all that have no result.
   absl::StatusOr<std::vector<RunResult>> Wait() const;
   void Cancel() const;
+  // Lets Wait return, as destroying it does. Runs here are cancelled, but a cluster goes on.
+  void Leave() const;
 
   class AGENTBOX_HIDDEN Impl;
 
  private:
-  friend class Runs;
   explicit Batch(std::unique_ptr<Impl> impl);
 
   std::unique_ptr<Impl> impl_;
@@ -156,6 +177,18 @@ class AGENTBOX_EXPORT Runs {
   absl::StatusOr<Batch> Replay(const ReplayOptions& options, RunObserver observer = {}) const;
   absl::StatusOr<Batch> BestOf(const RunOptions& options, size_t count, size_t jobs = 0,
                                RunObserver observer = {}) const;
+  // Hands up to 1,000 tasks to the orchestrator as one job; so does Replay, where that is a
+  // cluster. `jobs` is as for Replay, but on a cluster 0 means no limit, and only on_progress is
+  // called. Wait gives Unavailable if a task has no result after its retries.
+  absl::StatusOr<Batch> StartAll(const std::vector<RunOptions>& tasks, size_t jobs = 0,
+                                 RunObserver observer = {}) const;
+  // In the next two, `job` is an id, the start of one, or "last".
+  // Goes on with the tasks that have no result. FailedPrecondition while another process does.
+  absl::StatusOr<Batch> ResumeJob(std::string_view job, RunObserver observer = {}) const;
+  // From any process, and without waiting. False if it is done.
+  absl::StatusOr<bool> CancelJob(std::string_view job) const;
+  // Newest first.
+  absl::StatusOr<std::vector<JobInfo>> Jobs() const;
   // Repeats the checks of a verified receipt under this project's policy. Wait gives DataLoss if
   // base and patch do not give the receipt's tree.
   absl::StatusOr<Run> Rerun(const Verification& receipt, const RerunOptions& options,
@@ -202,7 +235,8 @@ class AGENTBOX_EXPORT Runs {
   // redacted, and is not signed.
   absl::StatusOr<std::string> ExportPage(std::string_view run, bool allow_secrets = false) const;
 
-  // The did:nostr that signs the run's receipt: the key that recorded it.
+  // The did:nostr to expect of the run's receipt: the key that recorded it, or that sent it to a
+  // cluster. The receipt of such a run discloses all events or none.
   absl::StatusOr<std::string> Signer(std::string_view run) const;
 
   // Verifies one run, or with an empty `run` every stream, and that no run was removed. The keys of
@@ -221,7 +255,7 @@ class AGENTBOX_EXPORT Runs {
   absl::Status Backup(const std::filesystem::path& directory, bool with_key = false) const;
   // Removes the events, patch and workspace of each run that ended longer ago than that, and
   // returns their ids. Seals stay, so the runs are still listed and verify. An unsealed run keeps
-  // its events. Cached set-ups that were not used in that time go too.
+  // its events. Cached set-ups, images and packages that were not used in that time go too.
   absl::StatusOr<std::vector<std::string>> Prune(absl::Duration older_than) const;
 
   struct AGENTBOX_HIDDEN Context;

@@ -15,6 +15,7 @@
 
 #include "agentbox/export.h"
 #include "agentbox/identity.h"
+#include "agentbox/image.h"
 #include "agentbox/inbox.h"
 #include "agentbox/journal.h"
 #include "agentbox/manifest.h"
@@ -54,6 +55,7 @@ class AGENTBOX_EXPORT Runtime {
   Slots SlotsFor(const Actor& actor) const;
   // The agents' tools with the owner's rights. PermissionDenied if the manifest is not trusted.
   absl::StatusOr<Toolbox> OpenToolbox(const ToolboxOptions& options = {}) const;
+  Images images() const { return Images(runs_.context_); }
   Inbox inbox() const;
   Mesh mesh() const;
   Payments payments() const;

@@ -156,6 +156,8 @@ absl::StatusOr<BeadAdapter*> Backends::beads() {
 absl::StatusOr<OrchestratorAdapter*> Backends::orchestrator() {
   return Once(adapters_.orchestrator, [this]() -> Made<OrchestratorAdapter> {
     if (chosen_.orchestrator == "local") return LocalOrchestrator(runs_);
+    if (chosen_.orchestrator == "slurm" || chosen_.orchestrator == "kubernetes")
+      return context_->services.cluster(context_, runs_);
     if (chosen_.orchestrator != "stdio-bridge")
       return Unknown(Slot::kOrchestrator, chosen_.orchestrator);
     return StdioBridge(adapters_.bridge_input, adapters_.bridge_output);

@@ -28,6 +28,9 @@ Made<BeadAdapter> HttpBeads(Service server);
 Made<EventAdapter> JsonlMirror(const fs::path& directory);
 Made<EventAdapter> HttpSink(Service server);
 
+// Before a run's id, this names its agent.
+inline constexpr std::string_view kAgentPrefix = "urn:agentbox:agent:run-";
+RunOptions OptionsFor(const SpawnRequest& request);
 Made<OrchestratorAdapter> LocalOrchestrator(Runs runs);
 Made<OrchestratorAdapter> StdioBridge(int input, int output);
 

@@ -10,7 +10,6 @@
 namespace agentbox {
 namespace {
 
-constexpr std::string_view kIdPrefix = "urn:agentbox:agent:run-";
 constexpr size_t kMaxPollBytes = size_t{1} << 20;
 
 class Local : public OrchestratorAdapter {
@@ -18,14 +17,9 @@ class Local : public OrchestratorAdapter {
   explicit Local(Runs runs) : runs_(std::move(runs)) {}
 
   absl::StatusOr<SpawnedAgent> Spawn(const SpawnRequest& request) override {
-    ABX_ASSIGN_OR_RETURN(Run run,
-                         runs_.Start({.agent = request.agent,
-                                      .task = request.task.empty() ? request.command : request.task,
-                                      .model = request.model,
-                                      .command = request.command,
-                                      .args = request.args,
-                                      .grants = {.env = request.env}}));
-    const SpawnedAgent agent{.id = Cat(kIdPrefix, run.id()), .status = "running", .run = run.id()};
+    ABX_ASSIGN_OR_RETURN(Run run, runs_.Start(OptionsFor(request)));
+    const SpawnedAgent agent{
+        .id = Cat(kAgentPrefix, run.id()), .status = "running", .run = run.id()};
     const std::lock_guard lock(mutex_);
     live_.remove_if([](const Run& other) { return other.WaitFor(absl::ZeroDuration()); });
     live_.push_back(std::move(run));
@@ -38,7 +32,7 @@ class Local : public OrchestratorAdapter {
     for (const RunResult& result : results) {
       const char* ended = result.status == RunStatus::kInterrupted ? "error" : "terminated";
       if (result.kind == "run")
-        agents.push_back({Cat(kIdPrefix, result.id),
+        agents.push_back({Cat(kAgentPrefix, result.id),
                           result.status == RunStatus::kRunning ? "running" : ended, result.id});
     }
     return agents;
@@ -80,7 +74,8 @@ class Local : public OrchestratorAdapter {
  private:
   absl::StatusOr<RunResult> Find(std::string_view id) const {
     std::string_view run = id;
-    if (!Consume(run, kIdPrefix) || !IsLowerHex(run, 12)) return NotFound("there is no agent ", id);
+    if (!Consume(run, kAgentPrefix) || !IsLowerHex(run, 12))
+      return NotFound("there is no agent ", id);
     return runs_.Get(run);
   }
 
@@ -90,6 +85,15 @@ class Local : public OrchestratorAdapter {
 };
 
 }  // namespace
+
+RunOptions OptionsFor(const SpawnRequest& request) {
+  return {.agent = request.agent,
+          .task = request.task.empty() ? request.command : request.task,
+          .model = request.model,
+          .command = request.command,
+          .args = request.args,
+          .grants = {.env = request.env}};
+}
 
 Made<OrchestratorAdapter> LocalOrchestrator(Runs runs) {
   return std::make_shared<Local>(std::move(runs));

@@ -70,6 +70,15 @@ absl::Status StreamFile(const fs::path& path, const ByteSink& sink) {
 AtomicFile::AtomicFile(fs::path path, fs::path temporary, UniqueFd fd)
     : path_(std::move(path)), temporary_(std::move(temporary)), fd_(std::move(fd)) {}
 
+absl::StatusOr<std::string> HashOfFile(const fs::path& path) {
+  Sha256 hash;
+  ABX_RETURN_IF_ERROR(StreamFile(path, [&hash](std::string_view piece) {
+    hash.Update(piece);
+    return absl::OkStatus();
+  }));
+  return ToHex(AsBytes(hash.Finish()));
+}
+
 absl::StatusOr<AtomicFile> AtomicFile::Create(const fs::path& path, mode_t mode) {
   ABX_ASSIGN_OR_RETURN(const std::string random, RandomBytes(8));
   fs::path temporary = path.parent_path() / Cat(".abx-", ToHex(random));

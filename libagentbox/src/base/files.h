@@ -25,6 +25,9 @@ absl::StatusOr<std::string> ReadFile(const fs::path& path, size_t max_bytes);
 // Hands the file to `sink` piece by piece.
 absl::Status StreamFile(const fs::path& path, const ByteSink& sink);
 
+// SHA-256, in hex.
+absl::StatusOr<std::string> HashOfFile(const fs::path& path);
+
 // A file that appears whole and durable, or not at all.
 class AtomicFile {
  public:

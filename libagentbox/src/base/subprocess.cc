@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 
@@ -125,6 +126,45 @@ std::optional<fs::path> FindInPath(std::string_view name) {
     if (candidate.is_absolute() && IsExecutableFile(candidate)) return candidate;
   }
   return std::nullopt;
+}
+
+absl::StatusOr<std::string> RunTool(std::vector<std::string> argv, std::vector<std::string> env,
+                                    std::string_view input, const ByteSink& sink) {
+  const std::string name = fs::path(argv[0]).filename();
+  const std::optional<fs::path> program =
+      argv[0].starts_with('/') ? fs::path(argv[0]) : FindInPath(argv[0]);
+  if (!program || !IsExecutableFile(*program)) return Unready(name, " is not in PATH; install it");
+  argv[0] = *program;
+  ABX_ASSIGN_OR_RETURN(const UniqueFd in, MemoryFile(input));
+  std::string output;
+  const ByteSink keep = [&output](std::string_view piece) {
+    output += piece;
+    return absl::OkStatus();
+  };
+  ABX_ASSIGN_OR_RETURN(const Finished finished,
+                       RunProgram(std::move(argv), std::move(env), in.get(), sink ? sink : keep));
+  if (finished.status == 0) return output;
+  std::vector<std::string_view> lines =
+      Fields(Trim(finished.errors).empty() ? output : finished.errors, '\n');
+  lines.erase(lines.begin(), lines.end() - std::min<ptrdiff_t>(std::ssize(lines), 8));
+  return absl::UnavailableError(Cat(name, " failed: ", Join(lines, "; ")));
+}
+
+std::vector<std::string> VariablesStartingWith(std::initializer_list<std::string_view> starts) {
+  std::vector<std::string> found;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view variable = *entry;
+    if (std::ranges::any_of(
+            starts, [variable](std::string_view start) { return variable.starts_with(start); }))
+      found.emplace_back(variable);
+  }
+  return found;
+}
+
+std::optional<fs::path> FindSibling(std::string_view name) {
+  std::error_code ignored;
+  fs::path beside = fs::read_symlink("/proc/self/exe", ignored).parent_path() / name;
+  return IsExecutableFile(beside) ? std::optional(std::move(beside)) : FindInPath(name);
 }
 
 }  // namespace agentbox

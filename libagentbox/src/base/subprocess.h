@@ -46,6 +46,15 @@ struct Finished {
 absl::StatusOr<Finished> RunProgram(std::vector<std::string> argv, std::vector<std::string> env,
                                     int input, const ByteSink& sink);
 
+// Runs a tool that is found in PATH, with `input` as its standard input, and returns its output
+// unless `sink` takes that. If it fails, the error quotes its complaint.
+absl::StatusOr<std::string> RunTool(std::vector<std::string> argv, std::vector<std::string> env,
+                                    std::string_view input = {}, const ByteSink& sink = {});
+// This process's variables whose names start with one of `starts`, as "NAME=value".
+std::vector<std::string> VariablesStartingWith(std::initializer_list<std::string_view> starts);
+// One of this project's programs: beside the running one, or else in PATH.
+std::optional<fs::path> FindSibling(std::string_view name);
+
 bool IsExecutableFile(const fs::path& path);
 // Looks in the absolute directories of this process's PATH.
 std::optional<fs::path> FindInPath(std::string_view name);

@@ -111,6 +111,29 @@ absl::StatusOr<UniqueFd> NamelessFile(const fs::path& directory) {
   return file;
 }
 
+absl::StatusOr<ScratchDirectory> ScratchDirectory::In(const fs::path& parent) {
+  ABX_ASSIGN_OR_RETURN(fs::path path, NewScratchPath(parent));
+  if (mkdir(path.c_str(), 0700) != 0) return Errno("make a directory in ", parent);
+  return ScratchDirectory(std::move(path));
+}
+
+ScratchDirectory::~ScratchDirectory() {
+  if (!path_.empty()) RemoveTree(path_).IgnoreError();
+}
+
+absl::Status ScratchDirectory::Replace(const fs::path& target) const {
+  ABX_ASSIGN_OR_RETURN(fs::path aside, NewScratchPath(target.parent_path()));
+  const ScratchDirectory old(std::move(aside));
+  if (Exists(target) && rename(target.c_str(), old.path().c_str()) != 0)
+    return Errno("replace ", target);
+  return rename(path_.c_str(), target.c_str()) == 0 ? absl::OkStatus() : Errno("create ", target);
+}
+
+fs::path TemporaryDirectory() {
+  const std::string given = GetEnv("TMPDIR");
+  return given.empty() ? "/tmp" : ResolveExisting(given);
+}
+
 absl::Status CopyContents(const fs::path& from, const fs::path& to) {
   if (!Exists(from)) return absl::OkStatus();
   ABX_ASSIGN_OR_RETURN(const UniqueFd out, OpenFile(to, O_WRONLY | O_CREAT | O_TRUNC));

@@ -27,6 +27,27 @@ absl::Status CopyTree(const fs::path& from, const fs::path& to);
 absl::StatusOr<fs::path> NewScratchPath(const fs::path& directory);
 absl::StatusOr<UniqueFd> NamelessFile(const fs::path& directory);
 
+// Removes a directory when it goes out of scope.
+class ScratchDirectory {
+ public:
+  // Makes a new one, with mode 0700.
+  static absl::StatusOr<ScratchDirectory> In(const fs::path& parent);
+  explicit ScratchDirectory(fs::path path) : path_(std::move(path)) {}
+  ScratchDirectory(ScratchDirectory&& other) noexcept : path_(std::exchange(other.path_, {})) {}
+  ScratchDirectory& operator=(ScratchDirectory&&) = delete;
+  ~ScratchDirectory();
+
+  const fs::path& path() const { return path_; }
+  // Gives it the name `target`, on the same filesystem. What had that name is removed.
+  absl::Status Replace(const fs::path& target) const;
+
+ private:
+  fs::path path_;
+};
+
+// TMPDIR, or /tmp.
+fs::path TemporaryDirectory();
+
 // Copies the contents of any readable file. A missing one is OK.
 absl::Status CopyContents(const fs::path& from, const fs::path& to);
 

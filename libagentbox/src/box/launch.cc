@@ -33,7 +33,6 @@ std::map<std::string, std::string> Environment(const LaunchPlan& plan) {
   env.insert({{"HOME", Cat(kHomePath)},
               {"USER", "agent"},
               {"LOGNAME", "agent"},
-              {"SHELL", Cat(BoxShell())},
               {"LANG", "C.UTF-8"},
               {"TERM", IsWord(term, "-.+") ? term : "xterm"},
               {"HTTP_PROXY", proxy},

@@ -28,7 +28,9 @@ class Planner {
   absl::StatusOr<Layout> Plan() {
     ABX_ASSIGN_OR_RETURN(workspace_, WritableDirectory(spec_.workspace, privileges_.own_workspace));
     ABX_ASSIGN_OR_RETURN(home_, WritableDirectory(spec_.home, privileges_.own_home));
-    ABX_RETURN_IF_ERROR(AddSystem(builder_, spec_.limits));
+    if (!spec_.root.empty() && !privileges_.own_root)
+      ABX_RETURN_IF_ERROR(guard_.CheckInstallTree(ResolveExisting(spec_.root)));
+    ABX_RETURN_IF_ERROR(AddSystem(builder_, spec_));
     ABX_RETURN_IF_ERROR(AddWritable(home_, kHomePath));
     for (const auto& [name, contents] : spec_.home_files) ABX_RETURN_IF_ERROR(Seed(name, contents));
     ABX_RETURN_IF_ERROR(AddWritable(workspace_, kWorkspacePath));
@@ -95,6 +97,9 @@ class Planner {
   }
 
   absl::Status Mount(const fs::path& path) {
+    if (IsTakenByImage(spec_.root, path))
+      return Refused("cannot mount ", path,
+                     ": the image has that directory; put it into the image, or copy it elsewhere");
     if (Covered(path)) return absl::OkStatus();
     if (!CanCreate(path)) {
       return Refused("cannot mount ", path, ": the box's own ", kWorkspacePath, " or ", kHomePath,
@@ -111,8 +116,8 @@ class Planner {
 
   void Link(const fs::path& path, const fs::path& target) {
     const auto below = [&path](const fs::path& other) { return IsWithin(other, path); };
-    if (!CanCreate(path) || IsSystemPath(path) || IsWithin(path, "/dev") ||
-        std::ranges::any_of(mounted_, below) ||
+    if (!CanCreate(path) || IsSystemPath(path) || IsTakenByImage(spec_.root, path) ||
+        IsWithin(path, "/dev") || std::ranges::any_of(mounted_, below) ||
         std::ranges::any_of(mounted_,
                             [&path](const fs::path& tree) { return IsWithin(path, tree); })) {
       return;
@@ -124,8 +129,10 @@ class Planner {
   absl::Status AddReadOnly() {
     Toolchain tools(guard_, in_place() ? workspace_ : fs::path());
     // An absolute path into the box's own directories does not mean the host's.
-    if (CanCreate(spec_.argv[0])) ABX_RETURN_IF_ERROR(tools.Add(spec_.argv[0]));
-    for (const std::string& program : spec_.programs) ABX_RETURN_IF_ERROR(tools.Add(program));
+    if (spec_.root.empty()) {
+      if (CanCreate(spec_.argv[0])) ABX_RETURN_IF_ERROR(tools.Add(spec_.argv[0]));
+      for (const std::string& program : spec_.programs) ABX_RETURN_IF_ERROR(tools.Add(program));
+    }
 
     std::set<fs::path> mounts = tools.mounts();
     std::map<fs::path, fs::path> links = tools.links();

@@ -18,13 +18,12 @@ inline constexpr std::string_view kHomePath = "/home/agent";
 inline constexpr std::string_view kDoorPath = "/run/agentbox/door";
 inline constexpr std::string_view kBridgePath = "/run/agentbox/mcp";
 
-std::string_view BoxShell();
-
 // What only the library may say about a box.
 struct BoxPrivileges {
   bool own_workspace =
       false;  // The library made it, so it is neither guarded nor partly protected.
   bool own_home = false;
+  bool own_root = false;
   std::vector<fs::path> private_paths;  // Never to be mounted.
   fs::path inbound;  // A file of the library's that the box may read as it grows.
   fs::path door;     // A directory with the run's own socket, shown at kDoorPath.

@@ -29,7 +29,10 @@ class LayoutBuilder {
 };
 
 // /usr, /etc, /proc, /dev and the temporary directories.
-absl::Status AddSystem(LayoutBuilder& builder, const Limits& limits);
+absl::Status AddSystem(LayoutBuilder& builder, const BoxSpec& spec);
+
+// Whether the image in `root`, if there is one, leaves no room for a mount at `path`.
+bool IsTakenByImage(const fs::path& root, const fs::path& path);
 
 // What is read-only or hidden inside a host directory that is mounted as the workspace.
 absl::Status ProtectWorkspace(LayoutBuilder& builder, const fs::path& workspace,

@@ -17,8 +17,9 @@ constexpr size_t kMaxCopiedBytes = size_t{4} << 20;
 
 // Of the host's /etc, only what tools need in order to work and what holds no credentials.
 constexpr std::array kEtcNames = {
-    "alternatives", "crypto-policies", "debian_version", "fonts",    "ld.so.cache", "localtime",
-    "mime.types",   "os-release",      "protocols",      "services", "vim"};
+    "alternatives",    "chromium.d",     "ImageMagick-6", "ImageMagick-7", "texmf",
+    "crypto-policies", "debian_version", "fonts",         "ld.so.cache",   "localtime",
+    "mime.types",      "os-release",     "protocols",     "services",      "vim"};
 constexpr std::array kEtcPrefixes = {"java", "php"};
 constexpr std::array kEtcPaths = {"ssl/certs",     "ca-certificates/extracted", "terminfo/x",
                                   "ssl/cert.pem",  "ssl/openssl.cnf",           "pki/ca-trust",
@@ -29,6 +30,21 @@ constexpr std::array kCertificateVariables = {"SSL_CERT_FILE",    "NODE_EXTRA_CA
                                               "CURL_CA_BUNDLE",   "REQUESTS_CA_BUNDLE",
                                               "GIT_SSL_CAINFO",   "PIP_CERT",
                                               "CARGO_HTTP_CAINFO"};
+
+// What a box never takes from an image.
+constexpr std::array kOwnDirectories = {".etc", "dev", "etc", "home", "proc",
+                                        "root", "run", "sys", "tmp",  "workspace"};
+
+// A link stays a link, and a directory is mounted.
+void AddAsItIs(LayoutBuilder& builder, const fs::path& source, const fs::path& path) {
+  std::error_code not_a_link;
+  const fs::path target = fs::read_symlink(source, not_a_link);
+  if (!not_a_link) {
+    builder.Add({"--symlink", target.native(), path.native()});
+  } else if (IsDirectory(source)) {
+    builder.Add({"--ro-bind", source.native(), path.native()});
+  }
+}
 
 // A mount costs bwrap far more than a copy, so only directories are mounted.
 absl::Status AddHostPath(LayoutBuilder& builder, const fs::path& path) {
@@ -44,7 +60,10 @@ absl::Status AddHostPath(LayoutBuilder& builder, const fs::path& path) {
   return absl::OkStatus();
 }
 
-absl::Status AddEtc(LayoutBuilder& builder) {
+absl::Status AddHostSystem(LayoutBuilder& builder) {
+  builder.Add({"--ro-bind", "/usr", "/usr"});
+  for (const char* path : {"/bin", "/sbin", "/lib", "/lib32", "/lib64"})
+    AddAsItIs(builder, path, path);
   const fs::path etc = "/etc";
   for (const std::string& name :
        ListDirectory(AT_FDCWD, etc).value_or(std::vector<std::string>())) {
@@ -54,10 +73,13 @@ absl::Status AddEtc(LayoutBuilder& builder) {
     }
   }
   for (const char* path : kEtcPaths) ABX_RETURN_IF_ERROR(AddHostPath(builder, etc / path));
+  return absl::OkStatus();
+}
 
+std::map<std::string, std::string> GeneratedEtc(std::string_view shell) {
   const unsigned user = protocol::kBoxUser;
-  const std::array<std::pair<const char*, std::string>, 6> generated = {{
-      {"passwd", Cat("agent:x:", user, ':', user, ":Agent:", kHomePath, ':', BoxShell(),
+  return {
+      {"passwd", Cat("agent:x:", user, ':', user, ":Agent:", kHomePath, ':', shell,
                      "\nnobody:x:65534:65534::/nonexistent:/bin/false\n")},
       {"group", Cat("agent:x:", user, ":\nnogroup:x:65534:\n")},
       {"hosts", "127.0.0.1 localhost agentbox\n::1 ip6-localhost\n"},
@@ -65,19 +87,54 @@ absl::Status AddEtc(LayoutBuilder& builder) {
       {"nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
       {"gitconfig",
        "[user]\nname = Agent\nemail = agent@agentbox.invalid\n[safe]\ndirectory = *\n"},
-  }};
-  for (const auto& [name, contents] : generated)
-    ABX_RETURN_IF_ERROR(builder.File(etc / name, contents));
+  };
+}
+
+absl::Status AddImage(LayoutBuilder& builder, const fs::path& root) {
+  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(AT_FDCWD, root));
+  for (const std::string& name : names) {
+    if (!Has(kOwnDirectories, name)) AddAsItIs(builder, root / name, "/" + name);
+  }
+  std::error_code ignored;
+  if (!fs::is_directory(fs::symlink_status(root / "etc", ignored))) return absl::OkStatus();
+  // Links cost less than mounts. It lies as deep as /etc, so that its own relative links hold.
+  builder.Add({"--ro-bind", (root / "etc").native(), "/.etc"});
+  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> settings,
+                       ListDirectory(AT_FDCWD, root / "etc"));
+  const auto generated = GeneratedEtc("");
+  for (const std::string& name : settings) {
+    if (!generated.contains(name)) builder.Add({"--symlink", "/.etc/" + name, "/etc/" + name});
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AddDevices(LayoutBuilder& builder, const std::vector<fs::path>& devices) {
+  for (const fs::path& device : devices) {
+    std::vector<fs::path> nodes = {device};
+    for (const std::string& name :
+         ListDirectory(AT_FDCWD, device).value_or(std::vector<std::string>()))
+      nodes.push_back(device / name);
+    std::erase_if(nodes, [](const fs::path& node) {
+      std::error_code ignored;
+      return !fs::is_character_file(fs::symlink_status(node, ignored));
+    });
+    if (nodes.empty() || !IsWithin(device, "/dev") || device != ResolveExisting(device))
+      return Refused("will not show ", device, " to a box: it is not a character device in /dev");
+    for (const fs::path& node : nodes) builder.Add({"--dev-bind", node.native(), node.native()});
+  }
+  // GPU drivers read their settings there.
+  if (!devices.empty()) builder.Add({"--ro-bind", "/sys", "/sys"});
   return absl::OkStatus();
 }
 
 // Where the host trusts a company's authority through a variable, so must the box.
-absl::Status AddCertificates(LayoutBuilder& builder) {
+absl::Status AddCertificates(LayoutBuilder& builder, bool host_system) {
   std::map<fs::path, std::string> inside;
   for (const char* variable : kCertificateVariables) {
     const absl::StatusOr<fs::path> file = RealPath(GetEnv(variable));
     if (!file.ok()) continue;
-    if (IsSystemPath(*file) || IsWithin(*file, "/etc/ssl/certs")) inside[*file] = *file;
+    if (host_system && (IsSystemPath(*file) || IsWithin(*file, "/etc/ssl/certs")))
+      inside[*file] = *file;
     if (!inside.contains(*file)) {
       const std::string contents = ReadFile(*file, kMaxCopiedBytes).value_or("");
       if (!Contains(contents, "CERTIFICATE-----") || Contains(contents, "PRIVATE KEY")) continue;
@@ -92,24 +149,24 @@ absl::Status AddCertificates(LayoutBuilder& builder) {
 
 }  // namespace
 
-std::string_view BoxShell() { return Exists("/bin/bash") ? "/bin/bash" : "/bin/sh"; }
+bool IsTakenByImage(const fs::path& root, const fs::path& path) {
+  const fs::path top = path.has_relative_path() ? *path.relative_path().begin() : "etc";
+  return !root.empty() && (top == "etc" || (!Has(kOwnDirectories, top) && Exists(root / top)));
+}
 
-absl::Status AddSystem(LayoutBuilder& builder, const Limits& limits) {
-  builder.Add({"--ro-bind", "/usr", "/usr"});
-  for (const char* path : {"/bin", "/sbin", "/lib", "/lib32", "/lib64"}) {
-    std::error_code not_a_link;
-    const fs::path target = fs::read_symlink(path, not_a_link);
-    if (!not_a_link) {
-      builder.Add({"--symlink", target.native(), path});
-    } else if (IsDirectory(path)) {
-      builder.Add({"--ro-bind", path, path});
-    }
-  }
-  ABX_RETURN_IF_ERROR(AddEtc(builder));
-  ABX_RETURN_IF_ERROR(AddCertificates(builder));
+absl::Status AddSystem(LayoutBuilder& builder, const BoxSpec& spec) {
+  const fs::path& root = spec.root;
+  const Limits& limits = spec.limits;
+  ABX_RETURN_IF_ERROR(root.empty() ? AddHostSystem(builder) : AddImage(builder, root));
+  const std::string shell = Exists(Cat(root, "/bin/bash")) ? "/bin/bash" : "/bin/sh";
+  builder.layout().env["SHELL"] = shell;
+  for (const auto& [name, contents] : GeneratedEtc(shell))
+    ABX_RETURN_IF_ERROR(builder.File("/etc/" + name, contents));
+  ABX_RETURN_IF_ERROR(AddCertificates(builder, root.empty()));
   // A root caller's box user is the host's root, and could otherwise write /proc/sys.
   builder.Add({"--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"});
   builder.Memory("/dev/shm", limits.tmp, "1777");
+  ABX_RETURN_IF_ERROR(AddDevices(builder, spec.devices));
   builder.Add({"--remount-ro", "/dev"});
   builder.Memory("/tmp", limits.tmp, "1777");
   return absl::OkStatus();

@@ -39,6 +39,7 @@ absl::StatusOr<Credential> Sign(const Identity& issuer, std::string_view type, c
 }
 
 bool IsAction(std::string_view action) {
+  if (action == kReceiptsAction) return true;
   constexpr std::array kSlots = {"memory", "pods", "beads", "events", "orchestrator"};
   const std::string_view slot = action.substr(0, action.find(':'));
   action.remove_prefix(slot.size());
@@ -65,7 +66,8 @@ absl::StatusOr<Credential> Credential::Issue(const Identity& issuer,
   ABX_ASSIGN_OR_RETURN(const PublicKey holder, PublicKey::Parse(request.holder));
   if (request.actions.empty() || !std::ranges::all_of(request.actions, IsAction)) {
     return Invalid(
-        "a mandate needs actions such as memory:read, memory:write:NAMESPACE or pods:write:/PATH/");
+        "a mandate needs actions such as memory:read, memory:write:NAMESPACE, pods:write:/PATH/ or "
+        "receipts");
   }
   Json claims = Json::Object({{"id", holder.did()}, {"actions", request.actions}});
   if (!request.run.empty()) claims.Set("run", request.run);

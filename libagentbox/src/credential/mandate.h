@@ -23,6 +23,8 @@ struct Mandate {
   std::string run;
 };
 
+inline constexpr std::string_view kReceiptsAction = "receipts";
+
 // The kinds of the journal's events about a credential.
 inline constexpr std::string_view kIssuedKind = "credential";
 inline constexpr std::string_view kRevokedKind = "credential.revoked";

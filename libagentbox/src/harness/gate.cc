@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "agentbox/text.h"
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/trees.h"
@@ -121,7 +122,8 @@ absl::StatusOr<Run> Runs::Rerun(const Verification& receipt, const RerunOptions&
       }))
     return Invalid("the receipt names a directory outside the project");
   heritage.steps = steps;
-  ABX_ASSIGN_OR_RETURN(Policy policy, Policy::Resolve(*context_, options.grants));
+  ABX_ASSIGN_OR_RETURN(
+      Policy policy, Policy::Resolve(*context_, options.grants, JsonMember(run->policy, "image")));
   const SessionOptions session{
       .task = "Repeat the checks of run " + run->id,
       .origin = {.base = options.base.empty() ? run->base_commit : options.base}};

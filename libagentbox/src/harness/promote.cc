@@ -8,14 +8,10 @@
 #include "base/unicode.h"
 #include "journal/checkpoint.h"
 #include "run/records.h"
+#include "run/skill_library.h"
 
 namespace agentbox {
 namespace {
-
-bool IsSkillName(std::string_view name) {
-  return name.size() <= 64 && IsWord(name, "-") && std::ranges::none_of(name, IsUpper) &&
-         !name.starts_with('-') && !name.ends_with('-') && !Contains(name, "--");
-}
 
 std::string Fenced(std::string_view text) {
   std::string fence = "```";
@@ -71,8 +67,7 @@ std::string SkillText(const RunResult& run, const std::string& name, const Check
 
 absl::StatusOr<fs::path> Runs::Promote(std::string_view run, const std::string& name,
                                        const fs::path& directory) const {
-  if (!IsSkillName(name))
-    return Invalid("a skill's name is up to 64 lower-case letters, digits and single hyphens");
+  ABX_RETURN_IF_ERROR(CheckSkillName(name));
   ABX_ASSIGN_OR_RETURN(const RunResult result, Get(run));
   if (result.status != RunStatus::kPassed) {
     return absl::AbortedError(Cat("run ", result.id, " is ", RunStatusName(result.status),

@@ -55,7 +55,9 @@ class Builder {
   int EnterBlock(MD_BLOCKTYPE type, const void* detail) {
     constexpr std::array kTags = {"div", "blockquote", "ul",    "ol",    "li",    "hr", "h3", "pre",
                                   "pre", "p",          "table", "thead", "tbody", "tr", "th", "td"};
-    Json node = Json::Object({{"tag", type < kTags.size() ? kTags[type] : "div"}});
+    // A newer md4c may know more kinds.
+    const size_t kind = type;
+    Json node = Json::Object({{"tag", kind < kTags.size() ? kTags[kind] : "div"}});
     if (type == MD_BLOCK_H && static_cast<const MD_BLOCK_H_DETAIL*>(detail)->level > 1)
       node.Set("tag", "h4");
     if (type == MD_BLOCK_CODE)
@@ -117,7 +119,8 @@ class Builder {
     if (++images_ > kMaxImages) return TooLarge("a card is limited to 32 images");
     ABX_ASSIGN_OR_RETURN(const std::string bytes, read_(PercentDecode(source)));
     if (ImageType(bytes).empty()) return Invalid("it is not a PNG, JPEG, GIF or WebP image");
-    if ((image_bytes_ += bytes.size()) > kMaxBytesOfAllImages)
+    image_bytes_ += bytes.size();
+    if (image_bytes_ > kMaxBytesOfAllImages)
       return TooLarge("a card's images are limited to 8 MiB");
     return Cat("data:image/", ImageType(bytes), ";base64,", ToBase64(bytes));
   }

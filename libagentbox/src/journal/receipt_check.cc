@@ -6,7 +6,9 @@
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/timestamp.h"
 #include "base/unicode.h"
+#include "credential/mandate.h"
 #include "journal/chain_check.h"
 #include "journal/envelope.h"
 #include "journal/event.h"
@@ -15,12 +17,27 @@
 namespace agentbox {
 namespace {
 
-// Room for the largest event or statement after a formatter has escaped and indented it.
-constexpr size_t kMaxHeldBytes = size_t{16} << 20;
 constexpr size_t kPieceBytes = size_t{64} << 10;
 
 std::optional<Hash> HexHash(const Json& hex) {
   return IsLowerHex(hex.str(), 64) ? ToHash(FromHex(hex.str()).value_or("")) : std::nullopt;
+}
+
+// Who let `signer` sign this receipt, if anyone did.
+std::optional<PublicKey> IssuerOf(const Json& predicate, const PublicKey& signer) {
+  if (!predicate["mandate"].is_object()) return std::nullopt;
+  const absl::StatusOr<Credential> credential = Credential::Parse(predicate["mandate"].Canonical());
+  const std::optional<absl::Time> started = ParseTimestamp(predicate["started"].str());
+  if (!credential.ok() || !started) return std::nullopt;
+  const Mandate mandate(*credential);
+  // The signer's clock may be a little behind the issuer's.
+  const bool in_term =
+      credential->CheckAt(*started).ok() || credential->CheckAt(*started + absl::Minutes(5)).ok();
+  const bool covers = mandate.run.empty() || mandate.run == predicate["journal"]["stream"].str();
+  if (!in_term || !covers || mandate.holder != signer.did() ||
+      !mandate.Permits(kReceiptsAction, ""))
+    return std::nullopt;
+  return credential->signer();
 }
 
 // Takes in a receipt's arrays as they stream by, which may be before or after the envelope.
@@ -70,10 +87,13 @@ class ReceiptCheck {
     if (journal["patch_embedded"].is_true() && !PatchMatches(envelope->statement)) {
       return Altered("the embedded patch is not the one that was signed");
     }
-    Verdict by_signer = Verdict::kIntact;
-    if (!expected.empty())
-      by_signer = Has(expected, envelope->signer) ? Verdict::kTrusted : Verdict::kWrongSigner;
+    const std::optional<PublicKey> issuer =
+        IssuerOf(envelope->statement["predicate"], envelope->signer);
+    Verdict by_signer = expected.empty() ? Verdict::kIntact : Verdict::kWrongSigner;
+    if (Has(expected, envelope->signer) || (issuer && Has(expected, *issuer)))
+      by_signer = Verdict::kTrusted;
     Verification result = Unaltered(*checkpoint, journal["sealed"].is_true(), events_, by_signer);
+    if (issuer) result.issuer = issuer->did();
     result.has_patch = journal["patch_embedded"].is_true();
     result.statement = envelope->statement.Canonical();
     return result;
@@ -164,7 +184,7 @@ absl::StatusOr<Verification> VerifyStream(const ByteSource& raw, const VerifyOpt
   };
   ReceiptCheck check(std::move(patch_file));
   const absl::StatusOr<Json> receipt = ParseJsonStream(
-      decoded, kMaxHeldBytes, kMaxJsonDepth + 3,
+      decoded, kMaxHeldReceiptBytes, kMaxJsonDepth + 3,
       [&check](std::string_view key, const Json& item) { return check.Add(key, item); });
   ABX_RETURN_IF_ERROR(unreadable);
   ABX_RETURN_IF_ERROR(check.saved());
@@ -186,6 +206,7 @@ std::string Verification::ToJson() const {
                        {"first_bad_event", first_bad_event},
                        {"stream", or_null(stream)},
                        {"signer", or_null(signer)},
+                       {"issuer", or_null(issuer)},
                        {"events", events},
                        {"disclosed", disclosed},
                        {"statement", Json::Parse(statement, kMaxJsonDepth + 2).value_or(Json())}})

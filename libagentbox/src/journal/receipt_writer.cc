@@ -98,8 +98,8 @@ absl::Status WriteProof(Database& database, const StreamState& stream, uint64_t 
 
 }  // namespace
 
-absl::Status WriteReceipt(Journal::Impl& journal, const StreamState& stream,
-                          const ReceiptPlan& plan, const Writer& out) {
+absl::StatusOr<Json> SignReceipt(Journal::Impl& journal, const StreamState& stream,
+                                 const ReceiptPlan& plan) {
   ABX_ASSIGN_OR_RETURN(const auto listed, ListedEvents(plan.disclosure, stream.tree.size));
   if (stream.pruned && plan.disclosure.kind != kNone) {
     return Unready("the events of ", stream.name,
@@ -110,13 +110,21 @@ absl::Status WriteReceipt(Journal::Impl& journal, const StreamState& stream,
     return Damaged("stream ", stream.name,
                    " has been altered, so it gets no receipt: ", check.reason);
   }
-  if (check.verdict == Verdict::kWrongSigner) {
-    return Unready("stream ", stream.name, " was signed by ", check.signer,
-                   "; export it with that key");
+  const Json statement = Statement(stream, plan, listed);
+  if (check.verdict != Verdict::kWrongSigner) return SealEnvelope(journal.identity(), statement);
+  for (const Json& envelope : plan.envelopes) {
+    if (const auto opened = OpenEnvelope(envelope); opened.ok() && opened->statement == statement)
+      return envelope;
   }
-  ABX_ASSIGN_OR_RETURN(const Json envelope,
-                       SealEnvelope(journal.identity(), Statement(stream, plan, listed)));
+  return Unready(
+      "stream ", stream.name, " was signed by ", check.signer,
+      plan.envelopes.empty() ? "; export it with that key" : "; export it with all events or none");
+}
 
+absl::Status WriteReceipt(Journal::Impl& journal, const StreamState& stream,
+                          const ReceiptPlan& plan, const Writer& out) {
+  ABX_ASSIGN_OR_RETURN(const Json envelope, SignReceipt(journal, stream, plan));
+  ABX_ASSIGN_OR_RETURN(const auto listed, ListedEvents(plan.disclosure, stream.tree.size));
   ArrayWriter writer(out);
   const std::string opening = envelope.Canonical();
   writer.Write(std::string_view(opening).substr(0, opening.size() - 1));

@@ -8,6 +8,8 @@
 namespace agentbox {
 
 inline constexpr size_t kMaxListedEvents = 10000;
+// Room for the largest event or statement after a formatter has escaped and indented it.
+inline constexpr size_t kMaxHeldReceiptBytes = size_t{16} << 20;
 
 // What a receipt says beyond the stream itself.
 struct ReceiptPlan {
@@ -15,7 +17,11 @@ struct ReceiptPlan {
   Json summary;          // Its members open the predicate.
   Json::Array subjects;  // Listed after the stream's own.
   fs::path patch;        // A file to embed, or empty. A subject named "patch" must give its digest.
+  Json::Array envelopes;  // For another key's stream: what that key has signed.
 };
+
+absl::StatusOr<Json> SignReceipt(Journal::Impl& journal, const StreamState& stream,
+                                 const ReceiptPlan& plan);
 
 // Signs nothing that does not verify: a receipt must not lend the key's word to a damaged stream.
 absl::Status WriteReceipt(Journal::Impl& journal, const StreamState& stream,

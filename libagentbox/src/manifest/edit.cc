@@ -30,14 +30,6 @@ std::string ValueText(const Json& value) {
   return value.is_array() ? Cat('[', Join(items, ", "), ']') : value.Canonical();
 }
 
-Json ValuesOf(const TomlNode& node) {
-  if (node.type != TomlNode::Type::kTable && node.type != TomlNode::Type::kArray) return node.value;
-  Json values = node.type == TomlNode::Type::kTable ? Json::Object() : Json(Json::Array());
-  for (const TomlNode& child : node.children)
-    values.is_array() ? values.Push(ValuesOf(child)) : values.Set(child.key, ValuesOf(child));
-  return values;
-}
-
 // Every value that is no table, by its key.
 void Flatten(const Json& values, const std::string& prefix,
              std::map<std::string, std::string>& flat) {
@@ -50,7 +42,7 @@ void Flatten(const Json& values, const std::string& prefix,
 
 std::map<std::string, std::string> Settings(const TomlDocument& document) {
   std::map<std::string, std::string> flat;
-  Flatten(ValuesOf(document.root), "", flat);
+  Flatten(TomlToJson(document.root), "", flat);
   return flat;
 }
 
@@ -182,7 +174,7 @@ absl::StatusOr<ManifestEdit> Project::PlanEdit(const ManifestChanges& changes) c
   }
   edit.digest = ToHex(AsBytes(Sha256::Of(bytes)));
   edit.text = Cat(bytes.starts_with("\xef\xbb\xbf") ? "\xef\xbb\xbf" : "", text);
-  edit.values = ValuesOf(ParseToml(text).root).Canonical();
+  edit.values = TomlToJson(ParseToml(text).root).Canonical();
   edit.diff = Difference(before, text);
   Manifest scratch = UsersManifest();
   edit.findings = ApplyLayer(text, edit.file, scratch).findings;

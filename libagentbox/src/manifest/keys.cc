@@ -114,6 +114,37 @@ absl::Status IsNotBlank(std::string_view text) {
   return Trim(text).empty() ? Invalid("an entry is empty; remove it") : absl::OkStatus();
 }
 
+absl::Status IsDevice(std::string_view text) {
+  if (text.starts_with("/dev/") && IsWord(text, "/_:-")) return absl::OkStatus();
+  return Invalid("expected a device, such as /dev/nvidia1");
+}
+
+absl::Status IsResolution(std::string_view text) {
+  const std::vector<std::string_view> sides = Split(text, 'x');
+  if (sides.size() == 2 && ParseUint(sides[0]) && ParseUint(sides[1])) return absl::OkStatus();
+  return Invalid("write it like 1920x1080");
+}
+
+absl::Status IsDebianName(std::string_view text) {
+  if (text = Trim(text); IsWord(text, "+.-") && IsAlnum(text[0])) return absl::OkStatus();
+  return Invalid("expected the name of a Debian package; the lock file holds its version");
+}
+
+absl::Status IsNpmName(std::string_view text) {
+  text = Trim(text);
+  const bool scoped = Consume(text, "@");
+  const std::vector<std::string_view> parts = Split(text, '@');
+  if (IsWord(parts[0], scoped ? "/._-" : "._-") && IsAlnum(text[0]) && parts.size() <= 2 &&
+      (parts.size() == 1 || IsWord(parts[1], ".^~+-")))
+    return absl::OkStatus();
+  return Invalid("expected a package of the registry, such as typescript or typescript@5.9.2");
+}
+
+void ChooseGpu(std::set<std::string>& switches, std::string_view backend) {
+  std::erase_if(switches, [](const std::string& name) { return name.starts_with("gpu."); });
+  if (backend != "none") switches.insert(Cat("gpu.backend=", backend));
+}
+
 void Assign(std::string& field, const Json& value) { field = value.str(); }
 void Assign(bool& field, const Json& value) { field = value.is_true(); }
 void Assign(double& field, const Json& value) { field = value.number().value_or(0); }
@@ -162,6 +193,10 @@ void Extend(std::vector<uint16_t>& field, const Json& value) {
 #define GROUP(group) .path = "tools." #group, .type = kBool, .harmless = kIfTighter
 #define GROUP_OF(group) .preset = "true", .apply = SET(tools.group), .tighter = LOWERS(tools.group)
 #define BOXED(group) .type = kBool, .harmless = kAlways, .apply = SET(tools.group)
+#define SWITCH(key) .path = key, .type = kBool, .harmless = kIfTighter
+#define SWITCHES     \
+  .is_switch = true, \
+  .tighter = [](const Manifest& /*m*/, const Json& value) { return !value.is_true(); }
 #define PRICE(part) .path = "prices.*." #part, .type = kNumber
 #define PRICE_OF(part) .min = 0, .max = 1e6, .apply = SET(prices[name[0]].part)
 // NOLINTEND(bugprone-macro-parentheses)
@@ -209,7 +244,8 @@ constexpr auto kKeys = std::to_array<Key>({
    .check = IsNotBlank, .apply = ADD(programs)},
   {.path = "box.env.*", .doc = "A variable to set in the box.",
    .check_name = IsVariable, .apply = SET(env[name[0]])},
-  {.path = "box.image", .harmless = kInert},
+  {.path = "box.image", .doc = "An OCI layout or a root directory to use as the box's system; see [images](images.md).",
+   .check = IsNotBlank, .is_path = true, .apply = SET(box_image)},
 
   {.path = "workspace.include", .type = kStrings, .doc = "Ignored files to copy too, as patterns of `.gitignore`.",
    .check = IsNotBlank, .apply = ADD(include)},
@@ -363,8 +399,8 @@ constexpr auto kKeys = std::to_array<Key>({
    .choices = "local external-pg external off local-sqlite", ADAPTER_OF(beads)},
   {ADAPTER(events), .doc = "Where events go from the journal.", .preset = "\"local\"",
    .choices = "local local-jsonl external off", ADAPTER_OF(events)},
-  {ADAPTER(orchestrator), .doc = "Where spawned agents run.", .preset = "\"local\"",
-   .choices = "local stdio-bridge off local-process-manager", ADAPTER_OF(orchestrator)},
+  {ADAPTER(orchestrator), .doc = "Where spawned agents, replays and lists of tasks run.", .preset = "\"local\"",
+   .choices = "local slurm kubernetes stdio-bridge off local-process-manager", ADAPTER_OF(orchestrator)},
   {.path = "federation.mode", .type = kChoice, .harmless = kIfTighter,
    .doc = "`client` shares each slot that has an address and is not named in `[adapters]`.",
    .preset = "\"standalone\"", .choices = "standalone client", .apply = APPLY(m.federation.client = value.str() == "client"),
@@ -470,7 +506,49 @@ constexpr auto kKeys = std::to_array<Key>({
   {.path = "payments.prices.*", .type = kInteger, .doc = "Sats for reading that path of the daemon, or all beneath one that ends in `/`.", .min = 1, .max = 1e11,
    .check_name = IsUrlPath, .apply = SET(payments.prices[name[0]])},
 
+  {SWITCH("toolchains.*"), .doc = "Switches a [capability](images.md#capabilities) on, as the next ten do.", SWITCHES},
+  {SWITCH("skills.browser.playwright"), .doc = "Chromium, through Playwright's MCP server.", SWITCHES},
+  {SWITCH("skills.media.*"), .doc = "`ffmpeg`, `imagemagick` or `comfyui_builtin`.", SWITCHES},
+  {SWITCH("skills.spatial_and_3d.*"), .doc = "`qgis`, `blender` or `gaussian_splatting`.", SWITCHES},
+  {SWITCH("skills.data_science.*"), .doc = "`pytorch` or `jupyter`.", SWITCHES},
+  {SWITCH("skills.docs.*"), .doc = "`latex`, `mermaid` or `report_builder`.", SWITCHES},
+  {SWITCH("integrations.comfyui_external.enabled"), .doc = "A ComfyUI server.", SWITCHES},
+  {SWITCH("desktop.enabled"), .doc = "A VNC desktop. It needs an exception.", SWITCHES},
+  {SWITCH("networking.tailscale"), .doc = "A Tailscale sidecar in the deployment.", SWITCHES},
+  {SWITCH("networking.cloudflare"), .doc = "A Cloudflare tunnel in the deployment.", SWITCHES},
+  {SWITCH("image.postgres"), .doc = "PostgreSQL in the deployment, for memory and beads.", SWITCHES},
+  {.path = "gpu.backend", .type = kChoice, .harmless = kIfTighter, .doc = "The GPU that boxes get. It needs an exception.", .preset = "\"none\"",
+   .choices = "none local-cuda ollama-cuda ollama-rocm", .apply = APPLY(ChooseGpu(m.capabilities.switches, value.str())),
+   .tighter = [](const Manifest& /*m*/, const Json& value) { return value.str() == "none"; }},
+  {.path = "security.exceptions.*", .type = kTable, .doc = "Admits `desktop`, `gpu-cuda` or `gpu-rocm` to the box.", .check_name = IsName,
+   .apply = APPLY(m.capabilities.exceptions[name[0]])},
+  {.path = "security.exceptions.*.reason", .doc = "Why, for the receipt.", .apply = SET(capabilities.exceptions[name[0]].reason)},
+  {.path = "security.exceptions.*.devices", .type = kStrings, .doc = "Devices, or folders of them, in place of the first GPU's.",
+   .check = IsDevice, .apply = SET(capabilities.exceptions[name[0]].devices)},
+  {.path = "desktop.resolution", .harmless = kAlways, .doc = "The desktop's size.", .preset = "\"1280x800\"", .check = IsResolution, .apply = SET(capabilities.resolution)},
+  {.path = "integrations.comfyui_external.url", .doc = "That server's address.", .check = IsService, .apply = SET(capabilities.comfyui_url)},
+  {.path = "networking.hostname", .doc = "The name on the tailnet.", .preset = "\"agentbox\"", .check = IsName, .apply = SET(capabilities.hostname)},
+  {.path = "image.packages", .type = kStrings, .doc = "More Debian packages for `abx image build`.", .check = IsDebianName, .apply = ADD(image.packages)},
+  {.path = "image.npm", .type = kStrings, .doc = "More npm packages, each `NAME` or `NAME@VERSION`.", .check = IsNpmName, .apply = ADD(image.npm)},
+  {.path = "image.abx", .type = kBool, .harmless = kAlways, .doc = "Put `abx` and `abxd` into the image, as a deployment or a cluster needs.", .preset = "false", .apply = SET(image.abx)},
+  {.path = "image.suite", .doc = "Debian's release.", .preset = "\"trixie\"", .check = IsName, .apply = SET(image.suite)},
+  {.path = "image.mirror", .doc = "Debian's archive, or a snapshot of it.", .check = IsService, .apply = SET(image.mirror)},
+  {.path = "image.security_mirror", .doc = "The same for security updates; empty for none.", .check = IsService, .apply = SET(image.security_mirror)},
+
+  {.path = "fleet.directory", .doc = "Storage that the [cluster's](fleet.md) nodes have at the same path.", .check = IsNotBlank, .is_path = true, .apply = SET(fleet.directory)},
+  {.path = "fleet.worker", .doc = "The workers' public key.", .apply = SET(fleet.worker)},
+  {.path = "fleet.secrets", .doc = "Their secrets: for Slurm a directory on the nodes, for Kubernetes a Secret.", .apply = SET(fleet.secrets)},
+  {.path = "fleet.program", .doc = "`abx` on the nodes, if it is not where it is here.", .apply = SET(fleet.program)},
+  {.path = "fleet.retries", .type = kInteger, .doc = "How often tasks without a result are sent again.", .preset = "2", .max = 100, .apply = SET(fleet.retries)},
+  {.path = "fleet.slurm_args", .type = kStrings, .doc = "For `sbatch`, such as `--partition=long`.", .apply = SET(fleet.slurm_args)},
+  {.path = "fleet.kubectl_args", .type = kStrings, .doc = "For `kubectl`, such as `--namespace=agents`.", .apply = SET(fleet.kubectl_args)},
+  {.path = "fleet.image", .doc = "The pods' image.", .apply = SET(fleet.image)},
+  {.path = "fleet.claim", .doc = "The volume claim that holds `fleet.directory`.", .apply = SET(fleet.claim)},
+
   // The ecosystem's names for some of those.
+  {SWITCH("skills.browser.agent_browser"), SWITCHES},
+  {SWITCH("skills.browser.qe_browser"), SWITCHES},
+  {SWITCH("integrations.ruvector_external.manage_sidecar"), SWITCHES},
   {.path = "sovereign_mesh.relay.enabled", .type = kBool, .apply = SET(mesh.relay.enabled)},
   {.path = "sovereign_mesh.relay.bind", .apply = SET(mesh.relay.bind)},
   {.path = "sovereign_mesh.relay.port", .type = kInteger, .min = 1, .max = 65535, .apply = SET(mesh.relay.port)},

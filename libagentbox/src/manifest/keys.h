@@ -51,6 +51,7 @@ struct Key {
   Check check_name = nullptr;  // For the last "*".
   bool is_path = false;        // Relative to the manifest's directory.
   bool is_connection = false;  // May hold a password.
+  bool is_switch = false;      // Of a capability; it has no `apply`.
   void (*apply)(Manifest&, std::span<const std::string> names, const Json&) = nullptr;
   // For kIfTighter: whether `value` asks for no more than the manifest gives already.
   bool (*tighter)(const Manifest&, const Json& value) = nullptr;

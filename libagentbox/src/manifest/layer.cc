@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/unicode.h"
+#include "manifest/catalogue.h"
 #include "manifest/connection.h"
 #include "manifest/values.h"
 
@@ -160,10 +161,39 @@ class Layer {
       Report(kWarning, node.key_at, Spelled() + " has no effect here");
       return true;
     }
+    if (key.is_switch && !TakeSwitch(node, value->is_true())) return false;
     if (!IsHarmless(key, names, *value))
       NoteGrant(key, key.is_connection ? WithoutPassword(value->str()) : *value);
-    key.apply(manifest_, names, key.is_path ? Anchored(*value) : *value);
+    const Json applied = key.is_path ? Anchored(*value) : *value;
+    if (!key.is_switch) key.apply(manifest_, names, applied);
+    NoteSetting(key, applied);
     return true;
+  }
+
+  bool TakeSwitch(const TomlNode& node, bool on) {
+    const std::string name = Spelled();
+    std::set<std::string>& switches = manifest_.capabilities.switches;
+    if (!on) {
+      switches.erase(name);
+    } else if (CapabilityWith(name) != nullptr) {
+      switches.insert(name);
+    } else {
+      Report(kError, node.key_at,
+             Cat("there is no capability ", name, "; did you mean ", Nearest(name, AllSwitches()),
+                 '?'));
+      return false;
+    }
+    return true;
+  }
+
+  void NoteSetting(const Key& key, const Json& value) {
+    if (file_.empty()) return;
+    std::vector<Setting>& settings = report_.settings;
+    const std::string name = Spelled();
+    // A table is written only while it is empty.
+    if (!settings.empty() && name.starts_with(settings.back().key + '.')) settings.pop_back();
+    settings.push_back(
+        {name, key.type == KeyType::kTable ? Json::Object() : value, key.is_connection});
   }
 
   bool IsHarmless(const Key& key, const std::vector<std::string>& names, const Json& value) const {

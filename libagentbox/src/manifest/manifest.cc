@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/unicode.h"
+#include "manifest/catalogue.h"
 #include "manifest/describe.h"
 #include "manifest/keys.h"
 #include "manifest/layer.h"
@@ -19,6 +20,7 @@ absl::StatusOr<Manifest> Manifest::Parse(std::string_view toml) {
   if (toml.size() > kMaxBytes) return TooLarge("the manifest is larger than the limit of 4 MiB");
   Manifest manifest = Default();
   ABX_RETURN_IF_ERROR(ErrorsIn(ApplyLayer(DecodeText(toml), {}, manifest).findings));
+  ABX_RETURN_IF_ERROR(ErrorsIn(CheckCapabilities(manifest)));
   return manifest;
 }
 
@@ -101,6 +103,8 @@ Json ManifestToJson(const Manifest& manifest) {
                                       {"key_from", provider.key_from},
                                       {"paths", provider.paths}}));
   }
+  Json::Array capabilities;
+  for (const Json& entry : CapabilitiesOf(manifest)) capabilities.push_back(entry["name"]);
   const AdapterChoices adapters = manifest.EffectiveAdapters();
   return Json::Object(
       {{"limits", LimitsToJson(manifest.limits)},
@@ -119,6 +123,8 @@ Json ManifestToJson(const Manifest& manifest) {
                                   {"beads", adapters.beads},
                                   {"events", adapters.events},
                                   {"orchestrator", adapters.orchestrator}})},
+       {"image", OrNull(manifest.box_image)},
+       {"capabilities", capabilities},
        {"setup", manifest.setup},
        {"checks", manifest.checks}});
 }

@@ -4,6 +4,7 @@
 #include "base/encoding.h"
 #include "base/error.h"
 #include "manifest/authoring.h"
+#include "manifest/catalogue.h"
 #include "manifest/describe.h"
 #include "manifest/layer.h"
 
@@ -50,6 +51,11 @@ void ApplyUsersOwn(Project& project) {
 
 }  // namespace
 
+bool CameWithProject(const Project& project) {
+  return IsWithin(project.file, project.root) ||
+         IsWithin(ResolveExisting(project.file), project.root);
+}
+
 Manifest UsersManifest() {
   Project project;
   ApplyUsersOwn(project);
@@ -65,13 +71,14 @@ absl::StatusOr<Project> Project::Load(const fs::path& directory, const fs::path&
   project.file = manifest.empty()
                      ? FindManifest(project.directory, project.root)
                      : ResolveExisting("." / manifest.parent_path()) / manifest.filename();
-  if (project.file.empty()) return project;
-
-  std::vector<std::string> grants = ApplyFile(project.file, manifest.empty(), project);
+  std::vector<std::string> grants;
+  if (!project.file.empty()) grants = ApplyFile(project.file, manifest.empty(), project);
+  for (ManifestFinding& finding : CheckCapabilities(project.manifest)) {
+    finding.file = project.file;
+    project.findings.push_back(std::move(finding));
+  }
   // A file that the user names, and that did not come with the project, is the user's own word.
-  const bool came_with_project =
-      IsWithin(project.file, project.root) || IsWithin(ResolveExisting(project.file), project.root);
-  if (came_with_project && !grants.empty()) {
+  if (!grants.empty() && CameWithProject(project)) {
     project.grants = std::move(grants);
     // The place counts too, since relative paths start there.
     const fs::path place = project.file.parent_path().lexically_relative(project.root);

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/unicode.h"
+#include "manifest/catalogue.h"
 #include "net/host.h"
 
 namespace agentbox {
@@ -41,6 +42,24 @@ void AddMirror(const Recipe& recipe, Reach& reach) {
   reach.env[recipe.mirror_env] = Cat(url->scheme, "://", host, url->path);
 }
 
+// The user named this server, so it may be on a private network or on this machine.
+absl::Status AddComfyUi(std::string_view address, Reach& reach) {
+  ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(Trim(address)));
+  const Authority& at = url.authority;
+  const uint16_t port = at.port.value_or(url.scheme == "https" ? 443 : 80);
+  std::string origin = Cat(url.scheme, "://", at.host, ':', port);
+  if (Lower(at.host) == "localhost" || !Hostname::Parse(at.host).ok()) {
+    reach.egress.hosts["comfyui.box"] =
+        Cat(Contains(at.host, ":") ? Cat('[', at.host, ']') : at.host, ':', port);
+    origin = url.scheme + "://comfyui.box";
+  } else {
+    reach.egress.allow.push_back(Cat(at.host, ':', port));
+    reach.egress.private_names.push_back(at.host);
+  }
+  reach.env["COMFYUI_URL"] = origin + url.path.substr(0, url.path.find_last_not_of('/') + 1);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 fs::path ExpandHome(std::string_view path) {
@@ -57,6 +76,11 @@ absl::StatusOr<Reach> ExpandRecipes(const Manifest& manifest) {
     if (found == manifest.recipes.end()) return Invalid("there is no recipe '", name, "'");
     allow.insert(allow.end(), found->second.allow.begin(), found->second.allow.end());
     AddMirror(found->second, reach);
+  }
+  for (const Json& capability : CapabilitiesOf(manifest)) {
+    std::ranges::copy(capability["hosts"].strings(), std::back_inserter(allow));
+    if (capability["url"].is_string())
+      ABX_RETURN_IF_ERROR(AddComfyUi(capability["url"].str(), reach));
   }
   std::set<std::string> plain;
   for (const std::string& text : allow) {

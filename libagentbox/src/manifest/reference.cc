@@ -51,7 +51,12 @@ Json Insert(Json schema, std::span<const std::string_view> path, const Json& lea
 }
 
 // In a table that the ecosystem has too, other keys only earn a warning.
-Json Opened(const Json& table) {
+Json Opened(Json table) {
+  Json properties = table["properties"];
+  for (const auto& [name, inner] : table["properties"].members()) {
+    if (name != "relay" && name != "consumer") properties.Set(name, Opened(inner));
+  }
+  if (properties.is_object()) table.Set("properties", properties);
   const Json& others = table["additionalProperties"];
   return others.is_object() ? Json(table).Set("additionalProperties", Opened(others))
                             : table.Without("additionalProperties");

@@ -116,4 +116,12 @@ size_t LineStart(std::string_view text, size_t at) {
   return at == 0 ? 0 : text.rfind('\n', at - 1) + 1;
 }
 
+Json TomlToJson(const TomlNode& node) {
+  if (node.type != TomlNode::Type::kTable && node.type != TomlNode::Type::kArray) return node.value;
+  Json values = node.type == TomlNode::Type::kTable ? Json::Object() : Json(Json::Array());
+  for (const TomlNode& child : node.children)
+    values.is_array() ? values.Push(TomlToJson(child)) : values.Set(child.key, TomlToJson(child));
+  return values;
+}
+
 }  // namespace agentbox

@@ -37,6 +37,7 @@ struct TomlDocument {
 };
 
 TomlDocument ParseToml(std::string_view text);
+Json TomlToJson(const TomlNode& node);
 
 size_t OffsetOf(std::string_view text, Position position);
 // Of the line that holds the offset `at`.

@@ -12,8 +12,6 @@
 namespace agentbox {
 namespace {
 
-using std::chrono_literals::operator""ms;
-
 constexpr std::string_view kScriptPath = "/run/agentbox/harness.py";
 // The script keeps its own time, so this is only for one that has stopped doing so.
 constexpr absl::Duration kSlack = absl::Seconds(15);
@@ -111,7 +109,7 @@ absl::StatusOr<Json> Kernel::Request(Json request, absl::Duration patience,
   std::unique_lock turn(turn_, std::defer_lock);
   while (!turn.try_lock()) {
     if (cancelled()) return absl::CancelledError("the call was cancelled");
-    std::this_thread::sleep_for(10ms);
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
   const absl::Status sent = Send(request.Set("timeout", absl::ToDoubleSeconds(patience)));
   absl::Time deadline = absl::Now() + (sent.ok() ? patience + kSlack : absl::ZeroDuration());
@@ -119,7 +117,7 @@ absl::StatusOr<Json> Kernel::Request(Json request, absl::Duration patience,
   busy_ = true;
   for (bool interrupted = false; !Contains(heard_, "\n") && !ended_;) {
     if (absl::Now() > deadline) stopping_ = true;
-    changed_.wait_for(lock, 25ms);
+    changed_.wait_for(lock, std::chrono::milliseconds(25));
     if (!cancelled() || std::exchange(interrupted, true)) continue;
     deadline = absl::Now() + absl::Seconds(3);
     lock.unlock();

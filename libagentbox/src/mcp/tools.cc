@@ -149,9 +149,12 @@ absl::Status Toolbox::Impl::Spawn(std::function<void()> work) {
     work();
     worker.done = true;
   });
-  if (thread.ok()) worker.thread = *std::move(thread);
-  if (!thread.ok()) worker.done = true;
-  return thread.status();
+  if (!thread.ok()) {
+    worker.done = true;
+    return thread.status();
+  }
+  worker.thread = *std::move(thread);
+  return absl::OkStatus();
 }
 
 void Toolbox::Impl::Close() {

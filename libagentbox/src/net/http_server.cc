@@ -65,8 +65,8 @@ absl::StatusOr<UniqueFd> ListenOnPath(const std::string& path) {
   };
   if (struct stat status{}; lstat(path.c_str(), &status) == 0) {
     const UniqueFd probe = make();
-    if (!S_ISSOCK(status.st_mode) || connect(probe.get(), named, sizeof(address)) == 0 ||
-        errno != ECONNREFUSED)
+    if (!S_ISSOCK(status.st_mode) || probe.get() < 0 ||
+        connect(probe.get(), named, sizeof(address)) == 0 || errno != ECONNREFUSED)
       return absl::AlreadyExistsError(path + " is in use; give another socket");
     unlink(path.c_str());
   }

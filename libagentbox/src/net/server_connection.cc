@@ -67,6 +67,7 @@ bool ServerConnection::Flush() {
 
 bool ServerConnection::Fill() {
   std::array<char, 65536> piece;
+  // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): the socket does not block.
   const ssize_t size = recv(socket_.get(), piece.data(), piece.size(), 0);
   readable_ = hung_up_ || size == static_cast<ssize_t>(piece.size());
   if (size <= 0) return size < 0 && errno == EAGAIN;

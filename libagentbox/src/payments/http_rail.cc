@@ -58,7 +58,8 @@ absl::StatusOr<Exchanged> SendOnce(const PayRequest& request, const Identity* si
     if (cancelled && cancelled()) return absl::CancelledError("the call was cancelled");
     ABX_ASSIGN_OR_RETURN(const std::string piece, exchange.Read(patience()));
     if (piece.empty()) break;
-    if ((answer.body += piece).size() > kMaxBodyBytes)
+    answer.body += piece;
+    if (answer.body.size() > kMaxBodyBytes)
       return TooLarge("the answer is over the limit of 64 MiB");
   }
   return answer;

@@ -96,9 +96,8 @@ class Reader {
         const std::string type = is_type ? Meaning(value.str()) : "";
         ABX_ASSIGN_OR_RETURN(Term object, is_type ? Reference(type.empty() ? value.str() : type)
                                                   : Value(value, context_[name]["@type"].str()));
-        if ((bytes_ += subject.value.size() + predicate.size() + object.value.size()) >
-            16 * kMaxRdfBytes)
-          return TooLarge("the JSON-LD expands to over 64 MiB");
+        bytes_ += subject.value.size() + predicate.size() + object.value.size();
+        if (bytes_ > 16 * kMaxRdfBytes) return TooLarge("the JSON-LD expands to over 64 MiB");
         graph_.insert({subject, Term::Iri(is_type ? kRdfType : predicate), std::move(object)});
       }
     }

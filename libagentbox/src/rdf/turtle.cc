@@ -53,7 +53,8 @@ struct Reading {
       term = Term::Iri(TextOf(&whole));
       Library().serd_node_free(&whole);
     }
-    if ((bytes += term.value.size() + 64) > kMaxExpandedBytes) fault = "it expands to over 64 MiB";
+    bytes += term.value.size() + 64;
+    if (bytes > kMaxExpandedBytes) fault = "it expands to over 64 MiB";
     return term;
   }
 

@@ -16,15 +16,17 @@ using Values = std::map<std::string, std::string>;
 
 // Looks where the box will, so that a missing agent is found before anything is recorded.
 absl::Status CheckProgram(const Runs::Context& context, const RunOptions& options,
-                          const std::string& program, const AgentSpec& spec) {
-  if (!Contains(program, "/")) return CheckInstalled(program, spec);
+                          const std::string& program, const AgentSpec& spec,
+                          const std::optional<Root>& root) {
+  if (!Contains(program, "/")) return CheckInstalled(program, spec, root);
   fs::path path = fs::path(program).lexically_normal();
   if (path.is_relative())
     path = (context.project.RelativePath(context.project.directory) / path).lexically_normal();
   if (IsWithin(path, kWorkspacePath)) path = path.lexically_relative(kWorkspacePath);
   if (path.is_absolute()) {
-    return IsExecutableFile(path) ? absl::OkStatus()
-                                  : Unready(program, " is missing or not executable");
+    return (root && root->Has(path)) || IsExecutableFile(path)
+               ? absl::OkStatus()
+               : Unready(program, " is missing or not executable");
   }
   // Then it is not the last commit that counts, and the box will tell.
   if (options.origin.dirty || !options.origin.base.empty()) return absl::OkStatus();
@@ -49,7 +51,7 @@ absl::Status PlanShellCommand(const Runs::Context& context, const RunOptions& op
   const std::string first(line.substr(0, line.find_first_of(" \t\n;")));
   if (!first.starts_with('/') || !IsWord(first, "/._+-@")) return absl::OkStatus();
   launch.programs.push_back(first);
-  return CheckProgram(context, options, first, launch.spec);
+  return CheckProgram(context, options, first, launch.spec, launch.root);
 }
 
 bool NamesModel(const std::vector<std::string>& words) {
@@ -89,7 +91,7 @@ absl::Status PlanTemplate(const Runs::Context& context, const RunOptions& option
     launch.version_argv = spec.version_args;
     launch.version_argv.insert(launch.version_argv.begin(), launch.argv[0]);
   }
-  return CheckProgram(context, options, launch.argv[0], spec);
+  return CheckProgram(context, options, launch.argv[0], spec, launch.root);
 }
 
 absl::Status CheckRequest(const RunOptions& options) {
@@ -129,8 +131,14 @@ absl::StatusOr<AgentSpec> FindAgent(const Manifest& manifest, const std::string&
                   ", or define it under [agents] in agentbox.toml");
 }
 
-absl::Status CheckInstalled(const std::string& program, const AgentSpec& spec) {
-  if (Contains(program, "/") || FindInPath(program)) return absl::OkStatus();
+absl::Status CheckInstalled(const std::string& program, const AgentSpec& spec,
+                            const std::optional<Root>& root) {
+  if (Contains(program, "/") || (root ? root->Has(program) : FindInPath(program).has_value()))
+    return absl::OkStatus();
+  if (root)
+    return Unready(
+        program,
+        " is not in the image; switch it on under [toolchains], and run `abx image build`");
   return Unready(program, " is not in PATH; install it",
                  spec.install.empty() ? "" : " with: " + spec.install);
 }
@@ -140,16 +148,16 @@ absl::StatusOr<AgentLaunch> AgentLaunch::Plan(const Runs::Context& context,
                                               Policy& policy) {
   ABX_RETURN_IF_ERROR(CheckRequest(options));
   const Manifest& manifest = context.project.manifest;
-  AgentLaunch launch{.name = options.agent, .model = options.model};
+  AgentLaunch launch{.name = options.agent, .model = options.model, .root = policy.root};
   ABX_ASSIGN_OR_RETURN(launch.spec, FindAgent(manifest, options.agent));
   if (Trim(options.task).empty()) ABX_RETURN_IF_ERROR(PlanTerminal(options, launch));
   const AgentSpec& spec = launch.spec;
   const bool own_command = Trim(options.command).empty();
   if (own_command && !spec.command.empty() && !Contains(spec.command[0], "{"))
-    ABX_RETURN_IF_ERROR(CheckInstalled(spec.command[0], spec));
+    ABX_RETURN_IF_ERROR(CheckInstalled(spec.command[0], spec, policy.root));
   ABX_ASSIGN_OR_RETURN(launch.access,
                        ModelAccess::Plan(context.state, manifest, options, spec, policy));
-  ABX_ASSIGN_OR_RETURN(launch.wiring, ToolWiring::Plan(manifest, spec));
+  ABX_ASSIGN_OR_RETURN(launch.wiring, ToolWiring::Plan(context, policy.capabilities, spec));
   const std::string& base_url = launch.access.base_url;
   if (launch.model.empty() && !base_url.empty() && NamesModel(spec.base_url_args)) {
     launch.model = launch.access.default_model;

@@ -11,8 +11,9 @@
 namespace agentbox {
 
 absl::StatusOr<AgentSpec> FindAgent(const Manifest& manifest, const std::string& name);
-// FailedPrecondition, with how to install it, if `program` is not in PATH.
-absl::Status CheckInstalled(const std::string& program, const AgentSpec& spec);
+// FailedPrecondition, with how to install it, if `program` is not in `root`, or else in PATH.
+absl::Status CheckInstalled(const std::string& program, const AgentSpec& spec,
+                            const std::optional<Root>& root = {});
 
 // How to start an agent, and what it gets that the checks do not.
 struct AgentLaunch {
@@ -28,6 +29,7 @@ struct AgentLaunch {
   ModelAccess access;
   ToolWiring wiring;
   std::string model;
+  std::optional<Root> root;
   std::vector<std::string> argv;
   std::string input;
   std::vector<std::string> programs;

@@ -40,11 +40,15 @@ absl::Status RecordClaim(Session::Impl& session, const Claim& claim) {
 absl::Status Announce(Session::Impl& session, const AgentLaunch& launch, const BoxSpec& box) {
   std::string version;
   if (!launch.version_argv.empty()) {
-    const std::string answer =
-        session.executor()
-            .Ask(
-                {.argv = launch.version_argv, .programs = box.programs, .read_only = box.read_only})
-            .value_or("");
+    std::map<std::string, std::string> search;
+    if (const auto path = box.env.find("PATH"); path != box.env.end()) search.insert(*path);
+    const std::string answer = session.executor()
+                                   .Ask({.argv = launch.version_argv,
+                                         .programs = box.programs,
+                                         .env = search,
+                                         .read_only = box.read_only,
+                                         .root = box.root})
+                                   .value_or("");
     version = session.recorder().Excerpt(Trim(answer.substr(0, answer.find('\n'))), 200);
     session.Amend([&version](RunResult& result) { result.agent_version = version; });
   }

@@ -12,6 +12,8 @@
 
 namespace agentbox {
 
+class OrchestratorAdapter;
+
 // Asked again and again during a wait, which ends once it is true.
 using Cancelled = std::function<bool()>;
 
@@ -42,6 +44,7 @@ struct RunServices {
 
   std::function<absl::StatusOr<std::unique_ptr<Attendant>>(const Context&, Session::Impl&)> attend;
   std::function<absl::StatusOr<std::vector<Offer>>(const Context&, std::string_view task)> offer;
+  std::function<std::shared_ptr<OrchestratorAdapter>(const Context&, const Runs&)> cluster;
 };
 
 }  // namespace agentbox

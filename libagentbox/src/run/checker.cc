@@ -45,6 +45,7 @@ absl::StatusOr<Checker::Prepared> Checker::SetUp(const Site& site,
   const BoxSpec box = policy_.SetupBox();
   Json recipe =
       Json::Object({{"project", context_.project.root.native()}, {"tools", box.programs}});
+  if (policy_.root) recipe.Set("image", policy_.root->digest);
   for (const auto& [name, value] : box.env) recipe.Set("$" + name, value);
   Json::Array commands;
   for (const CheckResult& step : steps) {

@@ -26,11 +26,14 @@ struct Runs::Context {
   RunServices services;
 };
 
+inline constexpr std::string_view kWorkerKeyName = "AGENTBOX_WORKER_KEY";
 inline constexpr size_t kMaxSecretBytes = size_t{64} << 10;
 
 // The file in the secret store that holds `name`.
 absl::StatusOr<fs::path> SecretFile(const State& state, std::string_view name);
-// The variable of that name, or else the stored secret; empty if there is neither.
+// The file of that name in AGENTBOX_SECRETS, where a container or a cluster keeps secrets.
+std::optional<std::string> MountedSecret(const std::string& name);
+// That, or else the variable of that name, or else the stored secret; empty if there is neither.
 std::string NamedSecret(const State& state, const std::string& name);
 
 }  // namespace agentbox

@@ -26,7 +26,7 @@ BoxObserver Executor::Observe(const Step& step, uint64_t number, OutputLog& log,
                               const std::atomic<bool>& ended) {
   BoxObserver observer;
   observer.on_setup = [this, &step, number](const BoxSetup& setup) {
-    const Json policy = DescribeBox(step.spec, &setup);
+    const Json policy = DescribeBox(step.spec, &setup, notes_);
     if (const std::lock_guard lock(mutex_); !worked_) {
       worked_ = step.role == "agent" || step.role == "command";
       if (worked_ || enforced_policy_.is_null()) enforced_policy_ = policy;

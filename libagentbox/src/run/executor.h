@@ -6,6 +6,7 @@
 
 #include "box/layout.h"
 #include "run/output_log.h"
+#include "run/policy.h"
 #include "run/recorder.h"
 
 namespace agentbox {
@@ -30,12 +31,12 @@ struct Step {
 class Executor {
  public:
   // It cancels itself once `cancel_file` exists.
-  Executor(Recorder& recorder, BoxPrivileges privileges, uint64_t output_limit,
-           fs::path cancel_file)
+  Executor(Recorder& recorder, BoxPrivileges privileges, const Policy& policy, fs::path cancel_file)
       : recorder_(recorder),
         privileges_(std::move(privileges)),
         cancel_file_(std::move(cancel_file)),
-        output_left_(output_limit) {}
+        notes_(policy.notes),
+        output_left_(policy.box.limits.output) {}
 
   // Has a person asked about hosts that are not allowed. Call it before any box starts.
   void AskAboutHosts(Attendant& attendant) { approver_ = &attendant; }
@@ -61,6 +62,7 @@ class Executor {
   BoxPrivileges privileges_;
   Attendant* approver_ = nullptr;
   fs::path cancel_file_;
+  Json notes_;
   mutable std::mutex mutex_;
   std::set<const Box*> running_;
   uint64_t commands_ = 0;

@@ -225,12 +225,8 @@ absl::StatusOr<PatchSummary> TakePatch(const Git& git, const std::string& base,
 absl::Status CheckPatch(const fs::path& file, const PatchSummary& summary) {
   if (!Exists(file))
     return NotFound("the run's patch is no longer stored; it may have been pruned");
-  Sha256 digest;
-  ABX_RETURN_IF_ERROR(StreamFile(file, [&digest](std::string_view piece) {
-    digest.Update(piece);
-    return absl::OkStatus();
-  }));
-  if (ToHex(AsBytes(digest.Finish())) == summary.sha256) return absl::OkStatus();
+  ABX_ASSIGN_OR_RETURN(const std::string digest, HashOfFile(file));
+  if (digest == summary.sha256) return absl::OkStatus();
   return Damaged(file, " is not the patch that the run recorded; it has been changed since");
 }
 

@@ -83,7 +83,7 @@ std::vector<std::string> AddOffers(const RunServices::Context& context, std::str
 
 std::vector<fs::path> PrivatePaths(const State& state) {
   return {state.directory(), DefaultStateDirectory(), ConfigDirectory(),
-          GetEnv("AGENTBOX_KEY_FILE")};
+          GetEnv("AGENTBOX_KEY_FILE"), GetEnv("AGENTBOX_SECRETS")};
 }
 
 absl::StatusOr<SessionPlan> SessionPlan::Make(const Runs::Context& context, std::string_view kind,
@@ -115,10 +115,25 @@ absl::StatusOr<SessionPlan> SessionPlan::Make(const Runs::Context& context, std:
   return plan;
 }
 
+SessionOptions SessionOptionsFor(const RunOptions& options) {
+  return {.agent = options.agent,
+          .model = options.model,
+          .task = options.task,
+          .checks = options.checks,
+          .keep_workspace = options.keep_workspace,
+          .origin = options.origin,
+          .baseline = options.baseline};
+}
+
 absl::StatusOr<RunPlan> RunPlan::Make(const RunServices::Context& shared, RunOptions options) {
+  ABX_RETURN_IF_ERROR(shared->CheckReady());
+  ABX_ASSIGN_OR_RETURN(Recalled recalled, Recall(*shared, options));
+  return Make(shared, options, std::move(recalled));
+}
+
+absl::StatusOr<RunPlan> RunPlan::Make(const RunServices::Context& shared, const RunOptions& options,
+                                      Recalled recalled) {
   const Runs::Context& context = *shared;
-  ABX_RETURN_IF_ERROR(context.CheckReady());
-  ABX_ASSIGN_OR_RETURN(Recalled recalled, Recall(context, options));
   ABX_ASSIGN_OR_RETURN(Policy policy, Policy::Resolve(context, options.grants));
   if (options.max_tokens == 0) return Invalid("the budget must be at least one token");
   if (options.max_tokens) policy.box.limits.tokens = options.max_tokens;
@@ -133,13 +148,8 @@ absl::StatusOr<RunPlan> RunPlan::Make(const RunServices::Context& shared, RunOpt
   if (!recalled.egress.empty() &&
       recalled.egress != DescribeBox(policy.box, nullptr)["egress"].Canonical())
     policy.warnings.emplace_back("the hosts that are allowed differ from the earlier run's");
-  const SessionOptions session{.agent = options.agent,
-                               .model = launch.model,
-                               .task = options.task,
-                               .checks = options.checks,
-                               .keep_workspace = options.keep_workspace,
-                               .origin = options.origin,
-                               .baseline = options.baseline};
+  SessionOptions session = SessionOptionsFor(options);
+  session.model = launch.model;
   ABX_ASSIGN_OR_RETURN(
       SessionPlan plan,
       SessionPlan::Make(context, "run", session, std::move(policy), std::move(recalled.heritage)));

@@ -34,13 +34,21 @@ struct SessionPlan {
   std::optional<Repository> repository;
   std::string directory;           // Where work starts, relative to the root.
   std::vector<CheckResult> steps;  // The set-up, then the checks.
+  std::string id;                  // Empty means a new one.
   bool inbound = false;
   std::vector<std::string> offered;
   std::string request;  // For a replay; see run/recall.h.
 };
 
+struct Recalled;
+
+SessionOptions SessionOptionsFor(const RunOptions& options);
+
 struct RunPlan {
   static absl::StatusOr<RunPlan> Make(const RunServices::Context& shared, RunOptions options);
+  // For options that Recall has filled in already.
+  static absl::StatusOr<RunPlan> Make(const RunServices::Context& shared, const RunOptions& options,
+                                      Recalled recalled);
 
   SessionPlan session;
   std::optional<AgentLaunch> launch;  // Without one, only the checks run.

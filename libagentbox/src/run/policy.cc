@@ -12,6 +12,7 @@
 #include "privacy/json_redactor.h"
 #include "privacy/shapes.h"
 #include "run/context.h"
+#include "run/equipment.h"
 #include "run/toolchains.h"
 
 namespace agentbox {
@@ -80,8 +81,9 @@ bool Survives(const Redactor& redactor, const std::string& text) {
 
 absl::StatusOr<std::string> FetchSecret(const State& state, const std::string& name,
                                         const SecretSpec& spec) {
+  if (std::optional<std::string> value = MountedSecret(name)) return *std::move(value);
   if (!spec.from_env.empty()) {
-    std::string value = GetEnv(spec.from_env);
+    std::string value = MountedSecret(spec.from_env).value_or(GetEnv(spec.from_env));
     if (value.empty())
       return Unready("the secret ", name, " comes from ", spec.from_env,
                      ", which is not set; export it");
@@ -108,7 +110,8 @@ void Policy::Hide(std::string_view name, const std::string& value) {
   }
 }
 
-absl::StatusOr<Policy> Policy::Resolve(const Runs::Context& context, const Grants& grants) {
+absl::StatusOr<Policy> Policy::Resolve(const Runs::Context& context, const Grants& grants,
+                                       const std::string& image) {
   Manifest manifest = context.project.manifest;
   manifest.egress.allow.insert(manifest.egress.allow.end(), grants.allow.begin(),
                                grants.allow.end());
@@ -135,7 +138,9 @@ absl::StatusOr<Policy> Policy::Resolve(const Runs::Context& context, const Grant
     policy.deliveries.push_back({name, "env", ""});
   }
   box.env.insert(reach.env.begin(), reach.env.end());
-  AddToolchains(context.project, box, policy.warnings);
+  if (manifest.box_image.empty() && image.empty())
+    AddToolchains(context.project, box, policy.warnings);
+  ABX_RETURN_IF_ERROR(Equip(context, image, policy));
   for (const auto& [name, value] : grants.secrets)
     ABX_RETURN_IF_ERROR(Deliver(name, {}, value, policy));
   for (const auto& [name, spec] : manifest.secrets) {
@@ -150,7 +155,7 @@ absl::StatusOr<Policy> Policy::Resolve(const Runs::Context& context, const Grant
   return policy;
 }
 
-Json DescribeBox(const BoxSpec& spec, const BoxSetup* setup) {
+Json DescribeBox(const BoxSpec& spec, const BoxSetup* setup, const Json& notes) {
   Json policy = Json::Object(
       {{"egress", EgressToJson(spec.egress)},
        {"limits", LimitsToJson(spec.limits)},
@@ -158,6 +163,7 @@ Json DescribeBox(const BoxSpec& spec, const BoxSetup* setup) {
        {"variables", NamesOf(spec.env)},
        {"files_granted", NamesOf(spec.secrets)},
        {"insecure", spec.insecure_git_write ? Json::Array{"git_write"} : Json::Array()}});
+  for (const auto& [name, note] : notes.members()) policy.Set(name, note);
   if (setup == nullptr) return policy;
   const Enforcement& by = setup->enforcement;
   return policy

@@ -7,10 +7,13 @@
 
 #include "base/encoding.h"
 #include "base/error.h"
+#include "credential/mandate.h"
 #include "journal/chain_check.h"
+#include "journal/envelope.h"
 #include "journal/journal_impl.h"
 #include "journal/receipt_writer.h"
 #include "run/records.h"
+#include "run/run_directory.h"
 #include "run/summary.h"
 
 namespace agentbox {
@@ -33,15 +36,70 @@ absl::StatusOr<Journal> JournalThatSigned(const Runs::Context& context, const St
   return context.journal;
 }
 
+Json::Array EnvelopesOf(const Runs::Context& context, const std::string& run) {
+  const std::string text =
+      ReadFile(RunDirectory::EnvelopesIn(context.RunDirectory(run)), kMaxEnvelopesBytes)
+          .value_or("");
+  return Json::Parse(text).value_or(Json()).items();
+}
+
+// Null if there is none.
+Json MandateIn(const Json::Array& envelopes) {
+  const absl::StatusOr<OpenedEnvelope> opened =
+      OpenEnvelope(envelopes.empty() ? Json() : envelopes[0]);
+  return opened.ok() ? opened->statement["predicate"]["mandate"] : Json();
+}
+
+struct PlannedReceipt {
+  StreamState stream;
+  ReceiptPlan plan;
+};
+
+absl::StatusOr<PlannedReceipt> PlanReceipt(const Runs::Context& context, std::string_view run,
+                                           const ExportOptions& options) {
+  ABX_ASSIGN_OR_RETURN(const RunResult result, LoadRun(context, run));
+  ABX_ASSIGN_OR_RETURN(const StreamState stream,
+                       JournalAccess::Of(context.journal).Load(result.id));
+  ReceiptPlan plan{.disclosure = options.disclosure, .envelopes = EnvelopesOf(context, result.id)};
+  ABX_ASSIGN_OR_RETURN(plan.summary, LoadSummary(context, stream.Info()));
+  if (!stream.sealed) plan.summary.Set("status", RunStatusName(result.status));
+  if (const std::optional<PatchSummary> patch = ResultFrom(plan.summary).patch) {
+    plan.subjects = {Subject("patch", "sha256", patch->sha256),
+                     Subject("result", "gitTree", patch->tree)};
+  }
+  if (options.embed_patch) {
+    ABX_ASSIGN_OR_RETURN(plan.patch, PatchToShare(context, result, options.allow_secrets));
+  }
+  Json mandate = MandateIn(plan.envelopes);
+  if (options.mandate) {
+    ABX_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(stream.checkpoint));
+    if (const Mandate given(*options.mandate);
+        given.holder != checkpoint.signer.did() || !given.Permits(kReceiptsAction, ""))
+      return Invalid("that is no mandate for receipts by ", checkpoint.signer.did());
+    ABX_ASSIGN_OR_RETURN(mandate, Json::Parse(options.mandate->json()));
+  }
+  if (!mandate.is_null()) plan.summary.Set("mandate", mandate);
+  return PlannedReceipt{stream, std::move(plan)};
+}
+
 // What the main stream says of a run.
 struct Listing {
   std::string summary_sha256;  // Empty if it only started.
   bool pruned = false;
+  std::string worker;  // The key that was given a mandate for it.
 };
 
 absl::StatusOr<std::map<std::string, Listing>> ListedRuns(const Journal& journal) {
   std::map<std::string, Listing> runs;
-  const absl::Status read = journal.Read(kMainStream, 0, [&runs](const Event& event) {
+  std::map<std::string, std::string> workers;
+  const absl::Status read = journal.Read(kMainStream, 0, [&](const Event& event) {
+    if (event.kind == kIssuedKind && Contains(event.data, Cat('"', kReceiptsAction, '"'))) {
+      if (const absl::StatusOr<Credential> credential = Credential::Parse(event.data);
+          credential.ok()) {
+        if (const Mandate mandate(*credential); mandate.Permits(kReceiptsAction, ""))
+          workers[mandate.run] = mandate.holder;
+      }
+    }
     if (!event.kind.starts_with("run.")) return true;
     const Json data = Json::Parse(event.data).value_or(Json());
     Listing& listing = runs[data["run"].bytes()];
@@ -51,6 +109,10 @@ absl::StatusOr<std::map<std::string, Listing>> ListedRuns(const Journal& journal
   });
   // A damaged main stream gets its own verdict.
   if (!read.ok() && !absl::IsNotFound(read) && !absl::IsDataLoss(read)) return read;
+  // A task that is still on its cluster is not missing.
+  for (const auto& [run, worker] : workers) {
+    if (runs.contains(run) || journal.Stream(run).ok()) runs[run].worker = worker;
+  }
   return runs;
 }
 
@@ -74,8 +136,9 @@ absl::StatusOr<std::vector<PublicKey>> SignersWith(const Runs::Context& context,
 }
 
 absl::StatusOr<Verification> VerifyStream(const Runs::Context& context, const std::string& name,
-                                          const std::vector<PublicKey>& signers,
-                                          const Listing& listing) {
+                                          std::vector<PublicKey> signers, const Listing& listing) {
+  if (const absl::StatusOr<PublicKey> worker = PublicKey::Parse(listing.worker); worker.ok())
+    signers.push_back(*worker);
   absl::StatusOr<Verification> result = context.journal.Verify(name, signers);
   if (absl::IsNotFound(result.status()))
     result = Altered("the journal lists it, but it has been removed");
@@ -95,24 +158,31 @@ absl::StatusOr<Verification> VerifyStream(const Runs::Context& context, const st
 
 }  // namespace
 
+absl::Status ExportRun(const Runs::Context& context, std::string_view run,
+                       const ExportOptions& options, const Writer& out) {
+  ABX_ASSIGN_OR_RETURN(const PlannedReceipt planned, PlanReceipt(context, run, options));
+  ABX_ASSIGN_OR_RETURN(const Journal signer, JournalThatSigned(context, planned.stream));
+  return WriteReceipt(JournalAccess::Of(signer), planned.stream, planned.plan, out);
+}
+
+absl::StatusOr<Json> SignEnvelopes(const Runs::Context& context, std::string_view run,
+                                   const Credential& mandate) {
+  Json::Array envelopes;
+  for (const Disclosure::Kind kind : {Disclosure::Kind::kAll, Disclosure::Kind::kNone}) {
+    for (const bool patch : {false, true}) {
+      ABX_ASSIGN_OR_RETURN(
+          const PlannedReceipt planned,
+          PlanReceipt(context, run, {{kind}, patch, /*allow_secrets=*/true, mandate}));
+      ABX_ASSIGN_OR_RETURN(envelopes.emplace_back(), SignReceipt(JournalAccess::Of(context.journal),
+                                                                 planned.stream, planned.plan));
+    }
+  }
+  return envelopes;
+}
+
 absl::Status Runs::ExportTo(std::string_view run, const ExportOptions& options,
                             const Writer& out) const {
-  ABX_ASSIGN_OR_RETURN(const RunResult result, Get(run));
-  ABX_ASSIGN_OR_RETURN(const StreamState stream,
-                       JournalAccess::Of(context_->journal).Load(result.id));
-  ReceiptPlan plan;
-  plan.disclosure = options.disclosure;
-  ABX_ASSIGN_OR_RETURN(plan.summary, LoadSummary(*context_, stream.Info()));
-  if (!stream.sealed) plan.summary.Set("status", RunStatusName(result.status));
-  if (const std::optional<PatchSummary> patch = ResultFrom(plan.summary).patch) {
-    plan.subjects = {Subject("patch", "sha256", patch->sha256),
-                     Subject("result", "gitTree", patch->tree)};
-  }
-  if (options.embed_patch) {
-    ABX_ASSIGN_OR_RETURN(plan.patch, PatchToShare(*context_, result, options.allow_secrets));
-  }
-  ABX_ASSIGN_OR_RETURN(const Journal signer, JournalThatSigned(*context_, stream));
-  return WriteReceipt(JournalAccess::Of(signer), stream, plan, out);
+  return ExportRun(*context_, run, options, out);
 }
 
 absl::StatusOr<std::string> Runs::Export(std::string_view run, const ExportOptions& options) const {
@@ -143,6 +213,8 @@ absl::Status Runs::ExportFile(std::string_view run, const ExportOptions& options
 
 absl::StatusOr<std::string> Runs::Signer(std::string_view run) const {
   ABX_ASSIGN_OR_RETURN(const std::string id, ResolveRun(*context_, run));
+  if (const Json mandate = MandateIn(EnvelopesOf(*context_, id)); mandate.is_object())
+    return mandate["issuer"].bytes();
   ABX_ASSIGN_OR_RETURN(const StreamInfo stream, context_->journal.Stream(id));
   ABX_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(stream.checkpoint));
   return checkpoint.signer.did();

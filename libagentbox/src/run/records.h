@@ -25,6 +25,16 @@ absl::StatusOr<Json> LoadSummary(const Runs::Context& context, const StreamInfo&
 // The keys that this state directory has signed with.
 std::vector<PublicKey> ExpectedSigners(const Runs::Context& context);
 
+// As Runs::ExportTo.
+absl::Status ExportRun(const Runs::Context& context, std::string_view run,
+                       const ExportOptions& options, const Writer& out);
+
+// One for each receipt that can be made of a run without its key: with all events or none, and with
+// the patch or without.
+absl::StatusOr<Json> SignEnvelopes(const Runs::Context& context, std::string_view run,
+                                   const Credential& mandate);
+inline constexpr size_t kMaxEnvelopesBytes = size_t{16} << 20;
+
 // As Runs::VerifyChain.
 absl::StatusOr<std::vector<Verification>> VerifyRecord(const Runs::Context& context,
                                                        std::string_view run,

@@ -9,6 +9,7 @@ namespace agentbox {
 //   patch
 //   snapshot  a patch with the uncommitted changes that it started from
 //   request   what a replay needs beyond the summary
+//   envelopes for a run that a worker made: the statements that it signed
 //   best      in the last of several tries: the id of the best
 //   cancel    put there by another process, to ask for that
 //   scratch/  workspaces, removed at the end
@@ -22,6 +23,7 @@ class RunDirectory {
   static fs::path PatchIn(const fs::path& path) { return path / "patch"; }
   static fs::path SnapshotIn(const fs::path& path) { return path / "snapshot"; }
   static fs::path RequestIn(const fs::path& path) { return path / "request"; }
+  static fs::path EnvelopesIn(const fs::path& path) { return path / "envelopes"; }
   static fs::path BestIn(const fs::path& path) { return path / "best"; }
   static fs::path CancelIn(const fs::path& path) { return path / "cancel"; }
   static fs::path ScratchIn(const fs::path& path) { return path / "scratch"; }

@@ -45,7 +45,7 @@ RunResult AsPlanned(const SessionPlan& plan, const Redactor& redactor) {
   result.offered = plan.offered;
   result.parent = plan.heritage.parent;
   result.deliveries = plan.policy.deliveries;
-  result.policy = DescribeBox(plan.policy.box, nullptr).Canonical();
+  result.policy = DescribeBox(plan.policy.box, nullptr, plan.policy.notes).Canonical();
   if (!plan.steps.empty() && !plan.steps.back().setup) result.checks = plan.steps;
   for (CheckResult& check : result.checks) check.redacted = !Survives(redactor, check.command);
   return result;
@@ -64,9 +64,10 @@ Session::Impl::Impl(std::shared_ptr<const Runs::Context> context, SessionPlan pl
       executor_(recorder_,
                 {.own_workspace = mode() != kInPlace,
                  .own_home = true,
+                 .own_root = true,
                  .private_paths = PrivatePaths(context_->state),
                  .inbound = plan_.inbound ? directory_.inbound() : fs::path()},
-                plan_.policy.box.limits.output, RunDirectory::CancelIn(directory_.path())),
+                plan_.policy, RunDirectory::CancelIn(directory_.path())),
       workspace_(mode() == kInPlace ? context_->project.root : directory_.scratch() / "workspace"),
       result_(std::move(result)),
       spending_(context_->project.manifest.prices) {}
@@ -76,7 +77,7 @@ absl::StatusOr<std::unique_ptr<Session::Impl>> Session::Impl::Begin(
   ABX_ASSIGN_OR_RETURN(const Redactor redactor, Redactor::Create(plan.policy.redaction));
   ABX_ASSIGN_OR_RETURN(const std::string random, RandomBytes(6));
   RunResult result = AsPlanned(plan, redactor);
-  result.id = ToHex(random);
+  result.id = plan.id.empty() ? ToHex(random) : plan.id;
   std::optional<Actor> agent;
   if (plan.kind == "run" || plan.kind == "session") {
     ABX_ASSIGN_OR_RETURN(agent, NewAgent(context->journal.identity(), result.id, plan.policy));
@@ -155,7 +156,8 @@ absl::Status Session::Impl::Notify(std::string_view json) {
   ABX_ASSIGN_OR_RETURN(const RedactedJson line, recorder_.redactor().RedactJson(json));
   const std::lock_guard lock(mutex_);
   if (!plan_.inbound || finishing_) return Unready("the run has ended, or takes no inbound events");
-  if ((inbound_bytes_ += line.json().size()) > kMaxInboundBytes)
+  inbound_bytes_ += line.json().size();
+  if (inbound_bytes_ > kMaxInboundBytes)
     return TooLarge("the run's inbound events are over the limit of 16 MiB");
   ABX_RETURN_IF_ERROR(context_->journal.Append(id_, "inbound", line).status());
   ABX_ASSIGN_OR_RETURN(const UniqueFd file, OpenFile(directory_.inbound(), O_WRONLY | O_APPEND));

@@ -107,8 +107,19 @@ absl::StatusOr<fs::path> SecretFile(const State& state, std::string_view name) {
   return state.directory() / "secrets" / name;
 }
 
+std::optional<std::string> MountedSecret(const std::string& name) {
+  const fs::path directory = GetEnv("AGENTBOX_SECRETS");
+  // A job may name any secret but the key that vouches for it.
+  if (directory.empty() || !IsVariableName(name) || name == kWorkerKeyName) return std::nullopt;
+  absl::StatusOr<std::string> value = ReadFile(directory / name, kMaxSecretBytes);
+  if (!value.ok()) return std::nullopt;
+  // As `echo` leaves it.
+  if (value->find('\n') + 1 == value->size()) return Cat(Trim(*value));
+  return *std::move(value);
+}
+
 std::string NamedSecret(const State& state, const std::string& name) {
-  std::string value = GetEnv(name);
+  std::string value = MountedSecret(name).value_or(GetEnv(name));
   if (const auto file = SecretFile(state, name); Trim(value).empty() && file.ok())
     value = ReadTextFile(*file, kMaxSecretBytes).value_or("");
   return Cat(Trim(value));

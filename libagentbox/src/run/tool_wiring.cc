@@ -1,18 +1,15 @@
 #include "run/tool_wiring.h"
 
-#include <fcntl.h>
-
 #include "base/error.h"
 #include "base/json.h"
-#include "base/unicode.h"
 #include "box/layout.h"
 #include "manifest/placeholders.h"
 #include "manifest/recipes.h"
+#include "run/skill_library.h"
 
 namespace agentbox {
 namespace {
 
-constexpr size_t kMaxSkillBytes = size_t{256} << 10;
 constexpr size_t kMaxSkills = 100;
 
 // The same servers in the three shapes that agents read.
@@ -46,31 +43,34 @@ std::map<std::string, std::string> Describe(const std::map<std::string, McpServe
           {"{mcp_toml}", Cat("{ ", Join(toml, ", "), " }")}};
 }
 
-// The folder is one skill, or holds skills.
-absl::Status AddSkills(const fs::path& folder, const std::string& place, ToolWiring& wiring) {
-  ABX_ASSIGN_OR_RETURN(const fs::path real, RealPath(folder));
-  std::vector<fs::path> skills = {real};
-  if (!Exists(real / "SKILL.md")) {
-    ABX_ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(AT_FDCWD, real));
-    for (const std::string& name : names) skills.push_back(real / name);
+absl::Status WireSkills(const Runs::Context& context, const std::vector<Json>& capabilities,
+                        const fs::path& place, ToolWiring& wiring) {
+  std::vector<Skill> skills;
+  for (const std::string& folder : context.project.manifest.tools.skill_folders) {
+    ABX_ASSIGN_OR_RETURN(const std::vector<Skill> found, SkillsIn(ExpandHome(folder), "manifest"));
+    skills.insert(skills.end(), found.begin(), found.end());
+    wiring.read_only.push_back(ResolveExisting(ExpandHome(folder)));
   }
-  wiring.read_only.push_back(real);
-  for (const fs::path& skill : skills) {
-    // A link could name a file that the box is not shown.
-    const fs::path file = skill / "SKILL.md";
-    if (place.empty() || !Exists(file) || !IsWithin(ResolveExisting(file), real)) continue;
-    if (wiring.files.size() > kMaxSkills)
-      return TooLarge("tools.skill_folders hold more than the limit of 100 skills");
-    ABX_ASSIGN_OR_RETURN(const std::string text, ReadFile(file, kMaxSkillBytes));
-    wiring.files[place / skill.filename() / "SKILL.md"] =
-        Cat(DecodeText(text), "\n\nThis skill's other files are in ", skill, ".\n");
+  if (skills.size() > kMaxSkills)
+    return TooLarge("tools.skill_folders hold more than the limit of 100 skills");
+  if (place.empty()) return absl::OkStatus();
+  for (const Json& capability : capabilities)
+    wiring.files[place / capability["name"].str() / "SKILL.md"] = SkillOf(capability).text;
+  ABX_ASSIGN_OR_RETURN(const auto added, AddedSkillFiles(context.state));
+  for (const auto& [name, contents] : added) wiring.files[place / name] = contents;
+  for (const Skill& skill : skills) {
+    wiring.files[place / skill.folder.filename() / "SKILL.md"] =
+        Cat(skill.text, "\n\nThis skill's other files are in ", skill.folder, ".\n");
   }
   return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<ToolWiring> ToolWiring::Plan(const Manifest& manifest, const AgentSpec& spec) {
+absl::StatusOr<ToolWiring> ToolWiring::Plan(const Runs::Context& context,
+                                            const std::vector<Json>& capabilities,
+                                            const AgentSpec& spec) {
+  const Manifest& manifest = context.project.manifest;
   ToolWiring wiring;
   std::map<std::string, McpServer> servers = manifest.tools.servers;
   for (auto& [name, server] : servers) {
@@ -78,12 +78,16 @@ absl::StatusOr<ToolWiring> ToolWiring::Plan(const Manifest& manifest, const Agen
     server.command[0] = ExpandHome(server.command[0]);
     wiring.programs.push_back(server.command[0]);
   }
+  for (const Json& capability : capabilities) {
+    if (capability["mcp"].is_array())
+      servers.try_emplace(capability["name"].bytes(),
+                          McpServer{.command = capability["mcp"].strings()});
+  }
   if (manifest.tools.any()) servers["agentbox"] = {.command = {Cat(kBridgePath)}};
   const auto values = Describe(servers, manifest.cards.timeout + absl::Minutes(11));
   for (const std::string& word : spec.mcp_args) wiring.args.push_back(Fill(word, values));
   for (const auto& [name, text] : spec.mcp_files) wiring.files[name] = Fill(text, values);
-  for (const std::string& folder : manifest.tools.skill_folders)
-    ABX_RETURN_IF_ERROR(AddSkills(ExpandHome(folder), spec.skills, wiring));
+  ABX_RETURN_IF_ERROR(WireSkills(context, capabilities, spec.skills, wiring));
   return wiring;
 }
 

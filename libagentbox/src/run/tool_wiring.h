@@ -5,12 +5,16 @@
 #include <vector>
 
 #include "agentbox/manifest.h"
+#include "base/json.h"
+#include "run/context.h"
 
 namespace agentbox {
 
 // How an agent is told of its MCP servers and its skills.
 struct ToolWiring {
-  static absl::StatusOr<ToolWiring> Plan(const Manifest& manifest, const AgentSpec& spec);
+  static absl::StatusOr<ToolWiring> Plan(const Runs::Context& context,
+                                         const std::vector<Json>& capabilities,
+                                         const AgentSpec& spec);
 
   std::vector<std::string> args;
   std::map<std::string, std::string> files;  // In HOME.

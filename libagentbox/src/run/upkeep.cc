@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+
 #include <absl/time/clock.h>
 
 #include "base/encoding.h"
@@ -33,8 +35,11 @@ std::vector<std::string> NamesIn(const fs::path& directory) {
 // names.
 absl::Status CopyFiles(const fs::path& from, const fs::path& to, bool with_key) {
   for (const std::string& run : NamesIn(from / "runs")) {
-    for (const char* name : {"project", "patch", "snapshot", "request"})
+    for (const char* name : {"project", "patch", "snapshot", "request", "envelopes"})
       ABX_RETURN_IF_ERROR(CopyFile(from / "runs" / run / name, to / "runs" / run / name));
+  }
+  for (const char* name : {"skills", "jobs"}) {
+    if (Exists(from / name)) ABX_RETURN_IF_ERROR(CopyTree(from / name, to / name));
   }
   for (const std::string& name : NamesIn(from / "trust"))
     ABX_RETURN_IF_ERROR(CopyFile(from / "trust" / name, to / "trust" / name));
@@ -114,6 +119,19 @@ absl::StatusOr<bool> PruneEvents(const Runs::Context& context, const std::string
   return true;
 }
 
+// An entry counts only while it has the file `mark`, so that goes first.
+absl::Status PruneCache(const fs::path& cache, std::string_view mark, absl::Time cutoff) {
+  for (const std::string& name : NamesIn(cache)) {
+    struct stat status{};
+    if (name == ".lock" || lstat((cache / name).c_str(), &status) != 0 ||
+        absl::TimeFromTimespec(status.st_mtim) > cutoff)
+      continue;
+    if (S_ISDIR(status.st_mode)) ABX_RETURN_IF_ERROR(RemoveTree(cache / name / mark));
+    ABX_RETURN_IF_ERROR(RemoveTree(cache / name));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status Runs::Backup(const fs::path& directory, bool with_key) const {
@@ -166,16 +184,12 @@ absl::StatusOr<std::vector<std::string>> Runs::Prune(absl::Duration older_than) 
     ABX_ASSIGN_OR_RETURN(const bool events_went, PruneEvents(*context_, run.id));
     if (changed || events_went) pruned.push_back(run.id);
   }
-  const fs::path cache = context_->state.directory() / "cache";
-  for (const std::string& name : NamesIn(cache)) {
-    struct stat status{};
-    if (lstat((cache / name).c_str(), &status) != 0 ||
-        absl::TimeFromTimespec(status.st_mtim) > cutoff)
-      continue;
-    // Without its list, what is left of it is not used.
-    ABX_RETURN_IF_ERROR(RemoveTree(cache / name / "list"));
-    ABX_RETURN_IF_ERROR(RemoveTree(cache / name));
-  }
+  ABX_RETURN_IF_ERROR(PruneCache(context_->state.directory() / "cache", "list", cutoff));
+  // A run that is under way may have started from an image long ago.
+  if (std::ranges::none_of(runs,
+                           [](const RunResult& run) { return run.status == RunStatus::kRunning; }))
+    ABX_RETURN_IF_ERROR(PruneCache(context_->state.directory() / "images", "env", cutoff));
+  ABX_RETURN_IF_ERROR(PruneCache(context_->state.directory() / "packages", "", cutoff));
   return pruned;
 }
 

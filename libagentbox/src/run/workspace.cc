@@ -178,6 +178,17 @@ absl::Status WorkspaceMaker::PackHistory() const {
       .status();
 }
 
+absl::StatusOr<WorkspaceMaker::History> WorkspaceMaker::Export() const {
+  ABX_RETURN_IF_ERROR(PackHistory());
+  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> names,
+                       ListDirectory(AT_FDCWD, scratch_ / "history"));
+  History history{.shallow = ReadFile(store_ / "shallow", size_t{64} << 20).value_or("")};
+  for (const std::string& name : names) {
+    if (name.ends_with(".pack")) history.pack = scratch_ / "history" / name;
+  }
+  return history;
+}
+
 absl::Status WorkspaceMaker::CheckOut(const fs::path& path, const fs::path& patch,
                                       const std::string& tree) {
   ABX_RETURN_IF_ERROR(MakePrivateDirectories(path));

@@ -35,6 +35,13 @@ class WorkspaceMaker {
   absl::Status CheckOut(const fs::path& path, const fs::path& patch = {},
                         const std::string& tree = {});
 
+  // The commits that a copy would have. `shallow` lists those whose parents are left out.
+  struct History {
+    fs::path pack;
+    std::string shallow;
+  };
+  absl::StatusOr<History> Export() const;
+
   // Has Snapshot take these paths as ignored.
   absl::Status Ignore(const std::vector<std::string>& paths) const;
   // Stores the files in `path`, where no box may be running, and returns their tree. Ignored files

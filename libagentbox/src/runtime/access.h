@@ -21,6 +21,7 @@ class RuntimeAccess {
   static Slots SlotsFor(const Runtime& runtime, Party party) {
     return SlotsOf(SharedBackends(runtime), std::move(party));
   }
+  static RunServices::Context ContextOf(const Runs& runs) { return runs.context_; }
   static Runs RunsOf(const std::shared_ptr<const Runs::Context>& context) { return Runs(context); }
 };
 

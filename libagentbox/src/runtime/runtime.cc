@@ -1,7 +1,10 @@
 #include "agentbox/runtime.h"
 
 #include "adapters/gatekeeper.h"
+#include "agentbox/fleet.h"
 #include "base/error.h"
+#include "fleet/bundle.h"
+#include "fleet/dispatcher.h"
 #include "mcp/attend.h"
 #include "mcp/learning.h"
 #include "mesh/mesh_impl.h"
@@ -27,7 +30,8 @@ RunServices ServicesWith(Adapters adapters) {
           .offer =
               [slots_in](const RunServices::Context& context, std::string_view task) {
                 return OffersFor(slots_in(context)(Party()), context->project, task);
-              }};
+              },
+          .cluster = ClusterOrchestrator};
 }
 
 }  // namespace
@@ -35,7 +39,10 @@ RunServices ServicesWith(Adapters adapters) {
 absl::StatusOr<Runtime> Runtime::Open(const RuntimeOptions& options) {
   ABX_ASSIGN_OR_RETURN(Project project, Project::Load(options.project, options.manifest_file));
   if (options.manifest) {
-    project = {.directory = project.directory, .root = project.root, .manifest = *options.manifest};
+    project = {.directory = project.directory,
+               .root = project.root,
+               .manifest = *options.manifest,
+               .made_in_code = true};
   }
   ABX_ASSIGN_OR_RETURN(State state, State::Locate(options.state));
   ABX_RETURN_IF_ERROR(state.Create());
@@ -56,6 +63,19 @@ absl::StatusOr<Runtime> Runtime::Open(const RuntimeOptions& options) {
                     .services = ServicesWith(options.adapters)});
   const auto backends = Backends::Create(context, Runs(context), options.adapters);
   return Runtime(Runs(context), Slots(std::make_shared<Gatekeeper>(backends, Party())));
+}
+
+absl::StatusOr<Batch> Work(const WorkOptions& options, RunObserver observer) {
+  return StartWork(
+      options, std::move(observer),
+      [](const fs::path& project, const fs::path& state, const Manifest& manifest,
+         const Identity& key) -> absl::StatusOr<RunServices::Context> {
+        ABX_ASSIGN_OR_RETURN(
+            const Runtime runtime,
+            Runtime::Open(
+                {.project = project, .state = state, .manifest = manifest, .identity = key}));
+        return RuntimeAccess::ContextOf(runtime.runs());
+      });
 }
 
 Slots Runtime::SlotsFor(const Actor& actor) const {

@@ -1,0 +1,166 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "agentbox/skills.h"
+#include "agentbox/text.h"
+#include "console.h"
+#include "open.h"
+#include "working.h"
+
+namespace abx {
+namespace {
+
+std::string PlanLine(std::string_view label, const std::vector<std::string>& words) {
+  return words.empty() ? ""
+                       : Text("  ", Padded(label, 11), OneLine(Joined(words, " "), 2000), '\n');
+}
+
+Exit ShowPlan(const Arguments& arguments) {
+  ABX_TRY(const agentbox::Project project, LoadProject(arguments));
+  if (!project.status().ok()) return Fail(kNegative, project.status());
+  ABX_TRY(const agentbox::ImagePlan plan, agentbox::ImagePlan::Of(project.manifest));
+  if (arguments.json()) return Print(plan.ToJson() + '\n');
+  std::string text;
+  for (const agentbox::Capability& each : plan.capabilities) {
+    text +=
+        Text(Styled(STDOUT_FILENO, Style::kBold, each.name), '\n', PlanLine("debian", each.debian),
+             PlanLine("npm", each.npm), PlanLine("nix", each.nix), PlanLine("mcp", each.mcp),
+             PlanLine("hosts", each.hosts));
+    if (!each.exception.empty()) text += PlanLine("exception", {each.exception});
+    if (!each.sidecar.empty()) text += PlanLine("sidecar", {each.sidecar});
+    for (const auto& [backend, why] : each.lacks) text += PlanLine("missing", {backend + ':', why});
+  }
+  return Print(Text(text, Styled(STDOUT_FILENO, Style::kBold, "In all"), '\n',
+                    PlanLine("debian", plan.debian), PlanLine("npm", plan.npm),
+                    PlanLine("nix", plan.nix)));
+}
+
+Exit BuildImage(const Arguments& arguments, const agentbox::Images& images) {
+  using enum agentbox::ImageBuildOptions::Lock;
+  if (arguments.Has("update") && arguments.Has("locked"))
+    return Fail(kUsage, "give --update or --locked, not both");
+  agentbox::ImageBuildOptions options{.output = arguments.Get("output"),
+                                      .on_progress = Narrator(arguments, false).on_progress};
+  if (arguments.Has("update")) options.lock = kUpdate;
+  if (arguments.Has("locked")) options.lock = kFrozen;
+  ABX_TRY(const agentbox::BuiltImage built, images.Build(options));
+  if (arguments.json()) return Print(built.ToJson() + '\n');
+  Note(Text("The image is in ", OneLine(built.directory.native()),
+            "; box.image makes it the boxes' system.\n"));
+  return Print(built.digest + '\n');
+}
+
+Exit OpenShell(const std::vector<std::string>& command) {
+  std::vector<char*> argv;
+  for (const std::string& word : command) argv.push_back(const_cast<char*>(word.c_str()));
+  argv.push_back(nullptr);
+  execvp(argv[0], argv.data());
+  return Fail(kRefused, Text("cannot run ", command[0], ": ", std::strerror(errno)));
+}
+
+Exit PrintFile(const Arguments& arguments, const std::filesystem::path& file) {
+  return Print(arguments.json() ? JsonObject({{"file", agentbox::QuoteJson(file.native())}})
+                                : OneLine(file.native()) + '\n');
+}
+
+Exit RunImage(const Arguments& arguments) {
+  const std::string action = arguments.Get("action");
+  if (action == "plan") return ShowPlan(arguments);
+  if (std::ranges::count(std::array{"build", "nix", "compose", "up", "health", "shell", "down"},
+                         action) == 0)
+    return Fail(kUsage,
+                "use `abx image` with one of: plan, build, nix, compose, up, health, shell, down");
+  const bool grants = action == "build" || action == "compose" || action == "up";
+  ABX_TRY(const agentbox::Runtime runtime,
+          grants ? OpenTrusted(arguments) : OpenRuntime(arguments));
+  const agentbox::Images images = runtime.images();
+  const agentbox::DeploymentOptions options{arguments.Get("output"), arguments.Get("image"),
+                                            arguments.Get("engine")};
+  if (action == "build") return BuildImage(arguments, images);
+  if (action == "nix") {
+    const std::filesystem::path directory = arguments.Get("output", "nix");
+    ABX_CHECK(images.WriteFlake(directory, arguments.Get("source")));
+    return PrintFile(arguments, directory / "flake.nix");
+  }
+  if (action == "health") {
+    const absl::StatusOr<std::string> health = images.Health(options);
+    return health.ok() ? Print(*health + '\n') : Fail(kNegative, health.status());
+  }
+  if (action == "shell") {
+    ABX_TRY(const std::vector<std::string> command, images.ShellCommand(options));
+    return OpenShell(command);
+  }
+  if (action == "down") {
+    ABX_CHECK(images.Down(options));
+    return kSuccess;
+  }
+  ABX_TRY(const std::filesystem::path file,
+          action == "up" ? images.Up(options) : images.WriteCompose(options));
+  return PrintFile(arguments, file);
+}
+
+Exit RunSkill(const Arguments& arguments) {
+  const std::string action = arguments.Get("action", "list");
+  const std::string value = arguments.Get("value");
+  if (action == "list" ? !value.empty()
+                       : value.empty() || (action != "add" && action != "show" && action != "rm"))
+    return Fail(kUsage, "use `abx skill` with one of: list | show NAME | add FOLDER | rm NAME");
+  ABX_TRY(const agentbox::Project project, LoadProject(arguments));
+  ABX_TRY(const agentbox::State state, LocateState(arguments));
+  if (action == "rm") {
+    const absl::Status removed = agentbox::RemoveSkill(state, value);
+    return removed.ok() ? kSuccess : Fail(kNegative, removed);
+  }
+  ABX_TRY(const std::vector<agentbox::Skill> skills,
+          action == "add" ? agentbox::AddSkills(project, state, value)
+                          : agentbox::ListSkills(project, state));
+  std::vector<std::string> rows;
+  for (const agentbox::Skill& skill : skills) {
+    if (action == "show" && skill.name == value)
+      return Print(arguments.json() ? skill.ToJson() + '\n'
+                                    : agentbox::EscapeForTerminal(skill.text));
+    rows.push_back(arguments.json()
+                       ? skill.ToJson()
+                       : Text(Padded(OneLine(skill.name, 64), 20), Padded(skill.source, 12),
+                              OneLine(skill.description, 100), '\n'));
+  }
+  if (action == "show")
+    return Fail(kNegative, Text("there is no skill '", value, "'; `abx skill list` shows them"));
+  return Print(arguments.json() ? JsonArray(rows) : Joined(rows, ""));
+}
+
+}  // namespace
+
+VerbGroup ImageVerbs() {
+  return {
+      "Images and skills",
+      {{.name = "image",
+        .summary = "Plan, build and deploy the image that the manifest describes",
+        .example = "abx image build -o ~/images/project",
+        .options =
+            {{"action", "ACTION", "plan | build | nix | compose | up | health | shell | down",
+              Option::Count::kRequired},
+             {"-o,--output", "DIR", "Where the image, the flake or the deployment lies"},
+             {"--update", "", "build: resolve every package again"},
+             {"--locked", "", "build: refuse to change the lock file"},
+             {"--source", "REF", "nix: a directory or a flake reference with libagentbox's source"},
+             {"--image", "IMAGE", "compose, up: a prebuilt image, by its name or its OCI layout"},
+             {"--engine", "NAME", "docker or podman (default: the first in PATH)"},
+             {"-q,--quiet", "", "Show no progress"},
+             kTrust,
+             kJson},
+        .run = RunImage},
+       {.name = "skill",
+        .summary = "List the skills that agents get, or add one for all your projects",
+        .example = "abx skill add ~/skills/release-notes",
+        .options = {{"action", "ACTION", "list | show NAME | add FOLDER | rm NAME"},
+                    {"value", "VALUE",
+                     "A name; add takes a skill's folder, a folder of them, or a promoted skill"},
+                    kJson},
+        .run = RunSkill}}};
+}
+
+}  // namespace abx

@@ -1,0 +1,226 @@
+#include "fleet/bundle.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/subprocess.h"
+#include "base/trees.h"
+#include "credential/data_integrity.h"
+#include "credential/mandate.h"
+#include "manifest/portable.h"
+#include "privacy/json_redactor.h"
+#include "run/equipment.h"
+#include "run/summary.h"
+#include "run/workspace.h"
+
+namespace agentbox {
+namespace {
+
+// Long enough for any queue.
+constexpr absl::Duration kMandateTerm = absl::Hours(90 * 24);
+
+absl::StatusOr<PublicKey> CheckSettings(const Runs::Context& context, bool kubernetes) {
+  const FleetSettings& fleet = context.project.manifest.fleet;
+  std::vector<std::string> unset;
+  if (fleet.directory.empty()) unset.emplace_back("fleet.directory");
+  if (fleet.worker.empty()) unset.emplace_back("fleet.worker");
+  if (fleet.secrets.empty()) unset.emplace_back("fleet.secrets");
+  if (kubernetes && fleet.image.empty()) unset.emplace_back("fleet.image");
+  if (kubernetes && fleet.claim.empty()) unset.emplace_back("fleet.claim");
+  if (!unset.empty())
+    return Unready("a cluster needs ", Join(unset, ", "),
+                   " in agentbox.toml; `abx work --make-key DIR` makes the workers' key");
+  const absl::StatusOr<PublicKey> worker = PublicKey::Parse(fleet.worker);
+  ABX_RETURN_IF_ERROR(Explain("fleet.worker", worker.status()));
+  if (*worker == context.journal.identity().public_key())
+    return Refused(
+        "fleet.worker is your own key, which never goes to a cluster; make another with `abx work "
+        "--make-key DIR`");
+  return worker;
+}
+
+class Bundler {
+ public:
+  Bundler(const Runs::Context& context, const Redactor& redactor, const PublicKey& worker,
+          fs::path bundle)
+      : context_(context), redactor_(redactor), worker_(worker), bundle_(std::move(bundle)) {}
+
+  // Settles all that depends on the submitter's repository and record.
+  absl::StatusOr<Json> Pack(RunOptions options) {
+    ABX_ASSIGN_OR_RETURN(const Recalled recalled, Recall(context_, options));
+    ABX_RETURN_IF_ERROR(FindAgent(context_.project.manifest, options.agent).status());
+    if (Trim(options.task).empty()) return Invalid("the task is empty");
+    ABX_ASSIGN_OR_RETURN(
+        const SessionPlan plan,
+        SessionPlan::Make(context_, "run", SessionOptionsFor(options), {}, recalled.heritage));
+    const Repository repository = plan.repository.value_or(Repository());
+    ABX_RETURN_IF_ERROR(PackSource(repository));
+    options.origin.base = repository.head;
+    options.replay = options.from = "";
+    ABX_ASSIGN_OR_RETURN(Json task, TaskToJson(options, redactor_));
+
+    const Heritage& heritage = recalled.heritage;
+    RunResult outline;
+    outline.parent = heritage.parent;
+    outline.checks = plan.steps;
+    const Json summary = SummaryOf(outline);
+    ABX_ASSIGN_OR_RETURN(const Json snapshot, AddFile(heritage.snapshot));
+    ABX_ASSIGN_OR_RETURN(const Json patch, AddFile(heritage.patch));
+    ABX_ASSIGN_OR_RETURN(const std::string run, Job::NewId());
+    ABX_ASSIGN_OR_RETURN(const Json mandate, NewMandate(run));
+    return task.Set("run", run)
+        .Set("mandate", mandate)
+        .Set("heritage", Json::Object({{"parent", summary["parent"]},
+                                       {"checks", summary["checks"]},
+                                       {"directory", plan.directory},
+                                       {"snapshot", snapshot},
+                                       {"patch", patch},
+                                       {"tree", heritage.tree},
+                                       {"report", recalled.report}}));
+  }
+
+  absl::StatusOr<Json> PackImage() const {
+    const std::string& image = context_.project.manifest.box_image;
+    ABX_ASSIGN_OR_RETURN(const std::optional<Root> root, FindRoot(context_, ""));
+    if (!root) return Json();
+    const fs::path named = ResolveExisting(ExpandHome(image));
+    ABX_RETURN_IF_ERROR(
+        CopyTree(Exists(named / "index.json") ? named : root->directory, bundle_ / "image"));
+    return root->digest;
+  }
+
+  const Json& sources() const { return sources_; }
+  std::vector<Draft> TakeMandates() { return std::move(mandates_); }
+
+ private:
+  absl::StatusOr<Json> AddFile(const fs::path& file) const {
+    if (file.empty()) return Json();
+    ABX_ASSIGN_OR_RETURN(const std::string hash, HashOfFile(file));
+    if (!Exists(bundle_ / "files" / hash))
+      ABX_RETURN_IF_ERROR(CopyTree(file, bundle_ / "files" / hash));
+    return hash;
+  }
+
+  absl::Status PackSource(const Repository& repository) {
+    if (sources_[repository.head].is_object()) return absl::OkStatus();
+    ABX_ASSIGN_OR_RETURN(const ScratchDirectory scratch,
+                         ScratchDirectory::In(context_.state.directory()));
+    ABX_ASSIGN_OR_RETURN(
+        const WorkspaceMaker maker,
+        WorkspaceMaker::Create(repository, scratch.path(), context_.project.manifest.history));
+    ABX_ASSIGN_OR_RETURN(const WorkspaceMaker::History history, maker.Export());
+    ABX_ASSIGN_OR_RETURN(const Json pack, AddFile(history.pack));
+    sources_.Set(repository.head, Json::Object({{"pack", pack},
+                                                {"shallow", history.shallow},
+                                                {"object_format", repository.object_format}}));
+    return absl::OkStatus();
+  }
+
+  // For that one run alone.
+  absl::StatusOr<Json> NewMandate(const std::string& run) {
+    ABX_ASSIGN_OR_RETURN(const Credential mandate,
+                         Credential::Issue(context_.journal.identity(),
+                                           MandateRequest{.holder = worker_.did(),
+                                                          .actions = {Cat(kReceiptsAction)},
+                                                          .valid_for = kMandateTerm,
+                                                          .run = run}));
+    ABX_ASSIGN_OR_RETURN(Json document, Json::Parse(mandate.json()));
+    mandates_.push_back({.stream = Cat(kMainStream),
+                         .kind = Cat(kIssuedKind),
+                         .data = JsonRedactor::Verbatim(document),
+                         .names = {JournalName(mandate)}});
+    return document;
+  }
+
+  const Runs::Context& context_;
+  const Redactor& redactor_;
+  PublicKey worker_;
+  fs::path bundle_;
+  Json sources_;
+  std::vector<Draft> mandates_;
+};
+
+Json FleetToJson(const Manifest& manifest, bool kubernetes) {
+  const FleetSettings& fleet = manifest.fleet;
+  std::string program = fleet.program;
+  if (program.empty()) program = kubernetes ? "abx" : FindSibling("abx").value_or("abx");
+  return Json::Object(
+      {{"program", program},
+       {"secrets",
+        kubernetes ? fleet.secrets : ResolveExisting(ExpandHome(fleet.secrets)).native()},
+       {"retries", fleet.retries},
+       {"args", kubernetes ? fleet.kubectl_args : fleet.slurm_args},
+       {"image", fleet.image},
+       {"claim", fleet.claim},
+       {"memory", manifest.limits.memory},
+       {"cpus", manifest.limits.cpus}});
+}
+
+}  // namespace
+
+absl::Status ShareLike(const fs::path& tree, const fs::path& model) {
+  struct stat like{};
+  if (stat(model.c_str(), &like) != 0) return Errno("use ", model);
+  const mode_t rights = (like.st_mode & 02777) | S_IRWXU;
+  chmod(tree.c_str(), rights);
+  return WalkTree(tree, [&](const fs::path& name, const struct stat& status) {
+    const bool plain = S_ISREG(status.st_mode) && (status.st_mode & S_IXUSR) == 0;
+    const mode_t mode = S_ISDIR(status.st_mode) ? rights : rights & (plain ? 0644 : 0755);
+    if (!S_ISLNK(status.st_mode)) chmod((tree / name).c_str(), mode);
+    return true;
+  });
+}
+
+absl::Status CopyOut(const fs::path& bundle, const fs::path& name, const fs::path& to) {
+  ABX_ASSIGN_OR_RETURN(const UniqueFd in, OpenBeneath(bundle, name, O_RDONLY));
+  return CopyContents(Cat("/proc/thread-self/fd/", in.get()), to);
+}
+
+absl::StatusOr<Job> MakeBundle(const Runs::Context& context, std::vector<RunOptions> tasks,
+                               size_t jobs, const Redactor& redactor) {
+  const Manifest& manifest = context.project.manifest;
+  const std::string orchestrator = manifest.EffectiveAdapters().orchestrator;
+  ABX_ASSIGN_OR_RETURN(const PublicKey worker,
+                       CheckSettings(context, orchestrator == "kubernetes"));
+  if (!manifest.include.empty())
+    return Unready(
+        "workspace.include names files that are not committed, and a cluster gets only commits");
+  // A worker serves nothing and pays nobody.
+  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> layers,
+                       PortableLayers(context.project, {"fleet.", "adapters.orchestrator", "api.",
+                                                        "mesh.", "sovereign_mesh.", "payments.",
+                                                        "image.", "box.image", "box.home"}));
+  const fs::path shared = ResolveExisting(ExpandHome(manifest.fleet.directory));
+  ABX_RETURN_IF_ERROR(MakePrivateDirectories(shared));
+  ABX_ASSIGN_OR_RETURN(const ScratchDirectory staging, ScratchDirectory::In(shared));
+  Bundler bundler(context, redactor, worker, staging.path());
+  Json::Array packed;
+  for (RunOptions& options : tasks) {
+    absl::StatusOr<Json> task = bundler.Pack(std::move(options));
+    ABX_RETURN_IF_ERROR(Explain(Cat("task ", packed.size() + 1), task.status()));
+    packed.push_back(*std::move(task));
+  }
+  ABX_ASSIGN_OR_RETURN(const Json image, bundler.PackImage());
+  ABX_ASSIGN_OR_RETURN(const std::string id, Job::NewId());
+  Json document = NewJobDocument(context, id, orchestrator, jobs);
+  document.Set("bundle", (shared / id).native())
+      .Set("worker", worker.did())
+      .Set("settings", layers)
+      .Set("fleet", FleetToJson(manifest, orchestrator == "kubernetes"))
+      .Set("image", image)
+      .Set("sources", bundler.sources())
+      .Set("tasks", std::move(packed));
+  ABX_ASSIGN_OR_RETURN(document,
+                       WithProof(context.journal.identity(), std::move(document), absl::Now()));
+  ABX_RETURN_IF_ERROR(CreateFile(staging.path() / "job.json", document.Canonical(), 0600));
+  for (const char* name : {"results", "errors", "logs"})
+    ABX_RETURN_IF_ERROR(MakePrivateDirectories(staging.path() / name));
+  ABX_RETURN_IF_ERROR(ShareLike(staging.path(), shared));
+  ABX_RETURN_IF_ERROR(
+      JournalAccess::Of(context.journal).committer().Commit(bundler.TakeMandates()).status());
+  ABX_RETURN_IF_ERROR(staging.Replace(shared / id));
+  return Job::Create(context, document);
+}
+
+}  // namespace agentbox

@@ -1,0 +1,37 @@
+#pragma once
+
+// A job on shared storage:
+//   job.json      signed by the owner: settings, tasks, mandates, and the hash of each file
+//   files/HASH    packs of commits, and patches
+//   image/        a copy of box.image
+//   results/RUN/  receipt.json, envelopes and snapshot; the first to arrive stands
+//   errors/RUN    why the latest try left no result
+//   logs/
+// All of it has the permissions of fleet.directory.
+
+#include "fleet/job.h"
+
+namespace agentbox {
+
+// Writes the bundle, records the workers' mandates, and creates the job. After an error there is
+// none.
+absl::StatusOr<Job> MakeBundle(const Runs::Context& context, std::vector<RunOptions> tasks,
+                               size_t jobs, const Redactor& redactor);
+
+// Gives `tree` the permissions of the directory `model`, whatever the umask.
+absl::Status ShareLike(const fs::path& tree, const fs::path& model);
+
+// Copies a regular file out of a bundle, following no link.
+absl::Status CopyOut(const fs::path& bundle, const fs::path& name, const fs::path& to);
+
+// Verifies a task's result and adds it to the journal. DataLoss, with nothing added, if it is not
+// the whole and true result of that task.
+absl::Status ImportResult(const Runs::Context& context, const Job& job, size_t task);
+
+// The worker's side. `open` makes a context for a project, a state directory, a manifest and a key.
+using OpenContext = std::function<absl::StatusOr<RunServices::Context>(
+    const fs::path& project, const fs::path& state, const Manifest&, const Identity&)>;
+struct WorkOptions;
+absl::StatusOr<Batch> StartWork(const WorkOptions& options, RunObserver observer, OpenContext open);
+
+}  // namespace agentbox

@@ -1,0 +1,160 @@
+#include "fleet/dispatcher.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/trees.h"
+#include "credential/data_integrity.h"
+#include "fleet/bundle.h"
+
+namespace agentbox {
+namespace {
+
+// A scheduler is shared, so it is asked ever less often.
+constexpr absl::Duration kLongestInterval = absl::Seconds(15);
+// For a scheduler that does not answer, as while it restarts.
+constexpr absl::Duration kLongestSilence = absl::Minutes(5);
+
+}  // namespace
+
+Dispatcher::Dispatcher(const Runs::Context& context, const Job& job, const RunObserver& observer)
+    : context_(context),
+      job_(job),
+      observer_(observer),
+      bundle_(job.document()["bundle"].bytes()),
+      scheduler_(Scheduler::For(job)),
+      missing_(job.Missing(context)) {
+  const Json saved = Json::Parse(ReadFile(job.File("attempt"), 256).value_or("")).value_or(Json());
+  attempt_ = saved["latest"].count().value_or(0);
+  last_attempt_ = saved["last"].count().value_or(0);
+}
+
+absl::Status Dispatcher::Tell(std::string text, Progress::Kind kind) const {
+  return CallHost(observer_.on_progress, Progress{kind, std::move(text)});
+}
+
+absl::Status Dispatcher::SaveAttempt() const {
+  return ReplaceFile(job_.File("attempt"),
+                     Json::Object({{"latest", attempt_}, {"last", last_attempt_}}).Canonical(),
+                     0600);
+}
+
+absl::Status Dispatcher::Renew() {
+  last_attempt_ = attempt_ + 1 + job_.document()["fleet"]["retries"].count().value_or(0);
+  return SaveAttempt();
+}
+
+absl::Status Dispatcher::Collect() {
+  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> arrived,
+                       ListDirectory(AT_FDCWD, bundle_ / "results"));
+  for (const size_t task : std::vector(missing_)) {
+    const std::string run = job_.tasks()[task]["run"].bytes();
+    if (!Has(arrived, run)) continue;
+    const absl::Status imported = ImportResult(context_, job_, task);
+    if (absl::IsDataLoss(imported)) {
+      // Kept as evidence, and out of the way of the next try.
+      ABX_ASSIGN_OR_RETURN(const std::string unique, Job::NewId());
+      const fs::path aside = bundle_ / "results" / Cat("refused-", run, '-', unique);
+      if (rename((bundle_ / "results" / run).c_str(), aside.c_str()) != 0)
+        return Errno("create ", aside);
+      const std::string why = Cat("its result was refused: ", imported.message());
+      ReplaceFile(bundle_ / "errors" / run, why, 0666).IgnoreError();
+      ABX_RETURN_IF_ERROR(Tell(Cat("task ", task + 1, ": ", why), Progress::Kind::kWarning));
+      continue;
+    }
+    ABX_RETURN_IF_ERROR(imported);
+    std::erase(missing_, task);
+    const size_t total = job_.tasks().size();
+    const RunStatus status = job_.ResultOf(context_, task).value_or(RunResult()).status;
+    ABX_RETURN_IF_ERROR(Tell(
+        Cat('[', total - missing_.size(), '/', total, "] Run ", run, ' ', RunStatusName(status))));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Dispatcher::Send() {
+  ++attempt_;
+  ABX_RETURN_IF_ERROR(SaveAttempt());
+  ABX_ASSIGN_OR_RETURN(const PublicKey owner, CheckProof(job_.document()));
+  ABX_RETURN_IF_ERROR(
+      scheduler_->Submit(Name(),
+                         {job_.document()["fleet"]["program"].bytes(), "work", bundle_, "--owner",
+                          owner.did(), "--tasks", Join(missing_, ",")},
+                         missing_.size()));
+  interval_ = absl::Seconds(1);
+  return Tell(Cat("Job ", job_.id(), ": sent ", missing_.size(),
+                  missing_.size() == 1 ? " task to " : " tasks to ",
+                  job_.document()["orchestrator"].str(), " as ", Name()));
+}
+
+absl::Status Dispatcher::GiveUp() const {
+  std::string why = Cat("its worker left no word; see the scheduler's logs, or ", bundle_ / "logs");
+  if (const auto file = OpenBeneath(
+          bundle_, fs::path("errors") / job_.tasks()[missing_[0]]["run"].str(), O_RDONLY);
+      file.ok())
+    why = Redactor().Redact(ReadAll(file->get(), size_t{64} << 10, "an error").value_or(why));
+  return absl::UnavailableError(Cat(missing_.size(), " of ", job_.tasks().size(),
+                                    " tasks have no result. Task ", missing_[0] + 1, ": ", why,
+                                    "\nTo try them again, run `abx job resume ", job_.id(), '`'));
+}
+
+absl::StatusOr<bool> Dispatcher::Step() {
+  if (missing_.empty()) return true;
+  // Asked first, so that a result which arrives just before the end is not missed.
+  bool active = attempt_ > 0;
+  if (active && absl::Now() >= next_question_) {
+    const absl::StatusOr<bool> answer = scheduler_->IsActive(Name());
+    if (answer.ok()) answered_ = absl::Now();
+    if (absl::IsFailedPrecondition(answer.status()) || absl::Now() - answered_ > kLongestSilence)
+      return answer.status();
+    if (!answer.ok())
+      ABX_RETURN_IF_ERROR(Tell(Cat(answer.status().message()), Progress::Kind::kWarning));
+    active = answer.value_or(true);
+    next_question_ = absl::Now() + interval_;
+    interval_ = std::min(interval_ * 1.5, kLongestInterval);
+  }
+  ABX_RETURN_IF_ERROR(Collect());
+  if (missing_.empty()) {
+    const auto names =
+        ListDirectory(AT_FDCWD, bundle_ / "results").value_or(std::vector<std::string>());
+    if (std::ranges::none_of(names,
+                             [](const std::string& name) { return name.starts_with("refused-"); }))
+      RemoveTree(bundle_).IgnoreError();
+    return true;
+  }
+  if (active || Exists(job_.File("cancelled"))) return false;
+  ABX_RETURN_IF_ERROR(attempt_ < last_attempt_ ? Send() : GiveUp());
+  return false;
+}
+
+Results Dispatcher::Wait(const Wishes& wishes) {
+  for (;; absl::SleepFor(absl::Milliseconds(250))) {
+    // Another process may have cancelled an attempt that this one has since replaced.
+    const bool cancelled = wishes.cancels > 0 || Exists(job_.File("cancelled"));
+    if (cancelled) ABX_RETURN_IF_ERROR(Cancel());
+    ABX_ASSIGN_OR_RETURN(const bool done, Step());
+    if (done || cancelled || wishes.dropped) return job_.Results(context_);
+  }
+}
+
+absl::Status Dispatcher::Cancel() {
+  ABX_RETURN_IF_ERROR(ReplaceFile(job_.File("cancelled"), "", 0600));
+  return scheduler_->Cancel(Name());
+}
+
+absl::StatusOr<Job> SubmitToCluster(const Runs::Context& context, std::vector<RunOptions> tasks,
+                                    size_t jobs, const Redactor& redactor,
+                                    const RunObserver& observer) {
+  ABX_ASSIGN_OR_RETURN(Job job, MakeBundle(context, std::move(tasks), jobs, redactor));
+  ABX_ASSIGN_OR_RETURN(const UniqueFd lock, job.Lock());
+  Dispatcher dispatcher(context, job, observer);
+  ABX_RETURN_IF_ERROR(dispatcher.Renew());
+  ABX_RETURN_IF_ERROR(
+      Explain(Cat("job ", job.id(), " was not sent, and `abx job resume` tries again"),
+              dispatcher.Step().status()));
+  return job;
+}
+
+}  // namespace agentbox

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "agentbox/orchestrator.h"
+#include "fleet/scheduler.h"
+#include "harness/batch.h"
+
+namespace agentbox {
+
+// Sees a cluster's job through. Its caller holds the job's lock, and keeps all three arguments.
+class Dispatcher {
+ public:
+  Dispatcher(const Runs::Context& context, const Job& job, const RunObserver& observer);
+
+  // Allows as many attempts as a new job has.
+  absl::Status Renew();
+  // Imports what has arrived, and sends what is missing if nothing is under way. True once the job
+  // is done. Unavailable if no attempt is left.
+  absl::StatusOr<bool> Step();
+  // Steps until then, or until it is cancelled or left.
+  Results Wait(const Wishes& wishes);
+  // Needs no lock.
+  absl::Status Cancel();
+
+ private:
+  std::string Name() const { return Cat("abx-", job_.id(), '-', attempt_); }
+  absl::Status Tell(std::string text, Progress::Kind kind = Progress::Kind::kPhase) const;
+  absl::Status SaveAttempt() const;
+  absl::Status Collect();
+  absl::Status Send();
+  absl::Status GiveUp() const;
+
+  const Runs::Context& context_;
+  const Job& job_;
+  const RunObserver& observer_;
+  fs::path bundle_;
+  std::unique_ptr<Scheduler> scheduler_;
+  std::vector<size_t> missing_;
+  uint64_t attempt_ = 0;
+  uint64_t last_attempt_ = 0;
+  absl::Duration interval_ = absl::Seconds(1);
+  absl::Time next_question_ = absl::InfinitePast();
+  absl::Time answered_ = absl::Now();
+};
+
+// Makes a job of `tasks` and sends it to the manifest's cluster.
+absl::StatusOr<Job> SubmitToCluster(const Runs::Context& context, std::vector<RunOptions> tasks,
+                                    size_t jobs, const Redactor& redactor,
+                                    const RunObserver& observer);
+
+// The orchestrator slot on a cluster, where each agent is a job of one task.
+std::shared_ptr<OrchestratorAdapter> ClusterOrchestrator(RunServices::Context context,
+                                                         const Runs& runs);
+
+// For what a job may hold: it knows the user's secrets.
+absl::StatusOr<Redactor> JobRedactor(const RunServices::Context& context, const Runs& runs);
+
+}  // namespace agentbox

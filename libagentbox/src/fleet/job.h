@@ -1,0 +1,64 @@
+#pragma once
+
+// A job in the submitter's state directory:
+//   job.json   what was asked; for a cluster, the same signed document as in its bundle
+//   runs/N     the id of task N's run
+//   attempt    the latest that was sent to a cluster, and the last that may be
+//   cancelled  put there by any process
+//   lock       held by the process that waits for it
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "run/plan.h"
+#include "run/recall.h"
+
+namespace agentbox {
+
+inline constexpr int kJobFormat = 1;
+inline constexpr size_t kMaxJobBytes = size_t{256} << 20;
+
+class Job {
+ public:
+  static absl::StatusOr<std::string> NewId();
+  // `document` has "id", "tasks", "orchestrator" and "jobs".
+  static absl::StatusOr<Job> Create(const Runs::Context& context, const Json& document);
+  // `job` is an id, the start of one, or "last".
+  static absl::StatusOr<Job> Find(const Runs::Context& context, std::string_view job);
+  // Newest first.
+  static std::vector<Job> All(const Runs::Context& context);
+
+  std::string id() const { return document_["id"].bytes(); }
+  const Json& document() const { return document_; }
+  const Json::Array& tasks() const { return document_["tasks"].items(); }
+  bool local() const { return document_["orchestrator"].str() == "local"; }
+  fs::path File(std::string_view name) const { return directory_ / name; }
+
+  // FailedPrecondition if another process waits for it.
+  absl::StatusOr<UniqueFd> Lock() const;
+  absl::Status NoteRun(size_t task, const std::string& run) const;
+  // Nothing unless the task's run has come to its own end.
+  std::optional<RunResult> ResultOf(const Runs::Context& context, size_t task) const;
+  std::vector<size_t> Missing(const Runs::Context& context) const;
+  std::vector<RunResult> Results(const Runs::Context& context) const;
+  JobInfo Describe(const Runs::Context& context) const;
+
+ private:
+  Job(fs::path directory, Json document)
+      : directory_(std::move(directory)), document_(std::move(document)) {}
+
+  fs::path directory_;
+  Json document_;
+};
+
+// The members that every job's document has.
+Json NewJobDocument(const Runs::Context& context, const std::string& id,
+                    std::string_view orchestrator, size_t jobs);
+
+// What can be written down of a task. FailedPrecondition if redaction would change it, or if it
+// depends on the checkout's files.
+absl::StatusOr<Json> TaskToJson(const RunOptions& task, const Redactor& redactor);
+RunOptions TaskFrom(const Json& task);
+
+}  // namespace agentbox

@@ -1,0 +1,85 @@
+#include "adapters/built_in.h"
+#include "base/error.h"
+#include "fleet/dispatcher.h"
+
+namespace agentbox {
+namespace {
+
+class OnCluster : public OrchestratorAdapter {
+ public:
+  OnCluster(RunServices::Context context, Runs runs)
+      : context_(std::move(context)), runs_(std::move(runs)) {}
+
+  absl::StatusOr<SpawnedAgent> Spawn(const SpawnRequest& request) override {
+    ABX_ASSIGN_OR_RETURN(const Redactor redactor, JobRedactor(context_, runs_));
+    ABX_ASSIGN_OR_RETURN(const Job job,
+                         SubmitToCluster(*context_, {OptionsFor(request)}, 1, redactor, {}));
+    return SpawnedAgent{.id = IdOf(job), .status = "running"};
+  }
+
+  absl::StatusOr<std::vector<SpawnedAgent>> List() override {
+    std::vector<SpawnedAgent> agents;
+    for (const Job& job : Job::All(*context_)) {
+      if (job.local() || job.tasks().size() != 1) continue;
+      const bool sound = Advance(job).ok();
+      const std::string run = job.ResultOf(*context_, 0).value_or(RunResult()).id;
+      const char* status = run.empty() && !Exists(job.File("cancelled")) ? "running" : "terminated";
+      agents.push_back({IdOf(job), sound ? status : "error", run});
+    }
+    return agents;
+  }
+
+  // A worker's output arrives with its receipt.
+  absl::StatusOr<std::vector<AgentEvent>> Poll(std::string_view id, uint64_t from) override {
+    ABX_ASSIGN_OR_RETURN(const Job job, Find(id));
+    absl::Status status = Advance(job);
+    if (job.ResultOf(*context_, 0)) {
+      ABX_ASSIGN_OR_RETURN(const auto local, LocalOrchestrator(runs_));
+      return local->Poll(id, from);
+    }
+    if (Exists(job.File("cancelled"))) status = absl::CancelledError("it was cancelled");
+    if (status.ok() || from > 0) return std::vector<AgentEvent>();
+    return std::vector{
+        AgentEvent{0, "error", Json::Object({{"message", Cat(status.message())}}).Canonical()}};
+  }
+
+  absl::Status Terminate(std::string_view id) override {
+    ABX_ASSIGN_OR_RETURN(const Job job, Find(id));
+    return runs_.CancelJob(job.id()).status();
+  }
+
+ private:
+  static std::string IdOf(const Job& job) { return Cat(kAgentPrefix, job.tasks()[0]["run"].str()); }
+
+  absl::StatusOr<Job> Find(std::string_view id) const {
+    for (Job& job : Job::All(*context_)) {
+      if (!job.local() && IdOf(job) == id) return std::move(job);
+    }
+    return NotFound("there is no agent ", id);
+  }
+
+  // At most once a second, however often it is polled.
+  absl::Status Advance(const Job& job) {
+    const std::lock_guard guard(mutex_);
+    auto& [time, status] = advanced_[job.id()];
+    if (absl::Now() - time < absl::Seconds(1)) return status;
+    time = absl::Now();
+    if (const absl::StatusOr<UniqueFd> lock = job.Lock(); lock.ok())
+      status = Dispatcher(*context_, job, {}).Step().status();
+    return status;
+  }
+
+  RunServices::Context context_;
+  Runs runs_;
+  std::mutex mutex_;
+  std::map<std::string, std::pair<absl::Time, absl::Status>> advanced_;
+};
+
+}  // namespace
+
+std::shared_ptr<OrchestratorAdapter> ClusterOrchestrator(RunServices::Context context,
+                                                         const Runs& runs) {
+  return std::make_shared<OnCluster>(std::move(context), runs);
+}
+
+}  // namespace agentbox

@@ -1,0 +1,28 @@
+#pragma once
+
+// A cluster's own scheduler, through its command line. An attempt is known by its name alone, so a
+// submitter that dies at any moment leaves nothing that the next cannot find.
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "fleet/job.h"
+
+namespace agentbox {
+
+class Scheduler {
+ public:
+  // `job` must outlive it.
+  static std::unique_ptr<Scheduler> For(const Job& job);
+  virtual ~Scheduler() = default;
+
+  // Has `argv` run `count` times, each with its index in the environment.
+  virtual absl::Status Submit(const std::string& name, const std::vector<std::string>& argv,
+                              size_t count) = 0;
+  // Whether any of them is waiting or running.
+  virtual absl::StatusOr<bool> IsActive(const std::string& name) = 0;
+  virtual absl::Status Cancel(const std::string& name) = 0;
+};
+
+}  // namespace agentbox

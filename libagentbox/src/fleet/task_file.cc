@@ -1,0 +1,183 @@
+#include <algorithm>
+
+#include "agentbox/fleet.h"
+#include "agentbox/text.h"
+#include "base/error.h"
+#include "base/json.h"
+#include "base/unicode.h"
+
+namespace agentbox {
+namespace {
+
+struct Row {
+  size_t line = 0;
+  std::vector<std::pair<std::string, std::string>> cells;  // A column may repeat.
+};
+
+constexpr size_t kMaxColumns = 16384;
+constexpr std::array kColumns = {"task",   "agent", "model",   "provider",  "command",
+                                 "verify", "base",  "timeout", "max_tokens"};
+constexpr std::array kRemarks = {"id", "name", "note", "notes", "comment"};
+
+std::string ColumnName(std::string_view text) {
+  return ReplaceAll(ReplaceAll(Lower(Trim(text)), " ", "_"), "-", "_");
+}
+
+absl::Status TooManyTasks() {
+  return TooLarge("there are more than the limit of ", kMaxTasks, " tasks");
+}
+
+// Takes one record of RFC 4180 off `text`, and counts its lines.
+absl::StatusOr<std::vector<std::string>> NextRecord(std::string_view& text, char separator,
+                                                    size_t& line) {
+  const std::array ends = {separator, '\n'};
+  std::vector<std::string> cells;
+  for (bool more = true; more; more = Consume(text, {&separator, 1})) {
+    if (cells.size() == kMaxColumns) return TooLarge("line ", line, " has too many cells");
+    std::string& cell = cells.emplace_back();
+    while (Consume(text, " ")) continue;
+    const bool quoted = text.starts_with('"');
+    for (size_t part = 0; Consume(text, "\""); ++part) {
+      const size_t end = text.find('"');
+      if (end == std::string_view::npos) return Invalid("line ", line, ": a quote is never closed");
+      Append(cell, part == 0 ? "" : "\"", text.substr(0, end));
+      text.remove_prefix(end + 1);
+    }
+    line += static_cast<size_t>(std::ranges::count(cell, '\n'));
+    const std::string_view rest = text.substr(0, text.find_first_of(ends.data(), 0, ends.size()));
+    text.remove_prefix(rest.size());
+    if (quoted && !Trim(rest).empty())
+      return Invalid("line ", line,
+                     ": text follows a closing quote; double each quote inside a cell");
+    cell = Cat(Trim(quoted ? cell : rest));
+  }
+  Consume(text, "\n");
+  ++line;
+  return cells;
+}
+
+absl::StatusOr<std::vector<Row>> CsvRows(std::string_view text) {
+  size_t line = 1;
+  // Some spreadsheets announce the separator.
+  if (Lower(text.substr(0, 4)) == "sep=" && text.size() > 5 && text[5] == '\n') {
+    text.remove_prefix(6);
+    ++line;
+  }
+  const std::string_view start = Trim(text).substr(0, Trim(text).find('\n'));
+  const size_t first = start.find_first_of(",;\t");
+  const char separator = first == std::string_view::npos ? ',' : start[first];
+  std::vector<std::string> header;
+  std::vector<Row> rows;
+  while (!text.empty()) {
+    Row row{.line = line};
+    ABX_ASSIGN_OR_RETURN(std::vector<std::string> cells, NextRecord(text, separator, line));
+    if (std::ranges::all_of(cells, &std::string::empty)) continue;
+    if (header.empty()) {
+      std::ranges::transform(cells, std::back_inserter(header), ColumnName);
+      if (!Has(header, "task"))
+        return Invalid("line ", row.line, " must name the columns, and one of them task");
+      continue;
+    }
+    for (size_t i = 0; i < cells.size(); ++i) {
+      if (cells[i].empty()) continue;
+      if (i >= header.size() || header[i].empty())
+        return Invalid("line ", row.line, " has a cell in no column; put text that holds '",
+                       separator, "' in quotes");
+      row.cells.emplace_back(header[i], std::move(cells[i]));
+    }
+    if (rows.size() == kMaxTasks) return TooManyTasks();
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+absl::StatusOr<std::vector<Row>> JsonRows(std::string_view text) {
+  std::vector<Row> rows;
+  for (size_t line = 1; !text.empty(); ++line) {
+    const std::string_view piece = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(text.size(), piece.size() + 1));
+    if (Trim(piece).empty()) continue;
+    const absl::StatusOr<Json> object = Json::Parse(piece);
+    if (!object.ok() || !object->is_object())
+      return Invalid("line ", line, " is not a JSON object", object.ok() ? "" : ": ",
+                     object.status().message(), "; put each task on one line");
+    if (rows.size() == kMaxTasks) return TooManyTasks();
+    Row& row = rows.emplace_back(Row{.line = line});
+    for (const auto& [key, value] : object->members()) {
+      for (const Json& item : value.is_array() ? value.items() : Json::Array{value}) {
+        if (item.is_string() || item.number()) {
+          row.cells.emplace_back(ColumnName(key),
+                                 item.is_string() ? item.bytes() : item.Canonical());
+        } else if (!item.is_null()) {
+          return Invalid("line ", line, ": ", key, " must be text");
+        }
+      }
+    }
+  }
+  return rows;
+}
+
+absl::Status Fill(RunOptions& task, const std::string& column, const std::string& value) {
+  const std::map<std::string_view, std::string*> texts = {
+      {"task", &task.task},         {"agent", &task.agent},     {"model", &task.model},
+      {"provider", &task.provider}, {"command", &task.command}, {"base", &task.origin.base}};
+  if (const auto field = texts.find(column); field != texts.end()) {
+    *field->second = value;
+  } else if (column == "timeout") {
+    ABX_ASSIGN_OR_RETURN(task.grants.timeout, ParseDuration(value));
+  } else if (column == "max_tokens") {
+    task.max_tokens = ParseUint(value);
+    if (!task.max_tokens) return Invalid("max_tokens must be digits alone");
+  } else {
+    return Invalid("there is no column '", TruncateUtf8(column, 64), "'; did you mean ",
+                   Nearest(TruncateUtf8(column, 64), {kColumns.begin(), kColumns.end()}), '?');
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AddTasks(const Row& row, RunOptions task, std::vector<RunOptions>& tasks) {
+  std::vector<std::string> checks;
+  std::vector<std::string> seen;
+  for (const auto& [column, value] : row.cells) {
+    if (Has(kRemarks, column)) continue;
+    if (column == "verify") {
+      checks.push_back(value);
+      continue;
+    }
+    if (Has(seen, column)) return Invalid(column, " is given twice");
+    seen.push_back(column);
+    ABX_RETURN_IF_ERROR(Fill(task, column, value));
+  }
+  if (!checks.empty()) task.checks = checks;
+  if (Trim(task.task).empty()) return Invalid("the task is empty");
+  const std::string list = ReplaceAll(task.agent, ",", " ");
+  if (Trim(list).empty()) return Invalid("it names no agent; add a column, or name one for all");
+  for (const std::string_view agent : Fields(list, ' ')) {
+    if (tasks.size() == kMaxTasks) return TooManyTasks();
+    RunOptions& each = tasks.emplace_back(task);
+    each.agent = agent.substr(0, agent.find(':'));
+    if (each.agent != agent) each.model = agent.substr(each.agent.size() + 1);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<RunOptions>> ParseTasks(std::string_view text,
+                                                   const RunOptions& defaults) {
+  if (text.size() > kMaxTaskFileBytes)
+    return TooLarge("the list of tasks is over the limit of 64 MiB");
+  const std::string lines = ReplaceAll(ReplaceAll(DecodeText(text), "\r\n", "\n"), "\r", "\n");
+  if (!IsUtf8(lines) || lines.find('\0') != std::string::npos)
+    return Invalid(
+        "the list of tasks is not UTF-8 text; in a spreadsheet, save it as \"CSV UTF-8\"");
+  const bool json = Trim(lines).starts_with('{') || Trim(lines).starts_with('[');
+  ABX_ASSIGN_OR_RETURN(const std::vector<Row> rows, json ? JsonRows(lines) : CsvRows(lines));
+  std::vector<RunOptions> tasks;
+  for (const Row& row : rows)
+    ABX_RETURN_IF_ERROR(Explain(Cat("line ", row.line), AddTasks(row, defaults, tasks)));
+  if (tasks.empty()) return Invalid("the list has no task");
+  return tasks;
+}
+
+}  // namespace agentbox

@@ -1,0 +1,177 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agentbox/fleet.h"
+#include "base/error.h"
+#include "base/trees.h"
+#include "credential/data_integrity.h"
+#include "fleet/bundle.h"
+#include "harness/batch.h"
+#include "manifest/layer.h"
+#include "run/records.h"
+#include "run/run_directory.h"
+#include "run/summary.h"
+
+namespace agentbox {
+namespace {
+
+struct Assignment {
+  fs::path bundle;
+  Json job;
+  Json task;
+};
+
+absl::StatusOr<Assignment> ReadAssignment(const WorkOptions& options) {
+  const absl::StatusOr<PublicKey> owner = PublicKey::Parse(options.owner);
+  ABX_RETURN_IF_ERROR(Explain("the job's owner", owner.status()));
+  ABX_ASSIGN_OR_RETURN(const fs::path bundle, RealPath(options.job));
+  ABX_ASSIGN_OR_RETURN(const std::string text, ReadFile(bundle / "job.json", kMaxJobBytes));
+  const Json job = Json::Parse(text).value_or(Json());
+  if (const absl::StatusOr<PublicKey> signer = CheckProof(job); !signer.ok() || *signer != *owner)
+    return Refused(bundle / "job.json", " is not a job that ", owner->did(), " signed");
+  if (job["format"] != kJobFormat)
+    return Unready(
+        "the job has a format that this release does not read; upgrade abx on the nodes");
+  std::optional<size_t> index = options.index;
+  for (const char* variable : {"SLURM_ARRAY_TASK_ID", "JOB_COMPLETION_INDEX"}) {
+    if (!index) index = ParseUint(GetEnv(variable));
+  }
+  if (!index) return Invalid("no scheduler says which task to run; give its index");
+  const Json::Array& tasks = job["tasks"].items();
+  size_t number = *index;
+  if (!options.tasks.empty())
+    number = number < options.tasks.size() ? options.tasks[number] : tasks.size();
+  if (number >= tasks.size()) return Invalid("the job has no task with the index ", *index);
+  return Assignment{bundle, job, tasks[number]};
+}
+
+absl::StatusOr<Identity> LoadWorkerKey(const Json& job) {
+  const fs::path secrets = GetEnv("AGENTBOX_SECRETS");
+  if (secrets.empty())
+    return Unready("AGENTBOX_SECRETS must name the directory with the workers' key");
+  absl::StatusOr<Identity> key = Identity::Load(secrets / kWorkerKeyName);
+  ABX_RETURN_IF_ERROR(Explain("the workers' key", key.status()));
+  if (key->did() == job["worker"].str()) return key;
+  return Refused("the workers' key is ", key->did(), ", but the mandate is for ",
+                 job["worker"].str(), "; correct fleet.worker");
+}
+
+// Empty for a null `hash`.
+absl::StatusOr<fs::path> Fetch(const Assignment& work, const Json& hash, const fs::path& scratch) {
+  if (hash.is_null()) return fs::path();
+  fs::path copy = scratch / hash.str();
+  ABX_RETURN_IF_ERROR(CopyOut(work.bundle, fs::path("files") / hash.str(), copy));
+  if (HashOfFile(copy).value_or("") == hash.str()) return copy;
+  return Refused("the bundle's file ", hash.str(), " has been changed");
+}
+
+// Runs copy from a repository's objects, so it needs no files checked out.
+absl::Status MakeProject(const Assignment& work, const fs::path& scratch, const fs::path& project) {
+  const std::string commit = work.task["base"].bytes();
+  const Json& source = work.job["sources"][commit];
+  ABX_ASSIGN_OR_RETURN(const fs::path pack, Fetch(work, source["pack"], scratch));
+  ABX_RETURN_IF_ERROR(MakePrivateDirectories(project));
+  const Git git = Git::Own(project / ".git", project, project / ".git/index");
+  ABX_RETURN_IF_ERROR(git.Run({"init", "--quiet", "--template=",
+                               Cat("--object-format=", source["object_format"].str())})
+                          .status());
+  const fs::path placed = project / ".git/objects/pack/pack-base.pack";
+  if (rename(pack.c_str(), placed.c_str()) != 0) return Errno("create ", placed);
+  ABX_RETURN_IF_ERROR(git.Run({"index-pack", placed}).status());
+  if (!source["shallow"].str().empty())
+    ABX_RETURN_IF_ERROR(WriteScratchFile(project / ".git/shallow", source["shallow"].str()));
+  return WriteScratchFile(project / ".git/HEAD", commit + '\n');
+}
+
+absl::StatusOr<RunPlan> PlanTask(const Assignment& work, const RunServices::Context& context,
+                                 const fs::path& scratch) {
+  const Json& given = work.task["heritage"];
+  const RunResult outline = ResultFrom(given);
+  Recalled recalled{.heritage = {.parent = outline.parent,
+                                 .tree = given["tree"].bytes(),
+                                 .directory = outline.directory,
+                                 .steps = outline.checks},
+                    .report = given["report"].bytes()};
+  ABX_ASSIGN_OR_RETURN(recalled.heritage.snapshot, Fetch(work, given["snapshot"], scratch));
+  ABX_ASSIGN_OR_RETURN(recalled.heritage.patch, Fetch(work, given["patch"], scratch));
+  ABX_ASSIGN_OR_RETURN(RunPlan plan,
+                       RunPlan::Make(context, TaskFrom(work.task), std::move(recalled)));
+  if (plan.session.policy.notes["image"] != work.job["image"])
+    return Refused("the bundle's image has been changed");
+  plan.session.id = work.task["run"].bytes();
+  return plan;
+}
+
+absl::Status Publish(const Assignment& work, const Runs::Context& context, const std::string& run) {
+  const fs::path results = work.bundle / "results";
+  ABX_ASSIGN_OR_RETURN(const ScratchDirectory staging, ScratchDirectory::In(results));
+  ABX_ASSIGN_OR_RETURN(const Credential mandate,
+                       Credential::Parse(work.task["mandate"].Canonical()));
+  // The patch goes to its owner, who is told if it holds a secret.
+  const ExportOptions whole{.embed_patch = true, .allow_secrets = true, .mandate = mandate};
+  ABX_ASSIGN_OR_RETURN(AtomicFile receipt,
+                       AtomicFile::Create(staging.path() / "receipt.json", 0600));
+  ABX_RETURN_IF_ERROR(
+      ExportRun(context, run, whole, std::bind_front(&AtomicFile::Write, &receipt)));
+  ABX_RETURN_IF_ERROR(receipt.Commit(/*replace=*/false));
+  ABX_ASSIGN_OR_RETURN(const Json envelopes, SignEnvelopes(context, run, mandate));
+  ABX_RETURN_IF_ERROR(
+      CreateFile(RunDirectory::EnvelopesIn(staging.path()), envelopes.Canonical(), 0600));
+  ABX_RETURN_IF_ERROR(CopyContents(RunDirectory::SnapshotIn(context.RunDirectory(run)),
+                                   RunDirectory::SnapshotIn(staging.path())));
+  ABX_RETURN_IF_ERROR(ShareLike(staging.path(), results));
+  // Of two workers that had the same task, the first stands.
+  if (rename(staging.path().c_str(), (results / run).c_str()) == 0 || errno == ENOTEMPTY ||
+      errno == EEXIST)
+    return absl::OkStatus();
+  return Errno("create ", results / run);
+}
+
+Results Carry(const Assignment& work, const OpenContext& open, const RunObserver& observer,
+              const Wishes& wishes) {
+  if (Exists(work.bundle / "results" / work.task["run"].str())) return std::vector<RunResult>();
+  ABX_ASSIGN_OR_RETURN(const Identity key, LoadWorkerKey(work.job));
+  Manifest manifest = Manifest::Default();
+  for (const std::string& layer : work.job["settings"].strings())
+    ABX_RETURN_IF_ERROR(ErrorsIn(ApplyLayer(layer, {}, manifest).findings));
+  if (!work.job["image"].is_null()) manifest.box_image = work.bundle / "image";
+  ABX_ASSIGN_OR_RETURN(const ScratchDirectory scratch, ScratchDirectory::In(TemporaryDirectory()));
+  ABX_RETURN_IF_ERROR(MakeProject(work, scratch.path(), scratch.path() / "project"));
+  ABX_ASSIGN_OR_RETURN(const RunServices::Context context,
+                       open(scratch.path() / "project", scratch.path() / "state", manifest, key));
+  ABX_ASSIGN_OR_RETURN(RunPlan plan, PlanTask(work, context, scratch.path()));
+  ABX_ASSIGN_OR_RETURN(std::vector<RunResult> results,
+                       RunSideBySide(context, {{"", std::move(plan)}}, 1, observer, wishes));
+  // A task that the scheduler took away has no result, and is tried again.
+  if (results.empty() || results[0].status == RunStatus::kCancelled)
+    return absl::CancelledError("the worker was stopped");
+  ABX_RETURN_IF_ERROR(Publish(work, *context, results[0].id));
+  return results;
+}
+
+}  // namespace
+
+absl::StatusOr<Batch> StartWork(const WorkOptions& options, RunObserver observer,
+                                OpenContext open) {
+  ABX_ASSIGN_OR_RETURN(Assignment work, ReadAssignment(options));
+  return Batch::Impl::Start("", [work = std::move(work), open = std::move(open),
+                                 observer = std::move(observer)](const Wishes& wishes) {
+    Results results = Carry(work, open, observer, wishes);
+    if (!results.ok()) {
+      ReplaceFile(work.bundle / "errors" / work.task["run"].str(),
+                  Redactor().Redact(Cat(results.status().message())), 0666)
+          .IgnoreError();
+    }
+    return results;
+  });
+}
+
+absl::StatusOr<std::string> MakeWorkerKey(const fs::path& secrets) {
+  ABX_RETURN_IF_ERROR(MakePrivateDirectories(ResolveExisting(secrets)));
+  ABX_ASSIGN_OR_RETURN(const Identity key,
+                       Identity::LoadOrCreate(ResolveExisting(secrets) / kWorkerKeyName));
+  return key.did();
+}
+
+}  // namespace agentbox

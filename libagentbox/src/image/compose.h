@@ -1,0 +1,20 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "run/context.h"
+
+namespace agentbox {
+
+// Secrets that a deployment makes for itself, and keeps.
+inline constexpr std::string_view kApiTokenName = "AGENTBOX_API_TOKEN";
+inline constexpr std::string_view kPostgresPasswordName = "POSTGRES_PASSWORD";
+inline constexpr std::string_view kPostgresName = "AGENTBOX_POSTGRES";
+
+// Fills `directory`, and returns the names of the files that it expects in its secrets/.
+absl::StatusOr<std::set<std::string>> WriteDeployment(const Runs::Context& context,
+                                                      const fs::path& directory,
+                                                      const std::string& image);
+
+}  // namespace agentbox

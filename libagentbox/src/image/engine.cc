@@ -1,0 +1,194 @@
+// Drives a deployment through Docker or Podman.
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "agentbox/image.h"
+#include "base/crypto.h"
+#include "base/encoding.h"
+#include "base/error.h"
+#include "base/subprocess.h"
+#include "base/trees.h"
+#include "image/compose.h"
+#include "image/sources.h"
+#include "oci/layer.h"
+#include "oci/layout.h"
+#include "run/policy.h"
+
+namespace agentbox {
+namespace {
+
+using Argv = std::vector<std::string>;
+
+absl::StatusOr<std::string> AskEngine(Argv argv) {
+  return RunTool(std::move(argv),
+                 VariablesStartingWith({"PATH=", "HOME=", "TMPDIR=", "XDG_", "DBUS_", "DOCKER_",
+                                        "CONTAINER", "SSH_AUTH_SOCK="}));
+}
+
+struct Deployment {
+  Deployment(const Runs::Context& context, const DeploymentOptions& options)
+      : place(PlaceFor(context.state.directory(), context.project)),
+        directory(options.directory.empty() ? place / "compose"
+                                            : ResolveExisting(options.directory)),
+        engine(options.engine) {
+    if (engine.empty())
+      engine = FindInPath("docker") || !FindInPath("podman") ? "docker" : "podman";
+  }
+
+  absl::StatusOr<Argv> Compose(const Argv& words) const {
+    if (engine != "docker" && engine != "podman") return Invalid("the engine is docker or podman");
+    if (!Exists(directory / "compose.yaml"))
+      return NotFound("there is no deployment in ", directory, "; run `abx image up`");
+    Argv argv = {engine + "-compose"};
+    if (AskEngine({engine, "compose", "version"}).ok()) argv = {engine, "compose"};
+    if (!FindInPath(argv[0]))
+      return Unready("this needs ", engine, " with Compose; install ", engine, "-compose");
+    argv.insert(argv.end(),
+                {"-p", Cat("agentbox-", place.filename()), "-f", directory / "compose.yaml"});
+    argv.insert(argv.end(), words.begin(), words.end());
+    return argv;
+  }
+
+  absl::StatusOr<std::string> Run(const Argv& words) const {
+    ABX_ASSIGN_OR_RETURN(Argv argv, Compose(words));
+    return AskEngine(std::move(argv));
+  }
+
+  fs::path place;
+  fs::path directory;
+  std::string engine;
+};
+
+struct ChosenImage {
+  std::string name;
+  fs::path layout;  // Empty for one that the engine has, or pulls.
+};
+
+absl::StatusOr<ChosenImage> ChooseImage(const Manifest& manifest, const Deployment& deployment,
+                                        const std::string& given) {
+  if (!given.empty() && !IsDirectory(given)) {
+    if (IsWord(given, "./:@_-") && IsAlnum(given[0])) return ChosenImage{.name = given};
+    return Invalid(given, " is neither a directory nor the name of an image");
+  }
+  if (given.empty() && !manifest.image.abx)
+    return Unready(
+        "a deployment needs abx in its image; set image.abx = true and run `abx image build`, or "
+        "name one with --image");
+  fs::path layout = given.empty() ? ExpandHome(manifest.box_image) : fs::path(given);
+  if (layout.empty()) layout = deployment.place / "image";
+  const std::string name = OciImage::Read(layout).value_or(OciImage()).name;
+  if (name.empty()) return NotFound(layout, " holds no image with a name; run `abx image build`");
+  return ChosenImage{name, layout};
+}
+
+absl::Status LoadImage(const std::string& engine, const ChosenImage& image) {
+  if (image.layout.empty() || AskEngine({engine, "image", "inspect", image.name}).ok())
+    return absl::OkStatus();
+  ABX_ASSIGN_OR_RETURN(const ScratchDirectory scratch, ScratchDirectory::In(TemporaryDirectory()));
+  const fs::path file = scratch.path() / "image.tar";
+  ABX_ASSIGN_OR_RETURN(const UniqueFd out, OpenFile(file, O_WRONLY | O_CREAT));
+  ABX_RETURN_IF_ERROR(PackLayer(image.layout, [&](std::string_view piece) {
+    return WriteAll(out.get(), piece, file.native());
+  }));
+  return AskEngine({engine, "load", "-i", file}).status();
+}
+
+bool IsMadeHere(std::string_view name) {
+  return name == kApiTokenName || name == kPostgresPasswordName;
+}
+
+absl::StatusOr<std::string> ValueOf(const Runs::Context& context, const fs::path& folder,
+                                    const std::string& name) {
+  if (IsMadeHere(name)) {
+    ABX_ASSIGN_OR_RETURN(const std::string random, RandomBytes(24));
+    if (!Exists(folder / name)) ABX_RETURN_IF_ERROR(CreateFile(folder / name, ToHex(random), 0644));
+    return ReadFile(folder / name, kMaxSecretBytes);
+  }
+  if (name == kPostgresName) {
+    ABX_ASSIGN_OR_RETURN(const std::string password,
+                         ValueOf(context, folder, Cat(kPostgresPasswordName)));
+    return "host=postgres user=agentbox dbname=agentbox password=" + password;
+  }
+  const auto& granted = context.project.manifest.secrets;
+  if (const auto spec = granted.find(name); spec != granted.end())
+    return FetchSecret(context.state, name, spec->second);
+  std::string value = NamedSecret(context.state, name);
+  if (!value.empty()) return value;
+  return Unready(name, " has no value; export it, or run `abx secret set ", name, '`');
+}
+
+// The directory keeps others out; the container's user, who is not ours, must read the files.
+absl::Status WriteSecrets(const Runs::Context& context, const fs::path& folder,
+                          const std::set<std::string>& names) {
+  ABX_RETURN_IF_ERROR(MakePrivateDirectories(folder));
+  std::map<std::string, std::string> values;
+  for (const std::string& name : names) {
+    ABX_ASSIGN_OR_RETURN(values[name], ValueOf(context, folder, name));
+  }
+  values[".gitignore"] = "*\n";
+  for (const auto& [name, value] : values) {
+    ABX_RETURN_IF_ERROR(ReplaceFile(folder / name, value, 0644));
+    chmod((folder / name).c_str(), 0644);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<fs::path> Images::WriteCompose(const DeploymentOptions& options) const {
+  ABX_RETURN_IF_ERROR(context_->CheckReady());
+  const Deployment deployment(*context_, options);
+  ABX_ASSIGN_OR_RETURN(const ChosenImage image,
+                       ChooseImage(context_->project.manifest, deployment, options.image));
+  ABX_RETURN_IF_ERROR(WriteDeployment(*context_, deployment.directory, image.name).status());
+  return deployment.directory / "compose.yaml";
+}
+
+absl::StatusOr<fs::path> Images::Up(const DeploymentOptions& options) const {
+  ABX_RETURN_IF_ERROR(context_->CheckReady());
+  const Deployment deployment(*context_, options);
+  if (IsWithin(deployment.directory, context_->project.root))
+    return Refused(
+        "a deployment holds secrets, which boxes would see in the project; name a directory "
+        "outside it");
+  ABX_ASSIGN_OR_RETURN(const ChosenImage image,
+                       ChooseImage(context_->project.manifest, deployment, options.image));
+  ABX_ASSIGN_OR_RETURN(const auto secrets,
+                       WriteDeployment(*context_, deployment.directory, image.name));
+  ABX_ASSIGN_OR_RETURN(const Argv up, deployment.Compose({"up", "-d"}));
+  ABX_RETURN_IF_ERROR(LoadImage(deployment.engine, image));
+  ABX_RETURN_IF_ERROR(WriteSecrets(*context_, deployment.directory / "secrets", secrets));
+  ABX_RETURN_IF_ERROR(AskEngine(up).status());
+  return deployment.directory / "compose.yaml";
+}
+
+absl::StatusOr<std::string> Images::Health(const DeploymentOptions& options) const {
+  ABX_ASSIGN_OR_RETURN(const std::string answer,
+                       Deployment(*context_, options)
+                           .Run({"exec", "-T", "agentbox", "curl", "-fsS", "--unix-socket",
+                                 "/var/lib/agentbox/state/abxd.sock", "http://localhost/health"}));
+  // Some versions of podman-compose print lines of their own, and hide the command's status.
+  for (const std::string_view line : Fields(answer, '\n')) {
+    if (const absl::StatusOr<Json> health = Json::Parse(line); health.ok() && health->is_object())
+      return health->Canonical();
+  }
+  return absl::UnavailableError("the daemon does not answer; see its container's log");
+}
+
+absl::StatusOr<Argv> Images::ShellCommand(const DeploymentOptions& options) const {
+  return Deployment(*context_, options).Compose({"exec", "agentbox", "bash"});
+}
+
+absl::Status Images::Down(const DeploymentOptions& options) const {
+  const Deployment deployment(*context_, options);
+  ABX_RETURN_IF_ERROR(deployment.Run({"down"}).status());
+  const fs::path folder = deployment.directory / "secrets";
+  if (!Exists(folder / ".gitignore")) return absl::OkStatus();
+  for (const std::string& name : ListDirectory(AT_FDCWD, folder).value_or(Argv())) {
+    if (IsVariableName(name) && !IsMadeHere(name)) ABX_RETURN_IF_ERROR(RemoveTree(folder / name));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace agentbox

@@ -1,0 +1,86 @@
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/subprocess.h"
+#include "base/trees.h"
+#include "image/sources.h"
+#include "oci/layout.h"
+
+namespace agentbox {
+namespace {
+
+constexpr std::string_view kCpu = kArchitecture == "amd64" ? "x64" : "arm64";
+
+absl::Status Npm(const fs::path& directory, std::vector<std::string> argv) {
+  argv.insert(argv.begin(),
+              {"npm", "--prefix", directory, "--ignore-scripts", "--no-audit", "--no-fund",
+               "--no-update-notifier", "--loglevel=error", "--omit-lockfile-registry-resolved"});
+  return RunTool(std::move(argv), ToolEnvironment()).status();
+}
+
+// A lock file arrives with a clone, and may name nothing but the registry's packages.
+absl::Status CheckPins(const Json& locked) {
+  for (const auto& [path, entry] : locked.members()) {
+    const bool pinned = entry["integrity"].is_string() || entry["inBundle"].is_true();
+    if (!path.empty() && (!path.starts_with("node_modules/") || Contains(path, "..") || !pinned ||
+                          !entry["resolved"].is_null() || !entry["link"].is_null() ||
+                          !IsWord(entry["version"].str(), ".+-")))
+      return Invalid(path, " is not a package of the registry with a hash");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status LinkPrograms(const Json& programs, const fs::path& local) {
+  ABX_RETURN_IF_ERROR(MakePrivateDirectories(local / "bin"));
+  for (const auto& [name, program] : programs.members()) {
+    const fs::path target =
+        "../lib/agentbox/node_modules/" + ReplaceAll(program.str(), "{cpu}", kCpu);
+    if (!IsWord(name, "._-") || !Exists(local / "bin" / target))
+      return Unready("the program ", name, " is not at ", program.str(),
+                     "; pin an earlier version in image.npm");
+    if (symlink(target.c_str(), (local / "bin" / name).c_str()) != 0) return Errno("link ", name);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Json> ResolveNpm(const std::vector<std::string>& wanted, const fs::path& scratch) {
+  if (wanted.empty()) return Json::Object();
+  const fs::path directory = scratch / "npm";
+  ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory));
+  ABX_RETURN_IF_ERROR(WriteScratchFile(directory / "package.json", R"({"name":"tools"})"));
+  std::vector<std::string> argv = {"install", "--package-lock-only", "--save-exact",
+                                   "--lockfile-version=3"};
+  argv.insert(argv.end(), wanted.begin(), wanted.end());
+  ABX_RETURN_IF_ERROR(Npm(directory, argv));
+  ABX_ASSIGN_OR_RETURN(const std::string text,
+                       ReadFile(directory / "package-lock.json", size_t{32} << 20));
+  ABX_ASSIGN_OR_RETURN(const Json lock, Json::Parse(text));
+  ABX_RETURN_IF_ERROR(CheckPins(lock["packages"]));
+  return lock["packages"];
+}
+
+absl::Status InstallNpm(const Json& locked, const Json& links, const fs::path& root) {
+  ABX_RETURN_IF_ERROR(CheckPins(locked));
+  const fs::path directory = root / "usr/local/lib/agentbox";
+  const Json& top = locked[""]["dependencies"];
+  const Json lock = Json::Object({{"name", "tools"}, {"lockfileVersion", 3}, {"packages", locked}});
+  ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory));
+  ABX_RETURN_IF_ERROR(
+      WriteScratchFile(directory / "package.json",
+                       Json::Object({{"name", "tools"}, {"dependencies", top}}).Canonical()));
+  ABX_RETURN_IF_ERROR(WriteScratchFile(directory / "package-lock.json", lock.Canonical()));
+  ABX_RETURN_IF_ERROR(Npm(directory, {"ci"}));
+  // It differs with npm's version.
+  ABX_RETURN_IF_ERROR(RemoveTree(directory / "node_modules/.package-lock.json"));
+  Json programs = Json::Object();
+  for (const auto& package : top.members()) {
+    for (const auto& program : locked["node_modules/" + package.first]["bin"].members())
+      programs.Set(program.first, ".bin/" + program.first);
+  }
+  for (const auto& [name, target] : links.members()) programs.Set(name, target);
+  return LinkPrograms(programs, root / "usr/local");
+}
+
+}  // namespace agentbox

@@ -1,0 +1,64 @@
+#include "manifest/portable.h"
+
+#include <algorithm>
+
+#include "agentbox/text.h"
+#include "base/error.h"
+#include "manifest/connection.h"
+#include "manifest/layer.h"
+#include "privacy/shapes.h"
+
+namespace agentbox {
+namespace {
+
+bool HoldsSecret(const Setting& setting) {
+  if (setting.is_connection) return !PasswordsIn(setting.value.str()).empty();
+  const std::string name = setting.key.substr(setting.key.rfind('.') + 1);
+  if (Contains(setting.key, "env.") && !setting.value.str().empty() &&
+      (IsSecretName(name) || IsSecretValue(ClassifyName(name), setting.value.str())))
+    return true;
+  return std::ranges::any_of(Redactor().Find(setting.value.Canonical()),
+                             [](const Finding& found) { return found.label == "SECRET"; });
+}
+
+absl::StatusOr<std::string> OneKeyALine(const std::vector<Setting>& settings,
+                                        const std::vector<std::string>& without) {
+  std::string text;
+  for (const Setting& setting : settings) {
+    const auto under = [&setting](const std::string& start) {
+      return setting.key.starts_with(start);
+    };
+    if (std::ranges::any_of(without, under)) continue;
+    if (HoldsSecret(setting)) {
+      return Refused(setting.key,
+                     " holds a secret, which would be copied with the manifest; name it under "
+                     "[secrets], or with a key that ends in _from");
+    }
+    Append(text, setting.key, " = ", ReplaceAll(setting.value.Canonical(), "\x7f", "\\u007f"),
+           '\n');
+  }
+  return text;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<std::string>> PortableLayers(const Project& project,
+                                                        const std::vector<std::string>& without) {
+  if (project.made_in_code)
+    return Unready("a manifest that was made in code cannot be passed on; put it in a file");
+  Manifest manifest = Manifest::Default();
+  std::vector<std::string> layers;
+  for (const fs::path& file : {ConfigDirectory() / "agentbox.toml", project.file}) {
+    ABX_ASSIGN_OR_RETURN(const std::string text, file.is_absolute() && Exists(file)
+                                                     ? ReadTextFile(file, Manifest::kMaxBytes)
+                                                     : std::string());
+    const LayerReport report = ApplyLayer(text, file, manifest);
+    ABX_RETURN_IF_ERROR(ErrorsIn(report.findings));
+    if (file == project.file && CameWithProject(project) && report.grants != project.grants)
+      return absl::AbortedError(Cat(file, " has changed meanwhile; start again"));
+    ABX_ASSIGN_OR_RETURN(layers.emplace_back(), OneKeyALine(report.settings, without));
+  }
+  return layers;
+}
+
+}  // namespace agentbox
