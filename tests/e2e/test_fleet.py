@@ -47,7 +47,7 @@ def finish(submitter, status=0):
 
 SPREADSHEETS = {
     "plain": b'task,verify\n"a, ""b""\nc",true\nd\xc3\xa9,true\n',
-    "excel": b'\xef\xbb\xbfTask, Verify ,Notes,,\r\n"a, ""b""\r\nc",true,x,,\r\n,,,,\r\nd\xc3\xa9 ,true,,,\r\n\r\n',
+    "excel": b'\xef\xbb\xbfSprint 4; all,,,,\r\nTask, Verify ,Notes,,\r\n"a, ""b""\r\nc",true,x,,\r\n,,,,\r\nd\xc3\xa9 ,true,,,\r\n\r\n',
     "european": b'sep=;\r"TASK";"verify"\r"a, ""b""\nc";true\rd\xc3\xa9;true',
     "unicode": 'task\tverify\r\n"a, ""b""\nc"\ttrue\r\nd\xe9\ttrue\r\n'.encode("utf-16"),
     "lines": b'\xef\xbb\xbf{"Task": "a, \\"b\\"\\nc", "verify": ["true"]}\r\n\r\n{"task": "d\\u00e9", "verify": "true"}',

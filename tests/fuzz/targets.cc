@@ -3,6 +3,7 @@
 #include "adapters/chained_log.h"
 #include "adapters/terms.h"
 #include "agentbox/credential.h"
+#include "agentbox/fleet.h"
 #include "agentbox/payments.h"
 #include "agentbox/receipt.h"
 #include "agentbox/redactor.h"
@@ -196,6 +197,13 @@ bool TermsArePlain(std::string_view input) {
   });
 }
 
+bool TasksAreWhole(std::string_view input) {
+  const auto tasks = ParseTasks(input, {.agent = "a,b:c"}).value_or(std::vector<RunOptions>());
+  return tasks.size() <= kMaxTasks && std::ranges::none_of(tasks, [](const RunOptions& task) {
+           return Trim(task.task).empty();
+         });
+}
+
 bool PasswordsLieInOrder(std::string_view input) {
   const char* at = input.data();
   for (const std::string_view password : PasswordsIn(input)) {
@@ -331,6 +339,10 @@ s:where { ?a <b> ?c }; s:inserts { ?a <d> "e"@f, 1 }.)",
        OnlySoundAmountsArePayable,
        {R"({"cost_sats":10,"deposit_endpoint":"/a"})", R"(L402 token="a", invoice=lnbc10n1abc)",
         "lnbc25m1pvjluezpp5qqqsyqcyq5rqwzqf"}},
+      {"tasks",
+       TasksAreWhole,
+       {"title\r\nTask;verify;timeout\r\n\"a;\"\"b\n\";c;1m\n",
+        R"({"task":"a","verify":["b"],"max_tokens":1})"}},
       {"terms", TermsArePlain, {"Caf\xc3\xa9's queries, \xe4\xb8\x96\xe7\x95\x8c"}},
       {"connection",
        PasswordsLieInOrder,

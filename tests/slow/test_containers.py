@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from support.models import pose_as_providers, requests
-from support.world import BUILD, SOURCE, fake_secret, wait_until
+from support.world import BUILD, SOURCE, fake_secret
 
 IMAGE = BUILD / "slow/image"
 PAGE = "data:text/html,<script>document.write('six sevens are ' + 6 * 7)</script>"
@@ -36,7 +36,14 @@ openssl pkg-config rapidjson re2 secp256k1 serd tomlplusplus vectorscan""".split
 def test_an_agent_in_the_image_drives_chromium_and_uses_a_tool_that_the_host_lacks(world):
     assert not any(shutil.which(name, path=world.env["PATH"]) for name in ("figlet", "claude", "playwright-mcp"))
     world.env["ANTHROPIC_API_KEY"] = fake_secret()
-    calls = ["--call", "browser_navigate", json.dumps({"url": PAGE}), "--call", "browser_snapshot", "{}"]
+    calls = [
+        "--call",
+        "mcp__playwright__browser_navigate",
+        json.dumps({"url": PAGE}),
+        "--call",
+        "mcp__playwright__browser_snapshot",
+        "{}",
+    ]
     pose_as_providers(world, *calls, "--log-bodies", command="figlet hi > banner")
     world.manifest(f"box.image = '{IMAGE}'\nskills.browser.playwright = true")
     run = world.json("run", "claude", "--task", "Go", "--verify", "figlet hi | cmp - banner && ffmpeg -version")
@@ -68,7 +75,7 @@ def test_podman_runs_the_deployment_and_boxes_start_in_it(world, podman):
     world.call("chmod", "-R", "a+rX", world.repo)
     engine = ["--engine", "podman", "-o", world.root / "deployment"]
     world.abx("image", "up", "--image", IMAGE, *engine)
-    wait_until(lambda: world.abx("image", "health", *engine, status=None).returncode == 0)
+    assert world.json("image", "health", *engine)["status"] == "ok"
     script = """id -u; grep -E '^(CapBnd|NoNewPrivs|Seccomp):' /proc/self/status; touch /usr/x
     abx run custom --manifest /etc/agentbox/project.toml --task t --command 'rev $TOKEN_FILE' --verify true; exit\n"""
     seen = " ".join(world.abx("image", "shell", *engine, stdin=script).stdout.split())

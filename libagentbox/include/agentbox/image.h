@@ -87,7 +87,7 @@ class AGENTBOX_EXPORT Images {
 
   // Writes compose.yaml with what it refers to, but no secret, and returns its path.
   absl::StatusOr<std::filesystem::path> WriteCompose(const DeploymentOptions& options = {}) const;
-  // Does that, adds the secrets, loads the image and starts the containers.
+  // Does that, adds the secrets, loads the image, starts the containers and waits for the daemon.
   absl::StatusOr<std::filesystem::path> Up(const DeploymentOptions& options = {}) const;
   // The daemon's answer to /health.
   absl::StatusOr<std::string> Health(const DeploymentOptions& options = {}) const;

@@ -17,10 +17,19 @@ struct Row {
 constexpr size_t kMaxColumns = 16384;
 constexpr std::array kColumns = {"task",   "agent", "model",   "provider",  "command",
                                  "verify", "base",  "timeout", "max_tokens"};
-constexpr std::array kRemarks = {"id", "name", "note", "notes", "comment"};
+constexpr size_t kMaxTitleLines = 10;
 
 std::string ColumnName(std::string_view text) {
   return ReplaceAll(ReplaceAll(Lower(Trim(text)), " ", "_"), "-", "_");
+}
+
+// To pass over a column that was meant as one of ours would drop a check or a limit.
+bool IsNearMiss(std::string_view column) {
+  constexpr std::array kStarts = {"agent", "check", "cmd",   "comman", "max", "mod",
+                                  "provi", "test",  "timeo", "time_",  "ver"};
+  return column != "version" && column != "module" &&
+         std::ranges::any_of(kStarts,
+                             [column](const char* start) { return column.starts_with(start); });
 }
 
 absl::Status TooManyTasks() {
@@ -56,16 +65,24 @@ absl::StatusOr<std::vector<std::string>> NextRecord(std::string_view& text, char
   return cells;
 }
 
+// Drops any title that comes before the columns' names, and returns their separator.
+absl::StatusOr<char> FindHeader(std::string_view& text, size_t& line) {
+  for (; line <= kMaxTitleLines && !text.empty(); ++line) {
+    const std::string_view start = text.substr(0, text.find('\n'));
+    for (const char separator : {',', ';', '\t'}) {
+      std::string_view names = start;
+      size_t unused = 0;
+      const auto cells = NextRecord(names, separator, unused).value_or(std::vector<std::string>());
+      if (std::ranges::count(cells, "task", ColumnName) > 0) return separator;
+    }
+    text.remove_prefix(std::min(text.size(), start.size() + 1));
+  }
+  return Invalid("the first line must name the columns, and one of them task");
+}
+
 absl::StatusOr<std::vector<Row>> CsvRows(std::string_view text) {
   size_t line = 1;
-  // Some spreadsheets announce the separator.
-  if (Lower(text.substr(0, 4)) == "sep=" && text.size() > 5 && text[5] == '\n') {
-    text.remove_prefix(6);
-    ++line;
-  }
-  const std::string_view start = Trim(text).substr(0, Trim(text).find('\n'));
-  const size_t first = start.find_first_of(",;\t");
-  const char separator = first == std::string_view::npos ? ',' : start[first];
+  ABX_ASSIGN_OR_RETURN(const char separator, FindHeader(text, line));
   std::vector<std::string> header;
   std::vector<Row> rows;
   while (!text.empty()) {
@@ -74,8 +91,6 @@ absl::StatusOr<std::vector<Row>> CsvRows(std::string_view text) {
     if (std::ranges::all_of(cells, &std::string::empty)) continue;
     if (header.empty()) {
       std::ranges::transform(cells, std::back_inserter(header), ColumnName);
-      if (!Has(header, "task"))
-        return Invalid("line ", row.line, " must name the columns, and one of them task");
       continue;
     }
     for (size_t i = 0; i < cells.size(); ++i) {
@@ -128,9 +143,10 @@ absl::Status Fill(RunOptions& task, const std::string& column, const std::string
   } else if (column == "max_tokens") {
     task.max_tokens = ParseUint(value);
     if (!task.max_tokens) return Invalid("max_tokens must be digits alone");
-  } else {
+  } else if (IsNearMiss(column)) {
     return Invalid("there is no column '", TruncateUtf8(column, 64), "'; did you mean ",
-                   Nearest(TruncateUtf8(column, 64), {kColumns.begin(), kColumns.end()}), '?');
+                   Nearest(TruncateUtf8(column, 64), {kColumns.begin(), kColumns.end()}),
+                   "? To have it passed over, start its name with #");
   }
   return absl::OkStatus();
 }
@@ -139,13 +155,12 @@ absl::Status AddTasks(const Row& row, RunOptions task, std::vector<RunOptions>& 
   std::vector<std::string> checks;
   std::vector<std::string> seen;
   for (const auto& [column, value] : row.cells) {
-    if (Has(kRemarks, column)) continue;
     if (column == "verify") {
       checks.push_back(value);
       continue;
     }
     if (Has(seen, column)) return Invalid(column, " is given twice");
-    seen.push_back(column);
+    if (Has(kColumns, column)) seen.push_back(column);
     ABX_RETURN_IF_ERROR(Fill(task, column, value));
   }
   if (!checks.empty()) task.checks = checks;

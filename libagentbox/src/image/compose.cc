@@ -74,7 +74,8 @@ Json DaemonService(const Project& project, const fs::path& directory, const std:
   Json::Array ports = {Cat("127.0.0.1:", port, ':', port)};
   if (const RelaySettings& relay = manifest.mesh.relay; relay.enabled)
     ports.emplace_back(Cat("127.0.0.1:", relay.port, ':', relay.port));
-  const Json probe = Json::Array{"CMD", "curl", "-fsS", Cat("http://127.0.0.1:", port, "/ready")};
+  const Json probe =
+      Json::Array{"CMD", "curl", "-fsS", "--unix-socket", kDaemonSocket, "http://localhost/ready"};
   const Limits& limits = manifest.limits;
   // Room for two boxes and the daemon.
   return Hardened(Json::Object(
@@ -112,6 +113,11 @@ absl::Status WriteSettings(const Project& project, bool postgres, const fs::path
   ABX_ASSIGN_OR_RETURN(std::vector<std::string> layers, PortableLayers(project, without));
   Append(layers[1], "api.listen = \"0.0.0.0:", ApiPort(project.manifest),
          "\"\nmesh.relay.bind = \"0.0.0.0\"\n");
+  if (project.manifest.api.public_url.empty())
+    Append(layers[1], "api.public_url = \"http://127.0.0.1:", ApiPort(project.manifest), "\"\n");
+  if (project.manifest.mesh.relay.public_url.empty())
+    Append(layers[1], "mesh.relay.public_url = \"ws://127.0.0.1:", project.manifest.mesh.relay.port,
+           "\"\n");
   if (project.manifest.api.token_from.empty())
     Append(layers[1], "api.token_from = \"", kApiTokenName, "\"\n");
   if (postgres)

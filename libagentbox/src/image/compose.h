@@ -7,6 +7,8 @@
 
 namespace agentbox {
 
+inline constexpr std::string_view kDaemonSocket = "/var/lib/agentbox/state/abxd.sock";
+
 // Secrets that a deployment makes for itself, and keeps.
 inline constexpr std::string_view kApiTokenName = "AGENTBOX_API_TOKEN";
 inline constexpr std::string_view kPostgresPasswordName = "POSTGRES_PASSWORD";

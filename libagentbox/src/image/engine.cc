@@ -160,14 +160,21 @@ absl::StatusOr<fs::path> Images::Up(const DeploymentOptions& options) const {
   ABX_RETURN_IF_ERROR(LoadImage(deployment.engine, image));
   ABX_RETURN_IF_ERROR(WriteSecrets(*context_, deployment.directory / "secrets", secrets));
   ABX_RETURN_IF_ERROR(AskEngine(up).status());
+  for (const absl::Time deadline = absl::Now() + absl::Minutes(1); !Health(options).ok();
+       absl::SleepFor(absl::Seconds(1))) {
+    if (absl::Now() < deadline) continue;
+    return absl::UnavailableError(Cat("the daemon has not answered in a minute; see its log with `",
+                                      Join(deployment.Compose({"logs"}).value_or(Argv()), " "),
+                                      '`'));
+  }
   return deployment.directory / "compose.yaml";
 }
 
 absl::StatusOr<std::string> Images::Health(const DeploymentOptions& options) const {
   ABX_ASSIGN_OR_RETURN(const std::string answer,
                        Deployment(*context_, options)
-                           .Run({"exec", "-T", "agentbox", "curl", "-fsS", "--unix-socket",
-                                 "/var/lib/agentbox/state/abxd.sock", "http://localhost/health"}));
+                           .Run({"exec", "-T", "agentbox", "curl", "-fsS", "-w", "\\n",
+                                 "--unix-socket", Cat(kDaemonSocket), "http://localhost/health"}));
   // Some versions of podman-compose print lines of their own, and hide the command's status.
   for (const std::string_view line : Fields(answer, '\n')) {
     if (const absl::StatusOr<Json> health = Json::Parse(line); health.ok() && health->is_object())
