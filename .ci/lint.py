@@ -8,6 +8,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,7 +79,7 @@ def units() -> list[Unit]:
         output = words.index("-o")
         key = words[output + 1].partition(".dir/")[0], tuple(words[1:output])
         found.setdefault(key, Unit(*key, {})).objects[source] = words[output + 1]
-    return sorted(found.values(), key=lambda unit: -len(unit.objects))
+    return sorted(found.values(), key=lambda unit: len(unit.objects), reverse=True)
 
 
 def tidy() -> bool:
@@ -90,6 +91,17 @@ def tidy() -> bool:
         return all(list(pool.map(lambda unit: unit.check(settings), units())))
 
 
+def names_are_unique() -> bool:
+    """Two of the library's types with one name would link, and then share their inline functions."""
+    found = re.compile(r"^(?:class|struct) (?:AGENTBOX_\w+ )?(\w+)(?: final)? [:{]", re.MULTILINE)
+    private = re.compile(r"^namespace {$.*?^}  // namespace$", re.MULTILINE | re.DOTALL)
+    texts = (private.sub("", (ROOT / name).read_text()) for name in files("libagentbox/*.h", "libagentbox/*.cc"))
+    counts = Counter(name for text in texts for name in found.findall(text))
+    if repeated := [name for name, count in counts.items() if count > 1]:
+        print("more than one type is named", *repeated)
+    return not repeated
+
+
 def main() -> int:
     python = files("*.py", "*.pyi")
     typed = [name for name in python if not name.startswith("tests/")]
@@ -98,6 +110,7 @@ def main() -> int:
         passes(sys.executable, "-m", "flake8", *python),
         passes(sys.executable, "-m", "mypy", "--strict", "--cache-dir", str(BUILD / "mypy"), *typed),
         passes("shellcheck", "bootstrap", ".ci/run", *files("*.sh")),
+        names_are_unique(),
         tidy(),
     ]
     return 0 if all(results) else 1

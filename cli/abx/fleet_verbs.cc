@@ -1,3 +1,4 @@
+#include "agentbox/compare.h"
 #include "agentbox/fleet.h"
 #include "agentbox/text.h"
 #include "console.h"
@@ -20,21 +21,31 @@ Exit ListJobs(const Arguments& arguments, const agentbox::Runs& runs) {
   return Print(arguments.json() ? JsonArray(rows) : Joined(rows, ""));
 }
 
+Exit ShowJob(const Arguments& arguments, const agentbox::Runs& runs, const std::string& job) {
+  ABX_TRY(const std::vector<agentbox::RunResult> results, runs.JobResults(job));
+  std::vector<std::string> rows;
+  for (const agentbox::RunResult& result : results) rows.push_back(result.ToJson());
+  return Print(arguments.json() ? JsonArray(rows)
+                                : agentbox::CompareRuns(results, agentbox::TableFormat::kText));
+}
+
 Exit RunJob(const Arguments& arguments) {
   const std::string action = arguments.Get("action", "list");
   const std::string job = arguments.Get("job", "last");
-  if (action != "list" && action != "resume" && action != "cancel")
-    return Fail(kUsage, "use `abx job` with one of: list | resume [JOB] | cancel [JOB]");
+  if (action != "list" && action != "show" && action != "resume" && action != "cancel")
+    return Fail(kUsage,
+                "use `abx job` with one of: list | show [JOB] | resume [JOB] | cancel [JOB]");
   ABX_TRY(const agentbox::Runtime runtime,
           action == "resume" ? OpenForWork(arguments) : OpenRuntime(arguments));
   if (action == "list") return ListJobs(arguments, runtime.runs());
+  if (action == "show") return ShowJob(arguments, runtime.runs(), job);
   if (action == "cancel") {
     ABX_TRY(const bool cancelled, runtime.runs().CancelJob(job));
     return cancelled ? kSuccess : Fail(kNegative, "that job is done already");
   }
   Signals signals;
   ABX_TRY(const agentbox::Batch batch, runtime.runs().ResumeJob(job, Narrator(arguments, false)));
-  return AwaitJob(arguments, runtime.runs(), batch, signals);
+  return AwaitJob(arguments, runtime.runs(), batch, signals, /*all_must_pass=*/true);
 }
 
 Exit RunWork(const Arguments& arguments) {
@@ -45,9 +56,9 @@ Exit RunWork(const Arguments& arguments) {
   if (!arguments.Has("bundle") || !arguments.Has("owner"))
     return Fail(kUsage, "give a job's BUNDLE and its --owner, or --make-key DIR");
   agentbox::WorkOptions options{.job = arguments.Get("bundle"), .owner = arguments.Get("owner")};
-  if (arguments.Has("tasks")) {
-    const std::optional<std::vector<uint64_t>> tasks = ParseNumbers(arguments.Get("tasks"));
-    if (!tasks) return Fail(kUsage, "--tasks takes numbers such as 0,4,9");
+  if (arguments.Has("only")) {
+    const std::optional<std::vector<uint64_t>> tasks = ParseNumbers(arguments.Get("only"));
+    if (!tasks) return Fail(kUsage, "--only takes numbers such as 0,4,9");
     options.tasks = *tasks;
   }
   if (arguments.Has("index")) {
@@ -70,7 +81,7 @@ VerbGroup FleetVerbs() {
       {{.name = "job",
         .summary = "List, resume or cancel what `run --tasks` and a cluster's replays have started",
         .example = "abx job resume last",
-        .options = {{"action", "ACTION", "list | resume [JOB] | cancel [JOB]"},
+        .options = {{"action", "ACTION", "list | show [JOB] | resume [JOB] | cancel [JOB]"},
                     {"job", "JOB", "An id, the start of one, or 'last' (the default)"},
                     {"-q,--quiet", "", "Show only the summary"},
                     kTrust,
@@ -81,7 +92,7 @@ VerbGroup FleetVerbs() {
         .example = "abx work --make-key /shared/secrets",
         .options = {{"bundle", "BUNDLE", "The job's directory"},
                     {"--owner", "DID", "The key that must have signed it"},
-                    {"--tasks", "N,N", "The tasks that the index chooses among (default: all)"},
+                    {"--only", "N,N", "The tasks that the index chooses among (default: all)"},
                     {"--index", "N", "From 0 (default: the scheduler's)"},
                     {"--make-key", "DIR", "Make the workers' key there instead, and print its DID"},
                     {"-q,--quiet", "", "Show no progress"},

@@ -43,9 +43,10 @@ Exit BuildImage(const Arguments& arguments, const agentbox::Images& images) {
   if (arguments.Has("update") && arguments.Has("locked"))
     return Fail(kUsage, "give --update or --locked, not both");
   agentbox::ImageBuildOptions options{.output = arguments.Get("output"),
+                                      .trust_lock = arguments.Get("trust-lock"),
                                       .on_progress = Narrator(arguments, false).on_progress};
   if (arguments.Has("update")) options.lock = kUpdate;
-  if (arguments.Has("locked")) options.lock = kFrozen;
+  if (arguments.Has("locked")) options.lock = kLocked;
   ABX_TRY(const agentbox::BuiltImage built, images.Build(options));
   if (arguments.json()) return Print(built.ToJson() + '\n');
   Note(Text("The image is in ", OneLine(built.directory.native()),
@@ -82,6 +83,8 @@ Exit RunImage(const Arguments& arguments) {
   if (action == "build") return BuildImage(arguments, images);
   if (action == "nix") {
     const std::filesystem::path directory = arguments.Get("output", "nix");
+    if (!arguments.Has("source"))
+      Warn("without --source, Nix's registry must have an entry named libagentbox");
     ABX_CHECK(images.WriteFlake(directory, arguments.Get("source")));
     return PrintFile(arguments, directory / "flake.nix");
   }
@@ -103,7 +106,8 @@ Exit RunImage(const Arguments& arguments) {
 }
 
 Exit RunSkill(const Arguments& arguments) {
-  const std::string action = arguments.Get("action", "list");
+  const std::string action =
+      arguments.Get("action") == "delete" ? "rm" : arguments.Get("action", "list");
   const std::string value = arguments.Get("value");
   if (action == "list" ? !value.empty()
                        : value.empty() || (action != "add" && action != "show" && action != "rm"))
@@ -146,6 +150,7 @@ VerbGroup ImageVerbs() {
              {"-o,--output", "DIR", "Where the image, the flake or the deployment lies"},
              {"--update", "", "build: resolve every package again"},
              {"--locked", "", "build: refuse to change the lock file"},
+             {"--trust-lock", "DIGEST", "build: accept a lock file that was written elsewhere"},
              {"--source", "REF", "nix: a directory or a flake reference with libagentbox's source"},
              {"--image", "IMAGE", "compose, up: a prebuilt image, by its name or its OCI layout"},
              {"--engine", "NAME", "docker or podman (default: the first in PATH)"},

@@ -257,8 +257,12 @@ std::string DescribePolicy(const agentbox::Manifest& manifest) {
   }
   const agentbox::Limits& limits = manifest.limits;
   const agentbox::AdapterChoices slots = manifest.EffectiveAdapters();
+  const std::set<std::string>& switches = manifest.capabilities.switches;
   const bool timed = limits.timeout != absl::InfiniteDuration();
   return Text(
+      Section("Image", manifest.box_image.empty() ? std::vector<std::string>()
+                                                  : Lines(std::vector{manifest.box_image})),
+      Section("Switches", Lines(std::vector(switches.begin(), switches.end()))),
       Section("Network", network), Section("Read-only", Lines(manifest.read_only)),
       Section("Secrets", secrets), Section("Variables", variables),
       Section("Limits", {Text(Bytes(limits.memory), " of memory, ", Decimal("%g", limits.cpus),

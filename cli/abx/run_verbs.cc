@@ -115,7 +115,7 @@ Exit RunTasks(const Arguments& arguments, const Request& request) {
   Signals signals;
   ABX_TRY(const agentbox::Batch batch,
           runtime.runs().StartAll(*tasks, request.jobs, Narrator(arguments, false)));
-  return AwaitJob(arguments, runtime.runs(), batch, signals);
+  return AwaitJob(arguments, runtime.runs(), batch, signals, /*all_must_pass=*/true);
 }
 
 Exit RunAgent(const Arguments& arguments) {
@@ -124,7 +124,7 @@ Exit RunAgent(const Arguments& arguments) {
   if (arguments.Has("tasks")) return RunTasks(arguments, *request);
   RunOptions& options = request->options;
   if (!arguments.Has("agent") && !arguments.Has("from"))
-    return Fail(kUsage, "AGENT is missing; see `abx run --help`");
+    return Fail(kUsage, "AGENT is missing; name one, or `custom` to run a --command");
   if (!arguments.Has("task") && !arguments.Has("task-file") && !arguments.Has("from")) {
     options.terminal = OwnTerminal();
     options.input_fd = STDIN_FILENO;
@@ -180,7 +180,7 @@ Exit Replay(const Arguments& arguments) {
   ABX_TRY(const agentbox::Runtime runtime, OpenForWork(arguments));
   Signals signals;
   ABX_TRY(const agentbox::Batch batch, runtime.runs().Replay(options, Narrator(arguments, false)));
-  return AwaitJob(arguments, runtime.runs(), batch, signals);
+  return AwaitJob(arguments, runtime.runs(), batch, signals, /*all_must_pass=*/false);
 }
 
 }  // namespace

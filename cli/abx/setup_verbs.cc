@@ -164,9 +164,9 @@ Exit Secret(const Arguments& arguments) {
     for (std::string& each : names) each = arguments.json() ? QuoteJson(each) : Text(each, '\n');
     return Print(arguments.json() ? Text('[', Joined(names, ","), "]\n") : Joined(names, ""));
   }
-  if ((action != "set" && action != "rm") || name.empty())
+  if ((action != "set" && action != "rm" && action != "delete") || name.empty())
     return Fail(kUsage, "use `abx secret set NAME`, `list` or `rm NAME`");
-  if (action == "rm") {
+  if (action != "set") {
     ABX_CHECK(state.RemoveSecret(name));
     return kSuccess;
   }

@@ -104,7 +104,7 @@ agentbox::RunObserver Narrator(const Arguments& arguments, bool output) {
 }
 
 Exit AwaitJob(const Arguments& arguments, const agentbox::Runs& runs, const agentbox::Batch& batch,
-              Signals& signals) {
+              Signals& signals, bool all_must_pass) {
   int stopped_by = 0;
   signals.Start([&](int signal) {
     if (signal == SIGWINCH) return;
@@ -114,12 +114,13 @@ Exit AwaitJob(const Arguments& arguments, const agentbox::Runs& runs, const agen
   const absl::StatusOr<std::vector<agentbox::RunResult>> results = batch.Wait();
   signals.Stop();
   if (!results.ok()) return Fail(kRefused, results.status());
-  int status = kNegative;
+  size_t good = 0;
   std::vector<std::string> rows;
   for (const agentbox::RunResult& result : *results) {
-    if (ExitStatusOf(result.status, SIGINT) == kSuccess) status = kSuccess;
+    if (ExitStatusOf(result.status, SIGINT) == kSuccess) ++good;
     rows.push_back(result.ToJson());
   }
+  int status = good > 0 && (!all_must_pass || good == rows.size()) ? kSuccess : kNegative;
   for (const agentbox::JobInfo& job : runs.Jobs().value_or(std::vector<agentbox::JobInfo>())) {
     if (job.id != batch.job() || job.status == "done") continue;
     Note(Text(job.runs.size(), " of ", job.tasks, " tasks are done; `abx job resume ", job.id,

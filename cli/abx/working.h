@@ -38,7 +38,7 @@ auto Await(const Work& work, Signals& signals, int& cancelled_by) {
 // Waits for a replay or a list of tasks, and prints the table. Only Ctrl-C cancels a job: when the
 // terminal is lost, a cluster goes on.
 Exit AwaitJob(const Arguments& arguments, const agentbox::Runs& runs, const agentbox::Batch& batch,
-              Signals& signals);
+              Signals& signals, bool all_must_pass);
 
 int ExitStatusOf(agentbox::RunStatus status, int cancelled_by);
 

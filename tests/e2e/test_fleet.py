@@ -47,10 +47,12 @@ def finish(submitter, status=0):
 
 SPREADSHEETS = {
     "plain": b'task,verify\n"a, ""b""\nc",true\nd\xc3\xa9,true\n',
-    "excel": b'\xef\xbb\xbfSprint 4; all,,,,\r\nTask, Verify ,Notes,,\r\n"a, ""b""\r\nc",true,x,,\r\n,,,,\r\nd\xc3\xa9 ,true,,,\r\n\r\n',
+    "excel": b"\xef\xbb\xbfSprint 4; all,,,,\r\nTask, Verify ,Notes,,\r\n"
+    b'"a, ""b""\r\nc",true,x,,\r\n,,,,\r\nd\xc3\xa9 ,true,,,\r\n\r\n',
     "european": b'sep=;\r"TASK";"verify"\r"a, ""b""\nc";true\rd\xc3\xa9;true',
     "unicode": 'task\tverify\r\n"a, ""b""\nc"\ttrue\r\nd\xe9\ttrue\r\n'.encode("utf-16"),
-    "lines": b'\xef\xbb\xbf{"Task": "a, \\"b\\"\\nc", "verify": ["true"]}\r\n\r\n{"task": "d\\u00e9", "verify": "true"}',
+    "lines": b'\xef\xbb\xbf{"Task": "a, \\"b\\"\\nc", "verify": ["true"]}\r\n\r\n'
+    b'{"task": "d\\u00e9", "verify": "true"}',
 }
 
 
@@ -106,6 +108,29 @@ def test_a_local_job_is_cancelled_and_resumed_after_a_kill(world):
     assert len({run["base_commit"] for run in runs}) == 1
 
 
+def test_a_row_adds_checks_and_chooses_its_model_and_one_failure_fails_the_job(world):
+    options = ["--tasks", "-", "--command", "true", "--verify", "true"]
+    table = world.abx("run", "custom:a", *options, stdin="task,model,verify\nfirst,b,false\nsecond", status=1).stdout
+    assert table == world.abx("job", "show").stdout and "second" in table
+    assert [(run["model"], len(run["checks"])) for run in world.json("job", "show")] == [("b", 2), ("a", 1)]
+
+
+def test_a_patch_with_a_secret_is_not_shared(world):
+    shared = use_slurm(world, "[secrets.TOKEN]")
+    shared.mkdir()
+    shared.chmod(0o777)
+    world.write({"secrets/TOKEN": fake_secret()}, under=world.root)
+    submit(world, "run", "custom", "--tasks", write_tasks(world, 1, "cat $TOKEN_FILE > answer")).kill()
+    work(world, 0)
+    modes = {path.name: path.stat().st_mode & 0o777 for path in [*shared.glob("*/*"), *shared.glob("*/results/*")]}
+    (run,) = world.json("job", "resume", status=1)
+    assert [modes[name] for name in ("job.json", "logs", "results", run["id"])] == [0o644, 0o755, 0o777, 0o700]
+    assert (
+        "hold a secret"
+        in world.abx("run", "--from", "last", "custom", "--tasks", "-", stdin="task\na", status=125).stderr
+    )
+
+
 def test_a_job_keeps_no_secret(world):
     token = fake_secret("ghp_")
     listing = f"task\nuse {token}"
@@ -130,7 +155,7 @@ def test_workers_results_are_imported_once_and_are_like_any_run(world):
     work(world, 0, 0, 2)
     (world.home / "active").unlink()
     submitter = submit(world, "job", "resume")
-    assert "--tasks 1\n" in (world.home / "script").read_text()
+    assert "--only 1\n" in (world.home / "script").read_text()
     work(world, 0)
     runs = finish(submitter)
     assert verified_tasks(world) == ["t0", "t1", "t2"] and list(shared.iterdir()) == []

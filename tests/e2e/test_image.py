@@ -4,6 +4,7 @@ import functools
 import hashlib
 import http.server
 import json
+import re
 import tarfile
 import threading
 import tomllib
@@ -99,6 +100,7 @@ def test_an_image_is_the_boxs_system_and_a_rerun_needs_the_same(world):
     assert world.box(script + " && ! touch /opt/x").stdout == "new\nkept\nconfig\n"
     run = world.run("only-here > answer", "--verify", "only-here")
     assert (run["status"], run["policy"]["image"]) == ("passed", digest)
+    assert "/usr/bin/only-here" in [event["data"]["program"] for event in world.events("exec")]
     assert "not in the image" in world.abx("run", "codex", "--task", "t", status=125).stderr
 
     world.abx("export", "--patch", "-o", world.root / "r.json")
@@ -129,7 +131,9 @@ def test_a_root_directory_is_copied_once_and_named_by_its_files(world):
     assert "home directory" in world.box("true", status=125).stderr
 
 
-@pytest.mark.parametrize("how", ["dots", "link", "relative link", "hard link", "whiteout", "changed", "machine"])
+@pytest.mark.parametrize(
+    "how", ["dots", "link", "relative link", "hard link", "whiteout", "deep", "endless", "changed", "machine"]
+)
 def test_a_bad_image_is_refused_and_touches_nothing(world, how):
     outside = world.root / "outside"
     world.write({"file": "mine"}, under=outside)
@@ -140,13 +144,18 @@ def test_a_bad_image_is_refused_and_touches_nothing(world, how):
         "relative link": {"a": (tarfile.SYMTYPE, up), "a/.wh.file": ""},
         "hard link": {"a": (tarfile.LNKTYPE, f"{outside}/file")},
         "whiteout": {".wh...": ""},
+        "deep": {"a/" * 200 + "a": ""},
     }.get(how, {"a": "a"})
     write_layout(world.root / "image", SYSTEM, entries, architecture="vax" if how == "machine" else ARCHITECTURE)
+    largest = max((world.root / "image/blobs/sha256").iterdir(), key=lambda blob: blob.stat().st_size)
     if how == "changed":
-        with max((world.root / "image/blobs/sha256").iterdir(), key=lambda blob: blob.stat().st_size).open("ab") as f:
-            f.write(b"\0")
+        largest.write_bytes(largest.read_bytes() + b"\0")
+    if how == "endless":
+        largest.unlink()
+        largest.symlink_to("/dev/zero")
     world.manifest(f"box.image = '{world.root}/image'")
     cause = {"hard link": "does not hold", "changed": "not have that digest", "machine": "for 'vax'"}
+    cause |= {"deep": "128 levels", "endless": "not a regular file"}
     assert cause.get(how, "leaves the root") in world.box("true", status=125).stderr
     assert [path.read_text() for path in outside.iterdir()] == ["mine"]
     assert [path.name for path in world.state.glob("images/*")] in ([], [".lock"]) and world.json("list") == []
@@ -166,7 +175,10 @@ def test_a_lock_that_does_not_resolve_changes_nothing(world, how):
     lock = {"format": 1, "debian": debian, "npm": {"wanted": ["x"] * (how == "stale"), "packages": {}}, "programs": {}}
     text = "\ufeff" + json.dumps(lock, indent=2).replace("\n", "\r\n")[: -1 if how == "damaged" else None]
     world.write({"agentbox.lock": text})
-    error = world.abx("image", "build", "--locked", "-o", world.root / "out", status=125).stderr
+    build = ["image", "build", "--locked", "-o", world.root / "out"]
+    error = world.abx(*build, status=125).stderr
+    if how not in ("damaged", "stale"):
+        error = world.abx(*build, "--trust-lock", re.findall(r"--trust-lock (\w+)", error)[0], status=125).stderr
     causes = {"gone": "404", "changed": "Hash Sum mismatch", "elsewhere": "no package", "stale": "does not match"}
     assert causes.get(how, "is damaged") in error
     assert not (world.root / "out").exists() and (world.repo / "agentbox.lock").read_bytes() == text.encode()

@@ -16,7 +16,7 @@ def test_plan_flake_compose_and_skills(world):
     assert f'"path:{world.repo}"' in (world.root / "nix/flake.nix").read_text()
     assert 'image: "i:1"' in runtime.images.write_compose(image="i:1").read_text()
     with pytest.raises(agentbox.NotReadyError, match="lock file is missing"):
-        runtime.images.build(lock="frozen")
+        runtime.images.build(lock="locked")
     assert runtime.skills.add("s")[0].description == "It's"
     assert [skill.name for skill in runtime.skills.list()] == ["ffmpeg", "s"]
     runtime.skills.remove("s")

@@ -105,7 +105,8 @@ def kubectl(world):
         *f"""kube-apiserver --etcd-servers=http://127.0.0.1:2379 --bind-address=127.0.0.1 --advertise-address=127.0.0.1
         --endpoint-reconciler-type=none --cert-dir={root}/certs --service-cluster-ip-range=10.0.0.0/24
         --service-account-key-file={root}/sa.key --service-account-signing-key-file={root}/sa.key
-        --service-account-issuer=https://127.0.0.1:6443 --token-auth-file={root}/tokens --authorization-mode=RBAC""".split(),
+        --service-account-issuer=https://127.0.0.1:6443 --token-auth-file={root}/tokens
+        --authorization-mode=RBAC""".split(),
     )
     wait_until(lambda: world.call("kubectl", "get", "--raw", "/readyz", status=None).returncode == 0)
     serve(

@@ -23,14 +23,15 @@ runtime = "crun"
 """
 
 NIXPKGS = """{ system, config }:
-builtins.listToAttrs (map (name: { inherit name; value = name; }) (builtins.fromJSON (builtins.readFile ./names.json))) // {
+let names = builtins.fromJSON (builtins.readFile ./names.json);
+in builtins.listToAttrs (map (name: { inherit name; value = name; }) names) // {
   stdenv.mkDerivation = given: builtins.toJSON (given // { src = toString given.src; });
   dockerTools = { buildLayeredImage = given: given; binSh = "sh"; usrBinEnv = "env"; };
   glibc.static = "libc";
   lib = { makeBinPath = toString; makeLibraryPath = toString; };
 }"""
-BUILD_INPUTS = """abseil-cpp boost bubblewrap cli11 cmake hnswlib libarchive libpq libseccomp lmdb makeWrapper md4c ninja
-openssl pkg-config rapidjson re2 secp256k1 serd tomlplusplus vectorscan""".split()
+BUILD_INPUTS = """abseil-cpp boost bubblewrap cli11 cmake hnswlib libarchive libpq libseccomp lmdb makeWrapper md4c
+ninja openssl pkg-config rapidjson re2 secp256k1 serd tomlplusplus vectorscan""".split()
 
 
 def test_an_agent_in_the_image_drives_chromium_and_uses_a_tool_that_the_host_lacks(world):

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+from datetime import timedelta
 from typing import Any, Iterable, Mapping, Sequence, Union
 
 StrPath = Union[str, "os.PathLike[str]"]
@@ -24,6 +25,8 @@ def argv(command: Argv) -> list[str]:
 
 
 def events(which: bool | Iterable[int]) -> bool | list[int]:
+    if isinstance(which, str):
+        raise TypeError("events is True, False or a list of sequence numbers")
     return which if isinstance(which, bool) else list(which)
 
 
@@ -35,6 +38,8 @@ def grants(
     timeout: float | None,
     insecure_git_write: bool = False,
 ) -> dict[str, Any]:
+    if isinstance(timeout, (str, timedelta)):
+        raise TypeError("timeout is a number of seconds")
     return {
         "allow": strings(allow),
         "read_only": strings(read_only),

@@ -12,7 +12,7 @@ from .errors import InvalidError
 
 __all__ = ["BuiltImage", "Images"]
 
-_LOCKS = ("follow", "update", "frozen")
+_LOCKS = ("follow", "update", "locked")
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,8 @@ class Images:
         self,
         output: StrPath | None = None,
         *,
-        lock: Literal["follow", "update", "frozen"] = "follow",
+        lock: Literal["follow", "update", "locked"] = "follow",
+        trust_lock: str = "",
         on_progress: OnText = None,
     ) -> BuiltImage:
         """Builds from Debian's and npm's packages, as agentbox.lock pins them."""
@@ -49,7 +50,7 @@ class Images:
         callbacks = _live.Callbacks()
         observer = _options.observer(callbacks, on_progress, None, None, None)
         built = json.loads(
-            callbacks.call(lambda: self._native.build(_convert.path(output), _LOCKS.index(lock), observer))
+            callbacks.call(lambda: self._native.build(_convert.path(output), _LOCKS.index(lock), trust_lock, observer))
         )
         return BuiltImage(built["digest"], Path(built["directory"]), Path(built["lock"]))
 

@@ -30,6 +30,10 @@ def _id(run: "str | Run | RunResult | Session") -> str:
 RunRef = str | Run | RunResult | Session
 
 
+def _ids(runs: RunRef | Iterable[RunRef]) -> list[str]:
+    return [_id(runs)] if isinstance(runs, (str, Run, RunResult, Session)) else [_id(run) for run in runs]
+
+
 class Runs:
     """A runtime's runs. Wherever one is named, give its result, its id, the start of that, or "last".
 
@@ -104,12 +108,17 @@ class Runs:
         shared = _options.run(callbacks, agent, **options)
         if isinstance(tasks, (str, os.PathLike)):
             return Batch(_core.start_file(self._native(), _convert.path(tasks), jobs, shared), callbacks)
-        each = [_options.run(callbacks, **{"agent": agent, **options, **task}) for task in tasks]
+        options["agent"] = agent
+        each = [_options.run(callbacks, **options | dict(task)) for task in tasks]
         return Batch(_core.start_all(self._native(), each, jobs, shared), callbacks)
 
     def jobs(self) -> builtins.list[JobInfo]:
         """Newest first."""
         return [JobInfo._parse(text) for text in _core.jobs(self._native())]
+
+    def job_results(self, job: str = "last") -> builtins.list[RunResult]:
+        """Those so far, in the order of their tasks."""
+        return [RunResult._parse(text) for text in _core.job_results(self._native(), job)]
 
     def resume_job(self, job: str = "last", *, on_progress: OnText = None) -> Batch:
         """Goes on with the tasks that have no result."""
@@ -127,18 +136,20 @@ class Runs:
         each = _options.run(callbacks, agent, from_run=_id(from_run), **options)
         return Batch(_core.best_of(self._native(), count, jobs, each), callbacks)
 
-    def best(self, runs: Iterable[RunRef]) -> RunResult:
+    def best(self, runs: RunRef | Iterable[RunRef]) -> RunResult:
         """The one that passed the most checks, and of those, has the smallest patch."""
-        ids = [_id(run) for run in runs]
+        ids = _ids(runs)
         if not ids:
             raise InvalidError("there is no run to pick from")
         return self.get(ids[_core.best(self._native(), ids)])
 
-    def compare(self, runs: Iterable[RunRef], format: Literal["text", "markdown", "csv", "json"] = "text") -> str:
+    def compare(
+        self, runs: RunRef | Iterable[RunRef], format: Literal["text", "markdown", "csv", "json"] = "text"
+    ) -> str:
         """A table of checks, time, tokens, cost, lines changed and hosts denied."""
         if format not in _FORMATS:
             raise InvalidError(f"format must be one of {_FORMATS}")
-        return _core.compare(self._native(), [_id(run) for run in runs], _FORMATS.index(format))
+        return _core.compare(self._native(), _ids(runs), _FORMATS.index(format))
 
     def with_replays(self, run: RunRef = "last") -> builtins.list[RunResult]:
         """A run and its replays, oldest first."""

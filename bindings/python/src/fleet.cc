@@ -23,9 +23,10 @@ void BindImages(py::module_& module) {
   py::class_<Images>(module, "Images")
       .def(py::init([](const Runtime& runtime) { return runtime.images(); }))
       .def("build",
-           [](const Images& self, const std::string& output, int lock, const py::dict& callbacks) {
+           [](const Images& self, const std::string& output, int lock,
+              const std::string& trust_lock, const py::dict& callbacks) {
              const ImageBuildOptions options{output, static_cast<ImageBuildOptions::Lock>(lock),
-                                             RunObserverOf(callbacks).on_progress};
+                                             trust_lock, RunObserverOf(callbacks).on_progress};
              return Unlocked([&] { return self.Build(options); }).ToJson();
            })
       .def("write_flake",
@@ -74,6 +75,9 @@ void BindJobs(py::module_& module) {
              });
   module.def("cancel_job", [](const Runtime& runtime, const std::string& job) {
     return Unlocked([&] { return runtime.runs().CancelJob(job); });
+  });
+  module.def("job_results", [](const Runtime& runtime, const std::string& job) {
+    return JsonOfEach(Unlocked([&] { return runtime.runs().JobResults(job); }));
   });
   module.def("jobs", [](const Runtime& runtime) {
     return JsonOfEach(Unlocked([&] { return runtime.runs().Jobs(); }));

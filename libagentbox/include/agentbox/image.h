@@ -49,13 +49,17 @@ struct ImageBuildOptions {
   enum class Lock {
     kFollow,  // Resolve only what the manifest has changed.
     kUpdate,  // Resolve everything again.
-    kFrozen,  // FailedPrecondition if the lock file would change.
+    kLocked,  // FailedPrecondition if the lock file would change.
   };
 
   // By default box.image, or else a place in the state directory. Only an image that was built
   // this way is replaced.
   std::filesystem::path output = {};
   Lock lock = Lock::kFollow;
+  // A lock file decides what code is installed. One that was not written here, and that differs
+  // from what would be resolved now, gives PermissionDenied with a digest, until that is given
+  // here.
+  std::string trust_lock = {};
   std::function<void(const Progress&)> on_progress = {};
 };
 

@@ -182,11 +182,13 @@ class AGENTBOX_EXPORT Runs {
   // called. Wait gives Unavailable if a task has no result after its retries.
   absl::StatusOr<Batch> StartAll(const std::vector<RunOptions>& tasks, size_t jobs = 0,
                                  RunObserver observer = {}) const;
-  // In the next two, `job` is an id, the start of one, or "last".
+  // In the next three, `job` is an id, the start of one, or "last".
   // Goes on with the tasks that have no result. FailedPrecondition while another process does.
   absl::StatusOr<Batch> ResumeJob(std::string_view job, RunObserver observer = {}) const;
   // From any process, and without waiting. False if it is done.
   absl::StatusOr<bool> CancelJob(std::string_view job) const;
+  // Those so far, in the order of their tasks.
+  absl::StatusOr<std::vector<RunResult>> JobResults(std::string_view job) const;
   // Newest first.
   absl::StatusOr<std::vector<JobInfo>> Jobs() const;
   // Repeats the checks of a verified receipt under this project's policy. Wait gives DataLoss if

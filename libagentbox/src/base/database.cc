@@ -8,6 +8,7 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <cstring>
 #include <map>
 #include <mutex>
 
@@ -33,6 +34,26 @@ class Use {
 MDB_val ToVal(std::string_view bytes) { return {bytes.size(), const_cast<char*>(bytes.data())}; }
 std::string_view FromVal(const MDB_val& val) {
   return {static_cast<const char*>(val.mv_data), val.mv_size};
+}
+
+// Those from the page `first` on. Table 0 lists them, each value a count and then the numbers.
+size_t CountFreePages(MDB_env* env, size_t first) {
+  MDB_txn* reader = nullptr;
+  MDB_cursor* cursor = nullptr;
+  if (mdb_txn_begin(env, nullptr, MDB_RDONLY, &reader) != 0) return 0;
+  size_t count = 0;
+  if (mdb_cursor_open(reader, 0, &cursor) == 0) {
+    for (MDB_val key{}, list{}; mdb_cursor_get(cursor, &key, &list, MDB_NEXT) == 0;) {
+      std::vector<size_t> numbers(std::min(list.mv_size, kMaxValueBytes) / sizeof(size_t));
+      if (numbers.empty()) continue;
+      std::memcpy(numbers.data(), list.mv_data, numbers.size() * sizeof(size_t));
+      for (size_t i = 1; i < numbers.size() && i <= numbers[0]; ++i)
+        count += numbers[i] >= first ? 1 : 0;
+    }
+    mdb_cursor_close(cursor);
+  }
+  mdb_txn_abort(reader);
+  return count;
 }
 
 // The databases open in this process: the library's one piece of global state.
@@ -187,7 +208,7 @@ absl::Status Database::CopyTo(const fs::path& directory) {
     ABX_ASSIGN_OR_RETURN(const UniqueFd out,
                          OpenFile(directory / "data.mdb", O_WRONLY | O_CREAT | O_TRUNC));
     const std::shared_lock lock(map_mutex_);
-    result = mdb_env_copyfd2(env_, out.get(), MDB_CP_COMPACT);
+    result = unmapped_ != 0 ? unmapped_ : mdb_env_copyfd2(env_, out.get(), MDB_CP_COMPACT);
     if (result == 0 && fsync(out.get()) != 0) result = errno;
   }
   return result == 0 ? absl::OkStatus() : Error(result, "copy");
@@ -219,17 +240,41 @@ absl::Status Database::Start() {
   int dead = 0;
   mdb_reader_check(env_, &dead);
 
-  // Reading past the end of a mapped file is a SIGBUS too.
-  MDB_envinfo info{};
-  MDB_stat pages{};
+  result = CheckLength(fd);
+  return result == 0 ? absl::OkStatus() : Error(result, "open");
+}
+
+// Reading past the end of a mapped file is a SIGBUS too. A sound file can be short of its last
+// page, but only of pages that are free: LMDB never writes one that a single commit took and gave
+// back.
+int Database::CheckLength(int fd) {
+  MDB_stat tree{};
+  mdb_env_stat(env_, &tree);
+  size_t used = 0;
   struct stat file{};
-  mdb_env_info(env_, &info);
-  mdb_env_stat(env_, &pages);
-  if (fstat(fd, &file) == 0 &&
-      static_cast<size_t>(file.st_size) / pages.ms_psize <= info.me_last_pgno) {
-    return Error(MDB_CORRUPTED, "open");
+  const auto is_short = [&] {
+    MDB_envinfo info{};
+    mdb_env_info(env_, &info);
+    used = info.me_last_pgno + 1;
+    return fstat(fd, &file) == 0 && static_cast<size_t>(file.st_size) / tree.ms_psize < used;
+  };
+  if (!is_short()) return 0;
+  // This keeps writers out while the file has room for the list of free pages to be read.
+  MDB_txn* writer = nullptr;
+  int result = MDB_MAP_RESIZED;
+  while (result == MDB_MAP_RESIZED && (result = Remap(/*grow=*/false)) == 0)
+    result = mdb_txn_begin(env_, nullptr, 0, &writer);
+  if (result != 0) return result;
+  if (is_short()) {
+    const size_t whole = static_cast<size_t>(file.st_size) / tree.ms_psize;
+    if (ftruncate(fd, static_cast<off_t>(used * tree.ms_psize)) != 0) {
+      result = errno;
+    } else if (CountFreePages(env_, whole) != used - whole) {
+      result = ftruncate(fd, file.st_size) == 0 ? MDB_CORRUPTED : errno;
+    }
   }
-  return absl::OkStatus();
+  mdb_txn_abort(writer);
+  return result;
 }
 
 absl::Status Database::Run(const Body& body, bool write) {
@@ -250,6 +295,7 @@ absl::Status Database::Run(const Body& body, bool write) {
 int Database::Attempt(const Body& body, bool write, absl::Status& status) {
   const Use use;
   const std::shared_lock lock(map_mutex_);
+  if (unmapped_ != 0) return unmapped_;
   Transaction transaction;
   const int begun = mdb_txn_begin(env_, nullptr, write ? 0 : MDB_RDONLY, &transaction.txn_);
   if (begun != 0) return begun;
@@ -262,13 +308,15 @@ int Database::Attempt(const Body& body, bool write, absl::Status& status) {
 
 int Database::Remap(bool grow) {
   const std::unique_lock lock(map_mutex_);
+  if (unmapped_ != 0) return unmapped_;
   // Before growing, free the pages that killed readers still pin.
   int dead = 0;
   mdb_reader_check(env_, &dead);
   MDB_envinfo info{};
   mdb_env_info(env_, &info);
   // Size 0 adopts what another process has grown the map to.
-  return mdb_env_set_mapsize(env_, grow ? info.me_mapsize * 2 : 0);
+  unmapped_ = mdb_env_set_mapsize(env_, grow ? info.me_mapsize * 2 : 0);
+  return unmapped_;
 }
 
 absl::Status Database::Error(int code, std::string_view action) const {

@@ -80,6 +80,7 @@ class Database {
   absl::Status Start();
   absl::Status Run(const Body& body, bool write);
   int Attempt(const Body& body, bool write, absl::Status& status);
+  int CheckLength(int fd);
   int Remap(bool grow);
   absl::Status Error(int code, std::string_view action) const;
 
@@ -87,6 +88,7 @@ class Database {
   pid_t owner_;
   MDB_env* env_ = nullptr;
   std::shared_mutex map_mutex_;  // Shared by transactions; remapping needs none to be open.
+  int unmapped_ = 0;             // Why a remapping failed, which leaves no map at all.
   std::mutex joint_mutex_;
   std::condition_variable committed_;
   std::vector<Joint*> waiting_;

@@ -70,6 +70,21 @@ absl::Status StreamFile(const fs::path& path, const ByteSink& sink) {
 AtomicFile::AtomicFile(fs::path path, fs::path temporary, UniqueFd fd)
     : path_(std::move(path)), temporary_(std::move(temporary)), fd_(std::move(fd)) {}
 
+absl::StatusOr<UniqueFd> OpenRegularFile(const fs::path& path, uint64_t max_bytes) {
+  ABX_ASSIGN_OR_RETURN(UniqueFd file, OpenFile(path, O_RDONLY | O_NONBLOCK));
+  struct stat status{};
+  if (fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode))
+    return Invalid(path, " is not a regular file");
+  if (static_cast<uint64_t>(status.st_size) > max_bytes)
+    return TooLarge(path, " is larger than the limit of ", max_bytes, " bytes");
+  return file;
+}
+
+absl::StatusOr<std::string> ReadRegularFile(const fs::path& path, size_t max_bytes) {
+  ABX_ASSIGN_OR_RETURN(const UniqueFd file, OpenRegularFile(path, max_bytes));
+  return ReadAll(file.get(), max_bytes, path.native());
+}
+
 absl::StatusOr<std::string> HashOfFile(const fs::path& path) {
   Sha256 hash;
   ABX_RETURN_IF_ERROR(StreamFile(path, [&hash](std::string_view piece) {

@@ -21,6 +21,9 @@ namespace fs = std::filesystem;
 using ByteSink = std::function<absl::Status(std::string_view)>;
 
 absl::StatusOr<UniqueFd> OpenFile(const fs::path& path, int flags, mode_t mode = 0600);
+// For a place that others can write: a pipe or a device is refused, and never waited for.
+absl::StatusOr<UniqueFd> OpenRegularFile(const fs::path& path, uint64_t max_bytes);
+absl::StatusOr<std::string> ReadRegularFile(const fs::path& path, size_t max_bytes);
 absl::StatusOr<std::string> ReadFile(const fs::path& path, size_t max_bytes);
 // Hands the file to `sink` piece by piece.
 absl::Status StreamFile(const fs::path& path, const ByteSink& sink);

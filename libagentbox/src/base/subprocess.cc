@@ -146,7 +146,8 @@ absl::StatusOr<std::string> RunTool(std::vector<std::string> argv, std::vector<s
   if (finished.status == 0) return output;
   std::vector<std::string_view> lines =
       Fields(Trim(finished.errors).empty() ? output : finished.errors, '\n');
-  lines.erase(lines.begin(), lines.end() - std::min<ptrdiff_t>(std::ssize(lines), 8));
+  // Some tools give the cause first, and others last.
+  if (lines.size() > 10) lines.erase(lines.begin() + 5, lines.end() - 5);
   return absl::UnavailableError(Cat(name, " failed: ", Join(lines, "; ")));
 }
 

@@ -53,6 +53,9 @@ absl::Status DiagnoseStep(std::string_view step, int error, const MachineFacts& 
   if (needs_namespace && (error == EPERM || error == EACCES || error == ENOSPC || error == EROFS)) {
     return Unready("the box did not start: ", what, "; ", NamespaceAdvice(facts));
   }
+  if (error == EBUSY && Contains(step, "watch"))
+    return Unready("the box did not start: ", what,
+                   "; the container intercepts system calls itself, so switch that off");
   return Unready("the box did not start: ", what);
 }
 

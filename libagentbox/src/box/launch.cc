@@ -16,6 +16,8 @@ using protocol::Record;
 
 // The kernel's limit for one argument or variable.
 constexpr size_t kMaxStringBytes = (size_t{128} << 10) - 1;
+// Its limit is 9,000, and we add some.
+constexpr size_t kMaxBwrapArguments = 8950;
 constexpr std::string_view kInitPath = "/run/agentbox/init";
 
 absl::Status CheckString(std::string_view text, std::string_view what) {
@@ -150,6 +152,10 @@ HelperProcess::~HelperProcess() { Reap(); }
 absl::StatusOr<HelperProcess> HelperProcess::Launch(const LaunchPlan& plan) {
   const std::optional<fs::path> bwrap = FindInPath("bwrap");
   if (!bwrap) return MissingBwrap();
+  if (plan.layout.arguments.size() > kMaxBwrapArguments)
+    return TooLarge(
+        "the box has more mounts and files than bwrap takes; grant fewer, or thin out the image's "
+        "/etc");
   ABX_ASSIGN_OR_RETURN(const UniqueFd null, OpenFile("/dev/null", O_RDONLY));
   const fs::path installed = InstalledHelper();
   UniqueFd program;

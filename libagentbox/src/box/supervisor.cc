@@ -56,6 +56,7 @@ absl::Status Box::Impl::Begin(const BoxSpec& spec, const BoxPrivileges& privileg
     sockets.published.push_back(std::move(listener));
   }
   ABX_ASSIGN_OR_RETURN(Layout layout, PlanLayout(spec, privileges));
+  root_ = spec.root;
   ABX_ASSIGN_OR_RETURN(streams_, Streams::Create(spec.input));
   ABX_ASSIGN_OR_RETURN(HelperProcess helper,
                        HelperProcess::Launch({.spec = spec,
@@ -140,7 +141,7 @@ void Box::Impl::Monitor() {
     const auto wait = std::chrono::ceil<std::chrono::milliseconds>(next_check - Clock::now());
     poll(polls.data(), polls.size(), static_cast<int>(std::max<int64_t>(wait.count(), 0)));
     if ((polls[1].revents & POLLIN) != 0) {
-      StopOnError(ServeWatchedCall(watcher_.get(), observer_.on_activity)).IgnoreError();
+      StopOnError(ServeWatchedCall(watcher_.get(), root_, observer_.on_activity)).IgnoreError();
     } else if (polls[1].revents != 0) {
       watcher_.Reset();
     }

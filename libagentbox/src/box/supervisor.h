@@ -60,6 +60,7 @@ class Box::Impl {
   UniqueFd proc_;
   UniqueFd tmp_;
   UniqueFd watcher_;
+  fs::path root_;
   Clock::time_point started_;
   uint64_t output_bytes_ = 0;
   std::atomic<uint64_t> tokens_ = 0;

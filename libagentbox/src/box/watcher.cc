@@ -71,13 +71,16 @@ class RemoteMemory {
 
 // A search through PATH tries each directory in turn. A box cannot write these, so a miss there is
 // certain and need not be recorded.
-bool IsSearchMiss(const fs::path& program) {
+bool IsSearchMiss(const fs::path& program, const fs::path& root) {
   constexpr std::array kDirectories = {"/usr/local/bin",  "/usr/bin",  "/bin",
                                        "/usr/local/sbin", "/usr/sbin", "/sbin"};
-  return Has(kDirectories, program.parent_path().native()) && !Exists(program);
+  if (!Has(kDirectories, program.parent_path().native())) return false;
+  // An image's link could lead to a directory that the box can write.
+  const fs::path file = Cat(root, program);
+  return !Exists(file) && (root.empty() || IsWithin(ResolveExisting(file), root));
 }
 
-std::optional<Activity> Describe(const seccomp_notif& call) {
+std::optional<Activity> Describe(const seccomp_notif& call, const fs::path& root) {
   RemoteMemory memory(call.pid);
   const auto& arguments = call.data.args;
   if (call.data.nr == SYS_connect) {
@@ -89,7 +92,7 @@ std::optional<Activity> Describe(const seccomp_notif& call) {
   }
   const size_t first = call.data.nr == SYS_execveat ? 1 : 0;
   std::string program = memory.Read(arguments[first], kPageBytes, /*until_nul=*/true);
-  if (IsSearchMiss(program)) return std::nullopt;
+  if (IsSearchMiss(program, root)) return std::nullopt;
   return Activity{.kind = Activity::Kind::kExec,
                   .target = std::move(program),
                   .argv = memory.ReadArguments(arguments[first + 1])};
@@ -97,12 +100,12 @@ std::optional<Activity> Describe(const seccomp_notif& call) {
 
 }  // namespace
 
-absl::Status ServeWatchedCall(int listener,
+absl::Status ServeWatchedCall(int listener, const std::filesystem::path& root,
                               const std::function<absl::Status(const Activity&)>& report) {
   seccomp_notif call{};
   // This fails if the caller has died since the listener became readable.
   if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) return absl::OkStatus();
-  const std::optional<Activity> activity = Describe(call);
+  const std::optional<Activity> activity = Describe(call, root);
   absl::Status status;
   // Had the caller died meanwhile, the memory might have been another process's.
   if (activity && ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call.id) == 0) {

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <ranges>
+
 #include "base/error.h"
 #include "base/subprocess.h"
 #include "base/trees.h"
@@ -11,12 +13,14 @@
 #include "manifest/portable.h"
 #include "privacy/json_redactor.h"
 #include "run/equipment.h"
+#include "run/records.h"
 #include "run/summary.h"
 #include "run/workspace.h"
 
 namespace agentbox {
 namespace {
 
+constexpr off_t kMaxBundledBytes = off_t{4} << 30;
 // Long enough for any queue.
 constexpr absl::Duration kMandateTerm = absl::Hours(90 * 24);
 
@@ -61,13 +65,20 @@ class Bundler {
     ABX_ASSIGN_OR_RETURN(Json task, TaskToJson(options, redactor_));
 
     const Heritage& heritage = recalled.heritage;
+    if (heritage.parent) {
+      ABX_ASSIGN_OR_RETURN(const RunResult earlier, LoadRun(context_, heritage.parent->run));
+      if (earlier.snapshot.value_or(PatchSummary()).holds_granted_secret ||
+          (!heritage.patch.empty() && earlier.patch.value_or(PatchSummary()).holds_granted_secret))
+        return Refused("the files of run ", earlier.id,
+                       " hold a secret, which cannot go to shared storage");
+    }
     RunResult outline;
     outline.parent = heritage.parent;
     outline.checks = plan.steps;
     const Json summary = SummaryOf(outline);
     ABX_ASSIGN_OR_RETURN(const Json snapshot, AddFile(heritage.snapshot));
     ABX_ASSIGN_OR_RETURN(const Json patch, AddFile(heritage.patch));
-    ABX_ASSIGN_OR_RETURN(const std::string run, Job::NewId());
+    ABX_ASSIGN_OR_RETURN(const std::string run, JobRecord::NewId());
     ABX_ASSIGN_OR_RETURN(const Json mandate, NewMandate(run));
     return task.Set("run", run)
         .Set("mandate", mandate)
@@ -162,23 +173,30 @@ Json FleetToJson(const Manifest& manifest, bool kubernetes) {
 absl::Status ShareLike(const fs::path& tree, const fs::path& model) {
   struct stat like{};
   if (stat(model.c_str(), &like) != 0) return Errno("use ", model);
-  const mode_t rights = (like.st_mode & 02777) | S_IRWXU;
-  chmod(tree.c_str(), rights);
-  return WalkTree(tree, [&](const fs::path& name, const struct stat& status) {
-    const bool plain = S_ISREG(status.st_mode) && (status.st_mode & S_IXUSR) == 0;
-    const mode_t mode = S_ISDIR(status.st_mode) ? rights : rights & (plain ? 0644 : 0755);
-    if (!S_ISLNK(status.st_mode)) chmod((tree / name).c_str(), mode);
+  const mode_t open = (like.st_mode & 03777) | S_IRWXU;
+  // Others could otherwise plant links where we, or the scheduler, write.
+  const mode_t readable = open & ~static_cast<mode_t>(S_IWGRP | S_IWOTH);
+  std::vector<std::pair<fs::path, mode_t>> changes = {{tree, readable}};
+  ABX_RETURN_IF_ERROR(WalkTree(tree, [&](const fs::path& name, const struct stat& status) {
+    const mode_t file = readable & ((status.st_mode & S_IXUSR) == 0 ? 0644 : 0755);
+    if (S_ISREG(status.st_mode)) changes.emplace_back(tree / name, file);
+    if (S_ISDIR(status.st_mode))
+      changes.emplace_back(tree / name, name == "results" || name == "errors" ? open : readable);
     return true;
-  });
+  }));
+  for (const auto& [path, mode] : std::views::reverse(changes)) chmod(path.c_str(), mode);
+  return absl::OkStatus();
 }
 
 absl::Status CopyOut(const fs::path& bundle, const fs::path& name, const fs::path& to) {
   ABX_ASSIGN_OR_RETURN(const UniqueFd in, OpenBeneath(bundle, name, O_RDONLY));
+  if (struct stat status{}; fstat(in.get(), &status) != 0 || status.st_size > kMaxBundledBytes)
+    return TooLarge(name, " is over the limit of 4 GiB");
   return CopyContents(Cat("/proc/thread-self/fd/", in.get()), to);
 }
 
-absl::StatusOr<Job> MakeBundle(const Runs::Context& context, std::vector<RunOptions> tasks,
-                               size_t jobs, const Redactor& redactor) {
+absl::StatusOr<JobRecord> MakeBundle(const Runs::Context& context, std::vector<RunOptions> tasks,
+                                     size_t jobs, const Redactor& redactor) {
   const Manifest& manifest = context.project.manifest;
   const std::string orchestrator = manifest.EffectiveAdapters().orchestrator;
   ABX_ASSIGN_OR_RETURN(const PublicKey worker,
@@ -202,7 +220,7 @@ absl::StatusOr<Job> MakeBundle(const Runs::Context& context, std::vector<RunOpti
     packed.push_back(*std::move(task));
   }
   ABX_ASSIGN_OR_RETURN(const Json image, bundler.PackImage());
-  ABX_ASSIGN_OR_RETURN(const std::string id, Job::NewId());
+  ABX_ASSIGN_OR_RETURN(const std::string id, JobRecord::NewId());
   Json document = NewJobDocument(context, id, orchestrator, jobs);
   document.Set("bundle", (shared / id).native())
       .Set("worker", worker.did())
@@ -220,7 +238,7 @@ absl::StatusOr<Job> MakeBundle(const Runs::Context& context, std::vector<RunOpti
   ABX_RETURN_IF_ERROR(
       JournalAccess::Of(context.journal).committer().Commit(bundler.TakeMandates()).status());
   ABX_RETURN_IF_ERROR(staging.Replace(shared / id));
-  return Job::Create(context, document);
+  return JobRecord::Create(context, document);
 }
 
 }  // namespace agentbox

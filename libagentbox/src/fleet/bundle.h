@@ -7,7 +7,8 @@
 //   results/RUN/  receipt.json, envelopes and snapshot; the first to arrive stands
 //   errors/RUN    why the latest try left no result
 //   logs/
-// All of it has the permissions of fleet.directory.
+// Whoever can read fleet.directory can read it, and whoever can write there can add results and
+// errors.
 
 #include "fleet/job.h"
 
@@ -15,10 +16,10 @@ namespace agentbox {
 
 // Writes the bundle, records the workers' mandates, and creates the job. After an error there is
 // none.
-absl::StatusOr<Job> MakeBundle(const Runs::Context& context, std::vector<RunOptions> tasks,
-                               size_t jobs, const Redactor& redactor);
+absl::StatusOr<JobRecord> MakeBundle(const Runs::Context& context, std::vector<RunOptions> tasks,
+                                     size_t jobs, const Redactor& redactor);
 
-// Gives `tree` the permissions of the directory `model`, whatever the umask.
+// Opens a private `tree` in that way to those who have the directory `model`.
 absl::Status ShareLike(const fs::path& tree, const fs::path& model);
 
 // Copies a regular file out of a bundle, following no link.
@@ -26,7 +27,7 @@ absl::Status CopyOut(const fs::path& bundle, const fs::path& name, const fs::pat
 
 // Verifies a task's result and adds it to the journal. DataLoss, with nothing added, if it is not
 // the whole and true result of that task.
-absl::Status ImportResult(const Runs::Context& context, const Job& job, size_t task);
+absl::Status ImportResult(const Runs::Context& context, const JobRecord& job, size_t task);
 
 // The worker's side. `open` makes a context for a project, a state directory, a manifest and a key.
 using OpenContext = std::function<absl::StatusOr<RunServices::Context>(

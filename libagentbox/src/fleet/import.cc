@@ -31,7 +31,7 @@ absl::Status CheckMandate(const Runs::Context& context, const Json& task) {
   return absl::OkStatus();
 }
 
-absl::Status CheckAnswersTask(const RunResult& run, const Job& job, const Json& task) {
+absl::Status CheckAnswersTask(const RunResult& run, const JobRecord& job, const Json& task) {
   const std::vector<CheckResult> asked = ResultFrom(task["heritage"]).checks;
   const auto same = [](const CheckResult& ran, const CheckResult& step) {
     return ran.redacted || ran.command == step.command;
@@ -50,8 +50,8 @@ absl::Status CheckAnswersTask(const RunResult& run, const Job& job, const Json& 
 }
 
 // Works on copies in `files`, which becomes the run's directory, since the bundle can change.
-absl::StatusOr<Verification> Examine(const Runs::Context& context, const Job& job, const Json& task,
-                                     const fs::path& files) {
+absl::StatusOr<Verification> Examine(const Runs::Context& context, const JobRecord& job,
+                                     const Json& task, const fs::path& files) {
   const fs::path bundle = job.document()["bundle"].bytes();
   const fs::path result = fs::path("results") / task["run"].str();
   for (const char* name : {"receipt.json", "envelopes"}) {
@@ -88,7 +88,7 @@ absl::StatusOr<Verification> Examine(const Runs::Context& context, const Job& jo
   return verdict;
 }
 
-absl::Status Adopt(const Runs::Context& context, const Job& job, const Json& task) {
+absl::Status Adopt(const Runs::Context& context, const JobRecord& job, const Json& task) {
   ABX_RETURN_IF_ERROR(MakePrivateDirectories(context.RunDirectory("")));
   // The job's lock keeps others from it.
   const ScratchDirectory staging(job.File("incoming"));
@@ -114,7 +114,7 @@ absl::Status Adopt(const Runs::Context& context, const Job& job, const Json& tas
 
 }  // namespace
 
-absl::Status ImportResult(const Runs::Context& context, const Job& job, size_t task) {
+absl::Status ImportResult(const Runs::Context& context, const JobRecord& job, size_t task) {
   const std::string run = job.tasks()[task]["run"].bytes();
   // If it is there, an earlier submitter died before the rest.
   if (!context.journal.Stream(run).ok())

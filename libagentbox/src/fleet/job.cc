@@ -18,7 +18,7 @@ fs::path JobsOf(const Runs::Context& context) { return context.state.directory()
 
 }  // namespace
 
-absl::StatusOr<std::string> Job::NewId() {
+absl::StatusOr<std::string> JobRecord::NewId() {
   ABX_ASSIGN_OR_RETURN(const std::string random, RandomBytes(6));
   return ToHex(random);
 }
@@ -34,32 +34,32 @@ Json NewJobDocument(const Runs::Context& context, const std::string& id,
                        {"jobs", jobs}});
 }
 
-absl::StatusOr<Job> Job::Create(const Runs::Context& context, const Json& document) {
+absl::StatusOr<JobRecord> JobRecord::Create(const Runs::Context& context, const Json& document) {
   const fs::path directory = JobsOf(context) / document["id"].str();
   ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory / "runs"));
   ABX_RETURN_IF_ERROR(CreateFile(directory / "job.json", document.Canonical(), 0600));
-  return Job(directory, document);
+  return JobRecord(directory, document);
 }
 
-std::vector<Job> Job::All(const Runs::Context& context) {
-  std::vector<Job> jobs;
+std::vector<JobRecord> JobRecord::All(const Runs::Context& context) {
+  std::vector<JobRecord> jobs;
   for (const std::string& name :
        ListDirectory(AT_FDCWD, JobsOf(context)).value_or(std::vector<std::string>())) {
     const fs::path directory = JobsOf(context) / name;
     if (absl::StatusOr<Json> document =
             Json::Parse(ReadFile(directory / "job.json", kMaxJobBytes).value_or(""));
         document.ok())
-      jobs.push_back(Job(directory, *std::move(document)));
+      jobs.push_back(JobRecord(directory, *std::move(document)));
   }
   std::ranges::sort(jobs, std::greater(),
-                    [](const Job& job) { return job.document()["started"].str(); });
+                    [](const JobRecord& job) { return job.document()["started"].str(); });
   return jobs;
 }
 
-absl::StatusOr<Job> Job::Find(const Runs::Context& context, std::string_view job) {
+absl::StatusOr<JobRecord> JobRecord::Find(const Runs::Context& context, std::string_view job) {
   const std::string wanted = Lower(Trim(job));
-  std::vector<Job> jobs = All(context);
-  std::erase_if(jobs, [&](const Job& each) {
+  std::vector<JobRecord> jobs = All(context);
+  std::erase_if(jobs, [&](const JobRecord& each) {
     if (wanted == "last") return each.document()["project"].bytes() != context.project.root;
     return wanted.empty() || !each.id().starts_with(wanted);
   });
@@ -69,7 +69,7 @@ absl::StatusOr<Job> Job::Find(const Runs::Context& context, std::string_view job
   return std::move(jobs[0]);
 }
 
-absl::StatusOr<UniqueFd> Job::Lock() const {
+absl::StatusOr<UniqueFd> JobRecord::Lock() const {
   // Describe holds it for a moment.
   for (int tries = 0; tries < 10; ++tries, absl::SleepFor(absl::Milliseconds(20))) {
     ABX_ASSIGN_OR_RETURN(UniqueFd lock, TryLockFile(File("lock")));
@@ -78,11 +78,11 @@ absl::StatusOr<UniqueFd> Job::Lock() const {
   return Unready("another process is waiting for job ", id());
 }
 
-absl::Status Job::NoteRun(size_t task, const std::string& run) const {
+absl::Status JobRecord::NoteRun(size_t task, const std::string& run) const {
   return ReplaceFile(File(Cat("runs/", task)), run, 0600);
 }
 
-std::optional<RunResult> Job::ResultOf(const Runs::Context& context, size_t task) const {
+std::optional<RunResult> JobRecord::ResultOf(const Runs::Context& context, size_t task) const {
   const absl::StatusOr<std::string> id = ReadFile(File(Cat("runs/", task)), 64);
   absl::StatusOr<RunResult> run = id.ok() ? LoadRun(context, *id) : id.status();
   using enum RunStatus;
@@ -91,7 +91,7 @@ std::optional<RunResult> Job::ResultOf(const Runs::Context& context, size_t task
   return *std::move(run);
 }
 
-std::vector<size_t> Job::Missing(const Runs::Context& context) const {
+std::vector<size_t> JobRecord::Missing(const Runs::Context& context) const {
   std::vector<size_t> missing;
   for (size_t task = 0; task < tasks().size(); ++task) {
     if (!ResultOf(context, task)) missing.push_back(task);
@@ -99,7 +99,7 @@ std::vector<size_t> Job::Missing(const Runs::Context& context) const {
   return missing;
 }
 
-std::vector<RunResult> Job::Results(const Runs::Context& context) const {
+std::vector<RunResult> JobRecord::Results(const Runs::Context& context) const {
   std::vector<RunResult> results;
   for (size_t task = 0; task < tasks().size(); ++task) {
     if (std::optional<RunResult> result = ResultOf(context, task))
@@ -108,7 +108,7 @@ std::vector<RunResult> Job::Results(const Runs::Context& context) const {
   return results;
 }
 
-JobInfo Job::Describe(const Runs::Context& context) const {
+JobInfo JobRecord::Describe(const Runs::Context& context) const {
   JobInfo info{.id = id(),
                .orchestrator = document_["orchestrator"].bytes(),
                .status = "done",

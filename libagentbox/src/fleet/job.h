@@ -19,15 +19,15 @@ namespace agentbox {
 inline constexpr int kJobFormat = 1;
 inline constexpr size_t kMaxJobBytes = size_t{256} << 20;
 
-class Job {
+class JobRecord {
  public:
   static absl::StatusOr<std::string> NewId();
   // `document` has "id", "tasks", "orchestrator" and "jobs".
-  static absl::StatusOr<Job> Create(const Runs::Context& context, const Json& document);
+  static absl::StatusOr<JobRecord> Create(const Runs::Context& context, const Json& document);
   // `job` is an id, the start of one, or "last".
-  static absl::StatusOr<Job> Find(const Runs::Context& context, std::string_view job);
+  static absl::StatusOr<JobRecord> Find(const Runs::Context& context, std::string_view job);
   // Newest first.
-  static std::vector<Job> All(const Runs::Context& context);
+  static std::vector<JobRecord> All(const Runs::Context& context);
 
   std::string id() const { return document_["id"].bytes(); }
   const Json& document() const { return document_; }
@@ -45,7 +45,7 @@ class Job {
   JobInfo Describe(const Runs::Context& context) const;
 
  private:
-  Job(fs::path directory, Json document)
+  JobRecord(fs::path directory, Json document)
       : directory_(std::move(directory)), document_(std::move(document)) {}
 
   fs::path directory_;

@@ -1,6 +1,6 @@
 #include "adapters/built_in.h"
 #include "base/error.h"
-#include "fleet/dispatcher.h"
+#include "fleet/submitter.h"
 
 namespace agentbox {
 namespace {
@@ -12,14 +12,14 @@ class OnCluster : public OrchestratorAdapter {
 
   absl::StatusOr<SpawnedAgent> Spawn(const SpawnRequest& request) override {
     ABX_ASSIGN_OR_RETURN(const Redactor redactor, JobRedactor(context_, runs_));
-    ABX_ASSIGN_OR_RETURN(const Job job,
+    ABX_ASSIGN_OR_RETURN(const JobRecord job,
                          SubmitToCluster(*context_, {OptionsFor(request)}, 1, redactor, {}));
     return SpawnedAgent{.id = IdOf(job), .status = "running"};
   }
 
   absl::StatusOr<std::vector<SpawnedAgent>> List() override {
     std::vector<SpawnedAgent> agents;
-    for (const Job& job : Job::All(*context_)) {
+    for (const JobRecord& job : JobRecord::All(*context_)) {
       if (job.local() || job.tasks().size() != 1) continue;
       const bool sound = Advance(job).ok();
       const std::string run = job.ResultOf(*context_, 0).value_or(RunResult()).id;
@@ -31,7 +31,7 @@ class OnCluster : public OrchestratorAdapter {
 
   // A worker's output arrives with its receipt.
   absl::StatusOr<std::vector<AgentEvent>> Poll(std::string_view id, uint64_t from) override {
-    ABX_ASSIGN_OR_RETURN(const Job job, Find(id));
+    ABX_ASSIGN_OR_RETURN(const JobRecord job, Find(id));
     absl::Status status = Advance(job);
     if (job.ResultOf(*context_, 0)) {
       ABX_ASSIGN_OR_RETURN(const auto local, LocalOrchestrator(runs_));
@@ -44,28 +44,30 @@ class OnCluster : public OrchestratorAdapter {
   }
 
   absl::Status Terminate(std::string_view id) override {
-    ABX_ASSIGN_OR_RETURN(const Job job, Find(id));
+    ABX_ASSIGN_OR_RETURN(const JobRecord job, Find(id));
     return runs_.CancelJob(job.id()).status();
   }
 
  private:
-  static std::string IdOf(const Job& job) { return Cat(kAgentPrefix, job.tasks()[0]["run"].str()); }
+  static std::string IdOf(const JobRecord& job) {
+    return Cat(kAgentPrefix, job.tasks()[0]["run"].str());
+  }
 
-  absl::StatusOr<Job> Find(std::string_view id) const {
-    for (Job& job : Job::All(*context_)) {
+  absl::StatusOr<JobRecord> Find(std::string_view id) const {
+    for (JobRecord& job : JobRecord::All(*context_)) {
       if (!job.local() && IdOf(job) == id) return std::move(job);
     }
     return NotFound("there is no agent ", id);
   }
 
   // At most once a second, however often it is polled.
-  absl::Status Advance(const Job& job) {
+  absl::Status Advance(const JobRecord& job) {
     const std::lock_guard guard(mutex_);
     auto& [time, status] = advanced_[job.id()];
     if (absl::Now() - time < absl::Seconds(1)) return status;
     time = absl::Now();
     if (const absl::StatusOr<UniqueFd> lock = job.Lock(); lock.ok())
-      status = Dispatcher(*context_, job, {}).Step().status();
+      status = Submitter(*context_, job, {}).Step().status();
     return status;
   }
 

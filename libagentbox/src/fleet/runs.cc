@@ -5,7 +5,8 @@
 #include "adapters/backends.h"
 #include "agentbox/fleet.h"
 #include "base/error.h"
-#include "fleet/dispatcher.h"
+#include "fleet/submitter.h"
+#include "run/records.h"
 
 namespace agentbox {
 namespace {
@@ -15,25 +16,25 @@ bool HasCluster(const Runs::Context& context) {
              context.project.manifest.EffectiveAdapters().orchestrator);
 }
 
-absl::StatusOr<Batch> AwaitCluster(const RunServices::Context& context, const Job& job, bool renew,
-                                   RunObserver observer) {
+absl::StatusOr<Batch> AwaitCluster(const RunServices::Context& context, const JobRecord& job,
+                                   bool renew, RunObserver observer) {
   ABX_ASSIGN_OR_RETURN(UniqueFd held, job.Lock());
   if (renew) {
     ABX_RETURN_IF_ERROR(RemoveTree(job.File("cancelled")));
-    ABX_RETURN_IF_ERROR(Dispatcher(*context, job, observer).Renew());
+    ABX_RETURN_IF_ERROR(Submitter(*context, job, observer).Renew());
   }
   const auto lock = std::make_shared<UniqueFd>(std::move(held));
   return Batch::Impl::Start(
       job.id(), [context, job, lock, observer = std::move(observer)](const Wishes& wishes) {
         const UniqueFd until_the_end = std::move(*lock);
-        return Dispatcher(*context, job, observer).Wait(wishes);
+        return Submitter(*context, job, observer).Wait(wishes);
       });
 }
 
 using Plans = std::map<size_t, RunPlan>;  // By task.
 
-absl::StatusOr<Batch> RunHere(const RunServices::Context& context, const Job& job, UniqueFd held,
-                              Plans plans, RunObserver observer) {
+absl::StatusOr<Batch> RunHere(const RunServices::Context& context, const JobRecord& job,
+                              UniqueFd held, Plans plans, RunObserver observer) {
   const auto lock = std::make_shared<UniqueFd>(std::move(held));
   return Batch::Impl::Start(
       job.id(),
@@ -43,7 +44,7 @@ absl::StatusOr<Batch> RunHere(const RunServices::Context& context, const Job& jo
         std::vector<BatchEntry> entries;
         for (const auto& [task, plan] : plans)
           entries.push_back({Cat(task + 1, '/', job.tasks().size()), plan,
-                             std::bind_front(&Job::NoteRun, &job, task)});
+                             std::bind_front(&JobRecord::NoteRun, &job, task)});
         ABX_RETURN_IF_ERROR(
             CallHost(observer.on_progress,
                      Progress{.text = Cat("Job ", job.id(), ": ", plans.size(), " to run")}));
@@ -81,7 +82,7 @@ absl::StatusOr<Batch> Runs::StartAll(const std::vector<RunOptions>& tasks, size_
     return Invalid("the runs of a job have neither a terminal nor inbound events");
   ABX_ASSIGN_OR_RETURN(const Redactor redactor, JobRedactor(context_, *this));
   if (HasCluster(*context_)) {
-    ABX_ASSIGN_OR_RETURN(const Job job,
+    ABX_ASSIGN_OR_RETURN(const JobRecord job,
                          SubmitToCluster(*context_, tasks, jobs, redactor, observer));
     return AwaitCluster(context_, job, /*renew=*/false, std::move(observer));
   }
@@ -89,22 +90,26 @@ absl::StatusOr<Batch> Runs::StartAll(const std::vector<RunOptions>& tasks, size_
   Json::Array written;
   for (RunOptions task : tasks) {
     ABX_RETURN_IF_ERROR(AddPlan(context_, plans.size(), task, plans));
-    // A resumed job starts from the same commit.
+    // A resumed job starts from the same run and commit.
+    for (std::string* run : {&task.replay, &task.from}) {
+      if (!run->empty()) *run = ResolveRun(*context_, *run).value_or(*run);
+    }
     if (task.replay.empty() && task.from.empty() && !task.origin.dirty)
       task.origin.base = plans.rbegin()->second.session.repository.value_or(Repository()).head;
     const absl::StatusOr<Json> json = TaskToJson(task, redactor);
     written.push_back(json.value_or(Json::Object({{"lost", Cat(json.status().message())}})));
   }
-  ABX_ASSIGN_OR_RETURN(const std::string id, Job::NewId());
+  ABX_ASSIGN_OR_RETURN(const std::string id, JobRecord::NewId());
   ABX_ASSIGN_OR_RETURN(
-      const Job job,
-      Job::Create(*context_, NewJobDocument(*context_, id, "local", jobs).Set("tasks", written)));
+      const JobRecord job,
+      JobRecord::Create(*context_,
+                        NewJobDocument(*context_, id, "local", jobs).Set("tasks", written)));
   ABX_ASSIGN_OR_RETURN(UniqueFd lock, job.Lock());
   return RunHere(context_, job, std::move(lock), std::move(plans), std::move(observer));
 }
 
 absl::StatusOr<Batch> Runs::ResumeJob(std::string_view job, RunObserver observer) const {
-  ABX_ASSIGN_OR_RETURN(const Job found, Job::Find(*context_, job));
+  ABX_ASSIGN_OR_RETURN(const JobRecord found, JobRecord::Find(*context_, job));
   if (!found.local()) return AwaitCluster(context_, found, /*renew=*/true, std::move(observer));
   if (const fs::path place = found.document()["directory"].bytes();
       place != context_->project.directory)
@@ -113,8 +118,13 @@ absl::StatusOr<Batch> Runs::ResumeJob(std::string_view job, RunObserver observer
   Plans plans;
   for (const size_t task : found.Missing(*context_)) {
     const Json& written = found.tasks()[task];
-    if (written["lost"].is_string())
-      return Unready("task ", task + 1, " cannot be resumed: ", written["lost"].str());
+    if (written["lost"].is_string()) {
+      ABX_RETURN_IF_ERROR(CallHost(
+          observer.on_progress,
+          Progress{Progress::Kind::kWarning,
+                   Cat("task ", task + 1, " cannot be resumed: ", written["lost"].str())}));
+      continue;
+    }
     ABX_RETURN_IF_ERROR(AddPlan(context_, task, TaskFrom(written), plans));
   }
   ABX_RETURN_IF_ERROR(RemoveTree(found.File("cancelled")));
@@ -122,16 +132,21 @@ absl::StatusOr<Batch> Runs::ResumeJob(std::string_view job, RunObserver observer
 }
 
 absl::StatusOr<bool> Runs::CancelJob(std::string_view job) const {
-  ABX_ASSIGN_OR_RETURN(const Job found, Job::Find(*context_, job));
+  ABX_ASSIGN_OR_RETURN(const JobRecord found, JobRecord::Find(*context_, job));
   if (found.Missing(*context_).empty()) return false;
   ABX_RETURN_IF_ERROR(found.local() ? ReplaceFile(found.File("cancelled"), "", 0600)
-                                    : Dispatcher(*context_, found, {}).Cancel());
+                                    : Submitter(*context_, found, {}).Cancel());
   return true;
+}
+
+absl::StatusOr<std::vector<RunResult>> Runs::JobResults(std::string_view job) const {
+  ABX_ASSIGN_OR_RETURN(const JobRecord found, JobRecord::Find(*context_, job));
+  return found.Results(*context_);
 }
 
 absl::StatusOr<std::vector<JobInfo>> Runs::Jobs() const {
   std::vector<JobInfo> jobs;
-  for (const Job& job : Job::All(*context_)) jobs.push_back(job.Describe(*context_));
+  for (const JobRecord& job : JobRecord::All(*context_)) jobs.push_back(job.Describe(*context_));
   return jobs;
 }
 

@@ -159,7 +159,7 @@ class Kubernetes : public Scheduler {
 
 }  // namespace
 
-std::unique_ptr<Scheduler> Scheduler::For(const Job& job) {
+std::unique_ptr<Scheduler> Scheduler::For(const JobRecord& job) {
   if (job.document()["orchestrator"].str() == "slurm")
     return std::make_unique<Slurm>(job.document());
   return std::make_unique<Kubernetes>(job.document());

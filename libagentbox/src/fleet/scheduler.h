@@ -14,7 +14,7 @@ namespace agentbox {
 class Scheduler {
  public:
   // `job` must outlive it.
-  static std::unique_ptr<Scheduler> For(const Job& job);
+  static std::unique_ptr<Scheduler> For(const JobRecord& job);
   virtual ~Scheduler() = default;
 
   // Has `argv` run `count` times, each with its index in the environment.

@@ -152,7 +152,7 @@ absl::Status Fill(RunOptions& task, const std::string& column, const std::string
 }
 
 absl::Status AddTasks(const Row& row, RunOptions task, std::vector<RunOptions>& tasks) {
-  std::vector<std::string> checks;
+  std::vector<std::string> checks = task.checks.value_or(std::vector<std::string>());
   std::vector<std::string> seen;
   for (const auto& [column, value] : row.cells) {
     if (column == "verify") {
@@ -171,7 +171,8 @@ absl::Status AddTasks(const Row& row, RunOptions task, std::vector<RunOptions>& 
     if (tasks.size() == kMaxTasks) return TooManyTasks();
     RunOptions& each = tasks.emplace_back(task);
     each.agent = agent.substr(0, agent.find(':'));
-    if (each.agent != agent) each.model = agent.substr(each.agent.size() + 1);
+    if (each.agent != agent && !Has(seen, "model"))
+      each.model = agent.substr(each.agent.size() + 1);
   }
   return absl::OkStatus();
 }

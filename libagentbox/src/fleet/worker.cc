@@ -26,7 +26,7 @@ absl::StatusOr<Assignment> ReadAssignment(const WorkOptions& options) {
   const absl::StatusOr<PublicKey> owner = PublicKey::Parse(options.owner);
   ABX_RETURN_IF_ERROR(Explain("the job's owner", owner.status()));
   ABX_ASSIGN_OR_RETURN(const fs::path bundle, RealPath(options.job));
-  ABX_ASSIGN_OR_RETURN(const std::string text, ReadFile(bundle / "job.json", kMaxJobBytes));
+  ABX_ASSIGN_OR_RETURN(const std::string text, ReadRegularFile(bundle / "job.json", kMaxJobBytes));
   const Json job = Json::Parse(text).value_or(Json());
   if (const absl::StatusOr<PublicKey> signer = CheckProof(job); !signer.ok() || *signer != *owner)
     return Refused(bundle / "job.json", " is not a job that ", owner->did(), " signed");
@@ -103,12 +103,14 @@ absl::StatusOr<RunPlan> PlanTask(const Assignment& work, const RunServices::Cont
   return plan;
 }
 
-absl::Status Publish(const Assignment& work, const Runs::Context& context, const std::string& run) {
+absl::Status Publish(const Assignment& work, const Runs::Context& context,
+                     const RunResult& result) {
+  const std::string& run = result.id;
   const fs::path results = work.bundle / "results";
   ABX_ASSIGN_OR_RETURN(const ScratchDirectory staging, ScratchDirectory::In(results));
   ABX_ASSIGN_OR_RETURN(const Credential mandate,
                        Credential::Parse(work.task["mandate"].Canonical()));
-  // The patch goes to its owner, who is told if it holds a secret.
+  // A patch that holds a secret goes to its owner too, but others cannot read it.
   const ExportOptions whole{.embed_patch = true, .allow_secrets = true, .mandate = mandate};
   ABX_ASSIGN_OR_RETURN(AtomicFile receipt,
                        AtomicFile::Create(staging.path() / "receipt.json", 0600));
@@ -120,7 +122,8 @@ absl::Status Publish(const Assignment& work, const Runs::Context& context, const
       CreateFile(RunDirectory::EnvelopesIn(staging.path()), envelopes.Canonical(), 0600));
   ABX_RETURN_IF_ERROR(CopyContents(RunDirectory::SnapshotIn(context.RunDirectory(run)),
                                    RunDirectory::SnapshotIn(staging.path())));
-  ABX_RETURN_IF_ERROR(ShareLike(staging.path(), results));
+  if (!result.patch.value_or(PatchSummary()).holds_granted_secret)
+    ABX_RETURN_IF_ERROR(ShareLike(staging.path(), results));
   // Of two workers that had the same task, the first stands.
   if (rename(staging.path().c_str(), (results / run).c_str()) == 0 || errno == ENOTEMPTY ||
       errno == EEXIST)
@@ -146,7 +149,7 @@ Results Carry(const Assignment& work, const OpenContext& open, const RunObserver
   // A task that the scheduler took away has no result, and is tried again.
   if (results.empty() || results[0].status == RunStatus::kCancelled)
     return absl::CancelledError("the worker was stopped");
-  ABX_RETURN_IF_ERROR(Publish(work, *context, results[0].id));
+  ABX_RETURN_IF_ERROR(Publish(work, *context, results[0]));
   return results;
 }
 

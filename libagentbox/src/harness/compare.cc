@@ -8,6 +8,7 @@
 #include "agentbox/text.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "base/unicode.h"
 #include "run/records.h"
 
 namespace agentbox {
@@ -16,8 +17,8 @@ namespace {
 using Row = std::vector<std::string>;
 
 constexpr std::array kColumns = {
-    "id",      "agent",  "model",    "status",      "checks_passed", "checks",
-    "seconds", "tokens", "cost_usd", "lines_added", "lines_removed", "hosts_denied"};
+    "id",     "agent",    "model",       "status",        "checks_passed", "checks", "seconds",
+    "tokens", "cost_usd", "lines_added", "lines_removed", "hosts_denied",  "task"};
 
 size_t CountChecks(const RunResult& run, bool only_passed) {
   return static_cast<size_t>(std::ranges::count_if(run.checks, [=](const CheckResult& check) {
@@ -41,7 +42,8 @@ Json FactsOf(const RunResult& run) {
        {"cost_usd", usage.cost_usd},
        {"lines_added", run.patch ? Json(run.patch->lines_added) : Json()},
        {"lines_removed", run.patch ? Json(run.patch->lines_removed) : Json()},
-       {"hosts_denied", denied.size()}});
+       {"hosts_denied", denied.size()},
+       {"task", OrNull(run.task)}});
 }
 
 std::string Fixed(const Json& number, int digits) {
@@ -128,6 +130,12 @@ std::string CompareRuns(const std::vector<RunResult>& runs, TableFormat format) 
   std::vector<Row> rows = {
       {"Run", "Agent", "Model", "Status", "Checks", "Time", "Tokens", "Cost", "Lines", "Denied"}};
   for (const Json& each : facts) rows.push_back(ForPeople(each));
+  if (std::ranges::any_of(runs,
+                          [&runs](const RunResult& run) { return run.task != runs[0].task; })) {
+    rows[0].emplace_back("Task");
+    for (size_t i = 0; i < runs.size(); ++i)
+      rows[i + 1].push_back(Plain(TruncateUtf8(runs[i].task, 50)));
+  }
   if (format == TableFormat::kText) return Aligned(rows);
   rows.insert(rows.begin() + 1, Row(rows[0].size(), "---"));
   std::string text;

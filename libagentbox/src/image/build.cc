@@ -50,6 +50,10 @@ absl::StatusOr<Json> ReadLock(const fs::path& file) {
   return lock;
 }
 
+std::string DigestOfLock(const Json& lock) {
+  return ToHex(AsBytes(Sha256::Of(lock.Without("programs").Canonical())));
+}
+
 absl::Status CheckOutput(const fs::path& output) {
   if (!Exists(output) ||
       ListDirectory(AT_FDCWD, output).value_or(std::vector<std::string>{""}).empty())
@@ -83,7 +87,7 @@ class Builder {
         {{"format", kLockFormat}, {"debian", before["debian"]}, {"npm", before["npm"]}});
     ABX_ASSIGN_OR_RETURN(Json programs, CopyPrograms());
     lock.Set("programs", std::move(programs));
-    if (options_.lock == Lock::kFrozen && !(same_debian && same_npm && lock == before))
+    if (options_.lock == Lock::kLocked && !(same_debian && same_npm && lock == before))
       return Unready(
           "the lock file is missing, or does not match the manifest or this abx; build without "
           "--locked");
@@ -98,6 +102,14 @@ class Builder {
       lock.Set("npm", Json(npm).Set("packages", std::move(pins)));
     }
     return lock;
+  }
+
+  // Whether resolving afresh gives the same packages.
+  bool IsCurrent(const Json& lock) const {
+    return ResolveDebian(manifest_.image, plan_.debian, scratch_ / "again").value_or(Json()) ==
+               lock["debian"]["packages"] &&
+           lock["debian"]["packages"].is_array() &&
+           ResolveNpm(plan_.npm, scratch_ / "again").value_or("") == lock["npm"]["packages"];
   }
 
   absl::Status Fetch(const Json& lock) const {
@@ -193,6 +205,16 @@ absl::StatusOr<BuiltImage> Images::Build(const ImageBuildOptions& options) const
   ABX_ASSIGN_OR_RETURN(const ScratchDirectory scratch, ScratchDirectory::In(TemporaryDirectory()));
   const Builder builder(*context_, options, std::move(plan), scratch.path());
   ABX_ASSIGN_OR_RETURN(const Json lock, builder.Resolve(before));
+  const fs::path trusted = context_->state.directory() / "trust";
+  const std::string digest = DigestOfLock(before);
+  if (!before.is_null() && Lower(Trim(options.trust_lock)) != digest &&
+      !Exists(trusted / ("lock-" + digest)) && !builder.IsCurrent(lock)) {
+    return Refused(
+        built.lock,
+        " was not written here, and pins other packages than the archives offer now. If you "
+        "agree to install them, pass --trust-lock ",
+        digest, "; or else pass --update");
+  }
   if (const absl::Status fetched = builder.Fetch(lock); !fetched.ok()) {
     if (lock != before) return fetched;
     return Unready(
@@ -204,6 +226,8 @@ absl::StatusOr<BuiltImage> Images::Build(const ImageBuildOptions& options) const
                        ScratchDirectory::In(built.directory.parent_path()));
   ABX_ASSIGN_OR_RETURN(built.digest, builder.Write(lock, staging.path()));
   chmod(staging.path().c_str(), 0755);
+  ABX_RETURN_IF_ERROR(MakePrivateDirectories(trusted));
+  ABX_RETURN_IF_ERROR(ReplaceFile(trusted / ("lock-" + DigestOfLock(lock)), "", 0600));
   if (lock != before) ABX_RETURN_IF_ERROR(ReplaceFile(built.lock, LockText(lock) + '\n', 0666));
   ABX_RETURN_IF_ERROR(staging.Replace(built.directory));
   return built;

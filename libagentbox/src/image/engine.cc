@@ -122,6 +122,7 @@ absl::StatusOr<std::string> ValueOf(const Runs::Context& context, const fs::path
 absl::Status WriteSecrets(const Runs::Context& context, const fs::path& folder,
                           const std::set<std::string>& names) {
   ABX_RETURN_IF_ERROR(MakePrivateDirectories(folder));
+  if (chmod(folder.c_str(), 0700) != 0) return Errno("protect ", folder);
   std::map<std::string, std::string> values;
   for (const std::string& name : names) {
     ABX_ASSIGN_OR_RETURN(values[name], ValueOf(context, folder, name));

@@ -9,6 +9,7 @@
 namespace agentbox {
 namespace {
 
+constexpr std::string_view kModules = "node_modules/";
 constexpr std::string_view kCpu = kArchitecture == "amd64" ? "x64" : "arm64";
 
 absl::Status Npm(const fs::path& directory, std::vector<std::string> argv) {
@@ -22,12 +23,33 @@ absl::Status Npm(const fs::path& directory, std::vector<std::string> argv) {
 absl::Status CheckPins(const Json& locked) {
   for (const auto& [path, entry] : locked.members()) {
     const bool pinned = entry["integrity"].is_string() || entry["inBundle"].is_true();
-    if (!path.empty() && (!path.starts_with("node_modules/") || Contains(path, "..") || !pinned ||
+    if (!path.empty() && (!path.starts_with(kModules) || Contains(path, "..") || !pinned ||
                           !entry["resolved"].is_null() || !entry["link"].is_null() ||
                           !IsWord(entry["version"].str(), ".+-")))
       return Invalid(path, " is not a package of the registry with a hash");
   }
   return absl::OkStatus();
+}
+
+// Packages name optional ones that were never published, and `npm ci` would miss those in the lock.
+Json WithoutPhantoms(const Json& packages) {
+  // As Node looks for it.
+  const auto found = [&packages](const fs::path& from, const Json::Member& wanted) {
+    const bool exact = IsWord(wanted.second.str(), ".-") && IsDigit(wanted.second.str()[0]);
+    for (fs::path above = from;; above = above.parent_path()) {
+      const Json& entry = packages[(above / kModules / wanted.first).native()];
+      if (entry.is_object()) return !exact || entry["version"] == wanted.second;
+      if (above.empty()) return false;
+    }
+  };
+  Json kept = packages;
+  for (const auto& [path, entry] : packages.members()) {
+    for (const auto& optional : entry["optionalDependencies"].members()) {
+      if (!found(path, optional))
+        kept.Find(path)->Find("optionalDependencies")->Erase(optional.first);
+    }
+  }
+  return kept;
 }
 
 absl::Status LinkPrograms(const Json& programs, const fs::path& local) {
@@ -58,7 +80,7 @@ absl::StatusOr<Json> ResolveNpm(const std::vector<std::string>& wanted, const fs
                        ReadFile(directory / "package-lock.json", size_t{32} << 20));
   ABX_ASSIGN_OR_RETURN(const Json lock, Json::Parse(text));
   ABX_RETURN_IF_ERROR(CheckPins(lock["packages"]));
-  return lock["packages"];
+  return WithoutPhantoms(lock["packages"]);
 }
 
 absl::Status InstallNpm(const Json& locked, const Json& links, const fs::path& root) {

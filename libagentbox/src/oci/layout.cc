@@ -18,7 +18,8 @@ constexpr std::string_view kNameKey = "io.containerd.image.name";
 absl::StatusOr<Json> ReadBlob(const fs::path& layout, const Json& descriptor) {
   const std::string_view digest = descriptor["digest"].str();
   if (!IsDigest(digest)) return Invalid("it names a blob by something other than a SHA-256 digest");
-  ABX_ASSIGN_OR_RETURN(const std::string text, ReadFile(BlobIn(layout, digest), kMaxDocumentBytes));
+  ABX_ASSIGN_OR_RETURN(const std::string text,
+                       ReadRegularFile(BlobIn(layout, digest), kMaxDocumentBytes));
   if (ToHex(AsBytes(Sha256::Of(text))) != digest.substr(7))
     return Damaged("its blob ", digest, " does not have that digest");
   return Json::Parse(text);
@@ -46,7 +47,8 @@ fs::path BlobIn(const fs::path& layout, std::string_view digest) {
 }
 
 absl::StatusOr<OciImage> OciImage::Read(const fs::path& layout) {
-  ABX_ASSIGN_OR_RETURN(const std::string index, ReadFile(layout / "index.json", kMaxDocumentBytes));
+  ABX_ASSIGN_OR_RETURN(const std::string index,
+                       ReadRegularFile(layout / "index.json", kMaxDocumentBytes));
   ABX_ASSIGN_OR_RETURN(Json document, Json::Parse(index));
   OciImage image;
   // Digests cannot form a cycle, so this ends.

@@ -17,6 +17,7 @@ namespace {
 
 // What even an empty entry counts as, so that their number is limited too.
 constexpr uint64_t kEntryBytes = 4096;
+constexpr ptrdiff_t kMaxNameDepth = 128;
 
 absl::StatusOr<fs::path> NameInRoot(const char* given) {
   fs::path name;
@@ -70,10 +71,18 @@ class Unpacker {
     return static_cast<la_ssize_t>(piece->size());
   }
 
+  absl::Status Charge(uint64_t size) {
+    if (size > room_ || room_ - size < kEntryBytes)
+      return TooLarge("the image is larger than the limit of 64 GiB");
+    room_ -= size + kEntryBytes;
+    return absl::OkStatus();
+  }
+
   absl::StatusOr<UniqueFd> Directory(const fs::path& path) {
     if (UniqueFd found = OpenInRoot(root_.get(), path, O_PATH | O_DIRECTORY)) return found;
     if (errno != ENOENT || path.empty()) return Errno("open ", path);
     ABX_ASSIGN_OR_RETURN(const UniqueFd parent, Directory(path.parent_path()));
+    ABX_RETURN_IF_ERROR(Charge(0));
     if (mkdirat(parent.get(), path.filename().c_str(), 0755) != 0)
       return errno == EEXIST ? Refused("its link ", path, " leaves the root")
                              : Errno("create ", path);
@@ -105,11 +114,9 @@ class Unpacker {
   absl::Status Take(archive_entry* entry) {
     ABX_ASSIGN_OR_RETURN(const fs::path path, NameInRoot(lib_.archive_entry_pathname(entry)));
     if (path.empty()) return absl::OkStatus();
-    if (path.native().size() >= PATH_MAX) return TooLarge("a name in it is over 4095 bytes");
-    const uint64_t size = static_cast<uint64_t>(lib_.archive_entry_size(entry));
-    if (size > room_ || room_ - size < kEntryBytes)
-      return TooLarge("the image is larger than the limit of 64 GiB");
-    room_ -= size + kEntryBytes;
+    if (path.native().size() >= PATH_MAX || std::distance(path.begin(), path.end()) > kMaxNameDepth)
+      return TooLarge("a name in it is over the limit of 4095 bytes or 128 levels");
+    ABX_RETURN_IF_ERROR(Charge(static_cast<uint64_t>(lib_.archive_entry_size(entry))));
     ABX_ASSIGN_OR_RETURN(const UniqueFd parent, Directory(path.parent_path()));
     const std::string name = path.filename();
     if (name.starts_with(".wh.")) return WhiteOut(path.parent_path(), parent, name.substr(4));
@@ -160,7 +167,7 @@ class Unpacker {
   UniqueFd root_;
   uint64_t& room_;
   Sha256 digest_;
-  std::set<fs::path> ours_;
+  std::set<std::string> ours_;
   std::vector<char> input_ = std::vector<char>(size_t{256} << 10);
   std::vector<char> output_ = std::vector<char>(size_t{256} << 10);
   std::unique_ptr<archive, int (*)(archive*)> in_;
@@ -184,7 +191,7 @@ UniqueFd OpenInRoot(int root, const fs::path& path, int flags) {
 absl::StatusOr<std::string> UnpackLayer(const fs::path& file, const fs::path& root,
                                         uint64_t& room) {
   ABX_ASSIGN_OR_RETURN(const LibArchive* lib, LibArchive::Load());
-  ABX_ASSIGN_OR_RETURN(UniqueFd in, OpenFile(file, O_RDONLY));
+  ABX_ASSIGN_OR_RETURN(UniqueFd in, OpenRegularFile(file, room));
   ABX_ASSIGN_OR_RETURN(UniqueFd directory, OpenFile(root, O_PATH | O_DIRECTORY));
   return Unpacker(*lib, std::move(in), std::move(directory), room).Unpack();
 }

@@ -1,5 +1,6 @@
 #include "agentbox/doctor.h"
 
+#include <sys/statfs.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include "base/subprocess.h"
 #include "box/helper_program.h"
 #include "box/self_test.h"
+#include "manifest/recipes.h"
 #include "net/upstream_proxy.h"
 #include "run/agent.h"
 #include "run/context.h"
@@ -29,17 +31,27 @@ Diagnosis Judge(std::string subject, const absl::Status& status, std::string goo
           status.ok() ? std::move(good) : Cat(status.message())};
 }
 
+bool IsAtLeast(std::string_view version, uint64_t major, uint64_t minor) {
+  const std::vector<std::string_view> parts = Split(version, '.');
+  return std::pair(ParseUint(parts[0]).value_or(0),
+                   parts.size() < 2 ? 0 : ParseUint(parts[1]).value_or(99)) >=
+         std::pair(major, minor);
+}
+
 Diagnosis Kernel() {
   utsname system{};
   uname(&system);
-  const std::vector<std::string_view> parts = Split(system.release, '.');
-  const std::pair version(ParseUint(parts[0]).value_or(0),
-                          parts.size() < 2 ? 0 : ParseUint(parts[1]).value_or(99));
-  const bool recent = version >= std::pair<uint64_t, uint64_t>(5, 15);
-  return Judge("kernel",
-               recent ? absl::OkStatus()
-                      : Unready("Linux ", system.release, " is older than 5.15; upgrade it"),
-               Cat("Linux ", system.release));
+  const std::string name = Cat("Linux ", system.release);
+  if (!IsAtLeast(system.release, 5, 15))
+    return {"kernel", Level::kFailure, name + " is older than 5.15; upgrade it"};
+  if (!IsAtLeast(system.release, 5, 19))
+    return {"kernel", Level::kWarning,
+            name + " is older than 5.19, so in a box a signal can make execve or connect fail"};
+  if (Trim(ReadFile("/proc/sys/kernel/yama/ptrace_scope", 8).value_or("")) == "3")
+    return {
+        "kernel", Level::kWarning,
+        "kernel.yama.ptrace_scope is 3, so programs' names and direct connections go unrecorded"};
+  return {"kernel", Level::kOk, name};
 }
 
 Diagnosis Program(const std::string& name, std::string_view package) {
@@ -49,9 +61,28 @@ Diagnosis Program(const std::string& name, std::string_view package) {
                found.value_or(""));
 }
 
+Diagnosis GitProgram() {
+  Diagnosis found = Program("git", "git");
+  const std::string answer = RunTool({"git", "--version"}, {}).value_or("");
+  if (std::string_view version = Trim(answer);
+      Consume(version, "git version ") && !IsAtLeast(version, 2, 36))
+    return {"git", Level::kFailure,
+            Cat(version,
+                " is older than 2.36, which is the first to sync all that it writes; upgrade it")};
+  return found;
+}
+
 Diagnosis StateDirectory(const State& state) {
   fs::path existing = state.directory();
   while (!Exists(existing) && existing.has_relative_path()) existing = existing.parent_path();
+  // NFS, SMB, CIFS and Lustre.
+  constexpr std::array<uint32_t, 4> kRemote = {0x6969, 0xfe534d42, 0xff534d42, 0x0bd00bd0};
+  if (struct statfs disk{};
+      statfs(existing.c_str(), &disk) == 0 && Has(kRemote, static_cast<uint32_t>(disk.f_type)))
+    return {"state", Level::kFailure,
+            Cat(existing,
+                " is on a network filesystem, which can damage the journal; set AGENTBOX_STATE to "
+                "a local directory")};
   const bool usable = IsDirectory(existing) && access(existing.c_str(), W_OK | X_OK) == 0;
   return Judge("state",
                usable ? absl::OkStatus()
@@ -113,13 +144,20 @@ absl::Status CommittedSecrets(const fs::path& root) {
 }  // namespace
 
 std::vector<Diagnosis> Diagnose(const Project& project, const State& state) {
-  std::vector<Diagnosis> found = {Kernel(), Program("bwrap", "bubblewrap"), Program("git", "git"),
+  std::vector<Diagnosis> found = {Kernel(), Program("bwrap", "bubblewrap"), GitProgram(),
                                   StateDirectory(state)};
   if (found[1].level == Level::kOk) AddBox(found);
   found.push_back(
       Judge("proxy", ProxySettings::Read(GetEnv).status(), "none is set, or it can be used"));
   found.push_back(
       Judge("manifest", project.status(), project.file.empty() ? "none" : project.file));
+  if (const std::string& image = project.manifest.box_image; !image.empty()) {
+    found.push_back(Judge("image",
+                          IsDirectory(ExpandHome(image))
+                              ? absl::OkStatus()
+                              : NotFound(image, " is missing; run `abx image build`"),
+                          image));
+  }
   if (!state.IsTrusted(project))
     found.push_back(
         {"manifest", Level::kWarning, "it is not trusted; see `abx check`, then run `abx trust`"});

@@ -141,6 +141,9 @@ absl::StatusOr<Repository> Repository::Open(const fs::path& root, const std::str
   if (!head.ok())
     return Unready("the repository ", root,
                    " has no commit yet; make one with `git add -A && git commit`");
+  // It repeats an option that it does not know.
+  if (Contains(facts, "\n--path-format"))
+    return Unready("this git is too old; install 2.36 or later");
   const size_t newline = facts.find('\n');
   return Repository{.root = root,
                     .git_directory = facts.substr(newline + 1),

@@ -4,7 +4,7 @@
 #include "agentbox/fleet.h"
 #include "base/error.h"
 #include "fleet/bundle.h"
-#include "fleet/dispatcher.h"
+#include "fleet/submitter.h"
 #include "mcp/attend.h"
 #include "mcp/learning.h"
 #include "mesh/mesh_impl.h"

@@ -66,5 +66,23 @@ TEST_CASE("one database is opened once, and its map grows") {
   }));
 }
 
+TEST_CASE("a database opens when its last pages were freed before they were written") {
+  const TempDir dir;
+  uintmax_t size = UINTMAX_MAX;
+  int were_short = 0;
+  for (size_t round = 1; round < 20; ++round) {
+    const std::shared_ptr<Database> database = Ok(Database::Open(dir.path()));
+    were_short += fs::file_size(dir / "data.mdb") > size ? 1 : 0;
+    Ok(database->Write([round](Transaction& txn) {
+      txn.Put("kept", Cat(round));
+      txn.Put("passing", std::string(round * 100000, 'a'));
+      txn.Erase("passing");
+      return absl::OkStatus();
+    }));
+    size = fs::file_size(dir / "data.mdb");
+  }
+  CHECK(were_short > 0);
+}
+
 }  // namespace
 }  // namespace agentbox

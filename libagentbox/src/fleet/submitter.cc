@@ -1,4 +1,4 @@
-#include "fleet/dispatcher.h"
+#include "fleet/submitter.h"
 
 #include <fcntl.h>
 
@@ -19,7 +19,8 @@ constexpr absl::Duration kLongestSilence = absl::Minutes(5);
 
 }  // namespace
 
-Dispatcher::Dispatcher(const Runs::Context& context, const Job& job, const RunObserver& observer)
+Submitter::Submitter(const Runs::Context& context, const JobRecord& job,
+                     const RunObserver& observer)
     : context_(context),
       job_(job),
       observer_(observer),
@@ -31,22 +32,22 @@ Dispatcher::Dispatcher(const Runs::Context& context, const Job& job, const RunOb
   last_attempt_ = saved["last"].count().value_or(0);
 }
 
-absl::Status Dispatcher::Tell(std::string text, Progress::Kind kind) const {
+absl::Status Submitter::Tell(std::string text, Progress::Kind kind) const {
   return CallHost(observer_.on_progress, Progress{kind, std::move(text)});
 }
 
-absl::Status Dispatcher::SaveAttempt() const {
+absl::Status Submitter::SaveAttempt() const {
   return ReplaceFile(job_.File("attempt"),
                      Json::Object({{"latest", attempt_}, {"last", last_attempt_}}).Canonical(),
                      0600);
 }
 
-absl::Status Dispatcher::Renew() {
+absl::Status Submitter::Renew() {
   last_attempt_ = attempt_ + 1 + job_.document()["fleet"]["retries"].count().value_or(0);
   return SaveAttempt();
 }
 
-absl::Status Dispatcher::Collect() {
+absl::Status Submitter::Collect() {
   ABX_ASSIGN_OR_RETURN(const std::vector<std::string> arrived,
                        ListDirectory(AT_FDCWD, bundle_ / "results"));
   for (const size_t task : std::vector(missing_)) {
@@ -55,7 +56,7 @@ absl::Status Dispatcher::Collect() {
     const absl::Status imported = ImportResult(context_, job_, task);
     if (absl::IsDataLoss(imported)) {
       // Kept as evidence, and out of the way of the next try.
-      ABX_ASSIGN_OR_RETURN(const std::string unique, Job::NewId());
+      ABX_ASSIGN_OR_RETURN(const std::string unique, JobRecord::NewId());
       const fs::path aside = bundle_ / "results" / Cat("refused-", run, '-', unique);
       if (rename((bundle_ / "results" / run).c_str(), aside.c_str()) != 0)
         return Errno("create ", aside);
@@ -74,14 +75,14 @@ absl::Status Dispatcher::Collect() {
   return absl::OkStatus();
 }
 
-absl::Status Dispatcher::Send() {
+absl::Status Submitter::Send() {
   ++attempt_;
   ABX_RETURN_IF_ERROR(SaveAttempt());
   ABX_ASSIGN_OR_RETURN(const PublicKey owner, CheckProof(job_.document()));
   ABX_RETURN_IF_ERROR(
       scheduler_->Submit(Name(),
                          {job_.document()["fleet"]["program"].bytes(), "work", bundle_, "--owner",
-                          owner.did(), "--tasks", Join(missing_, ",")},
+                          owner.did(), "--only", Join(missing_, ",")},
                          missing_.size()));
   interval_ = absl::Seconds(1);
   return Tell(Cat("Job ", job_.id(), ": sent ", missing_.size(),
@@ -89,7 +90,7 @@ absl::Status Dispatcher::Send() {
                   job_.document()["orchestrator"].str(), " as ", Name()));
 }
 
-absl::Status Dispatcher::GiveUp() const {
+absl::Status Submitter::GiveUp() const {
   std::string why = Cat("its worker left no word; see the scheduler's logs, or ", bundle_ / "logs");
   if (const auto file = OpenBeneath(
           bundle_, fs::path("errors") / job_.tasks()[missing_[0]]["run"].str(), O_RDONLY);
@@ -100,7 +101,7 @@ absl::Status Dispatcher::GiveUp() const {
                                     "\nTo try them again, run `abx job resume ", job_.id(), '`'));
 }
 
-absl::StatusOr<bool> Dispatcher::Step() {
+absl::StatusOr<bool> Submitter::Step() {
   if (missing_.empty()) return true;
   // Asked first, so that a result which arrives just before the end is not missed.
   bool active = attempt_ > 0;
@@ -129,7 +130,7 @@ absl::StatusOr<bool> Dispatcher::Step() {
   return false;
 }
 
-Results Dispatcher::Wait(const Wishes& wishes) {
+Results Submitter::Wait(const Wishes& wishes) {
   for (;; absl::SleepFor(absl::Milliseconds(250))) {
     // Another process may have cancelled an attempt that this one has since replaced.
     const bool cancelled = wishes.cancels > 0 || Exists(job_.File("cancelled"));
@@ -139,21 +140,21 @@ Results Dispatcher::Wait(const Wishes& wishes) {
   }
 }
 
-absl::Status Dispatcher::Cancel() {
+absl::Status Submitter::Cancel() {
   ABX_RETURN_IF_ERROR(ReplaceFile(job_.File("cancelled"), "", 0600));
   return scheduler_->Cancel(Name());
 }
 
-absl::StatusOr<Job> SubmitToCluster(const Runs::Context& context, std::vector<RunOptions> tasks,
-                                    size_t jobs, const Redactor& redactor,
-                                    const RunObserver& observer) {
-  ABX_ASSIGN_OR_RETURN(Job job, MakeBundle(context, std::move(tasks), jobs, redactor));
+absl::StatusOr<JobRecord> SubmitToCluster(const Runs::Context& context,
+                                          std::vector<RunOptions> tasks, size_t jobs,
+                                          const Redactor& redactor, const RunObserver& observer) {
+  ABX_ASSIGN_OR_RETURN(JobRecord job, MakeBundle(context, std::move(tasks), jobs, redactor));
   ABX_ASSIGN_OR_RETURN(const UniqueFd lock, job.Lock());
-  Dispatcher dispatcher(context, job, observer);
-  ABX_RETURN_IF_ERROR(dispatcher.Renew());
+  Submitter submitter(context, job, observer);
+  ABX_RETURN_IF_ERROR(submitter.Renew());
   ABX_RETURN_IF_ERROR(
       Explain(Cat("job ", job.id(), " was not sent, and `abx job resume` tries again"),
-              dispatcher.Step().status()));
+              submitter.Step().status()));
   return job;
 }
 

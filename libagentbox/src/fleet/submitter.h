@@ -7,9 +7,9 @@
 namespace agentbox {
 
 // Sees a cluster's job through. Its caller holds the job's lock, and keeps all three arguments.
-class Dispatcher {
+class Submitter {
  public:
-  Dispatcher(const Runs::Context& context, const Job& job, const RunObserver& observer);
+  Submitter(const Runs::Context& context, const JobRecord& job, const RunObserver& observer);
 
   // Allows as many attempts as a new job has.
   absl::Status Renew();
@@ -30,7 +30,7 @@ class Dispatcher {
   absl::Status GiveUp() const;
 
   const Runs::Context& context_;
-  const Job& job_;
+  const JobRecord& job_;
   const RunObserver& observer_;
   fs::path bundle_;
   std::unique_ptr<Scheduler> scheduler_;
@@ -43,9 +43,9 @@ class Dispatcher {
 };
 
 // Makes a job of `tasks` and sends it to the manifest's cluster.
-absl::StatusOr<Job> SubmitToCluster(const Runs::Context& context, std::vector<RunOptions> tasks,
-                                    size_t jobs, const Redactor& redactor,
-                                    const RunObserver& observer);
+absl::StatusOr<JobRecord> SubmitToCluster(const Runs::Context& context,
+                                          std::vector<RunOptions> tasks, size_t jobs,
+                                          const Redactor& redactor, const RunObserver& observer);
 
 // The orchestrator slot on a cluster, where each agent is a job of one task.
 std::shared_ptr<OrchestratorAdapter> ClusterOrchestrator(RunServices::Context context,
