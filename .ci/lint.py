@@ -11,6 +11,7 @@ import tempfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -88,7 +89,7 @@ def tidy() -> bool:
     settings += b"".join((ROOT / name).read_bytes() for name in files("*.clang-tidy"))
     CACHE.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return all(list(pool.map(lambda unit: unit.check(settings), units())))
+        return all(list(pool.map(Unit.check, units(), repeat(settings))))
 
 
 def names_are_unique() -> bool:
