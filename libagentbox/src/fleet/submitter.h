@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agentbox/orchestrator.h"
+#include "base/strings.h"
 #include "fleet/scheduler.h"
 #include "harness/batch.h"
 
