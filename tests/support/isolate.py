@@ -42,7 +42,9 @@ def lend_to_nobody(stage, originals):
 
 
 def main(arguments):
-    # A shell's background job ignores Ctrl-C, and so would everything that the tests send it to.
+    # A background job or nohup ignores these, and so would everything that the tests send them to.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     as_user = arguments[0] == "--as-user"
     command = arguments[as_user:]
