@@ -1,5 +1,11 @@
 #include "adapters/vector_index.h"
 
+// To prefetch, hnswlib reads one id past the end of a full list of links. The value is only ever an
+// address to prefetch, but AddressSanitizer stops at the read.
+#ifdef __SANITIZE_ADDRESS__
+#define NO_MANUAL_VECTORIZATION
+#endif
+
 #include <fcntl.h>
 #include <hnswlib/hnswlib.h>
 #include <sys/stat.h>
