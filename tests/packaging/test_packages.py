@@ -3,6 +3,7 @@
 These tests need root: they hide directories in a mount namespace, and start a bare Debian system.
 """
 
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -125,7 +126,9 @@ target_link_libraries(host PRIVATE agentbox::{"static" if way == "static" else "
             "g++", "-std=c++20", "main.cc", *flags.stdout.split(), f"-Wl,-rpath,{prefix}/lib", "-o", "host", cwd=host
         )
     else:
-        world.call("cmake", "-GNinja", ".", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=host)
+        # With each module as one text, FetchContent's build takes a quarter of the time.
+        unity = ["-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0"]
+        world.call("cmake", "-GNinja", ".", f"-DCMAKE_PREFIX_PATH={prefix}", *unity, cwd=host)
         world.call("cmake", "--build", ".", cwd=host, **SLOW)
     world.write({"agentbox.toml": "agents.mine.command = ['touch', '{task}']"})
     assert unaided(world, f"{host}/host mine new 'test -e new'").endswith("passed, trusted\n")
@@ -144,12 +147,16 @@ def test_the_deb_in_a_system_that_has_only_its_dependencies(world):
 def pip(world):
     """pip in a new environment. What it needs to build is at hand, since there is no network."""
     world.call(sys.executable, "-m", "venv", world.root / "venv")
+    [werror] = re.findall(r"^AGENTBOX_WERROR:BOOL=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)
+    # With the same flags and relative paths as the main build, ccache has most of the objects.
     env = {
         "PYTHONPATH": str(TOOLS / "python"),
-        "CCACHE_DIR": str(TOOLS / "ccache"),
+        "TMPDIR": str(world.home),
+        "CCACHE_DIR": str(TOOLS / "compiler-cache"),
         "CCACHE_NOHASHDIR": "1",
-        "CCACHE_BASEDIR": "/",
+        "CCACHE_BASEDIR": str(world.home),
         "SKBUILD_BUILD_DIR": "build",
+        "CMAKE_ARGS": f"-DAGENTBOX_WERROR={werror}",
     }
     return lambda verb, *argv: world.call(
         world.root / "venv/bin/pip",
