@@ -48,13 +48,22 @@ Exit Show(const Call& call) {
   return Print(bead.tags == "{}" ? out : Text(out, "  Tags      ", OneLine(bead.tags), '\n'));
 }
 
-Exit Ready(const Call& call) {
-  ABX_TRY(const std::vector<Bead> beads, call.slots.beads().Ready(call.arguments.Get("parent")));
+Exit Rows(const Call& call, const absl::StatusOr<std::vector<Bead>>& beads, std::string_view none) {
+  ABX_CHECK(beads.status());
   std::vector<std::string> rows;
-  for (const Bead& bead : beads)
+  for (const Bead& bead : *beads)
     rows.push_back(call.arguments.json() ? bead.ToJson() : Row(call, bead));
-  if (rows.empty() && !call.arguments.json()) Note("No bead is ready.\n");
+  if (rows.empty() && !call.arguments.json()) Note(none);
   return Print(call.arguments.json() ? JsonArray(rows) : Joined(rows, ""));
+}
+
+Exit ListBeads(const Call& call) {
+  return Rows(call, call.slots.beads().List(call.arguments.Get("parent")),
+              "No bead is left to close.\n");
+}
+
+Exit Ready(const Call& call) {
+  return Rows(call, call.slots.beads().Ready(call.arguments.Get("parent")), "No bead is ready.\n");
 }
 
 Exit Claim(const Call& call) {
@@ -66,10 +75,11 @@ Exit Close(const Call& call) {
   return Changed(call, call.slots.beads().Close(call.At(0), call.At(1, "done")));
 }
 Exit Depend(const Call& call) {
-  return Changed(call, call.slots.beads().AddDependency(call.At(0), call.At(1)));
+  return Changed(call, call.slots.beads().Depend(call.At(0), call.At(1)));
 }
 
 constexpr auto kBeadActions = std::to_array<Action>({{"create", "TITLE", Create},
+                                                     {"list", "", ListBeads, "ls"},
                                                      {"ready", "", Ready},
                                                      {"show", "ID", Show},
                                                      {"claim", "ID [ACTOR]", Claim},

@@ -34,6 +34,30 @@ std::vector<std::string>::iterator FindWord(std::vector<std::string>& words,
   return word;
 }
 
+// Ends an error message with the name that has `word`'s first letters, or all of them in another
+// order.
+std::string Suggestion(std::string_view word, const std::vector<std::string>& names) {
+  const auto likeness = [word](const std::string& name) {
+    if (std::ranges::is_permutation(word, name)) return name.size();
+    return static_cast<size_t>(std::ranges::mismatch(word, name).in1 - word.begin());
+  };
+  const auto best = std::ranges::max_element(names, {}, likeness);
+  const bool near = best != names.end() && likeness(*best) >= (word.starts_with("--") ? 5 : 3);
+  return near ? Text(" (did you mean ", *best, "?)") : "";
+}
+
+std::string Unexpected(const std::vector<Option>& options, std::string_view word) {
+  if (word.starts_with('\0')) word.remove_prefix(1);
+  if (!word.starts_with('-'))
+    return Text("'", word, "' is one argument too many; put text that has spaces in quotes");
+  word = word.substr(0, word.find('='));
+  std::vector<std::string> names;
+  for (const Option& option : options) {
+    if (!option.positional()) names.push_back("--" + option.key());
+  }
+  return Text("there is no option ", word, Suggestion(word, names));
+}
+
 // Returns an error message, or nothing.
 std::string Parse(const Verb& verb, std::vector<std::string> words, Arguments& arguments) {
   const std::vector<Option> options = OptionsOf(&verb);
@@ -44,23 +68,28 @@ std::string Parse(const Verb& verb, std::vector<std::string> words, Arguments& a
   }
   CLI::App app;
   app.set_help_flag();
+  app.allow_extras();
   app.add_flag("-h,--help");
   for (const Option& option : options) {
     const std::string names(option.names);
     CLI::Option* added = option.value.empty() ? app.add_flag(names) : app.add_option(names);
-    if (option.value.empty() || option.count != Option::Count::kMany) continue;
-    added->take_all();
-    if (option.positional()) added->expected(0, 1 << 20)->allow_extra_args();
+    if (!option.value.empty() && !option.positional()) added->take_all();
+    if (option.positional() && option.count == Option::Count::kMany)
+      added->take_all()->expected(0, 1 << 20)->allow_extra_args();
   }
   // CLI11 would read "[a,b]" as a list. No real argument can hold the NUL that hides the bracket.
   for (std::string& word : words) {
     if (word.starts_with('[')) word.insert(0, 1, '\0');
   }
+  const std::string last = words.empty() ? "" : words.back();
   try {
     std::ranges::reverse(words);
     app.parse(words);
   } catch (const CLI::ParseError& error) {
-    return error.what();
+    return TakesValue(options, last) ? Text(last, " needs a value") : error.what();
+  }
+  for (const std::string& word : app.remaining()) {
+    if (word != "--") return Unexpected(options, word);
   }
   if (app.count("--help") > 0) arguments.values["help"];
   for (const Option& option : options) {
@@ -116,14 +145,16 @@ int Dispatch(const std::vector<VerbGroup>& groups, std::vector<std::string> word
     Note(Overview(groups));
     return kUsage;
   }
+  std::vector<std::string> names;
   for (const VerbGroup& group : groups) {
     for (const Verb& verb : group.verbs) {
-      if (verb.name != *name) continue;
+      if (names.emplace_back(verb.name) != *name) continue;
       words.erase(name);
       return Execute(verb, std::move(words));
     }
   }
-  return Fail(kUsage, Text("there is no command '", *name, "'; `abx --help` lists them"));
+  return Fail(kUsage, Text("there is no command '", *name, "'", Suggestion(*name, names),
+                           "; `abx --help` lists them"));
 }
 
 }  // namespace abx

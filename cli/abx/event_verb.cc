@@ -26,7 +26,7 @@ Exit Dispatch(const Call& call) {
 
 Exit Show(const Call& call, uint64_t from, absl::Duration patience) {
   agentbox::EventFilter filter{.kind = call.At(0)};
-  ABX_TRY(filter.from, NumberOption(call.arguments, "from", from));
+  ABX_TRY(filter.first, NumberOption(call.arguments, "from", from));
   absl::Status written;
   const auto show = [&](const EventRecord& record) {
     written = Write(

@@ -12,13 +12,21 @@ Exit ListJobs(const Arguments& arguments, const agentbox::Runs& runs) {
   ABX_TRY(const std::vector<agentbox::JobInfo> jobs, runs.Jobs());
   std::vector<std::string> rows;
   for (const agentbox::JobInfo& job : jobs) {
-    rows.push_back(arguments.json() ? job.ToJson()
-                                    : Text(Padded(job.id, 14), Padded(job.orchestrator, 12),
-                                           Padded(job.status, 12),
-                                           Padded(Text(job.runs.size(), '/', job.tasks), 11),
-                                           OneLine(job.project.native()), '\n'));
+    rows.push_back(
+        arguments.json()
+            ? job.ToJson()
+            : Text(Padded(job.id, 14), Padded(job.orchestrator, 12), Padded(job.status, 12),
+                   Padded(Text(job.runs.size(), '/', job.tasks), 11),
+                   absl::FormatTime("%Y-%m-%d %H:%M  ", job.started, absl::LocalTimeZone()),
+                   OneLine(job.project.native()), '\n'));
   }
-  return Print(arguments.json() ? JsonArray(rows) : Joined(rows, ""));
+  if (arguments.json()) return Print(JsonArray(rows));
+  if (rows.empty()) {
+    Note("There are no jobs yet; `abx run --tasks FILE` starts one.\n");
+    return kSuccess;
+  }
+  return Print(Text(Padded("JOB", 14), Padded("WHERE", 12), Padded("STATUS", 12),
+                    Padded("DONE", 11), Padded("STARTED", 18), "PROJECT\n", Joined(rows, "")));
 }
 
 Exit ShowJob(const Arguments& arguments, const agentbox::Runs& runs, const std::string& job) {

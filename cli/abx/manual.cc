@@ -28,6 +28,8 @@ std::string Label(const Option& option) {
 std::string Synopsis(const Verb& verb) {
   std::string line = Text("abx ", verb.name, " [OPTIONS]");
   for (const Option& option : verb.options) {
+    if (!option.positional() && option.count == Option::Count::kRequired)
+      line += Text(" --", option.key(), ' ', option.value);
     if (!option.positional()) continue;
     const std::string_view more = option.count == Option::Count::kMany ? "..." : "";
     line += option.count == Option::Count::kRequired ? Text(' ', option.value)
@@ -134,6 +136,7 @@ std::string VerbHelp(const Verb& verb) {
   std::string page = Text(verb.summary, ".\n\nUsage: ", Synopsis(verb), "\n\n");
   for (const Option& option : AllOptions(verb))
     page += Text("  ", Padded(Label(option), 24), option.help, '\n');
+  if (!verb.rest_help.empty()) page += Text("  ", Padded("-- ARGUMENTS", 24), verb.rest_help, '\n');
   return page + Text("\nExample:\n  ", verb.example, '\n');
 }
 

@@ -35,7 +35,7 @@ Exit Store(const Call& call) {
 
 Exit Get(const Call& call) {
   ABX_TRY(const std::optional<MemoryRecord> record,
-          call.slots.memory().Retrieve(call.At(0), Space(call)));
+          call.slots.memory().Get(call.At(0), Space(call)));
   if (!record)
     return Fail(kNegative,
                 Text("there is no memory '", call.At(0), "' in the namespace ", Space(call)));
@@ -97,7 +97,7 @@ Exit Import(const Call& call) {
 
 constexpr auto kMemoryActions = std::to_array<Action>({{"store", "KEY [VALUE]", Store},
                                                        {"get", "KEY", Get, "retrieve"},
-                                                       {"search", "[WORDS]...", Search},
+                                                       {"search", "[QUERY]...", Search},
                                                        {"list", "", List, "ls"},
                                                        {"delete", "KEY", Delete, "rm"},
                                                        {"import", "FILE", Import}});

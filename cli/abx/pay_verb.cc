@@ -86,7 +86,7 @@ Exit Pay(const Arguments& arguments) {
     return Fail(kUsage, "that is no action, or not what it takes; see `abx pay --help`");
   ABX_TRY(const int64_t balance, payments.Credit(values[0], sats));
   return Print(arguments.json() ? JsonObject({{"balance_sats", Text(balance)}})
-                                : Text(balance, '\n'));
+                                : Text("Their balance is now ", balance, " sats.\n"));
 }
 
 }  // namespace
@@ -97,7 +97,7 @@ Verb PayVerb() {
           .summary =
               "Fetch what costs money, within the manifest's budget, and keep the ledger of buyers",
           .example = "abx pay fetch https://example.org/report --key report-1",
-          .options = {{"action", "ACTION", "fetch URL, list, reconcile, ledger, or credit KEY SATS",
+          .options = {{"action", "ACTION", "fetch URL, list, reconcile, ledger, or credit DID SATS",
                        kRequired},
                       {"value", "VALUE", "What the action takes", kMany},
                       {"--key", "NAME", "Names the purchase, so that it is never paid twice"},

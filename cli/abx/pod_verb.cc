@@ -32,7 +32,8 @@ Exit WriteResource(const Call& call) {
     ABX_TRY(body, agentbox::ReadBinaryFile(file == "-" ? "/dev/stdin" : file, Pods::kMaxBodyBytes));
   }
   ABX_TRY(const PodResource stored,
-          call.slots.pods().Write(call.At(0), body, call.arguments.Get("type"), Condition(call)));
+          call.slots.pods().Write(call.At(0), body, call.arguments.Get("content-type"),
+                                  Condition(call)));
   if (stored.body != body) Warn("part of the body was redacted");
   return Written(call, stored);
 }
@@ -44,7 +45,8 @@ Exit Patch(const Call& call) {
 }
 
 Exit Read(const Call& call) {
-  ABX_TRY(const PodResource resource, call.slots.pods().Read(call.At(0), call.arguments.Get("at")));
+  ABX_TRY(const PodResource resource,
+          call.slots.pods().Read(call.At(0), call.arguments.Get("version")));
   if (call.arguments.json()) {
     const std::string facts = resource.ToJson();
     return Print(
@@ -94,10 +96,10 @@ Verb PodVerb() {
           .example = "abx pod write /notes/plan.md --file plan.md",
           .options = {{"action", "ACTION", synopsis, Option::Count::kRequired},
                       {"--file", "FILE", "What to write (default: TEXT, or else standard input)"},
-                      {"--type", "TYPE", "Its content type (default: a guess)"},
+                      {"--content-type", "TYPE", "Its content type (default: a guess)"},
                       {"--if-match", "ETAG", "Change it only if it still has this ETag"},
                       {"--if-absent", "", "Write it only if it is not there"},
-                      {"--at", "VERSION", "Read a version that the history lists"}},
+                      {"--version", "VERSION", "Read a version that the history lists"}},
           .run = [](const Arguments& arguments) { return Perform("pod", kPodActions, arguments); }};
 }
 

@@ -125,6 +125,10 @@ Exit RunAgent(const Arguments& arguments) {
   RunOptions& options = request->options;
   if (!arguments.Has("agent") && !arguments.Has("from"))
     return Fail(kUsage, "AGENT is missing; name one, or `custom` to run a --command");
+  if (options.agent.find_first_of(",:") != std::string::npos)
+    return Fail(kUsage,
+                "one run takes one agent, and its model with --model; for several, use --tasks or "
+                "`abx replay --agents`");
   if (!arguments.Has("task") && !arguments.Has("task-file") && !arguments.Has("from")) {
     options.terminal = OwnTerminal();
     options.input_fd = STDIN_FILENO;
@@ -202,7 +206,8 @@ VerbGroup RunVerbs() {
              {"--tasks", "FILE",
               "Run each row of this CSV or JSON Lines file; AGENT may then be a list"}}),
         .run = RunAgent,
-        .rest = Verb::Rest::kAfterDashes},
+        .rest = Verb::Rest::kAfterDashes,
+        .rest_help = "Passed on to the agent"},
        {.name = "replay",
         .summary = "Run an earlier run's task again with other agents, and compare them",
         .example = "abx replay last --agents codex,claude:opus --repeat 3",
@@ -211,7 +216,8 @@ VerbGroup RunVerbs() {
              {"--agents", "A,B", "Each is AGENT or AGENT:MODEL (default: the run's own)", kMany},
              {"--repeat", "N", "How often each one runs"}}),
         .run = Replay,
-        .rest = Verb::Rest::kAfterDashes}}};
+        .rest = Verb::Rest::kAfterDashes,
+        .rest_help = "Passed on to the agent"}}};
 }
 
 }  // namespace abx

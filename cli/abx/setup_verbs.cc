@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include "agentbox/doctor.h"
@@ -85,12 +86,16 @@ Exit Doctor(const Arguments& arguments) {
       {{Style::kGood, "ok"}, {Style::kWarn, "warning"}, {Style::kBad, "FAILED"}}};
   bool sound = true;
   std::vector<std::string> rows;
-  for (const agentbox::Diagnosis& found : agentbox::Diagnose(project, state)) {
+  const std::vector<agentbox::Diagnosis> findings = agentbox::Diagnose(project, state);
+  size_t width = 0;
+  for (const agentbox::Diagnosis& found : findings)
+    width = std::max(width, found.subject.size() + 2);
+  for (const agentbox::Diagnosis& found : findings) {
     sound = sound && found.level != agentbox::Diagnosis::Level::kFailure;
     const auto& [style, word] = kLevels[static_cast<size_t>(found.level)];
     rows.push_back(arguments.json() ? found.ToJson()
                                     : Text(Styled(STDOUT_FILENO, style, Padded(word, 9)),
-                                           Padded(OneLine(found.subject), 14),
+                                           Padded(OneLine(found.subject), width),
                                            OneLine(found.detail, 4000), '\n'));
   }
   const int status = sound ? kSuccess : kNegative;
@@ -239,7 +244,8 @@ VerbGroup SetupVerbs() {
                     {"--remove", "", "Forget that login"},
                     kTrust},
         .run = Login,
-        .rest = Verb::Rest::kAfterDashes},
+        .rest = Verb::Rest::kAfterDashes,
+        .rest_help = "Passed on to the agent's login command"},
        {.name = "secret",
         .summary = "Store, list or remove secrets for boxes",
         .example = "abx secret set DEPLOY_TOKEN",

@@ -74,6 +74,7 @@ struct Verb {
   std::vector<Option> options;
   Exit (*run)(const Arguments&) = nullptr;
   Rest rest = Rest::kNone;
+  std::string_view rest_help = {};
 };
 
 struct VerbGroup {
@@ -105,7 +106,8 @@ inline constexpr Option kGlobalOptions[] = {
     // NOLINT(modernize-avoid-c-arrays)
     {"--manifest", "FILE", "Use this manifest in place of the project's agentbox.toml"},
     {"--state", "DIR",
-     "Keep key and journal here (default: AGENTBOX_STATE or ~/.local/state/agentbox)"},
+     "Keep key and journal here (default: AGENTBOX_STATE, else agentbox in XDG_STATE_HOME or "
+     "~/.local/state)"},
 };
 
 // Parses the command line and runs the verb. Returns the exit status.

@@ -20,7 +20,7 @@ Exit RunInPlace(const Arguments& arguments, std::vector<std::string> argv) {
   ABX_TRY(const agentbox::Runtime runtime, OpenForWork(arguments));
   const agentbox::ExecOptions options{.argv = std::move(argv),
                                       .input_fd = STDIN_FILENO,
-                                      .raw_output = arguments.Has("raw"),
+                                      .raw_output = arguments.Has("raw-output"),
                                       .terminal = OwnTerminal(),
                                       .grants = *grants};
 
@@ -50,7 +50,7 @@ Exit RunInPlace(const Arguments& arguments, std::vector<std::string> argv) {
   if (altered && !options.raw_output && !IsTerminal(STDOUT_FILENO)) {
     Warn(
         "the output was redacted; for the exact bytes, as an archive or a formatter needs, pass "
-        "--raw");
+        "--raw-output");
   }
   if (!result->denied.empty()) Note("abx: the box was refused some hosts\n" + Denials(*result));
   if (output_failed) return 128 + SIGPIPE;
@@ -80,26 +80,26 @@ Exit Shell(const Arguments& arguments) {
 VerbGroup WorkVerbs() {
   const Option git_write = {"--insecure-git-write", "",
                             "Let the box write .git, where it can leave hooks for your git to run"};
-  return {
-      "Work in place",
-      {{.name = "exec",
-        .summary = "Run a command in the project itself, boxed and recorded",
-        .example = "abx exec --allow example.org -- make test",
-        .options = WithGrants(
-            {{"--raw", "", "Pass the output on unredacted; the journal's copy is still redacted"},
-             git_write}),
-        .run = Exec,
-        .rest = Verb::Rest::kCommand},
-       {.name = "shell",
-        .summary = "Open a shell in the project itself, boxed and recorded",
-        .example = "abx shell",
-        .options = WithGrants({git_write}),
-        .run = Shell},
-       {.name = "cancel",
-        .summary = "Cancel a run that another process has started",
-        .example = "abx cancel last",
-        .options = {kRun},
-        .run = Cancel}}};
+  return {"Work in place",
+          {{.name = "exec",
+            .summary = "Run a command in the project itself, boxed and recorded",
+            .example = "abx exec --allow example.org -- make test",
+            .options =
+                WithGrants({{"--raw-output", "",
+                             "Pass the output on unredacted; the journal's copy is still redacted"},
+                            git_write}),
+            .run = Exec,
+            .rest = Verb::Rest::kCommand},
+           {.name = "shell",
+            .summary = "Open a shell in the project itself, boxed and recorded",
+            .example = "abx shell",
+            .options = WithGrants({git_write}),
+            .run = Shell},
+           {.name = "cancel",
+            .summary = "Cancel a run that another process has started",
+            .example = "abx cancel last",
+            .options = {kRun},
+            .run = Cancel}}};
 }
 
 }  // namespace abx

@@ -121,9 +121,9 @@ Exit AwaitJob(const Arguments& arguments, const agentbox::Runs& runs, const agen
     rows.push_back(result.ToJson());
   }
   int status = good > 0 && (!all_must_pass || good == rows.size()) ? kSuccess : kNegative;
-  for (const agentbox::JobInfo& job : runs.Jobs().value_or(std::vector<agentbox::JobInfo>())) {
-    if (job.id != batch.job() || job.status == "done") continue;
-    Note(Text(job.runs.size(), " of ", job.tasks, " tasks are done; `abx job resume ", job.id,
+  if (const absl::StatusOr<agentbox::JobInfo> job = runs.GetJob(batch.job());
+      job.ok() && job->status != "done") {
+    Note(Text(job->runs.size(), " of ", job->tasks, " tasks are done; `abx job resume ", job->id,
               "` goes on\n"));
     status = kNegative;
   }

@@ -25,6 +25,12 @@ RUN = ["run", "custom", "--task", "x", "--command", "true"]
         ([*RUN, "--env", "UNSET"], 2, "not set"),
         ([*RUN, "--timeout", "soon"], 2, "like 90s"),
         ([*RUN, "--frobnicate"], 2, "abx run --help"),
+        ([*RUN, "--verfy=x"], 2, "no option --verfy (did you mean --verify?)"),
+        ([*RUN, "the", "parser"], 2, "'the' is one argument too many"),
+        ([*RUN, "--task", "y"], 2, "--task was given more than once"),
+        ([*RUN, "--model"], 2, "--model needs a value"),
+        (["run", "codex,claude", "--task", "x"], 2, "abx replay --agents"),
+        (["lsit"], 2, "did you mean list?"),
         (["prune", "--older-than", "30"], 2, "as in 30d"),
         (["allow", "localhost:3000"], 125, "egress.forward"),
         (["exec"], 2, "no command"),
@@ -44,6 +50,17 @@ def test_one_clear_message(world, argv, status, words):
     assert done.stderr.count("\n") == 1 and done.stdout == ""
     assert world.git("status", "--porcelain") == ""
     assert world.json("list") == []
+
+
+def test_a_page_is_not_taken_for_a_receipt(world):
+    world.run("true")
+    world.abx("export", "last", "--html", "-o", world.home / "run.html")
+    assert "a web page" in world.abx("verify-receipt", world.home / "run.html", status=1).stdout
+
+
+def test_a_size_without_a_unit(world):
+    world.write({"agentbox.toml": "box.memory = 2048"})
+    assert "give a unit" in world.abx("check", status=1).stderr
 
 
 def test_no_repository_and_no_commit(world):

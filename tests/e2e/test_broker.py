@@ -80,7 +80,7 @@ def test_any_secret_can_be_brokered_and_its_echo_is_masked_as_it_streams(world):
         "header = 'X-Token: token {key}'\npaths = ['/a/**']"
     )
     out = world.box(
-        'curl -siN $TOKEN_URL/a/b | tee reply | (grep -qm1 first; touch streamed; cat); echo " $TOKEN"', "--raw"
+        'curl -siN $TOKEN_URL/a/b | tee reply | (grep -qm1 first; touch streamed; cat); echo " $TOKEN"', "--raw-output"
     ).stdout
     reply = (world.repo / "reply").read_text()
     assert "302" in reply and "X-Echo: token [SECRET]" in reply and reply.endswith("first\ntoken [SECRET] last")

@@ -81,6 +81,7 @@ def test_every_route_does_what_the_document_says(world):
     call("POST", f"/v1/beads/{first}/claim", {"actor": "a"})
     assert call("POST", f"/v1/beads/{first}/claim", {"actor": "b"}, 409).json["error"] == "already-claimed"
     call("POST", f"/v1/beads/{first}/close")
+    assert epic in [bead["id"] for bead in call("GET", "/v1/beads/unclosed").json]
     assert call("GET", f"/v1/beads/ready?parent_id={epic}").json == [call("GET", f"/v1/beads/{second}").json]
 
     action = {"source_agent_id": "polygenelubricants", "target_node_id": "a😀", "action_type": "link"}

@@ -68,6 +68,17 @@ def test_allow_consents_only_to_what_it_writes(world):
     world.box("true", status=125)
 
 
+@pytest.mark.parametrize("trusted", [True, False])
+def test_init_keeps_the_hosts_that_allow_wrote_before_it(world, trusted):
+    world.commit({"Makefile": "test:\n\ttrue\n"})
+    world.abx("allow", "a.test", "b.test")
+    if not trusted:
+        world.abx("trust", "--revoke")
+    assert "make test" in world.abx("init").stdout
+    world.box(REACHES, status=0 if trusted else 125)
+    assert "exists already" in world.abx("init", status=125).stderr
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_manifest_from_another_editor_means_the_same(world, encoding):
     world.write({"agentbox.toml": ASKS})

@@ -75,7 +75,7 @@ def test_the_workspace_has_only_the_history_of_head_and_shares_no_file(world):
         f"git fsck && git log && ! git cat-file -e {hidden} && test ! -e .env && grep -q hello README.md && "
         'test -z "$(find . -type f -links +1)$(git status --porcelain)"'
     )
-    assert "uncommitted changes (2 paths)" in result["warnings"][0]
+    assert "uncommitted changes to README.md, .env;" in result["warnings"][0]
 
 
 def test_line_endings_and_filters_make_no_false_changes(world):

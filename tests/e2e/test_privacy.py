@@ -30,8 +30,8 @@ def test_a_line_of_json_stays_json(world):
 
 
 def test_exec_says_when_it_has_changed_piped_output_and_can_leave_it_whole(world):
-    assert "--raw" in world.box("cat", stdin=TOKEN).stderr
-    done = world.box("cat", "--raw", stdin=TOKEN)
+    assert "--raw-output" in world.box("cat", stdin=TOKEN).stderr
+    done = world.box("cat", "--raw-output", stdin=TOKEN)
     assert (done.stdout, done.stderr) == (TOKEN, "")
     assert TOKEN.encode() not in world.stored_bytes()
 

@@ -74,7 +74,7 @@ def test_pods(world):
     for tag in (first["etag"], ""):
         assert "read it again" in world.abx("pod", "write", "/notes/a.json", "{}", "--if-match", tag, status=1).stderr
     old = world.abx("pod", "history", "/notes/a.json").stdout.splitlines()[1].split()[0]
-    assert world.json("pod", "read", "/notes/a.json", "--at", old) == first | {"body": '{"n": 1}'}
+    assert world.json("pod", "read", "/notes/a.json", "--version", old) == first | {"body": '{"n": 1}'}
     assert world.abx("pod", "list").stdout == "/logo.png\n/notes/\n"
     assert "leave the pod" in world.abx("pod", "write", "../../x", "y", status=125).stderr
 
@@ -93,6 +93,7 @@ def test_beads(world):
     epic = world.abx("bead", "create", "Release", "--priority", "9").stdout.strip()
     build, ship = (world.json("bead", "create", title, "--parent", epic)["id"][-12:] for title in ("Build", "Ship"))
     world.abx("bead", "depend", ship, build)
+    assert sorted(bead["title"] for bead in world.json("bead", "list", "--parent", epic)) == ["Build", "Ship"]
     assert world.abx("bead", "ready", "--parent", epic).stdout == f"{build}  open     p1  Build\n"
     world.abx("bead", "claim", build, "--actor", "one")
     assert "already claimed by one" in world.abx("bead", "claim", build, "two", status=1).stderr

@@ -160,7 +160,7 @@ def test_our_json_ld_expands_with_no_term_dropped(world):
     runtime = agentbox.open()
     with runtime.runs.session() as session:
         slots, bead = runtime.slots_for(session.agent), runtime.beads.create("Epic", tags={"@odd": None})
-        child = runtime.beads.add_dependency(slots.beads.create("Child", parent=bead), bead)
+        child = runtime.beads.depend(slots.beads.create("Child", parent=bead), bead)
         urns = [slots.memory.store("a", {"@id": "not one", "n": None})["urn"], runtime.memory.store("b", None)["urn"]]
         urns += [child["id"], runtime.pods.write("/a", "x").urn, slots.events.dispatch("x", [1], session_id="s")["urn"]]
         urns += [session.agent.mandate.id, runtime.credentials.issue({"level": 3}, type="ReviewCredential").id]

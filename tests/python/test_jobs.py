@@ -35,6 +35,7 @@ def test_a_list_of_tasks_runs_here(world):
     batch = runs.start_all([{"task": "a"}, {"task": "b", "verify": ["false"]}], "custom", command=COMMAND)
     assert [(run.task, run.status) for run in batch.wait()] == [("a", "unchecked"), ("b", "failed")]
     assert [(job.id, job.status, job.tasks) for job in runs.jobs()] == [(batch.job, "done", 2)]
+    assert runs.get_job(batch.job[:5]) == runs.jobs()[0]
     assert not runs.cancel_job() and len(runs.resume_job().wait()) == 2
     assert [run.model for run in runs.start_all(write_tasks(world, 1), "custom:a, custom:b").wait()] == ["a", "b"]
 

@@ -118,10 +118,15 @@ class DictBeads:
     def _waits(self, id, other):
         return id == other or any(self._waits(blocker, other) for blocker in self.show(id)["blockers"])
 
-    def add_dependency(self, id, blocker):
+    def depend(self, id, blocker):
         if self._waits(blocker, id):
             raise agentbox.InvalidError("that would make a cycle")
         return self._change(id, blockers=sorted({*self.show(id)["blockers"], blocker}))
+
+    def list(self, parent):
+        return [
+            bead for bead in self.beads.values() if bead["status"] != "closed" and parent in ("", bead["parent_id"])
+        ]
 
     def ready(self, parent):
         return [

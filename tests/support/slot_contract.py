@@ -271,10 +271,12 @@ class BeadContract(Contract):
             epic["id"],
         )
         assert beads.ready() == [test, build, epic]
-        assert beads.add_dependency(test, build)["blockers"] == [build["id"]]
+        assert beads.depend(test, build)["blockers"] == [build["id"]]
         assert beads.ready(epic) == [build]
         assert beads.claim(build)["actor"] == runtime.identity.did and beads.ready(epic) == []
+        assert [bead["title"] for bead in beads.list(epic)] == ["Test", "Build"]
         assert beads.close(build, "merged")["tags"] == {"outcome": "merged"}
+        assert [bead["title"] for bead in beads.list()] == ["Test", "Epic"]
         assert [bead["title"] for bead in beads.ready(epic)] == ["Test"]
         assert runtime.resolve(test["id"])["blockers"] == [build["id"]]
         assert beads.show(epic["id"][-12:]) == epic
@@ -282,11 +284,11 @@ class BeadContract(Contract):
     def test_what_is_refused(self, runtime):
         beads = runtime.beads
         a, b, c = (beads.create("Same title") for _ in range(3))
-        beads.add_dependency(a, b)
-        beads.add_dependency(b, c)
+        beads.depend(a, b)
+        beads.depend(b, c)
         for bead, blocker in ((c, a), (a, a)):
             with pytest.raises(agentbox.InvalidError, match="cycle"):
-                beads.add_dependency(bead, blocker)
+                beads.depend(bead, blocker)
         beads.claim(c, "one")
         assert beads.claim(c, "one")["status"] == "claimed"
         beads.close(a)
@@ -298,7 +300,7 @@ class BeadContract(Contract):
             beads.claim,
             beads.close,
             lambda id: beads.create("x", parent=id),
-            lambda id: beads.add_dependency(b, id),
+            lambda id: beads.depend(b, id),
         ):
             with pytest.raises(agentbox.NotFoundError):
                 call("0" * 12)
@@ -312,7 +314,7 @@ class BeadContract(Contract):
             lambda: beads.create("b", parent=secret),
             lambda: beads.claim(bead, secret),
             lambda: beads.claim(secret),
-            lambda: beads.add_dependency(bead, secret),
+            lambda: beads.depend(bead, secret),
             lambda: beads.close(bead, secret),
             lambda: beads.ready(secret),
         )

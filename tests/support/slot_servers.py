@@ -135,21 +135,21 @@ def serve_embeddings(world):
 
 
 def serve_beads(world, beads):
-    """The ecosystem's routes over `beads`, a host adapter."""
+    """The ecosystem's routes, and ours for a list, over `beads`, a host adapter."""
     import agentbox
 
     def answer(method, target, body):
         url = urllib.parse.urlsplit(target)
         name, *action = map(urllib.parse.unquote, url.path.removeprefix("/v1/beads/").split("/"))
         try:
-            if name == "ready":
-                return 200, beads.ready(dict(urllib.parse.parse_qsl(url.query)).get("parent_id", ""))
+            if query := {"ready": beads.ready, "unclosed": beads.list}.get(name):
+                return 200, query(dict(urllib.parse.parse_qsl(url.query)).get("parent_id", ""))
             if method == "GET":
                 return 200, beads.show(name)
             if name in ("epics", "children"):
                 return 201, beads.create(body)
             if action == ["deps"]:
-                beads.add_dependency(name, body["blocker_id"])
+                beads.depend(name, body["blocker_id"])
                 return 201, {"child_id": name} | body
             return 200, beads.claim(name, body["actor"]) if action == ["claim"] else beads.close(name, body["outcome"])
         except agentbox.NotFoundError:

@@ -54,7 +54,8 @@ def _beads(host: Any) -> _Calls:
         "show": lambda id: _dumps(host.show(id)),
         "claim": lambda *change: _dumps(host.claim(*change)),
         "close": lambda *change: _dumps(host.close(*change)),
-        "add_dependency": lambda *change: _dumps(host.add_dependency(*change)),
+        "depend": lambda *change: _dumps(host.depend(*change)),
+        "list": lambda parent: _each(host.list(parent)),
         "ready": lambda parent: _each(host.ready(parent)),
     }
 

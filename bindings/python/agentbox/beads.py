@@ -1,5 +1,6 @@
 """Work items: epics and their children, which may block one another."""
 
+import builtins
 from typing import Callable, Iterable, Literal, Mapping, Protocol, TypedDict
 
 from . import _core
@@ -39,8 +40,11 @@ class BeadAdapter(Protocol):
     def close(self, id: str, outcome: str, /) -> Bead:
         """As Beads.close."""
 
-    def add_dependency(self, id: str, blocker: str, /) -> Bead:
-        """As Beads.add_dependency."""
+    def depend(self, id: str, blocker: str, /) -> Bead:
+        """As Beads.depend."""
+
+    def list(self, parent: str, /) -> Iterable[Bead]:
+        """As Beads.list, in any order."""
 
     def ready(self, parent: str, /) -> Iterable[Bead]:
         """As Beads.ready, in any order."""
@@ -85,10 +89,14 @@ class Beads:
         """What it blocked may then be ready."""
         return _bead(self._native().bead_close(_id(bead), outcome))
 
-    def add_dependency(self, bead: str | Bead, blocker: str | Bead) -> Bead:
+    def depend(self, bead: str | Bead, blocker: str | Bead) -> Bead:
         """Raises InvalidError if that would make a cycle."""
         return _bead(self._native().bead_depend(_id(bead), _id(blocker)))
 
-    def ready(self, parent: str | Bead = "") -> list[Bead]:
-        """The open beads whose blockers are all closed: by priority, then oldest first."""
+    def list(self, parent: str | Bead = "") -> builtins.list[Bead]:
+        """The beads that are not closed: by priority, then oldest first."""
+        return [_bead(text) for text in self._native().bead_list(_id(parent))]
+
+    def ready(self, parent: str | Bead = "") -> builtins.list[Bead]:
+        """Of those, the open ones whose blockers are all closed."""
         return [_bead(text) for text in self._native().bead_ready(_id(parent))]

@@ -87,7 +87,7 @@ class Memory:
 
     def search(
         self,
-        text: str = "",
+        query: str = "",
         *,
         vector: Iterable[float] | None = None,
         namespace: str = "default",
@@ -97,5 +97,5 @@ class Memory:
         """Best first. "both" fuses whichever of the two there is."""
         if by not in _MODES:
             raise InvalidError(f"by must be one of {_MODES}")
-        found = self._native().memory_search(text, _floats(vector), namespace, limit, _MODES.index(by))
+        found = self._native().memory_search(query, _floats(vector), namespace, limit, _MODES.index(by))
         return [loads(each) for each in found]

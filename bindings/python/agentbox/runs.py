@@ -116,6 +116,10 @@ class Runs:
         """Newest first."""
         return [JobInfo._parse(text) for text in _core.jobs(self._native())]
 
+    def get_job(self, job: str = "last") -> JobInfo:
+        """By its id, or the start of that."""
+        return JobInfo._parse(_core.get_job(self._native(), job))
+
     def job_results(self, job: str = "last") -> builtins.list[RunResult]:
         """Those so far, in the order of their tasks."""
         return [RunResult._parse(text) for text in _core.job_results(self._native(), job)]
@@ -335,4 +339,6 @@ class Runs:
 
     def prune(self, older_than: timedelta) -> builtins.list[str]:
         """Removes old runs' events, patches and workspaces, and returns their ids. Their seals stay."""
+        if not isinstance(older_than, timedelta):
+            raise TypeError("older_than is a timedelta, such as timedelta(days=30)")
         return self._native().prune(older_than.total_seconds())

@@ -79,6 +79,9 @@ void BindJobs(py::module_& module) {
   module.def("job_results", [](const Runtime& runtime, const std::string& job) {
     return JsonOfEach(Unlocked([&] { return runtime.runs().JobResults(job); }));
   });
+  module.def("get_job", [](const Runtime& runtime, const std::string& job) {
+    return Unlocked([&] { return runtime.runs().GetJob(job); }).ToJson();
+  });
   module.def("jobs", [](const Runtime& runtime) {
     return JsonOfEach(Unlocked([&] { return runtime.runs().Jobs(); }));
   });

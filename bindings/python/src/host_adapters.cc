@@ -62,7 +62,7 @@ class HostMemory : public MemoryAdapter, Host {
     for (const MemoryRecord& record : records) texts.push_back(record.ToJson());
     return Ask("store", texts).status();
   }
-  absl::StatusOr<std::optional<MemoryRecord>> Retrieve(View space, View key) override {
+  absl::StatusOr<std::optional<MemoryRecord>> Get(View space, View key) override {
     const auto records = AskRecords<MemoryRecord>("get", space, key);
     if (!records.ok()) return records.status();
     return records->empty() ? std::nullopt : std::optional(records->front());
@@ -113,8 +113,9 @@ class HostBeads : public BeadAdapter, Host {
   absl::StatusOr<Bead> Show(View id) override { return One("show", id); }
   absl::StatusOr<Bead> Claim(View id, View actor) override { return One("claim", id, actor); }
   absl::StatusOr<Bead> Close(View id, View outcome) override { return One("close", id, outcome); }
-  absl::StatusOr<Bead> AddDependency(View id, View blocker) override {
-    return One("add_dependency", id, blocker);
+  absl::StatusOr<Bead> Depend(View id, View blocker) override { return One("depend", id, blocker); }
+  absl::StatusOr<std::vector<Bead>> List(View parent) override {
+    return AskRecords<Bead>("list", parent);
   }
   absl::StatusOr<std::vector<Bead>> Ready(View parent) override {
     return AskRecords<Bead>("ready", parent);

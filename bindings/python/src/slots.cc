@@ -34,7 +34,7 @@ void BindMemory(Class& slots) {
            })
       .def("memory_get",
            [](Self self, Text key, Text space) {
-             const auto record = Unlocked([&] { return self.memory().Retrieve(key, space); });
+             const auto record = Unlocked([&] { return self.memory().Get(key, space); });
              return record ? record->ToJson() : "null";
            })
       .def("memory_delete",
@@ -102,7 +102,11 @@ void BindBeads(Class& slots) {
            })
       .def("bead_depend",
            [](Self self, Text id, Text blocker) {
-             return Unlocked([&] { return self.beads().AddDependency(id, blocker); }).ToJson();
+             return Unlocked([&] { return self.beads().Depend(id, blocker); }).ToJson();
+           })
+      .def("bead_list",
+           [](Self self, Text parent) {
+             return JsonOfEach(Unlocked([&] { return self.beads().List(parent); }));
            })
       .def("bead_ready", [](Self self, Text parent) {
         return JsonOfEach(Unlocked([&] { return self.beads().Ready(parent); }));

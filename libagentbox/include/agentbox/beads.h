@@ -54,8 +54,10 @@ class AGENTBOX_EXPORT BeadAdapter {
   virtual absl::StatusOr<Bead> Claim(std::string_view id, std::string_view actor) = 0;
   virtual absl::StatusOr<Bead> Close(std::string_view id, std::string_view outcome) = 0;
   // InvalidArgument if that would make a cycle.
-  virtual absl::StatusOr<Bead> AddDependency(std::string_view id, std::string_view blocker) = 0;
-  // The open beads whose blockers are all closed; with a `parent`, only its children.
+  virtual absl::StatusOr<Bead> Depend(std::string_view id, std::string_view blocker) = 0;
+  // The beads that are not closed; with a `parent`, only its children.
+  virtual absl::StatusOr<std::vector<Bead>> List(std::string_view parent) = 0;
+  // Of those, the open ones whose blockers are all closed.
   virtual absl::StatusOr<std::vector<Bead>> Ready(std::string_view parent) = 0;
 };
 
@@ -70,8 +72,9 @@ class AGENTBOX_EXPORT Beads {
   // `actor` is by default the caller's DID. Only the owner may give another.
   absl::StatusOr<Bead> Claim(std::string_view id, std::string_view actor = {}) const;
   absl::StatusOr<Bead> Close(std::string_view id, std::string_view outcome = "done") const;
-  absl::StatusOr<Bead> AddDependency(std::string_view id, std::string_view blocker) const;
-  // By priority, then oldest first.
+  absl::StatusOr<Bead> Depend(std::string_view id, std::string_view blocker) const;
+  // Both by priority, then oldest first.
+  absl::StatusOr<std::vector<Bead>> List(std::string_view parent = {}) const;
   absl::StatusOr<std::vector<Bead>> Ready(std::string_view parent = {}) const;
 
  private:

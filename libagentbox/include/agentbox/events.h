@@ -39,7 +39,7 @@ struct AGENTBOX_EXPORT EventRecord {
 
 struct EventFilter {
   std::string kind = {};  // Empty for all.
-  uint64_t from = 0;      // The first position.
+  uint64_t first = 0;     // The first position.
 };
 
 struct AGENTBOX_EXPORT ImportReport {

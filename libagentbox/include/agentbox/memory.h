@@ -56,8 +56,8 @@ class AGENTBOX_EXPORT MemoryAdapter {
   // Stores all or none, each replacing any of its key. They share a namespace, and no two a key.
   // InvalidArgument for a vector whose length differs from the others' in that namespace.
   virtual absl::Status Store(const std::vector<MemoryRecord>& records) = 0;
-  virtual absl::StatusOr<std::optional<MemoryRecord>> Retrieve(std::string_view space,
-                                                               std::string_view key) = 0;
+  virtual absl::StatusOr<std::optional<MemoryRecord>> Get(std::string_view space,
+                                                          std::string_view key) = 0;
   virtual absl::StatusOr<bool> Delete(std::string_view space, std::string_view key) = 0;
   virtual absl::StatusOr<std::vector<std::string>> List(std::string_view space) = 0;
   // Best first. The query's mode is kText or kVector.
@@ -79,8 +79,8 @@ class AGENTBOX_EXPORT Memory {
   absl::StatusOr<std::vector<MemoryRecord>> StoreAll(const std::vector<MemoryEntry>& entries,
                                                      std::string_view space = "default") const;
 
-  absl::StatusOr<std::optional<MemoryRecord>> Retrieve(std::string_view key,
-                                                       std::string_view space = "default") const;
+  absl::StatusOr<std::optional<MemoryRecord>> Get(std::string_view key,
+                                                  std::string_view space = "default") const;
   // Whether there was one.
   absl::StatusOr<bool> Delete(std::string_view key, std::string_view space = "default") const;
   // The keys, in byte order.

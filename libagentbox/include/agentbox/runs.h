@@ -189,6 +189,7 @@ class AGENTBOX_EXPORT Runs {
   absl::StatusOr<bool> CancelJob(std::string_view job) const;
   // Those so far, in the order of their tasks.
   absl::StatusOr<std::vector<RunResult>> JobResults(std::string_view job) const;
+  absl::StatusOr<JobInfo> GetJob(std::string_view job) const;
   // Newest first.
   absl::StatusOr<std::vector<JobInfo>> Jobs() const;
   // Repeats the checks of a verified receipt under this project's policy. Wait gives DataLoss if

@@ -43,7 +43,7 @@ class AGENTBOX_EXPORT State {
   absl::Status Distrust(const Project& project) const;
 
   // Writes a first agentbox.toml in the project's root, and trusts it unless the project's own
-  // files put a grant into it. AlreadyExists if there is one.
+  // files put a grant into it. AlreadyExists if there is one, unless AllowHosts alone wrote it.
   absl::StatusOr<Project> InitProject(const Project& project) const;
   // Adds to egress.allow in the project's manifest and keeps its comments. Those hosts alone are
   // consented to: a project that was not trusted stays so.

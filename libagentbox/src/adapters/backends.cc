@@ -85,10 +85,7 @@ std::vector<std::string> Backends::KnownSecrets() const {
 }
 
 absl::StatusOr<std::string> Backends::Secret(const std::string& name) const {
-  if (name.empty()) return "";
-  std::string value = NamedSecret(context_->state, name);
-  if (!value.empty()) return value;
-  return Unready(name, " has no value; export it, or run `abx secret set ", name, '`');
+  return name.empty() ? "" : RequiredSecret(context_->state, name);
 }
 
 absl::StatusOr<std::string> Backends::Connection() const {

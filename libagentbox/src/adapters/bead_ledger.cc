@@ -73,7 +73,7 @@ absl::StatusOr<Bead> BeadLedger::Close(std::string_view id, std::string_view out
   });
 }
 
-absl::StatusOr<Bead> BeadLedger::AddDependency(std::string_view id, std::string_view blocker) {
+absl::StatusOr<Bead> BeadLedger::Depend(std::string_view id, std::string_view blocker) {
   return Change(id, [blocker](Book& book, Bead& bead) -> absl::Status {
     std::set<std::string> seen = {Cat(blocker)};
     for (std::vector<std::string> pending = {Cat(blocker)}; !pending.empty();) {
@@ -92,7 +92,7 @@ absl::StatusOr<Bead> BeadLedger::AddDependency(std::string_view id, std::string_
   });
 }
 
-absl::StatusOr<std::vector<Bead>> BeadLedger::Ready(std::string_view parent) {
+absl::StatusOr<std::vector<Bead>> BeadLedger::AllUnclosed(std::string_view parent) {
   std::vector<Bead> beads;
   const absl::Status status = Transact(/*write=*/false, [&](Book& book) -> absl::Status {
     if (!parent.empty()) ABX_RETURN_IF_ERROR(book.Get(parent).status());
@@ -100,6 +100,17 @@ absl::StatusOr<std::vector<Bead>> BeadLedger::Ready(std::string_view parent) {
     return absl::OkStatus();
   });
   ABX_RETURN_IF_ERROR(status);
+  return beads;
+}
+
+absl::StatusOr<std::vector<Bead>> BeadLedger::List(std::string_view parent) {
+  ABX_ASSIGN_OR_RETURN(std::vector<Bead> beads, AllUnclosed(parent));
+  std::erase_if(beads, [&](const Bead& bead) { return !parent.empty() && bead.parent != parent; });
+  return beads;
+}
+
+absl::StatusOr<std::vector<Bead>> BeadLedger::Ready(std::string_view parent) {
+  ABX_ASSIGN_OR_RETURN(std::vector<Bead> beads, AllUnclosed(parent));
   std::set<std::string> unclosed;
   for (const Bead& bead : beads) unclosed.insert(bead.id);
   std::erase_if(beads, [&](const Bead& bead) {

@@ -15,7 +15,8 @@ class BeadLedger : public BeadAdapter {
   absl::StatusOr<Bead> Show(std::string_view id) final;
   absl::StatusOr<Bead> Claim(std::string_view id, std::string_view actor) final;
   absl::StatusOr<Bead> Close(std::string_view id, std::string_view outcome) final;
-  absl::StatusOr<Bead> AddDependency(std::string_view id, std::string_view blocker) final;
+  absl::StatusOr<Bead> Depend(std::string_view id, std::string_view blocker) final;
+  absl::StatusOr<std::vector<Bead>> List(std::string_view parent) final;
   absl::StatusOr<std::vector<Bead>> Ready(std::string_view parent) final;
 
  protected:
@@ -35,6 +36,8 @@ class BeadLedger : public BeadAdapter {
   virtual absl::Status Transact(bool write, const Body& body) = 0;
 
  private:
+  // Of any parent, once `parent` is known to exist.
+  absl::StatusOr<std::vector<Bead>> AllUnclosed(std::string_view parent);
   absl::StatusOr<Bead> Change(std::string_view id,
                               const std::function<absl::Status(Book&, Bead&)>& change);
 };

@@ -53,6 +53,19 @@ absl::StatusOr<OpenedBeads> OpenBeads(absl::StatusOr<Passage> passage) {
   return OpenedBeads{*std::move(passage), adapter};
 }
 
+absl::StatusOr<std::vector<Bead>> SortedBeads(const Gatekeeper& gate, std::string_view operation,
+                                              decltype(&BeadAdapter::List) ask,
+                                              std::string_view parent) {
+  ABX_ASSIGN_OR_RETURN(OpenedBeads slot, OpenBeads(gate.ToRead(Slot::kBeads)));
+  ABX_ASSIGN_OR_RETURN(const std::string epic, parent.empty() ? "" : slot.Id(parent));
+  ABX_ASSIGN_OR_RETURN(std::vector<Bead> beads,
+                       slot.passage.Call(operation, [&] { return (slot.adapter->*ask)(epic); }));
+  std::ranges::sort(beads, {}, [](const Bead& bead) {
+    return std::tie(bead.priority, bead.created_at, bead.id);
+  });
+  return beads;
+}
+
 }  // namespace
 
 absl::StatusOr<Bead> Bead::FromJson(std::string_view json) {
@@ -111,9 +124,9 @@ absl::StatusOr<Bead> Beads::Create(const BeadRequest& request) const {
     ABX_ASSIGN_OR_RETURN(bead.actor, slot.Actor(request.actor));
     bead.status = Bead::Status::kClaimed;
   }
-  ABX_ASSIGN_OR_RETURN(const std::string nonce, RandomBytes(8));
+  ABX_ASSIGN_OR_RETURN(const std::string nonce, RandomHex(8));
   ABX_ASSIGN_OR_RETURN(const Minted id,
-                       slot.passage.Mint("bead", Json::Array{bead.ToJson(), ToHex(nonce)}));
+                       slot.passage.Mint("bead", Json::Array{bead.ToJson(), nonce}));
   bead.id = id.urn;
   change.generated = {Entity(id.urn)};
   return slot.passage.Yield(change, [&](Stored& stored) {
@@ -145,24 +158,20 @@ absl::StatusOr<Bead> Beads::Close(std::string_view id, std::string_view outcome)
                             [&](Stored& /*stored*/) { return slot.adapter->Close(bead, how); });
 }
 
-absl::StatusOr<Bead> Beads::AddDependency(std::string_view id, std::string_view blocker) const {
+absl::StatusOr<Bead> Beads::Depend(std::string_view id, std::string_view blocker) const {
   ABX_ASSIGN_OR_RETURN(OpenedBeads slot, OpenBeads(gate_->ToWrite(Slot::kBeads)));
   ABX_ASSIGN_OR_RETURN(const std::string bead, slot.Id(id));
   ABX_ASSIGN_OR_RETURN(const std::string other, slot.Id(blocker));
-  return slot.passage.Yield(
-      {.operation = "depend", .used = {Entity(bead), Entity(other)}},
-      [&](Stored& /*stored*/) { return slot.adapter->AddDependency(bead, other); });
+  return slot.passage.Yield({.operation = "depend", .used = {Entity(bead), Entity(other)}},
+                            [&](Stored& /*stored*/) { return slot.adapter->Depend(bead, other); });
+}
+
+absl::StatusOr<std::vector<Bead>> Beads::List(std::string_view parent) const {
+  return SortedBeads(*gate_, "list", &BeadAdapter::List, parent);
 }
 
 absl::StatusOr<std::vector<Bead>> Beads::Ready(std::string_view parent) const {
-  ABX_ASSIGN_OR_RETURN(OpenedBeads slot, OpenBeads(gate_->ToRead(Slot::kBeads)));
-  ABX_ASSIGN_OR_RETURN(const std::string epic, parent.empty() ? "" : slot.Id(parent));
-  ABX_ASSIGN_OR_RETURN(std::vector<Bead> beads,
-                       slot.passage.Call("ready", [&] { return slot.adapter->Ready(epic); }));
-  std::ranges::sort(beads, {}, [](const Bead& bead) {
-    return std::tie(bead.priority, bead.created_at, bead.id);
-  });
-  return beads;
+  return SortedBeads(*gate_, "ready", &BeadAdapter::Ready, parent);
 }
 
 }  // namespace agentbox

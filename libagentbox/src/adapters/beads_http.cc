@@ -32,19 +32,31 @@ class BeadsOnServer : public BeadAdapter {
     return Call(PathOf(id, "/close"), Json::Object({{"outcome", outcome}}));
   }
 
-  absl::StatusOr<Bead> AddDependency(std::string_view id, std::string_view blocker) override {
+  absl::StatusOr<Bead> Depend(std::string_view id, std::string_view blocker) override {
     const Json edge = Json::Object({{"blocker_id", blocker}, {"type", "blocks"}});
     ABX_RETURN_IF_ERROR(server_.Call(PathOf(id, "/deps"), edge).status());
     return Show(id);
   }
 
+  absl::StatusOr<std::vector<Bead>> List(std::string_view parent) override {
+    absl::StatusOr<std::vector<Bead>> beads = Pages("/v1/beads/unclosed", parent);
+    if (!absl::IsNotFound(beads.status())) return beads;
+    if (!parent.empty()) ABX_RETURN_IF_ERROR(Show(parent).status());
+    return Unready(server_.UrlOf("/"), " can list only the beads that are ready");
+  }
+
   absl::StatusOr<std::vector<Bead>> Ready(std::string_view parent) override {
+    return Pages("/v1/beads/ready", parent);
+  }
+
+ private:
+  absl::StatusOr<std::vector<Bead>> Pages(const std::string& path, std::string_view parent) const {
     std::string query = parent.empty() ? "" : "?parent_id=" + PercentEncode(parent, "_-");
     std::vector<Bead> beads;
     for (int pages = 0; pages == 0 || !query.empty(); ++pages) {
       if (pages == 1000) return TooLarge("the list is over the limit of 1,000 pages");
       ABX_ASSIGN_OR_RETURN(const Service::Answer answer,
-                           server_.Send({.method = "GET", .target = "/v1/beads/ready" + query}));
+                           server_.Send({.method = "GET", .target = path + query}));
       const Json records = Json::Parse(answer.body).value_or(Json());
       if (!records.is_array()) return Unready(server_.UrlOf("/"), " did not answer with beads");
       for (const Json& record : records.items()) {
@@ -55,7 +67,6 @@ class BeadsOnServer : public BeadAdapter {
     return beads;
   }
 
- private:
   absl::StatusOr<Bead> Call(const std::string& path, const Json& body) const {
     ABX_ASSIGN_OR_RETURN(const Json record, server_.Call(path, body));
     absl::StatusOr<Bead> bead = Bead::FromJson(record.Canonical());

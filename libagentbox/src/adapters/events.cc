@@ -37,7 +37,7 @@ absl::StatusOr<EventRecord> Events::Dispatch(const EventRequest& request) const 
   ABX_RETURN_IF_ERROR(Explain("the payload", given.status()));
   ABX_ASSIGN_OR_RETURN(const Json payload, passage.Value(*given));
   ABX_ASSIGN_OR_RETURN(EventFeed * feed, passage.backends().feed());
-  ABX_ASSIGN_OR_RETURN(const std::string nonce, RandomBytes(8));
+  ABX_ASSIGN_OR_RETURN(const std::string nonce, RandomHex(8));
   Json data = Json::Object({{"ts", FormatTimestamp(absl::Now())},
                             {"agent", passage.agent()},
                             {"kind", request.kind},
@@ -45,7 +45,7 @@ absl::StatusOr<EventRecord> Events::Dispatch(const EventRequest& request) const 
                             {"session_id", OrNull(request.session_id)},
                             {"execution_id", OrNull(request.execution_id)},
                             {"sink", feed == nullptr ? Json() : feed->name()},
-                            {"nonce", ToHex(nonce)}});
+                            {"nonce", nonce}});
   ABX_ASSIGN_OR_RETURN(const Minted id, passage.Mint("event", data));
   ABX_ASSIGN_OR_RETURN(const std::vector<std::string> stored,
                        passage.Journal("dispatch", kDispatchedKind, {{id, std::move(data)}}));
@@ -65,7 +65,7 @@ absl::StatusOr<uint64_t> Events::End() const {
 absl::StatusOr<uint64_t> Events::Follow(const EventFilter& filter, absl::Duration patience,
                                         const Visitor& visit) const {
   ABX_ASSIGN_OR_RETURN(const Passage passage, gate_->ToRead(Slot::kEvents));
-  uint64_t next = filter.from;
+  uint64_t next = filter.first;
   absl::Time deadline = absl::Now() + patience;
   bool more = true;
   // Other traffic in the stream must not put the deadline off.

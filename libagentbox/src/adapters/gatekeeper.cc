@@ -28,13 +28,8 @@ absl::StatusOr<Redactor> Gatekeeper::RedactorFor(PrivacyFilter::Policy policy) c
 
 absl::Status Gatekeeper::Check(const Credential& credential) const {
   ABX_RETURN_IF_ERROR(credential.CheckAt(absl::Now()));
-  // Only one of ours can have been revoked here, and its id is short.
-  if (credential.id().size() > 256) return absl::OkStatus();
-  ABX_ASSIGN_OR_RETURN(const auto events, journal().Named(JournalName(credential)));
-  for (const auto& entry : events) {
-    if (entry.second.kind == kRevokedKind) return Refused(credential.id(), " has been revoked");
-  }
-  return absl::OkStatus();
+  ABX_ASSIGN_OR_RETURN(const bool revoked, IsRevoked(backends_->context(), credential));
+  return revoked ? Refused(credential.id(), " has been revoked") : absl::OkStatus();
 }
 
 absl::Status Gatekeeper::CheckMandate() const {

@@ -135,11 +135,11 @@ absl::StatusOr<MemoryRecord> Memory::Store(std::string_view key, std::string_vie
   return std::move(records[0]);
 }
 
-absl::StatusOr<std::optional<MemoryRecord>> Memory::Retrieve(std::string_view key,
-                                                             std::string_view space) const {
+absl::StatusOr<std::optional<MemoryRecord>> Memory::Get(std::string_view key,
+                                                        std::string_view space) const {
   ABX_ASSIGN_OR_RETURN(OpenedMemory slot, OpenMemory(gate_->ToRead(Slot::kMemory, space), space));
   ABX_RETURN_IF_ERROR(slot.passage.Name("key", key, kMaxKeyBytes));
-  return slot.passage.Call("retrieve", [&] { return slot.adapter->Retrieve(space, key); });
+  return slot.passage.Call("retrieve", [&] { return slot.adapter->Get(space, key); });
 }
 
 absl::StatusOr<bool> Memory::Delete(std::string_view key, std::string_view space) const {

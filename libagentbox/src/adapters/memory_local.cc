@@ -41,8 +41,8 @@ class LmdbMemory : public MemoryAdapter {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<std::optional<MemoryRecord>> Retrieve(std::string_view space,
-                                                       std::string_view key) override {
+  absl::StatusOr<std::optional<MemoryRecord>> Get(std::string_view space,
+                                                  std::string_view key) override {
     std::optional<MemoryRecord> record;
     ABX_RETURN_IF_ERROR(Look(space, [&](MemoryTable& table) { record = table.Find(key); }));
     return record;

@@ -116,8 +116,8 @@ class SharedMemory : public MemoryAdapter {
     });
   }
 
-  absl::StatusOr<std::optional<MemoryRecord>> Retrieve(std::string_view space,
-                                                       std::string_view key) override {
+  absl::StatusOr<std::optional<MemoryRecord>> Get(std::string_view space,
+                                                  std::string_view key) override {
     ABX_ASSIGN_OR_RETURN(
         const Postgres::Rows rows,
         postgres_.Query(Cat(kColumns, kInSpace, " AND key = $2"), {Cat(space), Cat(key)}));

@@ -24,9 +24,9 @@ class Bridge : public OrchestratorAdapter {
   Bridge(int input, int output) : input_(input), output_(output) {}
 
   absl::StatusOr<SpawnedAgent> Spawn(const SpawnRequest& request) override {
-    ABX_ASSIGN_OR_RETURN(const std::string random, RandomBytes(6));
+    ABX_ASSIGN_OR_RETURN(const std::string random, RandomHex(6));
     ABX_ASSIGN_OR_RETURN(const Json params, Json::Parse(request.ToJson()));
-    const std::string id = "urn:agentbox:agent:stdio-" + ToHex(random);
+    const std::string id = "urn:agentbox:agent:stdio-" + random;
     const std::lock_guard lock(mutex_);
     ABX_RETURN_IF_ERROR(Send("agent.spawn", id, params));
     return SpawnedAgent{.id = id, .status = agents_[id].status};

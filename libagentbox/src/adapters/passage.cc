@@ -120,7 +120,7 @@ void Passage::Report(std::string_view method, absl::Time start, const absl::Stat
 }
 
 absl::StatusOr<Passage::Activity> Passage::Describe(const Change& change, bool ended) const {
-  ABX_ASSIGN_OR_RETURN(const std::string nonce, RandomBytes(8));
+  ABX_ASSIGN_OR_RETURN(const std::string nonce, RandomHex(8));
   Json agent = Json::Object({{"@id", gate_->agent_}});
   Json activity = Json::Object({{"@context", RecordContext()},
                                 {"@type", "prov:Activity"},
@@ -128,7 +128,7 @@ absl::StatusOr<Passage::Activity> Passage::Describe(const Change& change, bool e
                                 {"slot", SlotName(slot_)},
                                 {"operation", change.operation},
                                 {"redacted", redacted_},
-                                {"nonce", ToHex(nonce)}});
+                                {"nonce", nonce}});
   if (const std::optional<Credential>& mandate = gate_->party_.mandate) {
     agent.Set("prov:actedOnBehalfOf", Json::Object({{"@id", mandate->signer().did()}}));
     activity.Set("mandate", Json::Object({{"@id", mandate->id()}}));

@@ -32,12 +32,12 @@ absl::StatusOr<Json> ResolveMemory(const Memory& memory, const Urn& urn) {
   const std::string space = urn.local().substr(0, dot);
   // The key is in the URN, unless that could not hold it.
   std::optional<MemoryRecord> record =
-      memory.Retrieve(urn.local().substr(dot + 1), space).value_or(std::nullopt);
+      memory.Get(urn.local().substr(dot + 1), space).value_or(std::nullopt);
   if (!record) {
     ABX_ASSIGN_OR_RETURN(const std::vector<std::string> keys, memory.List(space));
     for (const std::string& key : keys) {
       if (MemoryUrn(space, key) != urn.ToString()) continue;
-      ABX_ASSIGN_OR_RETURN(record, memory.Retrieve(key, space));
+      ABX_ASSIGN_OR_RETURN(record, memory.Get(key, space));
     }
   }
   if (!record) return absl::NotFoundError("");

@@ -62,7 +62,7 @@ absl::StatusOr<bool> EventHub::CatchUp() {
     return news = true;
   };
   ABX_ASSIGN_OR_RETURN(const uint64_t end,
-                       events_.Follow({.from = end_}, absl::ZeroDuration(), keep));
+                       events_.Follow({.first = end_}, absl::ZeroDuration(), keep));
   {
     const std::lock_guard lock(mutex_);
     end_ = end;
@@ -91,7 +91,7 @@ EventHub::Items EventHub::Read(uint64_t& next, size_t most) {
     return take(std::make_shared<const Announcement>(record));
   };
   const absl::StatusOr<uint64_t> reached =
-      events_.Follow({.from = next}, absl::ZeroDuration(), visit);
+      events_.Follow({.first = next}, absl::ZeroDuration(), visit);
   if (reached.ok()) next = *reached;
   return items;
 }

@@ -229,12 +229,12 @@ class Request {
 
   absl::StatusOr<Reply> Post() const {
     ABX_ASSIGN_OR_RETURN(const std::vector<std::string> children, pods_.List(path_));
-    ABX_ASSIGN_OR_RETURN(const std::string random, RandomBytes(8));
+    ABX_ASSIGN_OR_RETURN(const std::string random, RandomHex(8));
     std::string name = PercentDecode(call_.head.Get("Slug"));
     if (name.ends_with('/')) name.pop_back();
     if (!IsWord(name, "._-") || name.starts_with('.') || Lower(name).ends_with(kAclSuffix) ||
         name.size() > 100 || Has(children, path_ + name) || Has(children, path_ + name + '/'))
-      name = ToHex(random);
+      name = random;
     const std::string path =
         Cat(path_, name, Contains(Join(call_.head.Find("Link"), ","), "Container>") ? "/" : "");
     ABX_RETURN_IF_ERROR(CheckBody(path));

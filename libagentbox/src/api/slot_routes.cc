@@ -36,7 +36,7 @@ absl::StatusOr<Reply> Store(Call& call) {
 
 absl::StatusOr<Reply> Retrieve(Call& call) {
   ABX_ASSIGN_OR_RETURN(const auto record,
-                       call.slots().memory().Retrieve(call.Text("key"), SpaceOf(call)));
+                       call.slots().memory().Get(call.Text("key"), SpaceOf(call)));
   if (!record) return NotFound("there is no such memory");
   Flash(call, *record, "retrieve");
   return TextReply(record->ToJson());
@@ -105,15 +105,17 @@ absl::StatusOr<Reply> Close(Call& call) {
 }
 
 absl::StatusOr<Reply> Depend(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const Bead bead, call.slots().beads().AddDependency(
-                                            call.Text("id"), call.Text("blocker_id")));
+  ABX_ASSIGN_OR_RETURN(const Bead bead,
+                       call.slots().beads().Depend(call.Text("id"), call.Text("blocker_id")));
   return JsonReply(Json::Object(
       {{"child_id", bead.id}, {"blocker_id", call["blocker_id"]}, {"type", "blocks"}}));
 }
 
-absl::StatusOr<Json> ReadyPage(const Call& call) {
+using BeadQuery = decltype(&Beads::List);
+
+absl::StatusOr<Json> BeadPage(const Call& call, BeadQuery query) {
   ABX_ASSIGN_OR_RETURN(const std::vector<Bead> all,
-                       call.slots().beads().Ready(call.Text("parent_id")));
+                       (call.slots().beads().*query)(call.Text("parent_id")));
   ABX_ASSIGN_OR_RETURN(const Page page, Page::Of(call, all.size(), 1000));
   Json::Array beads;
   for (size_t i = page.first; i < page.end; ++i) beads.push_back(Parsed(all[i].ToJson()));
@@ -124,12 +126,13 @@ absl::StatusOr<Json> ReadyPage(const Call& call) {
 }
 
 absl::StatusOr<Reply> ListBeads(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const Json page, ReadyPage(call));
+  ABX_ASSIGN_OR_RETURN(const Json page, BeadPage(call, &Beads::Ready));
   return JsonReply(page);
 }
 
-absl::StatusOr<Reply> ListReady(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const Json page, ReadyPage(call));
+template <BeadQuery kQuery>
+absl::StatusOr<Reply> BeadArray(Call& call) {
+  ABX_ASSIGN_OR_RETURN(const Json page, BeadPage(call, kQuery));
   Reply reply = JsonReply(page["beads"]);
   if (!page["next"].is_null()) {
     reply.fields.emplace_back("Link",
@@ -193,7 +196,8 @@ constexpr auto kSlotRoutes = std::to_array<Route>({
   {"GET", "/v1/memory/{key}", "memory:read", "One memory", "namespace?:s", kMemory, Retrieve},
   {"DELETE", "/v1/memory/{key}", "memory:write", "Deletes it", "namespace?:s", "", Forget, 204},
   {"GET", "/v1/beads", "beads:read", "The beads that are ready", "parent_id?:s limit?:n cursor?:n", "beads:a count:n timestamp:n next?:n", ListBeads},
-  {"GET", "/v1/beads/ready", "beads:read", "The same as an array, paged by a Link header", "parent_id?:s limit?:n cursor?:n", "[]", ListReady},
+  {"GET", "/v1/beads/ready", "beads:read", "The same as an array, paged by a Link header", "parent_id?:s limit?:n cursor?:n", "[]", BeadArray<&Beads::Ready>},
+  {"GET", "/v1/beads/unclosed", "beads:read", "Likewise, those that are not closed", "parent_id?:s limit?:n cursor?:n", "[]", BeadArray<&Beads::List>},
   {"POST", "/v1/beads/epics", "beads:write", "Makes an epic", kNewBead, kBead, CreateEpic, 201},
   {"POST", "/v1/beads/children", "beads:write", "Makes a child", "parent_id:s title:s priority?:n actor?:s tags?:o", kBead, CreateChild, 201},
   {"POST", "/v1/beads/{parent_id}/children", "beads:write", "The same", kNewBead, kBead, CreateChild, 201},

@@ -27,7 +27,7 @@ std::string Checksum(const App& app) {
 // Each slot is asked for something that is not there.
 Json Health(const App& app) {
   const Slots& slots = app.runtime.slots();
-  const std::array answers = {slots.memory().Retrieve("health").status(),
+  const std::array answers = {slots.memory().Get("health").status(),
                               slots.pods().Read("/health").status(),
                               slots.beads().Show("health").status(), slots.events().End().status(),
                               slots.orchestrator().Poll("health").status()};

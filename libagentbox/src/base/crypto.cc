@@ -10,6 +10,7 @@
 #include <openssl/crypto.h>
 #include <openssl/sha.h>
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/fd.h"
 
@@ -44,6 +45,11 @@ absl::StatusOr<std::string> RandomBytes(size_t size) {
     return Errno("get random bytes");
   }
   return bytes;
+}
+
+absl::StatusOr<std::string> RandomHex(size_t bytes) {
+  ABX_ASSIGN_OR_RETURN(const std::string random, RandomBytes(bytes));
+  return ToHex(random);
 }
 
 void Wipe(void* bytes, size_t size) { OPENSSL_cleanse(bytes, size); }

@@ -39,6 +39,8 @@ class Sha256 {
 };
 
 absl::StatusOr<std::string> RandomBytes(size_t size);
+// That many random bytes, in hex.
+absl::StatusOr<std::string> RandomHex(size_t bytes);
 
 // Overwrites secret bytes in a way that the optimiser cannot drop.
 void Wipe(void* bytes, size_t size);

@@ -95,8 +95,8 @@ absl::StatusOr<std::string> HashOfFile(const fs::path& path) {
 }
 
 absl::StatusOr<AtomicFile> AtomicFile::Create(const fs::path& path, mode_t mode) {
-  ABX_ASSIGN_OR_RETURN(const std::string random, RandomBytes(8));
-  fs::path temporary = path.parent_path() / Cat(".abx-", ToHex(random));
+  ABX_ASSIGN_OR_RETURN(const std::string random, RandomHex(8));
+  fs::path temporary = path.parent_path() / Cat(".abx-", random);
   UniqueFd fd(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (!fd) return Errno("create ", path);
   return AtomicFile(path, std::move(temporary), std::move(fd));

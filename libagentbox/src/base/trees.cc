@@ -100,8 +100,8 @@ absl::Status CopyTree(const fs::path& from, const fs::path& to) {
 }
 
 absl::StatusOr<fs::path> NewScratchPath(const fs::path& directory) {
-  ABX_ASSIGN_OR_RETURN(const std::string random, RandomBytes(8));
-  return directory / (".abx-" + ToHex(random));
+  ABX_ASSIGN_OR_RETURN(const std::string random, RandomHex(8));
+  return directory / (".abx-" + random);
 }
 
 absl::StatusOr<UniqueFd> NamelessFile(const fs::path& directory) {

@@ -37,9 +37,8 @@ absl::StatusOr<std::unique_ptr<Box::Impl>> Box::Impl::Start(const BoxSpec& spec,
                                                             const BoxPrivileges& privileges,
                                                             BoxObserver observer) {
   ABX_RETURN_IF_ERROR(ValidateSpec(spec));
-  ABX_ASSIGN_OR_RETURN(const std::string random, RandomBytes(8));
-  std::unique_ptr<Impl> box(
-      new Impl(spec.limits, "agentbox-" + ToHex(random), std::move(observer)));
+  ABX_ASSIGN_OR_RETURN(const std::string random, RandomHex(8));
+  std::unique_ptr<Impl> box(new Impl(spec.limits, "agentbox-" + random, std::move(observer)));
   ABX_RETURN_IF_ERROR(box->Begin(spec, privileges));
   return box;
 }

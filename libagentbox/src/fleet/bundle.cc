@@ -78,7 +78,7 @@ class Bundler {
     const Json summary = SummaryOf(outline);
     ABX_ASSIGN_OR_RETURN(const Json snapshot, AddFile(heritage.snapshot));
     ABX_ASSIGN_OR_RETURN(const Json patch, AddFile(heritage.patch));
-    ABX_ASSIGN_OR_RETURN(const std::string run, JobRecord::NewId());
+    ABX_ASSIGN_OR_RETURN(const std::string run, NewId());
     ABX_ASSIGN_OR_RETURN(const Json mandate, NewMandate(run));
     return task.Set("run", run)
         .Set("mandate", mandate)
@@ -220,7 +220,7 @@ absl::StatusOr<JobRecord> MakeBundle(const Runs::Context& context, std::vector<R
     packed.push_back(*std::move(task));
   }
   ABX_ASSIGN_OR_RETURN(const Json image, bundler.PackImage());
-  ABX_ASSIGN_OR_RETURN(const std::string id, JobRecord::NewId());
+  ABX_ASSIGN_OR_RETURN(const std::string id, NewId());
   Json document = NewJobDocument(context, id, orchestrator, jobs);
   document.Set("bundle", (shared / id).native())
       .Set("worker", worker.did())

@@ -4,16 +4,14 @@
 #include <algorithm>
 
 #include "agentbox/text.h"
-#include "base/crypto.h"
-#include "base/encoding.h"
 #include "base/error.h"
 #include "base/trees.h"
-#include "credential/mandate.h"
 #include "fleet/bundle.h"
 #include "journal/envelope.h"
 #include "journal/receipt_import.h"
 #include "privacy/json_redactor.h"
 #include "run/patch.h"
+#include "run/recorder.h"
 #include "run/records.h"
 #include "run/run_directory.h"
 #include "run/summary.h"
@@ -23,12 +21,8 @@ namespace {
 
 absl::Status CheckMandate(const Runs::Context& context, const Json& task) {
   ABX_ASSIGN_OR_RETURN(const Credential mandate, Credential::Parse(task["mandate"].Canonical()));
-  ABX_ASSIGN_OR_RETURN(const auto events,
-                       JournalAccess::Of(context.journal).Named(JournalName(mandate)));
-  for (const auto& entry : events) {
-    if (entry.second.kind == kRevokedKind) return Damaged("its mandate has been revoked");
-  }
-  return absl::OkStatus();
+  ABX_ASSIGN_OR_RETURN(const bool revoked, IsRevoked(context, mandate));
+  return revoked ? Damaged("its mandate has been revoked") : absl::OkStatus();
 }
 
 absl::Status CheckAnswersTask(const RunResult& run, const JobRecord& job, const Json& task) {
@@ -71,11 +65,8 @@ absl::StatusOr<Verification> Examine(const Runs::Context& context, const JobReco
     return Damaged("it lacks its events or its patch");
   ABX_RETURN_IF_ERROR(CheckAnswersTask(*run, job, task));
   ABX_RETURN_IF_ERROR(CheckMandate(context, task));
-  const Json envelopes =
-      Json::Parse(ReadFile(RunDirectory::EnvelopesIn(files), kMaxEnvelopesBytes).value_or(""))
-          .value_or(Json());
-  if (envelopes.items().empty() ||
-      !std::ranges::all_of(envelopes.items(), [&verdict](const Json& envelope) {
+  const Json::Array envelopes = ReadEnvelopes(files);
+  if (envelopes.empty() || !std::ranges::all_of(envelopes, [&verdict](const Json& envelope) {
         const absl::StatusOr<OpenedEnvelope> opened = OpenEnvelope(envelope);
         return opened.ok() && opened->signer.did() == verdict.signer &&
                opened->statement["predicate"]["id"].str() == verdict.stream;
@@ -121,11 +112,9 @@ absl::Status ImportResult(const Runs::Context& context, const JobRecord& job, si
     ABX_RETURN_IF_ERROR(Adopt(context, job, job.tasks()[task]));
   ABX_ASSIGN_OR_RETURN(const StreamInfo stream, context.journal.Stream(run));
   ABX_ASSIGN_OR_RETURN(const Json summary, LoadSummary(context, stream));
-  const std::string digest = ToHex(AsBytes(Sha256::Of(summary.Canonical())));
   ABX_ASSIGN_OR_RETURN(
       const RedactedJson entry,
-      JsonRedactor::Own(
-          Redactor(), Json::Object({{"run", run}, {"summary_sha256", digest}, {"job", job.id()}})));
+      JsonRedactor::Own(Redactor(), SealEntry(run, summary.Canonical()).Set("job", job.id())));
   ABX_RETURN_IF_ERROR(context.journal.Append(kMainStream, "run.seal", entry).status());
   return job.NoteRun(task, run);
 }

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "base/crypto.h"
-#include "base/encoding.h"
 #include "base/error.h"
 #include "base/timestamp.h"
 #include "base/trees.h"
@@ -17,11 +15,6 @@ namespace {
 fs::path JobsOf(const Runs::Context& context) { return context.state.directory() / "jobs"; }
 
 }  // namespace
-
-absl::StatusOr<std::string> JobRecord::NewId() {
-  ABX_ASSIGN_OR_RETURN(const std::string random, RandomBytes(6));
-  return ToHex(random);
-}
 
 Json NewJobDocument(const Runs::Context& context, const std::string& id,
                     std::string_view orchestrator, size_t jobs) {
@@ -41,10 +34,11 @@ absl::StatusOr<JobRecord> JobRecord::Create(const Runs::Context& context, const 
   return JobRecord(directory, document);
 }
 
-std::vector<JobRecord> JobRecord::All(const Runs::Context& context) {
+std::vector<JobRecord> JobRecord::All(const Runs::Context& context, std::string_view prefix) {
   std::vector<JobRecord> jobs;
   for (const std::string& name :
        ListDirectory(AT_FDCWD, JobsOf(context)).value_or(std::vector<std::string>())) {
+    if (!name.starts_with(prefix)) continue;
     const fs::path directory = JobsOf(context) / name;
     if (absl::StatusOr<Json> document =
             Json::Parse(ReadFile(directory / "job.json", kMaxJobBytes).value_or(""));
@@ -58,10 +52,10 @@ std::vector<JobRecord> JobRecord::All(const Runs::Context& context) {
 
 absl::StatusOr<JobRecord> JobRecord::Find(const Runs::Context& context, std::string_view job) {
   const std::string wanted = Lower(Trim(job));
-  std::vector<JobRecord> jobs = All(context);
+  std::vector<JobRecord> jobs = All(context, wanted == "last" ? "" : wanted);
   std::erase_if(jobs, [&](const JobRecord& each) {
-    if (wanted == "last") return each.document()["project"].bytes() != context.project.root;
-    return wanted.empty() || !each.id().starts_with(wanted);
+    return wanted == "last" ? each.document()["project"].bytes() != context.project.root
+                            : wanted.empty();
   });
   if (jobs.empty()) return NotFound("there is no job '", job, "' here; `abx job list` shows them");
   if (jobs.size() > 1 && wanted != "last")
@@ -170,6 +164,12 @@ absl::StatusOr<Json> TaskToJson(const RunOptions& task, const Redactor& redactor
        {"baseline", task.baseline},
        {"replay", task.replay},
        {"from", task.from}});
+}
+
+RunOptions WithAgent(RunOptions task, std::string_view agent) {
+  task.agent = agent.substr(0, agent.find(':'));
+  if (task.agent != agent) task.model = agent.substr(task.agent.size() + 1);
+  return task;
 }
 
 RunOptions TaskFrom(const Json& task) {

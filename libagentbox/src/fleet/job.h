@@ -21,13 +21,12 @@ inline constexpr size_t kMaxJobBytes = size_t{256} << 20;
 
 class JobRecord {
  public:
-  static absl::StatusOr<std::string> NewId();
   // `document` has "id", "tasks", "orchestrator" and "jobs".
   static absl::StatusOr<JobRecord> Create(const Runs::Context& context, const Json& document);
   // `job` is an id, the start of one, or "last".
   static absl::StatusOr<JobRecord> Find(const Runs::Context& context, std::string_view job);
-  // Newest first.
-  static std::vector<JobRecord> All(const Runs::Context& context);
+  // Those whose id starts with `prefix`, newest first.
+  static std::vector<JobRecord> All(const Runs::Context& context, std::string_view prefix = {});
 
   std::string id() const { return document_["id"].bytes(); }
   const Json& document() const { return document_; }
@@ -60,5 +59,8 @@ Json NewJobDocument(const Runs::Context& context, const std::string& id,
 // depends on the checkout's files.
 absl::StatusOr<Json> TaskToJson(const RunOptions& task, const Redactor& redactor);
 RunOptions TaskFrom(const Json& task);
+
+// `task` for "AGENT" or "AGENT:MODEL".
+RunOptions WithAgent(RunOptions task, std::string_view agent);
 
 }  // namespace agentbox

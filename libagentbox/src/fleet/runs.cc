@@ -99,7 +99,7 @@ absl::StatusOr<Batch> Runs::StartAll(const std::vector<RunOptions>& tasks, size_
     const absl::StatusOr<Json> json = TaskToJson(task, redactor);
     written.push_back(json.value_or(Json::Object({{"lost", Cat(json.status().message())}})));
   }
-  ABX_ASSIGN_OR_RETURN(const std::string id, JobRecord::NewId());
+  ABX_ASSIGN_OR_RETURN(const std::string id, NewId());
   ABX_ASSIGN_OR_RETURN(
       const JobRecord job,
       JobRecord::Create(*context_,
@@ -144,6 +144,11 @@ absl::StatusOr<std::vector<RunResult>> Runs::JobResults(std::string_view job) co
   return found.Results(*context_);
 }
 
+absl::StatusOr<JobInfo> Runs::GetJob(std::string_view job) const {
+  ABX_ASSIGN_OR_RETURN(const JobRecord found, JobRecord::Find(*context_, job));
+  return found.Describe(*context_);
+}
+
 absl::StatusOr<std::vector<JobInfo>> Runs::Jobs() const {
   std::vector<JobInfo> jobs;
   for (const JobRecord& job : JobRecord::All(*context_)) jobs.push_back(job.Describe(*context_));
@@ -160,10 +165,8 @@ absl::StatusOr<Batch> Runs::Replay(const ReplayOptions& options, RunObserver obs
   std::vector<RunOptions> tasks;
   std::vector<BatchEntry> entries;
   for (const std::string& agent : agents) {
-    RunOptions each = options.changes;
+    RunOptions each = WithAgent(options.changes, agent);
     each.replay = earlier.id;
-    each.agent = agent.substr(0, agent.find(':'));
-    if (each.agent != agent) each.model = agent.substr(each.agent.size() + 1);
     tasks.insert(tasks.end(), options.repeat, each);
     if (cluster) continue;
     ABX_ASSIGN_OR_RETURN(const RunPlan plan, RunPlan::Make(context_, each));

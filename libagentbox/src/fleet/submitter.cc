@@ -8,6 +8,7 @@
 #include "base/trees.h"
 #include "credential/data_integrity.h"
 #include "fleet/bundle.h"
+#include "run/records.h"
 
 namespace agentbox {
 namespace {
@@ -56,7 +57,7 @@ absl::Status Submitter::Collect() {
     const absl::Status imported = ImportResult(context_, job_, task);
     if (absl::IsDataLoss(imported)) {
       // Kept as evidence, and out of the way of the next try.
-      ABX_ASSIGN_OR_RETURN(const std::string unique, JobRecord::NewId());
+      ABX_ASSIGN_OR_RETURN(const std::string unique, NewId());
       const fs::path aside = bundle_ / "results" / Cat("refused-", run, '-', unique);
       if (rename((bundle_ / "results" / run).c_str(), aside.c_str()) != 0)
         return Errno("create ", aside);

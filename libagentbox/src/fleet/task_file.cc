@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/unicode.h"
+#include "fleet/job.h"
 
 namespace agentbox {
 namespace {
@@ -169,10 +170,8 @@ absl::Status AddTasks(const Row& row, RunOptions task, std::vector<RunOptions>& 
   if (Trim(list).empty()) return Invalid("it names no agent; add a column, or name one for all");
   for (const std::string_view agent : Fields(list, ' ')) {
     if (tasks.size() == kMaxTasks) return TooManyTasks();
-    RunOptions& each = tasks.emplace_back(task);
-    each.agent = agent.substr(0, agent.find(':'));
-    if (each.agent != agent && !Has(seen, "model"))
-      each.model = agent.substr(each.agent.size() + 1);
+    tasks.push_back(WithAgent(task, agent));
+    if (Has(seen, "model")) tasks.back().model = task.model;
   }
   return absl::OkStatus();
 }

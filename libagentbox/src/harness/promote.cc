@@ -69,9 +69,7 @@ absl::StatusOr<fs::path> Runs::Promote(std::string_view run, const std::string& 
                                        const fs::path& directory) const {
   ABX_RETURN_IF_ERROR(CheckSkillName(name));
   ABX_ASSIGN_OR_RETURN(const RunResult result, Get(run));
-  if (result.kind == "rerun")
-    return Unready("run ", result.id, " only repeated the checks of run ",
-                   result.parent.value_or(RunLink()).run, "; name that one");
+  ABX_RETURN_IF_ERROR(RefuseRerun(result));
   if (result.status != RunStatus::kPassed) {
     return absl::AbortedError(Cat("run ", result.id, " is ", RunStatusName(result.status),
                                   "; only one that passed its checks can be promoted"));

@@ -37,9 +37,9 @@ absl::Status Unproven(std::string_view why) {
 absl::StatusOr<std::string> SignRequest(const Identity& signer, const std::string& url,
                                         const std::string& method, std::string_view body) {
   // The nonce keeps two like requests in one second from looking like a replay.
-  ABX_ASSIGN_OR_RETURN(const std::string nonce, RandomBytes(8));
+  ABX_ASSIGN_OR_RETURN(const std::string nonce, RandomHex(8));
   Json::Array tags = {Json::Array{"u", url}, Json::Array{"method", method},
-                      Json::Array{"nonce", ToHex(nonce)}};
+                      Json::Array{"nonce", nonce}};
   if (!body.empty()) tags.emplace_back(Json::Array{"payload", ToHex(AsBytes(Sha256::Of(body)))});
   Json event = Json::Object({{"pubkey", signer.public_key().hex()},
                              {"created_at", absl::ToUnixSeconds(absl::Now())},

@@ -101,8 +101,8 @@ bool IsMadeHere(std::string_view name) {
 absl::StatusOr<std::string> ValueOf(const Runs::Context& context, const fs::path& folder,
                                     const std::string& name) {
   if (IsMadeHere(name)) {
-    ABX_ASSIGN_OR_RETURN(const std::string random, RandomBytes(24));
-    if (!Exists(folder / name)) ABX_RETURN_IF_ERROR(CreateFile(folder / name, ToHex(random), 0644));
+    ABX_ASSIGN_OR_RETURN(const std::string random, RandomHex(24));
+    if (!Exists(folder / name)) ABX_RETURN_IF_ERROR(CreateFile(folder / name, random, 0644));
     return ReadFile(folder / name, kMaxSecretBytes);
   }
   if (name == kPostgresName) {
@@ -113,9 +113,7 @@ absl::StatusOr<std::string> ValueOf(const Runs::Context& context, const fs::path
   const auto& granted = context.project.manifest.secrets;
   if (const auto spec = granted.find(name); spec != granted.end())
     return FetchSecret(context.state, name, spec->second);
-  std::string value = NamedSecret(context.state, name);
-  if (!value.empty()) return value;
-  return Unready(name, " has no value; export it, or run `abx secret set ", name, '`');
+  return RequiredSecret(context.state, name);
 }
 
 // The directory keeps others out; the container's user, who is not ours, must read the files.

@@ -49,8 +49,8 @@ Asker::~Asker() { RemoveDesk(); }
 absl::StatusOr<fs::path> Asker::Desk() {
   const std::lock_guard lock(mutex_);
   if (!desk_.empty()) return desk_;
-  ABX_ASSIGN_OR_RETURN(const std::string name, RandomBytes(8));
-  const fs::path desk = store_.DeskOf(ToHex(name));
+  ABX_ASSIGN_OR_RETURN(const std::string name, RandomHex(8));
+  const fs::path desk = store_.DeskOf(name);
   ABX_RETURN_IF_ERROR(MakePrivateDirectories(desk.parent_path()));
   SweepDesks(desk.parent_path());
   ABX_ASSIGN_OR_RETURN(desk_lock_, LockFile(Cat(desk, ".lock")));
@@ -112,7 +112,7 @@ absl::StatusOr<Json> Asker::Raise(const Json& request, std::optional<absl::Durat
   ABX_ASSIGN_OR_RETURN(const std::vector<uint64_t> own, Own(0));
   if (own.size() >= kMaxOwnCards) return TooLarge("100 cards are open, which is the limit");
   ABX_ASSIGN_OR_RETURN(const fs::path desk, Desk());
-  ABX_ASSIGN_OR_RETURN(const std::string nonce, RandomBytes(16));
+  ABX_ASSIGN_OR_RETURN(const std::string nonce, RandomHex(16));
   const absl::Time now = absl::Now();
   std::unique_lock lock(mutex_);
   while (!recent_.empty() && now - recent_.front() > absl::Seconds(10)) recent_.pop_front();
@@ -120,7 +120,7 @@ absl::StatusOr<Json> Asker::Raise(const Json& request, std::optional<absl::Durat
   const bool collapsed = recent_.size() > 3;
   lock.unlock();
   card.Set("waiting", patience.has_value()).Set("collapsed", collapsed);
-  card.Set("desk", desk.filename().native()).Set("nonce", ToHex(nonce));
+  card.Set("desk", desk.filename().native()).Set("nonce", nonce);
   card.Set("created", absl::ToUnixMillis(now));
   card.Set("expires", absl::ToUnixMillis(now + (patience ? Bounded(*patience) : kShownFor)));
   ABX_ASSIGN_OR_RETURN(card, store_.Add(card, detail));

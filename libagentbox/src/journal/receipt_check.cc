@@ -172,6 +172,7 @@ absl::StatusOr<Verification> VerifyStream(const ByteSource& raw, const VerifyOpt
                            : OpenFile(options.save_patch, O_WRONLY | O_CREAT | O_TRUNC));
   TextDecoder decoder;
   std::string text;
+  std::string start;
   absl::Status unreadable;
   const ByteSource decoded = [&]() -> absl::StatusOr<std::string_view> {
     for (text.clear(); text.empty();) {
@@ -180,6 +181,7 @@ absl::StatusOr<Verification> VerifyStream(const ByteSource& raw, const VerifyOpt
       text = piece->empty() ? decoder.Finish() : decoder.Feed(*piece);
       if (piece->empty()) break;
     }
+    if (start.empty()) start = text.substr(0, 16);
     return text;
   };
   ReceiptCheck check(std::move(patch_file));
@@ -188,6 +190,9 @@ absl::StatusOr<Verification> VerifyStream(const ByteSource& raw, const VerifyOpt
       [&check](std::string_view key, const Json& item) { return check.Add(key, item); });
   ABX_RETURN_IF_ERROR(unreadable);
   ABX_RETURN_IF_ERROR(check.saved());
+  if (!receipt.ok() && Trim(start).starts_with('<'))
+    return Altered(
+        "not a receipt but a web page; give the JSON that `abx export RUN -o FILE` writes");
   if (!receipt.ok()) return Altered(Cat("not a receipt: ", receipt.status().message()));
   return check.Finish(*receipt, expected);
 }

@@ -3,10 +3,7 @@
 #include <array>
 
 #include "base/error.h"
-#include "net/address.h"
-#include "net/host.h"
-#include "net/socket.h"
-#include "privacy/rule.h"
+#include "manifest/text_checks.h"
 
 namespace agentbox {
 namespace {
@@ -17,51 +14,10 @@ using enum Harmless;
 constexpr double kMiB = 1 << 20;
 constexpr double kTiB = kMiB * kMiB;
 
-absl::Status IsPattern(std::string_view text) { return HostPattern::Parse(text).status(); }
-
-absl::Status IsVariable(std::string_view text) {
-  if (IsVariableName(text)) return absl::OkStatus();
-  // Not quoted: it may be the secret itself, written here by mistake.
-  return Invalid("expected the name of a variable: letters, digits and _");
-}
-
-absl::Status IsName(std::string_view text) {
-  if (text.size() <= 64 && IsWord(text, "_-")) return absl::OkStatus();
-  return Invalid("a name is 1 to 64 letters, digits, _ and -");
-}
-
-absl::Status IsPinnedName(std::string_view text) {
-  ABX_ASSIGN_OR_RETURN(const Authority authority, Authority::Parse(Trim(text)));
-  return Hostname::Parse(authority.host).status();
-}
-
-absl::Status IsPinnedAddress(std::string_view text) {
-  ABX_ASSIGN_OR_RETURN(const Authority authority, Authority::Parse(Trim(text)));
-  if (Lower(authority.host) == "localhost" || Endpoint::Parse(authority.host, 0))
-    return absl::OkStatus();
-  return Invalid("'", text, "' is not an address; write it like 127.0.0.1:11434");
-}
-
-absl::Status IsUrl(std::string_view text) { return Url::Parse(text).status(); }
-
-// The ecosystem writes an empty URL for none.
-absl::Status IsService(std::string_view text) {
-  if (text.empty()) return absl::OkStatus();
-  ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(Trim(text)));
-  if (url.scheme != "https" && url.scheme != "http")
-    return Invalid("the URL must start with https:// or http://");
-  return url.userinfo.empty() ? absl::OkStatus()
-                              : Invalid("keep credentials out of the URL; name a secret instead");
-}
-
 std::string AdapterNamed(std::string_view name) {
   constexpr std::array kAliases = {"embedded-ruvector", "local-solid-rs", "local-sqlite",
                                    "local-process-manager"};
   return Has(kAliases, name) ? "local" : Cat(name);
-}
-
-absl::Status IsRedactionPattern(std::string_view text) {
-  return UserPattern::Compile(std::string(text)).status();
 }
 
 PrivacyFilter::Policy PolicyNamed(std::string_view name) {
@@ -69,75 +25,9 @@ PrivacyFilter::Policy PolicyNamed(std::string_view name) {
   return name == "soft" ? PrivacyFilter::Policy::kSoft : PrivacyFilter::Policy::kStrict;
 }
 
-absl::Status IsHost(std::string_view text) {
-  return Contains(text, "://") ? IsService(text) : IsPinnedName(text);
-}
-
-absl::Status IsHeader(std::string_view text) {
-  const std::string_view name = text.substr(0, text.find(':'));
-  if (IsWord(name, "-_") && (name == text || text.ends_with("{key}"))) return absl::OkStatus();
-  return Invalid(R"(write it like "x-api-key" or "Authorization: Bearer {key}")");
-}
-
-absl::Status IsUrlPath(std::string_view text) {
-  return text.starts_with('/') ? absl::OkStatus() : Invalid("a path starts with /");
-}
-
-absl::Status IsInHome(std::string_view text) {
-  if (IsWord(text, "/._-") && !text.starts_with('/') && !Contains(text, ".."))
-    return absl::OkStatus();
-  return Invalid("expected a path inside HOME, such as .config/tool.json");
-}
-
 SecretSpec::Delivery DeliveryNamed(std::string_view name) {
   if (name == "broker") return SecretSpec::Delivery::kBroker;
   return name == "env" ? SecretSpec::Delivery::kEnv : SecretSpec::Delivery::kFile;
-}
-
-absl::Status IsListener(std::string_view text) { return ListeningAddress(text).status(); }
-
-absl::Status IsOrigin(std::string_view text) {
-  ABX_RETURN_IF_ERROR(IsService(text));
-  return text.empty() || Url::Parse(Trim(text))->path == "/"
-             ? absl::OkStatus()
-             : Invalid("give the URL without a path");
-}
-
-absl::Status IsRelay(std::string_view text) {
-  ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(Trim(text)));
-  return url.scheme == "wss" || url.scheme == "ws"
-             ? absl::OkStatus()
-             : Invalid("a relay's URL starts with wss:// or ws://");
-}
-
-absl::Status IsNotBlank(std::string_view text) {
-  return Trim(text).empty() ? Invalid("an entry is empty; remove it") : absl::OkStatus();
-}
-
-absl::Status IsDevice(std::string_view text) {
-  if (text.starts_with("/dev/") && IsWord(text, "/_:-")) return absl::OkStatus();
-  return Invalid("expected a device, such as /dev/nvidia1");
-}
-
-absl::Status IsResolution(std::string_view text) {
-  const std::vector<std::string_view> sides = Split(text, 'x');
-  if (sides.size() == 2 && ParseUint(sides[0]) && ParseUint(sides[1])) return absl::OkStatus();
-  return Invalid("write it like 1920x1080");
-}
-
-absl::Status IsDebianName(std::string_view text) {
-  if (text = Trim(text); IsWord(text, "+.-") && IsAlnum(text[0])) return absl::OkStatus();
-  return Invalid("expected the name of a Debian package; the lock file holds its version");
-}
-
-absl::Status IsNpmName(std::string_view text) {
-  text = Trim(text);
-  const bool scoped = Consume(text, "@");
-  const std::vector<std::string_view> parts = Split(text, '@');
-  if (IsWord(parts[0], scoped ? "/._-" : "._-") && IsAlnum(text[0]) && parts.size() <= 2 &&
-      (parts.size() == 1 || IsWord(parts[1], ".^~+-")))
-    return absl::OkStatus();
-  return Invalid("expected a package of the registry, such as typescript or typescript@5.9.2");
 }
 
 void ChooseGpu(std::set<std::string>& switches, std::string_view backend) {
@@ -238,23 +128,23 @@ constexpr auto kKeys = std::to_array<Key>({
    .tighter = [](const Manifest& m, const Json& value) { return value.str() == "ephemeral" || m.persistent_home; }},
   {.path = "box.read_only", .type = kStrings,
    .doc = "Files and directories to show, read-only, at their own paths.",
-   .check = IsNotBlank, .is_path = true, .apply = ADD(read_only)},
+   .check = checks::IsNotBlank, .is_path = true, .apply = ADD(read_only)},
   {.path = "box.programs", .type = kStrings,
    .doc = "Programs in your `PATH` to mount with their install trees. `node` follows `.nvmrc`.",
-   .check = IsNotBlank, .apply = ADD(programs)},
+   .check = checks::IsNotBlank, .apply = ADD(programs)},
   {.path = "box.env.*", .doc = "A variable to set in the box.",
-   .check_name = IsVariable, .apply = SET(env[name[0]])},
+   .check_name = checks::IsVariable, .apply = SET(env[name[0]])},
   {.path = "box.image", .doc = "An OCI layout or a root directory to use as the box's system; see [images](images.md).",
-   .check = IsNotBlank, .is_path = true, .apply = SET(box_image)},
+   .check = checks::IsNotBlank, .is_path = true, .apply = SET(box_image)},
 
   {.path = "workspace.include", .type = kStrings, .doc = "Ignored files to copy too, as patterns of `.gitignore`.",
-   .check = IsNotBlank, .apply = ADD(include)},
+   .check = checks::IsNotBlank, .apply = ADD(include)},
   {.path = "workspace.history", .type = kInteger, .harmless = kIfTighter, .doc = "How many commits the agent can see.",
    .preset = "50", .min = 1, .max = 1 << 30, .apply = SET(history), .tighter = LOWERS(history)},
 
   {.path = "egress.allow", .type = kStrings,
    .doc = "Hosts that can be reached: `example.org`, `*.example.org`, `.example.org` or `example.org:22`.",
-   .check = IsPattern, .apply = ADD(egress.allow)},
+   .check = checks::IsPattern, .apply = ADD(egress.allow)},
   {.path = "egress.recipes", .type = kStrings, .doc = "Named lists of hosts to allow.",
    .apply = ADD(use_recipes)},
   {.path = "egress.forward", .type = kPorts, .doc = "Ports of the host's loopback that appear in the box.",
@@ -262,55 +152,55 @@ constexpr auto kKeys = std::to_array<Key>({
   {.path = "egress.publish", .type = kPorts, .doc = "Ports of the box's loopback that appear on the host's.",
    .apply = ADD(egress.publish)},
   {.path = "egress.private", .type = kStrings, .doc = "Allowed names that may resolve to a private range.",
-   .check = IsPattern, .apply = ADD(egress.private_names)},
+   .check = checks::IsPattern, .apply = ADD(egress.private_names)},
   {.path = "egress.on_unknown", .type = kChoice, .harmless = kIfTighter, .doc = "Whether any other host raises a [card](cards.md).",
    .preset = "\"deny\"", .choices = "deny ask", .apply = APPLY(m.cards.ask_about_hosts = value.str() == "ask"),
    .tighter = [](const Manifest& m, const Json& value) { return value.str() == "deny" || m.cards.ask_about_hosts; }},
   {.path = "egress.hosts.*", .doc = "A name in the box, pinned to one `address:port` and thereby allowed.",
-   .check = IsPinnedAddress, .check_name = IsPinnedName, .apply = SET(egress.hosts[Lower(name[0])])},
+   .check = checks::IsPinnedAddress, .check_name = checks::IsPinnedName, .apply = SET(egress.hosts[Lower(name[0])])},
 
-  {.path = "recipes.*", .type = kTable, .harmless = kAlways, .check_name = IsName, .apply = APPLY(m.recipes[name[0]])},
+  {.path = "recipes.*", .type = kTable, .harmless = kAlways, .check_name = checks::IsName, .apply = APPLY(m.recipes[name[0]])},
   {.path = "recipes.*.allow", .type = kStrings, .doc = "The recipe's hosts.",
-   .check = IsPattern, .apply = ADD(recipes[name[0]].allow)},
+   .check = checks::IsPattern, .apply = ADD(recipes[name[0]].allow)},
   {.path = "recipes.*.mirror_env", .doc = "The variable that names a package mirror, on the host and in the box.",
-   .check = IsVariable, .apply = SET(recipes[name[0]].mirror_env)},
+   .check = checks::IsVariable, .apply = SET(recipes[name[0]].mirror_env)},
   {.path = "recipes.*.mirror_files", .type = kStrings, .doc = "The user's files that may name the mirror.",
    .is_path = true, .apply = SET(recipes[name[0]].mirror_files)},
   {.path = "recipes.*.mirror_key", .doc = "The key that names it in those files.",
    .apply = SET(recipes[name[0]].mirror_key)},
 
   {.path = "secrets.*", .type = kTable, .doc = "A secret for the box. With no source it comes from `abx secret set`.",
-   .check_name = IsVariable, .apply = APPLY(m.secrets[name[0]] = {})},
+   .check_name = checks::IsVariable, .apply = APPLY(m.secrets[name[0]] = {})},
   {.path = "secrets.*.from_env", .doc = "The host's variable that holds it.",
-   .check = IsVariable, .apply = SET(secrets[name[0]].from_env)},
+   .check = checks::IsVariable, .apply = SET(secrets[name[0]].from_env)},
   {.path = "secrets.*.from_file", .doc = "The file that holds it.",
-   .check = IsNotBlank, .is_path = true, .apply = SET(secrets[name[0]].from_file)},
+   .check = checks::IsNotBlank, .is_path = true, .apply = SET(secrets[name[0]].from_file)},
   {.path = "secrets.*.deliver", .type = kChoice,
    .doc = "As a file whose path is in `NAME_FILE`, as the variable `NAME`, or through the [broker](agents.md#other-secrets).",
    .preset = "\"file\"", .choices = "file env broker", .apply = APPLY(m.secrets[name[0]].deliver = DeliveryNamed(value.str()))},
-  {.path = "secrets.*.host", .doc = "The one host to which the broker sends it.", .check = IsHost, .apply = SET(secrets[name[0]].host)},
+  {.path = "secrets.*.host", .doc = "The one host to which the broker sends it.", .check = checks::IsHost, .apply = SET(secrets[name[0]].host)},
   {.path = "secrets.*.header", .doc = "The header in which it does.", .preset = kBearer,
-   .check = IsHeader, .apply = SET(secrets[name[0]].header)},
+   .check = checks::IsHeader, .apply = SET(secrets[name[0]].header)},
   {.path = "secrets.*.paths", .type = kStrings, .doc = "The only paths for which it does, such as `/repos/me/**`.",
-   .check = IsUrlPath, .apply = SET(secrets[name[0]].paths)},
+   .check = checks::IsUrlPath, .apply = SET(secrets[name[0]].paths)},
 
-  {.path = "providers.*", .type = kTable, .harmless = kAlways, .check_name = IsName, .apply = APPLY(m.providers[name[0]])},
-  {.path = "providers.*.url", .doc = "The base URL of a model's API.", .check = IsService, .apply = SET(providers[name[0]].url)},
+  {.path = "providers.*", .type = kTable, .harmless = kAlways, .check_name = checks::IsName, .apply = APPLY(m.providers[name[0]])},
+  {.path = "providers.*.url", .doc = "The base URL of a model's API.", .check = checks::IsService, .apply = SET(providers[name[0]].url)},
   {.path = "providers.*.key_from", .type = kStrings, .doc = "Variables or stored secrets that may hold its key, if it needs one.",
-   .check = IsVariable, .apply = SET(providers[name[0]].key_from)},
+   .check = checks::IsVariable, .apply = SET(providers[name[0]].key_from)},
   {.path = "providers.*.token", .doc = "A variable with a bearer token that will do instead.",
-   .check = IsVariable, .apply = SET(providers[name[0]].token)},
+   .check = checks::IsVariable, .apply = SET(providers[name[0]].token)},
   {.path = "providers.*.header", .doc = "The header for the key.", .preset = kBearer,
-   .check = IsHeader, .apply = SET(providers[name[0]].header)},
+   .check = checks::IsHeader, .apply = SET(providers[name[0]].header)},
   {.path = "providers.*.paths", .type = kStrings, .doc = "The paths beneath `url` that may be used; by default, OpenAI's for chat.",
-   .check = IsUrlPath, .apply = SET(providers[name[0]].paths)},
+   .check = checks::IsUrlPath, .apply = SET(providers[name[0]].paths)},
   {.path = "providers.*.model", .doc = "The model for an agent that has no default.", .apply = SET(providers[name[0]].model)},
   {PRICE(input), .doc = "US dollars for a million input tokens of that model.", PRICE_OF(input)},
   {PRICE(output), .doc = "The same for output.", PRICE_OF(output)},
   {PRICE(cached), .doc = "The same for cached input, if that differs.", PRICE_OF(cached)},
   {PRICE(cache_write), .doc = "The same for input that is written to the cache.", PRICE_OF(cache_write)},
 
-  {.path = "agents.*", .type = kTable, .harmless = kAlways, .check_name = IsName, .apply = APPLY(m.agents[name[0]])},
+  {.path = "agents.*", .type = kTable, .harmless = kAlways, .check_name = checks::IsName, .apply = APPLY(m.agents[name[0]])},
   {.path = "agents.*.command", .type = kStrings, .harmless = kIfNewAgent,
    .doc = "Program and arguments, with `{task}`, `{workspace}`, `{model}` and `{args}` filled in.",
    .apply = SET(agents[name[0]].command)},
@@ -325,60 +215,60 @@ constexpr auto kKeys = std::to_array<Key>({
    .doc = "Arguments that make it print its version.", .apply = SET(agents[name[0]].version_args)},
   {.path = "agents.*.model_args", .type = kStrings, .harmless = kIfNewAgent,
    .doc = "Arguments added for `--model`.", .apply = SET(agents[name[0]].model_args)},
-  {.path = "agents.*.provider", .doc = "The provider of its model.", .check = IsName, .apply = SET(agents[name[0]].provider)},
+  {.path = "agents.*.provider", .doc = "The provider of its model.", .check = checks::IsName, .apply = SET(agents[name[0]].provider)},
   {.path = "agents.*.broker", .type = kBool, .doc = "Keep the key outside the box.", .preset = "true",
    .apply = SET(agents[name[0]].broker)},
   {.path = "agents.*.hosts", .type = kStrings, .doc = "Hosts that it can reach and checks cannot.",
-   .check = IsPattern, .apply = SET(agents[name[0]].hosts)},
+   .check = checks::IsPattern, .apply = SET(agents[name[0]].hosts)},
   {.path = "agents.*.key", .doc = "The variable in which it expects an API key.",
-   .check = IsVariable, .apply = SET(agents[name[0]].key)},
+   .check = checks::IsVariable, .apply = SET(agents[name[0]].key)},
   {.path = "agents.*.key_from", .type = kStrings, .doc = "Other variables of the host to take the key from.",
-   .check = IsVariable, .apply = SET(agents[name[0]].key_from)},
+   .check = checks::IsVariable, .apply = SET(agents[name[0]].key_from)},
   {.path = "agents.*.base_url", .doc = "Replaces the provider's URL.",
-   .check = IsUrl, .apply = SET(agents[name[0]].base_url)},
+   .check = checks::IsUrl, .apply = SET(agents[name[0]].base_url)},
   {.path = "agents.*.base_url_env", .doc = "The variable that tells it the base URL.",
-   .check = IsVariable, .apply = SET(agents[name[0]].base_url_env)},
+   .check = checks::IsVariable, .apply = SET(agents[name[0]].base_url_env)},
   {.path = "agents.*.base_url_args", .type = kStrings, .doc = "Arguments that do so, with `{base_url}`.",
    .apply = SET(agents[name[0]].base_url_args)},
   {.path = "agents.*.env.*", .harmless = kIfNewAgent, .doc = "A variable for this agent.",
-   .check_name = IsVariable, .apply = SET(agents[name[0]].env[name[1]])},
+   .check_name = checks::IsVariable, .apply = SET(agents[name[0]].env[name[1]])},
   {.path = "agents.*.api_env.*", .doc = "One for when it has a provider, with `{base_url}` and `{model}`.",
-   .check_name = IsVariable, .apply = SET(agents[name[0]].api_env[name[1]])},
+   .check_name = checks::IsVariable, .apply = SET(agents[name[0]].api_env[name[1]])},
   {.path = "agents.*.files.*", .harmless = kIfNewAgent, .doc = "The text of a file to put into its HOME.",
-   .check_name = IsInHome, .apply = SET(agents[name[0]].files[name[1]])},
+   .check_name = checks::IsInHome, .apply = SET(agents[name[0]].files[name[1]])},
   {.path = "agents.*.login", .type = kStrings, .doc = "The command for `abx login`.", .apply = SET(agents[name[0]].login)},
   {.path = "agents.*.login_hosts", .type = kStrings, .doc = "The hosts for signing in, and for work once signed in.",
-   .check = IsPattern, .apply = SET(agents[name[0]].login_hosts)},
+   .check = checks::IsPattern, .apply = SET(agents[name[0]].login_hosts)},
   {.path = "agents.*.login_files", .type = kStrings, .doc = "The files in HOME that hold the login.",
-   .check = IsInHome, .apply = SET(agents[name[0]].login_files)},
+   .check = checks::IsInHome, .apply = SET(agents[name[0]].login_files)},
   {.path = "agents.*.login_env.*", .doc = "A variable for when it uses a login.",
-   .check_name = IsVariable, .apply = SET(agents[name[0]].login_env[name[1]])},
+   .check_name = checks::IsVariable, .apply = SET(agents[name[0]].login_env[name[1]])},
   {.path = "agents.*.read_only", .type = kStrings, .doc = "More paths to show this agent.",
-   .check = IsNotBlank, .is_path = true, .apply = ADD(agents[name[0]].read_only)},
+   .check = checks::IsNotBlank, .is_path = true, .apply = ADD(agents[name[0]].read_only)},
   {.path = "agents.*.mcp_args", .type = kStrings, .harmless = kIfNewAgent,
    .doc = "Arguments that give it its [tools](tools.md#in-a-box).", .apply = SET(agents[name[0]].mcp_args)},
   {.path = "agents.*.mcp_files.*", .harmless = kIfNewAgent, .doc = "A file in its HOME that does.",
-   .check_name = IsInHome, .apply = SET(agents[name[0]].mcp_files[name[1]])},
+   .check_name = checks::IsInHome, .apply = SET(agents[name[0]].mcp_files[name[1]])},
   {.path = "agents.*.skills", .harmless = kIfNewAgent, .doc = "Where in its HOME it looks for skills.",
-   .check = IsInHome, .apply = SET(agents[name[0]].skills)},
+   .check = checks::IsInHome, .apply = SET(agents[name[0]].skills)},
   {.path = "agents.*.install", .doc = "A hint that is shown when its program is missing.",
    .apply = SET(agents[name[0]].install)},
 
   {.path = "verify.setup", .type = kStrings, .harmless = kAlways, .doc = "Shell commands to run before the agent, and before the checks.",
-   .check = IsNotBlank, .apply = SET(setup)},
+   .check = checks::IsNotBlank, .apply = SET(setup)},
   {.path = "verify.setup_allow", .type = kStrings, .doc = "Hosts that only those can reach.",
-   .check = IsPattern, .apply = ADD(setup_allow)},
+   .check = checks::IsPattern, .apply = ADD(setup_allow)},
   {.path = "verify.setup_recipes", .type = kStrings, .doc = "The same, as recipes.", .apply = ADD(setup_recipes)},
   {.path = "verify.setup_cache", .type = kBool, .harmless = kAlways, .doc = "Reuse what they installed while the lockfiles stay the same.",
    .preset = "true", .apply = SET(setup_cache)},
   {.path = "verify.commands", .type = kStrings, .harmless = kAlways, .doc = "The checks: shell commands that must all succeed.",
-   .check = IsNotBlank, .apply = SET(checks)},
+   .check = checks::IsNotBlank, .apply = SET(checks)},
 
   {.path = "redaction.rules.*", .doc = "An RE2 pattern to hide: its first group, or else all that it matches.",
-   .check = IsRedactionPattern, .check_name = IsName,
+   .check = checks::IsRedactionPattern, .check_name = checks::IsName,
    .apply = APPLY(m.redaction.rules.push_back({.name = name[0], .pattern = value.bytes()}))},
   {.path = "redaction.keep", .type = kStrings, .doc = "RE2 patterns for values that no rule is to hide. Granted secrets are hidden regardless.",
-   .check = IsRedactionPattern, .apply = ADD(redaction.keep)},
+   .check = checks::IsRedactionPattern, .apply = ADD(redaction.keep)},
   {.path = "privacy_filter.enabled", .type = kBool,
    .doc = "Also pass the journal's text through an `openai/privacy-filter` sidecar.", .preset = "false",
    .apply = SET(privacy_filter.enabled)},
@@ -408,35 +298,35 @@ constexpr auto kKeys = std::to_array<Key>({
   {.path = "federation.postgres", .doc = "A PostgreSQL connection string, which is never shown whole.",
    .is_connection = true, .apply = SET(federation.postgres)},
   {.path = "federation.postgres_from", .doc = "The variable, or else the stored secret, that holds it.",
-   .check = IsVariable, .apply = SET(federation.postgres_from)},
-  {.path = "federation.pods_url", .doc = "The Solid container that stands for `/`.", .check = IsService, .apply = SET(federation.pods_url)},
-  {.path = "federation.beads_url", .doc = "The server that has `/v1/beads`.", .check = IsService, .apply = SET(federation.beads_url)},
-  {.path = "federation.events_url", .doc = "Where each event is posted.", .check = IsService, .apply = SET(federation.events_url)},
+   .check = checks::IsVariable, .apply = SET(federation.postgres_from)},
+  {.path = "federation.pods_url", .doc = "The Solid container that stands for `/`.", .check = checks::IsService, .apply = SET(federation.pods_url)},
+  {.path = "federation.beads_url", .doc = "The server that has `/v1/beads`.", .check = checks::IsService, .apply = SET(federation.beads_url)},
+  {.path = "federation.events_url", .doc = "Where each event is posted.", .check = checks::IsService, .apply = SET(federation.events_url)},
   {.path = "federation.external_url", .doc = "Stands for each of those three that is not set.",
-   .check = IsService, .apply = SET(federation.external_url)},
+   .check = checks::IsService, .apply = SET(federation.external_url)},
   {.path = "federation.token_from", .doc = "The variable or stored secret with a bearer token for them.",
-   .check = IsVariable, .apply = SET(federation.token_from)},
+   .check = checks::IsVariable, .apply = SET(federation.token_from)},
   {.path = "federation.sign_requests", .type = kBool, .doc = "Sign requests to them with NIP-98 instead.", .preset = "false",
    .apply = SET(federation.sign_requests)},
   {.path = "embeddings.url", .doc = "An OpenAI-compatible API, such as `http://127.0.0.1:11434/v1`, that gives memories vectors.",
-   .check = IsService, .apply = SET(embeddings.url)},
+   .check = checks::IsService, .apply = SET(embeddings.url)},
   {.path = "embeddings.model", .doc = "The model to ask it for.", .apply = SET(embeddings.model)},
   {.path = "embeddings.key_from", .doc = "The variable or stored secret with its API key.",
-   .check = IsVariable, .apply = SET(embeddings.key_from)},
+   .check = checks::IsVariable, .apply = SET(embeddings.key_from)},
 
   {.path = "api.listen", .doc = "Where the [daemon](daemon.md) also listens on TCP, such as `\"127.0.0.1:9090\"`.",
-   .check = IsListener, .apply = SET(api.listen)},
-  {.path = "api.public_url", .doc = "The URL by which clients reach that, as through a tunnel.", .check = IsOrigin, .apply = SET(api.public_url)},
-  {.path = "api.keys", .type = kStrings, .doc = "Keys that may do there all that you can.", .check = IsNotBlank, .apply = ADD(api.keys)},
+   .check = checks::IsListener, .apply = SET(api.listen)},
+  {.path = "api.public_url", .doc = "The URL by which clients reach that, as through a tunnel.", .check = checks::IsOrigin, .apply = SET(api.public_url)},
+  {.path = "api.keys", .type = kStrings, .doc = "Keys that may do there all that you can.", .check = checks::IsNotBlank, .apply = ADD(api.keys)},
   {.path = "api.token_from", .doc = "The variable or stored secret with a bearer token that may too.",
-   .check = IsVariable, .apply = SET(api.token_from)},
+   .check = checks::IsVariable, .apply = SET(api.token_from)},
   {.path = "api.rate_limit", .type = kInteger, .doc = "Requests a minute for each caller. If it is not set, 600 for all but this machine.",
    .min = 1, .max = 1e9, .apply = SET(api.rate_limit)},
-  {.path = "api.host_url", .doc = "A host project's WebSocket, for agent events.", .check = IsUrl, .apply = SET(api.host_url)},
-  {.path = "api.beacon_url", .doc = "A server to tell of memories' keys as they are used.", .check = IsService, .apply = SET(api.beacon_url)},
+  {.path = "api.host_url", .doc = "A host project's WebSocket, for agent events.", .check = checks::IsUrl, .apply = SET(api.host_url)},
+  {.path = "api.beacon_url", .doc = "A server to tell of memories' keys as they are used.", .check = checks::IsService, .apply = SET(api.beacon_url)},
   {.path = "observability.metrics", .type = kBool, .harmless = kAlways, .doc = "Keep metrics for Prometheus.", .preset = "false",
    .apply = SET(observability.metrics)},
-  {.path = "observability.otlp_endpoint", .doc = "An OTLP/HTTP collector for spans.", .check = IsService, .apply = SET(observability.otlp_endpoint)},
+  {.path = "observability.otlp_endpoint", .doc = "An OTLP/HTTP collector for spans.", .check = checks::IsService, .apply = SET(observability.otlp_endpoint)},
 
   {GROUP(memory), .doc = "Give agents the [tools](tools.md) for memory.", GROUP_OF(memory)},
   {GROUP(pods), .doc = "The same for pods.", GROUP_OF(pods)},
@@ -453,25 +343,25 @@ constexpr auto kKeys = std::to_array<Key>({
    .apply = SET(tools.skills)},
   {.path = "tools.test_commands", .type = kStrings, .harmless = kAlways,
    .doc = "What `aci.run_tests` may start, besides the checks. By default pytest, and the tests of cargo, npm and go.",
-   .check = IsNotBlank, .apply = SET(tools.test_commands)},
+   .check = checks::IsNotBlank, .apply = SET(tools.test_commands)},
   {.path = "tools.wheels", .doc = "A directory of wheels that the kernel may install.", .is_path = true, .apply = SET(tools.wheels)},
-  {.path = "tools.consultants.*", .type = kTable, .doc = "A model that agents may consult.", .check_name = IsName,
+  {.path = "tools.consultants.*", .type = kTable, .doc = "A model that agents may consult.", .check_name = checks::IsName,
    .apply = APPLY(m.tools.consultants[name[0]])},
-  {.path = "tools.consultants.*.provider", .doc = "Its provider, if that has another name.", .check = IsName,
+  {.path = "tools.consultants.*.provider", .doc = "Its provider, if that has another name.", .check = checks::IsName,
    .apply = SET(tools.consultants[name[0]].provider)},
   {.path = "tools.consultants.*.model", .doc = "Its model.", .apply = SET(tools.consultants[name[0]].model)},
-  {.path = "tools.lessons", .doc = "The consultant that distils lessons from each run.", .check = IsName, .apply = SET(tools.lessons)},
-  {.path = "tools.servers.*", .type = kTable, .check_name = IsName, .apply = APPLY(m.tools.servers[name[0]])},
+  {.path = "tools.lessons", .doc = "The consultant that distils lessons from each run.", .check = checks::IsName, .apply = SET(tools.lessons)},
+  {.path = "tools.servers.*", .type = kTable, .check_name = checks::IsName, .apply = APPLY(m.tools.servers[name[0]])},
   {.path = "tools.servers.*.command", .type = kStrings, .doc = "Another MCP server, which the agent starts in its box.",
    .apply = SET(tools.servers[name[0]].command)},
-  {.path = "tools.servers.*.env.*", .doc = "A variable for it.", .check_name = IsVariable, .apply = SET(tools.servers[name[0]].env[name[1]])},
+  {.path = "tools.servers.*.env.*", .doc = "A variable for it.", .check_name = checks::IsVariable, .apply = SET(tools.servers[name[0]].env[name[1]])},
   {.path = "tools.skill_folders", .type = kStrings, .doc = "Agent Skills, or folders of them, to show agents.",
-   .check = IsNotBlank, .is_path = true, .apply = ADD(tools.skill_folders)},
+   .check = checks::IsNotBlank, .is_path = true, .apply = ADD(tools.skill_folders)},
   {.path = "cards.timeout", .type = kDuration, .harmless = kIfTighter, .doc = "The longest that a card waits.", .preset = "\"5m\"",
    .apply = SET(cards.timeout), .tighter = LOWERS(cards.timeout)},
   {.path = "cards.desktop", .type = kBool, .doc = "Announce cards with `notify-send`.", .preset = "true", .apply = SET(cards.desktop)},
   {.path = "cards.libraries", .type = kStrings, .doc = "Scripts to put into each artifact, such as React's or Tailwind's.",
-   .check = IsNotBlank, .is_path = true, .apply = ADD(cards.libraries)},
+   .check = checks::IsNotBlank, .is_path = true, .apply = ADD(cards.libraries)},
   {.path = "cards.mermaid", .doc = "Mermaid's script, to draw its fences.", .is_path = true, .apply = SET(cards.mermaid)},
 
   {.path = "mesh.relay.enabled", .type = kBool, .doc = "Have the daemon run a [Nostr relay](mesh.md).", .preset = "false", .apply = SET(mesh.relay.enabled)},
@@ -486,25 +376,25 @@ constexpr auto kKeys = std::to_array<Key>({
   {.path = "mesh.relay.messages_per_sec", .type = kInteger, .doc = "For each connection.", .preset = "200", .min = 1, .max = 1e9, .apply = SET(mesh.relay.messages_per_sec)},
   {.path = "mesh.relay.retention_days", .type = kInteger, .doc = "How long others' regular events are kept; 0 is for ever.", .preset = "30", .max = 1e6,
    .apply = SET(mesh.relay.retention_days)},
-  {.path = "mesh.relay.public_url", .doc = "The URL by which clients reach it, if that is not its address.", .check = IsRelay, .apply = SET(mesh.relay.public_url)},
-  {.path = "mesh.relay.names.*", .doc = "The key for a NIP-05 name.", .check_name = IsName, .apply = SET(mesh.relay.names[name[0]])},
-  {.path = "mesh.peer_relays", .type = kStrings, .doc = "Relays to sync with.", .check = IsRelay, .apply = ADD(mesh.peer_relays)},
-  {.path = "mesh.private_relays", .type = kStrings, .doc = "More of them, which get governance events too.", .check = IsRelay, .apply = ADD(mesh.private_relays)},
+  {.path = "mesh.relay.public_url", .doc = "The URL by which clients reach it, if that is not its address.", .check = checks::IsRelay, .apply = SET(mesh.relay.public_url)},
+  {.path = "mesh.relay.names.*", .doc = "The key for a NIP-05 name.", .check_name = checks::IsName, .apply = SET(mesh.relay.names[name[0]])},
+  {.path = "mesh.peer_relays", .type = kStrings, .doc = "Relays to sync with.", .check = checks::IsRelay, .apply = ADD(mesh.peer_relays)},
+  {.path = "mesh.private_relays", .type = kStrings, .doc = "More of them, which get governance events too.", .check = checks::IsRelay, .apply = ADD(mesh.private_relays)},
   {.path = "mesh.approvers", .type = kStrings, .doc = "Keys that may answer your cards from elsewhere.", .apply = ADD(mesh.approvers)},
   {.path = "mesh.witnesses", .type = kStrings, .doc = "Keys that countersign your journal.", .apply = ADD(mesh.witnesses)},
   {.path = "mesh.witness_for", .type = kStrings, .doc = "Keys whose journals you countersign.", .apply = ADD(mesh.witness_for)},
   {.path = "mesh.taproot", .type = kChoice, .doc = "The chain for a block-trail.", .preset = "\"off\"", .choices = "off testnet mainnet", .apply = SET(mesh.taproot)},
-  {.path = "mesh.esplora_url", .doc = "The server that says what is on it.", .check = IsService, .apply = SET(mesh.esplora_url)},
+  {.path = "mesh.esplora_url", .doc = "The server that says what is on it.", .check = checks::IsService, .apply = SET(mesh.esplora_url)},
   {.path = "payments.consumer.enabled", .type = kBool, .doc = "Allow [payments](payments.md). The next two must then be set.", .preset = "false", .apply = SET(payments.pays)},
   {.path = "payments.consumer.max_sats_per_call", .type = kInteger, .doc = "The most for one request.", .min = 1, .max = 1e11, .apply = SET(payments.max_sats_per_call)},
   {.path = "payments.consumer.daily_budget_sats", .type = kInteger, .doc = "The most in one UTC day.", .min = 1, .max = 1e15, .apply = SET(payments.daily_budget_sats)},
   {.path = "payments.consumer.approval_threshold_sats", .type = kInteger, .doc = "Above this, a card asks you first.", .max = 1e11,
    .apply = APPLY(m.payments.approval_threshold_sats = value.count())},
-  {.path = "payments.consumer.allow_origins", .type = kStrings, .doc = "The only payees, if any are listed. Agents reach no others.", .check = IsOrigin, .apply = ADD(payments.allow_origins)},
-  {.path = "payments.consumer.deny_origins", .type = kStrings, .harmless = kAlways, .doc = "Those that are never paid.", .check = IsOrigin, .apply = ADD(payments.deny_origins)},
-  {.path = "payments.consumer.wallet_from", .doc = "The variable or stored secret with a Nostr Wallet Connect URI.", .check = IsVariable, .apply = SET(payments.wallet_from)},
+  {.path = "payments.consumer.allow_origins", .type = kStrings, .doc = "The only payees, if any are listed. Agents reach no others.", .check = checks::IsOrigin, .apply = ADD(payments.allow_origins)},
+  {.path = "payments.consumer.deny_origins", .type = kStrings, .harmless = kAlways, .doc = "Those that are never paid.", .check = checks::IsOrigin, .apply = ADD(payments.deny_origins)},
+  {.path = "payments.consumer.wallet_from", .doc = "The variable or stored secret with a Nostr Wallet Connect URI.", .check = checks::IsVariable, .apply = SET(payments.wallet_from)},
   {.path = "payments.prices.*", .type = kInteger, .doc = "Sats for reading that path of the daemon, or all beneath one that ends in `/`.", .min = 1, .max = 1e11,
-   .check_name = IsUrlPath, .apply = SET(payments.prices[name[0]])},
+   .check_name = checks::IsUrlPath, .apply = SET(payments.prices[name[0]])},
 
   {SWITCH("toolchains.*"), .doc = "Switches a [capability](images.md#capabilities) on, as the next ten do.", SWITCHES},
   {SWITCH("skills.browser.playwright"), .doc = "Chromium, through Playwright's MCP server.", SWITCHES},
@@ -520,22 +410,22 @@ constexpr auto kKeys = std::to_array<Key>({
   {.path = "gpu.backend", .type = kChoice, .harmless = kIfTighter, .doc = "The GPU that boxes get. It needs an exception.", .preset = "\"none\"",
    .choices = "none local-cuda ollama-cuda ollama-rocm", .apply = APPLY(ChooseGpu(m.capabilities.switches, value.str())),
    .tighter = [](const Manifest& /*m*/, const Json& value) { return value.str() == "none"; }},
-  {.path = "security.exceptions.*", .type = kTable, .doc = "Admits `desktop`, `gpu-cuda` or `gpu-rocm` to the box.", .check_name = IsName,
+  {.path = "security.exceptions.*", .type = kTable, .doc = "Admits `desktop`, `gpu-cuda` or `gpu-rocm` to the box.", .check_name = checks::IsName,
    .apply = APPLY(m.capabilities.exceptions[name[0]])},
   {.path = "security.exceptions.*.reason", .doc = "Why, for the receipt.", .apply = SET(capabilities.exceptions[name[0]].reason)},
   {.path = "security.exceptions.*.devices", .type = kStrings, .doc = "Devices, or folders of them, in place of the first GPU's.",
-   .check = IsDevice, .apply = SET(capabilities.exceptions[name[0]].devices)},
-  {.path = "desktop.resolution", .harmless = kAlways, .doc = "The desktop's size.", .preset = "\"1280x800\"", .check = IsResolution, .apply = SET(capabilities.resolution)},
-  {.path = "integrations.comfyui_external.url", .doc = "That server's address.", .check = IsService, .apply = SET(capabilities.comfyui_url)},
-  {.path = "networking.hostname", .doc = "The name on the tailnet.", .preset = "\"agentbox\"", .check = IsName, .apply = SET(capabilities.hostname)},
-  {.path = "image.packages", .type = kStrings, .doc = "More Debian packages for `abx image build`.", .check = IsDebianName, .apply = ADD(image.packages)},
-  {.path = "image.npm", .type = kStrings, .doc = "More npm packages, each `NAME` or `NAME@VERSION`.", .check = IsNpmName, .apply = ADD(image.npm)},
+   .check = checks::IsDevice, .apply = SET(capabilities.exceptions[name[0]].devices)},
+  {.path = "desktop.resolution", .harmless = kAlways, .doc = "The desktop's size.", .preset = "\"1280x800\"", .check = checks::IsResolution, .apply = SET(capabilities.resolution)},
+  {.path = "integrations.comfyui_external.url", .doc = "That server's address.", .check = checks::IsService, .apply = SET(capabilities.comfyui_url)},
+  {.path = "networking.hostname", .doc = "The name on the tailnet.", .preset = "\"agentbox\"", .check = checks::IsName, .apply = SET(capabilities.hostname)},
+  {.path = "image.packages", .type = kStrings, .doc = "More Debian packages for `abx image build`.", .check = checks::IsDebianName, .apply = ADD(image.packages)},
+  {.path = "image.npm", .type = kStrings, .doc = "More npm packages, each `NAME` or `NAME@VERSION`.", .check = checks::IsNpmName, .apply = ADD(image.npm)},
   {.path = "image.abx", .type = kBool, .harmless = kAlways, .doc = "Put `abx` and `abxd` into the image, as a deployment or a cluster needs.", .preset = "false", .apply = SET(image.abx)},
-  {.path = "image.suite", .doc = "Debian's release.", .preset = "\"trixie\"", .check = IsName, .apply = SET(image.suite)},
-  {.path = "image.mirror", .doc = "Debian's archive, or a snapshot of it.", .check = IsService, .apply = SET(image.mirror)},
-  {.path = "image.security_mirror", .doc = "The same for security updates; empty for none.", .check = IsService, .apply = SET(image.security_mirror)},
+  {.path = "image.suite", .doc = "Debian's release.", .preset = "\"trixie\"", .check = checks::IsName, .apply = SET(image.suite)},
+  {.path = "image.mirror", .doc = "Debian's archive, or a snapshot of it.", .check = checks::IsService, .apply = SET(image.mirror)},
+  {.path = "image.security_mirror", .doc = "The same for security updates; empty for none.", .check = checks::IsService, .apply = SET(image.security_mirror)},
 
-  {.path = "fleet.directory", .doc = "Storage that the [cluster's](fleet.md) nodes have at the same path.", .check = IsNotBlank, .is_path = true, .apply = SET(fleet.directory)},
+  {.path = "fleet.directory", .doc = "Storage that the [cluster's](fleet.md) nodes have at the same path.", .check = checks::IsNotBlank, .is_path = true, .apply = SET(fleet.directory)},
   {.path = "fleet.worker", .doc = "The workers' public key.", .apply = SET(fleet.worker)},
   {.path = "fleet.secrets", .doc = "Their secrets: for Slurm a directory on the nodes, for Kubernetes a Secret.", .apply = SET(fleet.secrets)},
   {.path = "fleet.program", .doc = "`abx` on the nodes, if it is not where it is here.", .apply = SET(fleet.program)},
@@ -568,8 +458,8 @@ constexpr auto kKeys = std::to_array<Key>({
   {.path = "skills.voyager_skill_library.enabled", .type = kBool, .apply = SET(tools.skills)},
   {.path = "skills.aci_shell.test_command_allowlist", .type = kStrings, .harmless = kAlways, .apply = SET(tools.test_commands)},
   {.path = "integrations.ruvector_external.conninfo", .is_connection = true, .apply = SET(federation.postgres)},
-  {.path = "integrations.external_events.url", .check = IsService, .apply = SET(federation.events_url)},
-  {.path = "integrations.solid_pod_rs.base_url", .check = IsService, .apply = SET(federation.pods_url)},
+  {.path = "integrations.external_events.url", .check = checks::IsService, .apply = SET(federation.events_url)},
+  {.path = "integrations.solid_pod_rs.base_url", .check = checks::IsService, .apply = SET(federation.pods_url)},
   {.path = "integrations.solid_pod_rs.sign_requests", .type = kBool, .apply = SET(federation.sign_requests)},
 
   {.path = "privacy_filter.mode", .type = kChoice, .harmless = kInert, .choices = "off local-cpu local-gpu"},

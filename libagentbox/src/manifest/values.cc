@@ -37,7 +37,9 @@ std::string SpellBound(const Key& key, double bound) {
 absl::StatusOr<Json> InRange(const Key& key, std::optional<double> number) {
   if (!number) return Invalid("expected ", DescribeType(key));
   if (*number >= key.min && *number <= key.max) return Json(*number);
-  return Invalid("must be from ", SpellBound(key, key.min), " to ", SpellBound(key, key.max));
+  const bool bare = key.type == KeyType::kSize && *number < (1 << 20);
+  return Invalid("must be from ", SpellBound(key, key.min), " to ", SpellBound(key, key.max),
+                 bare ? R"(; a number alone is bytes, so give a unit, as in "512m")" : "");
 }
 
 absl::StatusOr<Json> ReadString(const Key& key, const TomlNode& node) {

@@ -107,7 +107,7 @@ Result Get(const ToolCall& call) {
   ABX_ASSIGN_OR_RETURN(const std::vector<std::string> keys, memory.List(kSkillSpace));
   const std::string prefix = Prefix(call.tools.context().project, call.Text("name"));
   ABX_ASSIGN_OR_RETURN(const std::optional<MemoryRecord> found,
-                       memory.Retrieve(Cat(prefix, LatestVersion(keys, prefix)), kSkillSpace));
+                       memory.Get(Cat(prefix, LatestVersion(keys, prefix)), kSkillSpace));
   if (!found || RecordIn(*found).is_null()) return NotFound("there is no such skill");
   return RecordIn(*found);
 }

@@ -48,7 +48,7 @@ Result Store(const ToolCall& call) {
 
 Result Retrieve(const ToolCall& call) {
   ABX_ASSIGN_OR_RETURN(const std::optional<MemoryRecord> record,
-                       call.tools.slots().memory().Retrieve(call.Text("key"), SpaceOf(call)));
+                       call.tools.slots().memory().Get(call.Text("key"), SpaceOf(call)));
   if (!record) return Json::Object({{"found", false}});
   ABX_ASSIGN_OR_RETURN(const Json value, Json::Parse(record->value));
   return Json::Object({{"found", true}, {"value", value}, {"urn", record->urn}});
@@ -124,6 +124,10 @@ Result ShowBead(const ToolCall& call) {
   return JsonOf(call.tools.slots().beads().Show(call.Text("id")));
 }
 
+Result UnclosedBeads(const ToolCall& call) {
+  return ListOf("beads", call.tools.slots().beads().List(call.Text("parent_id")));
+}
+
 Result ReadyBeads(const ToolCall& call) {
   return ListOf("beads", call.tools.slots().beads().Ready(call.Text("parent_id")));
 }
@@ -137,7 +141,7 @@ Result CloseBead(const ToolCall& call) {
 }
 
 Result Depend(const ToolCall& call) {
-  return JsonOf(call.tools.slots().beads().AddDependency(call.Text("id"), call.Text("blocker_id")));
+  return JsonOf(call.tools.slots().beads().Depend(call.Text("id"), call.Text("blocker_id")));
 }
 
 Result Dispatch(const ToolCall& call) {
@@ -169,6 +173,7 @@ constexpr auto kBeads = std::to_array<Tool>({
   {"bead_create", kWrites, "Make a work item: an epic, or the child of one. A lower priority comes first.",
    "title:s parent_id?:s priority?:n tags?:o", kBead, CreateBead},
   {"bead_show", kReads, "Get one work item.", "id:s", kBead, ShowBead},
+  {"bead_list", kReads, "List the work items that are not closed.", "parent_id?:s", "beads:a", UnclosedBeads},
   {"bead_ready", kReads, "List the open work items that nothing blocks.", "parent_id?:s", "beads:a", ReadyBeads},
   {"bead_claim", kWrites, "Take a work item. It fails if another agent has it.", "id:s", kBead, ClaimBead},
   {"bead_close", kWrites, "Close a work item.", "id:s outcome?:s", kBead, CloseBead},

@@ -133,8 +133,8 @@ absl::StatusOr<UniqueFd> Payments::Impl::Claim(Purchase& wanted, const Buyer& bu
       wanted = left;
       return lock;
     }
-    ABX_ASSIGN_OR_RETURN(const std::string random, RandomBytes(16));
-    wanted.key = ToHex(random);
+    ABX_ASSIGN_OR_RETURN(const std::string random, RandomHex(16));
+    wanted.key = random;
   }
   for (; !buyer.cancelled(); absl::SleepFor(absl::Milliseconds(20))) {
     ABX_ASSIGN_OR_RETURN(UniqueFd lock, purchases.TryLock(wanted.key));

@@ -35,5 +35,7 @@ absl::StatusOr<fs::path> SecretFile(const State& state, std::string_view name);
 std::optional<std::string> MountedSecret(const std::string& name);
 // That, or else the variable of that name, or else the stored secret; empty if there is neither.
 std::string NamedSecret(const State& state, const std::string& name);
+// The same, but FailedPrecondition if there is none.
+absl::StatusOr<std::string> RequiredSecret(const State& state, const std::string& name);
 
 }  // namespace agentbox

@@ -36,13 +36,6 @@ absl::StatusOr<Journal> JournalThatSigned(const Runs::Context& context, const St
   return context.journal;
 }
 
-Json::Array EnvelopesOf(const Runs::Context& context, const std::string& run) {
-  const std::string text =
-      ReadFile(RunDirectory::EnvelopesIn(context.RunDirectory(run)), kMaxEnvelopesBytes)
-          .value_or("");
-  return Json::Parse(text).value_or(Json()).items();
-}
-
 // Null if there is none.
 Json MandateIn(const Json::Array& envelopes) {
   const absl::StatusOr<OpenedEnvelope> opened =
@@ -60,7 +53,8 @@ absl::StatusOr<PlannedReceipt> PlanReceipt(const Runs::Context& context, std::st
   ABX_ASSIGN_OR_RETURN(const RunResult result, LoadRun(context, run));
   ABX_ASSIGN_OR_RETURN(const StreamState stream,
                        JournalAccess::Of(context.journal).Load(result.id));
-  ReceiptPlan plan{.disclosure = options.disclosure, .envelopes = EnvelopesOf(context, result.id)};
+  ReceiptPlan plan{.disclosure = options.disclosure,
+                   .envelopes = ReadEnvelopes(context.RunDirectory(result.id))};
   ABX_ASSIGN_OR_RETURN(plan.summary, LoadSummary(context, stream.Info()));
   if (!stream.sealed) plan.summary.Set("status", RunStatusName(result.status));
   if (const std::optional<PatchSummary> patch = ResultFrom(plan.summary).patch) {
@@ -213,11 +207,18 @@ absl::Status Runs::ExportFile(std::string_view run, const ExportOptions& options
 
 absl::StatusOr<std::string> Runs::Signer(std::string_view run) const {
   ABX_ASSIGN_OR_RETURN(const std::string id, ResolveRun(*context_, run));
-  if (const Json mandate = MandateIn(EnvelopesOf(*context_, id)); mandate.is_object())
+  if (const Json mandate = MandateIn(ReadEnvelopes(context_->RunDirectory(id)));
+      mandate.is_object())
     return mandate["issuer"].bytes();
   ABX_ASSIGN_OR_RETURN(const StreamInfo stream, context_->journal.Stream(id));
   ABX_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(stream.checkpoint));
   return checkpoint.signer.did();
+}
+
+Json::Array ReadEnvelopes(const fs::path& directory) {
+  const std::string text =
+      ReadFile(RunDirectory::EnvelopesIn(directory), kMaxEnvelopesBytes).value_or("");
+  return Json::Parse(text).value_or(Json()).items();
 }
 
 std::optional<RunResult> AttestedRun(const Verification& verification) {
@@ -226,6 +227,15 @@ std::optional<RunResult> AttestedRun(const Verification& verification) {
   if (predicate["id"].str() != verification.stream || !predicate["status"].is_string())
     return std::nullopt;
   return ResultFrom(predicate);
+}
+
+absl::StatusOr<bool> IsRevoked(const Runs::Context& context, const Credential& credential) {
+  // Only one of ours can have been revoked here, and its id is short.
+  if (credential.id().size() > 256) return false;
+  ABX_ASSIGN_OR_RETURN(const auto events,
+                       JournalAccess::Of(context.journal).Named(JournalName(credential)));
+  return std::ranges::any_of(events,
+                             [](const auto& entry) { return entry.second.kind == kRevokedKind; });
 }
 
 std::vector<PublicKey> ExpectedSigners(const Runs::Context& context) {

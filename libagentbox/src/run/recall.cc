@@ -168,9 +168,7 @@ absl::StatusOr<Recalled> Recall(const Runs::Context& context, RunOptions& option
   ABX_ASSIGN_OR_RETURN(const RunResult run,
                        LoadRun(context, go_on ? options.from : options.replay));
   if (run.status == RunStatus::kRunning) return Unready("run ", run.id, " is still running");
-  if (run.kind == "rerun")
-    return Unready("run ", run.id, " only repeated the checks of run ",
-                   run.parent.value_or(RunLink()).run, "; name that one");
+  ABX_RETURN_IF_ERROR(RefuseRerun(run));
   if (run.base_commit.empty())
     return Unready("run ", run.id, " did not work on a copy of a commit");
   if (options.task.empty() && run.task_redacted) return AskFor(run, "the task", "--task");

@@ -44,6 +44,10 @@ std::string CommandLine(const Redactor& redactor, const std::vector<std::string>
   return Shorten(redactor.Redact(Join(words, " ")), max_bytes);
 }
 
+Json SealEntry(const std::string& run, std::string_view summary) {
+  return Json::Object({{"run", run}, {"summary_sha256", ToHex(AsBytes(Sha256::Of(summary)))}});
+}
+
 Recorder::Recorder(Journal journal, std::string id, Redactor redactor, RunObserver observer)
     : journal_(std::move(journal)),
       id_(std::move(id)),
@@ -77,9 +81,7 @@ absl::Status Recorder::Start(const Json& summary, const std::optional<Actor>& ag
 
 absl::StatusOr<Json> Recorder::Seal(const Json& summary) {
   ABX_ASSIGN_OR_RETURN(const RedactedJson data, JsonRedactor::Own(redactor_, summary));
-  const std::string digest = ToHex(AsBytes(Sha256::Of(data.json())));
-  ABX_RETURN_IF_ERROR(
-      Commit(kSealKind, data, Json::Object({{"run", id_}, {"summary_sha256", digest}})));
+  ABX_RETURN_IF_ERROR(Commit(kSealKind, data, SealEntry(id_, data.json())));
   return Json::Parse(data.json());
 }
 

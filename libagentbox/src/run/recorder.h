@@ -16,6 +16,9 @@ namespace agentbox {
 std::string CommandLine(const Redactor& redactor, const std::vector<std::string>& argv,
                         size_t max_bytes);
 
+// What the main stream keeps of a run's seal. `summary` is the JSON as stored.
+Json SealEntry(const std::string& run, std::string_view summary);
+
 // One run's way into the journal and out to its observer. Everything passes the run's redactor.
 // Safe on any thread.
 class Recorder {

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/error.h"
 #include "run/patch.h"
@@ -55,6 +56,14 @@ absl::StatusOr<fs::path> StoredPatch(const Runs::Context& context, const RunResu
 }
 
 }  // namespace
+
+absl::StatusOr<std::string> NewId() { return RandomHex(6); }
+
+absl::Status RefuseRerun(const RunResult& run) {
+  if (run.kind != "rerun") return absl::OkStatus();
+  return Unready("run ", run.id, " only repeated the checks of run ",
+                 run.parent.value_or(RunLink()).run, "; name that one");
+}
 
 absl::StatusOr<std::vector<std::string>> RunIds(const Runs::Context& context) {
   ABX_ASSIGN_OR_RETURN(const std::vector<StreamInfo> streams, context.journal.Streams());

@@ -10,6 +10,9 @@
 
 namespace agentbox {
 
+// For a run or a job.
+absl::StatusOr<std::string> NewId();
+
 // Oldest first.
 absl::StatusOr<std::vector<std::string>> RunIds(const Runs::Context& context);
 
@@ -19,11 +22,16 @@ absl::StatusOr<std::string> ResolveRun(const Runs::Context& context, std::string
 // As Runs::Get.
 absl::StatusOr<RunResult> LoadRun(const Runs::Context& context, std::string_view run);
 
+// FailedPrecondition for a run that only repeated another's checks.
+absl::Status RefuseRerun(const RunResult& run);
+
 // The seal's summary, or else the start's, marked as interrupted.
 absl::StatusOr<Json> LoadSummary(const Runs::Context& context, const StreamInfo& stream);
 
 // The keys that this state directory has signed with.
 std::vector<PublicKey> ExpectedSigners(const Runs::Context& context);
+
+absl::StatusOr<bool> IsRevoked(const Runs::Context& context, const Credential& credential);
 
 // As Runs::ExportTo.
 absl::Status ExportRun(const Runs::Context& context, std::string_view run,
@@ -34,6 +42,8 @@ absl::Status ExportRun(const Runs::Context& context, std::string_view run,
 absl::StatusOr<Json> SignEnvelopes(const Runs::Context& context, std::string_view run,
                                    const Credential& mandate);
 inline constexpr size_t kMaxEnvelopesBytes = size_t{16} << 20;
+// Those in a run's directory; none if they cannot be read.
+Json::Array ReadEnvelopes(const fs::path& directory);
 
 // As Runs::VerifyChain.
 absl::StatusOr<std::vector<Verification>> VerifyRecord(const Runs::Context& context,

@@ -8,6 +8,7 @@
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/trees.h"
+#include "run/records.h"
 #include "run/session_impl.h"
 #include "run/summary.h"
 
@@ -75,9 +76,9 @@ Session::Impl::Impl(std::shared_ptr<const Runs::Context> context, SessionPlan pl
 absl::StatusOr<std::unique_ptr<Session::Impl>> Session::Impl::Begin(
     std::shared_ptr<const Runs::Context> context, SessionPlan plan, RunObserver observer) {
   ABX_ASSIGN_OR_RETURN(const Redactor redactor, Redactor::Create(plan.policy.redaction));
-  ABX_ASSIGN_OR_RETURN(const std::string random, RandomBytes(6));
+  ABX_ASSIGN_OR_RETURN(const std::string fresh, NewId());
   RunResult result = AsPlanned(plan, redactor);
-  result.id = plan.id.empty() ? ToHex(random) : plan.id;
+  result.id = plan.id.empty() ? fresh : plan.id;
   std::optional<Actor> agent;
   if (plan.kind == "run" || plan.kind == "session") {
     ABX_ASSIGN_OR_RETURN(agent, NewAgent(context->journal.identity(), result.id, plan.policy));

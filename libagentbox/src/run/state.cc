@@ -125,6 +125,12 @@ std::string NamedSecret(const State& state, const std::string& name) {
   return Cat(Trim(value));
 }
 
+absl::StatusOr<std::string> RequiredSecret(const State& state, const std::string& name) {
+  std::string value = NamedSecret(state, name);
+  if (!value.empty()) return value;
+  return Unready(name, " has no value; export it, or run `abx secret set ", name, '`');
+}
+
 absl::Status State::SetSecret(std::string_view name, std::string_view value) const {
   ABX_ASSIGN_OR_RETURN(const fs::path file, SecretFile(*this, name));
   if (value.empty()) return Invalid("the value is empty, so nothing was stored");

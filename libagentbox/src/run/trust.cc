@@ -43,6 +43,19 @@ absl::Status Rewrite(const Project& project, const fs::path& file, std::string_v
   return ReplaceFile(real, text, stat(real.c_str(), &status) == 0 ? status.st_mode & 0777 : 0666);
 }
 
+// Nothing unless `file` is just what AllowHosts writes where there was no manifest.
+std::optional<std::vector<std::string>> HostsAloneIn(const fs::path& file) {
+  constexpr size_t kMaxBytes = 8192;
+  const std::string text = ReadFile(file, kMaxBytes).value_or("");
+  Manifest manifest;
+  ApplyLayer(text, file, manifest);
+  std::string rebuilt;
+  for (const std::string& host : manifest.egress.allow)
+    rebuilt = WithAllowedHost(rebuilt, host).value_or("");
+  if (text.empty() || rebuilt != text) return std::nullopt;
+  return manifest.egress.allow;
+}
+
 }  // namespace
 
 bool State::IsTrusted(const Project& project) const {
@@ -65,10 +78,19 @@ absl::Status State::Distrust(const Project& project) const {
 
 absl::StatusOr<Project> State::InitProject(const Project& project) const {
   const fs::path file = project.file.empty() ? project.root / "agentbox.toml" : project.file;
-  if (Exists(file))
+  const bool exists = Exists(file);
+  const std::optional<std::vector<std::string>> hosts =
+      exists ? HostsAloneIn(file) : std::vector<std::string>();
+  if (!hosts)
     return absl::AlreadyExistsError(Cat(file, " exists already; `abx check` shows what it does"));
-  ABX_ASSIGN_OR_RETURN(const Starter starter, StarterManifest(project.root));
-  ABX_RETURN_IF_ERROR(CreateFile(file, starter.text, 0666));
+  ABX_ASSIGN_OR_RETURN(Starter starter, StarterManifest(project.root));
+  for (const std::string& host : *hosts) {
+    ABX_ASSIGN_OR_RETURN(starter.text, WithAllowedHost(starter.text, host));
+  }
+  if (IsTrusted(project))
+    starter.grants.insert(starter.grants.end(), project.grants.begin(), project.grants.end());
+  ABX_RETURN_IF_ERROR(exists ? Rewrite(project, file, starter.text)
+                             : CreateFile(file, starter.text, 0666));
   return TrustWithin(*this, project, file, starter.grants);
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "base/error.h"
 #include "base/thread.h"
@@ -287,9 +288,15 @@ std::vector<std::string> WorkspaceMaker::Caveats() {
   std::vector<std::string_view> changes = Fields(*uncommitted_, '\n');
   std::erase_if(changes, [](std::string_view line) { return line.ends_with("agentbox.toml"); });
   if (!changes.empty()) {
-    caveats.push_back(Cat("the agent gets the last commit, without your uncommitted changes (",
-                          changes.size(), changes.size() == 1 ? " path)" : " paths)",
-                          "; --dirty includes them"));
+    constexpr size_t kNamed = 3;
+    std::vector<std::string> paths;
+    // Each line is two letters of status, a space and the path.
+    for (const std::string_view line : std::span(changes).first(std::min(changes.size(), kNamed)))
+      paths.emplace_back(line.substr(std::min<size_t>(3, line.size())));
+    caveats.push_back(Cat(
+        "the agent gets the last commit, without your uncommitted changes to ", Join(paths, ", "),
+        changes.size() > kNamed ? Cat(" and ", changes.size() - kNamed, " more") : "",
+        "; --dirty includes them"));
   }
   if (!filled_.empty())
     caveats.push_back("changes inside submodules are left out of the patch: " +
