@@ -54,6 +54,8 @@ SPREADSHEETS = {
     "lines": b'\xef\xbb\xbf{"Task": "a, \\"b\\"\\nc", "verify": ["true"]}\r\n\r\n'
     b'{"task": "d\\u00e9", "verify": "true"}',
 }
+SPREADSHEETS["fenced"] = b"```csv\n" + SPREADSHEETS["plain"] + b"```\n"
+SPREADSHEETS["fenced lines"] = b"```\r\n" + SPREADSHEETS["lines"][3:] + b"\r\n```"
 
 
 @pytest.mark.parametrize("name", SPREADSHEETS)
@@ -69,6 +71,8 @@ def test_a_list_of_tasks_reads_the_same_however_it_was_saved(world, name):
     [
         (b"task,verfy\na,true", "line 2: there is no column 'verfy'; did you mean verify?"),
         (b"task\na\nb,c", "line 3 has a cell in no column"),
+        (b"```\ntask\na\nb,c\n```", "line 4 has a cell in no column"),
+        (b"```\n```", "must name the columns"),
         (b'task\n"a', "never closed"),
         (b"task\nd\xe9", "CSV UTF-8"),
         (b"PK\x03\x04\0", "CSV UTF-8"),
@@ -78,7 +82,7 @@ def test_a_list_of_tasks_reads_the_same_however_it_was_saved(world, name):
         (b"task,agent\na,custom\nb,nobody", "task 2: there is no agent"),
         (b"task\n" + b"a\n" * 1001, "limit of 1000"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_bad_list_starts_nothing(world, text, cause):
     assert (

@@ -37,6 +37,14 @@ absl::Status TooManyTasks() {
   return TooLarge("there are more than the limit of ", kMaxTasks, " tasks");
 }
 
+// A list that was copied from a chat has Markdown's fence, whose last line would become a task.
+std::string_view Unfenced(std::string_view text) {
+  const std::string_view trimmed = Trim(text);
+  if (!trimmed.starts_with("```") || !trimmed.ends_with("\n```")) return text;
+  const size_t start = text.find('\n', text.find('`'));
+  return text.substr(start, text.rfind("\n```") - start);
+}
+
 // Takes one record of RFC 4180 off `text`, and counts its lines.
 absl::StatusOr<std::vector<std::string>> NextRecord(std::string_view& text, char separator,
                                                     size_t& line) {
@@ -78,7 +86,9 @@ absl::StatusOr<char> FindHeader(std::string_view& text, size_t& line) {
     }
     text.remove_prefix(std::min(text.size(), start.size() + 1));
   }
-  return Invalid("the first line must name the columns, and one of them task");
+  return Invalid(
+      "the first line must name the columns, and one of them task; in JSON Lines it must be an "
+      "object");
 }
 
 absl::StatusOr<std::vector<Row>> CsvRows(std::string_view text) {
@@ -186,8 +196,9 @@ absl::StatusOr<std::vector<RunOptions>> ParseTasks(std::string_view text,
   if (!IsUtf8(lines) || lines.find('\0') != std::string::npos)
     return Invalid(
         "the list of tasks is not UTF-8 text; in a spreadsheet, save it as \"CSV UTF-8\"");
-  const bool json = Trim(lines).starts_with('{') || Trim(lines).starts_with('[');
-  ABX_ASSIGN_OR_RETURN(const std::vector<Row> rows, json ? JsonRows(lines) : CsvRows(lines));
+  const std::string_view list = Unfenced(lines);
+  const bool json = Trim(list).starts_with('{') || Trim(list).starts_with('[');
+  ABX_ASSIGN_OR_RETURN(const std::vector<Row> rows, json ? JsonRows(list) : CsvRows(list));
   std::vector<RunOptions> tasks;
   for (const Row& row : rows)
     ABX_RETURN_IF_ERROR(Explain(Cat("line ", row.line), AddTasks(row, defaults, tasks)));
