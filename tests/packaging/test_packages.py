@@ -147,16 +147,18 @@ def test_the_deb_in_a_system_that_has_only_its_dependencies(world):
 def pip(world):
     """pip in a new environment. What it needs to build is at hand, since there is no network."""
     world.call(sys.executable, "-m", "venv", world.root / "venv")
-    [werror] = re.findall(r"^AGENTBOX_WERROR:BOOL=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)
-    # With the same flags and relative paths as the main build, ccache has most of the objects.
+    main = dict(re.findall(r"^(\w+):\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE))
+    # With the main build's flags, relative paths and name for the compiler, ccache has most of the objects.
     env = {
         "PYTHONPATH": str(TOOLS / "python"),
         "TMPDIR": str(world.home),
         "CCACHE_DIR": str(TOOLS / "compiler-cache"),
         "CCACHE_NOHASHDIR": "1",
+        "CCACHE_SLOPPINESS": "locale",
         "CCACHE_BASEDIR": str(world.home),
         "SKBUILD_BUILD_DIR": "build",
-        "CMAKE_ARGS": f"-DAGENTBOX_WERROR={werror}",
+        "CXX": main["CMAKE_CXX_COMPILER"],
+        "CMAKE_ARGS": f"-DAGENTBOX_WERROR={main['AGENTBOX_WERROR']}",
     }
     return lambda verb, *argv: world.call(
         world.root / "venv/bin/pip",
