@@ -55,18 +55,16 @@ class Layer {
     return Join(parts, ".");
   }
 
-  // The segments of `pattern` that lie beyond the first `depth` of the current path, if those
-  // match.
-  std::optional<std::vector<std::string_view>> Beyond(std::string_view pattern,
-                                                      size_t depth) const {
+  // What lies in `pattern` beyond the first `depth` segments of the current path, if those match.
+  // Every start calls this for each pair of a built-in setting and a key, so it allocates nothing.
+  std::optional<std::string_view> Beyond(std::string_view pattern, size_t depth) const {
     if (depth > 0 && !pattern.starts_with(path_[0])) return std::nullopt;
-    std::vector<std::string_view> segments = Split(pattern, '.');
-    if (segments.size() < depth) return std::nullopt;
     for (size_t i = 0; i < depth; ++i) {
-      if (segments[i] != "*" && segments[i] != path_[i]) return std::nullopt;
+      const std::string_view segment = pattern.substr(0, pattern.find('.'));
+      if (segment.empty() || (segment != "*" && segment != path_[i])) return std::nullopt;
+      pattern.remove_prefix(std::min(segment.size() + 1, pattern.size()));
     }
-    segments.erase(segments.begin(), segments.begin() + static_cast<ptrdiff_t>(depth));
-    return segments;
+    return pattern;
   }
 
   void VisitChildren(const TomlNode& table) {
@@ -82,6 +80,8 @@ class Layer {
     const Key* exact = nullptr;
     bool leads_on = false;
     for (const Key& key : Keys()) {
+      // Most keys end here, without a call to memcmp.
+      if (!path_[0].starts_with(key.path.front())) continue;
       const auto rest = Beyond(key.path, path_.size());
       if (rest && rest->empty()) exact = &key;
       leads_on = leads_on || (rest && !rest->empty());
@@ -128,7 +128,7 @@ class Layer {
         return Cat(key.path);
       }
       const auto rest = Beyond(key.path, path_.size() - 1);
-      if (rest && !rest->empty()) siblings.emplace_back(rest->front());
+      if (rest && !rest->empty()) siblings.emplace_back(rest->substr(0, rest->find('.')));
     }
     std::vector<std::string> nearest = path_;
     nearest.back() = Nearest(path_.back(), siblings);
