@@ -22,6 +22,8 @@ struct Requirements {
   std::string head = {};  // A commit whose tree is the one that was checked.
   bool passed = false;
   std::vector<std::string> checks = {};  // Commands that passed.
+  // Lets a check count even if the patch changed its own script or recipe.
+  bool allow_changed_checks = false;
 };
 
 // What a verified receipt does not show, in words; empty if it shows all that is required. NotFound

@@ -20,6 +20,9 @@ struct Limits {
   // Input and output through metered routes. The reply that reaches it ends the box, and so does
   // one that does not give its usage.
   std::optional<uint64_t> tokens = {};
+  // What the box may add to its workspace and a HOME on disk. Whatever this is, the box is ended
+  // before it leaves the journal no room.
+  uint64_t disk = uint64_t{32} << 30;
 };
 
 }  // namespace agentbox

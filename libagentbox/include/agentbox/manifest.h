@@ -43,7 +43,8 @@ struct Provider {
   // Beneath `url`.
   std::vector<std::string> paths = {"/chat/completions", "/responses", "/responses/compact",
                                     "/models", "/models/*"};
-  std::string model = {};  // For an agent that has no default of its own.
+  std::string model = {};                  // For an agent that has no default of its own.
+  std::vector<std::string> url_from = {};  // Variables that may hold a URL in place of `url`.
 };
 
 // US dollars for a million tokens.
@@ -182,6 +183,7 @@ struct ToolSettings {
   std::string wheels = {};
   std::map<std::string, McpServer> servers = {};
   std::vector<std::string> skill_folders = {};
+  std::vector<std::string> share = {};
 };
 
 struct CardSettings {
@@ -327,6 +329,9 @@ struct AGENTBOX_EXPORT Manifest {
   CapabilitySettings capabilities = {};
   ImageSettings image = {};
   FleetSettings fleet = {};
+  bool history_to_tag = true;  // Go further back than `history` for `git describe`.
+  std::vector<std::string> filters = {};
+  std::vector<std::string> protect = {};
 };
 
 struct AGENTBOX_EXPORT ManifestFinding {

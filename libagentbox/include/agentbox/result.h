@@ -38,6 +38,8 @@ struct CheckResult {
   std::string outcome;             // In words.
   std::string directory;           // Where it ran, relative to the root.
   bool redacted = false;           // Redaction changed `command`.
+  // The scripts and recipes that `command` runs and that the patch changed.
+  std::vector<std::string> changed = {};
 };
 
 struct FileChange {
@@ -45,7 +47,8 @@ struct FileChange {
   std::string change;  // "added", "modified", "deleted" or "renamed".
   std::string from;    // A renamed file's old path.
   // What deserves a second look: "symlink", "executable", "mode", "test", "ci", "hook", "agent" for
-  // agents' instructions and settings, and "config" for what editors, git or installers act on.
+  // agents' instructions and settings, "config" for what editors, git or installers act on, and
+  // "check" for a check's own script or recipe.
   std::vector<std::string> flags;
 };
 
@@ -58,13 +61,27 @@ struct PatchFinding {
 struct PatchSummary {
   std::string sha256;
   uint64_t bytes = 0;
-  std::string tree;  // The git tree that the base commit has with the patch applied.
+  // The git tree that the base commit has with the patch applied. In it, a submodule that was
+  // edited is a plain directory.
+  std::string tree;
   uint64_t file_count = 0;
   std::vector<FileChange> files;  // At most the first 500.
   std::vector<PatchFinding> findings;
   bool holds_granted_secret = false;
   uint64_t lines_added = 0;
   uint64_t lines_removed = 0;
+};
+
+// Work that is not in the patch. It stays with the run, and Runs::Checkout writes it out. Each list
+// holds at most 50 names.
+struct KeptWork {
+  bool empty() const { return file_count == 0 && branches.empty() && stashes == 0; }
+
+  uint64_t file_count = 0;
+  std::vector<std::string> files = {};  // A directory that has nothing of the patch ends in "/".
+  // Those with commits that the final files do not build on; "PATH:NAME" in an inner repository.
+  std::vector<std::string> branches = {};
+  uint64_t stashes = 0;
 };
 
 struct HostUse {
@@ -131,6 +148,11 @@ struct AGENTBOX_EXPORT RunResult {
   std::vector<std::string> warnings;
   // Where it was started. This is not in the journal or the receipt.
   std::filesystem::path project;
+  KeptWork kept = {};
+  std::vector<std::string> protect = {};  // The patterns of what the checks took from the base.
+  // The run ended before it recorded a patch, so `patch` and `kept` were taken from its files
+  // afterwards. They are unchecked, and not in the journal or the receipt.
+  bool recovered = false;
 };
 
 // The run that a verified receipt describes; nothing if it was altered or is not a run's. A verdict

@@ -76,10 +76,12 @@ struct LoginOptions {
 struct ExecOptions {
   std::vector<std::string> argv = {};
   int input_fd = -1;  // Unset means no input.
-  bool raw_output =
-      false;  // on_output gets the bytes as they are. The journal's are still redacted.
+  // on_output gets the exact bytes, except that the value of a granted secret is masked. With
+  // `raw_output` not even that is, and with `redact_output` it gets what the journal has.
+  bool raw_output = false;
   std::optional<TerminalSize> terminal = {};
   Grants grants = {};
+  bool redact_output = false;
 };
 
 struct ExportOptions {
@@ -88,6 +90,18 @@ struct ExportOptions {
   bool allow_secrets = false;  // Embed the patch even if it holds a granted secret.
   // One with the action "receipts" for this key. The receipt is then trusted for its issuer too.
   std::optional<Credential> mandate = {};
+};
+
+struct PruneOptions {
+  absl::Duration older_than = absl::InfiniteDuration();
+  bool unapplied = false;  // Also remove work that was never applied or checked out.
+};
+
+struct PruneReport {
+  std::vector<std::string> pruned = {};
+  // The old runs with work that was never applied or checked out. They were left whole, unless
+  // PruneOptions::unapplied was set.
+  std::vector<RunResult> unapplied = {};
 };
 
 // A list of tasks that was handed to the orchestrator.
@@ -161,8 +175,9 @@ class AGENTBOX_EXPORT Batch {
 
 // A handle: cheap to copy, safe on any thread, and valid after its Runtime has gone.
 //
-// Wherever a `run` is taken, it is an id, a unique prefix of one, or "last": the latest run of this
-// project, or of any if this one has none. NotFound otherwise.
+// Wherever a `run` is taken, it is an id, a unique prefix of one, or "last": the run of this
+// project that last started or ended. NotFound otherwise. A method that changes or starts something
+// takes "last" as Choose does.
 class AGENTBOX_EXPORT Runs {
  public:
   // Each of these checks what it can before anything is recorded. PermissionDenied if the
@@ -205,23 +220,38 @@ class AGENTBOX_EXPORT Runs {
   // Newest first, from every project. A `limit` of 0 means all.
   absl::StatusOr<std::vector<RunResult>> List(size_t limit = 0) const;
   absl::StatusOr<RunResult> Get(std::string_view run) const;
+  // As Get, for a run that is to be acted on: FailedPrecondition if "last" overlapped with another
+  // run of this project, so that either could be meant.
+  absl::StatusOr<RunResult> Choose(std::string_view run) const;
   // A run and its replays, or those of the run that it replays, oldest first.
   absl::StatusOr<std::vector<RunResult>> WithReplays(std::string_view run) const;
   // Asks whichever process has the run to cancel it, and does not wait. False if it has ended.
+  // Here "last" is this project's one live run; FailedPrecondition if it has several.
   absl::StatusOr<bool> Cancel(std::string_view run) const;
   // Visits the events so far, from `first` on, until `visit` returns false.
   absl::Status Events(std::string_view run, uint64_t first,
                       const std::function<bool(const Event&)>& visit) const;
 
+  // The next five first take the work of a run that was killed; see RunResult::recovered.
   // Writes the patch, which is not redacted. DataLoss if it is not the one that was recorded.
   absl::Status Diff(std::string_view run, const Writer& out) const;
-  // Applies the patch to the project's files, whole or not at all. Aborted if it no longer applies;
-  // PermissionDenied if it holds a granted secret, unless `allow_secrets` is set.
+  // Merges the patch into the project's files, three ways from its base, whole or not at all.
+  // Aborted on a conflict; PermissionDenied if it holds a granted secret, unless `allow_secrets` is
+  // set.
   absl::Status Apply(std::string_view run, bool allow_secrets = false) const;
+  // The same, but conflicts are written as git marks them. Returns their paths.
+  absl::StatusOr<std::vector<std::string>> ApplyWithMarkers(std::string_view run,
+                                                            bool allow_secrets = false) const;
   // Commits the patch on its base as a new branch, with trailers that name the receipt, and returns
-  // the commit. The files and the index stay as they are.
+  // the commit. The files and the index stay as they are. An edited submodule gets a branch of that
+  // name too. Untracked files that only Origin::dirty carried in are left out.
   absl::StatusOr<std::string> Commit(std::string_view run, const std::string& branch,
                                      bool allow_secrets = false) const;
+  // Writes the run's final files, with those that the patch left out, to a new or empty directory,
+  // as a repository with the agent's branches and stashes and none of its hooks or settings.
+  // Returns warnings about what could not be written.
+  absl::StatusOr<std::vector<std::string>> Checkout(std::string_view run,
+                                                    const std::filesystem::path& directory) const;
   // Writes NAME/SKILL.md in `directory`, by default the project's .agents/skills, and returns its
   // path. Aborted unless the run passed.
   absl::StatusOr<std::filesystem::path> Promote(std::string_view run, const std::string& name,
@@ -256,9 +286,11 @@ class AGENTBOX_EXPORT Runs {
   // Copies the journal, local slots, patches and trust into a new directory, even while runs write.
   // Secrets, HOMEs and workspaces stay behind, and so does the key unless `with_key` is set.
   absl::Status Backup(const std::filesystem::path& directory, bool with_key = false) const;
-  // Removes the events, patch and workspace of each run that ended longer ago than that, and
-  // returns their ids. Seals stay, so the runs are still listed and verify. An unsealed run keeps
-  // its events. Cached set-ups, images and packages that were not used in that time go too.
+  // Removes the events and the work of each run that ended longer ago than that. Seals stay, so the
+  // runs are still listed and verify; one that was killed is sealed first. Cached set-ups, images
+  // and packages that were not used in that time go too.
+  absl::StatusOr<PruneReport> Prune(const PruneOptions& options) const;
+  // Returns only the ids of the runs that were pruned.
   absl::StatusOr<std::vector<std::string>> Prune(absl::Duration older_than) const;
 
   struct AGENTBOX_HIDDEN Context;

@@ -67,6 +67,7 @@ struct Origin {
   std::string base = {};  // A revision; empty means HEAD.
   bool dirty = false;     // With the uncommitted changes, which are recorded as a snapshot.
   std::vector<std::string> include = {};  // Added to workspace.include.
+  std::vector<std::string> filters = {};  // Added to workspace.filters.
 };
 
 struct SessionOptions {
@@ -102,9 +103,12 @@ struct Command {
 
 struct CommandResult {
   Outcome outcome;
-  std::string out;  // Redacted.
+  std::string out;  // The exact bytes, except that the value of a granted secret is masked.
   std::string err;
-  bool truncated = false;  // There was more than `capture`. The journal has it all.
+  bool truncated = false;         // There was more than `capture`. The journal has it all.
+  bool masked = false;            // A granted secret was masked in `out` or `err`.
+  std::string redacted_out = {};  // As the journal has them.
+  std::string redacted_err = {};
 };
 
 // Safe on any thread, and commands may run at once. Destroying it before Finish cancels the work

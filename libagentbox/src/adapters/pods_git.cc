@@ -12,7 +12,7 @@
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/timestamp.h"
-#include "run/git.h"
+#include "workspace/git.h"
 
 namespace agentbox {
 namespace {

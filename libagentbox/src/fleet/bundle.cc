@@ -15,7 +15,7 @@
 #include "run/equipment.h"
 #include "run/records.h"
 #include "run/summary.h"
-#include "run/workspace.h"
+#include "workspace/workspace.h"
 
 namespace agentbox {
 namespace {

@@ -10,11 +10,11 @@
 #include "journal/envelope.h"
 #include "journal/receipt_import.h"
 #include "privacy/json_redactor.h"
-#include "run/patch.h"
 #include "run/recorder.h"
 #include "run/records.h"
 #include "run/run_directory.h"
 #include "run/summary.h"
+#include "workspace/patch.h"
 
 namespace agentbox {
 namespace {

@@ -10,8 +10,8 @@
 #include "base/error.h"
 #include "base/trees.h"
 #include "base/unicode.h"
-#include "run/patch.h"
 #include "run/recall.h"
+#include "workspace/patch.h"
 
 namespace agentbox {
 namespace {

@@ -66,6 +66,7 @@ Json LimitsToJson(const Limits& limits) {
                        {"cpus", limits.cpus},
                        {"pids", limits.pids},
                        {"tmp", limits.tmp},
+                       {"disk", limits.disk},
                        {"output", limits.output},
                        {"timeout", absl::ToDoubleSeconds(limits.timeout)},
                        {"budget", limits.tokens}});

@@ -7,7 +7,7 @@
 #include "mesh/mesh_impl.h"
 #include "mesh/taproot.h"
 #include "nostr/encryption.h"
-#include "run/git.h"
+#include "workspace/git.h"
 
 namespace agentbox {
 namespace {

@@ -7,7 +7,7 @@
 #include "box/layout.h"
 #include "manifest/placeholders.h"
 #include "manifest/recipes.h"
-#include "run/git.h"
+#include "workspace/git.h"
 
 namespace agentbox {
 namespace {

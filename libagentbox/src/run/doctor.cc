@@ -15,7 +15,7 @@
 #include "net/upstream_proxy.h"
 #include "run/agent.h"
 #include "run/context.h"
-#include "run/patch.h"
+#include "workspace/patch.h"
 
 namespace agentbox {
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "run/agent.h"
-#include "run/git.h"
 #include "run/policy.h"
+#include "workspace/git.h"
 
 namespace agentbox {
 

@@ -6,9 +6,9 @@
 #include "base/error.h"
 #include "base/unicode.h"
 #include "journal/checkpoint.h"
-#include "run/patch.h"
 #include "run/records.h"
 #include "run/run_directory.h"
+#include "workspace/patch.h"
 
 namespace agentbox {
 namespace {

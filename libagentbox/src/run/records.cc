@@ -5,9 +5,9 @@
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/error.h"
-#include "run/patch.h"
 #include "run/run_directory.h"
 #include "run/summary.h"
+#include "workspace/patch.h"
 
 namespace agentbox {
 namespace {

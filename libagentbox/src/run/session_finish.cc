@@ -8,10 +8,10 @@
 
 #include "base/error.h"
 #include "box/workspace_scan.h"
-#include "run/patch.h"
 #include "run/session_impl.h"
 #include "run/summary.h"
 #include "telemetry/telemetry.h"
+#include "workspace/patch.h"
 
 namespace agentbox {
 

@@ -11,7 +11,7 @@
 #include "run/policy.h"
 #include "run/run_directory.h"
 #include "run/spending.h"
-#include "run/workspace.h"
+#include "workspace/workspace.h"
 
 namespace agentbox {
 

@@ -8,8 +8,8 @@
 #include "base/error.h"
 #include "base/trees.h"
 #include "box/workspace_scan.h"
-#include "run/patch.h"
 #include "run/session_impl.h"
+#include "workspace/patch.h"
 
 namespace agentbox {
 

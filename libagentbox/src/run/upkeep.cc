@@ -11,9 +11,9 @@
 #include "base/trees.h"
 #include "journal/journal_impl.h"
 #include "privacy/json_redactor.h"
-#include "run/git.h"
 #include "run/records.h"
 #include "run/run_directory.h"
+#include "workspace/git.h"
 
 namespace agentbox {
 namespace {

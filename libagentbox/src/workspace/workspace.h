@@ -5,7 +5,7 @@
 #include <thread>
 #include <vector>
 
-#include "run/git.h"
+#include "workspace/git.h"
 
 namespace agentbox {
 

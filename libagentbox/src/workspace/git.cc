@@ -1,4 +1,4 @@
-#include "run/git.h"
+#include "workspace/git.h"
 
 #include <unistd.h>
 

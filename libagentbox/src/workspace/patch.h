@@ -2,7 +2,7 @@
 
 #include "agentbox/redactor.h"
 #include "agentbox/result.h"
-#include "run/git.h"
+#include "workspace/git.h"
 
 namespace agentbox {
 

@@ -1,4 +1,4 @@
-#include "run/patch.h"
+#include "workspace/patch.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "run/workspace.h"
+#include "workspace/workspace.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/thread.h"
 #include "base/trees.h"
-#include "run/patch.h"
+#include "workspace/patch.h"
 
 namespace agentbox {
 namespace {
