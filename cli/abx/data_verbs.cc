@@ -12,6 +12,7 @@
 #include "agentbox/urn.h"
 #include "console.h"
 #include "open.h"
+#include "report.h"
 
 namespace abx {
 namespace {
@@ -122,10 +123,28 @@ Exit Prune(const Arguments& arguments) {
     return Fail(kUsage, Text("--older-than needs a unit, as in ", text, 'd'));
   }
   ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
-  ABX_TRY(std::vector<std::string> ids, runtime.runs().Prune(*age));
-  if (!arguments.json()) return Print(Text("Pruned ", Counted(ids.size(), "run"), ".\n"));
-  for (std::string& id : ids) id = agentbox::QuoteJson(id);
-  return Print(JsonObject({{"pruned", Text('[', Joined(ids, ","), ']')}}));
+  const bool unapplied = arguments.Has("unapplied");
+  ABX_TRY(const agentbox::PruneReport report,
+          runtime.runs().Prune({.older_than = *age, .unapplied = unapplied}));
+  std::vector<std::string> pruned;
+  for (const std::string& id : report.pruned) pruned.push_back(agentbox::QuoteJson(id));
+  std::vector<std::string> held;
+  std::string rows;
+  for (const agentbox::RunResult& run : report.unapplied) {
+    held.push_back(agentbox::QuoteJson(run.id));
+    rows += Text("  ", run.id, "  ", Padded(OneLine(run.project.filename().native(), 16), 14),
+                 OneLine(run.task, 40), " (", DescribeWork(run), ")\n");
+  }
+  if (arguments.json()) {
+    return Print(JsonObject({{"pruned", Text('[', Joined(pruned, ","), ']')},
+                             {"unapplied", Text('[', Joined(held, ","), ']')}}));
+  }
+  const std::string out = Text("Pruned ", Counted(pruned.size(), "run"), ".\n");
+  if (held.empty()) return Print(out);
+  return Print(unapplied ? Text(out, "That removed work that was never applied:\n", rows)
+                         : Text(out, "Left ", Counted(held.size(), "run"),
+                                " with work that was never applied:\n", rows,
+                                "`abx checkout RUN DIR` saves it; --unapplied removes it.\n"));
 }
 
 Exit Mint(const Arguments& arguments) {
@@ -222,6 +241,7 @@ VerbGroup DataVerbs() {
         .example = "abx prune --older-than 30d",
         .options = {{"--older-than", "TIME", "Such as 12h or 30d; 0 means every run that has ended",
                      Option::Count::kRequired},
+                    {"--unapplied", "", "Also remove work that was never applied or checked out"},
                     kJson},
         .run = Prune}}};
 }

@@ -71,45 +71,6 @@ Exit Show(const Arguments& arguments) {
                                 : Summary(STDOUT_FILENO, result, /*with_task=*/true));
 }
 
-Exit Diff(const Arguments& arguments) {
-  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
-  // On a terminal not even colours act: they could hide a line from the reader.
-  const bool escaped = IsTerminal(STDOUT_FILENO);
-  ABX_CHECK(runtime.runs().Diff(arguments.Get("run", "last"), [escaped](std::string_view piece) {
-    return escaped ? Write(STDOUT_FILENO, agentbox::EscapeForTerminal(piece))
-                   : Write(STDOUT_FILENO, piece);
-  }));
-  return kSuccess;
-}
-
-Exit Apply(const Arguments& arguments) {
-  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
-  ABX_TRY(const RunResult result, runtime.runs().Get(arguments.Get("run", "last")));
-  const std::string branch = arguments.Get("branch");
-  std::string commit;
-  if (arguments.Has("branch")) {
-    ABX_TRY(commit, runtime.runs().Commit(result.id, branch, arguments.Has("allow-secrets")));
-  } else {
-    ABX_CHECK(runtime.runs().Apply(result.id, arguments.Has("allow-secrets")));
-  }
-  const uint64_t files = result.patch ? result.patch->file_count : 0;
-  if (result.status != agentbox::RunStatus::kPassed && files > 0) {
-    Warn(
-        Text("the status of this run is ", agentbox::RunStatusName(result.status), ", not passed"));
-  }
-  if (arguments.json())
-    return Print(JsonObject({{"id", agentbox::QuoteJson(result.id)},
-                             {"files", Text(files)},
-                             {"commit", commit.empty() ? "null" : agentbox::QuoteJson(commit)}}));
-  if (!commit.empty()) {
-    return Print(Text("Committed run ", result.id, " as ", commit.substr(0, 12),
-                      " on the new branch ", OneLine(branch), ". Your files are as they were.\n"));
-  }
-  return Print(files == 0 ? Text("Run ", result.id, " changed nothing.\n")
-                          : Text("Applied run ", result.id, " to ", Counted(files, "file"),
-                                 ". Nothing is staged or committed.\n"));
-}
-
 Exit Compare(const Arguments& arguments) {
   using agentbox::TableFormat;
   const std::map<std::string, TableFormat> formats = {{"text", TableFormat::kText},
@@ -155,21 +116,9 @@ VerbGroup InspectVerbs() {
                         {"-f,--follow", "", "Show the events, and new ones until the run ends"},
                         kJson},
             .run = Show},
-           {.name = "diff",
-            .summary = "Print a run's patch",
-            .example = "abx diff last",
-            .options = {kRun},
-            .run = Diff},
-           {.name = "apply",
-            .summary = "Apply a run's patch to your files",
-            .example = "abx apply last",
-            .options = {kRun,
-                        {"--branch", "NAME",
-                         "Commit it to this new branch instead, naming the receipt"},
-                        {"--allow-secrets", "",
-                         "Apply it even if it holds a secret that the box was given"},
-                        kJson},
-            .run = Apply},
+           DiffVerb(),
+           ApplyVerb(),
+           CheckoutVerb(),
            {.name = "compare",
             .summary = "Set runs side by side",
             .example = "abx compare last --format markdown",

@@ -122,10 +122,12 @@ Exit VerifyReceipt(const Arguments& arguments) {
   Gate gate;
   if (result.ok() && IsGate(arguments)) {
     ABX_TRY(gate.unmet,
-            agentbox::UnmetRequirements(result, {.base = arguments.Get("base"),
-                                                 .head = arguments.Get("head"),
-                                                 .passed = arguments.Has("require-passed"),
-                                                 .checks = arguments.All("require-check")}));
+            agentbox::UnmetRequirements(
+                result, {.base = arguments.Get("base"),
+                         .head = arguments.Get("head"),
+                         .passed = arguments.Has("require-passed"),
+                         .checks = arguments.All("require-check"),
+                         .allow_changed_checks = arguments.Has("allow-changed-checks")}));
     if (gate.unmet.empty() && arguments.Has("rerun"))
       ABX_CHECK(Rerun(arguments, result, options.save_patch, gate));
   }
@@ -153,6 +155,7 @@ Verb ReceiptVerb() {
            {"--head", "REV", "The commit whose files it must have ended with"},
            {"--require-passed", "", "The run must have passed"},
            {"--require-check", "COMMAND", "This check must have passed; may be repeated", kMany},
+           {"--allow-changed-checks", "", "Count a check even if the patch changed its script"},
            {"--rerun", "", "Run its checks again in a new box; the options below are for that"},
            {"--verify", "COMMAND", "Run this in place of its checks; may be repeated", kMany},
            kJson}),

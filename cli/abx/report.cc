@@ -73,13 +73,24 @@ std::vector<std::string> CheckLines(int fd, const RunResult& result) {
     std::vector<std::string> notes;
     if (!check.directory.empty()) notes.push_back("in " + check.directory);
     if (!check.passed && check.outcome != "not run") notes.push_back(check.outcome);
+    if (!check.changed.empty()) notes.push_back("the patch changes " + Joined(check.changed, ", "));
     if (i < result.baseline.size() && !check.setup && result.baseline[i].exit_status)
       notes.push_back(Text(result.baseline[i].passed ? "passed" : "failed", " without the patch"));
     lines.push_back(Text(check.exit_status ? verdict : "not run  ", OneLine(check.command, 300),
                          notes.empty() ? "" : Text(" (", OneLine(Joined(notes, "; ")), ')')));
   }
+  if (!lines.empty() && !result.protect.empty())
+    lines.push_back(OneLine("with the base's " + Joined(result.protect, ", ")));
   if (lines.empty() && result.kind == "run")
     lines.emplace_back("none were given (--verify COMMAND)");
+  return lines;
+}
+
+std::vector<std::string> KeptLines(const agentbox::KeptWork& kept) {
+  if (kept.empty()) return {};
+  std::vector<std::string> lines = {"not in the patch: " + DescribeKept(kept)};
+  for (const std::string& branch : kept.branches) lines.push_back("branch   " + OneLine(branch));
+  for (const std::string& file : kept.files) lines.push_back("files    " + OneLine(file));
   return lines;
 }
 
@@ -101,6 +112,9 @@ std::vector<std::string> NextSteps(const RunResult& result) {
   std::vector<std::string> lines;
   if (result.patch && result.patch->file_count > 0)
     lines = {"abx diff " + result.id, "abx apply " + result.id};
+  if (!result.patch && result.status == RunStatus::kInterrupted && !result.base_commit.empty())
+    lines = {"abx diff " + result.id};
+  if (!result.kept.empty()) lines.push_back(Text("abx checkout ", result.id, " DIR"));
   if (result.status == RunStatus::kFailed && result.patch && result.kind == "run")
     lines.push_back("abx run --from " + result.id);
   if (result.status != RunStatus::kPassed)
@@ -161,6 +175,22 @@ std::string StatusWord(int fd, RunStatus status, size_t width) {
                 width == 0 ? Text(name) : Padded(name, width));
 }
 
+std::string DescribeKept(const agentbox::KeptWork& kept) {
+  std::vector<std::string> parts;
+  if (kept.file_count > 0) parts.push_back(Counted(kept.file_count, "file"));
+  if (const size_t count = kept.branches.size(); count > 0)
+    parts.push_back(Text(count, count == 1 ? " branch" : " branches"));
+  if (kept.stashes > 0)
+    parts.push_back(Text(kept.stashes, kept.stashes == 1 ? " stash" : " stashes"));
+  return Joined(parts, ", ");
+}
+
+std::string DescribeWork(const RunResult& result) {
+  if (!result.patch) return "the files of an interrupted run";
+  return Text(Counted(result.patch->file_count, "file"), " changed",
+              result.kept.empty() ? "" : "; not in the patch: " + DescribeKept(result.kept));
+}
+
 std::string Denials(const RunResult& result) {
   std::vector<std::string> lines;
   std::vector<std::string> patterns;
@@ -204,7 +234,9 @@ std::string Summary(int fd, const RunResult& result, bool with_task) {
   if (!result.outcome.empty() && result.exit_status != 0)
     out += Section("Ended", {OneLine(result.outcome)});
   if (result.patch) {
-    out += Section("Files", FileLines(*result.patch));
+    std::vector<std::string> files = FileLines(*result.patch);
+    if (result.recovered) files[0] += " (recovered, unchecked)";
+    out += Section("Files", files) + Section("Kept", KeptLines(result.kept));
     std::vector<std::string> findings;
     for (const agentbox::PatchFinding& finding : result.patch->findings) {
       findings.push_back(

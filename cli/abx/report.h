@@ -15,6 +15,11 @@ std::string VerdictWord(const agentbox::Verification& result, size_t width);
 std::string Summary(int fd, const agentbox::RunResult& result, bool with_task);
 // The same, from a receipt.
 std::string Attestation(int fd, const agentbox::RunResult& result);
+// Such as "2 files changed; not in the patch: 1 branch".
+std::string DescribeWork(const agentbox::RunResult& result);
+// What is not in the patch; empty if nothing is.
+std::string DescribeKept(const agentbox::KeptWork& kept);
+
 std::string Denials(const agentbox::RunResult& result);
 
 std::string DescribeGrants(const agentbox::Project& project);

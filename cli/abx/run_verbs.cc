@@ -30,6 +30,8 @@ std::vector<Option> WithRunOptions(std::vector<Option> options) {
        {"--max-tokens", "N", "Stop the agent once it has spent this many tokens"},
        {"--baseline", "", "First run the checks without the patch"},
        {"--include", "PATTERN", "Also copy the ignored files that match; may be repeated", kMany},
+       {"--filter", "NAME", "Let the agent see what this git filter decrypts; may be repeated",
+        kMany},
        {"--keep-worktree", "", "Keep the workspace afterwards"},
        {"-j,--jobs", "N", "How many runs go at once (default: 4, or all on a cluster)"},
        {"-q,--quiet", "", "Show only the summary"},
@@ -64,7 +66,8 @@ absl::StatusOr<Request> ReadRequest(const Arguments& arguments, const std::strin
                               .provider = arguments.Get("provider"),
                               .origin = {.base = arguments.Get("base"),
                                          .dirty = arguments.Has("dirty"),
-                                         .include = arguments.All("include")},
+                                         .include = arguments.All("include"),
+                                         .filters = arguments.All("filter")},
                               .baseline = arguments.Has("baseline"),
                               .from = arguments.Get("from")}};
   RunOptions& options = request.options;

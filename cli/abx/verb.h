@@ -97,6 +97,9 @@ Verb InboxVerb();
 VerbGroup MeshVerbs();
 Verb PayVerb();
 Verb ReceiptVerb();
+Verb DiffVerb();
+Verb ApplyVerb();
+Verb CheckoutVerb();
 
 inline constexpr Option kJson = {"--json", "", "Print JSON"};
 inline constexpr Option kTrust = {"--trust", "DIGEST",

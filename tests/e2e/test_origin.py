@@ -33,6 +33,7 @@ def test_uncommitted_changes_are_a_recorded_base(world):
     assert (world.repo / "new").read_text() == "new\nmore\n"
     (again,) = world.json("replay", "-q")
     assert again["patch"] == result["patch"] and again["snapshot"] == result["snapshot"]
+    world.git("add", "dir")
     world.abx("apply", "--branch", "both")
     assert world.git("rev-parse", "both~^{tree}", "both^{tree}").split() == [
         result[part]["tree"] for part in ("snapshot", "patch")

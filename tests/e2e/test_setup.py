@@ -2,14 +2,14 @@
 
 import pytest
 
-INSTALL = "mkdir node_modules && date +%s%N > node_modules/stamp && cp node_modules/stamp ~/stamp"
+INSTALL = "cat package-lock.json && mkdir node_modules && date +%s%N > node_modules/stamp && cp node_modules/stamp ~/stamp"
 
 
 def setups(world):
     return sum(event["data"]["role"] == "setup" for event in world.events("command.start"))
 
 
-def test_it_is_cached_by_lockfile_and_the_checks_get_a_clean_copy(world):
+def test_it_is_cached_by_what_it_reads_and_the_checks_get_a_clean_copy(world):
     world.commit({"package-lock.json": "1"})
     world.manifest(f"[verify]\nsetup = ['{INSTALL}']\ncommands = ['cmp node_modules/stamp ~/stamp']")
     result = world.run("cmp node_modules/stamp ~/stamp && echo spoiled > node_modules/stamp && git add -A")
@@ -20,25 +20,62 @@ def test_it_is_cached_by_lockfile_and_the_checks_get_a_clean_copy(world):
     for _ in range(2):
         world.run("echo 2 > package-lock.json")
         assert setups(world) == 1
+    world.abx("verify-receipt", "-", "--rerun", stdin=world.abx("export", result["id"], "--patch").stdout)
+    assert setups(world) == 1 and not world.events("setup.cached")
     world.abx("prune", "--older-than", "0")
     world.run("true")
     assert setups(world) == 1
 
 
 @pytest.mark.parametrize(
-    "setup, check",
+    "setup, edit",
     [
-        ("mkdir build && cp s* build/copy", "grep -q new build/copy"),
-        (
-            """mkdir .venv && cp s* .venv/copy && echo '{"url": "file:///workspace"}' > .venv/direct_url.json""",
-            "grep -q new .venv/copy",
-        ),
+        ("cat source", "echo new > source"),
+        ("cat linked", "echo new > source"),
+        ("ln -s /workspace/dir /tmp/way && cat /tmp/way/../source", "echo new > source"),
+        ("cd dir && cat /proc/self/cwd/inner", "echo new > dir/inner"),
+        ("mv dir moved && cat moved/inner && mv moved dir", "echo new > dir/inner"),
+        ("ln source hard && cat hard", "echo new > source"),
+        ("stat -c %s source", "echo longer > source"),
+        ("test -x source && echo yes", "chmod +x source"),
+        ("test -e dir/absent && echo yes", "touch dir/absent"),
+        ("echo dir/*", "touch dir/added"),
+        ("find . -name inner", "rm dir/inner"),
+        ("./script", "echo new >> interpreter"),
+        ("git diff --cached --name-only", "echo new > source"),
     ],
 )
-def test_what_is_built_from_the_sources_is_not_cached(world, setup, check):
-    world.commit({"package-lock.json": "1", "source": "old"})
-    world.manifest(f"[verify]\nsetup = ['''{setup}''']\ncommands = ['{check}']")
-    world.run("echo new > source")
+def test_the_cache_is_not_used_if_anything_that_the_setup_saw_has_changed(world, setup, edit):
+    world.write({"source": "old\n", "dir/inner": "old\n", "script": "#!/workspace/interpreter\n"})
+    (world.repo / "linked").symlink_to("source")
+    world.commit({"interpreter": "#!/bin/cat\n"})
+    world.manifest(f"[verify]\nsetup = ['mkdir node_modules; ({setup}) > node_modules/a; cp node_modules/a ~; true']")
+    seen = []
+    for script in ("true", edit):
+        world.run(script, "--verify", "cat ~/a node_modules/a | cksum")
+        seen.append(world.events("output")[-1]["data"]["text"])
+    assert seen[0] != seen[1]
+
+
+def test_the_cache_follows_granted_files_and_keeps_builds_up_to_date(world):
+    world.write({"data/value": "1"}, under=world.root)
+    world.commit({"Makefile": f"built: README.md\n\tcp {world.root}/data/value built\n"})
+    world.manifest("[verify]\nsetup = ['make']")
+    for value, ran in (("1", 1), ("1", 0), ("2", 1)):
+        if ran:
+            world.write({"data/value": value}, under=world.root)
+        world.run("echo x >> unrelated; rm unrelated", "--read-only", world.root / "data", "--verify", "make -q && cat built")
+        assert (setups(world), world.events("output")[-1]["data"]["text"]) == (ran, value)
+
+
+def test_only_a_real_change_to_a_tracked_file_is_warned_of(world):
+    world.commit({"lock": "1\n"})
+    world.manifest("verify.setup = ['cp lock copy && mv copy lock && touch README.md && chmod 600 README.md']")
+    assert world.run("true")["warnings"] == []
+    world.manifest("verify.setup = ['echo 2 >> lock']")
+    for _ in range(2):
+        result = world.run("true")
+        assert "the set-up changed lock" in result["warnings"][0] and result["patch"]["file_count"] == 1
 
 
 def test_a_patch_cannot_lead_the_cache_out_of_the_workspace(world):

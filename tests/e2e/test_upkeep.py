@@ -60,8 +60,8 @@ def test_pruning_keeps_seals_and_the_journal_still_verifies(world):
     old = world.run("seq 9999; for n in $(seq 80); do /bin/true; done; touch new", "--keep-worktree")
     live = world.spawn(ABX, "exec", "sleep", "600")
     wait_until(lambda: len(world.json("list")) == 2)
-    assert world.json("prune", "--older-than", "1d") == {"pruned": []}
-    assert world.json("prune", "--older-than", "0") == {"pruned": [old["id"]]}
+    assert world.json("prune", "--older-than", "1d") == {"pruned": [], "unapplied": []}
+    assert world.json("prune", "--older-than", "0", "--unapplied")["pruned"] == [old["id"]]
     assert live.poll() is None and world.json("show", old["id"]) == old
     assert [path.name for path in (world.state / "runs" / old["id"]).iterdir()] == ["project"]
     assert len(world.abx("show", old["id"], "--events").stdout.splitlines()) == 1

@@ -3,6 +3,7 @@
 import base64
 import json
 import signal
+import tarfile
 
 import pytest
 
@@ -72,6 +73,34 @@ def test_the_main_job(world, agent):
     dump = base64.b64decode((world.repo / "dump").read_text())
     assert b"agentbox-stand-in" in dump and key.encode() not in dump + world.stored_bytes()
     verify(world, result)
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_real_projects_source_with_its_own_install_and_tests(world, agent):
+    """The set-up installs a copy of the sources, so the checks pass only if it runs again on the patch."""
+    with tarfile.open(BUILD / "sources/six-1.16.0.tar.gz") as source:
+        source.extractall(world.home)
+    world.repo = world.home / "six-1.16.0"
+    world.git("init", "-q")
+    world.commit({".gitignore": "build/\n__pycache__/\n.pytest_cache/\n"})
+    world.manifest(
+        "[verify]\nsetup = ['python3 -m venv --system-site-packages --without-pip .venv',"
+        " '.venv/bin/python -m pip install -q --no-index --no-build-isolation --ignore-installed .']\n"
+        "commands = ['.venv/bin/python -m pytest -q test_six.py',"
+        """ '.venv/bin/python -Ic "import six; assert six.twice(2) == 4"']"""
+    )
+    edit = "printf '\\n\\ndef twice(x):\\n    return 2 * x\\n' >> six.py && git commit -qm twice six.py"
+    pose_as_providers(world, command=f"{edit} && .venv/bin/python -m pytest -q test_six.py")
+    result = run(world, agent, "--baseline")
+    assert [[step["passed"] for step in result[part][2:]] for part in ("baseline", "checks")] == [
+        [True, False],
+        [True, True],
+    ]
+    world.commit({"six.py": "# A later commit.\n" + (world.repo / "six.py").read_text()})
+    world.abx("apply")
+    world.call("python3", "-Bc", "import six; assert six.twice(3) == 6")
+    verify(world, result)
+    world.abx("verify-receipt", "-", "--require-passed", "--rerun", stdin=world.abx("export", "--patch").stdout)
 
 
 @pytest.mark.parametrize("ending", ["done", "401", "cancel"])

@@ -70,7 +70,7 @@ def main(arguments):
         env = {
             name: value
             for name, value in os.environ.items()
-            if name in ("AGENTBOX_NO_SKIP", "AGENTBOX_KILL_ROUNDS", "AGENTBOX_OUTAGE", "AGENTBOX_PICTURES")
+            if name.removeprefix("AGENTBOX_") in ("NO_SKIP", "KILL_ROUNDS", "OUTAGE", "PICTURES", "SEEDS", "BIG_FILE")
             or name.endswith("SAN_OPTIONS")
         }
         env |= {name: str(path) for name, path in paths.items()}

@@ -15,7 +15,7 @@
 #include "run/equipment.h"
 #include "run/records.h"
 #include "run/summary.h"
-#include "workspace/workspace.h"
+#include "workspace/history.h"
 
 namespace agentbox {
 namespace {
@@ -117,13 +117,17 @@ class Bundler {
     if (sources_[repository.head].is_object()) return absl::OkStatus();
     ABX_ASSIGN_OR_RETURN(const ScratchDirectory scratch,
                          ScratchDirectory::In(context_.state.directory()));
-    ABX_ASSIGN_OR_RETURN(
-        const WorkspaceMaker maker,
-        WorkspaceMaker::Create(repository, scratch.path(), context_.project.manifest.history));
-    ABX_ASSIGN_OR_RETURN(const WorkspaceMaker::History history, maker.Export());
-    ABX_ASSIGN_OR_RETURN(const Json pack, AddFile(history.pack));
+    const Manifest& manifest = context_.project.manifest;
+    ABX_ASSIGN_OR_RETURN(const Modules modules, Modules::Open(repository, scratch.path()));
+    ABX_ASSIGN_OR_RETURN(CopiedHistory history,
+                         CopiedHistory::Choose(modules, 0, {manifest.history}));
+    history.refs.clear();
+    ABX_ASSIGN_OR_RETURN(const fs::path file, history.Pack(modules.git(), scratch.path() / "pack"));
+    ABX_ASSIGN_OR_RETURN(const Json pack, AddFile(file));
+    std::string shallow;
+    for (const std::string& id : history.shallow) Append(shallow, id, '\n');
     sources_.Set(repository.head, Json::Object({{"pack", pack},
-                                                {"shallow", history.shallow},
+                                                {"shallow", shallow},
                                                 {"object_format", repository.object_format}}));
     return absl::OkStatus();
   }

@@ -76,6 +76,10 @@ absl::StatusOr<Verification> Examine(const Runs::Context& context, const JobReco
       !(CopyOut(bundle, result / "snapshot", RunDirectory::SnapshotIn(files)).ok() &&
         CheckPatch(RunDirectory::SnapshotIn(files), *run->snapshot).ok()))
     return Damaged("it lacks its snapshot");
+  // No signature covers it, and the run is whole without it.
+  if (const fs::path kept = RunDirectory::KeptIn(ResolveExisting(bundle) / result);
+      ResolveExisting(kept) == kept && !CopyTree(kept, RunDirectory::KeptIn(files)).ok())
+    ABX_RETURN_IF_ERROR(RemoveTree(RunDirectory::KeptIn(files)));
   return verdict;
 }
 

@@ -130,7 +130,7 @@ std::string JobInfo::ToJson() const {
 
 absl::StatusOr<Json> TaskToJson(const RunOptions& task, const Redactor& redactor) {
   const Grants& grants = task.grants;
-  if (task.origin.dirty || !task.origin.include.empty())
+  if (task.origin.dirty || !task.origin.include.empty() || !task.origin.filters.empty())
     return Unready("it needs files that are not committed; commit them");
   std::vector<std::string> texts = task.checks.value_or(std::vector<std::string>());
   texts.insert(texts.end(), {task.task, task.command, Join(task.args, " ")});

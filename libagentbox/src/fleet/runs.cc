@@ -92,7 +92,10 @@ absl::StatusOr<Batch> Runs::StartAll(const std::vector<RunOptions>& tasks, size_
     ABX_RETURN_IF_ERROR(AddPlan(context_, plans.size(), task, plans));
     // A resumed job starts from the same run and commit.
     for (std::string* run : {&task.replay, &task.from}) {
-      if (!run->empty()) *run = ResolveRun(*context_, *run).value_or(*run);
+      if (!run->empty()) {
+        ABX_ASSIGN_OR_RETURN(const RunResult chosen, Choose(*run));
+        *run = chosen.id;
+      }
     }
     if (task.replay.empty() && task.from.empty() && !task.origin.dirty)
       task.origin.base = plans.rbegin()->second.session.repository.value_or(Repository()).head;
@@ -134,6 +137,13 @@ absl::StatusOr<Batch> Runs::ResumeJob(std::string_view job, RunObserver observer
 absl::StatusOr<bool> Runs::CancelJob(std::string_view job) const {
   ABX_ASSIGN_OR_RETURN(const JobRecord found, JobRecord::Find(*context_, job));
   if (found.Missing(*context_).empty()) return false;
+  const auto rival = [&](const JobRecord& other) {
+    const JobInfo info = other.Describe(*context_);
+    return info.id != found.id() && info.project == context_->project.root &&
+           (info.status == "running" || (info.status == "unattended" && !other.local()));
+  };
+  if (Lower(Trim(job)) == "last" && std::ranges::any_of(JobRecord::All(*context_), rival))
+    return Unready("this project has several jobs under way; name one from `abx job list`");
   ABX_RETURN_IF_ERROR(found.local() ? ReplaceFile(found.File("cancelled"), "", 0600)
                                     : Submitter(*context_, found, {}).Cancel());
   return true;
@@ -156,7 +166,11 @@ absl::StatusOr<std::vector<JobInfo>> Runs::Jobs() const {
 }
 
 absl::StatusOr<Batch> Runs::Replay(const ReplayOptions& options, RunObserver observer) const {
-  ABX_ASSIGN_OR_RETURN(const RunResult earlier, Get(options.run));
+  ABX_ASSIGN_OR_RETURN(RunResult earlier, Get(options.run));
+  // Replays that ran side by side all have the same task.
+  if (earlier.parent.value_or(RunLink()).relation != "replays") {
+    ABX_ASSIGN_OR_RETURN(earlier, Choose(options.run));
+  }
   const std::vector<std::string> agents =
       options.agents.empty() ? std::vector{earlier.agent} : options.agents;
   const bool cluster = HasCluster(*context_);

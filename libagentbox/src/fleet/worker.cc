@@ -124,6 +124,13 @@ absl::Status Publish(const Assignment& work, const Runs::Context& context,
                                    RunDirectory::SnapshotIn(staging.path())));
   if (!result.patch.value_or(PatchSummary()).holds_granted_secret)
     ABX_RETURN_IF_ERROR(ShareLike(staging.path(), results));
+  if (const fs::path kept = RunDirectory::KeptIn(context.RunDirectory(run)); Exists(kept)) {
+    ABX_RETURN_IF_ERROR(CopyTree(kept, RunDirectory::KeptIn(staging.path())));
+    // These files are not searched for secrets, so others get them only if the box had none.
+    if (std::ranges::all_of(result.deliveries,
+                            [](const KeyDelivery& key) { return key.by == "broker"; }))
+      ABX_RETURN_IF_ERROR(ShareLike(RunDirectory::KeptIn(staging.path()), results));
+  }
   // Of two workers that had the same task, the first stands.
   if (rename(staging.path().c_str(), (results / run).c_str()) == 0 || errno == ENOTEMPTY ||
       errno == EEXIST)

@@ -16,26 +16,39 @@
 namespace agentbox {
 namespace {
 
-absl::StatusOr<std::string> TreeOf(const Repository& at) {
-  return Git::InCheckout(at.root).Line({"rev-parse", at.head + "^{tree}"});
+// Whether the commit `revision` has the files of `patch`. Returns the commit too.
+absl::StatusOr<std::pair<bool, std::string>> HasFiles(const Project& project, const RunResult& run,
+                                                      const std::string& revision,
+                                                      const std::optional<PatchSummary>& patch) {
+  ABX_ASSIGN_OR_RETURN(const Repository at, Repository::Open(project.root, revision));
+  ABX_ASSIGN_OR_RETURN(std::string tree,
+                       Git::InCheckout(at.root).Line({"rev-parse", at.head + "^{tree}"}));
+  // The record has an edited submodule's files, where the commit has that submodule's commit.
+  if (const absl::StatusOr<Repository> base = Repository::Open(project.root, run.base_commit);
+      patch && patch->tree != tree && base.ok()) {
+    ABX_ASSIGN_OR_RETURN(const ScratchDirectory scratch,
+                         ScratchDirectory::In(TemporaryDirectory()));
+    ABX_ASSIGN_OR_RETURN(const Modules modules, Modules::Open(*base, scratch.path()));
+    ABX_ASSIGN_OR_RETURN(tree, modules.FlatTreeOf(at.head));
+    ABX_ASSIGN_OR_RETURN(tree, modules.Recorded(tree));
+  }
+  return std::pair(patch && patch->tree == tree, at.head);
 }
 
 absl::Status CheckCommits(const Project& project, const RunResult& run,
                           const Requirements& required, std::vector<std::string>& unmet) {
   if (!required.base.empty()) {
-    ABX_ASSIGN_OR_RETURN(const Repository base, Repository::Open(project.root, required.base));
-    ABX_ASSIGN_OR_RETURN(const std::string tree, TreeOf(base));
-    if (run.snapshot ? run.snapshot->tree != tree : run.base_commit != base.head) {
+    ABX_ASSIGN_OR_RETURN(const auto base, HasFiles(project, run, required.base, run.snapshot));
+    if (run.snapshot ? !base.first : run.base_commit != base.second) {
       unmet.push_back(
           Cat("the run started from ", run.base_commit.empty() ? "no commit" : run.base_commit,
-              run.snapshot ? " with uncommitted changes" : "", ", not from ", base.head));
+              run.snapshot ? " with uncommitted changes" : "", ", not from ", base.second));
     }
   }
   if (!required.head.empty()) {
-    ABX_ASSIGN_OR_RETURN(const Repository head, Repository::Open(project.root, required.head));
-    ABX_ASSIGN_OR_RETURN(const std::string tree, TreeOf(head));
-    if (!run.patch || run.patch->tree != tree)
-      unmet.push_back(Cat("the files of ", head.head, " are not those that the run ended with"));
+    ABX_ASSIGN_OR_RETURN(const auto head, HasFiles(project, run, required.head, run.patch));
+    if (!head.first)
+      unmet.push_back(Cat("the files of ", head.second, " are not those that the run ended with"));
   }
   return absl::OkStatus();
 }
@@ -45,8 +58,11 @@ absl::StatusOr<UniqueFd> PatchBetween(const fs::path& scratch, const Repository&
                                       const std::string& head) {
   ABX_ASSIGN_OR_RETURN(const Repository other, Repository::Open(base.root, head));
   ABX_ASSIGN_OR_RETURN(UniqueFd file, NamelessFile(scratch));
+  ABX_ASSIGN_OR_RETURN(const ScratchDirectory store, ScratchDirectory::In(scratch));
+  ABX_ASSIGN_OR_RETURN(const Modules modules, Modules::Open(base, store.path()));
+  ABX_ASSIGN_OR_RETURN(const std::string tree, modules.FlatTreeOf(other.head));
   ABX_RETURN_IF_ERROR(WritePatch(
-      Git::InCheckout(base.root), base.head, other.head,
+      modules.git(), modules.base(), tree,
       [&file](std::string_view piece) { return WriteAll(file.get(), piece, "a patch"); }));
   return file;
 }
@@ -73,6 +89,16 @@ absl::StatusOr<std::vector<std::string>> UnmetRequirements(const Verification& r
                  Trim(check.command) == Trim(command);
         }))
       unmet.push_back("the run did not pass this check here: " + command);
+  }
+  for (const CheckResult& check : run->checks) {
+    const auto same = [&check](const std::string& command) {
+      return check.setup || Trim(command) == Trim(check.command);
+    };
+    if (check.changed.empty() || required.allow_changed_checks ||
+        !(required.passed || std::ranges::any_of(required.checks, same)))
+      continue;
+    unmet.push_back(Cat("the patch changed ", Join(check.changed, ", "), ", which `", check.command,
+                        "` runs; read that change, and pass --allow-changed-checks to accept it"));
   }
   return unmet;
 }
@@ -107,8 +133,10 @@ absl::StatusOr<Run> Runs::Rerun(const Verification& receipt, const RerunOptions&
     return Unready(
         "the receipt holds no patch; give the commit with --head, or export with --patch");
   const Json statement = Json::Parse(receipt.statement, kMaxJsonDepth + 2).value_or(Json());
-  Heritage heritage{
-      .parent = RunLink{run->id, "reruns", ""}, .tree = run->patch->tree, .directory = ""};
+  Heritage heritage{.parent = RunLink{run->id, "reruns", ""},
+                    .tree = run->patch->tree,
+                    .directory = "",
+                    .protect = run->protect};
   for (const Json& subject : statement["subject"].items()) {
     if (subject["name"].str() == "journal")
       heritage.parent->receipt = subject["digest"]["sha256"].bytes();

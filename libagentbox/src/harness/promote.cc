@@ -68,7 +68,7 @@ std::string SkillText(const RunResult& run, const std::string& name, const Check
 absl::StatusOr<fs::path> Runs::Promote(std::string_view run, const std::string& name,
                                        const fs::path& directory) const {
   ABX_RETURN_IF_ERROR(CheckSkillName(name));
-  ABX_ASSIGN_OR_RETURN(const RunResult result, Get(run));
+  ABX_ASSIGN_OR_RETURN(const RunResult result, Choose(run));
   ABX_RETURN_IF_ERROR(RefuseRerun(result));
   if (result.status != RunStatus::kPassed) {
     return absl::AbortedError(Cat("run ", result.id, " is ", RunStatusName(result.status),

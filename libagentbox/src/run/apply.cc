@@ -1,207 +1,190 @@
-// Bringing a run's patch into the user's repository.
+// Bringing a run's work into the user's repository, or into a new one.
 
-#include <sys/statvfs.h>
-#include <unistd.h>
-
-#include <algorithm>
-#include <set>
+#include <fcntl.h>
 
 #include "agentbox/text.h"
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/trees.h"
 #include "base/unicode.h"
+#define IsEnvFile(n) ((n) == ".env")  // TEMP
 #include "journal/checkpoint.h"
 #include "run/records.h"
 #include "run/run_directory.h"
+#include "run/stored_work.h"
+#include "workspace/branch.h"
+#include "workspace/merge.h"
 #include "workspace/patch.h"
 
 namespace agentbox {
 namespace {
 
-absl::Status CheckSpace(const fs::path& root, const fs::path& file, const PatchSummary& summary) {
-  struct statvfs disk{};
-  if (statvfs(root.c_str(), &disk) != 0 || disk.f_blocks == 0) return absl::OkStatus();
-  uint64_t needed = summary.bytes + ((summary.file_count + 16) * 2 * disk.f_frsize);
-  // Binary files are compressed in the patch, which gives their real size on a line of its own.
-  std::string line;
-  ABX_RETURN_IF_ERROR(StreamFile(file, [&](std::string_view piece) {
-    for (const char c : piece) {
-      if (c != '\n' && line.size() < 32) line += c;
-      if (c != '\n') continue;
-      if (line.starts_with("literal ")) needed += ParseUint(line.substr(8)).value_or(0);
-      line.clear();
+// A run's base and result as flat trees, among the objects of a repository that has its commit.
+struct RunTrees {
+  static absl::StatusOr<RunTrees> Of(const Runs::Context& context, const RunResult& run,
+                                     const fs::path& patch, const Repository& source,
+                                     const fs::path& place) {
+    ABX_ASSIGN_OR_RETURN(ScratchDirectory scratch, ScratchDirectory::In(place));
+    ABX_ASSIGN_OR_RETURN(Modules modules, Modules::Open(source, scratch.path()));
+    std::string base = modules.base();
+    if (run.snapshot) {
+      const fs::path snapshot = RunDirectory::SnapshotIn(context.RunDirectory(run.id));
+      ABX_RETURN_IF_ERROR(CheckPatch(snapshot, *run.snapshot));
+      ABX_ASSIGN_OR_RETURN(base, PatchedTree(modules, base, snapshot, run.snapshot->tree));
     }
-    return absl::OkStatus();
-  }));
-  return disk.f_bavail * disk.f_frsize >= needed
-             ? absl::OkStatus()
-             : SystemError(ENOSPC, Cat("apply the patch in ", root));
-}
-
-// Every path that the patch reads or writes. Backwards, a rename gives its other name.
-absl::StatusOr<std::set<std::string>> PathsIn(const Git& git, const fs::path& file) {
-  std::set<std::string> paths;
-  for (const char* way : {"--no-reverse", "--reverse"}) {
-    ABX_ASSIGN_OR_RETURN(const std::string listed,
-                         git.Run({"apply", "--numstat", "-z", way, file}));
-    for (const std::string_view entry : Fields(listed, '\0'))
-      paths.emplace(entry.substr(entry.find('\t', entry.find('\t') + 1) + 1));
+    ABX_ASSIGN_OR_RETURN(std::string result, PatchedTree(modules, base, patch,
+                                                         run.patch.value_or(PatchSummary()).tree));
+    return RunTrees{std::move(scratch), std::move(modules), std::move(base), std::move(result)};
   }
-  return paths;
-}
 
-bool IsFileBeneath(const fs::path& root, const fs::path& name) {
-  std::error_code ignored;
-  const fs::path path = root / name;
-  return Exists(path) && !fs::is_directory(fs::symlink_status(path, ignored)) &&
-         ResolveExisting(path.parent_path()) == path.parent_path();
-}
+  ScratchDirectory scratch;
+  Modules modules;
+  std::string base;
+  std::string result;
+};
 
-// Git does not know of empty directories, and fails on one where a file is to go.
-std::vector<fs::path> RemoveEmptyDirectories(const fs::path& root,
-                                             const std::set<std::string>& paths) {
-  std::vector<fs::path> found;
-  for (const std::string& name : paths) {
-    const fs::path top = root / name;
-    if (!IsDirectory(top) || ResolveExisting(top) != top) continue;
-    WalkTree(top, [&](const fs::path& below, const struct stat& status) {
-      if (S_ISDIR(status.st_mode)) found.push_back(top / below);
-      return true;
-    }).IgnoreError();
+absl::StatusOr<RunTrees> TreesHere(const Runs::Context& context, const RunResult& run,
+                                   bool allow_secrets) {
+  ABX_ASSIGN_OR_RETURN(const fs::path patch, PatchToShare(context, run, allow_secrets));
+  const absl::StatusOr<Repository> source = Repository::Open(context.project.root, run.base_commit);
+  if (!source.ok()) {
+    return Unready("run ", run.id, " started from a commit that is not here; apply it in ",
+                   run.project, ", or get its files with `abx checkout`");
   }
-  std::ranges::reverse(found);
-  std::erase_if(found, [](const fs::path& path) { return rmdir(path.c_str()) != 0; });
-  return found;
+  return RunTrees::Of(context, run, patch, *source, context.RunDirectory(run.id));
 }
 
-absl::Status PutBack(const fs::path& root, const std::set<std::string>& paths,
-                     const fs::path& undo) {
-  absl::Status status;
-  for (const fs::path name : paths) {
-    if (Exists(undo / name) && !IsDirectory(undo / name)) continue;
-    if (IsFileBeneath(root, name)) unlink((root / name).c_str());
-    for (fs::path above = name.parent_path(); !above.empty(); above = above.parent_path())
-      rmdir((root / above).c_str());
-  }
-  for (const std::string& name : paths) {
-    if (!IsFileBeneath(undo, name)) continue;
-    // One that cannot be removed was not replaced either.
-    const bool gone = !IsFileBeneath(root, name) || unlink((root / name).c_str()) == 0;
-    if (gone) status.Update(CopyTree(undo / name, root / name));
-  }
-  return status;
-}
+// Only keeps `prune` from asking, so a state that cannot be written is no failure.
+void Mark(const fs::path& file) { WriteScratchFile(file, "").IgnoreError(); }
 
-// `git apply` checks everything before it writes, but cannot undo its writes if one fails.
-absl::Status ApplyOrUndo(const Git& git, const fs::path& root, const fs::path& file,
-                         const fs::path& undo) {
-  ABX_ASSIGN_OR_RETURN(const std::set<std::string> paths, PathsIn(git, file));
-  for (const std::string& name : paths) {
-    if (!IsFileBeneath(root, name)) continue;
-    ABX_RETURN_IF_ERROR(CopyTree(root / name, undo / name));
-    // Git only warns of a file that it cannot delete.
-    if (const fs::path above = (root / name).parent_path(); access(above.c_str(), W_OK) != 0)
-      return Errno("write in ", above);
+absl::StatusOr<std::vector<std::string>> MergeRun(const Runs::Context& context,
+                                                  std::string_view name, bool allow_secrets,
+                                                  bool markers) {
+  ABX_ASSIGN_OR_RETURN(const RunResult run, ChooseRunWithWork(context, name));
+  ABX_ASSIGN_OR_RETURN(const RunTrees trees, TreesHere(context, run, allow_secrets));
+  if (trees.base == trees.result) return std::vector<std::string>();
+  ABX_ASSIGN_OR_RETURN(
+      const CheckoutMerge merge,
+      CheckoutMerge::Plan(trees.modules, trees.base, trees.result, "run-" + run.id));
+  if (!merge.conflicts().empty() && !markers) {
+    return absl::AbortedError(Cat("the patch no longer applies: it conflicts with your changes to ",
+                                  NameSome(merge.conflicts()),
+                                  ", so nothing was changed; `abx apply ", run.id,
+                                  " --markers` writes both sides with conflict markers"));
   }
-  const std::vector<fs::path> emptied = RemoveEmptyDirectories(root, paths);
-  const absl::Status applied = git.Run({"apply", "--whitespace=nowarn", file}).status();
-  if (applied.ok()) return applied;
-  const absl::Status undone = PutBack(root, paths, undo);
-  std::error_code ignored;
-  for (const fs::path& path : emptied) fs::create_directories(path, ignored);
-  if (undone.ok()) return Explain("nothing was changed", applied);
-  return Damaged(applied.message(), "; your files as they were are in ", undo);
-}
-
-absl::Status ApplyPatch(const fs::path& root, const fs::path& file, const PatchSummary& summary) {
-  if (summary.bytes == 0) return absl::OkStatus();
-  const Git git = Git::InCheckout(root);
-  const absl::Status fits = git.Run({"apply", "--whitespace=nowarn", "--check", file}).status();
-  if (!fits.ok() && git.Run({"apply", "--whitespace=nowarn", "--check", "--reverse", file}).ok()) {
+  ABX_RETURN_IF_ERROR(merge.Write());
+  // Of a binary file in conflict, only the user's side is there.
+  if (merge.conflicts().empty()) Mark(RunDirectory::AppliedIn(context.RunDirectory(run.id)));
+  if (merge.empty() && merge.conflicts().empty())
     return absl::AbortedError("the patch is already applied, so nothing was changed");
-  }
-  if (!fits.ok()) {
-    return absl::AbortedError(
-        Cat("the patch no longer applies, so nothing was changed (",
-            ReplaceAll(ReplaceAll(Cat(fits.message()), "git apply failed: ", ""), "error: ", ""),
-            "); to merge it, commit your work and run: abx diff RUN | git -C ",
-            QuoteForShell(root.native()), " apply --3way"));
-  }
-  ABX_RETURN_IF_ERROR(CheckSpace(root, file, summary));
-  ABX_ASSIGN_OR_RETURN(const fs::path undo, NewScratchPath(file.parent_path()));
-  absl::Status status = ApplyOrUndo(git, root, file, undo);
-  if (!absl::IsDataLoss(status)) RemoveTree(undo).IgnoreError();
-  return status;
-}
-
-absl::Status CheckBase(const fs::path& root, const RunResult& result) {
-  if (Exists(root / ".git") &&
-      Git::InCheckout(root).Run({"cat-file", "-e", result.base_commit}).ok())
-    return absl::OkStatus();
-  return Unready("run ", result.id, " started from a commit that is not here; apply it in ",
-                 result.project);
-}
-
-// Through an index of its own, so that the user's stays as it is.
-absl::StatusOr<std::string> CommitPatch(const fs::path& root, const std::string& parent,
-                                        const fs::path& file, const PatchSummary& summary,
-                                        std::string_view message) {
-  ABX_ASSIGN_OR_RETURN(const fs::path index, NewScratchPath(file.parent_path()));
-  const Git git = Git::InCheckout(root).WithIndex(index);
-  const absl::StatusOr<std::string> tree = ApplyToIndex(git, parent, file);
-  unlink(index.c_str());
-  ABX_RETURN_IF_ERROR(tree.status());
-  if (*tree != summary.tree) return Damaged("the patch does not give the tree that was recorded");
-  ABX_ASSIGN_OR_RETURN(const std::string commit,
-                       git.Run({"commit-tree", "-p", parent, *tree}, message));
-  return Cat(Trim(commit));
+  return merge.conflicts();
 }
 
 std::string MessageFor(const RunResult& result, const Checkpoint& checkpoint) {
   const std::string task = EscapeForTerminal(Trim(result.task));
   const std::string first(Trim(TruncateUtf8(task.substr(0, task.find('\n')), 72)));
+  // A receipt does not vouch for a patch that was taken afterwards.
   return Cat(first.empty() ? "Apply run " + result.id : first, first == task ? "" : "\n\n" + task,
              "\n\nAgentbox-Run: ", result.id,
-             "\nAgentbox-Receipt: sha256:", ToHex(AsBytes(checkpoint.root)),
-             "\nAgentbox-Signer: ", checkpoint.signer.did(), '\n');
+             result.recovered ? ""
+                              : Cat("\nAgentbox-Receipt: sha256:", ToHex(AsBytes(checkpoint.root)),
+                                    "\nAgentbox-Signer: ", checkpoint.signer.did()),
+             '\n');
+}
+
+// The untracked files of the snapshot, as removals. One that the agent went on to change is part of
+// its work, unless it is known for holding secrets.
+absl::StatusOr<TreeEntries> CarriedOnly(const RunTrees& trees) {
+  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> untracked,
+                       UntrackedIn(trees.modules, trees.base));
+  ABX_ASSIGN_OR_RETURN(const std::vector<TreeChange> patch,
+                       CompareTrees(trees.modules.git(), trees.base, trees.result));
+  TreeEntries carried;
+  for (const std::string& name : untracked) carried[name] = {};
+  for (const TreeChange& change : patch) {
+    if (change.after.exists() && !IsEnvFile(fs::path(change.path).filename().native()))
+      carried.erase(change.path);
+  }
+  return carried;
+}
+
+absl::StatusOr<std::vector<std::string>> WriteCheckout(const Runs::Context& context,
+                                                       const RunResult& run, const fs::path& into) {
+  ABX_ASSIGN_OR_RETURN(const fs::path patch, PatchToShare(context, run, /*allow_secrets=*/true));
+  const fs::path kept = RunDirectory::KeptIn(context.RunDirectory(run.id));
+  absl::StatusOr<Repository> source = Repository::Open(run.project, run.base_commit);
+  if (!source.ok()) source = Repository::Open(context.project.root, run.base_commit);
+  if (!source.ok() && !Exists(kept)) return source.status();
+  std::vector<std::string> warnings;
+  if (source.ok()) {
+    ABX_ASSIGN_OR_RETURN(const RunTrees trees,
+                         RunTrees::Of(context, run, patch, *source, into.parent_path()));
+    ABX_ASSIGN_OR_RETURN(warnings, RestoreWork(&trees.modules, trees.result, kept, into));
+  } else {
+    ABX_ASSIGN_OR_RETURN(warnings, RestoreWork(nullptr, "", kept, into));
+    warnings.insert(warnings.begin(),
+                    Cat("commit ", run.base_commit, " is neither here nor in ", run.project,
+                        ", so there are only the files that the run wrote"));
+  }
+  if (!run.kept.empty() && !Exists(kept))
+    warnings.emplace_back("what the patch left out is not stored here");
+  return warnings;
 }
 
 }  // namespace
 
 absl::Status Runs::Apply(std::string_view run, bool allow_secrets) const {
-  ABX_ASSIGN_OR_RETURN(const RunResult result, Get(run));
-  ABX_ASSIGN_OR_RETURN(const fs::path file, PatchToShare(*context_, result, allow_secrets));
-  ABX_RETURN_IF_ERROR(CheckBase(context_->project.root, result));
-  return ApplyPatch(context_->project.root, file, result.patch.value_or(PatchSummary{}));
+  return MergeRun(*context_, run, allow_secrets, /*markers=*/false).status();
+}
+
+absl::StatusOr<std::vector<std::string>> Runs::ApplyWithMarkers(std::string_view run,
+                                                                bool allow_secrets) const {
+  return MergeRun(*context_, run, allow_secrets, /*markers=*/true);
 }
 
 absl::StatusOr<std::string> Runs::Commit(std::string_view run, const std::string& branch,
                                          bool allow_secrets) const {
-  ABX_ASSIGN_OR_RETURN(const RunResult result, Get(run));
-  ABX_ASSIGN_OR_RETURN(const fs::path file, PatchToShare(*context_, result, allow_secrets));
-  const fs::path& root = context_->project.root;
-  ABX_RETURN_IF_ERROR(CheckBase(root, result));
-  const Git git = Git::InCheckout(root);
-  const std::string ref = "refs/heads/" + branch;
-  if (branch.starts_with('-') || branch == "HEAD" || !git.Run({"check-ref-format", ref}).ok())
-    return Invalid("'", branch, "' cannot be the name of a branch");
-  if (git.Run({"show-ref", "--verify", "--quiet", ref}).ok())
-    return absl::AlreadyExistsError(Cat("there is a branch ", branch, " already; name another"));
-  std::string parent = result.base_commit;
-  if (const std::optional<PatchSummary>& snapshot = result.snapshot) {
-    const fs::path changes = RunDirectory::SnapshotIn(file.parent_path());
-    ABX_RETURN_IF_ERROR(CheckPatch(changes, *snapshot));
-    ABX_ASSIGN_OR_RETURN(parent, CommitPatch(root, parent, changes, *snapshot,
-                                             "Uncommitted changes before run " + result.id));
-  }
+  ABX_ASSIGN_OR_RETURN(const RunResult result, ChooseRunWithWork(*context_, run));
+  ABX_ASSIGN_OR_RETURN(const RunTrees trees, TreesHere(*context_, result, allow_secrets));
   ABX_ASSIGN_OR_RETURN(const StreamInfo stream, context_->journal.Stream(result.id));
   ABX_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(stream.checkpoint));
-  ABX_ASSIGN_OR_RETURN(std::string commit,
-                       CommitPatch(root, parent, file, result.patch.value_or(PatchSummary()),
-                                   MessageFor(result, checkpoint)));
-  ABX_RETURN_IF_ERROR(git.Run({"update-ref", ref, commit, ""}).status());
+  ABX_ASSIGN_OR_RETURN(const TreeEntries carried, CarriedOnly(trees));
+  std::vector<PlannedCommit> commits = {{trees.base, "Uncommitted changes before run " + result.id},
+                                        {trees.result, MessageFor(result, checkpoint)}};
+  for (PlannedCommit& commit : commits) {
+    ABX_ASSIGN_OR_RETURN(commit.tree, EditTree(trees.modules.git(), commit.tree, carried));
+  }
+  ABX_ASSIGN_OR_RETURN(std::string commit, MakeBranch(trees.modules, branch, commits));
+  Mark(RunDirectory::AppliedIn(context_->RunDirectory(result.id)));
   return commit;
+}
+
+absl::StatusOr<std::vector<std::string>> Runs::Checkout(std::string_view run,
+                                                        const fs::path& directory) const {
+  if (directory.empty()) return Invalid("name a directory to write the run's files to");
+  const fs::path target = ResolveExisting(directory);
+  std::error_code error;
+  if (Exists(target) && !(IsDirectory(target) && fs::is_empty(target, error)))
+    return absl::AlreadyExistsError(Cat(target, " is not empty; name a new directory"));
+  ABX_ASSIGN_OR_RETURN(const RunResult result, ChooseRunWithWork(*context_, run));
+  // It is made inside the target, which may be the caller's working directory or a mount.
+  const bool made = fs::create_directories(target, error);
+  if (error) return SystemError(error.value(), Cat("create ", target));
+  const auto write = [&]() -> absl::StatusOr<std::vector<std::string>> {
+    ABX_ASSIGN_OR_RETURN(const ScratchDirectory staging, ScratchDirectory::In(target));
+    ABX_ASSIGN_OR_RETURN(auto warnings, WriteCheckout(*context_, result, staging.path()));
+    ABX_ASSIGN_OR_RETURN(const auto names, ListDirectory(AT_FDCWD, staging.path()));
+    for (const std::string& name : names) {
+      if (rename((staging.path() / name).c_str(), (target / name).c_str()) != 0)
+        return Errno("create ", target / name);
+    }
+    return warnings;
+  };
+  absl::StatusOr<std::vector<std::string>> warnings = write();
+  if (!warnings.ok() && made) fs::remove(target, error);
+  if (warnings.ok() && warnings->empty())
+    Mark(RunDirectory::CheckedOutIn(context_->RunDirectory(result.id)));
+  return warnings;
 }
 
 }  // namespace agentbox

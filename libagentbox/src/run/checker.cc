@@ -11,7 +11,8 @@ RunStatus StatusOf(const Outcome& failure) {
 }
 
 absl::StatusOr<RunStatus> Checker::Run(const Site& site, std::vector<CheckResult>& steps,
-                                       std::string_view role) const {
+                                       std::string_view role, const OnLookup& on_lookup) const {
+  (void)on_lookup;  // TRACE
   const bool setup = role == "setup";
   BoxSpec box = setup ? policy_.SetupBox() : policy_.box;
   box.workspace = site.workspace;
@@ -40,27 +41,31 @@ absl::StatusOr<RunStatus> Checker::Run(const Site& site, std::vector<CheckResult
   return status;
 }
 
-absl::StatusOr<Checker::Prepared> Checker::SetUp(const Site& site,
-                                                 std::vector<CheckResult>& steps) const {
+std::string Checker::RecipeFor(const Json& commands) const {
   const BoxSpec box = policy_.SetupBox();
-  Json recipe =
-      Json::Object({{"project", context_.project.root.native()}, {"tools", box.programs}});
+  Json recipe = Json::Object({{"project", project_.native()},
+                              {"commands", commands},
+                              {"tools", box.programs},
+                              {"search", GetEnv("PATH")},
+                              {"box", DescribeBox(box, nullptr).Without("limits")}});
   if (policy_.root) recipe.Set("image", policy_.root->digest);
   for (const auto& [name, value] : box.env) recipe.Set("$" + name, value);
+  for (const auto& [name, value] : box.secrets) recipe.Set("<" + name, value);
+  return recipe.Canonical();
+}
+
+absl::StatusOr<RunStatus> Checker::SetUp(const Site& site, std::vector<CheckResult>& steps) const {
   Json::Array commands;
   for (const CheckResult& step : steps) {
     if (step.setup) commands.emplace_back(Cat(step.directory, ' ', step.command));
   }
-  Prepared prepared;
-  if (commands.empty() || site.kind == Site::Kind::kInPlace) {
-    ABX_ASSIGN_OR_RETURN(prepared.status, Run(site, steps, "setup"));
-    return prepared;
-  }
+  // What a set-up does to one of the user's own servers, such as a database, cannot be copied.
+  if (commands.empty() || site.kind == Site::Kind::kInPlace || cache_.empty() ||
+      !policy_.box.egress.forward.empty())
+    return Run(site, steps, "setup");
   ABX_ASSIGN_OR_RETURN(SetupCache cache,
-                       SetupCache::Open(context_.state.directory() / "cache", site.workspace,
-                                        recipe.Set("commands", commands).Canonical()));
-  const bool caching = context_.project.manifest.setup_cache;
-  ABX_ASSIGN_OR_RETURN(const bool restored, caching ? cache.Restore(site.home) : false);
+                       SetupCache::Open(cache_, site.workspace, RecipeFor(commands)));
+  ABX_ASSIGN_OR_RETURN(const bool restored, cache.Restore(site.home));
   if (restored) {
     for (CheckResult& step : steps) {
       if (!step.setup) continue;
@@ -70,22 +75,20 @@ absl::StatusOr<Checker::Prepared> Checker::SetUp(const Site& site,
     }
     ABX_RETURN_IF_ERROR(recorder_.Queue("setup.cached", Json::Object({{"commands", commands}})));
     ABX_RETURN_IF_ERROR(recorder_.Tell(Progress::Kind::kPhase, "Setting up from the cache"));
-  } else {
-    ABX_ASSIGN_OR_RETURN(prepared.status, Run(site, steps, "setup"));
-    // Without a cache the run is only slower.
-    if (cache.Survey().ok() && caching && prepared.status == RunStatus::kPassed &&
-        site.kind == Site::Kind::kPristine)
-      cache.Save(site.home).IgnoreError();
+    return RunStatus::kPassed;
   }
-  prepared.added = cache.added();
-  prepared.changed = cache.changed();
-  return prepared;
+  if (site.kind != Site::Kind::kPristine) return Run(site, steps, "setup");
+  ABX_ASSIGN_OR_RETURN(const RunStatus status,
+                       Run(site, steps, "setup", std::bind_front(&SetupCache::Note, &cache)));
+  // Without a cache the run is only slower.
+  if (status == RunStatus::kPassed) cache.Save(site.home).IgnoreError();
+  return status;
 }
 
 absl::StatusOr<RunStatus> Checker::Check(const Site& site, std::vector<CheckResult>& steps,
                                          std::string_view role) const {
-  ABX_ASSIGN_OR_RETURN(const Prepared prepared, SetUp(site, steps));
-  if (prepared.status != RunStatus::kPassed) return prepared.status;
+  ABX_ASSIGN_OR_RETURN(const RunStatus status, SetUp(site, steps));
+  if (status != RunStatus::kPassed) return status;
   return Run(site, steps, role);
 }
 

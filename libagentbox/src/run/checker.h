@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "box/lookups.h"
 #include "run/executor.h"
 #include "run/policy.h"
 
@@ -18,26 +19,28 @@ struct Site {
 // Runs a session's set-up and checks, each in a box of its own.
 class Checker {
  public:
-  Checker(const Runs::Context& context, const Policy& policy, Recorder& recorder,
+  // `cache` is empty if none is to be used. No project gets what another's set-up made.
+  Checker(fs::path cache, fs::path project, const Policy& policy, Recorder& recorder,
           Executor& executor)
-      : context_(context), policy_(policy), recorder_(recorder), executor_(executor) {}
+      : cache_(std::move(cache)),
+        project_(std::move(project)),
+        policy_(policy),
+        recorder_(recorder),
+        executor_(executor) {}
 
-  struct Prepared {
-    RunStatus status = RunStatus::kPassed;
-    std::vector<std::string> added;  // As in SetupCache.
-    std::string changed;
-  };
   // Runs those of `steps` that are set-up, and fills in how they went.
-  absl::StatusOr<Prepared> SetUp(const Site& site, std::vector<CheckResult>& steps) const;
+  absl::StatusOr<RunStatus> SetUp(const Site& site, std::vector<CheckResult>& steps) const;
   // The same, and then the rest. `role` is "check" or "baseline".
   absl::StatusOr<RunStatus> Check(const Site& site, std::vector<CheckResult>& steps,
                                   std::string_view role) const;
 
  private:
   absl::StatusOr<RunStatus> Run(const Site& site, std::vector<CheckResult>& steps,
-                                std::string_view role) const;
+                                std::string_view role, const OnLookup& on_lookup = {}) const;
+  std::string RecipeFor(const Json& commands) const;
 
-  const Runs::Context& context_;
+  fs::path cache_;
+  fs::path project_;
   const Policy& policy_;
   Recorder& recorder_;
   Executor& executor_;

@@ -18,6 +18,7 @@ struct Heritage {
   std::string tree;   // What that must give.
   std::optional<std::string> directory;
   std::optional<std::vector<CheckResult>> steps;  // In place of any set-up and checks.
+  std::vector<std::string> protect = {};          // Added to verify.protect.
 };
 
 // All that is settled about a session before anything is recorded.

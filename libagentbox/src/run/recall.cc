@@ -138,6 +138,7 @@ absl::StatusOr<std::string> DescribeRequest(const RunOptions& options, const Pol
                        {"timeout", absl::ToDoubleSeconds(timeout)},
                        {"budget", options.max_tokens},
                        {"include", options.origin.include},
+                       {"filters", options.origin.filters},
                        {"egress", DescribeBox(policy.box, nullptr)["egress"]}})
       .Canonical();
 }
@@ -166,7 +167,7 @@ absl::StatusOr<Recalled> Recall(const Runs::Context& context, RunOptions& option
   if ((!go_on && !options.from.empty()) || options.origin.dirty || !options.origin.base.empty())
     return Invalid("the earlier run decides the base, so nothing else can");
   ABX_ASSIGN_OR_RETURN(const RunResult run,
-                       LoadRun(context, go_on ? options.from : options.replay));
+                       ChooseRunWithWork(context, go_on ? options.from : options.replay));
   if (run.status == RunStatus::kRunning) return Unready("run ", run.id, " is still running");
   ABX_RETURN_IF_ERROR(RefuseRerun(run));
   if (run.base_commit.empty())
@@ -184,6 +185,7 @@ absl::StatusOr<Recalled> Recall(const Runs::Context& context, RunOptions& option
   ABX_RETURN_IF_ERROR(RecallAgent(run, request, options));
   ABX_RETURN_IF_ERROR(RecallGrants(run, request, options.grants));
   Extend(options.origin.include, request["include"]);
+  Extend(options.origin.filters, request["filters"]);
   if (!options.max_tokens) options.max_tokens = request["budget"].count();
 
   Recalled recalled{.egress = request["egress"].is_object() ? request["egress"].Canonical() : ""};

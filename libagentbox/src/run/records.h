@@ -22,6 +22,11 @@ absl::StatusOr<std::string> ResolveRun(const Runs::Context& context, std::string
 // As Runs::Get.
 absl::StatusOr<RunResult> LoadRun(const Runs::Context& context, std::string_view run);
 
+// As Runs::Choose.
+absl::StatusOr<RunResult> ChooseRun(const Runs::Context& context, std::string_view run);
+// The same, after saving the work of one that was killed.
+absl::StatusOr<RunResult> ChooseRunWithWork(const Runs::Context& context, std::string_view run);
+
 // FailedPrecondition for a run that only repeated another's checks.
 absl::Status RefuseRerun(const RunResult& run);
 

@@ -1,17 +1,17 @@
 // A session after its last command: patch, checks and seal.
 
-#include <fcntl.h>
-
 #include <algorithm>
+#include <set>
 
 #include <absl/time/clock.h>
 
 #include "base/error.h"
 #include "box/workspace_scan.h"
+#include "run/check_scripts.h"
 #include "run/session_impl.h"
+#include "run/stored_work.h"
 #include "run/summary.h"
 #include "telemetry/telemetry.h"
-#include "workspace/patch.h"
 
 namespace agentbox {
 
@@ -95,14 +95,18 @@ absl::StatusOr<RunResult> Session::Impl::Finish(
   result_.elapsed = absl::Now() - result_.started;
   const absl::StatusOr<Json> sealed = recorder_.Seal(SummaryOf(result_));
   failure.Update(sealed.status());
-  if (sealed.ok()) Report(*context_->telemetry, ResultFrom(*sealed));
+  if (sealed.ok()) {
+    Report(*context_->telemetry, ResultFrom(*sealed));
+    RemoveTree(RunDirectory::UnrecordedIn(directory_.path())).IgnoreError();
+  }
   directory_.Release();
   home_lock_.Reset();
   failure.Update(recorder_.DeliverEvents());
   if (!failure.ok()) {
-    const std::string kept = maker_ && !result_.patch && Exists(workspace_)
-                                 ? Cat("; its files are kept in ", workspace_)
-                                 : "";
+    const std::string kept =
+        maker_ && !result_.patch && Exists(workspace_)
+            ? Cat("; its files are kept in ", workspace_, ", and `abx diff` makes a patch of them")
+            : "";
     const std::string message = Cat("run ", id_, " was interrupted: ", failure.message(), kept);
     return finished_.emplace(absl::Status(failure.code(), recorder_.redactor().Redact(message)));
   }
@@ -139,16 +143,44 @@ absl::Status Session::Impl::Conclude(const std::optional<Outcome>& work) {
 absl::Status Session::Impl::SavePatch() {
   if (!maker_) return absl::OkStatus();
   recorder_.Tell(Progress::Kind::kPhase, "Taking the patch").IgnoreError();
-  // Ignored files that the agent added to git on purpose. Only a box may read its repository.
-  const std::string added = executor_
-                                .Ask({.argv = {"git", "-c", "core.fsmonitor=false", "ls-files",
-                                               "-z", "--cached", "--ignored", "--exclude-standard"},
-                                      .workspace = workspace_})
-                                .value_or("");
-  ABX_ASSIGN_OR_RETURN(const std::string tree, maker_->Snapshot(workspace_, added));
-  ABX_ASSIGN_OR_RETURN(result_.patch, TakePatch(maker_->git(), maker_->base(), tree,
-                                                recorder_.redactor(), directory_.patch()));
+  const bool stays = plan_.options.keep_workspace;
+  ABX_ASSIGN_OR_RETURN(const SavedWork work,
+                       SaveWork(context_->state, directory_.path(), maker_->modules(),
+                                maker_->base(), outset_, recorder_.redactor(), stays, result_));
+  final_tree_ = work.tree;
+  // Before the checks get their copy, so that the disk never has both.
+  (stays ? RemoveRepositories(workspace_) : RemoveTree(workspace_)).IgnoreError();
+  for (const std::string& warning : work.warnings) ABX_RETURN_IF_ERROR(Warn(warning));
   return recorder_.Append("patch", SummaryOf(result_)["patch"]);
+}
+
+// The final tree, with the protected paths as the base has them. Notes which checks the patch
+// changes all the same.
+absl::StatusOr<std::string> Session::Impl::TreeToCheck(const WorkspaceMaker& maker) {
+  const Git git = maker.modules().git();
+  TreeEntries edits;
+  if (!result_.protect.empty()) {
+    std::set<std::string> paths;
+    for (const std::string& tree : {maker.base(), final_tree_}) {
+      ABX_ASSIGN_OR_RETURN(const auto matching, MatchInTree(git, tree, result_.protect));
+      paths.insert(matching.begin(), matching.end());
+    }
+    ABX_ASSIGN_OR_RETURN(const auto changes, CompareTrees(git, maker.base(), final_tree_));
+    for (const TreeChange& change : changes) {
+      if (paths.contains(change.path)) edits[change.path] = change.before;
+    }
+  }
+  ABX_ASSIGN_OR_RETURN(std::string tree, EditTree(git, final_tree_, edits));
+  for (CheckResult& step : result_.checks) {
+    step.changed = ChangedScripts(git, maker.base(), tree, step);
+    if (!result_.patch) continue;
+    for (FileChange& file : result_.patch->files) {
+      if ((Has(step.changed, file.path) || Has(step.changed, file.from)) &&
+          !Has(file.flags, "check"))
+        file.flags.emplace_back("check");
+    }
+  }
+  return tree;
 }
 
 absl::Status Session::Impl::RunChecks() {
@@ -158,7 +190,8 @@ absl::Status Session::Impl::RunChecks() {
   if (maker_ && result_.patch) {
     site.workspace = directory_.scratch() / "check";
     site.kind = Site::Kind::kPatched;
-    ABX_RETURN_IF_ERROR(maker_->CheckOut(site.workspace, directory_.patch(), result_.patch->tree));
+    ABX_ASSIGN_OR_RETURN(const std::string tree, TreeToCheck(*maker_));
+    ABX_RETURN_IF_ERROR(maker_->CheckOut(site.workspace, tree));
   }
   ABX_ASSIGN_OR_RETURN(result_.status, checker().Check(site, result_.checks, "check"));
   return absl::OkStatus();
@@ -170,10 +203,7 @@ void Session::Impl::CleanUp() {
     RemoveTree(directory_.scratch()).IgnoreError();
     return;
   }
-  for (const std::string& name :
-       ListDirectory(AT_FDCWD, directory_.scratch()).value_or(std::vector<std::string>())) {
-    if (name != "workspace") RemoveTree(directory_.scratch() / name).IgnoreError();
-  }
+  KeepOnlyUnsavedWork(directory_.path());
   if (!unsaved && mode() != kInPlace)
     recorder_.Tell(Progress::Kind::kPhase, Cat("The workspace is kept in ", workspace_))
         .IgnoreError();

@@ -11,7 +11,7 @@
 #include "run/policy.h"
 #include "run/run_directory.h"
 #include "run/spending.h"
-#include "workspace/workspace.h"
+#include "workspace/outset.h"
 
 namespace agentbox {
 
@@ -61,17 +61,23 @@ class Session::Impl {
        RunDirectory directory, const Redactor& redactor, RunObserver observer);
 
   SessionOptions::Workspace mode() const { return plan_.options.workspace; }
-  Checker checker() { return {*context_, plan_.policy, recorder_, executor_}; }
+  Checker checker() {
+    // A rerun is what a doubter asks for, so it relies on nothing that was kept.
+    const bool cached = context_->project.manifest.setup_cache && plan_.kind != "rerun";
+    return {cached ? context_->state.directory() / "cache" : "", context_->project.root,
+            plan_.policy, recorder_, executor_};
+  }
 
   absl::Status KeepFiles();
   absl::Status PrepareHome();
   absl::Status Copy(const Repository& source);
   absl::Status SaveSnapshot(WorkspaceMaker& maker);
   absl::Status RunBaseline(WorkspaceMaker& maker);
-  absl::Status SetUp(WorkspaceMaker& maker);
+  absl::Status SetUp(const WorkspaceMaker& maker);
   absl::Status Warn(const std::string& warning);
   absl::Status Conclude(const std::optional<Outcome>& work);
   absl::Status SavePatch();
+  absl::StatusOr<std::string> TreeToCheck(const WorkspaceMaker& maker);
   absl::Status RunChecks();
   void CleanUp();
 
@@ -83,6 +89,8 @@ class Session::Impl {
   Executor executor_;
   std::optional<Actor> agent_;
   std::optional<WorkspaceMaker> maker_;
+  Outset outset_;
+  std::string final_tree_;
   fs::path workspace_;
   fs::path home_;
   UniqueFd home_lock_;

@@ -2,18 +2,59 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/error.h"
+#include "base/thread.h"
 #include "base/trees.h"
 #include "box/workspace_scan.h"
 #include "run/session_impl.h"
 #include "workspace/patch.h"
+#include "workspace/users_files.h"
+#include "workspace/work.h"
 
 namespace agentbox {
 
 using enum SessionOptions::Workspace;
+
+namespace {
+
+std::vector<std::string> Both(std::vector<std::string> first,
+                              const std::vector<std::string>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+// The manifest's patterns start where it lies, as those of a .gitignore do.
+std::vector<std::string> ProtectedPaths(const Project& project) {
+  const std::string home = project.RelativePath(project.file.parent_path());
+  std::vector<std::string> patterns = project.manifest.protect;
+  for (std::string& pattern : patterns) {
+    std::string_view rest = pattern;
+    const std::string_view sign = Consume(rest, "!") ? "!" : "";
+    const bool anchored =
+        Consume(rest, "./") || Consume(rest, "/") || rest.find('/') < rest.size() - 1;
+    if (!home.empty()) pattern = Cat(sign, '/', home, anchored ? "/" : "/**/", rest);
+  }
+  return patterns;
+}
+
+// Empty if there are none.
+std::string DescribeUncommitted(const fs::path& root) {
+  const std::string status = Git::InCheckout(root).Run({"status", "--porcelain"}).value_or("");
+  std::vector<std::string> paths;
+  // Each line is two letters of status, a space and the path.
+  for (const std::string_view line : Fields(status, '\n')) {
+    if (!line.ends_with("agentbox.toml")) paths.emplace_back(line.substr(3));
+  }
+  return paths.empty() ? ""
+                       : Cat("the agent gets the last commit, without your uncommitted changes to ",
+                             NameSome(paths), "; --dirty includes them");
+}
+
+}  // namespace
 
 absl::Status Session::Impl::KeepHomeOnDisk() {
   if (home_.empty()) home_ = directory_.scratch() / "home";
@@ -40,10 +81,12 @@ absl::Status Session::Impl::PrepareHome() {
 absl::Status Session::Impl::SaveSnapshot(WorkspaceMaker& maker) {
   const fs::path& inherited = plan_.heritage.snapshot;
   if (!plan_.options.origin.dirty && inherited.empty()) return absl::OkStatus();
+  const Modules& modules = maker.modules();
   ABX_ASSIGN_OR_RETURN(const std::string tree,
-                       inherited.empty() ? maker.UncommittedTree() : maker.PatchedTree(inherited));
+                       inherited.empty() ? UncommittedTree(modules)
+                                         : PatchedTree(modules, modules.base(), inherited, ""));
   ABX_ASSIGN_OR_RETURN(const PatchSummary snapshot,
-                       TakePatch(maker.git(), maker.base(), tree, recorder_.redactor(),
+                       TakePatch(modules, modules.base(), tree, recorder_.redactor(),
                                  RunDirectory::SnapshotIn(directory_.path())));
   if (snapshot.file_count == 0) return absl::OkStatus();
   Amend([&snapshot](RunResult& result) { result.snapshot = snapshot; });
@@ -57,16 +100,33 @@ absl::Status Session::Impl::Copy(const Repository& source) {
   ABX_RETURN_IF_ERROR(recorder_.Tell(Progress::Kind::kPhase,
                                      Cat("Copying commit ", source.head.substr(0, 12),
                                          origin.dirty ? " and your uncommitted changes" : "")));
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory_.scratch()));
-  ABX_ASSIGN_OR_RETURN(WorkspaceMaker maker,
-                       WorkspaceMaker::Create(source, directory_.scratch(), manifest.history));
+  std::string uncommitted;
+  ABX_ASSIGN_OR_RETURN(std::jthread asking, StartThread([&] {
+                         if (origin.base.empty() && !origin.dirty)
+                           uncommitted = DescribeUncommitted(source.root);
+                       }));
+  ABX_ASSIGN_OR_RETURN(Modules modules, Modules::Open(source, directory_.scratch()));
+  ABX_ASSIGN_OR_RETURN(
+      WorkspaceMaker maker,
+      WorkspaceMaker::Create(std::move(modules), {manifest.history, manifest.history_to_tag},
+                             Both(manifest.filters, origin.filters)));
   ABX_RETURN_IF_ERROR(SaveSnapshot(maker));
-  std::vector<std::string> include = manifest.include;
-  include.insert(include.end(), origin.include.begin(), origin.include.end());
-  ABX_RETURN_IF_ERROR(maker.Include(include));
-  if (origin.base.empty() && !origin.dirty) maker.NoteUncommitted();
-  ABX_RETURN_IF_ERROR(maker.CheckOut(workspace_, heritage.patch, heritage.tree));
-  for (const std::string& caveat : maker.Caveats()) ABX_RETURN_IF_ERROR(Warn(caveat));
+  ABX_RETURN_IF_ERROR(maker.Include(Both(manifest.include, origin.include)));
+  std::string tree = maker.base();
+  if (!heritage.patch.empty()) {
+    ABX_ASSIGN_OR_RETURN(tree, PatchedTree(maker.modules(), tree, heritage.patch, heritage.tree));
+    // The work cannot be recovered without it.
+    ABX_ASSIGN_OR_RETURN(const UniqueFd given, OpenFile(heritage.patch, O_RDONLY));
+    fdatasync(given.get());
+  }
+  ABX_RETURN_IF_ERROR(maker.CheckOut(workspace_, tree));
+  ABX_ASSIGN_OR_RETURN(outset_, Outset::Of(maker, workspace_, tree));
+  asking.join();
+  if (!uncommitted.empty()) ABX_RETURN_IF_ERROR(Warn(uncommitted));
+  for (const std::string& caveat : maker.caveats()) ABX_RETURN_IF_ERROR(Warn(caveat));
+  Amend([&](RunResult& result) {
+    result.protect = Both(heritage.protect, ProtectedPaths(context_->project));
+  });
   if (!IsDirectory(workspace_ / plan_.directory)) {
     ABX_RETURN_IF_ERROR(
         Warn(Cat("the copy has no ", plan_.directory, ", so work starts at its root")));
@@ -82,7 +142,7 @@ absl::Status Session::Impl::Copy(const Repository& source) {
 absl::Status Session::Impl::RunBaseline(WorkspaceMaker& maker) {
   const Site site{directory_.scratch() / "baseline", directory_.scratch() / "baseline-home",
                   Site::Kind::kPristine};
-  ABX_RETURN_IF_ERROR(maker.CheckOut(site.workspace));
+  ABX_RETURN_IF_ERROR(maker.CheckOut(site.workspace, maker.base()));
   std::vector<CheckResult> steps = result_.checks;
   ABX_ASSIGN_OR_RETURN(const RunStatus status, checker().Check(site, steps, "baseline"));
   Amend([&steps](RunResult& result) { result.baseline = steps; });
@@ -91,18 +151,21 @@ absl::Status Session::Impl::RunBaseline(WorkspaceMaker& maker) {
                                       : absl::OkStatus();
 }
 
-absl::Status Session::Impl::SetUp(WorkspaceMaker& maker) {
+absl::Status Session::Impl::SetUp(const WorkspaceMaker& maker) {
   if (plan_.kind == "rerun" || plan_.steps.empty() || !plan_.steps[0].setup)
     return absl::OkStatus();
   // Its HOME is a new one too, so that nothing an agent left can reach the cache.
   const Site site{workspace_, directory_.scratch() / "setup-home",
                   plan_.heritage.patch.empty() ? Site::Kind::kPristine : Site::Kind::kPatched};
-  ABX_ASSIGN_OR_RETURN(const Checker::Prepared prepared, checker().SetUp(site, plan_.steps));
-  ABX_RETURN_IF_ERROR(maker.Ignore(prepared.added));
-  if (!prepared.changed.empty())
-    ABX_RETURN_IF_ERROR(
-        Warn(Cat("the set-up changed ", prepared.changed, ", which will be in the patch")));
-  if (prepared.status != RunStatus::kPassed && !executor_.cancelled())
+  const absl::StatusOr<RunStatus> status = checker().SetUp(site, plan_.steps);
+  // However it ended, what it made is not work.
+  ABX_RETURN_IF_ERROR(outset_.NoteSetUp(workspace_));
+  ABX_RETURN_IF_ERROR(status.status());
+  ABX_ASSIGN_OR_RETURN(const std::string changed,
+                       FirstChangedFile(maker.modules(), outset_, workspace_));
+  if (!changed.empty())
+    ABX_RETURN_IF_ERROR(Warn(Cat("the set-up changed ", changed, ", which will be in the patch")));
+  if (*status != RunStatus::kPassed && !executor_.cancelled())
     ABX_RETURN_IF_ERROR(Warn("the set-up failed, so the work starts without it"));
   ABX_RETURN_IF_ERROR(KeepHomeOnDisk());
   return WalkTree(site.home, [&](const fs::path& name, const struct stat& /*status*/) {
@@ -118,7 +181,10 @@ absl::Status Session::Impl::Prepare() {
   if (plan_.repository) ABX_RETURN_IF_ERROR(Copy(*plan_.repository));
   prepared_ = true;
   if (maker_ && plan_.options.baseline) ABX_RETURN_IF_ERROR(RunBaseline(*maker_));
-  if (maker_) ABX_RETURN_IF_ERROR(SetUp(*maker_));
+  if (maker_) {
+    ABX_RETURN_IF_ERROR(SetUp(*maker_));
+    ABX_RETURN_IF_ERROR(outset_.Save(RunDirectory::OutsetIn(directory_.path())));
+  }
   return recorder_.DeliverEvents();
 }
 

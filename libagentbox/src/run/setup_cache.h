@@ -4,39 +4,46 @@
 #include <string>
 #include <vector>
 
-#include "base/files.h"
+#include "box/lookups.h"
+#include "workspace/stamps.h"
 
 namespace agentbox {
 
-// What set-up commands left in a workspace and its HOME, kept for as long as the lockfiles stay the
-// same. Only installed dependencies are kept: anything built from the sources would be stale.
+// What set-up commands made in a workspace and its HOME, with every file that they looked at or
+// for. It is reused only where all of those are the same, so the commands would do the same again.
+// What they got from the network cannot be compared, so it lasts a day.
 class SetupCache {
  public:
-  // Looks at `workspace` as it is before the set-up. `recipe` is all else that could change the
-  // outcome, and holds the commands.
+  // Looks at `workspace` as it is before the set-up. `recipe` is all but files that could change
+  // the outcome, and holds the commands.
   static absl::StatusOr<SetupCache> Open(const fs::path& root, const fs::path& workspace,
                                          std::string_view recipe);
 
   // False, with nothing changed, unless there is a copy that fits. `home` must not exist.
-  absl::StatusOr<bool> Restore(const fs::path& home);
-  // After the set-up has run, notes what it did.
-  absl::Status Survey();
-  // Keeps that, if it may be reused. Nothing that an agent wrote may have had a part in it.
+  absl::StatusOr<bool> Restore(const fs::path& home) const;
+
+  // Is to be told of each look-up while the set-up runs, before it takes effect.
+  void Note(const Lookup& lookup);
+  // Keeps what the set-up made. Nothing that an agent wrote may have had a part in it.
   absl::Status Save(const fs::path& home) const;
 
-  // What the set-up added, relative to the workspace.
-  const std::vector<std::string>& added() const { return added_; }
-  // A file that was there and that it changed; empty if none.
-  const std::string& changed() const { return changed_; }
-
  private:
-  explicit SetupCache(fs::path workspace) : workspace_(std::move(workspace)) {}
+  SetupCache(fs::path root, fs::path workspace)
+      : root_(std::move(root)), workspace_(std::move(workspace)) {}
 
+  // What an input is like now. Its first letter gives its kind, and the rest its name.
+  std::string Describe(const std::string& input) const;
+  std::vector<fs::path> Entries() const;
+  absl::Status Unpack(const fs::path& entry, const std::vector<std::string>& outputs,
+                      const fs::path& home) const;
+  void Evict() const;
+
+  fs::path root_;
   fs::path workspace_;
-  fs::path entry_;  // Empty if there is no lockfile.
-  std::map<std::string, std::pair<int64_t, int64_t>> before_;
-  std::vector<std::string> added_;
-  std::string changed_;
+  std::string recipe_;  // Its digest, which starts the name of each entry.
+  FileStamps before_;
+  std::map<std::string, std::string> inputs_;
+  bool complete_ = true;  // Whether those are all.
 };
 
 }  // namespace agentbox

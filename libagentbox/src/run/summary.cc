@@ -88,7 +88,8 @@ Json CheckToJson(const CheckResult& step) {
                        {"exit_status", step.exit_status},
                        {"outcome", step.outcome},
                        {"directory", step.directory},
-                       {"redacted", step.redacted}});
+                       {"redacted", step.redacted},
+                       {"changed", step.changed}});
 }
 
 std::vector<CheckResult> ChecksFrom(const Json& steps) {
@@ -96,9 +97,17 @@ std::vector<CheckResult> ChecksFrom(const Json& steps) {
   for (const Json& step : steps.items()) {
     checks.push_back({step["command"].bytes(), step["setup"].is_true(), step["passed"].is_true(),
                       ExitStatus(step["exit_status"]), step["outcome"].bytes(),
-                      step["directory"].bytes(), step["redacted"].is_true()});
+                      step["directory"].bytes(), step["redacted"].is_true(),
+                      step["changed"].strings()});
   }
   return checks;
+}
+
+Json KeptToJson(const KeptWork& kept) {
+  return Json::Object({{"file_count", kept.file_count},
+                       {"files", kept.files},
+                       {"branches", kept.branches},
+                       {"stashes", kept.stashes}});
 }
 
 Json DeliveryToJson(const KeyDelivery& key) {
@@ -142,6 +151,8 @@ Json SummaryOf(const RunResult& result) {
                        {"elapsed_ms", absl::ToInt64Milliseconds(result.elapsed)},
                        {"base_commit", OrNull(result.base_commit)},
                        {"patch", result.patch ? PatchToJson(*result.patch) : Json()},
+                       {"kept", KeptToJson(result.kept)},
+                       {"protect", result.protect},
                        {"checks", Each(result.checks, CheckToJson)},
                        {"baseline", Each(result.baseline, CheckToJson)},
                        {"task_redacted", result.task_redacted},
@@ -178,6 +189,10 @@ RunResult ResultFrom(const Json& summary) {
   result.base_commit = summary["base_commit"].bytes();
   if (summary["patch"].is_object()) result.patch = PatchFrom(summary["patch"]);
   if (summary["snapshot"].is_object()) result.snapshot = PatchFrom(summary["snapshot"]);
+  const Json& kept = summary["kept"];
+  result.kept = {CountIn(kept["file_count"]), kept["files"].strings(), kept["branches"].strings(),
+                 CountIn(kept["stashes"])};
+  result.protect = summary["protect"].strings();
   result.checks = ChecksFrom(summary["checks"]);
   result.baseline = ChecksFrom(summary["baseline"]);
   result.task_redacted = summary["task_redacted"].is_true();
@@ -206,7 +221,10 @@ RunResult ResultFrom(const Json& summary) {
 }
 
 std::string RunResult::ToJson() const {
-  return SummaryOf(*this).Set("project", OrNull(project.native())).Canonical();
+  return SummaryOf(*this)
+      .Set("project", OrNull(project.native()))
+      .Set("recovered", recovered)
+      .Canonical();
 }
 
 }  // namespace agentbox

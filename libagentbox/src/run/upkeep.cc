@@ -1,16 +1,11 @@
-// Backing up, restoring and pruning the state directory.
+// Backing up and restoring the state directory.
 
 #include <fcntl.h>
-
-#include <algorithm>
-
-#include <absl/time/clock.h>
 
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/trees.h"
 #include "journal/journal_impl.h"
-#include "privacy/json_redactor.h"
 #include "run/records.h"
 #include "run/run_directory.h"
 #include "workspace/git.h"
@@ -35,8 +30,11 @@ std::vector<std::string> NamesIn(const fs::path& directory) {
 // names.
 absl::Status CopyFiles(const fs::path& from, const fs::path& to, bool with_key) {
   for (const std::string& run : NamesIn(from / "runs")) {
-    for (const char* name : {"project", "patch", "snapshot", "request", "envelopes"})
+    for (const char* name : {"project", "patch", "snapshot", "request", "envelopes", "unrecorded",
+                             "applied", "checked-out"})
       ABX_RETURN_IF_ERROR(CopyFile(from / "runs" / run / name, to / "runs" / run / name));
+    if (const fs::path kept = RunDirectory::KeptIn(from / "runs" / run); Exists(kept))
+      ABX_RETURN_IF_ERROR(CopyTree(kept, RunDirectory::KeptIn(to / "runs" / run)));
   }
   for (const char* name : {"skills", "jobs"}) {
     if (Exists(from / name)) ABX_RETURN_IF_ERROR(CopyTree(from / name, to / name));
@@ -105,33 +103,6 @@ absl::Status VerifyRestored(const fs::path& directory) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<bool> PruneEvents(const Runs::Context& context, const std::string& id) {
-  Journal::Impl& journal = JournalAccess::Of(context.journal);
-  ABX_ASSIGN_OR_RETURN(const StreamState stream, journal.Load(id));
-  // Evidence of tampering is not to be tidied away.
-  if (!stream.sealed || stream.pruned || journal.Verify(stream, {}).verdict == Verdict::kAltered)
-    return false;
-  // Signed first: only what the main stream lists as pruned may lack its events.
-  ABX_ASSIGN_OR_RETURN(const RedactedJson entry,
-                       JsonRedactor::Own(Redactor(), Json::Object({{"run", id}})));
-  ABX_RETURN_IF_ERROR(context.journal.Append(kMainStream, "run.prune", entry).status());
-  ABX_RETURN_IF_ERROR(PruneStream(journal.database(), id));
-  return true;
-}
-
-// An entry counts only while it has the file `mark`, so that goes first.
-absl::Status PruneCache(const fs::path& cache, std::string_view mark, absl::Time cutoff) {
-  for (const std::string& name : NamesIn(cache)) {
-    struct stat status{};
-    if (name == ".lock" || lstat((cache / name).c_str(), &status) != 0 ||
-        absl::TimeFromTimespec(status.st_mtim) > cutoff)
-      continue;
-    if (S_ISDIR(status.st_mode)) ABX_RETURN_IF_ERROR(RemoveTree(cache / name / mark));
-    ABX_RETURN_IF_ERROR(RemoveTree(cache / name));
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 absl::Status Runs::Backup(const fs::path& directory, bool with_key) const {
@@ -164,33 +135,6 @@ absl::Status State::Restore(const fs::path& backup) const {
     ABX_RETURN_IF_ERROR(CopySlots(backup, staging, /*live=*/false));
     return VerifyRestored(staging);
   });
-}
-
-absl::StatusOr<std::vector<std::string>> Runs::Prune(absl::Duration older_than) const {
-  const absl::Time cutoff = absl::Now() - older_than;
-  ABX_ASSIGN_OR_RETURN(const std::vector<RunResult> runs, List());
-  std::vector<std::string> pruned;
-  for (const RunResult& run : runs) {
-    if (run.status == RunStatus::kRunning || run.started + run.elapsed > cutoff) continue;
-    const fs::path directory = context_->RunDirectory(run.id);
-    bool changed = false;
-    // Files go first: on a full disk that makes room for the journal's own change.
-    for (const fs::path& path :
-         {RunDirectory::ScratchIn(directory), RunDirectory::PatchIn(directory),
-          RunDirectory::SnapshotIn(directory), RunDirectory::RequestIn(directory)}) {
-      changed = changed || Exists(path);
-      ABX_RETURN_IF_ERROR(RemoveTree(path));
-    }
-    ABX_ASSIGN_OR_RETURN(const bool events_went, PruneEvents(*context_, run.id));
-    if (changed || events_went) pruned.push_back(run.id);
-  }
-  ABX_RETURN_IF_ERROR(PruneCache(context_->state.directory() / "cache", "list", cutoff));
-  // A run that is under way may have started from an image long ago.
-  if (std::ranges::none_of(runs,
-                           [](const RunResult& run) { return run.status == RunStatus::kRunning; }))
-    ABX_RETURN_IF_ERROR(PruneCache(context_->state.directory() / "images", "env", cutoff));
-  ABX_RETURN_IF_ERROR(PruneCache(context_->state.directory() / "packages", "", cutoff));
-  return pruned;
 }
 
 }  // namespace agentbox

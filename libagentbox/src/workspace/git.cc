@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 #include "base/subprocess.h"
@@ -18,29 +19,54 @@ std::vector<std::string> OwnEnvironment(const fs::path& git_directory) {
           "MALLOC_TOP_PAD_=4194304", Cat("GIT_DIR=", git_directory)};
 }
 
-}  // namespace
+std::vector<std::string> Frugal(std::vector<std::string> options) {
+  for (std::string& option : FrugalGitOptions()) options.push_back(std::move(option));
+  return options;
+}
 
-Git Git::InCheckout(const fs::path& directory) {
-  // Optional locks would let `git status` rewrite the index, and a partial clone would fetch.
-  std::vector<std::string> env = {"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0",
-                                  "GIT_NO_REPLACE_OBJECTS=1"};
+// Inside a hook, git's own variables would point at another repository or index.
+std::vector<std::string> UsersVariables() {
+  std::vector<std::string> env;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
-    // Inside a hook, git's own variables would point at another repository or index.
-    const bool redirects = variable.starts_with("GIT_") && !variable.starts_with("GIT_CONFIG") &&
-                           !variable.starts_with("GIT_AUTHOR_") &&
-                           !variable.starts_with("GIT_COMMITTER_");
-    if (!redirects && !variable.starts_with("LC_ALL=") && !variable.starts_with("AGENTBOX_"))
-      env.emplace_back(variable);
+    const auto starts = [variable](const char* start) { return variable.starts_with(start); };
+    constexpr std::array kKept = {"GIT_CONFIG", "GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_LFS_",
+                                  "GIT_SSH",    "GIT_SSL_",    "GIT_ASKPASS="};
+    const bool redirects = starts("GIT_") && std::ranges::none_of(kKept, starts);
+    if (!redirects && !starts("LC_ALL=") && !starts("AGENTBOX_")) env.emplace_back(variable);
   }
-  return {{"-C", directory, "-c", "core.fsmonitor=false"}, std::move(env)};
+  return env;
+}
+
+ByteSink Into(std::string& output) {
+  return [&output](std::string_view piece) {
+    output += piece;
+    return absl::OkStatus();
+  };
+}
+
+}  // namespace
+
+std::vector<std::string> FrugalGitOptions() {
+  return {"-c", Cat("core.bigFileThreshold=", kBigFileBytes),
+          "-c", "core.packedGitLimit=32m",
+          "-c", "core.packedGitWindowSize=8m",
+          "-c", "core.deltaBaseCacheLimit=32m"};
+}
+
+Git Git::InCheckout(const fs::path& directory) {
+  std::vector<std::string> env = UsersVariables();
+  // Optional locks would let `git status` rewrite the index.
+  env.insert(env.end(), {"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0",
+                         "GIT_NO_REPLACE_OBJECTS=1"});
+  return {Frugal({"-C", directory, "-c", "core.fsmonitor=false"}), std::move(env)};
 }
 
 Git Git::Own(const fs::path& git_directory, const fs::path& work_tree, const fs::path& index) {
   std::vector<std::string> env = OwnEnvironment(git_directory);
   env.insert(env.end(), {Cat("GIT_WORK_TREE=", work_tree), Cat("GIT_INDEX_FILE=", index)});
-  return {{"-C", work_tree, "-c", "checkout.workers=0", "-c", "core.compression=1", "-c",
-           "core.protectNTFS=false", "-c", "core.fsync=none", "-c", "gc.auto=0"},
+  return {Frugal({"-C", work_tree, "-c", "checkout.workers=0", "-c", "core.compression=1", "-c",
+                  "core.protectNTFS=false", "-c", "core.fsync=none", "-c", "gc.auto=0"}),
           std::move(env)};
 }
 
@@ -57,36 +83,76 @@ absl::StatusOr<Git> Git::Store(const fs::path& directory) {
 }
 
 Git Git::WithIndex(const fs::path& index) const {
+  return WithVariable("GIT_INDEX_FILE", index.native());
+}
+
+Git Git::WithSetting(std::string_view key, std::string_view value) const {
   Git git = *this;
-  git.env_.push_back(Cat("GIT_INDEX_FILE=", index));
+  git.options_.insert(git.options_.end(), {"-c", Cat(key, '=', value)});
+  return git;
+}
+
+Git Git::WithVariable(std::string_view name, std::string_view value) const {
+  Git git = *this;
+  const std::string start = Cat(name, '=');
+  std::erase_if(git.env_, [&start](const std::string& old) { return old.starts_with(start); });
+  git.env_.push_back(Cat(start, value));
+  return git;
+}
+
+Git Git::WithUsersVariables() const {
+  Git git = *this;
+  for (std::string& variable : UsersVariables()) {
+    if (!variable.starts_with("GIT_CONFIG") && !variable.starts_with("PATH="))
+      git.env_.push_back(std::move(variable));
+  }
   return git;
 }
 
 absl::Status Git::Stream(const std::vector<std::string>& arguments, std::string_view input,
                          const ByteSink& sink) const {
   ABX_ASSIGN_OR_RETURN(const UniqueFd file, MemoryFile(input));
-  return Stream(arguments, file.get(), sink);
+  return Start(arguments, file.get(), sink).status();
+}
+
+absl::StatusOr<Git::Answer> Git::Ask(const std::vector<std::string>& arguments,
+                                     std::string_view input) const {
+  ABX_ASSIGN_OR_RETURN(const UniqueFd file, MemoryFile(input));
+  Answer answer;
+  ABX_ASSIGN_OR_RETURN(const int status, Start(arguments, file.get(), Into(answer.output), 1));
+  answer.yes = status == 0;
+  return answer;
 }
 
 absl::Status Git::RunOn(const std::vector<std::string>& arguments,
                         const std::function<absl::StatusOr<std::string>()>& input) const {
-  ABX_ASSIGN_OR_RETURN(Pipe pipe, Pipe::Create());
-  absl::StatusOr<std::string> made;
-  ABX_ASSIGN_OR_RETURN(std::jthread feeding, StartThread([&] {
-                         made = input();
-                         // If git has gone, its own complaint says why.
-                         if (made.ok()) WriteAll(pipe.write.get(), *made, "git").IgnoreError();
-                         pipe.write.Reset();
-                       }));
-  const absl::Status ran = Stream(arguments, pipe.read.get(),
-                                  [](std::string_view /*piece*/) { return absl::OkStatus(); });
-  pipe.read.Reset();
-  feeding.join();
-  return made.ok() ? ran : made.status();
+  return Feed(arguments, [&input](const ByteSink& sink) {
+    const absl::StatusOr<std::string> made = input();
+    return made.ok() ? sink(*made) : made.status();
+  });
 }
 
-absl::Status Git::Stream(const std::vector<std::string>& arguments, int input,
-                         const ByteSink& sink) const {
+absl::Status Git::Feed(const std::vector<std::string>& arguments,
+                       const std::function<absl::Status(const ByteSink&)>& write) const {
+  ABX_ASSIGN_OR_RETURN(Pipe pipe, Pipe::Create());
+  absl::Status made;
+  absl::Status passed;
+  ABX_ASSIGN_OR_RETURN(std::jthread feeding, StartThread([&] {
+                         made = write([&](std::string_view piece) {
+                           return passed = WriteAll(pipe.write.get(), piece, "git");
+                         });
+                         pipe.write.Reset();
+                       }));
+  std::string unwanted;
+  const absl::Status ran = Start(arguments, pipe.read.get(), Into(unwanted)).status();
+  pipe.read.Reset();
+  feeding.join();
+  // If git has gone, its own complaint says why.
+  return made.ok() || !passed.ok() ? ran : made;
+}
+
+absl::StatusOr<int> Git::Start(const std::vector<std::string>& arguments, int input,
+                               const ByteSink& sink, int highest) const {
   const std::optional<fs::path> program = FindInPath("git");
   if (!program) return Unready("git is not in PATH; install it");
   std::vector<std::string> argv = {*program};
@@ -96,7 +162,7 @@ absl::Status Git::Stream(const std::vector<std::string>& arguments, int input,
   if (!finished.status)
     return Unready(
         "cannot tell whether git succeeded: this process ignores SIGCHLD or reaps every child");
-  if (*finished.status == 0) return absl::OkStatus();
+  if (*finished.status <= highest) return *finished.status;
   if (Contains(finished.errors, "No space left") || Contains(finished.errors, "Out of diskspace") ||
       Contains(finished.errors, "quota exceeded") ||
       (Contains(finished.errors, "unable to write") && !Contains(finished.errors, "write file"))) {
@@ -110,17 +176,22 @@ absl::Status Git::Stream(const std::vector<std::string>& arguments, int input,
 absl::StatusOr<std::string> Git::Run(const std::vector<std::string>& arguments,
                                      std::string_view input) const {
   std::string output;
-  ABX_RETURN_IF_ERROR(Stream(arguments, input, [&output](std::string_view piece) {
-    output += piece;
-    return absl::OkStatus();
-  }));
+  ABX_RETURN_IF_ERROR(Stream(arguments, input, Into(output)));
   return output;
 }
 
-absl::StatusOr<std::string> Git::Line(const std::vector<std::string>& arguments) const {
-  ABX_ASSIGN_OR_RETURN(std::string output, Run(arguments));
+absl::StatusOr<std::string> Git::Line(const std::vector<std::string>& arguments,
+                                      std::string_view input) const {
+  ABX_ASSIGN_OR_RETURN(std::string output, Run(arguments, input));
   if (output.ends_with('\n')) output.pop_back();
   return output;
+}
+
+absl::StatusOr<std::vector<std::string>> Git::Names(const std::vector<std::string>& arguments,
+                                                    std::string_view input) const {
+  ABX_ASSIGN_OR_RETURN(const std::string output, Run(arguments, input));
+  const std::vector<std::string_view> names = Fields(output, '\0');
+  return std::vector<std::string>(names.begin(), names.end());
 }
 
 absl::StatusOr<Repository> Repository::Open(const fs::path& root, const std::string& revision) {
@@ -143,12 +214,57 @@ absl::StatusOr<Repository> Repository::Open(const fs::path& root, const std::str
                    " has no commit yet; make one with `git add -A && git commit`");
   // It repeats an option that it does not know.
   if (Contains(facts, "\n--path-format"))
-    return Unready("this git is too old; install 2.36 or later");
+    return Unready("this git is too old; install 2.38 or later");
   const size_t newline = facts.find('\n');
   return Repository{.root = root,
                     .git_directory = facts.substr(newline + 1),
                     .object_format = facts.substr(0, newline),
-                    .head = *head};
+                    .head = *head,
+                    .revision = revision};
+}
+
+absl::Status InitGitDirectory(const fs::path& directory, std::string_view object_format,
+                              std::string_view settings) {
+  for (const char* name : {"objects/info", "objects/pack", "refs/heads", "info"})
+    ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory / name));
+  const std::string format =
+      object_format == "sha1"
+          ? "[core]\nrepositoryformatversion = 0\n"
+          : Cat("[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = ", object_format,
+                '\n');
+  ABX_RETURN_IF_ERROR(WriteScratchFile(directory / "config", Cat(format, settings)));
+  return WriteScratchFile(directory / "HEAD", "ref: refs/heads/main\n");
+}
+
+std::string QuoteForGit(std::string_view path) {
+  std::string quoted = "\"";
+  for (const char c : path) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (byte >= 0x20 && byte < 0x7f && c != '"' && c != '\\') {
+      quoted += c;
+    } else {
+      Append(quoted, '\\', byte >> 6, (byte >> 3) & 7, byte & 7);
+    }
+  }
+  return quoted + '"';
+}
+
+std::string UnquoteFromGit(std::string_view text) {
+  constexpr std::string_view kLetters = "abtnvfr";  // They stand for the bytes from 7 on.
+  std::string path;
+  for (size_t at = 1; at + 1 < text.size() && text[at] != '"'; ++at) {
+    if (text[at] != '\\') {
+      path += text[at];
+    } else if (const char next = text[++at]; IsDigit(next) && at + 2 < text.size()) {
+      path +=
+          static_cast<char>(((next - '0') * 64) + ((text[at + 1] - '0') * 8) + text[at + 2] - '0');
+      at += 2;
+    } else {
+      const size_t letter = kLetters.find(next);
+      path += letter == std::string_view::npos ? next : static_cast<char>(7 + letter);
+    }
+  }
+  return path;
 }
 
 }  // namespace agentbox

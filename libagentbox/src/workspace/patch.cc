@@ -6,6 +6,7 @@
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/error.h"
+#include "workspace/big_file.h"
 
 namespace agentbox {
 namespace {
@@ -18,8 +19,8 @@ constexpr size_t kMaxFindingPathBytes = 200;
 
 std::vector<std::string> Diff(const std::string& base, const std::string& tree,
                               std::vector<std::string> options) {
-  options.insert(options.begin(),
-                 {"diff-tree", "-r", "--find-renames", "--no-ext-diff", "--no-textconv"});
+  options.insert(options.begin(), {"diff-tree", "-r", "--find-renames", "--no-ext-diff",
+                                   "--no-textconv", "--ignore-submodules=none"});
   options.insert(options.end(), {base, tree});
   return options;
 }
@@ -55,33 +56,59 @@ std::string_view FlagFor(const fs::path& path) {
   return IsTest(path) ? "test" : "";
 }
 
-// Parses `git diff-tree --raw -z`: ":OLD_MODE NEW_MODE OLD NEW STATUS", then one or two paths.
-std::vector<FileChange> ParseChanges(std::string_view raw) {
-  std::vector<FileChange> changes;
-  const std::vector<std::string_view> fields = Fields(raw, '\0');
-  for (size_t i = 0; i + 1 < fields.size(); ++i) {
-    const std::vector<std::string_view> facts = Fields(fields[i].substr(1), ' ');
-    const char status = facts.back()[0];
-    FileChange& change = changes.emplace_back();
-    if (status == 'R') change.from = fields[++i];
-    change.path = fields[++i];
-    change.change = "modified";
-    if (status == 'A') change.change = "added";
-    if (status == 'D') change.change = "deleted";
-    if (status == 'R') change.change = "renamed";
-    if (facts[1] == "120000") {
-      change.flags.emplace_back("symlink");
-    } else if (facts[0] != facts[1] && facts[1] == "100755") {
-      change.flags.emplace_back("executable");
-    } else if (facts[0] != facts[1] && status != 'A' && status != 'D') {
-      change.flags.emplace_back("mode");
-    }
-    for (const std::string_view flag : {FlagFor(change.path), FlagFor(change.from)}) {
-      if (!flag.empty() && !Has(change.flags, flag)) change.flags.emplace_back(flag);
-    }
+FileChange DescribeChange(const TreeChange& raw) {
+  FileChange change{.path = raw.path, .change = "modified", .from = raw.from};
+  if (!raw.before.exists()) change.change = "added";
+  if (!raw.after.exists()) change.change = "deleted";
+  if (!raw.from.empty()) change.change = "renamed";
+  if (raw.after.mode == "120000") {
+    change.flags.emplace_back("symlink");
+  } else if (raw.before.mode != raw.after.mode && raw.after.mode == "100755") {
+    change.flags.emplace_back("executable");
+  } else if (raw.before.mode != raw.after.mode && raw.before.exists() && raw.after.exists()) {
+    change.flags.emplace_back("mode");
   }
-  return changes;
+  for (const std::string_view flag : {FlagFor(change.path), FlagFor(change.from)}) {
+    if (!flag.empty() && !Has(change.flags, flag)) change.flags.emplace_back(flag);
+  }
+  return change;
 }
+
+// A difference, with the big files set apart from the two trees that git may compare.
+struct Difference {
+  static absl::StatusOr<Difference> Of(const Git& git, const std::string& base,
+                                       const std::string& tree) {
+    ABX_ASSIGN_OR_RETURN(const std::vector<TreeChange> all, CompareTrees(git, base, tree));
+    std::vector<std::string> ids;
+    for (const TreeChange& change : all) ids.insert(ids.end(), {change.before.id, change.after.id});
+    ABX_ASSIGN_OR_RETURN(const std::vector<ObjectFacts> facts, LookUpObjects(git, ids));
+    Difference difference;
+    TreeEntries from_base;
+    TreeEntries from_tree;
+    for (size_t i = 0; i < all.size(); ++i) {
+      TreeChange change = all[i];
+      if (change.before.id == change.after.id ||
+          std::max(facts[2 * i].size, facts[(2 * i) + 1].size) <= kBigFileBytes)
+        continue;
+      // If the other side is a link or a submodule, git has that side.
+      (change.before.is_file() ? from_base[change.path] : change.before) = {};
+      (change.after.is_file() ? from_tree[change.path] : change.after) = {};
+      difference.big.push_back(std::move(change));
+    }
+    ABX_ASSIGN_OR_RETURN(difference.base, EditTree(git, base, from_base));
+    ABX_ASSIGN_OR_RETURN(difference.tree, EditTree(git, tree, from_tree));
+    if (!all.empty()) {
+      ABX_ASSIGN_OR_RETURN(difference.small, CompareTrees(git, difference.base, difference.tree,
+                                                          /*find_renames=*/true));
+    }
+    return difference;
+  }
+
+  std::string base;
+  std::string tree;
+  std::vector<TreeChange> small;
+  std::vector<TreeChange> big;
+};
 
 // Before 2.44, git cannot read its own header for a file in a directory whose name ends in a space,
 // unless it is quoted. A name that is not quoted yet needs no escapes.
@@ -93,10 +120,40 @@ std::string Unambiguous(std::string_view header) {
   return Cat("diff --git \"a/", name, "\" \"b/", name, "\"\n");
 }
 
+void NoteFinding(const Finding& finding, const std::string& path, bool added,
+                 PatchSummary& summary) {
+  const bool granted = finding.rule == "granted";
+  summary.holds_granted_secret = summary.holds_granted_secret || granted;
+  const PatchFinding found{path.substr(0, kMaxFindingPathBytes), finding.rule};
+  const auto same = [&found](const PatchFinding& other) {
+    return other.path == found.path && other.rule == found.rule;
+  };
+  if ((granted || (added && finding.label == "SECRET")) && summary.findings.size() < kMaxFindings &&
+      std::ranges::none_of(summary.findings, same))
+    summary.findings.push_back(found);
+}
+
+absl::Status ScanBigFile(const Git& git, const TreeChange& file, const Redactor& redactor,
+                         PatchSummary& summary) {
+  RedactingStream stream(redactor, /*keep_findings=*/true);
+  const auto note = [&] {
+    for (const Finding& finding : stream.TakeFindings())
+      NoteFinding(finding, file.path, /*added=*/true, summary);
+    return absl::OkStatus();
+  };
+  ABX_RETURN_IF_ERROR(
+      git.Stream({"cat-file", "blob", file.after.id}, "", [&](std::string_view piece) {
+        stream.Feed(piece);
+        return note();
+      }));
+  stream.Finish();
+  return note();
+}
+
 // Reads a diff in which binary files are text too, and notes secrets by the file that they are in.
 class PatchScan {
  public:
-  PatchScan(const Redactor& redactor, const std::vector<FileChange>& files, PatchSummary& summary)
+  PatchScan(const Redactor& redactor, const std::vector<TreeChange>& files, PatchSummary& summary)
       : stream_(redactor, /*keep_findings=*/true), files_(files), summary_(summary) {}
 
   void Feed(std::string_view piece) {
@@ -120,51 +177,37 @@ class PatchScan {
       ++sections_;
     }
     for (const Finding& finding : stream_.TakeFindings()) {
-      const bool granted = finding.rule == "granted";
-      summary_.holds_granted_secret = summary_.holds_granted_secret || granted;
-      if ((granted || (line_.starts_with('+') && finding.label == "SECRET")) && sections_ > 0 &&
-          sections_ <= files_.size()) {
-        Note(files_[sections_ - 1].path.substr(0, kMaxFindingPathBytes), finding.rule);
-      }
+      NoteFinding(finding, files_[std::clamp<size_t>(sections_, 1, files_.size()) - 1].path,
+                  line_.starts_with('+'), summary_);
     }
     line_.clear();
   }
 
-  void Note(const std::string& path, const std::string& rule) {
-    std::vector<PatchFinding>& findings = summary_.findings;
-    const auto same = [&](const PatchFinding& other) {
-      return other.path == path && other.rule == rule;
-    };
-    if (findings.size() < kMaxFindings && std::ranges::none_of(findings, same))
-      findings.push_back({path, rule});
-  }
-
   RedactingStream stream_;
-  const std::vector<FileChange>& files_;
+  const std::vector<TreeChange>& files_;
   PatchSummary& summary_;
   std::string line_;
   std::string header_;
   size_t sections_ = 0;
 };
 
-}  // namespace
-
-absl::StatusOr<PatchSummary> DescribeChanges(const Git& git, const std::string& base,
-                                             const std::string& tree, const Redactor& redactor) {
+absl::StatusOr<PatchSummary> Summarise(const Git& git, const Difference& difference,
+                                       const Redactor& redactor) {
   PatchSummary summary;
-  summary.tree = tree;
-  ABX_ASSIGN_OR_RETURN(const std::string raw, git.Run(Diff(base, tree, {"--raw", "-z"})));
-  const std::vector<FileChange> files = ParseChanges(raw);
-  summary.file_count = files.size();
-  if (files.empty()) return summary;
-  ABX_ASSIGN_OR_RETURN(const std::string counts, git.Run(Diff(base, tree, {"--numstat"})));
+  std::vector<FileChange> listed;
+  for (const auto* changes : {&difference.small, &difference.big}) {
+    for (const TreeChange& change : *changes) listed.push_back(DescribeChange(change));
+  }
+  summary.file_count = listed.size();
+  if (listed.empty()) return summary;
+  ABX_ASSIGN_OR_RETURN(const std::string counts,
+                       git.Run(Diff(difference.base, difference.tree, {"--numstat"})));
   for (const std::string_view line : Fields(counts, '\n')) {
     const std::vector<std::string_view> fields = Split(line, '\t');
     summary.lines_added += ParseUint(fields[0]).value_or(0);
     summary.lines_removed += ParseUint(fields.size() > 1 ? fields[1] : "").value_or(0);
   }
   // What deserves a second look must not be among those that are left out.
-  std::vector<FileChange> listed = files;
   if (listed.size() > kMaxListedFiles)
     std::ranges::stable_partition(listed,
                                   [](const FileChange& file) { return !file.flags.empty(); });
@@ -174,21 +217,25 @@ absl::StatusOr<PatchSummary> DescribeChanges(const Git& git, const std::string& 
     if (summary.files.size() == kMaxListedFiles || listed_bytes > kMaxListedBytes) break;
     summary.files.push_back(change);
   }
-  PatchScan scan(redactor, files, summary);
-  ABX_RETURN_IF_ERROR(
-      git.Stream(Diff(base, tree, {"--patch", "--text"}), "", [&scan](std::string_view piece) {
-        scan.Feed(piece);
-        return absl::OkStatus();
-      }));
+  PatchScan scan(redactor, difference.small, summary);
+  ABX_RETURN_IF_ERROR(git.Stream(Diff(difference.base, difference.tree, {"--patch", "--text"}), "",
+                                 [&scan](std::string_view piece) {
+                                   scan.Feed(piece);
+                                   return absl::OkStatus();
+                                 }));
+  for (const TreeChange& file : difference.big) {
+    if (file.after.exists()) ABX_RETURN_IF_ERROR(ScanBigFile(git, file, redactor, summary));
+  }
   return summary;
 }
 
-absl::Status WritePatch(const Git& git, const std::string& base, const std::string& tree,
-                        const ByteSink& sink) {
+absl::Status WriteSmallChanges(const Git& git, const Difference& difference, const ByteSink& sink) {
+  if (difference.small.empty()) return absl::OkStatus();
   // Git cannot apply the renaming of a link whose place a directory takes.
-  ABX_ASSIGN_OR_RETURN(const std::string renames,
-                       git.Run(Diff(base, tree, {"--raw", "--diff-filter=R"})));
-  const char* detection = Contains(renames, ":120000 ") ? "--no-renames" : "--find-renames";
+  const bool link_renamed = std::ranges::any_of(difference.small, [](const TreeChange& change) {
+    return !change.from.empty() && change.before.mode == "120000";
+  });
+  const char* detection = link_renamed ? "--no-renames" : "--find-renames";
   std::string header;
   bool at_start = true;
   const auto pass = [&](std::string_view piece) {
@@ -203,16 +250,46 @@ absl::Status WritePatch(const Git& git, const std::string& base, const std::stri
     }
     return sink(out);
   };
-  return git.Stream(Diff(base, tree, {"--patch", "--binary", "--full-index", detection}), "", pass);
+  return git.Stream(
+      Diff(difference.base, difference.tree, {"--patch", "--binary", "--full-index", detection}),
+      "", pass);
 }
 
-absl::StatusOr<PatchSummary> TakePatch(const Git& git, const std::string& base,
+absl::Status WriteDifference(const Git& git, const Difference& difference, const ByteSink& sink) {
+  for (const TreeChange& change : difference.big) {
+    if (!change.after.exists()) ABX_RETURN_IF_ERROR(WriteBigChange(git, change, sink));
+  }
+  ABX_RETURN_IF_ERROR(WriteSmallChanges(git, difference, sink));
+  for (const TreeChange& change : difference.big) {
+    if (change.after.exists()) ABX_RETURN_IF_ERROR(WriteBigChange(git, change, sink));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<PatchSummary> DescribeChanges(const Git& git, const std::string& base,
+                                             const std::string& tree, const Redactor& redactor) {
+  ABX_ASSIGN_OR_RETURN(const Difference difference, Difference::Of(git, base, tree));
+  return Summarise(git, difference, redactor);
+}
+
+absl::Status WritePatch(const Git& git, const std::string& base, const std::string& tree,
+                        const ByteSink& sink) {
+  ABX_ASSIGN_OR_RETURN(const Difference difference, Difference::Of(git, base, tree));
+  return WriteDifference(git, difference, sink);
+}
+
+absl::StatusOr<PatchSummary> TakePatch(const Modules& modules, const std::string& base,
                                        const std::string& tree, const Redactor& redactor,
                                        const fs::path& file) {
-  ABX_ASSIGN_OR_RETURN(PatchSummary summary, DescribeChanges(git, base, tree, redactor));
+  const Git git = modules.git();
+  ABX_ASSIGN_OR_RETURN(const Difference difference, Difference::Of(git, base, tree));
+  ABX_ASSIGN_OR_RETURN(PatchSummary summary, Summarise(git, difference, redactor));
+  ABX_ASSIGN_OR_RETURN(summary.tree, modules.Recorded(tree));
   ABX_ASSIGN_OR_RETURN(AtomicFile out, AtomicFile::Create(file, 0600));
   Sha256 digest;
-  ABX_RETURN_IF_ERROR(WritePatch(git, base, tree, [&](std::string_view piece) {
+  ABX_RETURN_IF_ERROR(WriteDifference(git, difference, [&](std::string_view piece) {
     digest.Update(piece);
     summary.bytes += piece.size();
     return out.Write(piece);
@@ -228,19 +305,6 @@ absl::Status CheckPatch(const fs::path& file, const PatchSummary& summary) {
   ABX_ASSIGN_OR_RETURN(const std::string digest, HashOfFile(file));
   if (digest == summary.sha256) return absl::OkStatus();
   return Damaged(file, " is not the patch that the run recorded; it has been changed since");
-}
-
-absl::StatusOr<std::string> ApplyToIndex(const Git& git, const std::string& base,
-                                         const fs::path& patch) {
-  ABX_RETURN_IF_ERROR(git.Run({"read-tree", base}).status());
-  if (std::error_code ignored; fs::file_size(patch, ignored) > 0) {
-    const absl::Status applied =
-        git.Run({"apply", "--cached", "--whitespace=nowarn", patch}).status();
-    if (absl::IsFailedPrecondition(applied))
-      return Damaged("the patch does not fit its base: ", applied.message());
-    ABX_RETURN_IF_ERROR(applied);
-  }
-  return git.Line({"write-tree"});
 }
 
 }  // namespace agentbox

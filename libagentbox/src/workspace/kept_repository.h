@@ -1,0 +1,53 @@
+#pragma once
+
+// The commits, branches and stashes in a repository that a box could write. Only a box may open
+// that, so a script there writes them out as plain lists and a pack.
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "workspace/history.h"
+
+namespace agentbox {
+
+// Runs a command in a box that has the workspace, `home` as its HOME, and no network.
+using InBox = std::function<absl::Status(std::vector<std::string> argv, const fs::path& home)>;
+
+class KeptRepository {
+ public:
+  struct Wanted {
+    std::string path;                // From the workspace's root.
+    std::vector<std::string> known;  // Commits whose objects need not be kept.
+  };
+  // Writes each into the directory of its number beneath the new directory `into`.
+  static absl::Status Keep(const std::vector<Wanted>& wanted, const fs::path& into,
+                           const InBox& in_box);
+
+  explicit KeptRepository(fs::path directory) : directory_(std::move(directory)) {}
+
+  // False if git could not read the repository.
+  bool whole() const;
+  // The files in its index, and in the commit that is checked out.
+  std::set<std::string> Staged() const;
+  std::set<std::string> Committed() const;
+  // The branches that have new commits which that one does not build on.
+  std::vector<std::string> SideBranches() const;
+  size_t Stashes() const { return Lines("stashes").size(); }
+  std::string ObjectFormat() const;
+
+  // Adds all of that to a new git directory of ours, which has the known commits.
+  absl::Status Restore(const Git& git, const fs::path& git_directory) const;
+
+ private:
+  std::string Read(const char* name) const;
+  std::vector<std::string> Lines(const char* name) const;
+  // By full name, with those that are made up for commits on no branch.
+  std::map<std::string, std::string> Refs() const;
+
+  fs::path directory_;
+};
+
+}  // namespace agentbox

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "workspace/file_swap.h"
+#include "workspace/modules.h"
+
+namespace agentbox {
+
+// The user's files and someone else's changes, merged by git but not yet written.
+class CheckoutMerge {
+ public:
+  // `base` and `theirs` are flat trees. `label` names the second in conflict markers.
+  static absl::StatusOr<CheckoutMerge> Plan(const Modules& modules, const std::string& base,
+                                            const std::string& theirs, const std::string& label);
+
+  // Whether no file would change.
+  bool empty() const;
+  const std::vector<std::string>& conflicts() const { return conflicts_; }
+
+  // Writes all of the files, through the user's filters and with any markers, or none. A file keeps
+  // its permissions. Nothing is staged.
+  absl::Status Write() const;
+
+ private:
+  struct Part {
+    size_t module = 0;
+    std::string tree;
+    std::vector<TreeChange> changes;
+    std::vector<std::string> revealed;  // Changed, though outside a sparse checkout.
+  };
+
+  explicit CheckoutMerge(const Modules& modules) : modules_(&modules) {}
+
+  absl::Status Add(size_t index, const std::string& base, const std::string& theirs,
+                   const std::string& label);
+  absl::Status WritePart(const Part& part, const fs::path& staging, FileSwap& swap) const;
+
+  const Modules* modules_;
+  std::vector<Part> parts_;
+  std::vector<std::string> conflicts_;
+};
+
+}  // namespace agentbox

@@ -1,0 +1,91 @@
+#include "workspace/outset.h"
+
+#include <fcntl.h>
+
+#include <array>
+
+#include "base/error.h"
+#include "base/trees.h"
+
+namespace agentbox {
+namespace {
+
+// Keeps an agent's `git add -A` from committing installed packages, which would then be its work.
+absl::Status IgnoreDependencies(const fs::path& workspace, const std::vector<std::string>& added) {
+  constexpr std::array kNames = {"node_modules", ".venv", "venv", "__pycache__"};
+  std::string lines = "\n";
+  for (const fs::path path : added) {
+    if (!Has(kNames, path.filename()) && path.extension() != ".egg-info") continue;
+    lines += '/';
+    for (const char c : path.native())
+      lines += c == '\n' || c == '\r' ? "?" : Cat(c == '/' ? "" : "\\", c);
+    lines += '\n';
+  }
+  const absl::StatusOr<UniqueFd> file =
+      OpenBeneath(workspace, ".git/info/exclude", O_WRONLY | O_APPEND);
+  // The set-up may have removed the repository.
+  return file.ok() ? WriteAll(file->get(), lines, "the list of ignored files") : absl::OkStatus();
+}
+
+}  // namespace
+
+Json HistoriesToJson(const std::map<std::string, CopiedHistory>& histories) {
+  Json::Array items;
+  for (const auto& [path, history] : histories) items.push_back(history.ToJson().Set("path", path));
+  return items;
+}
+
+std::map<std::string, CopiedHistory> HistoriesFromJson(const Json& json) {
+  std::map<std::string, CopiedHistory> histories;
+  for (const Json& item : json.items())
+    histories[item["path"].bytes()] = CopiedHistory::FromJson(item);
+  return histories;
+}
+
+absl::StatusOr<Outset> Outset::Of(const WorkspaceMaker& maker, const fs::path& path,
+                                  const std::string& tree) {
+  Outset outset{.tree = tree, .filters = maker.filters(), .included = maker.included()};
+  for (size_t index = 0; index < maker.modules().size(); ++index)
+    outset.histories[maker.modules()[index].path] = maker.histories()[index];
+  ABX_ASSIGN_OR_RETURN(outset.stamps, StampFiles(path));
+  ABX_RETURN_IF_ERROR(AwaitNextTick(outset.stamps, path.parent_path()));
+  return outset;
+}
+
+absl::Status Outset::NoteSetUp(const fs::path& path) {
+  ABX_ASSIGN_OR_RETURN(FileStamps now, StampFiles(path));
+  set_up = AddedSince(stamps, now);
+  ABX_RETURN_IF_ERROR(IgnoreDependencies(path, set_up));
+  ABX_RETURN_IF_ERROR(AwaitNextTick(now, path.parent_path()));
+  for (const std::string& name : included) {
+    if (const auto stamp = now.find(name); stamp != now.end()) stamps[name] = stamp->second;
+  }
+  // A tracked file keeps its older stamp, so a change to it is in the patch.
+  stamps.merge(now);
+  return absl::OkStatus();
+}
+
+// One line of JSON, and then the stamps.
+absl::Status Outset::Save(const fs::path& file) const {
+  const Json head = Json::Object({{"tree", tree},
+                                  {"filters", filters},
+                                  {"included", included},
+                                  {"set_up", set_up},
+                                  {"histories", HistoriesToJson(histories)}});
+  return ReplaceFile(file, Cat(head.Canonical(), '\n', EncodeStamps(stamps)), 0600);
+}
+
+absl::StatusOr<Outset> Outset::Load(const fs::path& file) {
+  ABX_ASSIGN_OR_RETURN(const std::string contents, ReadFile(file, size_t{4} << 30));
+  const std::string_view text = contents;
+  const size_t newline = text.find('\n');
+  ABX_ASSIGN_OR_RETURN(const Json head, Json::Parse(text.substr(0, newline)));
+  return Outset{.tree = head["tree"].bytes(),
+                .filters = head["filters"].strings(),
+                .included = head["included"].strings(),
+                .set_up = head["set_up"].strings(),
+                .histories = HistoriesFromJson(head["histories"]),
+                .stamps = DecodeStamps(text.substr(newline + 1))};
+}
+
+}  // namespace agentbox

@@ -1,0 +1,103 @@
+#include "workspace/stamps.h"
+
+#include <sys/stat.h>
+
+#include <absl/time/clock.h>
+
+#include "base/error.h"
+#include "base/trees.h"
+
+namespace agentbox {
+namespace {
+
+FileStamp StampFrom(const struct stat& status) {
+  if (S_ISDIR(status.st_mode)) return {.directory = true};
+  return {
+      .inode = status.st_ino,
+      .changed = static_cast<uint64_t>(absl::ToUnixNanos(absl::TimeFromTimespec(status.st_ctim)))};
+}
+
+}  // namespace
+
+FileStamp StampOfFile(const fs::path& path) {
+  struct stat status{};
+  return lstat(path.c_str(), &status) == 0 ? StampFrom(status) : FileStamp();
+}
+
+absl::StatusOr<FileStamps> StampFiles(const fs::path& root) {
+  FileStamps stamps;
+  chmod(root.c_str(), 0700);
+  ABX_RETURN_IF_ERROR(WalkTree(root, [&](const fs::path& name, const struct stat& status) {
+    const mode_t mode = status.st_mode;
+    if (!S_ISDIR(mode) && !S_ISREG(mode) && !S_ISLNK(mode)) return false;
+    const mode_t needed = S_ISDIR(mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
+    if ((mode & needed) != needed) chmod((root / name).c_str(), (mode & 0777) | needed);
+    stamps.emplace(name, StampFrom(status));
+    return true;
+  }));
+  return stamps;
+}
+
+absl::Status AwaitNextTick(const FileStamps& stamps, const fs::path& directory) {
+  uint64_t latest = 0;
+  for (const auto& [name, stamp] : stamps) latest = std::max(latest, stamp.changed);
+  ABX_ASSIGN_OR_RETURN(const UniqueFd probe, NamelessFile(directory));
+  // The coarsest clocks tick every two seconds. One that is further behind was set back, and then
+  // a write shows anyway.
+  for (int tries = 0; tries < 2100; ++tries, absl::SleepFor(absl::Milliseconds(1))) {
+    struct stat status{};
+    if (futimens(probe.get(), nullptr) != 0 || fstat(probe.get(), &status) != 0)
+      return Errno("write in ", directory);
+    if (StampFrom(status).changed > latest) break;
+  }
+  return absl::OkStatus();
+}
+
+std::vector<std::string> WrittenSince(const FileStamps& before, const FileStamps& after) {
+  std::vector<std::string> names;
+  for (const auto& [name, stamp] : after) {
+    const auto old = before.find(name);
+    if (!stamp.directory && (old == before.end() || old->second != stamp)) names.push_back(name);
+  }
+  return names;
+}
+
+std::vector<std::string> GoneSince(const FileStamps& before, const FileStamps& after) {
+  std::vector<std::string> names;
+  for (const auto& [name, stamp] : before) {
+    const auto now = after.find(name);
+    if (now == after.end() || now->second.directory != stamp.directory) names.push_back(name);
+  }
+  return names;
+}
+
+std::vector<std::string> AddedSince(const FileStamps& before, const FileStamps& after) {
+  std::vector<std::string> names;
+  for (const auto& [name, stamp] : after) {
+    if (before.contains(name)) continue;
+    if (const std::string above(ParentOf(name)); above.empty() || before.contains(above))
+      names.push_back(name);
+  }
+  return names;
+}
+
+std::string EncodeStamps(const FileStamps& stamps) {
+  std::string text;
+  for (const auto& [name, stamp] : stamps)
+    Append(text, name, '\0', stamp.directory ? 'd' : 'f', stamp.inode, '\0', stamp.changed, '\0');
+  return text;
+}
+
+FileStamps DecodeStamps(std::string_view text) {
+  const std::vector<std::string_view> fields = Fields(text, '\0');
+  FileStamps stamps;
+  for (size_t i = 0; i + 2 < fields.size(); i += 3) {
+    stamps.emplace_hint(
+        stamps.end(), fields[i],
+        FileStamp{fields[i + 1][0] == 'd', ParseUint(fields[i + 1].substr(1)).value_or(0),
+                  ParseUint(fields[i + 2]).value_or(0)});
+  }
+  return stamps;
+}
+
+}  // namespace agentbox

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+
+namespace agentbox {
+
+// Tells whether a file has been written, without reading it. No program can set either number.
+struct FileStamp {
+  bool operator==(const FileStamp&) const = default;
+
+  bool directory = false;  // A directory has no numbers.
+  uint64_t inode = 0;
+  uint64_t changed = 0;  // In nanoseconds.
+};
+
+// Of each file, link and directory beneath a root, by its name from there.
+using FileStamps = std::map<std::string, FileStamp>;
+
+// No box may be running there. Whatever cannot be read is first made readable.
+absl::StatusOr<FileStamps> StampFiles(const fs::path& root);
+// Returns once the filesystem's clock has passed every stamp, so that any write will show.
+// `directory` is on that filesystem.
+absl::Status AwaitNextTick(const FileStamps& stamps, const fs::path& directory);
+// The default if it is missing.
+FileStamp StampOfFile(const fs::path& path);
+
+// The files and links that are new or were written, and the names that are gone or of another kind.
+std::vector<std::string> WrittenSince(const FileStamps& before, const FileStamps& after);
+std::vector<std::string> GoneSince(const FileStamps& before, const FileStamps& after);
+// The outermost names that are new.
+std::vector<std::string> AddedSince(const FileStamps& before, const FileStamps& after);
+
+std::string EncodeStamps(const FileStamps& stamps);
+FileStamps DecodeStamps(std::string_view text);
+
+// The directory that holds `name`; empty at the root.
+inline std::string_view ParentOf(std::string_view name) {
+  const size_t slash = name.rfind('/');
+  return name.substr(0, slash == std::string_view::npos ? 0 : slash);
+}
+
+}  // namespace agentbox

@@ -1,0 +1,283 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/trees.h"
+#include "base/unicode.h"
+#include "workspace/staging.h"
+#include "workspace/work.h"
+
+namespace agentbox {
+namespace {
+
+constexpr size_t kMaxKeptNames = 50;
+constexpr size_t kMaxKeptNameBytes = 300;
+
+// Whether `name` is one of `places`, or lies beneath one.
+bool IsBeneath(std::string_view name, const std::set<std::string, std::less<>>& places) {
+  for (; !name.empty(); name = ParentOf(name)) {
+    if (places.contains(name)) return true;
+  }
+  return false;
+}
+
+void AddKeptName(std::vector<std::string>& names, std::string_view name) {
+  const std::string_view shown = TruncateUtf8(name, kMaxKeptNameBytes);
+  if (names.size() < kMaxKeptNames && !Has(names, shown)) names.emplace_back(shown);
+}
+
+class WorkTaker {
+ public:
+  WorkTaker(const Modules& modules, const Outset& outset, const WorkPlaces& places,
+            fs::path staging)
+      : modules_(modules),
+        outset_(outset),
+        places_(places),
+        staging_(std::move(staging)),
+        files_(staging_ / "files"),
+        set_up_(outset.set_up.begin(), outset.set_up.end()),
+        apart_(outset.included.begin(), outset.included.end()) {}
+
+  absl::Status Look() {
+    ABX_ASSIGN_OR_RETURN(now_, StampFiles(places_.workspace));
+    for (std::string& name : WrittenSince(outset_.stamps, now_)) {
+      if (IsInRepository(name)) {
+        NoteRepository(name);
+      } else {
+        written_.insert(std::move(name));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status KeepRepositories(const InBox& in_box) {
+    std::vector<KeptRepository::Wanted> wanted;
+    for (const std::string& path : repositories_) {
+      const auto history = outset_.histories.find(path);
+      wanted.push_back({path, history == outset_.histories.end() ? std::vector<std::string>()
+                                                                 : history->second.Tips()});
+    }
+    // Those that it did not get to are then copied as they are.
+    KeptRepository::Keep(wanted, staging_ / "repositories", in_box).IgnoreError();
+    Json::Array paths;
+    for (size_t number = 0; number < wanted.size(); ++number) {
+      paths.emplace_back(wanted[number].path);
+      ABX_RETURN_IF_ERROR(Examine(wanted[number].path, number));
+    }
+    const Json index = Json::Object({{"repositories", paths},
+                                     {"histories", HistoriesToJson(outset_.histories)},
+                                     {"filters", outset_.filters}});
+    return WriteScratchFile(staging_ / "index", index.Canonical());
+  }
+
+  absl::StatusOr<TakenWork> Stage() {
+    ABX_RETURN_IF_ERROR(MakePrivateDirectories(files_));
+    std::set<std::string> rules;
+    std::set<std::string_view> seen;
+    for (const std::string& name : written_) {
+      ABX_RETURN_IF_ERROR(Keep(name));
+      for (std::string_view above = name; !above.empty() && seen.insert(ParentOf(above)).second;) {
+        above = ParentOf(above);
+        std::string rule = Cat(above, above.empty() ? "" : "/", ".gitignore");
+        const auto stamp = now_.find(rule);
+        if (stamp != now_.end() && !stamp->second.directory && !written_.contains(rule))
+          rules.insert(std::move(rule));
+      }
+    }
+    for (const std::string& rule : rules)
+      ABX_RETURN_IF_ERROR(CopyTree(places_.workspace / rule, files_ / rule));
+    ABX_RETURN_IF_ERROR(StageModules());
+    for (const std::string& rule : rules) unlink((files_ / rule).c_str());
+    ABX_RETURN_IF_ERROR(NameWhatIsLeftOut());
+    return work_;
+  }
+
+ private:
+  void NoteRepository(const std::string& name) {
+    const size_t at = Cat('/', name, '/').find("/.git/");
+    if (at == std::string::npos) return;
+    const std::string path = name.substr(0, at == 0 ? 0 : at - 1);
+    if (name.size() == at + 4) {
+      const absl::StatusOr<UniqueFd> file = OpenBeneath(places_.workspace, name, O_RDONLY);
+      const std::string link = file.ok() ? ReadAll(file->get(), 8192, name).value_or("") : "";
+      // A worktree's commits are in the repository that it belongs to.
+      if (Contains(link, "/worktrees/") && !path.empty()) apart_.insert(path);
+      if (Contains(link, "/worktrees/") || !link.starts_with("gitdir:")) return;
+    }
+    repositories_.insert(path);
+  }
+
+  absl::Status Examine(const std::string& path, size_t number) {
+    const KeptRepository kept(staging_ / "repositories" / Cat(number));
+    const std::string prefix = path.empty() ? "" : path + '/';
+    if (!kept.whole()) {
+      const fs::path copy = fs::path("unread") / Cat(number);
+      work_.warnings.push_back(Cat("git cannot read ", prefix, ".git, so it is kept as it is in ",
+                                   copy,
+                                   " of the run's folder `kept`; the box wrote its settings"));
+      unread_.push_back(prefix + ".git/");
+      return CopyTree(places_.workspace / path / ".git", staging_ / copy);
+    }
+    for (const std::string& branch : kept.SideBranches())
+      AddKeptName(work_.kept.branches, path.empty() ? branch : Cat(path, ':', branch));
+    work_.kept.stashes += kept.Stashes();
+    if (!outset_.histories.contains(path)) return absl::OkStatus();
+    for (const std::string& name : kept.Staged()) {
+      if (written_.contains(prefix + name)) forced_.insert(prefix + name);
+    }
+    if (set_up_.empty()) return absl::OkStatus();
+    for (const std::string& inner : kept.Committed()) {
+      const std::string name = prefix + inner;
+      const auto stamp = now_.find(name);
+      if (stamp == now_.end() || stamp->second.directory || IsInRepository(name) ||
+          !IsBeneath(name, set_up_))
+        continue;
+      for (auto* names : {&written_, &forced_, &committed_}) names->insert(name);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Keep(const std::string& name) const {
+    const fs::path from = places_.workspace / name;
+    const fs::path to = files_ / name;
+    ABX_RETURN_IF_ERROR(MakePrivateDirectories(to.parent_path()));
+    if (!places_.workspace_stays && link(from.c_str(), to.c_str()) == 0) return absl::OkStatus();
+    return CopyTree(from, to);
+  }
+
+  bool IsForPatch(const std::string& name) const {
+    if (IsBeneath(name, apart_)) return false;
+    if (IsBeneath(name, set_up_)) return committed_.contains(name);
+    return !Contains("/" + name, "/.claude/worktrees/") || outset_.stamps.contains(name);
+  }
+
+  absl::Status StageModules() {
+    std::vector<ModuleEdits> edits(modules_.size());
+    const auto place = [&](const std::string& name) {
+      const size_t index = modules_.Owner(name);
+      return std::pair(&edits[index], name.substr(modules_[index].FromRoot("").size()));
+    };
+    for (const std::string& name : GoneSince(outset_.stamps, now_)) {
+      if (auto [module, inner] = place(name); !IsInRepository(name))
+        module->gone.push_back(std::move(inner));
+    }
+    for (const std::string& name : written_) {
+      if (!IsForPatch(name)) {
+        left_out_.insert(name);
+        continue;
+      }
+      const auto [module, inner] = place(name);
+      module->written.insert(inner);
+      if (forced_.contains(name)) module->forced.insert(inner);
+    }
+    ABX_ASSIGN_OR_RETURN(std::vector<std::string> trees, modules_.Split(outset_.tree));
+    std::vector<std::string> refused;
+    for (size_t index = 0; index < modules_.size(); ++index) {
+      const Module& module = modules_[index];
+      ABX_ASSIGN_OR_RETURN(
+          const StagedModule staged,
+          StageModule(modules_, index, trees[index], index == 0 ? files_ : files_ / module.path,
+                      edits[index], outset_.filters));
+      trees[index] = staged.tree;
+      for (const std::string& name : staged.left_out) left_out_.insert(module.FromRoot(name));
+      for (const std::string& name : staged.refused) refused.push_back(module.FromRoot(name));
+    }
+    if (!refused.empty()) {
+      work_.warnings.push_back(
+          Cat("the patch leaves out ", NameSome(refused),
+              ": an encrypted file or a pointer was edited as it is stored, or git or a filter "
+              "refused the file"));
+    }
+    ABX_ASSIGN_OR_RETURN(work_.tree, modules_.Flatten(trees));
+    return absl::OkStatus();
+  }
+
+  // Each by the outermost directory in which git tracks nothing.
+  absl::Status NameWhatIsLeftOut() {
+    work_.kept.file_count = left_out_.size() + unread_.size();
+    for (const std::string& name : unread_) AddKeptName(work_.kept.files, name);
+    if (left_out_.empty()) return absl::OkStatus();
+    ABX_ASSIGN_OR_RETURN(const TreeEntries tracked, ListTree(modules_.git(), work_.tree));
+    std::set<std::string> names;
+    for (const std::string& name : left_out_) {
+      size_t end = name.find('/');
+      for (; end != std::string::npos; end = name.find('/', end + 1)) {
+        const std::string directory = name.substr(0, end + 1);
+        const auto next = tracked.lower_bound(directory);
+        if (next == tracked.end() || !next->first.starts_with(directory)) break;
+      }
+      // A worktree is better known by its own name.
+      for (const std::string& place : apart_) {
+        if (end != std::string::npos && name.starts_with(place + '/')) end = place.size();
+      }
+      names.insert(end == std::string::npos ? name : name.substr(0, end + 1));
+    }
+    // A project may have hundreds of these, and they must not crowd out the rest.
+    for (const bool caches : {false, true}) {
+      for (const std::string& name : names) {
+        if (name.ends_with("__pycache__/") == caches) AddKeptName(work_.kept.files, name);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  const Modules& modules_;
+  const Outset& outset_;
+  const WorkPlaces& places_;
+  fs::path staging_;
+  fs::path files_;
+  std::set<std::string, std::less<>> set_up_;
+  std::set<std::string, std::less<>> apart_;  // Included files, and worktrees.
+  FileStamps now_;
+  std::set<std::string> written_;
+  std::set<std::string> forced_;
+  std::set<std::string> committed_;  // Only those at the set-up's paths.
+  std::set<std::string> repositories_;
+  std::set<std::string> left_out_;
+  std::vector<std::string> unread_;
+  TakenWork work_;
+};
+
+}  // namespace
+
+bool IsInRepository(std::string_view name) {
+  return Contains(Lower(Cat('/', name, '/')), "/.git/");
+}
+
+absl::StatusOr<TakenWork> TakeWork(const Modules& modules, const Outset& outset,
+                                   const WorkPlaces& places, const InBox& in_box) {
+  ABX_ASSIGN_OR_RETURN(const ScratchDirectory staging, ScratchDirectory::In(modules.scratch()));
+  WorkTaker taker(modules, outset, places, staging.path());
+  ABX_RETURN_IF_ERROR(taker.Look());
+  ABX_RETURN_IF_ERROR(taker.KeepRepositories(in_box));
+  ABX_ASSIGN_OR_RETURN(TakenWork work, taker.Stage());
+  ABX_RETURN_IF_ERROR(staging.Replace(places.kept));
+  return work;
+}
+
+absl::StatusOr<std::string> FirstChangedFile(const Modules& modules, const Outset& outset,
+                                             const fs::path& workspace) {
+  ABX_ASSIGN_OR_RETURN(const ScratchDirectory staging, ScratchDirectory::In(modules.scratch()));
+  // A link would change the files' stamps.
+  const WorkPlaces places{.workspace = workspace, .kept = {}, .workspace_stays = true};
+  WorkTaker taker(modules, outset, places, staging.path());
+  ABX_RETURN_IF_ERROR(taker.Look());
+  ABX_ASSIGN_OR_RETURN(const TakenWork work, taker.Stage());
+  ABX_ASSIGN_OR_RETURN(const std::vector<TreeChange> changes,
+                       CompareTrees(modules.git(), outset.tree, work.tree));
+  return changes.empty() ? "" : changes[0].path;
+}
+
+absl::Status RemoveRepositories(const fs::path& root) {
+  ABX_ASSIGN_OR_RETURN(const FileStamps all, StampFiles(root));
+  for (const auto& [name, stamp] : all) {
+    if (!IsInRepository(name) || IsInRepository(ParentOf(name))) continue;
+    chmod((root / ParentOf(name)).c_str(), 0700);
+    ABX_RETURN_IF_ERROR(RemoveTree(root / name));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace agentbox

@@ -1,0 +1,52 @@
+#pragma once
+
+// Reading back what was done in a copy, and writing it out again later.
+
+#include <string>
+#include <vector>
+
+#include "agentbox/result.h"
+#include "workspace/kept_repository.h"
+#include "workspace/outset.h"
+
+namespace agentbox {
+
+struct TakenWork {
+  std::string tree;  // The flat tree for the patch.
+  KeptWork kept = {};
+  std::vector<std::string> warnings = {};
+};
+
+struct WorkPlaces {
+  fs::path workspace;  // No box may be running there. It is not changed, so this can be repeated.
+  // Is replaced by a directory with:
+  //   files/          every file that was written, byte for byte
+  //   repositories/N  what was new in each repository
+  //   unread/N        the .git of one that git could not read
+  //   index           what those are
+  fs::path kept;
+  bool workspace_stays = false;  // Then `kept` shares no file with it.
+};
+
+// The host's git sees only the written files, and never a .git that a box could have written.
+absl::StatusOr<TakenWork> TakeWork(const Modules& modules, const Outset& outset,
+                                   const WorkPlaces& places, const InBox& in_box);
+
+// A tracked file whose contents have changed since the outset; empty if there is none.
+absl::StatusOr<std::string> FirstChangedFile(const Modules& modules, const Outset& outset,
+                                             const fs::path& workspace);
+
+// Fills the existing directory `into` with the flat tree `tree` and all that `kept` has, as a
+// repository. `kept` may be missing. Without `modules`, only its files are written. Returns
+// warnings.
+absl::StatusOr<std::vector<std::string>> RestoreWork(const Modules* modules,
+                                                     const std::string& tree, const fs::path& kept,
+                                                     const fs::path& into);
+
+// Removes every .git beneath `root`, so that no git of the host will run a box's settings.
+absl::Status RemoveRepositories(const fs::path& root);
+
+// Whether `name` is a .git, or lies in one.
+bool IsInRepository(std::string_view name);
+
+}  // namespace agentbox
