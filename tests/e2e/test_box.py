@@ -65,7 +65,6 @@ def test_git_the_manifest_and_env_files_are_protected_in_place(world):
     assert world.box("cat .env", "--read-only", ".env").stdout == "A=1"
     world.box("git commit -qam inside", "--insecure-git-write")
     assert world.json("show")["policy"]["insecure"] == ["git_write"]
-    assert "the box made app/.git" in world.box("git init -q app").stderr
 
 
 def test_dangerous_places_are_not_mounted(world):

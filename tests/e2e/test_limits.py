@@ -1,5 +1,6 @@
 """Runaway commands end cleanly. Each is bounded itself, so a limit that fails cannot hurt the machine."""
 
+import json
 import os
 from pathlib import Path
 
@@ -74,3 +75,42 @@ def test_killing_abx_leaves_no_process_cgroup_mount_or_secret(world):
     wait_until(lambda: not processes_with(marker) and not cgroups_named(names))
     assert Path("/proc/self/mountinfo").read_text() == mounts
     assert secret.encode() not in world.stored_bytes()
+
+
+WRITERS = {
+    "writes": "head -c 60000000 /dev/zero > big",
+    "appends": "head -c 60000000 /dev/zero >> README.md",
+    "fallocate": "fallocate -l 60m big",
+    "home": "head -c 60000000 /dev/zero > ~/big",
+    "empty files": "mkdir many; cd many; seq 9000 | xargs touch",
+    "unlinked": "exec 3> big; rm big; head -c 60000000 /dev/zero >&3; sleep 60",
+    "closed directory": "mkdir -m 300 shut; head -c 60000000 /dev/zero > shut/big; sleep 60",
+}
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_what_a_box_adds_to_the_disk_is_limited(world, writer):
+    world.manifest("[box]\ndisk = '20m'\nhome = 'persistent'\n")
+    world.write({"there": bytes(30 << 20)})
+    world.box("head -c 5000000 /dev/zero > small; chmod 600 there; truncate -s 1g sparse; sleep 0.2")
+    assert "over the disk limit (watchdog)" in world.box(WRITERS[writer], status=137).stderr
+    assert world.json("show")["policy"]["enforced_by"]["disk"] == "watchdog"
+    world.call("chmod", "-R", "u+rwx", ".")
+
+
+@pytest.mark.parametrize(
+    "hog", ["fallocate -l 250m big", "for i in $(seq 300); do head -c 1m /dev/urandom >> big; done"], ids=["at once", "bit by bit"]
+)
+def test_the_run_that_fills_the_disk_is_ended_and_the_others_are_not(world, hog):
+    disk = world.home / "disk"
+    disk.mkdir()
+    other = "echo a > a; while [ ! -e go ]; do echo b >> a; sleep 0.05; done"
+    script = f"""mount -t tmpfs -o size=256m none {disk}
+        {ABX} run custom -q --json --task other --command '{other}' > ../other &
+        until [ -e {disk}/state/runs/*/*/workspace/a ]; do sleep 0.05; done; work=$(echo {disk}/state/runs/*/*/workspace)
+        {ABX} run custom -q --json --task hog --command 'echo work > kept; {hog}'
+        touch $work/go; wait; cat ../other; {ABX} verify-chain > /dev/null"""
+    done = world.call("unshare", "--map-root-user", "--mount", "sh", "-c", script, env={"AGENTBOX_STATE": f"{disk}/state"})
+    ended, innocent = map(json.loads, done.stdout.splitlines())
+    assert "disk limit" in ended["outcome"] and "filling the disk" in str(ended["warnings"])
+    assert "kept" in str(ended["patch"]) and innocent["status"] == "unchecked"

@@ -28,6 +28,7 @@ class Limits:
     tmp: int = 2 << 30
     output: int = 1 << 30
     require_kernel: bool = False
+    disk: int = 32 << 30
 
 
 @dataclass(frozen=True)

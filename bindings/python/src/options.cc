@@ -54,7 +54,8 @@ Limits LimitsOf(const py::object& value, const py::object& timeout) {
           .tmp = value.attr("tmp").cast<uint64_t>(),
           .output = value.attr("output").cast<uint64_t>(),
           .timeout = TimeoutOf(timeout).value_or(absl::InfiniteDuration()),
-          .require_kernel = value.attr("require_kernel").cast<bool>()};
+          .require_kernel = value.attr("require_kernel").cast<bool>(),
+          .disk = value.attr("disk").cast<uint64_t>()};
 }
 
 std::function<bool(std::string_view, uint16_t)> ApprovalOf(const py::object& callable) {

@@ -1,6 +1,7 @@
 #include "agentbox/box.h"
 
 #include "base/error.h"
+#include "box/disk_watch.h"
 #include "box/supervisor.h"
 
 namespace agentbox {
@@ -36,6 +37,7 @@ std::string Outcome::Describe() const {
       break;
   }
   if (limit == "tokens") return "stopped by the token budget";
+  if (limit == "disk") return Cat("over the disk limit (", kDiskEnforcer, ")");
   if (limit == "output") return "over the output limit";
   return Cat("over the ", limit, " limit (",
              limit == "memory" ? enforcement.memory : enforcement.pids, ")");

@@ -133,7 +133,7 @@ absl::Status ValidateSpec(const BoxSpec& spec) {
   const Limits& limits = spec.limits;
   if (limits.memory < (uint64_t{64} << 20) || !(limits.cpus >= 0.1 && limits.cpus <= 4096) ||
       limits.pids == 0 || limits.pids > (uint64_t{1} << 22) || limits.tmp == 0 ||
-      limits.timeout <= absl::ZeroDuration()) {
+      limits.disk == 0 || limits.timeout <= absl::ZeroDuration()) {
     return Invalid(
         "a box needs at least 64 MiB of memory, 0.1 CPUs, one process, and some space and time");
   }

@@ -70,7 +70,10 @@ class Planner {
   }
 
   absl::Status AddWritable(const fs::path& source, std::string_view path) {
-    if (!source.empty()) return builder_.Bind(source, path, /*writable=*/true);
+    if (!source.empty()) {
+      builder_.layout().writable.push_back(source);
+      return builder_.Bind(source, path, /*writable=*/true);
+    }
     builder_.Memory(path, spec_.limits.tmp, "0700");
     return absl::OkStatus();
   }
@@ -149,8 +152,12 @@ class Planner {
     for (const fs::path& path : mounts) ABX_RETURN_IF_ERROR(Mount(path));
     builder_.layout().setup.read_only = mounted_;
     if (in_place()) {
-      ABX_RETURN_IF_ERROR(
-          ProtectWorkspace(builder_, workspace_, granted, spec_.insecure_git_write));
+      ABX_RETURN_IF_ERROR(PrepareGuard(builder_, {.workspace = workspace_,
+                                                  .home = home_,
+                                                  .granted = granted,
+                                                  .manifest = privileges_.manifest,
+                                                  .states = privileges_.private_paths,
+                                                  .git_writable = spec_.insecure_git_write}));
       // Virtual environments and build trees hold the checkout's absolute path.
       Link(workspace_, kWorkspacePath);
     }

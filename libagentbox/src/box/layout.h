@@ -3,13 +3,16 @@
 // Turns a BoxSpec into a filesystem: bwrap's arguments, and the descriptors that they name.
 
 #include <atomic>
+#include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "agentbox/box.h"
 #include "base/files.h"
+#include "box/guard_plan.h"
 
 namespace agentbox {
 
@@ -30,6 +33,10 @@ struct BoxPrivileges {
   std::map<std::string, std::string> files;  // Read-only, by their paths.
   // Set once the command has ended, so that a callback can stop waiting.
   std::shared_ptr<std::atomic<bool>> ended;
+  fs::path manifest;  // The one in use. In the workspace it is read-only, whatever its name.
+  // Hears what was set aside or why the disk ended the box, just before Wait returns. Without it,
+  // that goes to the command's standard error.
+  std::function<absl::Status(const std::string&)> warn;
 };
 
 struct Layout {
@@ -39,6 +46,8 @@ struct Layout {
   std::vector<std::string> mount_checks;   // protocol::Record::kMount values.
   std::map<std::string, std::string> env;  // What the layout itself implies.
   BoxSetup setup;
+  std::vector<fs::path> writable;  // The host's directories.
+  std::optional<GuardPlan> guard;  // For work in place.
 };
 
 absl::StatusOr<Layout> PlanLayout(const BoxSpec& spec, const BoxPrivileges& privileges);

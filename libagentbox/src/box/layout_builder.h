@@ -34,8 +34,7 @@ absl::Status AddSystem(LayoutBuilder& builder, const BoxSpec& spec);
 // Whether the image in `root`, if there is one, leaves no room for a mount at `path`.
 bool IsTakenByImage(const fs::path& root, const fs::path& path);
 
-// What is read-only or hidden inside a host directory that is mounted as the workspace.
-absl::Status ProtectWorkspace(LayoutBuilder& builder, const fs::path& workspace,
-                              const std::vector<fs::path>& granted, bool git_writable);
+// What bwrap mounts for work in place. It completes `plan`, and leaves it in the layout.
+absl::Status PrepareGuard(LayoutBuilder& builder, GuardPlan plan);
 
 }  // namespace agentbox

@@ -16,8 +16,10 @@
 namespace agentbox::protocol {
 
 // The helper's first argument. It changes whenever this file does.
-inline constexpr std::string_view kVersion = "protocol-1";
+inline constexpr std::string_view kVersion = "protocol-2";
 inline constexpr std::string_view kToolSocketPath = "/run/agentbox/door/mcp.sock";
+// Where the stand-ins for covered files are kept. The box cannot open it.
+inline constexpr const char* kCoversPath = "/run/agentbox/covers";
 
 // The descriptors that the helper starts with. 1 and 2 take its own and bwrap's complaints.
 inline constexpr int kControlFd = 3;  // Messages. The box dies when the other end closes.
@@ -47,7 +49,7 @@ enum class Kind : int32_t {
   // From the helper.
   kFailed,     // `value` is an errno, `text` the step.
   kListeners,  // The DNS socket, then the listeners.
-  kReady,      // /proc, /tmp and, if asked for, the terminal's master.
+  kReady,      // /proc, /tmp, the mount namespace and, if asked for, the terminal's master.
   kWatcher,    // The seccomp listener.
   kEnded,      // `value` is the command's wait status.
   kSocket,
@@ -55,6 +57,15 @@ enum class Kind : int32_t {
   kGo,  // The cgroup files to join. `value` is how many CPUs to keep, or 0 for all.
   kSignal,
   kTerminate,
+};
+
+// A list of mounts is a series of: one of these, a path, NUL, a size, NUL, and that many bytes.
+enum class Cover : char {
+  kPin = 'p',       // It cannot be renamed or removed.
+  kReadOnly = 'r',  // Nor changed.
+  kHide = 'h',      // Nor opened.
+  kReplace = 'c',   // It reads as the bytes.
+  kScratch = 's',   // The same, but it takes writes, which are lost.
 };
 
 struct Message {

@@ -11,7 +11,9 @@
 #include "base/error.h"
 #include "base/thread.h"
 #include "box/diagnosis.h"
+#include "box/disk_watch.h"
 #include "box/watcher.h"
+#include "box/workspace_guard.h"
 
 namespace agentbox {
 namespace {
@@ -21,6 +23,12 @@ using enum Outcome::Ending;
 
 constexpr auto kCheckInterval = std::chrono::milliseconds(50);
 constexpr auto kGrace = std::chrono::seconds(2);
+constexpr size_t kMaxBoxWarnings = 20;
+// The list has to fit in one event.
+constexpr size_t kMaxListedHidden = 200;
+constexpr std::string_view kFillingTheDisk =
+    "the box was ended because it was filling the disk that the journal is on; free some disk "
+    "space, or set AGENTBOX_STATE to a directory on a larger one";
 
 }  // namespace
 
@@ -45,6 +53,8 @@ absl::StatusOr<std::unique_ptr<Box::Impl>> Box::Impl::Start(const BoxSpec& spec,
 
 absl::Status Box::Impl::Begin(const BoxSpec& spec, const BoxPrivileges& privileges) {
   ended_ = privileges.ended;
+  warn_ = privileges.warn;
+  has_terminal_ = spec.terminal.has_value();
   ABX_ASSIGN_OR_RETURN(EgressRules rules, EgressRules::Compile(spec.egress));
   // A box that may reach no name has no use for the host's proxy, sound or not.
   ABX_ASSIGN_OR_RETURN(Network network,
@@ -69,6 +79,14 @@ absl::Status Box::Impl::Begin(const BoxSpec& spec, const BoxPrivileges& privileg
   // This work overlaps with bwrap's. The command waits for kGo.
   ABX_ASSIGN_OR_RETURN(const std::vector<UniqueFd> entrances, limiter_.Apply());
   layout.setup.enforcement = limiter_.enforcement();
+  if (layout.guard) {
+    ABX_ASSIGN_OR_RETURN(guard_,
+                         WorkspaceGuard::Create(*layout.guard, std::bind_front(&Impl::Warn, this)));
+    for (fs::path& path : guard_->Hidden()) {
+      if (layout.setup.hidden.size() < kMaxListedHidden)
+        layout.setup.hidden.push_back(std::move(path));
+    }
+  }
   ABX_RETURN_IF_ERROR(CallHost(observer_.on_setup, layout.setup));
   ABX_ASSIGN_OR_RETURN(sockets.listeners, helper_->Expect(Kind::kListeners, 2));
   sockets.dns = std::move(sockets.listeners.front());
@@ -76,10 +94,16 @@ absl::Status Box::Impl::Begin(const BoxSpec& spec, const BoxPrivileges& privileg
   ABX_RETURN_IF_ERROR(StartGate(std::move(rules), std::move(network), std::move(sockets)));
 
   ABX_ASSIGN_OR_RETURN(std::vector<UniqueFd> handed,
-                       helper_->Expect(Kind::kReady, spec.terminal ? 3 : 2));
+                       helper_->Expect(Kind::kReady, spec.terminal ? 4 : 3));
   proc_ = std::move(handed[0]);
   tmp_ = std::move(handed[1]);
-  ABX_RETURN_IF_ERROR(streams_->Connect(spec.terminal ? std::move(handed[2]) : UniqueFd()));
+  ABX_RETURN_IF_ERROR(streams_->Connect(spec.terminal ? std::move(handed[3]) : UniqueFd()));
+  if (guard_) {
+    ABX_RETURN_IF_ERROR(guard_->Engage(handed[2].get(), [this](absl::Status status) {
+      StopOnError(std::move(status)).IgnoreError();
+    }));
+  }
+  ABX_RETURN_IF_ERROR(StartDiskWatch(layout, privileges));
   std::vector<int> cgroups;
   for (const UniqueFd& entrance : entrances) cgroups.push_back(entrance.get());
   started_ = Clock::now();
@@ -118,6 +142,45 @@ absl::Status Box::Impl::StartGate(EgressRules rules, Network network, GateSocket
   return absl::OkStatus();
 }
 
+absl::Status Box::Impl::StartDiskWatch(const Layout& layout, const BoxPrivileges& privileges) {
+  ABX_ASSIGN_OR_RETURN(disk_, DiskWatch::Create({.roots = layout.writable,
+                                                 .states = privileges.private_paths,
+                                                 .leaves_patch = privileges.own_workspace},
+                                                limits_.disk));
+  return disk_->Start(proc_.get(), [this](DiskWatch::Verdict verdict) {
+    Stop(kOverLimit, "disk", /*gently=*/false);
+    if (verdict == DiskWatch::Verdict::kFilling) Warn(Cat(kFillingTheDisk));
+  });
+}
+
+bool Box::Impl::MayAllocate(dev_t device, uint64_t bytes) {
+  if (disk_->HasRoomFor(device, bytes)) return true;
+  Stop(kOverLimit, "disk", /*gently=*/false);
+  if (bytes <= limits_.disk) Warn(Cat(kFillingTheDisk));
+  return false;
+}
+
+void Box::Impl::Warn(const std::string& warning) {
+  const std::lock_guard lock(mutex_);
+  if (warnings_.size() > kMaxBoxWarnings || Has(warnings_, warning)) return;
+  warnings_.push_back(warnings_.size() < kMaxBoxWarnings
+                          ? warning
+                          : "more was set aside; look for names that hold .from-box");
+}
+
+absl::Status Box::Impl::DeliverWarnings() {
+  std::unique_lock lock(mutex_);
+  const std::vector<std::string> warnings = std::move(warnings_);
+  lock.unlock();
+  const Channel channel = has_terminal_ ? Channel::kStdout : Channel::kStderr;
+  for (const std::string& warning : warnings) {
+    const std::string line = Cat("agentbox: ", warning, '\n');
+    ABX_RETURN_IF_ERROR(warn_ ? CallHost(warn_, warning)
+                              : CallHost(observer_.on_output, channel, std::string_view(line)));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Box::Impl::TakeOutput(Channel channel, std::string_view bytes) {
   const std::string_view within = bytes.substr(0, limits_.output - output_bytes_);
   output_bytes_ += within.size();
@@ -140,7 +203,9 @@ void Box::Impl::Monitor() {
     const auto wait = std::chrono::ceil<std::chrono::milliseconds>(next_check - Clock::now());
     poll(polls.data(), polls.size(), static_cast<int>(std::max<int64_t>(wait.count(), 0)));
     if ((polls[1].revents & POLLIN) != 0) {
-      StopOnError(ServeWatchedCall(watcher_.get(), root_, observer_.on_activity)).IgnoreError();
+      StopOnError(ServeWatchedCall(watcher_.get(), root_, observer_.on_activity,
+                                   std::bind_front(&Impl::MayAllocate, this)))
+          .IgnoreError();
     } else if (polls[1].revents != 0) {
       watcher_.Reset();
     }
@@ -217,13 +282,17 @@ void Box::Impl::Conclude() {
   if (struct statvfs space{}; fstatvfs(tmp_.get(), &space) == 0 && space.f_bavail == 0)
     outcome.limit = "tmp";
   if (ended_) *ended_ = true;
+  helper_->Reap();
+  if (disk_->Finish() != DiskWatch::Verdict::kWithin) Stop(kOverLimit, "disk", /*gently=*/false);
+  if (guard_) StopOnError(guard_->Finish()).IgnoreError();
   proc_.Reset();
   tmp_.Reset();
-  helper_->Reap();
   watcher_.Reset();
   streams_->Finish();
   pump_.join();
   gate_.reset();
+  guard_.reset();
+  StopOnError(DeliverWarnings()).IgnoreError();
 
   const std::lock_guard lock(mutex_);
   if (stopped_) {

@@ -16,6 +16,9 @@
 
 namespace agentbox {
 
+class DiskWatch;
+class WorkspaceGuard;
+
 // Watches over one box from outside it. One thread carries the streams and another holds the
 // limits, so that a slow reader of the output cannot put off a timeout.
 class Box::Impl {
@@ -38,6 +41,10 @@ class Box::Impl {
 
   absl::Status Begin(const BoxSpec& spec, const BoxPrivileges& privileges);
   absl::Status StartGate(EgressRules rules, Network network, GateSockets sockets);
+  absl::Status StartDiskWatch(const Layout& layout, const BoxPrivileges& privileges);
+  bool MayAllocate(dev_t device, uint64_t bytes);
+  void Warn(const std::string& warning);
+  absl::Status DeliverWarnings();
   void Monitor();
   bool TakeMessage();
   void CheckLimits();
@@ -57,6 +64,8 @@ class Box::Impl {
   std::unique_ptr<HelperProcess> helper_;
   std::mutex socket_mutex_;
   std::shared_ptr<std::atomic<bool>> ended_;
+  std::function<absl::Status(const std::string&)> warn_;
+  bool has_terminal_ = false;
   UniqueFd proc_;
   UniqueFd tmp_;
   UniqueFd watcher_;
@@ -72,9 +81,12 @@ class Box::Impl {
   std::string limit_;
   Clock::time_point kill_at_ = Clock::time_point::max();
   absl::Status error_;
+  std::vector<std::string> warnings_;
   std::optional<absl::StatusOr<Outcome>> result_;
 
   std::unique_ptr<Gate> gate_;
+  std::unique_ptr<WorkspaceGuard> guard_;
+  std::unique_ptr<DiskWatch> disk_;
   std::jthread pump_;
   std::jthread monitor_;
 };

@@ -1,7 +1,9 @@
 #include "box/watcher.h"
 
+#include <linux/falloc.h>
 #include <linux/seccomp.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
@@ -98,22 +100,41 @@ std::optional<Activity> Describe(const seccomp_notif& call, const fs::path& root
                   .argv = memory.ReadArguments(arguments[first + 1])};
 }
 
+// One call can take a whole disk, faster than any watchdog looks.
+bool Fits(const seccomp_notif& call, const std::function<bool(dev_t, uint64_t)>& may_allocate) {
+  const auto& arguments = call.data.args;
+  struct stat file{};
+  if ((arguments[1] & (FALLOC_FL_PUNCH_HOLE | FALLOC_FL_COLLAPSE_RANGE | FALLOC_FL_INSERT_RANGE)) !=
+          0 ||
+      stat(Cat("/proc/", call.pid, "/fd/", static_cast<int>(arguments[0])).c_str(), &file) != 0) {
+    return true;
+  }
+  const uint64_t held = static_cast<uint64_t>(file.st_blocks) * 512;
+  const uint64_t reused = arguments[2] < held ? held - arguments[2] : 0;
+  return arguments[3] <= reused || may_allocate(file.st_dev, arguments[3] - reused);
+}
+
 }  // namespace
 
 absl::Status ServeWatchedCall(int listener, const std::filesystem::path& root,
-                              const std::function<absl::Status(const Activity&)>& report) {
+                              const std::function<absl::Status(const Activity&)>& report,
+                              const std::function<bool(dev_t, uint64_t)>& may_allocate) {
   seccomp_notif call{};
   // This fails if the caller has died since the listener became readable.
   if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) return absl::OkStatus();
-  const std::optional<Activity> activity = Describe(call, root);
+  const bool allocates = call.data.nr == SYS_fallocate;
+  const std::optional<Activity> activity = allocates ? std::nullopt : Describe(call, root);
   absl::Status status;
   // Had the caller died meanwhile, the memory might have been another process's.
   if (activity && ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call.id) == 0) {
     status = CallHost(report, *activity);
   }
   seccomp_notif_resp response{.id = call.id, .val = 0, .error = -EPERM, .flags = 0};
-  if (status.ok())
+  if (allocates && !Fits(call, may_allocate)) {
+    response.error = -EDQUOT;
+  } else if (status.ok()) {
     response = {.id = call.id, .val = 0, .error = 0, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
+  }
   ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
   return status;
 }

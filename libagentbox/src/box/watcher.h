@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <functional>
 
 #include <absl/status/status.h>
@@ -8,9 +10,11 @@
 
 namespace agentbox {
 
-// Takes one execve or connect from a seccomp listener, reports it if it is of interest, and lets it
-// go on. If `report` fails, the call fails too. `root` is as in BoxSpec.
+// Takes one execve, connect or large fallocate from a seccomp listener, reports it if it is of
+// interest, and lets it go on. If `report` fails, the call fails too. So does a fallocate that
+// `may_allocate` refuses. `root` is as in BoxSpec.
 absl::Status ServeWatchedCall(int listener, const std::filesystem::path& root,
-                              const std::function<absl::Status(const Activity&)>& report);
+                              const std::function<absl::Status(const Activity&)>& report,
+                              const std::function<bool(dev_t, uint64_t)>& may_allocate);
 
 }  // namespace agentbox

@@ -1,14 +1,15 @@
-// A checkout that is mounted in place holds things that the host later runs or must keep to itself.
-
-#include <algorithm>
+// The mounts that a checkout needs from the start if a box is to work in it.
 
 #include "base/error.h"
 #include "box/layout_builder.h"
 #include "box/mount_guard.h"
-#include "box/workspace_scan.h"
+#include "box/protocol.h"
 
 namespace agentbox {
 namespace {
+
+// For copies of indexes, mostly.
+constexpr uint64_t kMaxCoverBytes = uint64_t{2} << 30;
 
 // The repository that a linked worktree's .git file leads to, if that repository points back.
 fs::path CommonGitDirectory(const fs::path& git_file) {
@@ -25,49 +26,23 @@ fs::path CommonGitDirectory(const fs::path& git_file) {
   return outside && common == own.parent_path().parent_path() ? common : fs::path();
 }
 
-absl::Status ProtectGit(LayoutBuilder& builder, const fs::path& workspace, bool writable) {
-  const fs::path git = workspace / ".git";
-  std::error_code ignored;
-  if (!Exists(git)) return absl::OkStatus();
-  if (!writable) {
-    if (fs::is_symlink(git, ignored)) {
-      return Refused(git,
-                     " is a link, which a box could replace; use `abx run`, which works on a copy");
-    }
-    ABX_RETURN_IF_ERROR(builder.Bind(git, fs::path(kWorkspacePath) / ".git", /*writable=*/false));
-  }
-  const fs::path common = fs::is_regular_file(git, ignored) ? CommonGitDirectory(git) : fs::path();
-  return common.empty() ? absl::OkStatus() : builder.Bind(common, common, writable);
-}
-
 }  // namespace
 
-absl::Status ProtectWorkspace(LayoutBuilder& builder, const fs::path& workspace,
-                              const std::vector<fs::path>& granted, bool git_writable) {
-  const auto inside = [&](const fs::path& path) {
-    return kWorkspacePath / path.lexically_relative(workspace);
-  };
-  ABX_RETURN_IF_ERROR(ProtectGit(builder, workspace, git_writable));
-
-  std::vector<fs::path> read_only = granted;
+absl::Status PrepareGuard(LayoutBuilder& builder, GuardPlan plan) {
+  const fs::path& workspace = plan.workspace;
   std::error_code ignored;
-  if (const fs::path manifest = ResolveExisting(workspace / "agentbox.toml");
-      fs::is_regular_file(manifest, ignored)) {
-    read_only.push_back(manifest);
+  if (fs::is_regular_file(workspace / ".git", ignored))
+    plan.common = CommonGitDirectory(workspace / ".git");
+  if (!plan.common.empty()) {
+    ABX_RETURN_IF_ERROR(builder.Bind(plan.common, plan.common, plan.git_writable));
+    if (plan.git_writable) builder.layout().writable.push_back(plan.common);
   }
-  for (const fs::path& path : read_only) {
-    if (path != workspace && IsWithin(path, workspace)) {
-      ABX_RETURN_IF_ERROR(builder.Bind(path, inside(path), /*writable=*/false));
-    }
+  for (const fs::path& socket : SocketsBeneath(workspace)) {
+    ABX_RETURN_IF_ERROR(builder.Hide(kWorkspacePath / socket));
+    builder.layout().setup.hidden.push_back(socket);
   }
-
-  std::vector<fs::path> hidden = ScanWorkspace(workspace).env_files;
-  std::erase_if(hidden, [&granted](const fs::path& file) { return Has(granted, file); });
-  for (const fs::path& socket : SocketsBeneath(workspace)) hidden.push_back(workspace / socket);
-  for (const fs::path& path : hidden) {
-    ABX_RETURN_IF_ERROR(builder.Hide(inside(path)));
-    builder.layout().setup.hidden.push_back(path.lexically_relative(workspace));
-  }
+  builder.Memory(protocol::kCoversPath, kMaxCoverBytes, "0700");
+  builder.layout().guard = std::move(plan);
   return absl::OkStatus();
 }
 

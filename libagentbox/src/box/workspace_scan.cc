@@ -1,50 +1,134 @@
 #include "box/workspace_scan.h"
 
+#include <dirent.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
-#include <deque>
 
-#include "base/strings.h"
+#include "base/error.h"
 
 namespace agentbox {
 namespace {
 
-constexpr int kMaxScanDepth = 4;
-constexpr size_t kMaxDirectories = 2000;
-constexpr std::array kNotSearched = {"node_modules", ".venv", "venv", "target", "build", "vendor"};
+// Leaves room below PATH_MAX for a name, and for the prefix that a path has in the box.
+constexpr size_t kMaxSearchedPathBytes = 3700;
 
-bool IsEnvFile(std::string_view name) {
-  constexpr std::array kTemplates = {".example", ".sample", ".template", ".dist", ".defaults"};
-  const auto ends = [name](const char* suffix) { return name.ends_with(suffix); };
-  return (name == ".env" || name.starts_with(".env.")) && std::ranges::none_of(kTemplates, ends);
-}
+// The names that make a directory a repository.
+struct GitSigns {
+  void Note(std::string_view name) {
+    head |= name == "HEAD";
+    objects |= name == "objects";
+    refs |= name == "refs";
+    common |= name == "commondir";
+  }
+  bool complete() const { return head && (common || (objects && refs)); }
+
+  bool head = false;
+  bool objects = false;
+  bool refs = false;
+  bool common = false;
+};
 
 }  // namespace
 
-WorkspaceScan ScanWorkspace(const fs::path& workspace) {
-  WorkspaceScan scan;
-  std::deque<std::pair<fs::path, int>> pending = {{workspace, 0}};
-  for (size_t searched = 0; !pending.empty() && searched < kMaxDirectories; ++searched) {
-    const auto [directory, depth] = pending.front();
-    pending.pop_front();
-    std::error_code error;
-    for (fs::directory_iterator entry(directory, error);
-         !error && entry != fs::directory_iterator(); entry.increment(error)) {
-      const std::string name = entry->path().filename();
-      std::error_code ignored;
-      if (name == ".git") {
-        scan.repositories.push_back(entry->path());
-      } else if (!entry->is_symlink(ignored) && entry->is_directory(ignored)) {
-        if (depth < kMaxScanDepth && !Has(kNotSearched, name))
-          pending.emplace_back(entry->path(), depth + 1);
-      } else if (IsEnvFile(name) && entry->is_regular_file(ignored)) {
-        const fs::path real = ResolveExisting(entry->path());
-        if (IsWithin(real, workspace) && !Has(scan.env_files, real)) scan.env_files.push_back(real);
+bool IsEnvFile(std::string_view name) {
+  if (!Contains(name, "env")) return false;
+  constexpr std::array kTemplates = {"example", "sample", "template", "dist", "defaults"};
+  constexpr std::array kSources = {"js", "mjs", "cjs", "ts", "py", "go", "rb", "md"};
+  // Editors keep their backups under these names.
+  while (name.ends_with('~') || name.ends_with('#')) name.remove_suffix(1);
+  Consume(name, "#");
+  const std::vector<std::string_view> parts = Fields(name, '.');
+  if (parts.empty() || Has(kTemplates, parts.back())) return false;
+  if (name.ends_with(".env")) return parts.size() == 1 || !Has(kTemplates, parts[parts.size() - 2]);
+  if (name == ".envrc" || name == ".flaskenv") return true;
+  for (const char* start : {".env.", ".env-", ".env_", ".envrc."}) {
+    if (name.starts_with(start)) return true;
+  }
+  // Such as prod.env.local, but not vite.env.ts.
+  constexpr std::array kCopies = {"local", "bak", "old", "orig", "swp", "tmp"};
+  return Contains(name, ".env.") && Has(kCopies, parts.back()) &&
+         !Has(kSources, parts[parts.size() - 2]);
+}
+
+UniqueFd OpenExactly(const std::string& path, int flags) {
+  const int extra = (flags & O_PATH) != 0 ? O_CLOEXEC : O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
+  const open_how how{.flags = static_cast<uint64_t>(flags | extra),
+                     .mode = (flags & O_CREAT) != 0 ? 0600U : 0U,
+                     .resolve = RESOLVE_NO_SYMLINKS};
+  return UniqueFd(
+      static_cast<int>(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof(how))));
+}
+
+absl::StatusOr<std::string> ReadExactly(const fs::path& path, size_t max_bytes) {
+  const UniqueFd file = OpenExactly(path, O_RDONLY);
+  struct stat status{};
+  if (!file || fstat(file.get(), &status) != 0) return Errno("read ", path);
+  if (!S_ISREG(status.st_mode)) return Invalid(path, " is not a regular file");
+  return ReadAll(file.get(), max_bytes, path.native());
+}
+
+void ForEachEntry(int directory, const std::function<void(const char*, unsigned char)>& visit) {
+  alignas(dirent64) std::array<char, 32768> buffer;
+  for (ssize_t size = 0; (size = getdents64(directory, buffer.data(), buffer.size())) > 0;) {
+    for (ssize_t at = 0; at < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + at);
+      at += entry->d_reclen;
+      const char* name = entry->d_name;
+      if (name == std::string_view(".") || name == std::string_view("..")) continue;
+      unsigned char type = entry->d_type;
+      if (struct stat status{};
+          type == DT_UNKNOWN && fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+        type = static_cast<unsigned char>(IFTODT(status.st_mode));
       }
+      visit(name, type);
     }
   }
-  std::ranges::sort(scan.env_files);
+}
+
+WorkspaceScan ScanTree(const fs::path& workspace, const fs::path& start,
+                       const std::function<bool(const std::string&)>& enter) {
+  WorkspaceScan scan;
+  // No box can move a file into the workspace's own repository, where a branch may be "prod.env".
+  const std::string own = Cat(workspace, "/.git/");
+  const std::string own_objects = own + "objects";
+  std::vector<std::string> pending = {start.native()};
+  while (!pending.empty()) {
+    const std::string path = std::move(pending.back());
+    pending.pop_back();
+    if (path == own_objects || !enter(path)) continue;
+    // The dot makes this need the right to search it too.
+    const UniqueFd directory = OpenExactly(path + "/.", O_RDONLY | O_DIRECTORY);
+    if (directory ? path.size() > kMaxSearchedPathBytes
+                  : errno != ENOENT && errno != ENOTDIR && errno != ELOOP) {
+      scan.closed.emplace_back(path);
+      continue;
+    }
+    if (!directory) continue;
+    GitSigns signs;
+    ForEachEntry(directory.get(), [&](std::string_view name, unsigned char type) {
+      signs.Note(name);
+      if (name == ".git") scan.repositories.emplace_back(Cat(path, '/', name));
+      if (type == DT_DIR) {
+        pending.push_back(Cat(path, '/', name));
+      } else if (name == kManifestName) {
+        scan.manifests.emplace_back(Cat(path, '/', name));
+      } else if (IsEnvFile(name) && !path.starts_with(own)) {
+        scan.env_files.emplace_back(Cat(path, '/', name));
+      }
+    });
+    if (signs.complete() || path.ends_with("/.git")) scan.git_directories.emplace_back(path);
+  }
   return scan;
+}
+
+WorkspaceScan ScanWorkspace(const fs::path& workspace) {
+  return ScanTree(workspace, workspace, [](const std::string& /*directory*/) { return true; });
 }
 
 }  // namespace agentbox

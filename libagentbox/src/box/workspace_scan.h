@@ -1,18 +1,42 @@
 #pragma once
 
+// Finds what needs guarding in a directory that a box can write. Nothing here follows a link.
+
+#include <functional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/files.h"
 
 namespace agentbox {
 
+inline constexpr std::string_view kManifestName = "agentbox.toml";
+
 struct WorkspaceScan {
-  std::vector<fs::path> env_files;     // Real paths, without templates such as .env.example.
-  std::vector<fs::path> repositories;  // Each .git.
+  std::vector<fs::path> env_files;        // These may be links.
+  std::vector<fs::path> repositories;     // Each .git.
+  std::vector<fs::path> git_directories;  // Whatever git would take for one, by any name.
+  std::vector<fs::path> manifests;
+  std::vector<fs::path> closed;  // Directories that cannot be listed, or lie too deep to name.
 };
 
-// Runs at every start, so it is bounded: four levels, 2,000 directories, and no dependency or build
-// directories.
+// Whether a file of this name holds an environment, as .env, .env.local, prod.env and .envrc do.
+// Templates such as .env.example do not.
+bool IsEnvFile(std::string_view name);
+
+// Searches `start`, which is or lies in `workspace`, and the directories beneath it. `enter` is
+// called before each is read, and says whether to read it.
+WorkspaceScan ScanTree(const fs::path& workspace, const fs::path& start,
+                       const std::function<bool(const std::string&)>& enter);
 WorkspaceScan ScanWorkspace(const fs::path& workspace);
+
+// Opens an absolute path, unless there is a link in it. Never waits for a pipe.
+UniqueFd OpenExactly(const std::string& path, int flags);
+// Reads a regular file that way.
+absl::StatusOr<std::string> ReadExactly(const fs::path& path, size_t max_bytes);
+
+// Calls `visit` with the name and d_type of each entry of an open directory.
+void ForEachEntry(int directory, const std::function<void(const char*, unsigned char)>& visit);
 
 }  // namespace agentbox

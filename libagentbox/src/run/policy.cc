@@ -5,6 +5,7 @@
 #include "agentbox/redactor.h"
 #include "base/error.h"
 #include "base/unicode.h"
+#include "box/disk_watch.h"
 #include "egress/rules.h"
 #include "manifest/describe.h"
 #include "manifest/recipes.h"
@@ -167,8 +168,10 @@ Json DescribeBox(const BoxSpec& spec, const BoxSetup* setup, const Json& notes) 
   if (setup == nullptr) return policy;
   const Enforcement& by = setup->enforcement;
   return policy
-      .Set("enforced_by",
-           Json::Object({{"memory", by.memory}, {"cpus", by.cpus}, {"pids", by.pids}}))
+      .Set("enforced_by", Json::Object({{"memory", by.memory},
+                                        {"cpus", by.cpus},
+                                        {"pids", by.pids},
+                                        {"disk", kDiskEnforcer}}))
       .Set("hidden", WithTilde(setup->hidden));
 }
 

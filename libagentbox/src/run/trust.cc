@@ -1,6 +1,8 @@
 // A project's manifest arrives with a clone, so it grants nothing until the user agrees.
 
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <set>
@@ -10,6 +12,7 @@
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/unicode.h"
+#include "box/guard_plan.h"
 #include "manifest/authoring.h"
 #include "manifest/layer.h"
 #include "net/host.h"
@@ -34,13 +37,39 @@ absl::StatusOr<Project> TrustWithin(const State& state, const Project& before, c
   return after;
 }
 
-absl::Status Rewrite(const Project& project, const fs::path& file, std::string_view text) {
+// Tells the boxes that are running in the project that the file is the user's. Call it before
+// making the file, so that they guard it from the start.
+absl::Status Adopt(const State& state, const fs::path& file) {
+  ABX_RETURN_IF_ERROR(state.Create());
+  const fs::path note = AdoptionNote(state.directory(), file);
+  ABX_RETURN_IF_ERROR(MakePrivateDirectories(note.parent_path()));
+  return WriteScratchFile(note, "\n");
+}
+
+// A running box has the file mounted read-only, and a new file under its name would be open to the
+// box for a moment. Space is claimed first, so a full disk leaves the old text.
+absl::Status WriteInPlace(const UniqueFd& fd, const fs::path& file, std::string_view text) {
+  const auto size = static_cast<off_t>(text.size());
+  if (size > 0 && fallocate(fd.get(), FALLOC_FL_KEEP_SIZE, 0, size) != 0 && errno != EOPNOTSUPP)
+    return Errno("write ", file);
+  ABX_RETURN_IF_ERROR(WriteAll(fd.get(), text, file.native()));
+  if (ftruncate(fd.get(), size) != 0 || fsync(fd.get()) != 0) return Errno("write ", file);
+  return absl::OkStatus();
+}
+
+absl::Status Rewrite(const State& state, const Project& project, const fs::path& file,
+                     std::string_view text) {
   const fs::path real = ResolveExisting(file);
   if (IsWithin(file, project.root) && !IsWithin(real, project.root)) {
     return Refused(file, " is a link to a file outside the project; edit ", real, " by hand");
   }
+  ABX_RETURN_IF_ERROR(Adopt(state, file));
   struct stat status{};
-  return ReplaceFile(real, text, stat(real.c_str(), &status) == 0 ? status.st_mode & 0777 : 0666);
+  if (stat(real.c_str(), &status) != 0) return ReplaceFile(real, text, 0666);
+  const absl::StatusOr<UniqueFd> fd = OpenFile(real, O_WRONLY | O_NOFOLLOW | O_NONBLOCK);
+  return fd.ok() && S_ISREG(status.st_mode) && status.st_nlink == 1
+             ? WriteInPlace(*fd, real, text)
+             : ReplaceFile(real, text, status.st_mode & 0777);
 }
 
 // Nothing unless `file` is just what AllowHosts writes where there was no manifest.
@@ -65,8 +94,9 @@ bool State::IsTrusted(const Project& project) const {
 
 absl::Status State::Trust(const Project& project) const {
   ABX_RETURN_IF_ERROR(project.status());
+  if (project.file.empty()) return absl::OkStatus();
+  ABX_RETURN_IF_ERROR(Adopt(*this, project.file));
   if (project.digest.empty()) return absl::OkStatus();
-  ABX_RETURN_IF_ERROR(Create());
   const fs::path file = TrustFile(*this, project);
   ABX_RETURN_IF_ERROR(MakePrivateDirectories(file.parent_path()));
   return ReplaceFile(file, project.digest, 0600);
@@ -89,7 +119,8 @@ absl::StatusOr<Project> State::InitProject(const Project& project) const {
   }
   if (IsTrusted(project))
     starter.grants.insert(starter.grants.end(), project.grants.begin(), project.grants.end());
-  ABX_RETURN_IF_ERROR(exists ? Rewrite(project, file, starter.text)
+  ABX_RETURN_IF_ERROR(Adopt(*this, file));
+  ABX_RETURN_IF_ERROR(exists ? Rewrite(*this, project, file, starter.text)
                              : CreateFile(file, starter.text, 0666));
   return TrustWithin(*this, project, file, starter.grants);
 }
@@ -120,7 +151,7 @@ absl::StatusOr<Project> State::AllowHosts(const Project& project,
     if (!present.insert(parsed.ToString()).second) continue;
     ABX_ASSIGN_OR_RETURN(text, WithAllowedHost(text, parsed.ToString()));
   }
-  if (text != before) ABX_RETURN_IF_ERROR(Rewrite(project, file, text));
+  if (text != before) ABX_RETURN_IF_ERROR(Rewrite(*this, project, file, text));
   return Exists(file) ? TrustWithin(*this, project, file, std::move(agreed)) : project;
 }
 
@@ -135,7 +166,7 @@ absl::StatusOr<Project> State::SaveEdit(const Project& project, const ManifestEd
   if (!IsTrusted(before))
     std::erase_if(agreed,
                   [&before](const std::string& grant) { return Has(before.grants, grant); });
-  ABX_RETURN_IF_ERROR(Rewrite(project, edit.file, edit.text));
+  ABX_RETURN_IF_ERROR(Rewrite(*this, project, edit.file, edit.text));
   return TrustWithin(*this, project, edit.file, std::move(agreed));
 }
 

@@ -138,6 +138,8 @@ std::string DenyFilter() {
 std::string WatchFilter() {
   Filter filter;
   for (const char* call : {"execve", "execveat", "connect"}) filter.Add(SCMP_ACT_NOTIFY, call);
+  filter.Add(SCMP_ACT_NOTIFY, "fallocate",
+             {{.arg = 3, .op = SCMP_CMP_GE, .datum_a = 4 << 20, .datum_b = 0}});
   return filter.Define("WatchFilter");
 }
 

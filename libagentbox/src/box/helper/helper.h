@@ -1,7 +1,7 @@
 #pragma once
 
 // abx-box: the part of starting a box that needs a process of its own. It runs twice, outside the
-// box ("enter") and as its first process ("init").
+// box ("enter") and as its first process ("init"), and once more ("cover") for work in place.
 
 #include <span>
 #include <string>
@@ -35,6 +35,7 @@ inline void Require(bool succeeded, std::string_view step) {
 // `bwrap` is a null-terminated command line.
 [[noreturn]] void Enter(char** bwrap);
 [[noreturn]] void Init();
+[[noreturn]] void KeepCovers();
 [[noreturn]] void Bridge();
 [[noreturn]] void Probe(char** attempts);
 

@@ -177,7 +177,8 @@ void Init() {
   Require(InstallFilter(DenyFilter(), 0) == 0, "install the system-call filter");
 
   std::vector<int> handed = {open("/proc", O_RDONLY | O_CLOEXEC),
-                             open("/tmp", O_RDONLY | O_CLOEXEC)};
+                             open("/tmp", O_RDONLY | O_CLOEXEC),
+                             open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC)};
   if (const int master = OpenTerminal(launch); master >= 0) handed.push_back(master);
   Require(protocol::Send(kControlFd, {.kind = Kind::kReady}, handed), "report to the library");
   for (const int fd : handed) close(fd);
@@ -185,6 +186,8 @@ void Init() {
   Message go;
   std::vector<int> cgroups;
   if (!protocol::Receive(kControlFd, go, cgroups) || go.kind != Kind::kGo) _exit(0);
+  // A read-only mount may have been laid over it since.
+  Require(chdir(directory) == 0, std::string("enter ") + directory);
 
   sigset_t child;
   sigemptyset(&child);

@@ -41,6 +41,7 @@ int main(int argc, char** argv) {
       argc >= 3 && argv[1] == agentbox::protocol::kVersion ? argv[2] : "";
   if (stage == "enter" && argc > 3) agentbox::helper::Enter(argv + 3);
   if (stage == "init") agentbox::helper::Init();
+  if (stage == "cover") agentbox::helper::KeepCovers();
   if (stage == "probe") agentbox::helper::Probe(argv + 3);
   constexpr std::string_view kRefusal =
       "abx-box is started by libagentbox, and only by the release that it came with\n";

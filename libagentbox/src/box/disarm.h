@@ -1,0 +1,42 @@
+#pragma once
+
+// A mount cannot guard a name that does not exist yet. What a box puts at such a name is made
+// harmless instead, and nothing of it is lost.
+
+#include <functional>
+#include <string>
+
+#include "base/files.h"
+#include "box/git_reach.h"
+
+namespace agentbox {
+
+// A box may be changing the workspace meanwhile, so none of this follows a link.
+class Disarmer {
+ public:
+  using Notify = std::function<void(const std::string&)>;
+
+  Disarmer(fs::path workspace, Notify notify)
+      : workspace_(std::move(workspace)), notify_(std::move(notify)) {}
+
+  // Renames `path`, or the first link on the way to it, to NAME.from-box. It may be missing.
+  absl::Status SetAside(const fs::path& path, std::string_view why) const;
+  // Leaves a git directory no hooks, and only settings that run nothing.
+  absl::Status DisarmDirectory(const fs::path& directory) const;
+  // The same for the commands of an unfinished rebase, which git in the box may still need.
+  absl::Status DisarmRebase(const fs::path& directory) const;
+  // Does so for the hooks that the user's own settings look for in every worktree.
+  absl::Status DisarmWorktree(const fs::path& worktree) const;
+
+ private:
+  absl::Status DisarmConfig(const fs::path& file) const;
+  absl::Status DisarmHooks(const fs::path& hooks) const;
+
+  fs::path workspace_;
+  Notify notify_;
+};
+
+// Gives the owner back the use of a directory. False if that changed nothing.
+bool Unlock(const fs::path& directory);
+
+}  // namespace agentbox

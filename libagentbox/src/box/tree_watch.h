@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "base/files.h"
+
+namespace agentbox {
+
+// Tells which names were made, moved in or written in a set of directories.
+class TreeWatch {
+ public:
+  struct Change {
+    std::string path;
+    bool is_directory = false;
+  };
+
+  TreeWatch();
+
+  // A directory that has moved is added again under its new path.
+  void Add(const std::string& directory);
+  // What has happened since the last call. Nothing if some of it may have been missed, as when the
+  // user's allowance of watches is spent.
+  std::optional<std::vector<Change>> Take();
+
+  int fd() const { return fd_.get(); }
+  bool complete() const { return complete_; }
+
+ private:
+  UniqueFd fd_;
+  bool complete_;
+  std::unordered_map<int, std::string> directories_;
+};
+
+}  // namespace agentbox

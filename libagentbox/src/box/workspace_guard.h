@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <thread>
+
+#include "box/covers.h"
+#include "box/tree_watch.h"
+#include "box/workspace_policy.h"
+
+namespace agentbox {
+
+// Keeps a WorkspacePolicy in force while the box and the user both change the workspace.
+class WorkspaceGuard {
+ public:
+  // Searches the whole workspace. `notify` hears of each file that is set aside, on any thread.
+  static absl::StatusOr<std::unique_ptr<WorkspaceGuard>> Create(const GuardPlan& plan,
+                                                                Disarmer::Notify notify);
+  WorkspaceGuard(const GuardPlan& plan, Coverer coverer, Flag stop);
+  WorkspaceGuard(const WorkspaceGuard&) = delete;
+  WorkspaceGuard& operator=(const WorkspaceGuard&) = delete;
+  ~WorkspaceGuard() { stop_.Raise(); }
+
+  // Relative to the workspace. Only before Engage.
+  std::vector<fs::path> Hidden() const;
+  // Makes the mounts, and renews them from then on. If that fails later, `fail` must end the box.
+  absl::Status Engage(int mount_namespace, std::function<void(absl::Status)> fail);
+  // Once no process of the box is left.
+  absl::Status Finish();
+
+ private:
+  WorkspaceScan Search(const fs::path& start, bool deep);
+  WorkspaceScan SearchAll();
+  absl::Status Keep();
+  absl::StatusOr<bool> TakeChanges();
+  absl::Status Renew();
+
+  fs::path workspace_;
+  fs::path common_;
+  Coverer coverer_;
+  Flag stop_;
+  TreeWatch watch_;
+  std::unique_ptr<WorkspacePolicy> policy_;
+  CoverList first_covers_;
+  bool touched_ = false;
+  bool unsearched_ = false;  // A directory was closed when it was to be searched.
+  std::jthread thread_;
+};
+
+}  // namespace agentbox
