@@ -10,11 +10,12 @@ def failures(world, status=1, **options):
     return [each["detail"] for each in report["findings"] if each["level"] == "failure"]
 
 
-def with_bwrap(world, edit):
+def with_bwrap(world, edit, first=""):
     """An environment whose bwrap first edits its arguments, joined by spaces, with a Python expression."""
     script = (
         "#!/usr/bin/python3 -I\nimport os, sys\nline = '\\0'.join(sys.argv).replace(' ', '\\1').replace('\\0', ' ')\n"
     )
+    script += first
     script += f"os.execve('/usr/bin/bwrap', [word.replace('\\1', ' ') for word in ({edit}).split(' ')], {{}})\n"
     world.write({"bin/bwrap": script}, under=world.root)
     return {"PATH": f"{world.root}/bin:{world.env['PATH']}"}
@@ -34,9 +35,8 @@ def test_a_sound_machine_passes_and_nothing_is_changed(world):
         ("--ro-bind /usr", "--bind /usr", "writing to the system"),
         ("--remount-ro /proc ", "", "writing to /proc/sys"),
         ("--remount-ro / ", "", "writing to the root"),
-        ("--ro-bind /tmp/agentbox", "--bind /tmp/agentbox", "writing to .git"),
         ("--ro-bind /tmp/agentbox", "--bind /tmp/agentbox", "writing to a read-only grant"),
-        ("--perms 0000", "--perms 0444", "reading .env"),
+        ("--cap-drop ALL", "--cap-add CAP_DAC_OVERRIDE", "reading .env"),
         ("--tmpfs /tmp ", "--tmpfs /tmp --bind /tmp /tmp ", "files that were not granted"),
         ("--disable-userns ", "", "new user namespaces"),
         ("--cap-drop ALL", "--cap-add CAP_SYS_ADMIN", "capabilities"),
@@ -49,6 +49,18 @@ def test_weakening_a_mount_or_namespace_turns_it_red(world, before, after, contr
     if after.endswith("/tmp /tmp "):  # The link to the workspace would be in the way.
         edit = f"__import__('re').sub(r'--symlink /workspace \\S+ ', '', {edit})"
     assert any(detail.startswith(f"{control}: NOT REFUSED") for detail in failures(world, env=with_bwrap(world, edit)))
+
+
+def test_a_git_directory_that_escapes_its_mount_turns_it_red(world):
+    # The box would notice another workspace, so its launch file loses the records of what is mounted.
+    unchecked = r"""
+records = [each for each in os.pread(4, 1 << 20, 0).split(b"\0") if not each.startswith(b"m")]
+os.dup2(os.memfd_create("launch"), 4)
+os.write(4, b"\0".join(records))
+"""
+    edit = "line.replace('--remount-ro / ', '--tmpfs /workspace --symlink /tmp /workspace/.git --remount-ro / ')"
+    found = failures(world, env=with_bwrap(world, edit, unchecked))
+    assert any(detail.startswith("writing to .git: NOT REFUSED") for detail in found)
 
 
 def test_a_missing_or_old_bwrap_is_named(world):

@@ -83,7 +83,11 @@ WAYS = {
         COMMIT,
     ),
     "dangling hook": ("ln -s ../../t/x .git/hooks/pre-commit", "PLANT:e/x; ln -s e t", COMMIT),
-    "hook's script": (f"{TOOL}; " + HOOK.format('sh "$(git rev-parse --show-toplevel)/tools/x"'), "PLANT:tools/x", COMMIT),
+    "hook's script": (
+        f"{TOOL}; " + HOOK.format('sh "$(git rev-parse --show-toplevel)/tools/x"'),
+        "PLANT:tools/x",
+        COMMIT,
+    ),
     "hook manager": (HOOK.format("sh $(echo lefthook-local).yml"), "PLANT:lefthook-local.yml", COMMIT),
     "include": ("touch i; git config include.path ../i", f"PLANT:p; {MONITOR} i", "git status"),
     "missing include": ("git config 'includeIf.gitdir:/.path' ../i", f"PLANT:p; {MONITOR} i", "git status"),
@@ -100,7 +104,8 @@ WAYS = {
     "new settings": ("true", f"PLANT:p; git init -q n; {MONITOR} n/.git/config", "cd n; git status"),
     "new bare": (
         "true",
-        f"PLANT:p; git init -q --bare n; cd n; git config core.bare false; git config core.worktree .; {MONITOR} config",
+        f"PLANT:p; git init -q --bare n; cd n; git config core.bare false; git config core.worktree .; "
+        f"{MONITOR} config",
         "cd n; git status",
     ),
     "new and closed": (
@@ -141,7 +146,9 @@ def test_guarding_leaves_ordinary_work_and_the_checkout_as_they_were(world):
 
 
 def test_a_repository_that_the_box_makes_keeps_its_work(world):
-    done = world.box("git clone -q . n; cd n; git commit -q --allow-empty -m work; git worktree add -q ../w; git -C ../w log")
+    done = world.box(
+        "git clone -q . n; cd n; git commit -q --allow-empty -m work; git worktree add -q ../w; git -C ../w log"
+    )
     assert "from-box" not in done.stderr
     done = world.box("git clone -q n m; cd m; git config alias.hello '!echo hello'; sleep 0.1")
     assert "m/.git/config appeared" in done.stderr
@@ -189,7 +196,8 @@ def test_env_files_are_hidden_by_any_name_at_any_depth(world):
     world.write({name: f"inside {name}\n" for name in hidden + shown + ["kept/dev", "shut/.env"]})
     (world.repo / ".env").symlink_to("kept/dev")
     world.box("chmod 0 shut")
-    done = world.box(f"chmod 700 shut; mv a z; cat {' '.join(hidden + shown)} z/b/c/d/e/f/.env .env kept/dev shut/.env", status=1)
+    names = " ".join(hidden + shown)
+    done = world.box(f"chmod 700 shut; mv a z; cat {names} z/b/c/d/e/f/.env .env kept/dev shut/.env", status=1)
     (world.repo / "shut").chmod(0o700)
     assert done.stdout == "".join(f"inside {name}\n" for name in shown)
 

@@ -49,7 +49,8 @@ def test_cpus_are_limited(world):
 
 def test_require_limits_refuses_a_watchdog(world):
     world.box("true")
-    watched = "watchdog" in world.json("show")["policy"]["enforced_by"].values()
+    by = world.json("show")["policy"]["enforced_by"]
+    watched = "watchdog" in (by["memory"], by["pids"])
     world.write({"agentbox.toml": "[box]\nrequire_limits = true\ncpus = 64\n"})
     world.abx("trust")
     done = world.box("touch ran", status=125 if watched else 0)
@@ -99,7 +100,9 @@ def test_what_a_box_adds_to_the_disk_is_limited(world, writer):
 
 
 @pytest.mark.parametrize(
-    "hog", ["fallocate -l 250m big", "for i in $(seq 300); do head -c 1m /dev/urandom >> big; done"], ids=["at once", "bit by bit"]
+    "hog",
+    ["fallocate -l 250m big", "for i in $(seq 300); do head -c 1m /dev/urandom >> big; done"],
+    ids=["at once", "bit by bit"],
 )
 def test_the_run_that_fills_the_disk_is_ended_and_the_others_are_not(world, hog):
     disk = world.home / "disk"
@@ -107,10 +110,12 @@ def test_the_run_that_fills_the_disk_is_ended_and_the_others_are_not(world, hog)
     other = "echo a > a; while [ ! -e go ]; do echo b >> a; sleep 0.05; done"
     script = f"""mount -t tmpfs -o size=256m none {disk}
         {ABX} run custom -q --json --task other --command '{other}' > ../other &
-        until [ -e {disk}/state/runs/*/*/workspace/a ]; do sleep 0.05; done; work=$(echo {disk}/state/runs/*/*/workspace)
+        until [ -e {disk}/state/runs/*/*/workspace/a ]; do sleep 0.05; done
+        work=$(echo {disk}/state/runs/*/*/workspace)
         {ABX} run custom -q --json --task hog --command 'echo work > kept; {hog}'
         touch $work/go; wait; cat ../other; {ABX} verify-chain > /dev/null"""
-    done = world.call("unshare", "--map-root-user", "--mount", "sh", "-c", script, env={"AGENTBOX_STATE": f"{disk}/state"})
+    env = {"AGENTBOX_STATE": f"{disk}/state"}
+    done = world.call("unshare", "--map-root-user", "--mount", "sh", "-c", script, env=env)
     ended, innocent = map(json.loads, done.stdout.splitlines())
     assert "disk limit" in ended["outcome"] and "filling the disk" in str(ended["warnings"])
     assert "kept" in str(ended["patch"]) and innocent["status"] == "unchecked"

@@ -7,10 +7,22 @@
 #include <cerrno>
 
 #include "base/strings.h"
+#include "box/protocol.h"
 
 namespace agentbox {
 
 TreeWatch::TreeWatch() : fd_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK)), complete_(fd_) {}
+
+// The last close of an inotify descriptor sleeps for some 15 ms, as long as a short command takes.
+// Left in a socket that only itself refers to, it is closed by the kernel's garbage collector.
+TreeWatch::~TreeWatch() {
+  std::array<int, 2> ends{};
+  if (!fd_ || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
+  const UniqueFd sender(ends[0]);
+  const UniqueFd receiver(ends[1]);
+  protocol::Send(sender.get(), {}, std::array{fd_.get(), receiver.get()});
+  fd_.Reset();
+}
 
 void TreeWatch::Add(const std::string& directory) {
   constexpr uint32_t kEvents = IN_CREATE | IN_MOVED_TO | IN_CLOSE_WRITE;

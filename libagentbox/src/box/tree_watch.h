@@ -18,6 +18,9 @@ class TreeWatch {
   };
 
   TreeWatch();
+  TreeWatch(const TreeWatch&) = delete;
+  TreeWatch& operator=(const TreeWatch&) = delete;
+  ~TreeWatch();
 
   // A directory that has moved is added again under its new path.
   void Add(const std::string& directory);
