@@ -254,3 +254,15 @@ def test_credentials_in_repositories_are_hidden(world):
     wait_until(lambda: shell.can("git remote get-url second") and not shell.can(f"grep {token[:12]} .git/config"))
     shell.end()
     assert world.git("remote", "get-url", "origin") == url + "\n"
+
+
+@pytest.mark.parametrize("allowance", ["watches", "instances"])
+def test_the_guard_holds_where_nothing_can_be_watched(world, allowance):
+    world.write({".env": "A=1"})
+    inside = "touch up; until [ -e saved ]; do sleep 0.05; done; while cat .env; do sleep 0.05; done; git init -q n; "
+    script = f"""echo 0 > /proc/sys/user/max_inotify_{allowance}
+        {ABX} exec --timeout 60s -- sh -c "$0" &
+        until [ -e up ]; do sleep 0.05; done; echo A=2 > t; mv t .env; touch saved; wait $!"""
+    inside += plant(world, "n/.git/hooks/pre-commit")
+    assert "from-box" in world.call("unshare", "--map-root-user", "sh", "-ec", script, inside).stderr
+    assert not runs_a_plant(world, f"cd n; {COMMIT}")
