@@ -54,8 +54,10 @@ struct BoxSpec {
   // Each becomes a read-only file, whose path is in the variable NAME_FILE.
   std::map<std::string, std::string> secrets = {};
 
-  // Mounted writable at /workspace; if empty, that is an empty directory in memory. In it, .git and
-  // agentbox.toml are read-only and .env files cannot be read.
+  // Mounted writable at /workspace; if empty, that is an empty directory in memory. In it, what the
+  // host's git runs or reads as settings, and each agentbox.toml, are read-only; env files and
+  // git's credentials cannot be read. What the command adds of the first two is renamed to
+  // NAME.from-box, and a line on its standard error says so.
   std::filesystem::path workspace = {};
   // Where the command starts, relative to /workspace.
   std::filesystem::path directory = {};
@@ -85,7 +87,7 @@ struct BoxSpec {
 enum class Channel { kStdout, kStderr };
 
 // What holds each limit: "cgroup", "watchdog", "affinity", or "machine" where the machine itself
-// has no more CPUs than that.
+// has no more CPUs than that. Limits::disk is always held by a watchdog.
 struct Enforcement {
   std::string memory;
   std::string cpus;
@@ -96,7 +98,7 @@ struct Enforcement {
 struct BoxSetup {
   Enforcement enforcement;
   std::vector<std::filesystem::path> read_only;  // Grants, and the programs' install trees.
-  std::vector<std::filesystem::path> hidden;     // Relative to the workspace.
+  std::vector<std::filesystem::path> hidden;     // Relative to the workspace; the first 200.
 };
 
 // A program that the box started, or an address that it tried to reach without the gate. Read from
@@ -132,7 +134,8 @@ struct AGENTBOX_EXPORT Outcome {
 
   Ending ending = Ending::kExited;
   int code = 0;  // The exit status, or the signal that ended it.
-  // The limit that it reached, if any: "memory", "pids", "output", "tmp", "timeout" or "tokens".
+  // The limit that it reached, if any: "memory", "pids", "disk", "output", "tmp", "timeout" or
+  // "tokens".
   std::string limit;
   Enforcement enforcement;
   absl::Duration elapsed;
