@@ -5,6 +5,7 @@
 #include "agentbox/version.h"
 #include "console.h"
 #include "manual.h"
+#include "open.h"
 #include "verb.h"
 
 namespace abx {
@@ -109,12 +110,17 @@ std::string Parse(const Verb& verb, std::vector<std::string> words, Arguments& a
   return "";
 }
 
+Exit CheckAndRun(const Verb& verb, const Arguments& arguments) {
+  ABX_CHECK(CheckManifestFor(verb, arguments));
+  return verb.run(arguments);
+}
+
 int Execute(const Verb& verb, std::vector<std::string> words) {
   Arguments arguments;
   if (const std::string error = Parse(verb, std::move(words), arguments); !error.empty()) {
     return Fail(kUsage, Text(error, "; see `abx ", verb.name, " --help`"));
   }
-  const Exit exit = arguments.Has("help") ? Print(VerbHelp(verb)) : verb.run(arguments);
+  const Exit exit = arguments.Has("help") ? Print(VerbHelp(verb)) : CheckAndRun(verb, arguments);
   if (exit.ok()) return *exit;
   // As `head` does to a pipe.
   if (IsBrokenPipe(exit.status())) return 141;

@@ -21,6 +21,9 @@ inline absl::StatusOr<agentbox::Runtime> OpenRuntime(const Arguments& arguments)
                                   .trust = arguments.Get("trust")});
 }
 
+// The manifest's errors, unless `verb` has to work in spite of them or reports them itself.
+absl::Status CheckManifestFor(const Verb& verb, const Arguments& arguments);
+
 // On a terminal, a manifest that is not trusted yet becomes a question instead of an error.
 absl::StatusOr<agentbox::Runtime> OpenTrusted(const Arguments& arguments);
 

@@ -43,8 +43,11 @@ struct Provider {
   // Beneath `url`.
   std::vector<std::string> paths = {"/chat/completions", "/responses", "/responses/compact",
                                     "/models", "/models/*"};
-  std::string model = {};                  // For an agent that has no default of its own.
-  std::vector<std::string> url_from = {};  // Variables that may hold a URL in place of `url`.
+  std::string model = {};  // For an agent that has no default of its own.
+  // Each of these names variables or stored secrets, of which the first that is set counts.
+  std::vector<std::string> url_from = {};      // A URL in place of `url`.
+  std::vector<std::string> bearer_from = {};   // A bearer token, which comes before any key.
+  std::vector<std::string> headers_from = {};  // More headers for each request.
 };
 
 // US dollars for a million tokens.
@@ -83,6 +86,7 @@ struct AgentSpec {
   std::vector<std::string> mcp_args = {};
   std::map<std::string, std::string> mcp_files = {};
   std::string skills = {};
+  std::vector<std::string> refuse_env = {};
 };
 
 struct Recipe {
@@ -332,6 +336,7 @@ struct AGENTBOX_EXPORT Manifest {
   bool history_to_tag = true;  // Go further back than `history` for `git describe`.
   std::vector<std::string> filters = {};
   std::vector<std::string> protect = {};
+  std::string scope = {};  // slots.scope
 };
 
 struct AGENTBOX_EXPORT ManifestFinding {
@@ -377,6 +382,8 @@ struct AGENTBOX_EXPORT Project {
   absl::StatusOr<ManifestEdit> PlanEdit(const ManifestChanges& changes) const;
   // `path` from the root; empty for the root itself, and for anything outside it.
   std::string RelativePath(const std::filesystem::path& path) const;
+  // The id of the scope that holds its memories, pods, beads and events, or "shared".
+  std::string Scope() const;
 
   std::filesystem::path directory;
   std::filesystem::path root;  // The repository's root, or `directory` outside one.

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "manifest/scope.h"
 #include "manifest/text_checks.h"
 
 namespace agentbox {
@@ -192,8 +193,16 @@ constexpr auto kKeys = std::to_array<Key>({
 
   {.path = "providers.*", .type = kTable, .harmless = kAlways, .check_name = checks::IsName, .apply = APPLY(m.providers[name[0]])},
   {.path = "providers.*.url", .doc = "The base URL of a model's API.", .check = checks::IsService, .apply = SET(providers[name[0]].url)},
+  {.path = "providers.*.url_from", .type = kStrings,
+   .doc = "Variables or stored secrets that may hold [another](agents.md#gateways). Setting `url` alone empties this.",
+   .check = checks::IsVariable, .apply = SET(providers[name[0]].url_from)},
   {.path = "providers.*.key_from", .type = kStrings, .doc = "Variables or stored secrets that may hold its key, if it needs one.",
    .check = checks::IsVariable, .apply = SET(providers[name[0]].key_from)},
+  {.path = "providers.*.bearer_from", .type = kStrings,
+   .doc = "The same for a bearer token, which comes first. Setting `key_from` alone empties this.",
+   .check = checks::IsVariable, .apply = SET(providers[name[0]].bearer_from)},
+  {.path = "providers.*.headers_from", .type = kStrings, .doc = "The same for more headers, each `Name: value`.",
+   .check = checks::IsVariable, .apply = SET(providers[name[0]].headers_from)},
   {.path = "providers.*.token", .doc = "A variable with a bearer token that will do instead.",
    .check = checks::IsVariable, .apply = SET(providers[name[0]].token)},
   {.path = "providers.*.header", .doc = "The header for the key.", .preset = kBearer,
@@ -236,6 +245,9 @@ constexpr auto kKeys = std::to_array<Key>({
    .check = checks::IsVariable, .apply = SET(agents[name[0]].base_url_env)},
   {.path = "agents.*.base_url_args", .type = kStrings, .doc = "Arguments that do so, with `{base_url}`.",
    .apply = SET(agents[name[0]].base_url_args)},
+  {.path = "agents.*.refuse_env", .type = kStrings,
+   .doc = "Variables with which it would use another service than its provider. One that is on stops the run.",
+   .check = checks::IsVariable, .apply = SET(agents[name[0]].refuse_env)},
   {.path = "agents.*.env.*", .harmless = kIfNewAgent, .doc = "A variable for this agent.",
    .check_name = checks::IsVariable, .apply = SET(agents[name[0]].env[name[1]])},
   {.path = "agents.*.api_env.*", .doc = "One for when it has a provider, with `{base_url}` and `{model}`.",
@@ -289,6 +301,8 @@ constexpr auto kKeys = std::to_array<Key>({
    .preset = "\"soft\"", POLICY_OF(events)},
   {POLICY(orchestrator), .doc = "The same for what agents are spawned with.", .preset = "\"off\"", POLICY_OF(orchestrator)},
 
+  {.path = "slots.scope", .doc = "The [scope](slots.md#scopes) to use in place of the project's own: `shared`, a name, or a project's path.",
+   .check = CheckScope, .is_scope = true, .apply = SET(scope)},
   {ADAPTER(memory), .doc = "Where memories are kept.", .preset = "\"local\"",
    .choices = "local external-pg off embedded-ruvector", ADAPTER_OF(memory)},
   {ADAPTER(pods), .doc = "Where pods are kept.", .preset = "\"local\"",
@@ -341,6 +355,8 @@ constexpr auto kKeys = std::to_array<Key>({
   {GROUP(beads), .doc = "The same for beads.", GROUP_OF(beads)},
   {GROUP(events), .doc = "The same for events.", GROUP_OF(events)},
   {GROUP(cards), .doc = "The same for [cards](cards.md).", GROUP_OF(cards)},
+  {.path = "tools.share", .type = kStrings, .doc = "Other [scopes](slots.md#scopes) that agents may read.",
+   .check = CheckScope, .is_scope = true, .apply = ADD(tools.share)},
   {.path = "tools.kernel", .type = kBool, .harmless = kAlways, .doc = "A Python kernel, in a box.", .preset = "false",
    .apply = SET(tools.kernel)},
   {.path = "tools.repository", .type = kBool, .harmless = kAlways, .doc = "Tools to view, edit, search and test, in a box.", .preset = "false",
@@ -479,38 +495,8 @@ constexpr auto kKeys = std::to_array<Key>({
 });
 // clang-format on
 
-constexpr auto kForeignTables = std::to_array<std::string_view>({"compression",
-                                                                 "consultants",
-                                                                 "core",
-                                                                 "desktop",
-                                                                 "dream_machine",
-                                                                 "features",
-                                                                 "gpu",
-                                                                 "integrations",
-                                                                 "interaction_plane",
-                                                                 "linked_data",
-                                                                 "llm_marketplace",
-                                                                 "memory",
-                                                                 "memory_hygiene",
-                                                                 "memory_learning",
-                                                                 "mesh",
-                                                                 "model_routing",
-                                                                 "networking",
-                                                                 "observability",
-                                                                 "ontology_monitor",
-                                                                 "payments",
-                                                                 "plugins",
-                                                                 "project_tracking",
-                                                                 "providers",
-                                                                 "security",
-                                                                 "skills",
-                                                                 "sovereign_mesh",
-                                                                 "toolchains",
-                                                                 "voice"});
-
 }  // namespace
 
 std::span<const Key> Keys() { return kKeys; }
-std::span<const std::string_view> ForeignTables() { return kForeignTables; }
 
 }  // namespace agentbox

@@ -50,6 +50,7 @@ struct Key {
   Check check = nullptr;       // For a string, or each string of a list.
   Check check_name = nullptr;  // For the last "*".
   bool is_path = false;        // Relative to the manifest's directory.
+  bool is_scope = false;       // The same, unless it is a name.
   bool is_connection = false;  // May hold a password.
   bool is_switch = false;      // Of a capability; it has no `apply`.
   void (*apply)(Manifest&, std::span<const std::string> names, const Json&) = nullptr;
@@ -58,9 +59,6 @@ struct Key {
 };
 
 std::span<const Key> Keys();
-
-// Top-level tables of the wider Agentbox ecosystem, which load with a warning.
-std::span<const std::string_view> ForeignTables();
 
 std::string_view BuiltInManifest();
 

@@ -1,11 +1,15 @@
 #include "manifest/layer.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/error.h"
 #include "base/unicode.h"
 #include "manifest/catalogue.h"
 #include "manifest/connection.h"
+#include "manifest/foreign_keys.h"
+#include "manifest/scope.h"
+#include "manifest/slips.h"
 #include "manifest/values.h"
 
 namespace agentbox {
@@ -89,11 +93,13 @@ class Layer {
     if (exact != nullptr) {
       if (Take(*exact, node) && leads_on) VisitChildren(node);
       if (exact->path == "secrets.*") CheckSecret(node);
+      if (exact->path == "providers.*") SettleProvider(node);
+      if (exact->path == "agents.*") CheckAgent(node);
     } else if (leads_on && node.type == TomlNode::Type::kTable) {
       VisitChildren(node);
     } else if (leads_on) {
       Report(kError, node.key_at, Cat(Spelled(), ": expected a table, written [", Spelled(), "]"));
-    } else if (Has(ForeignTables(), path_[0]) && !IsInStrictTable()) {
+    } else if (IsForeign()) {
       const bool table = node.type == TomlNode::Type::kTable;
       Report(kWarning, node.key_at,
              Cat(table ? Cat('[', Spelled(), ']') : Spelled(), " has no effect here"));
@@ -103,10 +109,42 @@ class Layer {
     }
   }
 
-  // Here a misspelt key would drop a limit.
-  bool IsInStrictTable() const {
-    return path_.size() > 2 &&
-           Has(std::array{"payments.consumer", "mesh.relay"}, Cat(path_[0], '.', path_[1]));
+  bool IsForeign() const {
+    return std::ranges::any_of(AllForeignKeys(), [this](const ForeignKeys& keys) {
+      return Beyond(keys.table, path_.size() - 1) == "" &&
+             Has(Fields(keys.names, ' '), path_.back());
+    });
+  }
+
+  void ReportSlip(const TomlNode& node, std::string_view meant, std::string_view otherwise) {
+    Report(kError, node.key_at,
+           Cat("unknown key ", Spelled(), "; did you mean ", path_[0], '.', meant,
+               "? If it is one of your own, ", otherwise));
+  }
+
+  void SettleProvider(const TomlNode& node) {
+    const auto found = manifest_.providers.find(node.key);
+    if (found == manifest_.providers.end()) return;
+    const auto sets = [&node](std::string_view key) { return node.Find(key) != nullptr; };
+    // What a file says comes before the variables that a weaker layer named.
+    if (sets("url") && !sets("url_from")) found->second.url_from.clear();
+    if (sets("key_from") && !sets("bearer_from")) found->second.bearer_from.clear();
+    // Under a mistaken name a gateway would be a provider that nothing uses.
+    if (before_.providers.empty() || before_.providers.contains(node.key) || !sets("url")) return;
+    const Manifest built_in = Manifest::Default();
+    for (const auto& [name, provider] : built_in.providers) {
+      if (IsSlipFor(node.key, name)) ReportSlip(node, name, "give it a name less alike");
+    }
+    const auto agent = built_in.agents.find(Lower(node.key));
+    if (agent != built_in.agents.end() && !agent->second.provider.empty() && !sets("key_from"))
+      ReportSlip(node, agent->second.provider, "give it a key_from, which may be empty");
+  }
+
+  void CheckAgent(const TomlNode& node) {
+    if (before_.agents.contains(node.key) || node.Find("command") != nullptr) return;
+    for (const auto& [name, agent] : before_.agents) {
+      if (IsSlipFor(node.key, name)) ReportSlip(node, name, "give it a command");
+    }
   }
 
   void CheckSecret(const TomlNode& node) {
@@ -120,18 +158,29 @@ class Layer {
   }
 
   std::string NearestKey() const {
+    const std::string& written = path_.back();
     std::vector<std::string> siblings;
+    std::string elsewhere;
     for (const Key& key : Keys()) {
-      // The right key under the wrong table is the likelier mistake.
-      if (key.path.ends_with("." + path_.back()) && !Contains(key.path, "*") &&
-          key.harmless != Harmless::kInert) {
-        return Cat(key.path);
-      }
+      if (elsewhere.empty() && key.path.ends_with("." + written) && !Contains(key.path, "*") &&
+          !key.doc.empty())
+        elsewhere = key.path;
       const auto rest = Beyond(key.path, path_.size() - 1);
       if (rest && !rest->empty()) siblings.emplace_back(rest->substr(0, rest->find('.')));
     }
+    // Likeliest is a slip, then a name that has ours in it, as base_url has url, and then the right
+    // key under the wrong table.
+    const std::string lower = Lower(written);
+    auto like = std::ranges::find_if(siblings, std::bind_front(IsSlipFor, written));
+    if (like == siblings.end()) {
+      like = std::ranges::find_if(siblings, [&lower](std::string_view name) {
+        if (name.ends_with("_from")) name.remove_suffix(5);
+        return lower.ends_with(name);
+      });
+    }
+    if (like == siblings.end() && !elsewhere.empty()) return elsewhere;
     std::vector<std::string> nearest = path_;
-    nearest.back() = Nearest(path_.back(), siblings);
+    nearest.back() = like == siblings.end() ? Nearest(written, siblings) : *like;
     return Join(nearest, ".");
   }
 
@@ -164,7 +213,7 @@ class Layer {
     if (key.is_switch && !TakeSwitch(node, value->is_true())) return false;
     if (!IsHarmless(key, names, *value))
       NoteGrant(key, key.is_connection ? WithoutPassword(value->str()) : *value);
-    const Json applied = key.is_path ? Anchored(*value) : *value;
+    const Json applied = key.is_path || key.is_scope ? Anchored(key, *value) : *value;
     if (!key.is_switch) key.apply(manifest_, names, applied);
     NoteSetting(key, applied);
     return true;
@@ -216,13 +265,14 @@ class Layer {
       report_.grants.push_back(Cat(Spelled(), " += ", item.Canonical()));
   }
 
-  Json Anchored(const Json& value) const {
+  Json Anchored(const Key& key, const Json& value) const {
     if (value.is_string()) {
+      if (key.is_scope && !IsScopePath(value.str())) return value;
       const bool relative = !value.str().starts_with('~') && !file_.empty();
       return relative ? Json((file_.parent_path() / value.str()).native()) : value;
     }
     Json::Array items;
-    for (const Json& item : value.items()) items.push_back(Anchored(item));
+    for (const Json& item : value.items()) items.push_back(Anchored(key, item));
     return items;
   }
 

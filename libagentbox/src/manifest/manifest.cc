@@ -101,6 +101,7 @@ Json ManifestToJson(const Manifest& manifest) {
   Json providers = Json::Object();
   for (const auto& [name, provider] : manifest.providers) {
     providers.Set(name, Json::Object({{"url", provider.url},
+                                      {"url_from", provider.url_from},
                                       {"key_from", provider.key_from},
                                       {"paths", provider.paths}}));
   }
@@ -124,6 +125,7 @@ Json ManifestToJson(const Manifest& manifest) {
                                   {"beads", adapters.beads},
                                   {"events", adapters.events},
                                   {"orchestrator", adapters.orchestrator}})},
+       {"share", manifest.tools.share},
        {"image", OrNull(manifest.box_image)},
        {"capabilities", capabilities},
        {"setup", manifest.setup},

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "manifest/connection.h"
 #include "manifest/layer.h"
+#include "manifest/scope.h"
 #include "privacy/shapes.h"
 
 namespace agentbox {
@@ -40,6 +41,29 @@ absl::StatusOr<std::string> OneKeyALine(const std::vector<Setting>& settings,
   return text;
 }
 
+void Overrule(std::vector<Setting>& settings, const std::string& key, const Json& value) {
+  // An empty table is a setting too, and TOML would not let it be added to.
+  std::erase_if(settings, [&key](const Setting& setting) {
+    return setting.key == key || key.starts_with(setting.key + '.');
+  });
+  settings.push_back({key, value});
+}
+
+// Scopes follow this machine's paths, and gateways its variables. `from_files` has neither.
+void SpellOut(const Project& project, const Manifest& from_files, std::vector<Setting>& settings) {
+  const std::vector<std::string> scopes = GrantedScopes(project);
+  Overrule(settings, "slots.scope", scopes[0]);
+  Overrule(settings, "tools.share", Json::Array(scopes.begin() + 1, scopes.end()));
+  for (const auto& [name, provider] : project.manifest.providers) {
+    const auto written = from_files.providers.find(name);
+    if (provider.url_from.empty() || written == from_files.providers.end() ||
+        written->second.url == provider.url)
+      continue;
+    Overrule(settings, Cat("providers.", name, ".url"), provider.url);
+    Overrule(settings, Cat("providers.", name, ".url_from"), provider.url_from);
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> PortableLayers(const Project& project,
@@ -52,10 +76,12 @@ absl::StatusOr<std::vector<std::string>> PortableLayers(const Project& project,
     ABX_ASSIGN_OR_RETURN(const std::string text, file.is_absolute() && Exists(file)
                                                      ? ReadTextFile(file, Manifest::kMaxBytes)
                                                      : std::string());
-    const LayerReport report = ApplyLayer(text, file, manifest);
+    LayerReport report = ApplyLayer(text, file, manifest);
     ABX_RETURN_IF_ERROR(ErrorsIn(report.findings));
     if (file == project.file && CameWithProject(project) && report.grants != project.grants)
       return absl::AbortedError(Cat(file, " has changed meanwhile; start again"));
+    std::erase_if(report.settings, [](const Setting& each) { return each.key == "tools.share"; });
+    if (!layers.empty()) SpellOut(project, manifest, report.settings);
     ABX_ASSIGN_OR_RETURN(layers.emplace_back(), OneKeyALine(report.settings, without));
   }
   return layers;

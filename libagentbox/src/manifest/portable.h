@@ -11,7 +11,8 @@ namespace agentbox {
 
 // The user's file and then the project's, each as TOML with one full key a line and with absolute
 // paths. Keys that start with one of `without` are left out. Refused if what is left holds a
-// secret.
+// secret. The second also has the ids of the project's scopes, and any provider's URL that
+// `project` has from a variable.
 absl::StatusOr<std::vector<std::string>> PortableLayers(const Project& project,
                                                         const std::vector<std::string>& without);
 

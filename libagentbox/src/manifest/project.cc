@@ -7,18 +7,12 @@
 #include "manifest/catalogue.h"
 #include "manifest/describe.h"
 #include "manifest/layer.h"
+#include "manifest/scope.h"
 
 namespace agentbox {
 namespace {
 
 constexpr std::string_view kFileName = "agentbox.toml";
-
-fs::path RepositoryRoot(const fs::path& directory) {
-  for (fs::path above = directory; above.has_relative_path(); above = above.parent_path()) {
-    if (Exists(above / ".git")) return above;
-  }
-  return directory;
-}
 
 fs::path FindManifest(const fs::path& directory, const fs::path& root) {
   for (fs::path above = directory;; above = above.parent_path()) {
@@ -106,6 +100,7 @@ std::string Project::ToJson() const {
   }
   return Json::Object({{"ok", status().ok()},
                        {"root", root.native()},
+                       {"scope", Scope()},
                        {"file", file.empty() ? Json() : Json(file.native())},
                        {"findings", listed},
                        {"grants", grants},

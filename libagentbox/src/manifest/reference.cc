@@ -2,6 +2,7 @@
 
 #include "agentbox/manifest.h"
 #include "base/strings.h"
+#include "manifest/foreign_keys.h"
 #include "manifest/values.h"
 
 namespace agentbox {
@@ -47,19 +48,8 @@ Json Insert(Json schema, std::span<const std::string_view> path, const Json& lea
   }
   Json properties = schema["properties"];
   properties.Set(path[0], Insert(properties[path[0]], path.subspan(1), leaf));
-  return schema.Set("properties", properties).Set("additionalProperties", false);
-}
-
-// In a table that the ecosystem has too, other keys only earn a warning.
-Json Opened(Json table) {
-  Json properties = table["properties"];
-  for (const auto& [name, inner] : table["properties"].members()) {
-    if (name != "relay" && name != "consumer") properties.Set(name, Opened(inner));
-  }
-  if (properties.is_object()) table.Set("properties", properties);
-  const Json& others = table["additionalProperties"];
-  return others.is_object() ? Json(table).Set("additionalProperties", Opened(others))
-                            : table.Without("additionalProperties");
+  if (!schema["additionalProperties"].is_object()) schema.Set("additionalProperties", false);
+  return schema.Set("properties", properties);
 }
 
 std::string_view TrustNeeded(Harmless harmless) {
@@ -74,16 +64,19 @@ std::string Manifest::JsonSchema() {
   Json schema = Json::Object(
       {{"$schema", "http://json-schema.org/draft-07/schema#"}, {"title", "agentbox.toml"}});
   for (const Key& key : Keys()) {
-    if (key.doc.empty() && key.type != KeyType::kTable &&
-        Has(ForeignTables(), Split(key.path, '.')[0]))
-      continue;
     Json leaf = SchemaOf(key);
     if (!key.doc.empty()) leaf.Set("description", key.doc);
     if (!key.preset.empty()) leaf.Set("default", Json::Parse(key.preset).value_or(Json()));
     schema = Insert(schema, Split(key.path, '.'), leaf);
   }
-  for (const std::string_view table : ForeignTables())
-    schema = Insert(schema, {&table, 1}, Opened(schema["properties"][table]).Set("type", "object"));
+  const Json foreign = Json::Object({{"description", "The ecosystem's; it has no effect here."}});
+  for (const auto& [table, names] : AllForeignKeys()) {
+    for (const std::string_view name : Fields(names, ' ')) {
+      std::vector<std::string_view> path = Fields(table, '.');
+      path.push_back(name);
+      schema = Insert(schema, path, foreign);
+    }
+  }
   return schema.Canonical();
 }
 

@@ -108,6 +108,9 @@ TEST_CASE("only harmless keys work without trust") {
                            "agents.mine.hosts = ['a.org']",
                            "agents.mine.read_only = ['/opt/x']",
                            "agents.claude.base_url = 'http://a.org'",
+                           "providers.openai.url_from = ['A']",
+                           "slots.scope = 'shared'",
+                           "tools.share = ['../other']",
                            "adapters.events = 'off'"}) {
     CAPTURE(text);
     CHECK(GrantsOf(text).size() == 1);
