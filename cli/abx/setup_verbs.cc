@@ -4,6 +4,7 @@
 #include <array>
 
 #include "agentbox/doctor.h"
+#include "agentbox/providers.h"
 #include "agentbox/text.h"
 #include "console.h"
 #include "open.h"
@@ -56,8 +57,11 @@ Exit Check(const Arguments& arguments) {
   if (arguments.Has("schema")) return Print(agentbox::Manifest::JsonSchema() + '\n');
   if (arguments.Has("built-in")) return Print(agentbox::Manifest::BuiltIn());
   if (arguments.Has("reference")) return Print(agentbox::Manifest::Reference());
-  ABX_TRY(const Project project,
-          Project::Load(".", arguments.Get("file", arguments.Get("manifest"))));
+  ABX_TRY(Project project, Project::Load(".", arguments.Get("file", arguments.Get("manifest"))));
+  const absl::StatusOr<State> state = LocateState(arguments);
+  const bool trusted = state.ok() && state->IsTrusted(project);
+  // An untrusted file could name any variable, and so have its value printed.
+  if (trusted) project = agentbox::WithProviderVariables(std::move(project), *state);
   const int status = project.status().ok() ? kSuccess : kNegative;
   if (arguments.json()) return Print(project.ToJson() + '\n', status);
   ShowFindings(project);
@@ -66,9 +70,10 @@ Exit Check(const Arguments& arguments) {
                         ? "There is no agentbox.toml here; `abx init` writes one. A box gets:\n"
                         : OneLine(project.file.native()) + " is valid. A box gets:\n";
   out += DescribePolicy(project.manifest);
+  const std::vector<std::string>& shared = project.manifest.tools.share;
+  out += Text("  Scope     ", project.Scope(),
+              shared.empty() ? "" : "; agents also read " + OneLine(Joined(shared, ", ")), '\n');
   if (!project.digest.empty()) {
-    const absl::StatusOr<State> state = LocateState(arguments);
-    const bool trusted = state.ok() && state->IsTrusted(project);
     out += Text("  Trust     ", trusted ? "given" : "not given; `abx trust` gives it",
                 "\n  Digest    ", project.digest, '\n');
   }

@@ -110,6 +110,23 @@ def test_claudes_token_is_brokered_too(world):
     assert {tuple(entry["auth_headers"]) for entry in requests(world)} == {("authorization",)}
 
 
+@pytest.mark.parametrize(
+    "agent, url, path, key, header",
+    [
+        ("codex", "OPENAI_BASE_URL", "/v1", "OPENAI_API_KEY", "authorization"),
+        ("opencode", "OPENAI_BASE_URL", "/v1/", "OPENAI_API_KEY", "authorization"),
+        ("claude", "ANTHROPIC_BASE_URL", "", "ANTHROPIC_AUTH_TOKEN", "authorization"),
+        ("gemini", "GOOGLE_GEMINI_BASE_URL", "/", "GEMINI_API_KEY", "x-goog-api-key"),
+    ],
+)
+def test_a_gateway_in_the_environment_gets_the_calls(world, agent, url, path, key, header):
+    world.env[key] = fake_secret()
+    world.env[url] = f"http://127.0.0.1:{start_model(world, '--key', world.env[key], command=EDIT)}{path}"
+    result = run(world, agent, "--verify", CHECK)
+    assert result["deliveries"] == [{"name": key, "by": "broker", "host": "127.0.0.1"}]
+    assert {tuple(entry["auth_headers"]) for entry in requests(world)} == {(header,)}
+
+
 def test_codex_keeps_a_login_and_uses_it(world):
     """Its own login command, given a made-up key in place of a subscription."""
     key = world.env.pop("OPENAI_API_KEY")

@@ -5,6 +5,7 @@
 
 #include <ranges>
 
+#include "agentbox/providers.h"
 #include "base/error.h"
 #include "base/subprocess.h"
 #include "base/trees.h"
@@ -13,6 +14,7 @@
 #include "manifest/portable.h"
 #include "privacy/json_redactor.h"
 #include "run/equipment.h"
+#include "run/gateway.h"
 #include "run/records.h"
 #include "run/summary.h"
 #include "workspace/workspace.h"
@@ -53,7 +55,9 @@ class Bundler {
   // Settles all that depends on the submitter's repository and record.
   absl::StatusOr<Json> Pack(RunOptions options) {
     ABX_ASSIGN_OR_RETURN(const Recalled recalled, Recall(context_, options));
-    ABX_RETURN_IF_ERROR(FindAgent(context_.project.manifest, options.agent).status());
+    const Manifest& manifest = context_.project.manifest;
+    ABX_ASSIGN_OR_RETURN(const AgentSpec spec, FindAgent(manifest, options.agent));
+    ABX_RETURN_IF_ERROR(CheckAgentVariables(context_.state, manifest, options, spec));
     if (Trim(options.task).empty()) return Invalid("the task is empty");
     ABX_ASSIGN_OR_RETURN(
         const SessionPlan plan,
@@ -205,10 +209,11 @@ absl::StatusOr<JobRecord> MakeBundle(const Runs::Context& context, std::vector<R
     return Unready(
         "workspace.include names files that are not committed, and a cluster gets only commits");
   // A worker serves nothing and pays nobody.
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> layers,
-                       PortableLayers(context.project, {"fleet.", "adapters.orchestrator", "api.",
-                                                        "mesh.", "sovereign_mesh.", "payments.",
-                                                        "image.", "box.image", "box.home"}));
+  ABX_ASSIGN_OR_RETURN(
+      const std::vector<std::string> layers,
+      PortableLayers(WithProviderVariables(context.project, context.state),
+                     {"fleet.", "adapters.orchestrator", "api.", "mesh.", "sovereign_mesh.",
+                      "payments.", "image.", "box.image", "box.home"}));
   const fs::path shared = ResolveExisting(ExpandHome(manifest.fleet.directory));
   ABX_RETURN_IF_ERROR(MakePrivateDirectories(shared));
   ABX_ASSIGN_OR_RETURN(const ScratchDirectory staging, ScratchDirectory::In(shared));

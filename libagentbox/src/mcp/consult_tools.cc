@@ -107,11 +107,14 @@ Result Consult(Tools& tools, const std::string& name, const std::string& prompt,
   const std::lock_guard lock(tools.one_box);
   // This box has nothing of the project's, and reaches only the broker.
   Policy policy;
-  const RunOptions options{.agent = "the consultant", .provider = consultant.provider};
+  // A gateway that the session was told of is the consultant's too.
+  const RunOptions options{.agent = "the consultant",
+                           .grants = {.env = session->plan().policy.box.env},
+                           .provider = consultant.provider};
   ABX_ASSIGN_OR_RETURN(const ModelAccess access,
                        ModelAccess::Plan(tools.context().state, manifest, options, {}, policy));
   if (!access.route) return Unready("the provider ", consultant.provider, " has no url");
-  if (!access.route->key.empty()) tools.Hide(access.route->key);
+  for (const std::string& secret : policy.redaction.secrets) tools.Hide(secret);
   Step step = ScriptStep(*session, ConsultScript());
   step.spec = {.argv = step.spec.argv,
                .egress = {.hosts = manifest.egress.hosts,

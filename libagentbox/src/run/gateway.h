@@ -1,0 +1,40 @@
+#pragma once
+
+// The variables with which agents are pointed at a gateway in place of their provider's own API.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "agentbox/manifest.h"
+#include "agentbox/runs.h"
+#include "agentbox/state.h"
+
+namespace agentbox {
+
+struct Variable {
+  std::string name;
+  std::string value;  // Without space around it. Empty means that it is not set.
+};
+
+// The first of `names` that is in the environment, or among the mounted or stored secrets.
+Variable FirstSet(const State& state, const std::vector<std::string>& names);
+
+// InvalidArgument, which names the variable but does not quote it, unless it holds a base URL.
+absl::Status CheckBaseUrl(const Variable& url);
+
+// Reads "Name: value" entries. Line breaks separate them; on a single line, so does a comma before
+// the next name.
+absl::StatusOr<std::map<std::string, std::string>> HeadersIn(const Variable& list);
+
+// FailedPrecondition if a variable of the host tells the agent to use a service that the broker
+// cannot reach for it. Naming a provider or a URL, or handing the variable to the box, settles
+// that.
+absl::Status CheckSwitches(const Manifest& manifest, const RunOptions& options,
+                           const AgentSpec& spec);
+
+// FailedPrecondition if the agent, run on this machine, would be refused because of its variables.
+absl::Status CheckAgentVariables(const State& state, const Manifest& manifest,
+                                 const RunOptions& options, const AgentSpec& spec);
+
+}  // namespace agentbox
