@@ -39,8 +39,11 @@ Exit Perform(std::string_view verb, std::span<const Action> actions, const Argum
     return Fail(kUsage, Text("the form is: abx ", verb, ' ', Synopsis({action, 1})));
   }
   ABX_TRY(const agentbox::Runtime runtime, OpenTrusted(arguments));
-  const Exit exit = action->run(
-      {arguments, runtime.slots(), runtime.identity().public_key().hex(), std::move(values)});
+  const absl::StatusOr<agentbox::Slots> slots =
+      arguments.Has("scope") ? runtime.slots().InScope(arguments.Get("scope")) : runtime.slots();
+  if (!slots.ok()) return Fail(kUsage, slots.status());
+  const Exit exit =
+      action->run({arguments, *slots, runtime.identity().public_key().hex(), std::move(values)});
   return absl::IsNotFound(exit.status()) && !IsBrokenPipe(exit.status())
              ? Fail(kNegative, exit.status())
              : exit;
@@ -60,6 +63,9 @@ VerbGroup SlotVerbs() {
         verb.options.begin() + 1,
         {"value", "VALUE", "The action's values; after -- they may start with a dash",
          Option::Count::kMany});
+    if (verb.name != "credential")
+      verb.options.push_back(
+          {"--scope", "SCOPE", "Use only this scope: shared, a name, or a project's path"});
     verb.options.insert(verb.options.end(), {kTrust, kJson});
     verb.rest = Verb::Rest::kAfterDashes;
   }

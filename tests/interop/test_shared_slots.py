@@ -169,7 +169,8 @@ def test_our_json_ld_expands_with_no_term_dropped(world):
     journal = agentbox.Journal(world.state / "journal", runtime.identity)
     urns += [event.data["@id"] for event in journal.events("main") if event.kind == "activity"]
     documents = [runtime.resolve(urn) for urn in urns]
-    documents.append(json.loads(world.git("-C", world.state / "pods", "show", "HEAD~:.prov/a")))
+    sidecar = f"HEAD~:.prov/.scopes/{runtime.project.scope}/a"
+    documents.append(json.loads(world.git("-C", world.state / "pods", "show", sidecar)))
     # In safe mode, whatever would be dropped is an error.
     script = """
 const fs = require("fs"), jsonld = require("jsonld"), contexts = process.argv[1];

@@ -41,7 +41,8 @@ def test_every_write_is_an_activity_that_names_its_agent(world):
         ]
         assert {each["prov:wasAssociatedWith"]["@id"] for each in records} == {runtime.identity.did}
         assert records[0]["prov:generated"][0]["@id"] == memory["urn"]
-        sidecar = json.loads(world.git("-C", world.state / "pods", "show", "HEAD:.prov/a"))
+        place = f"HEAD:.prov/.scopes/{runtime.project.scope}/a"
+        sidecar = json.loads(world.git("-C", world.state / "pods", "show", place))
         assert sidecar["@id"] == records[1]["@id"]
         world.git("-C", world.state / "pods", "fsck", "--strict")
 

@@ -26,6 +26,13 @@ class Contract:
         """All that the adapter's server holds."""
         return b""
 
+    def neighbour(self, world):
+        """Another project, with the same manifest and so the same adapters. None for a host's, which have no scopes."""
+        if not (world.repo / "agentbox.toml").exists():
+            return None
+        (world.home / "neighbour").mkdir()
+        return agentbox.open(world.home / "neighbour", manifest=world.repo / "agentbox.toml")
+
     def assert_nowhere(self, world, runtime, secret, control):
         runtime.close()
         held = world.stored_bytes() + self.elsewhere()
@@ -49,6 +56,14 @@ class MemoryContract(Contract):
         assert memory.get("text") == stored and stored["urn"] == "urn:agentbox:memory:default.text"
         assert memory.get("text", namespace="other") is None
         assert [memory.delete("text"), memory.delete("text"), memory.get("text")] == [True, False, None]
+
+    def test_projects_are_kept_apart(self, world, runtime):
+        runtime.memory.store("plan", "the merger", vector=[1, 0])
+        if other := self.neighbour(world):
+            assert other.memory.list() == other.memory.search("merger") == other.memory.search(vector=[1, 0]) == []
+            assert not other.memory.delete("plan") and other.memory.store("plan", "mine", vector=[1, 2, 3])
+            assert other.in_scope(world.repo).memory.get("plan")["value"] == "the merger"
+        assert runtime.memory.get("plan")["value"] == "the merger"
 
     def test_a_refused_store_takes_no_other_with_it(self, runtime):
         def store(n):
@@ -152,6 +167,18 @@ class PodContract(Contract):
         for missing in (lambda: pods.read(odd), lambda: pods.delete(odd), lambda: pods.list("/a/b c/")):
             with pytest.raises(agentbox.NotFoundError):
                 missing()
+
+    def test_projects_are_kept_apart(self, world, runtime):
+        runtime.pods.write("/a/plan", "the merger")
+        if other := self.neighbour(world):
+            assert other.pods.list() == []
+            for path in ("/a/plan", f"/.scopes/{runtime.project.scope}/a/plan"):
+                for call in (other.pods.read, other.pods.delete):
+                    with pytest.raises(agentbox.NotFoundError):
+                        call(path)
+            other.pods.write("/a/plan", "mine", if_absent=True)
+            assert other.in_scope(world.repo).pods.read("/a/plan").body == b"the merger"
+        assert runtime.pods.read("/a/plan").body == b"the merger"
 
     def test_a_name_is_a_resource_or_a_container(self, runtime):
         runtime.pods.write("/a/b", "b")
@@ -280,6 +307,17 @@ class BeadContract(Contract):
         assert [bead["title"] for bead in beads.ready(epic)] == ["Test"]
         assert runtime.resolve(test["id"])["blockers"] == [build["id"]]
         assert beads.show(epic["id"][-12:]) == epic
+
+    def test_projects_are_kept_apart(self, world, runtime):
+        bead = runtime.beads.create("The merger")
+        if other := self.neighbour(world):
+            beads, own = other.beads, other.beads.create("Mine")
+            assert beads.list() == beads.ready() == [own]
+            for call in (beads.show, beads.claim, beads.close, beads.list, lambda id: beads.depend(own, id)):
+                with pytest.raises(agentbox.NotFoundError):
+                    call(bead)
+            assert other.in_scope(world.repo).beads.list() == [bead]
+        assert runtime.beads.ready() == [bead]
 
     def test_what_is_refused(self, runtime):
         beads = runtime.beads

@@ -59,7 +59,7 @@ class Project:
     """A directory and the manifests that apply there, as `abx check` reads them.
 
     `findings` are dicts of severity, file, line, column and message. `grants` is what the project's file asks for
-    that only the user can give, and `digest` stands for that.
+    that only the user can give, and `digest` stands for that. `scope` is the id of the scope that holds its slots.
     """
 
     def __init__(self, native: _core.Project) -> None:
@@ -67,6 +67,7 @@ class Project:
         data = _convert.loads(native.to_json())
         self.ok: bool = data["ok"]
         self.root = Path(data["root"])
+        self.scope: str = data["scope"]
         self.file = Path(data["file"]) if data["file"] else None
         self.findings: list[dict[str, Any]] = data["findings"]
         self.grants: list[str] = data["grants"]

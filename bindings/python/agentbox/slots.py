@@ -1,9 +1,10 @@
 """The five slots. Every write is authorised, redacted, named, journaled, and only then stored."""
 
+import os
 from typing import Callable
 
 from . import _core
-from ._convert import Json, loads
+from ._convert import Json, StrPath, loads
 from .beads import Beads
 from .credentials import Credentials
 from .events import Events
@@ -56,6 +57,22 @@ class Slots:
     def credentials(self) -> Credentials:
         """Credentials and mandates."""
         return Credentials(self._slots)
+
+    def in_scope(self, scope: StrPath) -> "Slots":
+        """The same slots in one scope alone: "shared", a name, or a project's path. Only the owner may choose."""
+        text = os.fspath(scope)
+        is_path = not isinstance(scope, str) or "/" in text or text in (".", "..", "~")
+        name = os.fsencode(os.path.abspath(os.path.expanduser(text)) if is_path else text)
+        made: dict[int, _core.Slots] = {}
+
+        def native() -> _core.Slots:
+            whole = self._slots()
+            if os.getpid() not in made:
+                made[os.getpid()] = whole.in_scope(name)
+            return made[os.getpid()]
+
+        native()
+        return Slots(native)
 
     def resolve(self, urn: object) -> Json:
         """The record, as JSON-LD, of a URN that was minted here."""

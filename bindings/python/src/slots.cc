@@ -212,6 +212,9 @@ void BindSlots(py::module_& module) {
   Class slots(module, "Slots");
   slots.def("resolve",
             [](Self self, Text urn) { return Unlocked([&] { return self.Resolve(urn); }); });
+  slots.def("in_scope", [](Self self, Text scope) {
+    return Own(Unlocked([&] { return self.InScope(scope); }));
+  });
   BindMemory(slots);
   BindPods(slots);
   BindBeads(slots);

@@ -3,6 +3,10 @@
 // The five slots in which agents keep durable state. Every write takes one path: it is authorised,
 // redacted under the slot's policy, named, journaled as a PROV-O activity, and only then stored.
 //
+// Memories, pods, beads and events belong to a scope, which by default is the project's alone. What
+// is written goes there. Agents also read the scopes in tools.share; the owner reads those and the
+// scope "shared", and may change what is there. An adapter that a host gives has no scopes.
+//
 // Errors that all of them share:
 //   FailedPrecondition  the slot is off, or lacks a setting
 //   PermissionDenied    the manifest is not trusted; the mandate does not cover the call; or a key,
@@ -65,6 +69,10 @@ class AGENTBOX_EXPORT Slots {
   Events events() const { return Events(gate_); }
   Orchestrator orchestrator() const { return Orchestrator(gate_); }
   Credentials credentials() const { return Credentials(gate_); }
+
+  // The same slots in one scope alone: "shared", a name, an id, or a project's path, which has a
+  // slash. PermissionDenied for anyone but the owner.
+  absl::StatusOr<Slots> InScope(std::string_view scope) const;
 
   // The record, as JSON-LD, of a URN that was minted here. NotFound if there is none any more.
   absl::StatusOr<std::string> Resolve(std::string_view urn) const;

@@ -119,26 +119,33 @@ absl::StatusOr<Made*> Backends::Once(std::shared_ptr<Made>& made, const Make& ma
   return made.get();
 }
 
-absl::StatusOr<MemoryAdapter*> Backends::memory() {
-  return Once(adapters_.memory, [this]() -> Made<MemoryAdapter> {
+Made<MemoryAdapter> Backends::memory(const View& view) {
+  if (chosen_.memory == kHosts && adapters_.memory) return adapters_.memory;
+  const auto make = [this]() -> Made<MemoryAdapter> {
     if (chosen_.memory == "local") return LocalMemory(context_->state.directory() / "memory");
     if (chosen_.memory != "external-pg") return Unknown(Slot::kMemory, chosen_.memory);
     ABX_ASSIGN_OR_RETURN(const std::string connection, Connection());
     return PostgresMemory(connection);
-  });
+  };
+  ABX_ASSIGN_OR_RETURN(MemoryAdapter * whole, Once(adapters_.memory, make));
+  return MemoryThrough(view, *whole);
 }
 
-absl::StatusOr<PodAdapter*> Backends::pods() {
-  return Once(adapters_.pods, [this]() -> Made<PodAdapter> {
+Made<PodAdapter> Backends::pods(const View& view) {
+  if (chosen_.pods == kHosts && adapters_.pods) return adapters_.pods;
+  const auto make = [this]() -> Made<PodAdapter> {
     if (chosen_.pods == "local") return GitPods(context_->state.directory() / "pods");
     if (chosen_.pods != "external") return Unknown(Slot::kPods, chosen_.pods);
     ABX_ASSIGN_OR_RETURN(Service server, ServiceFor(Slot::kPods, manifest().federation.pods_url));
     return SolidPods(std::move(server));
-  });
+  };
+  ABX_ASSIGN_OR_RETURN(PodAdapter * whole, Once(adapters_.pods, make));
+  return PodsThrough(view, *whole);
 }
 
-absl::StatusOr<BeadAdapter*> Backends::beads() {
-  return Once(adapters_.beads, [this]() -> Made<BeadAdapter> {
+Made<BeadAdapter> Backends::beads(const View& view) {
+  if (chosen_.beads == kHosts && adapters_.beads) return adapters_.beads;
+  const auto make = [this]() -> Made<BeadAdapter> {
     if (chosen_.beads == "local") return LocalBeads(context_->state.directory() / "beads");
     if (chosen_.beads == "external-pg") {
       ABX_ASSIGN_OR_RETURN(const std::string connection, Connection());
@@ -147,7 +154,9 @@ absl::StatusOr<BeadAdapter*> Backends::beads() {
     if (chosen_.beads != "external") return Unknown(Slot::kBeads, chosen_.beads);
     ABX_ASSIGN_OR_RETURN(Service server, ServiceFor(Slot::kBeads, manifest().federation.beads_url));
     return HttpBeads(std::move(server));
-  });
+  };
+  ABX_ASSIGN_OR_RETURN(BeadAdapter * whole, Once(adapters_.beads, make));
+  return BeadsThrough(view, *whole);
 }
 
 absl::StatusOr<OrchestratorAdapter*> Backends::orchestrator() {

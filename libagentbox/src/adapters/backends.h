@@ -7,6 +7,7 @@
 
 #include "adapters/event_feed.h"
 #include "adapters/service.h"
+#include "adapters/view.h"
 #include "agentbox/slots.h"
 #include "run/context.h"
 
@@ -34,9 +35,10 @@ class Backends {
   // The stored secrets, and those that the manifest names.
   std::vector<std::string> KnownSecrets() const;
 
-  absl::StatusOr<MemoryAdapter*> memory();
-  absl::StatusOr<PodAdapter*> pods();
-  absl::StatusOr<BeadAdapter*> beads();
+  // Each is valid while `view` and this are. A host's own adapter is given whole.
+  absl::StatusOr<std::shared_ptr<MemoryAdapter>> memory(const View& view);
+  absl::StatusOr<std::shared_ptr<PodAdapter>> pods(const View& view);
+  absl::StatusOr<std::shared_ptr<BeadAdapter>> beads(const View& view);
   absl::StatusOr<OrchestratorAdapter*> orchestrator();
   // Each of these two is null if there is none.
   absl::StatusOr<EventFeed*> feed();

@@ -44,13 +44,13 @@ struct OpenedBeads {
   }
 
   Passage passage;
-  BeadAdapter* adapter;
+  std::shared_ptr<BeadAdapter> adapter;
 };
 
 absl::StatusOr<OpenedBeads> OpenBeads(absl::StatusOr<Passage> passage) {
   ABX_RETURN_IF_ERROR(passage.status());
-  ABX_ASSIGN_OR_RETURN(BeadAdapter * adapter, passage->backends().beads());
-  return OpenedBeads{*std::move(passage), adapter};
+  ABX_ASSIGN_OR_RETURN(auto adapter, passage->backends().beads(passage->view()));
+  return OpenedBeads{*std::move(passage), std::move(adapter)};
 }
 
 absl::StatusOr<std::vector<Bead>> SortedBeads(const Gatekeeper& gate, std::string_view operation,
@@ -59,7 +59,7 @@ absl::StatusOr<std::vector<Bead>> SortedBeads(const Gatekeeper& gate, std::strin
   ABX_ASSIGN_OR_RETURN(OpenedBeads slot, OpenBeads(gate.ToRead(Slot::kBeads)));
   ABX_ASSIGN_OR_RETURN(const std::string epic, parent.empty() ? "" : slot.Id(parent));
   ABX_ASSIGN_OR_RETURN(std::vector<Bead> beads,
-                       slot.passage.Call(operation, [&] { return (slot.adapter->*ask)(epic); }));
+                       slot.passage.Call(operation, [&] { return (*slot.adapter.*ask)(epic); }));
   std::ranges::sort(beads, {}, [](const Bead& bead) {
     return std::tie(bead.priority, bead.created_at, bead.id);
   });

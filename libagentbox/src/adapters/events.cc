@@ -45,6 +45,7 @@ absl::StatusOr<EventRecord> Events::Dispatch(const EventRequest& request) const 
                             {"session_id", OrNull(request.session_id)},
                             {"execution_id", OrNull(request.execution_id)},
                             {"sink", feed == nullptr ? Json() : feed->name()},
+                            {"scope", passage.view().home()},
                             {"nonce", nonce}});
   ABX_ASSIGN_OR_RETURN(const Minted id, passage.Mint("event", data));
   ABX_ASSIGN_OR_RETURN(const std::vector<std::string> stored,
@@ -76,6 +77,7 @@ absl::StatusOr<uint64_t> Events::Follow(const EventFilter& filter, absl::Duratio
           next = event.seq + 1;
           const std::optional<EventRecord> record = ToRecord(event);
           if (!record || !(filter.kind.empty() || filter.kind == record->event.kind)) return true;
+          if (!gate_->Sees(event)) return true;
           more = visit(*record);
           deadline = absl::Now() + patience;
           return more;

@@ -2,16 +2,48 @@
 
 #include "adapters/gatekeeper.h"
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "run/records.h"
+#include "run/run_directory.h"
 
 namespace agentbox {
+namespace {
+
+View ViewFor(const Project& project, const Party& party, const std::optional<Mandate>& mandate) {
+  using enum Party::Sight;
+  Party::Sight sight = party.sight;
+  if (mandate) sight = std::max(sight, mandate->run.empty() ? kGranted : kAgents);
+  std::vector<std::string> ids =
+      party.scope.empty() ? GrantedScopes(project) : std::vector{party.scope};
+  if (party.scope.empty() && sight == kOwners && !Has(ids, kSharedScope))
+    ids.emplace_back(kSharedScope);
+  View view{.reaches_nested = sight != kAgents};
+  for (const std::string& id : ids)
+    view.scopes.push_back({id, id == ids[0] || (id == kSharedScope && sight == kOwners)});
+  return view;
+}
+
+}  // namespace
 
 Gatekeeper::Gatekeeper(std::shared_ptr<Backends> backends, Party party)
     : backends_(std::move(backends)),
       party_(std::move(party)),
       mandate_(party_.mandate ? std::optional(Mandate(*party_.mandate)) : std::nullopt),
-      agent_(party_.did.empty() ? journal().identity().did() : party_.did) {}
+      agent_(party_.did.empty() ? journal().identity().did() : party_.did),
+      view_(ViewFor(backends_->context().project, party_, mandate_)) {}
+
+bool Gatekeeper::Sees(std::string_view run) const {
+  if (is_owner() || !IsLowerHex(run, run.size())) return true;
+  const Runs::Context& context = backends_->context();
+  const fs::path root = RunDirectory::ProjectOf(context.RunDirectory(run));
+  return root.empty() || root == context.project.root ||
+         MainCheckout(root) == MainCheckout(context.project.root);
+}
+
+bool Gatekeeper::Sees(const Event& event) const {
+  return view_.Find(Json::Parse(event.data).value_or(Json())["scope"].str()) != nullptr;
+}
 
 absl::StatusOr<Redactor> Gatekeeper::RedactorFor(PrivacyFilter::Policy policy) const {
   const std::lock_guard lock(mutex_);
@@ -44,6 +76,7 @@ absl::Status Gatekeeper::CheckMandate() const {
   if (!mandate_->run.empty()) {
     const absl::StatusOr<StreamInfo> run = context.journal.Stream(mandate_->run);
     if (!run.ok() || run->sealed) return Refused("the mandate ended with run ", mandate_->run);
+    if (!Sees(mandate_->run)) return Refused("the mandate is for a run of another project");
   }
   return absl::OkStatus();
 }
@@ -64,6 +97,14 @@ absl::StatusOr<Passage> Gatekeeper::Enter(Slot slot, std::string_view verb,
 absl::StatusOr<Redactor> Gatekeeper::AsOwner() const {
   if (!is_owner()) return Refused("only the owner may do that");
   return RedactorFor(PrivacyFilter::Policy::kStrict);
+}
+
+absl::StatusOr<Slots> Slots::InScope(std::string_view scope) const {
+  if (!gate_->is_owner()) return Refused("only the owner may choose a scope");
+  ABX_RETURN_IF_ERROR(CheckScope(scope));
+  Party party = gate_->party();
+  party.scope = ScopeId(scope);
+  return Slots(std::make_shared<Gatekeeper>(gate_->backends(), std::move(party)));
 }
 
 }  // namespace agentbox

@@ -50,10 +50,19 @@ Json RecordContext();
 
 // Someone who uses the slots. Without a mandate, it has the owner's rights.
 struct Party {
+  // Which scopes it sees, from the most to the fewest. A mandate gives at most kGranted.
+  enum class Sight : uint8_t {
+    kOwners,   // The project's, those in tools.share, and the shared one.
+    kGranted,  // The first two.
+    kAgents,   // The same, without what a daemon keeps there for its clients.
+  };
+
   std::string did = {};  // Empty for the owner.
   std::optional<Credential> mandate = {};
   std::optional<Identity> signer = {};  // Its key, if that is held here.
   std::vector<std::string> secrets = {};
+  Sight sight = Sight::kOwners;
+  std::string scope = {};  // An id, in place of all that it would see.
 };
 
 class Gatekeeper;
@@ -103,6 +112,7 @@ class Passage {
                                                    std::vector<std::pair<Minted, Json>> records);
 
   Backends& backends() const;
+  const View& view() const;
   const std::string& agent() const;
   bool is_owner() const;
 
@@ -148,7 +158,13 @@ class Gatekeeper {
   // As Credentials::Check.
   absl::Status Check(const Credential& credential) const;
 
+  // Whether the party may know of `run`. The owner knows of other projects' runs too.
+  bool Sees(std::string_view run) const;
+  // Whether an event of the journal's main stream belongs to a scope that the party sees.
+  bool Sees(const Event& event) const;
+
   bool is_owner() const { return !party_.mandate; }
+  const Party& party() const { return party_; }
   const std::shared_ptr<Backends>& backends() const { return backends_; }
   Journal::Impl& journal() const { return JournalAccess::Of(backends_->context().journal); }
 
@@ -161,6 +177,7 @@ class Gatekeeper {
   Party party_;
   std::optional<Mandate> mandate_;
   std::string agent_;
+  View view_;
   // By policy. They are made once the manifest is seen to be trusted.
   mutable std::mutex mutex_;
   mutable std::array<std::optional<Redactor>, 3> redactors_;

@@ -24,15 +24,15 @@ constexpr size_t kMaxResults = 1000;
 
 struct OpenedMemory {
   Passage passage;
-  MemoryAdapter* adapter;
+  std::shared_ptr<MemoryAdapter> adapter;
 };
 
 absl::StatusOr<OpenedMemory> OpenMemory(absl::StatusOr<Passage> passage, std::string_view space) {
   ABX_RETURN_IF_ERROR(passage.status());
   ABX_RETURN_IF_ERROR(passage->Name("namespace", space, 64));
   if (!IsWord(space, "_-")) return Invalid("a namespace is 1 to 64 letters, digits, _ and -");
-  ABX_ASSIGN_OR_RETURN(MemoryAdapter * adapter, passage->backends().memory());
-  return OpenedMemory{*std::move(passage), adapter};
+  ABX_ASSIGN_OR_RETURN(auto adapter, passage->backends().memory(passage->view()));
+  return OpenedMemory{*std::move(passage), std::move(adapter)};
 }
 
 absl::StatusOr<MemoryRecord> Admit(Passage& passage, std::string_view space,

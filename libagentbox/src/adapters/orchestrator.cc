@@ -1,5 +1,6 @@
 #include "agentbox/orchestrator.h"
 
+#include "adapters/built_in.h"
 #include "adapters/gatekeeper.h"
 #include "base/encoding.h"
 #include "base/error.h"
@@ -20,6 +21,12 @@ absl::StatusOr<OpenedOrchestrator> OpenOrchestrator(absl::StatusOr<Passage> pass
   if (id) ABX_RETURN_IF_ERROR(passage->Name("id", *id, kMaxNameBytes));
   ABX_ASSIGN_OR_RETURN(OrchestratorAdapter * adapter, passage->backends().orchestrator());
   return OpenedOrchestrator{*std::move(passage), adapter};
+}
+
+absl::Status CheckSeen(const Gatekeeper& gate, std::string_view id) {
+  std::string_view run = id;
+  return !Consume(run, kAgentPrefix) || gate.Sees(run) ? absl::OkStatus()
+                                                       : NotFound("there is no agent ", id);
 }
 
 absl::StatusOr<SpawnRequest> Admit(Passage& passage, SpawnRequest request) {
@@ -88,13 +95,17 @@ absl::StatusOr<SpawnedAgent> Orchestrator::Spawn(const SpawnRequest& request) co
 absl::StatusOr<std::vector<SpawnedAgent>> Orchestrator::List() const {
   ABX_ASSIGN_OR_RETURN(const OpenedOrchestrator slot,
                        OpenOrchestrator(gate_->ToRead(Slot::kOrchestrator)));
-  return slot.passage.Call("list", [&] { return slot.adapter->List(); });
+  ABX_ASSIGN_OR_RETURN(std::vector<SpawnedAgent> agents,
+                       slot.passage.Call("list", [&] { return slot.adapter->List(); }));
+  std::erase_if(agents, [this](const SpawnedAgent& agent) { return !gate_->Sees(agent.run); });
+  return agents;
 }
 
 absl::StatusOr<std::vector<AgentEvent>> Orchestrator::Poll(std::string_view id,
                                                            uint64_t from) const {
   ABX_ASSIGN_OR_RETURN(const OpenedOrchestrator slot,
                        OpenOrchestrator(gate_->ToRead(Slot::kOrchestrator), id));
+  ABX_RETURN_IF_ERROR(CheckSeen(*gate_, id));
   return slot.passage.Call("poll", [&] { return slot.adapter->Poll(id, from); });
 }
 
@@ -118,6 +129,7 @@ absl::Status Orchestrator::Stream(std::string_view id,
 absl::Status Orchestrator::Terminate(std::string_view id) const {
   ABX_ASSIGN_OR_RETURN(OpenedOrchestrator slot,
                        OpenOrchestrator(gate_->ToWrite(Slot::kOrchestrator), id));
+  ABX_RETURN_IF_ERROR(CheckSeen(*gate_, id));
   return slot.passage.Write({.operation = "terminate", .used = {Entity(id)}},
                             [&](Stored& /*stored*/) { return slot.adapter->Terminate(id); });
 }

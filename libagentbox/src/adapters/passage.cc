@@ -31,6 +31,7 @@ Passage::Passage(const Gatekeeper& gate, Slot slot, Redactor redactor)
       started_(absl::Now()) {}
 
 Backends& Passage::backends() const { return *gate_->backends_; }
+const View& Passage::view() const { return gate_->view_; }
 const std::string& Passage::agent() const { return gate_->agent_; }
 bool Passage::is_owner() const { return gate_->is_owner(); }
 
@@ -141,6 +142,7 @@ absl::StatusOr<Passage::Activity> Passage::Describe(const Change& change, bool e
   // Under any policy, the journal gets only what the rules have seen.
   ABX_ASSIGN_OR_RETURN(const RedactedJson seen, JsonRedactor::Own(redactor_, activity));
   ABX_ASSIGN_OR_RETURN(activity, Json::Parse(seen.json()));
+  activity.Set("scope", view().home());
   ABX_ASSIGN_OR_RETURN(Minted id, Mint("activity", activity));
   if (const std::optional<Identity>& signer = gate_->party_.signer) {
     ABX_ASSIGN_OR_RETURN(const std::string signature, signer->Sign(AsBytes(id.digest)));
@@ -163,6 +165,7 @@ absl::Status Passage::Write(const Change& change,
   // A server that went away may have stored it all the same.
   const char* failure = absl::IsUnavailable(status) ? "unknown" : "failed";
   Json end = Json::Object({{"@id", activity.id.urn},
+                           {"scope", view().home()},
                            {"prov:endedAtTime", FormatTimestamp(absl::Now())},
                            {"result", status.ok() ? "stored" : failure}});
   if (!status.ok()) end.Set("error", TruncateUtf8(redactor_.Redact(Cat(status.message())), 1024));

@@ -18,7 +18,7 @@ constexpr std::string_view kContainerType = "text/turtle";
 
 struct OpenedPod {
   Passage passage;
-  PodAdapter* adapter;
+  std::shared_ptr<PodAdapter> adapter;
 };
 
 std::string Rooted(std::string_view path) { return Cat(path.starts_with('/') ? "" : "/", path); }
@@ -43,8 +43,8 @@ absl::StatusOr<OpenedPod> OpenPod(absl::StatusOr<Passage> passage, const std::st
   }
   if (!condition.if_match.empty())
     ABX_RETURN_IF_ERROR(passage->Name("ETag", condition.if_match, 256));
-  ABX_ASSIGN_OR_RETURN(PodAdapter * adapter, passage->backends().pods());
-  return OpenedPod{*std::move(passage), adapter};
+  ABX_ASSIGN_OR_RETURN(auto adapter, passage->backends().pods(passage->view()));
+  return OpenedPod{*std::move(passage), std::move(adapter)};
 }
 
 // A shell takes the quotes off an ETag.

@@ -1,5 +1,6 @@
 // From a URN to its record, as JSON-LD.
 
+#include <algorithm>
 #include <array>
 
 #include "adapters/gatekeeper.h"
@@ -58,7 +59,10 @@ absl::StatusOr<Json> ResolveAgent(const Orchestrator& orchestrator, const std::s
 absl::StatusOr<Json> ResolveInJournal(const Gatekeeper& gate, const std::string& urn) {
   // An activity's end may still be queued.
   gate.journal().committer().Flush().IgnoreError();
-  ABX_ASSIGN_OR_RETURN(const auto events, gate.journal().Named(urn + ' '));
+  ABX_ASSIGN_OR_RETURN(auto events, gate.journal().Named(urn + ' '));
+  // The journal is the owner's, who reads all of it but means this project's record if it has one.
+  const auto is_hidden = [&gate](const auto& named) { return !gate.Sees(named.second); };
+  if (!gate.is_owner() || !std::ranges::all_of(events, is_hidden)) std::erase_if(events, is_hidden);
   if (events.empty()) return absl::NotFoundError("");
   if (events.front().first != events.back().first)
     return Unready("two different records share ", urn, "; find them in the journal");

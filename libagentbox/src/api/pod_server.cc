@@ -8,6 +8,7 @@
 #include "base/encoding.h"
 #include "base/error.h"
 #include "rdf/patch.h"
+#include "runtime/access.h"
 
 namespace agentbox {
 namespace {
@@ -44,13 +45,23 @@ bool Names(std::string_view tags, std::string_view etag) {
   return !etag.empty() && (Trim(tags) == "*" || Contains(tags, etag));
 }
 
+// The request checks the caller's rights. A mandate, here as anywhere, reaches only the scopes that
+// the project's agents do.
+Pods PodsFor(const Call& call) {
+  if (call.caller.standing != Caller::Standing::kMandate)
+    return call.app.SlotsFor(call.caller, /*mandated=*/false).pods();
+  return RuntimeAccess::SlotsFor(call.app.runtime,
+                                 {.did = call.caller.did, .sight = Party::Sight::kGranted})
+      .pods();
+}
+
 class Request {
  public:
   Request(Call& call, const std::string& path)
       : call_(call),
         path_(path),
         origin_(call.caller.origin),
-        pods_(call.app.SlotsFor(call.caller, /*mandated=*/false).pods()),
+        pods_(PodsFor(call)),
         container_(path.ends_with('/')) {}
 
   absl::StatusOr<Reply> Serve() {
@@ -286,12 +297,22 @@ class Request {
       if (!std::ranges::all_of(
               children, [](const std::string& child) { return child.ends_with(kAclSuffix); }))
         return absl::AbortedError("the container is not empty");
-      for (const std::string& list : children) ABX_RETURN_IF_ERROR(pods_.Delete(list));
+      for (const std::string& list : children) ABX_RETURN_IF_ERROR(Erase(list));
     }
     ABX_RETURN_IF_ERROR(pods_.Delete(path_, {.if_match = container_ ? "" : before.etag}));
-    if (!container_ && pods_.Read(Cat(path_, kAclSuffix)).ok())
-      ABX_RETURN_IF_ERROR(pods_.Delete(Cat(path_, kAclSuffix)));
+    ABX_RETURN_IF_ERROR(Erase(path_));
+    if (!container_) ABX_RETURN_IF_ERROR(Erase(Cat(path_, kAclSuffix)));
     return Reply{.status = 204};
+  }
+
+  // To a client what is deleted is gone, so an older copy in the shared scope must not show
+  // through.
+  absl::Status Erase(const std::string& path) const {
+    // The project's scope and the shared one are all that can be written.
+    for (int i = 0; i < 2 && (path.ends_with('/') ? pods_.List(path).ok() : pods_.Read(path).ok());
+         ++i)
+      ABX_RETURN_IF_ERROR(pods_.Delete(path));
+    return absl::OkStatus();
   }
 
   Call& call_;

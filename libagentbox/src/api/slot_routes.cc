@@ -7,6 +7,7 @@
 #include "base/encoding.h"
 #include "base/error.h"
 #include "journal/journal_impl.h"
+#include "manifest/scope.h"
 
 namespace agentbox {
 namespace {
@@ -164,6 +165,13 @@ absl::StatusOr<Reply> ListActivities(Call& call) {
   const uint64_t start = std::min(call["cursor"].count().value_or(size), size);
   const std::string about = call["about"].is_null() ? "" : call["about"].Canonical();
   const size_t most = page.end - page.first;
+  const std::vector<std::string> granted = GrantedScopes(call.app.runtime.project());
+  const auto is_shown = [&](const Event& event) {
+    if (event.kind != "activity" || !Contains(event.data, about)) return false;
+    if (call.caller.standing == Caller::Standing::kOwner) return true;
+    const Json scope = Parsed(event.data)["scope"];
+    return Has(granted, scope.is_null() ? kSharedScope : scope.str());
+  };
   Json::Array activities;
   uint64_t end = start;
   while (end > 0 && start - end < kReach && activities.size() < most) {
@@ -171,7 +179,7 @@ absl::StatusOr<Reply> ListActivities(Call& call) {
     const uint64_t first = end - std::min(end, kWindow);
     ABX_RETURN_IF_ERROR(
         call.app.runtime.journal().Read(kMainStream, first, [&](const Event& event) {
-          if (event.kind == "activity" && Contains(event.data, about)) found.push_back(event);
+          if (is_shown(event)) found.push_back(event);
           return event.seq + 1 < end;
         }));
     end = first;

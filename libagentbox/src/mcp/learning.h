@@ -1,7 +1,8 @@
 #pragma once
 
 // Lessons and verified skills. Each is a memory of the form "SEARCH TEXT | RECORD", and belongs to
-// the project in which it was learnt.
+// the project in which it was learnt. Its key says which that is, so they are looked for in all the
+// scopes that the owner sees.
 
 #include "agentbox/manifest.h"
 #include "agentbox/slots.h"
@@ -13,7 +14,7 @@ inline constexpr std::string_view kLessonSpace = "code-harness-lessons";
 inline constexpr std::string_view kSkillSpace = "code-harness-skills";
 
 // What stands for a project in keys.
-std::string ScopeOf(const Project& project);
+std::string KeyPartFor(const Project& project);
 // Returns its URN.
 absl::StatusOr<std::string> Remember(const Slots& slots, std::string_view space,
                                      const std::string& key, std::string_view text,

@@ -53,7 +53,9 @@ Json ArrayIn(std::string_view text) {
 
 }  // namespace
 
-std::string ScopeOf(const Project& project) { return Digest(project.root.native()); }
+std::string KeyPartFor(const Project& project) {
+  return Digest(MainCheckout(project.root).native());
+}
 
 absl::StatusOr<std::string> Remember(const Slots& slots, std::string_view space,
                                      const std::string& key, std::string_view text,
@@ -82,10 +84,10 @@ absl::StatusOr<std::vector<Offer>> OffersFor(const Slots& slots, const Project& 
     ABX_ASSIGN_OR_RETURN(
         const std::vector<MemoryRecord> found,
         slots.memory().Search({.text = query, .space = Cat(kLessonSpace), .limit = 200}));
+    const std::string prefix = "lesson:" + KeyPartFor(project);
     for (const MemoryRecord& memory : found) {
       const std::string rule = RecordIn(memory)["rule"].bytes();
-      if (memory.key.starts_with("lesson:" + ScopeOf(project)) && !rule.empty() &&
-          offers.size() < kMaxLessons)
+      if (memory.key.starts_with(prefix) && !rule.empty() && offers.size() < kMaxLessons)
         offers.push_back({memory.urn, rule});
     }
   }
@@ -131,7 +133,7 @@ absl::Status DistilLessons(Tools& tools, const RunResult& run) {
                       {"source_agent", run.agent},
                       {"created_at", FormatTimestamp(absl::Now())}});
     const std::string key =
-        Cat("lesson:", ScopeOf(tools.context().project), ":lesson-", Digest(rule));
+        Cat("lesson:", KeyPartFor(tools.context().project), ":lesson-", Digest(rule));
     ABX_RETURN_IF_ERROR(Remember(tools.slots(), kLessonSpace, key, rule, record).status());
   }
   return absl::OkStatus();

@@ -19,7 +19,7 @@ constexpr size_t kMaxTests = 100;
 constexpr size_t kMaxTextBytes = 500;
 
 std::string Prefix(const Project& project, std::string_view name) {
-  return Cat("skill:", ScopeOf(project), ':', name, ":v");
+  return Cat("skill:", KeyPartFor(project), ':', name, ":v");
 }
 
 // 0 if there is none.
@@ -92,18 +92,19 @@ Result Verify(const ToolCall& call) {
   const std::lock_guard lock(call.tools.one_box);
   ABX_ASSIGN_OR_RETURN(const Json rejection, Examine(call));
   if (!rejection.is_null()) return rejection;
-  const Slots slots = call.tools.slots();
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> keys, slots.memory().List(kSkillSpace));
+  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> keys,
+                       call.tools.owners_slots().memory().List(kSkillSpace));
   const std::string prefix = Prefix(call.tools.context().project, name);
   const uint64_t version = LatestVersion(keys, prefix) + 1;
   record.Set("version", version).Set("verified_at", FormatTimestamp(absl::Now()));
-  ABX_ASSIGN_OR_RETURN(const std::string urn, Remember(slots, kSkillSpace, Cat(prefix, version),
-                                                       call.Text("embed_text"), record));
+  ABX_ASSIGN_OR_RETURN(const std::string urn,
+                       Remember(call.tools.slots(), kSkillSpace, Cat(prefix, version),
+                                call.Text("embed_text"), record));
   return Json::Object({{"ok", true}, {"skill_urn", urn}, {"version", version}});
 }
 
 Result Get(const ToolCall& call) {
-  const Memory memory = call.tools.slots().memory();
+  const Memory memory = call.tools.owners_slots().memory();
   ABX_ASSIGN_OR_RETURN(const std::vector<std::string> keys, memory.List(kSkillSpace));
   const std::string prefix = Prefix(call.tools.context().project, call.Text("name"));
   ABX_ASSIGN_OR_RETURN(const std::optional<MemoryRecord> found,
@@ -115,7 +116,7 @@ Result Get(const ToolCall& call) {
 Result Find(const ToolCall& call) {
   ABX_ASSIGN_OR_RETURN(
       const Json::Array skills,
-      FindSkills(call.tools.slots(), call.tools.context().project, call.Text("query"), 10));
+      FindSkills(call.tools.owners_slots(), call.tools.context().project, call.Text("query"), 10));
   return Json::Object({{"skills", skills}});
 }
 

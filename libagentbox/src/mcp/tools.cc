@@ -52,7 +52,10 @@ Toolbox::Impl::Impl(Setting setting)
     : setting_(std::move(setting)),
       stream_(serves_a_box() ? setting_.session->id() : Cat(kMainStream)),
       tools_(SwitchedOn(manifest())),
-      asker_(setting_.context, OriginOfCards()) {}
+      asker_(setting_.context, OriginOfCards()) {
+  // Whoever calls a tool is an agent, even one that has the owner's rights.
+  setting_.party.sight = Party::Sight::kAgents;
+}
 
 Toolbox::Impl::~Impl() { Close(); }
 
@@ -177,8 +180,8 @@ Slots Toolbox::Impl::slots() {
 }
 
 Payments Toolbox::Impl::payments() const {
-  return Payments::Impl::Handle(
-      std::make_shared<Payments::Impl>(setting_.context, setting_.slots_for({})));
+  return Payments::Impl::Handle(std::make_shared<Payments::Impl>(
+      setting_.context, setting_.slots_for({.scope = Cat(kSharedScope)})));
 }
 
 void Toolbox::Impl::Hide(const std::string& secret) {

@@ -57,7 +57,8 @@ class Toolbox::Impl {
   const std::string& did() const;
   bool serves_a_box() const { return setting_.session != nullptr; }
   Slots slots();
-  // These are the owner's.
+  // These two are the owner's.
+  Slots owners_slots() const { return setting_.slots_for({}); }
   Payments payments() const;
   std::string run() const { return serves_a_box() ? stream_ : ""; }
   Asker& asker() { return asker_; }
