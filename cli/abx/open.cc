@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 
 #include "console.h"
 #include "report.h"
@@ -12,17 +11,19 @@
 namespace abx {
 
 absl::Status CheckManifestFor(const Verb& verb, const Arguments& arguments) {
-  // The first four find and mend the fault, and a worker has its job's manifest. The last three are
-  // refused by the library, and must start too quickly to read the files twice.
-  constexpr std::array kOwnWay = {"check", "doctor", "setup", "trust",
-                                  "work",  "exec",   "shell", "run"};
-  if (std::ranges::count(kOwnWay, verb.name) > 0) return absl::OkStatus();
+  const std::string with_action = Text(verb.name, ' ', arguments.Get("action"));
+  const auto is_among = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::count(names, verb.name) + std::ranges::count(names, with_action) > 0;
+  };
+  // These report or mend the fault, and a worker has its job's manifest.
+  if (is_among({"check", "doctor", "setup", "trust", "image plan", "work"}))
+    return absl::OkStatus();
+  // The library refuses these, and they must start too quickly to read the files twice.
+  if (is_among({"exec", "shell", "run"})) return absl::OkStatus();
   const absl::StatusOr<agentbox::Project> project = LoadProject(arguments);
   // Without a directory there is no manifest to be wrong, and not every verb needs one.
   absl::Status status = project.ok() ? project->status() : absl::OkStatus();
-  const bool stops =
-      verb.name == "cancel" || (verb.name == "job" && arguments.Get("action") == "cancel");
-  if (status.ok() || !stops) return status;
+  if (status.ok() || !is_among({"cancel", "job cancel", "image down"})) return status;
   // A slip in a file must never keep an agent running.
   for (const agentbox::ManifestFinding& finding : project->findings)
     Note(OneLine(finding.ToString(), 2000) + '\n');
