@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/trees.h"
 #include "base/unicode.h"
+#include "run/state_journal.h"
 
 namespace agentbox {
 namespace {
@@ -196,7 +197,9 @@ class FileFeed : public Feed {
 // By way of a file, so that a failure is still an error and the size costs no memory.
 absl::StatusOr<Reply> Download(const Call& call, std::string_view type,
                                const std::function<absl::Status(const Writer&)>& write) {
-  ABX_ASSIGN_OR_RETURN(UniqueFd file, NamelessFile(call.app.runtime.state().directory()));
+  const State& state = call.app.runtime.state();
+  ABX_ASSIGN_OR_RETURN(UniqueFd file,
+                       NamelessFile(IsReadOnly(state) ? TemporaryDirectory() : state.directory()));
   ABX_RETURN_IF_ERROR(
       write([&file](std::string_view piece) { return WriteAll(file.get(), piece, "a download"); }));
   Reply reply = TextReply("", type);

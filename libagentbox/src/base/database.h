@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <shared_mutex>
 #include <string>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include <absl/status/statusor.h>
+#include <absl/time/time.h>
 
 #include "base/files.h"
 
@@ -17,6 +19,15 @@ struct MDB_env;
 struct MDB_txn;
 
 namespace agentbox {
+
+// The stretch of a database's map that values were read from, and their size.
+struct MapUse {
+  void Add(const MapUse& more);
+
+  char* begin = nullptr;
+  char* end = nullptr;
+  size_t bytes = 0;
+};
 
 // One LMDB transaction over keys in byte order, and values up to 64 MiB. What it returns is valid
 // until it ends or writes. The first failure is kept and fails the whole transaction, so single
@@ -39,6 +50,7 @@ class Transaction {
   MDB_txn* txn_ = nullptr;
   unsigned table_ = 0;
   int error_ = 0;
+  MapUse seen_;
 };
 
 // A durable key-value store in a directory. Threads and processes may share it.
@@ -46,15 +58,22 @@ class Database {
  public:
   using Body = std::function<absl::Status(Transaction&)>;
 
-  // LMDB's locks break if a process opens one file twice, so callers share one handle.
+  // LMDB's locks break if a process opens one file twice, so callers share one handle. One that
+  // cannot be written is opened for reading, and is empty if it is missing.
   static absl::StatusOr<std::shared_ptr<Database>> Open(const fs::path& directory);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
 
+  bool read_only() const { return read_only_; }
+  // FailedPrecondition if it is read-only and missing.
+  absl::Status CheckExists() const;
+
   // `body` must not start another transaction. Write runs it again after growing the map, and
   // returns once the commit is on disk.
-  absl::Status Read(const Body& body) { return Run(body, /*write=*/false); }
-  absl::Status Write(const Body& body) { return Run(body, /*write=*/true); }
+  absl::Status Read(const Body& body) { return Run(body, Mode::kRead); }
+  absl::Status Write(const Body& body) { return Run(body, Mode::kWrite); }
+  // As Read, for values that stream by: the pages that hold them do not pile up in memory.
+  absl::Status ReadOnce(const Body& body) { return Run(body, Mode::kReadOnce); }
   // As Write, but threads that call at once share a commit. `body` may run on another of them.
   absl::Status WriteJointly(const Body& body);
 
@@ -64,10 +83,18 @@ class Database {
   // Writes a compact snapshot into an existing, empty directory, while others go on writing.
   absl::Status CopyTo(const fs::path& directory);
 
+  // Overwrites what is left in the file of all that has been erased or replaced. Others may read
+  // meanwhile, and writers wait. It can be cut short at any point, and called again. Unavailable if
+  // a reader stays on an earlier commit for all of `patience`. It keeps a count in the key "~".
+  absl::Status Scrub(absl::Duration patience);
+
   // Whether this thread is inside LMDB or reading its map. Safe in a signal handler.
   static bool InUseOnThisThread();
 
  private:
+  enum class Mode : uint8_t { kRead, kReadOnce, kWrite };
+  class FileLock;
+
   struct Joint {
     const Body* body;
     absl::Status status = {};
@@ -78,22 +105,38 @@ class Database {
   ~Database();
 
   absl::Status Start();
-  absl::Status Run(const Body& body, bool write);
-  int Attempt(const Body& body, bool write, absl::Status& status);
-  int CheckLength(int fd);
+  int Connect();
+  absl::Status Run(const Body& body, Mode mode);
+  int Attempt(const Body& body, Mode mode, absl::Status& status);
+  int CheckLength();
   int Remap(bool grow);
+  int Reconnect();
+  void Unload(const MapUse& seen);
   absl::Status Error(int code, std::string_view action) const;
 
   fs::path directory_;
   pid_t owner_;
+  bool read_only_ = false;
+  bool missing_ = false;
   MDB_env* env_ = nullptr;
+  int fd_ = -1;  // LMDB's own, of the data file.
+  size_t page_bytes_ = 0;
   std::shared_mutex map_mutex_;  // Shared by transactions; remapping needs none to be open.
   int unmapped_ = 0;             // Why a remapping failed, which leaves no map at all.
+  std::mutex write_mutex_;
+  std::optional<uint64_t> scrubs_;  // The count when env_ first wrote.
+  std::mutex file_lock_mutex_;
+  size_t file_locks_ = 0;
+  std::mutex loaded_mutex_;
+  MapUse loaded_;
   std::mutex joint_mutex_;
   std::condition_variable committed_;
   std::vector<Joint*> waiting_;
   bool committing_ = false;
 };
+
+// Whether `path` exists and this process may not write it, by its mode or its mount.
+bool IsWriteProtected(const fs::path& path);
 
 // A number as a key that sorts in numeric order.
 std::string OrderedKey(uint64_t number);

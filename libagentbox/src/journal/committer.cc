@@ -9,6 +9,7 @@
 #include "base/timestamp.h"
 #include "journal/checkpoint.h"
 #include "journal/event.h"
+#include "journal/journal_impl.h"
 #include "journal/store.h"
 
 namespace agentbox {
@@ -59,7 +60,7 @@ class Committer::Batch {
 
   absl::Status Sign(const Identity& identity) {
     for (auto& [name, stream] : streams_) {
-      if (!stream.changed) continue;
+      if (stream.added == 0) continue;
       const Frontier& tree = stream.state.tree;
       ABX_ASSIGN_OR_RETURN(stream.state.checkpoint,
                            Checkpoint::Sign(identity, name, tree.size, tree.Root()));
@@ -68,10 +69,18 @@ class Committer::Batch {
     return absl::OkStatus();
   }
 
+  // The main stream as it now is, if it has changed and `head` admits what it was.
+  absl::StatusOr<std::optional<StreamState>> Main(const HeadFile& head) const {
+    const auto main = streams_.find(Cat(kMainStream));
+    if (main == streams_.end() || main->second.added == 0) return std::nullopt;
+    ABX_RETURN_IF_ERROR(head.Admit(main->second.state.tree.size - main->second.added));
+    return main->second.state;
+  }
+
  private:
   struct Touched {
     StreamState state;
-    bool changed = false;
+    uint64_t added = 0;
   };
 
   void Write(const Draft& draft) {
@@ -100,7 +109,7 @@ class Committer::Batch {
                         .ts = timestamp_});
     AddEvent(txn_, stream.state, json_);
     stream.state.sealed = kind == kSealKind;
-    stream.changed = true;
+    ++stream.added;
   }
 
   Transaction& txn_;
@@ -139,7 +148,8 @@ absl::Status Committer::Queue(Draft draft) {
   ABX_RETURN_IF_ERROR(CheckOwner());
   ABX_RETURN_IF_ERROR(Validate(draft));
   std::unique_lock lock(mutex_);
-  if (!failing_.ok() || queued_.size() >= kMaxQueuedEvents || queued_bytes_ >= kMaxQueuedBytes) {
+  if (!failing_.ok() || database_->read_only() || queued_.size() >= kMaxQueuedEvents ||
+      queued_bytes_ >= kMaxQueuedBytes) {
     Waiter waiter;
     Await(waiter, lock);
     ABX_RETURN_IF_ERROR(waiter.status);
@@ -162,6 +172,7 @@ absl::Status Committer::CheckOwner() const {
 
 absl::Status Committer::Flush() {
   ABX_RETURN_IF_ERROR(CheckOwner());
+  if (database_->read_only()) return absl::OkStatus();
   Waiter waiter;
   std::unique_lock lock(mutex_);
   Await(waiter, lock);
@@ -188,16 +199,21 @@ void Committer::WriteWaiting(std::unique_lock<std::mutex>& lock) {
   lock.unlock();
 
   absl::Status dropped;
-  const absl::Status status = database_->Write([&](Transaction& txn) {
+  std::optional<StreamState> main;
+  const auto write = [&](Transaction& txn) -> absl::Status {
     Batch batch(txn);
     for (const Draft& draft : queued) dropped.Update(batch.Add({&draft, 1}, nullptr));
     for (Waiter* waiter : waiters) {
       waiter->events.clear();
       waiter->status = batch.Add(waiter->drafts, &waiter->events);
     }
-    return batch.Sign(identity_);
-  });
+    ABX_RETURN_IF_ERROR(batch.Sign(identity_));
+    ABX_ASSIGN_OR_RETURN(main, batch.Main(head_));
+    return absl::OkStatus();
+  };
+  const absl::Status status = database_->Write(write);
   if (status.ok()) queued.clear();
+  if (status.ok() && main) head_.Note(*main);
 
   lock.lock();
   failing_ = status;

@@ -14,6 +14,7 @@
 
 #include "agentbox/journal.h"
 #include "base/database.h"
+#include "journal/head_file.h"
 
 namespace agentbox {
 
@@ -35,6 +36,9 @@ class Committer {
   Committer(const Committer&) = delete;
   Committer& operator=(const Committer&) = delete;
   ~Committer();
+
+  // Before the first commit.
+  void KeepHeadIn(HeadFile head) { head_ = std::move(head); }
 
   // Commits all of `drafts` or none, after whatever is queued. Returns the events as stored.
   absl::StatusOr<std::vector<std::string>> Commit(std::vector<Draft> drafts);
@@ -59,6 +63,7 @@ class Committer {
   std::shared_ptr<Database> database_;
   Identity identity_;
   pid_t owner_ = getpid();
+  HeadFile head_;  // For the thread that is writing.
 
   std::mutex mutex_;
   std::condition_variable committed_;

@@ -58,9 +58,21 @@ absl::StatusOr<std::vector<std::pair<std::string, Event>>> Journal::Impl::Named(
   return found;
 }
 
+absl::Status Journal::Impl::Scrub() {
+  ABX_RETURN_IF_ERROR(FinishPruning(*database_));
+  return database_->Scrub(absl::Minutes(1));
+}
+
 Journal::Journal(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
 absl::StatusOr<Journal> Journal::Open(const fs::path& directory, const Identity& identity) {
+  ABX_ASSIGN_OR_RETURN(Journal journal, JournalAccess::Open(directory, identity));
+  ABX_RETURN_IF_ERROR(journal.impl_->database().CheckExists());
+  return journal;
+}
+
+absl::StatusOr<Journal> JournalAccess::Open(const fs::path& directory, const Identity& identity) {
+  using Impl = Journal::Impl;
   ABX_ASSIGN_OR_RETURN(std::shared_ptr<Database> database, Database::Open(directory));
   ABX_RETURN_IF_ERROR(database->RequireFormat("1"));
   // A forked child inherits the flushing thread's handle but not the thread, so it must not close.

@@ -22,6 +22,10 @@ class Journal::Impl {
   Verification Verify(const StreamState& stream, const std::vector<PublicKey>& signers) const;
   // The committed events that were filed under a name that starts with `prefix`, with that name.
   absl::StatusOr<std::vector<std::pair<std::string, Event>>> Named(std::string_view prefix) const;
+  // Overwrites what the file still holds of pruned events, also of those that an earlier process
+  // pruned. It reads the whole file, and writers wait meanwhile. Unavailable if another process
+  // goes on reading those events' pages for a minute; the next call then does the work.
+  absl::Status Scrub();
 
   Database& database() const { return *database_; }
   const Identity& identity() const { return identity_; }
@@ -36,6 +40,8 @@ class Journal::Impl {
 // The rest of the library's way in, for what hosts do not need.
 class JournalAccess {
  public:
+  // As Journal::Open, but a journal that is missing and cannot be made reads as empty.
+  static absl::StatusOr<Journal> Open(const fs::path& directory, const Identity& identity);
   static Journal::Impl& Of(const Journal& journal) { return *journal.impl_; }
 };
 

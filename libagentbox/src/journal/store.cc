@@ -120,7 +120,7 @@ absl::Status VisitEvents(Database& database, const StreamState& stream, uint64_t
   do {
     batch.clear();
     sizes.clear();
-    ABX_RETURN_IF_ERROR(database.Read([&](Transaction& txn) {
+    ABX_RETURN_IF_ERROR(database.ReadOnce([&](Transaction& txn) {
       txn.Scan(prefix, EventKey(stream.id, first),
                [&](std::string_view key, std::string_view json) {
                  const uint64_t seq = FromOrderedKey(key.substr(prefix.size()));
@@ -167,6 +167,22 @@ absl::Status PruneStream(Database& database, std::string_view name) {
       return absl::OkStatus();
     }));
   }
+  return absl::OkStatus();
+}
+
+absl::Status FinishPruning(Database& database) {
+  std::vector<std::string> unfinished;
+  ABX_RETURN_IF_ERROR(database.Read([&](Transaction& txn) -> absl::Status {
+    ABX_ASSIGN_OR_RETURN(const std::vector<StreamState> streams, LoadStreams(txn));
+    for (const StreamState& stream : streams) {
+      // Events go in order, so the one before the seal is the last to go.
+      if (stream.pruned && stream.tree.size > 1 &&
+          txn.Get(EventKey(stream.id, stream.tree.size - 2)))
+        unfinished.push_back(stream.name);
+    }
+    return absl::OkStatus();
+  }));
+  for (const std::string& name : unfinished) ABX_RETURN_IF_ERROR(PruneStream(database, name));
   return absl::OkStatus();
 }
 

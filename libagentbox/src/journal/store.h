@@ -8,6 +8,7 @@
 //   "p" ID              for a pruned stream, the proof of its seal
 //   "u" NAME ID SEQ     nothing: that event is about that name
 //   "c" NAME            how far a sink has been fed
+//   "~"                 how often the file has been scrubbed
 
 #include <cstdint>
 #include <functional>
@@ -60,6 +61,8 @@ absl::Status VisitEvents(Database& database, const StreamState& stream, uint64_t
 
 // Removes all of a sealed stream's events but the last, in transactions of bounded size.
 absl::Status PruneStream(Database& database, std::string_view name);
+// Does the rest of each PruneStream that was cut short.
+absl::Status FinishPruning(Database& database);
 std::vector<Hash> SealProof(Transaction& txn, const StreamState& stream);
 
 // Valid while `txn` is.

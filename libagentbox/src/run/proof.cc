@@ -14,6 +14,7 @@
 #include "journal/receipt_writer.h"
 #include "run/records.h"
 #include "run/run_directory.h"
+#include "run/state_journal.h"
 #include "run/summary.h"
 
 namespace agentbox {
@@ -60,6 +61,12 @@ absl::StatusOr<PlannedReceipt> PlanReceipt(const Runs::Context& context, std::st
   if (const std::optional<PatchSummary> patch = ResultFrom(plan.summary).patch) {
     plan.subjects = {Subject("patch", "sha256", patch->sha256),
                      Subject("result", "gitTree", patch->tree)};
+  }
+  if (options.embed_patch && result.recovered) {
+    return Unready("run ", result.id,
+                   " ended before it recorded its patch, so no receipt can hold that; export it "
+                   "without --patch, and get the patch with `abx diff ",
+                   result.id, '`');
   }
   if (options.embed_patch) {
     ABX_ASSIGN_OR_RETURN(plan.patch, PatchToShare(context, result, options.allow_secrets));
@@ -276,6 +283,7 @@ absl::StatusOr<std::vector<Verification>> VerifyRecord(const Runs::Context& cont
                                                        std::string_view run,
                                                        std::string_view signer) {
   ABX_ASSIGN_OR_RETURN(const std::vector<PublicKey> signers, SignersWith(context, signer));
+  ABX_RETURN_IF_ERROR(CheckNothingLost(context.state, context.journal));
   // Read before the streams, so that a run which starts meanwhile does not seem to be missing.
   ABX_ASSIGN_OR_RETURN(const auto listed, ListedRuns(context.journal));
   std::vector<std::string> names;

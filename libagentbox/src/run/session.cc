@@ -13,6 +13,7 @@ Session::~Session() = default;
 absl::StatusOr<std::unique_ptr<Session::Impl>> Session::Impl::Open(
     std::shared_ptr<const Runs::Context> context, const SessionOptions& options,
     RunObserver observer) {
+  ABX_RETURN_IF_ERROR(context->state.Create());
   ABX_RETURN_IF_ERROR(context->CheckReady());
   ABX_ASSIGN_OR_RETURN(Policy policy, Policy::Resolve(*context, options.grants));
   ABX_ASSIGN_OR_RETURN(SessionPlan plan,

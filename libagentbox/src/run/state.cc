@@ -9,6 +9,7 @@
 #include "agentbox/text.h"
 #include "base/error.h"
 #include "run/context.h"
+#include "run/state_journal.h"
 
 namespace agentbox {
 namespace {
@@ -52,6 +53,10 @@ absl::Status State::Create() const {
   if (status.st_uid != geteuid()) {
     return Refused(directory_, " belongs to another user; name a state directory of your own");
   }
+  if (IsReadOnly(*this)) {
+    return Unready("the state directory ", directory_,
+                   " is read-only; make it writable, or name another with --state");
+  }
   if ((status.st_mode & 077) != 0 && chmod(directory_.c_str(), 0700) != 0)
     return Errno("protect ", directory_);
   if (Exists(directory_ / "format")) return absl::OkStatus();
@@ -68,7 +73,7 @@ absl::StatusOr<Identity> State::LoadIdentity() const {
   }
   if (const std::string file = GetEnv("AGENTBOX_KEY_FILE"); !file.empty())
     return Identity::Load(file);
-  ABX_RETURN_IF_ERROR(Create());
+  if (!IsReadOnly(*this) || !Exists(directory_ / "key")) ABX_RETURN_IF_ERROR(Create());
   return Identity::LoadOrCreate(directory_ / "key");
 }
 
@@ -144,6 +149,7 @@ absl::Status State::SetSecret(std::string_view name, std::string_view value) con
 absl::Status State::RemoveSecret(std::string_view name) const {
   ABX_ASSIGN_OR_RETURN(const fs::path file, SecretFile(*this, name));
   if (!Exists(file)) return NotFound("there is no secret ", name, "; `abx secret list` shows them");
+  ABX_RETURN_IF_ERROR(Create());
   return RemoveTree(file);
 }
 

@@ -10,6 +10,7 @@
 #include "mesh/mesh_impl.h"
 #include "payments/payments_impl.h"
 #include "run/context.h"
+#include "run/state_journal.h"
 #include "runtime/access.h"
 #include "telemetry/telemetry.h"
 
@@ -45,10 +46,7 @@ absl::StatusOr<Runtime> Runtime::Open(const RuntimeOptions& options) {
                .made_in_code = true};
   }
   ABX_ASSIGN_OR_RETURN(State state, State::Locate(options.state));
-  ABX_RETURN_IF_ERROR(state.Create());
-  ABX_ASSIGN_OR_RETURN(const Identity identity,
-                       options.identity ? *options.identity : state.LoadIdentity());
-  ABX_ASSIGN_OR_RETURN(Journal journal, Journal::Open(state.directory() / "journal", identity));
+  ABX_ASSIGN_OR_RETURN(Journal journal, OpenJournalOf(state, options.identity));
   const Observability& watched = project.manifest.observability;
   ABX_ASSIGN_OR_RETURN(auto telemetry,
                        Telemetry::Create(watched.metrics, watched.otlp_endpoint.empty()
