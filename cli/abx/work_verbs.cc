@@ -17,21 +17,22 @@ using agentbox::RunStatus;
 Exit RunInPlace(const Arguments& arguments, std::vector<std::string> argv) {
   const absl::StatusOr<agentbox::Grants> grants = ReadGrants(arguments);
   if (!grants.ok()) return Fail(kUsage, grants.status());
+  const bool redact = arguments.Has("redact-output");
+  if (redact && arguments.Has("raw-output"))
+    return Fail(kUsage, "--redact-output and --raw-output exclude each other; give one");
   ABX_TRY(const agentbox::Runtime runtime, OpenForWork(arguments));
+  // Redaction holds words back, which a terminal that is typed at cannot bear.
   const agentbox::ExecOptions options{.argv = std::move(argv),
                                       .input_fd = STDIN_FILENO,
                                       .raw_output = arguments.Has("raw-output"),
-                                      .terminal = OwnTerminal(),
-                                      .grants = *grants};
+                                      .terminal = redact ? std::nullopt : OwnTerminal(),
+                                      .grants = *grants,
+                                      .redact_output = redact};
 
   // When our reader leaves, the command is ended as a closed pipe would end it.
   std::atomic<bool> output_failed = false;
-  bool altered = false;
   const auto show = [&](Channel channel, std::string_view text) {
     const int fd = channel == Channel::kStdout ? STDOUT_FILENO : STDERR_FILENO;
-    for (const std::string_view mark : {"[SECRET]", "[PRIVATE_", "[ACCOUNT_NUMBER]"}) {
-      altered = altered || (fd == STDOUT_FILENO && text.find(mark) != std::string_view::npos);
-    }
     const absl::Status written = options.terminal ? Write(fd, text) : WriteForeign(fd, text);
     if (written.ok() || output_failed.exchange(true)) return;
     if (!IsBrokenPipe(written)) Fail(kRefused, written);
@@ -47,11 +48,6 @@ Exit RunInPlace(const Arguments& arguments, std::vector<std::string> argv) {
   if (!result.ok()) return Fail(kRefused, result.status());
 
   for (const std::string& warning : result->warnings) Warn(warning);
-  if (altered && !options.raw_output && !IsTerminal(STDOUT_FILENO)) {
-    Warn(
-        "the output was redacted; for the exact bytes, as an archive or a formatter needs, pass "
-        "--raw-output");
-  }
   if (!result->denied.empty()) Note("abx: the box was refused some hosts\n" + Denials(*result));
   if (output_failed) return 128 + SIGPIPE;
   if (result->status == RunStatus::kCancelled) return 128 + cancelled_by;
@@ -84,10 +80,12 @@ VerbGroup WorkVerbs() {
           {{.name = "exec",
             .summary = "Run a command in the project itself, boxed and recorded",
             .example = "abx exec --allow example.org -- make test",
-            .options =
-                WithGrants({{"--raw-output", "",
-                             "Pass the output on unredacted; the journal's copy is still redacted"},
-                            git_write}),
+            .options = WithGrants(
+                {{"--raw-output", "",
+                  "Do not mask even granted secrets; the journal's copy is still redacted"},
+                 {"--redact-output", "",
+                  "Pass the output on as the journal has it, as for a public log"},
+                 git_write}),
             .run = Exec,
             .rest = Verb::Rest::kCommand},
            {.name = "shell",

@@ -19,7 +19,7 @@ with agentbox.open(".") as runtime:
     with runtime.runs.session(task="Fix the failing test", verify=["./test.sh"]) as session:
         while command := ask_model(history):
             session.record("tool_call", {"command": command})
-            history.append(session.run(command, timeout=60).stdout)  # Boxed, recorded and redacted.
+            history.append(session.run(command, timeout=60).stdout)  # Boxed, and recorded redacted.
         result = session.finish()
     runtime.runs.export_file(result, "receipt.json", patch=True)
 

@@ -3,10 +3,13 @@
 import base64
 import gzip
 import http.server
+import io
 import json
 import os
+import random
 import re
 import subprocess
+import tarfile
 
 import pytest
 
@@ -29,11 +32,38 @@ def test_a_line_of_json_stays_json(world):
     assert json.loads(world.abx("redact", stdin=json.dumps(record)).stdout) == hidden
 
 
-def test_exec_says_when_it_has_changed_piped_output_and_can_leave_it_whole(world):
-    assert "--raw-output" in world.box("cat", stdin=TOKEN).stderr
-    done = world.box("cat", "--raw-output", stdin=TOKEN)
-    assert (done.stdout, done.stderr) == (TOKEN, "")
-    assert TOKEN.encode() not in world.stored_bytes()
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "latin-1"])
+def test_exec_passes_output_on_exactly_and_records_it_redacted(world, encoding):
+    data = f"naïve jo@mail.company.org\r\n{TOKEN}\n".encode(encoding) + random.Random(1).randbytes(200000)
+    world.write({"data": data})
+    done = world.box("cat data; cat data >&2", "--env", "MY_SECRET", env={"MY_SECRET": fake_secret()}, stdin=b"")
+    assert done.stdout == done.stderr == data
+    recorded = world.events("output")[0]["data"]["text"]
+    recorded = base64.b64decode(recorded["$bytes"]) if isinstance(recorded, dict) else recorded.encode()
+    assert b"[PRIVATE_EMAIL]" in recorded.replace(b"\0", b"") and TOKEN.encode() not in world.stored_bytes()
+    archive = world.abx("exec", "tar", "c", "data", stdin=b"").stdout
+    assert tarfile.open(fileobj=io.BytesIO(archive)).extractfile("data").read() == data
+
+
+def test_exec_masks_a_granted_secret_says_so_and_has_the_other_forms(world):
+    secret = fake_secret()
+
+    def shown(*flags, **options):
+        flags = ["--env", "MY_SECRET", *flags]
+        return world.box(f"echo $MY_SECRET {TOKEN}", *flags, env={"MY_SECRET": secret}, **options)
+
+    assert shown().stdout == f"[SECRET] {TOKEN}\n" and "masked" in shown().stderr
+    for flag, text in (("--raw-output", f"{secret} {TOKEN}\n"), ("--redact-output", "[SECRET] [SECRET]\n")):
+        done = shown(flag)
+        assert (done.stdout, done.stderr) == (text, "")
+    shown("--raw-output", "--redact-output", status=2)
+    assert secret.encode() not in world.stored_bytes()
+
+
+def test_what_a_run_narrates_is_a_log_and_is_redacted(world):
+    world.commit({"token": TOKEN})
+    log = world.abx("run", "custom", "--task", "t", "--command", "echo said $(cat token)").stderr
+    assert "said [SECRET]" in log and TOKEN not in log
 
 
 def test_findings_name_the_place_and_not_the_value(world):
@@ -50,7 +80,7 @@ def test_findings_name_the_place_and_not_the_value(world):
     world.abx("redact", "--findings", "README.md")
 
 
-@pytest.mark.parametrize("argv", [["redact"], ["exec", "cat"]])
+@pytest.mark.parametrize("argv", [["redact"], ["exec", "--redact-output", "cat"]])
 def test_a_prompt_is_shown_before_its_line_ends(world, argv):
     child = world.spawn(ABX, *argv, stdin=subprocess.PIPE)
     os.write(child.stdin.fileno(), f"Continue? {TOKEN[:9]}".encode())
@@ -88,7 +118,7 @@ def test_a_manifest_adds_rules_and_exceptions(world):
     assert world.abx("redact", stdin=text).stdout == "T-[SECRET] [PRIVATE_EMAIL] [PRIVATE_EMAIL]\n"
     world.abx("trust")
     assert (
-        world.box("cat", stdin=text).stdout
+        world.box("cat", "--redact-output", stdin=text).stdout
         == world.abx("redact", stdin=text).stdout
         == "T-[SECRET] me@ours.org [PRIVATE_EMAIL]\n"
     )

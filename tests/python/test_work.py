@@ -109,6 +109,37 @@ def test_a_session_without_git_with_approvals_and_usage(world):
     assert secret not in runtime.runs.export(session)
 
 
+def test_a_file_that_is_read_and_written_back_is_unchanged(world):
+    secret, text = fake_secret(), f"jo@mail.company.org {fake_secret('ghp_')} {'日本' * 50000}\r\n"
+    data, heard = text.encode() + bytes(range(256)) + text.encode("utf-16"), []
+    world.write({"source": data, "text": text})
+    runs = agentbox.open().runs
+    with runs.session(workspace="in_place", secrets={"KEY": secret}) as session:
+        read = session.run("cat source")
+        session.run("cat > copy", input=read.stdout)
+        assert (world.repo / "copy").read_bytes() == read.stdout_bytes == data and not read.masked
+        assert read.redacted_stdout.startswith("[PRIVATE_EMAIL] [SECRET] 日本")
+        told = session.run("cat $KEY_FILE >&2")
+        assert (told.stderr, told.redacted_stderr, told.masked) == ("[SECRET]", "[SECRET]", True)
+    assert "jo@" not in runs.export(session)
+    runs.exec("cat text", on_output=lambda _, piece: heard.append(piece)).wait()
+    assert "".join(heard) == text
+    runs.exec("head -c 20 text", redact_output=True, on_output=lambda _, piece: heard.append(piece)).wait()
+    assert heard[-1] == "[PRIVATE_EMAIL] "
+
+
+def test_tools_answer_exactly_but_for_granted_secrets(world):
+    secret, text = fake_secret(), f"jo@mail.company.org {fake_secret('ghp_')}"
+    world.commit({"source": text})
+    runtime = agentbox.open(manifest={"skills": {"code_interpreter": {"enabled": True}, "aci_shell": {"enabled": True}}})
+    with runtime.runs.session(env={"MY_SECRET": secret}) as session:
+        viewed = session.tools.call("aci.view_file", path="source")
+        assert text in viewed["content"] and "masked" not in viewed
+        ran = session.tools.call("kernel.exec", code="import os; print(open('source').read(), os.environ['MY_SECRET'])")
+        assert (ran["stdout"], ran["masked"]) == (f"{text} [SECRET]\n", True)
+    assert "jo@" not in runtime.runs.export(session)
+
+
 def test_an_exception_in_a_callback_stops_the_run_and_reaches_the_caller():
     runs = agentbox.open().runs
     with pytest.raises(ZeroDivisionError):

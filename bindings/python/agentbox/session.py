@@ -15,12 +15,29 @@ __all__ = ["CommandResult", "Session"]
 
 @dataclass(frozen=True)
 class CommandResult:
-    """A command's redacted output. If it is `truncated`, the journal still has all of it."""
+    """A command's exact output, except that the value of a granted secret is replaced, which `masked` tells.
+
+    Bytes that are not UTF-8 are surrogate escapes, so the text can be given back as `input`; for a file, there is
+    `stdout_bytes`. The redacted forms are as the journal has them, which has it all even if these are `truncated`.
+    """
 
     outcome: Outcome
     stdout: str
     stderr: str
     truncated: bool
+    masked: bool = False
+    redacted_stdout: str = ""
+    redacted_stderr: str = ""
+
+    @property
+    def stdout_bytes(self) -> bytes:
+        """`stdout` as the command wrote it."""
+        return self.stdout.encode(errors="surrogateescape")
+
+    @property
+    def stderr_bytes(self) -> bytes:
+        """`stderr` as the command wrote it."""
+        return self.stderr.encode(errors="surrogateescape")
 
     @property
     def returncode(self) -> int:
@@ -64,8 +81,8 @@ class Session:
         }
 
         def call() -> CommandResult:
-            outcome, stdout, stderr, truncated = self._callbacks.call(lambda: self._native.run(options))
-            return CommandResult(Outcome._parse(outcome), stdout, stderr, truncated)
+            done = self._callbacks.call(lambda: self._native.run(options))
+            return CommandResult(Outcome._parse(done[0]), *done[1:])
 
         return _live.Job(call, self.cancel)
 

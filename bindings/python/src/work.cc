@@ -104,7 +104,8 @@ void BindRunning(py::module_& module) {
              const Command command = CommandOf(options);
              const CommandResult result = Unlocked([&] { return self.Run(command); });
              return py::make_tuple(OutcomeTuple(result.outcome), ToStr(result.out),
-                                   ToStr(result.err), result.truncated);
+                                   ToStr(result.err), result.truncated, result.masked,
+                                   ToStr(result.redacted_out), ToStr(result.redacted_err));
            })
       .def("record",
            [](const Session& self, const std::string& kind, const py::object& data, bool observed) {

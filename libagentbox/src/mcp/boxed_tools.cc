@@ -151,9 +151,9 @@ Result Rank(const ToolCall& call) {
 // clang-format off
 constexpr auto kKernel = std::to_array<Tool>({
   {"kernel.exec", kWorks, "Run Python in a kernel that keeps its variables. result is the last expression's repr.",
-   "code:s timeout_s?:r", "stdout:s stderr:s result?:s exception?:o truncated:b duration_ms:n cell_id:n trace_urn:s", Exec},
-  {"kernel.list_vars", kWorks, "List the kernel's variables.", "", "vars:a", ListVariables},
-  {"kernel.inspect", kWorks, "Describe one of them.", "name:s", "name:s type:s repr:s doc:s", Inspect},
+   "code:s timeout_s?:r", "stdout:s stderr:s result?:s exception?:o truncated:b duration_ms:n cell_id:n trace_urn:s masked?:b", Exec},
+  {"kernel.list_vars", kWorks, "List the kernel's variables.", "", "vars:a masked?:b", ListVariables},
+  {"kernel.inspect", kWorks, "Describe one of them.", "name:s", "name:s type:s repr:s doc:s masked?:b", Inspect},
   {"kernel.reset", kWrites, "Start the kernel afresh.", "", "ok:b", Reset},
   {"kernel.interrupt", kWrites, "Interrupt the running cell, and keep the variables. ok is false if none runs.", "", "ok:b", Interrupt},
   {"kernel.install_pkg", kWorks, "Install one of the wheels that are on offer, without its dependencies.",
@@ -161,12 +161,12 @@ constexpr auto kKernel = std::to_array<Tool>({
 });
 
 constexpr auto kRepository = std::to_array<Tool>({
-  {"aci.view_file", kWorks, "View up to 150 lines of a file.", "path:s start_line?:n max_lines?:n", "content:s total_lines:n truncated:b", View},
+  {"aci.view_file", kWorks, "View up to 150 lines of a file.", "path:s start_line?:n max_lines?:n", "content:s total_lines:n truncated:b masked?:b", View},
   {"aci.edit_file", kWorks, "Replace lines, counted from 1 and inclusive, and get the diff. An end_line before start_line inserts.",
-   "path:s start_line:n end_line:n replacement:s", "diff:s exit_kind:s", Edit},
-  {"aci.search_repo", kWorks, "Find lines by a regular expression.", "query:s path_glob?:s max_results?:n", "hits:a total_found:n truncated:b", SearchCode},
+   "path:s start_line:n end_line:n replacement:s", "diff:s exit_kind:s masked?:b", Edit},
+  {"aci.search_repo", kWorks, "Find lines by a regular expression.", "query:s path_glob?:s max_results?:n", "hits:a total_found:n truncated:b masked?:b", SearchCode},
   {"aci.run_tests", kWorks, "Run one of the project's test commands, without a shell.",
-   "command:s timeout_s?:r", "stdout:s stderr:s exit_code:r duration_ms:n trace_urn:s", RunTests},
+   "command:s timeout_s?:r", "stdout:s stderr:s exit_code:r duration_ms:n trace_urn:s masked?:b", RunTests},
   {"aci.submit", kWrites, "Declare the work done, once.", "summary:s", "submission_id:s status:s receipt_urn:s", Submit},
 });
 

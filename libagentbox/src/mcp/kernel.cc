@@ -8,6 +8,7 @@
 #include "manifest/recipes.h"
 #include "mcp/protocol.h"
 #include "mcp/tools.h"
+#include "privacy/masking_stream.h"
 
 namespace agentbox {
 namespace {
@@ -22,8 +23,11 @@ absl::Status Ending(const absl::StatusOr<CommandResult>& done) {
   return absl::AbortedError(Cat("the tool's box ended: ", done->outcome.Describe()));
 }
 
-absl::StatusOr<Json> AnswerIn(std::string_view line) {
-  ABX_ASSIGN_OR_RETURN(Json answer, Json::Parse(line, kMaxToolDepth));
+absl::StatusOr<Json> AnswerIn(std::string_view line, const Redactor& redactor) {
+  ABX_ASSIGN_OR_RETURN(const Json given, Json::Parse(line, kMaxToolDepth));
+  bool masked = false;
+  Json answer = MaskGranted(redactor, given, masked);
+  if (masked) answer.Set("masked", true);
   if (answer["failure"].is_string()) return Invalid(answer["failure"].str());
   return answer;
 }
@@ -52,14 +56,14 @@ absl::StatusOr<Json> RunScript(Session::Impl& session, Step step, const Json& re
   };
   const absl::StatusOr<CommandResult> done = session.executor().Run(std::move(step));
   if (!done.ok() || !done->outcome.ok()) return Ending(done);
-  return AnswerIn(answer);
+  return AnswerIn(answer, session.recorder().redactor());
 }
 
 absl::StatusOr<std::shared_ptr<Kernel>> Kernel::Start(Tools& tools, bool in_workspace) {
   ABX_ASSIGN_OR_RETURN(Session::Impl* const session, tools.session());
   ABX_ASSIGN_OR_RETURN(Pipe requests, Pipe::Create());
   SetNonBlocking(requests.write.get());
-  auto kernel = std::make_shared<Kernel>(std::move(requests));
+  auto kernel = std::make_shared<Kernel>(std::move(requests), session->recorder().redactor());
   Step step = ScriptStep(*session, KernelScript());
   BoxSpec& box = step.spec;
   box.input = {.kind = Input::Kind::kDescriptor, .fd = kernel->requests_.read.get()};
@@ -126,7 +130,7 @@ absl::StatusOr<Json> Kernel::Request(Json request, absl::Duration patience,
   }
   busy_ = false;
   if (ended_ && !Contains(heard_, "\n")) return Explain("the kernel's state is lost", *ended_);
-  return AnswerIn(std::exchange(heard_, {}));
+  return AnswerIn(std::exchange(heard_, {}), redactor_);
 }
 
 absl::StatusOr<Json> Kernel::Exec(const std::string& code, absl::Duration patience,

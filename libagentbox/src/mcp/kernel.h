@@ -1,6 +1,7 @@
 #pragma once
 
-// The harness's boxes. Each runs a Python script of ours, which takes and gives JSON lines.
+// The harness's boxes. Each runs a Python script of ours, which takes and gives JSON lines. An
+// answer is exact, except that granted secrets are masked in it, and it then has `masked`.
 
 #include <condition_variable>
 #include <mutex>
@@ -26,7 +27,8 @@ class Kernel {
  public:
   // Without `in_workspace` it has an empty one, and a new HOME.
   static absl::StatusOr<std::shared_ptr<Kernel>> Start(Tools& tools, bool in_workspace);
-  explicit Kernel(Pipe requests) : requests_(std::move(requests)) {}
+  Kernel(Pipe requests, Redactor redactor)
+      : requests_(std::move(requests)), redactor_(std::move(redactor)) {}
   Kernel(const Kernel&) = delete;
   Kernel& operator=(const Kernel&) = delete;
   ~Kernel() { Stop(); }
@@ -45,6 +47,7 @@ class Kernel {
   absl::Status Send(const Json& message);
 
   Pipe requests_;
+  Redactor redactor_;
   std::mutex turn_;
   std::mutex send_mutex_;
   std::mutex mutex_;

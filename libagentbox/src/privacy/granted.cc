@@ -195,4 +195,15 @@ size_t GrantedValues::Unfinished(std::string_view text) const {
   return longest;
 }
 
+size_t GrantedValues::UnfinishedPart(std::string_view text) const {
+  const GrantedValues* later = later_;
+  size_t longest = later == nullptr ? 0 : later->UnfinishedPart(text);
+  for (const Spelling& spelling : spellings_) {
+    while (spelling.partly && longest < std::min(text.size(), kMinPartBytes - 1) &&
+           Contains(spelling.text, text.substr(text.size() - longest - 1)))
+      ++longest;
+  }
+  return longest;
+}
+
 }  // namespace agentbox

@@ -23,9 +23,12 @@ class GrantedValues {
   // Safe while other threads search.
   void AddLater(const std::string& value) const;
 
+  bool empty() const { return anchors_.empty() && later_ == nullptr; }
   void Find(std::string_view text, std::vector<Span>& spans) const;
   // How much of the end of `text` is the start of a spelling.
   size_t Unfinished(std::string_view text) const;
+  // How much of it may be the start of a part of one, and is too short to be found yet.
+  size_t UnfinishedPart(std::string_view text) const;
 
  private:
   struct Spelling {

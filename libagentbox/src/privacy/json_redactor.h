@@ -20,6 +20,10 @@ class JsonRedactor {
   // The one change that a redactor takes. It holds for every copy, and for streams that are open.
   static void HideFromNowOn(const Redactor& redactor, const std::string& value);
 
+  static std::shared_ptr<const Redactor::Impl> ImplOf(const Redactor& redactor) {
+    return redactor.impl_;
+  }
+
  private:
   static absl::StatusOr<RedactedJson> Redact(const Redactor& redactor, const Json& value,
                                              bool foreign);

@@ -26,17 +26,6 @@ size_t WholeLines(std::string_view text) {
   return static_cast<size_t>(text.rend() - std::find_if(text.rbegin(), text.rend(), EndsLine));
 }
 
-// In UTF-16 the span runs from its first character's byte to its last's, and so does the
-// placeholder.
-void AppendPlaceholder(std::string& out, std::string_view label, std::string_view hidden) {
-  const bool wide = hidden.size() > 2 && hidden[1] == '\0';
-  out += '[';
-  for (const char c : Cat(label, ']')) {
-    if (wide) out += '\0';
-    out += c;
-  }
-}
-
 // Whether the span is a bare number that is a member's value, where JSON needs the placeholder
 // quoted.
 bool IsJsonNumber(std::string_view text, const Span& span) {

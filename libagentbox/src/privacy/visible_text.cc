@@ -44,4 +44,15 @@ std::string_view VisibleText::Read(std::string_view text) {
   return visible_;
 }
 
+// In UTF-16 the span runs from its first character's byte to its last's, and so does the
+// placeholder.
+void AppendPlaceholder(std::string& out, std::string_view label, std::string_view hidden) {
+  const bool wide = hidden.size() > 2 && hidden[1] == '\0';
+  out += '[';
+  for (const char c : Cat(label, ']')) {
+    if (wide) out += '\0';
+    out += c;
+  }
+}
+
 }  // namespace agentbox

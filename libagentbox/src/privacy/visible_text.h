@@ -23,4 +23,7 @@ class VisibleText {
   std::vector<uint32_t> origins_;
 };
 
+// Appends "[LABEL]" in the encoding of `hidden`, the original text that it stands for.
+void AppendPlaceholder(std::string& out, std::string_view label, std::string_view hidden);
+
 }  // namespace agentbox

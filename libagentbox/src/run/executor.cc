@@ -20,6 +20,12 @@ Json EndOf(uint64_t number, const Outcome& outcome) {
                        {"elapsed_ms", absl::ToInt64Milliseconds(outcome.elapsed)}});
 }
 
+Shown FormFor(const Step& step) {
+  if (step.shown) return *step.shown;
+  if (step.spec.terminal) return Shown::kRaw;
+  return step.role == "command" ? Shown::kMasked : Shown::kRedacted;
+}
+
 }  // namespace
 
 BoxObserver Executor::Observe(const Step& step, uint64_t number, OutputLog& log,
@@ -97,7 +103,7 @@ absl::StatusOr<CommandResult> Executor::Run(Step step) {
   }
   OutputLog log(recorder_, {.command = number,
                             .capture = step.capture,
-                            .raw = step.raw_output || step.spec.terminal.has_value(),
+                            .shown = FormFor(step),
                             .show_stdout = step.show_stdout});
   CommandResult result;
   {

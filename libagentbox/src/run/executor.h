@@ -18,7 +18,9 @@ struct Step {
   std::string input = {};
   size_t capture = 0;
   bool show_stdout = true;
-  bool raw_output = false;
+  // Unset means raw on a terminal, which is typed at; masked for a "command", whose caller reads
+  // it; and otherwise redacted, since the rest is the run's log.
+  std::optional<Shown> shown = {};
   // Sees standard output before redaction, and then an empty piece at its end.
   std::function<absl::Status(std::string_view)> tap = {};
   std::function<absl::Status(const ModelCall&)> on_usage = {};

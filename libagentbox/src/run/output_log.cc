@@ -9,59 +9,81 @@ namespace {
 // Escaping can make text six times longer, and it must still fit in an event.
 constexpr size_t kMaxTextBytes = size_t{128} << 10;
 
-size_t Index(Channel channel) { return channel == Channel::kStdout ? 0 : 1; }
-
 }  // namespace
+
+void OutputLog::Capture::Add(std::string_view more, size_t max_bytes) {
+  if (truncated) return;
+  const std::string_view kept = TruncateUtf8(more, max_bytes - text.size());
+  text += kept;
+  truncated = kept.size() < more.size();
+}
 
 OutputLog::OutputLog(Recorder& recorder, const Options& options)
     : recorder_(recorder),
       options_(options),
-      streams_{RedactingStream(recorder.redactor()), RedactingStream(recorder.redactor())} {}
+      lanes_{Lane(Channel::kStdout, recorder.redactor()),
+             Lane(Channel::kStderr, recorder.redactor())} {}
 
 absl::Status OutputLog::Feed(Channel channel, std::string_view bytes) {
   const std::lock_guard lock(mutex_);
   fed_ = true;
   drained_ = false;
-  ABX_RETURN_IF_ERROR(Emit(channel, streams_[Index(channel)].Feed(bytes)));
-  return options_.raw ? recorder_.ShowOutput(channel, bytes) : absl::OkStatus();
+  Lane& lane = lanes_[channel == Channel::kStdout ? 0 : 1];
+  ABX_RETURN_IF_ERROR(TakeRedacted(lane, lane.redacting.Feed(bytes)));
+  if (options_.shown == Shown::kMasked || (options_.capture > 0 && !lane.masked.truncated))
+    ABX_RETURN_IF_ERROR(TakeMasked(lane, lane.masking.Feed(bytes)));
+  return Show(lane, Shown::kRaw, bytes);
 }
 
 absl::Status OutputLog::Tick() {
   const std::lock_guard lock(mutex_);
   // Raw output is shown at once anyway.
-  if (options_.raw || std::exchange(fed_, false) || std::exchange(drained_, true))
+  if (options_.shown == Shown::kRaw || std::exchange(fed_, false) || std::exchange(drained_, true))
     return absl::OkStatus();
-  ABX_RETURN_IF_ERROR(Emit(Channel::kStdout, streams_[0].Drain()));
-  return Emit(Channel::kStderr, streams_[1].Drain());
+  for (Lane& lane : lanes_) {
+    ABX_RETURN_IF_ERROR(TakeRedacted(lane, lane.redacting.Drain()));
+    ABX_RETURN_IF_ERROR(TakeMasked(lane, lane.masking.Drain()));
+  }
+  return absl::OkStatus();
 }
 
-absl::Status OutputLog::Emit(Channel channel, std::string_view text) {
-  std::string& captured = captured_[Index(channel)];
-  const std::string_view kept = truncated_ && captured.size() + 4 > options_.capture
-                                    ? ""
-                                    : TruncateUtf8(text, options_.capture - captured.size());
-  captured += kept;
-  truncated_ = truncated_ || kept.size() < text.size();
+absl::Status OutputLog::TakeRedacted(Lane& lane, std::string_view text) {
+  lane.redacted.Add(text, options_.capture);
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view piece = TruncateUtf8(rest, kMaxTextBytes);
     rest.remove_prefix(piece.size());
-    const Json data = Json::Object({{"command", options_.command},
-                                    {"channel", channel == Channel::kStdout ? "stdout" : "stderr"},
-                                    {"text", piece}});
+    const Json data =
+        Json::Object({{"command", options_.command},
+                      {"channel", lane.channel == Channel::kStdout ? "stdout" : "stderr"},
+                      {"text", piece}});
     ABX_RETURN_IF_ERROR(recorder_.Queue("output", data, Source::kClaimed));
   }
-  const bool shown = !options_.raw && (options_.show_stdout || channel == Channel::kStderr);
-  return shown ? recorder_.ShowOutput(channel, text) : absl::OkStatus();
+  return Show(lane, Shown::kRedacted, text);
+}
+
+absl::Status OutputLog::TakeMasked(Lane& lane, std::string_view bytes) {
+  lane.masked.Add(bytes, options_.capture);
+  return Show(lane, Shown::kMasked, bytes);
+}
+
+absl::Status OutputLog::Show(const Lane& lane, Shown form, std::string_view bytes) {
+  const bool wanted =
+      form == Shown::kRaw || options_.show_stdout || lane.channel == Channel::kStderr;
+  return form == options_.shown && wanted ? recorder_.ShowOutput(lane.channel, bytes)
+                                          : absl::OkStatus();
 }
 
 absl::Status OutputLog::Finish(CommandResult& result) {
   const std::lock_guard lock(mutex_);
-  for (const Channel channel : {Channel::kStdout, Channel::kStderr}) {
-    ABX_RETURN_IF_ERROR(Emit(channel, streams_[Index(channel)].Finish()));
+  for (Lane& lane : lanes_) {
+    ABX_RETURN_IF_ERROR(TakeRedacted(lane, lane.redacting.Finish()));
+    ABX_RETURN_IF_ERROR(TakeMasked(lane, lane.masking.Finish()));
+    const bool out = lane.channel == Channel::kStdout;
+    (out ? result.out : result.err) = std::move(lane.masked.text);
+    (out ? result.redacted_out : result.redacted_err) = std::move(lane.redacted.text);
+    result.truncated = result.truncated || lane.masked.truncated || lane.redacted.truncated;
+    result.masked = result.masked || lane.masking.masked();
   }
-  result.out = std::move(captured_[0]);
-  result.err = std::move(captured_[1]);
-  result.truncated = truncated_;
   return absl::OkStatus();
 }
 

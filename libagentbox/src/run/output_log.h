@@ -4,18 +4,26 @@
 #include <functional>
 #include <mutex>
 
+#include "privacy/masking_stream.h"
 #include "run/recorder.h"
 
 namespace agentbox {
 
-// Takes one command's raw output through the redactor to the journal, the observer and the result.
+// The form in which the observer gets a command's output.
+enum class Shown : uint8_t {
+  kRedacted,  // As the journal has it.
+  kMasked,    // Exact, but for granted secrets.
+  kRaw,
+};
+
+// Takes one command's raw output to the journal, the observer and the result, each in its own form.
 // Safe on any thread.
 class OutputLog {
  public:
   struct Options {
     uint64_t command = 0;
     size_t capture = 0;
-    bool raw = false;         // The observer gets the raw bytes at once.
+    Shown shown = Shown::kRedacted;
     bool show_stdout = true;  // Off where standard output is a machine's format.
   };
 
@@ -27,14 +35,33 @@ class OutputLog {
   absl::Status Finish(CommandResult& result);
 
  private:
-  absl::Status Emit(Channel channel, std::string_view text);
+  // The start of a stream.
+  struct Capture {
+    void Add(std::string_view more, size_t max_bytes);
+
+    std::string text;
+    bool truncated = false;
+  };
+
+  struct Lane {
+    Lane(Channel of, const Redactor& redactor)
+        : channel(of), redacting(redactor), masking(redactor) {}
+
+    Channel channel;
+    RedactingStream redacting;
+    MaskingStream masking;
+    Capture redacted;
+    Capture masked;
+  };
+
+  absl::Status TakeRedacted(Lane& lane, std::string_view text);
+  absl::Status TakeMasked(Lane& lane, std::string_view bytes);
+  absl::Status Show(const Lane& lane, Shown form, std::string_view bytes);
 
   Recorder& recorder_;
   Options options_;
   std::mutex mutex_;
-  std::array<RedactingStream, 2> streams_;
-  std::array<std::string, 2> captured_;
-  bool truncated_ = false;
+  std::array<Lane, 2> lanes_;
   bool fed_ = false;
   bool drained_ = true;
 };

@@ -15,6 +15,16 @@ namespace {
 // Empty if there is nothing to do but the checks.
 using Work = std::function<absl::StatusOr<CommandResult>(Session::Impl&)>;
 
+absl::StatusOr<CommandResult> RunAndTellOfMasking(const Step& step, Session::Impl& session) {
+  ABX_ASSIGN_OR_RETURN(CommandResult done, session.Run(step));
+  if (!done.masked) return done;
+  constexpr std::string_view kMasked =
+      "the value of a granted secret was masked in the output; to get that too, pass --raw-output";
+  session.Amend([&](RunResult& result) { result.warnings.emplace_back(kMasked); });
+  ABX_RETURN_IF_ERROR(session.recorder().Tell(Progress::Kind::kWarning, kMasked));
+  return done;
+}
+
 }  // namespace
 
 class Run::Impl {
@@ -56,6 +66,7 @@ class Run::Impl {
 
 absl::StatusOr<Run> RunAccess::Start(std::shared_ptr<const Runs::Context> context, RunPlan plan,
                                      RunObserver observer) {
+  ABX_RETURN_IF_ERROR(context->state.Create());
   ABX_ASSIGN_OR_RETURN(
       auto session,
       Session::Impl::Begin(std::move(context), std::move(plan.session), std::move(observer)));
@@ -72,6 +83,9 @@ absl::StatusOr<Run> Runs::Start(const RunOptions& options, RunObserver observer)
 }
 
 absl::StatusOr<Run> Runs::Exec(const ExecOptions& options, RunObserver observer) const {
+  if (options.raw_output && options.redact_output)
+    return Invalid("output cannot be both raw and redacted; ask for one of them");
+  ABX_RETURN_IF_ERROR(context_->state.Create());
   ABX_RETURN_IF_ERROR(context_->CheckReady());
   ABX_RETURN_IF_ERROR(ValidateSpec({.argv = options.argv}));
   ABX_ASSIGN_OR_RETURN(Policy policy, Policy::Resolve(*context_, options.grants));
@@ -90,11 +104,11 @@ absl::StatusOr<Run> Runs::Exec(const ExecOptions& options, RunObserver observer)
   box.directory = context_->project.directory.lexically_relative(context_->project.root);
   box.terminal = options.terminal;
   if (options.input_fd >= 0) box.input = {.kind = Input::Kind::kDescriptor, .fd = options.input_fd};
+  Step step{.role = "command", .spec = std::move(box)};
+  if (options.raw_output) step.shown = Shown::kRaw;
+  if (options.redact_output) step.shown = Shown::kRedacted;
   ABX_ASSIGN_OR_RETURN(
-      auto run,
-      Run::Impl::Start(std::move(session), [box, raw = options.raw_output](Session::Impl& on) {
-        return on.Run({.role = "command", .spec = box, .raw_output = raw});
-      }));
+      auto run, Run::Impl::Start(std::move(session), std::bind_front(RunAndTellOfMasking, step)));
   return Run(std::move(run));
 }
 
