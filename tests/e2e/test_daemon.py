@@ -250,12 +250,22 @@ def test_the_console_opens_once_reads_only_and_knows_its_origin(world):
     for flags, status in (([], 403), (["--write"], 201)):
         link = urllib.parse.urlsplit(console(world, "serve", *flags))
         browser = Client(link.port)
-        for path in ("/", "/v1/runs", "/?ticket=", "/?ticket=guess"):
-            browser("GET", path, status=401)
+        ticket = link.query.removeprefix("ticket=")
         page = browser("GET", f"/?{link.query}")
         assert "default-src 'none'" in page.headers["Content-Security-Policy"]
-        browser("GET", f"/?{link.query}", status=401)
-        browser.headers["Cookie"] = page.headers["Set-Cookie"].split(";")[0]
+        for guess in ("", "Bearer ", "Bearer guess"):
+            for method, path in (("GET", "/v1/runs"), ("POST", "/console/session"), ("POST", "/console/pass")):
+                browser(method, path, status=401, Authorization=guess)
+        opened = browser("POST", "/console/session", Authorization=f"Bearer {ticket}")
+        browser("POST", "/console/session", status=401, Authorization=f"Bearer {ticket}")
+        assert "Set-Cookie" not in page.headers and "Set-Cookie" not in opened.headers
+        browser.headers["Authorization"] = f"Bearer {opened.json['token']}"
+
+        given, holder = browser("POST", "/console/pass?path=/v1/memory").json["url"], Client(link.port)
+        holder("GET", given)
+        holder("POST", given, {"key": "a", "value": 1}, status=401)
+        for forged in (given.replace("memory", "runs"), given.replace("pass=", "pass=1"), given + "&limit=1"):
+            holder("GET", forged, status=401)
         browser("GET", "/v1/runs", Origin=f"http://{link.netloc}")
         for header in (
             {"Origin": "http://127.0.0.1:1"},

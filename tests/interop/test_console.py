@@ -1,13 +1,16 @@
 """Each page in Chromium, with hostile text in every field. AGENTBOX_PICTURES=DIR keeps screenshots."""
 
+import http.server
 import json
 import shlex
+import urllib.parse
 
 import pytest
 from selenium.webdriver import Keys
 
 from support.browser import Browser
-from support.daemon import console
+from support.daemon import Client, console
+from support.servers import start
 from support.world import ABX, wait_until
 
 HOSTILE = "<img src=x onerror=alert(1)>'><script>alert(1)<\\script>&amp;"
@@ -58,6 +61,46 @@ def test_runs_are_found_followed_and_opened_by_keyboard(world, run, browser):
     browser.one(".bar button").click()
     browser.one("h1 .pill.cancelled")
     assert live.wait(60) == 130
+
+
+def test_another_port_of_localhost_gets_nothing_that_opens_the_console(world, run, browser):
+    class Neighbour(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.server.heard.append(dict(self.headers))
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b"<!doctype html>next door")
+
+        def log_message(self, *_):
+            pass
+
+    neighbour = start(world, http.server.ThreadingHTTPServer(("127.0.0.1", 0), Neighbour))
+    neighbour.heard, link = [], console(world, "serve", "--write")
+    browser.open(link)
+    browser.expect(run)
+    browser.driver.execute_script(f"document.cookie = 'control=sent'; location = 'http://127.0.0.1:{neighbour.port}/'")
+    browser.expect("next door")
+    assert neighbour.heard[0]["Cookie"] == "control=sent" and "Authorization" not in neighbour.heard[0]
+    assert browser.driver.execute_script("return localStorage.length + sessionStorage.length") == 0
+    Client(urllib.parse.urlsplit(link).port, {"Cookie": neighbour.heard[0]["Cookie"]})("GET", "/v1/runs", status=401)
+
+    browser.driver.switch_to.new_window("tab")
+    browser.open(link)
+    browser.expect(run)
+    stranger = Browser(world)
+    stranger.open(link)
+    assert "only once" in stranger.text() and run not in stranger.text()
+
+
+def test_the_receipt_is_downloaded(world, run, browser):
+    browser.driver.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(world.root)})
+    link = console(world, "serve")
+    browser.open(link)
+    browser.open(f"{link.split('?')[0]}runs/{run}")
+    browser.one(".bar a").click()
+    receipt = world.root / f"receipt-{run}.json"
+    wait_until(lambda: receipt.exists() and receipt.stat().st_size)
+    world.abx("verify-receipt", receipt)
 
 
 def test_a_comparison(world, run, browser):

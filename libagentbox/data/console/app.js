@@ -1,8 +1,7 @@
-import { guarded } from "./dom.js";
+import { guarded, redeem } from "./dom.js";
 
 const [, section, id] = location.pathname.split("/");
 const query = new URLSearchParams(location.search);
-if (query.has("ticket")) history.replaceState(null, "", location.pathname);
 
 const page = { "": "runs", runs: "run", compare: "compare", lo: "linked", setup: "setup", inbox: "inbox" }[section];
 if (page !== "setup") {
@@ -10,5 +9,11 @@ if (page !== "setup") {
 }
 
 const main = document.querySelector("main");
-await guarded(async () => (await import(`./${page}.js`)).show(main, id, query))();
+await guarded(async () => {
+  if (query.has("ticket")) {
+    history.replaceState(null, "", location.pathname);
+    await redeem(query.get("ticket"));
+  }
+  await (await import(`./${page}.js`)).show(main, id, query);
+})();
 main.dataset.ready = "";

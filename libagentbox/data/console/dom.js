@@ -42,9 +42,19 @@ export const guarded = (work) => async (event) => {
   }
 };
 
+// The token is kept where only this origin can read it. A cookie would go to every port of this host.
+const bearing = (token) => ({ Authorization: `Bearer ${token}` });
+
+export async function redeem(ticket) {
+  // A link that has been used still opens the console in the browser that used it.
+  const reply = await fetch("/console/session", { method: "POST", headers: bearing(ticket) });
+  if (reply.ok) localStorage.setItem("token", (await reply.json()).token);
+}
+
 export async function ask(path, query = {}, options = {}) {
   const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null && value !== ""));
-  const reply = await fetch(given.size ? `${path}?${given}` : path, options).catch(() => {
+  const headers = bearing(localStorage.getItem("token"));
+  const reply = await fetch(given.size ? `${path}?${given}` : path, { ...options, headers }).catch(() => {
     throw new Error("The console has been closed.");
   });
   if (!reply.ok) throw new Error((await reply.json()).message);
@@ -53,6 +63,17 @@ export async function ask(path, query = {}, options = {}) {
 
 export const get = async (path, query) => (await ask(path, query)).json();
 export const send = async (method, path, body) => (await ask(path, {}, { method, body: JSON.stringify(body) })).json();
+
+// For a frame or a download, which cannot send the token: an address that gives `path` for a minute.
+export const passTo = async (path) => (await (await ask("/console/pass", { path }, { method: "POST" })).json()).url;
+
+export function downloadLink(path, name, words) {
+  const save = async (event) => {
+    event.preventDefault();
+    h("a", { href: await passTo(path), download: name }).click();
+  };
+  return h("a", { href: "#", onclick: save }, words);
+}
 
 // Calls `work` every second, for as long as it returns true.
 export function repeat(work) {

@@ -1,18 +1,21 @@
 // A card's Markdown, from the tree that the server made of it, and the frames that hold agents' pages.
 
-import { guarded, h } from "./dom.js";
+import { guarded, h, passTo, report } from "./dom.js";
 
 // A frame that can only speak to `hear`, and is removed if it goes anywhere.
 export function frame(name, title, hear, greet) {
   let loads = 0;
+  const place = h("span");
   const element = h("iframe", {
-    sandbox: "allow-scripts", allow: "", referrerpolicy: "no-referrer", title, src: `/frames/${name}`,
+    sandbox: "allow-scripts", allow: "", referrerpolicy: "no-referrer", title,
     onload: () => (loads++ ? element.replaceWith(h("p.fault", null, "The page tried to leave, and was closed.")) : greet?.(element.contentWindow)),
   });
   addEventListener("message", guarded(async ({ source, data }) => {
     if (source && source === element.contentWindow && typeof data?.name === "string") await hear(data, element);
   }));
-  return element;
+  // It joins the page only with its address, so that its first load is the only one.
+  passTo(`/frames/${name}`).then((src) => place.replaceWith(Object.assign(element, { src })), report);
+  return place;
 }
 
 function chart(text) {

@@ -1,6 +1,6 @@
 // One run: what the agent claimed, beside what was observed.
 
-import { ask, card, count, diff, fill, get, h, money, pill, repeat, runLink, seconds, send, visible, when } from "./dom.js";
+import { ask, card, count, diff, downloadLink, fill, get, h, money, pill, repeat, runLink, seconds, send, visible, when } from "./dom.js";
 
 const PAGE = 200;
 const MAX_DIFF = 300_000;
@@ -27,6 +27,14 @@ function moment(event) {
     h("div", { "aria-label": event.source, role: "group" }, h("b", null, event.kind), h("pre", null, shown)));
 }
 
+function keptWork({ id, kept }) {
+  if (!kept || !(kept.file_count || kept.branches.length || kept.stashes)) return null;
+  const named = (kind) => (name) => h("p", null, h("code", null, name), " ", h("small", null, kind));
+  return card("Kept outside the patch",
+    kept.files.map(named(null)), kept.branches.map(named("branch")),
+    h("p.quiet", null, `Files: ${count(kept.file_count)}. Stashes: ${count(kept.stashes)}. To get them: `, h("code", null, `abx checkout ${id} DIR`)));
+}
+
 function summary(run, path) {
   const line = (mark, text, note, flags) => h("p", null, mark, " ", h("code", null, text), " ", h("small", null, note), " ", flags);
   const or = (lines, none) => (lines.length ? lines : h("p.quiet", null, none));
@@ -45,29 +53,31 @@ function summary(run, path) {
     h("p.task", null, run.task),
     h("dl.facts", null, Object.entries(facts).map(([name, value]) => (value ? h("div", null, h("dt", null, name), h("dd", null, value)) : null))),
     h("div.bar", null,
-      h("a", { href: `${path}/receipt`, download: `receipt-${run.id}.json` }, "Download the receipt"),
+      downloadLink(`${path}/receipt`, `receipt-${run.id}.json`, "Download the receipt"),
       run.base_commit && h("a", { href: `/compare/${run.id}` }, "Compare with replays"),
       run.agent_did && h("a", { href: `/lo?urn=${encodeURIComponent(run.agent_did)}` }, "What it stored"),
       run.status === "running" && h("button", { onclick: () => send("DELETE", `/v1/tasks/${run.id}`) }, "Cancel")),
     h("div.cards", null,
       card("Checks", or(run.checks.map((check) => line(pill(check.passed ? "passed" : check.exit_status == null ? "not_run" : "failed"),
-        check.command, check.setup ? "set-up" : check.passed || check.exit_status == null ? null : check.outcome)), "None were given.")),
+        check.command, check.setup ? "set-up" : check.passed || check.exit_status == null ? null : check.outcome,
+        check.changed?.length > 0 && h("strong.flag", null, "The patch changes ", check.changed.map(visible).join(", ")))), "None were given.")),
       card("Files", or((run.patch?.files ?? []).map((file) => line(null, file.path, file.change, h("strong.flag", null, file.flags.join(", ")))),
         run.patch ? "None changed." : "There is no patch.")),
       card("Hosts", or([
         ...run.hosts.allowed.map((use) => line(pill("allowed"), use.host, `${count(use.sent)} bytes sent`)),
         ...run.hosts.denied.map((denial) => line(pill("denied"), denial.host, denial.reason.replaceAll("_", " "))),
       ], "None were tried."))),
+    keptWork(run),
     run.warnings.length > 0 && card("Warnings", run.warnings.map((warning) => h("p", null, warning))),
   ];
 }
 
-async function patchOf(path) {
+async function patchOf(path, id) {
   const reader = (await ask(`${path}/diff`)).body.pipeThrough(new TextDecoderStream()).getReader();
   let text = "";
   for (let piece; text.length <= MAX_DIFF && !(piece = await reader.read()).done; ) text += piece.value;
   reader.cancel();
-  return [diff(text.slice(0, MAX_DIFF)), text.length > MAX_DIFF && h("p", null, h("a", { href: `${path}/diff` }, "The whole patch"))];
+  return [diff(text.slice(0, MAX_DIFF)), text.length > MAX_DIFF && h("p", null, downloadLink(`${path}/diff`, `${id}.patch`, "Download the whole patch"))];
 }
 
 export async function show(main, id) {
@@ -93,7 +103,7 @@ export async function show(main, id) {
     if (run.status === "running") return;
     get(`${path}/verdict`).then(({ verdict, reason }) => title.append(pill(verdict), " ", h("small", null, reason)), () => {});
     const failed = (error) => h("p.quiet", null, error.message);
-    if (run.patch?.bytes) patchOf(path).catch(failed).then((content) => fill(patch, card("Patch", content)));
+    if (run.patch?.bytes) patchOf(path, run.id).catch(failed).then((content) => fill(patch, card("Patch", content)));
   }
 
   render();

@@ -19,6 +19,8 @@ namespace {
 using enum Caller::Standing;
 
 constexpr size_t kMaxJsonBytes = size_t{4} << 20;
+constexpr std::string_view kOnlyByLink =
+    "the console opens only from its link, and only once; for a new one, start `abx serve` again";
 constexpr Metric kRequests = {"http_requests_total", "Requests that were answered."};
 constexpr Metric kRequestTime = {"http_request_duration_seconds", "How long they took."};
 
@@ -57,7 +59,7 @@ absl::Status CheckRight(const Route& route, const Door& door, const Caller& call
                               : absl::OkStatus();
   if (caller.standing == kNone && caller.did.empty()) {
     return absl::UnauthenticatedError(door.kind == Door::Kind::kConsole
-                                          ? "open the link that `abx serve` printed"
+                                          ? Cat(kOnlyByLink)
                                           : "send a NIP-98 event or a bearer token");
   }
   if (caller.standing == kNone)
@@ -148,22 +150,16 @@ Job Dispatcher::Later(Visit visit, size_t max_body, std::function<Reply(Call&)> 
           }};
 }
 
-Reply Dispatcher::Page(const HttpHead& head, std::string_view path, const Visit& visit) {
-  Reply reply = ConsolePage(path, visit.admission.caller.origin);
-  const Json ticket = QueryOf(head.target)["ticket"];
-  const std::string cookie = head.method == "GET" ? doorman_.Redeem(*visit.door, ticket.str()) : "";
-  if (!cookie.empty()) {
-    // A page, as opposed to a redirect: a strict cookie is not sent if another site began the
-    // visit.
-    reply.fields.emplace_back("Set-Cookie", cookie);
-  } else if (visit.admission.caller.standing != kOwner && !path.starts_with("/static/")) {
-    reply = TextReply(
-        "The console opens only from its link, and only once. For a new one, start `abx serve` "
-        "again.\n",
-        "text/plain");
-    reply.status = 401;
-  }
-  return reply;
+Reply Dispatcher::OpenSession(const HttpHead& head) {
+  const std::string token = doorman_.Redeem(head);
+  return token.empty() ? ProblemFor(absl::UnauthenticatedError(Cat(kOnlyByLink)))
+                       : JsonReply(Json::Object({{"token", token}}));
+}
+
+Reply Dispatcher::IssuePass(const HttpHead& head, const Visit& visit) const {
+  const absl::Status right = CheckRight({.needs = "owner"}, *visit.door, visit.admission.caller);
+  if (!right.ok()) return ProblemFor(right);
+  return JsonReply(Json::Object({{"url", doorman_.PassTo(QueryOf(head.target)["path"].str())}}));
 }
 
 std::variant<Reply, Job> Dispatcher::Choose(const HttpHead& head, Visit& visit) {
@@ -222,7 +218,12 @@ std::variant<Reply, Job> Dispatcher::Choose(const HttpHead& head, Visit& visit) 
   }
   if (door.kind == Door::Kind::kConsole && IsConsolePage(path)) {
     visit.route = "page";
-    return Page(head, path, visit);
+    // It holds no data: its script asks for that, with the token.
+    return ConsolePage(path, caller.origin);
+  }
+  if (door.kind == Door::Kind::kConsole && head.method == "POST") {
+    if (path == "/console/session") return OpenSession(head);
+    if (path == "/console/pass") return IssuePass(head, visit);
   }
   bool known = false;
   for (const agentbox::Route& route : Routes()) {

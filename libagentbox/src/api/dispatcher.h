@@ -27,7 +27,8 @@ class Dispatcher {
   };
 
   std::variant<Reply, Job> Choose(const HttpHead& head, Visit& visit);
-  Reply Page(const HttpHead& head, std::string_view path, const Visit& visit);
+  Reply OpenSession(const HttpHead& head);
+  Reply IssuePass(const HttpHead& head, const Visit& visit) const;
   Job Later(Visit visit, size_t max_body, std::function<Reply(Call&)> handle);
   // Adds the fields that every reply has, and logs it.
   Reply Finish(const Visit& visit, const HttpHead& head, Reply reply) const;

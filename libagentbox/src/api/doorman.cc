@@ -16,25 +16,29 @@ using enum Door::Kind;
 constexpr size_t kMaxRemembered = 500000;
 constexpr size_t kMinBearerBytes = 16;
 constexpr uint64_t kUsualRate = 600;
+constexpr uint64_t kPassSeconds = 60;
+constexpr std::string_view kPassQuery = "?pass=";
 
 // Takes no longer for a guess that starts right.
 bool Same(std::string_view guess, std::string_view secret) {
   return !secret.empty() && Sha256::Of(guess) == Sha256::Of(secret);
 }
 
-// Cookies do not tell ports apart, so the name does.
-std::string CookieName(const Door& door) {
-  return Cat("agentbox-", door.origins[0].substr(door.origins[0].rfind(':') + 1), '=');
+bool Bears(const HttpHead& head, std::string_view token) {
+  const std::string given = head.Get("Authorization");
+  return Lower(given.substr(0, 7)) == "bearer " && Same(Trim(given.substr(7)), token);
 }
+
+uint64_t SecondsNow() { return static_cast<uint64_t>(absl::ToUnixSeconds(absl::Now())); }
 
 }  // namespace
 
 absl::StatusOr<Doorman> Doorman::Create(const Runtime& runtime, bool daemon) {
   Doorman doorman(runtime);
   if (!daemon) {
-    ABX_ASSIGN_OR_RETURN(const std::string random, RandomBytes(48));
-    doorman.ticket_ = ToHex(random.substr(0, 16));
-    doorman.session_ = ToHex(random.substr(16));
+    ABX_ASSIGN_OR_RETURN(doorman.ticket_, RandomHex(16));
+    ABX_ASSIGN_OR_RETURN(doorman.bearer_, RandomHex(32));
+    ABX_ASSIGN_OR_RETURN(doorman.pass_key_, RandomHex(32));
     return doorman;
   }
   const ApiSettings& api = runtime.project().manifest.api;
@@ -115,12 +119,9 @@ absl::StatusOr<Admission> Doorman::Admit(const Door& door, const HttpHead& head,
   Admission admission{.caller = {.origin = origin}};
   Caller& caller = admission.caller;
   bool owner = door.kind == kSocket;
-  const std::string given = head.Get(door.kind == kConsole ? "Cookie" : "Authorization");
+  const std::string given = head.Get("Authorization");
   if (door.kind == kConsole) {
-    for (std::string_view cookie : Fields(given, ';')) {
-      cookie = Trim(cookie);
-      owner = owner || (Consume(cookie, CookieName(door)) && Same(cookie, session_));
-    }
+    owner = Bears(head, bearer_) || HasPass(head);
   } else if (door.kind == kApi && Lower(given.substr(0, 6)) == "nostr ") {
     ABX_ASSIGN_OR_RETURN(
         const SignedRequest proof,
@@ -132,7 +133,7 @@ absl::StatusOr<Admission> Doorman::Admit(const Door& door, const HttpHead& head,
     if (const std::string mandate = head.Get("Agentbox-Mandate"); !owner && !mandate.empty())
       ABX_RETURN_IF_ERROR(TakeMandate(mandate, caller));
   } else if (door.kind == kApi && !given.empty()) {
-    owner = Lower(given.substr(0, 7)) == "bearer " && Same(Trim(given.substr(7)), bearer_);
+    owner = Bears(head, bearer_);
     if (!owner) return absl::UnauthenticatedError("that is not this server's bearer token");
   }
   if (owner) caller.standing = Caller::Standing::kOwner;
@@ -152,10 +153,28 @@ bool Doorman::IsOverRate(const Door& door, const std::string& peer, const std::s
   return ++requests_[who] > (api.rate_limit == 0 ? kUsualRate : api.rate_limit);
 }
 
-std::string Doorman::Redeem(const Door& door, std::string_view ticket) {
-  if (!Same(ticket, ticket_)) return "";
+std::string Doorman::Redeem(const HttpHead& head) {
+  if (!Bears(head, ticket_)) return "";
   ticket_.clear();
-  return Cat(CookieName(door), session_, "; Path=/; HttpOnly; SameSite=Strict");
+  return bearer_;
+}
+
+std::string Doorman::PassTo(std::string_view path) const {
+  return PassTo(path, SecondsNow() + kPassSeconds);
+}
+
+std::string Doorman::PassTo(std::string_view path, uint64_t until) const {
+  const std::string start = Cat(path, kPassQuery, until, '.');
+  // What is hashed has a fixed length, so a pass cannot be extended into another.
+  return start + ToHex(AsBytes(Sha256::Of(Cat(pass_key_, AsBytes(Sha256::Of(start))))));
+}
+
+bool Doorman::HasPass(const HttpHead& head) const {
+  const std::string_view path = std::string_view(head.target).substr(0, head.target.find('?'));
+  std::string_view pass = std::string_view(head.target).substr(path.size());
+  if (head.method != "GET" || !Consume(pass, kPassQuery)) return false;
+  const uint64_t until = ParseUint(pass.substr(0, pass.find('.'))).value_or(0);
+  return until >= SecondsNow() && Same(head.target, PassTo(path, until));
 }
 
 }  // namespace agentbox

@@ -41,13 +41,18 @@ class Doorman {
   bool IsOverRate(const Door& door, const std::string& peer, const std::string& who);
 
   const std::string& ticket() const { return ticket_; }
-  // The cookie for which a console's ticket is given up; empty for any other text, or a second
-  // time.
-  std::string Redeem(const Door& door, std::string_view ticket);
+  // The bearer token for which a console's ticket is given up; empty for any other request, or a
+  // second time. It is no cookie, since a browser would send that to every port of this host.
+  std::string Redeem(const HttpHead& head);
+  // A target at which a console gives `path` for a minute, to a frame or a download, which can send
+  // no token.
+  std::string PassTo(std::string_view path) const;
 
  private:
   explicit Doorman(Runtime runtime) : runtime_(std::move(runtime)) {}
 
+  std::string PassTo(std::string_view path, uint64_t until) const;
+  bool HasPass(const HttpHead& head) const;
   absl::Status Spend(const SignedRequest& proof);
   absl::Status TakeMandate(std::string_view encoded, Caller& caller) const;
 
@@ -55,7 +60,7 @@ class Doorman {
   std::vector<std::string> owners_;
   std::string bearer_;
   std::string ticket_;
-  std::string session_;
+  std::string pass_key_;
   // Proofs that have been used, and until when they would be good. The file outlasts a restart.
   std::map<std::string, int64_t> spent_;
   fs::path spent_file_;

@@ -67,11 +67,25 @@ Html Facts(const RunResult& run, const Verification& verdict) {
   return Tag("dl class=facts", facts);
 }
 
+Html Kept(const RunResult& run) {
+  Html kept;
+  if (run.kept.empty()) return kept;
+  for (const std::string& file : run.kept.files) kept += Tag("p", Tag("code", file));
+  for (const std::string& branch : run.kept.branches)
+    kept += Tag("p", Tag("code", branch), " ", Tag("small", "branch"));
+  return kept += Tag("p class=quiet",
+                     Cat("Files: ", run.kept.file_count, ". Stashes: ", run.kept.stashes,
+                         ". To get them: "),
+                     Tag("code", "abx checkout ", run.id, " DIR"));
+}
+
 Html Lists(const RunResult& run) {
   Html checks;
   for (const CheckResult& check : run.checks)
     checks += Tag("p", Pill(check.passed ? "passed" : "failed"), " ", Tag("code", check.command),
-                  " ", Tag("small", check.outcome));
+                  " ", Tag("small", check.outcome), " ",
+                  Tag("strong class=flag", check.changed.empty() ? "" : "The patch changes ",
+                      Join(check.changed, ", ")));
   Html hosts;
   for (const HostUse& use : run.allowed)
     hosts += Tag("p", Pill("allowed"), " ", Tag("code", use.host), " ",
@@ -86,7 +100,8 @@ Html Lists(const RunResult& run) {
   Html warnings;
   for (const std::string& warning : run.warnings) warnings += Tag("p", warning);
   return Tag("div class=cards", Section("Checks", checks), Section("Files", files),
-             Section("Hosts", hosts), Section("Warnings", warnings));
+             Section("Kept outside the patch", Kept(run)), Section("Hosts", hosts),
+             Section("Warnings", warnings));
 }
 
 Html Diff(std::string_view patch) {
