@@ -93,7 +93,8 @@ def test_another_port_of_localhost_gets_nothing_that_opens_the_console(world, ru
 
 
 def test_the_receipt_is_downloaded(world, run, browser):
-    browser.driver.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(world.root)})
+    saving = {"behavior": "allow", "downloadPath": str(world.root)}
+    browser.driver.execute_cdp_cmd("Browser.setDownloadBehavior", saving)
     link = console(world, "serve")
     browser.open(link)
     browser.open(f"{link.split('?')[0]}runs/{run}")

@@ -131,7 +131,7 @@ def test_a_file_that_is_read_and_written_back_is_unchanged(world):
 def test_tools_answer_exactly_but_for_granted_secrets(world):
     secret, text = fake_secret(), f"jo@mail.company.org {fake_secret('ghp_')}"
     world.commit({"source": text})
-    runtime = agentbox.open(manifest={"skills": {"code_interpreter": {"enabled": True}, "aci_shell": {"enabled": True}}})
+    runtime = agentbox.open(manifest={"tools": {"kernel": True, "repository": True}})
     with runtime.runs.session(env={"MY_SECRET": secret}) as session:
         viewed = session.tools.call("aci.view_file", path="source")
         assert text in viewed["content"] and "masked" not in viewed

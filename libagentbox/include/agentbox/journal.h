@@ -63,7 +63,8 @@ class AGENTBOX_EXPORT Journal {
  public:
   static constexpr size_t kMaxEventBytes = size_t{1} << 20;
 
-  // Makes `directory` if it is missing. `identity` signs the checkpoints and receipts.
+  // Makes `directory` if it is missing. `identity` signs the checkpoints and receipts. A journal
+  // that cannot be written is opened for reading, and each write to it is FailedPrecondition.
   static absl::StatusOr<Journal> Open(const std::filesystem::path& directory,
                                       const Identity& identity);
 

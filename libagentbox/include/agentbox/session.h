@@ -49,11 +49,13 @@ struct Progress {
   std::string text;
 };
 
-// Each member is optional. All but `approve` are called one at a time, on any thread, with redacted
-// text, and must not call back into the run except to cancel it. An exception stops the run.
+// Each member is optional. All but `approve` are called one at a time, on any thread, and must not
+// call back into the run except to cancel it. An exception stops the run. Text is redacted unless
+// it says otherwise.
 struct RunObserver {
   std::function<void(const Progress&)> on_progress = {};
-  // What commands print. Only the output of a terminal is passed on unredacted, as it is typed at.
+  // What commands print. The caller's own, of Exec and Session::Run, is as in CommandResult::out,
+  // and a terminal's is not even masked. That of an agent, set-up or check is the run's log.
   std::function<void(Channel, std::string_view)> on_output = {};
   // Each event, in order, once it is on disk.
   std::function<void(const Event&)> on_event = {};

@@ -23,6 +23,7 @@ class AGENTBOX_EXPORT State {
   static absl::StatusOr<State> Locate(const std::filesystem::path& directory = {});
 
   const std::filesystem::path& directory() const { return directory_; }
+  // FailedPrecondition if it is read-only, in which case it can still be opened and read.
   absl::Status Create() const;
   // Makes the directory from what Runs::Backup wrote, if that verifies. AlreadyExists unless it is
   // missing or empty.
