@@ -17,7 +17,7 @@ add_custom_command(OUTPUT filters.cc COMMAND agentbox_compile_filters filters.cc
 
 # The box helper runs inside boxes, where no library can be counted on, so it is static.
 add_executable(agentbox_helper src/box/helper/main.cc src/box/helper/enter.cc src/box/helper/init.cc
-               src/box/helper/bridge.cc src/box/helper/probe.cc filters.cc)
+               src/box/helper/bridge.cc src/box/helper/cover.cc src/box/helper/probe.cc filters.cc)
 target_include_directories(agentbox_helper PRIVATE src)
 target_compile_options(agentbox_helper PRIVATE ${AGENTBOX_WARNINGS} -Os -fno-exceptions -fno-sanitize=all)
 target_link_options(agentbox_helper PRIVATE -static -s -fno-sanitize=all LINKER:--gc-sections)

@@ -78,12 +78,13 @@ def test_a_missing_key_names_the_variable(world):
     world.abx("run", "codex", "--task", "x", env=env | {"OPENAI_API_KEY": "made-up-key"})
 
 
-def test_a_broken_manifest_stops_work_but_not_reading(world):
+def test_a_broken_manifest_stops_work_and_the_record_is_read_without_it(world):
     world.abx(*RUN)
     world.write({"agentbox.toml": "[egress]\nalow = []\n"})
     assert "agentbox.toml:2:1: error" in world.abx(*RUN, status=125).stderr
     assert "egress.allow" in world.abx("check", status=1).stderr
-    assert len(world.json("list")) == 1
+    assert "egress.allow" in world.abx("list", status=125).stderr
+    assert len(world.json("list", "--manifest", "/dev/null")) == 1
 
 
 def test_a_newer_state_format_is_refused_by_name(world):

@@ -37,16 +37,14 @@ def kill(child):
 
 
 def test_branches_stashes_and_worktrees_are_kept_and_named(world):
-    result = world.run(
-        f"""
+    result = world.run(f"""
         git checkout -qb idea && echo one > idea && {COMMIT} && git checkout -q -
         git checkout -q --detach && echo two > dropped && {COMMIT} && git checkout -q -
         echo three >> README.md && git stash -q && echo four > new && git stash -qu -m second
         git worktree add -q .claude/worktrees/a && (cd .claude/worktrees/a && echo five > a && {COMMIT} && echo six > b)
         git worktree add -q --detach trees/b && echo seven > trees/b/c
         git worktree add -q --detach /tmp/c && (cd /tmp/c && echo eight > d && {COMMIT})
-        echo nine > final && git add final && git commit -qm final && echo ten >> final"""
-    )
+        echo nine > final && git add final && git commit -qm final && echo ten >> final""")
     kept = result["kept"]
     assert paths(result) == ["final"] and kept["files"] == [".claude/worktrees/a/", "trees/b/"]
     assert [name[:9] for name in kept["branches"]] == ["a", "detached-", "idea"] and kept["stashes"] == 2
@@ -63,14 +61,12 @@ def test_branches_stashes_and_worktrees_are_kept_and_named(world):
 
 def test_a_checkout_has_none_of_the_agents_hooks_or_settings(world):
     trap = f"touch {world.root}/sprung"
-    world.run(
-        f"""git init -q inner && (cd inner && echo kept > file && {COMMIT})
+    world.run(f"""git init -q inner && (cd inner && echo kept > file && {COMMIT})
         for repo in . inner; do
           git -C $repo config core.fsmonitor '{trap}'; git -C $repo config alias.st '!{trap}'
           mkdir -p $repo/.git/hooks; printf '#!/bin/sh\\n{trap}' > $repo/.git/hooks/pre-commit
           chmod +x $repo/.git/hooks/pre-commit
-        done"""
-    )
+        done""")
     place = checkout(world)
     for repository in (place, place / "inner"):
         world.git("commit", "--allow-empty", "-m", "mine", cwd=repository)

@@ -90,7 +90,7 @@ def test_no_byte_is_lost_apply_is_gits_merge_and_the_cache_changes_nothing(world
     (detours, hidden), edits, later = scenario.detours(), scenario.edits(6), scenario.edits(3)
     setup = scenario.chance.choice(SETUPS).format(shlex.quote("./" + scenario.chance.choice(scenario.files)))
     if scenario.sparse:
-        world.git("sparse-checkout", "set", "in", "lib")
+        world.git("sparse-checkout", "set", "--skip-checks", "in", "lib")
 
     seen = []
     for cache in ("true", "false"):
@@ -118,7 +118,9 @@ def test_no_byte_is_lost_apply_is_gits_merge_and_the_cache_changes_nothing(world
     # Git's own merge, of each repository by itself.
     conflict = False
     for module in scenario.modules:
-        branch = "git checkout -qb theirs; git add -A; git commit -qm a --allow-empty; git checkout -q -; git clean -qfdx"
+        branch = (
+            "git checkout -qb theirs; git add -A; git commit -qm a --allow-empty; git checkout -q -; git clean -qfdx"
+        )
         world.call("sh", "-ec", branch, cwd=judge / module)
     if scenario.sparse:
         world.git("sparse-checkout", "disable")
@@ -126,7 +128,7 @@ def test_no_byte_is_lost_apply_is_gits_merge_and_the_cache_changes_nothing(world
         world.call("sh", "-ec", later, cwd=root)
         scenario.commit(root)
     if scenario.sparse:
-        world.git("sparse-checkout", "set", "in", "lib")
+        world.git("sparse-checkout", "set", "--skip-checks", "in", "lib")
     for module in scenario.modules:
         conflict |= world.call("git", "merge", "-m", "m", "theirs", cwd=judge / module, status=None).returncode != 0
     before = contents(world.repo)

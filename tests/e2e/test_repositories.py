@@ -231,7 +231,7 @@ def test_the_box_has_the_branch_tags_remote_and_ignore_rules_but_no_credentials(
 
     world.run("test $(git rev-parse origin/HEAD) = $(git rev-parse HEAD)", "--base", "HEAD~")
     world.manifest("workspace.history = 3")
-    world.run("test $(git rev-list --count HEAD) = 3 -a -z \"$(git tag)\"")
+    world.run('test $(git rev-list --count HEAD) = 3 -a -z "$(git tag)"')
 
 
 def peak_memory(world, *argv):

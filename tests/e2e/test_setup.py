@@ -2,7 +2,9 @@
 
 import pytest
 
-INSTALL = "cat package-lock.json && mkdir node_modules && date +%s%N > node_modules/stamp && cp node_modules/stamp ~/stamp"
+INSTALL = (
+    "cat package-lock.json && mkdir node_modules && date +%s%N > node_modules/stamp && cp node_modules/stamp ~/stamp"
+)
 
 
 def setups(world):
@@ -64,7 +66,9 @@ def test_the_cache_follows_granted_files_and_keeps_builds_up_to_date(world):
     for value, ran in (("1", 1), ("1", 0), ("2", 1)):
         if ran:
             world.write({"data/value": value}, under=world.root)
-        world.run("echo x >> unrelated; rm unrelated", "--read-only", world.root / "data", "--verify", "make -q && cat built")
+        world.run(
+            "echo x >> unrelated; rm unrelated", "--read-only", world.root / "data", "--verify", "make -q && cat built"
+        )
         assert (setups(world), world.events("output")[-1]["data"]["text"]) == (ran, value)
 
 

@@ -12,6 +12,9 @@
 #include "base/encoding.h"
 #include "base/json_patch.h"
 #include "base/unicode.h"
+#include "box/command_words.h"
+#include "box/git_config.h"
+#include "box/git_index.h"
 #include "credential/data_integrity.h"
 #include "egress/broker.h"
 #include "egress/meter.h"
@@ -31,8 +34,11 @@
 #include "payments/invoice.h"
 #include "payments/ledger.h"
 #include "rdf/patch.h"
+#include "run/makefile.h"
+#include "run/shell_words.h"
 #include "run/transcript.h"
 #include "support/wire.h"
+#include "workspace/git.h"
 
 namespace agentbox {
 namespace {
@@ -197,6 +203,25 @@ bool TermsArePlain(std::string_view input) {
   });
 }
 
+bool ScriptsGiveWholeWords(std::string_view input) {
+  const std::string commands = MakefilePart::For(input, {}).commands;
+  const auto whole = [](const SimpleCommand& command) {
+    return !command.words.empty() && !Has(command.words, "");
+  };
+  return std::ranges::all_of(CommandsIn(Cat(input, commands)), whole) &&
+         CommandWords(input).size() <= 2 * input.size() &&
+         UnquoteFromGit(QuoteForGit(input)) == input;
+}
+
+bool GitFilesAreReadWithinBounds(std::string_view input) {
+  bool within = true;
+  ForEachIndexEntry(input, 20, [&](const GitIndexEntry& entry) {
+    within = within && entry.flags_at + 2 <= input.size();
+  });
+  const GitConfig config = GitConfig::Parse(input);
+  return within && GitConfig::Parse(config.ToString()).settings == config.settings;
+}
+
 bool TasksAreWhole(std::string_view input) {
   const auto tasks = ParseTasks(input, {.agent = "a,b:c"}).value_or(std::vector<RunOptions>());
   return tasks.size() <= kMaxTasks && std::ranges::none_of(tasks, [](const RunOptions& task) {
@@ -343,6 +368,13 @@ s:where { ?a <b> ?c }; s:inserts { ?a <d> "e"@f, 1 }.)",
        TasksAreWhole,
        {"title\r\nTask;verify;timeout\r\n\"a;\"\"b\n\";c;1m\n",
         R"({"task":"a","verify":["b"],"max_tokens":1})"}},
+      {"scripts",
+       ScriptsGiveWholeWords,
+       {"A := ./b\ntest: c\n\t@$(A) \"$(d 'e')/f\" 2>&1 | tee g # h\nc: ; `i` > j\ninclude k\n"}},
+      {"git-files",
+       GitFilesAreReadWithinBounds,
+       {"[core]\n\thooksPath = \"a \\\"b\" ; c\n[remote \"d\"]\nurl = e\\\nf\nbare\n",
+        Cat("DIRC\0\0\0\2\0\0\0\1"s, std::string(61, '\0'), "\1a", std::string(21, '\0'))}},
       {"terms", TermsArePlain, {"Caf\xc3\xa9's queries, \xe4\xb8\x96\xe7\x95\x8c"}},
       {"connection",
        PasswordsLieInOrder,

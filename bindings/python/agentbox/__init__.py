@@ -1,8 +1,8 @@
 """Runs AI agents in a box and leaves proof of what they did.
 
-    with agentbox.open(".") as runtime:
-        result = runtime.runs.run("codex", task="Fix the parser", verify=["pytest -q"])
-        receipt = runtime.runs.export(result)
+with agentbox.open(".") as runtime:
+    result = runtime.runs.run("codex", task="Fix the parser", verify=["pytest -q"])
+    receipt = runtime.runs.export(result)
 """
 
 from . import _core
@@ -37,7 +37,7 @@ from .payments import Payment, Payments, PayResponse
 from .pods import PodAdapter, PodResource, Pods, PodVersion
 from .project import Manifest, Project, State
 from .redactor import Finding, RedactingFilter, RedactingStream, Redactor
-from .results import Check, Event, FileChange, Outcome, Patch, RunResult, Usage, Verification
+from .results import Check, Event, FileChange, Kept, Outcome, Patch, Pruned, RunResult, Usage, Verification
 from .runs import Runs
 from .runtime import Runtime
 from .server import Server
@@ -86,6 +86,7 @@ __all__ = [
     "InvalidError",
     "JobInfo",
     "Journal",
+    "Kept",
     "LimitError",
     "Limits",
     "Manifest",
@@ -109,6 +110,7 @@ __all__ = [
     "PodVersion",
     "Pods",
     "Project",
+    "Pruned",
     "Proof",
     "PublicKey",
     "RedactingFilter",

@@ -22,8 +22,9 @@ def observer(
     }
 
 
-def origin(base: str, dirty: bool, include: Iterable[str], baseline: bool) -> dict[str, Any]:
-    return {"base": base, "dirty": dirty, "include": _convert.strings(include), "baseline": baseline}
+def origin(base: str, dirty: bool, include: Iterable[str], filters: Iterable[str], baseline: bool) -> dict[str, Any]:
+    lists = {"include": _convert.strings(include), "filters": _convert.strings(filters)}
+    return {"base": base, "dirty": dirty, "baseline": baseline, **lists}
 
 
 def run(
@@ -40,6 +41,7 @@ def run(
     base: str = "",
     dirty: bool = False,
     include: Iterable[str] = (),
+    filters: Iterable[str] = (),
     baseline: bool = False,
     from_run: str = "",
     terminal: tuple[int, int] | None = None,
@@ -72,5 +74,6 @@ def run(
         "keep_workspace": keep_workspace,
         "inbound": inbound,
     }
-    options |= origin(base, dirty, include, baseline) | _convert.grants(allow, read_only, env, secrets, timeout)
+    options |= origin(base, dirty, include, filters, baseline)
+    options |= _convert.grants(allow, read_only, env, secrets, timeout)
     return options | observer(callbacks, on_progress, on_output, on_event, approve)

@@ -10,7 +10,7 @@ from . import _convert, _core
 from ._convert import Json, StrPath, loads
 from .errors import InvalidError
 
-__all__ = ["Check", "Event", "FileChange", "Outcome", "Patch", "RunResult", "Usage", "Verification"]
+__all__ = ["Check", "Event", "FileChange", "Kept", "Outcome", "Patch", "Pruned", "RunResult", "Usage", "Verification"]
 
 T = TypeVar("T")
 
@@ -72,7 +72,10 @@ class Usage:
 
 @dataclass(frozen=True)
 class Check:
-    """A check, or a step that sets the checks up. `exit_status` is None if it never ran."""
+    """A check, or a step that sets the checks up. `exit_status` is None if it never ran.
+
+    `changed` has the scripts and recipes that it runs and that the patch changed.
+    """
 
     command: str
     setup: bool
@@ -81,11 +84,12 @@ class Check:
     outcome: str
     directory: str
     redacted: bool
+    changed: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class FileChange:
-    """`flags` name what deserves a second look: symlink, executable, mode, test, ci, hook, agent and config."""
+    """`flags` name what deserves a second look: symlink, executable, mode, test, check, ci, hook, agent, config."""
 
     path: str
     change: Literal["added", "modified", "deleted", "renamed"]
@@ -112,6 +116,16 @@ class Patch:
         if data is None:
             return None
         return _build(cls, data, files=[_build(FileChange, file, renamed_from=file["from"]) for file in data["files"]])
+
+
+@dataclass(frozen=True)
+class Kept:
+    """Work that is not in the patch, which `Runs.checkout` writes out. Each list holds at most 50 names."""
+
+    file_count: int = 0
+    files: list[str] = field(default_factory=list)
+    branches: list[str] = field(default_factory=list)
+    stashes: int = 0
 
 
 @dataclass(frozen=True)
@@ -149,6 +163,9 @@ class RunResult:
     project: Path | None
     policy: dict[str, Any] = field(repr=False)
     raw: dict[str, Any] = field(repr=False)
+    kept: Kept = field(default_factory=Kept)
+    protect: list[str] = field(default_factory=list)
+    recovered: bool = False
 
     @property
     def passed(self) -> bool:
@@ -167,10 +184,19 @@ class RunResult:
             snapshot=Patch._parse(data["snapshot"]),
             baseline=[_build(Check, check) for check in data["baseline"]],
             checks=[_build(Check, check) for check in data["checks"]],
+            kept=_build(Kept, data["kept"]),
             usage=_build(Usage, data["usage"]),
             project=data["project"] and Path(data["project"]),
             raw=json.loads(text),
         )
+
+
+class Pruned(list[str]):
+    """The ids of the runs that were pruned. `unapplied` has the old runs whose work was never applied."""
+
+    def __init__(self, ids: Iterable[str], unapplied: Iterable[RunResult]) -> None:
+        super().__init__(ids)
+        self.unapplied = list(unapplied)
 
 
 @dataclass(frozen=True)
@@ -202,14 +228,14 @@ class Verification:
         head: str | None = None,
         passed: bool = False,
         checks: Iterable[str] = (),
+        allow_changed_checks: bool = False,
     ) -> list[str]:
         """What the receipt does not show: that the run led from `base` to `head`'s files, passed, passed these checks,
-        and used no insecure mode. If this is empty, the change may be merged."""
+        and neither changed their scripts nor used an insecure mode. If this is empty, the change may be merged."""
         if "" in (base, head):
             raise InvalidError("base and head cannot be empty")
-        return _core.unmet(
-            self._facts(), _convert.path(project), base or "", head or "", passed, _convert.strings(checks)
-        )
+        required = (base or "", head or "", passed, _convert.strings(checks), allow_changed_checks)
+        return _core.unmet(self._facts(), _convert.path(project), *required)
 
     def _facts(self) -> tuple[int, str, str]:
         verdicts = ("trusted", "intact", "unsealed", "wrong_signer", "altered")

@@ -13,7 +13,7 @@ from .errors import InvalidError
 from .credentials import Credential
 from .fleet import JobInfo
 from .journal import read_events
-from .results import Event, RunResult, Verification
+from .results import Event, Pruned, RunResult, Verification
 from .session import Session
 from .work import Batch, Run
 
@@ -60,6 +60,7 @@ class Runs:
         base: str = "",
         dirty: bool = False,
         include: Iterable[str] = (),
+        filters: Iterable[str] = (),
         baseline: bool = False,
         from_run: RunRef = "",
         terminal: tuple[int, int] | None = None,
@@ -191,6 +192,7 @@ class Runs:
         *,
         stdin: IO[Any] | None = None,
         raw_output: bool = False,
+        redact_output: bool = False,
         terminal: tuple[int, int] | None = None,
         allow: Iterable[str] = (),
         read_only: Iterable[StrPath] = (),
@@ -203,10 +205,14 @@ class Runs:
         on_event: OnEvent = None,
         approve: Approve = None,
     ) -> Run:
-        """Starts one command in the project itself, as `abx exec` does. Keep `stdin` open until it ends."""
+        """Starts one command in the project itself, as `abx exec` does. Keep `stdin` open until it ends.
+
+        `on_output` gets the exact text, but for the value of a granted secret. With `raw_output` it gets that too, and
+        with `redact_output` what the journal has.
+        """
         callbacks, runtime = _live.Callbacks(), self._native()
         options = {"argv": _convert.argv(args), "stdin": -1 if stdin is None else stdin.fileno(), "terminal": terminal}
-        options["raw_output"] = raw_output
+        options |= {"raw_output": raw_output, "redact_output": redact_output}
         options |= _convert.grants(allow, read_only, env, secrets, timeout, insecure_git_write)
         return Run(
             runtime.exec(options | _options.observer(callbacks, on_progress, on_output, on_event, approve)),
@@ -225,6 +231,7 @@ class Runs:
         base: str = "",
         dirty: bool = False,
         include: Iterable[str] = (),
+        filters: Iterable[str] = (),
         baseline: bool = False,
         allow: Iterable[str] = (),
         read_only: Iterable[StrPath] = (),
@@ -252,7 +259,7 @@ class Runs:
         }
         options |= _convert.grants(allow, read_only, env, secrets, timeout, insecure_git_write)
         options |= _options.observer(callbacks, on_progress, on_output, on_event, approve)
-        options |= _options.origin(base, dirty, include, baseline)
+        options |= _options.origin(base, dirty, include, filters, baseline)
         return Session(callbacks.call(lambda: self._native().open(options)), callbacks)
 
     def list(self, limit: int = 0) -> builtins.list[RunResult]:
@@ -262,6 +269,10 @@ class Runs:
     def get(self, run: RunRef = "last") -> RunResult:
         """A run's summary."""
         return RunResult._parse(self._native().get(_id(run)))
+
+    def choose(self, run: RunRef = "last") -> RunResult:
+        """As `get`, for a run to act on: it refuses a "last" that overlapped with another of this project's."""
+        return RunResult._parse(_core.choose(self._native(), _id(run)))
 
     def cancel(self, run: RunRef = "last") -> bool:
         """Asks whichever process has the run to cancel it. False if it has ended."""
@@ -276,8 +287,16 @@ class Runs:
         return self._native().diff(_id(run))
 
     def apply(self, run: RunRef = "last", *, allow_secrets: bool = False) -> None:
-        """Applies the patch to the project's files, whole or not at all."""
+        """Merges the patch into the project's files, whole or not at all."""
         self._native().apply(_id(run), allow_secrets)
+
+    def apply_with_markers(self, run: RunRef = "last", *, allow_secrets: bool = False) -> builtins.list[str]:
+        """As `apply`, but conflicts are written as git marks them. Returns their paths."""
+        return _core.apply_with_markers(self._native(), _id(run), allow_secrets)
+
+    def checkout(self, run: RunRef, directory: StrPath) -> builtins.list[str]:
+        """Writes all that the run left, with its branches and stashes, as a new repository. Returns any warnings."""
+        return _core.checkout(self._native(), _id(run), _convert.path(directory))
 
     def commit(self, run: RunRef, branch: str, *, allow_secrets: bool = False) -> str:
         """Commits the patch to a new branch, with trailers that name the receipt, and returns the commit."""
@@ -337,8 +356,12 @@ class Runs:
         """Copies the journal, local slots, patches and trust to a new directory, for State.restore."""
         self._native().backup(_convert.path(directory), with_key)
 
-    def prune(self, older_than: timedelta) -> builtins.list[str]:
-        """Removes old runs' events, patches and workspaces, and returns their ids. Their seals stay."""
+    def prune(self, older_than: timedelta, *, unapplied: bool = False) -> Pruned:
+        """Removes old runs' events and work, and returns their ids. Their seals stay.
+
+        Work that was never applied or checked out goes only with `unapplied`.
+        """
         if not isinstance(older_than, timedelta):
             raise TypeError("older_than is a timedelta, such as timedelta(days=30)")
-        return self._native().prune(older_than.total_seconds())
+        ids, held = self._native().prune(older_than.total_seconds(), unapplied)
+        return Pruned(ids, map(RunResult._parse, held))

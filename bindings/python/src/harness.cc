@@ -47,14 +47,21 @@ void BindBatches(py::module_& module) {
   });
 }
 
+py::list ToStrs(const Strings& texts) {
+  py::list list;
+  for (const std::string& text : texts) list.append(ToStr(text));
+  return list;
+}
+
 void BindGate(py::module_& module) {
   module.def("parse_signers", [](const std::string& text) { return Unwrap(ParseSigners(text)); });
   module.def(
       "unmet", [](const py::tuple& receipt, const std::string& project, const std::string& base,
-                  const std::string& head, bool passed, const Strings& checks) {
+                  const std::string& head, bool passed, const Strings& checks, bool allow_changed) {
         const Verification verified = VerificationOf(receipt);
-        return Unlocked(
-            [&] { return UnmetRequirements(verified, {project, base, head, passed, checks}); });
+        return Unlocked([&] {
+          return UnmetRequirements(verified, {project, base, head, passed, checks, allow_changed});
+        });
       });
   module.def(
       "rerun", [](const Runtime& runtime, const py::tuple& receipt, const py::dict& options) {
@@ -75,6 +82,17 @@ void BindHarness(py::module_& module) {
                           bool allow_secrets) {
     return Unlocked([&] { return runtime.runs().Commit(run, branch, allow_secrets); });
   });
+  module.def("choose", [](const Runtime& runtime, const std::string& run) {
+    return Unlocked([&] { return runtime.runs().Choose(run); }).ToJson();
+  });
+  module.def("apply_with_markers", [](const Runtime& runtime, const std::string& run,
+                                      bool allow_secrets) {
+    return ToStrs(Unlocked([&] { return runtime.runs().ApplyWithMarkers(run, allow_secrets); }));
+  });
+  module.def("checkout",
+             [](const Runtime& runtime, const std::string& run, const std::string& directory) {
+               return ToStrs(Unlocked([&] { return runtime.runs().Checkout(run, directory); }));
+             });
   module.def("promote", [](const Runtime& runtime, const std::string& run, const std::string& name,
                            const std::string& directory) {
     return ToStr(Unlocked([&] { return runtime.runs().Promote(run, name, directory); }).native());

@@ -44,7 +44,8 @@ Grants GrantsOf(const py::dict& options) {
 }
 
 Origin OriginOf(const py::dict& options) {
-  return {FromStr(options["base"]), options["dirty"].cast<bool>(), StringsOf(options["include"])};
+  return {FromStr(options["base"]), options["dirty"].cast<bool>(), StringsOf(options["include"]),
+          StringsOf(options["filters"])};
 }
 
 Limits LimitsOf(const py::object& value, const py::object& timeout) {
@@ -146,7 +147,8 @@ ExecOptions ExecOptionsOf(const py::dict& options) {
           .input_fd = options["stdin"].cast<int>(),
           .raw_output = options["raw_output"].cast<bool>(),
           .terminal = TerminalOf(options["terminal"]),
-          .grants = GrantsOf(options)};
+          .grants = GrantsOf(options),
+          .redact_output = options["redact_output"].cast<bool>()};
 }
 
 SessionOptions SessionOptionsOf(const py::dict& options) {

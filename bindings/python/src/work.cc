@@ -212,8 +212,10 @@ void BindRuntime(py::module_& module) {
              Unlocked([&] { return self.runs().Backup(directory, with_key); });
            })
       .def("prune",
-           [](const Runtime& self, double seconds) {
-             return Unlocked([&] { return self.runs().Prune(DurationOf(seconds)); });
+           [](const Runtime& self, double seconds, bool unapplied) {
+             const PruneOptions options{DurationOf(seconds), unapplied};
+             const PruneReport report = Unlocked([&] { return self.runs().Prune(options); });
+             return std::pair(report.pruned, JsonOfEach(report.unapplied));
            })
       .def("verify_chain",
            [](const Runtime& self, const std::string& run, const std::string& signer) {

@@ -23,6 +23,7 @@ struct BrokerRoute {
   std::string prefix = "Bearer ";
   std::string key = {};
   bool metered = false;  // It is a model's API, whose replies give token usage.
+  std::map<std::string, std::string> headers = {};  // Added too, and kept out of the box.
 };
 
 // Empty means that nothing is reachable.

@@ -7,6 +7,14 @@
 
 namespace agentbox {
 
+// All subscribers share the hub, so it holds only what a mandate may see.
+App::App(const Runtime& opened)
+    : runtime(opened),
+      inbox(opened.inbox()),
+      payments(opened.payments()),
+      tasks(opened.runs()),
+      hub(RuntimeAccess::SlotsFor(opened, {.sight = Party::Sight::kGranted}).events()) {}
+
 Slots App::SlotsFor(const Caller& caller, bool mandated) {
   if (caller.standing == Caller::Standing::kOwner && caller.did.empty()) return runtime.slots();
   Party party{.did = caller.did.empty() ? "http://xmlns.com/foaf/0.1/Agent" : caller.did};

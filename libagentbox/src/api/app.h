@@ -32,12 +32,7 @@ struct Caller {
 };
 
 struct App {
-  explicit App(const Runtime& opened)
-      : runtime(opened),
-        inbox(opened.inbox()),
-        payments(opened.payments()),
-        tasks(opened.runs()),
-        hub(opened.slots().events()) {}
+  explicit App(const Runtime& opened);
 
   // The slots with the caller's name on each write. Without `mandated`, the route itself must have
   // checked the caller's right.

@@ -87,7 +87,7 @@ absl::StatusOr<Reply> GetTask(Call& call) {
 
 absl::StatusOr<Reply> StopTask(Call& call) {
   ABX_ASSIGN_OR_RETURN(const RunResult run, RunsOf(call).Get(call.Text("id")));
-  ABX_ASSIGN_OR_RETURN(const bool asked, RunsOf(call).Cancel(run.id));
+  ABX_ASSIGN_OR_RETURN(const bool asked, RunsOf(call).Cancel(call.Text("id")));
   if (!asked)
     return absl::AbortedError(Cat("the task has ended already, as ", TaskStatus(run.status)));
   return JsonReply(Json::Object(

@@ -62,6 +62,7 @@ absl::StatusOr<UniqueFd> LaunchFile(const LaunchPlan& plan) {
   // Above the limit, so that the watchdog sees it passed and can say so.
   add(Record::kProcesses, (2 * spec.limits.pids) + 16);
   if (plan.watch) add(Record::kWatch);
+  if (plan.trace) add(Record::kTrace);
   absl::StatusOr<UniqueFd> file = MemoryFile(bytes);
   Wipe(bytes);
   return file;

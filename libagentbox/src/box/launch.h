@@ -22,6 +22,7 @@ struct LaunchPlan {
   const std::vector<Cgroup>& cgroups;
   std::array<int, 3> streams;
   bool watch = false;
+  bool trace = false;  // Watch the calls that name a file too.
 };
 
 // The library's end of a started helper.

@@ -13,6 +13,7 @@
 #include "agentbox/box.h"
 #include "base/files.h"
 #include "box/guard_plan.h"
+#include "box/lookups.h"
 
 namespace agentbox {
 
@@ -37,6 +38,8 @@ struct BoxPrivileges {
   // Hears what was set aside or why the disk ended the box, just before Wait returns. Without it,
   // that goes to the command's standard error.
   std::function<absl::Status(const std::string&)> warn;
+  // Is told of each name that the command uses, first. That slows it, and needs on_activity.
+  OnLookup on_lookup;
 };
 
 struct Layout {

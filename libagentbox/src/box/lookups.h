@@ -4,6 +4,8 @@
 #include <functional>
 #include <string>
 
+struct seccomp_notif;
+
 namespace agentbox {
 
 // A name in a box's filesystem that one of its programs is about to use.
@@ -20,5 +22,9 @@ struct Lookup {
 };
 
 using OnLookup = std::function<void(const Lookup&)>;
+
+// Reports the names that a waiting system call will use. They are read from the box's memory, so a
+// program that means to could hide them.
+void ReportLookups(const seccomp_notif& call, const OnLookup& report);
 
 }  // namespace agentbox

@@ -43,6 +43,7 @@ enum class Record : char {
   kTerminal = 't',  // "ROWS COLUMNS"
   kProcesses = 'n',
   kWatch = 'w',
+  kTrace = 'f',
 };
 
 enum class Kind : int32_t {

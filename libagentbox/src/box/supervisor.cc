@@ -54,6 +54,7 @@ absl::StatusOr<std::unique_ptr<Box::Impl>> Box::Impl::Start(const BoxSpec& spec,
 absl::Status Box::Impl::Begin(const BoxSpec& spec, const BoxPrivileges& privileges) {
   ended_ = privileges.ended;
   warn_ = privileges.warn;
+  on_lookup_ = privileges.on_lookup;
   has_terminal_ = spec.terminal.has_value();
   ABX_ASSIGN_OR_RETURN(EgressRules rules, EgressRules::Compile(spec.egress));
   // A box that may reach no name has no use for the host's proxy, sound or not.
@@ -73,7 +74,8 @@ absl::Status Box::Impl::Begin(const BoxSpec& spec, const BoxPrivileges& privileg
                                               .ports = rules.Ports(),
                                               .cgroups = limiter_.cgroups(),
                                               .streams = streams_->box_ends(),
-                                              .watch = !!observer_.on_activity}));
+                                              .watch = !!observer_.on_activity,
+                                              .trace = !!on_lookup_}));
   helper_ = std::make_unique<HelperProcess>(std::move(helper));
 
   // This work overlaps with bwrap's. The command waits for kGo.
@@ -204,7 +206,7 @@ void Box::Impl::Monitor() {
     poll(polls.data(), polls.size(), static_cast<int>(std::max<int64_t>(wait.count(), 0)));
     if ((polls[1].revents & POLLIN) != 0) {
       StopOnError(ServeWatchedCall(watcher_.get(), root_, observer_.on_activity,
-                                   std::bind_front(&Impl::MayAllocate, this)))
+                                   std::bind_front(&Impl::MayAllocate, this), on_lookup_))
           .IgnoreError();
     } else if (polls[1].revents != 0) {
       watcher_.Reset();

@@ -65,6 +65,7 @@ class Box::Impl {
   std::mutex socket_mutex_;
   std::shared_ptr<std::atomic<bool>> ended_;
   std::function<absl::Status(const std::string&)> warn_;
+  OnLookup on_lookup_;
   bool has_terminal_ = false;
   UniqueFd proc_;
   UniqueFd tmp_;

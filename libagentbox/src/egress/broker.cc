@@ -18,6 +18,8 @@ constexpr size_t kMaxBodyBytes = size_t{64} << 20;
 constexpr size_t kMaxHeldBytes = size_t{256} << 20;
 // A shorter key would match ordinary text.
 constexpr size_t kMinMaskedBytes = 6;
+// Another header may hold a key, or just a word.
+constexpr size_t kMinMaskedHeaderBytes = 20;
 
 constexpr std::array kHopFields = {"Connection",     "Keep-Alive", "Proxy-Connection",
                                    "Content-Length", "TE",         "Transfer-Encoding",
@@ -49,7 +51,7 @@ bool IsListedPath(const std::vector<std::string>& patterns, std::string_view pat
   });
 }
 
-KeyMask::KeyMask(const std::string& key) {
+void KeyMask::Add(const std::string& key) {
   if (key.size() < kMinMaskedBytes) return;
   const std::string quoted = Json(key).Canonical();
   const std::string escaped = quoted.substr(1, quoted.size() - 2);
@@ -117,11 +119,12 @@ absl::Status Broker::Serve(const Warden& warden, int client, HttpRequest& reques
 absl::Status Broker::Forward(const Warden& warden, int client, HttpHead head, std::string body) {
   const BrokerRoute& route = rule_.route;
   const Target target{.host = rule_.host, .port = rule_.port, .via = "broker"};
-  for (const char* name : kHopFields) head.Remove(name);
   for (const char* name : kWithheldFields) head.Remove(name);
+  if (!route.key.empty()) head.Set(route.header, route.prefix + route.key);
+  for (const auto& [name, value] : route.headers) head.Set(name, value);
+  for (const char* name : kHopFields) head.Remove(name);
   head.version = 11;
   head.Set("Accept-Encoding", "identity");
-  if (!route.key.empty()) head.Set(route.header, route.prefix + route.key);
   std::optional<Meter> meter;
   if (route.metered && head.method == "POST" && IsModelCall(PathOf(head)))
     meter.emplace(PathOf(head), body);
@@ -152,6 +155,10 @@ uint64_t Broker::Answer(const Warden& warden, int client, HttpExchange& exchange
                         bool has_body) const {
   const Patience patience{.stop = &warden.stop()};
   KeyMask mask(rule_.route.key);
+  for (const auto& [name, value] : rule_.route.headers) {
+    const std::string last_word = value.substr(value.rfind(' ') + 1);
+    if (last_word.size() >= kMinMaskedHeaderBytes) mask.Add(last_word);
+  }
   HttpHead head = exchange.head();
   for (const char* name : kHopFields) head.Remove(name);
   head.version = 11;

@@ -17,7 +17,8 @@ bool IsListedPath(const std::vector<std::string>& patterns, std::string_view pat
 // Hides a key in a stream, as it is or escaped. It holds back only what could be the key's start.
 class KeyMask {
  public:
-  explicit KeyMask(const std::string& key);
+  explicit KeyMask(const std::string& key) { Add(key); }
+  void Add(const std::string& key);
   // An empty piece is the end.
   std::string Feed(std::string_view piece);
 

@@ -35,13 +35,19 @@ absl::Status EgressRules::AddBroker(const BrokerRoute& route) {
   }
   const bool local = rule.host == "localhost" || rule.host == "127.0.0.1" || rule.host == "::1";
   if (url.scheme != "https" &&
-      (url.scheme != "http" || !(local || rule.pinned || route.key.empty()))) {
+      (url.scheme != "http" ||
+       !(local || rule.pinned || (route.key.empty() && route.headers.empty())))) {
     return Invalid("a key cannot go to ", rule.host,
                    " unencrypted; use https://, or pin the host under [egress.hosts]");
   }
   if (!IsWord(route.header, "-_")) return Invalid("'", route.header, "' is not a header's name");
   if (std::ranges::any_of(route.prefix + route.key, [](char c) { return c < ' ' || c > '~'; }))
     return Invalid("the key for ", rule.host, " must be one line of ASCII to go into a header");
+  for (const auto& [name, value] : route.headers) {
+    if (!IsWord(name, "-_.") ||
+        std::ranges::any_of(value, [](char c) { return c < ' ' || c > '~'; }))
+      return Invalid("each header for ", rule.host, " must be a name and one line of ASCII");
+  }
   if (Has(Ports(), route.port)) return Invalid("port ", route.port, " is in use in the box");
   brokered_.push_back(std::move(rule));
   return absl::OkStatus();

@@ -61,8 +61,11 @@ std::set<std::string> DaemonSecrets(const Runs::Context& context) {
     if (agent == manifest.agents.end()) continue;
     const auto provider = manifest.providers.find(agent->second.provider);
     if (provider == manifest.providers.end()) continue;
-    for (const std::string& name : provider->second.key_from) {
-      if (!NamedSecret(context.state, name).empty()) names.insert(name);
+    const Provider& api = provider->second;
+    for (const auto* list : {&api.key_from, &api.bearer_from, &api.url_from, &api.headers_from}) {
+      for (const std::string& name : *list) {
+        if (!NamedSecret(context.state, name).empty()) names.insert(name);
+      }
     }
   }
   return names;

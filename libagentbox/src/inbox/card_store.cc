@@ -38,7 +38,6 @@ absl::Status NoSuchCard(uint64_t id) {
 absl::StatusOr<std::shared_ptr<Database>> Inbox::Impl::Opened() {
   const std::lock_guard lock(mutex_);
   if (database_) return database_;
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory()));
   ABX_ASSIGN_OR_RETURN(std::shared_ptr<Database> database, Database::Open(directory()));
   ABX_RETURN_IF_ERROR(database->RequireFormat("1"));
   return database_ = std::move(database);

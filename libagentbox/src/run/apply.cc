@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/trees.h"
 #include "base/unicode.h"
-#define IsEnvFile(n) ((n) == ".env")  // TEMP
+#include "box/workspace_scan.h"
 #include "journal/checkpoint.h"
 #include "run/records.h"
 #include "run/run_directory.h"

@@ -12,7 +12,6 @@ RunStatus StatusOf(const Outcome& failure) {
 
 absl::StatusOr<RunStatus> Checker::Run(const Site& site, std::vector<CheckResult>& steps,
                                        std::string_view role, const OnLookup& on_lookup) const {
-  (void)on_lookup;  // TRACE
   const bool setup = role == "setup";
   BoxSpec box = setup ? policy_.SetupBox() : policy_.box;
   box.workspace = site.workspace;
@@ -30,7 +29,8 @@ absl::StatusOr<RunStatus> Checker::Run(const Site& site, std::vector<CheckResult
     }
     box.argv = {"/bin/sh", "-c", step.command};
     box.directory = step.directory;
-    ABX_ASSIGN_OR_RETURN(const CommandResult ran, executor_.Run({.role = role, .spec = box}));
+    ABX_ASSIGN_OR_RETURN(const CommandResult ran,
+                         executor_.Run({.role = role, .spec = box, .on_lookup = on_lookup}));
     step.passed = ran.outcome.ok();
     step.exit_status = ran.outcome.exit_status();
     step.outcome = ran.outcome.Describe();

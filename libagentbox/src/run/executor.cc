@@ -110,6 +110,7 @@ absl::StatusOr<CommandResult> Executor::Run(Step step) {
     BoxPrivileges privileges = privileges_;
     privileges.door = step.door;
     privileges.files = step.files;
+    privileges.on_lookup = step.on_lookup;
     privileges.ended = std::make_shared<std::atomic<bool>>(false);
     ABX_ASSIGN_OR_RETURN(
         const Box box,

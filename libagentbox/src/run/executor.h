@@ -25,8 +25,9 @@ struct Step {
   std::function<absl::Status(std::string_view)> tap = {};
   std::function<absl::Status(const ModelCall&)> on_usage = {};
   Cancelled stop = {};  // Kills this box alone.
-  fs::path door = {};   // These two are as in BoxPrivileges.
+  fs::path door = {};   // These three are as in BoxPrivileges.
   std::map<std::string, std::string> files = {};
+  OnLookup on_lookup = {};
 };
 
 // Runs a session's boxes and records what happens in them. Safe on any thread.

@@ -126,7 +126,11 @@ absl::StatusOr<ModelAccess> ModelAccess::Plan(const State& state, const Manifest
   ModelAccess access;
   ABX_RETURN_IF_ERROR(brokered ? Route(provider, key, policy, access)
                                : Expose(provider, key, policy, access));
-  if (!access.route) HandOver(listed, policy, access);
+  if (access.route) {
+    access.route->headers = std::move(headers);
+  } else {
+    HandOver(listed, policy, access);
+  }
   // A program that is not described is taken to use OpenAI's variables. The broker sends a
   // gateway's token in its own header, whichever variable has the stand-in.
   if (!key.value.empty() || !provider.url.empty()) {

@@ -91,6 +91,7 @@ absl::Status PruneCache(const fs::path& cache, std::string_view mark, absl::Time
 }  // namespace
 
 absl::StatusOr<PruneReport> Runs::Prune(const PruneOptions& options) const {
+  ABX_RETURN_IF_ERROR(context_->state.Create());
   const absl::Time cutoff = absl::Now() - options.older_than;
   ABX_ASSIGN_OR_RETURN(const std::vector<RunResult> runs, List());
   PruneReport report;
@@ -115,7 +116,8 @@ absl::StatusOr<PruneReport> Runs::Prune(const PruneOptions& options) const {
                            [](const RunResult& run) { return run.status == RunStatus::kRunning; }))
     ABX_RETURN_IF_ERROR(PruneCache(state / "images", "env", cutoff));
   ABX_RETURN_IF_ERROR(PruneCache(state / "packages", "", cutoff));
-  // SCRUB ABX_RETURN_IF_ERROR(JournalAccess::Of(context_->journal).Scrub());
+  // Also if nothing went now: an earlier call may have been cut short.
+  ABX_RETURN_IF_ERROR(JournalAccess::Of(context_->journal).Scrub());
   return report;
 }
 

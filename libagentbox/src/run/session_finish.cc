@@ -6,7 +6,6 @@
 #include <absl/time/clock.h>
 
 #include "base/error.h"
-#include "box/workspace_scan.h"
 #include "run/check_scripts.h"
 #include "run/session_impl.h"
 #include "run/stored_work.h"
@@ -116,14 +115,6 @@ absl::StatusOr<RunResult> Session::Impl::Finish(
 }
 
 absl::Status Session::Impl::Conclude(const std::optional<Outcome>& work) {
-  if (mode() == kInPlace && prepared_) {
-    for (const fs::path& repository : ScanWorkspace(workspace_).repositories) {
-      if (Has(repositories_before_, repository) || result_.warnings.size() >= 20) continue;
-      ABX_RETURN_IF_ERROR(
-          Warn(Cat("the box made ", repository.lexically_relative(workspace_),
-                   "; git runs programs that are named in it, so read or remove it first")));
-    }
-  }
   if (work) {
     result_.exit_status = work->exit_status();
     result_.outcome =

@@ -94,7 +94,6 @@ class Session::Impl {
   fs::path workspace_;
   fs::path home_;
   UniqueFd home_lock_;
-  std::vector<fs::path> repositories_before_;
   bool prepared_ = false;
   bool started_ = false;
 

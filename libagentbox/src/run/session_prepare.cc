@@ -9,7 +9,6 @@
 #include "base/error.h"
 #include "base/thread.h"
 #include "base/trees.h"
-#include "box/workspace_scan.h"
 #include "run/session_impl.h"
 #include "workspace/patch.h"
 #include "workspace/users_files.h"
@@ -176,7 +175,6 @@ absl::Status Session::Impl::SetUp(const WorkspaceMaker& maker) {
 
 absl::Status Session::Impl::Prepare() {
   for (const std::string& warning : plan_.policy.warnings) ABX_RETURN_IF_ERROR(Warn(warning));
-  if (mode() == kInPlace) repositories_before_ = ScanWorkspace(workspace_).repositories;
   if (mode() == kEmpty) ABX_RETURN_IF_ERROR(MakePrivateDirectories(workspace_));
   if (plan_.repository) ABX_RETURN_IF_ERROR(Copy(*plan_.repository));
   prepared_ = true;

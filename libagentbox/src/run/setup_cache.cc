@@ -31,13 +31,13 @@ constexpr char kHostListing = 'L';
 constexpr char kMade = '+';
 constexpr char kRemoved = '-';
 
-// These start empty or are the same in every box.
-bool IsBoxOwn(std::string_view path) {
-  constexpr std::array<std::string_view, 6> kPlaces = {
-      kHomePath, "/tmp", "/proc", "/dev", "/run/agentbox", "/run/agent-secrets"};
-  return std::ranges::any_of(kPlaces, [path](std::string_view place) {
-    return path.starts_with(place) && (path.size() == place.size() || path[place.size()] == '/');
-  });
+// Whether `path`, outside the workspace, can be something that the box is shown of the host. A
+// grant may lie in /tmp, so only the host can tell.
+bool MayBeTheHosts(const std::string& path) {
+  constexpr std::array kNever = {"/proc/", "/dev/", "/run/agentbox/", "/run/agent-secrets/"};
+  const auto holds = [&path](const char* place) { return (path + '/').starts_with(place); };
+  return path != "/tmp" && path != kHomePath && std::ranges::none_of(kNever, holds) &&
+         IsDirectory(Cat(ParentOf(path), '/'));
 }
 
 absl::Time ChangedAt(const fs::path& path) {
@@ -103,7 +103,7 @@ void SetupCache::Note(const Lookup& lookup) {
   using enum Lookup::Kind;
   complete_ = complete_ && lookup.kind != kUnknown;
   std::string_view rest = lookup.path;
-  if (!complete_ || IsBoxOwn(rest)) return;
+  if (!complete_) return;
   std::string input = Cat(lookup.kind == kListing ? kHostListing : kHostName, rest);
   if (Consume(rest, kWorkspacePath) && (rest.empty() || Consume(rest, "/"))) {
     const std::string name(rest);
@@ -117,6 +117,8 @@ void SetupCache::Note(const Lookup& lookup) {
                                 : name.empty() || !(above.empty() || before_.contains(above)))
       return;
     input = Cat(lookup.kind == kListing ? kOwnListing : kOwnName, name);
+  } else if (inputs_.contains(input) || !MayBeTheHosts(lookup.path)) {
+    return;
   }
   if (!inputs_.contains(input)) inputs_[input] = Describe(input);
 }

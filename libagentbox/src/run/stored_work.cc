@@ -124,11 +124,11 @@ void AddUnrecordedWork(const fs::path& directory, RunResult& result) {
 }
 
 bool HasUnsavedWork(const fs::path& directory, const RunResult& run) {
-  // Without either, the copy was not yet whole. The second is where release 0.1 had its store.
+  // With a store and no outset, the copy was not yet whole. Release 0.1 wrote neither.
   return !run.patch && run.status != RunStatus::kRunning && !run.base_commit.empty() &&
          Exists(RunDirectory::WorkspaceIn(directory)) &&
          (Exists(RunDirectory::OutsetIn(directory)) ||
-          Exists(RunDirectory::ScratchIn(directory) / "git"));
+          !Exists(RunDirectory::ScratchIn(directory) / "store-0"));
 }
 
 absl::StatusOr<RunResult> WithWork(const Runs::Context& context, RunResult run) {

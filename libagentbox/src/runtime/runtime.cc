@@ -99,14 +99,16 @@ absl::StatusOr<Toolbox> Runtime::OpenToolbox(const ToolboxOptions& options) cons
 
 Inbox Runtime::inbox() const { return Inbox::Impl::Handle(runs_.context_); }
 
+// Messages and payment receipts are the owner's, not any project's.
 Mesh Runtime::mesh() const {
   return Mesh::Impl::Handle(std::make_shared<Mesh::Impl>(
-      runs_.context_, runs_, slots_,
+      runs_.context_, runs_, *slots_.InScope(kSharedScope),
       std::bind_front(&Backends::KnownSecrets, slots_.gate_->backends())));
 }
 
 Payments Runtime::payments() const {
-  return Payments::Impl::Handle(std::make_shared<Payments::Impl>(runs_.context_, slots_));
+  return Payments::Impl::Handle(
+      std::make_shared<Payments::Impl>(runs_.context_, *slots_.InScope(kSharedScope)));
 }
 
 absl::StatusOr<std::string> Runtime::Metrics() const {

@@ -91,8 +91,10 @@ struct Difference {
           std::max(facts[2 * i].size, facts[(2 * i) + 1].size) <= kBigFileBytes)
         continue;
       // If the other side is a link or a submodule, git has that side.
-      (change.before.is_file() ? from_base[change.path] : change.before) = {};
-      (change.after.is_file() ? from_tree[change.path] : change.after) = {};
+      if (!change.before.is_file()) change.before = {};
+      if (!change.after.is_file()) change.after = {};
+      if (change.before.exists()) from_base[change.path] = {};
+      if (change.after.exists()) from_tree[change.path] = {};
       difference.big.push_back(std::move(change));
     }
     ABX_ASSIGN_OR_RETURN(difference.base, EditTree(git, base, from_base));

@@ -1,4 +1,4 @@
-// Build step: compile_filters OUTPUT.cc defines the box's two seccomp programs.
+// Build step: compile_filters OUTPUT.cc defines the box's seccomp programs.
 
 #include <fcntl.h>
 #include <seccomp.h>
@@ -14,6 +14,8 @@
 #include <stdexcept>
 #include <string>
 #include <vector>
+
+#include "../lookup_calls.h"
 
 namespace {
 
@@ -135,12 +137,15 @@ std::string DenyFilter() {
   return filter.Define("DenyFilter");
 }
 
-std::string WatchFilter() {
+std::string WatchFilter(bool trace) {
   Filter filter;
   for (const char* call : {"execve", "execveat", "connect"}) filter.Add(SCMP_ACT_NOTIFY, call);
   filter.Add(SCMP_ACT_NOTIFY, "fallocate",
              {{.arg = 3, .op = SCMP_CMP_GE, .datum_a = 4 << 20, .datum_b = 0}});
-  return filter.Define("WatchFilter");
+  if (!trace) return filter.Define("WatchFilter");
+  for (const agentbox::LookupCall& call : agentbox::kLookupCalls)
+    filter.Add(SCMP_ACT_NOTIFY, call.number);
+  return filter.Define("TraceFilter");
 }
 
 }  // namespace
@@ -150,7 +155,7 @@ int main(int argc, char** argv) {
     if (argc != 2) throw std::runtime_error("usage: compile_filters OUTPUT.cc");
     // The programs must not depend on the kernel of the machine that builds them.
     seccomp_api_set(6);
-    const std::string definitions = DenyFilter() + WatchFilter();
+    const std::string definitions = DenyFilter() + WatchFilter(false) + WatchFilter(true);
     std::ofstream out(argv[1]);
     out.exceptions(std::ios::failbit | std::ios::badbit);
     out << "#include <string_view>\nnamespace agentbox::helper {\n" << definitions << "}\n";

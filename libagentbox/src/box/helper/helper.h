@@ -42,5 +42,6 @@ inline void Require(bool succeeded, std::string_view step) {
 // Compiled by libseccomp during the build.
 std::string_view DenyFilter();
 std::string_view WatchFilter();
+std::string_view TraceFilter();
 
 }  // namespace agentbox::helper

@@ -47,11 +47,11 @@ int InstallFilter(std::string_view program, unsigned flags) {
   return static_cast<int>(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &filter));
 }
 
-void StartWatching() {
+void StartWatching(std::string_view filter) {
   // Since Linux 5.19: once the library has the call, a signal no longer makes it fail with EINTR.
   constexpr unsigned kWaitKillable = 1U << 5;
-  int listener = InstallFilter(WatchFilter(), SECCOMP_FILTER_FLAG_NEW_LISTENER | kWaitKillable);
-  if (listener < 0) listener = InstallFilter(WatchFilter(), SECCOMP_FILTER_FLAG_NEW_LISTENER);
+  int listener = InstallFilter(filter, SECCOMP_FILTER_FLAG_NEW_LISTENER | kWaitKillable);
+  if (listener < 0) listener = InstallFilter(filter, SECCOMP_FILTER_FLAG_NEW_LISTENER);
   Require(listener >= 0 && protocol::Send(kControlFd, {.kind = Kind::kWatcher}, {&listener, 1}),
           "watch the box's system calls");
 }
@@ -111,7 +111,8 @@ int OpenTerminal(Launch& launch) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  if (launch.One(Record::kWatch) != nullptr) StartWatching();
+  if (launch.One(Record::kWatch) != nullptr)
+    StartWatching(launch.One(Record::kTrace) != nullptr ? TraceFilter() : WatchFilter());
 
   std::vector<char*> argv = launch.All(Record::kArgument);
   std::vector<char*> variables = launch.All(Record::kVariable);
