@@ -108,12 +108,11 @@ def on_a_small_disk(world, script):
     )
 
 
-@pytest.mark.parametrize("agent", ["seq 9000000; sleep 600", "head -c 9000000 /dev/urandom > big; true"])
-def test_a_full_disk_stops_the_run_and_work_resumes_with_space(world, agent):
+def test_a_full_disk_stops_the_run_and_work_resumes_with_space(world):
     done = on_a_small_disk(
         world,
         f"""
-        {ABX} run custom -q --task x --command '{agent}'; echo $?
+        {ABX} run custom -q --task x --command 'seq 9000000; sleep 600'; echo $?
         mount --options-mode ignore -o remount,size=64m "$DISK"
         {ABX} show --json && {ABX} verify-chain >/dev/null && {ABX} run custom -q --json --task x --command true""",
     )
@@ -122,6 +121,22 @@ def test_a_full_disk_stops_the_run_and_work_resumes_with_space(world, agent):
     assert "free some disk space" in done.stderr and done.stderr.count("\n") == 1
     assert [json.loads(line)["status"] for line in (first, second)] == ["interrupted", "unchecked"]
     assert world.git("status", "--porcelain") == ""
+
+
+def test_work_whose_patch_found_no_room_is_recovered_with_space(world):
+    agent = "seq 99999 > work; touch ready; until [ -e go ]; do :; done"
+    done = on_a_small_disk(
+        world,
+        f"""
+        {ABX} run custom -q --task x --command '{agent}' &
+        until [ -e "$DISK"/state/runs/*/*/workspace/ready ]; do sleep 0.05; done
+        cat /dev/zero > "$DISK/fill" 2>/dev/null; touch "$(echo "$DISK"/state/runs/*/*/workspace)/go"
+        wait $!; echo $?; rm "$DISK/fill"
+        mount --options-mode ignore -o remount,size=64m "$DISK"
+        {ABX} apply > /dev/null""",
+    )
+    assert done.stdout == "125\n" and "free some disk space" in done.stderr
+    assert (world.repo / "work").read_text().endswith("\n99999\n")
 
 
 def test_a_disk_that_is_full_from_the_start(world):
@@ -133,11 +148,11 @@ def test_a_disk_that_is_full_from_the_start(world):
 
 
 def test_apply_on_a_full_disk_leaves_the_checkout_alone(world):
-    world.run("echo edit > README.md; head -c 9000000 /dev/zero > zeros")
+    run = world.run("echo edit > README.md; yes | head -c 9000000 > large")["id"]
     done = on_a_small_disk(
         world,
         f"""
         git clone -q . "$DISK/clone"; cd "$DISK/clone"
-        {ABX} apply --state {world.state}; echo $?; git status --porcelain""",
+        {ABX} apply {run} --state {world.state}; echo $?; git status --porcelain""",
     )
     assert done.stdout == "125\n" and "free some disk space" in done.stderr

@@ -29,7 +29,7 @@ def peak_of(world, *argv):
 
 def peaks(world, size):
     lines = f"yes '{'word ' * 200}' | head -c {size}"
-    run = world.run(f"{lines}; {lines} > large", "--quiet")["id"]
+    run = world.run(f"{lines}; head -c {size} /dev/urandom > large", "--quiet")["id"]
     receipt = world.root / "receipt.json"
     found = {
         verb: peak_of(world, ABX, *verb.format(receipt).split())

@@ -40,7 +40,7 @@ class Scenario:
         world.write(rules | {name: "".join(f"line {n} {name!a}\n" for n in range(30)) for name in self.files[:10]})
         self.commit(world.repo, "-f")
         for module in self.modules:
-            world.call("sh", "-c", "git ls-files -z | xargs -0 rm -f; git checkout -q .", cwd=world.repo / module)
+            world.call("sh", "-c", "git ls-files -z | xargs -0 rm -f --; git checkout -q .", cwd=world.repo / module)
 
     def commit(self, root, *flags):
         for module in reversed(self.modules):
@@ -140,7 +140,8 @@ def test_no_byte_is_lost_apply_is_gits_merge_and_the_cache_changes_nothing(world
         world.git("sparse-checkout", "disable")
     for root in (judge, world.repo):
         for module in scenario.modules:
-            world.git("add", "-A", cwd=root / module)
+            # A sparse checkout drops ignored files too.
+            world.call("sh", "-ec", "git add -A; git clean -qfdX", cwd=root / module)
     trees = [
         [world.git("ls-files", "-sz", ":!lib", cwd=root / module) for module in scenario.modules]
         for root in (judge, world.repo)

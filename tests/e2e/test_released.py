@@ -39,7 +39,9 @@ def test_a_state_directory_a_backup_and_a_receipt_open_whole(world, archive, res
         world.env["AGENTBOX_STATE"] = str(kept / "state")
         assert world.json("secret", "list") == ["KEPT"]
     for question, before in json.loads((kept / "answers.json").read_text()).items():
-        now = world.abx(*question.split()).stdout
+        # They were asked in the runs' own project, where "last" is that run.
+        last = [world.json("list")[0]["id"]] if question.split()[0] in ("show", "diff") else []
+        now = world.abx(*question.split(), *last).stdout
         if "--json" in question:
             now, before = (json.loads("[" + text.replace("}\n{", "},{") + "]") for text in (now, before))
         assert holds(now, before), question

@@ -25,6 +25,8 @@ def test_a_run_leaves_the_checkout_alone_until_it_is_applied(world):
     assert (world.repo / "README.md").read_text() == "hello\nmore\n"
     assert world.json("show", "last") == result == world.json("list")[0]
     assert sorted(path.name for path in (world.state / "runs" / result["id"]).iterdir()) == [
+        "applied",
+        "kept",
         "patch",
         "project",
         "request",
@@ -149,7 +151,7 @@ def test_a_killed_run_shows_as_interrupted_and_its_receipt_as_unsealed(world):
         assert child.poll() is None
     child.kill()
     wait_until(lambda: world.json("show")["status"] == "interrupted")
-    assert "its files are in" in world.abx("diff", status=125).stderr
+    assert "unchecked" in world.abx("diff").stderr
     receipt = world.abx("export").stdout
     assert world.json("verify-receipt", "-", stdin=receipt, status=1)["verdict"] == "unsealed"
     world.abx("verify-chain")

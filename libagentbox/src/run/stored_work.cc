@@ -1,6 +1,7 @@
 #include "run/stored_work.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/trees.h"
@@ -10,6 +11,7 @@
 #include "run/run_directory.h"
 #include "run/summary.h"
 #include "workspace/patch.h"
+#include "workspace/users_files.h"
 
 namespace agentbox {
 namespace {
@@ -101,8 +103,14 @@ absl::StatusOr<SavedWork> SaveWork(const State& state, const fs::path& directory
                std::bind_front(RunUnrecorded, std::cref(state), places.workspace)));
   RunResult saved{.snapshot = result.snapshot, .warnings = result.warnings, .kept = work.kept};
   saved.warnings.insert(saved.warnings.end(), work.warnings.begin(), work.warnings.end());
-  ABX_ASSIGN_OR_RETURN(
-      saved.patch, TakePatch(modules, base, work.tree, redactor, RunDirectory::PatchIn(directory)));
+  ABX_ASSIGN_OR_RETURN(const PatchSummary patch, TakePatch(modules, base, work.tree, redactor,
+                                                           RunDirectory::PatchIn(directory)));
+  saved.patch = patch;
+  // The patch has these too, and a secret is best kept in as few places as can be.
+  for (const PatchFinding& finding : patch.findings) {
+    if (finding.rule == "granted" && IsFileBeneath(places.kept / "files", finding.path))
+      unlink((places.kept / "files" / finding.path).c_str());
+  }
   ABX_ASSIGN_OR_RETURN(const RedactedJson summary, JsonRedactor::Own(redactor, SummaryOf(saved)));
   ABX_RETURN_IF_ERROR(ReplaceFile(RunDirectory::UnrecordedIn(directory), summary.json(), 0600));
   result.patch = saved.patch;
