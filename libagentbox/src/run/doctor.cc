@@ -65,10 +65,10 @@ Diagnosis GitProgram() {
   Diagnosis found = Program("git", "git");
   const std::string answer = RunTool({"git", "--version"}, {}).value_or("");
   if (std::string_view version = Trim(answer);
-      Consume(version, "git version ") && !IsAtLeast(version, 2, 36))
+      Consume(version, "git version ") && !IsAtLeast(version, 2, 38))
     return {"git", Level::kFailure,
             Cat(version,
-                " is older than 2.36, which is the first to sync all that it writes; upgrade it")};
+                " is older than 2.38, which is the first to merge without a checkout; upgrade it")};
   return found;
 }
 

@@ -209,8 +209,8 @@ class WorkTaker {
         if (next == tracked.end() || !next->first.starts_with(directory)) break;
       }
       // A worktree is better known by its own name.
-      for (const std::string& place : apart_) {
-        if (end != std::string::npos && name.starts_with(place + '/')) end = place.size();
+      for (std::string_view above = ParentOf(name); !above.empty(); above = ParentOf(above)) {
+        if (apart_.contains(above)) end = above.size();
       }
       names.insert(end == std::string::npos ? name : name.substr(0, end + 1));
     }
