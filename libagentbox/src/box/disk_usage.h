@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include <cstdint>
@@ -10,8 +11,6 @@
 #include <vector>
 
 #include "base/files.h"
-
-struct statx;
 
 namespace agentbox {
 

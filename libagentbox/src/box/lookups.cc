@@ -1,7 +1,6 @@
 #include "box/lookups.h"
 
 #include <fcntl.h>
-#include <linux/seccomp.h>
 #include <unistd.h>
 
 #include <algorithm>

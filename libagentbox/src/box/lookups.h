@@ -1,10 +1,10 @@
 #pragma once
 
+#include <linux/seccomp.h>
+
 #include <cstdint>
 #include <functional>
 #include <string>
-
-struct seccomp_notif;
 
 namespace agentbox {
 

@@ -133,8 +133,8 @@ class ScriptReader {
     if (header.starts_with("symlink ")) entry->second = answer;
     if (const std::vector<std::string_view> facts = Fields(header, ' ');
         facts.size() == 3 && facts[1] == "blob") {
-      entry->second = answer.substr(newline + 1, kMaxScriptBytes - newline);
-      if (answer.size() > kMaxScriptBytes) *entry->second += header;
+      entry->second = Cat(answer.substr(newline + 1, kMaxScriptBytes - newline),
+                          answer.size() > kMaxScriptBytes ? header : "");
     }
     return entry->second;
   }

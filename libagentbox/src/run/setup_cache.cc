@@ -37,7 +37,7 @@ bool MayBeTheHosts(const std::string& path) {
   constexpr std::array kNever = {"/proc/", "/dev/", "/run/agentbox/", "/run/agent-secrets/"};
   const auto holds = [&path](const char* place) { return (path + '/').starts_with(place); };
   return path != "/tmp" && path != kHomePath && std::ranges::none_of(kNever, holds) &&
-         IsDirectory(Cat(ParentOf(path), '/'));
+         IsDirectory(Cat(FolderOf(path), '/'));
 }
 
 absl::Time ChangedAt(const fs::path& path) {
@@ -112,7 +112,7 @@ void SetupCache::Note(const Lookup& lookup) {
     // Its files could then be read by other names.
     if (lookup.kind == kMove && was_directory) complete_ = false;
     // What lies beneath a name that the set-up made is its own doing.
-    const std::string above(ParentOf(name));
+    const std::string above(FolderOf(name));
     if (lookup.kind == kListing ? !was_directory
                                 : name.empty() || !(above.empty() || before_.contains(above)))
       return;

@@ -75,7 +75,7 @@ std::vector<std::string> AddedSince(const FileStamps& before, const FileStamps& 
   std::vector<std::string> names;
   for (const auto& [name, stamp] : after) {
     if (before.contains(name)) continue;
-    if (const std::string above(ParentOf(name)); above.empty() || before.contains(above))
+    if (const std::string above(FolderOf(name)); above.empty() || before.contains(above))
       names.push_back(name);
   }
   return names;

@@ -38,7 +38,7 @@ std::string EncodeStamps(const FileStamps& stamps);
 FileStamps DecodeStamps(std::string_view text);
 
 // The directory that holds `name`; empty at the root.
-inline std::string_view ParentOf(std::string_view name) {
+inline std::string_view FolderOf(std::string_view name) {
   const size_t slash = name.rfind('/');
   return name.substr(0, slash == std::string_view::npos ? 0 : slash);
 }

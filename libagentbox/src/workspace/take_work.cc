@@ -17,7 +17,7 @@ constexpr size_t kMaxKeptNameBytes = 300;
 
 // Whether `name` is one of `places`, or lies beneath one.
 bool IsBeneath(std::string_view name, const std::set<std::string, std::less<>>& places) {
-  for (; !name.empty(); name = ParentOf(name)) {
+  for (; !name.empty(); name = FolderOf(name)) {
     if (places.contains(name)) return true;
   }
   return false;
@@ -78,8 +78,8 @@ class WorkTaker {
     std::set<std::string_view> seen;
     for (const std::string& name : written_) {
       ABX_RETURN_IF_ERROR(Keep(name));
-      for (std::string_view above = name; !above.empty() && seen.insert(ParentOf(above)).second;) {
-        above = ParentOf(above);
+      for (std::string_view above = name; !above.empty() && seen.insert(FolderOf(above)).second;) {
+        above = FolderOf(above);
         std::string rule = Cat(above, above.empty() ? "" : "/", ".gitignore");
         const auto stamp = now_.find(rule);
         if (stamp != now_.end() && !stamp->second.directory && !written_.contains(rule))
@@ -209,7 +209,7 @@ class WorkTaker {
         if (next == tracked.end() || !next->first.starts_with(directory)) break;
       }
       // A worktree is better known by its own name.
-      for (std::string_view above = ParentOf(name); !above.empty(); above = ParentOf(above)) {
+      for (std::string_view above = FolderOf(name); !above.empty(); above = FolderOf(above)) {
         if (apart_.contains(above)) end = above.size();
       }
       names.insert(end == std::string::npos ? name : name.substr(0, end + 1));
@@ -273,8 +273,8 @@ absl::StatusOr<std::string> FirstChangedFile(const Modules& modules, const Outse
 absl::Status RemoveRepositories(const fs::path& root) {
   ABX_ASSIGN_OR_RETURN(const FileStamps all, StampFiles(root));
   for (const auto& [name, stamp] : all) {
-    if (!IsInRepository(name) || IsInRepository(ParentOf(name))) continue;
-    chmod((root / ParentOf(name)).c_str(), 0700);
+    if (!IsInRepository(name) || IsInRepository(FolderOf(name))) continue;
+    chmod((root / FolderOf(name)).c_str(), 0700);
     ABX_RETURN_IF_ERROR(RemoveTree(root / name));
   }
   return absl::OkStatus();
