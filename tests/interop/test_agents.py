@@ -3,7 +3,6 @@
 import base64
 import json
 import signal
-import tarfile
 
 import pytest
 
@@ -78,8 +77,7 @@ def test_the_main_job(world, agent):
 @pytest.mark.parametrize("agent", ["claude", "codex"])
 def test_a_real_projects_source_with_its_own_install_and_tests(world, agent):
     """The set-up installs a copy of the sources, so the checks pass only if it runs again on the patch."""
-    with tarfile.open(BUILD / "sources/six-1.16.0.tar.gz") as source:
-        source.extractall(world.home)
+    world.call("tar", "--no-same-owner", "-xf", BUILD / "sources/six-1.16.0.tar.gz", cwd=world.home)
     world.repo = world.home / "six-1.16.0"
     world.git("init", "-q")
     world.commit({".gitignore": "build/\n__pycache__/\n.pytest_cache/\n"})

@@ -7,11 +7,11 @@ from pathlib import Path
 from support.servers import serve_http
 
 
-def fails_then_passes(world, fix):
+def fails_then_passes(world, fix, cached):
     world.abx("init")
     result = world.run(fix, "--baseline")
     assert [result[part][-1]["passed"] for part in ("baseline", "checks")] == [False, True]
-    assert result["patch"]["file_count"] == 1 and result["checks"][0]["outcome"] == "from the cache"
+    assert result["patch"]["file_count"] == 1 and (result["checks"][0]["outcome"] == "from the cache") == cached
     assert result["hosts"]["denied"] == []
 
 
@@ -27,7 +27,7 @@ def test_an_npm_workspace(world):
             ),
         }
     )
-    fails_then_passes(world, "sed -i s/1/2/ packages/lib/index.js && npm test -w app")
+    fails_then_passes(world, "sed -i s/1/2/ packages/lib/index.js && npm test -w app", cached=True)
 
 
 def test_a_python_project_with_an_editable_install(world):
@@ -51,4 +51,6 @@ def test_a_python_project_with_an_editable_install(world):
             "    def test_two(self):\n        self.assertEqual(sums.TWO, 2)\n",
         }
     )
-    fails_then_passes(world, "sed -i s/1/2/ src/sums/__init__.py && .venv/bin/python -Bc 'import sums'")
+    # Setuptools looks at the file that the patch changes.
+    fix = "sed -i s/1/2/ src/sums/__init__.py && .venv/bin/python -Bc 'import sums'"
+    fails_then_passes(world, fix, cached=False)
