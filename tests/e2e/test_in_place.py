@@ -124,6 +124,7 @@ WAYS = {
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("boxed", [True, False], ids=["box", "control"])
 def test_the_users_git_runs_nothing_that_a_box_wrote_in_place(world, way, boxed):
+    world.cleanups.append(lambda: world.call("chmod", "-R", "u+rwX", world.root, cwd=world.root))
     before, attempt, after = WAYS[way]
     sh(world, before)
     steps = attempt.replace("{root}", str(world.root)).split("; ")

@@ -150,6 +150,9 @@ absl::Status CheckoutMerge::Write() const {
   for (const Part& part : parts_) {
     if (status.ok()) status = WritePart(part, staging, swap);
   }
+  // Git does not say why it could not write a file.
+  if (std::error_code ignored; !status.ok() && fs::space(root, ignored).available < (1U << 20))
+    status = SystemError(ENOSPC, Cat("apply the patch in ", root));
   if (!status.ok()) ABX_RETURN_IF_ERROR(Explain(Cat(status.message()), swap.Undo()));
   RemoveTree(staging).IgnoreError();
   return Explain("nothing was changed", status);
