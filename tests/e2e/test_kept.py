@@ -1,5 +1,6 @@
 """Nothing that an agent wrote is lost: it is in the patch, or kept for `abx checkout`."""
 
+import json
 import os
 import shutil
 import signal
@@ -27,7 +28,12 @@ def start_waiting(world, script, *flags):
     child = world.spawn(ABX, "run", "custom", "--task", "x", *flags, "--command", f"{script}; echo written; sleep 600")
     wait_until(lambda: len(world.json("list")) > known)
     run = world.json("list")[0]["id"]
-    wait_until(lambda: '"text":"written' in world.abx("show", run, "--events", "--json").stdout)
+
+    def printed():
+        events = map(json.loads, world.abx("show", run, "--events", "--json").stdout.splitlines())
+        return any(event["kind"] == "output" and "written" in event["data"]["text"] for event in events)
+
+    wait_until(printed)
     return child, run
 
 
