@@ -32,27 +32,28 @@ def passes(*command: str) -> bool:
 
 @dataclass(frozen=True)
 class Unit:
-    """A target's sources, checked as one text, since nearly all of clang-tidy's time goes into headers."""
+    """A target's sources, checked as one text, as they are compiled."""
 
-    target: str
-    flags: tuple[str, ...]
-    objects: dict[str, str]  # By source.
+    sources: list[str]
+    flags: list[str]
+    output: str
 
     def fingerprint(self, settings: bytes) -> str:
         """Covers the flags, the files and every header that the compiler read for them."""
-        listing = subprocess.check_output(["ninja", "-C", BUILD, "-t", "deps", *self.objects.values()], text=True)
+        listing = subprocess.check_output(["ninja", "-C", BUILD, "-t", "deps", self.output], text=True)
         if "deps not found" in listing:
-            sys.exit(f"{self.target} has not been built; run ./bootstrap lint")
+            sys.exit(f"{self.sources[0]} has not been built; run ./bootstrap lint")
         digest = hashlib.sha256(settings + " ".join(self.flags).replace(str(ROOT), "").encode())
         for name in dict.fromkeys(line.strip() for line in listing.splitlines() if line.startswith(" ")):
-            digest.update((BUILD / name).read_bytes())
+            if "/Unity/" not in name:  # It holds only the checkout's path.
+                digest.update((BUILD / name).read_bytes())
         return digest.hexdigest()
 
     def check(self, settings: bytes) -> bool:
         stamp = CACHE / self.fingerprint(settings)
         if stamp.exists():
             return True
-        texts = {source: Path(source).read_text() for source in self.objects}
+        texts = {source: Path(source).read_text() for source in self.sources}
         places = [f"{source}:{n + 1}" for source, text in texts.items() for n in range(text.count("\n"))]
         folder = Path(next(iter(texts))).parent
         config = next(above / ".clang-tidy" for above in (folder, *folder.parents) if (above / ".clang-tidy").exists())
@@ -71,16 +72,18 @@ class Unit:
 
 def units() -> list[Unit]:
     """The largest first, so that the cores finish together."""
-    commands = {entry["file"]: entry["command"] for entry in json.loads((BUILD / "compile_commands.json").read_text())}
-    found: dict[tuple[str, tuple[str, ...]], Unit] = {}
-    for source in (str(ROOT / name) for name in files("*.cc")):
-        if source not in commands:
-            sys.exit(f"not part of the build, so not checked: {source}")
-        words = shlex.split(commands[source])
+    ours = {str(ROOT / name) for name in files("*.cc")}
+    found = []
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        file = Path(entry["file"])
+        named = re.findall(r'^#include "(.*)"', file.read_text(), re.M) if file.parent.name == "Unity" else [str(file)]
+        words = shlex.split(entry["command"])
         output = words.index("-o")
-        key = words[output + 1].partition(".dir/")[0], tuple(words[1:output])
-        found.setdefault(key, Unit(*key, {})).objects[source] = words[output + 1]
-    return sorted(found.values(), key=lambda unit: len(unit.objects), reverse=True)
+        if sources := [source for source in named if source in ours]:
+            found.append(Unit(sources, words[1:output], words[output + 1]))
+    if left := ours.difference(*(unit.sources for unit in found)):
+        sys.exit(f"not part of the build, so not checked: {min(left)}")
+    return sorted(found, key=lambda unit: len(unit.sources), reverse=True)
 
 
 def tidy() -> bool:
