@@ -1,7 +1,5 @@
 #include "fuzz/targets.h"
 
-#include "adapters/chained_log.h"
-#include "adapters/terms.h"
 #include "agentbox/credential.h"
 #include "agentbox/fleet.h"
 #include "agentbox/payments.h"
@@ -35,8 +33,10 @@
 #include "payments/ledger.h"
 #include "rdf/patch.h"
 #include "run/makefile.h"
-#include "run/shell_words.h"
+#include "base/shell_words.h"
 #include "run/transcript.h"
+#include "slots/chained_log.h"
+#include "slots/terms.h"
 #include "support/wire.h"
 #include "workspace/git.h"
 

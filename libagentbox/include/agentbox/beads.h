@@ -61,7 +61,7 @@ class AGENTBOX_EXPORT BeadAdapter {
   virtual absl::StatusOr<std::vector<Bead>> Ready(std::string_view parent) = 0;
 };
 
-class AGENTBOX_HIDDEN Gatekeeper;
+class AGENTBOX_HIDDEN SlotAuthorizer;
 
 // A handle: cheap to copy and safe on any thread. It behaves as BeadAdapter says, and slots.h lists
 // the errors that all slots share. An id may be shortened to its last 12 digits if we made it.
@@ -79,9 +79,10 @@ class AGENTBOX_EXPORT Beads {
 
  private:
   friend class Slots;
-  explicit Beads(std::shared_ptr<const Gatekeeper> gate) : gate_(std::move(gate)) {}
+  explicit Beads(std::shared_ptr<const SlotAuthorizer> authorizer)
+      : authorizer_(std::move(authorizer)) {}
 
-  std::shared_ptr<const Gatekeeper> gate_;
+  std::shared_ptr<const SlotAuthorizer> authorizer_;
 };
 
 }  // namespace agentbox

@@ -59,7 +59,7 @@ class AGENTBOX_EXPORT EventAdapter {
   virtual absl::Status Deliver(const EventRecord& record) = 0;
 };
 
-class AGENTBOX_HIDDEN Gatekeeper;
+class AGENTBOX_HIDDEN SlotAuthorizer;
 
 // A handle: cheap to copy and safe on any thread. slots.h lists the errors that all slots share.
 class AGENTBOX_EXPORT Events {
@@ -87,9 +87,10 @@ class AGENTBOX_EXPORT Events {
 
  private:
   friend class Slots;
-  explicit Events(std::shared_ptr<const Gatekeeper> gate) : gate_(std::move(gate)) {}
+  explicit Events(std::shared_ptr<const SlotAuthorizer> authorizer)
+      : authorizer_(std::move(authorizer)) {}
 
-  std::shared_ptr<const Gatekeeper> gate_;
+  std::shared_ptr<const SlotAuthorizer> authorizer_;
 };
 
 }  // namespace agentbox

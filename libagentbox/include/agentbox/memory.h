@@ -64,7 +64,7 @@ class AGENTBOX_EXPORT MemoryAdapter {
   virtual absl::StatusOr<std::vector<MemoryRecord>> Search(const MemoryQuery& query) = 0;
 };
 
-class AGENTBOX_HIDDEN Gatekeeper;
+class AGENTBOX_HIDDEN SlotAuthorizer;
 
 // A handle: cheap to copy and safe on any thread. slots.h lists the errors that all slots share. A
 // namespace is 1 to 64 of A-Z a-z 0-9 _ -.
@@ -94,9 +94,10 @@ class AGENTBOX_EXPORT Memory {
 
  private:
   friend class Slots;
-  explicit Memory(std::shared_ptr<const Gatekeeper> gate) : gate_(std::move(gate)) {}
+  explicit Memory(std::shared_ptr<const SlotAuthorizer> authorizer)
+      : authorizer_(std::move(authorizer)) {}
 
-  std::shared_ptr<const Gatekeeper> gate_;
+  std::shared_ptr<const SlotAuthorizer> authorizer_;
 };
 
 }  // namespace agentbox

@@ -57,7 +57,7 @@ class AGENTBOX_EXPORT OrchestratorAdapter {
   virtual absl::Status Terminate(std::string_view id) = 0;
 };
 
-class AGENTBOX_HIDDEN Gatekeeper;
+class AGENTBOX_HIDDEN SlotAuthorizer;
 
 // A handle: cheap to copy and safe on any thread. It behaves as OrchestratorAdapter says, and
 // slots.h lists the errors that all slots share. Local agents are cancelled when the last handle
@@ -74,9 +74,10 @@ class AGENTBOX_EXPORT Orchestrator {
 
  private:
   friend class Slots;
-  explicit Orchestrator(std::shared_ptr<const Gatekeeper> gate) : gate_(std::move(gate)) {}
+  explicit Orchestrator(std::shared_ptr<const SlotAuthorizer> authorizer)
+      : authorizer_(std::move(authorizer)) {}
 
-  std::shared_ptr<const Gatekeeper> gate_;
+  std::shared_ptr<const SlotAuthorizer> authorizer_;
 };
 
 }  // namespace agentbox

@@ -63,7 +63,7 @@ class AGENTBOX_EXPORT PodAdapter {
   virtual absl::StatusOr<std::vector<PodVersion>> History(std::string_view path) = 0;
 };
 
-class AGENTBOX_HIDDEN Gatekeeper;
+class AGENTBOX_HIDDEN SlotAuthorizer;
 
 // A handle: cheap to copy and safe on any thread. slots.h lists the errors that all slots share.
 class AGENTBOX_EXPORT Pods {
@@ -86,9 +86,10 @@ class AGENTBOX_EXPORT Pods {
 
  private:
   friend class Slots;
-  explicit Pods(std::shared_ptr<const Gatekeeper> gate) : gate_(std::move(gate)) {}
+  explicit Pods(std::shared_ptr<const SlotAuthorizer> authorizer)
+      : authorizer_(std::move(authorizer)) {}
 
-  std::shared_ptr<const Gatekeeper> gate_;
+  std::shared_ptr<const SlotAuthorizer> authorizer_;
 };
 
 }  // namespace agentbox

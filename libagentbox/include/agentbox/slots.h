@@ -54,21 +54,22 @@ class AGENTBOX_EXPORT Credentials {
 
  private:
   friend class Slots;
-  explicit Credentials(std::shared_ptr<const Gatekeeper> gate) : gate_(std::move(gate)) {}
+  explicit Credentials(std::shared_ptr<const SlotAuthorizer> authorizer)
+      : authorizer_(std::move(authorizer)) {}
 
-  std::shared_ptr<const Gatekeeper> gate_;
+  std::shared_ptr<const SlotAuthorizer> authorizer_;
 };
 
 // The slots as one party uses them. A handle: cheap to copy, safe on any thread, and valid after
 // its Runtime has gone. Nothing is opened or connected until it is used.
 class AGENTBOX_EXPORT Slots {
  public:
-  Memory memory() const { return Memory(gate_); }
-  Pods pods() const { return Pods(gate_); }
-  Beads beads() const { return Beads(gate_); }
-  Events events() const { return Events(gate_); }
-  Orchestrator orchestrator() const { return Orchestrator(gate_); }
-  Credentials credentials() const { return Credentials(gate_); }
+  Memory memory() const { return Memory(authorizer_); }
+  Pods pods() const { return Pods(authorizer_); }
+  Beads beads() const { return Beads(authorizer_); }
+  Events events() const { return Events(authorizer_); }
+  Orchestrator orchestrator() const { return Orchestrator(authorizer_); }
+  Credentials credentials() const { return Credentials(authorizer_); }
 
   // The same slots in one scope alone: "shared", a name, an id, or a project's path, which has a
   // slash. PermissionDenied for anyone but the owner.
@@ -80,9 +81,10 @@ class AGENTBOX_EXPORT Slots {
  private:
   friend class Runtime;
   friend class RuntimeAccess;
-  explicit Slots(std::shared_ptr<const Gatekeeper> gate) : gate_(std::move(gate)) {}
+  explicit Slots(std::shared_ptr<const SlotAuthorizer> authorizer)
+      : authorizer_(std::move(authorizer)) {}
 
-  std::shared_ptr<const Gatekeeper> gate_;
+  std::shared_ptr<const SlotAuthorizer> authorizer_;
 };
 
 }  // namespace agentbox

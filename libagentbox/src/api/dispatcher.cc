@@ -151,7 +151,7 @@ Job Dispatcher::Later(Visit visit, size_t max_body, std::function<Reply(Call&)> 
 }
 
 Reply Dispatcher::OpenSession(const HttpHead& head) {
-  const std::string token = doorman_.Redeem(head);
+  const std::string token = authenticator_.Redeem(head);
   return token.empty() ? ProblemFor(absl::UnauthenticatedError(Cat(kOnlyByLink)))
                        : JsonReply(Json::Object({{"token", token}}));
 }
@@ -159,24 +159,26 @@ Reply Dispatcher::OpenSession(const HttpHead& head) {
 Reply Dispatcher::IssuePass(const HttpHead& head, const Visit& visit) const {
   const absl::Status right = CheckRight({.needs = "owner"}, *visit.door, visit.admission.caller);
   if (!right.ok()) return ProblemFor(right);
-  return JsonReply(Json::Object({{"url", doorman_.PassTo(QueryOf(head.target)["path"].str())}}));
+  return JsonReply(
+      Json::Object({{"url", authenticator_.PassTo(QueryOf(head.target)["path"].str())}}));
 }
 
 std::variant<Reply, Job> Dispatcher::Choose(const HttpHead& head, Visit& visit) {
   const Door& door = *visit.door;
   std::string_view path = std::string_view(head.target).substr(0, head.target.find('?'));
-  const absl::StatusOr<std::string> origin = Doorman::OriginOf(door, head);
+  const absl::StatusOr<std::string> origin = Authenticator::OriginOf(door, head);
   if (!origin.ok()) return ProblemFor(origin.status());
   if (path == "/livez" && head.method == "GET") {
     visit.route = "/livez";
     Call call{app_, visit.admission.caller, head, {}, {}};
     return *Routes()[0].handle(call);
   }
-  const absl::StatusOr<Admission> admission = doorman_.Admit(door, head, *origin);
+  const absl::StatusOr<Admission> admission = authenticator_.Admit(door, head, *origin);
   if (admission.ok()) visit.admission = *admission;
   const Caller& caller = visit.admission.caller;
   // Anyone can make keys, so only a caller with standing is counted apart from its address.
-  if (doorman_.IsOverRate(door, visit.peer, caller.standing == kNone ? visit.peer : caller.did)) {
+  if (authenticator_.IsOverRate(door, visit.peer,
+                                caller.standing == kNone ? visit.peer : caller.did)) {
     Reply reply = Problem(429, "too-many-requests",
                           "that is over the limit of requests a minute, api.rate_limit");
     reply.fields.emplace_back("Retry-After", "60");

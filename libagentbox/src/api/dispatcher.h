@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/app.h"
-#include "api/doorman.h"
+#include "api/authenticator.h"
 #include "api/log.h"
 
 namespace agentbox {
@@ -9,8 +9,8 @@ namespace agentbox {
 // Takes a request from its door to its route.
 class Dispatcher {
  public:
-  Dispatcher(App& app, Log& log, Doorman doorman, std::vector<Door> doors)
-      : app_(app), log_(log), doorman_(std::move(doorman)), doors_(std::move(doors)) {}
+  Dispatcher(App& app, Log& log, Authenticator authenticator, std::vector<Door> doors)
+      : app_(app), log_(log), authenticator_(std::move(authenticator)), doors_(std::move(doors)) {}
 
   // A Router.
   std::variant<Reply, Job> Route(const Arrival& arrival);
@@ -35,7 +35,7 @@ class Dispatcher {
 
   App& app_;
   Log& log_;
-  Doorman doorman_;
+  Authenticator authenticator_;
   std::vector<Door> doors_;
 };
 

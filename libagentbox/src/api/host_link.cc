@@ -40,11 +40,11 @@ absl::Status Converse(App& app, WebSocketClient& host, uint64_t& next) {
 
 }  // namespace
 
-void LinkToHost(App& app, Log& log, const std::string& url, const Flag& stop) {
+void LinkToHost(App& app, Log& log, const std::string& url, const StopToken& stop) {
   uint64_t next = app.hub.Latest(0).second;
   for (int delay = 250;; delay = std::min(2 * delay, 30000)) {
-    absl::StatusOr<WebSocketClient> host =
-        WebSocketClient::Connect(url, Patience::For(stop, absl::Seconds(10)), "vc-agent-events.v1");
+    absl::StatusOr<WebSocketClient> host = WebSocketClient::Connect(
+        url, Deadline::After(absl::Seconds(10), stop), "vc-agent-events.v1");
     absl::Status ended = host.status();
     if (host.ok()) {
       log.Write("host.linked");
@@ -53,7 +53,7 @@ void LinkToHost(App& app, Log& log, const std::string& url, const Flag& stop) {
       if (absl::Now() - began > absl::Seconds(5)) delay = 250;
     }
     log.Write("host.unlinked", Json::Object({{"why", Cat(ended.message())}}));
-    if (pollfd stopped{stop.fd(), POLLIN, 0}; poll(&stopped, 1, delay) != 0) return;
+    if (!Deadline{stop}.Pause(absl::Milliseconds(delay))) return;
   }
 }
 

@@ -4,7 +4,7 @@
 
 #include "api/app.h"
 #include "base/strings.h"
-#include "harness/style.h"
+#include "compare/style.h"
 
 namespace agentbox {
 

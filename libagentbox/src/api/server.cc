@@ -48,13 +48,12 @@ std::pair<std::string, Json> PackFlashes(Json::Array items) {
 
 class Server::Impl {
  public:
-  Impl(const Runtime& runtime, fs::path log, Flag stop)
-      : log_(std::move(log)), app_(runtime), stop_(std::move(stop)) {}
+  Impl(const Runtime& runtime, fs::path log) : log_(std::move(log)), app_(runtime) {}
   Impl(const Impl&) = delete;
   Impl& operator=(const Impl&) = delete;
 
   ~Impl() {
-    stop_.Raise();
+    stop_.Stop();
     threads_.clear();
     mesh_.reset();
     if (!socket_.empty()) unlink(socket_.c_str());
@@ -62,8 +61,10 @@ class Server::Impl {
     log_.Write("stopped");
   }
 
-  absl::Status Serve(Doorman doorman, std::vector<Door> doors, std::vector<UniqueFd> listeners) {
-    dispatcher_ = std::make_unique<Dispatcher>(app_, log_, std::move(doorman), std::move(doors));
+  absl::Status Serve(Authenticator authenticator, std::vector<Door> doors,
+                     std::vector<UniqueFd> listeners) {
+    dispatcher_ =
+        std::make_unique<Dispatcher>(app_, log_, std::move(authenticator), std::move(doors));
     const auto rejected = [this](const std::string& peer, std::string_view why) {
       log_.Write("rejected", Json::Object({{"peer", peer}, {"why", why}}));
     };
@@ -75,8 +76,8 @@ class Server::Impl {
     log_.Write("started");
     return Spawn([this] {
       // Other processes write to the journal too, and only asking tells of that.
-      for (pollfd stopped{stop_.fd(), POLLIN, 0};
-           poll(&stopped, 1, app_.hub.subscribers > 0 ? 10 : 50) == 0;) {
+      while (
+          Deadline{stop_.token()}.Pause(absl::Milliseconds(app_.hub.subscribers > 0 ? 10 : 50))) {
         if (app_.hub.subscribers > 0 && app_.hub.CatchUp().value_or(false)) http_->Wake();
       }
     });
@@ -85,7 +86,8 @@ class Server::Impl {
   absl::Status StartDaemon(const DaemonOptions& options, UniqueFd lock) {
     lock_ = std::move(lock);
     const ApiSettings& api = app_.runtime.project().manifest.api;
-    ABX_ASSIGN_OR_RETURN(Doorman doorman, Doorman::Create(app_.runtime, /*daemon=*/true));
+    ABX_ASSIGN_OR_RETURN(Authenticator authenticator,
+                         Authenticator::Create(app_.runtime, /*daemon=*/true));
     if (const std::string beacon = Either(api.beacon_url, "VISIONCLAW_API_URL"); !beacon.empty()) {
       ABX_ASSIGN_OR_RETURN(Url url, Url::Parse(beacon));
       app_.beacon = std::make_unique<Poster>(std::move(url), PackFlashes);
@@ -100,7 +102,7 @@ class Server::Impl {
         options.socket.empty() ? app_.runtime.state().directory() / "abxd.sock" : options.socket);
     ABX_ASSIGN_OR_RETURN(listeners[0], ListenOnPath(address));
     socket_ = address;
-    ABX_RETURN_IF_ERROR(Serve(std::move(doorman), std::move(doors), std::move(listeners)));
+    ABX_RETURN_IF_ERROR(Serve(std::move(authenticator), std::move(doors), std::move(listeners)));
     if (const Mesh mesh = app_.runtime.mesh(); Mesh::Impl::Of(mesh).on()) {
       ABX_ASSIGN_OR_RETURN(mesh_, MeshService::Start(mesh, std::bind_front(&Log::Write, &log_)));
     }
@@ -109,7 +111,7 @@ class Server::Impl {
     ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(host));
     if (url.scheme != "ws" && url.scheme != "wss")
       return Invalid("the host's URL must start with wss:// or ws://");
-    return Spawn([this, host] { LinkToHost(app_, log_, host, stop_); });
+    return Spawn([this, host] { LinkToHost(app_, log_, host, stop_.token()); });
   }
 
   std::string address;
@@ -123,7 +125,7 @@ class Server::Impl {
   UniqueFd lock_;
   Log log_;
   App app_;
-  Flag stop_;
+  StopSource stop_;
   std::string socket_;
   std::unique_ptr<Dispatcher> dispatcher_;
   std::unique_ptr<HttpServer> http_;
@@ -139,25 +141,27 @@ absl::StatusOr<Server> Server::StartDaemon(const Runtime& runtime, const DaemonO
   if (!lock)
     return absl::AlreadyExistsError(
         Cat("a daemon is running on ", state, " already; stop that one first"));
-  ABX_ASSIGN_OR_RETURN(Flag stop, Flag::Create());
-  auto impl = std::make_unique<Impl>(runtime, state / "abxd.log", std::move(stop));
+
+  auto impl = std::make_unique<Impl>(runtime, state / "abxd.log");
   ABX_RETURN_IF_ERROR(impl->StartDaemon(options, std::move(lock)));
   return Server(std::move(impl));
 }
 
 absl::StatusOr<Server> Server::StartConsole(const Runtime& runtime, const ConsoleOptions& options) {
   using enum ConsoleOptions::Mode;
-  ABX_ASSIGN_OR_RETURN(Flag stop, Flag::Create());
-  ABX_ASSIGN_OR_RETURN(Doorman doorman, Doorman::Create(runtime, /*daemon=*/false));
+
+  ABX_ASSIGN_OR_RETURN(Authenticator authenticator,
+                       Authenticator::Create(runtime, /*daemon=*/false));
   const Endpoint wanted = Endpoint::Loopback(options.port);
   std::vector<UniqueFd> listeners(1);
   ABX_ASSIGN_OR_RETURN(listeners[0], Listen(wanted));
   const Door door{Door::Kind::kConsole,
                   LocalOrigins(LocalEndpoint(listeners[0].get()).value_or(wanted)),
                   options.mode == kWrite, options.mode == kSetup};
-  auto impl = std::make_unique<Impl>(runtime, "", std::move(stop));
-  impl->address = Cat(door.origins[0], door.setup ? "/setup" : "/", "?ticket=", doorman.ticket());
-  ABX_RETURN_IF_ERROR(impl->Serve(std::move(doorman), {door}, std::move(listeners)));
+  auto impl = std::make_unique<Impl>(runtime, "");
+  impl->address =
+      Cat(door.origins[0], door.setup ? "/setup" : "/", "?ticket=", authenticator.ticket());
+  ABX_RETURN_IF_ERROR(impl->Serve(std::move(authenticator), {door}, std::move(listeners)));
   return Server(std::move(impl));
 }
 

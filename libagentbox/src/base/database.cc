@@ -409,11 +409,20 @@ absl::Status Database::Run(const Body& body, Mode mode) {
   while (true) {
     absl::Status status;
     int result = Attempt(body, mode, status);
+    if (result == 0 && mode == Mode::kWrite && status.ok()) Announce();
     if (result == 0) return status;
     if (result == kScrubbedMeanwhile) result = Reconnect();
     if (result == MDB_MAP_FULL || result == MDB_MAP_RESIZED) result = Remap(result == MDB_MAP_FULL);
     if (result != 0) return Error(result, mode == Mode::kWrite ? "write to" : "read");
   }
+}
+
+// A commit's own writes come before readers can see it, so those who wait are woken by a read,
+// which changes nothing on disk.
+void Database::Announce() {
+  const std::shared_lock lock(map_mutex_);
+  char byte = 0;
+  [[maybe_unused]] const ssize_t size = pread(fd_, &byte, 1, 0);
 }
 
 int Database::Attempt(const Body& body, Mode mode, absl::Status& status) {

@@ -13,7 +13,7 @@
 #include <absl/status/statusor.h>
 #include <absl/time/time.h>
 
-#include "base/files.h"
+#include "base/file_watch.h"
 
 struct MDB_env;
 struct MDB_txn;
@@ -77,6 +77,9 @@ class Database {
   // As Write, but threads that call at once share a commit. `body` may run on another of them.
   absl::Status WriteJointly(const Body& body);
 
+  // Has `watch` wake after each commit, by any process.
+  void Notify(FileWatch& watch) const { watch.Add(directory_ / "data.mdb", IN_ACCESS); }
+
   // Marks a new database, under the key "format". FailedPrecondition if it has another mark.
   absl::Status RequireFormat(std::string_view wanted);
 
@@ -108,6 +111,7 @@ class Database {
   int Connect();
   absl::Status Run(const Body& body, Mode mode);
   int Attempt(const Body& body, Mode mode, absl::Status& status);
+  void Announce();
   int CheckLength();
   int Remap(bool grow);
   int Reconnect();

@@ -1,15 +1,43 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <thread>
 
 #include <absl/status/statusor.h>
+
+#include "base/stop.h"
 
 namespace agentbox {
 
 // Starts a thread with every signal blocked: the host's handlers never run on it, and a write to a
 // closed pipe is an error there instead of a SIGPIPE. The thread is joined when its handle goes.
 absl::StatusOr<std::jthread> StartThread(std::function<void()> body);
+
+// For a call that cannot be interrupted. It is made on a thread that is left behind if `deadline`
+// comes first, so it must own all that it uses.
+template <typename Result>
+absl::StatusOr<Result> Abandonable(std::function<absl::StatusOr<Result>()> call,
+                                   const Deadline& deadline) {
+  struct Shared {
+    std::mutex mutex;
+    std::condition_variable_any done;
+    std::optional<absl::StatusOr<Result>> result;
+  };
+  const auto shared = std::make_shared<Shared>();
+  absl::StatusOr<std::jthread> thread = StartThread([shared, call = std::move(call)] {
+    absl::StatusOr<Result> result = call();
+    const std::lock_guard lock(shared->mutex);
+    shared->result = std::move(result);
+    shared->done.notify_all();
+  });
+  if (!thread.ok()) return thread.status();
+  std::unique_lock lock(shared->mutex);
+  const absl::Status waited = deadline.Await(shared->done, lock, [&] { return !!shared->result; });
+  if (shared->result) return *std::move(shared->result);
+  thread->detach();
+  return waited;
+}
 
 // Keeps a short-lived helper off this thread's CPU. The scheduler may otherwise leave the two to
 // share one for longer than the helper lives.

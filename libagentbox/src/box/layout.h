@@ -12,6 +12,7 @@
 
 #include "agentbox/box.h"
 #include "base/files.h"
+#include "base/stop.h"
 #include "box/guard_plan.h"
 #include "box/lookups.h"
 
@@ -32,9 +33,10 @@ struct BoxPrivileges {
   fs::path inbound;  // A file of the library's that the box may read as it grows.
   fs::path door;     // A directory with the run's own socket, shown at kDoorPath.
   std::map<std::string, std::string> files;  // Read-only, by their paths.
-  // Set once the command has ended, so that a callback can stop waiting.
-  std::shared_ptr<std::atomic<bool>> ended;
-  fs::path manifest;  // The one in use. In the workspace it is read-only, whatever its name.
+  // Stopped once the command has ended, so that a callback can stop waiting.
+  StopSource ended;
+  StopSource concluded;  // Stopped once Wait would return at once.
+  fs::path manifest;     // The one in use. In the workspace it is read-only, whatever its name.
   // Hears what was set aside or why the disk ended the box, just before Wait returns. Without it,
   // that goes to the command's standard error.
   std::function<absl::Status(const std::string&)> warn;

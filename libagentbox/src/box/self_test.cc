@@ -26,18 +26,17 @@ struct Trial {
 class Responder {
  public:
   static absl::StatusOr<std::unique_ptr<Responder>> Start() {
-    ABX_ASSIGN_OR_RETURN(Flag stop, Flag::Create());
-    auto responder = std::make_unique<Responder>(std::move(stop));
+    auto responder = std::make_unique<Responder>();
     ABX_ASSIGN_OR_RETURN(responder->listener_, Listen(Endpoint::Loopback(0)));
     ABX_ASSIGN_OR_RETURN(responder->thread_,
                          StartThread([self = responder.get()] { self->Serve(); }));
     return responder;
   }
 
-  explicit Responder(Flag stop) : stop_(std::move(stop)) {}
+  Responder() = default;
   Responder(const Responder&) = delete;
   Responder& operator=(const Responder&) = delete;
-  ~Responder() { stop_.Raise(); }
+  ~Responder() { stop_.Stop(); }
 
   uint16_t port() const {
     return LocalEndpoint(listener_.get()).value_or(Endpoint::Loopback(0)).port();
@@ -45,16 +44,16 @@ class Responder {
 
  private:
   void Serve() const {
-    const Patience patience{.stop = &stop_};
-    while (AwaitReady(listener_.get(), POLLIN, patience).ok()) {
+    const Deadline deadline{.stop = stop_.token()};
+    while (deadline.Await(listener_.get(), POLLIN).ok()) {
       const UniqueFd client = Accept(listener_.get());
-      if (std::string request; Receive(client.get(), request, patience).ok()) {
-        Send(client.get(), "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n", patience).IgnoreError();
+      if (std::string request; Receive(client.get(), request, deadline).ok()) {
+        Send(client.get(), "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n", deadline).IgnoreError();
       }
     }
   }
 
-  Flag stop_;
+  StopSource stop_;
   UniqueFd listener_;
   std::jthread thread_;
 };

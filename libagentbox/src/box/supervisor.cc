@@ -53,6 +53,7 @@ absl::StatusOr<std::unique_ptr<Box::Impl>> Box::Impl::Start(const BoxSpec& spec,
 
 absl::Status Box::Impl::Begin(const BoxSpec& spec, const BoxPrivileges& privileges) {
   ended_ = privileges.ended;
+  over_ = privileges.concluded;
   warn_ = privileges.warn;
   on_lookup_ = privileges.on_lookup;
   has_terminal_ = spec.terminal.has_value();
@@ -283,7 +284,7 @@ void Box::Impl::Conclude() {
   }
   if (struct statvfs space{}; fstatvfs(tmp_.get(), &space) == 0 && space.f_bavail == 0)
     outcome.limit = "tmp";
-  if (ended_) *ended_ = true;
+  ended_.Stop();
   helper_->Reap();
   if (disk_->Finish() != DiskWatch::Verdict::kWithin) Stop(kOverLimit, "disk", /*gently=*/false);
   if (guard_) StopOnError(guard_->Finish()).IgnoreError();
@@ -303,6 +304,7 @@ void Box::Impl::Conclude() {
   }
   result_ = error_.ok() ? absl::StatusOr<Outcome>(outcome) : error_;
   concluded_.notify_all();
+  over_.Stop();
 }
 
 absl::StatusOr<Outcome> Box::Impl::Wait() {

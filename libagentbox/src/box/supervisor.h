@@ -63,7 +63,8 @@ class Box::Impl {
   std::unique_ptr<Streams> streams_;
   std::unique_ptr<HelperProcess> helper_;
   std::mutex socket_mutex_;
-  std::shared_ptr<std::atomic<bool>> ended_;
+  StopSource ended_;
+  StopSource over_;
   std::function<absl::Status(const std::string&)> warn_;
   OnLookup on_lookup_;
   bool has_terminal_ = false;

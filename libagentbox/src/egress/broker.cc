@@ -8,8 +8,8 @@
 
 #include "base/encoding.h"
 #include "base/error.h"
+#include "egress/authorizer.h"
 #include "egress/meter.h"
-#include "egress/warden.h"
 
 namespace agentbox {
 namespace {
@@ -77,10 +77,10 @@ std::string KeyMask::Feed(std::string_view piece) {
 }
 
 absl::Status Broker::ReadBody(int client, HttpRequest& request, std::string input,
-                              std::string& body, const Patience& patience) {
+                              std::string& body, const Deadline& deadline) {
   const uint64_t announced = ParseUint(request.head().Get("Content-Length")).value_or(0);
   if (announced <= kMaxBodyBytes && Lower(request.head().Get("Expect")) == "100-continue")
-    ABX_RETURN_IF_ERROR(Send(client, "HTTP/1.1 100 Continue\r\n\r\n", patience));
+    ABX_RETURN_IF_ERROR(Send(client, "HTTP/1.1 100 Continue\r\n\r\n", deadline));
   while (true) {
     const size_t before = body.size();
     const absl::Status decoded = request.DecodeBody(input, body);
@@ -89,34 +89,36 @@ absl::Status Broker::ReadBody(int client, HttpRequest& request, std::string inpu
     if (announced > kMaxBodyBytes || body.size() > kMaxBodyBytes || held_bytes_ > kMaxHeldBytes)
       return TooLarge("the request is over the limit of 64 MiB, or 256 MiB for all at once");
     if (request.complete()) return absl::OkStatus();
-    ABX_RETURN_IF_ERROR(Receive(client, input, patience));
+    ABX_RETURN_IF_ERROR(Receive(client, input, deadline));
   }
 }
 
-absl::Status Broker::Serve(const Warden& warden, int client, HttpRequest& request,
+absl::Status Broker::Serve(const EgressAuthorizer& authorizer, int client, HttpRequest& request,
                            std::string input) {
   const HttpHead& head = request.head();
-  const Patience patience = Patience::For(warden.stop(), absl::Minutes(2));
+  const Deadline deadline = Deadline::After(absl::Minutes(2), authorizer.stop());
   // Usage could not be read from a WebSocket. This answer makes clients fall back to POST.
   if (Lower(head.Get("Upgrade")) == "websocket") {
     return Send(client,
                 "HTTP/1.1 426 Upgrade Required\r\nContent-Length: 0\r\nConnection: close\r\n\r\n",
-                patience);
+                deadline);
   }
   constexpr std::array kMethods = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"};
   if (!Has(kMethods, head.method) || !IsListedPath(rule_.route.paths, PathOf(head))) {
-    return warden.Deny({.host = rule_.host, .port = rule_.port, .via = "broker"}, "path_not_listed",
-                       Cat("the key is not for ", head.method, ' ', PathOf(head)));
+    return authorizer.Deny({.host = rule_.host, .port = rule_.port, .via = "broker"},
+                           "path_not_listed",
+                           Cat("the key is not for ", head.method, ' ', PathOf(head)));
   }
   std::string body;
-  absl::Status status = ReadBody(client, request, std::move(input), body, patience);
+  absl::Status status = ReadBody(client, request, std::move(input), body, deadline);
   const size_t held = body.size();
-  if (status.ok()) status = Forward(warden, client, head, std::move(body));
+  if (status.ok()) status = Forward(authorizer, client, head, std::move(body));
   held_bytes_ -= held;
   return status;
 }
 
-absl::Status Broker::Forward(const Warden& warden, int client, HttpHead head, std::string body) {
+absl::Status Broker::Forward(const EgressAuthorizer& authorizer, int client, HttpHead head,
+                             std::string body) {
   const BrokerRoute& route = rule_.route;
   const Target target{.host = rule_.host, .port = rule_.port, .via = "broker"};
   for (const char* name : kWithheldFields) head.Remove(name);
@@ -129,10 +131,10 @@ absl::Status Broker::Forward(const Warden& warden, int client, HttpHead head, st
   if (route.metered && head.method == "POST" && IsModelCall(PathOf(head)))
     meter.emplace(PathOf(head), body);
 
-  ABX_RETURN_IF_ERROR(warden.Allow(target));
+  ABX_RETURN_IF_ERROR(authorizer.Allow(target));
   std::call_once(connected_, [this] { server_ = HttpClient::Create(rule_.url, rule_.pinned); });
   absl::StatusOr<HttpExchange> exchange =
-      server_.ok() ? server_->Start(head, body, {.stop = &warden.stop()}) : server_.status();
+      server_.ok() ? server_->Start(head, body, {.stop = authorizer.stop()}) : server_.status();
   if (!exchange.ok()) {
     return absl::UnavailableError(
         Cat("cannot reach ", rule_.host, ": ", exchange.status().message()));
@@ -140,20 +142,20 @@ absl::Status Broker::Forward(const Warden& warden, int client, HttpHead head, st
   const HttpHead& answer = exchange->head();
   if (const std::string coding = Lower(answer.Get("Content-Encoding"));
       !coding.empty() && coding != "identity") {
-    if (meter && answer.status < 300) warden.Spent({});
+    if (meter && answer.status < 300) authorizer.Spent({});
     return absl::UnavailableError(
         Cat(rule_.host, " compressed its reply, which could then not be searched for the key"));
   }
   const bool has_body = head.method != "HEAD" && answer.status != 204 && answer.status != 304;
-  warden.Count(target, body.size(),
-               Answer(warden, client, *exchange, meter && answer.status < 300 ? &*meter : nullptr,
-                      has_body));
+  authorizer.Count(target, body.size(),
+                   Answer(authorizer, client, *exchange,
+                          meter && answer.status < 300 ? &*meter : nullptr, has_body));
   return absl::OkStatus();
 }
 
-uint64_t Broker::Answer(const Warden& warden, int client, HttpExchange& exchange, Meter* meter,
-                        bool has_body) const {
-  const Patience patience{.stop = &warden.stop()};
+uint64_t Broker::Answer(const EgressAuthorizer& authorizer, int client, HttpExchange& exchange,
+                        Meter* meter, bool has_body) const {
+  const Deadline deadline{.stop = authorizer.stop()};
   KeyMask mask(rule_.route.key);
   for (const auto& [name, value] : rule_.route.headers) {
     const std::string last_word = value.substr(value.rfind(' ') + 1);
@@ -164,14 +166,14 @@ uint64_t Broker::Answer(const Warden& warden, int client, HttpExchange& exchange
   head.version = 11;
   head.Set("Connection", "close");
   if (has_body) head.Set("Transfer-Encoding", "chunked");
-  bool heard = Send(client, mask.Feed(head.ToString()), patience).ok();
+  bool heard = Send(client, mask.Feed(head.ToString()), deadline).ok();
   const auto report = [&] {
-    if (const std::optional<ModelCall> call = meter->Take()) warden.Spent(*call);
+    if (const std::optional<ModelCall> call = meter->Take()) authorizer.Spent(*call);
   };
   uint64_t bytes = 0;
   // A client that leaves early has still spent the tokens, so the reply is read to its end.
   for (bool ended = !has_body; !ended && (heard || meter != nullptr);) {
-    const absl::StatusOr<std::string> piece = exchange.Read(patience);
+    const absl::StatusOr<std::string> piece = exchange.Read(deadline);
     if (!piece.ok()) break;
     ended = piece->empty();
     bytes += piece->size();
@@ -179,10 +181,10 @@ uint64_t Broker::Answer(const Warden& warden, int client, HttpExchange& exchange
       meter->Feed(*piece);
       // Before the client sees it, so that no further call slips past a budget.
       if (meter->settled()) report();
-      if (ended && meter->silent()) warden.Spent({});
+      if (ended && meter->silent()) authorizer.Spent({});
     }
     heard =
-        heard && Send(client, Chunk(mask.Feed(*piece)) + (ended ? "0\r\n\r\n" : ""), patience).ok();
+        heard && Send(client, Chunk(mask.Feed(*piece)) + (ended ? "0\r\n\r\n" : ""), deadline).ok();
   }
   if (meter != nullptr) report();
   return bytes;

@@ -9,7 +9,7 @@
 namespace agentbox {
 
 class Meter;
-class Warden;
+class EgressAuthorizer;
 
 // Whether one of `patterns` admits a request's path, as BrokerRoute::paths says.
 bool IsListedPath(const std::vector<std::string>& patterns, std::string_view path);
@@ -34,15 +34,17 @@ class Broker {
 
   uint16_t port() const { return rule_.route.port; }
   // Serves one request, of whose body `input` is the start. An error is for the client to be told.
-  absl::Status Serve(const Warden& warden, int client, HttpRequest& request, std::string input);
+  absl::Status Serve(const EgressAuthorizer& authorizer, int client, HttpRequest& request,
+                     std::string input);
 
  private:
   absl::Status ReadBody(int client, HttpRequest& request, std::string input, std::string& body,
-                        const Patience& patience);
-  absl::Status Forward(const Warden& warden, int client, HttpHead head, std::string body);
+                        const Deadline& deadline);
+  absl::Status Forward(const EgressAuthorizer& authorizer, int client, HttpHead head,
+                       std::string body);
   // Returns how many bytes the server sent.
-  uint64_t Answer(const Warden& warden, int client, HttpExchange& exchange, Meter* meter,
-                  bool has_body) const;
+  uint64_t Answer(const EgressAuthorizer& authorizer, int client, HttpExchange& exchange,
+                  Meter* meter, bool has_body) const;
 
   EgressRules::Brokered rule_;
   std::once_flag connected_;

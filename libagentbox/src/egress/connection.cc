@@ -37,30 +37,30 @@ bool SameHost(std::string_view a, std::string_view b) {
 
 class Connection {
  public:
-  Connection(Warden& warden, UniqueFd client)
-      : warden_(warden),
+  Connection(EgressAuthorizer& authorizer, UniqueFd client)
+      : authorizer_(authorizer),
         client_(std::move(client)),
-        patience_(Patience::For(warden.stop(), kHandshakeTime)) {}
+        deadline_(Deadline::After(kHandshakeTime, authorizer.stop())) {}
 
   void Serve() {
     const std::optional<Endpoint> local = LocalEndpoint(client_.get());
     if (!local) return;
     const absl::Status status = local->port() == kProxyPort ? ServeProxy() : ServeDirect(*local);
-    if (upstream_.socket) warden_.Count(target_, out_.bytes, in_.bytes);
+    if (upstream_.socket) authorizer_.Count(target_, out_.bytes, in_.bytes);
     if (!status.ok() && speaks_http_) ReportError(status);
   }
 
  private:
   absl::Status ServeDirect(const Endpoint& local) {
-    if (Broker* broker = warden_.BrokerAt(local.port())) {
+    if (Broker* broker = authorizer_.BrokerAt(local.port())) {
       speaks_http_ = true;
       target_.via = "broker";
       ABX_ASSIGN_OR_RETURN(HttpRequest request, ReadRequest());
-      return broker->Serve(warden_, client_.get(), request, std::move(out_.input));
+      return broker->Serve(authorizer_, client_.get(), request, std::move(out_.input));
     }
-    target_ = {.host = warden_.NameAt(local), .port = local.port(), .via = "direct"};
+    target_ = {.host = authorizer_.NameAt(local), .port = local.port(), .via = "direct"};
     speaks_http_ = local.port() == 80;
-    ABX_ASSIGN_OR_RETURN(upstream_, warden_.Open(target_));
+    ABX_ASSIGN_OR_RETURN(upstream_, authorizer_.Open(target_));
     return Tunnel();
   }
 
@@ -71,43 +71,44 @@ class Connection {
     if (request.head().method == "CONNECT") return ServeConnect(request.head().target);
     const absl::StatusOr<Url> url = Url::Parse(request.head().target);
     if (!url.ok() || url->scheme != "http") {
-      return warden_.Deny(target_, "malformed", "a proxy request needs an http:// URL, or CONNECT");
+      return authorizer_.Deny(target_, "malformed",
+                              "a proxy request needs an http:// URL, or CONNECT");
     }
     target_ = {.host = url->authority.host,
                .port = url->authority.port.value_or(80),
                .via = "proxy",
                .plain_http = true};
     ABX_RETURN_IF_ERROR(CheckHost(request.head()));
-    ABX_ASSIGN_OR_RETURN(upstream_, warden_.Open(target_));
+    ABX_ASSIGN_OR_RETURN(upstream_, authorizer_.Open(target_));
     return Exchange(request);
   }
 
   absl::Status ServeConnect(std::string_view destination) {
     const Authority authority = Authority::Parse(destination).value_or(Authority{});
-    if (!authority.port) return warden_.Deny(target_, "malformed", "CONNECT needs host:port");
+    if (!authority.port) return authorizer_.Deny(target_, "malformed", "CONNECT needs host:port");
     target_ = {.host = authority.host, .port = *authority.port, .via = "proxy"};
-    ABX_ASSIGN_OR_RETURN(upstream_, warden_.Open(target_));
+    ABX_ASSIGN_OR_RETURN(upstream_, authorizer_.Open(target_));
     speaks_http_ = false;
     ABX_RETURN_IF_ERROR(
-        Send(client_.get(), "HTTP/1.1 200 Connection established\r\n\r\n", patience_));
+        Send(client_.get(), "HTTP/1.1 200 Connection established\r\n\r\n", deadline_));
     return Tunnel();
   }
 
   // Nothing goes upstream until the client's first bytes have shown that they are for the target.
   absl::Status Tunnel() {
-    patience_ = Patience::For(warden_.stop(), kHandshakeTime);
+    deadline_ = Deadline::After(kHandshakeTime, authorizer_.stop());
     in_.input = std::move(upstream_.early);
     if (upstream_.unchecked) return Carry();
     if (upstream_.any_protocol && out_.input.empty()) {
       // In some protocols the server speaks first.
       if (!in_.input.empty()) return Carry();
-      ABX_ASSIGN_OR_RETURN(
-          const bool client_first,
-          AwaitEither(client_.get(), upstream_.socket.get(), {.stop = &warden_.stop()}));
-      if (!client_first) return Carry();
+      std::array<pollfd, 2> polls = {
+          {{client_.get(), POLLIN, 0}, {upstream_.socket.get(), POLLIN, 0}}};
+      ABX_RETURN_IF_ERROR(Deadline{authorizer_.stop()}.Poll(polls));
+      if (polls[0].revents == 0) return Carry();
     }
     while (out_.input.empty() || (!upstream_.any_protocol && !StartsHttp(out_.input).has_value())) {
-      ABX_RETURN_IF_ERROR(Receive(client_.get(), out_.input, patience_));
+      ABX_RETURN_IF_ERROR(Receive(client_.get(), out_.input, deadline_));
     }
     if (StartsTls(out_.input) && upstream_.proxy == nullptr) {
       ABX_RETURN_IF_ERROR(CheckServerName());
@@ -120,21 +121,22 @@ class Connection {
       return Exchange(request);
     }
     if (upstream_.any_protocol) return Carry();
-    return warden_.Deny(target_, "unknown_protocol",
-                        Cat("only TLS and HTTP pass; for another protocol allow ", target_.host,
-                            ':', target_.port));
+    return authorizer_.Deny(target_, "unknown_protocol",
+                            Cat("only TLS and HTTP pass; for another protocol allow ", target_.host,
+                                ':', target_.port));
   }
 
   absl::Status CheckServerName() {
     while (true) {
       const absl::StatusOr<std::optional<std::string>> hello = ReadServerName(out_.input);
-      if (!hello.ok()) return warden_.Deny(target_, "name_mismatch", Cat(hello.status().message()));
+      if (!hello.ok())
+        return authorizer_.Deny(target_, "name_mismatch", Cat(hello.status().message()));
       if (const std::optional<std::string>& name = *hello) {
         if (SameHost(*name, target_.host)) return absl::OkStatus();
-        return warden_.Deny(target_, "name_mismatch",
-                            Cat("the TLS hello names another server: ", *name));
+        return authorizer_.Deny(target_, "name_mismatch",
+                                Cat("the TLS hello names another server: ", *name));
       }
-      ABX_RETURN_IF_ERROR(Receive(client_.get(), out_.input, patience_));
+      ABX_RETURN_IF_ERROR(Receive(client_.get(), out_.input, deadline_));
     }
   }
 
@@ -142,15 +144,15 @@ class Connection {
     while (true) {
       const absl::StatusOr<std::optional<size_t>> measured = MeasureHttpHead(out_.input);
       if (!measured.ok())
-        return warden_.Deny(target_, "malformed", Cat(measured.status().message()));
+        return authorizer_.Deny(target_, "malformed", Cat(measured.status().message()));
       if (const std::optional<size_t>& size = *measured) {
         absl::StatusOr<HttpRequest> request = HttpRequest::Parse(out_.input.substr(0, *size));
         if (!request.ok())
-          return warden_.Deny(target_, "malformed", Cat(request.status().message()));
+          return authorizer_.Deny(target_, "malformed", Cat(request.status().message()));
         out_.input.erase(0, *size);
         return request;
       }
-      ABX_RETURN_IF_ERROR(Receive(client_.get(), out_.input, patience_));
+      ABX_RETURN_IF_ERROR(Receive(client_.get(), out_.input, deadline_));
     }
   }
 
@@ -165,8 +167,8 @@ class Connection {
       head.target = url.path;
     }
     if (same) return absl::OkStatus();
-    return warden_.Deny(target_, "name_mismatch",
-                        "the request's Host is missing or names another server");
+    return authorizer_.Deny(target_, "name_mismatch",
+                            "the request's Host is missing or names another server");
   }
 
   // Carries one request and its response. The connection then closes, unless it was upgraded to a
@@ -184,7 +186,7 @@ class Connection {
       if (!proxy->authorization.empty()) head.Set("Proxy-Authorization", proxy->authorization);
       // TRACE would echo the proxy's password into the box.
       if (head.method == "TRACE")
-        return warden_.Deny(target_, "malformed", "TRACE is not passed on");
+        return authorizer_.Deny(target_, "malformed", "TRACE is not passed on");
     }
     out_.output = head.ToString();
 
@@ -210,7 +212,7 @@ class Connection {
   }
 
   absl::Status Carry() {
-    Relay(client_.get(), upstream_.socket.get(), out_, in_, warden_.stop());
+    Relay(client_.get(), upstream_.socket.get(), out_, in_, authorizer_.stop());
     return absl::OkStatus();
   }
 
@@ -225,19 +227,19 @@ class Connection {
                    {"X-Content-Type-Options", "nosniff"},
                    {"Content-Length", Cat(body.size())},
                    {"Connection", "close"}};
-    const Patience brief = Patience::For(warden_.stop(), absl::Seconds(2));
+    const Deadline brief = Deadline::After(absl::Seconds(2), authorizer_.stop());
     Send(client_.get(), head.ToString() + body, brief).IgnoreError();
     // Closing with unread input would reset the connection before the client has read the answer.
     shutdown(client_.get(), SHUT_WR);
     for (std::string unread;
-         absl::Now() < brief.deadline && Receive(client_.get(), unread, brief).ok();) {
+         absl::Now() < brief.at && Receive(client_.get(), unread, brief).ok();) {
       unread.clear();
     }
   }
 
-  Warden& warden_;
+  EgressAuthorizer& authorizer_;
   UniqueFd client_;
-  Patience patience_;
+  Deadline deadline_;
   bool speaks_http_ = false;
   Target target_;
   Upstream upstream_;
@@ -247,6 +249,8 @@ class Connection {
 
 }  // namespace
 
-void ServeClient(Warden& warden, UniqueFd client) { Connection(warden, std::move(client)).Serve(); }
+void ServeClient(EgressAuthorizer& authorizer, UniqueFd client) {
+  Connection(authorizer, std::move(client)).Serve();
+}
 
 }  // namespace agentbox

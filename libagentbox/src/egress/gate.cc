@@ -12,28 +12,25 @@
 
 namespace agentbox {
 
-Gate::Gate(Flag stop, Flag finished, EgressRules rules, GateSockets sockets, Network network,
+Gate::Gate(Flag finished, EgressRules rules, GateSockets sockets, Network network,
            GateObserver observer)
-    : stop_(std::move(stop)),
-      finished_(std::move(finished)),
+    : finished_(std::move(finished)),
       sockets_(std::move(sockets)),
-      warden_(std::move(rules), std::move(network), std::move(observer), stop_) {}
+      authorizer_(std::move(rules), std::move(network), std::move(observer), stop_.token()) {}
 
-Gate::~Gate() { stop_.Raise(); }
+Gate::~Gate() { stop_.Stop(); }
 
 absl::StatusOr<std::unique_ptr<Gate>> Gate::Start(EgressRules rules, GateSockets sockets,
                                                   Network network, GateObserver observer) {
-  ABX_ASSIGN_OR_RETURN(Flag stop, Flag::Create());
   ABX_ASSIGN_OR_RETURN(Flag finished, Flag::Create());
-  std::unique_ptr<Gate> gate(new Gate(std::move(stop), std::move(finished), std::move(rules),
-                                      std::move(sockets), std::move(network), std::move(observer)));
+  std::unique_ptr<Gate> gate(new Gate(std::move(finished), std::move(rules), std::move(sockets),
+                                      std::move(network), std::move(observer)));
   ABX_ASSIGN_OR_RETURN(gate->listener_, StartThread([self = gate.get()] { self->Listen(); }));
   return gate;
 }
 
 void Gate::Listen() {
-  std::vector<pollfd> polls = {
-      {stop_.fd(), POLLIN, 0}, {finished_.fd(), POLLIN, 0}, {sockets_.dns.get(), POLLIN, 0}};
+  std::vector<pollfd> polls = {{finished_.fd(), POLLIN, 0}, {sockets_.dns.get(), POLLIN, 0}};
   const size_t first_listener = polls.size();
   for (const UniqueFd& listener : sockets_.listeners) polls.push_back({listener.get(), POLLIN, 0});
   const size_t first_published = polls.size();
@@ -41,13 +38,13 @@ void Gate::Listen() {
 
   while (true) {
     // At the limit, clients wait in the kernel's queue until a connection ends.
-    const size_t watched = workers_.size() < kMaxConnections ? polls.size() : 2;
-    if (Retry([&] { return poll(polls.data(), watched, -1); }) < 0 || polls[0].revents != 0) return;
-    if (polls[1].revents != 0) {
+    const size_t watched = workers_.size() < kMaxConnections ? polls.size() : 1;
+    if (!Deadline{stop_.token()}.Poll({polls.data(), watched}).ok()) return;
+    if (polls[0].revents != 0) {
       finished_.Lower();
       workers_.remove_if([](const Worker& worker) { return worker.done.load(); });
     }
-    if (watched > 2 && polls[2].revents != 0) ReceiveQuery();
+    if (watched > 1 && polls[1].revents != 0) ReceiveQuery();
     for (size_t i = first_listener; i < watched; ++i) {
       if (polls[i].revents != 0) AcceptOn(polls[i].fd, i >= first_published);
     }
@@ -58,11 +55,12 @@ void Gate::AcceptOn(int listener, bool published) {
   UniqueFd client = Accept(listener);
   if (!client) {
     // Out of descriptors, the listener stays readable; do not spin on it.
-    if (errno == EMFILE || errno == ENFILE) absl::SleepFor(absl::Milliseconds(20));
+    if (errno == EMFILE || errno == ENFILE) Deadline{stop_.token()}.Pause(absl::Milliseconds(20));
   } else if (published) {
     StartWorker(std::move(client), [this](UniqueFd fd) { ServeVisitor(std::move(fd)); });
   } else {
-    StartWorker(std::move(client), [this](UniqueFd fd) { ServeClient(warden_, std::move(fd)); });
+    StartWorker(std::move(client),
+                [this](UniqueFd fd) { ServeClient(authorizer_, std::move(fd)); });
   }
 }
 
@@ -76,7 +74,7 @@ void Gate::ReceiveQuery() {
       size > 0 ? DnsQuery::Parse({packet.data(), static_cast<size_t>(size)}) : std::nullopt;
   if (!parsed) return;
   StartWorker({}, [this, query = *parsed, from, from_size](UniqueFd /*none*/) {
-    const std::optional<uint32_t> address = warden_.AddressFor(query.name());
+    const std::optional<uint32_t> address = authorizer_.AddressFor(query.name());
     const std::string reply = address ? query.Answer(*address) : query.NoSuchName();
     sendto(sockets_.dns.get(), reply.data(), reply.size(), MSG_DONTWAIT,
            reinterpret_cast<const sockaddr*>(&from), from_size);
@@ -103,14 +101,14 @@ void Gate::ServeVisitor(UniqueFd visitor) {
   if (!local) return;
   const Target target{.host = "localhost", .port = local->port(), .via = "publish"};
   absl::StatusOr<UniqueFd> socket = sockets_.box_socket();
-  if (!socket.ok() || !warden_.Allow(target).ok()) return;
-  socket = Connect(Endpoint::Loopback(target.port), Patience::For(stop_, absl::Seconds(10)),
-                   *std::move(socket));
+  if (!socket.ok() || !authorizer_.Allow(target).ok()) return;
+  socket = Connect(Endpoint::Loopback(target.port),
+                   Deadline::After(absl::Seconds(10), stop_.token()), *std::move(socket));
   if (!socket.ok()) return;
   Flow out;
   Flow in;
-  Relay(socket->get(), visitor.get(), out, in, stop_);
-  warden_.Count(target, out.bytes, in.bytes);
+  Relay(socket->get(), visitor.get(), out, in, stop_.token());
+  authorizer_.Count(target, out.bytes, in.bytes);
 }
 
 }  // namespace agentbox

@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "egress/warden.h"
+#include "egress/authorizer.h"
 
 namespace agentbox {
 
@@ -36,7 +36,7 @@ class Gate {
     std::jthread thread;
   };
 
-  Gate(Flag stop, Flag finished, EgressRules rules, GateSockets sockets, Network network,
+  Gate(Flag finished, EgressRules rules, GateSockets sockets, Network network,
        GateObserver observer);
 
   void Listen();
@@ -45,10 +45,10 @@ class Gate {
   void StartWorker(UniqueFd client, std::function<void(UniqueFd)> work);
   void ServeVisitor(UniqueFd visitor);
 
-  Flag stop_;
+  StopSource stop_;
   Flag finished_;
   GateSockets sockets_;
-  Warden warden_;
+  EgressAuthorizer authorizer_;
   std::list<Worker> workers_;
   std::jthread listener_;
 };

@@ -106,18 +106,16 @@ pollfd Interest(int socket, const Pump& reader, const Pump& writer) {
 
 }  // namespace
 
-void Relay(int inside, int outside, Flow& out, Flow& in, const Flag& stop) {
+void Relay(int inside, int outside, Flow& out, Flow& in, const StopToken& stop) {
   Pump outward(inside, outside, out);
   Pump inward(outside, inside, in);
-  std::array<pollfd, 3> polls{};
+  const Deadline stopped{stop};
+  std::array<pollfd, 2> polls{};
   const auto readable = [&polls](size_t index) { return (polls[index].revents & ~POLLOUT) != 0; };
   while (inward.Step(readable(1)) && outward.Step(readable(0))) {
-    polls = {Interest(inside, outward, inward),
-             Interest(outside, inward, outward),
-             {stop.fd(), POLLIN, 0}};
+    polls = {Interest(inside, outward, inward), Interest(outside, inward, outward)};
     if (polls[0].fd < 0 && polls[1].fd < 0) return;
-    if (Retry([&] { return poll(polls.data(), polls.size(), -1); }) < 0 || polls[2].revents != 0)
-      return;
+    if (!stopped.Poll(polls).ok()) return;
   }
 }
 

@@ -7,6 +7,7 @@
 #include <absl/status/statusor.h>
 
 #include "base/fd.h"
+#include "base/stop.h"
 
 namespace agentbox {
 
@@ -24,6 +25,6 @@ struct Flow {
 
 // Carries both flows between two non-blocking sockets until both have ended, one fails or `stop` is
 // raised. There is no deadline, and a half-close is passed on.
-void Relay(int inside, int outside, Flow& out, Flow& in, const Flag& stop);
+void Relay(int inside, int outside, Flow& out, Flow& in, const StopToken& stop);
 
 }  // namespace agentbox

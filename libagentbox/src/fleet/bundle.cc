@@ -61,27 +61,27 @@ class Bundler {
     if (Trim(options.task).empty()) return Invalid("the task is empty");
     ABX_ASSIGN_OR_RETURN(
         const SessionPlan plan,
-        SessionPlan::Make(context_, "run", SessionOptionsFor(options), {}, recalled.heritage));
+        SessionPlan::Make(context_, "run", SessionOptionsFor(options), {}, recalled.parent));
     const Repository repository = plan.repository.value_or(Repository());
     ABX_RETURN_IF_ERROR(PackSource(repository));
     options.origin.base = repository.head;
     options.replay = options.from = "";
     ABX_ASSIGN_OR_RETURN(Json task, TaskToJson(options, redactor_));
 
-    const Heritage& heritage = recalled.heritage;
-    if (heritage.parent) {
-      ABX_ASSIGN_OR_RETURN(const RunResult earlier, LoadRun(context_, heritage.parent->run));
+    const ParentRun& parent = recalled.parent;
+    if (parent.link) {
+      ABX_ASSIGN_OR_RETURN(const RunResult earlier, LoadRun(context_, parent.link->run));
       if (earlier.snapshot.value_or(PatchSummary()).holds_granted_secret ||
-          (!heritage.patch.empty() && earlier.patch.value_or(PatchSummary()).holds_granted_secret))
+          (!parent.patch.empty() && earlier.patch.value_or(PatchSummary()).holds_granted_secret))
         return Refused("the files of run ", earlier.id,
                        " hold a secret, which cannot go to shared storage");
     }
     RunResult outline;
-    outline.parent = heritage.parent;
+    outline.parent = parent.link;
     outline.checks = plan.steps;
     const Json summary = SummaryOf(outline);
-    ABX_ASSIGN_OR_RETURN(const Json snapshot, AddFile(heritage.snapshot));
-    ABX_ASSIGN_OR_RETURN(const Json patch, AddFile(heritage.patch));
+    ABX_ASSIGN_OR_RETURN(const Json snapshot, AddFile(parent.snapshot));
+    ABX_ASSIGN_OR_RETURN(const Json patch, AddFile(parent.patch));
     ABX_ASSIGN_OR_RETURN(const std::string run, NewId());
     ABX_ASSIGN_OR_RETURN(const Json mandate, NewMandate(run));
     return task.Set("run", run)
@@ -91,7 +91,7 @@ class Bundler {
                                        {"directory", plan.directory},
                                        {"snapshot", snapshot},
                                        {"patch", patch},
-                                       {"tree", heritage.tree},
+                                       {"tree", parent.tree},
                                        {"report", recalled.report}}));
   }
 

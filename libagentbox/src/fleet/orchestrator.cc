@@ -1,6 +1,6 @@
-#include "adapters/built_in.h"
 #include "base/error.h"
 #include "fleet/submitter.h"
+#include "slots/built_in.h"
 
 namespace agentbox {
 namespace {

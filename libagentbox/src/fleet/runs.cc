@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "adapters/backends.h"
 #include "agentbox/fleet.h"
 #include "base/error.h"
 #include "fleet/submitter.h"
 #include "run/records.h"
+#include "slots/backends.h"
 
 namespace agentbox {
 namespace {

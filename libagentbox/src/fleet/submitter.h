@@ -2,8 +2,8 @@
 
 #include "agentbox/orchestrator.h"
 #include "base/strings.h"
+#include "compare/batch.h"
 #include "fleet/scheduler.h"
-#include "harness/batch.h"
 
 namespace agentbox {
 

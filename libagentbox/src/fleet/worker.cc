@@ -5,9 +5,9 @@
 #include "agentbox/fleet.h"
 #include "base/error.h"
 #include "base/trees.h"
+#include "compare/batch.h"
 #include "credential/data_integrity.h"
 #include "fleet/bundle.h"
-#include "harness/batch.h"
 #include "manifest/layer.h"
 #include "run/records.h"
 #include "run/run_directory.h"
@@ -88,13 +88,13 @@ absl::StatusOr<RunPlan> PlanTask(const Assignment& work, const RunServices::Cont
                                  const fs::path& scratch) {
   const Json& given = work.task["heritage"];
   const RunResult outline = ResultFrom(given);
-  Recalled recalled{.heritage = {.parent = outline.parent,
-                                 .tree = given["tree"].bytes(),
-                                 .directory = outline.directory,
-                                 .steps = outline.checks},
+  Recalled recalled{.parent = {.link = outline.parent,
+                               .tree = given["tree"].bytes(),
+                               .directory = outline.directory,
+                               .steps = outline.checks},
                     .report = given["report"].bytes()};
-  ABX_ASSIGN_OR_RETURN(recalled.heritage.snapshot, Fetch(work, given["snapshot"], scratch));
-  ABX_ASSIGN_OR_RETURN(recalled.heritage.patch, Fetch(work, given["patch"], scratch));
+  ABX_ASSIGN_OR_RETURN(recalled.parent.snapshot, Fetch(work, given["snapshot"], scratch));
+  ABX_ASSIGN_OR_RETURN(recalled.parent.patch, Fetch(work, given["patch"], scratch));
   ABX_ASSIGN_OR_RETURN(RunPlan plan,
                        RunPlan::Make(context, TaskFrom(work.task), std::move(recalled)));
   if (plan.session.policy.notes["image"] != work.job["image"])

@@ -12,14 +12,14 @@
 namespace agentbox {
 namespace {
 
-using enum Tool::Manner;
+using enum ToolKind;
 using Result = absl::StatusOr<Json>;
 
 constexpr absl::Duration kLongest = absl::Seconds(600);
 constexpr size_t kMaxCandidates = 16;
 constexpr size_t kMaxAssertions = 100;
 
-absl::StatusOr<absl::Duration> Patience(const ToolCall& call, int usual) {
+absl::StatusOr<absl::Duration> TimeLimit(const ToolCall& call, int usual) {
   const absl::Duration patience = call.Seconds("timeout_s", absl::Seconds(usual));
   if (patience > kLongest) return TooLarge("timeout_s is over the limit of 600");
   return patience;
@@ -42,7 +42,7 @@ Result Traced(const ToolCall& call, Result result) {
 
 Result Exec(const ToolCall& call) {
   if (Trim(call["code"].str()).empty()) return Invalid("the code is empty");
-  ABX_ASSIGN_OR_RETURN(const absl::Duration patience, Patience(call, 30));
+  ABX_ASSIGN_OR_RETURN(const absl::Duration patience, TimeLimit(call, 30));
   return Traced(call, AskKernel(call, "exec", patience));
 }
 
@@ -89,7 +89,7 @@ Result Edit(const ToolCall& call) { return InRepository(call, "edit", absl::Seco
 Result SearchCode(const ToolCall& call) { return InRepository(call, "search", absl::Seconds(30)); }
 
 Result RunTests(const ToolCall& call) {
-  ABX_ASSIGN_OR_RETURN(const absl::Duration patience, Patience(call, 300));
+  ABX_ASSIGN_OR_RETURN(const absl::Duration patience, TimeLimit(call, 300));
   return Traced(call, InRepository(call, "test", patience));
 }
 
@@ -132,7 +132,7 @@ Result Rank(const ToolCall& call) {
     return Invalid("give 1 to 16 candidates");
   if (call["assertions"].items().size() > kMaxAssertions)
     return TooLarge("the assertions are over the limit of 100");
-  ABX_ASSIGN_OR_RETURN(const absl::Duration patience, Patience(call, 60));
+  ABX_ASSIGN_OR_RETURN(const absl::Duration patience, TimeLimit(call, 60));
   const std::lock_guard lock(call.tools.one_box);
   Json::Array ranking;
   for (const std::string& code : candidates) {

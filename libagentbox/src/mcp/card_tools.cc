@@ -15,7 +15,7 @@
 namespace agentbox {
 namespace {
 
-using enum Tool::Manner;
+using enum ToolKind;
 using Result = absl::StatusOr<Json>;
 
 constexpr size_t kMaxContentBytes = size_t{1} << 20;

@@ -11,7 +11,7 @@
 namespace agentbox {
 namespace {
 
-using enum Tool::Manner;
+using enum ToolKind;
 using Result = absl::StatusOr<Json>;
 
 constexpr size_t kMaxPromptBytes = size_t{512} << 10;

@@ -38,7 +38,7 @@ absl::StatusOr<Json> Fetch(const ToolCall& call) {
 }
 
 constexpr auto kPayTools =
-    std::to_array<Tool>({{"pay_fetch", Tool::Manner::kWorks,
+    std::to_array<Tool>({{"pay_fetch", ToolKind::kWorks,
                           "Fetch a URL, and pay if it asks for that and the owner's policy allows. "
                           "With the same key it is never paid twice.",
                           "url:s method?:s body?:s content_type?:s key?:s",

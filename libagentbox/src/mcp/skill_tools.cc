@@ -12,7 +12,7 @@
 namespace agentbox {
 namespace {
 
-using enum Tool::Manner;
+using enum ToolKind;
 using Result = absl::StatusOr<Json>;
 
 constexpr size_t kMaxTests = 100;

@@ -10,7 +10,7 @@
 namespace agentbox {
 namespace {
 
-using enum Tool::Manner;
+using enum ToolKind;
 using Result = absl::StatusOr<Json>;
 
 constexpr size_t kMaxReadBytes = size_t{1} << 20;

@@ -26,19 +26,19 @@ struct ToolCall {
   const Cancelled& cancelled;
 };
 
-struct Tool {
-  enum class Manner : uint8_t {
-    kReads,   // Quick, and journaled in the background.
-    kWrites,  // Quick, and on the record first.
-    kWorks,   // As kWrites, but it may take long.
-    kShows,   // For a person's eyes, so its arguments stay out of the record.
-    kAsks,    // The same, and it may take long.
-  };
+enum class ToolKind : uint8_t {
+  kReads,   // Quick, and journaled in the background.
+  kWrites,  // Quick, and on the record first.
+  kWorks,   // As kWrites, but it may take long.
+  kShows,   // For a person's eyes, so its arguments stay out of the record.
+  kAsks,    // The same, and it may take long.
+};
 
-  bool is_slow() const { return manner == Manner::kWorks || manner == Manner::kAsks; }
+struct Tool {
+  bool is_slow() const { return kind == ToolKind::kWorks || kind == ToolKind::kAsks; }
 
   std::string_view name;
-  Manner manner;
+  ToolKind kind;
   std::string_view summary;
   std::string_view takes;  // These two are shapes, as in base/shape.h.
   std::string_view gives;

@@ -15,7 +15,7 @@
 namespace agentbox {
 namespace {
 
-using enum Tool::Manner;
+using enum ToolKind;
 
 constexpr size_t kMaxWorkers = 32;
 constexpr size_t kMaxRecordedBytes = size_t{16} << 10;
@@ -91,7 +91,7 @@ Json Toolbox::Impl::Describe() const {
                       {"description", tool->summary},
                       {"inputSchema", SchemaOf(tool->takes, /*nulls=*/false)},
                       {"outputSchema", SchemaOf(tool->gives)},
-                      {"annotations", Json::Object({{"readOnlyHint", tool->manner == kReads}})}}));
+                      {"annotations", Json::Object({{"readOnlyHint", tool->kind == kReads}})}}));
   }
   return listed;
 }
@@ -104,7 +104,7 @@ absl::Status Toolbox::Impl::Record(std::string_view kind, const Json& data, bool
 
 absl::Status Toolbox::Impl::RecordCall(const Tool& tool, const Json& given) const {
   Json data = Json::Object({{"tool", tool.name}});
-  if (tool.manner == kShows || tool.manner == kAsks)
+  if (tool.kind == kShows || tool.kind == kAsks)
     return Record("tool.call", data, /*durable=*/false);
   ABX_ASSIGN_OR_RETURN(RedactedJson redacted,
                        JsonRedactor::Foreign(redactor(), data.Set("arguments", given)));
@@ -112,7 +112,7 @@ absl::Status Toolbox::Impl::RecordCall(const Tool& tool, const Json& given) cons
     redacted = JsonRedactor::Verbatim(
         data.Without("arguments").Set("excerpt", TruncateUtf8(redacted.json(), kMaxRecordedBytes)));
   }
-  return Write(context(), {stream_, "tool.call", std::move(redacted)}, tool.manner != kReads);
+  return Write(context(), {stream_, "tool.call", std::move(redacted)}, tool.kind != kReads);
 }
 
 absl::StatusOr<Json> Toolbox::Impl::Call(const Tool& tool, const Json& given,

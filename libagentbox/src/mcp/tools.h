@@ -7,12 +7,12 @@
 #include <mutex>
 #include <thread>
 
-#include "adapters/gatekeeper.h"
 #include "agentbox/payments.h"
 #include "agentbox/toolbox.h"
 #include "inbox/asker.h"
 #include "mcp/tool.h"
 #include "run/session_impl.h"
+#include "slots/authorizer.h"
 
 namespace agentbox {
 

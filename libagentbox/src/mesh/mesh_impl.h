@@ -78,7 +78,7 @@ class Mesh::Impl {
 
 // Sends a peer what it has not had from us, and takes what concerns us. It goes on until that is
 // done and `enough` says so.
-absl::Status ExchangeWith(const Node& node, const std::string& peer, const Patience& patience,
+absl::Status ExchangeWith(const Node& node, const std::string& peer, const Deadline& deadline,
                           const std::function<bool()>& enough);
 // The same with all of them at once.
 absl::Status ExchangeWithAll(const Node& node, absl::Duration patience,

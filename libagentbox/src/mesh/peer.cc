@@ -30,13 +30,13 @@ class Exchange {
         wanted_{Json::Object({{"authors", std::vector(node.known.begin(), node.known.end())}}),
                 Json::Object({{"#p", Json::Array{node.own}}})} {}
 
-  absl::Status Run(const Patience& patience, const std::function<bool()>& enough) {
+  absl::Status Run(const Deadline& deadline, const std::function<bool()>& enough) {
     ABX_ASSIGN_OR_RETURN(const std::string sent, node_.store.Note(sent_note_));
     loaded_ = saved_ = ParseUint(sent).value_or(0);
     // A relay that wants us to authenticate most often says so at once.
     ABX_RETURN_IF_ERROR(Listen(absl::Milliseconds(100)));
     if (auth_.empty()) ABX_RETURN_IF_ERROR(Subscribe());
-    while (absl::Now() < patience.deadline) {
+    while (absl::Now() < deadline.at) {
       if (auth_.empty()) ABX_RETURN_IF_ERROR(Push());
       const bool waiting = !auth_.empty() || !window_.empty() || fetching_ < wanted_.size();
       if (!waiting) progress_ = absl::Now();
@@ -217,13 +217,11 @@ class Exchange {
 
 }  // namespace
 
-absl::Status ExchangeWith(const Node& node, const std::string& peer, const Patience& patience,
+absl::Status ExchangeWith(const Node& node, const std::string& peer, const Deadline& deadline,
                           const std::function<bool()>& enough) {
-  ABX_ASSIGN_OR_RETURN(
-      WebSocketClient link,
-      WebSocketClient::Connect(
-          peer, {patience.stop, std::min(patience.deadline, absl::Now() + absl::Seconds(10))}));
-  return Exchange(node, peer, std::move(link)).Run(patience, enough);
+  ABX_ASSIGN_OR_RETURN(WebSocketClient link,
+                       WebSocketClient::Connect(peer, deadline.Within(absl::Seconds(10))));
+  return Exchange(node, peer, std::move(link)).Run(deadline, enough);
 }
 
 absl::Status ExchangeWithAll(const Node& node, absl::Duration patience,
@@ -240,7 +238,7 @@ absl::Status ExchangeWithAll(const Node& node, absl::Duration patience,
   for (size_t i = 0; i < peers.size(); ++i) {
     ABX_ASSIGN_OR_RETURN(
         threads.emplace_back(), StartThread([&node, &results, &peers, i, patience, settled] {
-          results[i] = ExchangeWith(node, peers[i], {.deadline = absl::Now() + patience}, settled);
+          results[i] = ExchangeWith(node, peers[i], {.at = absl::Now() + patience}, settled);
         }));
   }
   threads.clear();

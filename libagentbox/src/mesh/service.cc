@@ -10,8 +10,8 @@ namespace agentbox {
 
 absl::StatusOr<std::unique_ptr<MeshService>> MeshService::Start(const Mesh& mesh, const Log& log) {
   ABX_ASSIGN_OR_RETURN(const Node* node, Mesh::Impl::Of(mesh).node());
-  ABX_ASSIGN_OR_RETURN(Flag stop, Flag::Create());
-  auto service = std::make_unique<MeshService>(mesh, log, std::move(stop));
+
+  auto service = std::make_unique<MeshService>(mesh, log);
   const MeshService* self = service.get();
   if (node->settings().relay.enabled) {
     const auto rejected = [log](const std::string& peer, std::string_view why) {
@@ -28,15 +28,11 @@ absl::StatusOr<std::unique_ptr<MeshService>> MeshService::Start(const Mesh& mesh
   return service;
 }
 
-bool MeshService::Pause(int millis) const {
-  pollfd stopped{stop_.fd(), POLLIN, 0};
-  return poll(&stopped, 1, millis) == 0;
-}
-
 void MeshService::KeepLink(const Node& node, const std::string& peer) const {
-  for (int delay = 0; Pause(delay);) {
+  for (int delay = 0; Deadline{stop_.token()}.Pause(absl::Milliseconds(delay));) {
     const absl::Time began = absl::Now();
-    const absl::Status ended = ExchangeWith(node, peer, {.stop = &stop_}, [] { return false; });
+    const absl::Status ended =
+        ExchangeWith(node, peer, {.stop = stop_.token()}, [] { return false; });
     log_("peer.unlinked", Json::Object({{"peer", peer}, {"why", Cat(ended.message())}}));
     delay = absl::Now() - began > absl::Seconds(5) ? 250 : std::clamp(2 * delay, 250, 30000);
   }
@@ -54,7 +50,8 @@ void MeshService::DoChores(const Node& node) const {
     return lasting && !event.HasExpired(NowSeconds());
   };
   absl::Status last;
-  for (absl::Time swept = absl::InfinitePast(); Pause(last.ok() ? 100 : 1000);) {
+  for (absl::Time swept = absl::InfinitePast();
+       Deadline{stop_.token()}.Pause(absl::Milliseconds(last.ok() ? 100 : 1000));) {
     absl::Status status = PublishRequests(node);
     status.Update(HeedArrivals(node));
     if (days > 0 && absl::Now() - swept > absl::Hours(1)) {

@@ -10,21 +10,18 @@ class MeshService {
   using Log = std::function<void(std::string_view event, const Json& facts)>;
 
   static absl::StatusOr<std::unique_ptr<MeshService>> Start(const Mesh& mesh, const Log& log);
-  MeshService(Mesh mesh, Log log, Flag stop)
-      : mesh_(std::move(mesh)), log_(std::move(log)), stop_(std::move(stop)) {}
+  MeshService(Mesh mesh, Log log) : mesh_(std::move(mesh)), log_(std::move(log)) {}
   MeshService(const MeshService&) = delete;
   MeshService& operator=(const MeshService&) = delete;
-  ~MeshService() { stop_.Raise(); }
+  ~MeshService() { stop_.Stop(); }
 
  private:
-  // False once it is time to stop.
-  bool Pause(int millis) const;
   void KeepLink(const Node& node, const std::string& peer) const;
   void DoChores(const Node& node) const;
 
   Mesh mesh_;
   Log log_;
-  Flag stop_;
+  StopSource stop_;
   std::unique_ptr<Relay> relay_;
   std::vector<std::jthread> threads_;
 };

@@ -1,12 +1,12 @@
 // The block-trail: trail/marks.json in the state directory, with a key of its own beside it.
 
-#include "adapters/service.h"
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/timestamp.h"
 #include "mesh/mesh_impl.h"
 #include "mesh/taproot.h"
 #include "nostr/encryption.h"
+#include "slots/service.h"
 #include "workspace/git.h"
 
 namespace agentbox {

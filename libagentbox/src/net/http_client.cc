@@ -17,22 +17,22 @@ std::string Bracketed(const std::string& host) {
 
 }  // namespace
 
-absl::StatusOr<std::string> HttpExchange::Read(const Patience& patience) {
+absl::StatusOr<std::string> HttpExchange::Read(const Deadline& deadline) {
   std::string piece;
   while (true) {
     ABX_RETURN_IF_ERROR(response_.DecodeBody(input_, piece));
     if (!piece.empty() || response_.complete()) return piece;
-    const absl::Status received = link_.Receive(input_, patience);
+    const absl::Status received = link_.Receive(input_, deadline);
     ABX_RETURN_IF_ERROR(absl::IsUnavailable(received) && response_.EndsAtClose() ? absl::OkStatus()
                                                                                  : received);
   }
 }
 
-absl::StatusOr<std::string> HttpExchange::ReadAll(size_t max_bytes, const Patience& patience) {
+absl::StatusOr<std::string> HttpExchange::ReadAll(size_t max_bytes, const Deadline& deadline) {
   std::string body;
   while (body.size() <= max_bytes) {
-    if (absl::Now() > patience.deadline) return absl::DeadlineExceededError("timed out");
-    ABX_ASSIGN_OR_RETURN(const std::string piece, Read(patience));
+    if (absl::Now() > deadline.at) return absl::DeadlineExceededError("timed out");
+    ABX_ASSIGN_OR_RETURN(const std::string piece, Read(deadline));
     if (piece.empty()) return body;
     body += piece;
   }
@@ -61,9 +61,8 @@ absl::StatusOr<HttpClient> HttpClient::Create(const Url& url, std::optional<Endp
   return client;
 }
 
-absl::StatusOr<Link> HttpClient::Dial(const Patience& patience) const {
-  const Patience brief{.stop = patience.stop,
-                       .deadline = std::min(patience.deadline, absl::Now() + kTimeToConnect)};
+absl::StatusOr<Link> HttpClient::Dial(const Deadline& deadline) const {
+  const Deadline brief = deadline.Within(kTimeToConnect);
   ABX_ASSIGN_OR_RETURN(
       const std::vector<Endpoint> addresses,
       pinned_ ? std::vector{*pinned_}
@@ -80,7 +79,7 @@ absl::StatusOr<Link> HttpClient::Dial(const Patience& patience) const {
 }
 
 absl::StatusOr<HttpExchange> HttpClient::Start(HttpHead request, std::string_view body,
-                                               const Patience& patience) const {
+                                               const Deadline& deadline) const {
   request.Set("Host", origin_.substr(origin_.find("://") + 3));
   const bool upgrade = !request.Get("Upgrade").empty();
   request.Set("Connection", upgrade ? "Upgrade" : "close");
@@ -96,15 +95,15 @@ absl::StatusOr<HttpExchange> HttpClient::Start(HttpHead request, std::string_vie
     if (value.find_first_of(std::string_view("\r\n\0", 3)) != std::string::npos)
       return Invalid("the header ", name, " holds a line break");
   }
-  ABX_ASSIGN_OR_RETURN(Link link, Dial(patience));
-  ABX_RETURN_IF_ERROR(link.Send(request.ToString(), patience));
+  ABX_ASSIGN_OR_RETURN(Link link, Dial(deadline));
+  ABX_RETURN_IF_ERROR(link.Send(request.ToString(), deadline));
   // A server may refuse a body before it has read it, and its answer says why.
-  const absl::Status sent = link.Send(body, patience);
+  const absl::Status sent = link.Send(body, deadline);
   std::string input;
-  while (absl::Now() < patience.deadline) {
+  while (absl::Now() < deadline.at) {
     ABX_ASSIGN_OR_RETURN(const std::optional<size_t> size, MeasureHttpHead(input));
     if (!size) {
-      const absl::Status received = link.Receive(input, patience);
+      const absl::Status received = link.Receive(input, deadline);
       if (!received.ok()) return sent.ok() ? received : sent;
       continue;
     }

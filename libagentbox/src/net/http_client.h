@@ -17,9 +17,9 @@ class HttpExchange {
   const HttpHead& head() const { return response_.head(); }
 
   // The next piece of the body, without its transfer coding. An empty piece is the end.
-  absl::StatusOr<std::string> Read(const Patience& patience);
+  absl::StatusOr<std::string> Read(const Deadline& deadline);
   // OutOfRange past `max_bytes`.
-  absl::StatusOr<std::string> ReadAll(size_t max_bytes, const Patience& patience);
+  absl::StatusOr<std::string> ReadAll(size_t max_bytes, const Deadline& deadline);
   // After a 101: the connection, and what has already come on it.
   std::pair<Link, std::string> Detach() && { return {std::move(link_), std::move(input_)}; }
 
@@ -45,11 +45,11 @@ class HttpClient {
 
   // Sets Host, Content-Length and Connection itself. Returns once the answer's head is in.
   absl::StatusOr<HttpExchange> Start(HttpHead request, std::string_view body,
-                                     const Patience& patience) const;
+                                     const Deadline& deadline) const;
 
  private:
   HttpClient() = default;
-  absl::StatusOr<Link> Dial(const Patience& patience) const;
+  absl::StatusOr<Link> Dial(const Deadline& deadline) const;
 
   std::string host_;
   uint16_t port_ = 0;

@@ -69,7 +69,7 @@ absl::StatusOr<std::shared_ptr<SSL_CTX>> LoadTlsContext() {
 }
 
 template <typename Call>
-absl::StatusOr<size_t> Link::Drive(const Call& call, const Patience& patience) {
+absl::StatusOr<size_t> Link::Drive(const Call& call, const Deadline& deadline) {
   const Ssl& ssl = Library();
   while (true) {
     ERR_clear_error();
@@ -80,15 +80,15 @@ absl::StatusOr<size_t> Link::Drive(const Call& call, const Patience& patience) {
     if (error != SSL_ERROR_NONE && error != SSL_ERROR_WANT_READ) return Failure(tls_.get());
     std::string bytes(BIO_ctrl_pending(ssl.SSL_get_wbio(tls_.get())), '\0');
     BIO_read(ssl.SSL_get_wbio(tls_.get()), bytes.data(), static_cast<int>(bytes.size()));
-    ABX_RETURN_IF_ERROR(agentbox::Send(socket_.get(), bytes, patience));
+    ABX_RETURN_IF_ERROR(agentbox::Send(socket_.get(), bytes, deadline));
     if (error == SSL_ERROR_NONE) return static_cast<size_t>(result);
     bytes.clear();
-    ABX_RETURN_IF_ERROR(agentbox::Receive(socket_.get(), bytes, patience));
+    ABX_RETURN_IF_ERROR(agentbox::Receive(socket_.get(), bytes, deadline));
     BIO_write(ssl.SSL_get_rbio(tls_.get()), bytes.data(), static_cast<int>(bytes.size()));
   }
 }
 
-absl::Status Link::StartTls(SSL_CTX& context, const std::string& host, const Patience& patience) {
+absl::Status Link::StartTls(SSL_CTX& context, const std::string& host, const Deadline& deadline) {
   const Ssl& ssl = Library();
   tls_.reset(ssl.SSL_new(&context), ssl.SSL_free);
   if (!tls_) return Unready("cannot start OpenSSL; check its configuration");
@@ -102,27 +102,27 @@ absl::Status Link::StartTls(SSL_CTX& context, const std::string& host, const Pat
     ssl.SSL_ctrl(tls_.get(), SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name,
                  const_cast<char*>(host.c_str()));
   }
-  return Drive([&] { return ssl.SSL_connect(tls_.get()); }, patience).status();
+  return Drive([&] { return ssl.SSL_connect(tls_.get()); }, deadline).status();
 }
 
-absl::Status Link::Send(std::string_view bytes, const Patience& patience) {
-  if (!tls_) return agentbox::Send(socket_.get(), bytes, patience);
+absl::Status Link::Send(std::string_view bytes, const Deadline& deadline) {
+  if (!tls_) return agentbox::Send(socket_.get(), bytes, deadline);
   while (!bytes.empty()) {
     const int size = static_cast<int>(std::min<size_t>(bytes.size(), 65536));
     ABX_ASSIGN_OR_RETURN(
         const size_t sent,
-        Drive([&] { return Library().SSL_write(tls_.get(), bytes.data(), size); }, patience));
+        Drive([&] { return Library().SSL_write(tls_.get(), bytes.data(), size); }, deadline));
     bytes.remove_prefix(sent);
   }
   return absl::OkStatus();
 }
 
-absl::Status Link::Receive(std::string& buffer, const Patience& patience) {
-  if (!tls_) return agentbox::Receive(socket_.get(), buffer, patience);
+absl::Status Link::Receive(std::string& buffer, const Deadline& deadline) {
+  if (!tls_) return agentbox::Receive(socket_.get(), buffer, deadline);
   std::array<char, 16384> piece;
   ABX_ASSIGN_OR_RETURN(
       const size_t size,
-      Drive([&] { return Library().SSL_read(tls_.get(), piece.data(), piece.size()); }, patience));
+      Drive([&] { return Library().SSL_read(tls_.get(), piece.data(), piece.size()); }, deadline));
   buffer.append(piece.data(), size);
   return absl::OkStatus();
 }

@@ -22,16 +22,16 @@ class Link {
   explicit Link(UniqueFd socket) : socket_(std::move(socket)) {}
 
   // Fails unless the server shows a trusted certificate for `host`.
-  absl::Status StartTls(ssl_ctx_st& context, const std::string& host, const Patience& patience);
+  absl::Status StartTls(ssl_ctx_st& context, const std::string& host, const Deadline& deadline);
 
   // As the functions of socket.h.
-  absl::Status Send(std::string_view bytes, const Patience& patience);
-  absl::Status Receive(std::string& buffer, const Patience& patience);
+  absl::Status Send(std::string_view bytes, const Deadline& deadline);
+  absl::Status Receive(std::string& buffer, const Deadline& deadline);
 
  private:
   // Repeats one of OpenSSL's calls, carrying its bytes to and from the socket, until it succeeds.
   template <typename Call>
-  absl::StatusOr<size_t> Drive(const Call& call, const Patience& patience);
+  absl::StatusOr<size_t> Drive(const Call& call, const Deadline& deadline);
 
   UniqueFd socket_;
   std::shared_ptr<ssl_st> tls_;

@@ -17,16 +17,13 @@ Poster::~Poster() {
   closing_ = true;
   changed_.notify_all();
   changed_.wait_for(lock, 100ms, [this] { return waiting_.empty() && !sending_; });
-  if (stop_) stop_->Raise();
+  stop_.Stop();
 }
 
 void Poster::Post(Json item) {
   const std::lock_guard lock(mutex_);
   if (!thread_.joinable()) {
-    absl::StatusOr<Flag> stop = Flag::Create();
-    if (!stop.ok()) return;
-    stop_ = std::make_shared<const Flag>(*std::move(stop));
-    absl::StatusOr<std::jthread> thread = StartThread([this] { Run(*stop_); });
+    absl::StatusOr<std::jthread> thread = StartThread([this] { Run(); });
     if (!thread.ok()) return;
     thread_ = *std::move(thread);
   }
@@ -34,7 +31,7 @@ void Poster::Post(Json item) {
   if (waiting_.size() < kMaxWaiting) waiting_.push_back(std::move(item));
 }
 
-void Poster::Run(const Flag& stop) {
+void Poster::Run() {
   const absl::StatusOr<HttpClient> client = HttpClient::Create(url_);
   std::unique_lock lock(mutex_);
   while (true) {
@@ -50,7 +47,8 @@ void Poster::Run(const Flag& stop) {
                                          : url_.path + path,
                            .fields = {{"Content-Type", "application/json"}}};
     if (client.ok())
-      client->Start(request, body.Canonical(), Patience::For(stop, absl::Seconds(5))).IgnoreError();
+      client->Start(request, body.Canonical(), Deadline::After(absl::Seconds(5), stop_.token()))
+          .IgnoreError();
     lock.lock();
     sending_ = false;
     changed_.notify_all();

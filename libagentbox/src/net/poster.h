@@ -24,7 +24,7 @@ class Poster {
   void Post(Json item);
 
  private:
-  void Run(const Flag& stop);
+  void Run();
 
   Url url_;
   Pack pack_;
@@ -33,7 +33,7 @@ class Poster {
   Json::Array waiting_;
   bool sending_ = false;
   bool closing_ = false;
-  std::shared_ptr<const Flag> stop_;
+  StopSource stop_;
   std::jthread thread_;
 };
 

@@ -16,19 +16,6 @@
 namespace agentbox {
 namespace {
 
-absl::Status Poll(std::array<pollfd, 3>& polls, const Patience& patience) {
-  polls[2] = {
-      .fd = patience.stop == nullptr ? -1 : patience.stop->fd(), .events = POLLIN, .revents = 0};
-  const int ready = Retry([&] {
-    const int64_t millis = absl::ToInt64Milliseconds(patience.deadline - absl::Now());
-    return poll(polls.data(), polls.size(),
-                static_cast<int>(std::clamp<int64_t>(millis, 0, INT32_MAX)));
-  });
-  if (ready < 0) return Errno("wait for a socket");
-  if (ready == 0) return absl::DeadlineExceededError("timed out");
-  return polls[2].revents != 0 ? absl::CancelledError("stopped") : absl::OkStatus();
-}
-
 void SetOption(int socket, int level, int option) {
   const int on = 1;
   setsockopt(socket, level, option, &on, sizeof(on));
@@ -52,22 +39,7 @@ absl::StatusOr<std::vector<Endpoint>> LookUp(const std::string& host, uint16_t p
 
 }  // namespace
 
-Patience Patience::For(const Flag& stop, absl::Duration duration) {
-  return {.stop = &stop, .deadline = absl::Now() + duration};
-}
-
-absl::Status AwaitReady(int fd, int16_t events, const Patience& patience) {
-  std::array<pollfd, 3> polls = {{{fd, events, 0}, {-1, 0, 0}}};
-  return Poll(polls, patience);
-}
-
-absl::StatusOr<bool> AwaitEither(int first, int second, const Patience& patience) {
-  std::array<pollfd, 3> polls = {{{first, POLLIN, 0}, {second, POLLIN, 0}}};
-  ABX_RETURN_IF_ERROR(Poll(polls, patience));
-  return polls[0].revents != 0;
-}
-
-absl::Status Receive(int socket, std::string& buffer, const Patience& patience) {
+absl::Status Receive(int socket, std::string& buffer, const Deadline& deadline) {
   std::array<char, 4096> piece;
   while (true) {
     const ssize_t size = recv(socket, piece.data(), piece.size(), 0);
@@ -77,17 +49,17 @@ absl::Status Receive(int socket, std::string& buffer, const Patience& patience) 
       return absl::OkStatus();
     }
     if (errno != EAGAIN && errno != EINTR) return Errno("receive");
-    ABX_RETURN_IF_ERROR(AwaitReady(socket, POLLIN, patience));
+    ABX_RETURN_IF_ERROR(deadline.Await(socket, POLLIN));
   }
 }
 
-absl::Status Send(int socket, std::string_view bytes, const Patience& patience) {
+absl::Status Send(int socket, std::string_view bytes, const Deadline& deadline) {
   while (!bytes.empty()) {
     const ssize_t size = send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL);
     if (size >= 0) {
       bytes.remove_prefix(static_cast<size_t>(size));
     } else if (errno == EAGAIN || errno == EINTR) {
-      ABX_RETURN_IF_ERROR(AwaitReady(socket, POLLOUT, patience));
+      ABX_RETURN_IF_ERROR(deadline.Await(socket, POLLOUT));
     } else {
       return Errno("send");
     }
@@ -95,7 +67,7 @@ absl::Status Send(int socket, std::string_view bytes, const Patience& patience) 
   return absl::OkStatus();
 }
 
-absl::StatusOr<UniqueFd> Connect(const Endpoint& to, const Patience& patience, UniqueFd socket) {
+absl::StatusOr<UniqueFd> Connect(const Endpoint& to, const Deadline& deadline, UniqueFd socket) {
   const std::string action = Cat("connect to ", to.ToString());
   sockaddr_storage address{};
   socklen_t size = to.ToSocketAddress(address);
@@ -106,7 +78,7 @@ absl::StatusOr<UniqueFd> Connect(const Endpoint& to, const Patience& patience, U
   SetOption(socket.get(), SOL_SOCKET, SO_KEEPALIVE);
   if (connect(socket.get(), reinterpret_cast<sockaddr*>(&address), size) == 0) return socket;
   if (errno != EINPROGRESS) return Errno(action);
-  ABX_RETURN_IF_ERROR(Explain(Cat("cannot ", action), AwaitReady(socket.get(), POLLOUT, patience)));
+  ABX_RETURN_IF_ERROR(Explain(Cat("cannot ", action), deadline.Await(socket.get(), POLLOUT)));
   int error = 0;
   size = sizeof(error);
   getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);
@@ -152,29 +124,13 @@ std::optional<Endpoint> LocalEndpoint(int socket) {
 }
 
 absl::StatusOr<std::vector<Endpoint>> Resolve(const std::string& host, uint16_t port,
-                                              const Patience& patience) {
+                                              const Deadline& deadline) {
   if (const std::optional<Endpoint> literal = Endpoint::Parse(host, port))
     return std::vector{*literal};
-  // getaddrinfo cannot be interrupted, so it runs on a thread that the caller can leave behind.
-  struct Lookup {
-    explicit Lookup(Flag flag) : done(std::move(flag)) {}
-    Flag done;
-    std::mutex mutex;
-    absl::StatusOr<std::vector<Endpoint>> result;
-  };
-  ABX_ASSIGN_OR_RETURN(Flag done, Flag::Create());
-  const auto lookup = std::make_shared<Lookup>(std::move(done));
-  ABX_ASSIGN_OR_RETURN(std::jthread thread, StartThread([lookup, host, port] {
-                         const std::lock_guard lock(lookup->mutex);
-                         lookup->result = LookUp(host, port);
-                         lookup->done.Raise();
-                       }));
-  if (const absl::Status waited = AwaitReady(lookup->done.fd(), POLLIN, patience); !waited.ok()) {
-    thread.detach();
-    return Explain(Cat("cannot resolve ", host), waited);
-  }
-  const std::lock_guard lock(lookup->mutex);
-  return lookup->result;
+  absl::StatusOr<std::vector<Endpoint>> found =
+      Abandonable<std::vector<Endpoint>>([host, port] { return LookUp(host, port); }, deadline);
+  if (found.ok() || absl::IsUnavailable(found.status())) return found;
+  return Explain(Cat("cannot resolve ", host), found.status());
 }
 
 }  // namespace agentbox

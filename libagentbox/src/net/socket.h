@@ -10,29 +10,18 @@
 #include <absl/time/time.h>
 
 #include "base/fd.h"
+#include "base/stop.h"
 #include "net/address.h"
 #include "net/host.h"
 
 namespace agentbox {
 
-// A wait ends with Cancelled when `stop` is raised, and with DeadlineExceeded at `deadline`.
-struct Patience {
-  static Patience For(const Flag& stop, absl::Duration duration);
-
-  const Flag* stop = nullptr;
-  absl::Time deadline = absl::InfiniteFuture();
-};
-
-absl::Status AwaitReady(int fd, int16_t events, const Patience& patience);
-// Whether `first`, as opposed to `second`, became readable.
-absl::StatusOr<bool> AwaitEither(int first, int second, const Patience& patience);
-
 // Appends what has arrived to `buffer`. Unavailable at the end of the stream.
-absl::Status Receive(int socket, std::string& buffer, const Patience& patience);
-absl::Status Send(int socket, std::string_view bytes, const Patience& patience);
+absl::Status Receive(int socket, std::string& buffer, const Deadline& deadline);
+absl::Status Send(int socket, std::string_view bytes, const Deadline& deadline);
 
 // `socket` may be one made in another network namespace; if it is not valid, one is made here.
-absl::StatusOr<UniqueFd> Connect(const Endpoint& to, const Patience& patience,
+absl::StatusOr<UniqueFd> Connect(const Endpoint& to, const Deadline& deadline,
                                  UniqueFd socket = {});
 // From "ADDRESS:PORT", or "PORT" for one of loopback.
 absl::StatusOr<Endpoint> ListeningAddress(std::string_view text);
@@ -42,6 +31,6 @@ UniqueFd Accept(int listener);
 std::optional<Endpoint> LocalEndpoint(int socket);
 
 absl::StatusOr<std::vector<Endpoint>> Resolve(const std::string& host, uint16_t port,
-                                              const Patience& patience);
+                                              const Deadline& deadline);
 
 }  // namespace agentbox

@@ -35,17 +35,17 @@ absl::StatusOr<std::optional<UpstreamProxy>> ReadProxy(
 
 absl::StatusOr<std::string> UpstreamProxy::OpenTunnel(int socket, std::string_view to_host,
                                                       uint16_t to_port,
-                                                      const Patience& patience) const {
+                                                      const Deadline& deadline) const {
   HttpHead request;
   request.method = "CONNECT";
   request.target = Cat(to_host, ':', to_port);
   request.Set("Host", request.target);
   if (!authorization.empty()) request.Set("Proxy-Authorization", authorization);
-  ABX_RETURN_IF_ERROR(Send(socket, request.ToString(), patience));
+  ABX_RETURN_IF_ERROR(Send(socket, request.ToString(), deadline));
   std::string answer;
   std::optional<size_t> size;
   while (!size) {
-    ABX_RETURN_IF_ERROR(Explain(Cat("the proxy ", host), Receive(socket, answer, patience)));
+    ABX_RETURN_IF_ERROR(Explain(Cat("the proxy ", host), Receive(socket, answer, deadline)));
     ABX_ASSIGN_OR_RETURN(size, MeasureHttpHead(answer));
   }
   ABX_ASSIGN_OR_RETURN(const HttpHead response, ParseHttpResponse(answer.substr(0, *size)));

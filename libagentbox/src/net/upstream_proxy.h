@@ -18,7 +18,7 @@ struct UpstreamProxy {
   // Asks the proxy, already connected on `socket`, for a tunnel. Returns the bytes that came
   // through it with the proxy's answer.
   absl::StatusOr<std::string> OpenTunnel(int socket, std::string_view to_host, uint16_t to_port,
-                                         const Patience& patience) const;
+                                         const Deadline& deadline) const;
 
   std::string host;
   uint16_t port = 0;

@@ -13,7 +13,7 @@ constexpr absl::Duration kQuiet = absl::Seconds(30);
 }  // namespace
 
 absl::StatusOr<WebSocketClient> WebSocketClient::Connect(std::string_view url,
-                                                         const Patience& patience,
+                                                         const Deadline& deadline,
                                                          std::string_view subprotocol) {
   ABX_ASSIGN_OR_RETURN(Url address, Url::Parse(Trim(url)));
   if (address.scheme != "ws" && address.scheme != "wss")
@@ -27,13 +27,13 @@ absl::StatusOr<WebSocketClient> WebSocketClient::Connect(std::string_view url,
                               {"Sec-WebSocket-Key", ToBase64(random)},
                               {"Sec-WebSocket-Version", "13"}}};
   if (!subprotocol.empty()) request.Set("Sec-WebSocket-Protocol", subprotocol);
-  ABX_ASSIGN_OR_RETURN(HttpExchange exchange, client.Start(request, "", patience));
+  ABX_ASSIGN_OR_RETURN(HttpExchange exchange, client.Start(request, "", deadline));
   if (exchange.head().status != 101 ||
       exchange.head().Get("Sec-WebSocket-Accept") != WebSocketAccept(ToBase64(random)))
     return absl::UnavailableError(
         Cat("it answered ", exchange.head().status, ", and no WebSocket"));
   auto [link, input] = std::move(exchange).Detach();
-  return WebSocketClient(std::move(link), std::move(input), patience.stop);
+  return WebSocketClient(std::move(link), std::move(input), deadline.stop);
 }
 
 absl::Status WebSocketClient::Send(Opcode opcode, std::string_view payload) {
@@ -42,14 +42,14 @@ absl::Status WebSocketClient::Send(Opcode opcode, std::string_view payload) {
 }
 
 absl::StatusOr<std::optional<std::string>> WebSocketClient::Hear(absl::Duration patience) {
-  for (const Patience until{stop_, absl::Now() + patience};;) {
+  for (const Deadline until{stop_, absl::Now() + patience};;) {
     ABX_ASSIGN_OR_RETURN(std::optional<FrameReader::Message> message, frames_.Next(input_));
     if (message) {
       if (message->opcode == Opcode::kText) return std::move(message->payload);
       if (message->opcode == Opcode::kClose) return absl::UnavailableError("it closed the link");
       if (message->opcode == Opcode::kPing)
         ABX_RETURN_IF_ERROR(Send(Opcode::kPong, message->payload));
-      if (absl::Now() > until.deadline + kQuiet) return std::nullopt;
+      if (absl::Now() > until.at + kQuiet) return std::nullopt;
       continue;
     }
     const absl::Status received = link_.Receive(input_, until);

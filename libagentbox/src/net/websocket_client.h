@@ -9,8 +9,8 @@ namespace agentbox {
 // Text messages over ws:// or wss://, through the host's proxy if it has one. One thread at a time.
 class WebSocketClient {
  public:
-  // Every later wait ends too when `patience.stop` is raised.
-  static absl::StatusOr<WebSocketClient> Connect(std::string_view url, const Patience& patience,
+  // Every later wait ends too when `deadline.stop` stops.
+  static absl::StatusOr<WebSocketClient> Connect(std::string_view url, const Deadline& deadline,
                                                  std::string_view subprotocol = {});
 
   absl::Status Say(std::string_view text) { return Send(Opcode::kText, text); }
@@ -19,14 +19,14 @@ class WebSocketClient {
   absl::StatusOr<std::optional<std::string>> Hear(absl::Duration patience);
 
  private:
-  WebSocketClient(Link link, std::string input, const Flag* stop)
-      : link_(std::move(link)), input_(std::move(input)), stop_(stop) {}
+  WebSocketClient(Link link, std::string input, StopToken stop)
+      : link_(std::move(link)), input_(std::move(input)), stop_(std::move(stop)) {}
 
   absl::Status Send(Opcode opcode, std::string_view payload);
 
   Link link_;
   std::string input_;
-  const Flag* stop_;
+  StopToken stop_;
   FrameReader frames_{/*from_client=*/false};
   absl::Time heard_ = absl::Now();
   bool pinged_ = false;

@@ -48,15 +48,15 @@ absl::StatusOr<Exchanged> SendOnce(const PayRequest& request, const Identity* si
     head.Set("Authorization", proof);
   }
   ABX_ASSIGN_OR_RETURN(const HttpClient client, HttpClient::Create(url));
-  const auto patience = [] { return Patience{.deadline = absl::Now() + kAnswerTime}; };
-  ABX_ASSIGN_OR_RETURN(HttpExchange exchange, client.Start(head, request.body, patience()));
+  const auto deadline = [] { return Deadline{.at = absl::Now() + kAnswerTime}; };
+  ABX_ASSIGN_OR_RETURN(HttpExchange exchange, client.Start(head, request.body, deadline()));
   Exchanged answer{.status = exchange.head().status};
   for (const auto& [name, value] : exchange.head().fields)
     answer.headers.emplace(Lower(name), value);
   // One byte too many is enough for the classifier to refuse.
   while (answer.status != 402 || answer.body.size() <= kMaxChallengeBytes) {
     if (cancelled && cancelled()) return absl::CancelledError("the call was cancelled");
-    ABX_ASSIGN_OR_RETURN(const std::string piece, exchange.Read(patience()));
+    ABX_ASSIGN_OR_RETURN(const std::string piece, exchange.Read(deadline()));
     if (piece.empty()) break;
     answer.body += piece;
     if (answer.body.size() > kMaxBodyBytes)

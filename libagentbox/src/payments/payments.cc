@@ -1,12 +1,12 @@
 // Payments on the record.
 
-#include "adapters/gatekeeper.h"
 #include "agentbox/urn.h"
 #include "base/error.h"
 #include "journal/committer.h"
 #include "mesh/mesh_impl.h"
 #include "payments/payments_impl.h"
 #include "privacy/json_redactor.h"
+#include "slots/authorizer.h"
 
 namespace agentbox {
 namespace {

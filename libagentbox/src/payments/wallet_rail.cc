@@ -44,7 +44,7 @@ absl::StatusOr<Json> Call(std::string_view uri, std::string_view method, const J
   const absl::Time deadline = absl::Now() + absl::Seconds(kAnswerSeconds);
   ABX_ASSIGN_OR_RETURN(
       WebSocketClient relay,
-      WebSocketClient::Connect(wallet.relay, {.deadline = absl::Now() + absl::Seconds(10)}));
+      WebSocketClient::Connect(wallet.relay, Deadline::After(absl::Seconds(10))));
   NostrDraft draft{.kind = kRequestKind,
                    .tags = {{"p", wallet.key},
                             {"encryption", "nip44_v2"},

@@ -15,17 +15,17 @@ constexpr absl::Duration kPatience = absl::Seconds(5);
 constexpr size_t kMaxAnswerBytes = size_t{16} << 20;
 
 absl::StatusOr<Json> Classify(uint16_t port, const std::string& text) {
-  const Patience patience{.deadline = absl::Now() + kPatience};
+  const Deadline deadline = Deadline::After(kPatience);
   ABX_ASSIGN_OR_RETURN(const HttpClient client,
                        HttpClient::Create({.scheme = "http", .authority = {"127.0.0.1", port}}));
   ABX_ASSIGN_OR_RETURN(HttpExchange exchange,
                        client.Start({.method = "POST",
                                      .target = "/classify",
                                      .fields = {{"Content-Type", "application/json"}}},
-                                    Json::Object({{"text", text}}).Canonical(), patience));
+                                    Json::Object({{"text", text}}).Canonical(), deadline));
   if (exchange.head().status != 200)
     return absl::UnavailableError(Cat("it answered ", exchange.head().status));
-  ABX_ASSIGN_OR_RETURN(const std::string answer, exchange.ReadAll(kMaxAnswerBytes, patience));
+  ABX_ASSIGN_OR_RETURN(const std::string answer, exchange.ReadAll(kMaxAnswerBytes, deadline));
   return Json::Parse(answer);
 }
 

@@ -11,7 +11,7 @@
 #include "base/json.h"
 #include "base/unicode.h"
 #include "run/makefile.h"
-#include "run/shell_words.h"
+#include "base/shell_words.h"
 
 namespace agentbox {
 namespace {

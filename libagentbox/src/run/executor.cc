@@ -29,7 +29,7 @@ Shown FormFor(const Step& step) {
 }  // namespace
 
 BoxObserver Executor::Observe(const Step& step, uint64_t number, OutputLog& log,
-                              const std::atomic<bool>& ended) {
+                              const StopSource& ended) {
   BoxObserver observer;
   observer.on_setup = [this, &step, number](const BoxSetup& setup) {
     const Json policy = DescribeBox(step.spec, &setup, notes_);
@@ -59,7 +59,7 @@ BoxObserver Executor::Observe(const Step& step, uint64_t number, OutputLog& log,
   if (!recorder_.can_approve() && approver_ == nullptr) return observer;
   observer.approve = [this, &ended](std::string_view host, uint16_t port) {
     return recorder_.Approve(host, port, [&] {
-      return approver_->Approve(host, port, [&ended] { return ended.load(); });
+      return approver_->Approve(host, port, [&ended] { return ended.stopped(); });
     });
   };
   return observer;
@@ -111,10 +111,10 @@ absl::StatusOr<CommandResult> Executor::Run(Step step) {
     privileges.door = step.door;
     privileges.files = step.files;
     privileges.on_lookup = step.on_lookup;
-    privileges.ended = std::make_shared<std::atomic<bool>>(false);
+    privileges.ended = {};
     ABX_ASSIGN_OR_RETURN(
         const Box box,
-        BoxAccess::Start(step.spec, privileges, Observe(step, number, log, *privileges.ended)));
+        BoxAccess::Start(step.spec, privileges, Observe(step, number, log, privileges.ended)));
     ABX_ASSIGN_OR_RETURN(result.outcome, Supervise(box, step, log));
   }
   ABX_RETURN_IF_ERROR(log.Finish(result));

@@ -57,8 +57,7 @@ class Executor {
   Json enforced_policy() const;
 
  private:
-  BoxObserver Observe(const Step& step, uint64_t number, OutputLog& log,
-                      const std::atomic<bool>& ended);
+  BoxObserver Observe(const Step& step, uint64_t number, OutputLog& log, const StopSource& ended);
   absl::StatusOr<Outcome> Supervise(const Box& box, const Step& step, OutputLog& log);
 
   Recorder& recorder_;

@@ -31,7 +31,7 @@ std::vector<CheckResult> StepsOf(const Project& project, const SessionPlan& plan
 
 absl::Status PlanSteps(const Project& project, SessionPlan& plan) {
   size_t bytes = 0;
-  for (const CheckResult& step : plan.heritage.steps.value_or(StepsOf(project, plan))) {
+  for (const CheckResult& step : plan.parent.steps.value_or(StepsOf(project, plan))) {
     if (Trim(step.command).empty())
       return Invalid("a check is empty, and would always pass; give a command");
     bytes += step.command.size();
@@ -88,7 +88,7 @@ std::vector<fs::path> PrivatePaths(const State& state) {
 
 absl::StatusOr<SessionPlan> SessionPlan::Make(const Runs::Context& context, std::string_view kind,
                                               const SessionOptions& options, Policy policy,
-                                              Heritage heritage) {
+                                              ParentRun parent) {
   const Project& project = context.project;
   const Origin& origin = options.origin;
   ABX_RETURN_IF_ERROR(CheckSizes(options));
@@ -104,10 +104,10 @@ absl::StatusOr<SessionPlan> SessionPlan::Make(const Runs::Context& context, std:
   SessionPlan plan{.kind = Cat(kind),
                    .options = options,
                    .policy = std::move(policy),
-                   .heritage = std::move(heritage)};
+                   .parent = std::move(parent)};
   if (options.workspace == kCopy) {
     ABX_ASSIGN_OR_RETURN(plan.repository, Repository::Open(project.root, origin.base));
-    plan.directory = plan.heritage.directory.value_or(project.RelativePath(project.directory));
+    plan.directory = plan.parent.directory.value_or(project.RelativePath(project.directory));
   }
   ABX_RETURN_IF_ERROR(PlanSteps(project, plan));
   if (options.baseline && (plan.steps.empty() || plan.steps.back().setup))
@@ -152,7 +152,7 @@ absl::StatusOr<RunPlan> RunPlan::Make(const RunServices::Context& shared, const 
   session.model = launch.model;
   ABX_ASSIGN_OR_RETURN(
       SessionPlan plan,
-      SessionPlan::Make(context, "run", session, std::move(policy), std::move(recalled.heritage)));
+      SessionPlan::Make(context, "run", session, std::move(policy), std::move(recalled.parent)));
   ABX_ASSIGN_OR_RETURN(plan.request, DescribeRequest(options, plan.policy));
   plan.inbound = options.inbound;
   plan.offered = std::move(offered);

@@ -11,8 +11,8 @@
 namespace agentbox {
 
 // What a session takes over from an earlier run.
-struct Heritage {
-  std::optional<RunLink> parent;
+struct ParentRun {
+  std::optional<RunLink> link;
   fs::path snapshot;  // A patch with its uncommitted changes, to be part of the base.
   fs::path patch;     // Work to go on from.
   std::string tree;   // What that must give.
@@ -26,12 +26,12 @@ struct SessionPlan {
   // Finds what would otherwise stop the first box. `kind` is as in RunResult.
   static absl::StatusOr<SessionPlan> Make(const Runs::Context& context, std::string_view kind,
                                           const SessionOptions& options, Policy policy,
-                                          Heritage heritage = {});
+                                          ParentRun parent = {});
 
   std::string kind;
   SessionOptions options;
   Policy policy;
-  Heritage heritage;
+  ParentRun parent;
   std::optional<Repository> repository;
   std::string directory;           // Where work starts, relative to the root.
   std::vector<CheckResult> steps;  // The set-up, then the checks.

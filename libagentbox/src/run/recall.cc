@@ -91,23 +91,23 @@ absl::StatusOr<std::string> FailureReport(const Runs::Context& context, const Ru
   return Cat(TruncateUtf8(report, kMaxReportBytes));
 }
 
-absl::StatusOr<Heritage> HeritageOf(const Runs::Context& context, const RunResult& run,
-                                    bool go_on) {
+absl::StatusOr<ParentRun> ParentFrom(const Runs::Context& context, const RunResult& run,
+                                     bool go_on) {
   ABX_ASSIGN_OR_RETURN(const StreamInfo stream, context.journal.Stream(run.id));
   ABX_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(stream.checkpoint));
-  Heritage heritage{
-      .parent = RunLink{run.id, go_on ? "continues" : "replays", ToHex(AsBytes(checkpoint.root))},
+  ParentRun parent{
+      .link = RunLink{run.id, go_on ? "continues" : "replays", ToHex(AsBytes(checkpoint.root))},
       .directory = run.directory};
   const fs::path directory = context.RunDirectory(run.id);
   if (run.snapshot) {
-    heritage.snapshot = RunDirectory::SnapshotIn(directory);
-    ABX_RETURN_IF_ERROR(CheckPatch(heritage.snapshot, *run.snapshot));
+    parent.snapshot = RunDirectory::SnapshotIn(directory);
+    ABX_RETURN_IF_ERROR(CheckPatch(parent.snapshot, *run.snapshot));
   }
   if (go_on) {
-    ABX_ASSIGN_OR_RETURN(heritage.patch, PatchToShare(context, run, /*allow_secrets=*/true));
-    heritage.tree = run.patch.value_or(PatchSummary()).tree;
+    ABX_ASSIGN_OR_RETURN(parent.patch, PatchToShare(context, run, /*allow_secrets=*/true));
+    parent.tree = run.patch.value_or(PatchSummary()).tree;
   }
-  return heritage;
+  return parent;
 }
 
 }  // namespace
@@ -193,12 +193,12 @@ absl::StatusOr<Recalled> Recall(const Runs::Context& context, RunOptions& option
   const RunLink parent = run.parent.value_or(RunLink());
   const bool second = !go_on && parent.relation == "continues";
   ABX_ASSIGN_OR_RETURN(const RunResult source, second ? LoadRun(context, parent.run) : run);
-  ABX_ASSIGN_OR_RETURN(recalled.heritage, HeritageOf(context, source, go_on || second));
+  ABX_ASSIGN_OR_RETURN(recalled.parent, ParentFrom(context, source, go_on || second));
   if (go_on || second) {
     ABX_ASSIGN_OR_RETURN(recalled.report, FailureReport(context, source));
   }
   if (!run.checks.empty() || !options.checks) {
-    ABX_ASSIGN_OR_RETURN(recalled.heritage.steps,
+    ABX_ASSIGN_OR_RETURN(recalled.parent.steps,
                          StepsToRepeat(run, options.checks, context.project.manifest));
   }
   return recalled;

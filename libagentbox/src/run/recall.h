@@ -13,7 +13,7 @@ namespace agentbox {
 absl::StatusOr<std::string> DescribeRequest(const RunOptions& options, const Policy& policy);
 
 struct Recalled {
-  Heritage heritage;
+  ParentRun parent;
   std::string report;  // To go after the task: what there is to go on from.
   std::string egress;  // What every box of the earlier run could reach, as JSON.
 };

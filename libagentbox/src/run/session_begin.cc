@@ -44,7 +44,7 @@ RunResult AsPlanned(const SessionPlan& plan, const Redactor& redactor) {
   result.base_commit = plan.repository ? plan.repository->head : "";
   result.directory = plan.directory;
   result.offered = plan.offered;
-  result.parent = plan.heritage.parent;
+  result.parent = plan.parent.link;
   result.deliveries = plan.policy.deliveries;
   result.policy = DescribeBox(plan.policy.box, nullptr, plan.policy.notes).Canonical();
   if (!plan.steps.empty() && !plan.steps.back().setup) result.checks = plan.steps;
@@ -113,7 +113,7 @@ absl::Status Session::Impl::KeepFiles() {
     ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory_.scratch()));
     ABX_RETURN_IF_ERROR(WriteScratchFile(directory_.inbound(), ""));
   }
-  fs::path& patch = plan_.heritage.patch;
+  fs::path& patch = plan_.parent.patch;
   if (patch.empty()) return absl::OkStatus();
   // The caller's file need not outlive this call.
   ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory_.scratch()));

@@ -78,7 +78,7 @@ absl::Status Session::Impl::PrepareHome() {
 }
 
 absl::Status Session::Impl::SaveSnapshot(WorkspaceMaker& maker) {
-  const fs::path& inherited = plan_.heritage.snapshot;
+  const fs::path& inherited = plan_.parent.snapshot;
   if (!plan_.options.origin.dirty && inherited.empty()) return absl::OkStatus();
   const Modules& modules = maker.modules();
   ABX_ASSIGN_OR_RETURN(const std::string tree,
@@ -95,7 +95,7 @@ absl::Status Session::Impl::SaveSnapshot(WorkspaceMaker& maker) {
 absl::Status Session::Impl::Copy(const Repository& source) {
   const Manifest& manifest = context_->project.manifest;
   const Origin& origin = plan_.options.origin;
-  const Heritage& heritage = plan_.heritage;
+  const ParentRun& parent = plan_.parent;
   ABX_RETURN_IF_ERROR(recorder_.Tell(Progress::Kind::kPhase,
                                      Cat("Copying commit ", source.head.substr(0, 12),
                                          origin.dirty ? " and your uncommitted changes" : "")));
@@ -112,10 +112,10 @@ absl::Status Session::Impl::Copy(const Repository& source) {
   ABX_RETURN_IF_ERROR(SaveSnapshot(maker));
   ABX_RETURN_IF_ERROR(maker.Include(Both(manifest.include, origin.include)));
   std::string tree = maker.base();
-  if (!heritage.patch.empty()) {
-    ABX_ASSIGN_OR_RETURN(tree, PatchedTree(maker.modules(), tree, heritage.patch, heritage.tree));
+  if (!parent.patch.empty()) {
+    ABX_ASSIGN_OR_RETURN(tree, PatchedTree(maker.modules(), tree, parent.patch, parent.tree));
     // The work cannot be recovered without it.
-    ABX_ASSIGN_OR_RETURN(const UniqueFd given, OpenFile(heritage.patch, O_RDONLY));
+    ABX_ASSIGN_OR_RETURN(const UniqueFd given, OpenFile(parent.patch, O_RDONLY));
     fdatasync(given.get());
   }
   ABX_RETURN_IF_ERROR(maker.CheckOut(workspace_, tree));
@@ -124,7 +124,7 @@ absl::Status Session::Impl::Copy(const Repository& source) {
   if (!uncommitted.empty()) ABX_RETURN_IF_ERROR(Warn(uncommitted));
   for (const std::string& caveat : maker.caveats()) ABX_RETURN_IF_ERROR(Warn(caveat));
   Amend([&](RunResult& result) {
-    result.protect = Both(heritage.protect, ProtectedPaths(context_->project));
+    result.protect = Both(parent.protect, ProtectedPaths(context_->project));
   });
   if (!IsDirectory(workspace_ / plan_.directory)) {
     ABX_RETURN_IF_ERROR(
@@ -155,7 +155,7 @@ absl::Status Session::Impl::SetUp(const WorkspaceMaker& maker) {
     return absl::OkStatus();
   // Its HOME is a new one too, so that nothing an agent left can reach the cache.
   const Site site{workspace_, directory_.scratch() / "setup-home",
-                  plan_.heritage.patch.empty() ? Site::Kind::kPristine : Site::Kind::kPatched};
+                  plan_.parent.patch.empty() ? Site::Kind::kPristine : Site::Kind::kPatched};
   const absl::StatusOr<RunStatus> status = checker().SetUp(site, plan_.steps);
   // However it ended, what it made is not work.
   ABX_RETURN_IF_ERROR(outset_.NoteSetUp(workspace_));

@@ -1,6 +1,5 @@
 #include "agentbox/runtime.h"
 
-#include "adapters/gatekeeper.h"
 #include "agentbox/fleet.h"
 #include "base/error.h"
 #include "fleet/bundle.h"
@@ -12,6 +11,7 @@
 #include "run/context.h"
 #include "run/state_journal.h"
 #include "runtime/access.h"
+#include "slots/authorizer.h"
 #include "telemetry/telemetry.h"
 
 namespace agentbox {
@@ -60,7 +60,7 @@ absl::StatusOr<Runtime> Runtime::Open(const RuntimeOptions& options) {
                     .telemetry = std::move(telemetry),
                     .services = ServicesWith(options.adapters)});
   const auto backends = Backends::Create(context, Runs(context), options.adapters);
-  return Runtime(Runs(context), Slots(std::make_shared<Gatekeeper>(backends, Party())));
+  return Runtime(Runs(context), Slots(std::make_shared<SlotAuthorizer>(backends, Party())));
 }
 
 absl::StatusOr<Batch> Work(const WorkOptions& options, RunObserver observer) {
@@ -77,14 +77,14 @@ absl::StatusOr<Batch> Work(const WorkOptions& options, RunObserver observer) {
 }
 
 Slots Runtime::SlotsFor(const Actor& actor) const {
-  return Slots(std::make_shared<Gatekeeper>(
-      slots_.gate_->backends(),
+  return Slots(std::make_shared<SlotAuthorizer>(
+      slots_.authorizer_->backends(),
       Party{actor.identity.did(), actor.mandate, actor.identity, actor.secrets}));
 }
 
 absl::StatusOr<Toolbox> Runtime::OpenToolbox(const ToolboxOptions& options) const {
   ABX_RETURN_IF_ERROR(runs_.context_->CheckReady());
-  const std::shared_ptr<Backends>& backends = slots_.gate_->backends();
+  const std::shared_ptr<Backends>& backends = slots_.authorizer_->backends();
   const Manifest& manifest = project().manifest;
   RedactorOptions redaction = manifest.Redaction(manifest.privacy_filter.events);
   for (std::string& secret : backends->KnownSecrets())
@@ -103,7 +103,7 @@ Inbox Runtime::inbox() const { return Inbox::Impl::Handle(runs_.context_); }
 Mesh Runtime::mesh() const {
   return Mesh::Impl::Handle(std::make_shared<Mesh::Impl>(
       runs_.context_, runs_, *slots_.InScope(kSharedScope),
-      std::bind_front(&Backends::KnownSecrets, slots_.gate_->backends())));
+      std::bind_front(&Backends::KnownSecrets, slots_.authorizer_->backends())));
 }
 
 Payments Runtime::payments() const {

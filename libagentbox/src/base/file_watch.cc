@@ -1,0 +1,52 @@
+#include "base/file_watch.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/thread.h"
+
+namespace agentbox {
+
+// The last close of an inotify descriptor sleeps for some 15 ms, as long as a short command takes.
+// Left in a socket that only itself refers to, it is closed by the kernel's garbage collector.
+Inotify::~Inotify() {
+  std::array<int, 2> ends{};
+  if (!fd_ || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
+  const UniqueFd sender(ends[0]);
+  const UniqueFd receiver(ends[1]);
+  const std::array passed = {fd_.get(), receiver.get()};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(passed))> control{};
+  const msghdr message{.msg_control = control.data(), .msg_controllen = control.size()};
+  auto* header = reinterpret_cast<cmsghdr*>(control.data());
+  header->cmsg_len = CMSG_LEN(sizeof(passed));
+  header->cmsg_level = SOL_SOCKET;
+  header->cmsg_type = SCM_RIGHTS;
+  std::memcpy(CMSG_DATA(header), passed.data(), sizeof(passed));
+  sendmsg(sender.get(), &message, MSG_NOSIGNAL);
+  fd_.Reset();
+}
+
+FileWatch& FileWatch::Add(const fs::path& path, uint32_t events) {
+  blind_ |= inotify_add_watch(inotify_.get(), path.c_str(), events) < 0;
+  return *this;
+}
+
+absl::Status FileWatch::Await(const Deadline& deadline, int also) const {
+  std::array<pollfd, 2> polls = {{{inotify_.get(), POLLIN, 0}, {also, POLLIN, 0}}};
+  const absl::Status waited =
+      (blind_ ? deadline.Within(absl::Milliseconds(25)) : deadline).Poll(polls);
+  for (std::array<char, 4096> events; read(inotify_.get(), events.data(), events.size()) > 0;) {
+  }
+  return absl::IsDeadlineExceeded(waited) ? deadline.Check() : waited;
+}
+
+absl::StatusOr<UniqueFd> LockFile(const fs::path& path, const Deadline& deadline) {
+  if (absl::StatusOr<UniqueFd> lock = TryLockFile(path); !lock.ok() || *lock) return lock;
+  return Abandonable<UniqueFd>([path] { return LockFile(path); }, deadline);
+}
+
+}  // namespace agentbox

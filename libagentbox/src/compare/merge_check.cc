@@ -1,0 +1,169 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "agentbox/gate.h"
+#include "agentbox/text.h"
+#include "base/encoding.h"
+#include "base/error.h"
+#include "base/trees.h"
+#include "base/unicode.h"
+#include "run/recall.h"
+#include "workspace/patch.h"
+
+namespace agentbox {
+namespace {
+
+// Whether the commit `revision` has the files of `patch`. Returns the commit too.
+absl::StatusOr<std::pair<bool, std::string>> HasFiles(const Project& project, const RunResult& run,
+                                                      const std::string& revision,
+                                                      const std::optional<PatchSummary>& patch) {
+  ABX_ASSIGN_OR_RETURN(const Repository at, Repository::Open(project.root, revision));
+  ABX_ASSIGN_OR_RETURN(std::string tree,
+                       Git::InCheckout(at.root).Line({"rev-parse", at.head + "^{tree}"}));
+  // The record has an edited submodule's files, where the commit has that submodule's commit.
+  if (const absl::StatusOr<Repository> base = Repository::Open(project.root, run.base_commit);
+      patch && patch->tree != tree && base.ok()) {
+    ABX_ASSIGN_OR_RETURN(const ScratchDirectory scratch,
+                         ScratchDirectory::In(TemporaryDirectory()));
+    ABX_ASSIGN_OR_RETURN(const Modules modules, Modules::Open(*base, scratch.path()));
+    ABX_ASSIGN_OR_RETURN(tree, modules.FlatTreeOf(at.head));
+    ABX_ASSIGN_OR_RETURN(tree, modules.Recorded(tree));
+  }
+  return std::pair(patch && patch->tree == tree, at.head);
+}
+
+absl::Status CheckCommits(const Project& project, const RunResult& run,
+                          const Requirements& required, std::vector<std::string>& unmet) {
+  if (!required.base.empty()) {
+    ABX_ASSIGN_OR_RETURN(const auto base, HasFiles(project, run, required.base, run.snapshot));
+    if (run.snapshot ? !base.first : run.base_commit != base.second) {
+      unmet.push_back(
+          Cat("the run started from ", run.base_commit.empty() ? "no commit" : run.base_commit,
+              run.snapshot ? " with uncommitted changes" : "", ", not from ", base.second));
+    }
+  }
+  if (!required.head.empty()) {
+    ABX_ASSIGN_OR_RETURN(const auto head, HasFiles(project, run, required.head, run.patch));
+    if (!head.first)
+      unmet.push_back(Cat("the files of ", head.second, " are not those that the run ended with"));
+  }
+  return absl::OkStatus();
+}
+
+// The difference between two commits, in a file that has no name.
+absl::StatusOr<UniqueFd> PatchBetween(const fs::path& scratch, const Repository& base,
+                                      const std::string& head) {
+  ABX_ASSIGN_OR_RETURN(const Repository other, Repository::Open(base.root, head));
+  ABX_ASSIGN_OR_RETURN(UniqueFd file, NamelessFile(scratch));
+  ABX_ASSIGN_OR_RETURN(const ScratchDirectory store, ScratchDirectory::In(scratch));
+  ABX_ASSIGN_OR_RETURN(const Modules modules, Modules::Open(base, store.path()));
+  ABX_ASSIGN_OR_RETURN(const std::string tree, modules.FlatTreeOf(other.head));
+  ABX_RETURN_IF_ERROR(WritePatch(
+      modules.git(), modules.base(), tree,
+      [&file](std::string_view piece) { return WriteAll(file.get(), piece, "a patch"); }));
+  return file;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<std::string>> UnmetRequirements(const Verification& receipt,
+                                                           const Requirements& required) {
+  std::vector<std::string> unmet;
+  if (!receipt.ok()) return std::vector{Cat("the receipt is ", VerdictName(receipt.verdict))};
+  const std::optional<RunResult> run = AttestedRun(receipt);
+  if (!run) return std::vector{Cat("the receipt is not that of a run")};
+  ABX_ASSIGN_OR_RETURN(const Project project, Project::Load(required.project));
+  ABX_RETURN_IF_ERROR(CheckCommits(project, *run, required, unmet));
+  for (const std::string& mode : Json::Parse(run->policy).value_or(Json())["insecure"].strings())
+    unmet.push_back("the run used an insecure mode: " + mode);
+  if (required.passed && run->status != RunStatus::kPassed)
+    unmet.push_back(Cat("the run is ", RunStatusName(run->status), ", not passed"));
+  // In another directory the same words would be another check.
+  const std::string here = project.RelativePath(project.directory);
+  for (const std::string& command : required.checks) {
+    if (std::ranges::none_of(run->checks, [&](const CheckResult& check) {
+          return !check.setup && !check.redacted && check.passed && check.directory == here &&
+                 Trim(check.command) == Trim(command);
+        }))
+      unmet.push_back("the run did not pass this check here: " + command);
+  }
+  for (const CheckResult& check : run->checks) {
+    const auto same = [&check](const std::string& command) {
+      return check.setup || Trim(command) == Trim(check.command);
+    };
+    if (check.changed.empty() || required.allow_changed_checks ||
+        !(required.passed || std::ranges::any_of(required.checks, same)))
+      continue;
+    unmet.push_back(Cat("the patch changed ", Join(check.changed, ", "), ", which `", check.command,
+                        "` runs; read that change, and pass --allow-changed-checks to accept it"));
+  }
+  return unmet;
+}
+
+absl::StatusOr<std::vector<std::string>> ParseSigners(std::string_view text) {
+  std::vector<std::string> signers;
+  const std::string decoded = DecodeText(text);
+  size_t number = 0;
+  for (std::string_view line : Split(decoded, '\n')) {
+    ++number;
+    line = Trim(line.substr(0, line.find('#')));
+    if (line.empty()) continue;
+    const absl::StatusOr<PublicKey> key =
+        PublicKey::Parse(line.substr(0, line.find_first_of(" \t")));
+    if (!key.ok()) return Explain(Cat("line ", number, " of the signers"), key.status());
+    signers.push_back(key->did());
+  }
+  if (signers.empty())
+    return Invalid("the list of signers is empty; put one did:nostr on each line");
+  return signers;
+}
+
+absl::StatusOr<Run> Runs::Rerun(const Verification& receipt, const RerunOptions& options,
+                                RunObserver observer) const {
+  ABX_RETURN_IF_ERROR(context_->CheckReady());
+  const std::optional<RunResult> run = receipt.ok() ? AttestedRun(receipt) : std::nullopt;
+  if (!run || !run->patch || run->base_commit.empty())
+    return Unready("the receipt is not that of a run with a patch, so nothing can be run again");
+  if (run->snapshot && options.base.empty())
+    return Unready("the run started from uncommitted changes; give their commit with --base");
+  if (options.patch.empty() && options.head.empty())
+    return Unready(
+        "the receipt holds no patch; give the commit with --head, or export with --patch");
+  const Json statement = Json::Parse(receipt.statement, kMaxJsonDepth + 2).value_or(Json());
+  ParentRun parent{.link = RunLink{run->id, "reruns", ""},
+                   .tree = run->patch->tree,
+                   .directory = "",
+                   .protect = run->protect};
+  for (const Json& subject : statement["subject"].items()) {
+    if (subject["name"].str() == "journal")
+      parent.link->receipt = subject["digest"]["sha256"].bytes();
+  }
+  ABX_ASSIGN_OR_RETURN(const std::vector<CheckResult> steps,
+                       StepsToRepeat(*run, options.checks, context_->project.manifest));
+  if (steps.empty() || steps.back().setup)
+    return Unready("the run had no checks to repeat; give one with --verify");
+  if (std::ranges::any_of(steps, [](const CheckResult& step) {
+        return step.directory.starts_with('/') || Has(fs::path(step.directory), "..");
+      }))
+    return Invalid("the receipt names a directory outside the project");
+  parent.steps = steps;
+  ABX_ASSIGN_OR_RETURN(
+      Policy policy, Policy::Resolve(*context_, options.grants, JsonMember(run->policy, "image")));
+  const SessionOptions session{
+      .task = "Repeat the checks of run " + run->id,
+      .origin = {.base = options.base.empty() ? run->base_commit : options.base}};
+  ABX_ASSIGN_OR_RETURN(SessionPlan plan, SessionPlan::Make(*context_, "rerun", session,
+                                                           std::move(policy), std::move(parent)));
+  ABX_ASSIGN_OR_RETURN(const Repository base,
+                       Repository::Open(context_->project.root, session.origin.base));
+  ABX_ASSIGN_OR_RETURN(const UniqueFd patch,
+                       options.head.empty()
+                           ? OpenFile(options.patch, O_RDONLY)
+                           : PatchBetween(context_->state.directory(), base, options.head));
+  plan.parent.patch = Cat("/proc/self/fd/", patch.get());
+  return RunAccess::Start(context_, {.session = std::move(plan)}, std::move(observer));
+}
+
+}  // namespace agentbox

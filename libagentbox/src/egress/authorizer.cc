@@ -1,0 +1,215 @@
+#include "egress/authorizer.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace agentbox {
+namespace {
+
+constexpr uint32_t kFirstNameAddress = 0x7f400001;  // 127.64.0.1
+constexpr size_t kMaxNames = 65000;
+constexpr size_t kMaxApprovals = 1000;
+constexpr absl::Duration kDialTime = absl::Seconds(30);
+// With several addresses, one that is unreachable must not use up the client's deadline.
+constexpr absl::Duration kAttemptTime = absl::Seconds(3);
+
+bool IsLocalhost(const std::string& host) {
+  return Lower(host) == "localhost" || host == "127.0.0.1" || host == "::1";
+}
+
+}  // namespace
+
+absl::StatusOr<Network> Network::Real(bool use_proxy) {
+  ABX_ASSIGN_OR_RETURN(ProxySettings proxies,
+                       use_proxy ? ProxySettings::Read(GetEnv) : ProxySettings());
+  return Network{
+      .resolve = Resolve,
+      .connect = [](const Endpoint& to, const Deadline& deadline) { return Connect(to, deadline); },
+      .own_addresses = OwnAddresses,
+      .proxies = std::move(proxies)};
+}
+
+EgressAuthorizer::EgressAuthorizer(EgressRules rules, Network network, GateObserver observer,
+                                   const StopToken& stop)
+    : rules_(std::move(rules)),
+      network_(std::move(network)),
+      observer_(std::move(observer)),
+      stop_(stop),
+      brokers_(rules_.brokered().begin(), rules_.brokered().end()) {}
+
+Broker* EgressAuthorizer::BrokerAt(uint16_t port) {
+  const auto found = std::ranges::find(brokers_, port, &Broker::port);
+  return found == brokers_.end() ? nullptr : &*found;
+}
+
+void EgressAuthorizer::Spent(const ModelCall& call) const {
+  CallHost(observer_.on_usage, call).IgnoreError();
+}
+
+absl::Status EgressAuthorizer::Allow(const Target& target, std::string_view reason) const {
+  return CallHost(observer_.on_decision, EgressDecision{.host = Lower(target.host),
+                                                        .port = target.port,
+                                                        .via = std::string(target.via),
+                                                        .allowed = true,
+                                                        .reason = std::string(reason)});
+}
+
+absl::Status EgressAuthorizer::Deny(const Target& target, std::string_view reason,
+                                    std::string_view detail) const {
+  const EgressDecision decision{.host = target.host,
+                                .port = target.port,
+                                .via = std::string(target.via),
+                                .allowed = false,
+                                .reason = std::string(reason),
+                                .detail = std::string(detail)};
+  CallHost(observer_.on_decision, decision).IgnoreError();
+  return Refused("agentbox refused ",
+                 target.host.empty() ? "the request" : Cat(target.host, ':', target.port), ": ",
+                 detail);
+}
+
+void EgressAuthorizer::Count(const Target& target, uint64_t sent, uint64_t received) const {
+  const EgressTraffic traffic{
+      .host = Lower(target.host), .port = target.port, .sent = sent, .received = received};
+  CallHost(observer_.on_traffic, traffic).IgnoreError();
+}
+
+bool EgressAuthorizer::Approved(const Hostname& host, uint16_t port) {
+  if (!observer_.approve) return false;
+  const std::pair key(host.str(), port == 80 || port == 443 ? uint16_t{0} : port);
+  // Held while asking, so that parallel connections make one question.
+  const std::lock_guard lock(approval_mutex_);
+  if (!approvals_.contains(key)) {
+    if (approvals_.size() >= kMaxApprovals) return false;
+    approvals_[key] = observer_.approve(key.first, key.second);
+  }
+  return approvals_[key];
+}
+
+absl::StatusOr<EgressAuthorizer::Admission> EgressAuthorizer::Admit(const Target& target) {
+  const absl::StatusOr<Hostname> host = Hostname::Parse(target.host);
+  if (!host.ok()) {
+    return Deny(target, LooksLikeAddress(target.host) ? "address_literal" : "malformed",
+                Cat(host.status().message()));
+  }
+  for (const EgressRules::Brokered& rule : rules_.brokered()) {
+    if (rule.host == host->str()) {
+      return Deny(target, "brokered",
+                  Cat("it is reached only through http://127.0.0.1:", rule.route.port));
+    }
+  }
+  if (const std::optional<Grant> grant = rules_.Find(*host, target.port)) {
+    return Admission{.host = *host, .grant = *grant, .reason = ""};
+  }
+  // A resolver would not wait for the answer, so the question is left for the connection.
+  if (target.via == "dns" ? !!observer_.approve : Approved(*host, target.port)) {
+    const Grant grant{.any_protocol = target.port != 80 && target.port != 443,
+                      .may_be_private = rules_.MayBePrivate(*host)};
+    return Admission{.host = *host, .grant = grant, .reason = "approved"};
+  }
+  return Deny(target, "not_allowed", "the host is not on the allow list");
+}
+
+absl::Status EgressAuthorizer::CheckAddresses(const Target& target, const Grant& grant,
+                                              const std::vector<Endpoint>& addresses) const {
+  const std::vector<Endpoint> own = network_.own_addresses();
+  for (const Endpoint& address : addresses) {
+    const bool is_own =
+        std::ranges::any_of(own, [&](const Endpoint& mine) { return mine.SameAddress(address); });
+    const bool is_private = !is_own && address.reach() == Endpoint::Reach::kPrivate;
+    if (is_private ? grant.may_be_private : !is_own && address.reach() == Endpoint::Reach::kPublic)
+      continue;
+    return Deny(
+        target, "inward_address",
+        is_private
+            ? "it resolves to a private address; list it in egress.private to permit that"
+            : "it resolves to this machine or a reserved address; pin it under [egress.hosts]");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<UniqueFd> EgressAuthorizer::Dial(const std::vector<Endpoint>& addresses) const {
+  absl::StatusOr<UniqueFd> socket = absl::UnavailableError("the name has no address");
+  for (size_t i = 0; i < addresses.size() && !socket.ok(); ++i) {
+    const bool last = i + 1 == addresses.size();
+    socket =
+        network_.connect(addresses[i], Deadline::After(last ? kDialTime : kAttemptTime, stop_));
+  }
+  // Only the policy's own refusals may read as PermissionDenied.
+  if (!socket.ok()) return absl::UnavailableError(socket.status().message());
+  return socket;
+}
+
+absl::StatusOr<Upstream> EgressAuthorizer::OpenThrough(const UpstreamProxy& proxy,
+                                                       const Target& target,
+                                                       const Admission& admission) const {
+  ABX_RETURN_IF_ERROR(Allow(target, admission.reason));
+  const Deadline deadline = Deadline::After(kDialTime, stop_);
+  ABX_ASSIGN_OR_RETURN(const auto addresses, network_.resolve(proxy.host, proxy.port, deadline));
+  Upstream upstream{.any_protocol = admission.grant.any_protocol};
+  ABX_ASSIGN_OR_RETURN(upstream.socket, Dial(addresses));
+  // Proxies commonly refuse to tunnel to port 80.
+  if (target.plain_http || target.port == 80) {
+    upstream.proxy = &proxy;
+    upstream.any_protocol = false;
+    return upstream;
+  }
+  ABX_ASSIGN_OR_RETURN(upstream.early, proxy.OpenTunnel(upstream.socket.get(), admission.host.str(),
+                                                        target.port, deadline));
+  return upstream;
+}
+
+absl::StatusOr<Upstream> EgressAuthorizer::Open(const Target& target) {
+  if (IsLocalhost(target.host) && rules_.Forwards(target.port)) {
+    ABX_RETURN_IF_ERROR(Allow({.host = target.host, .port = target.port, .via = "forward"}));
+    std::vector<Endpoint> loopbacks = {Endpoint::Loopback(target.port)};
+    if (const auto six = Endpoint::Parse("::1", target.port))
+      loopbacks.insert(loopbacks.end(), *six);
+    ABX_ASSIGN_OR_RETURN(UniqueFd socket, Dial(loopbacks));
+    return Upstream{.socket = std::move(socket), .any_protocol = true, .unchecked = true};
+  }
+  ABX_ASSIGN_OR_RETURN(const Admission admission, Admit(target));
+  const Target named{.host = admission.host.str(),
+                     .port = target.port,
+                     .via = target.via,
+                     .plain_http = target.plain_http};
+  absl::StatusOr<std::vector<Endpoint>> addresses;
+  if (admission.grant.pinned) {
+    addresses = std::vector{*admission.grant.pinned};
+  } else if (const UpstreamProxy* proxy = network_.proxies.For(
+                 admission.host, target.port, target.plain_http || target.port == 80)) {
+    return OpenThrough(*proxy, named, admission);
+  } else {
+    // Resolved once: the addresses that are checked are the ones that are dialled.
+    addresses = network_.resolve(named.host, target.port, Deadline::After(kDialTime, stop_));
+    if (addresses.ok()) ABX_RETURN_IF_ERROR(CheckAddresses(named, admission.grant, *addresses));
+  }
+  ABX_RETURN_IF_ERROR(Allow(named, admission.reason));
+  ABX_RETURN_IF_ERROR(addresses.status());
+  ABX_ASSIGN_OR_RETURN(UniqueFd socket, Dial(*addresses));
+  return Upstream{.socket = std::move(socket), .any_protocol = admission.grant.any_protocol};
+}
+
+std::optional<uint32_t> EgressAuthorizer::AddressFor(const std::string& name) {
+  const absl::StatusOr<Admission> admission = Admit({.host = name, .port = 0, .via = "dns"});
+  if (!admission.ok()) return std::nullopt;
+  const std::string& host = admission->host.str();
+  const std::lock_guard lock(names_mutex_);
+  if (!addresses_.contains(host)) {
+    if (names_.size() >= kMaxNames) return std::nullopt;
+    addresses_[host] = kFirstNameAddress + static_cast<uint32_t>(names_.size());
+    names_.push_back(host);
+  }
+  return addresses_[host];
+}
+
+std::string EgressAuthorizer::NameAt(const Endpoint& address) {
+  const uint32_t index = address.v4().value_or(0) - kFirstNameAddress;
+  const std::lock_guard lock(names_mutex_);
+  if (index < names_.size()) return names_[index];
+  const std::string text = address.ToString();
+  return text.substr(0, text.rfind(':'));
+}
+
+}  // namespace agentbox

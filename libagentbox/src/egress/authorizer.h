@@ -1,0 +1,108 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "agentbox/egress.h"
+#include "egress/broker.h"
+#include "egress/rules.h"
+#include "net/socket.h"
+#include "net/upstream_proxy.h"
+
+namespace agentbox {
+
+// The gate's only way to the outside. Tests replace it, so that nothing is sent.
+struct Network {
+  static absl::StatusOr<Network> Real(bool use_proxy);
+
+  std::function<absl::StatusOr<std::vector<Endpoint>>(const std::string&, uint16_t,
+                                                      const Deadline&)>
+      resolve;
+  std::function<absl::StatusOr<UniqueFd>(const Endpoint&, const Deadline&)> connect;
+  std::function<std::vector<Endpoint>()> own_addresses;
+  ProxySettings proxies;
+};
+
+// Called on the gate's threads, possibly at once.
+struct GateObserver {
+  // An error turns an allowed connection into a refused one.
+  std::function<absl::Status(const EgressDecision&)> on_decision;
+  std::function<void(const EgressTraffic&)> on_traffic;
+  std::function<bool(std::string_view host, uint16_t port)> approve;
+  std::function<void(const ModelCall&)> on_usage;
+};
+
+// Where a client in the box wants to go, as it said it.
+struct Target {
+  std::string host;
+  uint16_t port = 0;
+  std::string_view via;
+  bool plain_http = false;  // It has already sent an HTTP request for that host.
+};
+
+struct Upstream {
+  UniqueFd socket;
+  std::string early;  // Bytes that have already arrived from it.
+  bool any_protocol = false;
+  bool unchecked = false;                // A forwarded port, whose traffic is not read at all.
+  const UpstreamProxy* proxy = nullptr;  // Set if requests go to a proxy, not through a tunnel.
+};
+
+// Makes every egress decision, whichever way a client came in. Safe on any thread.
+class EgressAuthorizer {
+ public:
+  EgressAuthorizer(EgressRules rules, Network network, GateObserver observer,
+                   const StopToken& stop);
+
+  // Decides, reports, and only then connects. PermissionDenied carries the text for the client.
+  absl::StatusOr<Upstream> Open(const Target& target);
+
+  // The loopback address that stands for `name` inside the box; nothing if the name is refused.
+  std::optional<uint32_t> AddressFor(const std::string& name);
+  // The name that AddressFor gave this address to, or else the address as text.
+  std::string NameAt(const Endpoint& address);
+
+  absl::Status Allow(const Target& target, std::string_view reason = "") const;
+  // Reports a denial and returns it as an error.
+  absl::Status Deny(const Target& target, std::string_view reason, std::string_view detail) const;
+  void Count(const Target& target, uint64_t sent, uint64_t received) const;
+  void Spent(const ModelCall& call) const;
+
+  // Null unless one serves that port of the box.
+  Broker* BrokerAt(uint16_t port);
+
+  const StopToken& stop() const { return stop_; }
+
+ private:
+  struct Admission {
+    Hostname host;
+    Grant grant;
+    std::string_view reason;
+  };
+
+  absl::StatusOr<Admission> Admit(const Target& target);
+  bool Approved(const Hostname& host, uint16_t port);
+  absl::Status CheckAddresses(const Target& target, const Grant& grant,
+                              const std::vector<Endpoint>& addresses) const;
+  absl::StatusOr<UniqueFd> Dial(const std::vector<Endpoint>& addresses) const;
+  absl::StatusOr<Upstream> OpenThrough(const UpstreamProxy& proxy, const Target& target,
+                                       const Admission& admission) const;
+
+  EgressRules rules_;
+  Network network_;
+  GateObserver observer_;
+  StopToken stop_;
+  std::list<Broker> brokers_;
+
+  std::mutex names_mutex_;
+  std::vector<std::string> names_;
+  std::map<std::string, uint32_t> addresses_;
+  std::mutex approval_mutex_;
+  std::map<std::pair<std::string, uint16_t>, bool> approvals_;
+};
+
+}  // namespace agentbox

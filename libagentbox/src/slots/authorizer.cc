@@ -1,0 +1,110 @@
+// Who may pass.
+
+#include "slots/authorizer.h"
+
+#include "base/encoding.h"
+#include "base/error.h"
+#include "run/records.h"
+#include "run/run_directory.h"
+
+namespace agentbox {
+namespace {
+
+View ViewFor(const Project& project, const Party& party, const std::optional<Mandate>& mandate) {
+  using enum Party::Sight;
+  Party::Sight sight = party.sight;
+  if (mandate) sight = std::max(sight, mandate->run.empty() ? kGranted : kAgents);
+  std::vector<std::string> ids =
+      party.scope.empty() ? GrantedScopes(project) : std::vector{party.scope};
+  if (party.scope.empty() && sight == kOwners && !Has(ids, kSharedScope))
+    ids.emplace_back(kSharedScope);
+  View view{.reaches_nested = sight != kAgents};
+  for (const std::string& id : ids)
+    view.scopes.push_back({id, id == ids[0] || (id == kSharedScope && sight == kOwners)});
+  return view;
+}
+
+}  // namespace
+
+SlotAuthorizer::SlotAuthorizer(std::shared_ptr<Backends> backends, Party party)
+    : backends_(std::move(backends)),
+      party_(std::move(party)),
+      mandate_(party_.mandate ? std::optional(Mandate(*party_.mandate)) : std::nullopt),
+      agent_(party_.did.empty() ? journal().identity().did() : party_.did),
+      view_(ViewFor(backends_->context().project, party_, mandate_)) {}
+
+bool SlotAuthorizer::Sees(std::string_view run) const {
+  if (is_owner() || !IsLowerHex(run, run.size())) return true;
+  const Runs::Context& context = backends_->context();
+  const fs::path root = RunDirectory::ProjectOf(context.RunDirectory(run));
+  return root.empty() || root == context.project.root ||
+         MainCheckout(root) == MainCheckout(context.project.root);
+}
+
+bool SlotAuthorizer::Sees(const Event& event) const {
+  return view_.Find(Json::Parse(event.data).value_or(Json())["scope"].str()) != nullptr;
+}
+
+absl::StatusOr<Redactor> SlotAuthorizer::RedactorFor(PrivacyFilter::Policy policy) const {
+  const std::lock_guard lock(mutex_);
+  std::optional<Redactor>& redactor = redactors_[static_cast<size_t>(policy)];
+  if (redactor) return *redactor;
+  ABX_RETURN_IF_ERROR(backends_->context().CheckReady());
+  RedactorOptions options = backends_->context().project.manifest.Redaction(policy);
+  for (std::string& secret : backends_->KnownSecrets())
+    options.secrets.push_back(std::move(secret));
+  options.secrets.insert(options.secrets.end(), party_.secrets.begin(), party_.secrets.end());
+  ABX_ASSIGN_OR_RETURN(const Redactor made, Redactor::Create(options));
+  return redactor.emplace(made);
+}
+
+absl::Status SlotAuthorizer::Check(const Credential& credential) const {
+  ABX_RETURN_IF_ERROR(credential.CheckAt(absl::Now()));
+  ABX_ASSIGN_OR_RETURN(const bool revoked, IsRevoked(backends_->context(), credential));
+  return revoked ? Refused(credential.id(), " has been revoked") : absl::OkStatus();
+}
+
+absl::Status SlotAuthorizer::CheckMandate() const {
+  if (!party_.mandate) return absl::OkStatus();
+  const Runs::Context& context = backends_->context();
+  const PublicKey& signer = party_.mandate->signer();
+  if (signer != journal().identity().public_key() && !Has(ExpectedSigners(context), signer))
+    return Refused("the mandate is from ", signer.did(), ", who is not the owner here");
+  ABX_RETURN_IF_ERROR(Check(*party_.mandate));
+  if (!mandate_ || mandate_->holder != agent_)
+    return Refused("that credential is no mandate for ", agent_);
+  if (!mandate_->run.empty()) {
+    const absl::StatusOr<StreamInfo> run = context.journal.Stream(mandate_->run);
+    if (!run.ok() || run->sealed) return Refused("the mandate ended with run ", mandate_->run);
+    if (!Sees(mandate_->run)) return Refused("the mandate is for a run of another project");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<SlotCall> SlotAuthorizer::Enter(Slot slot, std::string_view verb,
+                                               std::string_view scope) const {
+  ABX_ASSIGN_OR_RETURN(Redactor redactor, RedactorFor(backends_->policy(slot)));
+  ABX_RETURN_IF_ERROR(backends_->CheckOn(slot));
+  ABX_RETURN_IF_ERROR(CheckMandate());
+  if (const std::string action = Cat(SlotName(slot), ':', verb);
+      mandate_ && !mandate_->Permits(action, scope)) {
+    return Refused("the mandate does not cover ", action, scope.empty() ? "" : " there",
+                   "; it has ", Join(mandate_->actions, ", "));
+  }
+  return SlotCall(*this, slot, std::move(redactor));
+}
+
+absl::StatusOr<Redactor> SlotAuthorizer::AsOwner() const {
+  if (!is_owner()) return Refused("only the owner may do that");
+  return RedactorFor(PrivacyFilter::Policy::kStrict);
+}
+
+absl::StatusOr<Slots> Slots::InScope(std::string_view scope) const {
+  if (!authorizer_->is_owner()) return Refused("only the owner may choose a scope");
+  ABX_RETURN_IF_ERROR(CheckScope(scope));
+  Party party = authorizer_->party();
+  party.scope = ScopeId(scope);
+  return Slots(std::make_shared<SlotAuthorizer>(authorizer_->backends(), std::move(party)));
+}
+
+}  // namespace agentbox

@@ -1,0 +1,206 @@
+#include "slots/backends.h"
+
+#include <unistd.h>
+
+#include <array>
+
+#include "base/encoding.h"
+#include "base/error.h"
+#include "manifest/connection.h"
+#include "run/policy.h"
+#include "slots/built_in.h"
+
+namespace agentbox {
+namespace {
+
+constexpr std::array kChoices = {&AdapterChoices::memory, &AdapterChoices::pods,
+                                 &AdapterChoices::beads, &AdapterChoices::events,
+                                 &AdapterChoices::orchestrator};
+constexpr std::string_view kHosts = "host";
+
+absl::Status Unknown(Slot slot, std::string_view name) {
+  return Invalid("there is no ", SlotName(slot), " adapter '", name, "'");
+}
+
+}  // namespace
+
+std::string_view SlotName(Slot slot) {
+  return std::array{"memory", "pods", "beads", "events", "orchestrator"}[static_cast<size_t>(slot)];
+}
+
+std::shared_ptr<Backends> Backends::Create(std::shared_ptr<const Runs::Context> context, Runs runs,
+                                           Adapters given) {
+  // A forked child must neither wait for its parent's threads nor close its connections.
+  return {new Backends(std::move(context), std::move(runs), std::move(given)),
+          [owner = getpid()](Backends* backends) {
+            if (getpid() == owner) delete backends;
+          }};
+}
+
+Backends::Backends(std::shared_ptr<const Runs::Context> context, Runs runs, Adapters given)
+    : context_(std::move(context)),
+      runs_(std::move(runs)),
+      chosen_(manifest().EffectiveAdapters()),
+      adapters_(std::move(given)) {
+  if (adapters_.memory) chosen_.memory = kHosts;
+  if (adapters_.pods) chosen_.pods = kHosts;
+  if (adapters_.beads) chosen_.beads = kHosts;
+  if (adapters_.events) chosen_.events = kHosts;
+  if (adapters_.orchestrator) chosen_.orchestrator = kHosts;
+}
+
+const std::string& Backends::chosen(Slot slot) const {
+  return chosen_.*kChoices[static_cast<size_t>(slot)];
+}
+
+absl::Status Backends::CheckOn(Slot slot) const {
+  if (chosen(slot) != "off") return absl::OkStatus();
+  return Unready("the ", SlotName(slot), " slot is off; to use it, set adapters.", SlotName(slot),
+                 " = \"local\" in agentbox.toml");
+}
+
+PrivacyFilter::Policy Backends::policy(Slot slot) const {
+  const PrivacyFilter& filter = manifest().privacy_filter;
+  return std::array{filter.memory, filter.pods, filter.beads, filter.events,
+                    filter.orchestrator}[static_cast<size_t>(slot)];
+}
+
+std::vector<std::string> Backends::KnownSecrets() const {
+  const State& state = context_->state;
+  std::map<std::string, SecretSpec> named = manifest().secrets;
+  for (const std::string& name : state.SecretNames().value_or(std::vector<std::string>()))
+    named.try_emplace(name);
+  std::vector<std::string> secrets;
+  for (const auto& [name, spec] : named)
+    secrets.push_back(FetchSecret(state, name, spec).value_or(""));
+  secrets.push_back(Secret(manifest().federation.token_from).value_or(""));
+  secrets.push_back(Secret(manifest().api.token_from).value_or(""));
+  secrets.push_back(Secret(manifest().payments.wallet_from).value_or(""));
+  secrets.push_back(Secret(manifest().embeddings.key_from).value_or(""));
+  const std::string connection = Connection().value_or("");
+  for (const std::string_view password : PasswordsIn(connection))
+    secrets.push_back(PercentDecode(password));
+  std::erase(secrets, "");
+  return secrets;
+}
+
+absl::StatusOr<std::string> Backends::Secret(const std::string& name) const {
+  return name.empty() ? "" : RequiredSecret(context_->state, name);
+}
+
+absl::StatusOr<std::string> Backends::Connection() const {
+  const Federation& federation = manifest().federation;
+  if (!federation.postgres_from.empty()) return Secret(federation.postgres_from);
+  if (!federation.postgres.empty()) return Cat(Trim(federation.postgres));
+  return Unready("external-pg needs a server; set federation.postgres_from in agentbox.toml");
+}
+
+absl::StatusOr<Service> Backends::ServiceFor(Slot slot, const std::string& url) const {
+  const Federation& federation = manifest().federation;
+  if (url.empty() && federation.external_url.empty()) {
+    return Unready("the external ", SlotName(slot), " adapter needs a server; set federation.",
+                   SlotName(slot), "_url in agentbox.toml");
+  }
+  Service::Access access;
+  if (federation.sign_requests) {
+    access.signer = context_->journal.identity();
+  } else {
+    ABX_ASSIGN_OR_RETURN(access.token, Secret(federation.token_from));
+  }
+  return Service::Create(url.empty() ? federation.external_url : url, std::move(access));
+}
+
+template <typename Made, typename Make>
+absl::StatusOr<Made*> Backends::Once(std::shared_ptr<Made>& made, const Make& make) {
+  const std::lock_guard lock(mutex_);
+  if (!made) {
+    ABX_ASSIGN_OR_RETURN(made, make());
+  }
+  return made.get();
+}
+
+Made<MemoryAdapter> Backends::memory(const View& view) {
+  if (chosen_.memory == kHosts && adapters_.memory) return adapters_.memory;
+  const auto make = [this]() -> Made<MemoryAdapter> {
+    if (chosen_.memory == "local") return LocalMemory(context_->state.directory() / "memory");
+    if (chosen_.memory != "external-pg") return Unknown(Slot::kMemory, chosen_.memory);
+    ABX_ASSIGN_OR_RETURN(const std::string connection, Connection());
+    return PostgresMemory(connection);
+  };
+  ABX_ASSIGN_OR_RETURN(MemoryAdapter * whole, Once(adapters_.memory, make));
+  return MemoryThrough(view, *whole);
+}
+
+Made<PodAdapter> Backends::pods(const View& view) {
+  if (chosen_.pods == kHosts && adapters_.pods) return adapters_.pods;
+  const auto make = [this]() -> Made<PodAdapter> {
+    if (chosen_.pods == "local") return GitPods(context_->state.directory() / "pods");
+    if (chosen_.pods != "external") return Unknown(Slot::kPods, chosen_.pods);
+    ABX_ASSIGN_OR_RETURN(Service server, ServiceFor(Slot::kPods, manifest().federation.pods_url));
+    return SolidPods(std::move(server));
+  };
+  ABX_ASSIGN_OR_RETURN(PodAdapter * whole, Once(adapters_.pods, make));
+  return PodsThrough(view, *whole);
+}
+
+Made<BeadAdapter> Backends::beads(const View& view) {
+  if (chosen_.beads == kHosts && adapters_.beads) return adapters_.beads;
+  const auto make = [this]() -> Made<BeadAdapter> {
+    if (chosen_.beads == "local") return LocalBeads(context_->state.directory() / "beads");
+    if (chosen_.beads == "external-pg") {
+      ABX_ASSIGN_OR_RETURN(const std::string connection, Connection());
+      return PostgresBeads(connection);
+    }
+    if (chosen_.beads != "external") return Unknown(Slot::kBeads, chosen_.beads);
+    ABX_ASSIGN_OR_RETURN(Service server, ServiceFor(Slot::kBeads, manifest().federation.beads_url));
+    return HttpBeads(std::move(server));
+  };
+  ABX_ASSIGN_OR_RETURN(BeadAdapter * whole, Once(adapters_.beads, make));
+  return BeadsThrough(view, *whole);
+}
+
+absl::StatusOr<OrchestratorAdapter*> Backends::orchestrator() {
+  return Once(adapters_.orchestrator, [this]() -> Made<OrchestratorAdapter> {
+    if (chosen_.orchestrator == "local") return LocalOrchestrator(runs_);
+    if (chosen_.orchestrator == "slurm" || chosen_.orchestrator == "kubernetes")
+      return context_->services.cluster(context_, runs_);
+    if (chosen_.orchestrator != "stdio-bridge")
+      return Unknown(Slot::kOrchestrator, chosen_.orchestrator);
+    return StdioBridge(adapters_.bridge_input, adapters_.bridge_output);
+  });
+}
+
+absl::StatusOr<EventFeed*> Backends::feed() {
+  if (chosen_.events == "local") return nullptr;
+  return Once(feed_, [this]() -> Made<EventFeed> {
+    const fs::path& directory = context_->state.directory();
+    const StopSource stopping;
+    std::string sink = chosen_.events;
+    std::shared_ptr<EventAdapter> adapter = adapters_.events;
+    if (chosen_.events == "local-jsonl") {
+      ABX_ASSIGN_OR_RETURN(adapter, JsonlMirror(directory / "events"));
+    } else if (chosen_.events == "external") {
+      ABX_ASSIGN_OR_RETURN(Service server,
+                           ServiceFor(Slot::kEvents, manifest().federation.events_url));
+      // The URL itself may be a secret, as a webhook's is.
+      sink = ToHex(AsBytes(Sha256::Of(server.UrlOf("")))).substr(0, 16);
+      server.StopAt(stopping.token());
+      ABX_ASSIGN_OR_RETURN(adapter, HttpSink(std::move(server)));
+    }
+    if (!adapter) return Unknown(Slot::kEvents, chosen_.events);
+    return EventFeed::Start(context_->journal, directory / "sinks" / sink, adapter, stopping);
+  });
+}
+
+absl::StatusOr<const Service*> Backends::embeddings() {
+  if (manifest().embeddings.url.empty()) return nullptr;
+  return Once(embeddings_, [this]() -> Made<const Service> {
+    ABX_ASSIGN_OR_RETURN(const std::string key, Secret(manifest().embeddings.key_from));
+    std::string_view url = Trim(manifest().embeddings.url);
+    if (url.ends_with("/embeddings")) url.remove_suffix(11);
+    ABX_ASSIGN_OR_RETURN(Service service, Service::Create(url, {.token = key}));
+    return std::make_shared<const Service>(std::move(service));
+  });
+}
+
+}  // namespace agentbox

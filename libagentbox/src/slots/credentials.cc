@@ -1,0 +1,64 @@
+#include "agentbox/urn.h"
+#include "base/error.h"
+#include "privacy/json_redactor.h"
+#include "slots/authorizer.h"
+
+namespace agentbox {
+namespace {
+
+template <typename Request>
+absl::StatusOr<Credential> IssueOnRecord(const SlotAuthorizer& authorizer, const Request& request) {
+  ABX_ASSIGN_OR_RETURN(const Redactor redactor, authorizer.AsOwner());
+  ABX_ASSIGN_OR_RETURN(Credential credential,
+                       Credential::Issue(authorizer.journal().identity(), request));
+  ABX_ASSIGN_OR_RETURN(const Json document, Json::Parse(credential.json()));
+  const Json said = Json::Array{document["type"], document["credentialSubject"]};
+  ABX_ASSIGN_OR_RETURN(const RedactedJson redacted, JsonRedactor::Foreign(redactor, said));
+  if (redacted.json() != said.Canonical()) {
+    return Refused(
+        "the credential would hold a secret or personal data, and what is signed cannot be "
+        "redacted; leave that out");
+  }
+  ABX_RETURN_IF_ERROR(authorizer.journal()
+                          .committer()
+                          .Commit({{.stream = Cat(kMainStream),
+                                    .kind = Cat(kIssuedKind),
+                                    .data = JsonRedactor::Verbatim(document),
+                                    .names = {JournalName(credential)}}})
+                          .status());
+  return credential;
+}
+
+}  // namespace
+
+absl::StatusOr<Credential> Credentials::Issue(const CredentialRequest& request) const {
+  return IssueOnRecord(*authorizer_, request);
+}
+
+absl::StatusOr<Credential> Credentials::Issue(const MandateRequest& request) const {
+  return IssueOnRecord(*authorizer_, request);
+}
+
+absl::Status Credentials::Check(const Credential& credential) const {
+  return authorizer_->Check(credential);
+}
+
+absl::Status Credentials::Revoke(std::string_view urn) const {
+  ABX_ASSIGN_OR_RETURN(const Redactor redactor, authorizer_->AsOwner());
+  ABX_ASSIGN_OR_RETURN(const Urn id, Urn::Parse(Trim(urn)));
+  ABX_ASSIGN_OR_RETURN(const auto events, authorizer_->journal().Named(id.ToString() + ' '));
+  std::vector<std::string> names;
+  for (const auto& [name, event] : events) {
+    if (event.kind == kIssuedKind) names.push_back(name);
+  }
+  if (names.empty()) return NotFound("no credential ", id.ToString(), " was issued here");
+  ABX_ASSIGN_OR_RETURN(const RedactedJson data,
+                       JsonRedactor::Own(redactor, Json::Object({{"id", id.ToString()}})));
+  return authorizer_->journal()
+      .committer()
+      .Commit(
+          {{.stream = Cat(kMainStream), .kind = Cat(kRevokedKind), .data = data, .names = names}})
+      .status();
+}
+
+}  // namespace agentbox

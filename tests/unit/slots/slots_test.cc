@@ -1,0 +1,124 @@
+#include <algorithm>
+#include <stdexcept>
+#include <thread>
+
+#include "agentbox/runtime.h"
+#include "base/json_patch.h"
+#include "slots/terms.h"
+#include "support/fixtures.h"
+
+namespace agentbox {
+namespace {
+
+Slots OpenSlots(const TempDir& directory, Adapters adapters = {}) {
+  Ok(MakePrivateDirectories(directory / "project"));
+  return Ok(Runtime::Open({.project = directory / "project",
+                           .state = directory / "state",
+                           .manifest = Manifest::Default(),
+                           .adapters = std::move(adapters)}))
+      .slots();
+}
+
+std::vector<std::string> KeysOf(const std::vector<MemoryRecord>& records) {
+  std::vector<std::string> keys;
+  for (const MemoryRecord& record : records) keys.push_back(record.key);
+  return keys;
+}
+
+TEST_CASE("words match whatever their case, accents or number") {
+  CHECK(TermsOfQuery("Caches, QUERIES; patches cafés ПРИВЕТ snake_case") ==
+        TermsOfQuery("cache query patch Cafe\xcc\x81 привет snake-case"));
+  CHECK(TermsOfQuery("status class 世界") ==
+        Terms{{"status", 1}, {"class", 1}, {"世", 1}, {"界", 1}});
+}
+
+TEST_CASE("text search scores by BM25") {
+  const TempDir directory;
+  const Memory memory = OpenSlots(directory).memory();
+  Ok(memory.Store("a", "rare common common"));
+  Ok(memory.Store("b", "common"));
+  Ok(memory.Store("c", "other words"));
+  // Three memories of 4, 2 and 3 terms, their keys included.
+  const std::vector<MemoryRecord> found = Ok(memory.Search({.text = "rare common"}));
+  REQUIRE(KeysOf(found) == std::vector<std::string>{"a", "b"});
+  const double a = (std::log(1 + (2.5 / 1.5)) * 2.2 / 2.5) + (std::log(1.6) * 4.4 / 3.5);
+  CHECK(std::fabs(found[0].score.value_or(0) - a) < 1e-5);
+  CHECK(std::fabs(found[1].score.value_or(0) - (std::log(1.6) * 2.2 / 1.9)) < 1e-5);
+}
+
+TEST_CASE("the vector index follows stores, replacements and deletions", "[hnswlib]") {
+  const TempDir directory;
+  const Memory memory = OpenSlots(directory).memory();
+  std::mt19937 random(1);
+  std::normal_distribution<float> normal;
+  std::vector<MemoryEntry> entries(2100);
+  for (int round = 0; round < 2; ++round) {
+    for (size_t i = 0; i < entries.size(); ++i)
+      entries[i] = {
+          Cat('k', i), "0", {normal(random), normal(random), normal(random), normal(random)}};
+    Ok(memory.StoreAll(entries));
+  }
+  for (size_t i = 0; i < entries.size(); i += 100) {
+    CHECK(Ok(memory.Search({.vector = entries[i].vector}))[0].key == entries[i].key);
+    CHECK(Ok(memory.Delete(entries[i].key)));
+    const std::vector<std::string> keys = KeysOf(Ok(memory.Search({.vector = entries[i].vector})));
+    CHECK((keys.size() == 10 && !Has(keys, entries[i].key)));
+  }
+}
+
+TEST_CASE("a C++ host's sink gets each thread's events in order, redacted, despite its faults") {
+  struct Sink : EventAdapter {
+    absl::Status Deliver(const EventRecord& record) override {
+      if (++calls == 3) throw std::runtime_error("not now");
+      records.push_back(record);
+      return absl::OkStatus();
+    }
+    int calls = 0;
+    std::vector<EventRecord> records;
+  };
+  const TempDir directory;
+  const auto sink = std::make_shared<Sink>();
+  const Slots slots = OpenSlots(directory, {.events = sink});
+  const std::string payload = Json(FakeToken()).Canonical();
+  {
+    std::vector<std::jthread> threads;
+    for (int i = 0; i < 4; ++i) {
+      threads.emplace_back([&, i] {
+        for (int n = 0; n < 5; ++n) {
+          slots.events().Dispatch({.kind = "a", .payload = payload}).IgnoreError();
+          slots.memory().Store(Cat(i, '-', n), "x").IgnoreError();
+          slots.pods().Write(Cat('/', i, '/', n), "x").IgnoreError();
+        }
+      });
+    }
+  }
+  Ok(slots.events().Flush(absl::Minutes(1)));
+  REQUIRE(sink->records.size() == 20);
+  CHECK(std::ranges::is_sorted(sink->records, {}, &EventRecord::position));
+  CHECK(sink->records[0].event.payload == "\"[SECRET]\"");
+  CHECK(Ok(slots.memory().List()).size() == 20);
+  CHECK(Ok(slots.pods().List("/3/")).size() == 5);
+}
+
+TEST_CASE("JSON Patch") {
+  const auto patched = [](std::string_view operations) {
+    return ApplyJsonPatch(Ok(Json::Parse(R"({"a":[1,2],"b/~":null})")),
+                          Ok(Json::Parse(Cat('[', operations, ']'))));
+  };
+  CHECK(Ok(patched(R"({"op":"add","path":"/a/1","value":3})"))["a"].Canonical() == "[1,3,2]");
+  CHECK(Ok(patched(R"({"op":"move","from":"/b~1~0","path":"/a/-"})")).Canonical() ==
+        R"({"a":[1,2,null]})");
+  CHECK(Ok(patched(R"({"op":"copy","from":"/a","path":"/a/0"})"))["a"].Canonical() ==
+        "[[1,2],1,2]");
+  CHECK(Ok(patched(R"({"op":"replace","path":"","value":1})")) == Json(1));
+  Ok(patched(R"({"op":"test","path":"/b~1~0","value":null})"));
+  Fails(patched(R"({"op":"test","path":"/c","value":null})"), "does not hold");
+  Fails(patched(R"({"op":"replace","path":"/a/01","value":1})"), "leads nowhere");
+  Fails(patched(R"({"op":"add","path":"/a/3","value":1})"), "leads nowhere");
+  Fails(patched(R"({"op":"move","from":"/a","path":"/a/0"})"), "into itself");
+  Fails(patched(Join(std::vector<std::string>(200, R"({"op":"copy","from":"","path":"/a"})"), ",")),
+        "deeper");
+}
+
+}  // namespace
+}  // namespace agentbox
