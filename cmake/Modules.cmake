@@ -24,12 +24,12 @@ if(AGENTBOX_SANITIZE)
   target_link_options(agentbox_options INTERFACE -fsanitize=${AGENTBOX_SANITIZE})
 endif()
 
-# agentbox_module(NAME [USES module...] [SOURCES generated...]) builds src/NAME/*.cc.
+# agentbox_module(FLOOR NAME [USES module...] [SOURCES generated...]) builds src/NAME/*.cc.
 #
 # A module's include path is a directory that holds only a link to that module. So a file can include
-# "other/header.h" only if its module uses the other, and only modules declared before it can be used.
-function(agentbox_module name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;SOURCES")
+# "other/header.h" only if its module uses the other, and only modules on lower floors can be used.
+function(agentbox_module floor name)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "USES;SOURCES")
   set(directory "${PROJECT_SOURCE_DIR}/libagentbox/src/${name}")
   set(view "${PROJECT_BINARY_DIR}/modules/${name}")
   file(MAKE_DIRECTORY "${view}")
@@ -38,8 +38,10 @@ function(agentbox_module name)
   add_library(agentbox_${name} OBJECT ${sources} ${arg_SOURCES})
   target_include_directories(agentbox_${name} PUBLIC "${view}")
   target_link_libraries(agentbox_${name} PUBLIC agentbox_options)
+  set_property(TARGET agentbox_${name} PROPERTY AGENTBOX_FLOOR ${floor})
   foreach(used IN LISTS arg_USES)
-    if(NOT TARGET agentbox_${used})
+    get_target_property(its_floor agentbox_${used} AGENTBOX_FLOOR)
+    if(NOT its_floor LESS floor)
       message(FATAL_ERROR "Module ${name} may use only modules on lower floors, and ${used} is not one")
     endif()
     target_link_libraries(agentbox_${name} PUBLIC agentbox_${used})

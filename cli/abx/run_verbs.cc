@@ -1,5 +1,7 @@
 // Work on a disposable copy.
 
+#include <algorithm>
+
 #include "agentbox/compare.h"
 #include "agentbox/fleet.h"
 #include "agentbox/text.h"
@@ -46,6 +48,30 @@ absl::StatusOr<uint64_t> CountOption(const Arguments& arguments, const std::stri
   return absl::InvalidArgumentError(Text("--", key, " must be at least 1"));
 }
 
+// An option's flag is its name with hyphens, but for these.
+std::string FlagFor(std::string name) {
+  const std::map<std::string, std::string> others = {
+      {"checks", "verify"}, {"filters", "filter"}, {"keep_workspace", "keep-worktree"}};
+  if (others.contains(name)) return others.at(name);
+  std::ranges::replace(name, '_', '-');
+  return name;
+}
+
+// Options of other types are grants, which ReadGrants reads.
+template <typename T>
+absl::Status ReadOption(const Arguments& arguments, const std::string& key, T& value) {
+  if constexpr (std::same_as<T, bool>) {
+    value = true;
+  } else if constexpr (std::same_as<T, std::string>) {
+    value = arguments.Get(key);
+  } else if constexpr (std::same_as<T, std::optional<uint64_t>>) {
+    ABX_TRY(value, CountOption(arguments, key, 0));
+  } else if constexpr (requires { value = arguments.All(key); }) {
+    value = arguments.All(key);
+  }
+  return absl::OkStatus();
+}
+
 struct Request {
   RunOptions options;
   size_t count = 1;
@@ -57,24 +83,14 @@ absl::StatusOr<Request> ReadRequest(const Arguments& arguments, const std::strin
   if (arguments.Has("task") && arguments.Has("task-file"))
     return absl::InvalidArgumentError("give either --task TEXT or --task-file FILE");
   ABX_CHECK(RefuseEmpty(arguments, {"base", "from", "provider"}));
-  Request request{.options = {.agent = arguments.Get("agent"),
-                              .task = arguments.Get("task"),
-                              .model = arguments.Get("model"),
-                              .command = arguments.Get("command"),
-                              .args = arguments.rest,
-                              .keep_workspace = arguments.Has("keep-worktree"),
-                              .provider = arguments.Get("provider"),
-                              .origin = {.base = arguments.Get("base"),
-                                         .dirty = arguments.Has("dirty"),
-                                         .include = arguments.All("include"),
-                                         .filters = arguments.All("filter")},
-                              .baseline = arguments.Has("baseline"),
-                              .from = arguments.Get("from")}};
+  Request request{.options = {.args = arguments.rest}};
   RunOptions& options = request.options;
-  if (arguments.Has("verify")) options.checks = arguments.All("verify");
-  if (arguments.Has("max-tokens")) {
-    ABX_TRY(options.max_tokens, CountOption(arguments, "max-tokens", 0));
-  }
+  absl::Status status;
+  agentbox::ForEachRunOption(options, [&](const char* name, auto& value, agentbox::OptionLife) {
+    if (const std::string key = FlagFor(name); arguments.Has(key))
+      status.Update(ReadOption(arguments, key, value));
+  });
+  ABX_CHECK(status);
   ABX_TRY(options.grants, ReadGrants(arguments));
   ABX_TRY(request.count, CountOption(arguments, count, 1));
   ABX_TRY(request.jobs, CountOption(arguments, "jobs", 0));

@@ -30,6 +30,12 @@ def events(which: bool | Iterable[int]) -> bool | list[int]:
     return which if isinstance(which, bool) else list(which)
 
 
+def seconds(timeout: float | None) -> float | None:
+    if isinstance(timeout, (str, timedelta)):
+        raise TypeError("timeout is a number of seconds")
+    return timeout
+
+
 def grants(
     allow: Iterable[str],
     read_only: Iterable[StrPath],
@@ -38,14 +44,12 @@ def grants(
     timeout: float | None,
     insecure_git_write: bool = False,
 ) -> dict[str, Any]:
-    if isinstance(timeout, (str, timedelta)):
-        raise TypeError("timeout is a number of seconds")
     return {
         "allow": strings(allow),
         "read_only": strings(read_only),
         "env": dict(env or {}),
         "secrets": dict(secrets or {}),
-        "timeout": timeout,
+        "timeout": seconds(timeout),
         "insecure_git_write": insecure_git_write,
     }
 

@@ -16,7 +16,13 @@ std::map<std::string, std::string> MapOf(const py::object& value) {
 
 Strings StringsOf(const py::object& value) {
   Strings strings;
-  for (const py::handle item : value) strings.push_back(FromStr(item));
+  // One string is one item, never its characters.
+  const bool one = py::isinstance<py::str>(value) || py::hasattr(value, "__fspath__");
+  for (const py::handle item : one ? py::object(py::make_tuple(value)) : value) {
+    const auto text = py::reinterpret_steal<py::object>(PyOS_FSPath(item.ptr()));
+    if (!text) throw py::error_already_set();
+    strings.push_back(FromStr(text));
+  }
   return strings;
 }
 
@@ -32,6 +38,25 @@ std::optional<TerminalSize> TerminalOf(const py::object& value) {
   if (value.is_none()) return std::nullopt;
   const auto [rows, columns] = value.cast<std::pair<uint16_t, uint16_t>>();
   return TerminalSize{.rows = rows, .columns = columns};
+}
+
+template <typename T>
+void Convert(const py::object& given, T& value) {
+  if constexpr (std::same_as<T, std::string>) {
+    value = FromStr(given);
+  } else if constexpr (std::same_as<T, Strings>) {
+    value = StringsOf(given);
+  } else if constexpr (std::same_as<T, std::optional<Strings>>) {
+    value = ChecksOf(given);
+  } else if constexpr (std::same_as<T, std::map<std::string, std::string>>) {
+    if (!given.is_none()) value = MapOf(given);
+  } else if constexpr (std::same_as<T, std::optional<absl::Duration>>) {
+    value = TimeoutOf(given);
+  } else if constexpr (std::same_as<T, std::optional<TerminalSize>>) {
+    value = TerminalOf(given);
+  } else {
+    value = given.cast<T>();
+  }
 }
 
 Grants GrantsOf(const py::dict& options) {
@@ -106,27 +131,20 @@ BoxSpec BoxSpecOf(const py::dict& options) {
 }
 
 RunOptions RunOptionsOf(const py::dict& options) {
-  return {.agent = FromStr(options["agent"]),
-          .task = FromStr(options["task"]),
-          .checks = ChecksOf(options["verify"]),
-          .model = FromStr(options["model"]),
-          .command = FromStr(options["command"]),
-          .args = StringsOf(options["args"]),
-          .grants = GrantsOf(options),
-          .keep_workspace = options["keep_workspace"].cast<bool>(),
-          .provider = FromStr(options["provider"]),
-          .max_tokens = options["max_tokens"].cast<std::optional<uint64_t>>(),
-          .origin = OriginOf(options),
-          .baseline = options["baseline"].cast<bool>(),
-          .from = FromStr(options["from"]),
-          .terminal = TerminalOf(options["terminal"]),
-          .input_fd = options["stdin"].cast<int>(),
-          .inbound = options["inbound"].cast<bool>()};
+  RunOptions run;
+  auto unknown = py::reinterpret_steal<py::dict>(PyDict_Copy(py::object(options["run"]).ptr()));
+  ForEachRunOption(run, [&unknown](const char* name, auto& value, OptionLife /*life*/) {
+    if (unknown.contains(name)) Convert(unknown.attr("pop")(name), value);
+  });
+  for (const auto& [name, value] : unknown)
+    throw py::type_error("there is no option '" + FromStr(name) + "' for a run");
+  return run;
 }
 
 RerunOptions RerunOptionsOf(const py::dict& options) {
-  return {FromStr(options["patch"]), FromStr(options["base"]), FromStr(options["head"]),
-          ChecksOf(options["verify"]), GrantsOf(options)};
+  const RunOptions run = RunOptionsOf(options);
+  return {FromStr(options["patch"]), run.origin.base, FromStr(options["head"]), run.checks,
+          run.grants};
 }
 
 LoginOptions LoginOptionsOf(const py::dict& options) {

@@ -101,11 +101,13 @@ class AGENTBOX_EXPORT Images {
   // Stops the containers and removes the copies of your secrets. The volumes stay.
   absl::Status Down(const DeploymentOptions& options = {}) const;
 
+  struct AGENTBOX_HIDDEN Impl;
+
  private:
   friend class Runtime;
-  explicit Images(std::shared_ptr<const Runs::Context> context) : context_(std::move(context)) {}
+  explicit Images(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
-  std::shared_ptr<const Runs::Context> context_;
+  std::shared_ptr<const Impl> impl_;
 };
 
 }  // namespace agentbox

@@ -16,36 +16,10 @@
 #include "agentbox/export.h"
 #include "agentbox/journal.h"
 #include "agentbox/result.h"
+#include "agentbox/run_options.h"
 #include "agentbox/session.h"
 
 namespace agentbox {
-
-struct RunOptions {
-  std::string agent = {};  // A built-in one, "custom", or one of the manifest's.
-  std::string task = {};   // At most 100,000 bytes.
-  // Shell commands that must pass on the patch. Unset means the manifest's.
-  std::optional<std::vector<std::string>> checks = {};
-  std::string model = {};
-  // A shell command to run in place of the agent's own. {task} in it stands for the task, as one
-  // word.
-  std::string command = {};
-  std::vector<std::string> args = {};  // Passed on to the agent.
-  Grants grants = {};
-  bool keep_workspace = false;
-  std::string provider = {};  // In place of the agent's own.
-  // As Limits::tokens. FailedPrecondition unless the agent's calls pass the broker.
-  std::optional<uint64_t> max_tokens = {};
-  Origin origin = {};
-  bool baseline = false;  // First run the checks on the base.
-  // An earlier run to repeat, or whose patch to go on from with its failed checks' output. It gives
-  // the base and whatever is left empty here. FailedPrecondition if redaction changed any of that.
-  std::string replay = {};
-  std::string from = {};
-  // With a terminal and no task, the agent is opened for a person, who types into `input_fd`.
-  std::optional<TerminalSize> terminal = {};
-  int input_fd = -1;
-  bool inbound = false;  // For Run::Notify.
-};
 
 struct ReplayOptions {
   std::string run = "last";
@@ -142,8 +116,7 @@ class AGENTBOX_EXPORT Run {
   class AGENTBOX_HIDDEN Impl;
 
  private:
-  friend class Runs;
-  friend class RunAccess;
+  friend class Runner;
   explicit Run(std::unique_ptr<Impl> impl);
 
   std::unique_ptr<Impl> impl_;
@@ -290,17 +263,15 @@ class AGENTBOX_EXPORT Runs {
   // runs are still listed and verify; one that was killed is sealed first. Cached set-ups, images
   // and packages that were not used in that time go too.
   absl::StatusOr<PruneReport> Prune(const PruneOptions& options) const;
-  // Returns only the ids of the runs that were pruned.
-  absl::StatusOr<std::vector<std::string>> Prune(absl::Duration older_than) const;
 
-  struct AGENTBOX_HIDDEN Context;
+  struct AGENTBOX_HIDDEN Impl;
 
  private:
   friend class Runtime;
   friend class RuntimeAccess;
-  explicit Runs(std::shared_ptr<const Context> context);
+  explicit Runs(std::shared_ptr<const Impl> impl);
 
-  std::shared_ptr<const Context> context_;
+  std::shared_ptr<const Impl> impl_;
 };
 
 }  // namespace agentbox

@@ -55,7 +55,7 @@ class AGENTBOX_EXPORT Runtime {
   Slots SlotsFor(const Actor& actor) const;
   // The agents' tools with the owner's rights. PermissionDenied if the manifest is not trusted.
   absl::StatusOr<Toolbox> OpenToolbox(const ToolboxOptions& options = {}) const;
-  Images images() const { return Images(runs_.context_); }
+  Images images() const;
   Inbox inbox() const;
   Mesh mesh() const;
   Payments payments() const;

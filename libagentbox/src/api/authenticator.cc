@@ -5,7 +5,7 @@
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/error.h"
-#include "run/records.h"
+#include "project/run_store.h"
 #include "runtime/access.h"
 
 namespace agentbox {
@@ -107,8 +107,7 @@ absl::Status Authenticator::TakeMandate(std::string_view encoded, Caller& caller
     return Refused("Agentbox-Mandate is not the base64 of a mandate: ",
                    credential.status().message());
   const Party party{.did = caller.did, .mandate = *credential};
-  ABX_RETURN_IF_ERROR(
-      SlotAuthorizer(RuntimeAccess::SharedBackends(runtime_), party).CheckMandate());
+  ABX_RETURN_IF_ERROR(SlotAuthorizer(RuntimeAccess::BackendsOf(runtime_), party).CheckMandate());
   caller.standing = Caller::Standing::kMandate;
   caller.credential = *credential;
   caller.mandate.emplace(*credential);

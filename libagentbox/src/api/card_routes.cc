@@ -43,7 +43,7 @@ absl::StatusOr<Reply> ShowCard(Call& call) {
   Inbox::Impl& store = Inbox::Impl::Of(call.app.inbox);
   ABX_ASSIGN_OR_RETURN(const Json card, store.Get(IdOf(call)));
   ABX_ASSIGN_OR_RETURN(const Json detail, store.Detail(IdOf(call)));
-  const bool draws = store.context().CheckReady().ok() &&
+  const bool draws = store.project().CheckReady().ok() &&
                      !call.app.runtime.project().manifest.cards.mermaid.empty();
   return JsonReply(Describe(card)
                        .Set("content", detail["content"])
@@ -99,7 +99,7 @@ constexpr auto kCardRoutes = std::to_array<Route>({
 std::span<const Route> CardRoutes() { return kCardRoutes; }
 
 absl::StatusOr<Reply> FramedPage(const App& app, std::string_view name) {
-  const bool trusted = Inbox::Impl::Of(app.inbox).context().CheckReady().ok();
+  const bool trusted = Inbox::Impl::Of(app.inbox).project().CheckReady().ok();
   const CardSettings settings = trusted ? app.runtime.project().manifest.cards : CardSettings();
   const bool diagram = name == "mermaid";
   std::string page(kPrelude);

@@ -123,7 +123,7 @@ Reply Dispatcher::Finish(const Visit& visit, const HttpHead& head, Reply reply) 
   constexpr std::array kMethods = {"GET", "HEAD", "OPTIONS", "PUT", "POST", "PATCH", "DELETE"};
   const std::string method = Has(kMethods, head.method) ? head.method : "other";
   const absl::Duration taken = absl::Now() - visit.began;
-  Telemetry& telemetry = *RuntimeAccess::ContextOf(app_.runtime).telemetry;
+  Telemetry& telemetry = RuntimeAccess::BackendsOf(app_.runtime)->telemetry();
   telemetry.Count(kRequests,
                   {{"method", method}, {"route", visit.route}, {"status_code", Cat(reply.status)}});
   telemetry.Time(kRequestTime, {{"method", method}, {"route", visit.route}}, taken);

@@ -3,8 +3,8 @@
 #include "base/encoding.h"
 #include "base/error.h"
 #include "mcp/protocol.h"
-#include "mcp/tools.h"
 #include "net/host.h"
+#include "tools/tools.h"
 
 namespace agentbox {
 namespace {
@@ -18,7 +18,7 @@ class CallFeed : public Feed {
   explicit CallFeed(std::shared_ptr<SlowCall> call) : call_(std::move(call)) {}
   CallFeed(const CallFeed&) = delete;
   CallFeed& operator=(const CallFeed&) = delete;
-  ~CallFeed() override { call_->cancelled = true; }
+  ~CallFeed() override { call_->stop.Stop(); }
 
   bool Pull(std::string& out) override {
     bool over = false;

@@ -10,7 +10,9 @@
 #include "base/error.h"
 #include "base/trees.h"
 #include "base/unicode.h"
-#include "run/state_journal.h"
+#include "project/state_journal.h"
+#include "record/events.h"
+#include "record/stream.h"
 
 namespace agentbox {
 namespace {
@@ -40,8 +42,7 @@ Json TaskOf(const RunResult& run) {
 }
 
 std::vector<std::string> LinesOf(const Event& event) {
-  if (event.kind != "output") return {};
-  const std::string text = Parsed(event.data)["text"].bytes();
+  const std::string text = As<CommandOutput>(event).value_or(CommandOutput()).text.text;
   const std::vector<std::string_view> lines = Fields(text, '\n');
   return {lines.begin(), lines.end()};
 }

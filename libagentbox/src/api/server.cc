@@ -135,7 +135,7 @@ class Server::Impl {
 
 absl::StatusOr<Server> Server::StartDaemon(const Runtime& runtime, const DaemonOptions& options) {
   ABX_RETURN_IF_ERROR(runtime.state().Create());
-  ABX_RETURN_IF_ERROR(RuntimeAccess::ContextOf(runtime).CheckReady());
+  ABX_RETURN_IF_ERROR(RuntimeAccess::BackendsOf(runtime)->project().CheckReady());
   const fs::path& state = runtime.state().directory();
   ABX_ASSIGN_OR_RETURN(UniqueFd lock, TryLockFile(state / "abxd.lock"));
   if (!lock)

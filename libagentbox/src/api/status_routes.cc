@@ -35,7 +35,7 @@ Json Health(const App& app) {
   for (size_t i = 0; i < kSlots.size(); ++i) {
     const char* state = answers[i].ok() || absl::IsNotFound(answers[i]) ? "healthy" : "degraded";
     health.Set(SlotName(kSlots[i]),
-               RuntimeAccess::BackendsOf(app.runtime).CheckOn(kSlots[i]).ok() ? state : "off");
+               RuntimeAccess::BackendsOf(app.runtime)->CheckOn(kSlots[i]).ok() ? state : "off");
   }
   return health;
 }
@@ -80,7 +80,7 @@ absl::StatusOr<Reply> Meta(Call& call) {
   Json adapters = Json::Object();
   for (const Slot slot : kSlots) {
     versions.Set(SlotName(slot), "1.0.0");
-    adapters.Set(SlotName(slot), RuntimeAccess::BackendsOf(runtime).chosen(slot));
+    adapters.Set(SlotName(slot), RuntimeAccess::BackendsOf(runtime)->chosen(slot));
   }
   return JsonReply(Json::Object(
       {{"version", Version()},

@@ -46,6 +46,7 @@ absl::Status FileWatch::Await(const Deadline& deadline, int also) const {
 
 absl::StatusOr<UniqueFd> LockFile(const fs::path& path, const Deadline& deadline) {
   if (absl::StatusOr<UniqueFd> lock = TryLockFile(path); !lock.ok() || *lock) return lock;
+  ABX_RETURN_IF_ERROR(deadline.Check());
   return Abandonable<UniqueFd>([path] { return LockFile(path); }, deadline);
 }
 

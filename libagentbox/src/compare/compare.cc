@@ -9,7 +9,8 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/unicode.h"
-#include "run/records.h"
+#include "project/ranking.h"
+#include "record/summary.h"
 
 namespace agentbox {
 namespace {
@@ -19,12 +20,6 @@ using Row = std::vector<std::string>;
 constexpr std::array kColumns = {
     "id",     "agent",    "model",       "status",        "checks_passed", "checks", "seconds",
     "tokens", "cost_usd", "lines_added", "lines_removed", "hosts_denied",  "task"};
-
-size_t CountChecks(const RunResult& run, bool only_passed) {
-  return static_cast<size_t>(std::ranges::count_if(run.checks, [=](const CheckResult& check) {
-    return !check.setup && (check.passed || !only_passed);
-  }));
-}
 
 Json FactsOf(const RunResult& run) {
   const Usage& usage = run.usage;
@@ -38,7 +33,7 @@ Json FactsOf(const RunResult& run) {
        {"checks_passed", CountChecks(run, /*only_passed=*/true)},
        {"checks", CountChecks(run, /*only_passed=*/false)},
        {"seconds", static_cast<double>(absl::ToInt64Milliseconds(run.elapsed)) / 1000},
-       {"tokens", usage.input && usage.output ? Json(*usage.input + *usage.output) : Json()},
+       {"tokens", TotalOf(usage)},
        {"cost_usd", usage.cost_usd},
        {"lines_added", run.patch ? Json(run.patch->lines_added) : Json()},
        {"lines_removed", run.patch ? Json(run.patch->lines_removed) : Json()},
@@ -141,29 +136,6 @@ std::string CompareRuns(const std::vector<RunResult>& runs, TableFormat format) 
   std::string text;
   for (const Row& row : rows) text += MarkdownLine(row);
   return text;
-}
-
-size_t BestRun(const std::vector<RunResult>& runs) {
-  const auto rank = [](const RunResult& run) {
-    const PatchSummary patch = run.patch.value_or(PatchSummary());
-    const bool sound = run.status == RunStatus::kPassed || run.status == RunStatus::kUnchecked;
-    return std::tuple(SIZE_MAX - CountChecks(run, /*only_passed=*/true), !sound,
-                      patch.file_count == 0, patch.lines_added + patch.lines_removed, patch.bytes);
-  };
-  return static_cast<size_t>(std::ranges::min_element(runs, {}, rank) - runs.begin());
-}
-
-absl::StatusOr<std::vector<RunResult>> Runs::WithReplays(std::string_view run) const {
-  ABX_ASSIGN_OR_RETURN(const RunResult named, Get(run));
-  const auto original = [](const RunResult& each) {
-    return each.parent && each.parent->relation == "replays" ? each.parent->run : each.id;
-  };
-  ABX_ASSIGN_OR_RETURN(std::vector<RunResult> runs, List());
-  std::erase_if(runs, [&, first = original(named)](const RunResult& each) {
-    return each.id != first && original(each) != first && original(each) != named.id;
-  });
-  std::ranges::reverse(runs);
-  return runs;
 }
 
 }  // namespace agentbox

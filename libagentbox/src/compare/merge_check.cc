@@ -4,12 +4,13 @@
 #include <algorithm>
 
 #include "agentbox/gate.h"
+#include "agentbox/manifest.h"
 #include "agentbox/text.h"
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/trees.h"
 #include "base/unicode.h"
-#include "run/recall.h"
+#include "record/box_policy.h"
 #include "workspace/patch.h"
 
 namespace agentbox {
@@ -52,20 +53,6 @@ absl::Status CheckCommits(const Project& project, const RunResult& run,
   return absl::OkStatus();
 }
 
-// The difference between two commits, in a file that has no name.
-absl::StatusOr<UniqueFd> PatchBetween(const fs::path& scratch, const Repository& base,
-                                      const std::string& head) {
-  ABX_ASSIGN_OR_RETURN(const Repository other, Repository::Open(base.root, head));
-  ABX_ASSIGN_OR_RETURN(UniqueFd file, NamelessFile(scratch));
-  ABX_ASSIGN_OR_RETURN(const ScratchDirectory store, ScratchDirectory::In(scratch));
-  ABX_ASSIGN_OR_RETURN(const Modules modules, Modules::Open(base, store.path()));
-  ABX_ASSIGN_OR_RETURN(const std::string tree, modules.FlatTreeOf(other.head));
-  ABX_RETURN_IF_ERROR(WritePatch(
-      modules.git(), modules.base(), tree,
-      [&file](std::string_view piece) { return WriteAll(file.get(), piece, "a patch"); }));
-  return file;
-}
-
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> UnmetRequirements(const Verification& receipt,
@@ -76,7 +63,7 @@ absl::StatusOr<std::vector<std::string>> UnmetRequirements(const Verification& r
   if (!run) return std::vector{Cat("the receipt is not that of a run")};
   ABX_ASSIGN_OR_RETURN(const Project project, Project::Load(required.project));
   ABX_RETURN_IF_ERROR(CheckCommits(project, *run, required, unmet));
-  for (const std::string& mode : Json::Parse(run->policy).value_or(Json())["insecure"].strings())
+  for (const std::string& mode : InsecureModesOf(*run))
     unmet.push_back("the run used an insecure mode: " + mode);
   if (required.passed && run->status != RunStatus::kPassed)
     unmet.push_back(Cat("the run is ", RunStatusName(run->status), ", not passed"));
@@ -118,52 +105,6 @@ absl::StatusOr<std::vector<std::string>> ParseSigners(std::string_view text) {
   if (signers.empty())
     return Invalid("the list of signers is empty; put one did:nostr on each line");
   return signers;
-}
-
-absl::StatusOr<Run> Runs::Rerun(const Verification& receipt, const RerunOptions& options,
-                                RunObserver observer) const {
-  ABX_RETURN_IF_ERROR(context_->CheckReady());
-  const std::optional<RunResult> run = receipt.ok() ? AttestedRun(receipt) : std::nullopt;
-  if (!run || !run->patch || run->base_commit.empty())
-    return Unready("the receipt is not that of a run with a patch, so nothing can be run again");
-  if (run->snapshot && options.base.empty())
-    return Unready("the run started from uncommitted changes; give their commit with --base");
-  if (options.patch.empty() && options.head.empty())
-    return Unready(
-        "the receipt holds no patch; give the commit with --head, or export with --patch");
-  const Json statement = Json::Parse(receipt.statement, kMaxJsonDepth + 2).value_or(Json());
-  ParentRun parent{.link = RunLink{run->id, "reruns", ""},
-                   .tree = run->patch->tree,
-                   .directory = "",
-                   .protect = run->protect};
-  for (const Json& subject : statement["subject"].items()) {
-    if (subject["name"].str() == "journal")
-      parent.link->receipt = subject["digest"]["sha256"].bytes();
-  }
-  ABX_ASSIGN_OR_RETURN(const std::vector<CheckResult> steps,
-                       StepsToRepeat(*run, options.checks, context_->project.manifest));
-  if (steps.empty() || steps.back().setup)
-    return Unready("the run had no checks to repeat; give one with --verify");
-  if (std::ranges::any_of(steps, [](const CheckResult& step) {
-        return step.directory.starts_with('/') || Has(fs::path(step.directory), "..");
-      }))
-    return Invalid("the receipt names a directory outside the project");
-  parent.steps = steps;
-  ABX_ASSIGN_OR_RETURN(
-      Policy policy, Policy::Resolve(*context_, options.grants, JsonMember(run->policy, "image")));
-  const SessionOptions session{
-      .task = "Repeat the checks of run " + run->id,
-      .origin = {.base = options.base.empty() ? run->base_commit : options.base}};
-  ABX_ASSIGN_OR_RETURN(SessionPlan plan, SessionPlan::Make(*context_, "rerun", session,
-                                                           std::move(policy), std::move(parent)));
-  ABX_ASSIGN_OR_RETURN(const Repository base,
-                       Repository::Open(context_->project.root, session.origin.base));
-  ABX_ASSIGN_OR_RETURN(const UniqueFd patch,
-                       options.head.empty()
-                           ? OpenFile(options.patch, O_RDONLY)
-                           : PatchBetween(context_->state.directory(), base, options.head));
-  plan.parent.patch = Cat("/proc/self/fd/", patch.get());
-  return RunAccess::Start(context_, {.session = std::move(plan)}, std::move(observer));
 }
 
 }  // namespace agentbox

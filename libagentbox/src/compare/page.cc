@@ -9,8 +9,9 @@
 #include "base/error.h"
 #include "base/timestamp.h"
 #include "base/unicode.h"
+#include "compare/export.h"
 #include "compare/style.h"
-#include "run/records.h"
+#include "record/stream.h"
 
 namespace agentbox {
 namespace {
@@ -116,19 +117,16 @@ Html Diff(std::string_view patch) {
   return patch.empty() ? lines : Tag("pre class=diff tabindex=0", lines);
 }
 
-absl::StatusOr<Html> Timeline(const Runs& runs, const std::string& id) {
+absl::StatusOr<Html> Timeline(const RunStore& runs, const std::string& id) {
   Html rows;
   size_t count = 0;
   ABX_RETURN_IF_ERROR(runs.Events(id, 0, [&](const Event& event) {
-    const Json data = Json::Parse(event.data).value_or(Json());
-    for (const char* name : {"text", "line", "command", "host"}) {
-      if (!data[name].is_string()) continue;
-      rows += Tag(event.source == Source::kClaimed ? "li class=claimed" : "li class=observed",
-                  Tag("time", FormatTimestamp(event.time).substr(11, 8)),
-                  Tag("div", Tag("b", event.kind),
-                      Tag("pre", TruncateUtf8(data[name].str(), kMaxEventBytes))));
+    if (const std::optional<std::string> gist = GistOf(event)) {
+      rows +=
+          Tag(event.source == Source::kClaimed ? "li class=claimed" : "li class=observed",
+              Tag("time", FormatTimestamp(event.time).substr(11, 8)),
+              Tag("div", Tag("b", event.kind), Tag("pre", TruncateUtf8(*gist, kMaxEventBytes))));
       ++count;
-      break;
     }
     return count < kMaxEvents;
   }));
@@ -141,12 +139,12 @@ absl::StatusOr<Html> Timeline(const Runs& runs, const std::string& id) {
 
 }  // namespace
 
-absl::StatusOr<std::string> Runs::ExportPage(std::string_view run, bool allow_secrets) const {
-  ABX_ASSIGN_OR_RETURN(const RunResult result, Get(run));
-  ABX_ASSIGN_OR_RETURN(const std::vector<Verification> verdicts, VerifyChain(result.id));
+absl::StatusOr<std::string> PageOf(const RunStore& runs, const RunResult& result,
+                                   const Verification& verdict, const RedactorOptions& redaction,
+                                   bool allow_secrets) {
   std::string patch;
   if (result.patch) {
-    ABX_ASSIGN_OR_RETURN(const fs::path file, PatchToShare(*context_, result, allow_secrets));
+    ABX_ASSIGN_OR_RETURN(const fs::path file, runs.PatchToShare(result, allow_secrets));
     // A little more than is shown, so that the cut cannot leave part of a secret.
     const absl::Status read = StreamFile(file, [&patch](std::string_view piece) {
       if (patch.size() < 2 * kMaxPatchBytes) patch += piece;
@@ -154,13 +152,12 @@ absl::StatusOr<std::string> Runs::ExportPage(std::string_view run, bool allow_se
     });
     ABX_RETURN_IF_ERROR(read);
   }
-  ABX_ASSIGN_OR_RETURN(const Redactor redactor,
-                       Redactor::Create(context_->project.manifest.redaction));
-  ABX_ASSIGN_OR_RETURN(const Html timeline, Timeline(*this, result.id));
+  ABX_ASSIGN_OR_RETURN(const Redactor redactor, Redactor::Create(redaction));
+  ABX_ASSIGN_OR_RETURN(const Html timeline, Timeline(runs, result.id));
   const Html body = Tag("main",
                         Tag("h1", "Run ", result.id, " ", Pill(RunStatusName(result.status)), " ",
-                            Pill(VerdictName(verdicts[0].verdict))),
-                        Tag("p class=task", result.task), Facts(result, verdicts[0]), Lists(result),
+                            Pill(VerdictName(verdict.verdict))),
+                        Tag("p class=task", result.task), Facts(result, verdict), Lists(result),
                         Section("Patch, redacted", agentbox::Diff(redactor.Redact(patch))),
                         Section("Timeline", timeline),
                         Tag("p", Tag("small",

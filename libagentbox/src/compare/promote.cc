@@ -6,9 +6,9 @@
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/unicode.h"
+#include "compare/export.h"
 #include "journal/checkpoint.h"
-#include "run/records.h"
-#include "run/skill_library.h"
+#include "project/skill_library.h"
 
 namespace agentbox {
 namespace {
@@ -65,21 +65,20 @@ std::string SkillText(const RunResult& run, const std::string& name, const Check
 
 }  // namespace
 
-absl::StatusOr<fs::path> Runs::Promote(std::string_view run, const std::string& name,
-                                       const fs::path& directory) const {
+absl::StatusOr<fs::path> PromoteRun(const RunStore& runs, const RunResult& result,
+                                    const Verification& verdict, const std::string& name,
+                                    const fs::path& root, const fs::path& directory) {
   ABX_RETURN_IF_ERROR(CheckSkillName(name));
-  ABX_ASSIGN_OR_RETURN(const RunResult result, Choose(run));
   ABX_RETURN_IF_ERROR(RefuseRerun(result));
   if (result.status != RunStatus::kPassed) {
     return absl::AbortedError(Cat("run ", result.id, " is ", RunStatusName(result.status),
                                   "; only one that passed its checks can be promoted"));
   }
-  ABX_ASSIGN_OR_RETURN(const auto verdicts, VerifyChain(result.id));
-  if (!verdicts[0].ok())
-    return Damaged("run ", result.id, " does not verify: ", verdicts[0].reason);
-  ABX_ASSIGN_OR_RETURN(const std::string note, LatestCheckpoint(result.id));
+
+  if (!verdict.ok()) return Damaged("run ", result.id, " does not verify: ", verdict.reason);
+  ABX_ASSIGN_OR_RETURN(const std::string note, runs.LatestCheckpoint(result.id));
   ABX_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(note));
-  const fs::path& root = context_->project.root;
+
   const fs::path folder =
       ResolveExisting((directory.empty() ? root / ".agents/skills" : directory) / name);
   if (directory.empty() && !IsWithin(folder, root))

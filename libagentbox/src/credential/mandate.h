@@ -25,9 +25,8 @@ struct Mandate {
 
 inline constexpr std::string_view kReceiptsAction = "receipts";
 
-// The kinds of the journal's events about a credential.
+// The kind of the journal's event for a credential that was issued.
 inline constexpr std::string_view kIssuedKind = "credential";
-inline constexpr std::string_view kRevokedKind = "credential.revoked";
 
 // What the journal files a credential under. The URN alone could collide.
 std::string JournalName(const Credential& credential);

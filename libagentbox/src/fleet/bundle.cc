@@ -5,6 +5,7 @@
 
 #include <ranges>
 
+#include "agent/gateway.h"
 #include "agentbox/providers.h"
 #include "base/error.h"
 #include "base/subprocess.h"
@@ -12,11 +13,10 @@
 #include "credential/data_integrity.h"
 #include "credential/mandate.h"
 #include "manifest/portable.h"
-#include "privacy/json_redactor.h"
-#include "run/equipment.h"
-#include "run/gateway.h"
-#include "run/records.h"
-#include "run/summary.h"
+#include "project/run_store.h"
+#include "record/stream.h"
+#include "record/summary.h"
+#include "session/capabilities.h"
 #include "workspace/history.h"
 
 namespace agentbox {
@@ -26,8 +26,8 @@ constexpr off_t kMaxBundledBytes = off_t{4} << 30;
 // Long enough for any queue.
 constexpr absl::Duration kMandateTerm = absl::Hours(90 * 24);
 
-absl::StatusOr<PublicKey> CheckSettings(const Runs::Context& context, bool kubernetes) {
-  const FleetSettings& fleet = context.project.manifest.fleet;
+absl::StatusOr<PublicKey> CheckSettings(const ProjectStore& store, bool kubernetes) {
+  const FleetSettings& fleet = store.project->manifest.fleet;
   std::vector<std::string> unset;
   if (fleet.directory.empty()) unset.emplace_back("fleet.directory");
   if (fleet.worker.empty()) unset.emplace_back("fleet.worker");
@@ -39,7 +39,7 @@ absl::StatusOr<PublicKey> CheckSettings(const Runs::Context& context, bool kuber
                    " in agentbox.toml; `abx work --make-key DIR` makes the workers' key");
   const absl::StatusOr<PublicKey> worker = PublicKey::Parse(fleet.worker);
   ABX_RETURN_IF_ERROR(Explain("fleet.worker", worker.status()));
-  if (*worker == context.journal.identity().public_key())
+  if (*worker == store.journal.identity().public_key())
     return Refused(
         "fleet.worker is your own key, which never goes to a cluster; make another with `abx work "
         "--make-key DIR`");
@@ -48,56 +48,51 @@ absl::StatusOr<PublicKey> CheckSettings(const Runs::Context& context, bool kuber
 
 class Bundler {
  public:
-  Bundler(const Runs::Context& context, const Redactor& redactor, const PublicKey& worker,
+  Bundler(const ProjectStore& store, const Redactor& redactor, const PublicKey& worker,
           fs::path bundle)
-      : context_(context), redactor_(redactor), worker_(worker), bundle_(std::move(bundle)) {}
+      : store_(store), redactor_(redactor), worker_(worker), bundle_(std::move(bundle)) {}
 
   // Settles all that depends on the submitter's repository and record.
   absl::StatusOr<Json> Pack(RunOptions options) {
-    ABX_ASSIGN_OR_RETURN(const Recalled recalled, Recall(context_, options));
-    const Manifest& manifest = context_.project.manifest;
+    ABX_ASSIGN_OR_RETURN(const ParentRun parent, PlanReplay(store_, options));
+    const Manifest& manifest = store_.project->manifest;
     ABX_ASSIGN_OR_RETURN(const AgentSpec spec, FindAgent(manifest, options.agent));
-    ABX_RETURN_IF_ERROR(CheckAgentVariables(context_.state, manifest, options, spec));
+    ABX_RETURN_IF_ERROR(CheckAgentVariables(store_.state, manifest, options, spec));
     if (Trim(options.task).empty()) return Invalid("the task is empty");
-    ABX_ASSIGN_OR_RETURN(
-        const SessionPlan plan,
-        SessionPlan::Make(context_, "run", SessionOptionsFor(options), {}, recalled.parent));
-    const Repository repository = plan.repository.value_or(Repository());
+    ABX_ASSIGN_OR_RETURN(const RunPlan plan, RunPlan::Outline(store_, options, {}, parent));
+    const Repository repository = plan.session.copy.value_or(CopyPlan()).source;
     ABX_RETURN_IF_ERROR(PackSource(repository));
     options.origin.base = repository.head;
     options.replay = options.from = "";
     ABX_ASSIGN_OR_RETURN(Json task, TaskToJson(options, redactor_));
 
-    const ParentRun& parent = recalled.parent;
     if (parent.link) {
-      ABX_ASSIGN_OR_RETURN(const RunResult earlier, LoadRun(context_, parent.link->run));
+      ABX_ASSIGN_OR_RETURN(const RunResult earlier, store_.runs.Get(parent.link->run));
       if (earlier.snapshot.value_or(PatchSummary()).holds_granted_secret ||
           (!parent.patch.empty() && earlier.patch.value_or(PatchSummary()).holds_granted_secret))
         return Refused("the files of run ", earlier.id,
                        " hold a secret, which cannot go to shared storage");
     }
-    RunResult outline;
-    outline.parent = parent.link;
-    outline.checks = plan.steps;
-    const Json summary = SummaryOf(outline);
+
     ABX_ASSIGN_OR_RETURN(const Json snapshot, AddFile(parent.snapshot));
     ABX_ASSIGN_OR_RETURN(const Json patch, AddFile(parent.patch));
     ABX_ASSIGN_OR_RETURN(const std::string run, NewId());
     ABX_ASSIGN_OR_RETURN(const Json mandate, NewMandate(run));
     return task.Set("run", run)
         .Set("mandate", mandate)
-        .Set("heritage", Json::Object({{"parent", summary["parent"]},
-                                       {"checks", summary["checks"]},
-                                       {"directory", plan.directory},
+        .Set("heritage", Json::Object({{"parent", ToJson(parent.link)},
+                                       {"checks", ToJson(plan.checks.steps)},
+                                       {"directory", plan.session.outline.directory},
                                        {"snapshot", snapshot},
                                        {"patch", patch},
                                        {"tree", parent.tree},
-                                       {"report", recalled.report}}));
+                                       {"report", parent.report}}));
   }
 
   absl::StatusOr<Json> PackImage() const {
-    const std::string& image = context_.project.manifest.box_image;
-    ABX_ASSIGN_OR_RETURN(const std::optional<Root> root, FindRoot(context_, ""));
+    const std::string& image = store_.project->manifest.box_image;
+    ABX_ASSIGN_OR_RETURN(const std::optional<Root> root,
+                         FindRoot(store_.project->manifest, store_.state, ""));
     if (!root) return Json();
     const fs::path named = ResolveExisting(ExpandHome(image));
     ABX_RETURN_IF_ERROR(
@@ -120,8 +115,8 @@ class Bundler {
   absl::Status PackSource(const Repository& repository) {
     if (sources_[repository.head].is_object()) return absl::OkStatus();
     ABX_ASSIGN_OR_RETURN(const ScratchDirectory scratch,
-                         ScratchDirectory::In(context_.state.directory()));
-    const Manifest& manifest = context_.project.manifest;
+                         ScratchDirectory::In(store_.state.directory()));
+    const Manifest& manifest = store_.project->manifest;
     ABX_ASSIGN_OR_RETURN(const Modules modules, Modules::Open(repository, scratch.path()));
     ABX_ASSIGN_OR_RETURN(CopiedHistory history,
                          CopiedHistory::Choose(modules, 0, {manifest.history}));
@@ -139,20 +134,16 @@ class Bundler {
   // For that one run alone.
   absl::StatusOr<Json> NewMandate(const std::string& run) {
     ABX_ASSIGN_OR_RETURN(const Credential mandate,
-                         Credential::Issue(context_.journal.identity(),
+                         Credential::Issue(store_.journal.identity(),
                                            MandateRequest{.holder = worker_.did(),
                                                           .actions = {Cat(kReceiptsAction)},
                                                           .valid_for = kMandateTerm,
                                                           .run = run}));
-    ABX_ASSIGN_OR_RETURN(Json document, Json::Parse(mandate.json()));
-    mandates_.push_back({.stream = Cat(kMainStream),
-                         .kind = Cat(kIssuedKind),
-                         .data = JsonRedactor::Verbatim(document),
-                         .names = {JournalName(mandate)}});
-    return document;
+    mandates_.push_back(EventStream(store_.journal, kMainStream).Prepare(mandate));
+    return ToJson(mandate);
   }
 
-  const Runs::Context& context_;
+  const ProjectStore& store_;
   const Redactor& redactor_;
   PublicKey worker_;
   fs::path bundle_;
@@ -203,25 +194,24 @@ absl::Status CopyOut(const fs::path& bundle, const fs::path& name, const fs::pat
   return CopyContents(Cat("/proc/thread-self/fd/", in.get()), to);
 }
 
-absl::StatusOr<JobRecord> MakeBundle(const Runs::Context& context, std::vector<RunOptions> tasks,
+absl::StatusOr<JobRecord> MakeBundle(const ProjectStore& store, std::vector<RunOptions> tasks,
                                      size_t jobs, const Redactor& redactor) {
-  const Manifest& manifest = context.project.manifest;
+  const Manifest& manifest = store.project->manifest;
   const std::string orchestrator = manifest.EffectiveAdapters().orchestrator;
-  ABX_ASSIGN_OR_RETURN(const PublicKey worker,
-                       CheckSettings(context, orchestrator == "kubernetes"));
+  ABX_ASSIGN_OR_RETURN(const PublicKey worker, CheckSettings(store, orchestrator == "kubernetes"));
   if (!manifest.include.empty())
     return Unready(
         "workspace.include names files that are not committed, and a cluster gets only commits");
   // A worker serves nothing and pays nobody.
   ABX_ASSIGN_OR_RETURN(
       const std::vector<std::string> layers,
-      PortableLayers(WithProviderVariables(context.project, context.state),
+      PortableLayers(WithProviderVariables(*store.project, store.state),
                      {"fleet.", "adapters.orchestrator", "api.", "mesh.", "sovereign_mesh.",
                       "payments.", "image.", "box.image", "box.home"}));
   const fs::path shared = ResolveExisting(ExpandHome(manifest.fleet.directory));
   ABX_RETURN_IF_ERROR(MakePrivateDirectories(shared));
   ABX_ASSIGN_OR_RETURN(const ScratchDirectory staging, ScratchDirectory::In(shared));
-  Bundler bundler(context, redactor, worker, staging.path());
+  Bundler bundler(store, redactor, worker, staging.path());
   Json::Array packed;
   for (RunOptions& options : tasks) {
     absl::StatusOr<Json> task = bundler.Pack(std::move(options));
@@ -230,7 +220,7 @@ absl::StatusOr<JobRecord> MakeBundle(const Runs::Context& context, std::vector<R
   }
   ABX_ASSIGN_OR_RETURN(const Json image, bundler.PackImage());
   ABX_ASSIGN_OR_RETURN(const std::string id, NewId());
-  Json document = NewJobDocument(context, id, orchestrator, jobs);
+  Json document = NewJobDocument(store, id, orchestrator, jobs);
   document.Set("bundle", (shared / id).native())
       .Set("worker", worker.did())
       .Set("settings", layers)
@@ -239,15 +229,14 @@ absl::StatusOr<JobRecord> MakeBundle(const Runs::Context& context, std::vector<R
       .Set("sources", bundler.sources())
       .Set("tasks", std::move(packed));
   ABX_ASSIGN_OR_RETURN(document,
-                       WithProof(context.journal.identity(), std::move(document), absl::Now()));
+                       WithProof(store.journal.identity(), std::move(document), absl::Now()));
   ABX_RETURN_IF_ERROR(CreateFile(staging.path() / "job.json", document.Canonical(), 0600));
   for (const char* name : {"results", "errors", "logs"})
     ABX_RETURN_IF_ERROR(MakePrivateDirectories(staging.path() / name));
   ABX_RETURN_IF_ERROR(ShareLike(staging.path(), shared));
-  ABX_RETURN_IF_ERROR(
-      JournalAccess::Of(context.journal).committer().Commit(bundler.TakeMandates()).status());
+  ABX_RETURN_IF_ERROR(EventStream(store.journal, kMainStream).Commit(bundler.TakeMandates()));
   ABX_RETURN_IF_ERROR(staging.Replace(shared / id));
-  return JobRecord::Create(context, document);
+  return JobRecord::Create(store, document);
 }
 
 }  // namespace agentbox

@@ -11,12 +11,13 @@
 // errors.
 
 #include "fleet/job.h"
+#include "run/runner.h"
 
 namespace agentbox {
 
 // Writes the bundle, records the workers' mandates, and creates the job. After an error there is
 // none.
-absl::StatusOr<JobRecord> MakeBundle(const Runs::Context& context, std::vector<RunOptions> tasks,
+absl::StatusOr<JobRecord> MakeBundle(const ProjectStore& store, std::vector<RunOptions> tasks,
                                      size_t jobs, const Redactor& redactor);
 
 // Opens a private `tree` in that way to those who have the directory `model`.
@@ -27,12 +28,12 @@ absl::Status CopyOut(const fs::path& bundle, const fs::path& name, const fs::pat
 
 // Verifies a task's result and adds it to the journal. DataLoss, with nothing added, if it is not
 // the whole and true result of that task.
-absl::Status ImportResult(const Runs::Context& context, const JobRecord& job, size_t task);
+absl::Status ImportResult(const ProjectStore& store, const JobRecord& job, size_t task);
 
-// The worker's side. `open` makes a context for a project, a state directory, a manifest and a key.
-using OpenContext = std::function<absl::StatusOr<RunServices::Context>(
+// The worker's side. `open` makes a runner for a project, a state directory, a manifest and a key.
+using OpenRunner = std::function<absl::StatusOr<Runner>(
     const fs::path& project, const fs::path& state, const Manifest&, const Identity&)>;
 struct WorkOptions;
-absl::StatusOr<Batch> StartWork(const WorkOptions& options, RunObserver observer, OpenContext open);
+absl::StatusOr<Batch> StartWork(const WorkOptions& options, RunObserver observer, OpenRunner open);
 
 }  // namespace agentbox

@@ -11,8 +11,8 @@
 #include <string>
 #include <vector>
 
-#include "run/plan.h"
-#include "run/recall.h"
+#include "run/run_plan.h"
+#include "run/stored_options.h"
 
 namespace agentbox {
 
@@ -22,11 +22,11 @@ inline constexpr size_t kMaxJobBytes = size_t{256} << 20;
 class JobRecord {
  public:
   // `document` has "id", "tasks", "orchestrator" and "jobs".
-  static absl::StatusOr<JobRecord> Create(const Runs::Context& context, const Json& document);
+  static absl::StatusOr<JobRecord> Create(const ProjectStore& store, const Json& document);
   // `job` is an id, the start of one, or "last".
-  static absl::StatusOr<JobRecord> Find(const Runs::Context& context, std::string_view job);
+  static absl::StatusOr<JobRecord> Find(const ProjectStore& store, std::string_view job);
   // Those whose id starts with `prefix`, newest first.
-  static std::vector<JobRecord> All(const Runs::Context& context, std::string_view prefix = {});
+  static std::vector<JobRecord> All(const ProjectStore& store, std::string_view prefix = {});
 
   std::string id() const { return document_["id"].bytes(); }
   const Json& document() const { return document_; }
@@ -38,10 +38,10 @@ class JobRecord {
   absl::StatusOr<UniqueFd> Lock() const;
   absl::Status NoteRun(size_t task, const std::string& run) const;
   // Nothing unless the task's run has come to its own end.
-  std::optional<RunResult> ResultOf(const Runs::Context& context, size_t task) const;
-  std::vector<size_t> Missing(const Runs::Context& context) const;
-  std::vector<RunResult> Results(const Runs::Context& context) const;
-  JobInfo Describe(const Runs::Context& context) const;
+  std::optional<RunResult> ResultOf(const RunStore& runs, size_t task) const;
+  std::vector<size_t> Missing(const RunStore& runs) const;
+  std::vector<RunResult> Results(const RunStore& runs) const;
+  JobInfo Describe(const RunStore& runs) const;
 
  private:
   JobRecord(fs::path directory, Json document)
@@ -52,13 +52,12 @@ class JobRecord {
 };
 
 // The members that every job's document has.
-Json NewJobDocument(const Runs::Context& context, const std::string& id,
-                    std::string_view orchestrator, size_t jobs);
+Json NewJobDocument(const ProjectStore& store, const std::string& id, std::string_view orchestrator,
+                    size_t jobs);
 
 // What can be written down of a task. FailedPrecondition if redaction would change it, or if it
 // depends on the checkout's files.
 absl::StatusOr<Json> TaskToJson(const RunOptions& task, const Redactor& redactor);
-RunOptions TaskFrom(const Json& task);
 
 // `task` for "AGENT" or "AGENT:MODEL".
 RunOptions WithAgent(RunOptions task, std::string_view agent);

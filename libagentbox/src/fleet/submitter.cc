@@ -8,7 +8,7 @@
 #include "base/trees.h"
 #include "credential/data_integrity.h"
 #include "fleet/bundle.h"
-#include "run/records.h"
+#include "project/run_store.h"
 
 namespace agentbox {
 namespace {
@@ -20,14 +20,13 @@ constexpr absl::Duration kLongestSilence = absl::Minutes(5);
 
 }  // namespace
 
-Submitter::Submitter(const Runs::Context& context, const JobRecord& job,
-                     const RunObserver& observer)
-    : context_(context),
+Submitter::Submitter(const ProjectStore& store, const JobRecord& job, const RunObserver& observer)
+    : store_(store),
       job_(job),
       observer_(observer),
       bundle_(job.document()["bundle"].bytes()),
       scheduler_(Scheduler::For(job)),
-      missing_(job.Missing(context)) {
+      missing_(job.Missing(store.runs)) {
   const Json saved = Json::Parse(ReadFile(job.File("attempt"), 256).value_or("")).value_or(Json());
   attempt_ = saved["latest"].count().value_or(0);
   last_attempt_ = saved["last"].count().value_or(0);
@@ -54,7 +53,7 @@ absl::Status Submitter::Collect() {
   for (const size_t task : std::vector(missing_)) {
     const std::string run = job_.tasks()[task]["run"].bytes();
     if (!Has(arrived, run)) continue;
-    const absl::Status imported = ImportResult(context_, job_, task);
+    const absl::Status imported = ImportResult(store_, job_, task);
     if (absl::IsDataLoss(imported)) {
       // Kept as evidence, and out of the way of the next try.
       ABX_ASSIGN_OR_RETURN(const std::string unique, NewId());
@@ -69,7 +68,7 @@ absl::Status Submitter::Collect() {
     ABX_RETURN_IF_ERROR(imported);
     std::erase(missing_, task);
     const size_t total = job_.tasks().size();
-    const RunStatus status = job_.ResultOf(context_, task).value_or(RunResult()).status;
+    const RunStatus status = job_.ResultOf(store_.runs, task).value_or(RunResult()).status;
     ABX_RETURN_IF_ERROR(Tell(
         Cat('[', total - missing_.size(), '/', total, "] Run ", run, ' ', RunStatusName(status))));
   }
@@ -131,13 +130,16 @@ absl::StatusOr<bool> Submitter::Step() {
   return false;
 }
 
-Results Submitter::Wait(const Wishes& wishes) {
-  for (;; absl::SleepFor(absl::Milliseconds(250))) {
+Results Submitter::Wait(const BatchRequests& requests) {
+  while (true) {
+    const BatchRequests::Seen seen = requests.Look();
     // Another process may have cancelled an attempt that this one has since replaced.
-    const bool cancelled = wishes.cancels > 0 || Exists(job_.File("cancelled"));
+    const bool cancelled = seen.cancels > 0 || Exists(job_.File("cancelled"));
     if (cancelled) ABX_RETURN_IF_ERROR(Cancel());
     ABX_ASSIGN_OR_RETURN(const bool done, Step());
-    if (done || cancelled || wishes.dropped) return job_.Results(context_);
+    if (done || cancelled || seen.left) return job_.Results(store_.runs);
+    // What other machines write to shared storage cannot be watched.
+    Deadline{seen.changed.token()}.Pause(absl::Milliseconds(250));
   }
 }
 
@@ -146,12 +148,12 @@ absl::Status Submitter::Cancel() {
   return scheduler_->Cancel(Name());
 }
 
-absl::StatusOr<JobRecord> SubmitToCluster(const Runs::Context& context,
-                                          std::vector<RunOptions> tasks, size_t jobs,
-                                          const Redactor& redactor, const RunObserver& observer) {
-  ABX_ASSIGN_OR_RETURN(JobRecord job, MakeBundle(context, std::move(tasks), jobs, redactor));
+absl::StatusOr<JobRecord> SubmitToCluster(const ProjectStore& store, std::vector<RunOptions> tasks,
+                                          size_t jobs, const Redactor& redactor,
+                                          const RunObserver& observer) {
+  ABX_ASSIGN_OR_RETURN(JobRecord job, MakeBundle(store, std::move(tasks), jobs, redactor));
   ABX_ASSIGN_OR_RETURN(const UniqueFd lock, job.Lock());
-  Submitter submitter(context, job, observer);
+  Submitter submitter(store, job, observer);
   ABX_RETURN_IF_ERROR(submitter.Renew());
   ABX_RETURN_IF_ERROR(
       Explain(Cat("job ", job.id(), " was not sent, and `abx job resume` tries again"),

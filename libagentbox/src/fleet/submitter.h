@@ -1,8 +1,7 @@
 #pragma once
 
-#include "agentbox/orchestrator.h"
 #include "base/strings.h"
-#include "compare/batch.h"
+#include "fleet/batch.h"
 #include "fleet/scheduler.h"
 
 namespace agentbox {
@@ -10,7 +9,7 @@ namespace agentbox {
 // Sees a cluster's job through. Its caller holds the job's lock, and keeps all three arguments.
 class Submitter {
  public:
-  Submitter(const Runs::Context& context, const JobRecord& job, const RunObserver& observer);
+  Submitter(const ProjectStore& store, const JobRecord& job, const RunObserver& observer);
 
   // Allows as many attempts as a new job has.
   absl::Status Renew();
@@ -18,7 +17,7 @@ class Submitter {
   // is done. Unavailable if no attempt is left.
   absl::StatusOr<bool> Step();
   // Steps until then, or until it is cancelled or left.
-  Results Wait(const Wishes& wishes);
+  Results Wait(const BatchRequests& requests);
   // Needs no lock.
   absl::Status Cancel();
 
@@ -30,7 +29,7 @@ class Submitter {
   absl::Status Send();
   absl::Status GiveUp() const;
 
-  const Runs::Context& context_;
+  const ProjectStore& store_;
   const JobRecord& job_;
   const RunObserver& observer_;
   fs::path bundle_;
@@ -44,15 +43,11 @@ class Submitter {
 };
 
 // Makes a job of `tasks` and sends it to the manifest's cluster.
-absl::StatusOr<JobRecord> SubmitToCluster(const Runs::Context& context,
-                                          std::vector<RunOptions> tasks, size_t jobs,
-                                          const Redactor& redactor, const RunObserver& observer);
-
-// The orchestrator slot on a cluster, where each agent is a job of one task.
-std::shared_ptr<OrchestratorAdapter> ClusterOrchestrator(RunServices::Context context,
-                                                         const Runs& runs);
+absl::StatusOr<JobRecord> SubmitToCluster(const ProjectStore& store, std::vector<RunOptions> tasks,
+                                          size_t jobs, const Redactor& redactor,
+                                          const RunObserver& observer);
 
 // For what a job may hold: it knows the user's secrets.
-absl::StatusOr<Redactor> JobRedactor(const RunServices::Context& context, const Runs& runs);
+absl::StatusOr<Redactor> JobRedactor(const Manifest& manifest, const State& state);
 
 }  // namespace agentbox

@@ -5,13 +5,12 @@
 #include "agentbox/fleet.h"
 #include "base/error.h"
 #include "base/trees.h"
-#include "compare/batch.h"
 #include "credential/data_integrity.h"
+#include "fleet/batch.h"
 #include "fleet/bundle.h"
 #include "manifest/layer.h"
-#include "run/records.h"
-#include "run/run_directory.h"
-#include "run/summary.h"
+#include "project/receipts.h"
+#include "project/secrets.h"
 
 namespace agentbox {
 namespace {
@@ -84,27 +83,24 @@ absl::Status MakeProject(const Assignment& work, const fs::path& scratch, const 
   return WriteScratchFile(project / ".git/HEAD", commit + '\n');
 }
 
-absl::StatusOr<RunPlan> PlanTask(const Assignment& work, const RunServices::Context& context,
+absl::StatusOr<RunPlan> PlanTask(const Assignment& work, const Runner& runner,
                                  const fs::path& scratch) {
   const Json& given = work.task["heritage"];
-  const RunResult outline = ResultFrom(given);
-  Recalled recalled{.parent = {.link = outline.parent,
-                               .tree = given["tree"].bytes(),
-                               .directory = outline.directory,
-                               .steps = outline.checks},
-                    .report = given["report"].bytes()};
-  ABX_ASSIGN_OR_RETURN(recalled.parent.snapshot, Fetch(work, given["snapshot"], scratch));
-  ABX_ASSIGN_OR_RETURN(recalled.parent.patch, Fetch(work, given["patch"], scratch));
-  ABX_ASSIGN_OR_RETURN(RunPlan plan,
-                       RunPlan::Make(context, TaskFrom(work.task), std::move(recalled)));
-  if (plan.session.policy.notes["image"] != work.job["image"])
+  ParentRun parent{.link = FromJson<std::optional<RunLink>>(given["parent"]),
+                   .tree = given["tree"].bytes(),
+                   .directory = given["directory"].bytes(),
+                   .steps = FromJson<std::vector<CheckResult>>(given["checks"]),
+                   .report = given["report"].bytes()};
+  ABX_ASSIGN_OR_RETURN(parent.snapshot, Fetch(work, given["snapshot"], scratch));
+  ABX_ASSIGN_OR_RETURN(parent.patch, Fetch(work, given["patch"], scratch));
+  ABX_ASSIGN_OR_RETURN(RunPlan plan, runner.Plan(OptionsFromJson(work.task), parent));
+  if (plan.session.policy.notes.image != work.job["image"].str())
     return Refused("the bundle's image has been changed");
-  plan.session.id = work.task["run"].bytes();
+  plan.session.outline.id = work.task["run"].bytes();
   return plan;
 }
 
-absl::Status Publish(const Assignment& work, const Runs::Context& context,
-                     const RunResult& result) {
+absl::Status Publish(const Assignment& work, const ProjectStore& store, const RunResult& result) {
   const std::string& run = result.id;
   const fs::path results = work.bundle / "results";
   ABX_ASSIGN_OR_RETURN(const ScratchDirectory staging, ScratchDirectory::In(results));
@@ -114,22 +110,21 @@ absl::Status Publish(const Assignment& work, const Runs::Context& context,
   const ExportOptions whole{.embed_patch = true, .allow_secrets = true, .mandate = mandate};
   ABX_ASSIGN_OR_RETURN(AtomicFile receipt,
                        AtomicFile::Create(staging.path() / "receipt.json", 0600));
-  ABX_RETURN_IF_ERROR(
-      ExportRun(context, run, whole, std::bind_front(&AtomicFile::Write, &receipt)));
+  ABX_RETURN_IF_ERROR(ExportRun(store, run, whole, std::bind_front(&AtomicFile::Write, &receipt)));
   ABX_RETURN_IF_ERROR(receipt.Commit(/*replace=*/false));
-  ABX_ASSIGN_OR_RETURN(const Json envelopes, SignEnvelopes(context, run, mandate));
+  ABX_ASSIGN_OR_RETURN(const Json envelopes, SignEnvelopes(store, run, mandate));
   ABX_RETURN_IF_ERROR(
-      CreateFile(RunDirectory::EnvelopesIn(staging.path()), envelopes.Canonical(), 0600));
-  ABX_RETURN_IF_ERROR(CopyContents(RunDirectory::SnapshotIn(context.RunDirectory(run)),
-                                   RunDirectory::SnapshotIn(staging.path())));
+      CreateFile(RunDirectory(staging.path()).envelopes(), envelopes.Canonical(), 0600));
+  ABX_RETURN_IF_ERROR(
+      CopyContents(store.runs.Directory(run).snapshot(), RunDirectory(staging.path()).snapshot()));
   if (!result.patch.value_or(PatchSummary()).holds_granted_secret)
     ABX_RETURN_IF_ERROR(ShareLike(staging.path(), results));
-  if (const fs::path kept = RunDirectory::KeptIn(context.RunDirectory(run)); Exists(kept)) {
-    ABX_RETURN_IF_ERROR(CopyTree(kept, RunDirectory::KeptIn(staging.path())));
+  if (const fs::path kept = store.runs.Directory(run).kept(); Exists(kept)) {
+    ABX_RETURN_IF_ERROR(CopyTree(kept, RunDirectory(staging.path()).kept()));
     // These files are not searched for secrets, so others get them only if the box had none.
     if (std::ranges::all_of(result.deliveries,
                             [](const KeyDelivery& key) { return key.by == "broker"; }))
-      ABX_RETURN_IF_ERROR(ShareLike(RunDirectory::KeptIn(staging.path()), results));
+      ABX_RETURN_IF_ERROR(ShareLike(RunDirectory(staging.path()).kept(), results));
   }
   // Of two workers that had the same task, the first stands.
   if (rename(staging.path().c_str(), (results / run).c_str()) == 0 || errno == ENOTEMPTY ||
@@ -138,8 +133,8 @@ absl::Status Publish(const Assignment& work, const Runs::Context& context,
   return Errno("create ", results / run);
 }
 
-Results Carry(const Assignment& work, const OpenContext& open, const RunObserver& observer,
-              const Wishes& wishes) {
+Results Carry(const Assignment& work, const OpenRunner& open, const RunObserver& observer,
+              const BatchRequests& requests) {
   if (Exists(work.bundle / "results" / work.task["run"].str())) return std::vector<RunResult>();
   ABX_ASSIGN_OR_RETURN(const Identity key, LoadWorkerKey(work.job));
   Manifest manifest = Manifest::Default();
@@ -148,26 +143,25 @@ Results Carry(const Assignment& work, const OpenContext& open, const RunObserver
   if (!work.job["image"].is_null()) manifest.box_image = work.bundle / "image";
   ABX_ASSIGN_OR_RETURN(const ScratchDirectory scratch, ScratchDirectory::In(TemporaryDirectory()));
   ABX_RETURN_IF_ERROR(MakeProject(work, scratch.path(), scratch.path() / "project"));
-  ABX_ASSIGN_OR_RETURN(const RunServices::Context context,
+  ABX_ASSIGN_OR_RETURN(const Runner runner,
                        open(scratch.path() / "project", scratch.path() / "state", manifest, key));
-  ABX_ASSIGN_OR_RETURN(RunPlan plan, PlanTask(work, context, scratch.path()));
+  ABX_ASSIGN_OR_RETURN(RunPlan plan, PlanTask(work, runner, scratch.path()));
   ABX_ASSIGN_OR_RETURN(std::vector<RunResult> results,
-                       RunSideBySide(context, {{"", std::move(plan)}}, 1, observer, wishes));
+                       RunSideBySide(runner, {{"", std::move(plan)}}, 1, observer, requests));
   // A task that the scheduler took away has no result, and is tried again.
   if (results.empty() || results[0].status == RunStatus::kCancelled)
     return absl::CancelledError("the worker was stopped");
-  ABX_RETURN_IF_ERROR(Publish(work, *context, results[0]));
+  ABX_RETURN_IF_ERROR(Publish(work, runner.store(), results[0]));
   return results;
 }
 
 }  // namespace
 
-absl::StatusOr<Batch> StartWork(const WorkOptions& options, RunObserver observer,
-                                OpenContext open) {
+absl::StatusOr<Batch> StartWork(const WorkOptions& options, RunObserver observer, OpenRunner open) {
   ABX_ASSIGN_OR_RETURN(Assignment work, ReadAssignment(options));
   return Batch::Impl::Start("", [work = std::move(work), open = std::move(open),
-                                 observer = std::move(observer)](const Wishes& wishes) {
-    Results results = Carry(work, open, observer, wishes);
+                                 observer = std::move(observer)](const BatchRequests& requests) {
+    Results results = Carry(work, open, observer, requests);
     if (!results.ok()) {
       ReplaceFile(work.bundle / "errors" / work.task["run"].str(),
                   Redactor().Redact(Cat(results.status().message())), 0666)

@@ -8,12 +8,12 @@
 #include "base/error.h"
 #include "base/subprocess.h"
 #include "base/trees.h"
+#include "image/images_impl.h"
 #include "image/sources.h"
 #include "manifest/catalogue.h"
 #include "manifest/recipes.h"
 #include "oci/layer.h"
 #include "oci/layout.h"
-#include "run/context.h"
 
 namespace agentbox {
 namespace {
@@ -68,12 +68,12 @@ absl::Status CheckOutput(const fs::path& output) {
 
 class Builder {
  public:
-  Builder(const Runs::Context& context, const ImageBuildOptions& options, ImagePlan plan,
-          fs::path scratch)
-      : manifest_(context.project.manifest),
+  Builder(const Project& project, const State& state, const ImageBuildOptions& options,
+          ImagePlan plan, fs::path scratch)
+      : manifest_(project.manifest),
         options_(options),
         plan_(std::move(plan)),
-        cache_(context.state.directory() / "packages"),
+        cache_(state.directory() / "packages"),
         scratch_(std::move(scratch)) {}
 
   absl::StatusOr<Json> Resolve(const Json& before) const {
@@ -189,12 +189,12 @@ std::string BuiltImage::ToJson() const {
 }
 
 absl::StatusOr<BuiltImage> Images::Build(const ImageBuildOptions& options) const {
-  ABX_RETURN_IF_ERROR(context_->CheckReady());
-  const Project& project = context_->project;
+  ABX_RETURN_IF_ERROR(impl_->project.CheckReady());
+  const Project& project = *impl_->project;
   ABX_ASSIGN_OR_RETURN(ImagePlan plan, ImagePlan::Of(project.manifest));
   fs::path output =
       options.output.empty() ? ExpandHome(project.manifest.box_image) : options.output;
-  if (output.empty()) output = PlaceFor(context_->state.directory(), project) / "image";
+  if (output.empty()) output = PlaceFor(impl_->state.directory(), project) / "image";
   BuiltImage built{.directory = ResolveExisting(output),
                    .lock = project.file.empty() ? project.root / "agentbox.lock"
                                                 : fs::path(project.file).replace_extension("lock")};
@@ -203,9 +203,9 @@ absl::StatusOr<BuiltImage> Images::Build(const ImageBuildOptions& options) const
                        options.lock == Lock::kUpdate ? Json() : ReadLock(built.lock));
 
   ABX_ASSIGN_OR_RETURN(const ScratchDirectory scratch, ScratchDirectory::In(TemporaryDirectory()));
-  const Builder builder(*context_, options, std::move(plan), scratch.path());
+  const Builder builder(*impl_->project, impl_->state, options, std::move(plan), scratch.path());
   ABX_ASSIGN_OR_RETURN(const Json lock, builder.Resolve(before));
-  const fs::path trusted = context_->state.directory() / "trust";
+  const fs::path trusted = impl_->state.directory() / "trust";
   const std::string digest = DigestOfLock(before);
   if (!before.is_null() && Lower(Trim(options.trust_lock)) != digest &&
       !Exists(trusted / ("lock-" + digest)) && !builder.IsCurrent(lock)) {

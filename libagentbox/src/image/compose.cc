@@ -6,6 +6,7 @@
 #include "image/sources.h"
 #include "manifest/catalogue.h"
 #include "manifest/portable.h"
+#include "project/secrets.h"
 
 namespace agentbox {
 
@@ -45,8 +46,8 @@ uint16_t ApiPort(const Manifest& manifest) {
       ParseUint(Trim(listen.substr(listen.rfind(':') + 1))).value_or(9090));
 }
 
-std::set<std::string> DaemonSecrets(const Runs::Context& context) {
-  const Manifest& manifest = context.project.manifest;
+std::set<std::string> DaemonSecrets(const Project& project, const State& state) {
+  const Manifest& manifest = project.manifest;
   const Federation& federation = manifest.federation;
   std::set<std::string> names = {
       manifest.api.token_from.empty() ? Cat(kApiTokenName) : manifest.api.token_from,
@@ -64,7 +65,7 @@ std::set<std::string> DaemonSecrets(const Runs::Context& context) {
     const Provider& api = provider->second;
     for (const auto* list : {&api.key_from, &api.bearer_from, &api.url_from, &api.headers_from}) {
       for (const std::string& name : *list) {
-        if (!NamedSecret(context.state, name).empty()) names.insert(name);
+        if (!NamedSecret(state, name).empty()) names.insert(name);
       }
     }
   }
@@ -139,10 +140,9 @@ absl::Status WriteSettings(const Project& project, bool postgres, const fs::path
 
 }  // namespace
 
-absl::StatusOr<std::set<std::string>> WriteDeployment(const Runs::Context& context,
+absl::StatusOr<std::set<std::string>> WriteDeployment(const Project& project, const State& state,
                                                       const fs::path& directory,
                                                       const std::string& image) {
-  const Project& project = context.project;
   const fs::path file = directory / "compose.yaml";
   if (!ReadFile(file, size_t{4} << 20).value_or("").starts_with(kHeading)) {
     for (const char* name : {"compose.yaml", "config", "secrets", "seccomp.json"}) {
@@ -151,7 +151,7 @@ absl::StatusOr<std::set<std::string>> WriteDeployment(const Runs::Context& conte
             Cat(directory, " has a ", name, " of its own; name another directory"));
     }
   }
-  std::set<std::string> secrets = DaemonSecrets(context);
+  std::set<std::string> secrets = DaemonSecrets(project, state);
   Json daemon = DaemonService(project, directory, image)
                     .Set("secrets", std::vector(secrets.begin(), secrets.end()));
   Json services = Json::Object();

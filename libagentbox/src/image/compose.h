@@ -3,7 +3,7 @@
 #include <set>
 #include <string>
 
-#include "run/context.h"
+#include "image/images_impl.h"
 
 namespace agentbox {
 
@@ -15,7 +15,7 @@ inline constexpr std::string_view kPostgresPasswordName = "POSTGRES_PASSWORD";
 inline constexpr std::string_view kPostgresName = "AGENTBOX_POSTGRES";
 
 // Fills `directory`, and returns the names of the files that it expects in its secrets/.
-absl::StatusOr<std::set<std::string>> WriteDeployment(const Runs::Context& context,
+absl::StatusOr<std::set<std::string>> WriteDeployment(const Project& project, const State& state,
                                                       const fs::path& directory,
                                                       const std::string& image);
 

@@ -13,7 +13,7 @@
 #include "image/sources.h"
 #include "oci/layer.h"
 #include "oci/layout.h"
-#include "run/policy.h"
+#include "project/secrets.h"
 
 namespace agentbox {
 namespace {
@@ -27,8 +27,8 @@ absl::StatusOr<std::string> AskEngine(Argv argv) {
 }
 
 struct Deployment {
-  Deployment(const Runs::Context& context, const DeploymentOptions& options)
-      : place(PlaceFor(context.state.directory(), context.project)),
+  Deployment(const Project& project, const State& state, const DeploymentOptions& options)
+      : place(PlaceFor(state.directory(), project)),
         directory(options.directory.empty() ? place / "compose"
                                             : ResolveExisting(options.directory)),
         engine(options.engine) {
@@ -98,8 +98,8 @@ bool IsMadeHere(std::string_view name) {
   return name == kApiTokenName || name == kPostgresPasswordName;
 }
 
-absl::StatusOr<std::string> ValueOf(const Runs::Context& context, const fs::path& folder,
-                                    const std::string& name) {
+absl::StatusOr<std::string> ValueOf(const Project& project, const State& state,
+                                    const fs::path& folder, const std::string& name) {
   if (IsMadeHere(name)) {
     ABX_ASSIGN_OR_RETURN(const std::string random, RandomHex(24));
     if (!Exists(folder / name)) ABX_RETURN_IF_ERROR(CreateFile(folder / name, random, 0644));
@@ -107,23 +107,23 @@ absl::StatusOr<std::string> ValueOf(const Runs::Context& context, const fs::path
   }
   if (name == kPostgresName) {
     ABX_ASSIGN_OR_RETURN(const std::string password,
-                         ValueOf(context, folder, Cat(kPostgresPasswordName)));
+                         ValueOf(project, state, folder, Cat(kPostgresPasswordName)));
     return "host=postgres user=agentbox dbname=agentbox password=" + password;
   }
-  const auto& granted = context.project.manifest.secrets;
+  const auto& granted = project.manifest.secrets;
   if (const auto spec = granted.find(name); spec != granted.end())
-    return FetchSecret(context.state, name, spec->second);
-  return RequiredSecret(context.state, name);
+    return FetchSecret(state, name, spec->second);
+  return RequiredSecret(state, name);
 }
 
 // The directory keeps others out; the container's user, who is not ours, must read the files.
-absl::Status WriteSecrets(const Runs::Context& context, const fs::path& folder,
+absl::Status WriteSecrets(const Project& project, const State& state, const fs::path& folder,
                           const std::set<std::string>& names) {
   ABX_RETURN_IF_ERROR(MakePrivateDirectories(folder));
   if (chmod(folder.c_str(), 0700) != 0) return Errno("protect ", folder);
   std::map<std::string, std::string> values;
   for (const std::string& name : names) {
-    ABX_ASSIGN_OR_RETURN(values[name], ValueOf(context, folder, name));
+    ABX_ASSIGN_OR_RETURN(values[name], ValueOf(project, state, folder, name));
   }
   values[".gitignore"] = "*\n";
   for (const auto& [name, value] : values) {
@@ -136,28 +136,30 @@ absl::Status WriteSecrets(const Runs::Context& context, const fs::path& folder,
 }  // namespace
 
 absl::StatusOr<fs::path> Images::WriteCompose(const DeploymentOptions& options) const {
-  ABX_RETURN_IF_ERROR(context_->CheckReady());
-  const Deployment deployment(*context_, options);
+  ABX_RETURN_IF_ERROR(impl_->project.CheckReady());
+  const Deployment deployment(*impl_->project, impl_->state, options);
   ABX_ASSIGN_OR_RETURN(const ChosenImage image,
-                       ChooseImage(context_->project.manifest, deployment, options.image));
-  ABX_RETURN_IF_ERROR(WriteDeployment(*context_, deployment.directory, image.name).status());
+                       ChooseImage(impl_->project->manifest, deployment, options.image));
+  ABX_RETURN_IF_ERROR(
+      WriteDeployment(*impl_->project, impl_->state, deployment.directory, image.name).status());
   return deployment.directory / "compose.yaml";
 }
 
 absl::StatusOr<fs::path> Images::Up(const DeploymentOptions& options) const {
-  ABX_RETURN_IF_ERROR(context_->CheckReady());
-  const Deployment deployment(*context_, options);
-  if (IsWithin(deployment.directory, context_->project.root))
+  ABX_RETURN_IF_ERROR(impl_->project.CheckReady());
+  const Deployment deployment(*impl_->project, impl_->state, options);
+  if (IsWithin(deployment.directory, impl_->project->root))
     return Refused(
         "a deployment holds secrets, which boxes would see in the project; name a directory "
         "outside it");
   ABX_ASSIGN_OR_RETURN(const ChosenImage image,
-                       ChooseImage(context_->project.manifest, deployment, options.image));
-  ABX_ASSIGN_OR_RETURN(const auto secrets,
-                       WriteDeployment(*context_, deployment.directory, image.name));
+                       ChooseImage(impl_->project->manifest, deployment, options.image));
+  ABX_ASSIGN_OR_RETURN(const auto secrets, WriteDeployment(*impl_->project, impl_->state,
+                                                           deployment.directory, image.name));
   ABX_ASSIGN_OR_RETURN(const Argv up, deployment.Compose({"up", "-d"}));
   ABX_RETURN_IF_ERROR(LoadImage(deployment.engine, image));
-  ABX_RETURN_IF_ERROR(WriteSecrets(*context_, deployment.directory / "secrets", secrets));
+  ABX_RETURN_IF_ERROR(
+      WriteSecrets(*impl_->project, impl_->state, deployment.directory / "secrets", secrets));
   ABX_RETURN_IF_ERROR(AskEngine(up).status());
   for (const absl::Time deadline = absl::Now() + absl::Minutes(1); !Health(options).ok();
        absl::SleepFor(absl::Seconds(1))) {
@@ -171,7 +173,7 @@ absl::StatusOr<fs::path> Images::Up(const DeploymentOptions& options) const {
 
 absl::StatusOr<std::string> Images::Health(const DeploymentOptions& options) const {
   ABX_ASSIGN_OR_RETURN(const std::string answer,
-                       Deployment(*context_, options)
+                       Deployment(*impl_->project, impl_->state, options)
                            .Run({"exec", "-T", "agentbox", "curl", "-fsS", "-w", "\\n",
                                  "--unix-socket", Cat(kDaemonSocket), "http://localhost/health"}));
   // Some versions of podman-compose print lines of their own, and hide the command's status.
@@ -183,11 +185,11 @@ absl::StatusOr<std::string> Images::Health(const DeploymentOptions& options) con
 }
 
 absl::StatusOr<Argv> Images::ShellCommand(const DeploymentOptions& options) const {
-  return Deployment(*context_, options).Compose({"exec", "agentbox", "bash"});
+  return Deployment(*impl_->project, impl_->state, options).Compose({"exec", "agentbox", "bash"});
 }
 
 absl::Status Images::Down(const DeploymentOptions& options) const {
-  const Deployment deployment(*context_, options);
+  const Deployment deployment(*impl_->project, impl_->state, options);
   ABX_RETURN_IF_ERROR(deployment.Run({"down"}).status());
   const fs::path folder = deployment.directory / "secrets";
   if (!Exists(folder / ".gitignore")) return absl::OkStatus();

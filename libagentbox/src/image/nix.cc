@@ -2,15 +2,15 @@
 #include "agentbox/version.h"
 #include "base/error.h"
 #include "base/json.h"
-#include "run/context.h"
+#include "image/images_impl.h"
 
 namespace agentbox {
 
 std::string_view FlakeText();
 
 absl::Status Images::WriteFlake(const fs::path& directory, std::string_view source) const {
-  ABX_RETURN_IF_ERROR(context_->project.status());
-  ABX_ASSIGN_OR_RETURN(const ImagePlan plan, ImagePlan::Of(context_->project.manifest));
+  ABX_RETURN_IF_ERROR(impl_->project->status());
+  ABX_ASSIGN_OR_RETURN(const ImagePlan plan, ImagePlan::Of(impl_->project->manifest));
   std::string reference = source.empty() ? "flake:libagentbox" : Cat(source);
   if (IsDirectory(reference)) reference = Cat("path:", ResolveExisting(reference));
   if (!IsWord(reference, ":/?&=@+%._~-"))

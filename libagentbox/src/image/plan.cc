@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "manifest/catalogue.h"
 #include "manifest/layer.h"
-#include "run/equipment.h"
+#include "session/capabilities.h"
 
 namespace agentbox {
 namespace {

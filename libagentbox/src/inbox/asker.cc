@@ -13,6 +13,7 @@
 #include "box/layout.h"
 #include "inbox/markdown.h"
 #include "privacy/json_redactor.h"
+#include "record/tool_events.h"
 
 namespace agentbox {
 namespace {
@@ -23,7 +24,6 @@ constexpr size_t kMaxContentBytes = size_t{1} << 20;
 constexpr size_t kMaxImageBytes = size_t{4} << 20;
 constexpr size_t kMaxOwnCards = 100;
 constexpr absl::Duration kShownFor = absl::Hours(7 * 24);
-constexpr absl::Duration kTick = absl::Milliseconds(25);
 
 absl::Status Remove(Json& card) {
   card = {};
@@ -79,7 +79,7 @@ absl::StatusOr<std::string> Asker::ReadOwn(const fs::path& path, size_t max_byte
 }
 
 absl::Duration Asker::Bounded(absl::Duration patience) const {
-  return std::min({patience, store_.context().project.manifest.cards.timeout, kShownFor});
+  return std::min({patience, store_.project()->manifest.cards.timeout, kShownFor});
 }
 
 // The card and its detail.
@@ -94,7 +94,7 @@ absl::StatusOr<std::pair<Json, Json>> Asker::Compose(const Json& request) const 
   // Our own words are set again afterwards, so that no rule can change them.
   ABX_ASSIGN_OR_RETURN(
       const RedactedJson redacted,
-      JsonRedactor::Foreign(origin_.redactor, Json(request).Set("asker", origin_.name)));
+      JsonRedactor::Foreign(origin_.events.redactor(), Json(request).Set("asker", origin_.name)));
   ABX_ASSIGN_OR_RETURN(Json card, Json::Parse(redacted.json()));
   card.Set("kind", request["kind"]).Set("destination", request["destination"]);
   card.Set("run", origin_.run).Set("revision", NowMillis());
@@ -125,11 +125,8 @@ absl::StatusOr<Json> Asker::Raise(const Json& request, std::optional<absl::Durat
   card.Set("expires", absl::ToUnixMillis(now + (patience ? Bounded(*patience) : kShownFor)));
   ABX_ASSIGN_OR_RETURN(card, store_.Add(card, detail));
   const Card raised = CardFrom(card);
-  if (absl::Status recorded = origin_.record("card", Json::Object({{"card", raised.id},
-                                                                   {"asker", raised.asker},
-                                                                   {"kind", raised.kind},
-                                                                   {"level", raised.level},
-                                                                   {"title", raised.title}}));
+  if (absl::Status recorded = origin_.events.Append(
+          CardRaised{raised.id, raised.asker, {raised.kind}, raised.level, raised.title});
       !recorded.ok()) {
     store_.Change(raised.id, Remove).IgnoreError();
     return recorded;
@@ -139,7 +136,7 @@ absl::StatusOr<Json> Asker::Raise(const Json& request, std::optional<absl::Durat
   lock.unlock();
   if (origin_.tell && (!collapsed || raised.waiting))
     origin_.tell(Cat(raised.title, " (abx inbox show ", raised.id, ')'));
-  if (!collapsed && store_.context().project.manifest.cards.desktop) NotifyDesktop(raised);
+  if (!collapsed && store_.project()->manifest.cards.desktop) NotifyDesktop(raised);
   return card;
 }
 
@@ -169,18 +166,24 @@ absl::StatusOr<uint64_t> Asker::Show(const Json& request, uint64_t replaced) {
   return replaced;
 }
 
-absl::StatusOr<Asker::Settled> Asker::Await(uint64_t id, const Cancelled& cancelled) {
-  const auto is_over = [](const Json& card) {
-    return HasPassed(card["answer"].is_null() ? card["expires"] : card["answer"]["final"]);
+absl::StatusOr<Asker::Settled> Asker::Await(uint64_t id, const StopToken& stop) {
+  const auto end_of = [](const Json& card) {
+    return card["answer"].is_null() ? card["expires"] : card["answer"]["final"];
   };
-  for (;; absl::SleepFor(kTick)) {
-    const bool stopped = cancelled();
+  FileWatch changes;
+  ABX_RETURN_IF_ERROR(store_.Notify(changes));
+  while (true) {
+    const bool stopped = stop.stopped();
     absl::StatusOr<Json> card = store_.Get(id);
-    if (card.ok() && !stopped && !is_over(*card)) continue;
+    if (card.ok() && !stopped && !HasPassed(end_of(*card))) {
+      const auto millis = static_cast<int64_t>(end_of(*card).count().value_or(0));
+      changes.Await({stop, absl::FromUnixMillis(millis)}).IgnoreError();
+      continue;
+    }
     // Taken in a transaction, so that an answer is either in time or refused.
     bool taken = false;
     card = store_.Change(id, [&](Json& held) {
-      taken = stopped || is_over(held);
+      taken = stopped || HasPassed(end_of(held));
       return taken ? Remove(held) : absl::OkStatus();
     });
     if (absl::IsNotFound(card.status())) return Settled{.outcome = "dismissed"};
@@ -189,24 +192,24 @@ absl::StatusOr<Asker::Settled> Asker::Await(uint64_t id, const Cancelled& cancel
     const Json& answer = (*card)["answer"];
     if (stopped || answer.is_null()) return Settled{.outcome = stopped ? "cancelled" : "expired"};
     if (!answer["proof"].is_null())
-      ABX_RETURN_IF_ERROR(origin_.record("card.decision", answer["proof"]));
+      ABX_RETURN_IF_ERROR(origin_.events.Append(CardDecided{answer["proof"]}));
     return Settled{"answered", answer["value"], answer["comment"].bytes()};
   }
 }
 
 absl::StatusOr<Asker::Settled> Asker::Ask(const Json& request, absl::Duration patience,
-                                          const Cancelled& cancelled) {
+                                          const StopToken& stop) {
   ABX_ASSIGN_OR_RETURN(const Json card, Raise(request, patience));
   const uint64_t id = card["id"].count().value_or(0);
-  ABX_ASSIGN_OR_RETURN(Settled settled, Await(id, cancelled));
+  ABX_ASSIGN_OR_RETURN(Settled settled, Await(id, stop));
   if (settled.answered() && card["kind"].str() == "secret") {
     settled.secret = store_.StagedSecret(card);
   } else {
     RemoveTree(store_.StagedSecret(card)).IgnoreError();
   }
-  Json end = Json::Object({{"card", id}, {"outcome", settled.outcome}});
-  if (settled.value.is_bool()) end.Set("approved", settled.value);
-  ABX_RETURN_IF_ERROR(origin_.record("card.end", end));
+  CardEnded end{id, {settled.outcome}};
+  if (settled.value.is_bool()) end.approved = settled.value.is_true();
+  ABX_RETURN_IF_ERROR(origin_.events.Append(end));
   return settled;
 }
 
@@ -217,13 +220,15 @@ absl::StatusOr<std::vector<uint64_t>> Asker::Retract(uint64_t id) {
 }
 
 absl::StatusOr<Json> Asker::NextEvent(uint64_t id, const std::vector<std::string>& names,
-                                      absl::Duration patience, const Cancelled& cancelled) {
+                                      absl::Duration patience, const StopToken& stop) {
   const auto wanted = [&names](const Json& event) {
     return names.empty() || Has(names, event["name"].str());
   };
   ABX_RETURN_IF_ERROR(Own(id).status());
-  const absl::Time deadline = absl::Now() + Bounded(patience);
-  for (Json event; !cancelled(); absl::SleepFor(kTick)) {
+  const Deadline deadline = Deadline::After(Bounded(patience), stop);
+  FileWatch changes;
+  ABX_RETURN_IF_ERROR(store_.Notify(changes));
+  for (Json event; !stop.stopped();) {
     const auto take = [&](Json& card) {
       Json::Array events = card["events"].items();
       const auto found = std::ranges::find_if(events, wanted);
@@ -240,7 +245,7 @@ absl::StatusOr<Json> Asker::NextEvent(uint64_t id, const std::vector<std::string
           !event.is_null())
         return event.Set("artifact_id", each);
     }
-    if (!any || absl::Now() >= deadline) break;
+    if (!any || !changes.Await(deadline).ok()) break;
   }
   return Json();
 }

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "inbox/card_store.h"
+#include "record/stream.h"
 
 namespace agentbox {
 
@@ -17,9 +18,7 @@ class Asker {
     std::string run;
     fs::path workspace;  // All that its paths can name.
     fs::path directory;  // Where in that they start.
-    Redactor redactor;
-    // Durably records what is redacted already.
-    std::function<absl::Status(std::string_view kind, const Json& data)> record;
+    EventStream events;
     std::function<void(const std::string& news)> tell = {};
   };
 
@@ -32,8 +31,8 @@ class Asker {
     fs::path secret = {};  // Its file, which the caller moves or removes.
   };
 
-  Asker(std::shared_ptr<const Runs::Context> context, Origin origin)
-      : store_(std::move(context)), origin_(std::move(origin)) {}
+  Asker(ProjectHandle project, const State& state, Origin origin)
+      : store_(std::move(project), state), origin_(std::move(origin)) {}
   Asker(const Asker&) = delete;
   Asker& operator=(const Asker&) = delete;
   ~Asker();
@@ -42,13 +41,12 @@ class Asker {
   // and `content`. With `replaced`, which must be one of its own, that card is changed.
   absl::StatusOr<uint64_t> Show(const Json& request, uint64_t replaced = 0);
   // Waits for at most `patience`, and never longer than the manifest's cards.timeout.
-  absl::StatusOr<Settled> Ask(const Json& request, absl::Duration patience,
-                              const Cancelled& cancelled);
+  absl::StatusOr<Settled> Ask(const Json& request, absl::Duration patience, const StopToken& stop);
   // With 0, all of its own. Returns those that were there.
   absl::StatusOr<std::vector<uint64_t>> Retract(uint64_t id);
   // From that artifact, or with 0 from any of its own; null if none came.
   absl::StatusOr<Json> NextEvent(uint64_t id, const std::vector<std::string>& names,
-                                 absl::Duration patience, const Cancelled& cancelled);
+                                 absl::Duration patience, const StopToken& stop);
 
   // A file of the workspace, reached through no link.
   absl::StatusOr<std::string> ReadOwn(const fs::path& path, size_t max_bytes) const;
@@ -60,7 +58,7 @@ class Asker {
  private:
   absl::StatusOr<std::pair<Json, Json>> Compose(const Json& request) const;
   absl::StatusOr<Json> Raise(const Json& request, std::optional<absl::Duration> patience);
-  absl::StatusOr<Settled> Await(uint64_t id, const Cancelled& cancelled);
+  absl::StatusOr<Settled> Await(uint64_t id, const StopToken& stop);
   absl::StatusOr<std::vector<uint64_t>> Own(uint64_t id);
   absl::Duration Bounded(absl::Duration patience) const;
 

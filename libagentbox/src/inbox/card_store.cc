@@ -52,6 +52,12 @@ bool Inbox::Impl::IsOpen(const Json& card) const {
   return taken.ok() && !*taken;
 }
 
+absl::Status Inbox::Impl::Notify(FileWatch& watch) {
+  ABX_ASSIGN_OR_RETURN(const std::shared_ptr<Database> database, Opened());
+  database->Notify(watch);
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Json> Inbox::Impl::Add(Json card, const Json& detail) {
   ABX_ASSIGN_OR_RETURN(const std::shared_ptr<Database> database, Opened());
   ABX_RETURN_IF_ERROR(database->Write([&](Transaction& txn) {

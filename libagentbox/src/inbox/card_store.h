@@ -9,7 +9,7 @@
 #include "agentbox/inbox.h"
 #include "base/database.h"
 #include "base/json.h"
-#include "run/context.h"
+#include "project/trust.h"
 
 namespace agentbox {
 
@@ -24,9 +24,10 @@ class Inbox::Impl {
   // It may change the card, or make it null to remove it.
   using Edit = std::function<absl::Status(Json& card)>;
 
-  explicit Impl(std::shared_ptr<const Runs::Context> context) : context_(std::move(context)) {}
-  static Inbox Handle(std::shared_ptr<const Runs::Context> context) {
-    return Inbox(std::make_shared<Impl>(std::move(context)));
+  Impl(ProjectHandle project, const State& state)
+      : project_(std::move(project)), directory_(state.directory() / "inbox") {}
+  static Inbox Handle(ProjectHandle project, const State& state) {
+    return Inbox(std::make_shared<Impl>(std::move(project), state));
   }
   static Impl& Of(const Inbox& inbox) { return *inbox.impl_; }
 
@@ -45,8 +46,11 @@ class Inbox::Impl {
   // Passes on what an artifact's page has emitted.
   absl::Status Emit(uint64_t id, const std::string& name, const Json& data);
 
-  const Runs::Context& context() const { return *context_; }
-  fs::path directory() const { return context_->state.directory() / "inbox"; }
+  // Has `watch` wake when any card changes.
+  absl::Status Notify(FileWatch& watch);
+
+  const ProjectHandle& project() const { return project_; }
+  const fs::path& directory() const { return directory_; }
   // An asker's own directory. A lock beside it is held while the asker lives.
   fs::path DeskOf(std::string_view name) const { return directory() / "desks" / name; }
   // Where a secret lies until its asker has had it hidden.
@@ -58,7 +62,8 @@ class Inbox::Impl {
   absl::StatusOr<std::shared_ptr<Database>> Opened();
   absl::StatusOr<Json> Read(char table, uint64_t id);
 
-  std::shared_ptr<const Runs::Context> context_;
+  ProjectHandle project_;
+  fs::path directory_;
   std::mutex mutex_;
   std::shared_ptr<Database> database_;
 };

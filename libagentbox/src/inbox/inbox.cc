@@ -59,11 +59,11 @@ absl::StatusOr<Json> Interpret(const Card& card, const CardAnswer& answer) {
   return card.kind == "secret" ? Json() : Json(answer.value);
 }
 
-absl::StatusOr<Json> Redacted(const Runs::Context& context, const Json& value) {
+absl::StatusOr<Json> RedactedAnswer(const ProjectHandle& project, const Json& value) {
   // Rules of a project that is not trusted have no say.
-  const Manifest& manifest = context.project.manifest;
+  const Manifest& manifest = project->manifest;
   ABX_ASSIGN_OR_RETURN(const Redactor redactor,
-                       Redactor::Create(context.CheckReady().ok()
+                       Redactor::Create(project.CheckReady().ok()
                                             ? manifest.Redaction(manifest.privacy_filter.events)
                                             : RedactorOptions()));
   ABX_ASSIGN_OR_RETURN(const RedactedJson redacted, JsonRedactor::Foreign(redactor, value));
@@ -138,8 +138,9 @@ absl::Status Inbox::Impl::Answer(uint64_t id, const CardAnswer& answer, const Js
     return Invalid("a secret needs at least 6 characters, or it could not be redacted");
   ABX_ASSIGN_OR_RETURN(const Json value, Interpret(asked, answer));
   ABX_ASSIGN_OR_RETURN(
-      Json given, Redacted(*context_, Json::Object({{"value", value},
-                                                    {"comment", secret ? "" : answer.comment}})));
+      Json given,
+      RedactedAnswer(project_,
+                     Json::Object({{"value", value}, {"comment", secret ? "" : answer.comment}})));
   given.Set("proof", proof)
       .Set("final", NowMillis() + (secret || answer.at_once ? 0 : kUndoMillis));
   return Change(id,
@@ -158,7 +159,7 @@ absl::Status Inbox::Impl::Emit(uint64_t id, const std::string& name, const Json&
   const Json given = Json::Object({{"name", name}, {"data", data}});
   if (given.Canonical().size() > kMaxAnswerBytes)
     return TooLarge("the event is over the limit of 64 KiB");
-  ABX_ASSIGN_OR_RETURN(const Json event, Redacted(*context_, given));
+  ABX_ASSIGN_OR_RETURN(const Json event, RedactedAnswer(project_, given));
   ABX_RETURN_IF_ERROR(Json::Parse(event.Canonical(), 32).status());
   return Change(id,
                 [&](Json& card) {

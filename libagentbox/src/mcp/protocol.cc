@@ -4,7 +4,7 @@
 
 #include "agentbox/version.h"
 #include "base/error.h"
-#include "mcp/tools.h"
+#include "tools/tools.h"
 
 namespace agentbox {
 namespace {
@@ -60,8 +60,8 @@ McpAnswer CallTool(Tools& tools, const Json& message, bool stateless) {
   if (!tool->is_slow()) return {Response(id, ToolResult(tools.Call(*tool, given, {})), stateless)};
   auto slow = std::make_shared<SlowCall>(id, params["_meta"]["progressToken"]);
   const absl::Status started = tools.Spawn([&tools, tool, given, slow, stateless] {
-    const Cancelled cancelled = [&slow] { return slow->cancelled.load(); };
-    slow->Finish(Response(slow->id(), ToolResult(tools.Call(*tool, given, cancelled)), stateless));
+    slow->Finish(
+        Response(slow->id(), ToolResult(tools.Call(*tool, given, slow->stop.token())), stateless));
   });
   if (!started.ok()) return {Response(id, ToolResult(started), stateless)};
   return {.slow = std::move(slow)};

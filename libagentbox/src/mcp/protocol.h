@@ -6,12 +6,10 @@
 #include <atomic>
 #include <mutex>
 
-#include "mcp/tool.h"
+#include "tools/tool.h"
 
 namespace agentbox {
 
-inline constexpr int kMaxToolDepth = 64;
-inline constexpr size_t kMaxMcpBytes = size_t{4} << 20;
 inline constexpr std::string_view kStatelessRevision = "2026-07-28";
 
 // A call that goes on while other messages are answered.
@@ -24,7 +22,7 @@ class SlowCall {
   // The response, or now and then a sign of life; else null. Sets `over` with the response.
   Json Next(bool& over);
 
-  std::atomic<bool> cancelled = false;
+  const StopSource stop;
 
  private:
   Json id_;

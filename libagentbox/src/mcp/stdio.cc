@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "mcp/protocol.h"
-#include "mcp/tools.h"
+#include "tools/tools.h"
 
 namespace agentbox {
 namespace {
@@ -25,7 +25,7 @@ class Conversation {
   Conversation(const Conversation&) = delete;
   Conversation& operator=(const Conversation&) = delete;
   ~Conversation() {
-    for (const auto& call : slow_) call->cancelled = true;
+    for (const auto& call : slow_) call->stop.Stop();
   }
 
   bool busy() const { return !slow_.empty(); }
@@ -62,7 +62,8 @@ class Conversation {
       return Say(McpError({}, kParseError, Cat(message.status().message())).response);
     if ((*message)["method"].str() == "notifications/cancelled") {
       std::erase_if(slow_, [&id = (*message)["params"]["requestId"]](const auto& call) {
-        return call->id() == id && !call->cancelled.exchange(true);
+        if (call->id() == id) call->stop.Stop();
+        return call->id() == id;
       });
     }
     McpAnswer answer = AnswerMcp(tools_, *message);
@@ -75,7 +76,7 @@ class Conversation {
     if (message.is_null()) return absl::OkStatus();
     const std::string line = message.Canonical() + '\n';
     for (std::string_view rest = line; !rest.empty();) {
-      if (tools_.closed()) return absl::CancelledError("the tools have been closed");
+      if (tools_.closing().stopped()) return absl::CancelledError("the tools have been closed");
       if (pollfd room{output_, POLLOUT, 0}; poll(&room, 1, 50) <= 0) continue;
       const ssize_t sent =
           is_socket_ ? send(output_, rest.data(), rest.size(), MSG_DONTWAIT | MSG_NOSIGNAL)
@@ -98,7 +99,7 @@ class Conversation {
 absl::Status ServeMcp(Tools& tools, int input, int output) {
   Conversation conversation(tools, output);
   std::vector<char> buffer(size_t{64} << 10);
-  while (!tools.closed()) {
+  while (!tools.closing().stopped()) {
     if (pollfd ready{input, POLLIN, 0}; poll(&ready, 1, conversation.busy() ? 5 : 100) > 0) {
       ABX_ASSIGN_OR_RETURN(const std::string_view bytes, ReadSome(input, buffer, "the MCP client"));
       ABX_RETURN_IF_ERROR(conversation.Feed(bytes.empty() ? "\n" : bytes));
@@ -108,5 +109,7 @@ absl::Status ServeMcp(Tools& tools, int input, int output) {
   }
   return absl::OkStatus();
 }
+
+absl::Status Toolbox::Serve(int input, int output) const { return ServeMcp(*impl_, input, output); }
 
 }  // namespace agentbox

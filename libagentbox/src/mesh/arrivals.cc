@@ -68,8 +68,7 @@ absl::Status Follow(const Node& node, std::string_view cursor,
 }  // namespace
 
 absl::Status HeedArrivals(const Node& node) {
-  ABX_ASSIGN_OR_RETURN(const UniqueFd lock,
-                       TryLockFile(node.context->state.directory() / "mesh/heed.lock"));
+  ABX_ASSIGN_OR_RETURN(const UniqueFd lock, TryLockFile(node.state.directory() / "mesh/heed.lock"));
   if (!lock) return absl::OkStatus();
   absl::Status status;
   if (!node.approvers.empty() || !node.witness_for.empty())

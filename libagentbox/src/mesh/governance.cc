@@ -78,7 +78,7 @@ absl::Status CheckGovernance(const NostrDraft& draft) {
 
 absl::Status PublishRequests(const Node& node) {
   if (node.approvers.empty()) return absl::OkStatus();
-  Inbox::Impl inbox(node.context);
+  Inbox::Impl inbox(node.project, node.state);
   ABX_ASSIGN_OR_RETURN(const std::vector<Json> cards, inbox.All());
   size_t pending = 0;
   absl::Status status;
@@ -97,7 +97,7 @@ absl::Status HeedDecision(const Node& node, const NostrEvent& decision) {
   if (!node.approvers.contains(decision.pubkey) || (outcome != "approve" && outcome != "reject") ||
       decision.Values("e").size() != 1)
     return absl::OkStatus();
-  Inbox::Impl inbox(node.context);
+  Inbox::Impl inbox(node.project, node.state);
   ABX_ASSIGN_OR_RETURN(const std::vector<Json> cards, inbox.All());
   for (const Json& card : cards) {
     if (!card["request"].is_string() || card["request"].str() != decision.Tag("e")) continue;

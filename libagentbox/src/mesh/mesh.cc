@@ -8,17 +8,17 @@
 namespace agentbox {
 
 bool Mesh::Impl::on() const {
-  const MeshSettings& mesh = context->project.manifest.mesh;
+  const MeshSettings& mesh = project->manifest.mesh;
   return mesh.relay.enabled || !mesh.peer_relays.empty() || !mesh.private_relays.empty();
 }
 
 absl::StatusOr<const Node*> Mesh::Impl::node() {
   const std::lock_guard lock(mutex_);
   if (node_) return &*node_;
-  ABX_RETURN_IF_ERROR(context->CheckReady());
+  ABX_RETURN_IF_ERROR(project.CheckReady());
   if (!on())
     return Unready("the mesh is off; set mesh.peer_relays or mesh.relay.enabled in agentbox.toml");
-  ABX_ASSIGN_OR_RETURN(Node opened, Node::Open(context, slots, secrets_()));
+  ABX_ASSIGN_OR_RETURN(Node opened, Node::Open(project, state, journal, slots));
   return &node_.emplace(std::move(opened));
 }
 

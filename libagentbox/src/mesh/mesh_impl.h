@@ -7,7 +7,8 @@
 #include "agentbox/slots.h"
 #include "net/socket.h"
 #include "nostr/event_store.h"
-#include "run/context.h"
+#include "project/run_store.h"
+#include "project/trust.h"
 
 namespace agentbox {
 
@@ -23,11 +24,11 @@ inline bool IsGovernance(uint64_t kind) { return kind >= kPanelKind && kind <= 3
 struct Node {
   using Keys = Filter::Words;  // In hex.
 
-  static absl::StatusOr<Node> Open(std::shared_ptr<const Runs::Context> context, Slots slots,
-                                   std::vector<std::string> secrets);
+  static absl::StatusOr<Node> Open(ProjectHandle project, State state, Journal journal,
+                                   Slots slots);
 
-  const MeshSettings& settings() const { return context->project.manifest.mesh; }
-  const Identity& identity() const { return context->journal.identity(); }
+  const MeshSettings& settings() const { return project->manifest.mesh; }
+  const Identity& identity() const { return journal.identity(); }
   // The public ones and the private ones.
   std::vector<std::string> Peers() const;
   // Why an event is not taken, as a relay says it; empty if it is. `vouched` means that a known key
@@ -40,7 +41,9 @@ struct Node {
   absl::StatusOr<NostrEvent> PublishVerbatim(const NostrDraft& draft) const;
   absl::Status Post(const NostrEvent& event) const;
 
-  std::shared_ptr<const Runs::Context> context;
+  ProjectHandle project;
+  State state;
+  Journal journal;
   Slots slots;
   EventStore store;
   Redactor redactor;
@@ -53,25 +56,25 @@ struct Node {
 
 class Mesh::Impl {
  public:
-  using Secrets = std::function<std::vector<std::string>()>;
-
-  Impl(std::shared_ptr<const Runs::Context> given, Runs its_runs, Slots its_slots, Secrets secrets)
-      : context(std::move(given)),
-        runs(std::move(its_runs)),
-        slots(std::move(its_slots)),
-        secrets_(std::move(secrets)) {}
+  Impl(ProjectHandle its_project, State its_state, Journal its_journal, Slots its_slots)
+      : project(std::move(its_project)),
+        state(std::move(its_state)),
+        journal(std::move(its_journal)),
+        slots(std::move(its_slots)) {}
   static Mesh Handle(std::shared_ptr<Impl> impl) { return Mesh(std::move(impl)); }
   static Impl& Of(const Mesh& mesh) { return *mesh.impl_; }
 
   bool on() const;
   absl::StatusOr<const Node*> node();
 
-  const std::shared_ptr<const Runs::Context> context;
-  const Runs runs;
+  RunStore runs() const { return {state, journal, project->root}; }
+
+  const ProjectHandle project;
+  const State state;
+  const Journal journal;
   const Slots slots;
 
  private:
-  Secrets secrets_;
   std::mutex mutex_;
   std::optional<Node> node_;
 };

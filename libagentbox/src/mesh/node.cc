@@ -4,9 +4,11 @@
 #include <ranges>
 
 #include "base/error.h"
+#include "journal/journal_impl.h"
 #include "mesh/mesh_impl.h"
 #include "nostr/encryption.h"
 #include "privacy/json_redactor.h"
+#include "project/secrets.h"
 
 namespace agentbox {
 namespace {
@@ -43,15 +45,22 @@ bool HoldsASecret(const Redactor& redactor, const NostrEvent& event) {
 
 }  // namespace
 
-absl::StatusOr<Node> Node::Open(std::shared_ptr<const Runs::Context> context, Slots slots,
-                                std::vector<std::string> secrets) {
-  const Manifest& manifest = context->project.manifest;
+absl::StatusOr<Node> Node::Open(ProjectHandle project, State state, Journal journal, Slots slots) {
+  const Manifest& manifest = project->manifest;
+  const std::vector<std::string> secrets = KnownSecrets(manifest, state);
   RedactorOptions options = manifest.Redaction(PrivacyFilter::Policy::kStrict);
   std::ranges::move(secrets, std::back_inserter(options.secrets));
   ABX_ASSIGN_OR_RETURN(const Redactor redactor, Redactor::Create(options));
-  ABX_ASSIGN_OR_RETURN(EventStore store, EventStore::Open(context->state.directory() / "mesh"));
-  const std::string own = context->journal.identity().public_key().hex();
-  Node node{std::move(context), std::move(slots), std::move(store), redactor, own, {own}};
+  ABX_ASSIGN_OR_RETURN(EventStore store, EventStore::Open(state.directory() / "mesh"));
+  const std::string own = journal.identity().public_key().hex();
+  Node node{std::move(project),
+            std::move(state),
+            std::move(journal),
+            std::move(slots),
+            std::move(store),
+            redactor,
+            own,
+            {own}};
   const MeshSettings& mesh = node.settings();
   ABX_RETURN_IF_ERROR(AddKeys(mesh.approvers, node.approvers));
   ABX_RETURN_IF_ERROR(AddKeys(mesh.witnesses, node.witnesses));
@@ -127,7 +136,7 @@ absl::Status Node::Post(const NostrEvent& event) const {
     return TooLarge("the event is over the limit of 128 KiB");
   const Json entry = Json::Object({{"id", event.id}, {"kind", event.kind}});
   ABX_RETURN_IF_ERROR(
-      context->journal.Append(kMainStream, "mesh.publish", JsonRedactor::Verbatim(entry)).status());
+      journal.Append(kMainStream, "mesh.publish", JsonRedactor::Verbatim(entry)).status());
   ABX_ASSIGN_OR_RETURN(const std::vector<EventStore::Fate> fates, store.Add({&event, 1}));
   if (fates[0] == EventStore::Fate::kDeleted)
     return Unready("a deletion covers that event; try again in a second");

@@ -40,7 +40,7 @@ void MeshService::KeepLink(const Node& node, const std::string& peer) const {
 
 void MeshService::DoChores(const Node& node) const {
   // This keeps the inbox's database open between looks.
-  Inbox::Impl inbox(node.context);
+  Inbox::Impl inbox(node.project, node.state);
   if (!node.approvers.empty()) inbox.All().IgnoreError();
   const uint64_t days = node.settings().relay.retention_days;
   const auto keep = [&node](const NostrEvent& event) {

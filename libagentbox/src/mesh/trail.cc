@@ -6,6 +6,7 @@
 #include "mesh/mesh_impl.h"
 #include "mesh/taproot.h"
 #include "nostr/encryption.h"
+#include "project/verification.h"
 #include "slots/service.h"
 #include "workspace/git.h"
 
@@ -91,20 +92,19 @@ absl::StatusOr<std::vector<std::string>> MarkAddresses(const State& state) {
 }
 
 absl::StatusOr<std::string> Mesh::Trail() const {
-  ABX_ASSIGN_OR_RETURN(const Json trail, Load(impl_->context->state));
+  ABX_ASSIGN_OR_RETURN(const Json trail, Load(impl_->state));
   return trail.Canonical();
 }
 
 absl::StatusOr<std::string> Mesh::Mark() const {
-  const Runs::Context& context = *impl_->context;
-  ABX_RETURN_IF_ERROR(context.CheckReady());
-  const std::string& network = context.project.manifest.mesh.taproot;
+  ABX_RETURN_IF_ERROR(impl_->project.CheckReady());
+  const std::string& network = impl_->project->manifest.mesh.taproot;
   if (network == "off")
     return Unready(R"(the trail is off; set mesh.taproot to "testnet" or "mainnet")");
-  const fs::path directory = DirectoryIn(context.state);
+  const fs::path directory = DirectoryIn(impl_->state);
   ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory));
   ABX_ASSIGN_OR_RETURN(const UniqueFd lock, LockFile(directory / "lock"));
-  ABX_ASSIGN_OR_RETURN(Json trail, Load(context.state));
+  ABX_ASSIGN_OR_RETURN(Json trail, Load(impl_->state));
   if (!trail["base"].is_null() && (trail["network"].str() != network || !Exists(directory / "key")))
     return Unready("this trail is on ", trail["network"].str(), ", and needs its key in ",
                    directory / "key");
@@ -115,9 +115,9 @@ absl::StatusOr<std::string> Mesh::Mark() const {
   ABX_RETURN_IF_ERROR(base.status());
   if (!trail["base"].is_null() && trail["base"].str() != ToHex(*base))
     return Damaged(directory / "key", " is not this trail's key, so a new mark could not be spent");
-  ABX_ASSIGN_OR_RETURN(const Json commit, PodCommit(context.state));
-  ABX_RETURN_IF_ERROR(context.journal.Flush());
-  ABX_ASSIGN_OR_RETURN(const std::string checkpoint, impl_->runs.LatestCheckpoint());
+  ABX_ASSIGN_OR_RETURN(const Json commit, PodCommit(impl_->state));
+  ABX_RETURN_IF_ERROR(impl_->journal.Flush());
+  ABX_ASSIGN_OR_RETURN(const std::string checkpoint, impl_->runs().LatestCheckpoint());
   const Json mark = Json::Object(
       {{"commit", commit}, {"checkpoint", checkpoint}, {"time", FormatTimestamp(absl::Now())}});
   Json::Array marks = trail["marks"].items();
@@ -129,13 +129,12 @@ absl::StatusOr<std::string> Mesh::Mark() const {
 }
 
 absl::StatusOr<std::string> Mesh::VerifyTrail() const {
-  const Runs::Context& context = *impl_->context;
-  ABX_RETURN_IF_ERROR(context.CheckReady());
-  const std::string& url = context.project.manifest.mesh.esplora_url;
+  ABX_RETURN_IF_ERROR(impl_->project.CheckReady());
+  const std::string& url = impl_->project->manifest.mesh.esplora_url;
   if (url.empty())
     return Unready("set mesh.esplora_url to a server that can say what is on the chain");
   ABX_ASSIGN_OR_RETURN(const Service server, Service::Create(url, {}));
-  ABX_ASSIGN_OR_RETURN(Json trail, Load(context.state));
+  ABX_ASSIGN_OR_RETURN(Json trail, Load(impl_->state));
   Json::Array marks = trail["marks"].items();
   if (marks.empty()) return NotFound("the trail has no mark yet");
   bool confirmed = true;
@@ -153,10 +152,10 @@ absl::StatusOr<std::string> Mesh::VerifyTrail() const {
   if (!confirmed) verdict = "partial";
   for (const Json& mark : marks) {
     ABX_ASSIGN_OR_RETURN(const Verification journal,
-                         impl_->runs.VerifySince(mark["checkpoint"].str()));
+                         VerifySince(impl_->state, impl_->journal, mark["checkpoint"].str()));
     if (!journal.ok()) verdict = "altered";
     if (mark["commit"].is_null()) continue;
-    ABX_ASSIGN_OR_RETURN(const Git git, Git::Store(context.state.directory() / "pods"));
+    ABX_ASSIGN_OR_RETURN(const Git git, Git::Store(impl_->state.directory() / "pods"));
     if (!IsWord(mark["commit"].str(), "") ||
         !git.Run({"merge-base", "--is-ancestor", mark["commit"].bytes(), "HEAD"}).ok())
       verdict = "altered";
@@ -165,7 +164,7 @@ absl::StatusOr<std::string> Mesh::VerifyTrail() const {
 }
 
 absl::StatusOr<std::vector<std::string>> Mesh::RevealTrailKeys() const {
-  const State& state = impl_->context->state;
+  const State& state = impl_->state;
   ABX_ASSIGN_OR_RETURN(const Json trail, Load(state));
   ABX_ASSIGN_OR_RETURN(const Identity key, Identity::Load(DirectoryIn(state) / "key"));
   std::vector<std::string> descriptors;

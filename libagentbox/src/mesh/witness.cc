@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "journal/checkpoint.h"
 #include "mesh/mesh_impl.h"
+#include "project/verification.h"
 
 namespace agentbox {
 namespace {
@@ -62,7 +63,7 @@ absl::StatusOr<NostrEvent> PublishAnchor(const Node& node, const std::string& st
   std::map<std::string, uint64_t> seen;
   for (const Statement& each : statements)
     seen[each.event.pubkey] = std::max(seen[each.event.pubkey], each.checkpoint.size);
-  const Journal& journal = node.context->journal;
+  const Journal& journal = node.journal;
   Json proofs = Json::Object();
   std::string note;
   // They must all lead to one checkpoint, while others may be writing.
@@ -114,7 +115,7 @@ absl::StatusOr<std::vector<Testimony>> AnchorOnce(const Node& node, const std::s
     // It has seen more than we hold.
     const bool rolled_back =
         found->second.status == "unproven" &&
-        node.context->journal.VerifySince(found->second.note).value_or(Verification()).verdict ==
+        node.journal.VerifySince(found->second.note).value_or(Verification()).verdict ==
             Verdict::kAltered;
     testimony.status = rolled_back ? "conflict" : found->second.status;
   }
@@ -149,7 +150,7 @@ absl::StatusOr<std::vector<Testimony>> Mesh::Anchor(std::string_view run,
   ABX_ASSIGN_OR_RETURN(const Node* node, impl_->node());
   std::vector<std::string> streams = {Cat(kMainStream)};
   if (!run.empty()) {
-    ABX_ASSIGN_OR_RETURN(const RunResult result, impl_->runs.Get(run));
+    ABX_ASSIGN_OR_RETURN(const RunResult result, impl_->runs().Get(run));
     streams.insert(streams.begin(), result.id);
   }
   std::vector<Testimony> all;
@@ -184,7 +185,8 @@ absl::StatusOr<std::vector<Verification>> Mesh::VerifyWitnessed(std::string_view
     return NotFound(key.did(), " has countersigned nothing of ours; run `abx anchor`");
   std::vector<Verification> verdicts;
   for (const auto& [stream, statement] : latest) {
-    ABX_ASSIGN_OR_RETURN(verdicts.emplace_back(), impl_->runs.VerifySince(statement->note));
+    ABX_ASSIGN_OR_RETURN(verdicts.emplace_back(),
+                         VerifySince(impl_->state, impl_->journal, statement->note));
     verdicts.back().stream = stream;
   }
   return verdicts;

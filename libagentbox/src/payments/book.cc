@@ -9,6 +9,7 @@
 
 #include "base/crypto.h"
 #include "base/error.h"
+#include "base/thread.h"
 
 namespace agentbox {
 namespace {
@@ -31,6 +32,16 @@ uint64_t Count(Transaction& txn, const Purchase& purchase, bool add) {
   if (add) txn.Put('h' + purchase.payment_hash, purchase.key);
   if (!add) txn.Erase('h' + purchase.payment_hash);
   return total;
+}
+
+absl::StatusOr<UniqueFd> LockPurchase(const fs::path& directory, const std::string& key, int how) {
+  ABX_ASSIGN_OR_RETURN(UniqueFd file, OpenFile(directory / "purchases.lock", O_WRONLY | O_CREAT));
+  // One byte of one file for each, so that no lock files pile up.
+  const auto place = static_cast<off_t>(FromOrderedKey(AsBytes(Sha256::Of(key)).substr(0, 8)) >> 2);
+  flock range{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = place, .l_len = 1};
+  if (fcntl(file.get(), how, &range) == 0) return file;
+  if (errno == EAGAIN || errno == EACCES) return UniqueFd();
+  return Errno("lock a purchase");
 }
 
 }  // namespace
@@ -80,13 +91,13 @@ absl::StatusOr<Book> Book::Open(const fs::path& directory) {
 }
 
 absl::StatusOr<UniqueFd> Book::TryLock(const std::string& key) const {
-  ABX_ASSIGN_OR_RETURN(UniqueFd file, OpenFile(directory_ / "purchases.lock", O_WRONLY | O_CREAT));
-  // One byte of one file for each, so that no lock files pile up.
-  const auto place = static_cast<off_t>(FromOrderedKey(AsBytes(Sha256::Of(key)).substr(0, 8)) >> 2);
-  flock range{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = place, .l_len = 1};
-  if (fcntl(file.get(), F_OFD_SETLK, &range) == 0) return file;
-  if (errno == EAGAIN || errno == EACCES) return UniqueFd();
-  return Errno("lock a purchase");
+  return LockPurchase(directory_, key, F_OFD_SETLK);
+}
+
+absl::StatusOr<UniqueFd> Book::Lock(const std::string& key, const Deadline& deadline) const {
+  ABX_RETURN_IF_ERROR(deadline.Check());
+  return Abandonable<UniqueFd>(std::bind_front(LockPurchase, directory_, key, F_OFD_SETLKW),
+                               deadline);
 }
 
 absl::StatusOr<Purchase> Book::Get(const std::string& key) const {

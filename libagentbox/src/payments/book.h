@@ -32,6 +32,7 @@ class Book {
   // The right to work on that purchase, for as long as the descriptor lives. It is not valid if
   // another has it.
   absl::StatusOr<UniqueFd> TryLock(const std::string& key) const;
+  absl::StatusOr<UniqueFd> Lock(const std::string& key, const Deadline& deadline) const;
   // Its outcome is empty if there is none.
   absl::StatusOr<Purchase> Get(const std::string& key) const;
   absl::StatusOr<std::vector<Purchase>> All() const;

@@ -35,7 +35,7 @@ absl::StatusOr<Exchanged> Follow(PayRequest& request, const PaymentSettings& set
     ABX_ASSIGN_OR_RETURN(const std::string origin, OriginOf(request.url));
     if (buyer.confined && !ObjectionTo(settings, origin, /*must_be_listed=*/true).empty())
       return Refused(origin, " is not in payments.consumer.allow_origins");
-    ABX_ASSIGN_OR_RETURN(Exchanged answer, SendOnce(request, nullptr, buyer.cancelled));
+    ABX_ASSIGN_OR_RETURN(Exchanged answer, SendOnce(request, nullptr, buyer.stop));
     const std::string& next = answer.headers["location"];
     const bool relative = next.starts_with('/') && !next.starts_with("//");
     if (answer.status / 100 != 3 || request.method != "GET" || !(relative || Contains(next, "://")))
@@ -83,7 +83,7 @@ absl::StatusOr<std::string> Payments::Impl::Objection(const Purchase& purchase,
                     {"title", Cat("Pay ", purchase.sats, " sats to ", purchase.origin, '?')},
                     {"body", Cat(spent, " of today's ", policy.daily_budget_sats, " are spent.")}});
   ABX_ASSIGN_OR_RETURN(const Asker::Settled answer,
-                       buyer.asker.Ask(card, absl::InfiniteDuration(), buyer.cancelled));
+                       buyer.asker.Ask(card, absl::InfiniteDuration(), buyer.stop));
   return answer.value.is_true() ? "" : "not-approved";
 }
 
@@ -104,13 +104,13 @@ absl::StatusOr<Settlement> Payments::Impl::PayAnew(Purchase& purchase, const Cha
   if (!objection.empty()) return Settlement{"denied", objection};
   return purchase.scheme == "l402"
              ? PayInvoice(Wallet(), purchase)
-             : DebitLedger(context_->journal.identity(), purchase, /*again=*/false);
+             : DebitLedger(events_.journal().identity(), purchase, /*again=*/false);
 }
 
 absl::StatusOr<Settlement> Payments::Impl::Resume(Purchase& purchase) {
   if (purchase.scheme == "l402") return LookUpInvoice(Wallet(), purchase);
   if (purchase.outcome == "paid") return Settlement{"paid"};
-  const Identity& payer = context_->journal.identity();
+  const Identity& payer = events_.journal().identity();
   const Settlement known = LookUpDebit(payer, purchase);
   if (known.outcome == "paid" || !settings().pays ||
       !ObjectionTo(settings(), purchase.origin, false).empty())
@@ -136,20 +136,16 @@ absl::StatusOr<UniqueFd> Payments::Impl::Claim(Purchase& wanted, const Buyer& bu
     ABX_ASSIGN_OR_RETURN(const std::string random, RandomHex(16));
     wanted.key = random;
   }
-  for (; !buyer.cancelled(); absl::SleepFor(absl::Milliseconds(20))) {
-    ABX_ASSIGN_OR_RETURN(UniqueFd lock, purchases.TryLock(wanted.key));
-    if (!lock) continue;
-    ABX_ASSIGN_OR_RETURN(const Purchase earlier, purchases.Get(wanted.key));
-    if (earlier.is_spent() && earlier.request != wanted.request)
-      return Invalid("the key ", wanted.key, " was used for another request");
-    if (earlier.is_spent()) wanted = earlier;
-    return lock;
-  }
-  return absl::CancelledError("the call was cancelled");
+  ABX_ASSIGN_OR_RETURN(UniqueFd lock, purchases.Lock(wanted.key, {buyer.stop}));
+  ABX_ASSIGN_OR_RETURN(const Purchase earlier, purchases.Get(wanted.key));
+  if (earlier.is_spent() && earlier.request != wanted.request)
+    return Invalid("the key ", wanted.key, " was used for another request");
+  if (earlier.is_spent()) wanted = earlier;
+  return lock;
 }
 
 absl::StatusOr<PayResponse> Payments::Impl::Fetch(PayRequest request, const Buyer& buyer) {
-  ABX_RETURN_IF_ERROR(context_->CheckReady());
+  ABX_RETURN_IF_ERROR(project_.CheckReady());
   if (!request.key.empty()) ABX_RETURN_IF_ERROR(CheckPaymentKey(request.key));
   if (Redactor().Redact(request.key) != request.key)
     return Refused("the key holds what redaction would hide");
@@ -182,7 +178,7 @@ absl::StatusOr<PayResponse> Payments::Impl::Fetch(PayRequest request, const Buye
         Cat("L402 ", purchase.offer["macaroon"].str(), ':', settlement.preimage);
   }
   absl::StatusOr<Exchanged> bought =
-      SendOnce(request, by_ledger ? &context_->journal.identity() : nullptr, buyer.cancelled);
+      SendOnce(request, by_ledger ? &events_.journal().identity() : nullptr, buyer.stop);
   ABX_RETURN_IF_ERROR(
       Explain(Cat("it is paid for; fetch it again with the key ", purchase.key), bought.status()));
   return ResponseOf(*std::move(bought), purchase);

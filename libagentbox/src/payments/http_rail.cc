@@ -28,7 +28,7 @@ absl::StatusOr<std::string> OriginOf(std::string_view url) {
 }
 
 absl::StatusOr<Exchanged> SendOnce(const PayRequest& request, const Identity* signer,
-                                   const Cancelled& cancelled) {
+                                   const StopToken& stop) {
   ABX_ASSIGN_OR_RETURN(const std::string origin, OriginOf(request.url));
   ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(Trim(request.url)));
   HttpHead head{.method = request.method, .target = url.path.substr(0, url.path.find('#'))};
@@ -48,14 +48,14 @@ absl::StatusOr<Exchanged> SendOnce(const PayRequest& request, const Identity* si
     head.Set("Authorization", proof);
   }
   ABX_ASSIGN_OR_RETURN(const HttpClient client, HttpClient::Create(url));
-  const auto deadline = [] { return Deadline{.at = absl::Now() + kAnswerTime}; };
+  const auto deadline = [] { return Deadline::After(kAnswerTime); };
   ABX_ASSIGN_OR_RETURN(HttpExchange exchange, client.Start(head, request.body, deadline()));
   Exchanged answer{.status = exchange.head().status};
   for (const auto& [name, value] : exchange.head().fields)
     answer.headers.emplace(Lower(name), value);
   // One byte too many is enough for the classifier to refuse.
   while (answer.status != 402 || answer.body.size() <= kMaxChallengeBytes) {
-    if (cancelled && cancelled()) return absl::CancelledError("the call was cancelled");
+    if (stop.stopped()) return absl::CancelledError("the call was cancelled");
     ABX_ASSIGN_OR_RETURN(const std::string piece, exchange.Read(deadline()));
     if (piece.empty()) break;
     answer.body += piece;

@@ -3,9 +3,9 @@
 #include "agentbox/urn.h"
 #include "base/error.h"
 #include "journal/committer.h"
-#include "mesh/mesh_impl.h"
 #include "payments/payments_impl.h"
 #include "privacy/json_redactor.h"
+#include "project/secrets.h"
 #include "slots/authorizer.h"
 
 namespace agentbox {
@@ -52,25 +52,25 @@ absl::StatusOr<Store> OpenOnce(std::optional<Store>& store, const fs::path& dire
 
 absl::StatusOr<Book> Payments::Impl::book() {
   const std::lock_guard lock(mutex_);
-  return OpenOnce(book_, context_->state.directory() / "payments");
+  return OpenOnce(book_, state_.directory() / "payments");
 }
 
 absl::StatusOr<Ledger> Payments::Impl::ledger() {
   const std::lock_guard lock(mutex_);
-  return OpenOnce(ledger_, context_->state.directory() / "ledger");
+  return OpenOnce(ledger_, state_.directory() / "ledger");
 }
 
 std::string Payments::Impl::Wallet() const {
-  return settings().wallet_from.empty() ? "" : NamedSecret(context_->state, settings().wallet_from);
+  return settings().wallet_from.empty() ? "" : NamedSecret(state_, settings().wallet_from);
 }
 
 absl::Status Payments::Impl::Journal(std::string_view kind, const Json& data) const {
   ABX_ASSIGN_OR_RETURN(const RedactedJson redacted, JsonRedactor::Own(Redactor(), data));
-  return context_->journal.Append(kMainStream, kind, redacted).status();
+  return events_.journal().Append(kMainStream, kind, redacted).status();
 }
 
 absl::Status Payments::Impl::Record(Purchase& purchase, std::optional<uint64_t> budget) {
-  const Identity& payer = context_->journal.identity();
+  const Identity& payer = events_.journal().identity();
   ABX_ASSIGN_OR_RETURN(const Book purchases, book());
   ABX_ASSIGN_OR_RETURN(purchase.receipt,
                        Mint("receipt", payer, Facts(purchase).Set("scheme", purchase.scheme)));
@@ -97,12 +97,12 @@ absl::Status Payments::Impl::Record(Purchase& purchase, std::optional<uint64_t> 
                                 .data = JsonRedactor::Verbatim(Document(
                                     purchase, purchase.activity, "prov:Activity", payer.did())),
                                 .names = {purchase.activity + ' '}}};
-  if (const auto run = context_->journal.Stream(purchase.run); run.ok() && !run->sealed)
+  if (const auto run = events_.journal().Stream(purchase.run); run.ok() && !run->sealed)
     drafts.push_back({.stream = purchase.run, .kind = "payment", .data = drafts[0].data});
   ABX_RETURN_IF_ERROR(
-      JournalAccess::Of(context_->journal).committer().Commit(std::move(drafts)).status());
+      JournalAccess::Of(events_.journal()).committer().Commit(std::move(drafts)).status());
   if (budget) return absl::OkStatus();
-  purchase.marks = MarkAddresses(context_->state).value_or(std::vector<std::string>()).size();
+  purchase.marks = marks_().value_or(std::vector<std::string>()).size();
   return purchases.Put(purchase);
 }
 
@@ -118,20 +118,14 @@ absl::Status Payments::Impl::Settle(Purchase& purchase, const Settlement& settle
 }
 
 absl::StatusOr<PayResponse> Payments::Fetch(const PayRequest& request) const {
-  const auto record = [this](std::string_view kind, const Json& data) {
-    return impl_->context()
-        ->journal.Append(kMainStream, kind, JsonRedactor::Verbatim(data))
-        .status();
-  };
-  Asker asker(impl_->context(), {.name = "a payment", .record = record});
+  Asker asker(impl_->project_, impl_->state_, {.name = "a payment", .events = impl_->events_});
   return impl_->Fetch(request, {asker});
 }
 
 absl::StatusOr<std::vector<Payment>> Payments::List() const {
   ABX_ASSIGN_OR_RETURN(const Book book, impl_->book());
   ABX_ASSIGN_OR_RETURN(const std::vector<Purchase> all, book.All());
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> marks,
-                       MarkAddresses(impl_->context()->state));
+  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> marks, impl_->marks_());
   std::vector<Payment> payments(all.begin(), all.end());
   for (size_t i = 0; i < all.size(); ++i) {
     if (all[i].outcome != "pending" && all[i].marks < marks.size())
@@ -141,7 +135,7 @@ absl::StatusOr<std::vector<Payment>> Payments::List() const {
 }
 
 absl::StatusOr<std::vector<Payment>> Payments::Reconcile() const {
-  ABX_RETURN_IF_ERROR(impl_->context()->CheckReady());
+  ABX_RETURN_IF_ERROR(impl_->project_.CheckReady());
   ABX_ASSIGN_OR_RETURN(const Book book, impl_->book());
   ABX_ASSIGN_OR_RETURN(const std::vector<std::string> keys, book.PendingKeys());
   std::vector<Payment> payments;
@@ -152,7 +146,7 @@ absl::StatusOr<std::vector<Payment>> Payments::Reconcile() const {
     ABX_RETURN_IF_ERROR(
         impl_->Settle(purchase, purchase.scheme == "l402"
                                     ? LookUpInvoice(impl_->Wallet(), purchase)
-                                    : LookUpDebit(impl_->context()->journal.identity(), purchase)));
+                                    : LookUpDebit(impl_->events_.journal().identity(), purchase)));
     payments.push_back(purchase);
   }
   return payments;

@@ -15,14 +15,21 @@ struct Buyer {
   std::string run = {};
   // An agent, which may reach only the origins that the manifest lists.
   bool confined = false;
-  Cancelled cancelled = [] { return false; };
+  StopToken stop = {};
 };
 
 // Safe on any thread. Its stores are opened at their first use.
 class Payments::Impl {
  public:
-  Impl(std::shared_ptr<const Runs::Context> context, Slots slots)
-      : context_(std::move(context)), slots_(std::move(slots)) {}
+  // Gives the addresses of the marks that anchor the record, oldest first.
+  using Marks = std::function<absl::StatusOr<std::vector<std::string>>()>;
+
+  Impl(ProjectHandle project, State state, EventStream events, Slots slots, Marks marks)
+      : project_(std::move(project)),
+        state_(std::move(state)),
+        events_(std::move(events)),
+        slots_(std::move(slots)),
+        marks_(std::move(marks)) {}
   static Payments Handle(std::shared_ptr<Impl> impl) { return Payments(std::move(impl)); }
   static Impl& Of(const Payments& payments) { return *payments.impl_; }
 
@@ -38,10 +45,11 @@ class Payments::Impl {
   absl::Status Journal(std::string_view kind, const Json& data) const;
   std::string Wallet() const;
 
-  const std::shared_ptr<const Runs::Context>& context() const { return context_; }
-  const PaymentSettings& settings() const { return context_->project.manifest.payments; }
+  const PaymentSettings& settings() const { return project_->manifest.payments; }
 
  private:
+  friend class Payments;
+
   // Why the policy says no; empty if it does not.
   absl::StatusOr<std::string> Objection(const Purchase& purchase, const Challenge& challenge,
                                         const Buyer& buyer);
@@ -51,8 +59,11 @@ class Payments::Impl {
   // Takes the lock of the purchase that `wanted` goes on with, or else its own.
   absl::StatusOr<UniqueFd> Claim(Purchase& wanted, const Buyer& buyer);
 
-  std::shared_ptr<const Runs::Context> context_;
+  ProjectHandle project_;
+  State state_;
+  EventStream events_;  // The main stream.
   Slots slots_;
+  Marks marks_;
   std::mutex mutex_;
   std::optional<Book> book_;
   std::optional<Ledger> ledger_;

@@ -2,8 +2,9 @@
 
 // The ways in which money moves.
 
+#include "agentbox/identity.h"
+#include "base/stop.h"
 #include "payments/book.h"
-#include "run/context.h"
 
 namespace agentbox {
 
@@ -28,7 +29,7 @@ struct Exchanged {
 
 // One request, which follows no redirect. With a `signer` it carries NIP-98.
 absl::StatusOr<Exchanged> SendOnce(const PayRequest& request, const Identity* signer,
-                                   const Cancelled& cancelled = {});
+                                   const StopToken& stop = {});
 
 // `again` means that an earlier try may have gone through. Its key makes that safe.
 Settlement DebitLedger(const Identity& payer, const Purchase& purchase, bool again);

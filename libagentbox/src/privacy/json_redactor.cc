@@ -10,12 +10,10 @@
 namespace agentbox {
 namespace {
 
-constexpr std::array kFixedKeys = {
-    "id",          "kind",         "status",         "started",   "sha256",  "tree",
-    "base_commit", "channel",      "role",           "via",       "reason",  "change",
-    "rule",        "run",          "summary_sha256", "agent_did", "receipt", "relation",
-    "by",          "usage_source", "cost_source"};
-constexpr std::array kFreeTextKeys = {"text", "task", "line", "command", "outcome"};
+// Bytes that are not UTF-8, in their marked form, are read as those bytes.
+bool IsMarkedBytes(const Json& value) {
+  return value.members().size() == 1 && !value.bytes().empty();
+}
 
 std::string Placeholder(std::string label) {
   for (char& c : label) c = IsLower(c) ? static_cast<char>(c - 'a' + 'A') : c;
@@ -41,102 +39,108 @@ absl::StatusOr<std::string> ApplyDetector(const Detector& detector, const std::s
   return out + text.substr(at);
 }
 
-class Walk {
- public:
-  Walk(const Redactor& redactor, const Redactor::Impl& impl, bool foreign)
-      : redactor_(redactor), impl_(impl), foreign_(foreign) {}
-
-  // `context` is the key that the value stands under.
-  Json Value(std::string_view context, const Json& value) {
-    // Bytes in their marked form are read as those bytes.
-    if (value.members().size() == 1 && !value.bytes().empty()) return Value(context, value.bytes());
-    if (value.is_object()) return Object(value);
-    if (value.is_array()) {
-      Json::Array items;
-      for (const Json& item : value.items()) items.push_back(Value(context, item));
-      return items;
-    }
-    if (!value.is_string()) return Number(context, value);
-    if (!foreign_ && Has(kFixedKeys, context)) return value;
-    if (foreign_ && IsSecretValue(ClassifyName(context), value.str()) && !impl_.Keeps(value.str()))
-      return "[SECRET]";
-    std::string text = Text(context, value.str());
-    if (!impl_.detector || !failure_.ok() || Trim(text).empty() ||
-        !(foreign_ || Has(kFreeTextKeys, context)))
-      return text;
-    absl::StatusOr<std::string> detected = ApplyDetector(impl_.detector, text);
-    failure_ = detected.status();
-    return detected.ok() ? *std::move(detected) : text;
-  }
-
-  const absl::Status& failure() const { return failure_; }
-
- private:
-  // Rules such as those for headers and phone numbers need the key before the value.
-  std::string Text(std::string_view context, std::string_view text) const {
-    if (!foreign_ || text.size() > 4096 || !IsWord(context, "_- ") ||
-        ClassifyName(context) != NameKind::kPlain) {
-      return redactor_.Redact(text);
-    }
-    const std::string lead = Cat(context, ": ");
-    const std::string redacted = redactor_.Redact(lead + redactor_.Redact(text));
-    return redacted.starts_with(lead) ? redacted.substr(lead.size()) : redactor_.Redact(text);
-  }
-
-  // A PIN, a card or a phone number may have been written without quotes.
-  Json Number(std::string_view context, const Json& value) const {
-    if (!foreign_ || value.count() < 1000) return value;
-    if (ClassifyName(context) == NameKind::kPassword) return "[SECRET]";
-    const std::string digits = value.Canonical();
-    const std::string redacted = Text(context, digits);
-    return redacted == digits ? value : redacted;
-  }
-
-  Json Object(const Json& value) {
-    // As in {"name": "DB_PASSWORD", "value": "..."}.
-    const std::string_view named = value[value["name"].is_string() ? "name" : "key"].str();
-    Json::Members members;
-    for (const auto& [name, member] : value.members()) {
-      std::string shown = foreign_ ? redactor_.Redact(name) : name;
-      // Two hidden keys must not become one.
-      if (shown != name) Append(shown, '#', members.size() + 1);
-      while (shown != name && !value[shown].is_null()) shown += '#';
-      members.emplace_back(std::move(shown),
-                           Value(name == "value" && !named.empty() ? named : name, member));
-    }
-    return Json::FromMembers(std::move(members)).value_or("[SECRET]");
-  }
-
-  const Redactor& redactor_;
-  const Redactor::Impl& impl_;
-  bool foreign_;
-  absl::Status failure_;
-};
-
 }  // namespace
 
-absl::StatusOr<RedactedJson> JsonRedactor::Redact(const Redactor& redactor, const Json& value,
-                                                  bool foreign) {
+Json TextFilter::Text(std::string_view text, bool prose) {
+  if (impl_ == nullptr) return text;
+  std::string redacted = redactor_->Redact(text);
+  return prose ? Detect(std::move(redacted)) : redacted;
+}
+
+std::string TextFilter::Detect(std::string text) {
+  if (!impl_->detector || !failure_.ok() || Trim(text).empty()) return text;
+  absl::StatusOr<std::string> detected = ApplyDetector(impl_->detector, text);
+  failure_ = detected.status();
+  return detected.ok() ? *std::move(detected) : text;
+}
+
+Json TextFilter::Own(const Json& value) {
+  if (impl_ == nullptr) return value;
+  if (value.is_string() || IsMarkedBytes(value)) return Text(value.bytes(), /*prose=*/false);
+  Json copy = value;
+  for (const auto& [name, member] : value.members()) copy.Set(name, Own(member));
+  if (Json::Array* items = copy.mutable_items()) {
+    for (Json& item : *items) item = Own(item);
+  }
+  return copy;
+}
+
+Json TextFilter::Outside(const Json& value, std::string_view context) {
+  if (impl_ == nullptr) return value;
+  if (IsMarkedBytes(value)) return Outside(value.bytes(), context);
+  if (value.is_object()) return OutsideObject(value);
+  if (value.is_array()) {
+    Json::Array items;
+    for (const Json& item : value.items()) items.push_back(Outside(item, context));
+    return items;
+  }
+  if (!value.is_string()) return OutsideNumber(value, context);
+  if (IsSecretValue(ClassifyName(context), value.str()) && !impl_->Keeps(value.str()))
+    return "[SECRET]";
+  return Detect(UnderKey(value.str(), context));
+}
+
+// Rules such as those for headers and phone numbers need the key before the value.
+std::string TextFilter::UnderKey(std::string_view text, std::string_view context) const {
+  if (text.size() > 4096 || !IsWord(context, "_- ") || ClassifyName(context) != NameKind::kPlain)
+    return redactor_->Redact(text);
+  const std::string lead = Cat(context, ": ");
+  const std::string redacted = redactor_->Redact(lead + redactor_->Redact(text));
+  return redacted.starts_with(lead) ? redacted.substr(lead.size()) : redactor_->Redact(text);
+}
+
+// A PIN, a card or a phone number may have been written without quotes.
+Json TextFilter::OutsideNumber(const Json& value, std::string_view context) const {
+  if (value.count() < 1000) return value;
+  if (ClassifyName(context) == NameKind::kPassword) return "[SECRET]";
+  const std::string digits = value.Canonical();
+  const std::string redacted = UnderKey(digits, context);
+  return redacted == digits ? value : redacted;
+}
+
+Json TextFilter::OutsideObject(const Json& value) {
+  // As in {"name": "DB_PASSWORD", "value": "..."}.
+  const std::string_view named = value[value["name"].is_string() ? "name" : "key"].str();
+  Json::Members members;
+  for (const auto& [name, member] : value.members()) {
+    std::string shown = redactor_->Redact(name);
+    // Two hidden keys must not become one.
+    if (shown != name) Append(shown, '#', members.size() + 1);
+    while (shown != name && !value[shown].is_null()) shown += '#';
+    members.emplace_back(std::move(shown),
+                         Outside(member, name == "value" && !named.empty() ? named : name));
+  }
+  return Json::FromMembers(std::move(members)).value_or("[SECRET]");
+}
+
+absl::StatusOr<RedactedJson> JsonRedactor::Typed(const Redactor& redactor,
+                                                 absl::FunctionRef<Json(TextFilter&)> write) {
   const Redactor::Impl& impl = *redactor.impl_;
+  TextFilter filter;
   // Most events hold nothing to hide, and one search of the whole text shows that.
-  if (std::string plain = value.Canonical(); impl.IsPlainlyClean(plain))
+  if (std::string plain = write(filter).Canonical(); impl.IsPlainlyClean(plain))
     return RedactedJson(std::move(plain), "");
-  Walk walk(redactor, impl, foreign);
-  std::string json = walk.Value("", value).Canonical();
-  if (walk.failure().ok()) return RedactedJson(std::move(json), "");
+  filter.redactor_ = &redactor;
+  filter.impl_ = &impl;
+  std::string json = write(filter).Canonical();
+  if (filter.failure_.ok()) return RedactedJson(std::move(json), "");
   // The detector's message may quote the text.
-  const std::string why = redactor.Redact(Cat(walk.failure().message()));
+  const std::string why = redactor.Redact(Cat(filter.failure_.message()));
   if (impl.strict)
     return absl::UnavailableError(Cat("nothing is written while redaction fails: ", why));
   return RedactedJson(std::move(json), why.empty() ? "the detector failed" : why.substr(0, 1024));
 }
 
 absl::StatusOr<RedactedJson> JsonRedactor::Foreign(const Redactor& redactor, const Json& value) {
-  return Redact(redactor, value, /*foreign=*/true);
+  const Redactor::Impl& impl = *redactor.impl_;
+  // As in Typed, without a copy of what may be large.
+  if (std::string plain = value.Canonical(); impl.IsPlainlyClean(plain))
+    return RedactedJson(std::move(plain), "");
+  return Typed(redactor, [&value](TextFilter& filter) { return filter.Outside(value); });
 }
 
 absl::StatusOr<RedactedJson> JsonRedactor::Own(const Redactor& redactor, const Json& value) {
-  return Redact(redactor, value, /*foreign=*/false);
+  return Typed(redactor, [&value](TextFilter& filter) { return filter.Own(value); });
 }
 
 void JsonRedactor::HideFromNowOn(const Redactor& redactor, const std::string& value) {

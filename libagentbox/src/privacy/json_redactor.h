@@ -1,17 +1,44 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include "agentbox/redactor.h"
 #include "base/json.h"
 
 namespace agentbox {
 
+// Redacts the parts of a value that is being written as JSON. The default one changes nothing.
+class TextFilter {
+ public:
+  // Only `prose` meets the second stage.
+  Json Text(std::string_view text, bool prose);
+  // For data that the library put together: each string in it passes the rules.
+  Json Own(const Json& value);
+  // For data that came from outside: its keys and numbers are redacted too, and all of it meets the
+  // second stage. `context` is the key that it stands under.
+  Json Outside(const Json& value, std::string_view context = "");
+
+ private:
+  friend class JsonRedactor;
+
+  std::string Detect(std::string text);
+  std::string UnderKey(std::string_view text, std::string_view context) const;
+  Json OutsideNumber(const Json& value, std::string_view context) const;
+  Json OutsideObject(const Json& value);
+
+  const Redactor* redactor_ = nullptr;
+  const Redactor::Impl* impl_ = nullptr;
+  absl::Status failure_;
+};
+
 // The only maker of RedactedJson. An error means that a strict second stage failed.
 class JsonRedactor {
  public:
-  // For data that came from outside: its keys are redacted too.
+  // For record/fields.h. `write` may be called twice.
+  static absl::StatusOr<RedactedJson> Typed(const Redactor& redactor,
+                                            absl::FunctionRef<Json(TextFilter&)> write);
+  // As TextFilter::Outside.
   static absl::StatusOr<RedactedJson> Foreign(const Redactor& redactor, const Json& value);
-  // For data that the library put together. Its keys, digests and fixed words stay, so that no rule
-  // or granted value can damage the record, and only its free text meets the second stage.
   static absl::StatusOr<RedactedJson> Own(const Redactor& redactor, const Json& value);
   // For what is stored as it is: data under the policy "off", and signed or chained input in which
   // a Redactor has found nothing.
@@ -23,10 +50,6 @@ class JsonRedactor {
   static std::shared_ptr<const Redactor::Impl> ImplOf(const Redactor& redactor) {
     return redactor.impl_;
   }
-
- private:
-  static absl::StatusOr<RedactedJson> Redact(const Redactor& redactor, const Json& value,
-                                             bool foreign);
 };
 
 }  // namespace agentbox

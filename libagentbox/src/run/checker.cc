@@ -1,7 +1,11 @@
 #include "run/checker.h"
 
+#include <set>
+
 #include "base/error.h"
-#include "run/setup_cache.h"
+#include "base/trees.h"
+#include "checks/check_scripts.h"
+#include "checks/setup_cache.h"
 
 namespace agentbox {
 
@@ -10,27 +14,28 @@ RunStatus StatusOf(const Outcome& failure) {
   return failure.ending == Outcome::Ending::kCancelled ? RunStatus::kCancelled : RunStatus::kFailed;
 }
 
-absl::StatusOr<RunStatus> Checker::Run(const Site& site, std::vector<CheckResult>& steps,
-                                       std::string_view role, const OnLookup& on_lookup) const {
-  const bool setup = role == "setup";
-  BoxSpec box = setup ? policy_.SetupBox() : policy_.box;
+absl::StatusOr<RunStatus> Checker::Run(const Site& site, std::vector<CheckResult>& steps, Role role,
+                                       const OnLookup& on_lookup) const {
+  const bool setup = role == Role::kSetup;
+  BoxSpec box = setup ? session_.plan().policy.SetupBox() : session_.plan().policy.box;
   box.workspace = site.workspace;
   box.home = site.home;
   ABX_RETURN_IF_ERROR(MakePrivateDirectories(box.home));
-  const char* doing = role == "baseline" ? "Checking without the patch: " : "Checking: ";
+  const char* doing = role == Role::kBaseline ? "Checking without the patch: " : "Checking: ";
   RunStatus status = RunStatus::kPassed;
   for (CheckResult& step : steps) {
     if (step.setup != setup) continue;
-    ABX_RETURN_IF_ERROR(
-        recorder_.Tell(Progress::Kind::kPhase, Cat(setup ? "Setting up: " : doing, step.command)));
+    ABX_RETURN_IF_ERROR(session_.recorder().Tell(
+        Progress::Kind::kPhase, Cat(setup ? "Setting up: " : doing, step.command)));
     if (!IsDirectory(site.workspace / step.directory)) {
       step.outcome = Cat("there is no directory ", step.directory);
       return RunStatus::kFailed;
     }
     box.argv = {"/bin/sh", "-c", step.command};
     box.directory = step.directory;
-    ABX_ASSIGN_OR_RETURN(const CommandResult ran,
-                         executor_.Run({.role = role, .spec = box, .on_lookup = on_lookup}));
+    ABX_ASSIGN_OR_RETURN(
+        const CommandResult ran,
+        session_.executor().Run({.role = role, .spec = box, .on_lookup = on_lookup}));
     step.passed = ran.outcome.ok();
     step.exit_status = ran.outcome.exit_status();
     step.outcome = ran.outcome.Describe();
@@ -41,30 +46,30 @@ absl::StatusOr<RunStatus> Checker::Run(const Site& site, std::vector<CheckResult
   return status;
 }
 
-std::string Checker::RecipeFor(const Json& commands) const {
-  const BoxSpec box = policy_.SetupBox();
-  Json recipe = Json::Object({{"project", project_.native()},
+std::string Checker::RecipeFor(const std::vector<std::string>& commands) const {
+  const BoxSpec box = session_.plan().policy.SetupBox();
+  Json recipe = Json::Object({{"project", session_.plan().project.native()},
                               {"commands", commands},
                               {"tools", box.programs},
                               {"search", GetEnv("PATH")},
                               {"box", DescribeBox(box, nullptr).Without("limits")}});
-  if (policy_.root) recipe.Set("image", policy_.root->digest);
+  if (session_.plan().policy.root) recipe.Set("image", session_.plan().policy.root->digest);
   for (const auto& [name, value] : box.env) recipe.Set("$" + name, value);
   for (const auto& [name, value] : box.secrets) recipe.Set("<" + name, value);
   return recipe.Canonical();
 }
 
 absl::StatusOr<RunStatus> Checker::SetUp(const Site& site, std::vector<CheckResult>& steps) const {
-  Json::Array commands;
+  std::vector<std::string> commands;
   for (const CheckResult& step : steps) {
     if (step.setup) commands.emplace_back(Cat(step.directory, ' ', step.command));
   }
   // What a set-up does to one of the user's own servers, such as a database, cannot be copied.
-  if (commands.empty() || site.kind == Site::Kind::kInPlace || cache_.empty() ||
-      !policy_.box.egress.forward.empty())
-    return Run(site, steps, "setup");
+  if (commands.empty() || site.kind == Site::Kind::kInPlace || plan_.cache.empty() ||
+      !session_.plan().policy.box.egress.forward.empty())
+    return Run(site, steps, Role::kSetup);
   ABX_ASSIGN_OR_RETURN(SetupCache cache,
-                       SetupCache::Open(cache_, site.workspace, RecipeFor(commands)));
+                       SetupCache::Open(plan_.cache, site.workspace, RecipeFor(commands)));
   ABX_ASSIGN_OR_RETURN(const bool restored, cache.Restore(site.home));
   if (restored) {
     for (CheckResult& step : steps) {
@@ -73,23 +78,112 @@ absl::StatusOr<RunStatus> Checker::SetUp(const Site& site, std::vector<CheckResu
       step.exit_status = 0;
       step.outcome = "from the cache";
     }
-    ABX_RETURN_IF_ERROR(recorder_.Queue("setup.cached", Json::Object({{"commands", commands}})));
-    ABX_RETURN_IF_ERROR(recorder_.Tell(Progress::Kind::kPhase, "Setting up from the cache"));
+    ABX_RETURN_IF_ERROR(session_.recorder().events().Queue(SetupCached{commands}));
+    ABX_RETURN_IF_ERROR(
+        session_.recorder().Tell(Progress::Kind::kPhase, "Setting up from the cache"));
     return RunStatus::kPassed;
   }
-  if (site.kind != Site::Kind::kPristine) return Run(site, steps, "setup");
+  if (site.kind != Site::Kind::kPristine) return Run(site, steps, Role::kSetup);
   ABX_ASSIGN_OR_RETURN(const RunStatus status,
-                       Run(site, steps, "setup", std::bind_front(&SetupCache::Note, &cache)));
+                       Run(site, steps, Role::kSetup, std::bind_front(&SetupCache::Note, &cache)));
   // Without a cache the run is only slower.
   if (status == RunStatus::kPassed) cache.Save(site.home).IgnoreError();
   return status;
 }
 
-absl::StatusOr<RunStatus> Checker::Check(const Site& site, std::vector<CheckResult>& steps,
-                                         std::string_view role) const {
+absl::StatusOr<RunStatus> Checker::SetUpAndCheck(const Site& site, std::vector<CheckResult>& steps,
+                                                 Role role) const {
   ABX_ASSIGN_OR_RETURN(const RunStatus status, SetUp(site, steps));
   if (status != RunStatus::kPassed) return status;
   return Run(site, steps, role);
+}
+
+absl::Status Checker::RunBaseline(WorkspaceMaker& maker) {
+  const fs::path scratch = session_.directory().scratch();
+  const Site site{scratch / "baseline", scratch / "baseline-home", Site::Kind::kPristine};
+  ABX_RETURN_IF_ERROR(maker.CheckOut(site.workspace, maker.base()));
+  std::vector<CheckResult> steps = session_.summary().checks;
+  ABX_ASSIGN_OR_RETURN(const RunStatus status, SetUpAndCheck(site, steps, Role::kBaseline));
+  session_.Amend([&steps](RunResult& summary) { summary.baseline = steps; });
+  for (const fs::path& path : {site.workspace, site.home}) RemoveTree(path).IgnoreError();
+  return status == RunStatus::kPassed ? session_.Warn("the checks pass without the patch too")
+                                      : absl::OkStatus();
+}
+
+absl::Status Checker::SetUpWorkspace(WorkCopy& copy) {
+  const RunDirectory& directory = session_.directory();
+  // Its HOME is a new one too, so that nothing an agent left can reach the cache.
+  const Site site{session_.workspace(), directory.scratch() / "setup-home",
+                  Exists(directory.given()) ? Site::Kind::kPatched : Site::Kind::kPristine};
+  const absl::StatusOr<RunStatus> status = SetUp(site, plan_.steps);
+  // However it ended.
+  const absl::StatusOr<std::string> changed = copy.NoteSetUp();
+  ABX_RETURN_IF_ERROR(status.ok() ? changed.status() : status.status());
+  if (!changed->empty())
+    ABX_RETURN_IF_ERROR(
+        session_.Warn(Cat("the set-up changed ", *changed, ", which will be in the patch")));
+  if (*status != RunStatus::kPassed && !session_.executor().cancelled())
+    ABX_RETURN_IF_ERROR(session_.Warn("the set-up failed, so the work starts without it"));
+  ABX_ASSIGN_OR_RETURN(const fs::path home, session_.KeepHomeOnDisk());
+  return WalkTree(site.home, [&](const fs::path& name, const struct stat& /*status*/) {
+    return !IsVacant(home, name) || rename((site.home / name).c_str(), (home / name).c_str()) != 0;
+  });
+}
+
+absl::Status Checker::Prepare(WorkCopy& copy) {
+  session_.Amend([this](RunResult& summary) { summary.protect = plan_.protect; });
+  if (plan_.baseline) ABX_RETURN_IF_ERROR(RunBaseline(copy.maker()));
+  const bool has_setup = !plan_.steps.empty() && plan_.steps[0].setup;
+  return has_setup && plan_.set_up_workspace ? SetUpWorkspace(copy) : absl::OkStatus();
+}
+
+// The final tree, with the protected paths as the base has them. Notes which checks the patch
+// changes all the same.
+absl::StatusOr<std::string> Checker::TreeToCheck(WorkCopy& copy, RunResult& summary) const {
+  const WorkspaceMaker& maker = copy.maker();
+  const Git git = maker.modules().git();
+  TreeEntries edits;
+  if (!summary.protect.empty()) {
+    std::set<std::string> paths;
+    for (const std::string& tree : {maker.base(), copy.final_tree()}) {
+      ABX_ASSIGN_OR_RETURN(const auto matching, MatchInTree(git, tree, summary.protect));
+      paths.insert(matching.begin(), matching.end());
+    }
+    ABX_ASSIGN_OR_RETURN(const auto changes, CompareTrees(git, maker.base(), copy.final_tree()));
+    for (const TreeChange& change : changes) {
+      if (paths.contains(change.path)) edits[change.path] = change.before;
+    }
+  }
+  ABX_ASSIGN_OR_RETURN(std::string tree, EditTree(git, copy.final_tree(), edits));
+  for (CheckResult& step : summary.checks) {
+    step.changed = ChangedScripts(git, maker.base(), tree, step);
+    if (!summary.patch) continue;
+    for (FileChange& file : summary.patch->files) {
+      if ((Has(step.changed, file.path) || Has(step.changed, file.from)) &&
+          !Has(file.flags, "check"))
+        file.flags.emplace_back("check");
+    }
+  }
+  return tree;
+}
+
+absl::StatusOr<RunStatus> Checker::Check() {
+  RunResult checked = session_.summary();
+  if (checked.checks.empty()) return RunStatus::kUnchecked;
+  // The checks share a workspace and a HOME that the agent never saw.
+  const fs::path scratch = session_.directory().scratch();
+  Site site{session_.workspace(), scratch / "check-home"};
+  if (std::optional<WorkCopy>& copy = session_.copy()) {
+    site = {scratch / "check", site.home, Site::Kind::kPatched};
+    ABX_ASSIGN_OR_RETURN(const std::string tree, TreeToCheck(*copy, checked));
+    ABX_RETURN_IF_ERROR(copy->maker().CheckOut(site.workspace, tree));
+  }
+  absl::StatusOr<RunStatus> status = SetUpAndCheck(site, checked.checks, Role::kCheck);
+  session_.Amend([&checked](RunResult& summary) {
+    summary.checks = checked.checks;
+    summary.patch = checked.patch;
+  });
+  return status;
 }
 
 }  // namespace agentbox

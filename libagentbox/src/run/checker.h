@@ -1,49 +1,51 @@
 #pragma once
 
-#include <vector>
-
 #include "box/lookups.h"
-#include "run/executor.h"
-#include "run/policy.h"
+#include "session/recorded_session.h"
 
 namespace agentbox {
 
-// Where set-up and checks run.
-struct Site {
-  fs::path workspace;
-  fs::path home;  // It is made here.
-  // A fresh copy may be filled from the cache, and only one that no patch has touched may fill it.
-  enum class Kind : uint8_t { kInPlace, kPatched, kPristine } kind = Kind::kInPlace;
+struct CheckPlan {
+  std::vector<CheckResult> steps = {};    // The set-up, then the checks.
+  std::vector<std::string> protect = {};  // Patterns of what the checks take from the base.
+  bool baseline = false;                  // First run the checks on the base.
+  bool set_up_workspace = true;           // Run the set-up before the work too.
+  fs::path cache = {};                    // Empty if none is to be used.
 };
 
 // Runs a session's set-up and checks, each in a box of its own.
 class Checker {
  public:
-  // `cache` is empty if none is to be used. No project gets what another's set-up made.
-  Checker(fs::path cache, fs::path project, const Policy& policy, Recorder& recorder,
-          Executor& executor)
-      : cache_(std::move(cache)),
-        project_(std::move(project)),
-        policy_(policy),
-        recorder_(recorder),
-        executor_(executor) {}
+  Checker(CheckPlan plan, RecordedSession& session) : plan_(std::move(plan)), session_(session) {}
 
-  // Runs those of `steps` that are set-up, and fills in how they went.
-  absl::StatusOr<RunStatus> SetUp(const Site& site, std::vector<CheckResult>& steps) const;
-  // The same, and then the rest. `role` is "check" or "baseline".
-  absl::StatusOr<RunStatus> Check(const Site& site, std::vector<CheckResult>& steps,
-                                  std::string_view role) const;
+  // Before the work: the baseline, and the workspace's set-up.
+  absl::Status Prepare(WorkCopy& copy);
+  // After the work has been saved. Fills in the summary's checks.
+  absl::StatusOr<RunStatus> Check();
 
  private:
-  absl::StatusOr<RunStatus> Run(const Site& site, std::vector<CheckResult>& steps,
-                                std::string_view role, const OnLookup& on_lookup = {}) const;
-  std::string RecipeFor(const Json& commands) const;
+  // Where set-up and checks run.
+  struct Site {
+    fs::path workspace;
+    fs::path home;  // It is made here.
+    // A fresh copy may be filled from the cache, and only one that no patch has touched may fill
+    // it.
+    enum class Kind : uint8_t { kInPlace, kPatched, kPristine } kind = Kind::kInPlace;
+  };
 
-  fs::path cache_;
-  fs::path project_;
-  const Policy& policy_;
-  Recorder& recorder_;
-  Executor& executor_;
+  absl::Status RunBaseline(WorkspaceMaker& maker);
+  absl::Status SetUpWorkspace(WorkCopy& copy);
+  absl::StatusOr<std::string> TreeToCheck(WorkCopy& copy, RunResult& summary) const;
+  // Each fills in how its steps went.
+  absl::StatusOr<RunStatus> SetUp(const Site& site, std::vector<CheckResult>& steps) const;
+  absl::StatusOr<RunStatus> SetUpAndCheck(const Site& site, std::vector<CheckResult>& steps,
+                                          Role role) const;
+  absl::StatusOr<RunStatus> Run(const Site& site, std::vector<CheckResult>& steps, Role role,
+                                const OnLookup& on_lookup = {}) const;
+  std::string RecipeFor(const std::vector<std::string>& commands) const;
+
+  CheckPlan plan_;
+  RecordedSession& session_;
 };
 
 // What a command's failure makes of its run.

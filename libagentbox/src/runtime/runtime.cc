@@ -3,36 +3,65 @@
 #include "agentbox/fleet.h"
 #include "base/error.h"
 #include "fleet/bundle.h"
-#include "fleet/submitter.h"
-#include "mcp/attend.h"
-#include "mcp/learning.h"
+#include "fleet/orchestrators.h"
+#include "image/images_impl.h"
+#include "mcp/session_host.h"
 #include "mesh/mesh_impl.h"
 #include "payments/payments_impl.h"
-#include "run/context.h"
-#include "run/state_journal.h"
+#include "project/secrets.h"
+#include "project/state_journal.h"
 #include "runtime/access.h"
 #include "slots/authorizer.h"
 #include "telemetry/telemetry.h"
+#include "tools/learning.h"
 
 namespace agentbox {
 namespace {
 
-// Each gets adapters of its own: the runtime's may own runs, which could then never let go of them.
-RunServices ServicesWith(Adapters adapters) {
-  adapters.orchestrator.reset();
-  const auto slots_in = [adapters](const RunServices::Context& context) {
-    return std::bind_front(RuntimeAccess::SlotsOf,
-                           Backends::Create(context, RuntimeAccess::RunsOf(context), adapters));
+using MakeSlots = std::function<Slots(Party)>;
+
+// Receipts of payments are the owner's, not any project's.
+std::shared_ptr<Payments::Impl> PaymentsIn(const ProjectStore& store, const MakeSlots& slots_for) {
+  return std::make_shared<Payments::Impl>(
+      store.project, store.state, EventStream(store.journal, kMainStream),
+      slots_for({.scope = Cat(kSharedScope)}), std::bind_front(MarkAddresses, store.state));
+}
+
+Tools::Setting ToolsIn(const ProjectStore& store, EventStream events, const MakeSlots& slots_for) {
+  const auto fetch = [store, slots_for](const PayRequest& request, Asker& asker,
+                                        const std::string& run, const StopToken& stop) {
+    return PaymentsIn(store, slots_for)->Fetch(request, {asker, run, /*confined=*/true, stop});
   };
-  return {.attend =
-              [slots_in](const RunServices::Context& context, Session::Impl& session) {
-                return Attend(context, session, slots_in(context));
-              },
-          .offer =
-              [slots_in](const RunServices::Context& context, std::string_view task) {
-                return OffersFor(slots_in(context)(Party()), context->project, task);
-              },
-          .cluster = ClusterOrchestrator};
+  return {store.project, store.state, std::move(events), slots_for, fetch};
+}
+
+Runner RunnerFor(const ProjectStore& store, const std::shared_ptr<Telemetry>& telemetry,
+                 Adapters adapters) {
+  // Each run gets adapters of its own: the runtime's may own runs, which could then never let go of
+  // them.
+  adapters.orchestrator.reset();
+  const auto new_slots = [store, telemetry, adapters]() -> MakeSlots {
+    return std::bind_front(
+        RuntimeAccess::SlotsOf,
+        Backends::Create(store.project, store.state, store.journal, telemetry, adapters));
+  };
+  const auto tools = [store, new_slots](RecordedSession& session) {
+    Tools::Setting setting = ToolsIn(store, session.recorder().events(), new_slots());
+    setting.session = &session;
+    return HostTools(std::move(setting));
+  };
+  const auto offers = [project = store.project, new_slots](std::string_view task) {
+    return OffersFor(new_slots()({}), *project, task);
+  };
+  return {store, telemetry, tools, offers};
+}
+
+const ProjectStore& StoreOf(const Runtime& runtime) {
+  return RuntimeAccess::RunnerOf(runtime).store();
+}
+
+MakeSlots SlotsIn(const Runtime& runtime) {
+  return std::bind_front(RuntimeAccess::SlotsOf, RuntimeAccess::BackendsOf(runtime));
 }
 
 }  // namespace
@@ -52,75 +81,77 @@ absl::StatusOr<Runtime> Runtime::Open(const RuntimeOptions& options) {
                        Telemetry::Create(watched.metrics, watched.otlp_endpoint.empty()
                                                               ? GetEnv("AGENTBOX_OTLP_ENDPOINT")
                                                               : watched.otlp_endpoint));
-  const auto context = std::make_shared<const Runs::Context>(
-      Runs::Context{.project = std::move(project),
-                    .state = std::move(state),
-                    .journal = std::move(journal),
-                    .accepted_digest = Lower(Trim(options.trust)),
-                    .telemetry = std::move(telemetry),
-                    .services = ServicesWith(options.adapters)});
-  const auto backends = Backends::Create(context, Runs(context), options.adapters);
-  return Runtime(Runs(context), Slots(std::make_shared<SlotAuthorizer>(backends, Party())));
+  const ProjectHandle handle(std::move(project), state, Lower(Trim(options.trust)));
+  const Runner runner = RunnerFor({handle, state, journal, {state, journal, handle->root}},
+                                  telemetry, options.adapters);
+  const auto orchestrator = [runner](bool cluster) {
+    return cluster ? ClusterOrchestrator(runner) : LocalOrchestrator(runner);
+  };
+  const auto backends =
+      Backends::Create(handle, state, journal, telemetry, options.adapters, orchestrator);
+  return Runtime(Runs(std::make_shared<const Runs::Impl>(Runs::Impl{runner})),
+                 RuntimeAccess::SlotsOf(backends, {}));
 }
 
 absl::StatusOr<Batch> Work(const WorkOptions& options, RunObserver observer) {
-  return StartWork(
-      options, std::move(observer),
-      [](const fs::path& project, const fs::path& state, const Manifest& manifest,
-         const Identity& key) -> absl::StatusOr<RunServices::Context> {
-        ABX_ASSIGN_OR_RETURN(
-            const Runtime runtime,
-            Runtime::Open(
-                {.project = project, .state = state, .manifest = manifest, .identity = key}));
-        return RuntimeAccess::ContextOf(runtime.runs());
-      });
+  const auto open = [](const fs::path& project, const fs::path& state, const Manifest& manifest,
+                       const Identity& key) -> absl::StatusOr<Runner> {
+    ABX_ASSIGN_OR_RETURN(
+        const Runtime runtime,
+        Runtime::Open({.project = project, .state = state, .manifest = manifest, .identity = key}));
+    return RuntimeAccess::RunnerOf(runtime);
+  };
+  return StartWork(options, std::move(observer), open);
 }
 
 Slots Runtime::SlotsFor(const Actor& actor) const {
-  return Slots(std::make_shared<SlotAuthorizer>(
-      slots_.authorizer_->backends(),
-      Party{actor.identity.did(), actor.mandate, actor.identity, actor.secrets}));
+  return RuntimeAccess::SlotsFor(
+      *this, {actor.identity.did(), actor.mandate, actor.identity, actor.secrets});
 }
 
 absl::StatusOr<Toolbox> Runtime::OpenToolbox(const ToolboxOptions& options) const {
-  ABX_RETURN_IF_ERROR(runs_.context_->CheckReady());
-  const std::shared_ptr<Backends>& backends = slots_.authorizer_->backends();
+  ABX_RETURN_IF_ERROR(StoreOf(*this).project.CheckReady());
   const Manifest& manifest = project().manifest;
   RedactorOptions redaction = manifest.Redaction(manifest.privacy_filter.events);
-  for (std::string& secret : backends->KnownSecrets())
+  for (std::string& secret : KnownSecrets(manifest, state()))
     redaction.secrets.push_back(std::move(secret));
   ABX_ASSIGN_OR_RETURN(const Redactor redactor, Redactor::Create(redaction));
-  return Tools::Handle(std::make_shared<Tools>(
-      Tools::Setting{.context = runs_.context_,
-                     .slots_for = std::bind_front(RuntimeAccess::SlotsOf, backends),
-                     .options = options,
-                     .redactor = redactor}));
+  Tools::Setting setting =
+      ToolsIn(StoreOf(*this), {journal(), kMainStream, redactor}, SlotsIn(*this));
+  setting.options = options;
+  setting.open = [runner = RuntimeAccess::RunnerOf(*this)](const SessionOptions& wanted) {
+    return runner.Open(wanted);
+  };
+  return Tools::Handle(std::make_shared<Tools>(std::move(setting)));
 }
 
-Inbox Runtime::inbox() const { return Inbox::Impl::Handle(runs_.context_); }
+Images Runtime::images() const {
+  return Images(
+      std::make_shared<const Images::Impl>(Images::Impl{StoreOf(*this).project, state()}));
+}
 
-// Messages and payment receipts are the owner's, not any project's.
+Inbox Runtime::inbox() const { return Inbox::Impl::Handle(StoreOf(*this).project, state()); }
+
+// Messages are the owner's too.
 Mesh Runtime::mesh() const {
-  return Mesh::Impl::Handle(std::make_shared<Mesh::Impl>(
-      runs_.context_, runs_, *slots_.InScope(kSharedScope),
-      std::bind_front(&Backends::KnownSecrets, slots_.authorizer_->backends())));
+  return Mesh::Impl::Handle(std::make_shared<Mesh::Impl>(StoreOf(*this).project, state(), journal(),
+                                                         *slots_.InScope(kSharedScope)));
 }
 
 Payments Runtime::payments() const {
-  return Payments::Impl::Handle(
-      std::make_shared<Payments::Impl>(runs_.context_, *slots_.InScope(kSharedScope)));
+  return Payments::Impl::Handle(PaymentsIn(StoreOf(*this), SlotsIn(*this)));
 }
 
 absl::StatusOr<std::string> Runtime::Metrics() const {
-  const Telemetry& telemetry = *runs_.context_->telemetry;
+  const Telemetry& telemetry = RuntimeAccess::BackendsOf(*this)->telemetry();
   if (!telemetry.metrics())
     return NotFound("metrics are off; set observability.metrics = true in agentbox.toml");
   return telemetry.Exposition();
 }
 
-const Project& Runtime::project() const { return runs_.context_->project; }
-const State& Runtime::state() const { return runs_.context_->state; }
-const Journal& Runtime::journal() const { return runs_.context_->journal; }
+const Project& Runtime::project() const { return *StoreOf(*this).project; }
+const State& Runtime::state() const { return StoreOf(*this).state; }
+const Journal& Runtime::journal() const { return StoreOf(*this).journal; }
 const Identity& Runtime::identity() const { return journal().identity(); }
 
 }  // namespace agentbox

@@ -4,8 +4,9 @@
 
 #include "base/encoding.h"
 #include "base/error.h"
-#include "run/records.h"
-#include "run/run_directory.h"
+#include "project/run_directory.h"
+#include "project/secrets.h"
+#include "project/verification.h"
 
 namespace agentbox {
 namespace {
@@ -31,14 +32,14 @@ SlotAuthorizer::SlotAuthorizer(std::shared_ptr<Backends> backends, Party party)
       party_(std::move(party)),
       mandate_(party_.mandate ? std::optional(Mandate(*party_.mandate)) : std::nullopt),
       agent_(party_.did.empty() ? journal().identity().did() : party_.did),
-      view_(ViewFor(backends_->context().project, party_, mandate_)) {}
+      view_(ViewFor(*backends_->project(), party_, mandate_)) {}
 
 bool SlotAuthorizer::Sees(std::string_view run) const {
   if (is_owner() || !IsLowerHex(run, run.size())) return true;
-  const Runs::Context& context = backends_->context();
-  const fs::path root = RunDirectory::ProjectOf(context.RunDirectory(run));
-  return root.empty() || root == context.project.root ||
-         MainCheckout(root) == MainCheckout(context.project.root);
+
+  const fs::path root = RunDirectory(backends_->state(), run).ReadProject();
+  return root.empty() || root == backends_->project()->root ||
+         MainCheckout(root) == MainCheckout(backends_->project()->root);
 }
 
 bool SlotAuthorizer::Sees(const Event& event) const {
@@ -49,9 +50,10 @@ absl::StatusOr<Redactor> SlotAuthorizer::RedactorFor(PrivacyFilter::Policy polic
   const std::lock_guard lock(mutex_);
   std::optional<Redactor>& redactor = redactors_[static_cast<size_t>(policy)];
   if (redactor) return *redactor;
-  ABX_RETURN_IF_ERROR(backends_->context().CheckReady());
-  RedactorOptions options = backends_->context().project.manifest.Redaction(policy);
-  for (std::string& secret : backends_->KnownSecrets())
+  ABX_RETURN_IF_ERROR(backends_->project().CheckReady());
+  const Manifest& manifest = backends_->project()->manifest;
+  RedactorOptions options = manifest.Redaction(policy);
+  for (std::string& secret : KnownSecrets(manifest, backends_->state()))
     options.secrets.push_back(std::move(secret));
   options.secrets.insert(options.secrets.end(), party_.secrets.begin(), party_.secrets.end());
   ABX_ASSIGN_OR_RETURN(const Redactor made, Redactor::Create(options));
@@ -60,21 +62,22 @@ absl::StatusOr<Redactor> SlotAuthorizer::RedactorFor(PrivacyFilter::Policy polic
 
 absl::Status SlotAuthorizer::Check(const Credential& credential) const {
   ABX_RETURN_IF_ERROR(credential.CheckAt(absl::Now()));
-  ABX_ASSIGN_OR_RETURN(const bool revoked, IsRevoked(backends_->context(), credential));
+  ABX_ASSIGN_OR_RETURN(const bool revoked, IsRevoked(backends_->journal(), credential));
   return revoked ? Refused(credential.id(), " has been revoked") : absl::OkStatus();
 }
 
 absl::Status SlotAuthorizer::CheckMandate() const {
   if (!party_.mandate) return absl::OkStatus();
-  const Runs::Context& context = backends_->context();
+
   const PublicKey& signer = party_.mandate->signer();
-  if (signer != journal().identity().public_key() && !Has(ExpectedSigners(context), signer))
+  if (signer != journal().identity().public_key() &&
+      !Has(ExpectedSigners(backends_->state(), backends_->journal()), signer))
     return Refused("the mandate is from ", signer.did(), ", who is not the owner here");
   ABX_RETURN_IF_ERROR(Check(*party_.mandate));
   if (!mandate_ || mandate_->holder != agent_)
     return Refused("that credential is no mandate for ", agent_);
   if (!mandate_->run.empty()) {
-    const absl::StatusOr<StreamInfo> run = context.journal.Stream(mandate_->run);
+    const absl::StatusOr<StreamInfo> run = backends_->journal().Stream(mandate_->run);
     if (!run.ok() || run->sealed) return Refused("the mandate ended with run ", mandate_->run);
     if (!Sees(mandate_->run)) return Refused("the mandate is for a run of another project");
   }

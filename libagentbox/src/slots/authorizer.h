@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "credential/mandate.h"
+#include "journal/journal_impl.h"
 #include "slots/backends.h"
 
 namespace agentbox {
@@ -166,7 +167,7 @@ class SlotAuthorizer {
   bool is_owner() const { return !party_.mandate; }
   const Party& party() const { return party_; }
   const std::shared_ptr<Backends>& backends() const { return backends_; }
-  Journal::Impl& journal() const { return JournalAccess::Of(backends_->context().journal); }
+  Journal::Impl& journal() const { return JournalAccess::Of(backends_->journal()); }
 
  private:
   friend class SlotCall;

@@ -6,8 +6,7 @@
 
 #include "base/encoding.h"
 #include "base/error.h"
-#include "manifest/connection.h"
-#include "run/policy.h"
+#include "project/secrets.h"
 #include "slots/built_in.h"
 
 namespace agentbox {
@@ -28,18 +27,25 @@ std::string_view SlotName(Slot slot) {
   return std::array{"memory", "pods", "beads", "events", "orchestrator"}[static_cast<size_t>(slot)];
 }
 
-std::shared_ptr<Backends> Backends::Create(std::shared_ptr<const Runs::Context> context, Runs runs,
-                                           Adapters given) {
+std::shared_ptr<Backends> Backends::Create(ProjectHandle project, State state, Journal journal,
+                                           std::shared_ptr<Telemetry> telemetry, Adapters given,
+                                           MakeOrchestrator orchestrator) {
   // A forked child must neither wait for its parent's threads nor close its connections.
-  return {new Backends(std::move(context), std::move(runs), std::move(given)),
+  return {new Backends(std::move(project), std::move(state), std::move(journal),
+                       std::move(telemetry), std::move(given), std::move(orchestrator)),
           [owner = getpid()](Backends* backends) {
             if (getpid() == owner) delete backends;
           }};
 }
 
-Backends::Backends(std::shared_ptr<const Runs::Context> context, Runs runs, Adapters given)
-    : context_(std::move(context)),
-      runs_(std::move(runs)),
+Backends::Backends(ProjectHandle project, State state, Journal journal,
+                   std::shared_ptr<Telemetry> telemetry, Adapters given,
+                   MakeOrchestrator orchestrator)
+    : project_(std::move(project)),
+      state_(std::move(state)),
+      journal_(std::move(journal)),
+      telemetry_(std::move(telemetry)),
+      make_orchestrator_(std::move(orchestrator)),
       chosen_(manifest().EffectiveAdapters()),
       adapters_(std::move(given)) {
   if (adapters_.memory) chosen_.memory = kHosts;
@@ -65,36 +71,6 @@ PrivacyFilter::Policy Backends::policy(Slot slot) const {
                     filter.orchestrator}[static_cast<size_t>(slot)];
 }
 
-std::vector<std::string> Backends::KnownSecrets() const {
-  const State& state = context_->state;
-  std::map<std::string, SecretSpec> named = manifest().secrets;
-  for (const std::string& name : state.SecretNames().value_or(std::vector<std::string>()))
-    named.try_emplace(name);
-  std::vector<std::string> secrets;
-  for (const auto& [name, spec] : named)
-    secrets.push_back(FetchSecret(state, name, spec).value_or(""));
-  secrets.push_back(Secret(manifest().federation.token_from).value_or(""));
-  secrets.push_back(Secret(manifest().api.token_from).value_or(""));
-  secrets.push_back(Secret(manifest().payments.wallet_from).value_or(""));
-  secrets.push_back(Secret(manifest().embeddings.key_from).value_or(""));
-  const std::string connection = Connection().value_or("");
-  for (const std::string_view password : PasswordsIn(connection))
-    secrets.push_back(PercentDecode(password));
-  std::erase(secrets, "");
-  return secrets;
-}
-
-absl::StatusOr<std::string> Backends::Secret(const std::string& name) const {
-  return name.empty() ? "" : RequiredSecret(context_->state, name);
-}
-
-absl::StatusOr<std::string> Backends::Connection() const {
-  const Federation& federation = manifest().federation;
-  if (!federation.postgres_from.empty()) return Secret(federation.postgres_from);
-  if (!federation.postgres.empty()) return Cat(Trim(federation.postgres));
-  return Unready("external-pg needs a server; set federation.postgres_from in agentbox.toml");
-}
-
 absl::StatusOr<Service> Backends::ServiceFor(Slot slot, const std::string& url) const {
   const Federation& federation = manifest().federation;
   if (url.empty() && federation.external_url.empty()) {
@@ -103,9 +79,9 @@ absl::StatusOr<Service> Backends::ServiceFor(Slot slot, const std::string& url) 
   }
   Service::Access access;
   if (federation.sign_requests) {
-    access.signer = context_->journal.identity();
+    access.signer = journal_.identity();
   } else {
-    ABX_ASSIGN_OR_RETURN(access.token, Secret(federation.token_from));
+    ABX_ASSIGN_OR_RETURN(access.token, RequiredSecret(state_, federation.token_from));
   }
   return Service::Create(url.empty() ? federation.external_url : url, std::move(access));
 }
@@ -122,9 +98,9 @@ absl::StatusOr<Made*> Backends::Once(std::shared_ptr<Made>& made, const Make& ma
 Made<MemoryAdapter> Backends::memory(const View& view) {
   if (chosen_.memory == kHosts && adapters_.memory) return adapters_.memory;
   const auto make = [this]() -> Made<MemoryAdapter> {
-    if (chosen_.memory == "local") return LocalMemory(context_->state.directory() / "memory");
+    if (chosen_.memory == "local") return LocalMemory(state_.directory() / "memory");
     if (chosen_.memory != "external-pg") return Unknown(Slot::kMemory, chosen_.memory);
-    ABX_ASSIGN_OR_RETURN(const std::string connection, Connection());
+    ABX_ASSIGN_OR_RETURN(const std::string connection, PostgresConnection(manifest(), state_));
     return PostgresMemory(connection);
   };
   ABX_ASSIGN_OR_RETURN(MemoryAdapter * whole, Once(adapters_.memory, make));
@@ -134,7 +110,7 @@ Made<MemoryAdapter> Backends::memory(const View& view) {
 Made<PodAdapter> Backends::pods(const View& view) {
   if (chosen_.pods == kHosts && adapters_.pods) return adapters_.pods;
   const auto make = [this]() -> Made<PodAdapter> {
-    if (chosen_.pods == "local") return GitPods(context_->state.directory() / "pods");
+    if (chosen_.pods == "local") return GitPods(state_.directory() / "pods");
     if (chosen_.pods != "external") return Unknown(Slot::kPods, chosen_.pods);
     ABX_ASSIGN_OR_RETURN(Service server, ServiceFor(Slot::kPods, manifest().federation.pods_url));
     return SolidPods(std::move(server));
@@ -146,9 +122,9 @@ Made<PodAdapter> Backends::pods(const View& view) {
 Made<BeadAdapter> Backends::beads(const View& view) {
   if (chosen_.beads == kHosts && adapters_.beads) return adapters_.beads;
   const auto make = [this]() -> Made<BeadAdapter> {
-    if (chosen_.beads == "local") return LocalBeads(context_->state.directory() / "beads");
+    if (chosen_.beads == "local") return LocalBeads(state_.directory() / "beads");
     if (chosen_.beads == "external-pg") {
-      ABX_ASSIGN_OR_RETURN(const std::string connection, Connection());
+      ABX_ASSIGN_OR_RETURN(const std::string connection, PostgresConnection(manifest(), state_));
       return PostgresBeads(connection);
     }
     if (chosen_.beads != "external") return Unknown(Slot::kBeads, chosen_.beads);
@@ -161,9 +137,8 @@ Made<BeadAdapter> Backends::beads(const View& view) {
 
 absl::StatusOr<OrchestratorAdapter*> Backends::orchestrator() {
   return Once(adapters_.orchestrator, [this]() -> Made<OrchestratorAdapter> {
-    if (chosen_.orchestrator == "local") return LocalOrchestrator(runs_);
-    if (chosen_.orchestrator == "slurm" || chosen_.orchestrator == "kubernetes")
-      return context_->services.cluster(context_, runs_);
+    if (make_orchestrator_ && Has(std::array{"local", "slurm", "kubernetes"}, chosen_.orchestrator))
+      return make_orchestrator_(chosen_.orchestrator != "local");
     if (chosen_.orchestrator != "stdio-bridge")
       return Unknown(Slot::kOrchestrator, chosen_.orchestrator);
     return StdioBridge(adapters_.bridge_input, adapters_.bridge_output);
@@ -173,7 +148,7 @@ absl::StatusOr<OrchestratorAdapter*> Backends::orchestrator() {
 absl::StatusOr<EventFeed*> Backends::feed() {
   if (chosen_.events == "local") return nullptr;
   return Once(feed_, [this]() -> Made<EventFeed> {
-    const fs::path& directory = context_->state.directory();
+    const fs::path& directory = state_.directory();
     const StopSource stopping;
     std::string sink = chosen_.events;
     std::shared_ptr<EventAdapter> adapter = adapters_.events;
@@ -188,14 +163,15 @@ absl::StatusOr<EventFeed*> Backends::feed() {
       ABX_ASSIGN_OR_RETURN(adapter, HttpSink(std::move(server)));
     }
     if (!adapter) return Unknown(Slot::kEvents, chosen_.events);
-    return EventFeed::Start(context_->journal, directory / "sinks" / sink, adapter, stopping);
+    return EventFeed::Start(journal_, directory / "sinks" / sink, adapter, stopping);
   });
 }
 
 absl::StatusOr<const Service*> Backends::embeddings() {
   if (manifest().embeddings.url.empty()) return nullptr;
   return Once(embeddings_, [this]() -> Made<const Service> {
-    ABX_ASSIGN_OR_RETURN(const std::string key, Secret(manifest().embeddings.key_from));
+    ABX_ASSIGN_OR_RETURN(const std::string key,
+                         RequiredSecret(state_, manifest().embeddings.key_from));
     std::string_view url = Trim(manifest().embeddings.url);
     if (url.ends_with("/embeddings")) url.remove_suffix(11);
     ABX_ASSIGN_OR_RETURN(Service service, Service::Create(url, {.token = key}));

@@ -6,10 +6,11 @@
 #include <vector>
 
 #include "agentbox/slots.h"
-#include "run/context.h"
+#include "project/trust.h"
 #include "slots/event_feed.h"
 #include "slots/service.h"
 #include "slots/view.h"
+#include "telemetry/telemetry.h"
 
 namespace agentbox {
 
@@ -21,19 +22,23 @@ std::string_view SlotName(Slot slot);
 // thread.
 class Backends {
  public:
-  static std::shared_ptr<Backends> Create(std::shared_ptr<const Runs::Context> context, Runs runs,
-                                          Adapters given);
+  // Makes the orchestrator whose agents are runs: on a cluster, or else on this machine.
+  using MakeOrchestrator = std::function<std::shared_ptr<OrchestratorAdapter>(bool cluster)>;
 
-  const Runs::Context& context() const { return *context_; }
-  const Runs& runs() const { return runs_; }
+  static std::shared_ptr<Backends> Create(ProjectHandle project, State state, Journal journal,
+                                          std::shared_ptr<Telemetry> telemetry, Adapters given,
+                                          MakeOrchestrator orchestrator = {});
+
+  const ProjectHandle& project() const { return project_; }
+  const State& state() const { return state_; }
+  const Journal& journal() const { return journal_; }
+  Telemetry& telemetry() const { return *telemetry_; }
 
   // The adapter's name.
   const std::string& chosen(Slot slot) const;
   // FailedPrecondition if the slot is off.
   absl::Status CheckOn(Slot slot) const;
   PrivacyFilter::Policy policy(Slot slot) const;
-  // The stored secrets, and those that the manifest names.
-  std::vector<std::string> KnownSecrets() const;
 
   // Each is valid while `view` and this are. A host's own adapter is given whole.
   absl::StatusOr<std::shared_ptr<MemoryAdapter>> memory(const View& view);
@@ -45,17 +50,20 @@ class Backends {
   absl::StatusOr<const Service*> embeddings();
 
  private:
-  Backends(std::shared_ptr<const Runs::Context> context, Runs runs, Adapters given);
+  Backends(ProjectHandle project, State state, Journal journal,
+           std::shared_ptr<Telemetry> telemetry, Adapters given, MakeOrchestrator orchestrator);
 
   template <typename Made, typename Make>
   absl::StatusOr<Made*> Once(std::shared_ptr<Made>& made, const Make& make);
-  const Manifest& manifest() const { return context_->project.manifest; }
-  absl::StatusOr<std::string> Secret(const std::string& name) const;
-  absl::StatusOr<std::string> Connection() const;
+  const Manifest& manifest() const { return project_->manifest; }
+
   absl::StatusOr<Service> ServiceFor(Slot slot, const std::string& url) const;
 
-  std::shared_ptr<const Runs::Context> context_;
-  Runs runs_;
+  ProjectHandle project_;
+  State state_;
+  Journal journal_;
+  std::shared_ptr<Telemetry> telemetry_;
+  MakeOrchestrator make_orchestrator_;
   AdapterChoices chosen_;
   std::mutex mutex_;
   Adapters adapters_;

@@ -22,7 +22,7 @@ struct OpenedBeads {
     id = Trim(id);
     ABX_RETURN_IF_ERROR(call.Name("id", id, kMaxNameBytes));
     if (!IsLowerHex(id, 12) && !id.starts_with("sha256-12-")) return Cat(id);
-    const std::string owner = call.backends().context().journal.identity().public_key().hex();
+    const std::string owner = call.backends().journal().identity().public_key().hex();
     std::string ours = Cat("urn:agentbox:bead:", owner, id.size() == 12 ? ":sha256-12-" : ":", id);
     if (!absl::IsNotFound(adapter->Show(ours).status())) return ours;
     // A server that names beads itself may know the short form too.

@@ -5,7 +5,6 @@
 #include <memory>
 #include <string>
 
-#include "agentbox/runs.h"
 #include "agentbox/slots.h"
 #include "base/files.h"
 #include "slots/service.h"
@@ -30,8 +29,6 @@ Made<EventAdapter> HttpSink(Service server);
 
 // Before a run's id, this names its agent.
 inline constexpr std::string_view kAgentPrefix = "urn:agentbox:agent:run-";
-RunOptions OptionsFor(const SpawnRequest& request);
-Made<OrchestratorAdapter> LocalOrchestrator(Runs runs);
 Made<OrchestratorAdapter> StdioBridge(int input, int output);
 
 }  // namespace agentbox

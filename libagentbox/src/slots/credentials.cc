@@ -1,6 +1,8 @@
 #include "agentbox/urn.h"
 #include "base/error.h"
 #include "privacy/json_redactor.h"
+#include "record/events.h"
+#include "record/stream.h"
 #include "slots/authorizer.h"
 
 namespace agentbox {
@@ -19,13 +21,8 @@ absl::StatusOr<Credential> IssueOnRecord(const SlotAuthorizer& authorizer, const
         "the credential would hold a secret or personal data, and what is signed cannot be "
         "redacted; leave that out");
   }
-  ABX_RETURN_IF_ERROR(authorizer.journal()
-                          .committer()
-                          .Commit({{.stream = Cat(kMainStream),
-                                    .kind = Cat(kIssuedKind),
-                                    .data = JsonRedactor::Verbatim(document),
-                                    .names = {JournalName(credential)}}})
-                          .status());
+  const EventStream main(authorizer.backends()->journal(), kMainStream);
+  ABX_RETURN_IF_ERROR(main.Commit({main.Prepare(credential)}));
   return credential;
 }
 
@@ -52,13 +49,10 @@ absl::Status Credentials::Revoke(std::string_view urn) const {
     if (event.kind == kIssuedKind) names.push_back(name);
   }
   if (names.empty()) return NotFound("no credential ", id.ToString(), " was issued here");
-  ABX_ASSIGN_OR_RETURN(const RedactedJson data,
-                       JsonRedactor::Own(redactor, Json::Object({{"id", id.ToString()}})));
-  return authorizer_->journal()
-      .committer()
-      .Commit(
-          {{.stream = Cat(kMainStream), .kind = Cat(kRevokedKind), .data = data, .names = names}})
-      .status();
+  const EventStream main(authorizer_->backends()->journal(), kMainStream, redactor);
+  ABX_ASSIGN_OR_RETURN(Draft revoked, main.Prepare(CredentialRevoked{{id.ToString()}}));
+  revoked.names = names;
+  return main.Commit({std::move(revoked)});
 }
 
 }  // namespace agentbox

@@ -73,7 +73,7 @@ absl::StatusOr<uint64_t> Events::Follow(const EventFilter& filter, absl::Duratio
   do {
     const absl::Duration slice = std::min(deadline - absl::Now(), absl::Milliseconds(20));
     const absl::Status read =
-        call.backends().context().journal.Read(kMainStream, next, [&](const Event& event) {
+        call.backends().journal().Read(kMainStream, next, [&](const Event& event) {
           next = event.seq + 1;
           const std::optional<EventRecord> record = ToRecord(event);
           if (!record || !(filter.kind.empty() || filter.kind == record->event.kind)) return true;

@@ -59,7 +59,7 @@ absl::StatusOr<std::vector<std::vector<float>>> VectorsFor(Backends& backends,
                                                            const std::vector<std::string>& texts) {
   ABX_ASSIGN_OR_RETURN(const Service* api, backends.embeddings());
   if (api == nullptr) return std::vector<std::vector<float>>(texts.size());
-  return Embed(*api, backends.context().project.manifest.embeddings.model, texts);
+  return Embed(*api, backends.project()->manifest.embeddings.model, texts);
 }
 
 absl::Status FillVectors(Backends& backends, Records& records) {

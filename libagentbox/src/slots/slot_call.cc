@@ -101,7 +101,7 @@ std::vector<Draft> SlotCall::Drafts(std::string_view kind, const RedactedJson& d
 void SlotCall::Report(std::string_view method, absl::Time start, const absl::Status& status) const {
   constexpr Metric kCalls = {"agentbox_adapter_dispatch_total", "Calls of adapters."};
   constexpr Metric kTime = {"agentbox_adapter_duration_seconds", "How long they took."};
-  Telemetry& telemetry = *backends().context().telemetry;
+  Telemetry& telemetry = backends().telemetry();
   const std::string_view slot = SlotName(slot_);
   const std::string& adapter = backends().chosen(slot_);
   const bool failed = !status.ok() && !absl::IsNotFound(status);

@@ -1,0 +1,199 @@
+#include "agent/launch.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/subprocess.h"
+#include "box/layout.h"
+#include "manifest/placeholders.h"
+#include "manifest/recipes.h"
+#include "workspace/git.h"
+
+namespace agentbox {
+namespace {
+
+using Values = std::map<std::string, std::string>;
+
+// Looks where the box will, so that a missing agent is found before anything is recorded.
+absl::Status CheckProgram(const Project& project, const RunOptions& options,
+                          const std::string& program, const AgentSpec& spec,
+                          const std::optional<Root>& root) {
+  if (!Contains(program, "/")) return CheckInstalled(program, spec, root);
+  fs::path path = fs::path(program).lexically_normal();
+  if (path.is_relative())
+    path = (project.RelativePath(project.directory) / path).lexically_normal();
+  if (IsWithin(path, kWorkspacePath)) path = path.lexically_relative(kWorkspacePath);
+  if (path.is_absolute()) {
+    return (root && root->Has(path)) || IsExecutableFile(path)
+               ? absl::OkStatus()
+               : Unready(program, " is missing or not executable");
+  }
+  // Then it is not the last commit that counts, and the box will tell.
+  if (options.origin.dirty || !options.origin.base.empty()) return absl::OkStatus();
+  ABX_RETURN_IF_ERROR(Repository::Open(project.root).status());
+  if (Git::InCheckout(project.root).Run({"cat-file", "-e", Cat("HEAD:", path)}).ok())
+    return absl::OkStatus();
+  return Unready(program,
+                 " is not in the last commit, which is all that the agent gets; commit it");
+}
+
+absl::Status PlanShellCommand(const Project& project, const RunOptions& options,
+                              AgentLaunch& launch) {
+  ABX_ASSIGN_OR_RETURN(std::string script, ReferToVariables(Trim(options.command)));
+  script = ReplaceAll(script, "{args}", "\"$@\"");
+  if (!options.args.empty() && !Contains(script, "$@") && !Contains(script, "$1"))
+    script += " \"$@\"";
+  launch.argv = {"/bin/sh", "-c", script, "sh"};
+  launch.argv.insert(launch.argv.end(), options.args.begin(), options.args.end());
+  launch.programs = ProgramsIn(options.command);
+  // The caller wrote this command, so a program that it starts by its full path is granted too.
+  const std::string_view line = Trim(options.command);
+  const std::string first(line.substr(0, line.find_first_of(" \t\n;")));
+  if (!first.starts_with('/') || !IsWord(first, "/._+-@")) return absl::OkStatus();
+  launch.programs.push_back(first);
+  return CheckProgram(project, options, first, launch.spec, launch.root);
+}
+
+bool NamesModel(const std::vector<std::string>& words) {
+  return std::ranges::any_of(words,
+                             [](const std::string& word) { return Contains(word, "{model}"); });
+}
+
+absl::Status PlanTemplate(const Project& project, const RunOptions& options, const Values& values,
+                          AgentLaunch& launch) {
+  const AgentSpec& spec = launch.spec;
+  const bool by_url = !launch.access.base_url.empty();
+  std::vector<std::string> extra = launch.wiring.args;
+  if (!launch.model.empty() && !(by_url && NamesModel(spec.base_url_args))) {
+    for (const std::string& word : spec.model_args) extra.push_back(Fill(word, values));
+  }
+  if (by_url) {
+    for (const std::string& word : spec.base_url_args) extra.push_back(Fill(word, values));
+  }
+  for (const std::string& word : options.args)
+    extra.push_back(spec.command.empty() ? Fill(word, values) : word);
+  for (const std::string& word : spec.command) {
+    if (word != "{args}") launch.argv.push_back(Fill(word, values));
+    if (word == "{args}") launch.argv.insert(launch.argv.end(), extra.begin(), extra.end());
+  }
+  if (!Has(spec.command, "{args}"))
+    launch.argv.insert(launch.argv.end(), extra.begin(), extra.end());
+  launch.input = Fill(spec.input, values);
+  if (launch.argv.empty())
+    return Invalid("the agent ", options.agent, " has no command; give one with --command");
+  // What a project may name without trust is decided on the template, so the task must not pick it.
+  if (!spec.command.empty() && spec.command[0] != launch.argv[0] &&
+      !spec.command[0].starts_with("{workspace}/")) {
+    return Invalid("the program of the agent ", options.agent, " cannot be a placeholder");
+  }
+  launch.argv[0] = ExpandHome(launch.argv[0]);
+  if (!spec.version_args.empty()) {
+    launch.version_argv = spec.version_args;
+    launch.version_argv.insert(launch.version_argv.begin(), launch.argv[0]);
+  }
+  return CheckProgram(project, options, launch.argv[0], spec, launch.root);
+}
+
+absl::Status CheckRequest(const RunOptions& options) {
+  if (Trim(options.task).empty() && !options.terminal)
+    return Invalid("the task is empty; say what the agent should do");
+  if (options.task.find('\0') != std::string::npos)
+    return Invalid("the task holds a NUL byte; save it as plain text");
+  // It goes into agents' settings, which are JSON or TOML.
+  if (std::ranges::any_of(
+          options.model, [](char c) { return Contains("\"\\{}", {&c, 1}) || (c >= 0 && c < ' '); }))
+    return Invalid("the name of a model cannot hold a quote, a backslash, a brace or a line break");
+  return absl::OkStatus();
+}
+
+absl::Status PlanTerminal(const RunOptions& options, AgentLaunch& launch) {
+  AgentSpec& spec = launch.spec;
+  if (spec.interactive.empty() && Trim(options.command).empty()) {
+    return Unready(options.agent, " cannot be opened without a task; give one, or set agents.",
+                   options.agent, ".interactive in agentbox.toml");
+  }
+  spec.command = spec.interactive;
+  spec.input.clear();
+  spec.format = "text";
+  launch.terminal = options.terminal;
+  launch.input_fd = options.input_fd;
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<AgentSpec> FindAgent(const Manifest& manifest, const std::string& name) {
+  if (const auto found = manifest.agents.find(name); found != manifest.agents.end())
+    return found->second;
+  std::vector<std::string> names;
+  for (const auto& entry : manifest.agents) names.push_back(entry.first);
+  return NotFound("there is no agent '", name, "'; use ", Join(names, ", "),
+                  ", or define it under [agents] in agentbox.toml");
+}
+
+absl::Status CheckInstalled(const std::string& program, const AgentSpec& spec,
+                            const std::optional<Root>& root) {
+  if (Contains(program, "/") || (root ? root->Has(program) : FindInPath(program).has_value()))
+    return absl::OkStatus();
+  if (root)
+    return Unready(
+        program,
+        " is not in the image; switch it on under [toolchains], and run `abx image build`");
+  return Unready(program, " is not in PATH; install it",
+                 spec.install.empty() ? "" : " with: " + spec.install);
+}
+
+absl::StatusOr<AgentLaunch> AgentLaunch::Plan(const Project& project, const State& state,
+                                              const RunOptions& options, const std::string& prompt,
+                                              Policy& policy) {
+  ABX_RETURN_IF_ERROR(CheckRequest(options));
+  const Manifest& manifest = project.manifest;
+  AgentLaunch launch{.name = options.agent, .model = options.model, .root = policy.root};
+  ABX_ASSIGN_OR_RETURN(launch.spec, FindAgent(manifest, options.agent));
+  if (Trim(options.task).empty()) ABX_RETURN_IF_ERROR(PlanTerminal(options, launch));
+  const AgentSpec& spec = launch.spec;
+  const bool own_command = Trim(options.command).empty();
+  if (own_command && !spec.command.empty() && !Contains(spec.command[0], "{"))
+    ABX_RETURN_IF_ERROR(CheckInstalled(spec.command[0], spec, policy.root));
+  ABX_ASSIGN_OR_RETURN(launch.access, ModelAccess::Plan(state, manifest, options, spec, policy));
+  ABX_ASSIGN_OR_RETURN(launch.wiring, ToolWiring::Plan(manifest, state, policy.capabilities, spec));
+  const std::string& base_url = launch.access.base_url;
+  if (launch.model.empty() && !base_url.empty() && NamesModel(spec.base_url_args)) {
+    launch.model = launch.access.default_model;
+    if (launch.model.empty())
+      return Invalid(options.agent, " needs a model; name one with --model");
+  }
+  const Values values = {{"{task}", prompt},
+                         {"{model}", launch.model},
+                         {"{workspace}", Cat(kWorkspacePath)},
+                         {"{base_url}", base_url}};
+  launch.env = launch.access.env;
+  for (const auto& [placeholder, variable] : kPlaceholders)
+    launch.env[Cat(variable)] = values.at(Cat(placeholder));
+  if (!base_url.empty()) {
+    for (const auto& [variable, text] : spec.api_env) launch.env[variable] = Fill(text, values);
+  }
+  ABX_RETURN_IF_ERROR(own_command ? PlanTemplate(project, options, values, launch)
+                                  : PlanShellCommand(project, options, launch));
+  return launch;
+}
+
+void AgentLaunch::AddTo(BoxSpec& box) const {
+  box.argv = argv;
+  box.programs.insert(box.programs.end(), programs.begin(), programs.end());
+  for (const auto& [variable, value] : env) box.env[variable] = value;
+  box.env.insert(spec.env.begin(), spec.env.end());
+  for (const auto* hosts : {&spec.hosts, &access.hosts})
+    box.egress.allow.insert(box.egress.allow.end(), hosts->begin(), hosts->end());
+  if (access.route) box.egress.brokers.push_back(*access.route);
+  box.home_files = spec.files;
+  box.home_files.insert(wiring.files.begin(), wiring.files.end());
+  box.programs.insert(box.programs.end(), wiring.programs.begin(), wiring.programs.end());
+  box.read_only.insert(box.read_only.end(), wiring.read_only.begin(), wiring.read_only.end());
+  box.terminal = terminal;
+  if (!input.empty()) box.input.kind = Input::Kind::kWritten;
+  if (input_fd >= 0) box.input = {.kind = Input::Kind::kDescriptor, .fd = input_fd};
+  for (const std::string& path : spec.read_only) box.read_only.push_back(ExpandHome(path));
+}
+
+}  // namespace agentbox

@@ -1,0 +1,153 @@
+#include "agent/model_access.h"
+
+#include <algorithm>
+
+#include "agent/destination.h"
+#include "agent/gateway.h"
+#include "base/error.h"
+#include "net/host.h"
+#include "privacy/shapes.h"
+
+namespace agentbox {
+namespace {
+
+using Headers = std::map<std::string, std::string>;
+
+// What the caller granted by name comes before what happens to be in the environment. None of the
+// names stays in `policy`, where set-up and checks would get it too.
+Variable TakeKey(const State& state, const std::vector<std::string>& names, Policy& policy) {
+  std::vector<Variable> found;
+  for (const std::string& name : names) {
+    for (auto* granted : {&policy.box.env, &policy.box.secrets}) {
+      if (auto entry = granted->extract(name)) found.push_back({name, std::move(entry.mapped())});
+    }
+    std::erase_if(policy.deliveries, [&name](const KeyDelivery& key) { return key.name == name; });
+  }
+  for (const Variable& key : found) {
+    if (!Trim(key.value).empty()) return {key.name, Cat(Trim(key.value))};
+  }
+  return FirstSet(state, names);
+}
+
+absl::Status CannotCount(std::string_view why) {
+  return Unready("tokens cannot be counted, since ", why, "; run without a budget of them");
+}
+
+absl::Status NoKey(const RunOptions& options, const AgentSpec& spec, const Destination& to) {
+  const Provider& provider = to.provider;
+  const std::string& usual = (provider.key_from.empty() ? spec.key_from : provider.key_from).back();
+  return Unready(
+      options.agent, " needs an API key", to.is_usual ? "" : " for " + provider.url, "; set ",
+      usual, ", or run `abx secret set ", usual, '`',
+      spec.login.empty() || !to.is_usual ? "" : Cat(" or `abx login ", options.agent, '`'));
+}
+
+// A gateway's headers often hold its key.
+absl::StatusOr<Headers> AdmitHeaders(const Variable& list, Policy& policy) {
+  ABX_ASSIGN_OR_RETURN(Headers headers, HeadersIn(list));
+  for (const auto& [name, value] : headers) {
+    const std::string credential = value.substr(value.rfind(' ') + 1);
+    if (ClassifyName(name) != NameKind::kPlain || Contains(Lower(name), "auth") ||
+        LooksRandom(credential))
+      policy.Hide(Cat(name, " in ", list.name), credential);
+  }
+  return headers;
+}
+
+bool IsToken(const Provider& provider, const Variable& key) {
+  return !key.name.empty() && (key.name == provider.token || Has(provider.bearer_from, key.name));
+}
+
+absl::Status Route(const Provider& provider, const Variable& key, Policy& policy,
+                   ModelAccess& access) {
+  ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(Trim(provider.url)));
+  const std::string base = url.path.substr(0, url.path.find_last_not_of('/') + 1);
+  BrokerRoute route =
+      policy.NextRoute(provider.url, IsToken(provider, key) ? Provider().header : provider.header);
+  route.key = key.value;
+  route.metered = true;
+  for (const std::string& path : provider.paths) route.paths.push_back(base + path);
+  access.base_url = Cat("http://127.0.0.1:", route.port, base);
+  access.route = std::move(route);
+  if (!key.name.empty()) policy.deliveries.push_back({key.name, "broker", url.authority.host});
+  return absl::OkStatus();
+}
+
+// Without the broker, the agent has to send a gateway's headers itself.
+void HandOver(const Variable& headers, Policy& policy, ModelAccess& access) {
+  if (headers.value.empty()) return;
+  access.env[headers.name] = headers.value;
+  policy.deliveries.push_back({headers.name, "env", ""});
+}
+
+absl::Status Expose(const Provider& provider, const Variable& key, Policy& policy,
+                    ModelAccess& access) {
+  if (policy.box.limits.tokens) return CannotCount("this agent's calls do not pass the broker");
+  if (!key.name.empty()) {
+    policy.deliveries.push_back({key.name, "env", ""});
+    policy.warnings.push_back(Cat(key.name, " is not brokered, so the agent can read it"));
+  }
+  access.base_url = provider.url;
+  if (const absl::StatusOr<Url> url = Url::Parse(Trim(provider.url));
+      url.ok() && Hostname::Parse(url->authority.host).ok()) {
+    const Authority& at = url->authority;
+    access.hosts.push_back(at.port ? Cat(at.host, ':', *at.port) : at.host);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<ModelAccess> ModelAccess::Plan(const State& state, const Manifest& manifest,
+                                              const RunOptions& options, const AgentSpec& spec,
+                                              Policy& policy) {
+  ABX_RETURN_IF_ERROR(CheckSwitches(manifest, options, spec));
+  ABX_ASSIGN_OR_RETURN(const Destination to,
+                       Destination::Find(state, manifest, options, spec, policy.box));
+  const Provider& provider = to.provider;
+  const Variable key = TakeKey(state, to.key_names, policy);
+  const Variable listed = TakeKey(state, provider.headers_from, policy);
+  ABX_ASSIGN_OR_RETURN(Headers headers, AdmitHeaders(listed, policy));
+
+  const LoginStore login(state, options.agent, spec);
+  if (to.is_usual && login.exists()) {
+    if (policy.box.limits.tokens) return CannotCount("a login's calls do not pass the broker");
+    for (const std::string& token : login.Secrets()) policy.Hide("the login", token);
+    policy.deliveries.push_back({options.agent, "login", ""});
+    ModelAccess access{.env = spec.login_env, .hosts = spec.login_hosts, .login = login};
+    HandOver(listed, policy, access);
+    return access;
+  }
+  if (key.value.empty() &&
+      (!provider.key_from.empty() || (options.provider.empty() && !spec.key_from.empty())))
+    return NoKey(options, spec, to);
+  if (!key.value.empty()) policy.Hide(key.name, key.value);
+  const bool brokered = spec.broker && !provider.url.empty();
+  ModelAccess access;
+  ABX_RETURN_IF_ERROR(brokered ? Route(provider, key, policy, access)
+                               : Expose(provider, key, policy, access));
+  if (access.route) {
+    access.route->headers = std::move(headers);
+  } else {
+    HandOver(listed, policy, access);
+  }
+  // A program that is not described is taken to use OpenAI's variables. The broker sends a
+  // gateway's token in its own header, whichever variable has the stand-in.
+  if (!key.value.empty() || !provider.url.empty()) {
+    const std::string variable = spec.key.empty() ? "OPENAI_API_KEY" : spec.key;
+    const bool by_name = IsToken(provider, key) && (!brokered || key.name == provider.token);
+    access.env[by_name ? key.name : variable] =
+        brokered || key.value.empty() ? kStandInKey : key.value;
+  }
+  if (!access.base_url.empty()) {
+    access.env[spec.base_url_env.empty() ? "OPENAI_BASE_URL" : spec.base_url_env] = access.base_url;
+    for (const std::string& name : to.url_names) {
+      if (policy.box.env.contains(name) || spec.env.contains(name))
+        access.env[name] = access.base_url;
+    }
+  }
+  access.default_model = provider.model;
+  return access;
+}
+
+}  // namespace agentbox

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/login.h"
+#include "session/policy.h"
+
+namespace agentbox {
+
+// How an agent reaches its model: through the broker, with a key of its own, or with a login.
+struct ModelAccess {
+  // Takes the key out of what `policy` gives every box, and has it hidden. FailedPrecondition if
+  // there is none, or if there is a budget and tokens could not be counted.
+  static absl::StatusOr<ModelAccess> Plan(const State& state, const Manifest& manifest,
+                                          const RunOptions& options, const AgentSpec& spec,
+                                          Policy& policy);
+
+  std::string base_url;  // As the box sees it; empty if the agent is not told.
+  std::string default_model;
+  std::map<std::string, std::string> env;
+  std::vector<std::string> hosts;
+  std::optional<BrokerRoute> route;
+  std::optional<LoginStore> login;
+};
+
+}  // namespace agentbox

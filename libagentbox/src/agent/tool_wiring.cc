@@ -1,0 +1,94 @@
+#include "agent/tool_wiring.h"
+
+#include "base/error.h"
+#include "base/json.h"
+#include "box/layout.h"
+#include "manifest/placeholders.h"
+#include "manifest/recipes.h"
+#include "project/skill_library.h"
+
+namespace agentbox {
+namespace {
+
+constexpr size_t kMaxSkills = 100;
+
+// The same servers in the three shapes that agents read.
+std::map<std::string, std::string> Describe(const std::map<std::string, McpServer>& servers,
+                                            absl::Duration patience) {
+  Json usual = Json::Object();
+  Json opencode = Json::Object();
+  std::vector<std::string> toml;
+  const int64_t millis = absl::ToInt64Milliseconds(patience);
+  for (const auto& [name, server] : servers) {
+    const Json program = server.command[0];
+    const Json args = std::vector(server.command.begin() + 1, server.command.end());
+    Json env = Json::Object();
+    std::vector<std::string> pairs;
+    for (const auto& [variable, value] : server.env) {
+      env.Set(variable, value);
+      pairs.push_back(Cat(variable, " = ", Json(value).Canonical()));
+    }
+    usual.Set(name, Json::Object(
+                        {{"command", program}, {"args", args}, {"env", env}, {"timeout", millis}}));
+    opencode.Set(name, Json::Object({{"type", "local"},
+                                     {"command", server.command},
+                                     {"environment", env},
+                                     {"timeout", millis}}));
+    toml.push_back(Cat(name, " = { command = ", program.Canonical(), ", args = ", args.Canonical(),
+                       ", env = { ", Join(pairs, ", "), " }, tool_timeout_sec = ", millis / 1000,
+                       " }"));
+  }
+  return {{"{mcp_json}", usual.Canonical()},
+          {"{mcp_opencode}", opencode.Canonical()},
+          {"{mcp_toml}", Cat("{ ", Join(toml, ", "), " }")}};
+}
+
+absl::Status WireSkills(const Manifest& manifest, const State& state,
+                        const std::vector<Json>& capabilities, const fs::path& place,
+                        ToolWiring& wiring) {
+  std::vector<Skill> skills;
+  for (const std::string& folder : manifest.tools.skill_folders) {
+    ABX_ASSIGN_OR_RETURN(const std::vector<Skill> found, SkillsIn(ExpandHome(folder), "manifest"));
+    skills.insert(skills.end(), found.begin(), found.end());
+    wiring.read_only.push_back(ResolveExisting(ExpandHome(folder)));
+  }
+  if (skills.size() > kMaxSkills)
+    return TooLarge("tools.skill_folders hold more than the limit of 100 skills");
+  if (place.empty()) return absl::OkStatus();
+  for (const Json& capability : capabilities)
+    wiring.files[place / capability["name"].str() / "SKILL.md"] = SkillOf(capability).text;
+  ABX_ASSIGN_OR_RETURN(const auto added, AddedSkillFiles(state));
+  for (const auto& [name, contents] : added) wiring.files[place / name] = contents;
+  for (const Skill& skill : skills) {
+    wiring.files[place / skill.folder.filename() / "SKILL.md"] =
+        Cat(skill.text, "\n\nThis skill's other files are in ", skill.folder, ".\n");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<ToolWiring> ToolWiring::Plan(const Manifest& manifest, const State& state,
+                                            const std::vector<Json>& capabilities,
+                                            const AgentSpec& spec) {
+  ToolWiring wiring;
+  std::map<std::string, McpServer> servers = manifest.tools.servers;
+  for (auto& [name, server] : servers) {
+    if (server.command.empty()) return Invalid("tools.servers.", name, " needs a command");
+    server.command[0] = ExpandHome(server.command[0]);
+    wiring.programs.push_back(server.command[0]);
+  }
+  for (const Json& capability : capabilities) {
+    if (capability["mcp"].is_array())
+      servers.try_emplace(capability["name"].bytes(),
+                          McpServer{.command = capability["mcp"].strings()});
+  }
+  if (manifest.tools.any()) servers["agentbox"] = {.command = {Cat(kBridgePath)}};
+  const auto values = Describe(servers, manifest.cards.timeout + absl::Minutes(11));
+  for (const std::string& word : spec.mcp_args) wiring.args.push_back(Fill(word, values));
+  for (const auto& [name, text] : spec.mcp_files) wiring.files[name] = Fill(text, values);
+  ABX_RETURN_IF_ERROR(WireSkills(manifest, state, capabilities, spec.skills, wiring));
+  return wiring;
+}
+
+}  // namespace agentbox

@@ -1,0 +1,19 @@
+#pragma once
+
+// A run in other forms than a receipt.
+
+#include "project/run_store.h"
+
+namespace agentbox {
+
+// As Runs::ExportPage. `verdict` is that of the run's stream.
+absl::StatusOr<std::string> PageOf(const RunStore& runs, const RunResult& result,
+                                   const Verification& verdict, const RedactorOptions& redaction,
+                                   bool allow_secrets);
+
+// As Runs::Promote, in the project at `root`.
+absl::StatusOr<fs::path> PromoteRun(const RunStore& runs, const RunResult& result,
+                                    const Verification& verdict, const std::string& name,
+                                    const fs::path& root, const fs::path& directory);
+
+}  // namespace agentbox

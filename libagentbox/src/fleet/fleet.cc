@@ -1,0 +1,221 @@
+#include "fleet/fleet.h"
+
+#include <algorithm>
+
+#include "agentbox/compare.h"
+#include "agentbox/fleet.h"
+#include "base/error.h"
+#include "fleet/submitter.h"
+#include "project/secrets.h"
+
+namespace agentbox {
+namespace {
+
+bool HasCluster(const ProjectStore& store) {
+  return Has(std::array{"slurm", "kubernetes"},
+             store.project->manifest.EffectiveAdapters().orchestrator);
+}
+
+absl::StatusOr<Batch> AwaitCluster(const ProjectStore& store, const JobRecord& job, bool renew,
+                                   RunObserver observer) {
+  ABX_ASSIGN_OR_RETURN(UniqueFd held, job.Lock());
+  if (renew) {
+    ABX_RETURN_IF_ERROR(RemoveTree(job.File("cancelled")));
+    ABX_RETURN_IF_ERROR(Submitter(store, job, observer).Renew());
+  }
+  const auto lock = std::make_shared<UniqueFd>(std::move(held));
+  return Batch::Impl::Start(
+      job.id(), [store, job, lock, observer = std::move(observer)](const BatchRequests& requests) {
+        const UniqueFd until_the_end = std::move(*lock);
+        return Submitter(store, job, observer).Wait(requests);
+      });
+}
+
+using Plans = std::map<size_t, RunPlan>;  // By task.
+
+absl::StatusOr<Batch> RunHere(const Runner& runner, const JobRecord& job, UniqueFd held,
+                              Plans plans, RunObserver observer) {
+  const auto lock = std::make_shared<UniqueFd>(std::move(held));
+  return Batch::Impl::Start(
+      job.id(),
+      [runner, job, lock, plans = std::move(plans),
+       observer = std::move(observer)](const BatchRequests& requests) -> Results {
+        const UniqueFd until_the_end = std::move(*lock);
+        std::vector<BatchEntry> entries;
+        for (const auto& [task, plan] : plans)
+          entries.push_back({Cat(task + 1, '/', job.tasks().size()), plan,
+                             std::bind_front(&JobRecord::NoteRun, &job, task)});
+        ABX_RETURN_IF_ERROR(
+            CallHost(observer.on_progress,
+                     Progress{.text = Cat("Job ", job.id(), ": ", plans.size(), " to run")}));
+        ABX_RETURN_IF_ERROR(RunSideBySide(runner, std::move(entries),
+                                          job.document()["jobs"].count().value_or(0), observer,
+                                          requests, job.File("cancelled"))
+                                .status());
+        if (requests.Look().cancels > 0)
+          ABX_RETURN_IF_ERROR(ReplaceFile(job.File("cancelled"), "", 0600));
+        return job.Results(runner.store().runs);
+      });
+}
+
+absl::Status AddPlan(const Runner& runner, size_t task, const RunOptions& options, Plans& plans) {
+  absl::StatusOr<RunPlan> plan = runner.Plan(options);
+  ABX_RETURN_IF_ERROR(Explain(Cat("task ", task + 1), plan.status()));
+  plans.emplace(task, *std::move(plan));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Redactor> JobRedactor(const Manifest& manifest, const State& state) {
+  RedactorOptions options = manifest.redaction;
+  options.secrets = KnownSecrets(manifest, state);
+  return Redactor::Create(options);
+}
+
+absl::StatusOr<Batch> Fleet::StartAll(const std::vector<RunOptions>& tasks, size_t jobs,
+                                      RunObserver observer) const {
+  ABX_RETURN_IF_ERROR(store().project.CheckReady());
+  ABX_RETURN_IF_ERROR(CheckRunCount(tasks.size(), kMaxTasks));
+  if (std::ranges::any_of(tasks,
+                          [](const RunOptions& task) { return task.terminal || task.inbound; }))
+    return Invalid("the runs of a job have neither a terminal nor inbound events");
+  ABX_ASSIGN_OR_RETURN(const Redactor redactor,
+                       JobRedactor(store().project->manifest, store().state));
+  if (HasCluster(store())) {
+    ABX_ASSIGN_OR_RETURN(const JobRecord job,
+                         SubmitToCluster(store(), tasks, jobs, redactor, observer));
+    return AwaitCluster(store(), job, /*renew=*/false, std::move(observer));
+  }
+  Plans plans;
+  Json::Array written;
+  for (RunOptions task : tasks) {
+    ABX_RETURN_IF_ERROR(AddPlan(runner_, plans.size(), task, plans));
+    // A resumed job starts from the same run and commit.
+    for (std::string* run : {&task.replay, &task.from}) {
+      if (!run->empty()) {
+        ABX_ASSIGN_OR_RETURN(const RunResult chosen, store().runs.Choose(*run));
+        *run = chosen.id;
+      }
+    }
+    if (task.replay.empty() && task.from.empty() && !task.origin.dirty)
+      task.origin.base = plans.rbegin()->second.session.outline.base_commit;
+    const absl::StatusOr<Json> json = TaskToJson(task, redactor);
+    written.push_back(json.value_or(Json::Object({{"lost", Cat(json.status().message())}})));
+  }
+  ABX_ASSIGN_OR_RETURN(const std::string id, NewId());
+  ABX_ASSIGN_OR_RETURN(
+      const JobRecord job,
+      JobRecord::Create(store(), NewJobDocument(store(), id, "local", jobs).Set("tasks", written)));
+  ABX_ASSIGN_OR_RETURN(UniqueFd lock, job.Lock());
+  return RunHere(runner_, job, std::move(lock), std::move(plans), std::move(observer));
+}
+
+absl::StatusOr<Batch> Fleet::ResumeJob(std::string_view job, RunObserver observer) const {
+  ABX_ASSIGN_OR_RETURN(const JobRecord found, JobRecord::Find(store(), job));
+  if (!found.local()) return AwaitCluster(store(), found, /*renew=*/true, std::move(observer));
+  if (const fs::path place = found.document()["directory"].bytes();
+      place != store().project->directory)
+    return Unready("job ", found.id(), " was started in ", place, "; resume it there");
+  ABX_ASSIGN_OR_RETURN(UniqueFd lock, found.Lock());
+  Plans plans;
+  for (const size_t task : found.Missing(store().runs)) {
+    const Json& written = found.tasks()[task];
+    if (written["lost"].is_string()) {
+      ABX_RETURN_IF_ERROR(CallHost(
+          observer.on_progress,
+          Progress{Progress::Kind::kWarning,
+                   Cat("task ", task + 1, " cannot be resumed: ", written["lost"].str())}));
+      continue;
+    }
+    ABX_RETURN_IF_ERROR(AddPlan(runner_, task, OptionsFromJson(written), plans));
+  }
+  ABX_RETURN_IF_ERROR(RemoveTree(found.File("cancelled")));
+  return RunHere(runner_, found, std::move(lock), std::move(plans), std::move(observer));
+}
+
+absl::StatusOr<bool> Fleet::CancelJob(std::string_view job) const {
+  ABX_ASSIGN_OR_RETURN(const JobRecord found, JobRecord::Find(store(), job));
+  if (found.Missing(store().runs).empty()) return false;
+  const auto rival = [&](const JobRecord& other) {
+    const JobInfo info = other.Describe(store().runs);
+    return info.id != found.id() && info.project == store().project->root &&
+           (info.status == "running" || (info.status == "unattended" && !other.local()));
+  };
+  if (Lower(Trim(job)) == "last" && std::ranges::any_of(JobRecord::All(store()), rival))
+    return Unready("this project has several jobs under way; name one from `abx job list`");
+  ABX_RETURN_IF_ERROR(found.local() ? ReplaceFile(found.File("cancelled"), "", 0600)
+                                    : Submitter(store(), found, {}).Cancel());
+  return true;
+}
+
+absl::StatusOr<std::vector<RunResult>> Fleet::JobResults(std::string_view job) const {
+  ABX_ASSIGN_OR_RETURN(const JobRecord found, JobRecord::Find(store(), job));
+  return found.Results(store().runs);
+}
+
+absl::StatusOr<JobInfo> Fleet::GetJob(std::string_view job) const {
+  ABX_ASSIGN_OR_RETURN(const JobRecord found, JobRecord::Find(store(), job));
+  return found.Describe(store().runs);
+}
+
+absl::StatusOr<std::vector<JobInfo>> Fleet::Jobs() const {
+  std::vector<JobInfo> jobs;
+  for (const JobRecord& job : JobRecord::All(store())) jobs.push_back(job.Describe(store().runs));
+  return jobs;
+}
+
+absl::StatusOr<Batch> Fleet::BestOf(const RunOptions& options, size_t count, size_t jobs,
+                                    RunObserver observer) const {
+  ABX_RETURN_IF_ERROR(CheckRunCount(count));
+  if (options.terminal) return Invalid("several runs cannot share a terminal; give a task");
+  ABX_ASSIGN_OR_RETURN(RunPlan plan, runner_.Plan(options));
+  if (std::optional<uint64_t>& budget = plan.session.policy.box.limits.tokens) {
+    if (*budget < count) return Invalid("the budget must have a token for each run");
+    *budget /= count;
+  }
+  std::vector<BatchEntry> entries;
+  for (size_t round = 1; round <= count; ++round) entries.push_back({Cat(round), plan});
+  return Batch::Impl::Start(
+      "",
+      [runner = runner_, entries, jobs,
+       observer = std::move(observer)](const BatchRequests& requests) -> Results {
+        ABX_ASSIGN_OR_RETURN(std::vector<RunResult> results,
+                             RunSideBySide(runner, entries, jobs, observer, requests));
+        if (results.empty()) return results;
+        ABX_RETURN_IF_ERROR(ReplaceFile(runner.store().runs.Directory(results.back().id).best(),
+                                        results[BestRun(results)].id, 0600));
+        return results;
+      });
+}
+
+absl::StatusOr<Batch> Fleet::Replay(const ReplayOptions& options, RunObserver observer) const {
+  ABX_ASSIGN_OR_RETURN(RunResult earlier, store().runs.Get(options.run));
+  // Replays that ran side by side all have the same task.
+  if (earlier.parent.value_or(RunLink()).relation != "replays") {
+    ABX_ASSIGN_OR_RETURN(earlier, store().runs.Choose(options.run));
+  }
+  const std::vector<std::string> agents =
+      options.agents.empty() ? std::vector{earlier.agent} : options.agents;
+  const bool cluster = HasCluster(store());
+  ABX_RETURN_IF_ERROR(CheckRunCount(std::min(options.repeat, kMaxTasks + 1) * agents.size(),
+                                    cluster ? kMaxTasks : 100));
+  std::vector<RunOptions> tasks;
+  std::vector<BatchEntry> entries;
+  for (const std::string& agent : agents) {
+    RunOptions each = WithAgent(options.changes, agent);
+    each.replay = earlier.id;
+    tasks.insert(tasks.end(), options.repeat, each);
+    if (cluster) continue;
+    ABX_ASSIGN_OR_RETURN(const RunPlan plan, runner_.Plan(each));
+    for (size_t round = 1; round <= options.repeat; ++round)
+      entries.push_back({options.repeat == 1 ? agent : Cat(agent, ' ', round), plan});
+  }
+  if (cluster) return StartAll(tasks, options.jobs, std::move(observer));
+  return Batch::Impl::Start("", [runner = runner_, entries, jobs = options.jobs,
+                                 observer = std::move(observer)](const BatchRequests& requests) {
+    return RunSideBySide(runner, entries, jobs, observer, requests);
+  });
+}
+
+}  // namespace agentbox

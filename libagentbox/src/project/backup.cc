@@ -1,0 +1,142 @@
+// Backing up and restoring the state directory.
+
+#include <fcntl.h>
+
+#include "base/encoding.h"
+#include "base/error.h"
+#include "base/trees.h"
+#include "journal/journal_impl.h"
+#include "project/run_directory.h"
+#include "project/upkeep.h"
+#include "project/verification.h"
+#include "workspace/git.h"
+
+namespace agentbox {
+namespace {
+
+absl::Status CopyFile(const fs::path& from, const fs::path& to) {
+  if (!Exists(from)) return absl::OkStatus();
+  ABX_RETURN_IF_ERROR(MakePrivateDirectories(to.parent_path()));
+  ABX_ASSIGN_OR_RETURN(AtomicFile out, AtomicFile::Create(to, 0600));
+  ABX_RETURN_IF_ERROR(
+      StreamFile(from, [&out](std::string_view piece) { return out.Write(piece); }));
+  return out.Commit(/*replace=*/false);
+}
+
+std::vector<std::string> NamesIn(const fs::path& directory) {
+  return ListDirectory(AT_FDCWD, directory).value_or(std::vector<std::string>());
+}
+
+// A patch is on disk before its event, so copying these after the journal misses none that it
+// names.
+absl::Status CopyFiles(const fs::path& from, const fs::path& to, bool with_key) {
+  for (const std::string& run : NamesIn(from / "runs")) {
+    const RunDirectory source(from / "runs" / run);
+    const RunDirectory target(to / "runs" / run);
+    using Run = RunDirectory;
+    for (const auto file : {&Run::project, &Run::patch, &Run::snapshot, &Run::request,
+                            &Run::envelopes, &Run::unrecorded, &Run::applied, &Run::checked_out})
+      ABX_RETURN_IF_ERROR(CopyFile((source.*file)(), (target.*file)()));
+    if (Exists(source.kept())) ABX_RETURN_IF_ERROR(CopyTree(source.kept(), target.kept()));
+  }
+  for (const char* name : {"skills", "jobs"}) {
+    if (Exists(from / name)) ABX_RETURN_IF_ERROR(CopyTree(from / name, to / name));
+  }
+  for (const std::string& name : NamesIn(from / "trust"))
+    ABX_RETURN_IF_ERROR(CopyFile(from / "trust" / name, to / "trust" / name));
+  for (const std::string& name : NamesIn(from)) {
+    if (name.starts_with("signer-") || (with_key && name.starts_with("key")))
+      ABX_RETURN_IF_ERROR(CopyFile(from / name, to / name));
+  }
+  ABX_RETURN_IF_ERROR(CopyFile(from / "trail/marks.json", to / "trail/marks.json"));
+  if (with_key) ABX_RETURN_IF_ERROR(CopyFile(from / "trail/key", to / "trail/key"));
+  return CopyFile(from / "format", to / "format");
+}
+
+// Each write is journaled before it is stored, so copying these before the journal takes along
+// nothing unrecorded. A vector index is left behind, and is made again.
+absl::Status CopySlots(const fs::path& from, const fs::path& to, bool live) {
+  for (const char* name : {"memory", "beads", "mesh", "payments", "ledger"}) {
+    if (!Exists(from / name / "data.mdb")) continue;
+    if (!live) {
+      ABX_RETURN_IF_ERROR(CopyFile(from / name / "data.mdb", to / name / "data.mdb"));
+      continue;
+    }
+    ABX_ASSIGN_OR_RETURN(const auto database, Database::Open(from / name));
+    ABX_RETURN_IF_ERROR(MakePrivateDirectories(to / name));
+    ABX_RETURN_IF_ERROR(database->CopyTo(to / name));
+  }
+  if (!Exists(from / "pods/HEAD")) return absl::OkStatus();
+  ABX_ASSIGN_OR_RETURN(const Git git, Git::Store(to / "pods"));
+  return git
+      .Run({"fetch", "--quiet", "--keep", ResolveExisting(from / "pods"),
+            "+refs/heads/*:refs/heads/*"})
+      .status();
+}
+
+// Fills a directory beside `target` and then gives it that name, so that a half-made one never has
+// it.
+absl::Status MakeDirectory(const fs::path& target,
+                           const std::function<absl::Status(const fs::path&)>& fill) {
+  if (Exists(target) && (!IsDirectory(target) || !NamesIn(target).empty())) {
+    return absl::AlreadyExistsError(
+        Cat(target, " is not empty; name a new directory, or move that one aside"));
+  }
+  ABX_ASSIGN_OR_RETURN(const fs::path staging, NewScratchPath(target.parent_path()));
+  absl::Status status = MakePrivateDirectories(staging / "journal");
+  if (status.ok()) status = fill(staging);
+  if (status.ok() && rename(staging.c_str(), target.c_str()) != 0)
+    status = Errno("create ", target);
+  RemoveTree(staging).IgnoreError();
+  return status;
+}
+
+absl::Status VerifyRestored(const fs::path& directory) {
+  ABX_ASSIGN_OR_RETURN(const State state, State::Locate(directory));
+  // Nothing is signed here, so any key will do.
+  ABX_ASSIGN_OR_RETURN(const Identity reader, Identity::Generate());
+  ABX_ASSIGN_OR_RETURN(const Journal journal, Journal::Open(directory / "journal", reader));
+  ABX_ASSIGN_OR_RETURN(const auto results, VerifyRecord({state, journal, {}}, state, journal));
+  for (const Verification& result : results) {
+    if (result.verdict == Verdict::kAltered)
+      return Damaged("the backup is damaged, so nothing was restored: stream ", result.stream, ": ",
+                     result.reason);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status BackUp(const State& state, const Journal& journal, const fs::path& directory,
+                    bool with_key) {
+  const fs::path target = ResolveExisting(directory);
+
+  if (IsWithin(target, state.directory()))
+    return Invalid("a backup cannot lie inside the state directory");
+  ABX_RETURN_IF_ERROR(journal.Flush());
+  return MakeDirectory(target, [&](const fs::path& staging) -> absl::Status {
+    ABX_RETURN_IF_ERROR(CopySlots(state.directory(), staging, /*live=*/true));
+    ABX_RETURN_IF_ERROR(JournalAccess::Of(journal).database().CopyTo(staging / "journal"));
+    ABX_RETURN_IF_ERROR(CopyFiles(state.directory(), staging, with_key));
+    // Without the keys, their public halves still tell verification whose signatures to expect.
+    for (const PublicKey& signer : ExpectedSigners(state, journal)) {
+      ABX_RETURN_IF_ERROR(ReplaceFile(staging / ("signer-" + signer.hex()), "", 0600));
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::Status State::Restore(const fs::path& backup) const {
+  if (!Exists(backup / "format") || !Exists(backup / "journal/data.mdb")) {
+    return NotFound(backup, " is not a backup; name a directory that `abx backup` made");
+  }
+  ABX_RETURN_IF_ERROR(Locate(backup).status());
+  return MakeDirectory(directory_, [&backup](const fs::path& staging) -> absl::Status {
+    ABX_RETURN_IF_ERROR(CopyFile(backup / "journal/data.mdb", staging / "journal/data.mdb"));
+    ABX_RETURN_IF_ERROR(CopyFiles(backup, staging, /*with_key=*/true));
+    ABX_RETURN_IF_ERROR(CopySlots(backup, staging, /*live=*/false));
+    return VerifyRestored(staging);
+  });
+}
+
+}  // namespace agentbox

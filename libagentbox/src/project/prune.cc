@@ -1,0 +1,123 @@
+// Removing old runs' events and work, and caches that are not used.
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include <absl/time/clock.h>
+
+#include "base/error.h"
+#include "journal/journal_impl.h"
+#include "project/stored_work.h"
+#include "project/upkeep.h"
+#include "record/events.h"
+#include "record/stream.h"
+
+namespace agentbox {
+namespace {
+
+bool HasUnappliedWork(const RunDirectory& directory, const RunResult& run) {
+  if (HasUnsavedWork(directory, run)) return true;
+  if (run.kind == "rerun" || !run.patch || !Exists(directory.patch()) ||
+      Exists(directory.checked_out()))
+    return false;
+  return (run.patch->file_count > 0 && !Exists(directory.applied())) ||
+         (!run.kept.empty() && Exists(directory.kept()));
+}
+
+// Returns whether there were any.
+absl::StatusOr<bool> PruneFiles(const RunDirectory& directory) {
+  bool found = false;
+  for (const std::string& name :
+       ListDirectory(AT_FDCWD, directory.path()).value_or(std::vector<std::string>())) {
+    const fs::path path = directory.path() / name;
+    if (path == directory.project() || path == directory.envelopes() || path == directory.best())
+      continue;
+    ABX_RETURN_IF_ERROR(RemoveTree(path));
+    found = true;
+  }
+  return found;
+}
+
+absl::StatusOr<bool> PruneEvents(const ProjectStore& store, const std::string& id) {
+  Journal::Impl& journal = JournalAccess::Of(store.journal);
+  ABX_ASSIGN_OR_RETURN(const StreamState stream, journal.Load(id));
+  // Evidence of tampering is not to be tidied away.
+  if (stream.pruned || journal.Verify(stream, {}).verdict == Verdict::kAltered) return false;
+  const EventStream events(store.journal, id);
+  if (!stream.sealed) {
+    ABX_ASSIGN_OR_RETURN(const StoredSummary start,
+                         StoredSummary::Load(store.journal, stream.Info()));
+    RunResult run = start.result();
+    run.outcome = "its recorder was killed; it was sealed when it was pruned";
+    ABX_RETURN_IF_ERROR(RecordSeal(events, run).status());
+  }
+  // Signed first: only what the main stream lists as pruned may lack its events.
+  ABX_RETURN_IF_ERROR(events.Main().Append(RunPruned{{id}}));
+  ABX_RETURN_IF_ERROR(PruneStream(journal.database(), id));
+  return true;
+}
+
+// One that was killed has no end on record.
+absl::Time EndOfRun(const ProjectStore& store, const RunResult& run) {
+  absl::Time end = run.started + run.elapsed;
+  if (const absl::StatusOr<StreamInfo> stream = store.journal.Stream(run.id);
+      stream.ok() && !stream->sealed) {
+    const auto note = [&end](const Event& event) {
+      end = event.time;
+      return false;
+    };
+    store.journal.Read(run.id, stream->size - 1, note).IgnoreError();
+  }
+  return end;
+}
+
+// An entry counts only while it has the file `mark`, so that goes first.
+absl::Status PruneCache(const fs::path& cache, std::string_view mark, absl::Time cutoff) {
+  for (const std::string& name :
+       ListDirectory(AT_FDCWD, cache).value_or(std::vector<std::string>())) {
+    struct stat status{};
+    if (name == ".lock" || lstat((cache / name).c_str(), &status) != 0 ||
+        absl::TimeFromTimespec(status.st_mtim) > cutoff)
+      continue;
+    if (S_ISDIR(status.st_mode)) ABX_RETURN_IF_ERROR(RemoveTree(cache / name / mark));
+    ABX_RETURN_IF_ERROR(RemoveTree(cache / name));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<PruneReport> PruneRuns(const ProjectStore& store, const PruneOptions& options) {
+  ABX_RETURN_IF_ERROR(store.state.Create());
+  const absl::Time cutoff = absl::Now() - options.older_than;
+  ABX_ASSIGN_OR_RETURN(const std::vector<RunResult> runs, store.runs.List());
+  PruneReport report;
+  for (const RunResult& listed : runs) {
+    if (listed.status == RunStatus::kRunning || EndOfRun(store, listed) > cutoff) continue;
+    // On a full disk it may not be possible to tell whether a killed run did anything.
+    const RunResult run = options.unapplied ? listed : WithWork(store, listed).value_or(listed);
+    const RunDirectory directory = store.runs.Directory(run.id);
+    if (HasUnappliedWork(directory, run)) {
+      report.unapplied.push_back(run);
+      if (!options.unapplied) continue;
+    }
+    // Files go first: on a full disk that makes room for the journal's own change.
+    ABX_ASSIGN_OR_RETURN(const bool files_went, PruneFiles(directory));
+    ABX_ASSIGN_OR_RETURN(const bool events_went, PruneEvents(store, run.id));
+    if (files_went || events_went) report.pruned.push_back(run.id);
+  }
+  const fs::path& state = store.state.directory();
+  ABX_RETURN_IF_ERROR(PruneCache(state / "cache", "list", cutoff));
+  // A run that is under way may have started from an image long ago.
+  if (std::ranges::none_of(runs,
+                           [](const RunResult& run) { return run.status == RunStatus::kRunning; }))
+    ABX_RETURN_IF_ERROR(PruneCache(state / "images", "env", cutoff));
+  ABX_RETURN_IF_ERROR(PruneCache(state / "packages", "", cutoff));
+  // Also if nothing went now: an earlier call may have been cut short.
+  ABX_RETURN_IF_ERROR(JournalAccess::Of(store.journal).Scrub());
+  return report;
+}
+
+}  // namespace agentbox

@@ -1,0 +1,126 @@
+#include "project/receipts.h"
+
+#include <fcntl.h>
+
+#include "base/error.h"
+#include "credential/mandate.h"
+#include "journal/envelope.h"
+#include "journal/journal_impl.h"
+#include "journal/receipt_writer.h"
+#include "record/statement.h"
+
+namespace agentbox {
+namespace {
+
+// A run that was signed with a key that has since been replaced is exported with that key.
+absl::StatusOr<Journal> JournalThatSigned(const ProjectStore& store, const StreamState& stream) {
+  const absl::StatusOr<Checkpoint> checkpoint = Checkpoint::Open(stream.checkpoint);
+  if (!checkpoint.ok() || checkpoint->signer == store.journal.identity().public_key())
+    return store.journal;
+  for (const Identity& identity : store.state.KnownIdentities()) {
+    if (identity.public_key() == checkpoint->signer)
+      return Journal::Open(store.state.directory() / "journal", identity);
+  }
+  return store.journal;
+}
+
+// Null if there is none.
+Json MandateOf(const Json::Array& envelopes) {
+  const absl::StatusOr<OpenedEnvelope> opened =
+      OpenEnvelope(envelopes.empty() ? Json() : envelopes[0]);
+  return opened.ok() ? MandateIn(opened->statement) : Json();
+}
+
+struct PlannedReceipt {
+  StreamState stream;
+  ReceiptPlan plan;
+};
+
+absl::StatusOr<PlannedReceipt> PlanReceipt(const ProjectStore& store, std::string_view run,
+                                           const ExportOptions& options) {
+  ABX_ASSIGN_OR_RETURN(const RunResult result, store.runs.Get(run));
+  ABX_ASSIGN_OR_RETURN(const StreamState stream, JournalAccess::Of(store.journal).Load(result.id));
+  ReceiptPlan plan{.disclosure = options.disclosure,
+                   .envelopes = ReadEnvelopes(store.runs.Directory(result.id))};
+  ABX_ASSIGN_OR_RETURN(const StoredSummary summary,
+                       StoredSummary::Load(store.journal, stream.Info()));
+  if (const std::optional<PatchSummary> patch = summary.result().patch)
+    plan.subjects = SubjectsFor(*patch);
+  if (options.embed_patch && result.recovered) {
+    return Unready("run ", result.id,
+                   " ended before it recorded its patch, so no receipt can hold that; export it "
+                   "without --patch, and get the patch with `abx diff ",
+                   result.id, '`');
+  }
+  if (options.embed_patch) {
+    ABX_ASSIGN_OR_RETURN(plan.patch, store.runs.PatchToShare(result, options.allow_secrets));
+  }
+  Json mandate = MandateOf(plan.envelopes);
+  if (options.mandate) {
+    ABX_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(stream.checkpoint));
+    if (const Mandate given(*options.mandate);
+        given.holder != checkpoint.signer.did() || !given.Permits(kReceiptsAction, ""))
+      return Invalid("that is no mandate for receipts by ", checkpoint.signer.did());
+    ABX_ASSIGN_OR_RETURN(mandate, Json::Parse(options.mandate->json()));
+  }
+  plan.summary =
+      summary.Predicate(stream.sealed ? std::nullopt : std::optional(result.status), mandate);
+  return PlannedReceipt{stream, std::move(plan)};
+}
+
+}  // namespace
+
+absl::Status ExportRun(const ProjectStore& store, std::string_view run,
+                       const ExportOptions& options, const Writer& out) {
+  ABX_ASSIGN_OR_RETURN(const PlannedReceipt planned, PlanReceipt(store, run, options));
+  ABX_ASSIGN_OR_RETURN(const Journal signer, JournalThatSigned(store, planned.stream));
+  return WriteReceipt(JournalAccess::Of(signer), planned.stream, planned.plan, out);
+}
+
+absl::StatusOr<Json> SignEnvelopes(const ProjectStore& store, std::string_view run,
+                                   const Credential& mandate) {
+  Json::Array envelopes;
+  for (const Disclosure::Kind kind : {Disclosure::Kind::kAll, Disclosure::Kind::kNone}) {
+    for (const bool patch : {false, true}) {
+      ABX_ASSIGN_OR_RETURN(
+          const PlannedReceipt planned,
+          PlanReceipt(store, run, {{kind}, patch, /*allow_secrets=*/true, mandate}));
+      ABX_ASSIGN_OR_RETURN(envelopes.emplace_back(), SignReceipt(JournalAccess::Of(store.journal),
+                                                                 planned.stream, planned.plan));
+    }
+  }
+  return envelopes;
+}
+
+absl::Status ExportRunToFile(const ProjectStore& store, std::string_view run,
+                             const ExportOptions& options, const fs::path& file) {
+  std::error_code ignored;
+  if (Exists(file) && !fs::is_regular_file(file, ignored)) {
+    // A pipe or a device is written to, never replaced.
+    ABX_ASSIGN_OR_RETURN(const UniqueFd fd, OpenFile(file, O_WRONLY));
+    return ExportRun(store, run, options, [&](std::string_view piece) {
+      return WriteAll(fd.get(), piece, file.native());
+    });
+  }
+  ABX_ASSIGN_OR_RETURN(
+      AtomicFile out, AtomicFile::Create(ResolveExisting(file), options.embed_patch ? 0600 : 0666));
+  ABX_RETURN_IF_ERROR(
+      ExportRun(store, run, options, [&out](std::string_view piece) { return out.Write(piece); }));
+  return out.Commit(/*replace=*/true);
+}
+
+absl::StatusOr<std::string> SignerOf(const ProjectStore& store, std::string_view run) {
+  ABX_ASSIGN_OR_RETURN(const std::string id, store.runs.Resolve(run));
+  if (const Json mandate = MandateOf(ReadEnvelopes(store.runs.Directory(id))); mandate.is_object())
+    return mandate["issuer"].bytes();
+  ABX_ASSIGN_OR_RETURN(const StreamInfo stream, store.journal.Stream(id));
+  ABX_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(stream.checkpoint));
+  return checkpoint.signer.did();
+}
+
+Json::Array ReadEnvelopes(const RunDirectory& directory) {
+  const std::string text = ReadFile(directory.envelopes(), size_t{16} << 20).value_or("");
+  return Json::Parse(text).value_or(Json()).items();
+}
+
+}  // namespace agentbox

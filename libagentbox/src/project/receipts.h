@@ -1,0 +1,24 @@
+#pragma once
+
+// Receipts for runs.
+
+#include "agentbox/runs.h"
+#include "project/project_store.h"
+
+namespace agentbox {
+
+// As Runs::ExportTo, Runs::ExportFile and Runs::Signer.
+absl::Status ExportRun(const ProjectStore& store, std::string_view run,
+                       const ExportOptions& options, const Writer& out);
+absl::Status ExportRunToFile(const ProjectStore& store, std::string_view run,
+                             const ExportOptions& options, const fs::path& file);
+absl::StatusOr<std::string> SignerOf(const ProjectStore& store, std::string_view run);
+
+// One for each receipt that can be made of a run without its key: with all events or none, and with
+// the patch or without.
+absl::StatusOr<Json> SignEnvelopes(const ProjectStore& store, std::string_view run,
+                                   const Credential& mandate);
+// None if they cannot be read.
+Json::Array ReadEnvelopes(const RunDirectory& directory);
+
+}  // namespace agentbox

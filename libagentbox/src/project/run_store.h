@@ -1,0 +1,51 @@
+#pragma once
+
+#include "agentbox/journal.h"
+#include "project/run_directory.h"
+#include "record/summary.h"
+
+namespace agentbox {
+
+// For a run or a job.
+absl::StatusOr<std::string> NewId();
+
+// FailedPrecondition for a run that only repeated another's checks.
+absl::Status RefuseRerun(const RunResult& run);
+
+// Finds and reads recorded runs, as seen from one project. Cheap to copy, and safe on any thread. A
+// `run` is named as for Runs, and the methods that Runs has too mean the same.
+class RunStore {
+ public:
+  RunStore(State state, Journal journal, fs::path project)
+      : state_(std::move(state)), journal_(std::move(journal)), project_(std::move(project)) {}
+
+  RunDirectory Directory(std::string_view id) const { return {state_, id}; }
+  // Oldest first.
+  absl::StatusOr<std::vector<std::string>> Ids() const;
+  // The id that `run` stands for.
+  absl::StatusOr<std::string> Resolve(std::string_view run) const;
+
+  absl::StatusOr<std::vector<RunResult>> List(size_t limit = 0) const;
+  absl::StatusOr<RunResult> Get(std::string_view run) const;
+  absl::StatusOr<RunResult> Choose(std::string_view run) const;
+  absl::StatusOr<std::vector<RunResult>> WithReplays(std::string_view run) const;
+  absl::StatusOr<bool> Cancel(std::string_view run) const;
+  absl::Status Events(std::string_view run, uint64_t first,
+                      const std::function<bool(const Event&)>& visit) const;
+  absl::StatusOr<std::string> LatestCheckpoint(std::string_view run = {}) const;
+
+  // The run's patch file, if it is intact and may leave the state directory.
+  absl::StatusOr<fs::path> PatchToShare(const RunResult& run, bool allow_secrets) const;
+
+ private:
+  bool IsOurs(const std::string& id) const { return Directory(id).ReadProject() == project_; }
+  absl::StatusOr<RunResult> Load(const std::string& id) const;
+  absl::StatusOr<std::vector<RunResult>> Latest() const;
+  absl::Status WhyNoPatch(const RunResult& run) const;
+
+  State state_;
+  Journal journal_;
+  fs::path project_;
+};
+
+}  // namespace agentbox

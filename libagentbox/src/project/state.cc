@@ -1,0 +1,129 @@
+#include "agentbox/state.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "agentbox/text.h"
+#include "base/error.h"
+#include "project/secrets.h"
+#include "project/state_journal.h"
+
+namespace agentbox {
+namespace {
+
+constexpr std::string_view kFormat = "agentbox-state 1";
+
+std::vector<std::string> Names(const fs::path& directory) {
+  std::vector<std::string> names =
+      ListDirectory(AT_FDCWD, directory).value_or(std::vector<std::string>());
+  std::erase_if(names, [](const std::string& name) {
+    return name.starts_with(".abx-") || name == "lost+found";
+  });
+  return names;
+}
+
+}  // namespace
+
+absl::StatusOr<State> State::Locate(const fs::path& directory) {
+  const fs::path chosen = directory.empty() ? DefaultStateDirectory() : directory;
+  if (chosen.empty())
+    return Unready("there is no home directory to keep state in; set AGENTBOX_STATE");
+  const fs::path real = ResolveExisting(chosen);
+  // The format file comes first, so listing before looking for it is safe against a racing Create.
+  const bool occupied = !Exists(real / "format") && !Names(real).empty();
+  if (Exists(real / "format")) {
+    ABX_ASSIGN_OR_RETURN(const std::string format, ReadFile(real / "format", 256));
+    if (Trim(format) != kFormat) {
+      return Unready(real, " has the format '", Trim(format), "', and this release reads only '",
+                     kFormat, "'; upgrade agentbox");
+    }
+  } else if (occupied) {
+    return Unready(real, " holds other files; name a new or empty directory for agentbox's state");
+  }
+  return State(real);
+}
+
+absl::Status State::Create() const {
+  ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory_));
+  struct stat status{};
+  if (stat(directory_.c_str(), &status) != 0) return Errno("use ", directory_);
+  if (status.st_uid != geteuid()) {
+    return Refused(directory_, " belongs to another user; name a state directory of your own");
+  }
+  if (IsReadOnly(*this)) {
+    return Unready("the state directory ", directory_,
+                   " is read-only; make it writable, or name another with --state");
+  }
+  if ((status.st_mode & 077) != 0 && chmod(directory_.c_str(), 0700) != 0)
+    return Errno("protect ", directory_);
+  if (Exists(directory_ / "format")) return absl::OkStatus();
+  const absl::Status created = CreateFile(directory_ / "format", Cat(kFormat, '\n'), 0600);
+  return absl::IsAlreadyExists(created) ? absl::OkStatus() : created;
+}
+
+absl::StatusOr<Identity> State::LoadIdentity() const {
+  if (const char* secret = std::getenv("AGENTBOX_KEY")) {
+    // An empty value is most likely a CI secret that was not passed on; a new key would hide that.
+    absl::StatusOr<Identity> identity = Identity::FromSecret(secret);
+    ABX_RETURN_IF_ERROR(Explain("AGENTBOX_KEY", identity.status()));
+    return identity;
+  }
+  if (const std::string file = GetEnv("AGENTBOX_KEY_FILE"); !file.empty())
+    return Identity::Load(file);
+  if (!IsReadOnly(*this) || !Exists(directory_ / "key")) ABX_RETURN_IF_ERROR(Create());
+  return Identity::LoadOrCreate(directory_ / "key");
+}
+
+absl::Status State::ImportIdentity(const Identity& identity, bool replace) const {
+  ABX_RETURN_IF_ERROR(Create());
+  const fs::path file = directory_ / "key";
+  if (!Exists(file)) return identity.Save(file);
+  ABX_ASSIGN_OR_RETURN(const Identity current, Identity::Load(file));
+  if (current.public_key() == identity.public_key()) return absl::OkStatus();
+  if (!replace) {
+    return absl::AlreadyExistsError(
+        Cat("there is a key already, ", current.did(), "; replace it with --replace"));
+  }
+  const fs::path kept = directory_ / Cat("key-", current.public_key().hex());
+  if (!Exists(kept)) ABX_RETURN_IF_ERROR(current.Save(kept));
+  const fs::path incoming = directory_ / Cat("key-", identity.public_key().hex());
+  if (!Exists(incoming)) ABX_RETURN_IF_ERROR(identity.Save(incoming));
+  return rename(incoming.c_str(), file.c_str()) == 0 ? absl::OkStatus() : Errno("replace ", file);
+}
+
+std::vector<Identity> State::KnownIdentities() const {
+  std::vector<Identity> identities;
+  for (const std::string& name : Names(directory_)) {
+    if (name != "key" && !name.starts_with("key-")) continue;
+    if (absl::StatusOr<Identity> identity = Identity::Load(directory_ / name); identity.ok()) {
+      identities.push_back(*std::move(identity));
+    }
+  }
+  return identities;
+}
+
+absl::Status State::SetSecret(std::string_view name, std::string_view value) const {
+  ABX_ASSIGN_OR_RETURN(const fs::path file, SecretFile(*this, name));
+  if (value.empty()) return Invalid("the value is empty, so nothing was stored");
+  if (value.size() > kMaxSecretBytes)
+    return TooLarge("a secret is larger than the limit of 64 KiB");
+  ABX_RETURN_IF_ERROR(Create());
+  ABX_RETURN_IF_ERROR(MakePrivateDirectories(file.parent_path()));
+  return ReplaceFile(file, value, 0600);
+}
+
+absl::Status State::RemoveSecret(std::string_view name) const {
+  ABX_ASSIGN_OR_RETURN(const fs::path file, SecretFile(*this, name));
+  if (!Exists(file)) return NotFound("there is no secret ", name, "; `abx secret list` shows them");
+  ABX_RETURN_IF_ERROR(Create());
+  return RemoveTree(file);
+}
+
+absl::StatusOr<std::vector<std::string>> State::SecretNames() const {
+  return Names(directory_ / "secrets");
+}
+
+}  // namespace agentbox

@@ -1,0 +1,168 @@
+#include "project/stored_work.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/trees.h"
+#include "box/supervisor.h"
+#include "project/secrets.h"
+#include "workspace/patch.h"
+#include "workspace/users_files.h"
+
+namespace agentbox {
+namespace {
+
+absl::Status RunUnrecorded(const State& state, const fs::path& workspace,
+                           std::vector<std::string> argv, const fs::path& home) {
+  ABX_ASSIGN_OR_RETURN(
+      const Box box,
+      BoxAccess::Start(
+          {.argv = std::move(argv),
+           .programs = {"git"},
+           .workspace = workspace,
+           .home = home,
+           .limits = {.output = size_t{16} << 20, .timeout = absl::Minutes(5)}},
+          {.own_workspace = true, .own_home = true, .private_paths = PrivatePaths(state)}, {}));
+  return box.Wait().status();
+}
+
+// The run's own redactor went with its process. This one has those of its secrets that can be had.
+absl::StatusOr<Redactor> RedactorAfterwards(const ProjectStore& store, RunResult& run) {
+  const Manifest& manifest = store.project->manifest;
+  RedactorOptions options = manifest.redaction;
+  for (const KeyDelivery& key : run.deliveries) {
+    if (key.by == "broker") continue;
+    std::string value = NamedSecret(store.state, key.name);
+    if (const auto spec = manifest.secrets.find(key.name);
+        spec != manifest.secrets.end() && store.project.CheckReady().ok())
+      value = FetchSecret(store.state, key.name, spec->second).value_or(value);
+    if (value.empty()) {
+      run.warnings.push_back(
+          Cat("the patch was not searched for ", key.name, ", whose value is no longer known"));
+    } else {
+      options.secrets.push_back(std::move(value));
+    }
+  }
+  return Redactor::Create(options);
+}
+
+absl::StatusOr<Outset> OutsetAfterwards(const RunDirectory& directory, const Modules& modules,
+                                        const std::string& base) {
+  const fs::path file = directory.outset();
+  if (Exists(file)) {
+    ABX_ASSIGN_OR_RETURN(Outset outset, Outset::Load(file));
+    if (const fs::path given = directory.given(); Exists(given))
+      ABX_RETURN_IF_ERROR(PatchedTree(modules, base, given, "").status());
+    return outset;
+  }
+  // A run of release 0.1 left no stamps, so every file has to be read.
+  Outset outset{.tree = base};
+  ABX_ASSIGN_OR_RETURN(const TreeEntries files, ListTree(modules.git(), base));
+  for (const auto& [name, entry] : files) outset.stamps[name] = {.directory = entry.is_submodule()};
+  ABX_ASSIGN_OR_RETURN(outset.histories[""], CopiedHistory::Choose(modules, 0, {}));
+  return outset;
+}
+
+absl::Status Recover(const ProjectStore& store, const RunDirectory& directory, RunResult& run) {
+  absl::StatusOr<Repository> source = Repository::Open(store.project->root, run.base_commit);
+  if (!source.ok()) source = Repository::Open(run.project, run.base_commit);
+  ABX_RETURN_IF_ERROR(source.status());
+  ABX_ASSIGN_OR_RETURN(const Redactor redactor, RedactorAfterwards(store, run));
+  // After a power cut, the store that the run had may not be whole.
+  ABX_ASSIGN_OR_RETURN(const ScratchDirectory scratch, ScratchDirectory::In(directory.path()));
+  ABX_ASSIGN_OR_RETURN(const Modules modules, Modules::Open(*source, scratch.path()));
+  std::string base = modules.base();
+  if (const fs::path snapshot = directory.snapshot(); Exists(snapshot)) {
+    ABX_ASSIGN_OR_RETURN(base, PatchedTree(modules, base, snapshot, ""));
+    if (!run.snapshot && base != modules.base()) {
+      ABX_ASSIGN_OR_RETURN(run.snapshot,
+                           TakePatch(modules, modules.base(), base, redactor, snapshot));
+    }
+  }
+  ABX_ASSIGN_OR_RETURN(const Outset outset, OutsetAfterwards(directory, modules, base));
+  return SaveWork(store.state, directory, modules, base, outset, redactor,
+                  /*workspace_stays=*/false, run)
+      .status();
+}
+
+}  // namespace
+
+absl::StatusOr<SavedWork> SaveWork(const State& state, const RunDirectory& directory,
+                                   const Modules& modules, const std::string& base,
+                                   const Outset& outset, const Redactor& redactor,
+                                   bool workspace_stays, RunResult& result) {
+  const WorkPlaces places{directory.workspace(), directory.kept(), workspace_stays};
+  ABX_ASSIGN_OR_RETURN(
+      const TakenWork work,
+      TakeWork(modules, outset, places,
+               std::bind_front(RunUnrecorded, std::cref(state), places.workspace)));
+  RunResult saved{.snapshot = result.snapshot, .warnings = result.warnings, .kept = work.kept};
+  saved.warnings.insert(saved.warnings.end(), work.warnings.begin(), work.warnings.end());
+  ABX_ASSIGN_OR_RETURN(const PatchSummary patch,
+                       TakePatch(modules, base, work.tree, redactor, directory.patch()));
+  saved.patch = patch;
+  // The patch has these too, and a secret is best kept in as few places as can be.
+  for (const PatchFinding& finding : patch.findings) {
+    if (finding.rule == "granted" && IsFileBeneath(places.kept / "files", finding.path))
+      unlink((places.kept / "files" / finding.path).c_str());
+  }
+  ABX_ASSIGN_OR_RETURN(const RedactedJson summary, StoredSummary::Redact(redactor, saved));
+  ABX_RETURN_IF_ERROR(ReplaceFile(directory.unrecorded(), summary.json(), 0600));
+  result.patch = saved.patch;
+  result.kept = saved.kept;
+  return SavedWork{work.tree, work.warnings};
+}
+
+void AddUnrecordedWork(const RunDirectory& directory, RunResult& result) {
+  if (result.patch || result.base_commit.empty() || result.status == RunStatus::kRunning) return;
+  const absl::StatusOr<StoredSummary> summary =
+      StoredSummary::Parse(ReadFile(directory.unrecorded(), size_t{16} << 20).value_or(""));
+  if (!summary.ok()) return;
+  const RunResult saved = summary->result();
+  result.snapshot = saved.snapshot;
+  result.patch = saved.patch;
+  result.kept = saved.kept;
+  result.warnings = saved.warnings;
+  result.recovered = true;
+}
+
+bool HasUnsavedWork(const RunDirectory& directory, const RunResult& run) {
+  // With a store and no outset, the copy was not yet whole. Release 0.1 wrote neither.
+  return !run.patch && run.status != RunStatus::kRunning && !run.base_commit.empty() &&
+         Exists(directory.workspace()) &&
+         (Exists(directory.outset()) || !Exists(directory.scratch() / "store-0"));
+}
+
+absl::StatusOr<RunResult> WithWork(const ProjectStore& store, RunResult run) {
+  const RunDirectory directory = store.runs.Directory(run.id);
+  if (!HasUnsavedWork(directory, run)) return run;
+  const std::string failing = Cat("run ", run.id, " was interrupted, and its files in ",
+                                  directory.workspace(), " cannot be made a patch");
+  const absl::StatusOr<UniqueFd> lock = LockFile(directory.path() / "recovering");
+  ABX_RETURN_IF_ERROR(Explain(failing, lock.status()));
+  if (!Exists(directory.unrecorded())) {
+    RunResult saved = run;
+    ABX_RETURN_IF_ERROR(Explain(failing, Recover(store, directory, saved)));
+    RemoveTree(directory.scratch()).IgnoreError();
+  }
+  AddUnrecordedWork(directory, run);
+  return run;
+}
+
+absl::StatusOr<RunResult> ChooseRunWithWork(const ProjectStore& store, std::string_view run) {
+  ABX_ASSIGN_OR_RETURN(RunResult result, store.runs.Choose(run));
+  return WithWork(store, std::move(result));
+}
+
+void KeepOnlyUnsavedWork(const RunDirectory& directory) {
+  const fs::path scratch = directory.scratch();
+  for (const std::string& name :
+       ListDirectory(AT_FDCWD, scratch).value_or(std::vector<std::string>())) {
+    if (const fs::path path = scratch / name;
+        path != directory.workspace() && path != directory.outset() && path != directory.given())
+      RemoveTree(path).IgnoreError();
+  }
+}
+
+}  // namespace agentbox

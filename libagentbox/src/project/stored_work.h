@@ -1,0 +1,41 @@
+#pragma once
+
+// What an agent wrote, as it is stored in its run's directory.
+
+#include <string>
+#include <vector>
+
+#include "agentbox/redactor.h"
+#include "project/project_store.h"
+#include "workspace/work.h"
+
+namespace agentbox {
+
+struct SavedWork {
+  std::string tree;  // The flat tree that the patch gives.
+  std::vector<std::string> warnings;
+};
+
+// Reads back the workspace of the run in `directory`, stores its patch against the flat tree `base`
+// and what that leaves out, and sets both in `result`. Once it returns, the workspace can go.
+absl::StatusOr<SavedWork> SaveWork(const State& state, const RunDirectory& directory,
+                                   const Modules& modules, const std::string& base,
+                                   const Outset& outset, const Redactor& redactor,
+                                   bool workspace_stays, RunResult& result);
+
+// Fills in `result` from what SaveWork stored, if the record does not have it.
+void AddUnrecordedWork(const RunDirectory& directory, RunResult& result);
+
+// Whether the run ended with work in its workspace that has not been saved.
+bool HasUnsavedWork(const RunDirectory& directory, const RunResult& run);
+
+// `run` with its work, which is first saved if the run ended before that.
+absl::StatusOr<RunResult> WithWork(const ProjectStore& store, RunResult run);
+
+// As Runs::Choose, and then that.
+absl::StatusOr<RunResult> ChooseRunWithWork(const ProjectStore& store, std::string_view run);
+
+// Removes all of a run's scratch files but those that WithWork needs.
+void KeepOnlyUnsavedWork(const RunDirectory& directory);
+
+}  // namespace agentbox

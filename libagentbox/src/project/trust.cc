@@ -1,0 +1,184 @@
+// A project's manifest arrives with a clone, so it grants nothing until the user agrees.
+
+#include "project/trust.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "agentbox/text.h"
+#include "base/crypto.h"
+#include "base/encoding.h"
+#include "base/error.h"
+#include "base/unicode.h"
+#include "box/guard_plan.h"
+#include "manifest/authoring.h"
+#include "manifest/layer.h"
+#include "net/host.h"
+
+namespace agentbox {
+namespace {
+
+fs::path TrustFile(const State& state, const Project& project) {
+  const std::string place = Cat(project.root, '\0', project.file);
+  return state.directory() / "trust" / ToHex(AsBytes(Sha256::Of(place)));
+}
+
+// Trusts the project as it now is, unless it asks for more than `agreed`. A box that is running
+// there could have changed the file since it was written.
+absl::StatusOr<Project> TrustWithin(const State& state, const Project& before, const fs::path& file,
+                                    std::vector<std::string> agreed) {
+  ABX_ASSIGN_OR_RETURN(Project after, Project::Load(before.directory, file));
+  std::ranges::sort(agreed);
+  if (after.status().ok() && std::ranges::includes(agreed, after.grants))
+    ABX_RETURN_IF_ERROR(state.Trust(after));
+  return after;
+}
+
+// Tells the boxes that are running in the project that the file is the user's. Call it before
+// making the file, so that they guard it from the start.
+absl::Status Adopt(const State& state, const fs::path& file) {
+  ABX_RETURN_IF_ERROR(state.Create());
+  const fs::path note = AdoptionNote(state.directory(), file);
+  ABX_RETURN_IF_ERROR(MakePrivateDirectories(note.parent_path()));
+  return WriteScratchFile(note, "\n");
+}
+
+// A running box has the file mounted read-only, and a new file under its name would be open to the
+// box for a moment. Space is claimed first, so a full disk leaves the old text.
+absl::Status WriteInPlace(const UniqueFd& fd, const fs::path& file, std::string_view text) {
+  const auto size = static_cast<off_t>(text.size());
+  if (size > 0 && fallocate(fd.get(), FALLOC_FL_KEEP_SIZE, 0, size) != 0 && errno != EOPNOTSUPP)
+    return Errno("write ", file);
+  ABX_RETURN_IF_ERROR(WriteAll(fd.get(), text, file.native()));
+  if (ftruncate(fd.get(), size) != 0 || fsync(fd.get()) != 0) return Errno("write ", file);
+  return absl::OkStatus();
+}
+
+absl::Status Rewrite(const State& state, const Project& project, const fs::path& file,
+                     std::string_view text) {
+  const fs::path real = ResolveExisting(file);
+  if (IsWithin(file, project.root) && !IsWithin(real, project.root)) {
+    return Refused(file, " is a link to a file outside the project; edit ", real, " by hand");
+  }
+  ABX_RETURN_IF_ERROR(Adopt(state, file));
+  struct stat status{};
+  if (stat(real.c_str(), &status) != 0) return ReplaceFile(real, text, 0666);
+  const absl::StatusOr<UniqueFd> fd = OpenFile(real, O_WRONLY | O_NOFOLLOW | O_NONBLOCK);
+  return fd.ok() && S_ISREG(status.st_mode) && status.st_nlink == 1
+             ? WriteInPlace(*fd, real, text)
+             : ReplaceFile(real, text, status.st_mode & 0777);
+}
+
+// Nothing unless `file` is just what AllowHosts writes where there was no manifest.
+std::optional<std::vector<std::string>> HostsAloneIn(const fs::path& file) {
+  constexpr size_t kMaxBytes = 8192;
+  const std::string text = ReadFile(file, kMaxBytes).value_or("");
+  Manifest manifest;
+  ApplyLayer(text, file, manifest);
+  std::string rebuilt;
+  for (const std::string& host : manifest.egress.allow)
+    rebuilt = WithAllowedHost(rebuilt, host).value_or("");
+  if (text.empty() || rebuilt != text) return std::nullopt;
+  return manifest.egress.allow;
+}
+
+}  // namespace
+
+bool State::IsTrusted(const Project& project) const {
+  return project.digest.empty() ||
+         ReadFile(TrustFile(*this, project), 256).value_or("") == project.digest;
+}
+
+absl::Status State::Trust(const Project& project) const {
+  ABX_RETURN_IF_ERROR(project.status());
+  if (project.file.empty()) return absl::OkStatus();
+  ABX_RETURN_IF_ERROR(Adopt(*this, project.file));
+  if (project.digest.empty()) return absl::OkStatus();
+  const fs::path file = TrustFile(*this, project);
+  ABX_RETURN_IF_ERROR(MakePrivateDirectories(file.parent_path()));
+  return ReplaceFile(file, project.digest, 0600);
+}
+
+absl::Status State::Distrust(const Project& project) const {
+  return RemoveTree(TrustFile(*this, project));
+}
+
+absl::StatusOr<Project> State::InitProject(const Project& project) const {
+  const fs::path file = project.file.empty() ? project.root / "agentbox.toml" : project.file;
+  const bool exists = Exists(file);
+  const std::optional<std::vector<std::string>> hosts =
+      exists ? HostsAloneIn(file) : std::vector<std::string>();
+  if (!hosts)
+    return absl::AlreadyExistsError(Cat(file, " exists already; `abx check` shows what it does"));
+  ABX_ASSIGN_OR_RETURN(Starter starter, StarterManifest(project.root));
+  for (const std::string& host : *hosts) {
+    ABX_ASSIGN_OR_RETURN(starter.text, WithAllowedHost(starter.text, host));
+  }
+  if (IsTrusted(project))
+    starter.grants.insert(starter.grants.end(), project.grants.begin(), project.grants.end());
+  ABX_RETURN_IF_ERROR(Adopt(*this, file));
+  ABX_RETURN_IF_ERROR(exists ? Rewrite(*this, project, file, starter.text)
+                             : CreateFile(file, starter.text, 0666));
+  return TrustWithin(*this, project, file, starter.grants);
+}
+
+absl::StatusOr<Project> State::AllowHosts(const Project& project,
+                                          const std::vector<std::string>& patterns) const {
+  ABX_RETURN_IF_ERROR(project.status());
+  const fs::path file = project.file.empty() ? project.root / "agentbox.toml" : project.file;
+  ABX_ASSIGN_OR_RETURN(const std::string before,
+                       Exists(file) ? ReadFile(file, Manifest::kMaxBytes) : std::string());
+
+  std::set<std::string> present;
+  for (const std::string& entry : project.manifest.egress.allow) {
+    if (const auto parsed = HostPattern::Parse(entry); parsed.ok())
+      present.insert(parsed->ToString());
+  }
+  std::string text = before;
+  std::vector<std::string> agreed =
+      IsTrusted(project) ? project.grants : std::vector<std::string>();
+  for (const std::string& pattern : patterns) {
+    ABX_ASSIGN_OR_RETURN(const HostPattern parsed, HostPattern::Parse(pattern));
+    if (parsed.ToString() == "localhost" || parsed.ToString().starts_with("localhost:")) {
+      return Invalid(
+          "a box has a localhost of its own; to reach the host's, set egress.forward = [PORT] in "
+          "agentbox.toml");
+    }
+    agreed.push_back("egress.allow += " + QuoteJson(parsed.ToString()));
+    if (!present.insert(parsed.ToString()).second) continue;
+    ABX_ASSIGN_OR_RETURN(text, WithAllowedHost(text, parsed.ToString()));
+  }
+  if (text != before) ABX_RETURN_IF_ERROR(Rewrite(*this, project, file, text));
+  return Exists(file) ? TrustWithin(*this, project, file, std::move(agreed)) : project;
+}
+
+absl::StatusOr<Project> State::SaveEdit(const Project& project, const ManifestEdit& edit) const {
+  ABX_RETURN_IF_ERROR(ErrorsIn(edit.findings));
+  ABX_ASSIGN_OR_RETURN(const ManifestEdit now, project.PlanEdit({}));
+  if (now.digest != edit.digest)
+    return absl::AbortedError(Cat(edit.file, " has changed meanwhile; start again"));
+  ABX_ASSIGN_OR_RETURN(const Project before, Project::Load(project.directory, project.file));
+  Manifest scratch = UsersManifest();
+  std::vector<std::string> agreed = ApplyLayer(DecodeText(edit.text), edit.file, scratch).grants;
+  if (!IsTrusted(before))
+    std::erase_if(agreed,
+                  [&before](const std::string& grant) { return Has(before.grants, grant); });
+  ABX_RETURN_IF_ERROR(Rewrite(*this, project, edit.file, edit.text));
+  return TrustWithin(*this, project, edit.file, std::move(agreed));
+}
+
+absl::Status ProjectHandle::CheckReady() const {
+  const Project& project = *project_;
+  ABX_RETURN_IF_ERROR(project.status());
+  if (accepted_digest_ == project.digest || state_.IsTrusted(project)) return absl::OkStatus();
+  return Refused(project.file, " asks for what only you can grant:\n  ",
+                 Join(project.grants, "\n  "),
+                 accepted_digest_.empty() ? "" : "\nThe digest that was given does not match that.",
+                 "\nIf you agree, run `abx trust`; in CI, pass --trust ", project.digest);
+}
+
+}  // namespace agentbox

@@ -1,0 +1,51 @@
+#include "record/box_policy.h"
+
+#include "base/files.h"
+#include "box/disk_watch.h"
+#include "manifest/describe.h"
+
+namespace agentbox {
+namespace {
+
+std::vector<std::string> WithTilde(const std::vector<fs::path>& paths) {
+  const fs::path home = ResolveExisting(HomeDirectory());
+  std::vector<std::string> shown;
+  for (const fs::path& path : paths) {
+    shown.push_back(home.has_relative_path() && IsWithin(path, home)
+                        ? "~" / path.lexically_relative(home)
+                        : path);
+  }
+  return shown;
+}
+
+}  // namespace
+
+Json DescribeBox(const BoxSpec& spec, const BoxSetup* setup, const PolicyNotes& notes) {
+  Json policy = Json::Object(
+      {{"egress", EgressToJson(spec.egress)},
+       {"limits", LimitsToJson(spec.limits)},
+       {"read_only", WithTilde(setup == nullptr ? spec.read_only : setup->read_only)},
+       {"variables", NamesOf(spec.env)},
+       {"files_granted", NamesOf(spec.secrets)},
+       {"insecure", spec.insecure_git_write ? Json::Array{"git_write"} : Json::Array()}});
+  if (!notes.image.empty()) policy.Set("image", notes.image);
+  if (!notes.exceptions.empty()) policy.Set("exceptions", ToJson(notes.exceptions));
+  if (setup == nullptr) return policy;
+  const Enforcement& by = setup->enforcement;
+  return policy
+      .Set("enforced_by", Json::Object({{"memory", by.memory},
+                                        {"cpus", by.cpus},
+                                        {"pids", by.pids},
+                                        {"disk", kDiskEnforcer}}))
+      .Set("hidden", WithTilde(setup->hidden));
+}
+
+std::string ImageOf(const RunResult& run) {
+  return Json::Parse(run.policy).value_or(Json())["image"].bytes();
+}
+
+std::vector<std::string> InsecureModesOf(const RunResult& run) {
+  return Json::Parse(run.policy).value_or(Json())["insecure"].strings();
+}
+
+}  // namespace agentbox

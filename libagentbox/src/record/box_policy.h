@@ -1,0 +1,33 @@
+#pragma once
+
+// What a box was given, as the summary and the event `command.start` have it.
+
+#include "agentbox/box.h"
+#include "agentbox/result.h"
+#include "record/fields.h"
+
+namespace agentbox {
+
+// A capability that opens the box further.
+struct PolicyException {
+  std::string name;
+  std::optional<std::string> reason;
+  std::vector<std::string> devices;
+  std::vector<uint16_t> ports;
+  ABX_FIELDS(name, reason, devices, ports)
+};
+
+// What a BoxSpec does not tell.
+struct PolicyNotes {
+  std::string image;  // Its digest.
+  std::vector<PolicyException> exceptions;
+};
+
+// With no values of variables or secrets, and the home directory as "~". `setup` may be null.
+Json DescribeBox(const BoxSpec& spec, const BoxSetup* setup, const PolicyNotes& notes = {});
+
+// The digest of the image that a run had; empty if it had none.
+std::string ImageOf(const RunResult& run);
+std::vector<std::string> InsecureModesOf(const RunResult& run);
+
+}  // namespace agentbox

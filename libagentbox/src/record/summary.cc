@@ -1,0 +1,158 @@
+#include "record/summary.h"
+
+#include "base/crypto.h"
+#include "base/encoding.h"
+#include "base/error.h"
+#include "record/stream.h"
+
+namespace agentbox {
+
+std::array<std::string_view, 7> WordsFor(RunStatus /*status*/) {
+  return {"passed", "failed", "unchecked", "timed_out", "cancelled", "interrupted", "running"};
+}
+
+void Fields(auto& field, Like<KeptWork> auto& kept) {
+  field("file_count", kept.file_count);
+  field("files", kept.files);
+  field("branches", kept.branches);
+  field("stashes", kept.stashes);
+}
+
+void Fields(auto& field, Like<HostUse> auto& use) {
+  field("host", use.host);
+  field("port", use.port);
+  field("connections", use.connections);
+  field("sent", use.sent);
+  field("received", use.received);
+}
+
+void Fields(auto& field, Like<HostDenial> auto& denial) {
+  field("host", denial.host);
+  field("port", denial.port);
+  field("reason", denial.reason, Treat::kFixed);
+  field("count", denial.count);
+  field("allow", denial.allow, Treat::kTextOrNull);
+}
+
+void Fields(auto& field, Like<KeyDelivery> auto& key) {
+  field("name", key.name);
+  field("by", key.by, Treat::kFixed);
+  field("host", key.host, Treat::kTextOrNull);
+}
+
+namespace {
+
+struct HostLists {
+  std::vector<HostUse> allowed;
+  std::vector<HostDenial> denied;
+  ABX_FIELDS(allowed, denied)
+};
+
+}  // namespace
+
+void Fields(auto& field, Like<RunResult> auto& run) {
+  using enum Treat;
+  field("id", run.id, kFixed);
+  field("kind", run.kind, kFixed);
+  field("status", run.status);
+  field("outcome", run.outcome, kProseOrNull);
+  field("exit_status", run.exit_status);
+  field("agent", run.agent, kTextOrNull);
+  field("agent_version", run.agent_version, kTextOrNull);
+  field("agent_did", run.agent_did, kFixedOrNull);
+  field("offered", run.offered);
+  field("model", run.model, kTextOrNull);
+  field("task", run.task, kProseOrNull);
+  field("task_redacted", run.task_redacted);
+  field("started", run.started);
+  field("elapsed_ms", run.elapsed);
+  field("base_commit", run.base_commit, kFixedOrNull);
+  field("snapshot", run.snapshot);
+  field("directory", run.directory);
+  field("parent", run.parent);
+  field("patch", run.patch);
+  field("kept", run.kept);
+  field("protect", run.protect);
+  field("checks", run.checks);
+  field("baseline", run.baseline);
+  field("usage", run.usage);
+  field("usage_source", run.usage_source, kFixedOrNull);
+  field("cost_source", run.cost_source, kFixedOrNull);
+  field("deliveries", run.deliveries);
+  field("warnings", run.warnings);
+  // These two have another shape in RunResult, so StoredSummary::result reads them itself.
+  field("hosts", HostLists{run.allowed, run.denied});
+  field("policy", Json::Parse(run.policy).value_or(Json()));
+}
+
+std::string_view RunStatusName(RunStatus status) {
+  return WordsFor(status)[static_cast<size_t>(status)];
+}
+
+std::optional<uint64_t> TotalOf(const Usage& usage) {
+  return usage.input && usage.output ? std::optional(*usage.input + *usage.output) : std::nullopt;
+}
+
+std::string RunResult::ToJson() const {
+  return agentbox::ToJson(*this)
+      .Set("project", OrNull(project.native()))
+      .Set("recovered", recovered)
+      .Canonical();
+}
+
+absl::StatusOr<RedactedJson> StoredSummary::Redact(const Redactor& redactor,
+                                                   const RunResult& result) {
+  return Redacted(redactor, result);
+}
+
+absl::StatusOr<StoredSummary> StoredSummary::Parse(std::string_view text) {
+  ABX_ASSIGN_OR_RETURN(Json json, Json::Parse(text));
+  return StoredSummary(std::move(json));
+}
+
+absl::StatusOr<StoredSummary> StoredSummary::Load(const Journal& journal,
+                                                  const StreamInfo& stream) {
+  Json summary;
+  ABX_RETURN_IF_ERROR(
+      journal.Read(stream.name, stream.sealed ? stream.size - 1 : 0, [&](const Event& event) {
+        summary = DataOf(event);
+        return false;
+      }));
+  if (!summary.is_object())
+    return Damaged("the record of run ", stream.name, " is damaged; run `abx verify-chain`");
+  if (!stream.sealed) summary.Set("status", RunStatusName(RunStatus::kInterrupted));
+  return StoredSummary(std::move(summary));
+}
+
+RunResult StoredSummary::result() const {
+  RunResult run{.status = RunStatus::kInterrupted, .policy = json_["policy"].Canonical()};
+  Decode(json_, run);
+  auto hosts = FromJson<HostLists>(json_["hosts"]);
+  run.allowed = std::move(hosts.allowed);
+  run.denied = std::move(hosts.denied);
+  return run;
+}
+
+std::string StoredSummary::sha256() const { return ToHex(AsBytes(Sha256::Of(json_.Canonical()))); }
+
+Json StoredSummary::Predicate(std::optional<RunStatus> status, const Json& mandate) const {
+  Json predicate = json_;
+  if (status) predicate.Set("status", RunStatusName(*status));
+  if (!mandate.is_null()) predicate.Set("mandate", mandate);
+  return predicate;
+}
+
+std::optional<RunResult> AttestedRun(const Verification& verification) {
+  const Json statement = Json::Parse(verification.statement, kMaxJsonDepth + 2).value_or(Json());
+  const Json& predicate = statement["predicate"];
+  if (predicate["id"].str() != verification.stream || !predicate["status"].is_string())
+    return std::nullopt;
+  return StoredSummary(predicate).result();
+}
+
+bool Survives(const Redactor& redactor, const std::string& text) {
+  const absl::StatusOr<RedactedJson> redacted = Redacted(redactor, std::vector{Prose{text}});
+  return redacted.ok() && redacted->json() == Json(Json::Array{text}).Canonical();
+}
+
+}  // namespace agentbox

@@ -1,0 +1,89 @@
+#pragma once
+
+// A run's summary: the data of its first and last events, and the predicate of its receipt.
+
+#include "agentbox/journal.h"
+#include "agentbox/result.h"
+#include "record/fields.h"
+
+namespace agentbox {
+
+// Input and output together, if both are known.
+std::optional<uint64_t> TotalOf(const Usage& usage);
+
+void Fields(auto& field, Like<Usage> auto& usage) {
+  field("input", usage.input);
+  field("cached", usage.cached);
+  field("cache_write", usage.cache_write);
+  field("output", usage.output);
+  field("reasoning", usage.reasoning);
+  field("total", TotalOf(usage));
+  field("cost_usd", usage.cost_usd);
+}
+
+void Fields(auto& field, Like<FileChange> auto& file) {
+  field("path", file.path);
+  field("change", file.change, Treat::kFixed);
+  field("from", file.from, Treat::kTextOrNull);
+  field("flags", file.flags, Treat::kFixed);
+}
+
+void Fields(auto& field, Like<PatchFinding> auto& finding) {
+  field("path", finding.path);
+  field("rule", finding.rule, Treat::kFixed);
+}
+
+void Fields(auto& field, Like<PatchSummary> auto& patch) {
+  field("sha256", patch.sha256, Treat::kFixed);
+  field("bytes", patch.bytes);
+  field("tree", patch.tree, Treat::kFixed);
+  field("file_count", patch.file_count);
+  field("lines_added", patch.lines_added);
+  field("lines_removed", patch.lines_removed);
+  field("files", patch.files);
+  field("findings", patch.findings);
+  field("holds_granted_secret", patch.holds_granted_secret);
+}
+
+void Fields(auto& field, Like<CheckResult> auto& step) {
+  field("command", step.command, Treat::kProse);
+  field("setup", step.setup);
+  field("passed", step.passed);
+  field("exit_status", step.exit_status);
+  field("outcome", step.outcome, Treat::kProse);
+  field("directory", step.directory);
+  field("redacted", step.redacted);
+  field("changed", step.changed);
+}
+
+void Fields(auto& field, Like<RunLink> auto& link) {
+  field("run", link.run, Treat::kFixed);
+  field("relation", link.relation, Treat::kFixed);
+  field("receipt", link.receipt, Treat::kFixed);
+}
+
+// A summary exactly as some release stored it, which is what digests and signatures cover.
+class StoredSummary {
+ public:
+  static absl::StatusOr<RedactedJson> Redact(const Redactor& redactor, const RunResult& result);
+  // InvalidArgument if it is no JSON.
+  static absl::StatusOr<StoredSummary> Parse(std::string_view text);
+  // The seal's, or else the start's, marked as interrupted.
+  static absl::StatusOr<StoredSummary> Load(const Journal& journal, const StreamInfo& stream);
+
+  RunResult result() const;
+  std::string sha256() const;
+  // For a receipt. `status` stands for that of a run without a seal.
+  Json Predicate(std::optional<RunStatus> status, const Json& mandate) const;
+
+ private:
+  explicit StoredSummary(Json json) : json_(std::move(json)) {}
+  friend std::optional<RunResult> AttestedRun(const Verification& verification);
+
+  Json json_;
+};
+
+// Whether `text` would be recorded as it is.
+bool Survives(const Redactor& redactor, const std::string& text);
+
+}  // namespace agentbox

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "agent/launch.h"
+#include "agent/transcript.h"
+#include "session/recorded_session.h"
+
+namespace agentbox {
+
+// Runs an agent in a session's workspace, and records what it says.
+class AgentDriver {
+ public:
+  AgentDriver(RecordedSession& session, const AgentLaunch& launch)
+      : session_(session), launch_(launch) {}
+
+  absl::StatusOr<CommandResult> Run() const;
+
+ private:
+  absl::StatusOr<UniqueFd> AwaitLogin(const LoginStore& login) const;
+  absl::Status Announce(const BoxSpec& box) const;
+  absl::Status RecordClaim(const Claim& claim) const;
+
+  RecordedSession& session_;
+  const AgentLaunch& launch_;
+};
+
+}  // namespace agentbox

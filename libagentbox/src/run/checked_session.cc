@@ -1,0 +1,91 @@
+#include "run/checked_session.h"
+
+#include "base/error.h"
+
+namespace agentbox {
+
+Session::Impl::Impl(std::unique_ptr<RecordedSession> session, const RunPlan& plan,
+                    const MakeToolHost& tools, std::shared_ptr<Telemetry> telemetry)
+    : session_(std::move(session)),
+      checker_(plan.checks, *session_),
+      tools_(tools(*session_)),
+      telemetry_(std::move(telemetry)),
+      review_(std::holds_alternative<AgentLaunch>(plan.work)) {}
+
+Session::Impl::~Impl() {
+  session_->executor().Cancel();
+  Finish(std::nullopt).IgnoreError();
+}
+
+absl::Status Session::Impl::Prepare() {
+  ABX_RETURN_IF_ERROR(session_->MakeWorkspace());
+  if (std::optional<WorkCopy>& copy = session_->copy()) {
+    ABX_RETURN_IF_ERROR(checker_.Prepare(*copy));
+    ABX_RETURN_IF_ERROR(copy->MarkOutset());
+  }
+  return session_->recorder().DeliverEvents();
+}
+
+absl::StatusOr<RunResult> Session::Impl::Finish(
+    const absl::StatusOr<std::optional<Outcome>>& work) {
+  const std::lock_guard once(finish_mutex_);
+  if (finished_) return *finished_;
+  session_->Drain();
+  tools_->Close();
+
+  absl::Status failure = absl::IsCancelled(work.status()) ? absl::OkStatus() : work.status();
+  // Even after a failure, whatever work was done is saved.
+  failure.Update(session_->SaveWork());
+  if (failure.ok()) failure = Conclude(work.value_or(std::nullopt));
+  if (failure.ok() && review_ && !session_->executor().cancelled()) {
+    if (const absl::Status reviewed = tools_->Review(session_->summary()); !reviewed.ok())
+      failure = session_->Warn(Cat("no lessons were distilled: ", reviewed.message()));
+  }
+  return finished_.emplace(session_->Seal(failure, *telemetry_));
+}
+
+absl::Status Session::Impl::Conclude(const std::optional<Outcome>& work) {
+  absl::StatusOr<RunStatus> status = RunStatus::kCancelled;
+  if (work && !work->ok()) {
+    status = StatusOf(*work);
+  } else if (!session_->executor().cancelled()) {
+    status = checker_.Check();
+  }
+  session_->Amend([&](RunResult& summary) {
+    summary.status = status.value_or(RunStatus::kCancelled);
+    if (!work) return;
+    summary.exit_status = work->exit_status();
+    summary.outcome = Cat(work->Describe(), summary.outcome.empty() ? "" : ": ", summary.outcome);
+  });
+  return absl::IsCancelled(status.status()) ? absl::OkStatus() : status.status();
+}
+
+Session::Session(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+Session::Session(Session&& other) noexcept = default;
+Session& Session::operator=(Session&& other) noexcept = default;
+Session::~Session() = default;
+
+const std::string& Session::id() const { return impl_->session().id(); }
+const fs::path& Session::workspace() const { return impl_->session().workspace(); }
+// NOLINTNEXTLINE(bugprone-unchecked-optional-access): a host's session always has one.
+const Actor& Session::agent() const { return *impl_->session().agent(); }
+Toolbox Session::tools() const { return impl_->tools().tools(); }
+
+absl::StatusOr<CommandResult> Session::Run(const Command& command) const {
+  return impl_->session().Run(impl_->session().RequestFor(command));
+}
+
+absl::Status Session::Record(std::string_view kind, std::string_view json, Source source) const {
+  if (kind.empty()) return Invalid("an event needs a kind");
+  ABX_ASSIGN_OR_RETURN(const Json data, Json::Parse(json));
+  return impl_->session().recorder().AppendForeign(Cat("host.", kind), data, source);
+}
+
+absl::Status Session::AddUsage(const Usage& usage) const {
+  return impl_->session().AddUsage(usage);
+}
+void Session::Resize(TerminalSize size) const { impl_->session().executor().Resize(size); }
+void Session::Cancel() const { impl_->session().executor().Cancel(); }
+absl::StatusOr<RunResult> Session::Finish() const { return impl_->Finish(std::nullopt); }
+
+}  // namespace agentbox

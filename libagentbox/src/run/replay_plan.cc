@@ -1,0 +1,129 @@
+#include "run/replay_plan.h"
+
+#include <algorithm>
+
+#include "base/encoding.h"
+#include "base/error.h"
+#include "base/unicode.h"
+#include "journal/checkpoint.h"
+#include "project/stored_work.h"
+#include "record/events.h"
+#include "record/stream.h"
+#include "run/stored_options.h"
+#include "workspace/patch.h"
+
+namespace agentbox {
+namespace {
+
+constexpr size_t kMaxRequestBytes = size_t{16} << 20;
+// With the longest task, the prompt still fits in one argument.
+constexpr size_t kMaxReportBytes = size_t{24} << 10;
+constexpr size_t kTailBytes = size_t{6} << 10;
+
+// The end of what each failed check printed. It comes from the journal, so it is redacted.
+absl::StatusOr<std::string> FailureReport(const ProjectStore& store, const RunResult& run) {
+  std::string report =
+      "\n\nThe changes of an earlier attempt are already in the files; go on from them.";
+  bool checking = false;
+  std::string tail;
+  size_t checks = 0;
+  std::vector<CheckResult> steps = run.checks;
+  std::erase_if(steps, [](const CheckResult& step) { return step.setup; });
+  ABX_RETURN_IF_ERROR(store.journal.Read(run.id, 0, [&](const Event& event) {
+    if (const auto start = As<CommandStarted>(event)) {
+      checking = start->role == Role::kCheck && checks < steps.size();
+      tail.clear();
+    }
+    if (!checking) return true;
+    if (const auto output = As<CommandOutput>(event)) {
+      tail += output->text.text;
+      size_t cut = tail.size() - std::min(tail.size(), kTailBytes);
+      while (cut < tail.size() && (tail[cut] & 0xc0) == 0x80) ++cut;
+      tail.erase(0, cut);
+    } else if (const auto end = As<CommandEnded>(event); end && !steps[checks++].passed) {
+      Append(report, "\n\nThis check failed (", end->outcome.text, "): ", steps[checks - 1].command,
+             "\nIts output ended:\n", tail);
+    }
+    return true;
+  }));
+  std::erase(report, '\0');
+  return Cat(TruncateUtf8(report, kMaxReportBytes));
+}
+
+absl::StatusOr<ParentRun> ParentFrom(const ProjectStore& store, const RunResult& run, bool go_on) {
+  ABX_ASSIGN_OR_RETURN(const StreamInfo stream, store.journal.Stream(run.id));
+  ABX_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(stream.checkpoint));
+  ParentRun parent{
+      .link = RunLink{run.id, go_on ? "continues" : "replays", ToHex(AsBytes(checkpoint.root))},
+      .directory = run.directory};
+  const RunDirectory directory = store.runs.Directory(run.id);
+  if (run.snapshot) {
+    parent.snapshot = directory.snapshot();
+    ABX_RETURN_IF_ERROR(CheckPatch(parent.snapshot, *run.snapshot));
+  }
+  if (go_on) {
+    ABX_ASSIGN_OR_RETURN(parent.patch, store.runs.PatchToShare(run, /*allow_secrets=*/true));
+    parent.tree = run.patch.value_or(PatchSummary()).tree;
+  }
+  return parent;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<CheckResult>> StepsToRepeat(
+    const RunResult& run, const std::optional<std::vector<std::string>>& checks,
+    const Manifest& manifest) {
+  std::vector<CheckResult> steps;
+  for (const CheckResult& step : run.checks) {
+    if (checks && !step.setup) break;
+    steps.push_back(step);
+    if (!step.redacted) continue;
+    if (!step.setup) return AskAgain(run, "a check", "--verify");
+    if (steps.size() > manifest.setup.size()) return AskAgain(run, "the set-up", "verify.setup");
+    steps.back().command = manifest.setup[steps.size() - 1];
+  }
+  const std::string& directory = run.checks.empty() ? run.directory : run.checks.back().directory;
+  for (const std::string& command : checks.value_or(std::vector<std::string>()))
+    steps.push_back({.command = command, .directory = directory});
+  return steps;
+}
+
+absl::StatusOr<ParentRun> PlanReplay(const ProjectStore& store, RunOptions& options) {
+  if (options.replay.empty() && options.from.empty()) return ParentRun();
+  const bool go_on = options.replay.empty();
+  if ((!go_on && !options.from.empty()) || options.origin.dirty || !options.origin.base.empty())
+    return Invalid("the earlier run decides the base, so nothing else can");
+  ABX_ASSIGN_OR_RETURN(const RunResult run,
+                       ChooseRunWithWork(store, go_on ? options.from : options.replay));
+  if (run.status == RunStatus::kRunning) return Unready("run ", run.id, " is still running");
+  ABX_RETURN_IF_ERROR(RefuseRerun(run));
+  if (run.base_commit.empty())
+    return Unready("run ", run.id, " did not work on a copy of a commit");
+  if (options.task.empty() && run.task_redacted) return AskAgain(run, "the task", "--task");
+  if (options.task.empty()) options.task = run.task;
+  options.origin.base = run.base_commit;
+
+  const fs::path file = store.runs.Directory(run.id).request();
+  if (run.kind == "run" && !Exists(file))
+    return NotFound("run ", run.id, " has been pruned; start a new one");
+  ABX_ASSIGN_OR_RETURN(const std::string text,
+                       run.kind == "run" ? ReadFile(file, kMaxRequestBytes) : "{}");
+  ABX_ASSIGN_OR_RETURN(const Json request, Json::Parse(text));
+  ABX_RETURN_IF_ERROR(InheritRequest(run, request, options));
+
+  // To replay a run that went on from another is to go on from that one again.
+  const RunLink link = run.parent.value_or(RunLink());
+  const bool second = !go_on && link.relation == "continues";
+  ABX_ASSIGN_OR_RETURN(const RunResult source, second ? store.runs.Get(link.run) : run);
+  ABX_ASSIGN_OR_RETURN(ParentRun parent, ParentFrom(store, source, go_on || second));
+  if (request["egress"].is_object()) parent.egress = request["egress"].Canonical();
+  if (go_on || second) {
+    ABX_ASSIGN_OR_RETURN(parent.report, FailureReport(store, source));
+  }
+  if (!run.checks.empty() || !options.checks) {
+    ABX_ASSIGN_OR_RETURN(parent.steps, StepsToRepeat(run, options.checks, store.project->manifest));
+  }
+  return parent;
+}
+
+}  // namespace agentbox

@@ -1,0 +1,242 @@
+#include "run/run_plan.h"
+
+#include "base/error.h"
+#include "box/launch.h"
+#include "box/mount_guard.h"
+#include "egress/rules.h"
+#include "manifest/describe.h"
+#include "project/secrets.h"
+#include "run/stored_options.h"
+
+namespace agentbox {
+namespace {
+
+using enum SessionOptions::Workspace;
+
+constexpr size_t kMaxTaskBytes = 100000;
+constexpr size_t kMaxCheckBytes = size_t{32} << 10;
+constexpr size_t kMaxChecks = 200;
+constexpr size_t kMaxLabelBytes = 256;
+
+std::vector<std::string> Both(std::vector<std::string> first,
+                              const std::vector<std::string>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+// The manifest's patterns start where it lies, as those of a .gitignore do.
+std::vector<std::string> ProtectedPaths(const Project& project) {
+  const std::string home = project.RelativePath(project.file.parent_path());
+  std::vector<std::string> patterns = project.manifest.protect;
+  for (std::string& pattern : patterns) {
+    std::string_view rest = pattern;
+    const std::string_view sign = Consume(rest, "!") ? "!" : "";
+    const bool anchored =
+        Consume(rest, "./") || Consume(rest, "/") || rest.find('/') < rest.size() - 1;
+    if (!home.empty()) pattern = Cat(sign, '/', home, anchored ? "/" : "/**/", rest);
+  }
+  return patterns;
+}
+
+// The manifest's commands run where it lies, and the caller's in `directory`.
+std::vector<CheckResult> StepsOf(const Project& project, const RunOptions& options,
+                                 const std::string& directory) {
+  const std::string home = project.RelativePath(project.file.parent_path());
+  std::vector<CheckResult> steps;
+  for (const std::string& command : project.manifest.setup)
+    steps.push_back({.command = command, .setup = true, .directory = home});
+  for (const std::string& command : options.checks.value_or(project.manifest.checks))
+    steps.push_back({.command = command, .directory = options.checks ? directory : home});
+  return steps;
+}
+
+absl::Status PlanSteps(const std::vector<CheckResult>& wanted, RunPlan& plan) {
+  std::vector<CheckResult>& steps = plan.checks.steps;
+  size_t bytes = 0;
+  for (const CheckResult& step : wanted) {
+    if (Trim(step.command).empty())
+      return Invalid("a check is empty, and would always pass; give a command");
+    bytes += step.command.size();
+    steps.push_back({.command = step.command,
+                     .setup = step.setup,
+                     .outcome = "not run",
+                     .directory = step.directory});
+    // The agent can then run the checks too.
+    for (std::string& program : ProgramsIn(step.command))
+      plan.session.policy.box.programs.push_back(std::move(program));
+  }
+  if (!steps.empty() && !steps.back().setup) plan.session.outline.checks = steps;
+  if (bytes <= kMaxCheckBytes && steps.size() <= kMaxChecks) return absl::OkStatus();
+  return TooLarge("the checks are past the limit of 200 commands or 32 KiB; put them in a script");
+}
+
+absl::Status CheckBox(BoxSpec box) {
+  box.argv = {"true"};
+  ABX_RETURN_IF_ERROR(ValidateSpec(box));
+  return EgressRules::Compile(box.egress).status();
+}
+
+absl::Status CheckSizes(const RunOptions& options) {
+  if (options.task.size() > kMaxTaskBytes) {
+    return TooLarge(
+        "the task is longer than the limit of 100,000 bytes; put the rest in a file of the "
+        "project");
+  }
+  if (options.agent.size() > kMaxLabelBytes || options.model.size() > kMaxLabelBytes)
+    return TooLarge("the name of an agent or a model is longer than the limit of 256 bytes");
+  return absl::OkStatus();
+}
+
+// Returns the URNs of what it added to `prompt`.
+std::vector<std::string> AddOffers(const FindOffers& find, std::string_view task,
+                                   std::string& prompt, std::vector<std::string>& warnings) {
+  const absl::StatusOr<std::vector<Offer>> offers = find(task);
+  if (!offers.ok()) warnings.push_back(Cat("no lessons are offered: ", offers.status().message()));
+  std::vector<std::string> urns;
+  for (const Offer& offer : offers.value_or(std::vector<Offer>())) {
+    if (prompt.size() + offer.text.size() > kMaxTaskBytes) break;
+    if (urns.empty()) prompt += "\n\nFrom earlier runs on this project, which may or may not help:";
+    Append(prompt, "\n- ", offer.text);
+    urns.push_back(offer.urn);
+  }
+  return urns;
+}
+
+}  // namespace
+
+absl::StatusOr<RunPlan> RunPlan::Outline(const ProjectStore& store, const RunOptions& options,
+                                         Policy policy, const ParentRun& parent,
+                                         SessionOptions::Workspace workspace) {
+  const Project& project = *store.project;
+  const Manifest& manifest = project.manifest;
+  const Origin& origin = options.origin;
+  ABX_RETURN_IF_ERROR(CheckSizes(options));
+  ABX_RETURN_IF_ERROR(CheckBox(policy.box));
+  if (origin.dirty && !origin.base.empty())
+    return Invalid("uncommitted changes belong to HEAD; give --dirty or --base, not both");
+  if (workspace != kCopy && (origin.dirty || !origin.base.empty() || options.baseline))
+    return Invalid("a base, uncommitted changes and a baseline need a workspace that is a copy");
+  if (workspace == kInPlace)
+    ABX_RETURN_IF_ERROR(MountGuard(HomeDirectory(), PrivatePaths(store.state)).Check(project.root));
+
+  const auto home =
+      policy.persistent_home ? SessionPlan::Home::kPersistent : SessionPlan::Home::kInMemory;
+  RunPlan plan{.session = {.outline = {.agent = options.agent,
+                                       .model = options.model,
+                                       .task = options.task,
+                                       .parent = parent.link},
+                           .policy = std::move(policy),
+                           .project = project.root,
+                           .manifest = project.file,
+                           .in_place = workspace == kInPlace,
+                           .keep_workspace = options.keep_workspace,
+                           .home = home,
+                           .inbound = options.inbound,
+                           .prices = manifest.prices},
+               .checks = {.protect = Both(parent.protect, ProtectedPaths(project)),
+                          .baseline = options.baseline,
+                          .cache = manifest.setup_cache ? store.state.directory() / "cache" : ""}};
+  RunResult& outline = plan.session.outline;
+  if (workspace == kCopy) {
+    ABX_ASSIGN_OR_RETURN(const Repository source, Repository::Open(project.root, origin.base));
+    plan.session.copy = CopyPlan{.source = source,
+                                 .dirty = origin.dirty,
+                                 .warn_uncommitted = origin.base.empty() && !origin.dirty,
+                                 .history = {manifest.history, manifest.history_to_tag},
+                                 .include = Both(manifest.include, origin.include),
+                                 .filters = Both(manifest.filters, origin.filters),
+                                 .snapshot = parent.snapshot,
+                                 .patch = parent.patch,
+                                 .tree = parent.tree};
+    outline.base_commit = source.head;
+    outline.directory = parent.directory.value_or(project.RelativePath(project.directory));
+  }
+  ABX_RETURN_IF_ERROR(
+      PlanSteps(parent.steps.value_or(StepsOf(project, options, outline.directory)), plan));
+  if (options.baseline && outline.checks.empty())
+    return Invalid("a baseline needs checks; give one with --verify");
+
+  ABX_ASSIGN_OR_RETURN(const Redactor redactor, Redactor::Create(plan.session.policy.redaction));
+  outline.task_redacted = !Survives(redactor, outline.task);
+  for (CheckResult& check : outline.checks) check.redacted = !Survives(redactor, check.command);
+  return plan;
+}
+
+absl::StatusOr<RunPlan> RunPlan::ForAgent(const ProjectStore& store, const RunOptions& options,
+                                          const ParentRun& parent, const FindOffers& offers) {
+  ABX_ASSIGN_OR_RETURN(Policy policy, Policy::Resolve(*store.project, store.state, options.grants));
+  if (options.max_tokens == 0) return Invalid("the budget must be at least one token");
+  if (options.max_tokens) policy.box.limits.tokens = options.max_tokens;
+
+  std::string prompt = options.task + parent.report;
+  // A replay is a comparison, which what the others learnt would spoil.
+  std::vector<std::string> offered;
+  if (options.replay.empty()) offered = AddOffers(offers, options.task, prompt, policy.warnings);
+  ABX_ASSIGN_OR_RETURN(AgentLaunch launch,
+                       AgentLaunch::Plan(*store.project, store.state, options, prompt, policy));
+  BoxSpec box = policy.box;
+  launch.AddTo(box);
+  ABX_RETURN_IF_ERROR(EgressRules::Compile(box.egress).status());
+  const Json egress = EgressToJson(policy.box.egress);
+  if (!parent.egress.empty() && parent.egress != egress.Canonical())
+    policy.warnings.emplace_back("the hosts that are allowed differ from the earlier run's");
+
+  ABX_ASSIGN_OR_RETURN(const Redactor redactor, Redactor::Create(policy.redaction));
+  ABX_ASSIGN_OR_RETURN(RunPlan plan, Outline(store, options, std::move(policy), parent));
+  SessionPlan& session = plan.session;
+  session.outline.kind = "run";
+  session.outline.model = launch.model;
+  session.outline.offered = std::move(offered);
+  session.agent_key = true;
+  session.request = RequestToJson(options, redactor).Set("egress", egress).Canonical();
+  plan.work = std::move(launch);
+  return plan;
+}
+
+absl::StatusOr<RunPlan> RunPlan::ForExec(const ProjectStore& store, const ExecOptions& options) {
+  if (options.raw_output && options.redact_output)
+    return Invalid("output cannot be both raw and redacted; ask for one of them");
+  ABX_RETURN_IF_ERROR(store.state.Create());
+  ABX_RETURN_IF_ERROR(store.project.CheckReady());
+  ABX_RETURN_IF_ERROR(ValidateSpec({.argv = options.argv}));
+  const Project& project = *store.project;
+  ABX_ASSIGN_OR_RETURN(Policy policy, Policy::Resolve(project, store.state, options.grants));
+  ABX_ASSIGN_OR_RETURN(const Redactor redactor, Redactor::Create(policy.redaction));
+  ABX_ASSIGN_OR_RETURN(RunPlan plan, Outline(store, {}, std::move(policy),
+                                             {.steps = std::vector<CheckResult>()}, kInPlace));
+  plan.session.outline.kind = "exec";
+  plan.session.outline.task = CommandLine(redactor, options.argv, 4096);
+
+  CommandPlan command{{.argv = options.argv,
+                       .directory = project.directory.lexically_relative(project.root),
+                       .input_fd = options.input_fd,
+                       .terminal = options.terminal,
+                       .capture = 0}};
+  if (options.raw_output) command.shown = Shown::kRaw;
+  if (options.redact_output) command.shown = Shown::kRedacted;
+  plan.work = std::move(command);
+  return plan;
+}
+
+absl::StatusOr<RunPlan> RunPlan::ForSession(const ProjectStore& store,
+                                            const SessionOptions& options) {
+  ABX_RETURN_IF_ERROR(store.state.Create());
+  ABX_RETURN_IF_ERROR(store.project.CheckReady());
+  ABX_ASSIGN_OR_RETURN(Policy policy, Policy::Resolve(*store.project, store.state, options.grants));
+  const RunOptions shared{.agent = options.agent,
+                          .task = options.task,
+                          .checks = options.checks,
+                          .model = options.model,
+                          .keep_workspace = options.keep_workspace,
+                          .origin = options.origin,
+                          .baseline = options.baseline};
+  ABX_ASSIGN_OR_RETURN(RunPlan plan,
+                       Outline(store, shared, std::move(policy), {}, options.workspace));
+  plan.session.outline.kind = "session";
+  plan.session.agent_key = true;
+  // HOME carries over from one command to the next.
+  plan.session.home = std::max(plan.session.home, SessionPlan::Home::kOnDisk);
+  return plan;
+}
+
+}  // namespace agentbox

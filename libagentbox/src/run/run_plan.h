@@ -1,0 +1,42 @@
+#pragma once
+
+#include <variant>
+
+#include "agent/launch.h"
+#include "run/checker.h"
+#include "run/replay_plan.h"
+#include "run/tool_host.h"
+
+namespace agentbox {
+
+// The one command of an exec.
+struct CommandPlan {
+  Command command;
+  std::optional<Shown> shown;
+};
+
+// Options and manifest, resolved once. A plain value. Making it records nothing, and finds what
+// would otherwise stop the first box.
+struct RunPlan {
+  // For options that PlanReplay has filled in.
+  static absl::StatusOr<RunPlan> ForAgent(const ProjectStore& store, const RunOptions& options,
+                                          const ParentRun& parent, const FindOffers& offers);
+  static absl::StatusOr<RunPlan> ForExec(const ProjectStore& store, const ExecOptions& options);
+  static absl::StatusOr<RunPlan> ForSession(const ProjectStore& store,
+                                            const SessionOptions& options);
+  // Only the checks of a verified receipt, on its patch.
+  static absl::StatusOr<RunPlan> ForRerun(const ProjectStore& store, const Verification& receipt,
+                                          const RerunOptions& options);
+  // What those share: the workspace and the checks, under `policy`. It has no work yet.
+  static absl::StatusOr<RunPlan> Outline(
+      const ProjectStore& store, const RunOptions& options, Policy policy,
+      const ParentRun& parent = {},
+      SessionOptions::Workspace workspace = SessionOptions::Workspace::kCopy);
+
+  SessionPlan session;
+  CheckPlan checks;
+  // With neither, the host brings the commands, or there are only the checks.
+  std::variant<std::monostate, AgentLaunch, CommandPlan> work = {};
+};
+
+}  // namespace agentbox

@@ -1,0 +1,165 @@
+// The public handle. Each method hands over to the module whose job it is.
+
+#include "agent/login.h"
+#include "base/error.h"
+#include "compare/export.h"
+#include "fleet/fleet.h"
+#include "project/apply.h"
+#include "project/receipts.h"
+#include "project/stored_work.h"
+#include "project/upkeep.h"
+#include "project/verification.h"
+#include "runtime/runs_impl.h"
+
+namespace agentbox {
+
+Runs::Runs(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
+
+absl::StatusOr<Run> Runs::Start(const RunOptions& options, RunObserver observer) const {
+  return impl_->runner.Start(impl_->runner.Plan(options), std::move(observer));
+}
+absl::StatusOr<Run> Runs::Exec(const ExecOptions& options, RunObserver observer) const {
+  return impl_->runner.Start(RunPlan::ForExec(impl_->store(), options), std::move(observer));
+}
+absl::StatusOr<Run> Runs::Rerun(const Verification& receipt, const RerunOptions& options,
+                                RunObserver observer) const {
+  return impl_->runner.Start(RunPlan::ForRerun(impl_->store(), receipt, options),
+                             std::move(observer));
+}
+absl::StatusOr<Session> Runs::Open(const SessionOptions& options, RunObserver observer) const {
+  ABX_ASSIGN_OR_RETURN(auto session, impl_->runner.Open(options, std::move(observer)));
+  return Session(std::move(session));
+}
+
+absl::StatusOr<Batch> Runs::Replay(const ReplayOptions& options, RunObserver observer) const {
+  return Fleet(impl_->runner).Replay(options, std::move(observer));
+}
+absl::StatusOr<Batch> Runs::BestOf(const RunOptions& options, size_t count, size_t jobs,
+                                   RunObserver observer) const {
+  return Fleet(impl_->runner).BestOf(options, count, jobs, std::move(observer));
+}
+absl::StatusOr<Batch> Runs::StartAll(const std::vector<RunOptions>& tasks, size_t jobs,
+                                     RunObserver observer) const {
+  return Fleet(impl_->runner).StartAll(tasks, jobs, std::move(observer));
+}
+absl::StatusOr<Batch> Runs::ResumeJob(std::string_view job, RunObserver observer) const {
+  return Fleet(impl_->runner).ResumeJob(job, std::move(observer));
+}
+absl::StatusOr<bool> Runs::CancelJob(std::string_view job) const {
+  return Fleet(impl_->runner).CancelJob(job);
+}
+absl::StatusOr<std::vector<RunResult>> Runs::JobResults(std::string_view job) const {
+  return Fleet(impl_->runner).JobResults(job);
+}
+absl::StatusOr<JobInfo> Runs::GetJob(std::string_view job) const {
+  return Fleet(impl_->runner).GetJob(job);
+}
+absl::StatusOr<std::vector<JobInfo>> Runs::Jobs() const { return Fleet(impl_->runner).Jobs(); }
+
+absl::Status Runs::Login(const LoginOptions& options) const {
+  const ProjectStore& store = impl_->store();
+  ABX_RETURN_IF_ERROR(store.project.CheckReady());
+  return LogIn(store.project->manifest, store.state, options);
+}
+absl::StatusOr<bool> Runs::Logout(const std::string& agent) const {
+  return LogOut(impl_->store().project->manifest, impl_->store().state, agent);
+}
+
+absl::StatusOr<std::vector<RunResult>> Runs::List(size_t limit) const {
+  return impl_->store().runs.List(limit);
+}
+absl::StatusOr<RunResult> Runs::Get(std::string_view run) const {
+  return impl_->store().runs.Get(run);
+}
+absl::StatusOr<RunResult> Runs::Choose(std::string_view run) const {
+  return impl_->store().runs.Choose(run);
+}
+absl::StatusOr<std::vector<RunResult>> Runs::WithReplays(std::string_view run) const {
+  return impl_->store().runs.WithReplays(run);
+}
+absl::StatusOr<bool> Runs::Cancel(std::string_view run) const {
+  return impl_->store().runs.Cancel(run);
+}
+absl::Status Runs::Events(std::string_view run, uint64_t first,
+                          const std::function<bool(const Event&)>& visit) const {
+  return impl_->store().runs.Events(run, first, visit);
+}
+absl::StatusOr<std::string> Runs::LatestCheckpoint(std::string_view run) const {
+  return impl_->store().runs.LatestCheckpoint(run);
+}
+
+absl::Status Runs::Diff(std::string_view run, const Writer& out) const {
+  ABX_ASSIGN_OR_RETURN(RunResult result, Get(run));
+  ABX_ASSIGN_OR_RETURN(result, WithWork(impl_->store(), std::move(result)));
+  ABX_ASSIGN_OR_RETURN(const fs::path file,
+                       impl_->store().runs.PatchToShare(result, /*allow_secrets=*/true));
+  return StreamFile(file, [&out](std::string_view piece) { return CallHost(out, piece); });
+}
+absl::Status Runs::Apply(std::string_view run, bool allow_secrets) const {
+  return MergeRun(impl_->store(), run, allow_secrets, /*markers=*/false).status();
+}
+absl::StatusOr<std::vector<std::string>> Runs::ApplyWithMarkers(std::string_view run,
+                                                                bool allow_secrets) const {
+  return MergeRun(impl_->store(), run, allow_secrets, /*markers=*/true);
+}
+absl::StatusOr<std::string> Runs::Commit(std::string_view run, const std::string& branch,
+                                         bool allow_secrets) const {
+  return CommitRun(impl_->store(), run, branch, allow_secrets);
+}
+absl::StatusOr<std::vector<std::string>> Runs::Checkout(std::string_view run,
+                                                        const fs::path& directory) const {
+  return CheckOutRun(impl_->store(), run, directory);
+}
+
+absl::StatusOr<fs::path> Runs::Promote(std::string_view run, const std::string& name,
+                                       const fs::path& directory) const {
+  ABX_ASSIGN_OR_RETURN(const RunResult result, Choose(run));
+  ABX_ASSIGN_OR_RETURN(const std::vector<Verification> verdicts, VerifyChain(result.id));
+  const ProjectStore& store = impl_->store();
+  return PromoteRun(store.runs, result, verdicts[0], name, store.project->root, directory);
+}
+absl::StatusOr<std::string> Runs::ExportPage(std::string_view run, bool allow_secrets) const {
+  ABX_ASSIGN_OR_RETURN(const RunResult result, Get(run));
+  ABX_ASSIGN_OR_RETURN(const std::vector<Verification> verdicts, VerifyChain(result.id));
+  const ProjectStore& store = impl_->store();
+  return PageOf(store.runs, result, verdicts[0], store.project->manifest.redaction, allow_secrets);
+}
+
+absl::StatusOr<std::string> Runs::Export(std::string_view run, const ExportOptions& options) const {
+  std::string receipt;
+  ABX_RETURN_IF_ERROR(ExportTo(run, options, [&receipt](std::string_view piece) {
+    receipt += piece;
+    return absl::OkStatus();
+  }));
+  return receipt;
+}
+absl::Status Runs::ExportTo(std::string_view run, const ExportOptions& options,
+                            const Writer& out) const {
+  return ExportRun(impl_->store(), run, options, out);
+}
+absl::Status Runs::ExportFile(std::string_view run, const ExportOptions& options,
+                              const fs::path& file) const {
+  return ExportRunToFile(impl_->store(), run, options, file);
+}
+absl::StatusOr<std::string> Runs::Signer(std::string_view run) const {
+  return SignerOf(impl_->store(), run);
+}
+
+absl::StatusOr<std::vector<Verification>> Runs::VerifyChain(std::string_view run,
+                                                            std::string_view signer) const {
+  const ProjectStore& store = impl_->store();
+  return VerifyRecord(store.runs, store.state, store.journal, run, signer);
+}
+absl::StatusOr<Verification> Runs::VerifySince(std::string_view checkpoint,
+                                               std::string_view signer) const {
+  return agentbox::VerifySince(impl_->store().state, impl_->store().journal, checkpoint, signer);
+}
+
+absl::Status Runs::Backup(const fs::path& directory, bool with_key) const {
+  return BackUp(impl_->store().state, impl_->store().journal, directory, with_key);
+}
+absl::StatusOr<PruneReport> Runs::Prune(const PruneOptions& options) const {
+  return PruneRuns(impl_->store(), options);
+}
+
+}  // namespace agentbox

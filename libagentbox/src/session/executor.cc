@@ -1,0 +1,167 @@
+#include "session/executor.h"
+
+#include <unistd.h>
+
+#include "base/error.h"
+#include "box/supervisor.h"
+#include "session/policy.h"
+
+namespace agentbox {
+namespace {
+
+constexpr size_t kMaxCommandBytes = size_t{16} << 10;
+constexpr absl::Duration kGrace = absl::Milliseconds(50);
+
+CommandEnded EndOf(uint64_t number, const Outcome& outcome) {
+  CommandEnded end{number, outcome.exit_status(), {outcome.Describe()}, {}, outcome.elapsed};
+  if (!outcome.limit.empty()) end.limit = outcome.limit;
+  return end;
+}
+
+Shown FormFor(const BoxRequest& request) {
+  if (request.shown) return *request.shown;
+  if (request.spec.terminal) return Shown::kRaw;
+  return request.role == Role::kCommand ? Shown::kMasked : Shown::kRedacted;
+}
+
+}  // namespace
+
+BoxObserver Executor::Observe(const BoxRequest& request, uint64_t number, OutputLog& log,
+                              const StopToken& ended) {
+  BoxObserver observer;
+  observer.on_setup = [this, &request, number](const BoxSetup& setup) {
+    const Json policy = DescribeBox(request.spec, &setup, notes_);
+    if (const std::lock_guard lock(mutex_); !worked_) {
+      worked_ = request.role == Role::kAgent || request.role == Role::kCommand;
+      if (worked_ || enforced_policy_.is_null()) enforced_policy_ = policy;
+    }
+    const std::string line = CommandLine(recorder_.redactor(), request.spec.argv, kMaxCommandBytes);
+    return recorder_.events().Append(CommandStarted{number, request.role, {line}, policy});
+  };
+  observer.on_output = [this, &request, &log](Channel channel, std::string_view bytes) {
+    {
+      const std::lock_guard lock(mutex_);
+      output_left_ -= std::min<uint64_t>(output_left_, bytes.size());
+    }
+    ABX_RETURN_IF_ERROR(log.Feed(channel, bytes));
+    return request.tap && channel == Channel::kStdout ? request.tap(bytes) : absl::OkStatus();
+  };
+  observer.on_usage = request.on_usage;
+  observer.on_decision = std::bind_front(&Recorder::OnDecision, &recorder_);
+  observer.on_traffic = std::bind_front(&Recorder::OnTraffic, &recorder_);
+  observer.on_activity = std::bind_front(&Recorder::OnActivity, &recorder_);
+  if (!recorder_.can_approve() && !approver_) return observer;
+  observer.approve = [this, ended](std::string_view host, uint16_t port) {
+    return recorder_.Approve(host, port, [&] { return approver_(host, port, ended); });
+  };
+  return observer;
+}
+
+// Hands the observer its events, and output that was held back.
+absl::Status Executor::Attend(OutputLog& log, const StopToken& until) {
+  std::optional<FileWatch> commits;
+  if (recorder_.delivers_events())
+    JournalAccess::Of(recorder_.events().journal()).database().Notify(commits.emplace());
+  while (!until.stopped()) {
+    ABX_ASSIGN_OR_RETURN(const Deadline next, log.Tick(until));
+    ABX_RETURN_IF_ERROR(recorder_.DeliverEvents());
+    if (commits) {
+      commits->Await(next).IgnoreError();
+    } else {
+      next.Pause(absl::InfiniteDuration());
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Outcome> Executor::Supervise(const Box& box, const BoxRequest& request,
+                                            OutputLog& log, const StopToken& concluded) {
+  {
+    const std::lock_guard lock(mutex_);
+    running_.insert(&box);
+    if (cancelled()) box.Cancel();
+    if (size_) box.Resize(*size_);
+  }
+  if (request.spec.input.kind == Input::Kind::kWritten) {
+    // A command need not read its input.
+    box.Write(request.input).IgnoreError();
+    box.CloseInput();
+  }
+  absl::Status delivered = Attend(log, StopSource::Under({concluded, request.stop}).token());
+  if (delivered.ok() && !concluded.stopped()) {
+    box.Cancel();
+    // The second time, it kills.
+    if (!box.WaitFor(kGrace)) box.Cancel();
+    delivered = Attend(log, concluded);
+  }
+  {
+    const std::lock_guard lock(mutex_);
+    running_.erase(&box);
+  }
+  ABX_RETURN_IF_ERROR(delivered);
+  return box.Wait();
+}
+
+absl::StatusOr<CommandResult> Executor::Run(BoxRequest request) {
+  uint64_t number = 0;
+  {
+    const std::lock_guard lock(mutex_);
+    if (cancelled()) return absl::CancelledError("the run was cancelled");
+    number = commands_++;
+    request.spec.limits.output = output_left_;
+  }
+  OutputLog log(recorder_, {.command = number,
+                            .capture = request.capture,
+                            .shown = FormFor(request),
+                            .show_stdout = request.show_stdout});
+  CommandResult result;
+  {
+    BoxPrivileges privileges = privileges_;
+    privileges.door = request.door;
+    privileges.files = request.files;
+    privileges.on_lookup = request.on_lookup;
+    privileges.ended = {};
+    privileges.concluded = {};
+    ABX_ASSIGN_OR_RETURN(const Box box,
+                         BoxAccess::Start(request.spec, privileges,
+                                          Observe(request, number, log, privileges.ended.token())));
+    ABX_ASSIGN_OR_RETURN(result.outcome,
+                         Supervise(box, request, log, privileges.concluded.token()));
+  }
+  ABX_RETURN_IF_ERROR(log.Finish(result));
+  if (request.tap) ABX_RETURN_IF_ERROR(request.tap(""));
+  ABX_RETURN_IF_ERROR(recorder_.events().Queue(EndOf(number, result.outcome)));
+  return result;
+}
+
+absl::StatusOr<std::string> Executor::Ask(BoxSpec spec) const {
+  spec.limits = {.output = size_t{16} << 20, .timeout = absl::Seconds(30)};
+  std::string answer;
+  const auto collect = [&answer](Channel channel, std::string_view bytes) {
+    if (channel == Channel::kStdout) answer += bytes;
+    return absl::OkStatus();
+  };
+  ABX_ASSIGN_OR_RETURN(const Box box, BoxAccess::Start(spec, privileges_, {.on_output = collect}));
+  ABX_ASSIGN_OR_RETURN(const Outcome outcome, box.Wait());
+  if (!outcome.ok()) return Unready(spec.argv[0], " ended with ", outcome.Describe());
+  return answer;
+}
+
+void Executor::Cancel() {
+  const std::lock_guard lock(mutex_);
+  cancel_.Stop();
+  for (const Box* box : running_) box->Cancel();
+}
+
+void Executor::Resize(TerminalSize size) {
+  const std::lock_guard lock(mutex_);
+  size_ = size;
+  for (const Box* box : running_) box->Resize(size);
+}
+
+Json Executor::enforced_policy() const {
+  const std::lock_guard lock(mutex_);
+  return enforced_policy_;
+}
+
+}  // namespace agentbox

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <set>
+
+#include "box/layout.h"
+#include "session/output_log.h"
+#include "session/policy.h"
+#include "session/recorder.h"
+
+namespace agentbox {
+
+// One box to run on the record.
+struct BoxRequest {
+  Role role = {};
+  BoxSpec spec;
+  std::string input = {};
+  size_t capture = 0;
+  bool show_stdout = true;
+  // Unset means raw on a terminal, which is typed at; masked for a kCommand, whose caller reads
+  // it; and otherwise redacted, since the rest is the run's log.
+  std::optional<Shown> shown = {};
+  // Sees standard output before redaction, and then an empty piece at its end.
+  std::function<absl::Status(std::string_view)> tap = {};
+  std::function<absl::Status(const ModelCall&)> on_usage = {};
+  StopToken stop = {};  // Kills this box alone.
+  fs::path door = {};   // These three are as in BoxPrivileges.
+  std::map<std::string, std::string> files = {};
+  OnLookup on_lookup = {};
+};
+
+// Asks a person about a host that is not allowed. With no answer before `stop`, it says no.
+using Approver = std::function<bool(std::string_view host, uint16_t port, const StopToken& stop)>;
+
+// Runs a session's boxes and records what happens in them. Safe on any thread.
+class Executor {
+ public:
+  Executor(Recorder& recorder, BoxPrivileges privileges, const Policy& policy)
+      : recorder_(recorder),
+        privileges_(std::move(privileges)),
+
+        notes_(policy.notes),
+        output_left_(policy.box.limits.output) {}
+
+  // Has a person asked about hosts that are not allowed. Call it before any box starts.
+  void AskAboutHosts(Approver approver) { approver_ = std::move(approver); }
+
+  absl::StatusOr<CommandResult> Run(BoxRequest request);
+  // For the library's own questions about a workspace. Returns the output; nothing is recorded.
+  absl::StatusOr<std::string> Ask(BoxSpec spec) const;
+
+  void Cancel();
+  const StopToken& cancellation() const { return cancel_.token(); }
+  bool cancelled() const { return cancel_.stopped(); }
+  void Resize(TerminalSize size);
+
+  // What the first agent or command was really given, or else the first box; null if none has run.
+  Json enforced_policy() const;
+
+ private:
+  BoxObserver Observe(const BoxRequest& request, uint64_t number, OutputLog& log,
+                      const StopToken& ended);
+  absl::StatusOr<Outcome> Supervise(const Box& box, const BoxRequest& request, OutputLog& log,
+                                    const StopToken& concluded);
+  absl::Status Attend(OutputLog& log, const StopToken& until);
+
+  Recorder& recorder_;
+  BoxPrivileges privileges_;
+  Approver approver_;
+  PolicyNotes notes_;
+  mutable std::mutex mutex_;
+  std::set<const Box*> running_;
+  uint64_t commands_ = 0;
+  uint64_t output_left_;
+  StopSource cancel_;
+  std::optional<TerminalSize> size_;
+  Json enforced_policy_;
+  bool worked_ = false;
+};
+
+}  // namespace agentbox

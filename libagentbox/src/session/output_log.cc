@@ -1,0 +1,92 @@
+#include "session/output_log.h"
+
+#include "base/error.h"
+#include "base/unicode.h"
+
+namespace agentbox {
+namespace {
+
+// Escaping can make text six times longer, and it must still fit in an event.
+constexpr size_t kMaxTextBytes = size_t{128} << 10;
+constexpr absl::Duration kPause = absl::Milliseconds(75);
+
+}  // namespace
+
+void OutputLog::Capture::Add(std::string_view more, size_t max_bytes) {
+  if (truncated) return;
+  const std::string_view kept = TruncateUtf8(more, max_bytes - text.size());
+  text += kept;
+  truncated = kept.size() < more.size();
+}
+
+OutputLog::OutputLog(Recorder& recorder, const Options& options)
+    : recorder_(recorder),
+      options_(options),
+      lanes_{Lane(Channel::kStdout, recorder.redactor()),
+             Lane(Channel::kStderr, recorder.redactor())} {}
+
+absl::Status OutputLog::Feed(Channel channel, std::string_view bytes) {
+  const std::lock_guard lock(mutex_);
+  // Raw output is shown at once anyway.
+  if (options_.shown != Shown::kRaw) {
+    if (!drain_at_) fed_.Stop();
+    drain_at_ = absl::Now() + kPause;
+  }
+  Lane& lane = lanes_[channel == Channel::kStdout ? 0 : 1];
+  ABX_RETURN_IF_ERROR(TakeRedacted(lane, lane.redacting.Feed(bytes)));
+  if (options_.shown == Shown::kMasked || (options_.capture > 0 && !lane.masked.truncated))
+    ABX_RETURN_IF_ERROR(TakeMasked(lane, lane.masking.Feed(bytes)));
+  return Show(lane, Shown::kRaw, bytes);
+}
+
+absl::StatusOr<Deadline> OutputLog::Tick(const StopToken& stop) {
+  const std::lock_guard lock(mutex_);
+  if (drain_at_ && absl::Now() < *drain_at_) return Deadline{stop, *drain_at_};
+  if (std::exchange(drain_at_, std::nullopt)) {
+    for (Lane& lane : lanes_) {
+      ABX_RETURN_IF_ERROR(TakeRedacted(lane, lane.redacting.Drain()));
+      ABX_RETURN_IF_ERROR(TakeMasked(lane, lane.masking.Drain()));
+    }
+  }
+  fed_ = StopSource::Under({stop});
+  return Deadline{fed_.token()};
+}
+
+absl::Status OutputLog::TakeRedacted(Lane& lane, std::string_view text) {
+  lane.redacted.Add(text, options_.capture);
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view piece = TruncateUtf8(rest, kMaxTextBytes);
+    rest.remove_prefix(piece.size());
+    ABX_RETURN_IF_ERROR(
+        recorder_.events().Queue(CommandOutput{options_.command, lane.channel, {Cat(piece)}}));
+  }
+  return Show(lane, Shown::kRedacted, text);
+}
+
+absl::Status OutputLog::TakeMasked(Lane& lane, std::string_view bytes) {
+  lane.masked.Add(bytes, options_.capture);
+  return Show(lane, Shown::kMasked, bytes);
+}
+
+absl::Status OutputLog::Show(const Lane& lane, Shown form, std::string_view bytes) {
+  const bool wanted =
+      form == Shown::kRaw || options_.show_stdout || lane.channel == Channel::kStderr;
+  return form == options_.shown && wanted ? recorder_.ShowOutput(lane.channel, bytes)
+                                          : absl::OkStatus();
+}
+
+absl::Status OutputLog::Finish(CommandResult& result) {
+  const std::lock_guard lock(mutex_);
+  for (Lane& lane : lanes_) {
+    ABX_RETURN_IF_ERROR(TakeRedacted(lane, lane.redacting.Finish()));
+    ABX_RETURN_IF_ERROR(TakeMasked(lane, lane.masking.Finish()));
+    const bool out = lane.channel == Channel::kStdout;
+    (out ? result.out : result.err) = std::move(lane.masked.text);
+    (out ? result.redacted_out : result.redacted_err) = std::move(lane.redacted.text);
+    result.truncated = result.truncated || lane.masked.truncated || lane.redacted.truncated;
+    result.masked = result.masked || lane.masking.masked();
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace agentbox

@@ -1,0 +1,129 @@
+#include "session/policy.h"
+
+#include <algorithm>
+
+#include "agentbox/redactor.h"
+#include "base/error.h"
+#include "base/unicode.h"
+#include "egress/rules.h"
+#include "manifest/recipes.h"
+#include "net/host.h"
+#include "privacy/shapes.h"
+#include "project/secrets.h"
+#include "session/capabilities.h"
+#include "session/toolchains.h"
+
+namespace agentbox {
+namespace {
+
+// The policy has to fit in one event.
+constexpr size_t kMaxPolicyBytes = size_t{128} << 10;
+
+absl::Status Deliver(const std::string& name, const SecretSpec& spec, const std::string& value,
+                     Policy& policy) {
+  BoxSpec& box = policy.box;
+  policy.Hide(name, value);
+  if (spec.deliver != SecretSpec::Delivery::kBroker) {
+    const bool env = spec.deliver == SecretSpec::Delivery::kEnv;
+    (env ? box.env : box.secrets).emplace(name, value);
+    policy.deliveries.push_back({name, env ? "env" : "file", ""});
+    return absl::OkStatus();
+  }
+  const std::string address = Cat(Contains(spec.host, "://") ? "" : "https://", Trim(spec.host));
+  ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(address));
+  BrokerRoute route = policy.NextRoute(address, spec.header);
+  route.key = Trim(value);
+  route.paths = spec.paths;
+  box.env[name] = kStandInKey;
+  box.env[name + "_URL"] = Cat("http://127.0.0.1:", route.port);
+  box.egress.brokers.push_back(std::move(route));
+  policy.deliveries.push_back({name, "broker", url.authority.host});
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+BrokerRoute Policy::NextRoute(const std::string& url, std::string_view header) const {
+  const size_t colon = std::min(header.find(':'), header.size());
+  const std::string_view value = Trim(header.substr(std::min(colon + 1, header.size())));
+  return {.port = static_cast<uint16_t>(kProxyPort + 1 + box.egress.brokers.size()),
+          .url = Cat(Trim(url)),
+          .header = Cat(header.substr(0, colon)),
+          .prefix = Cat(value.substr(0, value.find("{key}")))};
+}
+
+BoxSpec Policy::SetupBox() const {
+  BoxSpec spec = box;
+  spec.egress.allow = setup.egress.allow;
+  spec.egress.private_names = setup.egress.private_names;
+  spec.env.insert(setup.env.begin(), setup.env.end());
+  return spec;
+}
+
+void Policy::Hide(std::string_view name, const std::string& value) {
+  redaction.secrets.push_back(DecodeText(value));
+  if (Trim(value).size() < Redactor::kMinSecretBytes) {
+    warnings.push_back(Cat(name, " is shorter than ", Redactor::kMinSecretBytes,
+                           " characters, too short to be redacted"));
+  }
+}
+
+absl::StatusOr<Policy> Policy::Resolve(const Project& project, const State& state,
+                                       const Grants& grants, const std::string& image) {
+  Manifest manifest = project.manifest;
+  manifest.egress.allow.insert(manifest.egress.allow.end(), grants.allow.begin(),
+                               grants.allow.end());
+  manifest.read_only.insert(manifest.read_only.end(), grants.read_only.begin(),
+                            grants.read_only.end());
+  ABX_ASSIGN_OR_RETURN(Reach reach, ExpandRecipes(manifest));
+
+  Policy policy;
+  ABX_ASSIGN_OR_RETURN(policy.setup, ExpandSetupRecipes(manifest));
+  policy.redaction = manifest.Redaction(manifest.privacy_filter.events);
+  policy.persistent_home = manifest.persistent_home;
+  BoxSpec& box = policy.box;
+  box.egress = std::move(reach.egress);
+  box.limits = manifest.limits;
+  box.limits.timeout = grants.timeout.value_or(box.limits.timeout);
+  box.insecure_git_write = grants.insecure_git_write;
+  for (const std::string& path : manifest.read_only) box.read_only.push_back(ExpandHome(path));
+  box.env = grants.env;
+  box.env.insert(manifest.env.begin(), manifest.env.end());
+  for (const auto& [name, value] : box.env) {
+    const bool telling = IsSecretName(name) || IsSecretValue(ClassifyName(name), value);
+    if (!telling || value.empty()) continue;
+    policy.Hide(name, value);
+    policy.deliveries.push_back({name, "env", ""});
+  }
+  box.env.insert(reach.env.begin(), reach.env.end());
+  if (manifest.box_image.empty() && image.empty()) AddToolchains(project, box, policy.warnings);
+  ABX_RETURN_IF_ERROR(AddCapabilities(project.manifest, state, image, policy));
+  for (const auto& [name, value] : grants.secrets)
+    ABX_RETURN_IF_ERROR(Deliver(name, {}, value, policy));
+  for (const auto& [name, spec] : manifest.secrets) {
+    if (grants.secrets.contains(name)) continue;
+    ABX_ASSIGN_OR_RETURN(const std::string value, FetchSecret(state, name, spec));
+    ABX_RETURN_IF_ERROR(Deliver(name, spec, value, policy));
+  }
+  if (DescribeBox(box, nullptr).Canonical().size() > kMaxPolicyBytes) {
+    return TooLarge(
+        "the policy is larger than the limit of 128 KiB; use patterns such as *.example.org");
+  }
+  return policy;
+}
+
+std::vector<std::string> ProgramsIn(std::string_view command) {
+  std::string text(command);
+  std::ranges::replace_if(text, [](char c) { return Contains(";&|()`", {&c, 1}); }, '\n');
+  std::vector<std::string> programs;
+  for (const std::string_view statement : Fields(text, '\n')) {
+    for (const std::string_view word : Fields(statement, ' ')) {
+      if (Contains(word, "=") || word == "exec" || word == "env" || word == "time") continue;
+      if (IsWord(word, "._+-") && !Has(programs, word)) programs.emplace_back(word);
+      break;
+    }
+  }
+  return programs;
+}
+
+}  // namespace agentbox

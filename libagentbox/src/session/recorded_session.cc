@@ -1,0 +1,329 @@
+#include "session/recorded_session.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/crypto.h"
+#include "base/encoding.h"
+#include "base/error.h"
+#include "base/thread.h"
+#include "base/trees.h"
+#include "project/secrets.h"
+#include "project/stored_work.h"
+#include "session/metrics.h"
+
+namespace agentbox {
+namespace {
+
+constexpr size_t kMaxInboundBytes = size_t{16} << 20;
+
+absl::Status AlreadyFinished() { return Unready("the session has finished; open a new one"); }
+
+// The key stays in this process's memory, and is gone when the run is.
+absl::StatusOr<Actor> NewAgent(const Identity& owner, const std::string& run,
+                               const Policy& policy) {
+  ABX_ASSIGN_OR_RETURN(const Identity key, Identity::Generate());
+  const MandateRequest request{
+      .holder = key.did(),
+      .actions = {"memory:read", "memory:write", "beads:read", "beads:write", "events:write",
+                  "pods:read", Cat("pods:write:/agents/", key.public_key().hex(), '/')},
+      .valid_for = absl::Hours(30 * 24),
+      .run = run};
+  ABX_ASSIGN_OR_RETURN(const Credential mandate, Credential::Issue(owner, request));
+  return Actor{.identity = key, .mandate = mandate, .secrets = policy.redaction.secrets};
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<RecordedSession>> RecordedSession::Begin(SessionPlan plan,
+                                                                        const State& state,
+                                                                        const Journal& journal,
+                                                                        RunObserver observer) {
+  ABX_RETURN_IF_ERROR(state.Create());
+  ABX_ASSIGN_OR_RETURN(const Redactor redactor, Redactor::Create(plan.policy.redaction));
+  RunResult& outline = plan.outline;
+  ABX_ASSIGN_OR_RETURN(outline.id, outline.id.empty() ? NewId() : outline.id);
+  outline.started = absl::Now();
+  outline.deliveries = plan.policy.deliveries;
+  outline.policy = DescribeBox(plan.policy.box, nullptr, plan.policy.notes).Canonical();
+  EventStream events(journal, outline.id, redactor);
+  std::unique_ptr<RecordedSession> session(
+      new RecordedSession(std::move(plan), state, std::move(events), std::move(observer)));
+  ABX_RETURN_IF_ERROR(session->Start());
+  return session;
+}
+
+RecordedSession::RecordedSession(SessionPlan plan, const State& state, EventStream events,
+                                 RunObserver observer)
+    : plan_(std::move(plan)),
+      state_(state),
+      directory_(state, id()),
+      recorder_(std::move(events), std::move(observer)),
+      executor_(recorder_,
+                {.own_workspace = !plan_.in_place,
+                 .own_home = true,
+                 .own_root = true,
+                 .private_paths = PrivatePaths(state),
+                 .inbound = plan_.inbound ? directory_.inbound() : fs::path(),
+                 .manifest = plan_.manifest,
+                 .warn = std::bind_front(&RecordedSession::Warn, this)},
+                plan_.policy),
+      workspace_(plan_.in_place ? plan_.project : directory_.workspace()),
+      summary_(plan_.outline),
+      spending_(plan_.prices) {}
+
+RecordedSession::~RecordedSession() {
+  sealed_.Stop();
+  if (run_lock_ && !started_) RemoveTree(directory_.path()).IgnoreError();
+}
+
+absl::Status RecordedSession::Start() {
+  std::optional<Credential> mandate;
+  if (plan_.agent_key) {
+    ABX_ASSIGN_OR_RETURN(const Actor agent,
+                         NewAgent(recorder_.events().journal().identity(), id(), plan_.policy));
+    agent_ = agent;
+    mandate = agent.mandate;
+    summary_.agent_did = agent.identity.did();
+  }
+  ABX_ASSIGN_OR_RETURN(run_lock_, directory_.Create(plan_.project));
+  ABX_RETURN_IF_ERROR(KeepFiles());
+  ABX_RETURN_IF_ERROR(OpenHome());
+  ABX_RETURN_IF_ERROR(ListenForCancel());
+  ABX_RETURN_IF_ERROR(RecordStart(recorder_.events(), summary_, mandate));
+  started_ = true;
+  return absl::OkStatus();
+}
+
+absl::Status RecordedSession::KeepFiles() {
+  if (!plan_.request.empty())
+    ABX_RETURN_IF_ERROR(CreateFile(directory_.request(), plan_.request, 0600));
+  if (plan_.inbound) {
+    ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory_.scratch()));
+    ABX_RETURN_IF_ERROR(WriteScratchFile(directory_.inbound(), ""));
+  }
+  if (!plan_.copy || plan_.copy->patch.empty()) return absl::OkStatus();
+  // The caller's file need not outlive this call.
+  ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory_.scratch()));
+  return CopyContents(plan_.copy->patch, directory_.given());
+}
+
+absl::Status RecordedSession::OpenHome() {
+  if (plan_.home == SessionPlan::Home::kInMemory) return absl::OkStatus();
+  if (plan_.home == SessionPlan::Home::kOnDisk) return KeepHomeOnDisk().status();
+  const std::string owner = Cat(plan_.project, '\0', summary_.agent);
+  home_ = state_.directory() / "homes" / ToHex(AsBytes(Sha256::Of(owner))).substr(0, 32);
+  ABX_RETURN_IF_ERROR(MakePrivateDirectories(home_));
+  // Agents keep databases there that two of them must not share.
+  ABX_ASSIGN_OR_RETURN(home_lock_, OpenFile(Cat(home_, ".lock"), O_WRONLY | O_CREAT));
+  if (flock(home_lock_.get(), (summary_.agent.empty() ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0)
+    return absl::OkStatus();
+  return Unready(
+      "another run is using this agent's persistent HOME; wait for it, or set box.home = "
+      "\"ephemeral\"");
+}
+
+absl::StatusOr<fs::path> RecordedSession::KeepHomeOnDisk() {
+  if (home_.empty()) home_ = directory_.scratch() / "home";
+  ABX_RETURN_IF_ERROR(MakePrivateDirectories(home_));
+  return home_;
+}
+
+absl::Status RecordedSession::ListenForCancel() {
+  if (mkfifo(directory_.cancel().c_str(), 0600) != 0) return Errno("create ", directory_.cancel());
+  // Open for writing too, so that it never reads as closed.
+  ABX_ASSIGN_OR_RETURN(cancel_pipe_, OpenFile(directory_.cancel(), O_RDWR | O_NONBLOCK));
+  ABX_ASSIGN_OR_RETURN(listener_, StartThread([this] {
+                         while (Deadline{sealed_.token()}.Await(cancel_pipe_.get(), POLLIN).ok()) {
+                           if (char request = 0; read(cancel_pipe_.get(), &request, 1) == 1)
+                             executor_.Cancel();
+                         }
+                       }));
+  return absl::OkStatus();
+}
+
+absl::Status RecordedSession::MakeWorkspace() {
+  for (const std::string& warning : plan_.policy.warnings) ABX_RETURN_IF_ERROR(Warn(warning));
+  if (plan_.copy) {
+    ABX_RETURN_IF_ERROR(Copy(*plan_.copy));
+  } else if (!plan_.in_place) {
+    ABX_RETURN_IF_ERROR(MakePrivateDirectories(workspace_));
+  }
+  has_workspace_ = true;
+  return absl::OkStatus();
+}
+
+absl::Status RecordedSession::Copy(const CopyPlan& plan) {
+  ABX_RETURN_IF_ERROR(recorder_.Tell(Progress::Kind::kPhase,
+                                     Cat("Copying commit ", plan.source.head.substr(0, 12),
+                                         plan.dirty ? " and your uncommitted changes" : "")));
+  RunResult found;
+  absl::StatusOr<WorkCopy> copy = WorkCopy::Make(plan, directory_, recorder_.redactor(), found);
+  Amend([&found](RunResult& summary) { summary.snapshot = found.snapshot; });
+  ABX_RETURN_IF_ERROR(copy.status());
+  for (const std::string& warning : found.warnings) ABX_RETURN_IF_ERROR(Warn(warning));
+  if (const std::string start = plan_.outline.directory; !IsDirectory(workspace_ / start)) {
+    ABX_RETURN_IF_ERROR(Warn(Cat("the copy has no ", start, ", so work starts at its root")));
+    Amend([&start](RunResult& summary) {
+      for (CheckResult& step : summary.checks) {
+        if (step.directory == start) step.directory.clear();
+      }
+      summary.directory.clear();
+    });
+  }
+  copy_ = *std::move(copy);
+  return absl::OkStatus();
+}
+
+BoxSpec RecordedSession::NewBox() const {
+  BoxSpec box = plan_.policy.box;
+  box.workspace = workspace_;
+  box.home = home_;
+  const std::lock_guard lock(mutex_);
+  box.directory = summary_.directory;
+  return box;
+}
+
+BoxRequest RecordedSession::RequestFor(const Command& command) const {
+  BoxSpec box = NewBox();
+  box.argv = command.argv;
+  for (const auto& [name, value] : command.env) box.env[name] = value;
+  if (!command.directory.empty()) box.directory /= command.directory;
+  box.limits.timeout = command.timeout.value_or(box.limits.timeout);
+  box.terminal = command.terminal;
+  if (!command.input.empty()) box.input.kind = Input::Kind::kWritten;
+  if (command.input_fd >= 0) box.input = {.kind = Input::Kind::kDescriptor, .fd = command.input_fd};
+  return {.role = Role::kCommand,
+          .spec = std::move(box),
+          .input = command.input,
+          .capture = command.capture};
+}
+
+absl::StatusOr<CommandResult> RecordedSession::Run(BoxRequest request) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (draining_) return AlreadyFinished();
+    if (open_socket_) {
+      ABX_ASSIGN_OR_RETURN(request.door, open_socket_());
+    }
+    ++running_;
+  }
+  absl::StatusOr<CommandResult> result = executor_.Run(std::move(request));
+  const std::lock_guard lock(mutex_);
+  --running_;
+  idle_.notify_all();
+  return result;
+}
+
+void RecordedSession::Meter(BoxRequest& request) {
+  spending_.ExpectObservations();
+  request.on_usage = [this](const ModelCall& call) {
+    const std::lock_guard lock(mutex_);
+    spending_.Observe(call);
+    return recorder_.events().Queue(UsageCounted{call.usage, call.model});
+  };
+}
+
+absl::Status RecordedSession::AddUsage(const Usage& usage) {
+  // Under the lock, so that the seal holds exactly the usage that was recorded before it.
+  const std::lock_guard lock(mutex_);
+  if (draining_ && running_ == 0) return AlreadyFinished();
+  ABX_RETURN_IF_ERROR(recorder_.events().Queue(UsageCounted{usage}));
+  spending_.Claim(usage);
+  return absl::OkStatus();
+}
+
+absl::Status RecordedSession::Notify(std::string_view json) {
+  ABX_ASSIGN_OR_RETURN(const RedactedJson line, recorder_.redactor().RedactJson(json));
+  const std::lock_guard lock(mutex_);
+  if (!plan_.inbound || draining_) return Unready("the run has ended, or takes no inbound events");
+  inbound_bytes_ += line.json().size();
+  if (inbound_bytes_ > kMaxInboundBytes)
+    return TooLarge("the run's inbound events are over the limit of 16 MiB");
+  ABX_RETURN_IF_ERROR(recorder_.events().journal().Append(id(), "inbound", line).status());
+  ABX_ASSIGN_OR_RETURN(const UniqueFd file, OpenFile(directory_.inbound(), O_WRONLY | O_APPEND));
+  return WriteAll(file.get(), line.json() + '\n', "the inbound events");
+}
+
+absl::Status RecordedSession::Warn(const std::string& warning) {
+  Amend([&](RunResult& summary) { summary.warnings.push_back(recorder_.Excerpt(warning, 2000)); });
+  return recorder_.Tell(Progress::Kind::kWarning, warning);
+}
+
+void RecordedSession::Amend(const std::function<void(RunResult&)>& change) {
+  const std::lock_guard lock(mutex_);
+  change(summary_);
+}
+
+RunResult RecordedSession::summary() const {
+  const std::lock_guard lock(mutex_);
+  return summary_;
+}
+
+void RecordedSession::Drain() {
+  std::unique_lock lock(mutex_);
+  draining_ = true;
+  idle_.wait(lock, [this] { return running_ == 0; });
+}
+
+// From here on, only the owner's thread changes the summary.
+absl::Status RecordedSession::SaveWork() {
+  if (!copy_) return absl::OkStatus();
+  recorder_.Tell(Progress::Kind::kPhase, "Taking the patch").IgnoreError();
+  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> warnings,
+                       copy_->Save(state_, recorder_.redactor(), plan_.keep_workspace, summary_));
+  for (const std::string& warning : warnings) ABX_RETURN_IF_ERROR(Warn(warning));
+  return recorder_.events().Append(PatchTaken{summary_.patch.value_or(PatchSummary())});
+}
+
+void RecordedSession::CleanUp() {
+  const bool unsaved = copy_ && !summary_.patch;
+  if (!(plan_.keep_workspace && has_workspace_) && !unsaved) {
+    RemoveTree(directory_.scratch()).IgnoreError();
+    return;
+  }
+  KeepOnlyUnsavedWork(directory_);
+  if (!unsaved && !plan_.in_place)
+    recorder_.Tell(Progress::Kind::kPhase, Cat("The workspace is kept in ", workspace_))
+        .IgnoreError();
+}
+
+absl::StatusOr<RunResult> RecordedSession::Seal(absl::Status failure, Telemetry& telemetry) {
+  if (!failure.ok()) {
+    summary_.status = RunStatus::kInterrupted;
+    summary_.outcome = recorder_.Excerpt(Cat(failure.message()), 2000);
+  }
+  // This comes first so that, on a full disk, it makes room for the seal.
+  CleanUp();
+  recorder_.ReportHosts(summary_);
+  spending_.Report(summary_);
+  if (const Json enforced = executor_.enforced_policy(); !enforced.is_null())
+    summary_.policy = enforced.Canonical();
+  summary_.elapsed = absl::Now() - summary_.started;
+
+  const absl::StatusOr<StoredSummary> sealed = RecordSeal(recorder_.events(), summary_);
+  failure.Update(sealed.status());
+  RunResult result;
+  if (sealed.ok()) {
+    result = sealed->result();
+    ReportRun(telemetry, result);
+    RemoveTree(directory_.unrecorded()).IgnoreError();
+  }
+  sealed_.Stop();
+  unlink(directory_.cancel().c_str());
+  run_lock_.Reset();
+  home_lock_.Reset();
+  failure.Update(recorder_.DeliverEvents());
+  result.project = plan_.project;
+  if (failure.ok()) return result;
+
+  std::string message = Cat("run ", id(), " was interrupted: ", failure.message());
+  if (copy_ && !summary_.patch && Exists(workspace_))
+    Append(message, "; its files are kept in ", workspace_,
+           ", and `abx diff` makes a patch of them");
+  return absl::Status(failure.code(), recorder_.redactor().Redact(message));
+}
+
+}  // namespace agentbox

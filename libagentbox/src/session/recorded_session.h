@@ -1,0 +1,100 @@
+#pragma once
+
+#include <condition_variable>
+#include <thread>
+
+#include "session/executor.h"
+#include "session/spending.h"
+#include "session/work_copy.h"
+#include "telemetry/telemetry.h"
+
+namespace agentbox {
+
+// One sealed record over one workspace, with the boxes that work in it. Its owner calls
+// MakeWorkspace, Drain, SaveWork and Seal in that order, one at a time. The rest is safe on any
+// thread.
+class RecordedSession {
+ public:
+  // Returns a directory with a socket, to be shown to the box that Run is about to start.
+  using OpenSocket = std::function<absl::StatusOr<fs::path>()>;
+
+  // Records the start.
+  static absl::StatusOr<std::unique_ptr<RecordedSession>> Begin(SessionPlan plan,
+                                                                const State& state,
+                                                                const Journal& journal,
+                                                                RunObserver observer);
+  ~RecordedSession();
+
+  // Before any box starts.
+  void OfferSocket(OpenSocket open) { open_socket_ = std::move(open); }
+  // This may take a while.
+  absl::Status MakeWorkspace();
+  // For a HOME that has to be read once its box has ended. Returns its path.
+  absl::StatusOr<fs::path> KeepHomeOnDisk();
+  // Refuses new commands, and waits for those that are running.
+  void Drain();
+  absl::Status SaveWork();
+  // Cleans up and writes the last event. With a `failure`, the run is interrupted.
+  absl::StatusOr<RunResult> Seal(absl::Status failure, Telemetry& telemetry);
+
+  // The policy's box, on this session's workspace.
+  BoxSpec NewBox() const;
+  BoxRequest RequestFor(const Command& command) const;
+  absl::StatusOr<CommandResult> Run(BoxRequest request);
+  // Has the usage that the box's broker sees counted.
+  void Meter(BoxRequest& request);
+  absl::Status AddUsage(const Usage& usage);
+  absl::Status Notify(std::string_view json);
+  absl::Status Warn(const std::string& warning);
+  // Changes what the summary will say. `change` must not call the session.
+  void Amend(const std::function<void(RunResult&)>& change);
+  RunResult summary() const;
+
+  const std::string& id() const { return plan_.outline.id; }
+  const SessionPlan& plan() const { return plan_; }
+  const RunDirectory& directory() const { return directory_; }
+  const fs::path& workspace() const { return workspace_; }
+  const std::optional<Actor>& agent() const { return agent_; }
+  std::optional<WorkCopy>& copy() { return copy_; }
+  Recorder& recorder() { return recorder_; }
+  Executor& executor() { return executor_; }
+
+ private:
+  RecordedSession(SessionPlan plan, const State& state, EventStream events, RunObserver observer);
+
+  absl::Status Start();
+  absl::Status KeepFiles();
+  absl::Status OpenHome();
+  absl::Status ListenForCancel();
+  absl::Status Copy(const CopyPlan& plan);
+  void CleanUp();
+
+  SessionPlan plan_;
+  State state_;
+  RunDirectory directory_;
+  Recorder recorder_;
+  Executor executor_;
+  fs::path workspace_;
+  fs::path home_;
+  std::optional<Actor> agent_;
+  std::optional<WorkCopy> copy_;
+  OpenSocket open_socket_;
+  UniqueFd run_lock_;
+  UniqueFd home_lock_;
+  bool started_ = false;
+  bool has_workspace_ = false;
+
+  mutable std::mutex mutex_;
+  std::condition_variable idle_;
+  size_t running_ = 0;
+  size_t inbound_bytes_ = 0;
+  bool draining_ = false;
+  RunResult summary_;
+  Spending spending_;
+
+  UniqueFd cancel_pipe_;
+  StopSource sealed_;
+  std::jthread listener_;
+};
+
+}  // namespace agentbox

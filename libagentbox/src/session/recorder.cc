@@ -1,0 +1,151 @@
+#include "session/recorder.h"
+
+#include <bit>
+
+#include "agentbox/text.h"
+#include "base/error.h"
+#include "base/unicode.h"
+#include "net/host.h"
+
+namespace agentbox {
+namespace {
+
+constexpr size_t kMaxListedHosts = 200;
+constexpr std::string_view kOtherHosts = "(others)";
+constexpr size_t kMaxHostBytes = 255;
+constexpr size_t kMaxRecordedCommandBytes = 4096;
+
+// A repeat is recorded when its count reaches a power of two, so a flood costs a few events.
+bool WorthRecording(uint64_t count) { return std::has_single_bit(count); }
+
+std::string AllowPattern(const std::string& host, uint16_t port, std::string_view reason) {
+  const absl::StatusOr<Hostname> name = Hostname::Parse(host);
+  if (!name.ok() || (reason != "not_allowed" && reason != "unknown_protocol")) return "";
+  const bool usual = reason == "not_allowed" && (port == 0 || port == 80 || port == 443);
+  return usual ? name->str() : Cat(name->str(), ':', port);
+}
+
+std::string Shorten(const std::string& text, size_t max_bytes) {
+  return text.size() <= max_bytes ? text : Cat(TruncateUtf8(text, max_bytes), "...");
+}
+
+}  // namespace
+
+std::string CommandLine(const Redactor& redactor, const std::vector<std::string>& argv,
+                        size_t max_bytes) {
+  // Each word is redacted before quoting can change it, too.
+  std::vector<std::string> words;
+  for (const std::string& word : argv) words.push_back(QuoteForShell(redactor.Redact(word)));
+  return Shorten(redactor.Redact(Join(words, " ")), max_bytes);
+}
+
+absl::Status Recorder::AppendForeign(std::string_view kind, const Json& data, Source source) {
+  ABX_ASSIGN_OR_RETURN(const RedactedJson redacted, JsonRedactor::Foreign(redactor(), data));
+  ABX_RETURN_IF_ERROR(events_.journal().Append(events_.name(), kind, redacted, source).status());
+  return DeliverEvents();
+}
+
+std::string Recorder::Excerpt(std::string_view text, size_t max_bytes) const {
+  return Shorten(redactor().Redact(text), max_bytes);
+}
+
+absl::Status Recorder::OnDecision(const EgressDecision& decision) {
+  const std::string host = Excerpt(decision.host, kMaxHostBytes);
+  Omitted<Fixed> reason;
+  if (!decision.reason.empty()) reason = Fixed{decision.reason};
+  if (!decision.allowed)
+    return RecordDenial({host, decision.port, {decision.via}, reason, decision.detail});
+  ABX_RETURN_IF_ERROR(events_.Append(EgressAllowed{host, decision.port, {decision.via}, reason}));
+  const std::lock_guard lock(tally_mutex_);
+  const std::pair key(host, decision.port);
+  const bool listed = allowed_.size() < kMaxListedHosts || allowed_.contains(key);
+  ++allowed_[listed ? key : std::pair(Cat(kOtherHosts), uint16_t{0})].connections;
+  return absl::OkStatus();
+}
+
+absl::Status Recorder::RecordDenial(EgressDenied denied) {
+  std::unique_lock lock(tally_mutex_);
+  std::tuple key(denied.host, denied.port, denied.reason.value_or(Fixed()).text);
+  if (denied_.size() >= kMaxListedHosts && !denied_.contains(key))
+    key = {Cat(kOtherHosts), 0, "not_listed"};
+  denied.count = ++denied_[key];
+  lock.unlock();
+  if (!WorthRecording(denied.count)) return absl::OkStatus();
+  const std::string news =
+      Cat(denied.host, denied.port == 0 ? "" : Cat(':', denied.port), ": ", denied.detail);
+  denied.detail = Excerpt(denied.detail, 1024);
+  ABX_RETURN_IF_ERROR(events_.Append(denied));
+  return denied.count == 1 ? Tell(Progress::Kind::kDenied, news) : absl::OkStatus();
+}
+
+absl::Status Recorder::OnTraffic(const EgressTraffic& traffic) {
+  {
+    const std::lock_guard lock(tally_mutex_);
+    auto use = allowed_.find({Excerpt(traffic.host, kMaxHostBytes), traffic.port});
+    if (use == allowed_.end()) use = allowed_.try_emplace({Cat(kOtherHosts), 0}).first;
+    use->second.sent += traffic.sent;
+    use->second.received += traffic.received;
+  }
+  return events_.Queue(EgressClosed{traffic.host, traffic.port, traffic.sent, traffic.received});
+}
+
+absl::Status Recorder::OnActivity(const Activity& activity) {
+  if (activity.kind == Activity::Kind::kExec) {
+    return events_.Queue(ProgramStarted{
+        activity.target, {CommandLine(redactor(), activity.argv, kMaxRecordedCommandBytes)}});
+  }
+  std::unique_lock lock(tally_mutex_);
+  const bool listed = attempts_.size() < kMaxListedHosts || attempts_.contains(activity.target);
+  const uint64_t count = ++attempts_[listed ? activity.target : Cat(kOtherHosts)];
+  lock.unlock();
+  return WorthRecording(count) ? events_.Queue(ConnectTried{activity.target, count})
+                               : absl::OkStatus();
+}
+
+bool Recorder::Approve(std::string_view host, uint16_t port,
+                       const std::function<bool()>& otherwise) {
+  const std::lock_guard lock(approval_mutex_);
+  const std::pair key(std::string(host), port);
+  if (!approvals_.contains(key)) {
+    const bool approved = can_approve() ? observer_.approve(host, port) : otherwise();
+
+    approvals_[key] = events_.Append(HostApproval{key.first, port, approved}).ok() && approved;
+  }
+  return approvals_[key];
+}
+
+void Recorder::ReportHosts(RunResult& result) {
+  const std::lock_guard lock(tally_mutex_);
+  for (const auto& [key, use] : allowed_) {
+    result.allowed.push_back({key.first, key.second, use.connections, use.sent, use.received});
+  }
+  for (const auto& [key, count] : denied_) {
+    const auto& [host, port, reason] = key;
+    result.denied.push_back({host, port, reason, count, AllowPattern(host, port, reason)});
+  }
+}
+
+absl::Status Recorder::Tell(Progress::Kind kind, std::string_view text) {
+  if (!observer_.on_progress) return absl::OkStatus();
+  const Progress progress{.kind = kind, .text = redactor().Redact(text)};
+  const std::lock_guard lock(observer_mutex_);
+  return CallHost(observer_.on_progress, progress);
+}
+
+absl::Status Recorder::ShowOutput(Channel channel, std::string_view text) {
+  if (text.empty()) return absl::OkStatus();
+  const std::lock_guard lock(observer_mutex_);
+  return CallHost(observer_.on_output, channel, text);
+}
+
+absl::Status Recorder::DeliverEvents() {
+  if (!observer_.on_event) return absl::OkStatus();
+  const std::lock_guard lock(observer_mutex_);
+  return events_.journal().Read(events_.name(), delivered_, [this](const Event& event) {
+    ++delivered_;
+    observer_.on_event(event);
+    return true;
+  });
+}
+
+}  // namespace agentbox

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+#include <tuple>
+
+#include "agentbox/session.h"
+#include "base/json.h"
+#include "record/events.h"
+#include "record/stream.h"
+
+namespace agentbox {
+
+// A command as one redacted line of shell, in which a flag such as --password is context for the
+// word after it.
+std::string CommandLine(const Redactor& redactor, const std::vector<std::string>& argv,
+                        size_t max_bytes);
+
+// One run's way into the journal and out to its observer. Everything passes the run's redactor.
+// Safe on any thread.
+class Recorder {
+ public:
+  Recorder(EventStream events, RunObserver observer)
+      : events_(std::move(events)), observer_(std::move(observer)) {}
+
+  const EventStream& events() const { return events_; }
+  const Redactor& redactor() const { return events_.redactor(); }
+  // An event of the host's own, which is then handed to the observer.
+  absl::Status AppendForeign(std::string_view kind, const Json& data, Source source);
+  // Redacts first, so that a cut cannot leave part of a secret.
+  std::string Excerpt(std::string_view text, size_t max_bytes) const;
+
+  absl::Status OnDecision(const EgressDecision& decision);
+  absl::Status OnTraffic(const EgressTraffic& traffic);
+  absl::Status OnActivity(const Activity& activity);
+  bool can_approve() const { return !!observer_.approve; }
+  // Asks the observer, or `otherwise` if that cannot approve.
+  bool Approve(std::string_view host, uint16_t port, const std::function<bool()>& otherwise);
+  // Fills in the hosts that were allowed and denied.
+  void ReportHosts(RunResult& result);
+
+  absl::Status Tell(Progress::Kind kind, std::string_view text);
+  absl::Status ShowOutput(Channel channel, std::string_view text);
+  // Hands the observer the events that have reached the disk since the last call.
+  absl::Status DeliverEvents();
+  bool delivers_events() const { return !!observer_.on_event; }
+
+ private:
+  absl::Status RecordDenial(EgressDenied denied);
+
+  EventStream events_;
+  RunObserver observer_;
+
+  std::mutex tally_mutex_;
+  std::map<std::pair<std::string, uint16_t>, HostUse> allowed_;
+  std::map<std::tuple<std::string, uint16_t, std::string>, uint64_t> denied_;
+  std::map<std::string, uint64_t> attempts_;
+  std::mutex approval_mutex_;
+  std::map<std::pair<std::string, uint16_t>, bool> approvals_;
+  std::mutex observer_mutex_;
+  uint64_t delivered_ = 0;
+};
+
+}  // namespace agentbox

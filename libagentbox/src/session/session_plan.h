@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+
+#include "session/policy.h"
+#include "workspace/history.h"
+
+namespace agentbox {
+
+// How a disposable copy is made.
+struct CopyPlan {
+  Repository source;
+  bool dirty = false;             // With the uncommitted changes.
+  bool warn_uncommitted = false;  // Say so if there are some that it lacks.
+  HistoryLimit history = {};
+  std::vector<std::string> include = {};
+  std::vector<std::string> filters = {};
+  fs::path snapshot =
+      {};                 // A patch with an earlier run's uncommitted changes, as part of the base.
+  fs::path patch = {};    // Work to go on from.
+  std::string tree = {};  // What that must give, if it is known.
+  std::shared_ptr<UniqueFd> patch_owner = {};  // Keeps a `patch` that has no name.
+};
+
+// All that is settled about a session before anything is recorded. A plain value.
+struct SessionPlan {
+  enum class Home : uint8_t {
+    kInMemory,  // For one command, so that nothing unredacted reaches the disk.
+    kOnDisk,
+    kPersistent,
+  };
+
+  // What the summary is to say, as far as that is known. Without an id, it gets a new one.
+  RunResult outline;
+  Policy policy;
+  fs::path project;   // Its root.
+  fs::path manifest;  // The file in use, if any.
+  bool in_place = false;
+  std::optional<CopyPlan> copy = {};  // With neither, the workspace is empty.
+  bool keep_workspace = false;
+  Home home = Home::kInMemory;
+  bool agent_key = false;  // Whether the agent gets a key and a mandate.
+  bool inbound = false;
+  std::map<std::string, Price> prices = {};
+  std::string request = {};  // What a replay needs, to be kept with the run.
+};
+
+}  // namespace agentbox

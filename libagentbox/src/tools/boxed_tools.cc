@@ -1,0 +1,182 @@
+// The kernel's tools, the repository's, and the search among candidates.
+
+#include <algorithm>
+#include <array>
+
+#include "base/crypto.h"
+#include "base/encoding.h"
+#include "base/error.h"
+#include "tools/kernel.h"
+#include "tools/tools.h"
+
+namespace agentbox {
+namespace {
+
+using enum ToolKind;
+using Result = absl::StatusOr<Json>;
+
+constexpr absl::Duration kLongest = absl::Seconds(600);
+constexpr size_t kMaxCandidates = 16;
+constexpr size_t kMaxAssertions = 100;
+
+absl::StatusOr<absl::Duration> TimeLimit(const ToolCall& call, int usual) {
+  const absl::Duration patience = call.Seconds("timeout_s", absl::Seconds(usual));
+  if (patience > kLongest) return TooLarge("timeout_s is over the limit of 600");
+  return patience;
+}
+
+Result AskKernel(const ToolCall& call, std::string_view op, absl::Duration patience) {
+  ABX_ASSIGN_OR_RETURN(const std::shared_ptr<Kernel> kernel, call.tools.kernel(/*start=*/true));
+  return kernel->Request(Json(call.given).Set("op", op), patience, call.stop);
+}
+
+// Gives a result its name, which the record then holds too.
+Result Traced(const ToolCall& call, Result result) {
+  ABX_RETURN_IF_ERROR(result.status());
+  const std::string digest = ToHex(AsBytes(Sha256::Of(call.given.Canonical())));
+  const std::string urn = call.tools.Name("activity", digest);
+  ABX_RETURN_IF_ERROR(call.tools.events().Queue(ToolTraced{{urn}}));
+  return result->Set("trace_urn", urn);
+}
+
+Result Exec(const ToolCall& call) {
+  if (Trim(call["code"].str()).empty()) return Invalid("the code is empty");
+  ABX_ASSIGN_OR_RETURN(const absl::Duration patience, TimeLimit(call, 30));
+  return Traced(call, AskKernel(call, "exec", patience));
+}
+
+Result ListVariables(const ToolCall& call) { return AskKernel(call, "list", absl::Seconds(10)); }
+Result Inspect(const ToolCall& call) { return AskKernel(call, "inspect", absl::Seconds(10)); }
+
+Result Install(const ToolCall& call) {
+  if (call.tools.manifest().tools.wheels.empty())
+    return Refused("installs are off; tools.wheels names the directory that they come from");
+  return AskKernel(call, "install", absl::Seconds(120));
+}
+
+Result Reset(const ToolCall& call) {
+  call.tools.DropKernel();
+  return Json::Object({{"ok", true}});
+}
+
+Result Interrupt(const ToolCall& call) {
+  ABX_ASSIGN_OR_RETURN(const std::shared_ptr<Kernel> kernel, call.tools.kernel(/*start=*/false));
+  return Json::Object({{"ok", kernel && kernel->Interrupt()}});
+}
+
+Result InRepository(const ToolCall& call, std::string_view op, absl::Duration patience) {
+  ABX_ASSIGN_OR_RETURN(RecordedSession* const session, call.tools.session());
+  const Manifest& manifest = call.tools.manifest();
+  std::vector<std::string> allowed = manifest.tools.test_commands;
+  allowed.insert(allowed.end(), manifest.checks.begin(), manifest.checks.end());
+  for (const CheckResult& step : session->plan().outline.checks) {
+    if (!step.setup) allowed.push_back(step.command);
+  }
+  BoxRequest boxed = ScriptBox(*session, RepositoryScript());
+  for (const std::string& command : op == "test" ? allowed : std::vector<std::string>()) {
+    for (std::string& program : ProgramsIn(command))
+      boxed.spec.programs.push_back(std::move(program));
+  }
+  Json request = call.given;
+  request.Set("op", op).Set("allowed", allowed).Set("timeout", absl::ToDoubleSeconds(patience));
+  const std::lock_guard lock(call.tools.one_box);
+  return RunScript(*session, std::move(boxed), request, patience, call.stop);
+}
+
+Result View(const ToolCall& call) { return InRepository(call, "view", absl::Seconds(30)); }
+Result Edit(const ToolCall& call) { return InRepository(call, "edit", absl::Seconds(30)); }
+Result SearchCode(const ToolCall& call) { return InRepository(call, "search", absl::Seconds(30)); }
+
+Result RunTests(const ToolCall& call) {
+  ABX_ASSIGN_OR_RETURN(const absl::Duration patience, TimeLimit(call, 300));
+  return Traced(call, InRepository(call, "test", patience));
+}
+
+Result Submit(const ToolCall& call) {
+  if (call.tools.submitted.exchange(true)) return Unready("the work has been submitted already");
+  const std::string urn = call.tools.Name("receipt", "aci-submission");
+  const WorkSubmitted submission{{"aci-" + urn.substr(urn.rfind('-') + 1)}, {"closed"}, {urn}};
+  ABX_RETURN_IF_ERROR(call.tools.events().Append(submission));
+  return ToJson(submission);
+}
+
+Result Try(const ToolCall& call, const std::string& code, absl::Duration patience) {
+  ABX_ASSIGN_OR_RETURN(const std::shared_ptr<Kernel> kernel,
+                       Kernel::Start(call.tools, /*in_workspace=*/true));
+  const absl::Time deadline = absl::Now() + patience;
+  const Result ran = kernel->Exec(code, patience, call.stop);
+  if (absl::IsFailedPrecondition(ran.status())) return ran;
+  const Json error = ran.ok() ? (*ran)["exception"]["type"] : Json(Cat(ran.status().message()));
+  size_t passed = 0;
+  for (const std::string& assertion : call["assertions"].strings()) {
+    if (!kernel->alive() || absl::Now() >= deadline) break;
+    const Result checked = kernel->Exec(assertion, deadline - absl::Now(), call.stop);
+    if (checked.ok() && (*checked)["exception"].is_null() && (*checked)["result"].str() != "False")
+      ++passed;
+  }
+  const bool printed =
+      call["expected_output"].is_null() ||
+      (ran.ok() && Trim((*ran)["stdout"].str()) == Trim(call["expected_output"].str()));
+  return Json::Object({{"passed", passed},
+                       {"error", error},
+                       {"output_matches", printed},
+                       {"lines", Fields(code, '\n').size()}});
+}
+
+Result Rank(const ToolCall& call) {
+  const std::vector<std::string> candidates = call["candidates"].strings();
+  if (candidates.empty() || candidates.size() > kMaxCandidates)
+    return Invalid("give 1 to 16 candidates");
+  if (call["assertions"].items().size() > kMaxAssertions)
+    return TooLarge("the assertions are over the limit of 100");
+  ABX_ASSIGN_OR_RETURN(const absl::Duration patience, TimeLimit(call, 60));
+  const std::lock_guard lock(call.tools.one_box);
+  Json::Array ranking;
+  for (const std::string& code : candidates) {
+    if (call.stop.stopped()) return absl::CancelledError("the call was cancelled");
+    ABX_ASSIGN_OR_RETURN(Json tried, Try(call, code, patience));
+    ranking.push_back(tried.Set("index", ranking.size()));
+  }
+  std::ranges::sort(ranking, {}, [](const Json& each) {
+    return std::tuple(~each["passed"].count().value_or(0), !each["error"].is_null(),
+                      !each["output_matches"].is_true(), each["lines"].count(),
+                      each["index"].count());
+  });
+  return Json::Object({{"best", ranking[0]["index"]}, {"ranking", ranking}});
+}
+
+// clang-format off
+constexpr auto kKernel = std::to_array<Tool>({
+  {"kernel.exec", kWorks, "Run Python in a kernel that keeps its variables. result is the last expression's repr.",
+   "code:s timeout_s?:r", "stdout:s stderr:s result?:s exception?:o truncated:b duration_ms:n cell_id:n trace_urn:s masked?:b", Exec},
+  {"kernel.list_vars", kWorks, "List the kernel's variables.", "", "vars:a masked?:b", ListVariables},
+  {"kernel.inspect", kWorks, "Describe one of them.", "name:s", "name:s type:s repr:s doc:s masked?:b", Inspect},
+  {"kernel.reset", kWrites, "Start the kernel afresh.", "", "ok:b", Reset},
+  {"kernel.interrupt", kWrites, "Interrupt the running cell, and keep the variables. ok is false if none runs.", "", "ok:b", Interrupt},
+  {"kernel.install_pkg", kWorks, "Install one of the wheels that are on offer, without its dependencies.",
+   "name:s", "ok:b version?:s error?:s", Install},
+});
+
+constexpr auto kRepository = std::to_array<Tool>({
+  {"aci.view_file", kWorks, "View up to 150 lines of a file.", "path:s start_line?:n max_lines?:n", "content:s total_lines:n truncated:b masked?:b", View},
+  {"aci.edit_file", kWorks, "Replace lines, counted from 1 and inclusive, and get the diff. An end_line before start_line inserts.",
+   "path:s start_line:n end_line:n replacement:s", "diff:s exit_kind:s masked?:b", Edit},
+  {"aci.search_repo", kWorks, "Find lines by a regular expression.", "query:s path_glob?:s max_results?:n", "hits:a total_found:n truncated:b masked?:b", SearchCode},
+  {"aci.run_tests", kWorks, "Run one of the project's test commands, without a shell.",
+   "command:s timeout_s?:r", "stdout:s stderr:s exit_code:r duration_ms:n trace_urn:s masked?:b", RunTests},
+  {"aci.submit", kWrites, "Declare the work done, once.", "summary:s", "submission_id:s status:s receipt_urn:s", Submit},
+});
+
+constexpr auto kSearch = std::to_array<Tool>({
+  {"search.candidates", kWorks, "Run each of several Python programs in a fresh kernel, and rank them by the assertions that pass after it.",
+   "candidates:l assertions:l expected_output?:s timeout_s?:r", "best:n ranking:a", Rank},
+});
+// clang-format on
+
+}  // namespace
+
+std::span<const Tool> KernelTools() { return kKernel; }
+std::span<const Tool> RepositoryTools() { return kRepository; }
+std::span<const Tool> SearchTools() { return kSearch; }
+
+}  // namespace agentbox
