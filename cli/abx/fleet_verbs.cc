@@ -87,7 +87,7 @@ VerbGroup FleetVerbs() {
   return {
       "Many runs",
       {{.name = "job",
-        .summary = "List, resume or cancel what `run --tasks` and a cluster's replays have started",
+        .summary = "List, resume or cancel the jobs of `run --tasks` and of a cluster",
         .example = "abx job resume last",
         .options = {{"action", "ACTION", "list | show [JOB] | resume [JOB] | cancel [JOB]"},
                     {"job", "JOB", "An id, the start of one, or 'last' (the default)"},

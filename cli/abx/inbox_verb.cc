@@ -87,7 +87,7 @@ Exit UseInbox(const Arguments& arguments) {
 
 Verb InboxVerb() {
   return {.name = "inbox",
-          .summary = "See and answer the cards that agents have raised",
+          .summary = "See and answer the cards with which agents ask you things",
           .example = "abx inbox answer 3 yes",
           .options = {{"action", "ACTION", "list (the default), show, answer, undo or dismiss"},
                       {"card", "CARD",

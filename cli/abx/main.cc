@@ -6,6 +6,7 @@
 
 #include "agentbox/journal.h"
 #include "console.h"
+#include "manual.h"
 #include "verb.h"
 
 namespace {
@@ -37,9 +38,11 @@ int main(int argc, char** argv) {
   for (const int fault : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE}) std::signal(fault, OnFault);
   try {
     return abx::Dispatch(
-        {abx::RunVerbs(), abx::WorkVerbs(), abx::FleetVerbs(), abx::InspectVerbs(),
-         abx::ProofVerbs(), abx::SetupVerbs(), abx::ToolVerbs(), abx::ImageVerbs(),
-         abx::MeshVerbs(), abx::ConsoleVerbs(), abx::SlotVerbs(), abx::DataVerbs()},
+        abx::GroupVerbs({abx::RunVerbs().verbs, abx::WorkVerbs().verbs, abx::FleetVerbs().verbs,
+                         abx::InspectVerbs().verbs, abx::ProofVerbs().verbs,
+                         abx::SetupVerbs().verbs, abx::ToolVerbs().verbs, abx::ImageVerbs().verbs,
+                         abx::MeshVerbs().verbs, abx::ConsoleVerbs().verbs, abx::SlotVerbs().verbs,
+                         abx::DataVerbs().verbs}),
         {argv + 1, argv + argc});
   } catch (const std::exception& error) {
     return abx::Fail(abx::kRefused, error.what());

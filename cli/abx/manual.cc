@@ -1,5 +1,8 @@
 #include "manual.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "agentbox/text.h"
 #include "agentbox/version.h"
 #include "console.h"
@@ -121,15 +124,41 @@ std::string FishCompletion(const std::vector<VerbGroup>& groups) {
 
 }  // namespace
 
+std::vector<VerbGroup> GroupVerbs(std::initializer_list<std::vector<Verb>> lists) {
+  const std::vector<std::pair<std::string_view, std::vector<std::string_view>>> headings = {
+      {"Every day", {"run", "list", "show", "diff", "apply", "exec", "export", "verify-receipt"}},
+      {"Setting up",
+       {"init", "check", "setup", "doctor", "allow", "trust", "secret", "login", "id"}},
+      {"While agents work", {"serve", "inbox", "ask", "cancel"}},
+      {"More ways to work", {"shell", "checkout", "replay", "compare", "job", "work"}},
+      {"Keeping the record", {"verify-chain", "anchor", "backup", "restore", "prune", "redact"}},
+      {"Equipping agents", {"image", "skill", "promote", "mcp"}},
+      {"What agents store", {"memory", "pod", "bead", "event", "urn"}},
+      {"Between machines", {"mesh", "credential", "pay"}}};
+  std::vector<VerbGroup> groups;
+  for (const auto& [title, names] : headings) {
+    VerbGroup group{.title = title, .verbs = {}};
+    for (const std::string_view name : names) {
+      for (const std::vector<Verb>& list : lists) {
+        const auto verb = std::ranges::find(list, name, &Verb::name);
+        if (verb != list.end()) group.verbs.push_back(*verb);
+      }
+    }
+    groups.push_back(std::move(group));
+  }
+  return groups;
+}
+
 std::string Overview(const std::vector<VerbGroup>& groups) {
-  std::string page = Text("abx ", kPurpose, ".\n\nUsage: abx COMMAND [OPTIONS]\n");
+  std::string page =
+      Text("abx ", kPurpose,
+           ".\n\nUsage: abx COMMAND [OPTIONS]\nFor example: ", groups[0].verbs[0].example, '\n');
   for (const VerbGroup& group : groups) {
     page += Text('\n', group.title, ":\n");
     for (const Verb& verb : group.verbs)
       page += Text("  ", Padded(verb.name, 16), verb.summary, '\n');
   }
-  return page + Text("\nStart with:\n  ", groups[0].verbs[0].example,
-                     "\n\n`abx COMMAND --help` lists a command's options.\n");
+  return page + "\n`abx COMMAND --help` lists a command's options.\n";
 }
 
 std::string VerbHelp(const Verb& verb) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <vector>
@@ -7,6 +8,10 @@
 #include "verb.h"
 
 namespace abx {
+
+// The verbs under the headings that help and the man page show, the daily ones first. A new
+// verb must be given a heading here, or it cannot be run.
+std::vector<VerbGroup> GroupVerbs(std::initializer_list<std::vector<Verb>> lists);
 
 std::string Overview(const std::vector<VerbGroup>& groups);
 std::string VerbHelp(const Verb& verb);

@@ -94,8 +94,7 @@ Exit Pay(const Arguments& arguments) {
 Verb PayVerb() {
   using enum Option::Count;
   return {.name = "pay",
-          .summary =
-              "Fetch what costs money, within the manifest's budget, and keep the ledger of buyers",
+          .summary = "Pay for a request within your budget, or keep your buyers' ledger",
           .example = "abx pay fetch https://example.org/report --key report-1",
           .options = {{"action", "ACTION", "fetch URL, list, reconcile, ledger, or credit DID SATS",
                        kRequired},

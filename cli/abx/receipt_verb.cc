@@ -142,7 +142,7 @@ Verb ReceiptVerb() {
   using enum Option::Count;
   return {
       .name = "verify-receipt",
-      .summary = "Check a receipt offline, and that it is for the change in hand",
+      .summary = "Verify a receipt offline, or use it as a merge check",
       .example = "abx verify-receipt receipt.json --signer did:nostr:...",
       .options = WithGrants(
           {{"file", "FILE", "The receipt; - is standard input", kRequired},

@@ -162,7 +162,7 @@ VerbGroup ToolVerbs() {
         .options = {{"--list", "", "Print the tools and their schemas instead"}, kTrust},
         .run = Mcp},
        {.name = "ask",
-        .summary = "Put a card before a person, from a script. It exits 1 on a no, or on no answer",
+        .summary = "Ask a person something from a script; exit 1 on a no, or on no answer",
         .example = R"(abx ask confirm "Deploy now?" && ./deploy.sh)",
         .options =
             {{"kind", "KIND",
