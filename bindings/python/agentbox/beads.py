@@ -10,7 +10,7 @@ __all__ = ["Bead", "BeadAdapter", "Beads"]
 
 
 class Bead(TypedDict):
-    """`tags` has "outcome" once it is closed."""
+    """A work item. `tags` has "outcome" once it is closed."""
 
     id: str
     title: str
@@ -60,7 +60,10 @@ def _bead(text: str) -> Bead:
 
 
 class Beads:
-    """Wherever a bead is named, give its record or its id. Each change returns the bead as it then is."""
+    """The slot for work items.
+
+    Wherever a bead is named, give its record or its id. Each change returns the bead as it then is.
+    """
 
     def __init__(self, native: Callable[[], _core.Slots]) -> None:
         self._native = native

@@ -12,7 +12,7 @@ __all__ = ["Diagnosis", "apparmor_profile", "diagnose"]
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """Unless `level` is "ok", `detail` gives the cause and the fix."""
+    """One finding of `diagnose`. Unless `level` is "ok", `detail` gives the cause and the fix."""
 
     subject: str
     level: Literal["ok", "warning", "failure"]

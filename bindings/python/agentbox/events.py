@@ -13,7 +13,7 @@ __all__ = ["EventAdapter", "EventRecord", "Events"]
 
 
 class EventRecord(TypedDict):
-    """`position` grows, but not by one. An imported event has no `agent`."""
+    """An event of the events slot. `position` grows, but not by one. An imported event has no `agent`."""
 
     urn: str
     position: int
@@ -33,7 +33,7 @@ class EventAdapter(Protocol):
 
 
 class Events:
-    """Events are kept in the journal, and may be passed on from there to a sink."""
+    """The slot for events. Events are kept in the journal, and may be passed on from there to a sink."""
 
     def __init__(self, native: Callable[[], _core.Slots]) -> None:
         self._native = native

@@ -17,7 +17,10 @@ __all__ = ["JobInfo", "make_worker_key", "run_task"]
 
 @dataclass(frozen=True)
 class JobInfo:
-    """`status` is "running", "unattended", "cancelled" or "done". `runs` are those of the tasks that have a result."""
+    """A list of tasks that was handed to the orchestrator.
+
+    `status` is "running", "unattended", "cancelled" or "done". `runs` are those of the tasks that have a result.
+    """
 
     id: str
     orchestrator: str

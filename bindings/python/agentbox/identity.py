@@ -10,7 +10,7 @@ __all__ = ["Identity", "PublicKey"]
 
 
 class PublicKey:
-    """From a did:nostr, 64 hex digits, an npub or a Multikey."""
+    """The public half of a key. It is made from a did:nostr, 64 hex digits, an npub or a Multikey."""
 
     def __init__(self, text: str) -> None:
         self.hex, self.npub, self._document = _core.public_key(text)

@@ -17,7 +17,7 @@ _LOCKS = ("follow", "update", "locked")
 
 @dataclass(frozen=True)
 class BuiltImage:
-    """`directory` is an OCI layout."""
+    """What `Images.build` wrote. `directory` is an OCI layout."""
 
     digest: str
     directory: Path

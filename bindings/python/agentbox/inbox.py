@@ -10,7 +10,10 @@ __all__ = ["Card", "Inbox"]
 
 
 class Card(TypedDict):
-    """Its text is redacted, but is an agent's: escape it wherever it is shown. `waiting` says if it takes an answer."""
+    """A question or a notice for a person.
+
+    Its text is redacted, but is an agent's: escape it wherever it is shown. `waiting` says if it takes an answer.
+    """
 
     id: int
     kind: str
@@ -38,7 +41,7 @@ def _text(value: str | bool) -> str:
 
 
 class Inbox:
-    """Cards from every project and process. One that has been settled raises NotFoundError."""
+    """Lists and answers the cards of every project and process. A card that has been settled raises NotFoundError."""
 
     def __init__(self, native: _core.Inbox) -> None:
         self._native = native

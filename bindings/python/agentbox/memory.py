@@ -21,7 +21,10 @@ class _Stored(TypedDict):
 
 
 class MemoryRecord(_Stored, total=False):
-    """A search adds `score`, of which higher is better. Only an adapter's `store` sees `vector`, of unit length."""
+    """A stored memory.
+
+    A search adds `score`, of which higher is better. Only an adapter's `store` sees `vector`, of unit length.
+    """
 
     score: float
     vector: list[float]
@@ -54,7 +57,10 @@ def _floats(vector: Iterable[float] | None) -> list[float]:
 
 
 class Memory:
-    """JSON values by namespace and key. Without a `vector`, the manifest's embeddings endpoint makes one, if any."""
+    """The slot for memories, which are JSON values by namespace and key.
+
+    Without a `vector`, the manifest's embeddings endpoint makes one, if any.
+    """
 
     def __init__(self, native: Callable[[], _core.Slots]) -> None:
         self._native = native

@@ -12,7 +12,7 @@ __all__ = ["Mesh", "Message", "NostrEvent", "Testimony", "check_witness"]
 
 
 class NostrEvent(TypedDict):
-    """As in NIP-01."""
+    """A signed Nostr event, as in NIP-01."""
 
     id: str
     pubkey: str
@@ -25,7 +25,7 @@ class NostrEvent(TypedDict):
 
 @dataclass(frozen=True)
 class Message:
-    """`sender` is a DID, and `time` is as they say."""
+    """A private message. `sender` is a DID, and `time` is as they say."""
 
     id: str
     sender: str
@@ -56,7 +56,10 @@ def check_witness(receipt: Verification, witness: str, events: Iterable[str]) ->
 
 
 class Mesh:
-    """What is published is redacted, and waits in a durable outbox for the daemon or `sync`."""
+    """Exchanges Nostr events with other machines.
+
+    What is published is redacted, and waits in a durable outbox for the daemon or `sync`.
+    """
 
     def __init__(self, native: _core.Mesh) -> None:
         self._native = native

@@ -11,7 +11,10 @@ __all__ = ["AgentEvent", "Orchestrator", "OrchestratorAdapter", "SpawnedAgent"]
 
 
 class SpawnedAgent(NamedTuple):
-    """`status` is "running", "terminated" or "error". `run` is its run's id, if that is recorded here."""
+    """An agent that the orchestrator started.
+
+    `status` is "running", "terminated" or "error". `run` is its run's id, if that is recorded here.
+    """
 
     id: str
     status: str
@@ -19,7 +22,10 @@ class SpawnedAgent(NamedTuple):
 
 
 class AgentEvent(NamedTuple):
-    """ "stdout" and "stderr" have {"data"}. The last is "exit", with {"code"}, or "error", with {"message"}."""
+    """Output from a spawned agent, or its end.
+
+    "stdout" and "stderr" have {"data"}. The last is "exit", with {"code"}, or "error", with {"message"}.
+    """
 
     position: int
     kind: str
@@ -47,7 +53,10 @@ def _id(agent: str | SpawnedAgent) -> str:
 
 
 class Orchestrator:
-    """Local agents are boxed runs, which are cancelled when their runtime closes."""
+    """The slot that starts and stops agents.
+
+    Local agents are boxed runs, which are cancelled when their runtime closes.
+    """
 
     def __init__(self, native: Callable[[], _core.Slots]) -> None:
         self._native = native

@@ -12,7 +12,10 @@ __all__ = ["PayResponse", "Payment", "Payments"]
 
 
 class Payment(TypedDict):
-    """`receipt` and `activity` are URNs. `commit` is the receipt's in the pod, and `anchor` a mark's address."""
+    """One attempt to pay.
+
+    `receipt` and `activity` are URNs. `commit` is the receipt's in the pod, and `anchor` a mark's address.
+    """
 
     key: str
     origin: str
@@ -29,7 +32,7 @@ class Payment(TypedDict):
 
 @dataclass(frozen=True)
 class PayResponse:
-    """`payment` is None unless the server asked for one."""
+    """The answer to `Payments.fetch`. `payment` is None unless the server asked for one."""
 
     status: int
     content_type: str
@@ -38,7 +41,7 @@ class PayResponse:
 
 
 class Payments:
-    """Any number of processes may share the budget."""
+    """Pays for requests, and keeps the ledger of buyers. Any number of processes may share the budget."""
 
     def __init__(self, native: _core.Payments) -> None:
         self._native = native

@@ -15,7 +15,7 @@ __all__ = ["PodAdapter", "PodResource", "PodVersion", "Pods"]
 
 @dataclass(frozen=True)
 class PodResource:
-    """`urn` names this content at this path."""
+    """A document in a pod. `urn` names this content at this path."""
 
     path: str
     content_type: str
@@ -64,7 +64,10 @@ class PodAdapter(Protocol):
 
 
 class Pods:
-    """A path that ends in "/" names a container. A condition that does not hold raises ConflictError."""
+    """The slot for documents.
+
+    A path that ends in "/" names a container. A condition that does not hold raises ConflictError.
+    """
 
     def __init__(self, native: Callable[[], _core.Slots]) -> None:
         self._native = native

@@ -93,7 +93,7 @@ class Redactor:
 
 
 class RedactingStream:
-    """Gives the same output wherever the input is split."""
+    """Redacts text that arrives in pieces. It gives the same output wherever the input is split."""
 
     def __init__(self, redactor: Redactor) -> None:
         self._native = _core.RedactingStream(redactor._native)

@@ -89,7 +89,10 @@ class Check:
 
 @dataclass(frozen=True)
 class FileChange:
-    """`flags` name what deserves a second look: symlink, executable, mode, test, check, ci, hook, agent, config."""
+    """One file of a patch.
+
+    `flags` name what deserves a second look: symlink, executable, mode, test, check, ci, hook, agent, config.
+    """
 
     path: str
     change: Literal["added", "modified", "deleted", "renamed"]
@@ -99,7 +102,10 @@ class FileChange:
 
 @dataclass(frozen=True)
 class Patch:
-    """`tree` is the git tree of the base commit with the patch applied. `files` lists at most 500."""
+    """A summary of a patch.
+
+    `tree` is the git tree of the base commit with the patch applied. `files` lists at most 500.
+    """
 
     sha256: str
     bytes: int

@@ -31,7 +31,9 @@ class _Connection:
 
 
 class Runtime(Slots):
-    """Safe on any thread, and may be handed to multiprocessing: another process opens its own connection.
+    """A project, the state directory and a key, which `agentbox.open` gives.
+
+    Safe on any thread, and may be handed to multiprocessing: another process opens its own connection.
 
     `manifest` is the path of a file to use in place of the project's, or configuration made in code. `trust` accepts a
     project's manifest by its digest. `state` and `identity` default to those that `abx` uses. `adapters` fills

@@ -9,7 +9,10 @@ __all__ = ["Server"]
 
 
 class Server:
-    """Serves on threads of its own. `address` is a daemon's socket, or the link that opens a console once."""
+    """A daemon or a console.
+
+    It serves on threads of its own. `address` is a daemon's socket, or the link that opens a console once.
+    """
 
     def __init__(self, native: _core.Server) -> None:
         self._native: _core.Server | None = native

@@ -46,7 +46,9 @@ class CommandResult:
 
 
 class Session:
-    """Made by Runs.session. Leaving its `with` block finishes it; an exception cancels it first.
+    """One recorded workspace, in which you run commands.
+
+    Runs.session makes one. Leaving its `with` block finishes it; an exception cancels it first.
 
     `workspace` is its directory on the host. The box wrote what is in it, so do not follow its links or run git there.
     `agent` is the agent's own key and mandate, for Runtime.slots_for; they are good until the end.

@@ -13,7 +13,7 @@ __all__ = ["Skill", "Skills"]
 
 @dataclass(frozen=True)
 class Skill:
-    """`source` is "capability", "added", "manifest" or "project". `text` is its SKILL.md."""
+    """An Agent Skills folder. `source` is "capability", "added", "manifest" or "project". `text` is its SKILL.md."""
 
     name: str
     description: str

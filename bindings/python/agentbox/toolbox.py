@@ -1,4 +1,4 @@
-"""The tools that agents get: the slots, cards for a person, and the harness."""
+"""The tools that agents get: the slots, cards for a person, and tools that run code."""
 
 import builtins
 import json
@@ -11,7 +11,10 @@ __all__ = ["Toolbox"]
 
 
 class Toolbox:
-    """From Runtime.toolbox or Session.tools. Ctrl-C during a call closes it."""
+    """The agents' tools, for a program to call.
+
+    Runtime.toolbox and Session.tools give one. Ctrl-C during a call closes it.
+    """
 
     def __init__(self, native: _core.Toolbox) -> None:
         self._native = native

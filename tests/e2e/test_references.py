@@ -1,0 +1,110 @@
+"""The manual's references and help agree with the source, and its links lead somewhere."""
+
+import re
+import tomllib
+
+import pytest
+
+from support import references
+from support.world import SOURCE
+
+# Literals in the source that look like variables of the user's, and are not.
+SET_FOR_TOOLS = """AGENTBOX_CHECKOUT APT_CONFIG GIT_CONFIG_KEY_0 GIT_CONFIG_VALUE_0 GIT_DIR GIT_INDEX_FILE
+    GIT_LFS_SKIP_DOWNLOAD_ERRORS GIT_OBJECT_DIRECTORY GIT_TERMINAL_PROMPT GIT_WORK_TREE SOURCE_DATE_EPOCH""".split()
+OTHER_WORDS = """FETCH_HEAD INSUFFICIENT_BALANCE NOT_FOUND NOT_IMPLEMENTED PAYMENT_FAILED QUOTA_EXCEEDED RATE_LIMITED
+    UNSUPPORTED_ENCRYPTION""".split()
+
+
+@pytest.mark.parametrize("name", references.PAGES)
+def test_a_generated_page_is_current(name):
+    is_current = (SOURCE / name).read_text() == references.PAGES[name]()
+    assert is_current, f"{name} is stale; run {references.COMMAND}"
+
+
+def test_the_cpp_reference_has_what_is_exported_and_nothing_private():
+    headers = "".join(header.read_text() for header in references.HEADERS.glob("*.h"))
+    exported = re.findall(r"^(?:class|struct) AGENTBOX_EXPORT (\w+)", headers, re.MULTILINE)
+    exported += re.findall(r"^AGENTBOX_EXPORT [^(;]*\s(\w+)\(", headers, re.MULTILINE)
+    page = references.cpp_page()
+    assert {"Runtime", "VerifyReceipt"} <= set(exported) <= set(re.findall(r"^### (\w+)$", page, re.MULTILINE))
+    assert " private:" in headers and " private:" not in page
+
+
+def test_the_python_reference_has_all_of_the_package():
+    listed = re.findall(r'^    "(\w+)",$', (references.PACKAGE / "__init__.py").read_text(), re.MULTILINE)
+    assert set(listed) - set(re.findall(r"^### (\w+)$", references.python_page(), re.MULTILINE)) == {"open"}
+
+
+def variables_in_the_source():
+    """Names reach getenv through tables and arguments, so any literal that looks like one counts."""
+    files = [file for top in ("libagentbox/src", "cli", "bindings") for file in (SOURCE / top).rglob("*")]
+    # The redactor's sources quote other programs' variables.
+    text = "".join(
+        file.read_text() for file in files if file.suffix in (".cc", ".h", ".py") and file.parent.name != "privacy"
+    )
+    names = set(re.findall(r'"([A-Z][A-Z0-9]*_[A-Z0-9_]*)=?"', text))
+    names |= set(re.findall(r'(?:GetEnv|getenv|environ\.get|environ)[(\[]\s*"(\w+)"', text))
+    for starts in re.findall(r"VariablesStartingWith\(\s*\{(.*?)\}", text, re.DOTALL):
+        names |= {name for name in re.findall(r'"(\w+)=?"', starts) if name.isupper()}
+    built_in = tomllib.loads((SOURCE / "libagentbox/data/builtin.toml").read_text())
+    for entry in (entry for table in ("providers", "agents", "recipes") for entry in built_in[table].values()):
+        for key, value in entry.items():
+            if key.endswith("_from") or key in ("token", "refuse_env", "mirror_env"):
+                names |= {value} if isinstance(value, str) else set(value)
+    return names
+
+
+def test_the_page_of_variables_has_each_that_is_read():
+    listed = set(re.findall(r"`(\w+)\*?`", (SOURCE / "docs/environment.md").read_text()))
+    found = variables_in_the_source()
+    assert {"AGENTBOX_STATE", "TMPDIR", "CONTAINER", "ALL_PROXY", "GOPROXY", "GEMINI_API_KEY"} <= found
+    missing = found - listed - {*SET_FOR_TOOLS, *OTHER_WORDS}
+    assert not missing, "add these to docs/environment.md, or to this file's lists if they are not read"
+    assert {name for name in listed if name.startswith("AGENTBOX_")} <= found
+
+
+def prose_of(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere_and_the_readme_has_every_page():
+    manual, broken = sorted(SOURCE.glob("docs/*.md")), []
+    for page in [*SOURCE.glob("*.md"), *manual]:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", prose_of(page)):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert not broken
+    assert not [page.name for page in manual if f"](docs/{page.name})" not in (SOURCE / "README.md").read_text()]
+
+
+def test_the_manuals_manifests_are_valid(world):
+    blocks = [
+        block for page in SOURCE.glob("docs/*.md") for block in re.findall(r"```toml\n(.*?)```", page.read_text(), re.S)
+    ]
+    assert blocks
+    did = world.abx("id").stdout.strip()
+    for block in blocks:
+        world.write({"agentbox.toml": block.replace("did:nostr:...", did)})
+        done = world.abx("check", status=None)
+        assert done.returncode == 0, block + done.stderr
+
+
+def test_help_leads_with_the_daily_verbs_and_the_man_page_follows(world):
+    text = world.abx("--help").stdout
+    groups = {
+        title: re.findall(r"^  (\S+)", lines, re.MULTILINE)
+        for title, lines in re.findall(r"^(\w.*):\n((?:  .*\n)+)", text, re.MULTILINE)
+    }
+    assert next(iter(groups.values())) == ["run", "list", "show", "diff", "apply", "exec", "export", "verify-receipt"]
+    verbs = [verb for group in groups.values() for verb in group]
+    source = "".join(file.read_text() for file in SOURCE.glob("cli/abx/*.cc"))
+    assert sorted(verbs) == sorted(re.findall(r'\.name = "([a-z-]+)",\s+\.summary', source))
+    man = world.abx("help", "man").stdout.replace("\\-", "-")
+    assert re.findall(r"^\.SH (.*)", man, re.MULTILINE)[1 : len(groups) + 1] == list(groups)
+    assert re.findall(r"^\.SS \\&abx (\S+)", man, re.MULTILINE) == verbs
