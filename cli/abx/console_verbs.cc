@@ -112,22 +112,21 @@ Exit Setup(const Arguments& arguments) {
 
 }  // namespace
 
-VerbGroup ConsoleVerbs() {
+std::vector<Verb> ConsoleVerbs() {
   const Option port = {"--port", "N", "The port on 127.0.0.1 (default: 7417); 0 takes any"};
-  return {"In a browser",
-          {{.name = "serve",
-            .summary = "Open the console: runs, comparisons and linked data",
-            .example = "abx serve",
-            .options = {port,
-                        {"--write", "",
-                         "Let it start and cancel runs, answer cards, and write to the slots"},
-                        kTrust},
-            .run = Serve},
-           {.name = "setup",
-            .summary = "Edit the manifest in a form",
-            .example = "abx setup",
-            .options = {port, {"--tui", "", "Answer the main questions on the terminal instead"}},
-            .run = Setup}}};
+  return {{.name = "serve",
+           .summary = "Open the console: runs, comparisons and linked data",
+           .example = "abx serve",
+           .options = {port,
+                       {"--write", "",
+                        "Let it start and cancel runs, answer cards, and write to the slots"},
+                       kTrust},
+           .run = Serve},
+          {.name = "setup",
+           .summary = "Edit the manifest in a form",
+           .example = "abx setup",
+           .options = {port, {"--tui", "", "Answer the main questions on the terminal instead"}},
+           .run = Setup}};
 }
 
 }  // namespace abx

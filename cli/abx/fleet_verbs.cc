@@ -83,29 +83,28 @@ Exit RunWork(const Arguments& arguments) {
 
 }  // namespace
 
-VerbGroup FleetVerbs() {
+std::vector<Verb> FleetVerbs() {
   return {
-      "Many runs",
-      {{.name = "job",
-        .summary = "List, resume or cancel the jobs of `run --tasks` and of a cluster",
-        .example = "abx job resume last",
-        .options = {{"action", "ACTION", "list | show [JOB] | resume [JOB] | cancel [JOB]"},
-                    {"job", "JOB", "An id, the start of one, or 'last' (the default)"},
-                    {"-q,--quiet", "", "Show only the summary"},
-                    kTrust,
-                    kJson},
-        .run = RunJob},
-       {.name = "work",
-        .summary = "On a cluster's node: run one task of a job under the workers' key",
-        .example = "abx work --make-key /shared/secrets",
-        .options = {{"bundle", "BUNDLE", "The job's directory"},
-                    {"--owner", "DID", "The key that must have signed it"},
-                    {"--only", "N,N", "The tasks that the index chooses among (default: all)"},
-                    {"--index", "N", "From 0 (default: the scheduler's)"},
-                    {"--make-key", "DIR", "Make the workers' key there instead, and print its DID"},
-                    {"-q,--quiet", "", "Show no progress"},
-                    kJson},
-        .run = RunWork}}};
+      {.name = "job",
+       .summary = "List, resume or cancel the jobs of `run --tasks` and of a cluster",
+       .example = "abx job resume last",
+       .options = {{"action", "ACTION", "list | show [JOB] | resume [JOB] | cancel [JOB]"},
+                   {"job", "JOB", "An id, the start of one, or 'last' (the default)"},
+                   {"-q,--quiet", "", "Show only the summary"},
+                   kTrust,
+                   kJson},
+       .run = RunJob},
+      {.name = "work",
+       .summary = "On a cluster's node: run one task of a job under the workers' key",
+       .example = "abx work --make-key /shared/secrets",
+       .options = {{"bundle", "BUNDLE", "The job's directory"},
+                   {"--owner", "DID", "The key that must have signed it"},
+                   {"--only", "N,N", "The tasks that the index chooses among (default: all)"},
+                   {"--index", "N", "From 0 (default: the scheduler's)"},
+                   {"--make-key", "DIR", "Make the workers' key there instead, and print its DID"},
+                   {"-q,--quiet", "", "Show no progress"},
+                   kJson},
+       .run = RunWork}};
 }
 
 }  // namespace abx

@@ -138,34 +138,33 @@ Exit RunSkill(const Arguments& arguments) {
 
 }  // namespace
 
-VerbGroup ImageVerbs() {
+std::vector<Verb> ImageVerbs() {
   return {
-      "Images and skills",
-      {{.name = "image",
-        .summary = "Plan, build and deploy the image that the manifest describes",
-        .example = "abx image build -o ~/images/project",
-        .options =
-            {{"action", "ACTION", "plan | build | nix | compose | up | health | shell | down",
-              Option::Count::kRequired},
-             {"-o,--output", "DIR", "Where the image, the flake or the deployment lies"},
-             {"--update", "", "build: resolve every package again"},
-             {"--locked", "", "build: refuse to change the lock file"},
-             {"--trust-lock", "DIGEST", "build: accept a lock file that was written elsewhere"},
-             {"--source", "REF", "nix: a directory or a flake reference with libagentbox's source"},
-             {"--image", "IMAGE", "compose, up: a prebuilt image, by its name or its OCI layout"},
-             {"--engine", "NAME", "docker or podman (default: the first in PATH)"},
-             {"-q,--quiet", "", "Show no progress"},
-             kTrust,
-             kJson},
-        .run = RunImage},
-       {.name = "skill",
-        .summary = "List the skills that agents get, or add one for all your projects",
-        .example = "abx skill add ~/skills/release-notes",
-        .options = {{"action", "ACTION", "list | show NAME | add FOLDER | rm NAME"},
-                    {"value", "VALUE",
-                     "A name; add takes a skill's folder, a folder of them, or a promoted skill"},
-                    kJson},
-        .run = RunSkill}}};
+      {.name = "image",
+       .summary = "Plan, build and deploy the image that the manifest describes",
+       .example = "abx image build -o ~/images/project",
+       .options =
+           {{"action", "ACTION", "plan | build | nix | compose | up | health | shell | down",
+             Option::Count::kRequired},
+            {"-o,--output", "DIR", "Where the image, the flake or the deployment lies"},
+            {"--update", "", "build: resolve every package again"},
+            {"--locked", "", "build: refuse to change the lock file"},
+            {"--trust-lock", "DIGEST", "build: accept a lock file that was written elsewhere"},
+            {"--source", "REF", "nix: a directory or a flake reference with libagentbox's source"},
+            {"--image", "IMAGE", "compose, up: a prebuilt image, by its name or its OCI layout"},
+            {"--engine", "NAME", "docker or podman (default: the first in PATH)"},
+            {"-q,--quiet", "", "Show no progress"},
+            kTrust,
+            kJson},
+       .run = RunImage},
+      {.name = "skill",
+       .summary = "List the skills that agents get, or add one for all your projects",
+       .example = "abx skill add ~/skills/release-notes",
+       .options = {{"action", "ACTION", "list | show NAME | add FOLDER | rm NAME"},
+                   {"value", "VALUE",
+                    "A name; add takes a skill's folder, a folder of them, or a promoted skill"},
+                   kJson},
+       .run = RunSkill}};
 }
 
 }  // namespace abx

@@ -37,13 +37,11 @@ int main(int argc, char** argv) {
   std::signal(SIGCHLD, SIG_DFL);
   for (const int fault : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE}) std::signal(fault, OnFault);
   try {
-    return abx::Dispatch(
-        abx::GroupVerbs({abx::RunVerbs().verbs, abx::WorkVerbs().verbs, abx::FleetVerbs().verbs,
-                         abx::InspectVerbs().verbs, abx::ProofVerbs().verbs,
-                         abx::SetupVerbs().verbs, abx::ToolVerbs().verbs, abx::ImageVerbs().verbs,
-                         abx::MeshVerbs().verbs, abx::ConsoleVerbs().verbs, abx::SlotVerbs().verbs,
-                         abx::DataVerbs().verbs}),
-        {argv + 1, argv + argc});
+    return abx::Dispatch(abx::GroupVerbs({abx::RunVerbs(), abx::WorkVerbs(), abx::FleetVerbs(),
+                                          abx::InspectVerbs(), abx::ProofVerbs(), abx::SetupVerbs(),
+                                          abx::ToolVerbs(), abx::ImageVerbs(), abx::MeshVerbs(),
+                                          abx::ConsoleVerbs(), abx::SlotVerbs(), abx::DataVerbs()}),
+                         {argv + 1, argv + argc});
   } catch (const std::exception& error) {
     return abx::Fail(abx::kRefused, error.what());
   }

@@ -129,36 +129,35 @@ Exit Anchor(const Arguments& arguments) {
 
 }  // namespace
 
-VerbGroup MeshVerbs() {
+std::vector<Verb> MeshVerbs() {
   using enum Option::Count;
   const Option timeout = {"--timeout", "TIME", "How long to wait for peers (default: 10s)"};
-  return {"The mesh and payments",
-          {{.name = "mesh",
-            .summary = "Publish and read Nostr events, send messages, and decide others' cards",
-            .example = R"(abx mesh send did:nostr:... "The build is green")",
-            .options = {{"action", "ACTION",
-                         "sync, publish CONTENT, events [FILTER], send KEY TEXT, messages, "
-                         "requests, approve ID or reject ID",
-                         kRequired},
-                        {"value", "VALUE", "What the action takes", kMany},
-                        {"--kind", "N", "The kind of event to publish (default: 1)"},
-                        {"--tag", "NAME=VALUE", "A tag for it; may be repeated", kMany},
-                        {"--reason", "TEXT", "Words to go with a decision"},
-                        timeout,
-                        kJson,
-                        kTrust},
-            .run = UseMesh},
-           {.name = "anchor",
-            .summary = "Have witnesses countersign the journal, or mark it on a block-trail",
-            .example = "abx anchor last --json > countersigned.jsonl",
-            .options = {{"run", "RUN", "A run to have countersigned too, for its receipt"},
-                        {"--trail", "ACTION",
-                         "mark, show, verify or keys; each but the last prints JSON"},
-                        timeout,
-                        {"--json", "", "Print the witnesses' signed answers, one a line"},
-                        kTrust},
-            .run = Anchor},
-           PayVerb()}};
+  return {{.name = "mesh",
+           .summary = "Publish and read Nostr events, send messages, and decide others' cards",
+           .example = R"(abx mesh send did:nostr:... "The build is green")",
+           .options = {{"action", "ACTION",
+                        "sync, publish CONTENT, events [FILTER], send KEY TEXT, messages, "
+                        "requests, approve ID or reject ID",
+                        kRequired},
+                       {"value", "VALUE", "What the action takes", kMany},
+                       {"--kind", "N", "The kind of event to publish (default: 1)"},
+                       {"--tag", "NAME=VALUE", "A tag for it; may be repeated", kMany},
+                       {"--reason", "TEXT", "Words to go with a decision"},
+                       timeout,
+                       kJson,
+                       kTrust},
+           .run = UseMesh},
+          {.name = "anchor",
+           .summary = "Have witnesses countersign the journal, or mark it on a block-trail",
+           .example = "abx anchor last --json > countersigned.jsonl",
+           .options = {{"run", "RUN", "A run to have countersigned too, for its receipt"},
+                       {"--trail", "ACTION",
+                        "mark, show, verify or keys; each but the last prints JSON"},
+                       timeout,
+                       {"--json", "", "Print the witnesses' signed answers, one a line"},
+                       kTrust},
+           .run = Anchor},
+          PayVerb()};
 }
 
 }  // namespace abx

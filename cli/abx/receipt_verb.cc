@@ -1,4 +1,4 @@
-// verify-receipt: a verdict, and a merge gate.
+// verify-receipt: a verdict, and the merge check.
 
 #include <cstdio>
 #include <memory>

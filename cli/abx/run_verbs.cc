@@ -208,35 +208,34 @@ Exit Replay(const Arguments& arguments) {
 
 }  // namespace
 
-VerbGroup RunVerbs() {
+std::vector<Verb> RunVerbs() {
   return {
-      "Work on a copy",
-      {{.name = "run",
-        .summary = "Run an agent on a copy of the repository, then check its patch",
-        .example = R"(abx run codex --task "Fix the parser" --verify "make test")",
-        .options = WithRunOptions(
-            {{"agent", "AGENT",
-              "codex, claude, opencode, gemini, hermes, custom, or one from the manifest. With no "
-              "task, it opens on your terminal."},
-             {"--base", "REV", "Start from this commit in place of HEAD"},
-             {"--dirty", "", "Start from your uncommitted changes too"},
-             {"--from", "RUN", "Go on from that run's patch, with its failed checks' output"},
-             {"--best-of", "N", "Try this many times, and pick the best"},
-             {"--tasks", "FILE",
-              "Run each row of this CSV or JSON Lines file; AGENT may then be a list"}}),
-        .run = RunAgent,
-        .rest = Verb::Rest::kAfterDashes,
-        .rest_help = "Passed on to the agent"},
-       {.name = "replay",
-        .summary = "Run an earlier run's task again with other agents, and compare them",
-        .example = "abx replay last --agents codex,claude:opus --repeat 3",
-        .options = WithRunOptions(
-            {kRun,
-             {"--agents", "A,B", "Each is AGENT or AGENT:MODEL (default: the run's own)", kMany},
-             {"--repeat", "N", "How often each one runs"}}),
-        .run = Replay,
-        .rest = Verb::Rest::kAfterDashes,
-        .rest_help = "Passed on to the agent"}}};
+      {.name = "run",
+       .summary = "Run an agent on a copy of the repository, then check its patch",
+       .example = R"(abx run codex --task "Fix the parser" --verify "make test")",
+       .options = WithRunOptions(
+           {{"agent", "AGENT",
+             "codex, claude, opencode, gemini, hermes, custom, or one from the manifest. With no "
+             "task, it opens on your terminal."},
+            {"--base", "REV", "Start from this commit in place of HEAD"},
+            {"--dirty", "", "Start from your uncommitted changes too"},
+            {"--from", "RUN", "Go on from that run's patch, with its failed checks' output"},
+            {"--best-of", "N", "Try this many times, and pick the best"},
+            {"--tasks", "FILE",
+             "Run each row of this CSV or JSON Lines file; AGENT may then be a list"}}),
+       .run = RunAgent,
+       .rest = Verb::Rest::kAfterDashes,
+       .rest_help = "Passed on to the agent"},
+      {.name = "replay",
+       .summary = "Run an earlier run's task again with other agents, and compare them",
+       .example = "abx replay last --agents codex,claude:opus --repeat 3",
+       .options = WithRunOptions(
+           {kRun,
+            {"--agents", "A,B", "Each is AGENT or AGENT:MODEL (default: the run's own)", kMany},
+            {"--repeat", "N", "How often each one runs"}}),
+       .run = Replay,
+       .rest = Verb::Rest::kAfterDashes,
+       .rest_help = "Passed on to the agent"}};
 }
 
 }  // namespace abx

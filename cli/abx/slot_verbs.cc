@@ -55,10 +55,9 @@ Exit PrintNames(const Arguments& arguments, std::vector<std::string> names) {
   return Print(arguments.json() ? JsonArray(names) : Joined(names, ""));
 }
 
-VerbGroup SlotVerbs() {
-  VerbGroup group{"Agents' state",
-                  {MemoryVerb(), PodVerb(), BeadVerb(), EventVerb(), CredentialVerb()}};
-  for (Verb& verb : group.verbs) {
+std::vector<Verb> SlotVerbs() {
+  std::vector<Verb> verbs = {MemoryVerb(), PodVerb(), BeadVerb(), EventVerb(), CredentialVerb()};
+  for (Verb& verb : verbs) {
     verb.options.insert(
         verb.options.begin() + 1,
         {"value", "VALUE", "The action's values; after -- they may start with a dash",
@@ -69,7 +68,7 @@ VerbGroup SlotVerbs() {
     verb.options.insert(verb.options.end(), {kTrust, kJson});
     verb.rest = Verb::Rest::kAfterDashes;
   }
-  return group;
+  return verbs;
 }
 
 }  // namespace abx

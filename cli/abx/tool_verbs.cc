@@ -152,37 +152,37 @@ Exit Raise(const Arguments& arguments) {
 
 }  // namespace
 
-VerbGroup ToolVerbs() {
+std::vector<Verb> ToolVerbs() {
   using enum Option::Count;
   return {
-      "Tools and cards",
-      {{.name = "mcp",
-        .summary = "Serve the agents' tools over MCP on standard input and output",
-        .example = "claude mcp add agentbox -- abx mcp",
-        .options = {{"--list", "", "Print the tools and their schemas instead"}, kTrust},
-        .run = Mcp},
-       {.name = "ask",
-        .summary = "Ask a person something from a script; exit 1 on a no, or on no answer",
-        .example = R"(abx ask confirm "Deploy now?" && ./deploy.sh)",
-        .options =
-            {{"kind", "KIND",
-              "notify, question, confirm, act, form, review, secret, document or artifact",
-              kRequired},
-             {"title", "TITLE", "What the card says", kRequired},
-             {"--body", "MARKDOWN", "More about it"},
-             {"--level", "LEVEL", "For notify: info, success, warning or error"},
-             {"--option", "TEXT", "For a question: a possible answer; may be repeated", kMany},
-             {"--default", "TEXT", "For a question: the answer if no one gives one"},
-             {"--field", "KEY[?|=A,B]",
-              "For a form: text, a yes or no, or a choice; may be repeated", kMany},
-             {"--file", "FILE", "A review's diff, a document or an artifact; - is standard input"},
-             {"--timeout", "TIME", "Wait at most this long"},
-             {"--stdout", "",
-              "Print the secret, in place of the path of a file that you must delete"},
-             kJson,
-             kTrust},
-        .run = Raise},
-       InboxVerb()}};
+      {.name = "mcp",
+       .summary = "Serve the agents' tools over MCP on standard input and output",
+       .example = "claude mcp add agentbox -- abx mcp",
+       .options = {{"--list", "", "Print the tools and their schemas instead"}, kTrust},
+       .run = Mcp},
+      {.name = "ask",
+       .summary = "Ask a person something from a script; exit 1 on a no, or on no answer",
+       .example = R"(abx ask confirm "Deploy now?" && ./deploy.sh)",
+       .options = {{"kind", "KIND",
+                    "notify, question, confirm, act, form, review, secret, document or artifact",
+                    kRequired},
+                   {"title", "TITLE", "What the card says", kRequired},
+                   {"--body", "MARKDOWN", "More about it"},
+                   {"--level", "LEVEL", "For notify: info, success, warning or error"},
+                   {"--option", "TEXT", "For a question: a possible answer; may be repeated",
+                    kMany},
+                   {"--default", "TEXT", "For a question: the answer if no one gives one"},
+                   {"--field", "KEY[?|=A,B]",
+                    "For a form: text, a yes or no, or a choice; may be repeated", kMany},
+                   {"--file", "FILE",
+                    "A review's diff, a document or an artifact; - is standard input"},
+                   {"--timeout", "TIME", "Wait at most this long"},
+                   {"--stdout", "",
+                    "Print the secret, in place of the path of a file that you must delete"},
+                   kJson,
+                   kTrust},
+       .run = Raise},
+      InboxVerb()};
 }
 
 }  // namespace abx

@@ -73,31 +73,30 @@ Exit Shell(const Arguments& arguments) {
 
 }  // namespace
 
-VerbGroup WorkVerbs() {
+std::vector<Verb> WorkVerbs() {
   const Option git_write = {"--insecure-git-write", "",
                             "Let the box write .git, where it can leave hooks for your git to run"};
-  return {"Work in place",
-          {{.name = "exec",
-            .summary = "Run a command in the project itself, boxed and recorded",
-            .example = "abx exec --allow example.org -- make test",
-            .options = WithGrants(
-                {{"--raw-output", "",
-                  "Do not mask even granted secrets; the journal's copy is still redacted"},
-                 {"--redact-output", "",
-                  "Pass the output on as the journal has it, as for a public log"},
-                 git_write}),
-            .run = Exec,
-            .rest = Verb::Rest::kCommand},
-           {.name = "shell",
-            .summary = "Open a shell in the project itself, boxed and recorded",
-            .example = "abx shell",
-            .options = WithGrants({git_write}),
-            .run = Shell},
-           {.name = "cancel",
-            .summary = "Cancel a run that another process has started",
-            .example = "abx cancel last",
-            .options = {kRun},
-            .run = Cancel}}};
+  return {{.name = "exec",
+           .summary = "Run a command in the project itself, boxed and recorded",
+           .example = "abx exec --allow example.org -- make test",
+           .options = WithGrants(
+               {{"--raw-output", "",
+                 "Do not mask even granted secrets; the journal's copy is still redacted"},
+                {"--redact-output", "",
+                 "Pass the output on as the journal has it, as for a public log"},
+                git_write}),
+           .run = Exec,
+           .rest = Verb::Rest::kCommand},
+          {.name = "shell",
+           .summary = "Open a shell in the project itself, boxed and recorded",
+           .example = "abx shell",
+           .options = WithGrants({git_write}),
+           .run = Shell},
+          {.name = "cancel",
+           .summary = "Cancel a run that another process has started",
+           .example = "abx cancel last",
+           .options = {kRun},
+           .run = Cancel}};
 }
 
 }  // namespace abx
