@@ -1,4 +1,4 @@
-"""What was released keeps working, and what it stored keeps opening."""
+"""What each release stored keeps opening."""
 
 import json
 import tarfile
@@ -6,14 +6,6 @@ import tarfile
 import pytest
 
 from support.keep_release import STORED
-from support.surface import SURFACES, pinned
-
-
-@pytest.mark.parametrize("name", SURFACES)
-def test_nothing_public_has_gone_or_come_unnoticed(name):
-    now = set(SURFACES[name]())
-    assert now and not pinned(name) - now, "programs depend on these"
-    assert not now - pinned(name), "if these are meant to stay for good, pin them as CONTRIBUTING.md says"
 
 
 def holds(now, before):

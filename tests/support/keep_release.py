@@ -1,7 +1,9 @@
-"""Run as a module, keeps what this version stores as tests/released/stored/VERSION.tar.xz. Its key is made up."""
+"""Run as a module, keeps this version's docs and what it stores in tests/released. Its key is made up."""
 
 import json
+import lzma
 import shutil
+import subprocess
 import tarfile
 import tempfile
 from pathlib import Path
@@ -9,6 +11,7 @@ from pathlib import Path
 from support.fleet import join_cluster, write_tasks
 from support.world import SOURCE, World
 
+DOCS = SOURCE / "tests/released/docs"
 STORED = SOURCE / "tests/released/stored"
 QUESTIONS = [
     "list --json",
@@ -53,8 +56,11 @@ def main():
         world.abx("export", "--patch", "-o", kept / "receipt.json")
         world.abx("backup", kept / "backup", "--with-key")
         shutil.copytree(world.state, kept / "state")
-        with tarfile.open(STORED / f"{world.abx('--version').stdout.split()[1]}.tar.xz", "x:xz") as archive:
+        name = f"{world.abx('--version').stdout.split()[1]}.tar.xz"
+        with tarfile.open(STORED / name, "x:xz") as archive:
             archive.add(kept, ".")
+    docs = subprocess.check_output(["git", "archive", "HEAD", "README.md", "docs/*.md", "examples"], cwd=SOURCE)
+    (DOCS / name).write_bytes(lzma.compress(docs))
 
 
 if __name__ == "__main__":
