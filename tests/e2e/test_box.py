@@ -3,6 +3,7 @@
 import os
 import platform
 import socket
+import subprocess
 
 import pytest
 
@@ -62,6 +63,7 @@ def test_git_the_manifest_and_env_files_are_protected_in_place(world):
         "chmod 600 .env",
     ):
         world.box(f"! {{ {attack}; }}")
+        world.call("sh", "-ec", f"rm -rf ../copy; cp -r . ../copy; cd ../copy; {attack}")
     assert world.box("cat .env", "--read-only", ".env").stdout == "A=1"
     world.box("git commit -qam inside", "--insecure-git-write")
     assert world.json("show")["policy"]["insecure"] == ["git_write"]
@@ -76,12 +78,20 @@ def test_dangerous_places_are_not_mounted(world):
 
 
 def test_a_socket_in_the_project_cannot_be_reached(world):
-    connect = "import socket; socket.socket(socket.AF_UNIX).connect('s')"
+    script = """import socket
+own = socket.socket(socket.AF_UNIX)
+own.bind("/tmp/%s")
+own.listen()
+print([socket.socket(socket.AF_UNIX).connect_ex(path) == 0 for path in (own.getsockname(), "s")])"""
     with socket.socket(socket.AF_UNIX) as server:
         server.bind(str(world.repo / "s"))
         server.listen()
-        world.call("python3", "-c", connect)
-        world.abx("exec", "python3", "-c", connect, status=1)
+        server.setblocking(False)
+        assert world.abx("exec", "python3", "-c", script % "own").stdout == "[True, False]\n"
+        with pytest.raises(BlockingIOError):
+            server.accept()
+        assert world.call("python3", "-c", script % f"..{world.root}/own").stdout == "[True, True]\n"
+        server.accept()[0].close()
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the call numbers are x86-64's")
@@ -110,12 +120,17 @@ def test_high_risk_system_calls_are_refused(world):
         "vsock": "EAFNOSUPPORT",
     }
     world.abx("exec", "python3", "-c", "import ctypes; ctypes.CDLL(None).syscall(0x40000000 + 39)", status=128 + 31)
-    world.box("unshare --user true", status=1)
+    world.call("unshare", "--user", "true")
+    assert "unshare failed" in world.box("unshare --user true", status=1).stderr
 
 
 def test_detached_processes_end_with_the_command(world):
     marker = fake_secret()
-    world.box(f"setsid sh -c 'sleep 600; : {marker}' & nohup sh -c 'sleep 600; : {marker}' & sleep 0.1")
+    world.write({"linger": f"sh -c 'touch $0; sleep 600; : {marker}' $1"})
+    script = "setsid sh linger a & nohup sh linger b & until [ -e a -a -e b ]; do sleep 0.05; done; echo up; read _"
+    child = world.spawn(ABX, "exec", "sh", "-c", script, stdin=subprocess.PIPE)
+    assert child.stdout.readline() == "up\n" and len(processes_with(marker)) >= 2
+    child.communicate("\n", timeout=60)
     assert not processes_with(marker)
 
 

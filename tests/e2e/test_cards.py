@@ -73,7 +73,8 @@ def test_notices_stay_in_order_and_a_question_goes_with_its_asker(world):
         assert asking.wait() != 0 and [card["title"] for card in world.json("inbox")] == titles
     assert "\x1b" not in world.abx("inbox").stdout + world.abx("inbox", "show", "1").stdout
     assert "--|second|" in (world.home / "notified").read_text()
-    assert b"kept-out" not in (world.state / "journal/data.mdb").read_bytes()
+    journal = (world.state / "journal/data.mdb").read_bytes()
+    assert b"second" in journal and b"kept-out" not in journal
 
 
 def test_a_scripts_secret(world):

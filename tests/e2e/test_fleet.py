@@ -153,6 +153,7 @@ def test_workers_results_are_imported_once_and_are_like_any_run(world):
     tasks = write_tasks(world, 3, COMMAND + "; cat $TOKEN_FILE; echo; rev $TOKEN_FILE")
     submitter = submit(world, "run", "custom", "--tasks", tasks, "-j", "2")
     sent = b"".join(path.read_bytes() for path in [*shared.glob("*/job.json"), *world.home.glob("script*")])
+    assert b"t0" in sent and b"TOKEN" in sent
     assert mine.encode() not in sent and b"7" * 64 not in sent and "0-2%2" in (world.home / "sent").read_text()
     submitter.send_signal(signal.SIGHUP)
     assert finish(submitter, 129) == [] and (world.home / "active").exists()

@@ -143,7 +143,7 @@ def test_guarding_leaves_ordinary_work_and_the_checkout_as_they_were(world):
     before = sorted(world.repo.iterdir())
     done = world.box("python3 -c \"import os; os.rename('a/f', 'f'); os.link('f', 'a/b/f'); os.remove('f')\"")
     assert done.stderr == "" and sorted(world.repo.iterdir()) == before
-    world.box("! touch pre-commit", cwd=world.repo / ".git/hooks")
+    assert "Read-only" in world.box("touch pre-commit", cwd=world.repo / ".git/hooks", status=1).stderr
 
 
 def test_a_repository_that_the_box_makes_keeps_its_work(world):

@@ -67,18 +67,21 @@ def test_branches_stashes_and_worktrees_are_kept_and_named(world):
 
 def test_a_checkout_has_none_of_the_agents_hooks_or_settings(world):
     trap = f"touch {world.root}/sprung"
-    world.run(f"""git init -q inner && (cd inner && echo kept > file && {COMMIT})
+    script = f"""git init -q inner && (cd inner && echo kept > file && {COMMIT})
         for repo in . inner; do
           git -C $repo config core.fsmonitor '{trap}'; git -C $repo config alias.st '!{trap}'
           mkdir -p $repo/.git/hooks; printf '#!/bin/sh\\n{trap}' > $repo/.git/hooks/pre-commit
           chmod +x $repo/.git/hooks/pre-commit
-        done""")
+        done"""
+    world.run(script)
     place = checkout(world)
     for repository in (place, place / "inner"):
         world.git("commit", "--allow-empty", "-m", "mine", cwd=repository)
         assert "sprung" not in (repository / ".git/config").read_text()
     assert "+kept" in world.git("log", "-p", cwd=place / "inner") and not (world.root / "sprung").exists()
     assert "not empty" in world.abx("checkout", "last", place, status=125).stderr
+    world.call("sh", "-c", f"{script}; git commit --allow-empty -m unboxed")
+    assert (world.root / "sprung").exists()
 
 
 def test_a_repository_that_git_cannot_read_is_kept_as_it_is(world):

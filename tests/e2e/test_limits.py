@@ -71,7 +71,7 @@ def test_killing_abx_leaves_no_process_cgroup_mount_or_secret(world):
         env={"KEY": secret},
     )
     names = {os.path.basename(line.strip()) for line in iter(child.stdout.readline, "ready\n") if "agentbox-" in line}
-    assert bool(cgroups_named(names)) == bool(names)
+    assert processes_with(marker) and bool(cgroups_named(names)) == bool(names)
     child.kill()
     wait_until(lambda: not processes_with(marker) and not cgroups_named(names))
     assert Path("/proc/self/mountinfo").read_text() == mounts

@@ -62,6 +62,7 @@ def test_the_ecosystems_keys_and_names_of_ones_own_load(world):
 def test_every_verb_stops_but_those_that_mend_it(world, place):
     world.write({place: "providers.anthropic.base_url = 'https://a.example'"}, under=world.home)
     verbs = set(re.findall(r"^  ([a-z-]+)  ", world.abx("--help").stdout, re.MULTILINE))
+    assert verbs > {"run", "apply", "memory", "mesh", "verify-chain"}
     for verb in sorted(verbs - {"check", "doctor", "setup", "trust", "work", "cancel", "help"}):
         argv = ARGUMENTS.get(verb, [])
         while missing := re.match(r"abx: (\S+) is missing", (done := world.abx(verb, *argv, status=None)).stderr):

@@ -45,8 +45,7 @@ def test_changes_to_what_judges_or_steers_an_agent_are_flagged(world):
 
 def test_the_hosts_git_runs_nothing_that_the_box_wrote(world):
     trap = f"touch {world.root}/sprung"
-    result = world.run(
-        f"""
+    script = f"""
         git init -q nested && (cd nested && echo x > file && git add . && git commit -qm x)
         for repo in . nested; do
           git -C $repo config core.fsmonitor '{trap}'; git -C $repo config filter.f.clean '{trap}'
@@ -55,14 +54,14 @@ def test_the_hosts_git_runs_nothing_that_the_box_wrote(world):
             printf '#!/bin/sh\\n{trap}' > $repo/.git/hooks/$hook; chmod +x $repo/.git/hooks/$hook
           done
         done
-        echo '* filter=f diff=f' > .gitattributes; mkdir hang; mkfifo hang/.gitignore""",
-        "--verify",
-        "true",
-    )
+        echo '* filter=f diff=f' > .gitattributes"""
+    result = world.run(f"{script}; mkdir hang; mkfifo hang/.gitignore", "--verify", "true")
     world.abx("apply", "--branch", "side")
     world.abx("apply")
     assert [file["path"] for file in result["patch"]["files"]] == [".gitattributes", "nested/file"]
     assert not (world.root / "sprung").exists()
+    world.call("sh", "-c", f"git clone -q . ../unboxed; cd ../unboxed; {script}; git status")
+    assert (world.root / "sprung").exists()
 
 
 def test_the_workspace_has_only_the_history_of_head_and_shares_no_file(world):

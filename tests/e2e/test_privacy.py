@@ -102,6 +102,7 @@ for spell in json.dumps, u.quote, u.quote_plus, shlex.quote: print(spell(os.envi
         "MY_SECRET",
         env={"MY_SECRET": secret},
     )
+    assert len(done.stdout.splitlines()) >= 9
     for line in done.stdout.splitlines():
         assert "[SECRET]" in line and len(re.sub(r"\[SECRET]|\x1b\[[\d;]*[mK]", "", line)) <= 6, line
     assert base64.b64encode(secret.encode())[:20] not in world.stored_bytes()
@@ -173,4 +174,4 @@ def test_the_public_sample(world):
         else:
             scores["kept"].append(all(value.encode() in shown for value in case["keep"]))
     for name, floor in (("secret", 0.95), ("personal", 0.98), ("kept", 0.99)):
-        assert sum(scores[name]) >= floor * len(scores[name]), name
+        assert scores[name] and sum(scores[name]) >= floor * len(scores[name]), name

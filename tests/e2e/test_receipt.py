@@ -57,6 +57,7 @@ def test_verdicts_and_their_statuses(world, receipt):
 
 def test_each_event_of_a_real_run_is_covered(world, receipt):
     events = receipt["events"]
+    assert {"output", "seal"} < {event["kind"] for event in events}
     for at, event in enumerate(events):
         for edited in (events[:at] + [event | {"data": {}}] + events[at + 1 :], events[:at] + events[at + 1 :]):
             assert verify(world, receipt | {"events": edited}, status=1)["first_bad_event"] == at

@@ -18,7 +18,8 @@ def test_memory(world):
     assert [each["key"] for each in world.json("memory", "search", "Parsers")] == ["lesson"]
     assert world.json("memory", "search", "CAFE")[0]["value"] == {"a": "cafés"}
     assert world.json("memory", "search", "--vector", "[2,1]")[0]["key"] == "-odd"
-    assert "\x1b" not in world.abx("memory", "search", "log").stdout
+    found = world.abx("memory", "search", "log").stdout
+    assert "[2J" in found and "\x1b" not in found
     assert world.abx("memory", "list").stdout == "-odd\nlesson\nlog\n"
     assert world.json("urn", "resolve", "urn:agentbox:memory:default.lesson")["@type"] == "Memory"
     world.abx("memory", "delete", "lesson")

@@ -46,7 +46,7 @@ def test_a_lost_journal_does_not_verify_and_no_write_hides_that(world, lose, bac
     lose(world, state / "journal")
     assert "backup" in world.call(*mounted_read_only(state), "verify-chain", "--state", state, status=1).stderr
     if backup:
-        assert world.abx("restore", state, "--state", world.root / "restored", status=None).returncode != 0
+        assert world.abx("restore", state, "--state", world.root / "restored", status=None).returncode in (1, 125)
     for verb in (["verify-chain"], ["list"], ["exec", "true"], ["memory", "store", "a", "b"], ["verify-chain"]):
         done = world.abx(*verb, env={"AGENTBOX_STATE": str(state)}, status=None)
         assert done.returncode != 0 and "backup" in done.stderr, verb
