@@ -8,6 +8,7 @@
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
+#include <openssl/kdf.h>
 
 #include "base/database.h"
 #include "base/encoding.h"
@@ -21,13 +22,6 @@ constexpr uint16_t kMessageKind = 14;
 constexpr size_t kMaxTextBytes = size_t{16} << 20;
 constexpr size_t kLongText = 65536;
 
-Hash Mac(std::string_view key, std::string_view text) {
-  Hash mac{};
-  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), AsUnsigned(text), text.size(),
-       mac.data(), nullptr);
-  return mac;
-}
-
 size_t PaddedSize(size_t size) {
   const size_t step = std::max<size_t>(32, std::bit_ceil(size) / 8);
   return (size + step - 1) / step * step;
@@ -35,29 +29,45 @@ size_t PaddedSize(size_t size) {
 
 std::string LengthPrefix(size_t size) { return OrderedKey(size).substr(size < kLongText ? 6 : 2); }
 
-// HKDF's expansion for one message: ChaCha20's key and nonce, then the MAC's key.
+// One half of HKDF with SHA-256: `data` is the salt to extract with, or the info to expand with.
+absl::Status Hkdf(int mode, std::string_view key, std::string_view data, std::span<uint8_t> out) {
+  const std::unique_ptr<EVP_KDF, void (*)(EVP_KDF*)> kdf(EVP_KDF_fetch(nullptr, "HKDF", nullptr),
+                                                         EVP_KDF_free);
+  const std::unique_ptr<EVP_KDF_CTX, void (*)(EVP_KDF_CTX*)> context(EVP_KDF_CTX_new(kdf.get()),
+                                                                     EVP_KDF_CTX_free);
+  const auto bytes = [](const char* name, std::string_view value) {
+    return OSSL_PARAM_construct_octet_string(name, const_cast<char*>(value.data()), value.size());
+  };
+  const std::array parameters = {
+      OSSL_PARAM_construct_utf8_string("digest", const_cast<char*>("SHA256"), 0),
+      OSSL_PARAM_construct_int("mode", &mode), bytes("key", key),
+      bytes(mode == EVP_KDF_HKDF_MODE_EXTRACT_ONLY ? "salt" : "info", data),
+      OSSL_PARAM_construct_end()};
+  return EVP_KDF_derive(context.get(), out.data(), out.size(), parameters.data()) == 1
+             ? absl::OkStatus()
+             : Unready("this machine's OpenSSL has no HKDF");
+}
+
+// For one message: ChaCha20's key and nonce, then the MAC's key.
 class MessageKeys {
  public:
-  MessageKeys(const Hash& key, std::string_view nonce) : nonce_(nonce) {
-    Hash block{};
-    bytes_.reserve(96);
-    for (char round = 1; round <= 3; ++round) {
-      block = Mac(AsBytes(key), Cat(round == 1 ? "" : AsBytes(block), nonce, round));
-      bytes_ += AsBytes(block);
-    }
-  }
+  explicit MessageKeys(std::string_view nonce) : nonce_(nonce) {}
   MessageKeys(const MessageKeys&) = delete;
   MessageKeys& operator=(const MessageKeys&) = delete;
-  ~MessageKeys() { Wipe(bytes_); }
+  ~MessageKeys() { Wipe(bytes_.data(), bytes_.size()); }
+
+  absl::Status Derive(const Hash& key) {
+    return Hkdf(EVP_KDF_HKDF_MODE_EXPAND_ONLY, AsBytes(key), nonce_, bytes_);
+  }
 
   absl::StatusOr<std::string> Cipher(std::string_view text) const {
     const std::unique_ptr<EVP_CIPHER_CTX, void (*)(EVP_CIPHER_CTX*)> context(EVP_CIPHER_CTX_new(),
                                                                              EVP_CIPHER_CTX_free);
-    const std::string counter_and_nonce = std::string(4, '\0') + bytes_.substr(32, 12);
+    const std::string counter_and_nonce = Cat(std::string(4, '\0'), AsBytes(bytes_).substr(32, 12));
     std::string out(text.size(), '\0');
     int size = 0;
     if (!context ||
-        EVP_EncryptInit(context.get(), EVP_chacha20(), AsUnsigned(bytes_),
+        EVP_EncryptInit(context.get(), EVP_chacha20(), bytes_.data(),
                         AsUnsigned(counter_and_nonce)) != 1 ||
         EVP_EncryptUpdate(context.get(), reinterpret_cast<uint8_t*>(out.data()), &size,
                           AsUnsigned(text), static_cast<int>(text.size())) != 1)
@@ -66,12 +76,15 @@ class MessageKeys {
   }
 
   Hash MacOf(std::string_view cipher) const {
-    return Mac(std::string_view(bytes_).substr(44, 32), Cat(nonce_, cipher));
+    const std::string text = Cat(nonce_, cipher);
+    Hash mac{};
+    HMAC(EVP_sha256(), &bytes_[44], 32, AsUnsigned(text), text.size(), mac.data(), nullptr);
+    return mac;
   }
 
  private:
   std::string_view nonce_;
-  std::string bytes_;
+  std::array<uint8_t, 76> bytes_{};
 };
 
 absl::StatusOr<NostrEvent> Enclose(const Identity& signer, const std::string& recipient,
@@ -116,10 +129,13 @@ absl::StatusOr<Conversation> Conversation::Between(const Identity& own, std::str
                                               point.size()) == 1 &&
                     secp256k1_ecdh(secp256k1_context_static, shared.data(), &parsed,
                                    AsUnsigned(secret), only_x, nullptr) == 1;
-  Conversation conversation(Mac("nip44-v2", AsBytes(shared)));
+  Conversation conversation(Hash{});
+  const absl::Status derived =
+      Hkdf(EVP_KDF_HKDF_MODE_EXTRACT_ONLY, AsBytes(shared), "nip44-v2", conversation.key_);
   Wipe(secret);
   Wipe(shared.data(), shared.size());
   if (!good) return Invalid("those keys share no secret");
+  ABX_RETURN_IF_ERROR(derived);
   return conversation;
 }
 
@@ -128,7 +144,8 @@ absl::StatusOr<std::string> Conversation::Encrypt(std::string_view text, std::st
   if (nonce.empty()) {
     ABX_ASSIGN_OR_RETURN(nonce, RandomBytes(32));
   }
-  const MessageKeys keys(key_, nonce);
+  MessageKeys keys(nonce);
+  ABX_RETURN_IF_ERROR(keys.Derive(key_));
   ABX_ASSIGN_OR_RETURN(const std::string cipher,
                        keys.Cipher(Cat(LengthPrefix(text.size()), text,
                                        std::string(PaddedSize(text.size()) - text.size(), '\0'))));
@@ -140,7 +157,8 @@ absl::StatusOr<std::string> Conversation::Decrypt(std::string_view payload) cons
       payload.size() > 2 * kMaxTextBytes ? "" : FromBase64(payload).value_or("");
   const std::string_view bytes = decoded;
   if (bytes.size() < 99 || bytes[0] != '\2') return Invalid("that is not NIP-44's version 2");
-  const MessageKeys keys(key_, bytes.substr(1, 32));
+  MessageKeys keys(bytes.substr(1, 32));
+  ABX_RETURN_IF_ERROR(keys.Derive(key_));
   const std::string_view cipher = bytes.substr(33, bytes.size() - 65);
   if (CRYPTO_memcmp(keys.MacOf(cipher).data(), &bytes[bytes.size() - 32], 32) != 0)
     return Invalid("the message is for another key, or was altered");
