@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "agentbox/text.h"
 #include "agentbox/version.h"
 #include "console.h"
 #include "manual.h"
@@ -35,16 +36,9 @@ std::vector<std::string>::iterator FindWord(std::vector<std::string>& words,
   return word;
 }
 
-// Ends an error message with the name that has `word`'s first letters, or all of them in another
-// order.
 std::string Suggestion(std::string_view word, const std::vector<std::string>& names) {
-  const auto likeness = [word](const std::string& name) {
-    if (std::ranges::is_permutation(word, name)) return name.size();
-    return static_cast<size_t>(std::ranges::mismatch(word, name).in1 - word.begin());
-  };
-  const auto best = std::ranges::max_element(names, {}, likeness);
-  const bool near = best != names.end() && likeness(*best) >= (word.starts_with("--") ? 5 : 3);
-  return near ? Text(" (did you mean ", *best, "?)") : "";
+  const std::string meant = agentbox::LikelyMeant(word, names);
+  return meant.empty() ? "" : Text(" (did you mean ", meant, "?)");
 }
 
 std::string Unexpected(const std::vector<Option>& options, std::string_view word) {

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <absl/status/statusor.h>
 #include <absl/time/time.h>
@@ -30,6 +31,10 @@ AGENTBOX_EXPORT std::string EscapeForTerminal(std::string_view bytes);
 
 // `word` as one argument of a POSIX shell command, quoted only if it needs to be.
 AGENTBOX_EXPORT std::string QuoteForShell(std::string_view word);
+
+// The name that `word` is the start of, or is a few slips of the hand from. Empty if there is none.
+AGENTBOX_EXPORT std::string LikelyMeant(std::string_view word,
+                                        const std::vector<std::string>& names);
 
 // Reads a text file as UTF-8, whether it was saved as that or as UTF-16, with or without a
 // byte-order mark. OutOfRange if the file holds more than `max_bytes`.

@@ -3,26 +3,8 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
-#include <numeric>
 
 namespace agentbox {
-namespace {
-
-size_t EditDistance(std::string_view a, std::string_view b) {
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (size_t i = 0; i < a.size(); ++i) {
-    size_t diagonal = row[0]++;
-    for (size_t j = 0; j < b.size(); ++j) {
-      const size_t replace = diagonal + (a[i] == b[j] ? 0 : 1);
-      diagonal = row[j + 1];
-      row[j + 1] = std::min({replace, row[j] + 1, row[j + 1] + 1});
-    }
-  }
-  return row.back();
-}
-
-}  // namespace
 
 bool IsWord(std::string_view text, std::string_view extra) {
   return !text.empty() && std::ranges::all_of(text, [extra](char c) {
@@ -83,14 +65,6 @@ std::optional<uint64_t> ParseUint(std::string_view text) {
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   if (error != std::errc() || end != text.end()) return std::nullopt;
   return value;
-}
-
-std::string Nearest(std::string_view word, const std::vector<std::string>& candidates) {
-  const std::string wanted = Lower(word.substr(0, 64));
-  const auto best = std::ranges::min_element(candidates, {}, [&](const std::string& candidate) {
-    return EditDistance(wanted, candidate);
-  });
-  return best == candidates.end() ? std::string() : *best;
 }
 
 std::string GetEnv(const std::string& name) {

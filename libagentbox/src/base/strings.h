@@ -86,9 +86,6 @@ bool Consume(std::string_view& text, std::string_view prefix);
 // Decimal digits only: no sign, no spaces.
 std::optional<uint64_t> ParseUint(std::string_view text);
 
-// The candidate with the fewest edits from `word`; empty if there are no candidates.
-std::string Nearest(std::string_view word, const std::vector<std::string>& candidates);
-
 // The value of a variable of this process; empty when unset.
 std::string GetEnv(const std::string& name);
 

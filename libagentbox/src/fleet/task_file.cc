@@ -4,6 +4,7 @@
 #include "agentbox/text.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "base/spelling.h"
 #include "base/unicode.h"
 #include "fleet/job.h"
 

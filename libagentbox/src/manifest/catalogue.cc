@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/spelling.h"
 #include "base/strings.h"
 #include "manifest/toml.h"
 

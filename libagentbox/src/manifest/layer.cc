@@ -4,12 +4,12 @@
 #include <functional>
 
 #include "base/error.h"
+#include "base/spelling.h"
 #include "base/unicode.h"
 #include "manifest/catalogue.h"
 #include "manifest/connection.h"
 #include "manifest/foreign_keys.h"
 #include "manifest/scope.h"
-#include "manifest/slips.h"
 #include "manifest/values.h"
 
 namespace agentbox {

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/encoding.h"
+#include "base/spelling.h"
 #include "base/unicode.h"
 #include "support/fixtures.h"
 
@@ -116,6 +117,21 @@ TEST_CASE("text stays text in terminals and shells") {
   CHECK(QuoteForShell("a/b.c") == "a/b.c");
   CHECK(QuoteForShell("it's $(x)") == R"('it'\''s $(x)')");
   CHECK(QuoteForShell("") == "''");
+}
+
+TEST_CASE("a slip of the hand is told from another name") {
+  for (const char* slip : {"Open_AI", "opnai", "openaii", "opemai", "opneai"})
+    CHECK(IsSlipFor(slip, "openai"));
+  for (const char* other : {"openai2", "opn", "ponaei", ""})
+    CHECK_FALSE(IsSlipFor(other, "openai"));
+  const std::vector<std::string> names = {"id", "list", "memory", "verify-chain", "--task-file"};
+  CHECK(LikelyMeant("lsit", names) == "list");
+  CHECK(LikelyMeant("memories", names) == "memory");
+  CHECK(LikelyMeant("verify", names) == "verify-chain");
+  CHECK(LikelyMeant("--task_flie", names) == "--task-file");
+  for (const char* far : {"frobnicate", "ls", "--", ""}) CHECK(LikelyMeant(far, names).empty());
+  CHECK(Nearest("frobnicate", {"list"}) == "list");
+  CHECK(Nearest("list", {}).empty());
 }
 
 TEST_CASE("lengths of time are read as people write them") {
