@@ -475,7 +475,6 @@ constexpr auto kKeys = std::to_array<Key>({
   {.path = "sovereign_mesh.relay.messages_per_sec", .type = kInteger, .min = 1, .max = 1e9, .apply = SET(mesh.relay.messages_per_sec)},
   {.path = "sovereign_mesh.relay.retention_days", .type = kInteger, .max = 1e6,
    .apply = SET(mesh.relay.retention_days)},
-  {.path = "payments.consumer.external_router", .harmless = kInert},
   {.path = "skills.code_interpreter.enabled", BOXED(kernel)},
   {.path = "skills.aci_shell.enabled", BOXED(repository)},
   {.path = "skills.tree_search_coder.enabled", BOXED(search)},
@@ -485,13 +484,6 @@ constexpr auto kKeys = std::to_array<Key>({
   {.path = "integrations.external_events.url", .check = checks::IsService, .apply = SET(federation.events_url)},
   {.path = "integrations.solid_pod_rs.base_url", .check = checks::IsService, .apply = SET(federation.pods_url)},
   {.path = "integrations.solid_pod_rs.sign_requests", .type = kBool, .apply = SET(federation.sign_requests)},
-
-  {.path = "privacy_filter.mode", .type = kChoice, .harmless = kInert, .choices = "off local-cpu local-gpu"},
-  {.path = "privacy_filter.dtype", .harmless = kInert},
-  {.path = "privacy_filter.model", .harmless = kInert},
-  {.path = "privacy_filter.entities.enabled", .type = kStrings, .harmless = kInert},
-  {.path = "privacy_filter.policy.inbound", .type = kChoice, .harmless = kInert, .choices = kPolicies},
-  {.path = "privacy_filter.policy.outbound", .type = kChoice, .harmless = kInert, .choices = kPolicies},
 });
 // clang-format on
 

@@ -33,7 +33,6 @@ enum class Harmless : uint8_t {
   kAlways,
   kIfTighter,   // It lowers a limit or turns a safeguard on.
   kIfNewAgent,  // It defines an agent, and names no program by a path of the host.
-  kInert,       // It has no effect, and a warning says so.
 };
 
 struct Key {

@@ -206,10 +206,6 @@ class Layer {
     }
     const std::optional<Json> value = ReadValue(key, node, fault);
     if (!value) return false;
-    if (key.harmless == Harmless::kInert) {
-      Report(kWarning, node.key_at, Spelled() + " has no effect here");
-      return true;
-    }
     if (key.is_switch && !TakeSwitch(node, value->is_true())) return false;
     if (!IsHarmless(key, names, *value))
       NoteGrant(key, key.is_connection ? WithoutPassword(value->str()) : *value);
