@@ -14,44 +14,11 @@
 #include <absl/time/time.h>
 
 #include "base/file_watch.h"
+#include "base/transaction.h"
 
 struct MDB_env;
-struct MDB_txn;
 
 namespace agentbox {
-
-// The stretch of a database's map that values were read from, and their size.
-struct MapUse {
-  void Add(const MapUse& more);
-
-  char* begin = nullptr;
-  char* end = nullptr;
-  size_t bytes = 0;
-};
-
-// One LMDB transaction over keys in byte order, and values up to 64 MiB. What it returns is valid
-// until it ends or writes. The first failure is kept and fails the whole transaction, so single
-// calls need no checking.
-class Transaction {
- public:
-  using Visitor = std::function<bool(std::string_view key, std::string_view value)>;
-
-  std::optional<std::string_view> Get(std::string_view key);
-  void Put(std::string_view key, std::string_view value);
-  void Erase(std::string_view key);
-  // Visits the keys that start with `prefix`, from `first` on, until `visit` returns false.
-  void Scan(std::string_view prefix, std::string_view first, const Visitor& visit);
-
- private:
-  friend class Database;
-  void Note(int result);
-  bool Plausible(size_t size);
-
-  MDB_txn* txn_ = nullptr;
-  unsigned table_ = 0;
-  int error_ = 0;
-  MapUse seen_;
-};
 
 // A durable key-value store in a directory. Threads and processes may share it.
 class Database {
@@ -141,9 +108,5 @@ class Database {
 
 // Whether `path` exists and this process may not write it, by its mode or its mount.
 bool IsWriteProtected(const fs::path& path);
-
-// A number as a key that sorts in numeric order.
-std::string OrderedKey(uint64_t number);
-uint64_t FromOrderedKey(std::string_view key);
 
 }  // namespace agentbox
