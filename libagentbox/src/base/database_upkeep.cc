@@ -73,22 +73,22 @@ absl::Status Database::Scrub(absl::Duration patience) {
   // It writes nothing through LMDB: the transaction only keeps other writers out.
   const auto scrub = [&](Transaction& txn) {
     const size_t latest = mdb_txn_id(txn.txn_) - 1;
-    for (int tries = 0; tries < 50 && (busy = HasReaderBefore(env_, latest)); ++tries)
-      absl::SleepFor(absl::Milliseconds(1));
+    const Deadline briefly = Deadline::After(absl::Milliseconds(50));
+    while ((busy = HasReaderBefore(env_, latest)) && briefly.Pause(absl::Milliseconds(1))) continue;
     if (!busy) txn.Note(ZeroUnusedBytes(fd_, page_bytes_));
     return absl::OkStatus();
   };
-  for (const absl::Time deadline = absl::Now() + patience;;
-       absl::SleepFor(absl::Milliseconds(250))) {
+  // A reader leaves only by a store to LMDB's shared table, which cannot be watched. Writers have
+  // their turn between tries.
+  const Deadline deadline = Deadline::After(patience);
+  do {
     ABX_RETURN_IF_ERROR(Write(scrub));
     if (!busy) return absl::OkStatus();
-    if (absl::Now() >= deadline) {
-      return absl::UnavailableError(
-          Cat("what was removed is still in ", directory_,
-              ", because another process, such as a backup, is reading it; try again when that "
-              "has ended"));
-    }
-  }
+  } while (deadline.Pause(absl::Milliseconds(250)));
+  return absl::UnavailableError(
+      Cat("what was removed is still in ", directory_,
+          ", because another process, such as a backup, is reading it; try again when that has "
+          "ended"));
 }
 
 // Reading past the end of a mapped file is a SIGBUS too. A sound file can be short of its last

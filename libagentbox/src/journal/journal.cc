@@ -157,9 +157,10 @@ absl::StatusOr<Verification> Journal::VerifySince(std::string_view checkpoint,
 
 absl::Status Journal::Follow(std::string_view stream, uint64_t first, absl::Duration patience,
                              const std::function<bool(const Event&)>& visit) const {
-  constexpr absl::Duration kInterval = absl::Milliseconds(20);
+  FileWatch commits;
+  impl_->database().Notify(commits);
   bool more = true;
-  for (absl::Time deadline = absl::Now() + patience;; absl::SleepFor(kInterval)) {
+  for (Deadline deadline = Deadline::After(patience);;) {
     const absl::StatusOr<StreamInfo> before = Stream(stream);
     if (!before.ok() && !absl::IsNotFound(before.status())) return before.status();
     if (before.ok() && before->size > first) {
@@ -167,10 +168,11 @@ absl::Status Journal::Follow(std::string_view stream, uint64_t first, absl::Dura
         first = event.seq + 1;
         return more = visit(event);
       }));
-      deadline = absl::Now() + patience;
+      deadline = Deadline::After(patience);
     }
-    if (!more || (before.ok() && before->sealed) || absl::Now() >= deadline)
-      return absl::OkStatus();
+    if (!more || (before.ok() && before->sealed) || !deadline.Check().ok()) return absl::OkStatus();
+    const absl::Status waited = commits.Await(deadline);
+    if (!absl::IsDeadlineExceeded(waited)) ABX_RETURN_IF_ERROR(waited);
   }
 }
 

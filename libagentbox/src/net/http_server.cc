@@ -182,8 +182,9 @@ void HttpServer::AcceptOn(size_t listener) {
   for (int accepted = 0; accepted < 64; ++accepted) {
     UniqueFd socket = Accept(listeners_[listener].get());
     if (!socket) {
-      // Out of descriptors, the listener stays readable; do not spin on it.
-      if ((errno == EMFILE || errno == ENFILE) && !MakeRoom()) std::this_thread::sleep_for(10ms);
+      // Out of descriptors, the listener stays readable, and nothing tells when one is free.
+      if ((errno == EMFILE || errno == ENFILE) && !MakeRoom())
+        Deadline().Pause(absl::Milliseconds(10));
       return;
     }
     const absl::StatusOr<std::string> peer = PeerOf(socket.get());

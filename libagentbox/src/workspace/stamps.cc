@@ -2,9 +2,8 @@
 
 #include <sys/stat.h>
 
-#include <absl/time/clock.h>
-
 #include "base/error.h"
+#include "base/stop.h"
 #include "base/trees.h"
 
 namespace agentbox {
@@ -43,13 +42,14 @@ absl::Status AwaitNextTick(const FileStamps& stamps, const fs::path& directory) 
   for (const auto& [name, stamp] : stamps) latest = std::max(latest, stamp.changed);
   ABX_ASSIGN_OR_RETURN(const UniqueFd probe, NamelessFile(directory));
   // The coarsest clocks tick every two seconds. One that is further behind was set back, and then
-  // a write shows anyway.
-  for (int tries = 0; tries < 2100; ++tries, absl::SleepFor(absl::Milliseconds(1))) {
+  // a write shows anyway. A tick cannot be watched.
+  const Deadline deadline = Deadline::After(absl::Milliseconds(2100));
+  do {
     struct stat status{};
     if (futimens(probe.get(), nullptr) != 0 || fstat(probe.get(), &status) != 0)
       return Errno("write in ", directory);
     if (StampFrom(status).changed > latest) break;
-  }
+  } while (deadline.Pause(absl::Milliseconds(1)));
   return absl::OkStatus();
 }
 

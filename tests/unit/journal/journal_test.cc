@@ -206,6 +206,21 @@ TEST_CASE("listed events are proved from stored subtrees") {
         "no event 1001");
 }
 
+TEST_CASE("a follower is woken by each commit, and ends at the seal or when none comes") {
+  const Fixture f;
+  Ok(f.journal.Follow("s", 0, absl::Milliseconds(1), [](const Event&) { return true; }));
+  Ok(f.journal.Append("s", "first", Data("{}")));
+  std::vector<std::string> kinds;
+  const RedactedJson data = Data("{}");
+  std::jthread writer;
+  Ok(f.journal.Follow("s", 0, absl::InfiniteDuration(), [&](const Event& event) {
+    kinds.push_back(event.kind);
+    if (event.seq == 0) writer = std::jthread([&] { f.journal.Seal("s", data).IgnoreError(); });
+    return true;
+  }));
+  CHECK(Join(kinds, " ") == "first seal");
+}
+
 TEST_CASE("proofs from the journal can be checked without it") {
   const Fixture f(300, /*sealed=*/false);
   Ok(f.journal.Flush());
