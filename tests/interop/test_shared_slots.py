@@ -64,6 +64,17 @@ class TestPostgresMemory(InPostgres, contract.MemoryContract):
         )
         assert other.memory.get("a key") == stored and other.resolve(stored["urn"])["value"] == "shared"
 
+    def test_the_words_of_an_earlier_release_are_made_again(self, runtime):
+        runtime.memory.store_all([{"key": "k", "value": "Việt"}, {"key": "plain", "value": "viet"}])
+        runtime.close()
+        self.postgres.sql(
+            """UPDATE agentbox_memories SET words = 'k:1 việt:2' WHERE key = 'k';
+            DROP INDEX agentbox_memories_namespace_idx; UPDATE agentbox_schema SET version = 5 WHERE part = 'memory'""",
+            self.database,
+        )
+        with agentbox.open() as upgraded:
+            assert {found["key"] for found in upgraded.memory.search("Việt")} == {"k", "plain"}
+
     def test_a_search_uses_the_vector_index(self, runtime):
         runtime.memory.store_all({"key": f"k{n}", "value": n, "vector": [1, n, n % 7]} for n in range(2000))
         self.postgres.sql("ANALYZE", self.database)

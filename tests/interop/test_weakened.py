@@ -7,7 +7,7 @@ import pytest
 from support.world import BUILD, SOURCE
 
 SRC = SOURCE / "libagentbox/src"
-LIBRARIES = "absl_statusor absl_time absl_strings re2 libsecp256k1 lmdb libcrypto".split()
+LIBRARIES = "absl_statusor absl_time absl_strings re2 libsecp256k1 lmdb libutf8proc libcrypto".split()
 
 
 @pytest.mark.parametrize(

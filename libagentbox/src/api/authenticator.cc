@@ -6,6 +6,7 @@
 #include "base/encoding.h"
 #include "base/error.h"
 #include "project/run_store.h"
+#include "project/secrets.h"
 #include "runtime/access.h"
 
 namespace agentbox {

@@ -1,42 +1,53 @@
 #include "base/unicode.h"
 
+#include <iconv.h>
+#include <utf8proc.h>
+
 #include <array>
+#include <cerrno>
 #include <utility>
 
 namespace agentbox {
 namespace {
 
-constexpr char32_t kReplacement = 0xfffd;
+constexpr std::string_view kReplacement = "\xef\xbf\xbd";
 
 bool IsContinuation(char c) { return (static_cast<uint8_t>(c) & 0xc0U) == 0x80; }
-bool IsSurrogate(char32_t value) { return value >= 0xd800 && value <= 0xdfff; }
+
+// Takes all but an unfinished character off `bytes`. A lone surrogate is replaced.
+std::string FromUtf16(const char* encoding, std::string& bytes) {
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  std::string text(bytes.size() / 2 * 3, '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  size_t left = bytes.size();
+  size_t room = text.size();
+  while (iconv(converter, &in, &left, &out, &room) == SIZE_MAX && errno == EILSEQ) {
+    out += kReplacement.copy(out, room);
+    room -= kReplacement.size();
+    in += 2;
+    left -= 2;
+  }
+  iconv_close(converter);
+  bytes.erase(0, bytes.size() - left);
+  text.resize(text.size() - room);
+  return text;
+}
 
 }  // namespace
 
 Rune DecodeRune(std::string_view text) {
-  const auto lead = static_cast<uint8_t>(text[0]);
-  if (lead < 0x80) return {.value = lead, .size = 1};
-  if (lead < 0xc2 || lead > 0xf4) return {};
-  const size_t size = 2U + (lead >= 0xe0 ? 1U : 0U) + (lead >= 0xf0 ? 1U : 0U);
-  if (text.size() < size) return {};
-  char32_t value = lead & (0x7fU >> size);
-  for (size_t i = 1; i < size; ++i) {
-    if (!IsContinuation(text[i])) return {};
-    value = (value << 6) | (static_cast<uint8_t>(text[i]) & 0x3fU);
-  }
-  constexpr std::array<char32_t, 5> kSmallest = {0, 0, 0x80, 0x800, 0x10000};
-  if (value < kSmallest[size] || value > 0x10ffff || IsSurrogate(value)) return {};
-  return {.value = value, .size = size};
+  const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
+  if (bytes[0] < 0x80) return {.value = bytes[0], .size = 1};
+  int32_t value = 0;
+  const ssize_t size = utf8proc_iterate(bytes, std::ssize(text), &value);
+  return size < 0 ? Rune() : Rune{static_cast<char32_t>(value), static_cast<size_t>(size)};
 }
 
 void AppendRune(std::string& out, char32_t value) {
-  if (value < 0x80) {
-    out.push_back(static_cast<char>(value));
-    return;
-  }
-  unsigned tail = 1U + (value >= 0x800 ? 1U : 0U) + (value >= 0x10000 ? 1U : 0U);
-  out.push_back(static_cast<char>((0xff80U >> tail) | (value >> (6 * tail))));
-  while (tail-- > 0) out.push_back(static_cast<char>(0x80U | ((value >> (6 * tail)) & 0x3fU)));
+  std::array<uint8_t, 4> bytes{};
+  const ssize_t size = utf8proc_encode_char(static_cast<int32_t>(value), bytes.data());
+  out.append(reinterpret_cast<const char*>(bytes.data()), static_cast<size_t>(size));
 }
 
 bool IsUtf8(std::string_view text) {
@@ -59,59 +70,30 @@ std::string_view TruncateUtf8(std::string_view text, size_t max_bytes) {
   return text.substr(0, max_bytes);
 }
 
-bool TextDecoder::DetectEncoding() {
-  constexpr std::array<std::pair<std::string_view, Encoding>, 3> kMarks = {{
-      {"\xef\xbb\xbf", Encoding::kBytes},
-      {"\xff\xfe", Encoding::kUtf16Little},
-      {"\xfe\xff", Encoding::kUtf16Big},
-  }};
+bool TextDecoder::ReadMark() {
+  constexpr std::array<std::pair<std::string_view, const char*>, 3> kMarks = {
+      {{"\xef\xbb\xbf", nullptr}, {"\xff\xfe", "UTF-16LE"}, {"\xfe\xff", "UTF-16BE"}}};
   for (const auto& [mark, encoding] : kMarks) {
     if (held_.starts_with(mark)) {
       held_.erase(0, mark.size());
-      encoding_ = encoding;
+      utf16_ = encoding;
       return true;
     }
     if (mark.starts_with(held_)) return false;
   }
-  encoding_ = Encoding::kBytes;
   return true;
-}
-
-std::string TextDecoder::DecodeUtf16() {
-  const size_t high = encoding_ == Encoding::kUtf16Little ? 1 : 0;
-  const auto unit = [&](size_t at) -> char32_t {
-    return (char32_t{static_cast<uint8_t>(held_[at + high])} << 8) |
-           static_cast<uint8_t>(held_[at + 1 - high]);
-  };
-  std::string out;
-  size_t at = 0;
-  for (; at + 2 <= held_.size(); at += 2) {
-    char32_t value = unit(at);
-    if (value >= 0xd800 && value < 0xdc00) {
-      if (at + 4 > held_.size()) break;
-      if (const char32_t low = unit(at + 2); low >= 0xdc00 && low <= 0xdfff) {
-        value = 0x10000 + ((value - 0xd800) << 10) + (low - 0xdc00);
-        at += 2;
-      }
-    }
-    AppendRune(out, IsSurrogate(value) ? kReplacement : value);
-  }
-  held_.erase(0, at);
-  return out;
 }
 
 std::string TextDecoder::Feed(std::string_view bytes) {
   held_ += bytes;
-  if (encoding_ == Encoding::kUnknown && !DetectEncoding()) return "";
-  return encoding_ == Encoding::kBytes ? std::exchange(held_, {}) : DecodeUtf16();
+  begun_ = begun_ || ReadMark();
+  if (!begun_) return "";
+  return utf16_ == nullptr ? std::exchange(held_, {}) : FromUtf16(utf16_, held_);
 }
 
 std::string TextDecoder::Finish() {
   std::string rest = std::exchange(held_, {});
-  if (encoding_ == Encoding::kUnknown || rest.empty()) return rest;
-  rest.clear();
-  AppendRune(rest, kReplacement);
-  return rest;
+  return begun_ && !rest.empty() ? std::string(kReplacement) : rest;
 }
 
 std::string DecodeText(std::string_view bytes) {

@@ -28,12 +28,11 @@ class TextDecoder {
   std::string Finish();
 
  private:
-  enum class Encoding : uint8_t { kUnknown, kBytes, kUtf16Little, kUtf16Big };
+  // False while there are too few bytes to tell.
+  bool ReadMark();
 
-  bool DetectEncoding();
-  std::string DecodeUtf16();
-
-  Encoding encoding_ = Encoding::kUnknown;
+  bool begun_ = false;
+  const char* utf16_ = nullptr;  // Its name for iconv.
   std::string held_;
 };
 

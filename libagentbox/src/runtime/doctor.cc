@@ -37,7 +37,7 @@ bool IsAtLeast(std::string_view version, uint64_t major, uint64_t minor) {
          std::pair(major, minor);
 }
 
-Diagnosis Kernel() {
+Diagnosis KernelVersion() {
   utsname system{};
   uname(&system);
   const std::string name = Cat("Linux ", system.release);
@@ -143,7 +143,7 @@ absl::Status CommittedSecrets(const fs::path& root) {
 }  // namespace
 
 std::vector<Diagnosis> Diagnose(const Project& project, const State& state) {
-  std::vector<Diagnosis> found = {Kernel(), Program("bwrap", "bubblewrap"), GitProgram(),
+  std::vector<Diagnosis> found = {KernelVersion(), Program("bwrap", "bubblewrap"), GitProgram(),
                                   StateDirectory(state)};
   if (found[1].level == Level::kOk) AddBox(found);
   found.push_back(

@@ -65,8 +65,10 @@ class LmdbMemory : public MemoryAdapter {
 
   absl::StatusOr<std::vector<MemoryRecord>> Search(const MemoryQuery& query) override {
     std::vector<MemoryRecord> records;
+    bool outdated = false;
     ABX_RETURN_IF_ERROR(database_->Read([&](Transaction& txn) -> absl::Status {
       MemoryTable table(txn, query.space);
+      outdated = table.outdated();
       ABX_ASSIGN_OR_RETURN(std::vector<Match> matches, query.mode == MemoryQuery::Mode::kText
                                                            ? table.Rank(query.text)
                                                            : Nearest(table, query));
@@ -80,6 +82,8 @@ class LmdbMemory : public MemoryAdapter {
       }
       return absl::OkStatus();
     }));
+    // This only makes the next search quicker, and the state may be read-only.
+    if (outdated) Change(query.space, [](MemoryTable&) { return absl::OkStatus(); }).IgnoreError();
     return records;
   }
 
@@ -101,6 +105,7 @@ class LmdbMemory : public MemoryAdapter {
                       const std::function<absl::Status(MemoryTable&)>& change) {
     return database_->WriteJointly([&](Transaction& txn) {
       MemoryTable table(txn, space);
+      table.Update();
       ABX_RETURN_IF_ERROR(change(table));
       table.SaveTotals();
       return absl::OkStatus();

@@ -37,7 +37,10 @@ constexpr auto kMemoryMigrations = std::to_array<std::string_view>(
             EXECUTE format('CREATE INDEX agentbox_nearest_%s ON agentbox_memories USING hnsw
               ((embedding::vector(%s)) vector_ip_ops) WHERE namespace = %s', space, dimensions, space);
           END IF;
-        END $$)"});
+        END $$)",
+     // A memory without words gets them at the next search. Only terms outside ASCII have changed.
+     "UPDATE agentbox_memories SET words = '' WHERE key || value ~ '[^[:ascii:]]'",
+     "CREATE INDEX ON agentbox_memories (namespace) WHERE length(words) = 0"});
 
 constexpr std::string_view kColumns =
     "SELECT key, value, urn, (extract(epoch FROM stored_at) * 1000)::bigint";
@@ -169,7 +172,25 @@ class SharedMemory : public MemoryAdapter {
         .status();
   }
 
+  absl::Status FillWords(const std::string& space) {
+    ABX_ASSIGN_OR_RETURN(
+        const Postgres::Rows rows,
+        postgres_.Query(Cat(kColumns, kInSpace, " AND length(words) = 0"), {space}));
+    if (rows.empty()) return absl::OkStatus();
+    return postgres_.Transact([&](Postgres::Statements& sql) -> absl::Status {
+      for (const MemoryRecord& record : RecordsOf(space, rows)) {
+        ABX_RETURN_IF_ERROR(sql.Run(R"(UPDATE agentbox_memories SET words = $3::tsvector
+                                       FROM agentbox_namespaces WHERE namespace = id AND name = $1
+                                         AND key = $2 AND length(words) = 0)",
+                                    {space, record.key, WordsOf(record)})
+                                .status());
+      }
+      return absl::OkStatus();
+    });
+  }
+
   absl::StatusOr<Postgres::Rows> ByWords(const MemoryQuery& query) {
+    ABX_RETURN_IF_ERROR(FillWords(query.space));
     std::vector<std::string> words;
     for (const auto& term : TermsOfQuery(query.text)) words.push_back(Cat('\'', term.first, '\''));
     return postgres_.Query(

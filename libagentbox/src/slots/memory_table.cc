@@ -13,8 +13,9 @@ namespace {
 using Totals = MemoryTable::Totals;
 
 constexpr size_t kIdBytes = 5;
-constexpr std::array kTotals = {&Totals::space,   &Totals::records,    &Totals::terms,
-                                &Totals::vectors, &Totals::dimensions, &Totals::unindexed};
+constexpr std::array kTotals = {&Totals::space,        &Totals::records,    &Totals::terms,
+                                &Totals::vectors,      &Totals::dimensions, &Totals::unindexed,
+                                &Totals::terms_version};
 // BM25's usual constants.
 constexpr float kSaturation = 1.2F;
 constexpr float kLengthWeight = 0.75F;
@@ -22,6 +23,8 @@ constexpr float kLengthWeight = 0.75F;
 std::string Short(uint64_t number, size_t bytes = kIdBytes) {
   return OrderedKey(std::min(number, (uint64_t{1} << (8 * bytes)) - 1)).substr(8 - bytes);
 }
+
+std::string Posting(uint64_t count, uint64_t length) { return Short(count, 1) + Short(length, 3); }
 
 uint64_t IdAtEnd(std::string_view key) { return FromOrderedKey(key.substr(key.size() - kIdBytes)); }
 
@@ -75,13 +78,32 @@ absl::Status MemoryTable::Put(const MemoryRecord& record) {
   txn_.Put(Prefix('r') + id,
            Cat(OrderedKey(static_cast<uint64_t>(absl::ToUnixMillis(record.stored_at))), record.urn,
                '\0', record.key, '\0', record.value));
+  IndexTerms(record, id);
+  ++totals_.records;
+  return absl::OkStatus();
+}
+
+void MemoryTable::IndexTerms(const MemoryRecord& record, std::string_view id) {
   const Terms terms = TermsOfMemory(record.key, record.value);
   const uint64_t length = CountOf(terms);
   for (const auto& [term, count] : terms)
-    txn_.Put(Cat(Prefix('w'), term, '\0', id), Short(count, 1) + Short(length, 3));
-  ++totals_.records;
+    txn_.Put(Cat(Prefix('w'), term, '\0', id), Posting(count, length));
   totals_.terms += length;
-  return absl::OkStatus();
+}
+
+bool MemoryTable::outdated() const {
+  return totals_.records > 0 && totals_.terms_version != kTermsVersion;
+}
+
+void MemoryTable::Update() {
+  if (outdated()) {
+    for (const std::string& posting : Names('w')) txn_.Erase(Prefix('w') + posting);
+    totals_.terms = 0;
+    for (const std::string& id : Names('r')) {
+      if (const auto record = At(FromOrderedKey(id))) IndexTerms(*record, id);
+    }
+  }
+  totals_.terms_version = kTermsVersion;
 }
 
 bool MemoryTable::Erase(std::string_view key) {
@@ -117,9 +139,9 @@ std::optional<MemoryRecord> MemoryTable::At(uint64_t id) {
 
 bool MemoryTable::HasVector(uint64_t id) { return txn_.Get(Prefix('v') + Short(id)).has_value(); }
 
-std::vector<std::string> MemoryTable::Keys() {
+std::vector<std::string> MemoryTable::Names(char kind) {
   std::vector<std::string> keys;
-  txn_.Scan(Prefix('k'), Prefix('k'), [&keys](std::string_view key, std::string_view /*id*/) {
+  txn_.Scan(Prefix(kind), Prefix(kind), [&keys](std::string_view key, std::string_view /*value*/) {
     keys.emplace_back(key.substr(1 + kIdBytes));
     return true;
   });
@@ -139,17 +161,29 @@ std::vector<MemoryTable::Match> MemoryTable::Rank(std::string_view text) {
   const auto records = static_cast<float>(totals_.records);
   const float per_term =
       kLengthWeight * records / static_cast<float>(std::max<uint64_t>(totals_.terms, 1));
+  const Terms wanted = TermsOfQuery(text);
+  // An outdated index's stand-in: for each term, IDs and their postings.
+  std::map<std::string, std::map<std::string, std::string>> scanned;
+  for (const std::string& id : outdated() ? Names('r') : std::vector<std::string>()) {
+    const MemoryRecord record = At(FromOrderedKey(id)).value_or(MemoryRecord());
+    const Terms terms = TermsOfMemory(record.key, record.value);
+    for (const auto& [term, count] : terms) {
+      if (wanted.contains(term)) scanned[term][id] = Posting(count, CountOf(terms));
+    }
+  }
   std::vector<Match> all;  // By ID, with a match for each word.
-  for (const auto& term : TermsOfQuery(text)) {
+  for (const auto& term : wanted) {
     const auto before = static_cast<ptrdiff_t>(all.size());
     const std::string prefix = Cat(Prefix('w'), term.first, '\0');
-    txn_.Scan(prefix, prefix, [&](std::string_view key, std::string_view posting) {
+    const auto score = [&](std::string_view key, std::string_view posting) {
       const uint64_t both = FromOrderedKey(posting);
       const auto count = static_cast<float>(both >> 24);
       const float length = 1 - kLengthWeight + (per_term * static_cast<float>(both & 0xffffff));
       all.emplace_back(count * (kSaturation + 1) / (count + (kSaturation * length)), IdAtEnd(key));
       return true;
-    });
+    };
+    if (!outdated()) txn_.Scan(prefix, prefix, score);
+    for (const auto& [id, posting] : scanned[term.first]) score(id, posting);
     const auto holders = static_cast<float>(all.end() - (all.begin() + before));
     const float rarity = std::log1p((records - holders + 0.5F) / (holders + 0.5F));
     for (auto match = all.begin() + before; match != all.end(); ++match) match->first *= rarity;

@@ -29,6 +29,7 @@ class MemoryTable {
     uint64_t vectors = 0;
     uint64_t dimensions = 0;
     uint64_t unindexed = 0;  // Vectors stored since the index last took any in.
+    uint64_t terms_version = 0;
   };
 
   MemoryTable(Transaction& txn, std::string_view name);
@@ -37,13 +38,18 @@ class MemoryTable {
   // Must follow any change.
   void SaveTotals();
 
+  // Whether its text index holds another release's terms. Rank then reads every memory.
+  bool outdated() const;
+  // Rebuilds such an index. Must come before any change.
+  void Update();
+
   absl::Status Put(const MemoryRecord& record);
   bool Erase(std::string_view key);
 
   std::optional<MemoryRecord> Find(std::string_view key);
   std::optional<MemoryRecord> At(uint64_t id);
   bool HasVector(uint64_t id);
-  std::vector<std::string> Keys();
+  std::vector<std::string> Keys() { return Names('k'); }
   // Each vector from that ID on, as bytes.
   void VisitVectors(uint64_t first, const std::function<void(uint64_t, std::string_view)>& visit);
   // Every memory that has a word of `text`, with its BM25 score.
@@ -52,6 +58,9 @@ class MemoryTable {
  private:
   std::string Prefix(char kind) const;
   uint64_t NewId();
+  // What follows the prefix in each key of that kind.
+  std::vector<std::string> Names(char kind);
+  void IndexTerms(const MemoryRecord& record, std::string_view id);
 
   Transaction& txn_;
   std::string name_;

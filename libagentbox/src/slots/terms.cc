@@ -1,5 +1,10 @@
 #include "slots/terms.h"
 
+#include <utf8proc.h>
+
+#include <array>
+#include <ranges>
+
 #include "base/json.h"
 #include "base/strings.h"
 #include "base/unicode.h"
@@ -9,28 +14,37 @@ namespace {
 
 constexpr size_t kMaxTermBytes = 64;
 constexpr size_t kMaxQueryTerms = 64;
-// The base letters of U+00C0 to U+017F; a space where there is none.
-constexpr std::string_view kLatin =
-    "aaaaaaaceeeeiiiidnooooo ouuuuytsaaaaaaaceeeeiiiidnooooo ouuuuyty"
-    "aaaaaaccccccccddddeeeeeeeeeegggggggghhhhiiiiiiiiiiiijjkkklllllll"
-    "lllnnnnnnnnnoooooooorrrrrrssssssssttttttuuuuuuuuuuuuwwyyyzzzzzzs";
-static_assert(kLatin.size() == 0x180 - 0xc0);
+// Letters that Unicode does not take apart, and what people type for them.
+constexpr std::u32string_view kUnsplit = U"æðøþđħıĸłŋœŧ";
+constexpr std::string_view kTyped = "adotdhiklnot";
 
-// A space for what separates words.
-char32_t Fold(char32_t c) {
-  if (c >= 'A' && c <= 'Z') return c + 32;
-  if (c < 0x80) return IsAlnum(static_cast<char>(c)) ? c : ' ';
-  if (c < 0x180) return c < 0xc0 ? U' ' : static_cast<uint8_t>(kLatin[c - 0xc0]);
-  if ((c >= 0x391 && c <= 0x3a9) || (c >= 0x410 && c <= 0x42f)) return c + 32;
-  if (c >= 0x400 && c <= 0x40f) return c + 80;
-  if (c == 0x3c2) return 0x3c3;
-  const bool sign = (c >= 0x2000 && c < 0x2c00) || (c >= 0x3000 && c < 0x3040) ||
-                    (c >= 0xfe00 && c < 0xff10) || (c >= 0x1f000 && c < 0x20000);
-  return sign ? U' ' : c;
+bool IsOfWord(int32_t c) {
+  if (c < 0x80) return IsAlnum(static_cast<char>(c));
+  const utf8proc_category_t category = utf8proc_category(c);
+  return (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_MC) ||
+         category == UTF8PROC_CATEGORY_ND;
 }
 
-bool StandsAlone(char32_t c) { return (c >= 0x3040 && c < 0xa000) || c >= 0x20000; }
-bool IsAccent(char32_t c) { return c >= 0x300 && c < 0x370; }
+// Chinese and Japanese have no spaces between words.
+bool StandsAlone(int32_t c) { return (c >= 0x3040 && c < 0xa000) || (c >= 0x20000 && c < 0x40000); }
+
+// Appends the letter without its case, accents or typographic form.
+void AppendFolded(std::string& word, int32_t letter) {
+  if (word.size() >= kMaxTermBytes) return;
+  if (letter < 0x80)
+    return word.push_back(static_cast<char>(letter >= 'A' && letter <= 'Z' ? letter + 32 : letter));
+  constexpr auto kFolding = static_cast<utf8proc_option_t>(UTF8PROC_CASEFOLD | UTF8PROC_COMPAT |
+                                                           UTF8PROC_DECOMPOSE | UTF8PROC_IGNORE);
+  std::array<int32_t, 18> parts{};  // Unicode's longest decomposition.
+  const ssize_t count =
+      utf8proc_decompose_char(letter, parts.data(), parts.size(), kFolding, nullptr);
+  for (const int32_t part : parts | std::views::take(count)) {
+    const bool accent = part >= 0x300 && part < 0x370;
+    if (accent || !IsOfWord(part) || word.size() >= kMaxTermBytes) continue;
+    const size_t unsplit = kUnsplit.find(static_cast<char32_t>(part));
+    AppendRune(word, static_cast<char32_t>(unsplit < kTyped.size() ? kTyped[unsplit] : part));
+  }
+}
 
 // Folds "caches" and "cache", "queries" and "query", "patches" and "patch" together.
 void Singular(std::string& word) {
@@ -52,9 +66,10 @@ void AddText(std::string_view text, Terms& terms) {
   while (!text.empty()) {
     const Rune rune = DecodeRune(text);
     text.remove_prefix(std::max<size_t>(rune.size, 1));
-    const char32_t c = rune.size == 0 ? U' ' : Fold(rune.value);
-    if (c == ' ' || StandsAlone(c)) end_word();
-    if (c != ' ' && !IsAccent(c) && word.size() < kMaxTermBytes) AppendRune(word, c);
+    const auto c = static_cast<int32_t>(rune.value);
+    const bool letter = IsOfWord(c);
+    if (!letter || StandsAlone(c)) end_word();
+    if (letter) AppendFolded(word, c);
     if (StandsAlone(c)) end_word();
   }
   end_word();

@@ -1,7 +1,7 @@
 #pragma once
 
-// The words that text search goes by. Stored indexes hold them, so they cannot change without a
-// migration.
+// The words that text search goes by. Stored indexes hold them, so a change needs a new
+// kTermsVersion and a migration of PostgreSQL's table.
 
 #include <cstdint>
 #include <map>
@@ -10,8 +10,10 @@
 
 namespace agentbox {
 
+inline constexpr uint64_t kTermsVersion = 1;
+
 // Each word, and how often it comes. A word is a run of letters and digits, or one CJK character.
-// Case, Latin accents and an English plural do not count.
+// Case, accents and an English plural do not count.
 using Terms = std::map<std::string, uint32_t>;
 
 Terms TermsOfQuery(std::string_view text);

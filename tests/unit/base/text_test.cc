@@ -110,6 +110,15 @@ TEST_CASE("text is decoded the same wherever it is split") {
   }
 }
 
+TEST_CASE("broken text is replaced in UTF-16, and noticed in UTF-8") {
+  CHECK(DecodeText(Unhex("fffe3dd8610000de6200")) == "\ufffda\ufffdb");
+  CHECK(DecodeText(Unhex("feff0061d83d")) == "a\ufffd");
+  CHECK(DecodeText("\xff") == "\xff");
+  for (const char* hex : {"80", "c080", "e08080", "eda080", "f4908080", "e282", "f09f98"})
+    CHECK_FALSE(IsUtf8(Unhex(hex)));
+  CHECK(IsUtf8(Unhex("00c2a0efbfbff48fbfbf")));
+}
+
 TEST_CASE("text stays text in terminals and shells") {
   CHECK(EscapeForTerminal("é\t\x1b]0;x\a\r\xc2\x9b\xff\n") ==
         "é\t\\x1b]0;x\\x07\\x0d\\xc2\\x9b\\xff\n");

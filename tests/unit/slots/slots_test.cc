@@ -4,6 +4,7 @@
 
 #include "agentbox/runtime.h"
 #include "base/json_patch.h"
+#include "slots/memory_table.h"
 #include "slots/terms.h"
 #include "support/fixtures.h"
 
@@ -30,6 +31,52 @@ TEST_CASE("words match whatever their case, accents or number") {
         TermsOfQuery("cache query patch Cafe\xcc\x81 привет snake-case"));
   CHECK(TermsOfQuery("status class 世界") ==
         Terms{{"status", 1}, {"class", 1}, {"世", 1}, {"界", 1}});
+}
+
+TEST_CASE("the words of any script are split and folded") {
+  CHECK(TermsOfQuery("Łódź Straße Việt București ΟΔΌΣ ＡＢＣ ﬁle blåbær ✔️done™") ==
+        TermsOfQuery("lodz strasse viet bucuresti οδος abc file blabar done"));
+  CHECK(TermsOfQuery("سلام،دنیا नमस्ते।दुनिया 한국어").size() == 5);
+  CHECK(TermsOfQuery("कि") != TermsOfQuery("का"));
+}
+
+TEST_CASE(
+    "a text index of an earlier release finds its memories, before and after its rebuilding") {
+  const TempDir directory;
+  const std::shared_ptr<Database> database = Ok(Database::Open(directory.path()));
+  const auto with_table = [&](const std::function<void(Transaction&, MemoryTable&)>& body) {
+    Ok(database->Write([&](Transaction& txn) {
+      MemoryTable table(txn, "space");
+      body(txn, table);
+      table.SaveTotals();
+      return absl::OkStatus();
+    }));
+  };
+  // Space 1, a term as 0.1.0 had it, and ID 2.
+  const std::string old_posting = Cat('w', Unhex("0000000001"), "việt", Unhex("000000000002"));
+  std::vector<MemoryTable::Match> expected;
+  with_table([&](Transaction& txn, MemoryTable& table) {
+    table.Update();
+    Ok(table.Put({.key = "a", .value = R"("Việt Nam")"}));
+    Ok(table.Put({.key = "b", .value = R"("Nam")"}));
+    expected = table.Rank("Việt Nam");
+    const std::string posting = ReplaceAll(old_posting, "việt", "viet");
+    REQUIRE(txn.Get(posting).has_value());
+    txn.Put(old_posting, Cat(txn.Get(posting).value_or("")));
+    txn.Erase(posting);
+    table.totals().terms_version = 0;
+  });
+  REQUIRE(expected.size() == 2);
+  with_table([&](Transaction& /*txn*/, MemoryTable& table) {
+    CHECK(table.outdated());
+    CHECK(table.Rank("Việt Nam") == expected);
+    table.Update();
+  });
+  with_table([&](Transaction& txn, MemoryTable& table) {
+    CHECK_FALSE(table.outdated());
+    CHECK(table.Rank("Việt Nam") == expected);
+    CHECK_FALSE(txn.Get(old_posting).has_value());
+  });
 }
 
 TEST_CASE("text search scores by BM25") {
