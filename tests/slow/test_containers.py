@@ -1,6 +1,7 @@
 """The image that test_build.py made, as a box's system and under Podman; Compose; Nix. Only the model is a mock."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -22,7 +23,8 @@ events_logger = "file"
 runtime = "crun"
 """
 
-NIXPKGS = """{ system, config }:
+# Not nixpkgs: each name stands for itself, so that what the flake asks for can be read off.
+RECORDER = """{ system, config }:
 let names = builtins.fromJSON (builtins.readFile ./names.json);
 in builtins.listToAttrs (map (name: { inherit name; value = name; }) names) // {
   stdenv.mkDerivation = given: builtins.toJSON (given // { src = toString given.src; });
@@ -30,8 +32,15 @@ in builtins.listToAttrs (map (name: { inherit name; value = name; }) names) // {
   glibc.static = "libc";
   lib = { makeBinPath = toString; makeLibraryPath = toString; };
 }"""
-BUILD_INPUTS = """abseil-cpp boost bubblewrap cli11 cmake hnswlib libarchive libpq libseccomp lmdb makeWrapper md4c
-ninja openssl pkg-config rapidjson re2 secp256k1 serd tomlplusplus vectorscan""".split()
+# Where Nix's name is not Debian's without "lib" and "-dev".
+NIX_NAMES = {
+    "absl": "abseil-cpp",
+    "archive": "libarchive",
+    "ninja-build": "ninja",
+    "pq": "libpq",
+    "seccomp": "libseccomp",
+    "ssl": "openssl",
+}
 
 
 def test_an_agent_in_the_image_drives_chromium_and_uses_a_tool_that_the_host_lacks(world):
@@ -104,19 +113,39 @@ def test_docker_compose_accepts_the_deployment(world):
     assert services["agentbox"]["ports"][0]["host_ip"] == "127.0.0.1"
 
 
-@pytest.mark.parametrize("ffmpeg", [True, False])
-def test_nix_evaluates_the_flake_against_a_stub(world, ffmpeg):
-    world.write({"agentbox.toml": f"skills.media.ffmpeg = {json.dumps(ffmpeg)}"})
-    names = json.dumps(BUILD_INPUTS + world.json("image", "plan")["nix"])
-    stub = {"flake.nix": "{ outputs = _: {}; }", "default.nix": NIXPKGS, "names.json": names}
-    world.write(stub | {"registry": '{"version":2,"flakes":[]}'}, under=world.root / "stub")
+def evaluate_flake(world, nixpkgs, output):
+    world.write({"registry": '{"version":2,"flakes":[]}'}, under=world.root)
     world.abx("image", "nix", "-o", world.root / "flake", "--source", SOURCE / "cmake")
     world.env["NIX_CONFIG"] = (
         "experimental-features = nix-command flakes\nsubstituters =\nbuild-users-group =\n"
-        f"flake-registry = {world.root}/stub/registry"
+        f"flake-registry = {world.root}/registry"
     )
     nix = ["nix", "--offline", "--store", world.root / "store", "eval", "--json", "--no-write-lock-file"]
-    done = world.call(*nix, "--override-input", "nixpkgs", f"path:{world.root}/stub", f"path:{world.root}/flake#image")
-    image = json.loads(done.stdout)
-    assert ("ffmpeg" in image["contents"]) == ffmpeg and image["config"]["User"] == "1000:1000"
-    assert json.loads(image["contents"][-3])["pname"] == "abx"
+    done = world.call(*nix, "--override-input", "nixpkgs", f"path:{nixpkgs}", f"path:{world.root}/flake#{output}")
+    return json.loads(done.stdout)
+
+
+@pytest.mark.parametrize("ffmpeg", [True, False])
+def test_the_flake_asks_for_what_the_build_needs_and_the_manifest_brings(world, ffmpeg):
+    debian = re.search(r"^build_packages=\((.*?)\)", (SOURCE / "bootstrap").read_text(), re.M | re.S)[1].split()
+    not_inputs = {"bubblewrap", "ca-certificates", "ccache", "g++", "git"}
+    bare = {re.sub("^lib|-dev$", "", name) for name in debian} - not_inputs
+    needed = {NIX_NAMES.get(name, name) for name in bare} | {"makeWrapper"}
+    always = {"bashInteractive", "cacert", "coreutils", "git"}
+    names = json.dumps([*needed, *always, "bubblewrap", "ffmpeg"])
+    recorder = world.root / "recorder"
+    world.write({"flake.nix": "{ outputs = _: {}; }", "default.nix": RECORDER, "names.json": names}, under=recorder)
+    world.write({"agentbox.toml": f"skills.media.ffmpeg = {json.dumps(ffmpeg)}"})
+    image = evaluate_flake(world, recorder, "image")
+    *packages, abx, _, _ = image["contents"]
+    assert set(packages) == always | ({"ffmpeg"} if ffmpeg else set()) and image["config"]["User"] == "1000:1000"
+    assert {*json.loads(abx)["nativeBuildInputs"], *json.loads(abx)["buildInputs"]} == needed
+
+
+def test_the_flake_evaluates_against_nixpkgs(world):
+    """Only this one shows that the names exist."""
+    nixpkgs = BUILD / "nixpkgs"
+    if not nixpkgs.is_dir():
+        pytest.skip("put a checkout of nixpkgs in build/nixpkgs")
+    world.write({"agentbox.toml": "skills.media.ffmpeg = true"})
+    assert evaluate_flake(world, nixpkgs.resolve(), "image.drvPath").endswith(".drv")
