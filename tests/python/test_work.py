@@ -82,7 +82,8 @@ def test_the_main_job(world):
             runtime.runs.apply()
         verified = agentbox.verify_receipt(runtime.runs.export(result), signer=runtime.identity.did)
         assert verified.verdict == "trusted" and verified.run.patch == result.patch
-        assert all(runtime.runs.verify_chain()) and runtime.runs.list() == [result]
+        assert [bool(each) for each in runtime.runs.verify_chain()] == [True, True]
+        assert runtime.runs.list() == [result]
 
 
 def test_a_session_without_git_with_approvals_and_usage(world):

@@ -66,6 +66,11 @@ std::string VectorText(std::string_view name) {
 }
 Json VectorJson(std::string_view name) { return Ok(Json::Parse(VectorText(name))); }
 
+Json::Array Cases(const Json& list) {
+  REQUIRE_FALSE(list.items().empty());
+  return list.items();
+}
+
 std::string FillRandom(std::string_view pattern, std::mt19937& random) {
   const std::string digit = "0123456789";
   const std::string small = "abcdefghijklmnopqrstuvwxyz";

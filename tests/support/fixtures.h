@@ -48,6 +48,8 @@ fs::path SourceDirectory();
 bool HaveVectors();
 std::string VectorText(std::string_view name);
 Json VectorJson(std::string_view name);
+// The items of a list, which must have some: a mistyped key would otherwise test nothing.
+Json::Array Cases(const Json& list);
 
 // Replaces each {ALPHABET:N} with N random characters, so that no fake token is in the source.
 std::string FillRandom(std::string_view pattern, std::mt19937& random);

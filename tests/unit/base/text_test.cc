@@ -72,18 +72,17 @@ TEST_CASE("a streamed object holds only what is not diverted") {
 TEST_CASE("bech32 matches the BIP-173 vectors") {
   if (!HaveVectors()) return;
   const Json vectors = VectorJson("bech32/bip173-bip350.json");
-  REQUIRE_FALSE(vectors["bech32_valid"].items().empty());
-  for (const Json& valid : vectors["bech32_valid"].items()) {
+  for (const Json& valid : Cases(vectors["bech32_valid"])) {
     CHECK(Bech32::Parse(valid.str()).value_or(Bech32{}).ToString() == Lower(valid.str()));
   }
-  for (const Json& invalid : vectors["bech32_invalid"].items()) {
+  for (const Json& invalid : Cases(vectors["bech32_invalid"])) {
     const std::string text = invalid["bytes_hex"].is_string() ? Unhex(invalid["bytes_hex"].str())
                                                               : invalid["string"].bytes();
     CAPTURE(invalid["reason"].str());
     // NIP-19 lifts the limit on length.
     if (text.size() <= 90) CHECK_FALSE(Bech32::Parse(text).has_value());
   }
-  for (const Json& other : vectors["bech32m_valid"].items())
+  for (const Json& other : Cases(vectors["bech32m_valid"]))
     CHECK_FALSE(Bech32::Parse(other.str()).has_value());
 }
 

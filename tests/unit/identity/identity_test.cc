@@ -32,8 +32,7 @@ TEST_CASE("signatures match the BIP-340 vectors") {
 TEST_CASE("npub and nsec match the NIP-19 examples") {
   if (!HaveVectors()) return;
   const Json vectors = VectorJson("nip19/examples.json");
-  REQUIRE_FALSE(vectors["bare"].items().empty());
-  for (const Json& example : vectors["bare"].items()) {
+  for (const Json& example : Cases(vectors["bare"])) {
     const std::string_view text = example["bech32"].str();
     if (example["type"].str() == "nsec") {
       CHECK(Ok(Identity::FromSecret(example["hex"].str())).RevealSecret() == text);
@@ -45,7 +44,7 @@ TEST_CASE("npub and nsec match the NIP-19 examples") {
       Fails(Identity::FromSecret(text), "not a secret key");
     }
   }
-  for (const Json& example : vectors["tlv"].items()) {
+  for (const Json& example : Cases(vectors["tlv"])) {
     const std::string bytes =
         Bech32::Parse(example["bech32"].str()).value_or(Bech32{}).Bytes().value_or("");
     CHECK(Contains(bytes, Unhex(example["pubkey"].str())));
@@ -55,7 +54,7 @@ TEST_CASE("npub and nsec match the NIP-19 examples") {
 TEST_CASE("keys and documents match the did:nostr vectors") {
   if (!HaveVectors()) return;
   const Json vectors = VectorJson("did-nostr/test-vectors-generated.json")["vectors"];
-  for (const Json& example : vectors["key_transformation"].items()) {
+  for (const Json& example : Cases(vectors["key_transformation"])) {
     CAPTURE(example["name"].str());
     const absl::StatusOr<PublicKey> key = PublicKey::Parse(example["input"].str());
     // These two are not on the curve, and are valid only where keys are opaque.
@@ -66,10 +65,10 @@ TEST_CASE("keys and documents match the did:nostr vectors") {
       CHECK(Ok(key).multikey() == example["output"].str());
     }
   }
-  for (const Json& example : vectors["key_decoding"].items()) {
+  for (const Json& example : Cases(vectors["key_decoding"])) {
     CHECK(Ok(PublicKey::Parse(example["input"].str())).hex() == example["output"].str());
   }
-  for (const Json& example : vectors["error_cases"].items()) {
+  for (const Json& example : Cases(vectors["error_cases"])) {
     CAPTURE(example["name"].str());
     // The vectors allow either reading of odd parity. This decoder is the one that accepts it,
     // above.

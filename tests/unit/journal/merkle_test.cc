@@ -27,7 +27,7 @@ TEST_CASE("Merkle roots and proofs match the RFC 6962 vectors") {
   if (!HaveVectors()) return;
   const Json tree = VectorJson("merkle/tree.json");
   Frontier frontier;
-  for (const Json& leaf : tree["leaf_inputs"].items()) {
+  for (const Json& leaf : Cases(tree["leaf_inputs"])) {
     CHECK(ToHex(AsBytes(frontier.Root())) == tree["root_by_size"].items().at(frontier.size).str());
     frontier.Add(LeafHash(Unhex(leaf.str())));
   }
@@ -36,7 +36,7 @@ TEST_CASE("Merkle roots and proofs match the RFC 6962 vectors") {
   const Json inclusion = VectorJson("merkle/inclusion.json");
   const Json consistency = VectorJson("merkle/consistency.json");
   REQUIRE(inclusion.items().size() + consistency.items().size() > 100);
-  for (const Json& example : inclusion.items()) {
+  for (const Json& example : Cases(inclusion)) {
     CAPTURE(example["desc"].str());
     bool valid = true;
     const bool holds = VerifyInclusion(Number(example["leafIdx"]), Number(example["treeSize"]),
@@ -44,7 +44,7 @@ TEST_CASE("Merkle roots and proofs match the RFC 6962 vectors") {
                                        HashOf(example["root"], valid));
     CHECK((valid && holds) != example["wantErr"].is_true());
   }
-  for (const Json& example : consistency.items()) {
+  for (const Json& example : Cases(consistency)) {
     CAPTURE(example["desc"].str());
     bool valid = true;
     const bool holds = VerifyConsistency(Number(example["size1"]), Number(example["size2"]),

@@ -10,9 +10,9 @@ TEST_CASE("a trail's addresses match the vectors, after odd points too") {
   if (!HaveVectors()) return;
   const Json vectors = VectorJson("agentbox/blocktrail.json");
   REQUIRE(vectors["trails"].items().size() == 2);
-  for (const Json& trail : vectors["trails"].items()) {
+  for (const Json& trail : Cases(vectors["trails"])) {
     std::string point = Unhex(trail["base"].str());
-    for (const Json& mark : trail["marks"].items()) {
+    for (const Json& mark : Cases(trail["marks"])) {
       point = Ok(NextPoint(point, mark["state"].str()));
       CHECK(ToHex(point) == mark["point"].str());
       CHECK(TaprootAddress(point, /*mainnet=*/false) == mark["address_testnet"].str());

@@ -23,19 +23,19 @@ TEST_CASE("NIP-44 matches its vectors") {
   if (!HaveVectors()) return;
   const Json vectors = VectorJson("nip44/nip44.vectors.json")["v2"];
   REQUIRE(vectors["valid"]["encrypt_decrypt"].items().size() > 5);
-  for (const Json& test : vectors["valid"]["get_conversation_key"].items())
+  for (const Json& test : Cases(vectors["valid"]["get_conversation_key"]))
     CHECK(Ok(Between(test)).key() == Keyed(test).key());
-  for (const Json& test : vectors["valid"]["encrypt_decrypt"].items()) {
+  for (const Json& test : Cases(vectors["valid"]["encrypt_decrypt"])) {
     CHECK(Ok(Keyed(test).Encrypt(test["plaintext"].str(), Unhex(test["nonce"].str()))) ==
           test["payload"].str());
     CHECK(Ok(Keyed(test).Decrypt(test["payload"].str())) == test["plaintext"].str());
   }
-  for (const Json& test : vectors["invalid"]["get_conversation_key"].items())
+  for (const Json& test : Cases(vectors["invalid"]["get_conversation_key"]))
     CHECK_FALSE(Between(test).ok());
-  for (const Json& test : vectors["invalid"]["decrypt"].items())
+  for (const Json& test : Cases(vectors["invalid"]["decrypt"]))
     CHECK_FALSE(Keyed(test).Decrypt(test["payload"].str()).ok());
   const Json longer = VectorJson("nip44/extended-length.json");
-  for (const Json& test : longer["cases"].items()) {
+  for (const Json& test : Cases(longer["cases"])) {
     const std::string text(test["plaintext_len"].count().value_or(0), 'a');
     const std::string payload = Ok(Keyed(longer).Encrypt(text, Unhex(longer["nonce"].str())));
     CHECK(Digest(payload) == test["payload_sha256"].str());

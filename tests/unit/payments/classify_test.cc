@@ -10,7 +10,7 @@ TEST_CASE("the classifier matches the ecosystem's, and pays none of its quirks")
   if (!HaveVectors()) return;
   const Json vectors = VectorJson("agentbox/pay402.json");
   REQUIRE(vectors["cases"].items().size() > 40);
-  for (const Json& test : vectors["cases"].items()) {
+  for (const Json& test : Cases(vectors["cases"])) {
     CAPTURE(test["name"].bytes());
     const Json& input = test["input"];
     const Json& expected = test["expected"];
@@ -40,9 +40,9 @@ TEST_CASE("invoices match BOLT-11's vectors") {
   if (!HaveVectors()) return;
   const Json vectors = VectorJson("bolt11/invoices.json");
   REQUIRE(vectors["valid"].items().size() == 16);
-  for (const Json& test : vectors["invalid"].items())
+  for (const Json& test : Cases(vectors["invalid"]))
     CHECK_FALSE(Invoice::Parse(test["invoice"].str()).ok());
-  for (const Json& test : vectors["valid"].items()) {
+  for (const Json& test : Cases(vectors["valid"])) {
     CAPTURE(test["title"].bytes());
     const absl::StatusOr<Invoice> invoice = Invoice::Parse(test["invoice"].str());
     // The same revision's rules for readers refuse this one.

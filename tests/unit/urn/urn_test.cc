@@ -9,7 +9,7 @@ TEST_CASE("minting matches the ecosystem's vectors") {
   if (!HaveVectors()) return;
   const Json vectors = VectorJson("agentbox/urn.json");
   REQUIRE(vectors["mint"].items().size() > 70);
-  for (const Json& example : vectors["mint"].items()) {
+  for (const Json& example : Cases(vectors["mint"])) {
     CAPTURE(example["name"].str());
     const Json& input = example["input"];
     UrnRequest request{.kind = input["kind"].bytes(),
@@ -34,8 +34,7 @@ TEST_CASE("minting matches the ecosystem's vectors") {
 TEST_CASE("parsing matches the ecosystem's vectors, without their laxities") {
   if (!HaveVectors()) return;
   const Json vectors = VectorJson("agentbox/urn.json");
-  REQUIRE_FALSE(vectors["parse"].items().empty());
-  for (const Json& example : vectors["parse"].items()) {
+  for (const Json& example : Cases(vectors["parse"])) {
     CAPTURE(example["input"].str());
     const absl::StatusOr<Urn> urn = Urn::Parse(example["input"].str());
     const Json& parsed = example["parsed"];
