@@ -126,7 +126,7 @@ def test_a_detector_of_your_own_and_proofs(world):
 def test_backup_restore_and_prune(world):
     runs = agentbox.open().runs
     result, checkpoint = runs.exec("true").wait(), runs.checkpoint()
-    assert runs.prune(timedelta(0)) == [result.id]
+    assert runs.prune(timedelta(0)).pruned == [result.id]
     runs.backup(world.root / "backup")
     agentbox.State(world.root / "restored").restore(world.root / "backup")
     restored = agentbox.open(state=world.root / "restored").runs

@@ -22,6 +22,6 @@ def test_checkout_markers_changed_checks_and_pruning(world):
     world.commit({"README.md": "mine\n"})
     assert runs.apply_with_markers(result) == ["README.md"]
     pruned = runs.prune(timedelta(0))
-    assert pruned == [] and pruned.unapplied == [result]
+    assert pruned.pruned == [] and pruned.unapplied == [result]
     assert runs.checkout(result, world.root / "out") == [] and (world.root / "out/a.log").read_text() == "abc\n"
-    assert runs.prune(timedelta(0)) == [result.id]
+    assert runs.prune(timedelta(0)).pruned == [result.id]

@@ -197,12 +197,12 @@ class RunResult:
         )
 
 
-class Pruned(list[str]):
-    """The ids of the runs that were pruned. `unapplied` has the old runs whose work was never applied."""
+@dataclass(frozen=True)
+class Pruned:
+    """The ids of the runs that were `pruned`, and the old runs whose work was never applied."""
 
-    def __init__(self, ids: Iterable[str], unapplied: Iterable[RunResult]) -> None:
-        super().__init__(ids)
-        self.unapplied = list(unapplied)
+    pruned: list[str]
+    unapplied: list[RunResult]
 
 
 @dataclass(frozen=True)

@@ -357,11 +357,11 @@ class Runs:
         self._native().backup(_convert.path(directory), with_key)
 
     def prune(self, older_than: timedelta, *, unapplied: bool = False) -> Pruned:
-        """Removes old runs' events and work, and returns their ids. Their seals stay.
+        """Removes old runs' events and work. Their seals stay.
 
         Work that was never applied or checked out goes only with `unapplied`.
         """
         if not isinstance(older_than, timedelta):
             raise TypeError("older_than is a timedelta, such as timedelta(days=30)")
         ids, held = self._native().prune(older_than.total_seconds(), unapplied)
-        return Pruned(ids, map(RunResult._parse, held))
+        return Pruned(ids, [RunResult._parse(text) for text in held])

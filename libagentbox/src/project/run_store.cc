@@ -163,11 +163,9 @@ absl::StatusOr<bool> RunStore::Cancel(std::string_view run) const {
   }
   if (result.status != RunStatus::kRunning) return false;
   // Opened for reading too, so that a run which ends meanwhile cannot cause a SIGPIPE.
-  const absl::StatusOr<UniqueFd> pipe =
-      OpenFile(Directory(result.id).cancel(), O_RDWR | O_NONBLOCK);
-  if (absl::IsNotFound(pipe.status())) return false;
-  ABX_RETURN_IF_ERROR(pipe.status());
-  ABX_RETURN_IF_ERROR(WriteAll(pipe->get(), "\n", "the request to cancel"));
+  ABX_ASSIGN_OR_RETURN(const UniqueFd pipe,
+                       OpenFile(Directory(result.id).cancel(), O_RDWR | O_CREAT | O_NONBLOCK));
+  ABX_RETURN_IF_ERROR(WriteAll(pipe.get(), "\n", "the request to cancel"));
   return true;
 }
 
