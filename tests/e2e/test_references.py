@@ -1,5 +1,6 @@
 """The manual's references and help agree with the source, and its links lead somewhere."""
 
+import json
 import re
 import tomllib
 
@@ -108,3 +109,24 @@ def test_help_leads_with_the_daily_verbs_and_the_man_page_follows(world):
     man = world.abx("help", "man").stdout.replace("\\-", "-")
     assert re.findall(r"^\.SH (.*)", man, re.MULTILINE)[1 : len(groups) + 1] == list(groups)
     assert re.findall(r"^\.SS \\&abx (\S+)", man, re.MULTILINE) == verbs
+
+
+def keys_within(value):
+    if isinstance(value, dict):
+        return set(value).union(*map(keys_within, value.values()))
+    return set().union(*map(keys_within, value)) if isinstance(value, list) else set()
+
+
+def test_the_page_of_events_has_each_field_of_a_real_run(world):
+    command = "echo done | tee new; curl -s http://refused.example; true"
+    world.abx("run", "custom", "--task", "Write", "--command", command, "--verify", "test -e new")
+    events = [json.loads(line) for line in world.abx("show", "--events", "--json").stdout.splitlines()]
+    by_hand = set(re.findall(r"`([\w.]+)`", references.events_page().partition("## The other events")[0]))
+    typed = {kind: {key for key, _, _ in fields} for kind, _, fields in references.event_types()}
+    assert {"egress.denied", "output", "patch", "seal"} <= {event["kind"] for event in events}
+    for event in events:
+        data = event["data"]
+        if typed.get(event["kind"]):
+            assert set(data) == typed[event["kind"]]
+        elif event["kind"] != "credential":
+            assert keys_within(data | {"policy": dict.fromkeys(data.get("policy", ()))}) <= by_hand

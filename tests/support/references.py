@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Writes docs/cpp.md from the public headers, and docs/python.md from the package's docstrings. It needs no build."""
+"""Writes the manual's references from the public headers, the package's docstrings and the events' types."""
 
 import ast
 import re
@@ -9,6 +9,7 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[2]
 HEADERS = SOURCE / "libagentbox/include/agentbox"
 PACKAGE = SOURCE / "bindings/python/agentbox"
+RECORD = SOURCE / "libagentbox/src/record"
 COMMAND = "tests/support/references.py"
 
 CPP = """Everything here is in the namespace `agentbox`. Include a header as `<agentbox/runs.h>`.
@@ -163,7 +164,39 @@ def python_page():
     return page("Python API", PYTHON, [*sections, alias_section(str(sections))])
 
 
-PAGES = {"docs/cpp.md": cpp_page, "docs/python.md": python_page}
+JSON_TYPES = {"bool": "boolean", "Json": "object", "Foreign": "any", "absl::Duration": "number"}
+
+
+def json_type(declared):
+    if inner := re.fullmatch(r"(Omitted|std::optional|std::vector)<(.*)>", declared):
+        form = {"Omitted": "{}, if any", "std::optional": "{} or null", "std::vector": "list of {}"}[inner[1]]
+        return form.format(json_type(inner[2]))
+    return "number" if re.fullmatch(r"u?int\w*|size_t|double", declared) else JSON_TYPES.get(declared, "string")
+
+
+def event_types():
+    """Yields the kind, the comment and the fields of each event. A field is its key, its type and its comment."""
+    for header in sorted(RECORD.glob("*events.h")):
+        for comment, body in re.findall(r"((?:^//.*\n)+)struct \w+[^;{]*\{\n((?:.*\n)*?)\};", header.read_text(), re.M):
+            if not (kind := re.search(r'kKind = "(.*?)"', body)):
+                continue
+            keys = re.findall(r"\w+", "".join(re.findall(r"ABX_FIELDS\((.*?)\)", body, re.DOTALL)))
+            members = re.findall(r"^((?:  //.*\n)*)  ([\w:<>]+) (\w+)(?: = .*?)?;(?: +// (.*))?$", body, re.M)
+            found = {key: (json_type(declared), after or above) for above, declared, key, after in members}
+            yield kind[1], comment, [(key, found[key][0], one_line(found[key][1].replace("// ", ""))) for key in keys]
+
+
+def events_page():
+    """The page's start is written by hand."""
+    notice = f"<!-- From here on written by {COMMAND}. Edit the source's comments, and run that. -->"
+    parts = [(SOURCE / "docs/events.md").read_text().partition(notice)[0] + notice]
+    for kind, comment, fields in event_types():
+        rows = "".join(f"\n| `{key}` | {form} | {meaning} |" for key, form, meaning in fields)
+        parts += [f"### `{kind}`", prose(comment), rows and "| Field | Type | Meaning |\n|---|---|---|" + rows]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+PAGES = {"docs/cpp.md": cpp_page, "docs/python.md": python_page, "docs/events.md": events_page}
 
 if __name__ == "__main__":
     for name, make in PAGES.items():

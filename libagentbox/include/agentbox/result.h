@@ -125,7 +125,7 @@ struct AGENTBOX_EXPORT RunResult {
   std::string agent;
   std::string agent_version;
   std::string agent_did;             // Of the key that the agent was given for this run.
-  std::vector<std::string> offered;  // The URNs of the lessons and skills in its prompt.
+  std::vector<std::string> offered;  // The URNs of the lessons and verified functions offered.
   std::string model;
   std::string task;
   bool task_redacted = false;

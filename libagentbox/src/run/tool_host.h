@@ -19,7 +19,7 @@ class ToolHost {
 };
 using MakeToolHost = std::function<std::unique_ptr<ToolHost>(RecordedSession&)>;
 
-// A lesson or a saved function for an agent's prompt.
+// A lesson or a verified function for an agent's prompt.
 struct Offer {
   std::string urn;
   std::string text;
