@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/shell_words.h"
 #include "base/strings.h"
 
 namespace agentbox {
@@ -22,80 +23,37 @@ bool LeadsToProgram(std::string_view word) {
   return !word.empty() && Contains(kLeaders, Cat(' ', word, ' '));
 }
 
-class WordSplitter {
- public:
-  WordSplitter(std::vector<CommandWord>& words, int depth) : words_(words), depth_(depth) {}
-
-  void Split(std::string_view script) {
-    char quote = 0;
-    for (size_t at = 0; at < script.size(); ++at) {
-      const char c = script[at];
-      if (quote != '\'' && (c == '`' || script.substr(at, 2) == "$(")) {
-        at = Substitute(script, at);
-      } else if (c == '\\' && quote != '\'' && at + 1 < script.size()) {
-        if (script[++at] != '\n') word_ += script[at];
-      } else if (quote != 0 ? c == quote : c == '"' || c == '\'') {
-        quote = quote != 0 ? '\0' : c;
-      } else if (quote == 0 && c == '#' && word_.empty()) {
-        at = std::min(script.find('\n', at), script.size()) - 1;
-      } else if (quote == 0 && Contains(" \t\r\n;&|()<>", {&c, 1})) {
-        EndWord();
-        if (Contains("\n;&|()", {&c, 1})) runs_ = true;
-        if (c == '>') runs_ = false;
-      } else {
-        word_ += c;
-      }
-    }
-    EndWord();
-  }
-
- private:
-  void Nested(std::string_view script) {
-    if (depth_ < kMaxScriptNesting) WordSplitter(words_, depth_ + 1).Split(script);
-  }
-
-  // Returns where the substitution at `start` ends.
-  size_t Substitute(std::string_view script, size_t start) {
-    const bool ticks = script[start] == '`';
-    const size_t first = start + (ticks ? 1 : 2);
-    size_t end = first;
-    for (int open = 1; end < script.size(); ++end) {
-      if (!ticks && script[end] == '(') ++open;
-      if (script[end] == (ticks ? '`' : ')') && --open == 0) break;
-    }
-    Nested(script.substr(first, end - first));
-    word_ += '$';
-    return end;
-  }
-
-  void EndWord() {
-    if (word_.empty()) return;
-    std::string_view word = word_;
+void AddWords(std::string_view script, int depth, std::vector<CommandWord>& words) {
+  if (depth > kMaxScriptNesting) return;
+  // Returns whether the next word is in a program's place.
+  const auto add = [&](std::string_view word, bool leads) {
     const bool has_value = Contains(word.substr(0, word.find(' ')), "=");
     const bool aside = has_value || word.starts_with('-') || IsDigit(word[0]);
-    const bool runs = runs_ && !aside;
-    if (!aside) runs_ = runs_ && LeadsToProgram(word);
+    const bool runs = leads && !aside;
+    if (runs) leads = LeadsToProgram(word);
     if (has_value) word.remove_prefix(word.find('=') + 1);
     // As in `sh -c "..."`.
-    if (runs && Contains(word, " ")) Nested(word);
+    if (runs && Contains(word, " ")) AddWords(word, depth + 1, words);
     const size_t variable = word.rfind('$');
     const bool is_partial = variable != std::string_view::npos;
     if (is_partial) word.remove_prefix(std::min(word.find('/', variable), word.size() - 1) + 1);
-    if (!word.empty()) words_.push_back({std::string(word), runs, is_partial, has_value});
-    word_.clear();
+    if (!word.empty()) words.push_back({std::string(word), runs, is_partial, has_value});
+    return leads;
+  };
+  const ShellScript split = SplitShell(script);
+  for (const std::string& inner : split.substitutions) AddWords(inner, depth + 1, words);
+  for (const std::string& output : split.outputs) add(output, false);
+  for (const SimpleCommand& command : split.commands) {
+    bool leads = true;
+    for (const std::string& word : command.words) leads = add(word, leads);
   }
-
-  std::vector<CommandWord>& words_;
-  int depth_;
-  std::string word_;
-  bool runs_ = true;
-};
+}
 
 }  // namespace
 
 std::vector<CommandWord> CommandWords(std::string_view script) {
   std::vector<CommandWord> words;
-  WordSplitter(words, 0).Split(script);
+  AddWords(script, 0, words);
   return words;
 }
 

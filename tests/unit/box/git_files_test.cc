@@ -1,5 +1,6 @@
 #include <random>
 
+#include "base/shell_words.h"
 #include "base/strings.h"
 #include "box/command_words.h"
 #include "box/git_config.h"
@@ -51,6 +52,27 @@ TEST_CASE("a script's programs are told from their arguments") {
   }
   for (const char* name : {"./a", "b c", "d.py"}) CHECK(Has(programs, name));
   for (const char* name : {"src", "out", "./no", "e.py"}) CHECK_FALSE(Has(programs, name));
+}
+
+TEST_CASE("a program is found in a substitution, a nested shell and after a redirection") {
+  for (const char* script :
+       {"x=$(./a)", "x=`./a`", "echo \"`./a`\"", "echo \"$(b $(./a))\"", "> $(./a)", "b `c $(./a)`",
+        "sh -c 'b; ./a'", "> 'o ut' ./a", "b 2>&1|./a", "b >&3;./a", "\"./\\\na\"", "`pwd`/./a"}) {
+    CAPTURE(script);
+    CHECK(std::ranges::any_of(CommandWords(script), [](const CommandWord& word) {
+      return word.runs && word.text == "./a";
+    }));
+  }
+  CHECK(CommandWords("./a2>&1").at(0).text == "./a2");
+}
+
+TEST_CASE("shell text is split into commands, which say whether their output is used") {
+  std::string seen;
+  for (const SimpleCommand& command :
+       CommandsIn("a 'b c' >\"o ut\" d\ne >/dev/null 2>&1 && f $(cd g)/h | tee i; j | k `l` # m")) {
+    Append(seen, Join(command.words, ","), command.captured ? "> " : " ");
+  }
+  CHECK(seen == "a,b c,d> e f,$/h tee,i j> l> k,$ ");
 }
 
 TEST_CASE("an index that is cut short yields only whole entries") {
