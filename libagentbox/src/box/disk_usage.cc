@@ -56,11 +56,10 @@ void DiskUsage::Count(const struct statx& file, Tally& tally) const {
   }
 }
 
-bool DiskUsage::Walk(const fs::path& root, Tally& tally,
-                     const std::function<bool()>& abandon) const {
+bool DiskUsage::Walk(const fs::path& root, Tally& tally, const StopToken& stop) const {
   std::vector<std::string> pending = {root.native()};
   while (!pending.empty()) {
-    if (abandon()) return false;
+    if (stop.stopped()) return false;
     const std::string path = std::move(pending.back());
     pending.pop_back();
     const UniqueFd directory = OpenExactly(path + "/.", O_RDONLY | O_DIRECTORY);
@@ -103,11 +102,10 @@ void DiskUsage::CountUnlinked(int proc, Tally& tally) const {
   }
 }
 
-std::optional<DiskUsage::Added> DiskUsage::Measure(int proc, int64_t taken,
-                                                   const std::function<bool()>& abandon) {
+std::optional<DiskUsage::Added> DiskUsage::Measure(int proc, int64_t taken, const StopToken& stop) {
   Tally tally;
   for (const fs::path& root : roots_) {
-    if (!Walk(root, tally, abandon)) return std::nullopt;
+    if (!Walk(root, tally, stop)) return std::nullopt;
   }
   if (proc >= 0) CountUnlinked(proc, tally);
   if (!baseline_) {

@@ -5,12 +5,12 @@
 
 #include <cstdint>
 #include <ctime>
-#include <functional>
 #include <optional>
 #include <unordered_set>
 #include <vector>
 
 #include "base/files.h"
+#include "base/stop.h"
 
 namespace agentbox {
 
@@ -31,9 +31,9 @@ class DiskUsage {
   dev_t device() const { return device_; }
 
   // Includes files that the processes in `proc` hold after unlinking them. `taken` is how much
-  // fuller the whole filesystem has become, which bounds what cannot be seen. Nothing if `abandon`
-  // says so meanwhile.
-  std::optional<Added> Measure(int proc, int64_t taken, const std::function<bool()>& abandon);
+  // fuller the whole filesystem has become, which bounds what cannot be seen. Nothing if it is
+  // stopped meanwhile.
+  std::optional<Added> Measure(int proc, int64_t taken, const StopToken& stop);
 
  private:
   struct Tally {
@@ -46,7 +46,7 @@ class DiskUsage {
   };
 
   void Count(const struct statx& file, Tally& tally) const;
-  bool Walk(const fs::path& root, Tally& tally, const std::function<bool()>& abandon) const;
+  bool Walk(const fs::path& root, Tally& tally, const StopToken& stop) const;
   void CountUnlinked(int proc, Tally& tally) const;
 
   dev_t device_;

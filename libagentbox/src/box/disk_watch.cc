@@ -1,7 +1,6 @@
 #include "box/disk_watch.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
@@ -26,14 +25,12 @@ constexpr int64_t kUnbounded = int64_t{1} << 60;
 
 }  // namespace
 
-DiskWatch::DiskWatch(uint64_t limit, bool leaves_patch, Flag stop)
+DiskWatch::DiskWatch(uint64_t limit, bool leaves_patch)
     : limit_(static_cast<int64_t>(std::min<uint64_t>(limit, kUnbounded))),
-      leaves_patch_(leaves_patch),
-      stop_(std::move(stop)) {}
+      leaves_patch_(leaves_patch) {}
 
 absl::StatusOr<std::unique_ptr<DiskWatch>> DiskWatch::Create(const DiskPlan& plan, uint64_t limit) {
-  ABX_ASSIGN_OR_RETURN(Flag stop, Flag::Create());
-  auto watch = std::make_unique<DiskWatch>(limit, plan.leaves_patch, std::move(stop));
+  auto watch = std::make_unique<DiskWatch>(limit, plan.leaves_patch);
   for (const fs::path& root : plan.roots) {
     const auto holds = [&root](const fs::path& other) {
       return other != root && IsWithin(root, other);
@@ -108,9 +105,9 @@ bool DiskWatch::IsDue(const Disk& disk) const {
   return disk.taken > Slack(disk) && (pressing || since >= disk.took);
 }
 
-DiskWatch::Verdict DiskWatch::Measure(Disk& disk, int proc, const std::function<bool()>& abandon) {
+DiskWatch::Verdict DiskWatch::Measure(Disk& disk, int proc, const StopToken& stop) {
   const Clock::time_point start = Clock::now();
-  const auto added = disk.usage.Measure(proc, disk.first_free.bytes - disk.free.bytes, abandon);
+  const auto added = disk.usage.Measure(proc, disk.first_free.bytes - disk.free.bytes, stop);
   if (!added) return Verdict::kWithin;
   const int64_t taken = std::exchange(disk.taken, 0);
   const int64_t grown = added->bytes - std::exchange(disk.added, *added).bytes;
@@ -138,12 +135,14 @@ DiskWatch::Verdict DiskWatch::Watch(int proc) {
     int64_t nap = kLongestNapMilliseconds;
     for (const Disk& disk : disks_)
       nap = std::min(nap, (Slack(disk) - disk.taken) / kFastestBytesPerMillisecond);
-    pollfd stop{stop_.fd(), POLLIN, 0};
-    if (poll(&stop, 1, static_cast<int>(std::max<int64_t>(nap, 1))) > 0) return Verdict::kWithin;
+    Deadline::After(absl::Milliseconds(std::max<int64_t>(nap, 1)), stop_.token())
+        .Poll({})
+        .IgnoreError();
+    if (stop_.stopped()) return Verdict::kWithin;
     for (Disk& disk : disks_) {
       Sample(disk);
       if (!IsDue(disk)) continue;
-      const Verdict verdict = Measure(disk, proc, [this] { return stopping_.load(); });
+      const Verdict verdict = Measure(disk, proc, stop_.token());
       if (verdict != Verdict::kWithin) return verdict;
     }
   }
@@ -170,8 +169,7 @@ bool DiskWatch::HasRoomFor(dev_t device, uint64_t bytes) const {
 }
 
 void DiskWatch::Stop() {
-  stopping_ = true;
-  stop_.Raise();
+  stop_.Stop();
   if (thread_.joinable()) thread_.join();
 }
 
@@ -180,8 +178,7 @@ DiskWatch::Verdict DiskWatch::Finish() {
   for (Disk& disk : disks_) {
     Sample(disk);
     // Half, because the filesystem's total also has others' deletions in it.
-    if (disk.taken > Headroom() / 2 &&
-        Measure(disk, -1, [] { return false; }) == Verdict::kOverLimit) {
+    if (disk.taken > Headroom() / 2 && Measure(disk, -1, {}) == Verdict::kOverLimit) {
       return Verdict::kOverLimit;
     }
   }

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <functional>
 #include <memory>
 #include <thread>
 #include <vector>
 
+#include "base/stop.h"
 #include "box/disk_usage.h"
 
 namespace agentbox {
@@ -28,7 +28,7 @@ class DiskWatch {
   enum class Verdict { kWithin, kOverLimit, kFilling };
 
   static absl::StatusOr<std::unique_ptr<DiskWatch>> Create(const DiskPlan& plan, uint64_t limit);
-  DiskWatch(uint64_t limit, bool leaves_patch, Flag stop);
+  DiskWatch(uint64_t limit, bool leaves_patch);
   DiskWatch(const DiskWatch&) = delete;
   DiskWatch& operator=(const DiskWatch&) = delete;
   ~DiskWatch() { Stop(); }
@@ -66,15 +66,14 @@ class DiskWatch {
   int64_t Headroom() const;
   int64_t Slack(const Disk& disk) const;
   bool IsDue(const Disk& disk) const;
-  Verdict Measure(Disk& disk, int proc, const std::function<bool()>& abandon);
+  Verdict Measure(Disk& disk, int proc, const StopToken& stop);
   Verdict Watch(int proc);
   void Stop();
 
   int64_t limit_;
   bool leaves_patch_;
   std::vector<Disk> disks_;
-  Flag stop_;
-  std::atomic<bool> stopping_ = false;
+  StopSource stop_;
   std::jthread thread_;
 };
 

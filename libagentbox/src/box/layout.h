@@ -2,7 +2,6 @@
 
 // Turns a BoxSpec into a filesystem: bwrap's arguments, and the descriptors that they name.
 
-#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>

@@ -1,34 +1,19 @@
 #include "box/tree_watch.h"
 
-#include <sys/inotify.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 
 #include "base/strings.h"
-#include "box/protocol.h"
 
 namespace agentbox {
-
-TreeWatch::TreeWatch() : fd_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK)), complete_(fd_) {}
-
-// The last close of an inotify descriptor sleeps for some 15 ms, as long as a short command takes.
-// Left in a socket that only itself refers to, it is closed by the kernel's garbage collector.
-TreeWatch::~TreeWatch() {
-  std::array<int, 2> ends{};
-  if (!fd_ || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
-  const UniqueFd sender(ends[0]);
-  const UniqueFd receiver(ends[1]);
-  protocol::Send(sender.get(), {}, std::array{fd_.get(), receiver.get()});
-  fd_.Reset();
-}
 
 void TreeWatch::Add(const std::string& directory) {
   constexpr uint32_t kEvents = IN_CREATE | IN_MOVED_TO | IN_CLOSE_WRITE;
   if (!complete_) return;
   const int watch =
-      inotify_add_watch(fd_.get(), directory.c_str(), kEvents | IN_ONLYDIR | IN_DONT_FOLLOW);
+      inotify_add_watch(fd(), directory.c_str(), kEvents | IN_ONLYDIR | IN_DONT_FOLLOW);
   if (watch >= 0) directories_[watch] = directory;
   if (watch < 0 && (errno == ENOSPC || errno == ENOMEM)) complete_ = false;
 }
@@ -37,10 +22,10 @@ std::optional<std::vector<TreeWatch::Change>> TreeWatch::Take() {
   // A box that never stops writing must not keep the caller here.
   constexpr size_t kMaxChanges = 32768;
   std::vector<Change> changes;
-  bool missed = !fd_;
+  bool missed = fd() < 0;
   alignas(inotify_event) std::array<char, 16384> buffer;
-  for (ssize_t size = 0; changes.size() < kMaxChanges &&
-                         (size = read(fd_.get(), buffer.data(), buffer.size())) > 0;) {
+  for (ssize_t size = 0;
+       changes.size() < kMaxChanges && (size = read(fd(), buffer.data(), buffer.size())) > 0;) {
     for (size_t at = 0; at < static_cast<size_t>(size);) {
       const auto* event = reinterpret_cast<const inotify_event*>(buffer.data() + at);
       at += sizeof(inotify_event) + event->len;

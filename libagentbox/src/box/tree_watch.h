@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "base/files.h"
+#include "base/file_watch.h"
 
 namespace agentbox {
 
@@ -17,23 +17,18 @@ class TreeWatch {
     bool is_directory = false;
   };
 
-  TreeWatch();
-  TreeWatch(const TreeWatch&) = delete;
-  TreeWatch& operator=(const TreeWatch&) = delete;
-  ~TreeWatch();
-
   // A directory that has moved is added again under its new path.
   void Add(const std::string& directory);
   // What has happened since the last call. Nothing if some of it may have been missed, as when the
   // user's allowance of watches is spent.
   std::optional<std::vector<Change>> Take();
 
-  int fd() const { return fd_.get(); }
+  int fd() const { return inotify_.get(); }
   bool complete() const { return complete_; }
 
  private:
-  UniqueFd fd_;
-  bool complete_;
+  Inotify inotify_;
+  bool complete_ = fd() >= 0;
   std::unordered_map<int, std::string> directories_;
 };
 

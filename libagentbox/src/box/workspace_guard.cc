@@ -1,7 +1,6 @@
 #include "box/workspace_guard.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -25,17 +24,13 @@ bool CanChangeWhatADirectoryIs(std::string_view name) {
 
 }  // namespace
 
-WorkspaceGuard::WorkspaceGuard(const GuardPlan& plan, Coverer coverer, Flag stop)
-    : workspace_(plan.workspace),
-      common_(plan.common),
-      coverer_(std::move(coverer)),
-      stop_(std::move(stop)) {}
+WorkspaceGuard::WorkspaceGuard(const GuardPlan& plan, Coverer coverer)
+    : workspace_(plan.workspace), common_(plan.common), coverer_(std::move(coverer)) {}
 
 absl::StatusOr<std::unique_ptr<WorkspaceGuard>> WorkspaceGuard::Create(const GuardPlan& plan,
                                                                        Disarmer::Notify notify) {
   ABX_ASSIGN_OR_RETURN(Coverer coverer, Coverer::Start());
-  ABX_ASSIGN_OR_RETURN(Flag stop, Flag::Create());
-  auto guard = std::make_unique<WorkspaceGuard>(plan, std::move(coverer), std::move(stop));
+  auto guard = std::make_unique<WorkspaceGuard>(plan, std::move(coverer));
   const WorkspaceScan scan = guard->SearchAll();
   if (Has(scan.closed, plan.workspace))
     return Unready("cannot list ", plan.workspace, " to find what to hide; let yourself read it");
@@ -129,11 +124,12 @@ absl::Status WorkspaceGuard::Keep() {
   using Clock = std::chrono::steady_clock;
   Clock::time_point next = Clock::now() + (watch_.complete() ? kReviewInterval : kSearchInterval);
   while (true) {
-    std::array<pollfd, 2> polls = {{{stop_.fd(), POLLIN, 0}, {watch_.fd(), POLLIN, 0}}};
-    const auto wait = std::chrono::ceil<std::chrono::milliseconds>(next - Clock::now());
-    poll(polls.data(), polls.size(), static_cast<int>(std::max<int64_t>(wait.count(), 0)));
-    if (polls[0].revents != 0) return absl::OkStatus();
-    if (polls[1].revents != 0) {
+    const absl::Status waited =
+        Deadline::After(absl::FromChrono(next - Clock::now()), stop_.token())
+            .Await(watch_.fd(), POLLIN);
+    if (stop_.stopped()) return absl::OkStatus();
+    if (!absl::IsDeadlineExceeded(waited)) {
+      ABX_RETURN_IF_ERROR(waited);
       ABX_ASSIGN_OR_RETURN(const bool stale, TakeChanges());
       if (stale) ABX_RETURN_IF_ERROR(Renew());
     }
@@ -150,7 +146,7 @@ absl::Status WorkspaceGuard::Keep() {
 }
 
 absl::Status WorkspaceGuard::Finish() {
-  stop_.Raise();
+  stop_.Stop();
   if (thread_.joinable()) thread_.join();
   const auto changes = watch_.Take();
   // The box may have closed a directory to keep what is in it from being found.

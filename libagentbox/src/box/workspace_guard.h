@@ -17,10 +17,10 @@ class WorkspaceGuard {
   // Searches the whole workspace. `notify` hears of each file that is set aside, on any thread.
   static absl::StatusOr<std::unique_ptr<WorkspaceGuard>> Create(const GuardPlan& plan,
                                                                 Disarmer::Notify notify);
-  WorkspaceGuard(const GuardPlan& plan, Coverer coverer, Flag stop);
+  WorkspaceGuard(const GuardPlan& plan, Coverer coverer);
   WorkspaceGuard(const WorkspaceGuard&) = delete;
   WorkspaceGuard& operator=(const WorkspaceGuard&) = delete;
-  ~WorkspaceGuard() { stop_.Raise(); }
+  ~WorkspaceGuard() { stop_.Stop(); }
 
   // Relative to the workspace. Only before Engage.
   std::vector<fs::path> Hidden() const;
@@ -39,7 +39,7 @@ class WorkspaceGuard {
   fs::path workspace_;
   fs::path common_;
   Coverer coverer_;
-  Flag stop_;
+  StopSource stop_;
   TreeWatch watch_;
   std::unique_ptr<WorkspacePolicy> policy_;
   CoverList first_covers_;

@@ -23,8 +23,8 @@ struct Flow {
   uint64_t bytes = 0;  // Written so far.
 };
 
-// Carries both flows between two non-blocking sockets until both have ended, one fails or `stop` is
-// raised. There is no deadline, and a half-close is passed on.
+// Carries both flows between two non-blocking sockets until both have ended, one fails or `stop`
+// has stopped. There is no deadline, and a half-close is passed on.
 void Relay(int inside, int outside, Flow& out, Flow& in, const StopToken& stop);
 
 }  // namespace agentbox

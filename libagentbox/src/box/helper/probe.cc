@@ -28,8 +28,8 @@ uint16_t Number(std::string_view text) {
 // Sends `request` to a port of the box's loopback, and returns the start of the answer.
 std::string Exchange(int type, uint16_t port, const std::string& request) {
   const int fd = socket(AF_INET, type, 0);
-  const timeval patience{.tv_sec = 10, .tv_usec = 0};
-  setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+  const timeval timeout{.tv_sec = 10, .tv_usec = 0};
+  setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
   const sockaddr_in to{
       .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
   std::string answer(512, '\0');
