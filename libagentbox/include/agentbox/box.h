@@ -161,7 +161,7 @@ class AGENTBOX_EXPORT Box {
   // Returns once nothing of the box is left and every callback has returned. May be called again.
   absl::StatusOr<Outcome> Wait() const;
   // Whether Wait would now return at once.
-  bool WaitFor(absl::Duration patience) const;
+  bool WaitFor(absl::Duration timeout) const;
 
   // For Input::Kind::kWritten. Waits while 1 MiB is unread; FailedPrecondition once input is
   // closed.

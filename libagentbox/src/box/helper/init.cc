@@ -135,7 +135,7 @@ void Reap(int signals, pid_t command) {
     if (child != command) continue;
     protocol::Send(kControlFd, {.kind = Kind::kEnded, .value = status});
     if (status == 0) _exit(0);
-    // The cgroups go when we do, and the supervisor has yet to ask them whether a limit was the
+    // The cgroups go when we do, and the library has yet to ask them whether a limit was the
     // cause. It closes the socket then.
     kill(-1, SIGKILL);
   }

@@ -1,0 +1,243 @@
+#include "box/sandbox.h"
+
+#include <sys/statvfs.h>
+
+#include <csignal>
+
+#include "base/crypto.h"
+#include "base/encoding.h"
+#include "base/error.h"
+#include "box/diagnosis.h"
+#include "box/watcher.h"
+
+namespace agentbox {
+namespace {
+
+using protocol::Kind;
+
+constexpr auto kCheckInterval = std::chrono::milliseconds(50);
+constexpr size_t kMaxBoxWarnings = 20;
+// The list has to fit in one event.
+constexpr size_t kMaxListedHidden = 200;
+constexpr std::string_view kFillingTheDisk =
+    "the box was ended because it was filling the disk that the journal is on; free some disk "
+    "space, or set AGENTBOX_STATE to a directory on a larger one";
+
+}  // namespace
+
+Sandbox::Sandbox(const BoxSpec& spec, std::string_view name, BoxObserver observer, Process& process)
+    : process_(process),
+      limits_(spec.limits),
+      root_(spec.root),
+      observer_(std::move(observer)),
+      limiter_(spec.limits, name) {}
+
+Sandbox::~Sandbox() {
+  if (helper_) Kill();
+  process_.Drain();
+}
+
+absl::StatusOr<std::unique_ptr<Sandbox>> Sandbox::Create(const BoxSpec& spec,
+                                                         const BoxPrivileges& privileges,
+                                                         BoxObserver observer, Process& process) {
+  ABX_ASSIGN_OR_RETURN(const std::string random, RandomHex(8));
+  std::unique_ptr<Sandbox> sandbox(
+      new Sandbox(spec, "agentbox-" + random, std::move(observer), process));
+  ABX_RETURN_IF_ERROR(sandbox->Build(spec, privileges));
+  return sandbox;
+}
+
+absl::Status Sandbox::Build(const BoxSpec& spec, const BoxPrivileges& privileges) {
+  on_lookup_ = privileges.on_lookup;
+  ABX_ASSIGN_OR_RETURN(EgressRules rules, EgressRules::Compile(spec.egress));
+  // A box that may reach no name has no use for the host's proxy, sound or not.
+  ABX_ASSIGN_OR_RETURN(Network network,
+                       Network::Real(!spec.egress.allow.empty() || observer_.approve));
+  GateSockets sockets;
+  for (const uint16_t port : spec.egress.publish) {
+    ABX_ASSIGN_OR_RETURN(UniqueFd listener, Listen(Endpoint::Loopback(port)));
+    sockets.published.push_back(std::move(listener));
+  }
+  ABX_ASSIGN_OR_RETURN(Layout layout, PlanLayout(spec, privileges));
+  ABX_ASSIGN_OR_RETURN(HelperProcess helper,
+                       HelperProcess::Launch({.spec = spec,
+                                              .layout = layout,
+                                              .ports = rules.Ports(),
+                                              .cgroups = limiter_.cgroups(),
+                                              .streams = process_.streams().box_ends(),
+                                              .watch = !!observer_.on_activity,
+                                              .trace = !!on_lookup_}));
+  helper_ = std::make_unique<HelperProcess>(std::move(helper));
+
+  // This work overlaps with bwrap's. The command waits for kGo.
+  ABX_ASSIGN_OR_RETURN(cgroups_, limiter_.Apply());
+  layout.setup.enforcement = limiter_.enforcement();
+  if (layout.guard) {
+    ABX_ASSIGN_OR_RETURN(
+        guard_, WorkspaceGuard::Create(*layout.guard, std::bind_front(&Sandbox::Warn, this)));
+    for (fs::path& path : guard_->Hidden()) {
+      if (layout.setup.hidden.size() < kMaxListedHidden)
+        layout.setup.hidden.push_back(std::move(path));
+    }
+  }
+  ABX_RETURN_IF_ERROR(CallHost(observer_.on_setup, layout.setup));
+  ABX_ASSIGN_OR_RETURN(sockets.listeners, helper_->Expect(Kind::kListeners, 2));
+  sockets.dns = std::move(sockets.listeners.front());
+  sockets.listeners.erase(sockets.listeners.begin());
+  ABX_RETURN_IF_ERROR(StartGate(std::move(rules), std::move(network), std::move(sockets)));
+
+  ABX_ASSIGN_OR_RETURN(std::vector<UniqueFd> handed,
+                       helper_->Expect(Kind::kReady, spec.terminal ? 4 : 3));
+  proc_ = std::move(handed[0]);
+  tmp_ = std::move(handed[1]);
+  ABX_RETURN_IF_ERROR(
+      process_.streams().Connect(spec.terminal ? std::move(handed[3]) : UniqueFd()));
+  if (guard_) {
+    ABX_RETURN_IF_ERROR(guard_->Engage(handed[2].get(), [this](absl::Status status) {
+      KillOnError(std::move(status)).IgnoreError();
+    }));
+  }
+  return StartDiskWatch(layout, privileges);
+}
+
+absl::Status Sandbox::StartProcess() {
+  const std::vector<UniqueFd> entrances = std::move(cgroups_);
+  std::vector<int> fds;
+  for (const UniqueFd& entrance : entrances) fds.push_back(entrance.get());
+  return process_.Start(*helper_, limiter_.cpus_to_keep(), fds);
+}
+
+absl::Status Sandbox::StartGate(EgressRules rules, Network network, GateSockets sockets) {
+  sockets.box_socket = [this] {
+    const std::lock_guard lock(socket_mutex_);
+    return helper_->MakeSocketInside();
+  };
+  GateObserver observer;
+  observer.on_decision = [this](const EgressDecision& decision) {
+    return KillOnError(CallHost(observer_.on_decision, decision));
+  };
+  observer.on_traffic = [this](const EgressTraffic& traffic) {
+    KillOnError(CallHost(observer_.on_traffic, traffic)).IgnoreError();
+  };
+  observer.on_usage = std::bind_front(&Sandbox::TakeUsage, this);
+  if (observer_.approve) {
+    observer.approve = [this](std::string_view host, uint16_t port) {
+      bool approved = false;
+      const std::function<void()> ask = [&] { approved = observer_.approve(host, port); };
+      return KillOnError(CallHost(ask)).ok() && approved;
+    };
+  }
+  ABX_ASSIGN_OR_RETURN(gate_, Gate::Start(std::move(rules), std::move(sockets), std::move(network),
+                                          std::move(observer)));
+  return absl::OkStatus();
+}
+
+absl::Status Sandbox::StartDiskWatch(const Layout& layout, const BoxPrivileges& privileges) {
+  ABX_ASSIGN_OR_RETURN(disk_, DiskWatch::Create({.roots = layout.writable,
+                                                 .states = privileges.private_paths,
+                                                 .leaves_patch = privileges.own_workspace},
+                                                limits_.disk));
+  return disk_->Start(proc_.get(), [this](DiskWatch::Verdict verdict) {
+    KillForLimit("disk");
+    if (verdict == DiskWatch::Verdict::kFilling) Warn(Cat(kFillingTheDisk));
+  });
+}
+
+bool Sandbox::MayAllocate(dev_t device, uint64_t bytes) {
+  if (disk_->HasRoomFor(device, bytes)) return true;
+  KillForLimit("disk");
+  if (bytes <= limits_.disk) Warn(Cat(kFillingTheDisk));
+  return false;
+}
+
+void Sandbox::Warn(const std::string& warning) {
+  const std::lock_guard lock(warnings_mutex_);
+  if (warnings_.size() > kMaxBoxWarnings || Has(warnings_, warning)) return;
+  warnings_.push_back(warnings_.size() < kMaxBoxWarnings
+                          ? warning
+                          : "more was set aside; look for names that hold .from-box");
+}
+
+void Sandbox::TakeUsage(const ModelCall& call) {
+  const Usage& usage = call.usage;
+  const uint64_t spent = tokens_ += usage.input.value_or(0) + usage.output.value_or(0);
+  if (limits_.tokens && (spent >= *limits_.tokens || !(usage.input || usage.output)))
+    KillForLimit("tokens");
+  KillOnError(CallHost(observer_.on_usage, call)).IgnoreError();
+}
+
+void Sandbox::Serve() {
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point next_check = Clock::now() + kCheckInterval;
+  while (true) {
+    std::array<pollfd, 2> polls = {{{helper_->control(), POLLIN, 0}, {watcher_.get(), POLLIN, 0}}};
+    Deadline::After(absl::FromChrono(next_check - Clock::now())).Poll(polls).IgnoreError();
+    if ((polls[1].revents & POLLIN) != 0) {
+      KillOnError(ServeWatchedCall(watcher_.get(), root_, observer_.on_activity,
+                                   std::bind_front(&Sandbox::MayAllocate, this), on_lookup_))
+          .IgnoreError();
+    } else if (polls[1].revents != 0) {
+      watcher_.Reset();
+    }
+    if (const std::optional<int> status = polls[0].revents != 0 ? TakeMessage() : std::nullopt)
+      return EndProcess(*status);
+    if (Clock::now() >= next_check) {
+      CheckLimits();
+      process_.CheckTime();
+      next_check = Clock::now() + kCheckInterval;
+    }
+  }
+}
+
+std::optional<int> Sandbox::TakeMessage() {
+  std::optional<HelperProcess::Received> received = helper_->Receive();
+  // The kernel kills whatever outlives init.
+  if (!received) return SIGKILL;
+  const protocol::Message& message = received->message;
+  if (message.kind == Kind::kWatcher && !received->fds.empty())
+    watcher_ = std::move(received->fds[0]);
+  if (message.kind == Kind::kFailed)
+    KillOnError(DiagnoseStep(message.text.data(), message.value)).IgnoreError();
+  return message.kind == Kind::kEnded ? std::optional(message.value) : std::nullopt;
+}
+
+void Sandbox::EndProcess(int wait_status) {
+  Outcome& outcome = process_.Ended(wait_status);
+  outcome.enforcement = limiter_.enforcement();
+  // The kernel may have ended the command since the last check.
+  if (!outcome.ok()) CheckLimits();
+  if (struct statvfs space{}; fstatvfs(tmp_.get(), &space) == 0 && space.f_bavail == 0)
+    outcome.limit = "tmp";
+}
+
+void Sandbox::CheckLimits() {
+  if (const std::string_view limit = limiter_.Exceeded(proc_.get()); !limit.empty())
+    KillForLimit(limit);
+}
+
+void Sandbox::KillForLimit(std::string_view limit) {
+  process_.NoteLimit(limit);
+  Kill();
+}
+
+absl::Status Sandbox::KillOnError(absl::Status status) {
+  if (status.ok()) return status;
+  process_.NoteError(status);
+  Kill();
+  return status;
+}
+
+std::vector<std::string> Sandbox::Close() {
+  helper_->Reap();
+  if (disk_->Finish() != DiskWatch::Verdict::kWithin) KillForLimit("disk");
+  if (guard_) KillOnError(guard_->Finish()).IgnoreError();
+  proc_.Reset();
+  tmp_.Reset();
+  watcher_.Reset();
+  process_.Drain();
+  gate_.reset();
+  guard_.reset();
+  return std::move(warnings_);
+}
+
+}  // namespace agentbox

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+#include "agentbox/box.h"
+#include "box/disk_watch.h"
+#include "box/launch.h"
+#include "box/limiter.h"
+#include "box/process.h"
+#include "box/workspace_guard.h"
+#include "egress/gate.h"
+
+namespace agentbox {
+
+// What processes run in and share: the namespaces and mounts, the helper that is their init, the
+// gate, the guard on the workspace, and the limits on memory, processes, disk and tokens. Passing
+// one of those, or an error from the observer, kills everything in it. So does destroying it.
+class Sandbox {
+ public:
+  // Builds it, with `process` waiting to start: the helper gets its first command at launch, to
+  // save a round trip. `process` must outlive the sandbox. The observer's on_output is not used.
+  static absl::StatusOr<std::unique_ptr<Sandbox>> Create(const BoxSpec& spec,
+                                                         const BoxPrivileges& privileges,
+                                                         BoxObserver observer, Process& process);
+  ~Sandbox();
+
+  absl::Status StartProcess();
+  // Answers the helper and the watched calls, and holds the limits, until the process has ended.
+  void Serve();
+  // Safe on any thread.
+  void Kill() const { helper_->Kill(); }
+  // After Serve. Returns once nothing of it is left and every callback has returned, with what the
+  // user should be told: what was set aside, or why the disk ended it.
+  std::vector<std::string> Close();
+
+ private:
+  Sandbox(const BoxSpec& spec, std::string_view name, BoxObserver observer, Process& process);
+
+  absl::Status Build(const BoxSpec& spec, const BoxPrivileges& privileges);
+  absl::Status StartGate(EgressRules rules, Network network, GateSockets sockets);
+  absl::Status StartDiskWatch(const Layout& layout, const BoxPrivileges& privileges);
+  bool MayAllocate(dev_t device, uint64_t bytes);
+  void TakeUsage(const ModelCall& call);
+  // The process's wait status, once it has ended.
+  std::optional<int> TakeMessage();
+  void EndProcess(int wait_status);
+  void CheckLimits();
+  void Warn(const std::string& warning);
+
+  void KillForLimit(std::string_view limit);
+  // Returns `status`.
+  absl::Status KillOnError(absl::Status status);
+
+  Process& process_;
+  Limits limits_;
+  fs::path root_;
+  BoxObserver observer_;
+  OnLookup on_lookup_;
+  Limiter limiter_;
+  std::unique_ptr<HelperProcess> helper_;
+  std::mutex socket_mutex_;
+  std::vector<UniqueFd> cgroups_;  // Their entrances, until the process has started.
+  UniqueFd proc_;
+  UniqueFd tmp_;
+  UniqueFd watcher_;
+  std::atomic<uint64_t> tokens_ = 0;
+  std::mutex warnings_mutex_;
+  std::vector<std::string> warnings_;
+
+  // Each has threads that use what is above.
+  std::unique_ptr<Gate> gate_;
+  std::unique_ptr<WorkspaceGuard> guard_;
+  std::unique_ptr<DiskWatch> disk_;
+};
+
+}  // namespace agentbox
