@@ -17,8 +17,6 @@
 #include "box/git_index.h"
 #include "checks/makefile.h"
 #include "credential/data_integrity.h"
-#include "egress/broker.h"
-#include "egress/meter.h"
 #include "identity/nip98.h"
 #include "inbox/markdown.h"
 #include "journal/checkpoint.h"
@@ -26,6 +24,8 @@
 #include "journal/event.h"
 #include "journal/merkle.h"
 #include "manifest/connection.h"
+#include "model/meter.h"
+#include "model/upstream.h"
 #include "net/dns.h"
 #include "net/host.h"
 #include "net/tls_hello.h"
@@ -243,7 +243,7 @@ bool PasswordsLieInOrder(std::string_view input) {
 bool MeterIgnoresSplits(std::string_view input) {
   const auto total = [input](size_t step) {
     std::string body(input);
-    Meter meter("/v1/chat/completions", body);
+    Meter meter(*Dialect::OfCall("/completions"), "/completions", body);
     for (size_t at = 0; at < input.size(); at += step) meter.Feed(input.substr(at, step));
     meter.Feed("");
     const Usage usage = meter.Take().value_or(ModelCall()).usage;

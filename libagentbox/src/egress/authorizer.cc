@@ -35,16 +35,22 @@ EgressAuthorizer::EgressAuthorizer(EgressRules rules, Network network, GateObser
     : rules_(std::move(rules)),
       network_(std::move(network)),
       observer_(std::move(observer)),
-      stop_(stop),
-      brokers_(rules_.brokered().begin(), rules_.brokered().end()) {}
+      stop_(stop) {
+  for (const Upstream& upstream : rules_.upstreams()) {
+    const Target target{.host = upstream.host(), .port = upstream.port(), .via = "broker"};
+    BrokerObserver hooks{
+        .allow = [this, target] { return Allow(target); },
+        .deny = std::bind_front(&EgressAuthorizer::Deny, this, target),
+        .on_traffic = std::bind_front(&EgressAuthorizer::Count, this, target),
+        .on_usage =
+            [this](const ModelCall& call) { CallHost(observer_.on_usage, call).IgnoreError(); }};
+    brokers_.emplace_back(upstream, std::move(hooks), stop);
+  }
+}
 
 Broker* EgressAuthorizer::BrokerAt(uint16_t port) {
   const auto found = std::ranges::find(brokers_, port, &Broker::port);
   return found == brokers_.end() ? nullptr : &*found;
-}
-
-void EgressAuthorizer::Spent(const ModelCall& call) const {
-  CallHost(observer_.on_usage, call).IgnoreError();
 }
 
 absl::Status EgressAuthorizer::Allow(const Target& target, std::string_view reason) const {
@@ -93,10 +99,10 @@ absl::StatusOr<EgressAuthorizer::Admission> EgressAuthorizer::Admit(const Target
     return Deny(target, LooksLikeAddress(target.host) ? "address_literal" : "malformed",
                 Cat(host.status().message()));
   }
-  for (const EgressRules::Brokered& rule : rules_.brokered()) {
-    if (rule.host == host->str()) {
+  for (const Upstream& upstream : rules_.upstreams()) {
+    if (upstream.host() == host->str()) {
       return Deny(target, "brokered",
-                  Cat("it is reached only through http://127.0.0.1:", rule.route.port));
+                  Cat("it is reached only through http://127.0.0.1:", upstream.route().port));
     }
   }
   if (const std::optional<Grant> grant = rules_.Find(*host, target.port)) {
@@ -141,33 +147,33 @@ absl::StatusOr<UniqueFd> EgressAuthorizer::Dial(const std::vector<Endpoint>& add
   return socket;
 }
 
-absl::StatusOr<Upstream> EgressAuthorizer::OpenThrough(const UpstreamProxy& proxy,
+absl::StatusOr<Outbound> EgressAuthorizer::OpenThrough(const UpstreamProxy& proxy,
                                                        const Target& target,
                                                        const Admission& admission) const {
   ABX_RETURN_IF_ERROR(Allow(target, admission.reason));
   const Deadline deadline = Deadline::After(kDialTime, stop_);
   ABX_ASSIGN_OR_RETURN(const auto addresses, network_.resolve(proxy.host, proxy.port, deadline));
-  Upstream upstream{.any_protocol = admission.grant.any_protocol};
-  ABX_ASSIGN_OR_RETURN(upstream.socket, Dial(addresses));
+  Outbound outbound{.any_protocol = admission.grant.any_protocol};
+  ABX_ASSIGN_OR_RETURN(outbound.socket, Dial(addresses));
   // Proxies commonly refuse to tunnel to port 80.
   if (target.plain_http || target.port == 80) {
-    upstream.proxy = &proxy;
-    upstream.any_protocol = false;
-    return upstream;
+    outbound.proxy = &proxy;
+    outbound.any_protocol = false;
+    return outbound;
   }
-  ABX_ASSIGN_OR_RETURN(upstream.early, proxy.OpenTunnel(upstream.socket.get(), admission.host.str(),
+  ABX_ASSIGN_OR_RETURN(outbound.early, proxy.OpenTunnel(outbound.socket.get(), admission.host.str(),
                                                         target.port, deadline));
-  return upstream;
+  return outbound;
 }
 
-absl::StatusOr<Upstream> EgressAuthorizer::Open(const Target& target) {
+absl::StatusOr<Outbound> EgressAuthorizer::Open(const Target& target) {
   if (IsLocalhost(target.host) && rules_.Forwards(target.port)) {
     ABX_RETURN_IF_ERROR(Allow({.host = target.host, .port = target.port, .via = "forward"}));
     std::vector<Endpoint> loopbacks = {Endpoint::Loopback(target.port)};
     if (const auto six = Endpoint::Parse("::1", target.port))
       loopbacks.insert(loopbacks.end(), *six);
     ABX_ASSIGN_OR_RETURN(UniqueFd socket, Dial(loopbacks));
-    return Upstream{.socket = std::move(socket), .any_protocol = true, .unchecked = true};
+    return Outbound{.socket = std::move(socket), .any_protocol = true, .unchecked = true};
   }
   ABX_ASSIGN_OR_RETURN(const Admission admission, Admit(target));
   const Target named{.host = admission.host.str(),
@@ -188,7 +194,7 @@ absl::StatusOr<Upstream> EgressAuthorizer::Open(const Target& target) {
   ABX_RETURN_IF_ERROR(Allow(named, admission.reason));
   ABX_RETURN_IF_ERROR(addresses.status());
   ABX_ASSIGN_OR_RETURN(UniqueFd socket, Dial(*addresses));
-  return Upstream{.socket = std::move(socket), .any_protocol = admission.grant.any_protocol};
+  return Outbound{.socket = std::move(socket), .any_protocol = admission.grant.any_protocol};
 }
 
 std::optional<uint32_t> EgressAuthorizer::AddressFor(const std::string& name) {

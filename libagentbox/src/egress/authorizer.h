@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "agentbox/egress.h"
-#include "egress/broker.h"
 #include "egress/rules.h"
+#include "model/broker.h"
 #include "net/socket.h"
 #include "net/upstream_proxy.h"
 
@@ -44,7 +44,8 @@ struct Target {
   bool plain_http = false;  // It has already sent an HTTP request for that host.
 };
 
-struct Upstream {
+// The far side of an allowed connection.
+struct Outbound {
   UniqueFd socket;
   std::string early;  // Bytes that have already arrived from it.
   bool any_protocol = false;
@@ -59,7 +60,7 @@ class EgressAuthorizer {
                    const StopToken& stop);
 
   // Decides, reports, and only then connects. PermissionDenied carries the text for the client.
-  absl::StatusOr<Upstream> Open(const Target& target);
+  absl::StatusOr<Outbound> Open(const Target& target);
 
   // The loopback address that stands for `name` inside the box; nothing if the name is refused.
   std::optional<uint32_t> AddressFor(const std::string& name);
@@ -70,7 +71,6 @@ class EgressAuthorizer {
   // Reports a denial and returns it as an error.
   absl::Status Deny(const Target& target, std::string_view reason, std::string_view detail) const;
   void Count(const Target& target, uint64_t sent, uint64_t received) const;
-  void Spent(const ModelCall& call) const;
 
   // Null unless one serves that port of the box.
   Broker* BrokerAt(uint16_t port);
@@ -89,7 +89,7 @@ class EgressAuthorizer {
   absl::Status CheckAddresses(const Target& target, const Grant& grant,
                               const std::vector<Endpoint>& addresses) const;
   absl::StatusOr<UniqueFd> Dial(const std::vector<Endpoint>& addresses) const;
-  absl::StatusOr<Upstream> OpenThrough(const UpstreamProxy& proxy, const Target& target,
+  absl::StatusOr<Outbound> OpenThrough(const UpstreamProxy& proxy, const Target& target,
                                        const Admission& admission) const;
 
   EgressRules rules_;

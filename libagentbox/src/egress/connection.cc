@@ -46,7 +46,7 @@ class Connection {
     const std::optional<Endpoint> local = LocalEndpoint(client_.get());
     if (!local) return;
     const absl::Status status = local->port() == kProxyPort ? ServeProxy() : ServeDirect(*local);
-    if (upstream_.socket) authorizer_.Count(target_, out_.bytes, in_.bytes);
+    if (outbound_.socket) authorizer_.Count(target_, out_.bytes, in_.bytes);
     if (!status.ok() && speaks_http_) ReportError(status);
   }
 
@@ -56,11 +56,11 @@ class Connection {
       speaks_http_ = true;
       target_.via = "broker";
       ABX_ASSIGN_OR_RETURN(HttpRequest request, ReadRequest());
-      return broker->Serve(authorizer_, client_.get(), request, std::move(out_.input));
+      return broker->Serve(client_.get(), request, std::move(out_.input));
     }
     target_ = {.host = authorizer_.NameAt(local), .port = local.port(), .via = "direct"};
     speaks_http_ = local.port() == 80;
-    ABX_ASSIGN_OR_RETURN(upstream_, authorizer_.Open(target_));
+    ABX_ASSIGN_OR_RETURN(outbound_, authorizer_.Open(target_));
     return Tunnel();
   }
 
@@ -79,7 +79,7 @@ class Connection {
                .via = "proxy",
                .plain_http = true};
     ABX_RETURN_IF_ERROR(CheckHost(request.head()));
-    ABX_ASSIGN_OR_RETURN(upstream_, authorizer_.Open(target_));
+    ABX_ASSIGN_OR_RETURN(outbound_, authorizer_.Open(target_));
     return Exchange(request);
   }
 
@@ -87,7 +87,7 @@ class Connection {
     const Authority authority = Authority::Parse(destination).value_or(Authority{});
     if (!authority.port) return authorizer_.Deny(target_, "malformed", "CONNECT needs host:port");
     target_ = {.host = authority.host, .port = *authority.port, .via = "proxy"};
-    ABX_ASSIGN_OR_RETURN(upstream_, authorizer_.Open(target_));
+    ABX_ASSIGN_OR_RETURN(outbound_, authorizer_.Open(target_));
     speaks_http_ = false;
     ABX_RETURN_IF_ERROR(
         Send(client_.get(), "HTTP/1.1 200 Connection established\r\n\r\n", deadline_));
@@ -97,20 +97,20 @@ class Connection {
   // Nothing goes upstream until the client's first bytes have shown that they are for the target.
   absl::Status Tunnel() {
     deadline_ = Deadline::After(kHandshakeTime, authorizer_.stop());
-    in_.input = std::move(upstream_.early);
-    if (upstream_.unchecked) return Carry();
-    if (upstream_.any_protocol && out_.input.empty()) {
+    in_.input = std::move(outbound_.early);
+    if (outbound_.unchecked) return Carry();
+    if (outbound_.any_protocol && out_.input.empty()) {
       // In some protocols the server speaks first.
       if (!in_.input.empty()) return Carry();
       std::array<pollfd, 2> polls = {
-          {{client_.get(), POLLIN, 0}, {upstream_.socket.get(), POLLIN, 0}}};
+          {{client_.get(), POLLIN, 0}, {outbound_.socket.get(), POLLIN, 0}}};
       ABX_RETURN_IF_ERROR(Deadline{authorizer_.stop()}.Poll(polls));
       if (polls[0].revents == 0) return Carry();
     }
-    while (out_.input.empty() || (!upstream_.any_protocol && !StartsHttp(out_.input).has_value())) {
+    while (out_.input.empty() || (!outbound_.any_protocol && !StartsHttp(out_.input).has_value())) {
       ABX_RETURN_IF_ERROR(Receive(client_.get(), out_.input, deadline_));
     }
-    if (StartsTls(out_.input) && upstream_.proxy == nullptr) {
+    if (StartsTls(out_.input) && outbound_.proxy == nullptr) {
       ABX_RETURN_IF_ERROR(CheckServerName());
       return Carry();
     }
@@ -120,7 +120,7 @@ class Connection {
       ABX_RETURN_IF_ERROR(CheckHost(request.head()));
       return Exchange(request);
     }
-    if (upstream_.any_protocol) return Carry();
+    if (outbound_.any_protocol) return Carry();
     return authorizer_.Deny(target_, "unknown_protocol",
                             Cat("only TLS and HTTP pass; for another protocol allow ", target_.host,
                                 ':', target_.port));
@@ -181,7 +181,7 @@ class Connection {
     for (const char* name : {"Proxy-Connection", "Proxy-Authorization", "Keep-Alive"})
       head.Remove(name);
     head.Set("Connection", websocket ? "Upgrade" : "close");
-    if (const UpstreamProxy* proxy = upstream_.proxy) {
+    if (const UpstreamProxy* proxy = outbound_.proxy) {
       head.target = Cat("http://", target_.host, ':', target_.port, head.target);
       if (!proxy->authorization.empty()) head.Set("Proxy-Authorization", proxy->authorization);
       // TRACE would echo the proxy's password into the box.
@@ -212,7 +212,7 @@ class Connection {
   }
 
   absl::Status Carry() {
-    Relay(client_.get(), upstream_.socket.get(), out_, in_, authorizer_.stop());
+    Relay(client_.get(), outbound_.socket.get(), out_, in_, authorizer_.stop());
     return absl::OkStatus();
   }
 
@@ -242,7 +242,7 @@ class Connection {
   Deadline deadline_;
   bool speaks_http_ = false;
   Target target_;
-  Upstream upstream_;
+  Outbound outbound_;
   Flow out_;
   Flow in_;
 };

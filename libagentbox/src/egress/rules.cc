@@ -26,30 +26,12 @@ absl::StatusOr<EgressRules::Pin> EgressRules::ParsePin(std::string_view name,
 }
 
 absl::Status EgressRules::AddBroker(const BrokerRoute& route) {
-  ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(Trim(route.url)));
-  Brokered rule{.route = route, .url = url, .host = Lower(url.authority.host)};
-  rule.port = url.authority.port.value_or(url.scheme == "https" ? 443 : 80);
-  if (const absl::StatusOr<Hostname> name = Hostname::Parse(rule.host); name.ok()) {
-    rule.host = name->str();
-    rule.pinned = Find(*name, rule.port).value_or(Grant()).pinned;
-  }
-  const bool local = rule.host == "localhost" || rule.host == "127.0.0.1" || rule.host == "::1";
-  if (url.scheme != "https" &&
-      (url.scheme != "http" ||
-       !(local || rule.pinned || (route.key.empty() && route.headers.empty())))) {
-    return Invalid("a key cannot go to ", rule.host,
-                   " unencrypted; use https://, or pin the host under [egress.hosts]");
-  }
-  if (!IsWord(route.header, "-_")) return Invalid("'", route.header, "' is not a header's name");
-  if (std::ranges::any_of(route.prefix + route.key, [](char c) { return c < ' ' || c > '~'; }))
-    return Invalid("the key for ", rule.host, " must be one line of ASCII to go into a header");
-  for (const auto& [name, value] : route.headers) {
-    if (!IsWord(name, "-_.") ||
-        std::ranges::any_of(value, [](char c) { return c < ' ' || c > '~'; }))
-      return Invalid("each header for ", rule.host, " must be a name and one line of ASCII");
-  }
+  const auto pin = [this](const Hostname& host, uint16_t port) {
+    return Find(host, port).value_or(Grant()).pinned;
+  };
+  ABX_ASSIGN_OR_RETURN(Upstream upstream, Upstream::Create(route, pin));
   if (Has(Ports(), route.port)) return Invalid("port ", route.port, " is in use in the box");
-  brokered_.push_back(std::move(rule));
+  upstreams_.push_back(std::move(upstream));
   return absl::OkStatus();
 }
 
@@ -115,7 +97,7 @@ bool EgressRules::MayBePrivate(const Hostname& host) const {
 std::vector<uint16_t> EgressRules::Ports() const {
   std::set<uint16_t> ports = {80, 443, kProxyPort};
   ports.insert(forward_.begin(), forward_.end());
-  for (const Brokered& rule : brokered_) ports.insert(rule.route.port);
+  for (const Upstream& upstream : upstreams_) ports.insert(upstream.route().port);
   for (const HostPattern& pattern : allow_) ports.insert(pattern.port().value_or(80));
   for (const Pin& pin : pins_) {
     if (const uint16_t port = pin.port.value_or(pin.target.port()); port != 0) ports.insert(port);

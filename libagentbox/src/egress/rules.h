@@ -7,6 +7,7 @@
 #include <absl/status/statusor.h>
 
 #include "agentbox/egress.h"
+#include "model/upstream.h"
 #include "net/address.h"
 #include "net/host.h"
 
@@ -25,14 +26,6 @@ struct Grant {
 // An EgressPolicy, parsed.
 class EgressRules {
  public:
-  struct Brokered {
-    BrokerRoute route;
-    Url url;
-    std::string host;
-    uint16_t port = 0;
-    std::optional<Endpoint> pinned;
-  };
-
   static absl::StatusOr<EgressRules> Compile(const EgressPolicy& policy);
 
   // Port 0 asks whether any port is granted.
@@ -40,7 +33,7 @@ class EgressRules {
   bool Forwards(uint16_t port) const;
   bool MayBePrivate(const Hostname& host) const;
 
-  const std::vector<Brokered>& brokered() const { return brokered_; }
+  const std::vector<Upstream>& upstreams() const { return upstreams_; }
 
   // Every port on which the gate listens inside the box, the proxy's included.
   std::vector<uint16_t> Ports() const;
@@ -59,7 +52,7 @@ class EgressRules {
   std::vector<HostPattern> private_;
   std::vector<Pin> pins_;
   std::vector<uint16_t> forward_;
-  std::vector<Brokered> brokered_;
+  std::vector<Upstream> upstreams_;
 };
 
 }  // namespace agentbox

@@ -1,10 +1,15 @@
-#include "egress/broker.h"
-
-#include "egress/meter.h"
+#include "model/meter.h"
+#include "model/upstream.h"
 #include "support/fixtures.h"
 
 namespace agentbox {
 namespace {
+
+Meter MeterFor(std::string_view path, std::string& body) {
+  const Dialect* dialect = Dialect::OfCall(path);
+  REQUIRE(dialect != nullptr);
+  return {*dialect, path, body};
+}
 
 TEST_CASE("a key is masked wherever the reply is split, and nothing else is held back") {
   const std::string reply = R"(a open/sesame b open\/sesame open%2Fsesame open/ses)";
@@ -44,7 +49,7 @@ data: {"type":"message_delta","usage":{"output_tokens":5}}
 {"usageMetadata":{"promptTokenCount":10,"cachedContentTokenCount":4,"candidatesTokenCount":3,"thoughtsTokenCount":2}}])"}) {
     for (size_t cut = 1; cut < reply.size(); ++cut) {
       std::string body = R"({"model":"m"})";
-      Meter meter("/v1/messages", body);
+      Meter meter = MeterFor("/v1/messages", body);
       for (const std::string& piece : {reply.substr(0, cut), reply.substr(cut), std::string()})
         meter.Feed(piece);
       const ModelCall call = meter.Take().value_or(ModelCall());
@@ -57,14 +62,14 @@ data: {"type":"message_delta","usage":{"output_tokens":5}}
 
 TEST_CASE("a chat stream is asked for its usage, and what a model writes is not taken for it") {
   std::string body = R"({"z":1,"stream":true})";
-  Meter meter("/v1/chat/completions", body);
+  Meter meter = MeterFor("/v1/chat/completions", body);
   CHECK(body == R"({"stream_options":{"include_usage":true},"z":1,"stream":true})");
   meter.Feed(
       R"(data: {"choices":[{"delta":{"content":"\"usage\"","usage":{"prompt_tokens":1}}}]})");
   meter.Feed("");
   CHECK(meter.silent());
   body = R"({"stream":true,"stream_options":{"include_usage":false}})";
-  const Meter other("/v1/chat/completions", body);
+  MeterFor("/v1/chat/completions", body);
   CHECK(Contains(body, R"("include_usage":true)"));
 }
 

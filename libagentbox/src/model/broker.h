@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+
+#include "model/upstream.h"
+
+namespace agentbox {
+
+class Meter;
+
+// Each member is required. They are called on the threads that serve requests, possibly at once.
+struct BrokerObserver {
+  // Before a request is sent on. An error refuses it.
+  std::function<absl::Status()> allow;
+  // Takes an EgressDecision's reason and detail, and returns the error for the client.
+  std::function<absl::Status(std::string_view, std::string_view)> deny;
+  std::function<void(uint64_t sent, uint64_t received)> on_traffic;
+  std::function<void(const ModelCall&)> on_usage;
+};
+
+// Passes a box's requests on to one Upstream, and meters the replies. Safe on any thread.
+class Broker {
+ public:
+  Broker(Upstream upstream, BrokerObserver observer, StopToken stop)
+      : upstream_(std::move(upstream)), observer_(std::move(observer)), stop_(std::move(stop)) {}
+
+  // In the box.
+  uint16_t port() const { return upstream_.route().port; }
+  // Serves one request, of whose body `input` is the start. An error is for the client to be told.
+  absl::Status Serve(int client, HttpRequest& request, std::string input);
+
+ private:
+  absl::Status ReadBody(int client, HttpRequest& request, std::string input, std::string& body,
+                        const Deadline& deadline);
+  absl::Status Forward(int client, const HttpHead& head, std::string body) const;
+  // Returns how many bytes the server sent.
+  uint64_t Answer(int client, HttpExchange& exchange, Meter* meter, bool has_body) const;
+
+  Upstream upstream_;
+  BrokerObserver observer_;
+  StopToken stop_;
+  std::atomic<size_t> held_bytes_ = 0;
+};
+
+}  // namespace agentbox

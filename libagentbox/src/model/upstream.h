@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "agentbox/egress.h"
+#include "net/http_client.h"
+
+namespace agentbox {
+
+// Whether one of `patterns` admits a request's path, as BrokerRoute::paths says.
+bool IsListedPath(const std::vector<std::string>& patterns, std::string_view path);
+
+// Hides a key in a stream, as it is or escaped. It holds back only what could be the key's start.
+class KeyMask {
+ public:
+  explicit KeyMask(const std::string& key) { Add(key); }
+  void Add(const std::string& key);
+  // An empty piece is the end.
+  std::string Feed(std::string_view piece);
+
+ private:
+  std::vector<std::string> forms_;
+  std::string held_;
+};
+
+// Readies the head of a request or a reply for the next connection.
+void RemoveHopFields(HttpHead& head);
+
+// The server that a route leads to, and the key for it. Safe on any thread.
+class Upstream {
+ public:
+  // The address to dial in place of a name, if there is one.
+  using FindPin = std::function<std::optional<Endpoint>(const Hostname&, uint16_t port)>;
+
+  // InvalidArgument if the key would travel unencrypted, or does not fit in a header.
+  static absl::StatusOr<Upstream> Create(const BrokerRoute& route, const FindPin& find_pin);
+
+  const BrokerRoute& route() const { return route_; }
+  const std::string& host() const { return host_; }
+  uint16_t port() const { return port_; }
+
+  // Sends a request with the key in place of the box's credentials. Unavailable if no reply starts.
+  absl::StatusOr<HttpExchange> Send(HttpHead head, std::string_view body,
+                                    const StopToken& stop) const;
+  // Hides from one reply what Send added.
+  KeyMask NewMask() const;
+
+ private:
+  // Made at the first request, since that loads TLS.
+  struct LateClient {
+    std::once_flag made;
+    absl::StatusOr<HttpClient> client;
+  };
+
+  Upstream(BrokerRoute route, Url url);
+
+  BrokerRoute route_;
+  Url url_;
+  std::string host_;
+  uint16_t port_;
+  std::optional<Endpoint> pinned_;
+  std::shared_ptr<LateClient> late_ = std::make_shared<LateClient>();
+};
+
+}  // namespace agentbox
