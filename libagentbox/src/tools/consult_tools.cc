@@ -4,6 +4,8 @@
 
 #include "agent/model_access.h"
 #include "base/error.h"
+#include "model/dialect.h"
+#include "privacy/masking_stream.h"
 #include "tools/kernel.h"
 #include "tools/learning.h"
 #include "tools/tools.h"
@@ -34,11 +36,6 @@ absl::StatusOr<Consultant> Named(const Manifest& manifest, std::string name) {
   if (consultant.model.empty()) consultant.model = provider->second.model;
   if (consultant.model.empty()) return Unready("set tools.consultants.", name, ".model");
   return consultant;
-}
-
-std::string_view DialectOf(const Provider& provider) {
-  if (Has(provider.paths, "/v1/messages")) return "anthropic";
-  return Contains(Join(provider.paths, " "), ":generateContent") ? "gemini" : "openai";
 }
 
 std::optional<double> Cost(const Manifest& manifest, const std::string& model, const Usage& usage) {
@@ -134,22 +131,28 @@ Result Consult(Tools& tools, const std::string& name, const std::string& prompt,
   });
   ABX_ASSIGN_OR_RETURN(const RedactedJson redacted,
                        tools.redactor().RedactJson(Json(prompt).Canonical()));
-  const Json request =
-      Json::Object({{"url", access.base_url},
-                    {"dialect", DialectOf(manifest.providers.at(consultant.provider))},
-                    {"model", consultant.model},
-                    {"prompt", Json::Parse(redacted.json()).value_or(Json())},
-                    {"timeout", absl::ToDoubleSeconds(patience)}});
+  const Json question = Json::Parse(redacted.json()).value_or(Json());
+  const Dialect& dialect = Dialect::OfProvider(manifest.providers.at(consultant.provider).paths);
+  const Dialect::Request ask = dialect.Ask(consultant.model, std::string(question.str()));
+  const Json request = Json::Object({{"url", access.base_url + ask.path},
+                                     {"headers", ask.headers},
+                                     {"body", ask.body},
+                                     {"timeout", absl::ToDoubleSeconds(patience)}});
   const absl::Time began = absl::Now();
   ABX_ASSIGN_OR_RETURN(const Json answer,
                        RunScript(*session, std::move(boxed), request, patience, stop));
+  const std::optional<std::string> text = dialect.TextOf(answer["reply"]);
+  if (!text) return Invalid("the model's API gave no answer: its reply holds no text");
+  // Again, since a secret could lie across two of the reply's parts.
+  bool masked = false;
+  const Json response = MaskGranted(session->recorder().redactor(), *text, masked);
   const Consulted facts{consultant.model,
                         TotalOf(usage),
                         Cost(manifest, consultant.model, usage),
                         absl::Now() - began,
-                        {tools.Name("activity", request["prompt"])}};
+                        {tools.Name("activity", question)}};
   ABX_RETURN_IF_ERROR(tools.events().Append(facts));
-  return ToJson(facts).Set("ok", true).Set("response", answer["response"].str());
+  return ToJson(facts).Set("ok", true).Set("response", response);
 }
 
 std::span<const Tool> ConsultTools() { return kConsultTools; }
