@@ -4,7 +4,7 @@
 #include <array>
 
 #include "agentbox/doctor.h"
-#include "agentbox/providers.h"
+#include "agentbox/state.h"
 #include "agentbox/text.h"
 #include "console.h"
 #include "open.h"

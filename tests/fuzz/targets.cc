@@ -9,7 +9,7 @@
 #include "agentbox/text.h"
 #include "agentbox/urn.h"
 #include "base/encoding.h"
-#include "base/json_patch.h"
+#include "base/json.h"
 #include "base/shell_words.h"
 #include "base/unicode.h"
 #include "box/command_words.h"

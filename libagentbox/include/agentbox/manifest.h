@@ -313,13 +313,17 @@ struct AGENTBOX_EXPORT Manifest {
   std::vector<std::string> programs = {};
   std::vector<std::string> include = {};
   uint64_t history = 50;
+  bool history_to_tag = true;  // Go further back than `history` for `git describe`.
+  std::vector<std::string> filters = {};
   std::vector<std::string> setup = {};
   std::vector<std::string> setup_allow = {};
   std::vector<std::string> setup_recipes = {};
   bool setup_cache = true;
   std::vector<std::string> checks = {};
+  std::vector<std::string> protect = {};
   RedactorOptions redaction = {};
   PrivacyFilter privacy_filter = {};
+  std::string scope = {};  // slots.scope
   AdapterChoices adapters = {};
   Federation federation = {};
   Embeddings embeddings = {};
@@ -333,10 +337,6 @@ struct AGENTBOX_EXPORT Manifest {
   CapabilitySettings capabilities = {};
   ImageSettings image = {};
   FleetSettings fleet = {};
-  bool history_to_tag = true;  // Go further back than `history` for `git describe`.
-  std::vector<std::string> filters = {};
-  std::vector<std::string> protect = {};
-  std::string scope = {};  // slots.scope
 };
 
 struct AGENTBOX_EXPORT ManifestFinding {

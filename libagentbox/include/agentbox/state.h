@@ -65,4 +65,9 @@ class AGENTBOX_EXPORT State {
   std::filesystem::path directory_;
 };
 
+// `project` with each provider's `url` as a run would find it now: from its `url_from`, in the
+// environment or among the stored secrets. A variable that would stop a run becomes a warning, and
+// a provider whose variable holds no usable URL is left with none. Safe on any thread.
+AGENTBOX_EXPORT Project WithProviderVariables(Project project, const State& state);
+
 }  // namespace agentbox

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "agentbox/providers.h"
+#include "agentbox/state.h"
 #include "base/error.h"
 #include "manifest/text_checks.h"
 #include "project/secrets.h"

@@ -39,6 +39,8 @@ Hash Sha256::Finish() {
   return hash;
 }
 
+std::string Sha256::FinishHex() { return ToHex(AsBytes(Finish())); }
+
 absl::StatusOr<std::string> RandomBytes(size_t size) {
   std::string bytes(size, '\0');
   if (Retry([&] { return getrandom(bytes.data(), size, 0); }) != static_cast<ssize_t>(size)) {

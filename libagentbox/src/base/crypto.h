@@ -30,6 +30,7 @@ class Sha256 {
   Sha256();
   Sha256& Update(std::string_view bytes);
   Hash Finish();
+  std::string FinishHex();
 
   static Hash Of(std::string_view bytes) { return Sha256().Update(bytes).Finish(); }
 
@@ -37,6 +38,8 @@ class Sha256 {
   // Room for OpenSSL's context, whose header stays out of this one.
   alignas(8) std::array<std::byte, 112> context_;
 };
+
+inline std::string Sha256Hex(std::string_view bytes) { return Sha256().Update(bytes).FinishHex(); }
 
 absl::StatusOr<std::string> RandomBytes(size_t size);
 // That many random bytes, in hex.

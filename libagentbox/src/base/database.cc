@@ -14,7 +14,7 @@
 #include <map>
 #include <mutex>
 
-#include "base/database_guards.h"
+#include "base/database_internals.h"
 #include "base/error.h"
 
 namespace agentbox {
@@ -129,11 +129,8 @@ absl::Status Database::WriteJointly(const Body& body) {
 }
 
 absl::Status Database::RequireFormat(std::string_view wanted) {
-  std::string format;
-  ABX_RETURN_IF_ERROR(Read([&](Transaction& txn) {
-    format = txn.Get("format").value_or("");
-    return absl::OkStatus();
-  }));
+  const auto mark = [](Transaction& txn) { return Cat(txn.Get("format").value_or("")); };
+  ABX_ASSIGN_OR_RETURN(const std::string format, Query<std::string>(mark));
   if (format == wanted || (format.empty() && read_only_)) return absl::OkStatus();
   if (!format.empty()) {
     return Unready("the database in ", directory_, " has format ", format,

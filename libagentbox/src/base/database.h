@@ -6,7 +6,6 @@
 #include <mutex>
 #include <optional>
 #include <shared_mutex>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -39,6 +38,13 @@ class Database {
   // returns once the commit is on disk.
   absl::Status Read(const Body& body) { return Run(body, Mode::kRead); }
   absl::Status Write(const Body& body) { return Run(body, Mode::kWrite); }
+  // As Read, for a `body` that gives a value.
+  template <typename T>
+  absl::StatusOr<T> Query(const std::function<absl::StatusOr<T>(Transaction&)>& body) {
+    absl::StatusOr<T> result;
+    const absl::Status read = Read([&](Transaction& txn) { return (result = body(txn)).status(); });
+    return read.ok() ? std::move(result) : read;
+  }
   // As Read, for values that stream by: the pages that hold them do not pile up in memory.
   absl::Status ReadOnce(const Body& body) { return Run(body, Mode::kReadOnce); }
   // As Write, but threads that call at once share a commit. `body` may run on another of them.

@@ -1,5 +1,3 @@
-#include "base/database_pages.h"
-
 #include <lmdb.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/database_internals.h"
 #include "base/fd.h"
 
 namespace agentbox {

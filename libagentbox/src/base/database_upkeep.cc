@@ -7,8 +7,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/database_guards.h"
-#include "base/database_pages.h"
+#include "base/database_internals.h"
 #include "base/error.h"
 
 namespace agentbox {

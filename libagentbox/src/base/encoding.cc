@@ -72,13 +72,7 @@ uint32_t Bech32Residue(std::string_view prefix, std::string_view groups) {
 }  // namespace
 
 std::string ToHex(std::string_view bytes) {
-  std::string text(bytes.size() * 2, '\0');
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    const auto byte = static_cast<uint8_t>(bytes[i]);
-    text[2 * i] = kHexDigits[byte >> 4U];
-    text[(2 * i) + 1] = kHexDigits[byte & 15U];
-  }
-  return text;
+  return absl::BytesToHexString({bytes.data(), bytes.size()});
 }
 
 std::optional<std::string> FromHex(std::string_view text) {

@@ -12,8 +12,8 @@
 #include <memory>
 
 #include "base/crypto.h"
-#include "base/encoding.h"
 #include "base/error.h"
+#include "base/trees.h"
 
 namespace agentbox {
 namespace {
@@ -91,12 +91,11 @@ absl::StatusOr<std::string> HashOfFile(const fs::path& path) {
     hash.Update(piece);
     return absl::OkStatus();
   }));
-  return ToHex(AsBytes(hash.Finish()));
+  return hash.FinishHex();
 }
 
 absl::StatusOr<AtomicFile> AtomicFile::Create(const fs::path& path, mode_t mode) {
-  ABX_ASSIGN_OR_RETURN(const std::string random, RandomHex(8));
-  fs::path temporary = path.parent_path() / Cat(".abx-", random);
+  ABX_ASSIGN_OR_RETURN(fs::path temporary, NewScratchPath(path.parent_path()));
   UniqueFd fd(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (!fd) return Errno("create ", path);
   return AtomicFile(path, std::move(temporary), std::move(fd));

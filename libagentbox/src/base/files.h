@@ -20,6 +20,13 @@ namespace fs = std::filesystem;
 
 using ByteSink = std::function<absl::Status(std::string_view)>;
 
+inline ByteSink IntoString(std::string& output) {
+  return [&output](std::string_view piece) {
+    output += piece;
+    return absl::OkStatus();
+  };
+}
+
 absl::StatusOr<UniqueFd> OpenFile(const fs::path& path, int flags, mode_t mode = 0600);
 // For a place that others can write: a pipe or a device is refused, and never waited for.
 absl::StatusOr<UniqueFd> OpenRegularFile(const fs::path& path, uint64_t max_bytes);

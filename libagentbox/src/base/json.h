@@ -109,4 +109,8 @@ absl::StatusOr<Json> ParseJsonStream(
     const ByteSource& source, size_t max_held_bytes, int max_depth,
     const std::function<bool(std::string_view key, const Json& element)>& on_element);
 
+// RFC 6902. InvalidArgument for a malformed patch, Aborted for one that does not fit, and
+// OutOfRange past 1,000 operations or once its copies add up to 64 MiB.
+absl::StatusOr<Json> ApplyJsonPatch(Json document, const Json& patch);
+
 }  // namespace agentbox

@@ -1,9 +1,8 @@
-#include "base/json_patch.h"
-
 #include <algorithm>
 #include <span>
 
 #include "base/error.h"
+#include "base/json.h"
 
 namespace agentbox {
 namespace {

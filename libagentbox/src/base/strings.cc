@@ -4,6 +4,8 @@
 #include <charconv>
 #include <cstdlib>
 
+#include <absl/strings/ascii.h>
+
 namespace agentbox {
 
 bool IsWord(std::string_view text, std::string_view extra) {
@@ -22,11 +24,10 @@ std::string_view Trim(std::string_view text) {
 }
 
 std::string Lower(std::string_view text) {
-  std::string out(text);
-  for (char& c : out) {
-    if (IsUpper(c)) c = static_cast<char>(c - 'A' + 'a');
-  }
-  return out;
+  return absl::AsciiStrToLower({text.data(), text.size()});
+}
+std::string Upper(std::string_view text) {
+  return absl::AsciiStrToUpper({text.data(), text.size()});
 }
 
 std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to) {

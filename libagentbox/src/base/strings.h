@@ -73,6 +73,7 @@ bool IsVariableName(std::string_view text);
 
 std::string_view Trim(std::string_view text);
 std::string Lower(std::string_view text);
+std::string Upper(std::string_view text);
 std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to);
 
 // Every piece between separators, empty ones included.

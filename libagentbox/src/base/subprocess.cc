@@ -137,12 +137,10 @@ absl::StatusOr<std::string> RunTool(std::vector<std::string> argv, std::vector<s
   argv[0] = *program;
   ABX_ASSIGN_OR_RETURN(const UniqueFd in, MemoryFile(input));
   std::string output;
-  const ByteSink keep = [&output](std::string_view piece) {
-    output += piece;
-    return absl::OkStatus();
-  };
-  ABX_ASSIGN_OR_RETURN(const Finished finished,
-                       RunProgram(std::move(argv), std::move(env), in.get(), sink ? sink : keep));
+
+  ABX_ASSIGN_OR_RETURN(
+      const Finished finished,
+      RunProgram(std::move(argv), std::move(env), in.get(), sink ? sink : IntoString(output)));
   if (finished.status == 0) return output;
   std::vector<std::string_view> lines =
       Fields(Trim(finished.errors).empty() ? output : finished.errors, '\n');

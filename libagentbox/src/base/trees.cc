@@ -6,7 +6,6 @@
 #include <array>
 
 #include "base/crypto.h"
-#include "base/encoding.h"
 #include "base/error.h"
 
 namespace agentbox {

@@ -6,13 +6,13 @@
 #include <ranges>
 
 #include "agent/gateway.h"
-#include "agentbox/providers.h"
+#include "agentbox/state.h"
 #include "base/error.h"
 #include "base/subprocess.h"
 #include "base/trees.h"
 #include "credential/data_integrity.h"
 #include "credential/mandate.h"
-#include "manifest/portable.h"
+#include "manifest/layer.h"
 #include "project/run_store.h"
 #include "record/stream.h"
 #include "record/summary.h"

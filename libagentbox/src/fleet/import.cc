@@ -7,7 +7,7 @@
 #include "base/trees.h"
 #include "fleet/bundle.h"
 #include "journal/envelope.h"
-#include "journal/receipt_import.h"
+#include "journal/receipt_io.h"
 #include "project/receipts.h"
 #include "project/verification.h"
 #include "record/statement.h"

@@ -40,7 +40,7 @@ absl::StatusOr<std::string> SignRequest(const Identity& signer, const std::strin
   ABX_ASSIGN_OR_RETURN(const std::string nonce, RandomHex(8));
   Json::Array tags = {Json::Array{"u", url}, Json::Array{"method", method},
                       Json::Array{"nonce", nonce}};
-  if (!body.empty()) tags.emplace_back(Json::Array{"payload", ToHex(AsBytes(Sha256::Of(body)))});
+  if (!body.empty()) tags.emplace_back(Json::Array{"payload", Sha256Hex(body)});
   Json event = Json::Object({{"pubkey", signer.public_key().hex()},
                              {"created_at", absl::ToUnixSeconds(absl::Now())},
                              {"kind", kKind},
@@ -72,7 +72,7 @@ absl::StatusOr<SignedRequest> SignedRequest::Open(std::string_view token, std::s
 }
 
 bool SignedRequest::Covers(std::string_view body) const {
-  return (body.empty() && payload.empty()) || payload == ToHex(AsBytes(Sha256::Of(body)));
+  return (body.empty() && payload.empty()) || payload == Sha256Hex(body);
 }
 
 }  // namespace agentbox

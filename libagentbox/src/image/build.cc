@@ -4,7 +4,6 @@
 #include "agentbox/image.h"
 #include "agentbox/text.h"
 #include "base/crypto.h"
-#include "base/encoding.h"
 #include "base/error.h"
 #include "base/subprocess.h"
 #include "base/trees.h"
@@ -51,7 +50,7 @@ absl::StatusOr<Json> ReadLock(const fs::path& file) {
 }
 
 std::string DigestOfLock(const Json& lock) {
-  return ToHex(AsBytes(Sha256::Of(lock.Without("programs").Canonical())));
+  return Sha256Hex(lock.Without("programs").Canonical());
 }
 
 absl::Status CheckOutput(const fs::path& output) {
@@ -178,8 +177,7 @@ class Builder {
 }  // namespace
 
 fs::path PlaceFor(const fs::path& state, const Project& project) {
-  return state / "deployments" /
-         ToHex(AsBytes(Sha256::Of(Cat(project.root, '\0', project.file)))).substr(0, 12);
+  return state / "deployments" / Sha256Hex(Cat(project.root, '\0', project.file)).substr(0, 12);
 }
 
 std::string BuiltImage::ToJson() const {

@@ -1,11 +1,10 @@
-#include "image/compose.h"
-
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "image/images_impl.h"
 #include "image/sources.h"
 #include "manifest/catalogue.h"
-#include "manifest/portable.h"
+#include "manifest/layer.h"
 #include "project/secrets.h"
 
 namespace agentbox {

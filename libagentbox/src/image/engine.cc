@@ -5,11 +5,11 @@
 
 #include "agentbox/image.h"
 #include "base/crypto.h"
-#include "base/encoding.h"
 #include "base/error.h"
+#include "base/stop.h"
 #include "base/subprocess.h"
 #include "base/trees.h"
-#include "image/compose.h"
+#include "image/images_impl.h"
 #include "image/sources.h"
 #include "oci/layer.h"
 #include "oci/layout.h"
@@ -161,9 +161,9 @@ absl::StatusOr<fs::path> Images::Up(const DeploymentOptions& options) const {
   ABX_RETURN_IF_ERROR(
       WriteSecrets(*impl_->project, impl_->state, deployment.directory / "secrets", secrets));
   ABX_RETURN_IF_ERROR(AskEngine(up).status());
-  for (const absl::Time deadline = absl::Now() + absl::Minutes(1); !Health(options).ok();
-       absl::SleepFor(absl::Seconds(1))) {
-    if (absl::Now() < deadline) continue;
+  // Nothing outside its container tells when the daemon is up.
+  for (const Deadline deadline = Deadline::After(absl::Minutes(1)); !Health(options).ok();) {
+    if (deadline.Pause(absl::Seconds(1))) continue;
     return absl::UnavailableError(Cat("the daemon has not answered in a minute; see its log with `",
                                       Join(deployment.Compose({"logs"}).value_or(Argv()), " "),
                                       '`'));

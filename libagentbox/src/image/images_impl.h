@@ -1,5 +1,8 @@
 #pragma once
 
+#include <set>
+#include <string>
+
 #include "agentbox/image.h"
 #include "project/trust.h"
 
@@ -9,5 +12,17 @@ struct Images::Impl {
   ProjectHandle project;
   State state;
 };
+
+inline constexpr std::string_view kDaemonSocket = "/var/lib/agentbox/state/abxd.sock";
+
+// Secrets that a deployment makes for itself, and keeps.
+inline constexpr std::string_view kApiTokenName = "AGENTBOX_API_TOKEN";
+inline constexpr std::string_view kPostgresPasswordName = "POSTGRES_PASSWORD";
+inline constexpr std::string_view kPostgresName = "AGENTBOX_POSTGRES";
+
+// Fills `directory`, and returns the names of the files that it expects in its secrets/.
+absl::StatusOr<std::set<std::string>> WriteDeployment(const Project& project, const State& state,
+                                                      const fs::path& directory,
+                                                      const std::string& image);
 
 }  // namespace agentbox

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/subprocess.h"
-#include "base/trees.h"
 #include "image/sources.h"
 #include "oci/layout.h"
 

@@ -7,20 +7,16 @@
 namespace agentbox {
 
 Verification Altered(std::string reason, std::optional<uint64_t> first_bad_event) {
-  Verification verification;
-  verification.reason = std::move(reason);
-  verification.first_bad_event = first_bad_event;
-  return verification;
+  return {.reason = std::move(reason), .first_bad_event = first_bad_event};
 }
 
 Verification Unaltered(const Checkpoint& checkpoint, bool sealed, uint64_t disclosed,
                        Verdict by_signer) {
-  Verification verification;
-  verification.verdict = by_signer;
-  verification.stream = checkpoint.stream;
-  verification.signer = checkpoint.signer.did();
-  verification.events = checkpoint.size;
-  verification.disclosed = disclosed;
+  Verification verification{.verdict = by_signer,
+                            .stream = checkpoint.stream,
+                            .signer = checkpoint.signer.did(),
+                            .events = checkpoint.size,
+                            .disclosed = disclosed};
   if (by_signer == Verdict::kWrongSigner) {
     verification.reason = Cat("signed by ", verification.signer, ", not by the expected key");
   } else if (!sealed) {

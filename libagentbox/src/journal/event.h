@@ -8,7 +8,6 @@
 #include <string_view>
 
 #include "agentbox/journal.h"
-#include "base/crypto.h"
 
 namespace agentbox {
 

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "journal/chain_check.h"
 #include "journal/journal_impl.h"
-#include "journal/stream_check.h"
 
 namespace agentbox {
 namespace {
@@ -15,11 +15,8 @@ constexpr size_t kHeadBytes = 512;
 
 // One without events if it has not started.
 absl::StatusOr<StreamState> LoadMain(Database& database) {
-  absl::StatusOr<StreamState> main;
-  ABX_RETURN_IF_ERROR(database.Read([&](Transaction& txn) {
-    main = LoadStream(txn, kMainStream);
-    return absl::OkStatus();
-  }));
+  const auto main =
+      database.Query<StreamState>([](Transaction& txn) { return LoadStream(txn, kMainStream); });
   return absl::IsNotFound(main.status()) ? StreamState() : main;
 }
 

@@ -7,8 +7,7 @@
 #include "journal/chain_check.h"
 #include "journal/event.h"
 #include "journal/journal_impl.h"
-#include "journal/receipt_writer.h"
-#include "journal/stream_check.h"
+#include "journal/receipt_io.h"
 
 namespace agentbox {
 namespace {
@@ -23,12 +22,7 @@ absl::StatusOr<Draft> MakeDraft(std::string_view stream, std::string_view kind,
 }  // namespace
 
 absl::StatusOr<StreamState> Journal::Impl::Load(std::string_view stream) const {
-  absl::StatusOr<StreamState> state;
-  ABX_RETURN_IF_ERROR(database_->Read([&](Transaction& txn) {
-    state = LoadStream(txn, stream);
-    return absl::OkStatus();
-  }));
-  return state;
+  return database_->Query<StreamState>([&](Transaction& txn) { return LoadStream(txn, stream); });
 }
 
 Verification Journal::Impl::Verify(const StreamState& stream,
@@ -104,12 +98,10 @@ absl::Status Journal::Seal(std::string_view stream, const RedactedJson& data) co
 }
 
 absl::StatusOr<std::vector<StreamInfo>> Journal::Streams() const {
+  ABX_ASSIGN_OR_RETURN(const auto states,
+                       impl_->database().Query<std::vector<StreamState>>(LoadStreams));
   std::vector<StreamInfo> streams;
-  ABX_RETURN_IF_ERROR(impl_->database().Read([&](Transaction& txn) -> absl::Status {
-    ABX_ASSIGN_OR_RETURN(const std::vector<StreamState> states, LoadStreams(txn));
-    for (const StreamState& state : states) streams.push_back(state.Info());
-    return absl::OkStatus();
-  }));
+  for (const StreamState& state : states) streams.push_back(state.Info());
   return streams;
 }
 
@@ -180,8 +172,7 @@ absl::Status Journal::Export(std::string_view stream, const Disclosure& disclosu
                              const Writer& out) const {
   ABX_RETURN_IF_ERROR(Flush());
   ABX_ASSIGN_OR_RETURN(const StreamState state, impl_->Load(stream));
-  ReceiptPlan plan;
-  plan.disclosure = disclosure;
+  ReceiptPlan plan{.disclosure = disclosure};
   if (state.sealed) {
     ABX_RETURN_IF_ERROR(Read(stream, state.tree.size - 1, [&plan](const Event& seal) {
       plan.summary = Json::Parse(seal.data).value_or(Json());

@@ -20,17 +20,13 @@ using Prover = std::vector<Hash> (*)(uint64_t, uint64_t, const NodeSource&);
 // `last_needed` is the last event that the claim is about.
 absl::StatusOr<Proof> Prove(Database& database, std::string_view name, Prover prove,
                             uint64_t argument, uint64_t last_needed) {
-  Proof proof;
-  ABX_RETURN_IF_ERROR(database.Read([&](Transaction& txn) -> absl::Status {
+  return database.Query<Proof>([&](Transaction& txn) -> absl::StatusOr<Proof> {
     ABX_ASSIGN_OR_RETURN(const StreamState stream, LoadStream(txn, name));
     if (stream.pruned) return Unready("the events of stream ", name, " have been pruned");
     if (last_needed >= stream.tree.size)
       return NotFound("stream ", name, " has only ", stream.tree.size, " events");
-    proof = {.checkpoint = stream.checkpoint,
-             .hashes = prove(argument, stream.tree.size, StoredNodes(txn, stream))};
-    return absl::OkStatus();
-  }));
-  return proof;
+    return Proof{stream.checkpoint, prove(argument, stream.tree.size, StoredNodes(txn, stream))};
+  });
 }
 
 }  // namespace

@@ -11,8 +11,7 @@
 #include "credential/mandate.h"
 #include "journal/chain_check.h"
 #include "journal/envelope.h"
-#include "journal/event.h"
-#include "journal/receipt_writer.h"
+#include "journal/receipt_io.h"
 
 namespace agentbox {
 namespace {
@@ -205,13 +204,12 @@ std::string_view VerdictName(Verdict verdict) {
 }
 
 std::string Verification::ToJson() const {
-  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   return Json::Object({{"verdict", VerdictName(verdict)},
-                       {"reason", or_null(reason)},
+                       {"reason", OrNull(reason)},
                        {"first_bad_event", first_bad_event},
-                       {"stream", or_null(stream)},
-                       {"signer", or_null(signer)},
-                       {"issuer", or_null(issuer)},
+                       {"stream", OrNull(stream)},
+                       {"signer", OrNull(signer)},
+                       {"issuer", OrNull(issuer)},
                        {"events", events},
                        {"disclosed", disclosed},
                        {"statement", Json::Parse(statement, kMaxJsonDepth + 2).value_or(Json())}})

@@ -1,11 +1,9 @@
-#include "journal/receipt_import.h"
-
 #include <fcntl.h>
 
 #include "base/error.h"
 #include "base/json.h"
 #include "journal/checkpoint.h"
-#include "journal/receipt_writer.h"
+#include "journal/receipt_io.h"
 
 namespace agentbox {
 

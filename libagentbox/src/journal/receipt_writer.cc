@@ -1,11 +1,9 @@
-#include "journal/receipt_writer.h"
-
 #include <algorithm>
 
 #include "base/encoding.h"
 #include "base/error.h"
 #include "journal/envelope.h"
-#include "journal/journal_impl.h"
+#include "journal/receipt_io.h"
 
 namespace agentbox {
 namespace {
@@ -86,13 +84,12 @@ absl::Status WriteEvents(Database& database, const StreamState& stream, uint64_t
 
 absl::Status WriteProof(Database& database, const StreamState& stream, uint64_t seq,
                         ArrayWriter& out) {
+  const auto prove = [&](Transaction& txn) {
+    return InclusionProof(seq, stream.tree.size, StoredNodes(txn, stream));
+  };
+  ABX_ASSIGN_OR_RETURN(const auto hashes, database.Query<std::vector<Hash>>(prove));
   Json proof = Json::Array();
-  ABX_RETURN_IF_ERROR(database.Read([&](Transaction& txn) {
-    for (const Hash& hash : InclusionProof(seq, stream.tree.size, StoredNodes(txn, stream))) {
-      proof.Push(ToHex(AsBytes(hash)));
-    }
-    return absl::OkStatus();
-  }));
+  for (const Hash& hash : hashes) proof.Push(ToHex(AsBytes(hash)));
   return out.Add(proof.Canonical());
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "journal/checkpoint.h"
+#include "net/byte_reader.h"
 
 namespace agentbox {
 namespace {
@@ -25,26 +26,20 @@ std::string NodeKey(uint64_t id, unsigned level, uint64_t index) {
 
 // ID, size, stage (open, sealed or pruned), head, peaks, checkpoint.
 absl::StatusOr<StreamState> DecodeStream(std::string_view name, std::string_view bytes) {
-  bool complete = true;
-  const auto take = [&](size_t size) {
-    complete = complete && bytes.size() >= size;
-    const std::string_view part = bytes.substr(0, size);
-    bytes.remove_prefix(part.size());
-    return part;
-  };
+  ByteReader reader(bytes);
   StreamState stream;
   stream.name = name;
-  stream.id = FromOrderedKey(take(8));
-  stream.tree.size = FromOrderedKey(take(8));
-  const std::string_view stage = take(1);
+  stream.id = FromOrderedKey(reader.Take(8));
+  stream.tree.size = FromOrderedKey(reader.Take(8));
+  const std::string_view stage = reader.Take(1);
   stream.pruned = stage == "2";
   stream.sealed = stage == "1" || stream.pruned;
-  stream.head = ToHash(take(32)).value_or(Hash{});
+  stream.head = ToHash(reader.Take(32)).value_or(Hash{});
   for (int peak = 0; peak < std::popcount(stream.tree.size); ++peak) {
-    stream.tree.peaks.push_back(ToHash(take(32)).value_or(Hash{}));
+    stream.tree.peaks.push_back(ToHash(reader.Take(32)).value_or(Hash{}));
   }
-  stream.checkpoint = bytes;
-  if (!complete) return Damaged("the journal's record of stream ", name, " is damaged");
+  stream.checkpoint = reader.Take(reader.remaining());
+  if (!reader.ok()) return Damaged("the journal's record of stream ", name, " is damaged");
   return stream;
 }
 

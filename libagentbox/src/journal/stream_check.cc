@@ -1,5 +1,3 @@
-#include "journal/stream_check.h"
-
 #include <atomic>
 
 #include "base/encoding.h"
@@ -76,19 +74,16 @@ bool IsSoundInParallel(Database& database, const StreamState& stream,
 std::optional<Verification> FindFaultInSeal(Database& database, const StreamState& stream,
                                             const Checkpoint& checkpoint) {
   std::string seal;
-  std::vector<Hash> proof;
-  absl::Status read = VisitEvents(database, stream, 0, [&seal](std::string_view json) {
+  const absl::Status read = VisitEvents(database, stream, 0, [&seal](std::string_view json) {
     seal = json;
     return false;
   });
-  read.Update(database.Read([&](Transaction& txn) {
-    proof = SealProof(txn, stream);
-    return absl::OkStatus();
-  }));
+  const auto proof =
+      database.Query<std::vector<Hash>>([&](Transaction& txn) { return SealProof(txn, stream); });
   const bool holds =
-      read.ok() && SplitEvent(seal).value_or(EventFields{}).kind == kSealKind &&
+      read.ok() && proof.ok() && SplitEvent(seal).value_or(EventFields{}).kind == kSealKind &&
       LeafHash(seal) == stream.head &&
-      VerifyInclusion(checkpoint.size - 1, checkpoint.size, stream.head, proof, checkpoint.root);
+      VerifyInclusion(checkpoint.size - 1, checkpoint.size, stream.head, *proof, checkpoint.root);
   return holds ? std::nullopt
                : std::optional(Altered("the seal that was kept is not the one that was signed",
                                        checkpoint.size - 1));
@@ -122,13 +117,11 @@ std::optional<Verification> FindRewrite(Database& database, const StreamState& s
                    size);
   if (stream.pruned && earlier.size < size)
     return Altered("it has been pruned, so only its last checkpoint can be compared");
-  std::vector<Hash> proof;
-  const absl::Status read = database.Read([&](Transaction& txn) {
-    if (earlier.size > 0 && earlier.size < size)
-      proof = ConsistencyProof(earlier.size, size, StoredNodes(txn, stream));
-    return absl::OkStatus();
+  const auto proof = database.Query<std::vector<Hash>>([&](Transaction& txn) {
+    if (earlier.size == 0 || earlier.size == size) return std::vector<Hash>();
+    return ConsistencyProof(earlier.size, size, StoredNodes(txn, stream));
   });
-  if (read.ok() && VerifyConsistency(earlier.size, size, earlier.root, stream.tree.Root(), proof))
+  if (proof.ok() && VerifyConsistency(earlier.size, size, earlier.root, stream.tree.Root(), *proof))
     return std::nullopt;
   return Altered(Cat("it was rewritten: its first ", earlier.size,
                      " events are not those of the earlier checkpoint"));

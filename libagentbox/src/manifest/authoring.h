@@ -27,4 +27,17 @@ absl::StatusOr<Starter> StarterManifest(const fs::path& root);
 // `text` with `pattern` added to egress.allow, and its comments and layout kept.
 absl::StatusOr<std::string> WithAllowedHost(std::string_view text, std::string_view pattern);
 
+// How a project is tested, as far as its files tell.
+struct TestPlan {
+  std::string command;
+  std::string setup = {};
+  std::string recipe = {};                 // What the set-up needs to reach.
+  std::vector<std::string> programs = {};  // Those that the commands start indirectly.
+};
+
+TestPlan DetectTests(const fs::path& root);
+
+// The text of a project's file; empty if it is missing or no regular file.
+std::string ProjectText(const fs::path& file);
+
 }  // namespace agentbox

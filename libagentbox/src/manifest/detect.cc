@@ -1,13 +1,9 @@
-#include "manifest/detect.h"
-
 #include <fcntl.h>
-
-#include <algorithm>
-#include <array>
 
 #include "agentbox/text.h"
 #include "base/json.h"
 #include "base/strings.h"
+#include "manifest/authoring.h"
 #include "manifest/toml.h"
 
 namespace agentbox {
@@ -68,10 +64,10 @@ std::string PipArguments(const fs::path& root, const TomlNode& settings) {
   for (const char* name : {"requirements.txt", "requirements-dev.txt", "requirements-test.txt"}) {
     if (Exists(root / name)) Append(arguments, " -r ", name);
   }
-  const TomlNode* project = settings.Find("project");
-  if (project == nullptr && settings.Find("build-system") == nullptr && !Exists(root / "setup.py"))
+  if (settings.Find("project") == nullptr && settings.Find("build-system") == nullptr &&
+      !Exists(root / "setup.py"))
     return arguments;
-  const TomlNode* extras = project == nullptr ? nullptr : project->Find("optional-dependencies");
+  const TomlNode* extras = settings.Find("project", "optional-dependencies");
   for (const char* name : {"test", "tests", "dev"}) {
     if (extras != nullptr && extras->Find(name) != nullptr)
       return Cat(arguments, " -e '.[", name, "]'");

@@ -1,6 +1,6 @@
-#include "manifest/foreign_keys.h"
-
 #include <array>
+
+#include "manifest/keys.h"
 
 namespace agentbox {
 namespace {

@@ -68,34 +68,30 @@ void Extend(std::vector<uint16_t>& field, const Json& value) {
     Assign(wanted, value);                   \
     return wanted <= m.field;                \
   }
-#define POLICY(slot) .path = "privacy_filter.policy." #slot, .type = kChoice, .harmless = kIfTighter
-#define POLICY_OF(slot)                                                                   \
-  .choices = kPolicies, .apply = APPLY(m.privacy_filter.slot = PolicyNamed(value.str())), \
-  .tighter = [](const Manifest& m, const Json& value) {                                   \
-    return PolicyNamed(value.str()) <= m.privacy_filter.slot;                             \
-  }
-#define ADAPTER(slot) .path = "adapters." #slot, .type = kChoice, .harmless = kIfTighter
+// Rows of the table, laid out as it is.
+// clang-format off
+#define POLICY(slot, usual, meaning) \
+  {.path = "privacy_filter.policy." #slot, .type = kChoice, .harmless = kIfTighter, .doc = meaning, \
+   .preset = #usual, .choices = "strict soft off", .apply = APPLY(m.privacy_filter.slot = PolicyNamed(value.str())), \
+   .tighter = [](const Manifest& m, const Json& value) { return PolicyNamed(value.str()) <= m.privacy_filter.slot; }}
 // Even turning a slot off needs trust: the user's own file may name a sink that must see it all.
-#define ADAPTER_OF(slot)                                            \
-  .apply = APPLY(m.adapters.slot = AdapterNamed(value.str())),      \
-  .tighter = [](const Manifest& m, const Json& value) {             \
-    return AdapterNamed(value.str()) == m.EffectiveAdapters().slot; \
-  }
-#define GROUP(group) .path = "tools." #group, .type = kBool, .harmless = kIfTighter
-#define GROUP_OF(group) .preset = "true", .apply = SET(tools.group), .tighter = LOWERS(tools.group)
+#define ADAPTER(slot, names, meaning) \
+  {.path = "adapters." #slot, .type = kChoice, .harmless = kIfTighter, .doc = meaning, \
+   .preset = "\"local\"", .choices = names, .apply = APPLY(m.adapters.slot = AdapterNamed(value.str())), \
+   .tighter = [](const Manifest& m, const Json& value) { return AdapterNamed(value.str()) == m.EffectiveAdapters().slot; }}
+#define GROUP(group, meaning) \
+  {.path = "tools." #group, .type = kBool, .harmless = kIfTighter, .doc = meaning, .preset = "true", \
+   .apply = SET(tools.group), .tighter = LOWERS(tools.group)}
 #define BOXED(group) .type = kBool, .harmless = kAlways, .apply = SET(tools.group)
-#define SWITCH(key) .path = key, .type = kBool, .harmless = kIfTighter
-#define SWITCHES     \
-  .is_switch = true, \
-  .tighter = [](const Manifest& /*m*/, const Json& value) { return !value.is_true(); }
-#define PRICE(part) .path = "prices.*." #part, .type = kNumber
-#define PRICE_OF(part) .min = 0, .max = 1e6, .apply = SET(prices[name[0]].part)
+#define SWITCH(key, meaning) \
+  {.path = key, .type = kBool, .harmless = kIfTighter, .doc = meaning, .is_switch = true, \
+   .tighter = [](const Manifest& /*m*/, const Json& value) { return !value.is_true(); }}
+#define PRICE(part, meaning) \
+  {.path = "prices.*." #part, .type = kNumber, .doc = meaning, .max = 1e6, .apply = SET(prices[name[0]].part)}
 // NOLINTEND(bugprone-macro-parentheses)
 
-constexpr std::string_view kPolicies = "strict soft off";
 constexpr std::string_view kBearer = "\"Authorization: Bearer {key}\"";
 
-// clang-format off
 constexpr auto kKeys = std::to_array<Key>({
   {.path = "box.memory", .type = kSize, .harmless = kIfTighter,
    .doc = "Memory for one box, from 64m to 64g.", .preset = "\"4g\"", .min = 64 * kMiB, .max = 65536 * kMiB,
@@ -210,10 +206,10 @@ constexpr auto kKeys = std::to_array<Key>({
   {.path = "providers.*.paths", .type = kStrings, .doc = "The paths beneath `url` that may be used; by default, OpenAI's for chat.",
    .check = checks::IsUrlPath, .apply = SET(providers[name[0]].paths)},
   {.path = "providers.*.model", .doc = "The model for an agent that has no default.", .apply = SET(providers[name[0]].model)},
-  {PRICE(input), .doc = "US dollars for a million input tokens of that model.", PRICE_OF(input)},
-  {PRICE(output), .doc = "The same for output.", PRICE_OF(output)},
-  {PRICE(cached), .doc = "The same for cached input, if that differs.", PRICE_OF(cached)},
-  {PRICE(cache_write), .doc = "The same for input that is written to the cache.", PRICE_OF(cache_write)},
+  PRICE(input, "US dollars for a million input tokens of that model."),
+  PRICE(output, "The same for output."),
+  PRICE(cached, "The same for cached input, if that differs."),
+  PRICE(cache_write, "The same for input that is written to the cache."),
 
   {.path = "agents.*", .type = kTable, .harmless = kAlways, .check_name = checks::IsName, .apply = APPLY(m.agents[name[0]])},
   {.path = "agents.*.command", .type = kStrings, .harmless = kIfNewAgent,
@@ -294,25 +290,19 @@ constexpr auto kKeys = std::to_array<Key>({
    .apply = SET(privacy_filter.enabled)},
   {.path = "privacy_filter.port", .type = kInteger, .doc = "The sidecar's port on loopback.", .preset = "9092",
    .min = 1, .max = 65535, .apply = APPLY(m.privacy_filter.port = static_cast<uint16_t>(value.count().value_or(0)))},
-  {POLICY(memory), .doc = "How memories are redacted; see [slots](slots.md).", .preset = "\"strict\"", POLICY_OF(memory)},
-  {POLICY(pods), .doc = "The same for pods.", .preset = "\"strict\"", POLICY_OF(pods)},
-  {POLICY(beads), .doc = "The same for beads.", .preset = "\"soft\"", POLICY_OF(beads)},
-  {POLICY(events), .doc = "The same for events. For runs' records, which the rules always redact, it governs the sidecar.",
-   .preset = "\"soft\"", POLICY_OF(events)},
-  {POLICY(orchestrator), .doc = "The same for what agents are spawned with.", .preset = "\"off\"", POLICY_OF(orchestrator)},
+  POLICY(memory, "strict", "How memories are redacted; see [slots](slots.md)."),
+  POLICY(pods, "strict", "The same for pods."),
+  POLICY(beads, "soft", "The same for beads."),
+  POLICY(events, "soft", "The same for events. For runs' records, which the rules always redact, it governs the sidecar."),
+  POLICY(orchestrator, "off", "The same for what agents are spawned with."),
 
   {.path = "slots.scope", .doc = "The [scope](slots.md#scopes) to use in place of the project's own: `shared`, a name, or a project's path.",
    .check = CheckScope, .is_scope = true, .apply = SET(scope)},
-  {ADAPTER(memory), .doc = "Where memories are kept.", .preset = "\"local\"",
-   .choices = "local external-pg off embedded-ruvector", ADAPTER_OF(memory)},
-  {ADAPTER(pods), .doc = "Where pods are kept.", .preset = "\"local\"",
-   .choices = "local external off local-solid-rs", ADAPTER_OF(pods)},
-  {ADAPTER(beads), .doc = "Where beads are kept.", .preset = "\"local\"",
-   .choices = "local external-pg external off local-sqlite", ADAPTER_OF(beads)},
-  {ADAPTER(events), .doc = "Where events go from the journal.", .preset = "\"local\"",
-   .choices = "local local-jsonl external off", ADAPTER_OF(events)},
-  {ADAPTER(orchestrator), .doc = "Where spawned agents, replays and lists of tasks run.", .preset = "\"local\"",
-   .choices = "local slurm kubernetes stdio-bridge off local-process-manager", ADAPTER_OF(orchestrator)},
+  ADAPTER(memory, "local external-pg off embedded-ruvector", "Where memories are kept."),
+  ADAPTER(pods, "local external off local-solid-rs", "Where pods are kept."),
+  ADAPTER(beads, "local external-pg external off local-sqlite", "Where beads are kept."),
+  ADAPTER(events, "local local-jsonl external off", "Where events go from the journal."),
+  ADAPTER(orchestrator, "local slurm kubernetes stdio-bridge off local-process-manager", "Where spawned agents, replays and lists of tasks run."),
   {.path = "federation.mode", .type = kChoice, .harmless = kIfTighter,
    .doc = "`client` shares each slot that has an address and is not named in `[adapters]`.",
    .preset = "\"standalone\"", .choices = "standalone client", .apply = APPLY(m.federation.client = value.str() == "client"),
@@ -350,11 +340,11 @@ constexpr auto kKeys = std::to_array<Key>({
    .apply = SET(observability.metrics)},
   {.path = "observability.otlp_endpoint", .doc = "An OTLP/HTTP collector for spans.", .check = checks::IsService, .apply = SET(observability.otlp_endpoint)},
 
-  {GROUP(memory), .doc = "Give agents the [tools](tools.md) for memory.", GROUP_OF(memory)},
-  {GROUP(pods), .doc = "The same for pods.", GROUP_OF(pods)},
-  {GROUP(beads), .doc = "The same for beads.", GROUP_OF(beads)},
-  {GROUP(events), .doc = "The same for events.", GROUP_OF(events)},
-  {GROUP(cards), .doc = "The same for [cards](cards.md).", GROUP_OF(cards)},
+  GROUP(memory, "Give agents the [tools](tools.md) for memory."),
+  GROUP(pods, "The same for pods."),
+  GROUP(beads, "The same for beads."),
+  GROUP(events, "The same for events."),
+  GROUP(cards, "The same for [cards](cards.md)."),
   {.path = "tools.share", .type = kStrings, .doc = "Other [scopes](slots.md#scopes) that agents may read.",
    .check = CheckScope, .is_scope = true, .apply = ADD(tools.share)},
   {.path = "tools.kernel", .type = kBool, .harmless = kAlways, .doc = "A Python kernel, in a box.", .preset = "false",
@@ -420,17 +410,17 @@ constexpr auto kKeys = std::to_array<Key>({
   {.path = "payments.prices.*", .type = kInteger, .doc = "Sats for reading that path of the daemon, or all beneath one that ends in `/`.", .min = 1, .max = 1e11,
    .check_name = checks::IsUrlPath, .apply = SET(payments.prices[name[0]])},
 
-  {SWITCH("toolchains.*"), .doc = "Switches a [capability](images.md#capabilities) on, as the next ten do.", SWITCHES},
-  {SWITCH("skills.browser.playwright"), .doc = "Chromium, through Playwright's MCP server.", SWITCHES},
-  {SWITCH("skills.media.*"), .doc = "`ffmpeg`, `imagemagick` or `comfyui_builtin`.", SWITCHES},
-  {SWITCH("skills.spatial_and_3d.*"), .doc = "`qgis`, `blender` or `gaussian_splatting`.", SWITCHES},
-  {SWITCH("skills.data_science.*"), .doc = "`pytorch` or `jupyter`.", SWITCHES},
-  {SWITCH("skills.docs.*"), .doc = "`latex`, `mermaid` or `report_builder`.", SWITCHES},
-  {SWITCH("integrations.comfyui_external.enabled"), .doc = "A ComfyUI server.", SWITCHES},
-  {SWITCH("desktop.enabled"), .doc = "A VNC desktop. It needs an exception.", SWITCHES},
-  {SWITCH("networking.tailscale"), .doc = "A Tailscale sidecar in the deployment.", SWITCHES},
-  {SWITCH("networking.cloudflare"), .doc = "A Cloudflare tunnel in the deployment.", SWITCHES},
-  {SWITCH("image.postgres"), .doc = "PostgreSQL in the deployment, for memory and beads.", SWITCHES},
+  SWITCH("toolchains.*", "Switches a [capability](images.md#capabilities) on, as the next ten do."),
+  SWITCH("skills.browser.playwright", "Chromium, through Playwright's MCP server."),
+  SWITCH("skills.media.*", "`ffmpeg`, `imagemagick` or `comfyui_builtin`."),
+  SWITCH("skills.spatial_and_3d.*", "`qgis`, `blender` or `gaussian_splatting`."),
+  SWITCH("skills.data_science.*", "`pytorch` or `jupyter`."),
+  SWITCH("skills.docs.*", "`latex`, `mermaid` or `report_builder`."),
+  SWITCH("integrations.comfyui_external.enabled", "A ComfyUI server."),
+  SWITCH("desktop.enabled", "A VNC desktop. It needs an exception."),
+  SWITCH("networking.tailscale", "A Tailscale sidecar in the deployment."),
+  SWITCH("networking.cloudflare", "A Cloudflare tunnel in the deployment."),
+  SWITCH("image.postgres", "PostgreSQL in the deployment, for memory and beads."),
   {.path = "gpu.backend", .type = kChoice, .harmless = kIfTighter, .doc = "The GPU that boxes get. It needs an exception.", .preset = "\"none\"",
    .choices = "none local-cuda ollama-cuda ollama-rocm", .apply = APPLY(ChooseGpu(m.capabilities.switches, value.str())),
    .tighter = [](const Manifest& /*m*/, const Json& value) { return value.str() == "none"; }},
@@ -460,9 +450,9 @@ constexpr auto kKeys = std::to_array<Key>({
   {.path = "fleet.claim", .doc = "The volume claim that holds `fleet.directory`.", .apply = SET(fleet.claim)},
 
   // The ecosystem's names for some of those.
-  {SWITCH("skills.browser.agent_browser"), SWITCHES},
-  {SWITCH("skills.browser.qe_browser"), SWITCHES},
-  {SWITCH("integrations.ruvector_external.manage_sidecar"), SWITCHES},
+  SWITCH("skills.browser.agent_browser", ""),
+  SWITCH("skills.browser.qe_browser", ""),
+  SWITCH("integrations.ruvector_external.manage_sidecar", ""),
   {.path = "sovereign_mesh.relay.enabled", .type = kBool, .apply = SET(mesh.relay.enabled)},
   {.path = "sovereign_mesh.relay.bind", .apply = SET(mesh.relay.bind)},
   {.path = "sovereign_mesh.relay.port", .type = kInteger, .min = 1, .max = 65535, .apply = SET(mesh.relay.port)},

@@ -4,12 +4,14 @@
 // come from it.
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "agentbox/manifest.h"
 #include "base/json.h"
+#include "manifest/toml.h"
 
 namespace agentbox {
 
@@ -60,5 +62,23 @@ struct Key {
 std::span<const Key> Keys();
 
 std::string_view BuiltInManifest();
+
+// The keys of the wider Agentbox ecosystem that have no effect here. They load with a warning. Each
+// is listed, so that a mistake in a table that we share with the ecosystem is still an error.
+struct ForeignKeys {
+  std::string_view table;  // As Key::path; empty for the top level.
+  std::string_view names;  // Separated by spaces. Whatever lies beneath one is theirs too.
+};
+
+std::span<const ForeignKeys> AllForeignKeys();
+
+// What to write for a key, such as "a list of strings".
+std::string DescribeType(const Key& key);
+Json SchemaOfValue(const Key& key);
+
+// The value of `node` in the form that `key` takes. Each fault goes to `report`, and then the
+// result is nothing.
+std::optional<Json> ReadValue(const Key& key, const TomlNode& node,
+                              const std::function<void(Position, std::string_view)>& report);
 
 }  // namespace agentbox

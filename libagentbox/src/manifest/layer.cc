@@ -8,9 +8,8 @@
 #include "base/unicode.h"
 #include "manifest/catalogue.h"
 #include "manifest/connection.h"
-#include "manifest/foreign_keys.h"
+#include "manifest/keys.h"
 #include "manifest/scope.h"
-#include "manifest/values.h"
 
 namespace agentbox {
 namespace {
@@ -273,8 +272,7 @@ class Layer {
   }
 
   void CheckRecipes(const TomlNode& root, std::string_view table, std::string_view key) {
-    const TomlNode* parent = root.Find(table);
-    const TomlNode* used = parent == nullptr ? nullptr : parent->Find(key);
+    const TomlNode* used = root.Find(table, key);
     if (used == nullptr) return;
     std::vector<std::string> known;
     for (const auto& [name, recipe] : manifest_.recipes) known.push_back(name);

@@ -1,5 +1,3 @@
-#include "manifest/portable.h"
-
 #include <algorithm>
 
 #include "agentbox/text.h"

@@ -1,7 +1,6 @@
 #include "agentbox/manifest.h"
 #include "agentbox/text.h"
 #include "base/crypto.h"
-#include "base/encoding.h"
 #include "base/error.h"
 #include "manifest/authoring.h"
 #include "manifest/catalogue.h"
@@ -77,7 +76,7 @@ absl::StatusOr<Project> Project::Load(const fs::path& directory, const fs::path&
     // The place counts too, since relative paths start there.
     const fs::path place = project.file.parent_path().lexically_relative(project.root);
     const Json asked = Json::Object({{"in", place.native()}, {"grants", project.grants}});
-    project.digest = ToHex(AsBytes(Sha256::Of(asked.Canonical())));
+    project.digest = Sha256Hex(asked.Canonical());
   }
   return project;
 }
@@ -101,10 +100,10 @@ std::string Project::ToJson() const {
   return Json::Object({{"ok", status().ok()},
                        {"root", root.native()},
                        {"scope", Scope()},
-                       {"file", file.empty() ? Json() : Json(file.native())},
+                       {"file", OrNull(file.native())},
                        {"findings", listed},
                        {"grants", grants},
-                       {"digest", digest.empty() ? Json() : Json(digest)},
+                       {"digest", OrNull(digest)},
                        {"policy", status().ok() ? ManifestToJson(manifest) : Json()}})
       .Canonical();
 }

@@ -13,9 +13,7 @@ namespace agentbox {
 namespace {
 
 std::string MirrorSetting(const Recipe& recipe) {
-  std::string upper = recipe.mirror_env;
-  for (char& c : upper) c = IsLower(c) ? static_cast<char>(c - 'a' + 'A') : c;
-  for (const std::string& variable : {recipe.mirror_env, upper}) {
+  for (const std::string& variable : {recipe.mirror_env, Upper(recipe.mirror_env)}) {
     if (std::string value = GetEnv(variable); !value.empty()) return value;
   }
   for (const std::string& file : recipe.mirror_files) {

@@ -2,42 +2,10 @@
 
 #include "agentbox/manifest.h"
 #include "base/strings.h"
-#include "manifest/foreign_keys.h"
-#include "manifest/values.h"
+#include "manifest/keys.h"
 
 namespace agentbox {
 namespace {
-
-Json Typed(Json type) { return Json::Object({{"type", std::move(type)}}); }
-
-Json SchemaOf(const Key& key) {
-  switch (key.type) {
-    case KeyType::kTable:
-      return Typed("object");
-    case KeyType::kBool:
-      return Typed("boolean");
-    case KeyType::kString:
-      return Typed("string");
-    case KeyType::kChoice:
-      return Json::Object({{"enum", Fields(key.choices, ' ')}});
-    case KeyType::kStrings:
-      return Typed("array").Set("items", Typed("string"));
-    case KeyType::kInteger:
-    case KeyType::kNumber:
-      return Typed(key.type == KeyType::kInteger ? "integer" : "number")
-          .Set("minimum", key.min)
-          .Set("maximum", key.max);
-    case KeyType::kSize:
-    case KeyType::kDuration:
-      return Typed(Json::Array{"string", "number"});
-    case KeyType::kKinds:
-      return Typed("array").Set("items",
-                                Typed("integer").Set("minimum", 0).Set("maximum", UINT16_MAX));
-    case KeyType::kPorts:
-      break;
-  }
-  return Typed("array").Set("items", Typed("integer").Set("minimum", 1).Set("maximum", UINT16_MAX));
-}
 
 Json Insert(Json schema, std::span<const std::string_view> path, const Json& leaf) {
   if (path.empty()) return leaf;
@@ -64,7 +32,7 @@ std::string Manifest::JsonSchema() {
   Json schema = Json::Object(
       {{"$schema", "http://json-schema.org/draft-07/schema#"}, {"title", "agentbox.toml"}});
   for (const Key& key : Keys()) {
-    Json leaf = SchemaOf(key);
+    Json leaf = SchemaOfValue(key);
     if (!key.doc.empty()) leaf.Set("description", key.doc);
     if (!key.preset.empty()) leaf.Set("default", Json::Parse(key.preset).value_or(Json()));
     schema = Insert(schema, Split(key.path, '.'), leaf);

@@ -12,9 +12,7 @@ constexpr size_t kScopeDigits = 16;
 constexpr size_t kMaxGitFileBytes = size_t{64} << 10;
 
 // The letter keeps redaction from taking the digits for someone's number.
-std::string IdFrom(std::string_view text) {
-  return 's' + ToHex(AsBytes(Sha256::Of(text))).substr(0, kScopeDigits);
-}
+std::string IdFrom(std::string_view text) { return 's' + Sha256Hex(text).substr(0, kScopeDigits); }
 
 // The place that one of git's files names after `label`; empty if it names none.
 fs::path PlaceIn(const fs::path& file, std::string_view label) {

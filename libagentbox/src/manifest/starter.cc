@@ -3,7 +3,6 @@
 #include "agentbox/text.h"
 #include "base/error.h"
 #include "manifest/authoring.h"
-#include "manifest/detect.h"
 #include "manifest/layer.h"
 #include "manifest/placeholders.h"
 #include "manifest/toml.h"
@@ -65,10 +64,8 @@ absl::StatusOr<Starter> StarterManifest(const fs::path& root) {
   const TomlDocument blackbox = ParseToml(ProjectText(root / "blackbox.toml"));
   if (!blackbox.error.empty())
     return Invalid("blackbox.toml:", blackbox.error_at.line, ": not valid TOML: ", blackbox.error);
-  const TomlNode* verify = blackbox.root.Find("verify");
-  ABX_ASSIGN_OR_RETURN(
-      const Strings checks,
-      StringsIn(verify == nullptr ? nullptr : verify->Find("commands"), "a check"));
+  ABX_ASSIGN_OR_RETURN(const Strings checks,
+                       StringsIn(blackbox.root.Find("verify", "commands"), "a check"));
   const TestPlan plan = DetectTests(root);
   Starter starter;
   starter.text = Cat(

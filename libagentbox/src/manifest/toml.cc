@@ -9,7 +9,6 @@
 #include <toml++/toml.h>
 
 #include "base/strings.h"
-#include "base/unicode.h"
 
 namespace agentbox {
 namespace {
@@ -37,16 +36,13 @@ TomlNode Convert(const toml::node& from) {
     node.type = kArray;
     for (const toml::node& item : *array) node.children.push_back(Convert(item));
   } else if (const auto* text = from.as_string()) {
-    node.type = kString;
     node.value = text->get();
   } else if (const auto* integer = from.as_integer()) {
     node.type = kInteger;
     node.value = integer->get();
   } else if (const auto* number = from.as_floating_point()) {
-    node.type = kFloat;
     node.value = number->get();
   } else if (const auto* flag = from.as_boolean()) {
-    node.type = kBool;
     node.value = flag->get();
   }
   return node;
@@ -99,21 +95,6 @@ TomlDocument ParseToml(std::string_view text) {
     document.error_at = At(error.source().begin);
   }
   return document;
-}
-
-size_t OffsetOf(std::string_view text, Position position) {
-  size_t at = 0;
-  for (uint32_t line = 1; line < position.line && at < text.size(); ++line) {
-    at = std::min(text.find('\n', at), text.size() - 1) + 1;
-  }
-  for (uint32_t column = 1; column < position.column && at < text.size(); ++column) {
-    at += std::max<size_t>(DecodeRune(text.substr(at)).size, 1);
-  }
-  return at;
-}
-
-size_t LineStart(std::string_view text, size_t at) {
-  return at == 0 ? 0 : text.rfind('\n', at - 1) + 1;
 }
 
 Json TomlToJson(const TomlNode& node) {

@@ -17,9 +17,12 @@ struct Position {
 };
 
 struct TomlNode {
-  enum class Type : uint8_t { kTable, kArray, kString, kInteger, kFloat, kBool, kOther };
+  enum class Type : uint8_t { kTable, kArray, kInteger, kOther };
 
   const TomlNode* Find(std::string_view name) const;
+  const TomlNode* Find(std::string_view table, std::string_view name) const {
+    return Find(table) == nullptr ? nullptr : Find(table)->Find(name);
+  }
 
   Type type = Type::kOther;
   std::string key;
@@ -38,9 +41,5 @@ struct TomlDocument {
 
 TomlDocument ParseToml(std::string_view text);
 Json TomlToJson(const TomlNode& node);
-
-size_t OffsetOf(std::string_view text, Position position);
-// Of the line that holds the offset `at`.
-size_t LineStart(std::string_view text, size_t at);
 
 }  // namespace agentbox

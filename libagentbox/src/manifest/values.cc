@@ -1,14 +1,41 @@
-#include "manifest/values.h"
-
+#include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "agentbox/text.h"
 #include "base/error.h"
+#include "manifest/keys.h"
 
 namespace agentbox {
 namespace {
 
 using Type = TomlNode::Type;
+
+struct TypeFacts {
+  KeyType type;
+  std::string_view described;
+  std::string_view schema;
+};
+
+constexpr auto kTypeFacts = std::to_array<TypeFacts>({
+    {KeyType::kTable, "a table", R"({"type": "object"})"},
+    {KeyType::kBool, "true or false", R"({"type": "boolean"})"},
+    {KeyType::kString, "a string", R"({"type": "string"})"},
+    {KeyType::kChoice, "", "{}"},
+    {KeyType::kStrings, "a list of strings", R"({"type": "array", "items": {"type": "string"}})"},
+    {KeyType::kInteger, "a whole number", R"({"type": "integer"})"},
+    {KeyType::kNumber, "a number", R"({"type": "number"})"},
+    {KeyType::kSize, "a size such as \"512m\"", R"({"type": ["string", "number"]})"},
+    {KeyType::kDuration, "a length of time", R"({"type": ["string", "number"]})"},
+    {KeyType::kPorts, "a list of ports",
+     R"({"type": "array", "items": {"type": "integer", "minimum": 1, "maximum": 65535}})"},
+    {KeyType::kKinds, "a list of kinds",
+     R"({"type": "array", "items": {"type": "integer", "minimum": 0, "maximum": 65535}})"},
+});
+
+const TypeFacts& FactsOf(const Key& key) {
+  return *std::ranges::find(kTypeFacts, key.type, &TypeFacts::type);
+}
 
 // "512m", "1.5 GiB" and the like, in powers of 1024.
 std::optional<double> ParseSize(std::string_view text) {
@@ -43,7 +70,7 @@ absl::StatusOr<Json> InRange(const Key& key, std::optional<double> number) {
 }
 
 absl::StatusOr<Json> ReadString(const Key& key, const TomlNode& node) {
-  if (node.type != Type::kString) return Invalid("expected a string in quotes");
+  if (!node.value.is_string()) return Invalid("expected a string in quotes");
   if (node.value.str().find('\0') != std::string_view::npos) return Invalid("the text holds a NUL");
   if (key.check != nullptr) ABX_RETURN_IF_ERROR(key.check(node.value.str()));
   return node.value;
@@ -64,7 +91,7 @@ absl::StatusOr<Json> ReadScalar(const Key& key, const TomlNode& node) {
       }
       break;
     case KeyType::kBool:
-      if (node.type == Type::kBool) return node.value;
+      if (node.value.is_bool()) return node.value;
       break;
     case KeyType::kInteger:
       return InRange(key, whole);
@@ -94,31 +121,16 @@ absl::StatusOr<Json> ReadScalar(const Key& key, const TomlNode& node) {
 }  // namespace
 
 std::string DescribeType(const Key& key) {
-  switch (key.type) {
-    case KeyType::kTable:
-      return "a table";
-    case KeyType::kBool:
-      return "true or false";
-    case KeyType::kString:
-      return "a string";
-    case KeyType::kChoice:
-      return Cat('"', Join(Fields(key.choices, ' '), "\" or \""), '"');
-    case KeyType::kStrings:
-      return "a list of strings";
-    case KeyType::kInteger:
-      return "a whole number";
-    case KeyType::kNumber:
-      return "a number";
-    case KeyType::kSize:
-      return "a size such as \"512m\"";
-    case KeyType::kDuration:
-      return "a length of time";
-    case KeyType::kKinds:
-      return "a list of kinds";
-    case KeyType::kPorts:
-      break;
-  }
-  return "a list of ports";
+  if (key.type != KeyType::kChoice) return Cat(FactsOf(key).described);
+  return Cat('"', Join(Fields(key.choices, ' '), "\" or \""), '"');
+}
+
+Json SchemaOfValue(const Key& key) {
+  Json schema = Json::Parse(FactsOf(key).schema).value_or(Json());
+  if (key.type == KeyType::kChoice) schema.Set("enum", Fields(key.choices, ' '));
+  if (key.type == KeyType::kInteger || key.type == KeyType::kNumber)
+    schema.Set("minimum", key.min).Set("maximum", key.max);
+  return schema;
 }
 
 std::optional<Json> ReadValue(const Key& key, const TomlNode& node,

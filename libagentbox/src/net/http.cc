@@ -34,50 +34,23 @@ struct Body {
 };
 // NOLINTEND(readability-identifier-naming)
 
-template <bool kIsRequest>
-absl::StatusOr<HttpHead> ReadHead(http::parser<kIsRequest, Body>& parser, std::string_view text) {
-  parser.header_limit(kMaxHttpHeadBytes);
-  parser.body_limit(std::numeric_limits<uint64_t>::max());
-  boost::beast::error_code error;
+// Returns how much of `bytes` it took. Beast throws for a field that is too long.
+template <typename Parser>
+size_t Put(Parser& parser, std::string_view bytes, boost::beast::error_code& error) {
   try {
-    parser.put(boost::asio::buffer(text.data(), text.size()), error);
+    return parser.put(boost::asio::buffer(bytes.data(), bytes.size()), error);
   } catch (const std::length_error&) {
     error = http::error::header_limit;
+    return 0;
   }
-  if (error || !parser.is_header_done()) return Invalid("malformed HTTP: ", error.message());
-  const auto& message = parser.get();
-  HttpHead head;
-  head.version = message.version();
-  if constexpr (kIsRequest) {
-    head.method = Cat(message.method_string());
-    head.target = Cat(message.target());
-  } else {
-    head.status = message.result_int();
-    head.reason = Cat(message.reason());
-  }
-  for (const auto& field : message)
-    head.fields.emplace_back(Cat(field.name_string()), Cat(field.value()));
-  return head;
 }
 
-template <bool kIsRequest>
-absl::Status ReadBody(http::parser<kIsRequest, Body>& parser, std::string& input,
-                      std::string* coded, std::string* decoded) {
-  parser.get().body() = decoded;
-  size_t taken = 0;
-  while (taken < input.size() && !parser.is_done()) {
-    boost::beast::error_code error;
-    try {
-      taken += parser.put(boost::asio::buffer(input.data() + taken, input.size() - taken), error);
-    } catch (const std::length_error&) {
-      error = http::error::header_limit;
-    }
-    if (error == http::error::need_more && input.size() - taken < kMaxHttpHeadBytes) break;
-    if (error) return Invalid("malformed HTTP body: ", error.message());
-  }
-  if (coded != nullptr) coded->append(input, 0, taken);
-  input.erase(0, taken);
-  return absl::OkStatus();
+bool IsAmbiguous(const HttpHead& request) {
+  const std::vector<std::string_view> codings = request.Find("Transfer-Encoding");
+  const bool odd_coding =
+      !codings.empty() && (Lower(codings[0]) != "chunked" || request.version < 11);
+  return odd_coding || codings.size() + request.Find("Content-Length").size() > 1 ||
+         request.Find("Host").size() > 1;
 }
 
 }  // namespace
@@ -120,8 +93,8 @@ absl::StatusOr<std::optional<size_t>> MeasureHttpHead(std::string_view bytes) {
 }
 
 absl::StatusOr<HttpHead> ParseHttpResponse(std::string_view head) {
-  http::parser<false, Body> parser;
-  return ReadHead(parser, head);
+  ABX_ASSIGN_OR_RETURN(HttpResponse response, HttpResponse::Parse(head));
+  return std::move(response.head());
 }
 
 std::string_view ReasonFor(unsigned status) {
@@ -129,64 +102,67 @@ std::string_view ReasonFor(unsigned status) {
   return {reason.data(), reason.size()};
 }
 
-struct HttpRequest::Parser {
-  http::parser<true, Body> beast;
-};
+template <bool kIsRequest>
+struct HttpMessage<kIsRequest>::Parser : http::parser<kIsRequest, Body> {};
 
-HttpRequest::HttpRequest() : parser_(std::make_unique<Parser>()) {}
-HttpRequest::HttpRequest(HttpRequest&& other) noexcept = default;
-HttpRequest& HttpRequest::operator=(HttpRequest&& other) noexcept = default;
-HttpRequest::~HttpRequest() = default;
-
-absl::StatusOr<HttpRequest> HttpRequest::Parse(std::string_view head) {
-  HttpRequest request;
-  ABX_ASSIGN_OR_RETURN(request.head_, ReadHead(request.parser_->beast, head));
-  const std::vector<std::string_view> codings = request.head_.Find("Transfer-Encoding");
-  const bool odd_coding =
-      !codings.empty() && (Lower(codings[0]) != "chunked" || request.head_.version < 11);
-  if (odd_coding || codings.size() + request.head_.Find("Content-Length").size() > 1 ||
-      request.head_.Find("Host").size() > 1) {
-    return Invalid("ambiguous HTTP: give one Host, and one Content-Length or chunked coding");
-  }
-  return request;
-}
-
-absl::Status HttpRequest::TakeBody(std::string& input, std::string& output) {
-  return ReadBody(parser_->beast, input, &output, nullptr);
-}
-
-absl::Status HttpRequest::DecodeBody(std::string& input, std::string& output) {
-  return ReadBody(parser_->beast, input, nullptr, &output);
-}
-
-bool HttpRequest::complete() const { return parser_->beast.is_done(); }
-
-struct HttpResponse::Parser {
-  http::parser<false, Body> beast;
-};
-
-HttpResponse::HttpResponse() : parser_(std::make_unique<Parser>()) {}
-HttpResponse::HttpResponse(HttpResponse&& other) noexcept = default;
-HttpResponse& HttpResponse::operator=(HttpResponse&& other) noexcept = default;
-HttpResponse::~HttpResponse() = default;
-
-absl::StatusOr<HttpResponse> HttpResponse::Parse(std::string_view head, std::string_view method) {
-  HttpResponse response;
-  response.parser_->beast.skip(method == "HEAD");
-  ABX_ASSIGN_OR_RETURN(response.head_, ReadHead(response.parser_->beast, head));
-  return response;
-}
-
-absl::Status HttpResponse::DecodeBody(std::string& input, std::string& output) {
-  return ReadBody(parser_->beast, input, nullptr, &output);
-}
-
-bool HttpResponse::EndsAtClose() {
+template <bool kIsRequest>
+auto HttpMessage<kIsRequest>::Parse(std::string_view head, std::string_view method)
+    -> absl::StatusOr<HttpMessage> {
+  HttpMessage message;
+  message.parser_ = {new Parser, [](Parser* parser) { delete parser; }};
+  Parser& parser = *message.parser_;
+  parser.skip(method == "HEAD");
+  parser.header_limit(kMaxHttpHeadBytes);
+  parser.body_limit(std::numeric_limits<uint64_t>::max());
   boost::beast::error_code error;
-  parser_->beast.put_eof(error);
+  Put(parser, head, error);
+  if (error || !parser.is_header_done()) return Invalid("malformed HTTP: ", error.message());
+
+  const auto& parsed = parser.get();
+  message.head_.version = parsed.version();
+  for (const auto& field : parsed)
+    message.head_.fields.emplace_back(Cat(field.name_string()), Cat(field.value()));
+  if constexpr (kIsRequest) {
+    message.head_.method = Cat(parsed.method_string());
+    message.head_.target = Cat(parsed.target());
+    if (IsAmbiguous(message.head_))
+      return Invalid("ambiguous HTTP: give one Host, and one Content-Length or chunked coding");
+  } else {
+    message.head_.status = parsed.result_int();
+    message.head_.reason = Cat(parsed.reason());
+  }
+  return message;
+}
+
+template <bool kIsRequest>
+absl::Status HttpMessage<kIsRequest>::Read(std::string& input, std::string* coded,
+                                           std::string* decoded) {
+  parser_->get().body() = decoded;
+  size_t taken = 0;
+  while (taken < input.size() && !parser_->is_done()) {
+    boost::beast::error_code error;
+    taken += Put(*parser_, std::string_view(input).substr(taken), error);
+    if (error == http::error::need_more && input.size() - taken < kMaxHttpHeadBytes) break;
+    if (error) return Invalid("malformed HTTP body: ", error.message());
+  }
+  if (coded != nullptr) coded->append(input, 0, taken);
+  input.erase(0, taken);
+  return absl::OkStatus();
+}
+
+template <bool kIsRequest>
+bool HttpMessage<kIsRequest>::EndsAtClose() {
+  boost::beast::error_code error;
+  parser_->put_eof(error);
   return !error;
 }
 
-bool HttpResponse::complete() const { return parser_->beast.is_done(); }
+template <bool kIsRequest>
+bool HttpMessage<kIsRequest>::complete() const {
+  return parser_->is_done();
+}
+
+template class HttpMessage<true>;
+template class HttpMessage<false>;
 
 }  // namespace agentbox

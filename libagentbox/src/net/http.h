@@ -42,54 +42,40 @@ absl::StatusOr<HttpHead> ParseHttpResponse(std::string_view head);
 // Such as "Not Found".
 std::string_view ReasonFor(unsigned status);
 
-// One request: its head, and where its body ends.
-class HttpRequest {
+// One request or response: its head, and where its body ends.
+template <bool kIsRequest>
+class HttpMessage {
  public:
-  // Refuses framing that two servers could read differently.
-  static absl::StatusOr<HttpRequest> Parse(std::string_view head);
-  HttpRequest(HttpRequest&& other) noexcept;
-  HttpRequest& operator=(HttpRequest&& other) noexcept;
-  ~HttpRequest();
+  // Refuses a request whose framing two servers could read differently. For a response, `method` is
+  // the request's.
+  static absl::StatusOr<HttpMessage> Parse(std::string_view head, std::string_view method = {});
 
   HttpHead& head() { return head_; }
-
-  // Moves what belongs to the body, still in its transfer coding, from `input` to `output`. What is
-  // left is an unfinished chunk header or, once complete(), bytes after the request.
-  absl::Status TakeBody(std::string& input, std::string& output);
-  // The same, without the coding.
-  absl::Status DecodeBody(std::string& input, std::string& output);
-  bool complete() const;
-
- private:
-  struct Parser;
-  HttpRequest();
-
-  std::unique_ptr<Parser> parser_;
-  HttpHead head_;
-};
-
-// One response, as HttpRequest.
-class HttpResponse {
- public:
-  // `method` is the request's.
-  static absl::StatusOr<HttpResponse> Parse(std::string_view head, std::string_view method);
-  HttpResponse(HttpResponse&& other) noexcept;
-  HttpResponse& operator=(HttpResponse&& other) noexcept;
-  ~HttpResponse();
-
   const HttpHead& head() const { return head_; }
 
-  absl::Status DecodeBody(std::string& input, std::string& output);
+  // Moves what belongs to the body, still in its transfer coding, from `input` to `output`. What is
+  // left is an unfinished chunk header or, once complete(), bytes after the message.
+  absl::Status TakeBody(std::string& input, std::string& output) {
+    return Read(input, &output, nullptr);
+  }
+  // The same, without the coding.
+  absl::Status DecodeBody(std::string& input, std::string& output) {
+    return Read(input, nullptr, &output);
+  }
   // Notes that the connection has closed. Returns whether that completes the body.
   bool EndsAtClose();
   bool complete() const;
 
  private:
   struct Parser;
-  HttpResponse();
+  HttpMessage() = default;
+  absl::Status Read(std::string& input, std::string* coded, std::string* decoded);
 
-  std::unique_ptr<Parser> parser_;
+  std::unique_ptr<Parser, void (*)(Parser*)> parser_ = {nullptr, nullptr};
   HttpHead head_;
 };
+
+using HttpRequest = HttpMessage<true>;
+using HttpResponse = HttpMessage<false>;
 
 }  // namespace agentbox

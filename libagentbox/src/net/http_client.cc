@@ -1,7 +1,5 @@
 #include "net/http_client.h"
 
-#include <algorithm>
-
 #include <absl/time/clock.h>
 
 #include "base/error.h"

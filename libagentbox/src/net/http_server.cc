@@ -104,7 +104,7 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(std::vector<Unique
 }
 
 HttpServer::~HttpServer() {
-  stopping_ = true;
+  stop_.Stop();
   wake_.Raise();
   loop_ = {};
   {
@@ -147,7 +147,7 @@ void HttpServer::Loop() {
         found->second.Answer(std::move(reply));
       Advance(id);
     }
-    if (stopping_ && !shared_.draining) {
+    if (!shared_.draining && stop_.stopped()) {
       shared_.draining = true;
       give_up = shared_.now + 10s;
       listeners_.clear();

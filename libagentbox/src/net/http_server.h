@@ -7,6 +7,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/stop.h"
 #include "net/server_connection.h"
 
 namespace agentbox {
@@ -44,7 +45,7 @@ class HttpServer {
   std::map<uint64_t, ServerConnection> connections_;
   std::vector<uint64_t> again_;
   uint64_t next_id_;
-  std::atomic<bool> stopping_ = false;
+  StopSource stop_;
   std::atomic<bool> fed_ = false;
 
   std::mutex mutex_;

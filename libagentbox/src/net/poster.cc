@@ -1,6 +1,5 @@
 #include "net/poster.h"
 
-#include "base/error.h"
 #include "base/thread.h"
 
 namespace agentbox {

@@ -5,11 +5,6 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 
-#include <algorithm>
-#include <mutex>
-
-#include <absl/time/clock.h>
-
 #include "base/error.h"
 #include "base/thread.h"
 

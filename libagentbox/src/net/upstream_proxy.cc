@@ -36,9 +36,7 @@ absl::StatusOr<std::optional<UpstreamProxy>> ReadProxy(
 absl::StatusOr<std::string> UpstreamProxy::OpenTunnel(int socket, std::string_view to_host,
                                                       uint16_t to_port,
                                                       const Deadline& deadline) const {
-  HttpHead request;
-  request.method = "CONNECT";
-  request.target = Cat(to_host, ':', to_port);
+  HttpHead request{.method = "CONNECT", .target = Cat(to_host, ':', to_port)};
   request.Set("Host", request.target);
   if (!authorization.empty()) request.Set("Proxy-Authorization", authorization);
   ABX_RETURN_IF_ERROR(Send(socket, request.ToString(), deadline));

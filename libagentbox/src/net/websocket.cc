@@ -7,6 +7,7 @@
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/error.h"
+#include "net/byte_reader.h"
 
 namespace agentbox {
 namespace {
@@ -40,25 +41,25 @@ std::string Frame(Opcode opcode, std::string_view payload, std::string_view mask
 
 absl::StatusOr<std::optional<FrameReader::Message>> FrameReader::Next(std::string& input) {
   while (input.size() >= 2) {
-    const auto byte = [&input](size_t at) { return static_cast<uint8_t>(input[at]); };
-    const bool last = (byte(0) & 0x80) != 0;
-    const int code = byte(0) & 0x7f;
+    ByteReader reader(input);
+    const size_t first = reader.Number(1);
+    const size_t second = reader.Number(1);
+    const bool last = first > 0x7f;
+    const size_t code = first & 0x7f;
     const bool control = code >= 8;
-    uint64_t size = byte(1) & 0x7fU;
+    size_t size = second & 0x7f;
     if (code > 10 || (code > 2 && !control) || (control && (!last || size > 125)) ||
-        (!control && (code == 0) != begun_.has_value()) || (byte(1) > 0x7f) != from_client_)
+        (!control && (code == 0) != begun_.has_value()) || (second > 0x7f) != from_client_)
       return Invalid("a malformed WebSocket frame");
-    const size_t extra = size < 126 ? 0 : 2 + (6 * (size - 126));
-    const size_t head = 2 + extra + (from_client_ ? 4 : 0);
-    if (input.size() < head) break;
-    if (extra > 0) size = 0;
-    for (size_t i = 0; i < extra; ++i) size = (size << 8) | byte(2 + i);
+    if (size >= 126) size = reader.Number(size == 126 ? 2 : 8);
+    const std::string_view mask = reader.Take(from_client_ ? 4 : 0);
+    if (!reader.ok()) break;
     if (size > kMaxMessageBytes - (begun_ && !control ? begun_->payload.size() : 0))
       return TooLarge("a WebSocket message is over the limit of 128 KiB");
-    if (input.size() < head + size) break;
-    Message message{static_cast<Opcode>(code), input.substr(head, size)};
-    ApplyMask(message.payload, 0, std::string_view(input).substr(2 + extra, from_client_ ? 4 : 0));
-    input.erase(0, head + size);
+    if (reader.remaining() < size) break;
+    Message message{static_cast<Opcode>(code), Cat(reader.Take(size))};
+    ApplyMask(message.payload, 0, mask);
+    input.erase(0, input.size() - reader.remaining());
     if (control) return message;
     if (begun_) {
       begun_->payload += message.payload;

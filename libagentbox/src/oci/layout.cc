@@ -20,7 +20,7 @@ absl::StatusOr<Json> ReadBlob(const fs::path& layout, const Json& descriptor) {
   if (!IsDigest(digest)) return Invalid("it names a blob by something other than a SHA-256 digest");
   ABX_ASSIGN_OR_RETURN(const std::string text,
                        ReadRegularFile(BlobIn(layout, digest), kMaxDocumentBytes));
-  if (ToHex(AsBytes(Sha256::Of(text))) != digest.substr(7))
+  if (Sha256Hex(text) != digest.substr(7))
     return Damaged("its blob ", digest, " does not have that digest");
   return Json::Parse(text);
 }
@@ -82,7 +82,7 @@ absl::StatusOr<Json> OciWriter::AddBlob(
     size += piece.size();
     return WriteAll(out.get(), piece, layout_.native());
   }));
-  const std::string digest = "sha256:" + ToHex(AsBytes(hash.Finish()));
+  const std::string digest = "sha256:" + hash.FinishHex();
   if (rename(draft.c_str(), BlobIn(layout_, digest).c_str()) != 0)
     return Errno("write in ", layout_);
   return Json::Object({{"mediaType", Cat(kMediaType, type)}, {"digest", digest}, {"size", size}});

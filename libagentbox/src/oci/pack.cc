@@ -9,53 +9,31 @@
 namespace agentbox {
 namespace {
 
-class Packer {
- public:
-  Packer(const LibArchive& lib, const ByteSink& sink)
-      : lib_(lib), sink_(sink), out_(lib.archive_write_new(), lib.archive_free) {}
+using TarEntry = std::unique_ptr<archive_entry, void (*)(archive_entry*)>;
 
-  absl::Status Open() {
-    const auto write = [](archive*, void* data, const void* bytes, size_t size) -> la_ssize_t {
-      auto* self = static_cast<Packer*>(data);
-      if (self->written_.ok())
-        self->written_ = self->sink_({static_cast<const char*>(bytes), size});
-      return self->written_.ok() ? static_cast<la_ssize_t>(size) : -1;
-    };
-    // This format takes names as bytes, whatever the locale.
-    lib_.archive_write_set_format_gnutar(out_.get());
-    return Check(lib_.archive_write_open(out_.get(), this, nullptr, write, nullptr) == ARCHIVE_OK);
+TarEntry EntryFor(const LibArchive& lib, const fs::path& root, const fs::path& name,
+                  const struct stat& status) {
+  const bool regular = S_ISREG(status.st_mode);
+  const mode_t rights = regular && (status.st_mode & S_IXUSR) == 0 ? 0644 : 0755;
+  TarEntry entry(lib.archive_entry_new(), lib.archive_entry_free);
+  lib.archive_entry_copy_pathname(entry.get(), name.c_str());
+  lib.archive_entry_set_mode(entry.get(), (status.st_mode & S_IFMT) | rights);
+  lib.archive_entry_set_mtime(entry.get(), kImageEpoch, 0);
+  lib.archive_entry_set_size(entry.get(), regular ? status.st_size : 0);
+  if (std::error_code ignored; S_ISLNK(status.st_mode))
+    lib.archive_entry_copy_symlink(entry.get(), fs::read_symlink(root / name, ignored).c_str());
+  return entry;
+}
+
+struct TarOutput {
+  static la_ssize_t Write(archive* /*archive*/, void* output, const void* bytes, size_t size) {
+    auto& [sink, status] = *static_cast<TarOutput*>(output);
+    if (status.ok()) status = sink({static_cast<const char*>(bytes), size});
+    return status.ok() ? static_cast<la_ssize_t>(size) : -1;
   }
 
-  absl::Status Add(const fs::path& file, const fs::path& name, const struct stat& status) {
-    const bool regular = S_ISREG(status.st_mode);
-    const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(lib_.archive_entry_new(),
-                                                                         lib_.archive_entry_free);
-    const mode_t rights = regular && (status.st_mode & S_IXUSR) == 0 ? 0644 : 0755;
-    lib_.archive_entry_copy_pathname(entry.get(), name.c_str());
-    lib_.archive_entry_set_mode(entry.get(), (status.st_mode & S_IFMT) | rights);
-    lib_.archive_entry_set_mtime(entry.get(), kImageEpoch, 0);
-    lib_.archive_entry_set_size(entry.get(), regular ? status.st_size : 0);
-    if (std::error_code ignored; S_ISLNK(status.st_mode))
-      lib_.archive_entry_copy_symlink(entry.get(), fs::read_symlink(file, ignored).c_str());
-    ABX_RETURN_IF_ERROR(Check(lib_.archive_write_header(out_.get(), entry.get()) >= ARCHIVE_WARN));
-    if (!regular) return absl::OkStatus();
-    return StreamFile(file, [this](std::string_view piece) {
-      return Check(lib_.archive_write_data(out_.get(), piece.data(), piece.size()) >= 0);
-    });
-  }
-
-  absl::Status Close() { return Check(lib_.archive_write_close(out_.get()) == ARCHIVE_OK); }
-
- private:
-  absl::Status Check(bool good) const {
-    if (good || !written_.ok()) return written_;
-    return Unready("cannot pack a layer: ", lib_.Complaint(out_.get()));
-  }
-
-  const LibArchive& lib_;
-  const ByteSink& sink_;
-  absl::Status written_;
-  std::unique_ptr<archive, int (*)(archive*)> out_;
+  const ByteSink& sink;
+  absl::Status status = {};
 };
 
 }  // namespace
@@ -63,17 +41,31 @@ class Packer {
 absl::Status PackLayer(const fs::path& root, const ByteSink& sink,
                        const std::function<bool(const fs::path&)>& wanted) {
   ABX_ASSIGN_OR_RETURN(const LibArchive* lib, LibArchive::Load());
-  Packer packer(*lib, sink);
-  ABX_RETURN_IF_ERROR(packer.Open());
+  TarOutput output{sink};
+  const std::unique_ptr<archive, int (*)(archive*)> tar(lib->archive_write_new(),
+                                                        lib->archive_free);
+  const auto check = [&](bool good) {
+    if (good || !output.status.ok()) return output.status;
+    return Unready("cannot pack a layer: ", lib->Complaint(tar.get()));
+  };
+  // This format takes names as bytes, whatever the locale.
+  lib->archive_write_set_format_gnutar(tar.get());
+  ABX_RETURN_IF_ERROR(check(lib->archive_write_open(tar.get(), &output, nullptr, TarOutput::Write,
+                                                    nullptr) == ARCHIVE_OK));
+  const ByteSink write = [&](std::string_view piece) {
+    return check(lib->archive_write_data(tar.get(), piece.data(), piece.size()) >= 0);
+  };
   const auto add = [&](const fs::path& name, const struct stat& status) -> absl::StatusOr<bool> {
     const mode_t mode = status.st_mode;
     if (!(S_ISREG(mode) || S_ISDIR(mode) || S_ISLNK(mode)) || (wanted && !wanted(name)))
       return false;
-    ABX_RETURN_IF_ERROR(packer.Add(root / name, name, status));
+    const TarEntry entry = EntryFor(*lib, root, name, status);
+    ABX_RETURN_IF_ERROR(check(lib->archive_write_header(tar.get(), entry.get()) >= ARCHIVE_WARN));
+    if (S_ISREG(mode)) ABX_RETURN_IF_ERROR(StreamFile(root / name, write));
     return true;
   };
   ABX_RETURN_IF_ERROR(WalkTree(root, add));
-  return packer.Close();
+  return check(lib->archive_write_close(tar.get()) == ARCHIVE_OK);
 }
 
 }  // namespace agentbox

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/crypto.h"
-#include "base/encoding.h"
 #include "base/error.h"
 #include "base/trees.h"
 #include "oci/layer.h"
@@ -32,7 +31,7 @@ absl::StatusOr<std::string> Fingerprint(const fs::path& image) {
                     status.st_ctim.tv_sec, ' ', status.st_ctim.tv_nsec, '\0'));
     return true;
   }));
-  return ToHex(AsBytes(hash.Finish()));
+  return hash.FinishHex();
 }
 
 absl::Status UnpackAll(const fs::path& layout, const OciImage& image, const fs::path& root) {

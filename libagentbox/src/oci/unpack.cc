@@ -8,7 +8,6 @@
 #include <set>
 
 #include "base/crypto.h"
-#include "base/encoding.h"
 #include "oci/layer.h"
 #include "oci/libarchive.h"
 
@@ -60,7 +59,7 @@ class Unpacker {
       ABX_RETURN_IF_ERROR(Take(entry));
     }
     while (Read() > 0) continue;
-    return "sha256:" + ToHex(AsBytes(digest_.Finish()));
+    return "sha256:" + digest_.FinishHex();
   }
 
  private:

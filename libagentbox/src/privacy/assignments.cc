@@ -1,9 +1,8 @@
-#include "privacy/assignments.h"
-
 #include <algorithm>
 #include <array>
 
 #include "base/strings.h"
+#include "privacy/checks.h"
 #include "privacy/shapes.h"
 
 namespace agentbox {

@@ -3,6 +3,7 @@
 // What a regular expression cannot decide: whether a match really is something to hide.
 
 #include <string_view>
+#include <vector>
 
 namespace agentbox {
 
@@ -20,5 +21,9 @@ using Check = bool (*)(Candidate&);
 // Each is null for a name that it does not know.
 Check FindCheck(std::string_view name);
 Check FindPersonalCheck(std::string_view name);
+
+// Finds the literals that a line gives to secret-like names, in the syntax of shells, configuration
+// files, URLs, connection strings, XML and common languages. Takes time linear in the line.
+void ReadAssignments(std::string_view line, std::vector<std::string_view>& values);
 
 }  // namespace agentbox

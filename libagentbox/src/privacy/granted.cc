@@ -31,11 +31,6 @@ uint64_t Shift(uint64_t window, char c) {
   return ((window << 8) | static_cast<uint8_t>(c)) & kAnchorMask;
 }
 
-std::string Upper(std::string text) {
-  for (char& c : text) c = IsLower(c) ? static_cast<char>(c - 'a' + 'A') : c;
-  return text;
-}
-
 // As JSON writers that escape all but ASCII, and perhaps `also`, spell it.
 std::string UnicodeEscaped(std::string_view json, std::string_view also) {
   std::string out;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/strings.h"
 #include "privacy/json_redactor.h"
 #include "privacy/scanner.h"
 

@@ -7,7 +7,6 @@
 #include <re2/re2.h>
 
 #include "base/error.h"
-#include "privacy/assignments.h"
 #include "privacy/checks.h"
 
 namespace agentbox {

@@ -1,7 +1,5 @@
 // The client of an openai/privacy-filter sidecar.
 
-#include <absl/time/clock.h>
-
 #include "agentbox/redactor.h"
 #include "base/error.h"
 #include "base/json.h"

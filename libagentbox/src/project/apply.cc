@@ -10,8 +10,7 @@
 #include "box/workspace_scan.h"
 #include "journal/checkpoint.h"
 #include "project/stored_work.h"
-#include "workspace/branch.h"
-#include "workspace/merge.h"
+#include "workspace/apply.h"
 #include "workspace/patch.h"
 
 namespace agentbox {

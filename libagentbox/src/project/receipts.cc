@@ -6,7 +6,7 @@
 #include "credential/mandate.h"
 #include "journal/envelope.h"
 #include "journal/journal_impl.h"
-#include "journal/receipt_writer.h"
+#include "journal/receipt_io.h"
 #include "record/statement.h"
 
 namespace agentbox {

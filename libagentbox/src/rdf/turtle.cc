@@ -1,6 +1,5 @@
 #include <serd/serd.h>
 
-#include <array>
 #include <memory>
 
 #include "base/crypto.h"
@@ -120,8 +119,7 @@ std::string WithNumbersApart(std::string_view text) {
 }
 
 std::string Spelled(const Term& term, std::string_view origin) {
-  if (term.kind == Term::Kind::kBlank)
-    return "_:n" + ToHex(AsBytes(Sha256::Of(term.value))).substr(0, 16);
+  if (term.kind == Term::Kind::kBlank) return "_:n" + Sha256Hex(term.value).substr(0, 16);
   if (term.kind == Term::Kind::kLiteral) {
     const std::string text = Json(term.value).Canonical();
     if (!term.language.empty()) return Cat(text, '@', term.language);

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "base/strings.h"
-#include "manifest/detect.h"
+#include "manifest/authoring.h"
 
 namespace agentbox {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "base/encoding.h"
 #include "base/error.h"
-#include "base/json_patch.h"
+#include "base/json.h"
 #include "base/timestamp.h"
 #include "base/unicode.h"
 #include "slots/authorizer.h"

@@ -207,15 +207,16 @@ class InGit : public PodAdapter {
     // We have the pod's lock, so git's own was left by one that was killed.
     ABX_RETURN_IF_ERROR(RemoveTree(directory_ / Cat(kBranch, ".lock")));
     ABX_RETURN_IF_ERROR(RemoveTree(directory_ / "HEAD.lock"));
-    const auto commands = [&]() -> absl::StatusOr<std::string> {
+    // The plan is worked out while git starts.
+    const auto commands = [&](const ByteSink& sink) -> absl::Status {
       ABX_ASSIGN_OR_RETURN(const std::string changes, plan());
       // With that feature, input that is cut short makes no commit.
-      return Cat("feature done\ncommit ", kBranch, "\ncommitter agentbox <", agent, "> ",
-                 absl::ToUnixSeconds(absl::Now()), " +0000\n", Data(message),
-                 parent.empty() ? "" : Cat("from ", parent, '\n'), changes,
-                 Put(SidecarOf(path), activity.Canonical()), "done\n");
+      return sink(Cat("feature done\ncommit ", kBranch, "\ncommitter agentbox <", agent, "> ",
+                      absl::ToUnixSeconds(absl::Now()), " +0000\n", Data(message),
+                      parent.empty() ? "" : Cat("from ", parent, '\n'), changes,
+                      Put(SidecarOf(path), activity.Canonical()), "done\n"));
     };
-    ABX_RETURN_IF_ERROR(git_.RunOn({"fast-import", "--quiet"}, commands));
+    ABX_RETURN_IF_ERROR(git_.Feed({"fast-import", "--quiet"}, commands));
     // The change is stored either way.
     const auto packs = ListDirectory(AT_FDCWD, directory_ / "objects/pack");
     if (packs.ok() && packs->size() > 2 * kMaxPacks)

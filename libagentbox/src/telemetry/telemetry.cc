@@ -88,7 +88,7 @@ void Telemetry::Time(const Metric& metric, Labels labels, absl::Duration taken) 
 void Telemetry::Export(const TraceSpan& span) {
   if (!collector_) return;
   const std::string random = ToHex(RandomBytes(24).value_or(std::string(24, 'x')));
-  const std::string ids = span.run.empty() ? random : ToHex(AsBytes(Sha256::Of(span.run)));
+  const std::string ids = span.run.empty() ? random : Sha256Hex(span.run);
   const std::string root = ids.substr(32, 16);
   Json record = Json::Object(
       {{"traceId", ids.substr(0, 32)},

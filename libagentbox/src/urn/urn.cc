@@ -84,7 +84,7 @@ absl::StatusOr<std::string> LocalPart(const UrnKind& kind, const UrnRequest& req
   if (!request.payload) return Invalid("a URN of kind ", kind.name, " needs a JSON payload");
   const absl::StatusOr<Json> payload = Json::Parse(*request.payload);
   if (!payload.ok()) return Explain("the payload", payload.status());
-  const std::string digest = ToHex(AsBytes(Sha256::Of(payload->Canonical())));
+  const std::string digest = Sha256Hex(payload->Canonical());
   return Cat(kAddressPrefix, digest.substr(0, kAddressDigits));
 }
 
@@ -134,10 +134,8 @@ std::string Urn::ToString() const {
 }
 
 std::string Urn::ToJson() const {
-  return Json::Object({{"urn", ToString()},
-                       {"kind", kind_},
-                       {"owner", owner_.empty() ? Json() : Json(owner_)},
-                       {"local", local_}})
+  return Json::Object(
+             {{"urn", ToString()}, {"kind", kind_}, {"owner", OrNull(owner_)}, {"local", local_}})
       .Canonical();
 }
 

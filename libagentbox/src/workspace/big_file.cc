@@ -1,14 +1,13 @@
 // A patch holds a file as a zlib stream in base 85, and a pack holds the same stream between a
 // header and a checksum. So git does the compressing, through packs of one object.
 
-#include "workspace/big_file.h"
-
 #include <array>
 #include <memory>
 
 #include <openssl/evp.h>
 
 #include "base/error.h"
+#include "workspace/patch.h"
 
 namespace agentbox {
 namespace {

@@ -1,8 +1,8 @@
-#include "workspace/branch.h"
-
 #include <algorithm>
 
 #include "base/error.h"
+#include "workspace/apply.h"
+#include "workspace/maker.h"
 
 namespace agentbox {
 namespace {
@@ -15,14 +15,11 @@ struct BranchTip {
 absl::Status Advance(const Modules& modules, const PlannedCommit& planned, bool last,
                      std::vector<BranchTip>& tips) {
   ABX_ASSIGN_OR_RETURN(const std::vector<std::string> trees, modules.Split(planned.tree));
+  ABX_ASSIGN_OR_RETURN(const std::vector<bool> present, PresentModules(modules, trees));
   std::vector<TreeEntries> moved(modules.size());
   for (size_t index = modules.size(); index-- > 0;) {
+    if (!present[index]) continue;
     const Module& module = modules[index];
-    if (index > 0) {
-      ABX_ASSIGN_OR_RETURN(const TreeEntries held,
-                           ListSubmodules(modules.git(), trees[module.parent]));
-      if (!held.contains(modules.PlaceOf(index))) continue;
-    }
     BranchTip& tip = tips[index];
     ABX_ASSIGN_OR_RETURN(const std::string tree,
                          EditTree(modules.git(), trees[index], moved[index]));

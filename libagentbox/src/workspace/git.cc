@@ -38,13 +38,6 @@ std::vector<std::string> UsersVariables() {
   return env;
 }
 
-ByteSink Into(std::string& output) {
-  return [&output](std::string_view piece) {
-    output += piece;
-    return absl::OkStatus();
-  };
-}
-
 }  // namespace
 
 std::vector<std::string> FrugalGitOptions() {
@@ -119,17 +112,10 @@ absl::StatusOr<Git::Answer> Git::Ask(const std::vector<std::string>& arguments,
                                      std::string_view input) const {
   ABX_ASSIGN_OR_RETURN(const UniqueFd file, MemoryFile(input));
   Answer answer;
-  ABX_ASSIGN_OR_RETURN(const int status, Start(arguments, file.get(), Into(answer.output), 1));
+  ABX_ASSIGN_OR_RETURN(const int status,
+                       Start(arguments, file.get(), IntoString(answer.output), 1));
   answer.yes = status == 0;
   return answer;
-}
-
-absl::Status Git::RunOn(const std::vector<std::string>& arguments,
-                        const std::function<absl::StatusOr<std::string>()>& input) const {
-  return Feed(arguments, [&input](const ByteSink& sink) {
-    const absl::StatusOr<std::string> made = input();
-    return made.ok() ? sink(*made) : made.status();
-  });
 }
 
 absl::Status Git::Feed(const std::vector<std::string>& arguments,
@@ -144,7 +130,7 @@ absl::Status Git::Feed(const std::vector<std::string>& arguments,
                          pipe.write.Reset();
                        }));
   std::string unwanted;
-  const absl::Status ran = Start(arguments, pipe.read.get(), Into(unwanted)).status();
+  const absl::Status ran = Start(arguments, pipe.read.get(), IntoString(unwanted)).status();
   pipe.read.Reset();
   feeding.join();
   // If git has gone, its own complaint says why.
@@ -176,7 +162,7 @@ absl::StatusOr<int> Git::Start(const std::vector<std::string>& arguments, int in
 absl::StatusOr<std::string> Git::Run(const std::vector<std::string>& arguments,
                                      std::string_view input) const {
   std::string output;
-  ABX_RETURN_IF_ERROR(Stream(arguments, input, Into(output)));
+  ABX_RETURN_IF_ERROR(Stream(arguments, input, IntoString(output)));
   return output;
 }
 

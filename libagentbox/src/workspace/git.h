@@ -47,9 +47,7 @@ class Git {
                              std::string_view input = {}) const;
   absl::Status Stream(const std::vector<std::string>& arguments, std::string_view input,
                       const ByteSink& sink) const;
-  // Has `input` worked out on another thread while git starts. If that fails, git gets nothing.
-  absl::Status RunOn(const std::vector<std::string>& arguments,
-                     const std::function<absl::StatusOr<std::string>()>& input) const;
+
   // Has `write` called on another thread, to give git an input of any size.
   absl::Status Feed(const std::vector<std::string>& arguments,
                     const std::function<absl::Status(const ByteSink&)>& write) const;

@@ -78,9 +78,12 @@ absl::Status KeptRepository::Keep(const std::vector<Wanted>& wanted, const fs::p
   return wanted.empty() ? absl::OkStatus() : in_box(std::move(argv), into);
 }
 
+absl::StatusOr<UniqueFd> KeptRepository::Open(const char* name) const {
+  return OpenBeneath(directory_.parent_path(), directory_.filename() / name, O_RDONLY);
+}
+
 std::string KeptRepository::Read(const char* name) const {
-  const absl::StatusOr<UniqueFd> file =
-      OpenBeneath(directory_.parent_path(), directory_.filename() / name, O_RDONLY);
+  const absl::StatusOr<UniqueFd> file = Open(name);
   return file.ok() ? ReadAll(file->get(), kMaxListBytes, name).value_or("") : "";
 }
 
@@ -90,9 +93,7 @@ std::vector<std::string> KeptRepository::Lines(const char* name) const {
   return {lines.begin(), lines.end()};
 }
 
-bool KeptRepository::whole() const {
-  return OpenBeneath(directory_.parent_path(), directory_.filename() / "whole", O_RDONLY).ok();
-}
+bool KeptRepository::whole() const { return Open("whole").ok(); }
 
 std::set<std::string> KeptRepository::Staged() const { return SetOf(Read("staged"), '\0'); }
 std::set<std::string> KeptRepository::Committed() const { return SetOf(Read("committed"), '\0'); }
@@ -149,9 +150,7 @@ absl::Status KeptRepository::Restore(const Git& git, const fs::path& git_directo
     if (IsObjectId(id)) Append(shallow, id, '\n');
   }
   if (!shallow.empty()) ABX_RETURN_IF_ERROR(WriteScratchFile(git_directory / "shallow", shallow));
-  if (const auto pack =
-          OpenBeneath(directory_.parent_path(), directory_.filename() / "pack", O_RDONLY);
-      pack.ok()) {
+  if (const auto pack = Open("pack"); pack.ok()) {
     ABX_RETURN_IF_ERROR(git.Feed({"index-pack", "--stdin"}, [&pack](const ByteSink& sink) {
       return StreamFile(Cat("/proc/self/fd/", pack->get()), sink);
     }));

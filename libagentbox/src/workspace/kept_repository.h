@@ -4,7 +4,6 @@
 // that, so a script there writes them out as plain lists and a pack.
 
 #include <functional>
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -42,6 +41,7 @@ class KeptRepository {
   absl::Status Restore(const Git& git, const fs::path& git_directory) const;
 
  private:
+  absl::StatusOr<UniqueFd> Open(const char* name) const;
   std::string Read(const char* name) const;
   std::vector<std::string> Lines(const char* name) const;
   // By full name, with those that are made up for commits on no branch.

@@ -1,5 +1,3 @@
-#include "workspace/merge.h"
-
 #include <unistd.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/trees.h"
+#include "workspace/apply.h"
 #include "workspace/users_files.h"
 
 namespace agentbox {

@@ -4,9 +4,7 @@
 #include <array>
 
 #include "base/crypto.h"
-#include "base/encoding.h"
 #include "base/error.h"
-#include "workspace/big_file.h"
 
 namespace agentbox {
 namespace {
@@ -297,7 +295,7 @@ absl::StatusOr<PatchSummary> TakePatch(const Modules& modules, const std::string
     return out.Write(piece);
   }));
   ABX_RETURN_IF_ERROR(out.Commit(/*replace=*/true));
-  summary.sha256 = ToHex(AsBytes(digest.Finish()));
+  summary.sha256 = digest.FinishHex();
   return summary;
 }
 

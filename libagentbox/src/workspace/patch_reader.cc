@@ -6,8 +6,6 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/trees.h"
-#include "workspace/big_file.h"
 #include "workspace/patch.h"
 
 namespace agentbox {

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "agentbox/runtime.h"
-#include "base/json_patch.h"
+#include "base/json.h"
 #include "slots/memory_table.h"
 #include "slots/terms.h"
 #include "support/fixtures.h"

@@ -1,6 +1,6 @@
 #include "support/fixtures.h"
+#include "workspace/apply.h"
 #include "workspace/file_swap.h"
-#include "workspace/merge.h"
 #include "workspace/patch.h"
 #include "workspace/stamps.h"
 

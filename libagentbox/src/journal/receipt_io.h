@@ -1,8 +1,10 @@
 #pragma once
 
 #include "agentbox/journal.h"
+#include "agentbox/receipt.h"
 #include "base/files.h"
 #include "base/json.h"
+#include "journal/journal_impl.h"
 #include "journal/store.h"
 
 namespace agentbox {
@@ -26,5 +28,10 @@ absl::StatusOr<Json> SignReceipt(Journal::Impl& journal, const StreamState& stre
 // Signs nothing that does not verify: a receipt must not lend the key's word to a damaged stream.
 absl::Status WriteReceipt(Journal::Impl& journal, const StreamState& stream,
                           const ReceiptPlan& plan, const Writer& out);
+
+// Adds another key's sealed stream byte for byte, whole or not at all. `verified` is the verdict on
+// `receipt`, which discloses all its events.
+absl::Status ImportStream(Journal::Impl& journal, const fs::path& receipt,
+                          const Verification& verified);
 
 }  // namespace agentbox
