@@ -8,6 +8,7 @@
 
 #include <poll.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <memory>
 #include <mutex>
@@ -72,8 +73,11 @@ struct Deadline {
   template <typename Ready>
   absl::Status Await(std::condition_variable_any& changed, std::unique_lock<std::mutex>& lock,
                      const Ready& ready) const {
-    const auto until = absl::ToChronoTime(std::min(at, absl::Now() + absl::Hours(24 * 365 * 50)));
-    return changed.wait_until(lock, stop.standard(), until, ready) ? absl::OkStatus() : Ended();
+    const absl::Duration left =
+        std::clamp(at - absl::Now(), absl::ZeroDuration(), absl::Hours(24 * 365 * 50));
+    return changed.wait_for(lock, stop.standard(), absl::ToChronoNanoseconds(left), ready)
+               ? absl::OkStatus()
+               : Ended();
   }
   // A back-off between tries of something that cannot be watched. False if the wait is over.
   bool Pause(absl::Duration duration) const;
