@@ -1,9 +1,24 @@
 # cmake -DOUTPUT=x.cc -DFUNCTION=Name -DFILE=data -P Embed.cmake
-file(READ "${FILE}" bytes HEX)
-file(SIZE "${FILE}" size)
-string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+function(literal file)
+  file(READ "${file}" bytes HEX)
+  file(SIZE "${file}" size)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+  set(literal "{\"${bytes}\", ${size}}" PARENT_SCOPE)
+endfunction()
+
+if(IS_DIRECTORY "${FILE}")
+  set(parameter "std::string_view name")
+  file(GLOB names RELATIVE "${FILE}" "${FILE}/*")
+  foreach(name IN LISTS names)
+    literal("${FILE}/${name}")
+    string(APPEND cases "if (name == \"${name}\") return ${literal};\n")
+  endforeach()
+  set(literal "{}")
+else()
+  literal("${FILE}")
+endif()
 file(WRITE "${OUTPUT}" "#include <string_view>
 namespace agentbox {
-std::string_view ${FUNCTION}() { return {\"${bytes}\", ${size}}; }
+std::string_view ${FUNCTION}(${parameter}) { ${cases}return ${literal}; }
 }
 ")

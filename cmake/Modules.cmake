@@ -50,6 +50,7 @@ function(agentbox_module floor name)
 endfunction()
 
 # agentbox_embed(OUTPUT FUNCTION FILE [DEPENDS...]) defines `std::string_view agentbox::FUNCTION()`.
+# For a directory, the function takes a file's name, and gives nothing for another.
 function(agentbox_embed output function file)
   set(script "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake")
   add_custom_command(OUTPUT "${output}" DEPENDS "${script}" "${file}" ${ARGN} VERBATIM

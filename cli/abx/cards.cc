@@ -33,44 +33,51 @@ std::string Quoted(std::string_view text) {
   return out;
 }
 
-// Nothing at the end of input, or once `gone`.
-std::optional<std::string> ReadLine(std::string_view prompt, bool hidden,
-                                    const std::function<bool()>& gone) {
-  std::optional<TerminalMode> quiet;
-  if (hidden) quiet.emplace(TerminalMode::Kind::kNoEcho);
-  Note(prompt);
-  std::string line;
-  for (char c = 0; c != '\n';) {
-    pollfd typed{STDIN_FILENO, POLLIN, 0};
-    const bool ready = poll(&typed, 1, 100) > 0;
-    if (ready ? read(STDIN_FILENO, &c, 1) != 1 : gone()) {
-      // Half an answer must not reach the next card, or the shell.
-      tcflush(STDIN_FILENO, TCIFLUSH);
-      Note("\n");
-      return std::nullopt;
-    }
-    if (ready && c != '\n') line += c;
+// A card that is being put to the person.
+struct OpenCard {
+  // Nothing at the end of input, once the card has been settled, or after a stop.
+  std::optional<std::string> ReadLine(std::string_view prompt, bool hidden) const {
+    std::optional<TerminalMode> quiet;
+    if (hidden) quiet.emplace(TerminalMode::Kind::kNoEcho);
+    Note(prompt);
+    std::string line;
+    const auto over = [&] {
+      for (pollfd typed{STDIN_FILENO, POLLIN, 0}; poll(&typed, 1, 0) > 0;) {
+        char c = 0;
+        if (read(STDIN_FILENO, &c, 1) != 1 || (line += c).back() == '\n') return true;
+      }
+      const absl::StatusOr<Card> now = inbox.Get(card.id);
+      return !now.ok() || now->answered;
+    };
+    inbox.Await(over, stop, STDIN_FILENO).IgnoreError();
+    const bool whole = line.ends_with('\n');
+    // Half an answer must not reach the next card, or the shell.
+    if (!whole) tcflush(STDIN_FILENO, TCIFLUSH);
+    if (hidden || !whole) Note("\n");
+    return whole ? std::optional(line.substr(0, line.size() - 1)) : std::nullopt;
   }
-  if (hidden) Note("\n");
-  return line;
-}
 
-std::optional<agentbox::CardAnswer> ReadAnswer(const Card& card,
-                                               const std::function<bool()>& gone) {
+  const agentbox::Inbox& inbox;
+  const Card& card;
+  const std::stop_token& stop;
+};
+
+std::optional<agentbox::CardAnswer> ReadAnswer(const OpenCard& open) {
+  const Card& card = open.card;
   agentbox::CardAnswer answer;
   for (const agentbox::CardField& field : card.fields) {
     const std::string prompt =
         Text(Numbered(field.options), OneLine(field.label),
              field.type == "bool" ? " (yes or no)" : "", " [", OneLine(field.preset), "]: ");
-    const std::optional<std::string> line = ReadLine(prompt, /*hidden=*/false, gone);
+    const std::optional<std::string> line = open.ReadLine(prompt, /*hidden=*/false);
     if (!line) return std::nullopt;
     if (!line->empty()) answer.values[field.key] = *line;
   }
   if (!card.fields.empty()) return answer;
   const bool free = card.kind == "ask" || card.kind == "secret";
-  const std::optional<std::string> line = ReadLine(
+  const std::optional<std::string> line = open.ReadLine(
       Text(free ? "Your answer" : "yes or no, then any comment", " (Enter leaves it for later): "),
-      card.kind == "secret", gone);
+      card.kind == "secret");
   if (!line || line->empty()) return std::nullopt;
   answer.value = line->substr(0, free ? std::string::npos : line->find_first_of(" ,"));
   answer.comment =
@@ -93,15 +100,11 @@ std::string DescribeCard(int fd, const agentbox::Inbox& inbox, const Card& card)
   return text + Numbered(card.options);
 }
 
-void Interview(const agentbox::Inbox& inbox, const Card& card, const std::function<bool()>& stop) {
-  const auto gone = [&] {
-    const absl::StatusOr<Card> now = inbox.Get(card.id);
-    return stop() || !now.ok() || now->answered;
-  };
+void Interview(const agentbox::Inbox& inbox, const Card& card, const std::stop_token& stop) {
   // What was typed before the question was there is no answer to it.
   tcflush(STDIN_FILENO, TCIFLUSH);
   Note(DescribeCard(STDERR_FILENO, inbox, card));
-  while (const std::optional<agentbox::CardAnswer> answer = ReadAnswer(card, gone)) {
+  while (const std::optional<agentbox::CardAnswer> answer = ReadAnswer({inbox, card, stop})) {
     const absl::Status taken = inbox.Answer(card.id, *answer);
     if (!taken.ok()) Warn(Text(taken.message()));
     if (!absl::IsInvalidArgument(taken)) return;
@@ -110,19 +113,17 @@ void Interview(const agentbox::Inbox& inbox, const Card& card, const std::functi
 
 Interviewer::Interviewer(const agentbox::Inbox& inbox, std::function<bool(const Card&)> mine) {
   if (!IsTerminal(STDERR_FILENO) || tcgetpgrp(STDIN_FILENO) != getpgrp()) return;
-  thread_ = std::thread([this, inbox, mine = std::move(mine)] {
-    for (std::set<uint64_t> seen; !stopped_; poll(nullptr, 0, 50)) {
+  thread_ = std::jthread([inbox, mine = std::move(mine)](const std::stop_token& stop) {
+    std::set<uint64_t> seen;
+    const auto ask_new = [&] {
       for (const Card& card : inbox.List().value_or(std::vector<Card>())) {
         if (card.waiting && !card.answered && mine(card) && seen.insert(card.id).second)
-          Interview(inbox, card, [this] { return stopped_.load(); });
+          Interview(inbox, card, stop);
       }
-    }
+      return false;
+    };
+    inbox.Await(ask_new, stop).IgnoreError();
   });
-}
-
-Interviewer::~Interviewer() {
-  stopped_ = true;
-  if (thread_.joinable()) thread_.join();
 }
 
 }  // namespace abx

@@ -2,7 +2,6 @@
 
 // Cards on a terminal.
 
-#include <atomic>
 #include <functional>
 #include <string>
 #include <thread>
@@ -15,21 +14,17 @@ namespace abx {
 std::string DescribeCard(int fd, const agentbox::Inbox& inbox, const agentbox::Card& card);
 
 // Shows a card that waits, and reads its answer from the terminal. It returns without one on an
-// empty line, once the card has been settled elsewhere, or when `stop` says so.
+// empty line, once the card has been settled elsewhere, or once `stop` is requested.
 void Interview(const agentbox::Inbox& inbox, const agentbox::Card& card,
-               const std::function<bool()>& stop);
+               const std::stop_token& stop);
 
 // While it lives, each card that `mine` picks is put to the person, if they are at this terminal.
 class Interviewer {
  public:
   Interviewer(const agentbox::Inbox& inbox, std::function<bool(const agentbox::Card&)> mine);
-  Interviewer(const Interviewer&) = delete;
-  Interviewer& operator=(const Interviewer&) = delete;
-  ~Interviewer();
 
  private:
-  std::atomic<bool> stopped_ = false;
-  std::thread thread_;
+  std::jthread thread_;
 };
 
 }  // namespace abx

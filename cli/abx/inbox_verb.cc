@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <atomic>
+
 #include "agentbox/text.h"
 #include "cards.h"
 #include "console.h"
@@ -30,11 +32,15 @@ Exit List(const Arguments& arguments, const agentbox::Inbox& inbox) {
 // On a terminal, with no value given.
 Exit Converse(const agentbox::Inbox& inbox, const std::vector<Card>& cards) {
   std::atomic<int> caught = 0;
+  std::stop_source stop;
   Signals signals;
-  signals.Start([&caught](int signal) { caught = signal == SIGWINCH ? caught.load() : signal; });
+  signals.Start([&](int signal) {
+    if (signal == SIGWINCH) return;
+    caught = signal;
+    stop.request_stop();
+  });
   for (const Card& card : cards) {
-    if (card.waiting && !card.answered && caught == 0)
-      Interview(inbox, card, [&caught] { return caught != 0; });
+    if (card.waiting && !card.answered && caught == 0) Interview(inbox, card, stop.get_token());
   }
   return caught == 0 ? kSuccess : 128 + caught;
 }

@@ -1,7 +1,5 @@
 #include <unistd.h>
 
-#include <absl/time/clock.h>
-
 #include "agentbox/compare.h"
 #include "agentbox/text.h"
 #include "console.h"
@@ -38,7 +36,8 @@ Exit List(const Arguments& arguments) {
                          Joined(rows, ""));
 }
 
-Exit ShowEvents(const agentbox::Runs& runs, const std::string& id, const Arguments& arguments) {
+Exit ShowEvents(const agentbox::Runtime& runtime, const std::string& id,
+                const Arguments& arguments) {
   absl::Status written;
   uint64_t next = 0;
   const auto show = [&](const agentbox::Event& event) {
@@ -54,11 +53,13 @@ Exit ShowEvents(const agentbox::Runs& runs, const std::string& id, const Argumen
     return written.ok();
   };
   while (true) {
-    ABX_TRY(const RunResult before, runs.Get(id));
-    ABX_CHECK(runs.Events(id, next, show));
+    ABX_TRY(const RunResult before, runtime.runs().Get(id));
+    const bool live = arguments.Has("follow") && before.status == agentbox::RunStatus::kRunning;
+    // A run that is killed writes no seal, so after a quiet second its status is asked again.
+    ABX_CHECK(live ? runtime.journal().Follow(id, next, absl::Seconds(1), show)
+                   : runtime.runs().Events(id, next, show));
     ABX_CHECK(written);
-    if (!arguments.Has("follow") || before.status != agentbox::RunStatus::kRunning) return kSuccess;
-    absl::SleepFor(absl::Milliseconds(50));
+    if (!live) return kSuccess;
   }
 }
 
@@ -66,7 +67,7 @@ Exit Show(const Arguments& arguments) {
   ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
   ABX_TRY(const RunResult result, runtime.runs().Get(arguments.Get("run", "last")));
   if (arguments.Has("events") || arguments.Has("follow"))
-    return ShowEvents(runtime.runs(), result.id, arguments);
+    return ShowEvents(runtime, result.id, arguments);
   return Print(arguments.json() ? result.ToJson() + '\n'
                                 : Summary(STDOUT_FILENO, result, /*with_task=*/true));
 }

@@ -1,7 +1,9 @@
 """The harness's tools, in real boxes. Only the consultants' model is a mock."""
 
 import concurrent.futures
+import hashlib
 import json
+import re
 import zipfile
 
 import agentbox
@@ -70,7 +72,7 @@ def test_only_wheels_on_offer_are_installed(world, tools):
         assert run(other, "import my_pkg; my_pkg.version")["result"] == "'1.10'"
 
 
-def test_view_edit_search_test_and_submit(world, tools):
+def test_view_edit_search_and_test(world, tools):
     world.commit(
         {"src/a.txt": "\ufeffone\r\ntwo\r\nthree", "long": "line\n" * 400, "tests": "#!/bin/sh\necho $1; exit 3"}
     )
@@ -89,10 +91,47 @@ def test_view_edit_search_test_and_submit(world, tools):
     assert [hit["line"] for hit in tools.call("aci.search_repo", query="o$", path_glob="**/*.txt")["hits"]] == [2]
     tested = tools.call("aci.run_tests", command="sh tests '; id'")
     assert (tested["stdout"], tested["exit_code"]) == ("; id\n", 3)
-    assert tools.call("aci.submit", summary="done")["status"] == "closed"
-    for tool, arguments in [("aci.submit", {"summary": ""}), ("aci.run_tests", {"command": "sh testsx"})]:
-        with pytest.raises(agentbox.Error, match="already|must start with"):
-            tools.call(tool, **arguments)
+    with pytest.raises(agentbox.Error, match="must start with"):
+        tools.call("aci.run_tests", command="sh testsx")
+
+
+def test_a_submission_is_recorded_and_ends_the_editing(world):
+    world.commit({"gone": "x\n", ".gitignore": "built\n"})
+    world.write({"yours": "uncommitted\n"})
+    secret, edit = fake_secret("ghp_"), dict(path="é new", start_line=1, end_line=0, replacement="text")
+    runtime = agentbox.open(manifest={"tools": ON | {"test_commands": ["true"]}})
+    with runtime.runs.session(agent="mine", dirty=True) as session:
+        tools = session.tools
+        session.run("git rm -q gone && git -c user.name=a -c user.email=a@a commit -qm Gone && touch built")
+        with pytest.raises(agentbox.Error, match="summary is empty"):
+            tools.call("aci.submit", summary=" \n")
+        session.run("mv .git/index index && echo broken > .git/index")
+        with pytest.raises(agentbox.Error, match="cannot list the changes"):
+            tools.call("aci.submit", summary="too early")
+        session.run("mv index .git/index")
+        tools.call("aci.edit_file", **edit)
+        reply = tools.call("aci.submit", summary=f"Done, with {secret}")
+        assert session.run("git status --porcelain -z").stdout == "?? é new\0"
+        diff = session.run("git add -A && git diff --binary --full-index --no-renames HEAD~").stdout_bytes
+        assert (reply["status"], reply["files"], reply["file_count"]) == ("closed", ["gone", "é new"], 2)
+        assert reply["diff_sha256"] == hashlib.sha256(diff).hexdigest()
+        assert re.fullmatch("aci-[0-9a-f]{12}", reply["submission_id"])
+        for tool in ("aci.submit", "aci.edit_file", "aci.run_tests"):
+            with pytest.raises(agentbox.Error, match="submitted already"):
+                tools.call(tool, summary="again", command="true", **edit)
+        assert tools.call("aci.view_file", path="é new")["content"] == "text\n"
+    (event,) = world.events("tool.submission")
+    assert event["data"].pop("summary").startswith("Done, with [") and event["data"] == reply
+    assert event["source"] == "claimed" and secret.encode() not in world.stored_bytes()
+    assert world.abx("verify-chain")
+
+
+def test_a_submission_without_a_copy(world, tools):
+    world.write({"README.md": "changed\n"})
+    assert tools.call("aci.submit", summary="done")["files"] == ["README.md"]
+    with agentbox.open(manifest={"tools": ON}).runs.session(agent="mine", workspace="empty") as session:
+        session.run("echo > first")
+        assert session.tools.call("aci.submit", summary="done")["files"] == ["first"]
 
 
 def test_no_path_or_link_leaves_the_root(world, tools):
@@ -105,7 +144,7 @@ def test_no_path_or_link_leaves_the_root(world, tools):
     assert tools.call("aci.search_repo", query="agent:|hello")["total_found"] == 1
 
 
-def test_a_skill_is_kept_only_if_it_passes(tools):
+def test_a_function_is_kept_only_if_it_passes(tools):
     example = {"input_repr": "'a'", "expected_output_repr": '"aa"'}
     run(tools, "left_over = 1")
     for change, reason in [

@@ -23,7 +23,7 @@ MAX_OUTPUT = 64 << 10
 IDLE_SECONDS = 1800
 PATIENCE_AFTER_INTERRUPT = 2
 PACKAGES = "/tmp/packages"
-# A skill is a pure function. This keeps the library tidy; it is the box that keeps the host safe.
+# A verified function is pure. This keeps the library tidy; it is the box that keeps the host safe.
 IMPURE = set(
     "subprocess socket ctypes cffi multiprocessing importlib requests urllib httpx aiohttp"
     " eval exec compile getattr __import__ fork system popen modules".split()

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import difflib
 import fnmatch
+import hashlib
 import json
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -141,6 +143,33 @@ def test(request: Message) -> Message:
     return {"stdout": tails[0], "stderr": tails[1], "exit_code": code, "duration_ms": elapsed}
 
 
+def git(*argv: str) -> bytes:
+    done = subprocess.run(["git", "-C", ROOT, *argv], stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    if done.returncode != 0:
+        raise ValueError(f"cannot list the changes: {shown(done.stderr[-1000:]).strip()}")
+    return done.stdout
+
+
+def changes(request: Message) -> Message:
+    """Git gets an index and an object store of its own, so the repository stays as it is."""
+    scratch = tempfile.mkdtemp()
+    if not os.path.exists(f"{ROOT}/.git"):
+        os.environ.update(GIT_DIR=f"{scratch}/git", GIT_WORK_TREE=ROOT)
+        git("init", "--quiet")
+    paths = os.fsdecode(git("rev-parse", "--git-path", "index", "--git-path", "objects"))
+    index, objects = (os.path.join(ROOT, path) for path in paths.splitlines())
+    if os.path.exists(index):
+        shutil.copy2(index, f"{scratch}/index")
+    os.environ.update(GIT_INDEX_FILE=f"{scratch}/index", GIT_OBJECT_DIRECTORY=scratch)
+    os.environ.update(GIT_ALTERNATE_OBJECT_DIRECTORIES=objects)
+    git("add", "--all", "--intent-to-add")
+    base = request["base"] or shown(git("rev-parse", "--revs-only", "HEAD") or git("mktree")).strip()
+    diff = "diff", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color", base
+    names = [name.decode(errors="replace") for name in git(*diff, "--name-only", "-z", "--").split(b"\0")[:-1]]
+    digest = hashlib.sha256(git(*diff, "--binary", "--full-index", "--")).hexdigest()
+    return {"files": names[:1000], "file_count": len(names), "diff_sha256": digest}
+
+
 def give_up(*_: object) -> None:
     print(json.dumps({"failure": "that takes too long"}))
     sys.exit()
@@ -151,7 +180,7 @@ def main() -> None:
     signal.signal(signal.SIGALRM, give_up)
     signal.setitimer(signal.ITIMER_REAL, request["timeout"])
     try:
-        result = {"view": view, "edit": edit, "search": search, "test": test}[request["op"]](request)
+        result = {tool.__name__: tool for tool in (view, edit, search, test, changes)}[request["op"]](request)
     except (OSError, ValueError, re.error) as error:
         result = {"failure": str(error).encode(errors="replace").decode()}
     print(json.dumps(result))

@@ -1,6 +1,6 @@
 #pragma once
 
-// Decides whether a receipt lets a change be merged. Safe on any thread.
+// The merge check: whether a receipt lets a change be merged. Safe on any thread.
 
 #include <filesystem>
 #include <string>

@@ -3,10 +3,11 @@
 // The person's side of cards. They are raised through a Toolbox, and a box can never reach this.
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
+#include <stop_token>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include <absl/status/statusor.h>
@@ -70,6 +71,11 @@ class AGENTBOX_EXPORT Inbox {
   absl::Status Undo(uint64_t id) const;
   // To a card that waits, this is never a yes.
   absl::Status Dismiss(uint64_t id) const;
+
+  // Waits until `done` returns true. It is asked at once, whenever a card may have changed, and
+  // whenever `fd` is readable. Cancelled once `stop` is requested.
+  absl::Status Await(const std::function<bool()>& done, const std::stop_token& stop,
+                     int fd = -1) const;
 
   class AGENTBOX_HIDDEN Impl;
 

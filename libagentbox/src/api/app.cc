@@ -1,19 +1,23 @@
 #include "api/app.h"
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "runtime/access.h"
 
 namespace agentbox {
 
 // All subscribers share the hub, so it holds only what a mandate may see.
-App::App(const Runtime& opened)
-    : runtime(opened),
+App::App(const Runtime& opened, fs::path log_file)
+    : log(std::move(log_file)),
+      runtime(opened),
       inbox(opened.inbox()),
       payments(opened.payments()),
       tasks(opened.runs()),
-      hub(RuntimeAccess::SlotsFor(opened, {.sight = Party::Sight::kGranted}).events()) {}
+      hub(RuntimeAccess::SlotsFor(opened, {.sight = Party::Sight::kGranted}).events(),
+          opened.journal(), [this] { WakeFeeds(); }) {}
+
+void App::WakeFeeds() const {
+  if (HttpServer* serving = server) serving->Wake();
+}
 
 Slots App::SlotsFor(const Caller& caller, bool mandated) {
   if (caller.standing == Caller::Standing::kOwner && caller.did.empty()) return runtime.slots();
@@ -56,39 +60,41 @@ Reply JsonReply(const Json& value, std::string_view type) {
   return TextReply(value.Canonical(), type);
 }
 
+Reply ObjectReply(std::initializer_list<Json::Member> members) {
+  return JsonReply(Json::Object(members));
+}
+
 Json Parsed(std::string_view json) { return Json::Parse(json, kMaxJsonDepth + 4).value_or(Json()); }
 
 Reply ProblemFor(const absl::Status& status) {
-  const std::string why = Cat(status.message());
   using enum absl::StatusCode;
-  switch (status.code()) {
-    case kInvalidArgument:
-      return Problem(400, "validation", why);
-    case kUnauthenticated: {
-      Reply reply = Problem(401, "Unauthorized", why);
-      reply.fields.emplace_back("WWW-Authenticate", "Nostr, Bearer");
-      return reply;
-    }
-    case kPermissionDenied:
-      return Problem(403, "forbidden", why);
-    case kNotFound:
-      return Problem(404, "not-found", why);
-    case kAborted:
-    case kAlreadyExists:
-      return Problem(409, "conflict", why);
-    case kOutOfRange:
-      return Problem(413, "too-large", why);
-    case kFailedPrecondition:
-      return Contains(why, " slot is off") ? Problem(503, "slot-off", why)
-                                           : Problem(422, "not-ready", why);
-    case kUnavailable:
-    case kResourceExhausted:
-      return Problem(503, "unavailable", why);
-    case kUnimplemented:
-      return Problem(501, "unimplemented", why);
-    default:
-      return Problem(500, "internal", why);
+  constexpr auto kProblems = std::to_array<std::tuple<absl::StatusCode, unsigned, const char*>>({
+      {kInvalidArgument, 400, "validation"},
+      {kUnauthenticated, 401, "Unauthorized"},
+      {kPermissionDenied, 403, "forbidden"},
+      {kNotFound, 404, "not-found"},
+      {kAborted, 409, "conflict"},
+      {kAlreadyExists, 409, "conflict"},
+      {kOutOfRange, 413, "too-large"},
+      {kFailedPrecondition, 422, "not-ready"},
+      {kUnimplemented, 501, "unimplemented"},
+      {kUnavailable, 503, "unavailable"},
+      {kResourceExhausted, 503, "unavailable"},
+  });
+  const std::string why = Cat(status.message());
+  if (absl::IsFailedPrecondition(status) && Contains(why, " slot is off"))
+    return Problem(503, "slot-off", why);
+  for (const auto& [code, number, word] : kProblems) {
+    if (code != status.code()) continue;
+    Reply reply = Problem(number, word, why);
+    if (code == kUnauthenticated) reply.fields.emplace_back("WWW-Authenticate", "Nostr, Bearer");
+    return reply;
   }
+  return Problem(500, "internal", why);
+}
+
+Reply OrProblem(absl::StatusOr<Reply> reply) {
+  return reply.ok() ? *std::move(reply) : ProblemFor(reply.status());
 }
 
 absl::StatusOr<Page> Page::Of(const Call& call, size_t total, size_t usual) {

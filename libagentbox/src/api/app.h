@@ -2,17 +2,13 @@
 
 // What the routes are written against.
 
-#include <map>
-#include <optional>
-#include <span>
-
 #include "agentbox/runtime.h"
 #include "api/event_hub.h"
+#include "api/log.h"
 #include "api/tasks.h"
-#include "base/json.h"
 #include "credential/mandate.h"
+#include "net/http_server.h"
 #include "net/poster.h"
-#include "net/reply.h"
 
 namespace agentbox {
 
@@ -32,14 +28,18 @@ struct Caller {
 };
 
 struct App {
-  explicit App(const Runtime& opened);
+  App(const Runtime& opened, fs::path log_file);
 
   // The slots with the caller's name on each write. Without `mandated`, the route itself must have
   // checked the caller's right.
   Slots SlotsFor(const Caller& caller, bool mandated = true);
   // Opened at the first call.
   absl::StatusOr<Toolbox> OwnTools();
+  // As HttpServer::Wake. Whoever calls it must end before the server does.
+  void WakeFeeds() const;
 
+  Log log;
+  std::atomic<HttpServer*> server = nullptr;
   Runtime runtime;
   Inbox inbox;
   Payments payments;
@@ -66,9 +66,13 @@ struct Call {
   std::string body;
 };
 
+using Handler = std::function<absl::StatusOr<Reply>(Call&)>;
+
 // `takes` and `gives` are shapes, as in base/shape.h. `gives` may also be "[]" for an array, or "="
 // and a content type.
 struct Route {
+  bool has_body() const { return method == "POST" || method == "PUT"; }
+
   std::string_view method;
   std::string_view path;  // With {name} for one part.
   // "public", "signed" (by any key), "owner", "owner:write", "setup", or the action of a mandate
@@ -92,12 +96,30 @@ std::span<const Route> SetupRoutes();
 // All of those, in the order in which they are tried.
 const std::vector<Route>& Routes();
 
-// InvalidArgument unless `given` has what `route` takes. Text from a query becomes a number here.
-absl::Status CheckGiven(const Route& route, Json& given);
+// What is served besides the routes. First, MCP's Streamable HTTP without sessions, for the owner.
+absl::StatusOr<Reply> ServeMcpRequest(Call& call);
+// `path` of the pods slot, in Solid's protocol.
+Reply ServePod(const std::string& path, Call& call);
+// A page or a file of the console; nothing for another path.
+std::optional<Reply> ConsolePage(std::string_view path, std::string_view origin);
+// What the inbox puts in a frame: an artifact by its card's id, or "mermaid".
+absl::StatusOr<Reply> FramedPage(std::string_view name, const Call& call);
+inline constexpr std::string_view kFrameRoot = "/frames/";
+
+// What the manifest asks for that path; 0 if it is not for sale.
+uint64_t PriceOf(const App& app, std::string_view path);
+// Answers 402, or uses up one of the caller's debits and calls `handle` with the owner's standing.
+absl::StatusOr<Reply> Sell(uint64_t price, const Handler& handle, Call& call);
+
+// Keeps a WebSocket to a host project until `stop`. Agent events go out, and what comes in is
+// recorded and passed to subscribers and running tasks.
+void LinkToHost(App& app, const std::string& url, const StopToken& stop);
 
 Reply JsonReply(const Json& value, std::string_view type = "application/json");
+Reply ObjectReply(std::initializer_list<Json::Member> members);
 Reply TextReply(std::string text, std::string_view type = "application/json");
 Reply ProblemFor(const absl::Status& status);
+Reply OrProblem(absl::StatusOr<Reply> reply);
 // For the library's own JSON.
 Json Parsed(std::string_view json);
 

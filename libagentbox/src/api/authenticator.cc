@@ -5,7 +5,6 @@
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/error.h"
-#include "project/run_store.h"
 #include "project/secrets.h"
 #include "runtime/access.h"
 

@@ -70,4 +70,8 @@ class Authenticator {
   absl::Time minute_ = absl::InfinitePast();
 };
 
+// With the first three bound, a Router. There is a door for each listener.
+std::variant<Reply, Job> RouteRequest(App& app, Authenticator& authenticator,
+                                      const std::vector<Door>& doors, const Arrival& arrival);
+
 }  // namespace agentbox

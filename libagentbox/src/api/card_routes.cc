@@ -3,7 +3,6 @@
 #include <array>
 
 #include "api/app.h"
-#include "api/pages.h"
 #include "base/encoding.h"
 #include "base/error.h"
 #include "inbox/card_store.h"
@@ -23,32 +22,32 @@ delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection;
 </script>)";
 
 uint64_t IdOf(const Call& call) { return ParseUint(call.Text("id")).value_or(0); }
-Reply Done() { return JsonReply(Json::Object({{"ok", true}})); }
 
-Json Describe(const Json& card) {
-  return Parsed(CardFrom(card).ToJson())
-      .Set("revision", card["revision"])
-      .Set("percent", card["percent"]);
+absl::StatusOr<Reply> Done(const absl::Status& status) {
+  ABX_RETURN_IF_ERROR(status);
+  return ObjectReply({{"ok", true}});
+}
+
+Json Describe(const StoredCard& card) {
+  return ToJson<Card>(card).Set("revision", card.revision).Set("percent", card.percent);
 }
 
 absl::StatusOr<Reply> ListCards(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const std::vector<Json> all, Inbox::Impl::Of(call.app.inbox).All());
+  ABX_ASSIGN_OR_RETURN(const auto all, Inbox::Impl::Of(call.app.inbox).All());
   ABX_ASSIGN_OR_RETURN(const Page page, Page::Of(call, all.size()));
   Json::Array cards;
   for (size_t i = page.first; i < page.end; ++i) cards.push_back(Describe(all[i]));
-  return JsonReply(Json::Object({{"cards", cards}, {"total", all.size()}, {"next", page.next}}));
+  return ObjectReply({{"cards", cards}, {"total", all.size()}, {"next", page.next}});
 }
 
 absl::StatusOr<Reply> ShowCard(Call& call) {
   Inbox::Impl& store = Inbox::Impl::Of(call.app.inbox);
-  ABX_ASSIGN_OR_RETURN(const Json card, store.Get(IdOf(call)));
-  ABX_ASSIGN_OR_RETURN(const Json detail, store.Detail(IdOf(call)));
+  ABX_ASSIGN_OR_RETURN(const StoredCard card, store.Get(IdOf(call)));
+  ABX_ASSIGN_OR_RETURN(const CardDetail detail, store.Detail(IdOf(call)));
   const bool draws = store.project().CheckReady().ok() &&
                      !call.app.runtime.project().manifest.cards.mermaid.empty();
-  return JsonReply(Describe(card)
-                       .Set("content", detail["content"])
-                       .Set("tree", detail["tree"])
-                       .Set("mermaid", draws));
+  return JsonReply(
+      Describe(card).Set("content", detail.content).Set("tree", detail.tree).Set("mermaid", draws));
 }
 
 absl::StatusOr<Reply> Answer(Call& call) {
@@ -57,24 +56,15 @@ absl::StatusOr<Reply> Answer(Call& call) {
                     .at_once = call["at_once"].is_true()};
   for (const auto& [key, value] : call["values"].members())
     answer.values[key] = value.is_string() ? value.bytes() : value.Canonical();
-  ABX_RETURN_IF_ERROR(call.app.inbox.Answer(IdOf(call), answer));
-  return Done();
+  return Done(call.app.inbox.Answer(IdOf(call), answer));
 }
 
-absl::StatusOr<Reply> Undo(Call& call) {
-  ABX_RETURN_IF_ERROR(call.app.inbox.Undo(IdOf(call)));
-  return Done();
-}
+absl::StatusOr<Reply> Undo(Call& call) { return Done(call.app.inbox.Undo(IdOf(call))); }
 
-absl::StatusOr<Reply> Dismiss(Call& call) {
-  ABX_RETURN_IF_ERROR(call.app.inbox.Dismiss(IdOf(call)));
-  return Done();
-}
+absl::StatusOr<Reply> Dismiss(Call& call) { return Done(call.app.inbox.Dismiss(IdOf(call))); }
 
 absl::StatusOr<Reply> EmitCardEvent(Call& call) {
-  ABX_RETURN_IF_ERROR(
-      Inbox::Impl::Of(call.app.inbox).Emit(IdOf(call), call.Text("name"), call["data"]));
-  return Done();
+  return Done(Inbox::Impl::Of(call.app.inbox).Emit(IdOf(call), call.Text("name"), call["data"]));
 }
 
 // As a data: URL, so that nothing in it can end the element.
@@ -98,7 +88,8 @@ constexpr auto kCardRoutes = std::to_array<Route>({
 
 std::span<const Route> CardRoutes() { return kCardRoutes; }
 
-absl::StatusOr<Reply> FramedPage(const App& app, std::string_view name) {
+absl::StatusOr<Reply> FramedPage(std::string_view name, const Call& call) {
+  const App& app = call.app;
   const bool trusted = Inbox::Impl::Of(app.inbox).project().CheckReady().ok();
   const CardSettings settings = trusted ? app.runtime.project().manifest.cards : CardSettings();
   const bool diagram = name == "mermaid";

@@ -1,14 +1,12 @@
-#include "api/dispatcher.h"
+// Takes a request from its door to its route.
 
 #include <algorithm>
 
-#include "api/mcp_endpoint.h"
-#include "api/pages.h"
+#include "api/authenticator.h"
 #include "api/pod_access.h"
-#include "api/pod_server.h"
-#include "api/selling.h"
 #include "base/encoding.h"
 #include "base/error.h"
+#include "base/shape.h"
 #include "base/unicode.h"
 #include "runtime/access.h"
 #include "telemetry/telemetry.h"
@@ -19,6 +17,7 @@ namespace {
 using enum Caller::Standing;
 
 constexpr size_t kMaxJsonBytes = size_t{4} << 20;
+constexpr std::string_view kMcpPath = "/mcp";
 constexpr std::string_view kOnlyByLink =
     "the console opens only from its link, and only once; for a new one, start `abx serve` again";
 constexpr Metric kRequests = {"http_requests_total", "Requests that were answered."};
@@ -80,22 +79,22 @@ absl::Status CheckRight(const Route& route, const Door& door, const Caller& call
                                                     : route.needs);
 }
 
-Reply Handle(const Route& route, const Json& from_path, Call& call) {
-  const auto handled = [&]() -> absl::StatusOr<Reply> {
-    const bool has_body = route.method == "POST" || route.method == "PUT";
-    call.given = QueryOf(has_body ? "?" : call.head.target);
-    if (has_body && !call.body.empty()) {
-      ABX_ASSIGN_OR_RETURN(call.given, Json::Parse(DecodeText(call.body)));
-      if (!call.given.is_object()) return Invalid("the body must be a JSON object");
-    }
-    for (const auto& [name, value] : from_path.members()) call.given.Set(name, value);
-    ABX_RETURN_IF_ERROR(CheckGiven(route, call.given));
-    return route.handle(call);
-  };
-  absl::StatusOr<Reply> reply = handled();
-  if (!reply.ok()) return ProblemFor(reply.status());
-  if (reply->status == 200) reply->status = route.status;
-  return *std::move(reply);
+absl::StatusOr<Reply> Handle(const Route& route, const Json& from_path, Call& call) {
+  call.given = QueryOf(route.has_body() ? "?" : call.head.target);
+  if (route.has_body() && !call.body.empty()) {
+    ABX_ASSIGN_OR_RETURN(call.given, Json::Parse(DecodeText(call.body)));
+    if (!call.given.is_object()) return Invalid("the body must be a JSON object");
+  }
+  for (const auto& [name, value] : from_path.members()) call.given.Set(name, value);
+  for (const ShapeMember& member : MembersIn(route.has_body() ? "" : route.takes)) {
+    // In a query, a number is text.
+    if (const auto number = ParseUint(call[member.name].str()); number && member.type == 'n')
+      call.given.Set(member.name, *number);
+  }
+  ABX_RETURN_IF_ERROR(CheckShape(route.takes, call.given));
+  ABX_ASSIGN_OR_RETURN(Reply reply, route.handle(call));
+  if (reply.status == 200) reply.status = route.status;
+  return reply;
 }
 
 void AllowOtherSites(const HttpHead& head, Reply& reply) {
@@ -109,9 +108,18 @@ void AllowOtherSites(const HttpHead& head, Reply& reply) {
                         "WAC-Allow, WWW-Authenticate"}});
 }
 
-}  // namespace
+// What is known of one request.
+struct Visit {
+  App& app;
+  const Door& door;
+  std::string peer;
+  absl::Time began = absl::Now();
+  std::string_view route = "other";
+  Admission admission = {};
+};
 
-Reply Dispatcher::Finish(const Visit& visit, const HttpHead& head, Reply reply) const {
+// Adds the fields that every reply has, and logs it.
+Reply Finish(const Visit& visit, const HttpHead& head, Reply reply) {
   if (visit.route == "/livez" && reply.status == 200) return reply;
   // Whatever is not one of our own pages cannot act in a browser.
   if (visit.route != "page")
@@ -119,15 +127,15 @@ Reply Dispatcher::Finish(const Visit& visit, const HttpHead& head, Reply reply) 
   reply.fields.insert(reply.fields.end(), {{"X-Content-Type-Options", "nosniff"},
                                            {"Cache-Control", "no-store"},
                                            {"Referrer-Policy", "no-referrer"}});
-  if (visit.route == kPodRoot && visit.door->kind == Door::Kind::kApi) AllowOtherSites(head, reply);
+  if (visit.route == kPodRoot && visit.door.kind == Door::Kind::kApi) AllowOtherSites(head, reply);
   constexpr std::array kMethods = {"GET", "HEAD", "OPTIONS", "PUT", "POST", "PATCH", "DELETE"};
   const std::string method = Has(kMethods, head.method) ? head.method : "other";
   const absl::Duration taken = absl::Now() - visit.began;
-  Telemetry& telemetry = RuntimeAccess::BackendsOf(app_.runtime)->telemetry();
+  Telemetry& telemetry = RuntimeAccess::BackendsOf(visit.app.runtime)->telemetry();
   telemetry.Count(kRequests,
                   {{"method", method}, {"route", visit.route}, {"status_code", Cat(reply.status)}});
   telemetry.Time(kRequestTime, {{"method", method}, {"route", visit.route}}, taken);
-  log_.Write(
+  visit.app.log.Write(
       reply.status == 401 || reply.status == 403 || reply.status == 429 ? "rejected" : "request",
       Json::Object({{"peer", visit.peer},
                     {"did", OrNull(visit.admission.caller.did)},
@@ -138,97 +146,64 @@ Reply Dispatcher::Finish(const Visit& visit, const HttpHead& head, Reply reply) 
   return reply;
 }
 
-Job Dispatcher::Later(Visit visit, size_t max_body, std::function<Reply(Call&)> handle) {
-  return {max_body, [this, visit = std::move(visit), handle = std::move(handle)](std::string body) {
+Job Later(const Visit& visit, const HttpHead& head, size_t max_body, Handler handle) {
+  return {max_body, [visit, head, handle = std::move(handle)](std::string body) {
             const std::optional<SignedRequest>& proof = visit.admission.proof;
             if (proof && !proof->Covers(body))
-              return Finish(visit, visit.head,
+              return Finish(visit, head,
                             ProblemFor(absl::UnauthenticatedError(
                                 "the NIP-98 event's payload tag is not the body's SHA-256")));
-            Call call{app_, visit.admission.caller, visit.head, {}, std::move(body)};
-            return Finish(visit, visit.head, handle(call));
+            Call call{visit.app, visit.admission.caller, head, {}, std::move(body)};
+            return Finish(visit, head, OrProblem(handle(call)));
           }};
 }
 
-Reply Dispatcher::OpenSession(const HttpHead& head) {
-  const std::string token = authenticator_.Redeem(head);
-  return token.empty() ? ProblemFor(absl::UnauthenticatedError(Cat(kOnlyByLink)))
-                       : JsonReply(Json::Object({{"token", token}}));
-}
+using Choice = absl::StatusOr<std::variant<Reply, Job>>;
 
-Reply Dispatcher::IssuePass(const HttpHead& head, const Visit& visit) const {
-  const absl::Status right = CheckRight({.needs = "owner"}, *visit.door, visit.admission.caller);
-  if (!right.ok()) return ProblemFor(right);
-  return JsonReply(
-      Json::Object({{"url", authenticator_.PassTo(QueryOf(head.target)["path"].str())}}));
-}
-
-std::variant<Reply, Job> Dispatcher::Choose(const HttpHead& head, Visit& visit) {
-  const Door& door = *visit.door;
-  std::string_view path = std::string_view(head.target).substr(0, head.target.find('?'));
-  const absl::StatusOr<std::string> origin = Authenticator::OriginOf(door, head);
-  if (!origin.ok()) return ProblemFor(origin.status());
-  if (path == "/livez" && head.method == "GET") {
-    visit.route = "/livez";
-    Call call{app_, visit.admission.caller, head, {}, {}};
-    return *Routes()[0].handle(call);
-  }
-  const absl::StatusOr<Admission> admission = authenticator_.Admit(door, head, *origin);
-  if (admission.ok()) visit.admission = *admission;
+// For a request that has been admitted.
+Choice Choose(Authenticator& authenticator, const HttpHead& head, std::string_view path,
+              Visit& visit) {
+  const Door& door = visit.door;
   const Caller& caller = visit.admission.caller;
-  // Anyone can make keys, so only a caller with standing is counted apart from its address.
-  if (authenticator_.IsOverRate(door, visit.peer,
-                                caller.standing == kNone ? visit.peer : caller.did)) {
-    Reply reply = Problem(429, "too-many-requests",
-                          "that is over the limit of requests a minute, api.rate_limit");
-    reply.fields.emplace_back("Retry-After", "60");
-    return reply;
-  }
-  if (path.starts_with(Cat(kPodRoot, '/'))) visit.route = kPodRoot;
-  if (!admission.ok()) return ProblemFor(admission.status());
-  visit.head = head;
   // Only reading is ever for sale.
   const uint64_t price = door.kind == Door::Kind::kApi && caller.standing == kNone
-                             ? PriceOf(app_, PercentDecode(path))
+                             ? PriceOf(visit.app, PercentDecode(path))
                              : 0;
-  const auto sold = [&](std::function<Reply(Call&)> handle) {
-    return Later(visit, kMaxJsonBytes, [price, handle = std::move(handle)](Call& call) {
-      return Sell(call, price, handle);
-    });
+  const auto sold = [&](const Handler& handle) {
+    return Later(visit, head, kMaxJsonBytes, std::bind_front(Sell, price, handle));
   };
-  if (visit.route == kPodRoot && door.kind != Door::Kind::kConsole) {
+  if (door.kind == Door::Kind::kConsole) {
+    if (caller.standing == kOwner && Consume(path, kFrameRoot)) {
+      visit.route = "page";
+      return Later(visit, head, 0, std::bind_front(FramedPage, Cat(path)));
+    }
+    if (std::optional<Reply> page = ConsolePage(path, caller.origin)) {
+      visit.route = "page";
+      return *std::move(page);
+    }
+    if (head.method == "POST" && path == "/console/session") {
+      const std::string token = authenticator.Redeem(head);
+      if (token.empty()) return absl::UnauthenticatedError(Cat(kOnlyByLink));
+      return ObjectReply({{"token", token}});
+    }
+    if (head.method == "POST" && path == "/console/pass") {
+      ABX_RETURN_IF_ERROR(CheckRight({.needs = "owner"}, door, caller));
+      return ObjectReply({{"url", authenticator.PassTo(QueryOf(head.target)["path"].str())}});
+    }
+  } else if (visit.route == kPodRoot) {
     const std::string name = PercentDecode(path.substr(kPodRoot.size()));
-    const auto serve = [name](Call& call) { return ServePod(call, name); };
+    const auto serve = std::bind_front(ServePod, name);
     if (price > 0 && head.method == "GET" && !name.ends_with(kAclSuffix)) return sold(serve);
-    return Later(
-        visit, caller.did.empty() && caller.standing == kNone ? kMaxJsonBytes : Pods::kMaxBodyBytes,
-        serve);
-  }
-  if (path == kMcpPath && door.kind != Door::Kind::kConsole) {
+    const bool stranger = caller.did.empty() && caller.standing == kNone;
+    return Later(visit, head, stranger ? kMaxJsonBytes : Pods::kMaxBodyBytes, serve);
+  } else if (path == kMcpPath) {
     visit.route = kMcpPath;
-    if (const absl::Status right = CheckRight({.needs = "owner"}, door, caller); !right.ok())
-      return ProblemFor(right);
+    ABX_RETURN_IF_ERROR(CheckRight({.needs = "owner"}, door, caller));
     if (head.method != "POST") return Problem(405, "method-not-allowed", "MCP is spoken by POST");
-    return Later(visit, kMaxJsonBytes, ServeMcpRequest);
-  }
-  if (door.kind == Door::Kind::kConsole && caller.standing == kOwner && Consume(path, kFrameRoot)) {
-    visit.route = "page";
-    return Later(visit, 0, [name = Cat(path)](Call& call) {
-      const absl::StatusOr<Reply> page = FramedPage(call.app, name);
-      return page.ok() ? *page : ProblemFor(page.status());
-    });
-  }
-  if (door.kind == Door::Kind::kConsole && IsConsolePage(path)) {
-    visit.route = "page";
-    // It holds no data: its script asks for that, with the token.
-    return ConsolePage(path, caller.origin);
-  }
-  if (door.kind == Door::Kind::kConsole && head.method == "POST") {
-    if (path == "/console/session") return OpenSession(head);
-    if (path == "/console/pass") return IssuePass(head, visit);
+    return Later(visit, head, kMaxJsonBytes, ServeMcpRequest);
   }
   bool known = false;
-  for (const agentbox::Route& route : Routes()) {
+  for (const Route& route : Routes()) {
     Json from_path;
     if (!Fits(route.path, path, from_path)) continue;
     known = true;
@@ -236,20 +211,47 @@ std::variant<Reply, Job> Dispatcher::Choose(const HttpHead& head, Visit& visit) 
     visit.route = route.path;
     const auto handle = std::bind_front(Handle, std::cref(route), from_path);
     if (price > 0 && route.needs.ends_with(":read")) return sold(handle);
-    if (const absl::Status right = CheckRight(route, door, caller); !right.ok())
-      return ProblemFor(right);
-    return Later(visit, route.needs == "public" ? 0 : kMaxJsonBytes, handle);
+    ABX_RETURN_IF_ERROR(CheckRight(route, door, caller));
+    return Later(visit, head, route.needs == "public" ? 0 : kMaxJsonBytes, handle);
   }
-  return known ? Problem(405, "method-not-allowed", "see /openapi.json")
-               : Problem(404, "not-found", "there is no such route; see /openapi.json");
+  if (known) return Problem(405, "method-not-allowed", "see /openapi.json");
+  return NotFound("there is no such route; see /openapi.json");
 }
 
-std::variant<Reply, Job> Dispatcher::Route(const Arrival& arrival) {
-  Visit visit{.door = &doors_[arrival.listener], .peer = arrival.peer, .began = absl::Now()};
-  std::variant<Reply, Job> chosen = Choose(arrival.head, visit);
-  if (Reply* reply = std::get_if<Reply>(&chosen))
+Choice AdmitAndChoose(Authenticator& authenticator, const HttpHead& head, Visit& visit) {
+  const std::string_view path = std::string_view(head.target).substr(0, head.target.find('?'));
+  ABX_ASSIGN_OR_RETURN(const std::string origin, Authenticator::OriginOf(visit.door, head));
+  const Caller& caller = visit.admission.caller;
+  if (path == "/livez" && head.method == "GET") {
+    visit.route = "/livez";
+    Call call{visit.app, caller, head, {}, {}};
+    return *Routes()[0].handle(call);
+  }
+  const absl::StatusOr<Admission> admission = authenticator.Admit(visit.door, head, origin);
+  if (admission.ok()) visit.admission = *admission;
+  // Anyone can make keys, so only a caller with standing is counted apart from its address.
+  if (authenticator.IsOverRate(visit.door, visit.peer,
+                               caller.standing == kNone ? visit.peer : caller.did)) {
+    Reply reply = Problem(429, "too-many-requests",
+                          "that is over the limit of requests a minute, api.rate_limit");
+    reply.fields.emplace_back("Retry-After", "60");
+    return reply;
+  }
+  if (path.starts_with(Cat(kPodRoot, '/'))) visit.route = kPodRoot;
+  ABX_RETURN_IF_ERROR(admission.status());
+  return Choose(authenticator, head, path, visit);
+}
+
+}  // namespace
+
+std::variant<Reply, Job> RouteRequest(App& app, Authenticator& authenticator,
+                                      const std::vector<Door>& doors, const Arrival& arrival) {
+  Visit visit{app, doors[arrival.listener], arrival.peer};
+  Choice chosen = AdmitAndChoose(authenticator, arrival.head, visit);
+  if (!chosen.ok()) return Finish(visit, arrival.head, ProblemFor(chosen.status()));
+  if (Reply* reply = std::get_if<Reply>(&*chosen))
     return Finish(visit, arrival.head, std::move(*reply));
-  return chosen;
+  return *std::move(chosen);
 }
 
 }  // namespace agentbox

@@ -4,7 +4,9 @@
 
 #include "api/app.h"
 #include "base/error.h"
+#include "journal/journal_impl.h"
 #include "net/websocket.h"
+#include "rpc/message.h"
 
 namespace agentbox {
 namespace {
@@ -34,13 +36,10 @@ Announcement::Announcement(const EventRecord& record)
                                     {"message_type", 35},
                                     {"protocol_version", 2},
                                     {"timestamp", time}});
-  frame = Frame(
-      Opcode::kText,
-      Json::Object({{"jsonrpc", "2.0"}, {"method", "notifications/" + name}, {"params", params}})
-          .Canonical());
+  frame = Frame(Opcode::kText, RpcNotification("notifications/" + name, params).Canonical());
 }
 
-absl::StatusOr<bool> EventHub::CatchUp() {
+absl::Status EventHub::CatchUp() {
   const std::lock_guard one_reader(reading_);
   ABX_ASSIGN_OR_RETURN(const uint64_t latest, events_.End());
   if (const std::lock_guard lock(mutex_); latest > end_ + kHistory) {
@@ -63,11 +62,33 @@ absl::StatusOr<bool> EventHub::CatchUp() {
   };
   ABX_ASSIGN_OR_RETURN(const uint64_t end,
                        events_.Follow({.first = end_}, absl::ZeroDuration(), keep));
-  {
-    const std::lock_guard lock(mutex_);
-    end_ = end;
+  if (news) announce_();
+  const std::lock_guard lock(mutex_);
+  end_ = end;
+  return absl::OkStatus();
+}
+
+FileWatch EventHub::WatchJournal() const {
+  FileWatch commits;
+  JournalAccess::Of(journal_).database().Notify(commits);
+  return commits;
+}
+
+void EventHub::CountSubscriber() {
+  const std::lock_guard lock(mutex_);
+  ++subscribers;
+  subscribed_.notify_all();
+}
+
+void EventHub::Follow(const StopToken& stop) {
+  const auto wanted = [this] { return subscribers > 0; };
+  for (const Deadline deadline{stop}; !stop.stopped();) {
+    if (std::unique_lock lock(mutex_); !deadline.Await(subscribed_, lock, wanted).ok()) return;
+    const FileWatch commits = WatchJournal();
+    do {
+      CatchUp().IgnoreError();
+    } while (wanted() && commits.Await(deadline).ok());
   }
-  return news;
 }
 
 EventHub::Items EventHub::Read(uint64_t& next, size_t most) {

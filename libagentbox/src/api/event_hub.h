@@ -2,11 +2,10 @@
 
 #include <atomic>
 #include <deque>
-#include <functional>
-#include <memory>
-#include <mutex>
 
 #include "agentbox/events.h"
+#include "agentbox/journal.h"
+#include "base/file_watch.h"
 #include "base/json.h"
 
 namespace agentbox {
@@ -29,10 +28,17 @@ class EventHub {
  public:
   using Items = std::vector<std::shared_ptr<const Announcement>>;
 
-  explicit EventHub(Events events) : events_(std::move(events)) {}
+  // `announce` is called when there are new events.
+  EventHub(Events events, Journal journal, std::function<void()> announce)
+      : events_(std::move(events)), journal_(std::move(journal)), announce_(std::move(announce)) {}
 
-  // Takes in what is new in the journal. Returns whether there was any.
-  absl::StatusOr<bool> CatchUp();
+  // Takes in what is new in the journal.
+  absl::Status CatchUp();
+  // It wakes at each commit to the journal, by any process.
+  FileWatch WatchJournal() const;
+  // Catches up at each commit while there are subscribers, and sleeps while there are none.
+  void Follow(const StopToken& stop);
+  void CountSubscriber();
   // Some of the events at `next` and later, which it moves past them.
   Items Read(uint64_t& next, size_t most);
   // The latest agent actions, oldest first, and the position after them.
@@ -43,8 +49,11 @@ class EventHub {
 
  private:
   Events events_;
+  Journal journal_;
+  std::function<void()> announce_;
   std::mutex reading_;
   mutable std::mutex mutex_;
+  std::condition_variable_any subscribed_;
   std::deque<std::shared_ptr<const Announcement>> kept_;
   size_t kept_bytes_ = 0;
   uint64_t first_ = 0;  // All from here to `end_` are kept.

@@ -75,24 +75,24 @@ absl::StatusOr<Json::Array> EmitAll(const Call& call, const Json::Array& given) 
 
 absl::StatusOr<Reply> Emit(Call& call) {
   ABX_ASSIGN_OR_RETURN(const Json::Array ids, EmitAll(call, {call.given}));
-  return JsonReply(Json::Object({{"success", true},
-                                 {"event_id", ids[0]},
-                                 {"broadcast_count", call.app.hub.subscribers.load()}}));
+  return ObjectReply({{"success", true},
+                      {"event_id", ids[0]},
+                      {"broadcast_count", call.app.hub.subscribers.load()}});
 }
 
 absl::StatusOr<Reply> EmitBatch(Call& call) {
   ABX_ASSIGN_OR_RETURN(const Json::Array ids, EmitAll(call, call["events"].items()));
-  return JsonReply(Json::Object({{"success", true},
-                                 {"event_ids", ids},
-                                 {"count", ids.size()},
-                                 {"broadcast_count", call.app.hub.subscribers.load()}}));
+  return ObjectReply({{"success", true},
+                      {"event_ids", ids},
+                      {"count", ids.size()},
+                      {"broadcast_count", call.app.hub.subscribers.load()}});
 }
 
 absl::StatusOr<Reply> List(Call& call) {
   EventHub& hub = call.app.hub;
   ABX_ASSIGN_OR_RETURN(const Page page, Page::Of(call, SIZE_MAX / 2));
   const size_t most = page.end - page.first;
-  ABX_RETURN_IF_ERROR(hub.CatchUp().status());
+  ABX_RETURN_IF_ERROR(hub.CatchUp());
   auto [items, next] = hub.Latest(most);
   if (const std::optional<uint64_t> cursor = call["cursor"].count())
     items = hub.Read(next = *cursor, most);
@@ -101,23 +101,25 @@ absl::StatusOr<Reply> List(Call& call) {
     if (item->is_action && item->event["timestamp"].count() > call["since"].count())
       events.push_back(item->event);
   }
-  return JsonReply(Json::Object(
-      {{"events", events}, {"count", events.size()}, {"timestamp", Millis()}, {"next", next}}));
+  return ObjectReply(
+      {{"events", events}, {"count", events.size()}, {"timestamp", Millis()}, {"next", next}});
 }
 
 absl::StatusOr<Reply> Status(Call& call) {
   EventHub& hub = call.app.hub;
-  ABX_RETURN_IF_ERROR(hub.CatchUp().status());
-  return JsonReply(Json::Object({{"connected_clients", hub.subscribers.load()},
-                                 {"buffer_size", hub.Latest(SIZE_MAX).first.size()},
-                                 {"total_events_emitted", hub.emitted.load()}}));
+  ABX_RETURN_IF_ERROR(hub.CatchUp());
+  return ObjectReply({{"connected_clients", hub.subscribers.load()},
+                      {"buffer_size", hub.Latest(SIZE_MAX).first.size()},
+                      {"total_events_emitted", hub.emitted.load()}});
 }
 
-std::string Message(const Json& value) { return Frame(Opcode::kText, value.Canonical()); }
+std::string Message(std::initializer_list<Json::Member> members) {
+  return Frame(Opcode::kText, Json::Object(members).Canonical());
+}
 
 class Subscription : public Feed {
  public:
-  Subscription(EventHub& hub, uint64_t next) : hub_(hub), next_(next) { ++hub_.subscribers; }
+  Subscription(EventHub& hub, uint64_t next) : hub_(hub), next_(next) { hub_.CountSubscriber(); }
   Subscription(const Subscription&) = delete;
   Subscription& operator=(const Subscription&) = delete;
   ~Subscription() override { --hub_.subscribers; }
@@ -129,11 +131,10 @@ class Subscription : public Feed {
 
   void Hear(std::string_view message, std::string& out) override {
     const Json said = Json::Parse(message).value_or(Json());
-    if (said["type"].str() == "ping")
-      out += Message(Json::Object({{"type", "pong"}, {"timestamp", Millis()}}));
+    if (said["type"].str() == "ping") out += Message({{"type", "pong"}, {"timestamp", Millis()}});
     // No filter is applied, and the answer says so.
     if (said["type"].str() == "configure")
-      out += Message(Json::Object({{"type", "configured"}, {"filters", Json::Object()}}));
+      out += Message({{"type", "configured"}, {"filters", Json::Object()}});
   }
 
  private:
@@ -147,25 +148,24 @@ absl::StatusOr<Reply> Subscribe(Call& call) {
       call.head.Get("Sec-WebSocket-Version") != "13")
     return Problem(426, "upgrade-required", "this route is a WebSocket, of version 13");
   EventHub& hub = call.app.hub;
-  ABX_RETURN_IF_ERROR(hub.CatchUp().status());
+  ABX_RETURN_IF_ERROR(hub.CatchUp());
   const auto [latest, end] = hub.Latest(50);
   const std::optional<uint64_t> after = call["after"].count();
   Reply reply{.status = 101,
               .fields = {{"Upgrade", "websocket"},
                          {"Connection", "Upgrade"},
                          {"Sec-WebSocket-Accept", WebSocketAccept(key)}},
-              .body = Message(Json::Object({{"type", "connected"},
-                                            {"protocol", "json"},
-                                            {"version", "2.0.0"},
-                                            {"timestamp", Millis()},
-                                            {"message_type", 35},
-                                            {"filters", Json::Object()}})),
+              .body = Message({{"type", "connected"},
+                               {"protocol", "json"},
+                               {"version", "2.0.0"},
+                               {"timestamp", Millis()},
+                               {"message_type", 35},
+                               {"filters", Json::Object()}}),
               .feed = std::make_shared<Subscription>(hub, after ? *after + 1 : end)};
   Json::Array events;
   for (const auto& item : latest) events.push_back(item->event);
   if (!after && !events.empty())
-    reply.body +=
-        Message(Json::Object({{"type", "history"}, {"events", events}, {"count", events.size()}}));
+    reply.body += Message({{"type", "history"}, {"events", events}, {"count", events.size()}});
   return reply;
 }
 

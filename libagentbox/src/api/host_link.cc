@@ -1,7 +1,4 @@
-#include "api/host_link.h"
-
-#include <poll.h>
-
+#include "api/app.h"
 #include "base/error.h"
 #include "net/websocket_client.h"
 
@@ -20,9 +17,10 @@ absl::Status Take(App& app, std::string_view message) {
 }
 
 // Ends only with an error. `next` moves past what has been sent.
-absl::Status Converse(App& app, WebSocketClient& host, uint64_t& next) {
+absl::Status Converse(App& app, WebSocketClient& host, uint64_t& next, const StopToken& stop) {
+  const FileWatch commits = app.hub.WatchJournal();
   while (true) {
-    ABX_RETURN_IF_ERROR(app.hub.CatchUp().status());
+    ABX_RETURN_IF_ERROR(app.hub.CatchUp());
     uint64_t reached = next;
     const EventHub::Items items = app.hub.Read(reached, SIZE_MAX);
     for (const auto& item : items) {
@@ -32,27 +30,30 @@ absl::Status Converse(App& app, WebSocketClient& host, uint64_t& next) {
       next = item->position + 1;
     }
     next = reached;
-    ABX_ASSIGN_OR_RETURN(const std::optional<std::string> message,
-                         host.Hear(absl::Milliseconds(items.empty() ? 50 : 1)));
+    ABX_ASSIGN_OR_RETURN(const std::optional<std::string> message, host.Hear(absl::ZeroDuration()));
     if (message) ABX_RETURN_IF_ERROR(Take(app, *message));
+    if (message || !items.empty()) continue;
+    // It is Hear that pings a quiet host.
+    const absl::Status waited = commits.Await(Deadline::After(absl::Seconds(10), stop), host.fd());
+    if (!absl::IsDeadlineExceeded(waited)) ABX_RETURN_IF_ERROR(waited);
   }
 }
 
 }  // namespace
 
-void LinkToHost(App& app, Log& log, const std::string& url, const StopToken& stop) {
+void LinkToHost(App& app, const std::string& url, const StopToken& stop) {
   uint64_t next = app.hub.Latest(0).second;
   for (int delay = 250;; delay = std::min(2 * delay, 30000)) {
     absl::StatusOr<WebSocketClient> host = WebSocketClient::Connect(
         url, Deadline::After(absl::Seconds(10), stop), "vc-agent-events.v1");
     absl::Status ended = host.status();
     if (host.ok()) {
-      log.Write("host.linked");
+      app.log.Write("host.linked");
       const absl::Time began = absl::Now();
-      ended = Converse(app, *host, next);
+      ended = Converse(app, *host, next, stop);
       if (absl::Now() - began > absl::Seconds(5)) delay = 250;
     }
-    log.Write("host.unlinked", Json::Object({{"why", Cat(ended.message())}}));
+    app.log.Write("host.unlinked", Json::Object({{"why", Cat(ended.message())}}));
     if (!Deadline{stop}.Pause(absl::Milliseconds(delay))) return;
   }
 }

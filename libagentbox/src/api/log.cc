@@ -6,7 +6,7 @@
 
 #include <absl/time/clock.h>
 
-#include "base/error.h"
+#include "base/strings.h"
 #include "base/timestamp.h"
 
 namespace agentbox {

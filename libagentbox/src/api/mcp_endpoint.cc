@@ -1,24 +1,18 @@
-#include "api/mcp_endpoint.h"
-
+#include "api/app.h"
 #include "base/encoding.h"
 #include "base/error.h"
 #include "mcp/protocol.h"
 #include "net/host.h"
-#include "tools/tools.h"
 
 namespace agentbox {
 namespace {
 
-constexpr int kParseError = -32700;
 constexpr int kHeaderMismatch = -32020;
 
 // Closing the stream cancels the call.
 class CallFeed : public Feed {
  public:
-  explicit CallFeed(std::shared_ptr<SlowCall> call) : call_(std::move(call)) {}
-  CallFeed(const CallFeed&) = delete;
-  CallFeed& operator=(const CallFeed&) = delete;
-  ~CallFeed() override { call_->stop.Stop(); }
+  explicit CallFeed(std::unique_ptr<SlowCall> call) : call_(std::move(call)) {}
 
   bool Pull(std::string& out) override {
     bool over = false;
@@ -28,7 +22,7 @@ class CallFeed : public Feed {
   }
 
  private:
-  std::shared_ptr<SlowCall> call_;
+  std::unique_ptr<SlowCall> call_;
 };
 
 std::string Decoded(std::string_view value) {
@@ -46,31 +40,30 @@ bool IsForeign(const Call& call) {
 
 McpAnswer Answer(const Call& call, Tools& tools) {
   const absl::StatusOr<Json> parsed = Json::Parse(call.body, kMaxToolDepth);
-  if (!parsed.ok()) return McpError({}, kParseError, Cat(parsed.status().message()));
+  if (!parsed.ok()) return {RpcError({}, kRpcParseError, Cat(parsed.status().message())), 400};
   const Json& message = *parsed;
+  const Json& id = message["id"];
   const std::string revision = call.head.Get("MCP-Protocol-Version");
   const std::string_view method = message["method"].str();
-  if (!message["id"].is_null() &&
-      (revision == kStatelessRevision || !RevisionIn(message).empty())) {
+  if (!id.is_null() && (revision == kStatelessRevision || !RevisionIn(message).empty())) {
     if (RevisionIn(message).empty())
-      return McpError(message["id"], -32602, "_meta needs protocolVersion");
+      return {RpcError(id, kRpcInvalidParams, "_meta needs protocolVersion"), 400};
     if (revision != RevisionIn(message) || call.head.Get("Mcp-Method") != method ||
         (method == "tools/call" &&
          Decoded(call.head.Get("Mcp-Name")) != message["params"]["name"].str()))
-      return McpError(message["id"], kHeaderMismatch, "the headers do not say what the body does");
+      return {RpcError(id, kHeaderMismatch, "the headers do not say what the body does"), 400};
   } else if (!revision.empty() && !IsKnownRevision(revision)) {
-    return McpError(message["id"], -32600, "that revision of MCP is not spoken here");
+    return {RpcError(id, kRpcInvalidRequest, "that revision of MCP is not spoken here"), 400};
   }
-  return AnswerMcp(tools, message);
+  return AnswerMcp(tools, message, [&app = call.app] { app.WakeFeeds(); });
 }
 
 }  // namespace
 
-Reply ServeMcpRequest(Call& call) {
-  if (IsForeign(call)) return Problem(403, "forbidden", "another site may not call the tools");
-  const absl::StatusOr<Toolbox> toolbox = call.app.OwnTools();
-  if (!toolbox.ok()) return ProblemFor(toolbox.status());
-  McpAnswer answer = Answer(call, Tools::Of(*toolbox));
+absl::StatusOr<Reply> ServeMcpRequest(Call& call) {
+  if (IsForeign(call)) return Refused("another site may not call the tools");
+  ABX_ASSIGN_OR_RETURN(const Toolbox toolbox, call.app.OwnTools());
+  McpAnswer answer = Answer(call, Tools::Of(toolbox));
   if (answer.slow) {
     Reply reply = TextReply("", "text/event-stream");
     reply.feed = std::make_shared<CallFeed>(std::move(answer.slow));

@@ -1,17 +1,12 @@
-// The routes' descriptions, as checks of requests and as an OpenAPI document.
-
-#include <array>
+// The routes' descriptions, as an OpenAPI document.
 
 #include "agentbox/server.h"
 #include "agentbox/version.h"
 #include "api/app.h"
-#include "base/error.h"
 #include "base/shape.h"
 
 namespace agentbox {
 namespace {
-
-bool HasBody(const Route& route) { return route.method == "POST" || route.method == "PUT"; }
 
 Json Content(std::string_view spec) {
   if (Consume(spec, "=")) return Json::Object({{Cat(spec), Json::Object()}});
@@ -30,7 +25,7 @@ Json Operation(const Route& route) {
   for (const std::string_view part : Split(route.path, '{')) {
     if (Contains(part, "}")) add({Cat(part.substr(0, part.find('}'))), false, 's'}, "path");
   }
-  for (const ShapeMember& member : MembersIn(HasBody(route) ? "" : route.takes))
+  for (const ShapeMember& member : MembersIn(route.has_body() ? "" : route.takes))
     add(member, "query");
   Json good = Json::Object({{"description", route.summary}});
   if (!route.gives.empty()) good.Set("content", Content(route.gives));
@@ -42,20 +37,12 @@ Json Operation(const Route& route) {
                     {"parameters", parameters},
                     {"responses", Json::Object({{Cat(route.status), good}, {"default", bad}})}});
   if (route.needs == "public") operation.Set("security", Json::Array());
-  if (HasBody(route))
+  if (route.has_body())
     operation.Set("requestBody", Json::Object({{"content", Content(route.takes)}}));
   return operation;
 }
 
 }  // namespace
-
-absl::Status CheckGiven(const Route& route, Json& given) {
-  for (const ShapeMember& member : MembersIn(HasBody(route) ? "" : route.takes)) {
-    if (const auto number = ParseUint(given[member.name].str()); number && member.type == 'n')
-      given.Set(member.name, *number);
-  }
-  return CheckShape(route.takes, given);
-}
 
 std::string Server::OpenApi() {
   Json paths = Json::Object();

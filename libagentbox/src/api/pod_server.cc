@@ -1,4 +1,4 @@
-#include "api/pod_server.h"
+// The pods slot in Solid's protocol.
 
 #include <algorithm>
 #include <array>
@@ -340,8 +340,7 @@ absl::StatusOr<Reply> Provision(Call& call) {
   ABX_RETURN_IF_ERROR(
       pods.Write(Cat(path, kAclSuffix), OwnersList(owner.did()), kTurtle, {.if_absent = true})
           .status());
-  return JsonReply(
-      Json::Object({{"url", PodUrl(call.caller.origin, path)}, {"owner", owner.did()}}));
+  return ObjectReply({{"url", PodUrl(call.caller.origin, path)}, {"owner", owner.did()}});
 }
 
 constexpr auto kPodRoutes = std::to_array<Route>(
@@ -352,10 +351,9 @@ constexpr auto kPodRoutes = std::to_array<Route>(
 
 std::span<const Route> PodRoutes() { return kPodRoutes; }
 
-Reply ServePod(Call& call, const std::string& path) {
+Reply ServePod(const std::string& path, Call& call) {
   Request request(call, path);
-  absl::StatusOr<Reply> served = request.Serve();
-  Reply reply = served.ok() ? *std::move(served) : ProblemFor(served.status());
+  Reply reply = OrProblem(request.Serve());
   request.Advertise(reply);
   return reply;
 }

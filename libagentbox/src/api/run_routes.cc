@@ -59,8 +59,7 @@ absl::StatusOr<Reply> StartTask(Call& call) {
   if (call.Text("provider") != "claude-flow") options.provider = call.Text("provider");
   ABX_ASSIGN_OR_RETURN(const std::string id, call.app.tasks.Start(options));
   if (id.empty()) return Problem(429, "busy", "16 tasks are running; try again when one has ended");
-  return JsonReply(
-      Json::Object({{"taskId", id}, {"status", "accepted"}, {"message", "the run has started"}}));
+  return ObjectReply({{"taskId", id}, {"status", "accepted"}, {"message", "the run has started"}});
 }
 
 absl::StatusOr<Reply> ListTasks(Call& call) {
@@ -69,8 +68,7 @@ absl::StatusOr<Reply> ListTasks(Call& call) {
   ABX_ASSIGN_OR_RETURN(const Page page, Page::Of(call, runs.size()));
   Json::Array tasks;
   for (size_t i = page.first; i < page.end; ++i) tasks.push_back(TaskOf(runs[i]));
-  return JsonReply(
-      Json::Object({{"activeTasks", tasks}, {"count", tasks.size()}, {"next", page.next}}));
+  return ObjectReply({{"activeTasks", tasks}, {"count", tasks.size()}, {"next", page.next}});
 }
 
 absl::StatusOr<Reply> GetTask(Call& call) {
@@ -91,8 +89,8 @@ absl::StatusOr<Reply> StopTask(Call& call) {
   ABX_ASSIGN_OR_RETURN(const bool asked, RunsOf(call).Cancel(call.Text("id")));
   if (!asked)
     return absl::AbortedError(Cat("the task has ended already, as ", TaskStatus(run.status)));
-  return JsonReply(Json::Object(
-      {{"taskId", run.id}, {"status", "stopped"}, {"message", "the run is being cancelled"}}));
+  return ObjectReply(
+      {{"taskId", run.id}, {"status", "stopped"}, {"message", "the run is being cancelled"}});
 }
 
 // A run's output as server-sent events.
@@ -158,7 +156,7 @@ absl::StatusOr<Reply> ListRuns(Call& call) {
   ABX_ASSIGN_OR_RETURN(const Page page, Page::Of(call, runs.size()));
   Json::Array listed;
   for (size_t i = page.first; i < page.end; ++i) listed.push_back(Parsed(runs[i].ToJson()));
-  return JsonReply(Json::Object({{"runs", listed}, {"total", runs.size()}, {"next", page.next}}));
+  return ObjectReply({{"runs", listed}, {"total", runs.size()}, {"next", page.next}});
 }
 
 absl::StatusOr<Reply> GetRun(Call& call) {

@@ -1,9 +1,8 @@
 // Priced routes, and the ledger that pays for them.
 
-#include "api/selling.h"
-
 #include <array>
 
+#include "api/app.h"
 #include "base/error.h"
 #include "payments/payments_impl.h"
 
@@ -31,14 +30,14 @@ Json Terms(const App& app) {
 }
 
 Reply PaymentRequired(const Call& call, const char* error, uint64_t price) {
-  Reply reply = JsonReply(Json::Object(
+  Reply reply = ObjectReply(
       {{"error", error},
        {"message", "pay from your balance on this server's ledger, which its operator credits"},
        {"cost_sats", price},
        {"currency", "sats"},
        {"deposit_endpoint", kDebitPath},
        {"info_endpoint", kInfo},
-       {"accepts", Json::Array{Terms(call.app).Set("amount", price)}}}));
+       {"accepts", Json::Array{Terms(call.app).Set("amount", price)}}});
   reply.status = 402;
   reply.fields.insert(reply.fields.end(), {{"X-Cost", Cat(price)}, {"X-Pay-Currency", "sats"}});
   return reply;
@@ -49,17 +48,16 @@ absl::StatusOr<Reply> Describe(Call& call) {
   Json::Array routes;
   for (const auto& [path, price] : Prices(call.app))
     routes.push_back(Json::Object({{"path", path}, {"cost_sats", price}}));
-  return JsonReply(Json::Object({{"x402Version", 1},
-                                 {"operator", call.app.runtime.identity().did()},
-                                 {"accepts", Json::Array{Terms(call.app)}},
-                                 {"routes", routes}}));
+  return ObjectReply({{"x402Version", 1},
+                      {"operator", call.app.runtime.identity().did()},
+                      {"accepts", Json::Array{Terms(call.app)}},
+                      {"routes", routes}});
 }
 
 absl::StatusOr<Reply> Balance(Call& call) {
   ABX_ASSIGN_OR_RETURN(const Ledger ledger, LedgerOf(call));
   ABX_ASSIGN_OR_RETURN(const int64_t balance, ledger.Balance(call.caller.did));
-  return JsonReply(
-      Json::Object({{"did", call.caller.did}, {"balance_sats", balance}, {"currency", "sats"}}));
+  return ObjectReply({{"did", call.caller.did}, {"balance_sats", balance}, {"currency", "sats"}});
 }
 
 absl::StatusOr<Reply> Debit(Call& call) {
@@ -79,21 +77,21 @@ absl::StatusOr<Reply> Debit(Call& call) {
   if (balance.status().message() == "the balance is too low")
     return PaymentRequired(call, "insufficient-balance", sats);
   ABX_RETURN_IF_ERROR(balance.status());
-  return JsonReply(Json::Object({{"balance_sats", *balance}}));
+  return ObjectReply({{"balance_sats", *balance}});
 }
 
 absl::StatusOr<Reply> LookUp(Call& call) {
   ABX_ASSIGN_OR_RETURN(const Ledger ledger, LedgerOf(call));
   const absl::StatusOr<uint64_t> sats = ledger.AmountOf(call.caller.did, call.Text("key"));
   if (!absl::IsNotFound(sats.status())) ABX_RETURN_IF_ERROR(sats.status());
-  return JsonReply(Json::Object({{"debited", sats.ok()}, {"amount_sats", sats.value_or(0)}}));
+  return ObjectReply({{"debited", sats.ok()}, {"amount_sats", sats.value_or(0)}});
 }
 
 absl::StatusOr<Reply> Credit(Call& call) {
   ABX_ASSIGN_OR_RETURN(
       const int64_t balance,
       call.app.payments.Credit(call.Text("did"), call["amount_sats"].count().value_or(0)));
-  return JsonReply(Json::Object({{"balance_sats", balance}}));
+  return ObjectReply({{"balance_sats", balance}});
 }
 
 constexpr std::string_view kOffer = "x402Version:n operator:s accepts:a routes:a";
@@ -122,18 +120,17 @@ uint64_t PriceOf(const App& app, std::string_view path) {
   return price;
 }
 
-Reply Sell(Call& call, uint64_t price, const std::function<Reply(Call&)>& handle) {
-  const absl::StatusOr<Ledger> ledger = LedgerOf(call);
-  if (!ledger.ok()) return ProblemFor(ledger.status());
+absl::StatusOr<Reply> Sell(uint64_t price, const Handler& handle, Call& call) {
+  ABX_ASSIGN_OR_RETURN(const Ledger ledger, LedgerOf(call));
   Caller buyer = call.caller;
-  const absl::StatusOr<std::string> debit =
-      buyer.did.empty() ? "" : ledger->Redeem(buyer.did, call.head.Get("X-Pay-Key"), price);
-  if (!debit.ok()) return ProblemFor(debit.status());
-  if (debit->empty()) return PaymentRequired(call, "payment-required", price);
+  ABX_ASSIGN_OR_RETURN(
+      const std::string debit,
+      buyer.did.empty() ? "" : ledger.Redeem(buyer.did, call.head.Get("X-Pay-Key"), price));
+  if (debit.empty()) return PaymentRequired(call, "payment-required", price);
   buyer.standing = Caller::Standing::kOwner;
   Call paid{call.app, buyer, call.head, {}, std::move(call.body)};
-  Reply reply = handle(paid);
-  if (reply.status >= 400) ledger->Restore(buyer.did, *debit).IgnoreError();
+  Reply reply = OrProblem(handle(paid));
+  if (reply.status >= 400) ledger.Restore(buyer.did, debit).IgnoreError();
   reply.fields.insert(reply.fields.end(), {{"X-Cost", Cat(price)}, {"X-Pay-Currency", "sats"}});
   return reply;
 }

@@ -1,14 +1,11 @@
 #include "agentbox/server.h"
 
-#include <poll.h>
 #include <unistd.h>
 
-#include "api/dispatcher.h"
-#include "api/host_link.h"
+#include "api/authenticator.h"
 #include "base/error.h"
 #include "base/thread.h"
 #include "mesh/service.h"
-#include "net/http_server.h"
 #include "runtime/access.h"
 
 namespace agentbox {
@@ -48,7 +45,7 @@ std::pair<std::string, Json> PackFlashes(Json::Array items) {
 
 class Server::Impl {
  public:
-  Impl(const Runtime& runtime, fs::path log) : log_(std::move(log)), app_(runtime) {}
+  Impl(const Runtime& runtime, fs::path log) : app_(runtime, std::move(log)) {}
   Impl(const Impl&) = delete;
   Impl& operator=(const Impl&) = delete;
 
@@ -58,29 +55,24 @@ class Server::Impl {
     mesh_.reset();
     if (!socket_.empty()) unlink(socket_.c_str());
     http_.reset();
-    log_.Write("stopped");
+    app_.log.Write("stopped");
   }
 
   absl::Status Serve(Authenticator authenticator, std::vector<Door> doors,
                      std::vector<UniqueFd> listeners) {
-    dispatcher_ =
-        std::make_unique<Dispatcher>(app_, log_, std::move(authenticator), std::move(doors));
+    doors_ = std::move(doors);
+    const auto route = std::bind_front(RouteRequest, std::ref(app_),
+                                       std::ref(authenticator_.emplace(std::move(authenticator))),
+                                       std::cref(doors_));
     const auto rejected = [this](const std::string& peer, std::string_view why) {
-      log_.Write("rejected", Json::Object({{"peer", peer}, {"why", why}}));
+      app_.log.Write("rejected", Json::Object({{"peer", peer}, {"why", why}}));
     };
     // If the slot is off, its routes say so.
     app_.hub.CatchUp().IgnoreError();
-    ABX_ASSIGN_OR_RETURN(
-        http_, HttpServer::Start(std::move(listeners),
-                                 std::bind_front(&Dispatcher::Route, dispatcher_.get()), rejected));
-    log_.Write("started");
-    return Spawn([this] {
-      // Other processes write to the journal too, and only asking tells of that.
-      while (
-          Deadline{stop_.token()}.Pause(absl::Milliseconds(app_.hub.subscribers > 0 ? 10 : 50))) {
-        if (app_.hub.subscribers > 0 && app_.hub.CatchUp().value_or(false)) http_->Wake();
-      }
-    });
+    ABX_ASSIGN_OR_RETURN(http_, HttpServer::Start(std::move(listeners), route, rejected));
+    app_.log.Write("started");
+    app_.server = http_.get();
+    return Spawn([this] { app_.hub.Follow(stop_.token()); });
   }
 
   absl::Status StartDaemon(const DaemonOptions& options, UniqueFd lock) {
@@ -104,14 +96,15 @@ class Server::Impl {
     socket_ = address;
     ABX_RETURN_IF_ERROR(Serve(std::move(authenticator), std::move(doors), std::move(listeners)));
     if (const Mesh mesh = app_.runtime.mesh(); Mesh::Impl::Of(mesh).on()) {
-      ABX_ASSIGN_OR_RETURN(mesh_, MeshService::Start(mesh, std::bind_front(&Log::Write, &log_)));
+      ABX_ASSIGN_OR_RETURN(mesh_,
+                           MeshService::Start(mesh, std::bind_front(&Log::Write, &app_.log)));
     }
     const std::string host = Either(api.host_url, "AGENTBOX_HOST_WS_URL");
     if (host.empty()) return absl::OkStatus();
     ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(host));
     if (url.scheme != "ws" && url.scheme != "wss")
       return Invalid("the host's URL must start with wss:// or ws://");
-    return Spawn([this, host] { LinkToHost(app_, log_, host, stop_.token()); });
+    return Spawn([this, host] { LinkToHost(app_, host, stop_.token()); });
   }
 
   std::string address;
@@ -123,11 +116,11 @@ class Server::Impl {
   }
 
   UniqueFd lock_;
-  Log log_;
   App app_;
   StopSource stop_;
   std::string socket_;
-  std::unique_ptr<Dispatcher> dispatcher_;
+  std::optional<Authenticator> authenticator_;
+  std::vector<Door> doors_;
   std::unique_ptr<HttpServer> http_;
   std::unique_ptr<MeshService> mesh_;
   std::vector<std::jthread> threads_;

@@ -61,7 +61,7 @@ absl::StatusOr<Reply> Search(Call& call) {
     if (results.size() < 5) Flash(call, record, "search");
     results.push_back(Parsed(record.ToJson()));
   }
-  return JsonReply(Json::Object({{"namespace", SpaceOf(call)}, {"results", results}}));
+  return ObjectReply({{"namespace", SpaceOf(call)}, {"results", results}});
 }
 
 absl::StatusOr<Reply> ListKeys(Call& call) {
@@ -70,9 +70,9 @@ absl::StatusOr<Reply> ListKeys(Call& call) {
   ABX_ASSIGN_OR_RETURN(const Page page, Page::Of(call, all.size()));
   Json::Array keys;
   for (size_t i = page.first; i < page.end; ++i) keys.emplace_back(all[i]);
-  return JsonReply(Json::Object({{"namespace", SpaceOf(call)},
-                                 {"items", Json::Object({{"keys", keys}})},
-                                 {"next", page.next}}));
+  return ObjectReply({{"namespace", SpaceOf(call)},
+                      {"items", Json::Object({{"keys", keys}})},
+                      {"next", page.next}});
 }
 
 absl::StatusOr<Reply> BeadReply(const absl::StatusOr<Bead>& bead) {
@@ -108,8 +108,8 @@ absl::StatusOr<Reply> Close(Call& call) {
 absl::StatusOr<Reply> Depend(Call& call) {
   ABX_ASSIGN_OR_RETURN(const Bead bead,
                        call.slots().beads().Depend(call.Text("id"), call.Text("blocker_id")));
-  return JsonReply(Json::Object(
-      {{"child_id", bead.id}, {"blocker_id", call["blocker_id"]}, {"type", "blocks"}}));
+  return ObjectReply(
+      {{"child_id", bead.id}, {"blocker_id", call["blocker_id"]}, {"type", "blocks"}});
 }
 
 using BeadQuery = decltype(&Beads::List);
@@ -188,8 +188,7 @@ absl::StatusOr<Reply> ListActivities(Call& call) {
       if (activities.size() == most) end = found.back().seq;
     }
   }
-  return JsonReply(
-      Json::Object({{"activities", activities}, {"next", end > 0 ? Json(end) : Json()}}));
+  return ObjectReply({{"activities", activities}, {"next", end > 0 ? Json(end) : Json()}});
 }
 
 constexpr std::string_view kMemory = "namespace:s key:s value:* urn:s stored_at:s";

@@ -55,23 +55,23 @@ absl::StatusOr<Reply> Live(Call& call) {
 absl::StatusOr<Reply> Ready(Call& call) {
   const std::vector<std::string> missing = Degraded(Health(call.app));
   if (missing.empty()) {
-    return JsonReply(Json::Object({{"ready", true},
-                                   {"since", FormatTimestamp(call.app.started)},
-                                   {"requirements", Json::Array{"adapters:healthy"}}}));
+    return ObjectReply({{"ready", true},
+                        {"since", FormatTimestamp(call.app.started)},
+                        {"requirements", Json::Array{"adapters:healthy"}}});
   }
-  Reply reply = JsonReply(
-      Json::Object({{"ready", false}, {"reason", "a slot does not answer"}, {"missing", missing}}));
+  Reply reply =
+      ObjectReply({{"ready", false}, {"reason", "a slot does not answer"}, {"missing", missing}});
   reply.status = 503;
   return reply;
 }
 
 absl::StatusOr<Reply> Healthy(Call& call) {
   const Json health = Health(call.app);
-  return JsonReply(Json::Object({{"status", Degraded(health).empty() ? "ok" : "degraded"},
-                                 {"uptime", Uptime(call.app)},
-                                 {"image_hash", Json()},
-                                 {"manifest_checksum", Checksum(call.app)},
-                                 {"adapters", health}}));
+  return ObjectReply({{"status", Degraded(health).empty() ? "ok" : "degraded"},
+                      {"uptime", Uptime(call.app)},
+                      {"image_hash", Json()},
+                      {"manifest_checksum", Checksum(call.app)},
+                      {"adapters", health}});
 }
 
 absl::StatusOr<Reply> Meta(Call& call) {
@@ -82,14 +82,14 @@ absl::StatusOr<Reply> Meta(Call& call) {
     versions.Set(SlotName(slot), "1.0.0");
     adapters.Set(SlotName(slot), RuntimeAccess::BackendsOf(runtime)->chosen(slot));
   }
-  return JsonReply(Json::Object(
+  return ObjectReply(
       {{"version", Version()},
        {"did", runtime.identity().did()},
        {"image_hash", Json()},
        {"manifest_checksum", Checksum(call.app)},
        {"federation_mode", runtime.project().manifest.federation.client ? "client" : "standalone"},
        {"adapter_contract_versions", versions},
-       {"adapter_impls", adapters}}));
+       {"adapter_impls", adapters}});
 }
 
 absl::StatusOr<Reply> Metrics(Call& call) {

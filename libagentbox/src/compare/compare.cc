@@ -6,8 +6,6 @@
 #include <set>
 
 #include "agentbox/text.h"
-#include "base/error.h"
-#include "base/json.h"
 #include "base/unicode.h"
 #include "project/ranking.h"
 #include "record/summary.h"

@@ -6,6 +6,9 @@
 
 namespace agentbox {
 
+// A file of data/console, whose style sheet a run's page shares. Empty if there is none.
+std::string_view ConsoleFile(std::string_view name);
+
 // As Runs::ExportPage. `verdict` is that of the run's stream.
 absl::StatusOr<std::string> PageOf(const RunStore& runs, const RunResult& result,
                                    const Verification& verdict, const RedactorOptions& redaction,

@@ -1,17 +1,12 @@
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "agentbox/gate.h"
 #include "agentbox/manifest.h"
-#include "agentbox/text.h"
-#include "base/encoding.h"
 #include "base/error.h"
 #include "base/trees.h"
 #include "base/unicode.h"
 #include "record/box_policy.h"
-#include "workspace/patch.h"
+#include "workspace/modules.h"
 
 namespace agentbox {
 namespace {

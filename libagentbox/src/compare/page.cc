@@ -1,8 +1,5 @@
 // A run as one HTML page that needs nothing else.
 
-#include <algorithm>
-
-#include "agentbox/compare.h"
 #include "agentbox/text.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
@@ -10,7 +7,6 @@
 #include "base/timestamp.h"
 #include "base/unicode.h"
 #include "compare/export.h"
-#include "compare/style.h"
 #include "record/stream.h"
 
 namespace agentbox {
@@ -48,18 +44,14 @@ Html Section(std::string_view title, const Html& content) {
 }
 
 Html Facts(const RunResult& run, const Verification& verdict) {
-  const Json row =
-      Json::Parse(CompareRuns({run}, TableFormat::kJson)).value_or(Json::Array(1)).items()[0];
-  const auto figure = [&row](const char* name) {
-    return row[name].is_null() ? "" : row[name].Canonical();
-  };
+  const auto figure = [](const Json& number) { return number.is_null() ? "" : number.Canonical(); };
   Html facts;
   for (const auto& [name, value] : std::vector<std::pair<const char*, std::string>>{
            {"Agent", Cat(run.agent, ' ', run.agent_version, ' ', run.model)},
            {"Started", FormatTimestamp(run.started)},
-           {"Seconds", figure("seconds")},
-           {"Tokens", figure("tokens")},
-           {"Cost in US$", figure("cost_usd")},
+           {"Seconds", figure(static_cast<double>(absl::ToInt64Milliseconds(run.elapsed)) / 1000)},
+           {"Tokens", figure(TotalOf(run.usage))},
+           {"Cost in US$", figure(run.usage.cost_usd)},
            {"Base", run.base_commit},
            {"Signer", verdict.signer},
            {"Ended", run.outcome}}) {
@@ -163,12 +155,13 @@ absl::StatusOr<std::string> PageOf(const RunStore& runs, const RunResult& result
                         Tag("p", Tag("small",
                                      "This page is not signed. For proof, check the run's receipt "
                                      "with abx verify-receipt.")));
+  const std::string_view style = ConsoleFile("style.css");
   return Cat(
       "<!doctype html>\n<html lang=en><meta charset=utf-8><meta name=viewport "
       "content=\"width=device-width\">"
       "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'sha256-",
-      ToBase64(AsBytes(Sha256::Of(ConsoleStyle()))), "'\">", Tag("title", "Run ", result.id).source,
-      "<style>", ConsoleStyle(), "</style>", body.source, "</html>\n");
+      ToBase64(AsBytes(Sha256::Of(style))), "'\">", Tag("title", "Run ", result.id).source,
+      "<style>", style, "</style>", body.source, "</html>\n");
 }
 
 }  // namespace agentbox

@@ -1,7 +1,5 @@
 // A passed run as an Agent Skills folder.
 
-#include <algorithm>
-
 #include "agentbox/text.h"
 #include "base/encoding.h"
 #include "base/error.h"

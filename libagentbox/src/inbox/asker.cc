@@ -2,17 +2,13 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
-
-#include <absl/time/clock.h>
-
+#include "agentbox/text.h"
 #include "base/crypto.h"
-#include "base/encoding.h"
 #include "base/error.h"
+#include "base/subprocess.h"
 #include "base/trees.h"
 #include "box/layout.h"
 #include "inbox/markdown.h"
-#include "privacy/json_redactor.h"
 #include "record/tool_events.h"
 
 namespace agentbox {
@@ -20,14 +16,27 @@ namespace {
 
 constexpr size_t kMaxTitleBytes = 500;
 constexpr size_t kMaxCardBytes = size_t{64} << 10;
-constexpr size_t kMaxContentBytes = size_t{1} << 20;
 constexpr size_t kMaxImageBytes = size_t{4} << 20;
 constexpr size_t kMaxOwnCards = 100;
 constexpr absl::Duration kShownFor = absl::Hours(7 * 24);
 
-absl::Status Remove(Json& card) {
-  card = {};
-  return absl::OkStatus();
+absl::Status NotOwn(uint64_t id) { return NotFound("card ", id, " is not an open card of yours"); }
+
+// Through notify-send, if there is one.
+void NotifyDesktop(const Card& card) {
+  const std::optional<fs::path> program = FindInPath("notify-send");
+  const absl::StatusOr<UniqueFd> null = OpenFile("/dev/null", O_RDWR);
+  absl::StatusOr<Pipe> ended = Pipe::Create();
+  if (!program || !null.ok() || !ended.ok()) return;
+  // A notification's body is markup, so the agent's words go in its summary, which is not.
+  const absl::StatusOr<Subprocess> child = Subprocess::Spawn(
+      {.argv = {*program, "--app-name=agentbox", "--", EscapeForTerminal(card.title),
+                Cat("See it with: abx inbox show ", card.id)},
+       .env = VariablesStartingWith({"DBUS_SESSION_BUS_ADDRESS=", "DISPLAY=", "HOME=", "LANG=",
+                                     "PATH=", "XDG_RUNTIME_DIR="}),
+       .fds = {null->get(), ended->write.get(), null->get()}});
+  ended->write.Reset();
+  if (child.ok()) Deadline::After(absl::Seconds(2)).Await(ended->read.get(), 0).IgnoreError();
 }
 
 // Those of askers that were killed may hold secrets.
@@ -82,168 +91,156 @@ absl::Duration Asker::Bounded(absl::Duration patience) const {
   return std::min({patience, store_.project()->manifest.cards.timeout, kShownFor});
 }
 
-// The card and its detail.
-absl::StatusOr<std::pair<Json, Json>> Asker::Compose(const Json& request) const {
-  if (Trim(request["title"].str()).empty()) return Invalid("the title is empty");
-  if (request["title"].str().size() > kMaxTitleBytes)
+absl::StatusOr<std::pair<StoredCard, CardDetail>> Asker::Compose(const CardRequest& request) const {
+  if (Trim(request.title).empty()) return Invalid("the title is empty");
+  if (request.title.size() > kMaxTitleBytes)
     return TooLarge("the title is over the limit of 500 bytes");
-  if (request["content"].str().size() > kMaxContentBytes)
+  if (request.content.size() > kMaxCardContentBytes)
     return TooLarge("the content is over the limit of 1 MiB");
-  if (request.Without("content").Canonical().size() > kMaxCardBytes)
+  Json words = ToJson<Card>(request).Set("percent", request.percent);
+  if (words.Canonical().size() > kMaxCardBytes)
     return TooLarge("the card is over the limit of 64 KiB; show a document instead");
-  // Our own words are set again afterwards, so that no rule can change them.
-  ABX_ASSIGN_OR_RETURN(
-      const RedactedJson redacted,
-      JsonRedactor::Foreign(origin_.events.redactor(), Json(request).Set("asker", origin_.name)));
-  ABX_ASSIGN_OR_RETURN(Json card, Json::Parse(redacted.json()));
-  card.Set("kind", request["kind"]).Set("destination", request["destination"]);
-  card.Set("run", origin_.run).Set("revision", NowMillis());
-  if (card["level"].is_null()) card.Set("level", "info");
-  const Json content = card["content"];
+  words.Set("asker", origin_.name).Set("content", request.content);
+  ABX_ASSIGN_OR_RETURN(const RedactedJson redacted,
+                       JsonRedactor::Foreign(origin_.events.redactor(), words));
+  ABX_ASSIGN_OR_RETURN(words, Json::Parse(redacted.json()));
+  auto card = FromJson<StoredCard>(words);
+  auto detail = FromJson<CardDetail>(words);
+  // Our own words are set again, so that no rule can change them.
+  card.kind = request.kind;
+  card.destination = request.destination;
+  card.run = origin_.run;
+  if (card.level.empty()) card.level = "info";
+  card.revision = absl::ToUnixMillis(absl::Now());
   const auto image = [this](const std::string& path) { return ReadOwn(path, kMaxImageBytes); };
-  const Json& text = card["kind"].str() == "document" ? content : card["body"];
-  Json detail = Json::Object({{"content", content}, {"tree", ParseMarkdown(text.str(), image)}});
-  return std::pair(card.Without("content"), std::move(detail));
+  detail.tree = ParseMarkdown(card.kind == "document" ? detail.content : card.body, image);
+  return std::pair(std::move(card), std::move(detail));
 }
 
-absl::StatusOr<Json> Asker::Raise(const Json& request, std::optional<absl::Duration> patience) {
+absl::StatusOr<StoredCard> Asker::Raise(const CardRequest& request,
+                                        std::optional<absl::Duration> patience) {
   ABX_ASSIGN_OR_RETURN(auto composed, Compose(request));
   auto& [card, detail] = composed;
-  ABX_ASSIGN_OR_RETURN(const std::vector<uint64_t> own, Own(0));
-  if (own.size() >= kMaxOwnCards) return TooLarge("100 cards are open, which is the limit");
+  if (Own(0).size() >= kMaxOwnCards) return TooLarge("100 cards are open, which is the limit");
   ABX_ASSIGN_OR_RETURN(const fs::path desk, Desk());
-  ABX_ASSIGN_OR_RETURN(const std::string nonce, RandomHex(16));
-  const absl::Time now = absl::Now();
+  ABX_ASSIGN_OR_RETURN(card.nonce, RandomHex(16));
+  card.desk = desk.filename();
+  card.waiting = patience.has_value();
+  card.created = absl::Now();
+  card.expires = card.created + (patience ? Bounded(*patience) : kShownFor);
   std::unique_lock lock(mutex_);
-  while (!recent_.empty() && now - recent_.front() > absl::Seconds(10)) recent_.pop_front();
-  recent_.push_back(now);
-  const bool collapsed = recent_.size() > 3;
+  std::erase_if(recent_, [](absl::Time then) { return absl::Now() - then > absl::Seconds(10); });
+  recent_.push_back(card.created);
+  card.collapsed = recent_.size() > 3;
   lock.unlock();
-  card.Set("waiting", patience.has_value()).Set("collapsed", collapsed);
-  card.Set("desk", desk.filename().native()).Set("nonce", nonce);
-  card.Set("created", absl::ToUnixMillis(now));
-  card.Set("expires", absl::ToUnixMillis(now + (patience ? Bounded(*patience) : kShownFor)));
-  ABX_ASSIGN_OR_RETURN(card, store_.Add(card, detail));
-  const Card raised = CardFrom(card);
+  ABX_RETURN_IF_ERROR(store_.Add(card, detail));
   if (absl::Status recorded = origin_.events.Append(
-          CardRaised{raised.id, raised.asker, {raised.kind}, raised.level, raised.title});
+          CardRaised{card.id, card.asker, {card.kind}, card.level, card.title});
       !recorded.ok()) {
-    store_.Change(raised.id, Remove).IgnoreError();
+    store_.Remove(card.id).IgnoreError();
     return recorded;
   }
   lock.lock();
-  raised_.insert(raised.id);
+  raised_.insert(card.id);
   lock.unlock();
-  if (origin_.tell && (!collapsed || raised.waiting))
-    origin_.tell(Cat(raised.title, " (abx inbox show ", raised.id, ')'));
-  if (!collapsed && store_.project()->manifest.cards.desktop) NotifyDesktop(raised);
+  if (origin_.tell && (!card.collapsed || card.waiting))
+    origin_.tell(Cat(card.title, " (abx inbox show ", card.id, ')'));
+  if (!card.collapsed && store_.project()->manifest.cards.desktop) NotifyDesktop(card);
   return card;
 }
 
-absl::StatusOr<std::vector<uint64_t>> Asker::Own(uint64_t id) {
+std::vector<uint64_t> Asker::Own(uint64_t id) {
   const std::lock_guard lock(mutex_);
   std::erase_if(raised_,
                 [this](uint64_t each) { return absl::IsNotFound(store_.Get(each).status()); });
-  if (id == 0) return std::vector(raised_.begin(), raised_.end());
-  if (!raised_.contains(id)) return NotFound("card ", id, " is not an open card of yours");
-  return std::vector{id};
+  if (id == 0) return {raised_.begin(), raised_.end()};
+  return raised_.contains(id) ? std::vector{id} : std::vector<uint64_t>();
 }
 
-absl::StatusOr<uint64_t> Asker::Show(const Json& request, uint64_t replaced) {
+absl::StatusOr<uint64_t> Asker::Show(const CardRequest& request, uint64_t replaced) {
   if (replaced == 0) {
-    ABX_ASSIGN_OR_RETURN(const Json card, Raise(request, std::nullopt));
-    return card["id"].count().value_or(0);
+    ABX_ASSIGN_OR_RETURN(const StoredCard card, Raise(request, std::nullopt));
+    return card.id;
   }
-  ABX_RETURN_IF_ERROR(Own(replaced).status());
+  if (Own(replaced).empty()) return NotOwn(replaced);
   ABX_ASSIGN_OR_RETURN(const auto composed, Compose(request));
+  const auto shown = [](auto& card) {
+    return std::tie(card.title, card.body, card.level, card.percent, card.revision);
+  };
   // A question must not change under the hand that is answering it.
-  const auto change = [&composed](Json& card) {
-    if (card["kind"] != composed.first["kind"]) return Invalid("that card is of another kind");
-    for (const auto& [name, value] : composed.first.members()) card.Set(name, value);
+  const auto change = [&](StoredCard& card) {
+    if (card.kind != request.kind) return Invalid("that card is of another kind");
+    shown(card) = shown(composed.first);
     return absl::OkStatus();
   };
-  ABX_RETURN_IF_ERROR(store_.Change(replaced, change, composed.second).status());
+  ABX_RETURN_IF_ERROR(store_.Change(replaced, change, &composed.second));
   return replaced;
 }
 
 absl::StatusOr<Asker::Settled> Asker::Await(uint64_t id, const StopToken& stop) {
-  const auto end_of = [](const Json& card) {
-    return card["answer"].is_null() ? card["expires"] : card["answer"]["final"];
-  };
-  FileWatch changes;
-  ABX_RETURN_IF_ERROR(store_.Notify(changes));
+  ABX_ASSIGN_OR_RETURN(const FileWatch changes, store_.Watch());
   while (true) {
     const bool stopped = stop.stopped();
-    absl::StatusOr<Json> card = store_.Get(id);
-    if (card.ok() && !stopped && !HasPassed(end_of(*card))) {
-      const auto millis = static_cast<int64_t>(end_of(*card).count().value_or(0));
-      changes.Await({stop, absl::FromUnixMillis(millis)}).IgnoreError();
+    absl::StatusOr<StoredCard> card = store_.Get(id);
+    if (card.ok() && !stopped && absl::Now() < card->end()) {
+      changes.Await({stop, card->end()}).IgnoreError();
       continue;
     }
     // Taken in a transaction, so that an answer is either in time or refused.
-    bool taken = false;
-    card = store_.Change(id, [&](Json& held) {
-      taken = stopped || HasPassed(end_of(held));
-      return taken ? Remove(held) : absl::OkStatus();
-    });
+    card = store_.Remove(id, /*only_if_over=*/!stopped);
+    if (absl::IsAborted(card.status())) continue;
     if (absl::IsNotFound(card.status())) return Settled{.outcome = "dismissed"};
     ABX_RETURN_IF_ERROR(card.status());
-    if (!taken) continue;
-    const Json& answer = (*card)["answer"];
-    if (stopped || answer.is_null()) return Settled{.outcome = stopped ? "cancelled" : "expired"};
-    if (!answer["proof"].is_null())
-      ABX_RETURN_IF_ERROR(origin_.events.Append(CardDecided{answer["proof"]}));
-    return Settled{"answered", answer["value"], answer["comment"].bytes()};
+    const Omitted<StoredCard::Answer>& answer = card->answer;
+    if (stopped || !answer) return Settled{.outcome = stopped ? "cancelled" : "expired"};
+    if (!answer->proof.is_null())
+      ABX_RETURN_IF_ERROR(origin_.events.Append(CardDecided{answer->proof}));
+    return Settled{"answered", answer->value, answer->comment};
   }
 }
 
-absl::StatusOr<Asker::Settled> Asker::Ask(const Json& request, absl::Duration patience,
+absl::StatusOr<Asker::Settled> Asker::Ask(const CardRequest& request, absl::Duration patience,
                                           const StopToken& stop) {
-  ABX_ASSIGN_OR_RETURN(const Json card, Raise(request, patience));
-  const uint64_t id = card["id"].count().value_or(0);
-  ABX_ASSIGN_OR_RETURN(Settled settled, Await(id, stop));
-  if (settled.answered() && card["kind"].str() == "secret") {
+  ABX_ASSIGN_OR_RETURN(const StoredCard card, Raise(request, patience));
+  ABX_ASSIGN_OR_RETURN(Settled settled, Await(card.id, stop));
+  if (settled.answered() && card.kind == "secret") {
     settled.secret = store_.StagedSecret(card);
   } else {
     RemoveTree(store_.StagedSecret(card)).IgnoreError();
   }
-  CardEnded end{id, {settled.outcome}};
+  CardEnded end{card.id, {settled.outcome}};
   if (settled.value.is_bool()) end.approved = settled.value.is_true();
   ABX_RETURN_IF_ERROR(origin_.events.Append(end));
   return settled;
 }
 
-absl::StatusOr<std::vector<uint64_t>> Asker::Retract(uint64_t id) {
-  std::vector<uint64_t> ids = Own(id).value_or(std::vector<uint64_t>());
-  std::erase_if(ids, [this](uint64_t each) { return !store_.Change(each, Remove).ok(); });
+std::vector<uint64_t> Asker::Retract(uint64_t id) {
+  std::vector<uint64_t> ids = Own(id);
+  std::erase_if(ids, [this](uint64_t each) { return !store_.Remove(each).ok(); });
   return ids;
 }
 
 absl::StatusOr<Json> Asker::NextEvent(uint64_t id, const std::vector<std::string>& names,
                                       absl::Duration patience, const StopToken& stop) {
-  const auto wanted = [&names](const Json& event) {
-    return names.empty() || Has(names, event["name"].str());
+  if (id != 0 && Own(id).empty()) return NotOwn(id);
+  Json event;
+  const auto take = [&](StoredCard& card) {
+    const auto found = std::ranges::find_if(
+        card.events, [&names](const auto& each) { return names.empty() || Has(names, each.name); });
+    if (found == card.events.end()) return NotFound("no such event");
+    event = ToJson(*found).Set("artifact_id", card.id);
+    card.events.erase(found);
+    return absl::OkStatus();
   };
-  ABX_RETURN_IF_ERROR(Own(id).status());
   const Deadline deadline = Deadline::After(Bounded(patience), stop);
-  FileWatch changes;
-  ABX_RETURN_IF_ERROR(store_.Notify(changes));
-  for (Json event; !stop.stopped();) {
-    const auto take = [&](Json& card) {
-      Json::Array events = card["events"].items();
-      const auto found = std::ranges::find_if(events, wanted);
-      event = found == events.end() ? Json() : *found;
-      if (found != events.end()) events.erase(found);
-      card.Set("events", events);
-      return absl::OkStatus();
-    };
+  ABX_ASSIGN_OR_RETURN(const FileWatch changes, store_.Watch());
+  while (!stop.stopped()) {
     bool any = false;
-    for (const uint64_t each : Own(id).value_or(std::vector<uint64_t>())) {
-      const Json card = store_.Get(each).value_or(Json());
-      any = any || card["kind"].str() == "artifact";
-      if (std::ranges::any_of(card["events"].items(), wanted) && store_.Change(each, take).ok() &&
-          !event.is_null())
-        return event.Set("artifact_id", each);
+    for (const uint64_t each : Own(id)) {
+      StoredCard copy = store_.Get(each).value_or(StoredCard());
+      any = any || copy.kind == "artifact";
+      // Tried on a copy first, which needs no turn at writing.
+      if (take(copy).ok() && store_.Change(each, take).ok()) return event;
     }
     if (!any || !changes.Await(deadline).ok()) break;
   }

@@ -37,13 +37,13 @@ class Asker {
   Asker& operator=(const Asker&) = delete;
   ~Asker();
 
-  // `request` has `kind`, `title` and as needed `body`, `level`, `options`, `fields`, `destination`
-  // and `content`. With `replaced`, which must be one of its own, that card is changed.
-  absl::StatusOr<uint64_t> Show(const Json& request, uint64_t replaced = 0);
+  // With `replaced`, which must be one of its own, that card is changed.
+  absl::StatusOr<uint64_t> Show(const CardRequest& request, uint64_t replaced = 0);
   // Waits for at most `patience`, and never longer than the manifest's cards.timeout.
-  absl::StatusOr<Settled> Ask(const Json& request, absl::Duration patience, const StopToken& stop);
+  absl::StatusOr<Settled> Ask(const CardRequest& request, absl::Duration patience,
+                              const StopToken& stop);
   // With 0, all of its own. Returns those that were there.
-  absl::StatusOr<std::vector<uint64_t>> Retract(uint64_t id);
+  std::vector<uint64_t> Retract(uint64_t id);
   // From that artifact, or with 0 from any of its own; null if none came.
   absl::StatusOr<Json> NextEvent(uint64_t id, const std::vector<std::string>& names,
                                  absl::Duration patience, const StopToken& stop);
@@ -56,10 +56,12 @@ class Asker {
   Inbox::Impl& store() { return store_; }
 
  private:
-  absl::StatusOr<std::pair<Json, Json>> Compose(const Json& request) const;
-  absl::StatusOr<Json> Raise(const Json& request, std::optional<absl::Duration> patience);
+  absl::StatusOr<std::pair<StoredCard, CardDetail>> Compose(const CardRequest& request) const;
+  absl::StatusOr<StoredCard> Raise(const CardRequest& request,
+                                   std::optional<absl::Duration> patience);
   absl::StatusOr<Settled> Await(uint64_t id, const StopToken& stop);
-  absl::StatusOr<std::vector<uint64_t>> Own(uint64_t id);
+  // That card if it is an open one of its own, or with 0 all of those.
+  std::vector<uint64_t> Own(uint64_t id);
   absl::Duration Bounded(absl::Duration patience) const;
 
   Inbox::Impl store_;
@@ -70,8 +72,5 @@ class Asker {
   std::set<uint64_t> raised_;
   std::deque<absl::Time> recent_;
 };
-
-// Through notify-send, if there is one.
-void NotifyDesktop(const Card& card);
 
 }  // namespace agentbox

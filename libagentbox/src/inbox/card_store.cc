@@ -9,22 +9,43 @@ constexpr char kCards = 'c';
 constexpr char kDetails = 'd';
 constexpr size_t kMaxCards = 1000;
 // An asker that lives has long since taken its card away by then.
-constexpr uint64_t kGraceMillis = 60000;
+constexpr absl::Duration kGrace = absl::Minutes(1);
 
 std::string KeyOf(char table, uint64_t id) { return table + OrderedKey(id); }
 
-Json Parsed(std::string_view text) { return Json::Parse(text).value_or(Json()); }
+StoredCard ParseCard(std::string_view text) {
+  const Json json = Json::Parse(text).value_or(Json());
+  auto card = FromJson<StoredCard>(json);
+  card.answered = card.answer.has_value();
+  card.created = absl::FromUnixMillis(FromJson<int64_t>(json["created"]));
+  card.expires = absl::FromUnixMillis(FromJson<int64_t>(json["expires"]));
+  return card;
+}
 
-std::vector<Json> CardsIn(Transaction& txn) {
-  std::vector<Json> cards;
+absl::StatusOr<StoredCard> CardIn(Transaction& txn, uint64_t id) {
+  const std::optional<std::string_view> text = txn.Get(KeyOf(kCards, id));
+  if (!text) return NoSuchCard(id);
+  return ParseCard(*text);
+}
+
+std::vector<StoredCard> CardsIn(Transaction& txn) {
+  std::vector<StoredCard> cards;
   txn.Scan({&kCards, 1}, {&kCards, 1}, [&cards](std::string_view /*key*/, std::string_view value) {
-    cards.push_back(Parsed(value));
+    cards.push_back(ParseCard(value));
     return true;
   });
   return cards;
 }
 
-void Remove(Transaction& txn, uint64_t id) {
+absl::Status PutCard(Transaction& txn, const StoredCard& card, const CardDetail* detail) {
+  Json json = ToJson(card).Set("created", absl::ToUnixMillis(card.created));
+  txn.Put(KeyOf(kCards, card.id),
+          json.Set("expires", absl::ToUnixMillis(card.expires)).Canonical());
+  if (detail != nullptr) txn.Put(KeyOf(kDetails, card.id), ToJson(*detail).Canonical());
+  return absl::OkStatus();
+}
+
+void EraseCard(Transaction& txn, uint64_t id) {
   txn.Erase(KeyOf(kCards, id));
   txn.Erase(KeyOf(kDetails, id));
 }
@@ -35,91 +56,97 @@ absl::Status NoSuchCard(uint64_t id) {
   return NotFound("there is no card ", id, "; it was answered, has expired or was withdrawn");
 }
 
-absl::StatusOr<std::shared_ptr<Database>> Inbox::Impl::Opened() {
+absl::StatusOr<Database*> Inbox::Impl::Opened() {
   const std::lock_guard lock(mutex_);
-  if (database_) return database_;
-  ABX_ASSIGN_OR_RETURN(std::shared_ptr<Database> database, Database::Open(directory()));
-  ABX_RETURN_IF_ERROR(database->RequireFormat("1"));
-  return database_ = std::move(database);
+  if (!database_) {
+    ABX_ASSIGN_OR_RETURN(std::shared_ptr<Database> database, Database::Open(directory()));
+    ABX_RETURN_IF_ERROR(database->RequireFormat("1"));
+    database_ = std::move(database);
+  }
+  return database_.get();
 }
 
-bool Inbox::Impl::IsOpen(const Json& card) const {
-  if (HasPassed(card["expires"]) && card["answer"].is_null()) return false;
-  if (!card["waiting"].is_true() && card["kind"].str() != "progress") return true;
-  const fs::path lock = Cat(DeskOf(card["desk"].str()), ".lock");
+template <typename T>
+absl::StatusOr<T> Inbox::Impl::Read(const std::function<absl::StatusOr<T>(Transaction&)>& read) {
+  ABX_ASSIGN_OR_RETURN(Database* const database, Opened());
+  absl::StatusOr<T> value;
+  ABX_RETURN_IF_ERROR(
+      database->Read([&](Transaction& txn) { return (value = read(txn)).status(); }));
+  return value;
+}
+
+bool Inbox::Impl::IsOpen(const StoredCard& card) const {
+  if (card.expires <= absl::Now() && !card.answer) return false;
+  if (!card.waiting && card.kind != "progress") return true;
+  const fs::path lock = Cat(DeskOf(card.desk), ".lock");
   if (!Exists(lock)) return false;
   const absl::StatusOr<UniqueFd> taken = TryLockFile(lock);
   return taken.ok() && !*taken;
 }
 
-absl::Status Inbox::Impl::Notify(FileWatch& watch) {
-  ABX_ASSIGN_OR_RETURN(const std::shared_ptr<Database> database, Opened());
+absl::StatusOr<FileWatch> Inbox::Impl::Watch() {
+  ABX_ASSIGN_OR_RETURN(Database* const database, Opened());
+  FileWatch watch;
   database->Notify(watch);
-  return absl::OkStatus();
+  return watch;
 }
 
-absl::StatusOr<Json> Inbox::Impl::Add(Json card, const Json& detail) {
-  ABX_ASSIGN_OR_RETURN(const std::shared_ptr<Database> database, Opened());
-  ABX_RETURN_IF_ERROR(database->Write([&](Transaction& txn) {
+absl::Status Inbox::Impl::Add(StoredCard& card, const CardDetail& detail) {
+  ABX_ASSIGN_OR_RETURN(Database* const database, Opened());
+  return database->Write([&](Transaction& txn) {
     size_t open = 0;
-    for (const Json& other : CardsIn(txn)) {
+    for (const StoredCard& other : CardsIn(txn)) {
       if (IsOpen(other)) {
         ++open;
-      } else if (HasPassed(other["expires"].count().value_or(0) + kGraceMillis)) {
-        Remove(txn, other["id"].count().value_or(0));
+      } else if (other.expires + kGrace <= absl::Now()) {
+        EraseCard(txn, other.id);
       }
     }
     if (open >= kMaxCards) return TooLarge("the inbox is at its limit of 1,000 cards");
-    const uint64_t id = ParseUint(txn.Get("last").value_or("")).value_or(0) + 1;
-    txn.Put("last", Cat(id));
-    txn.Put(KeyOf(kCards, id), card.Set("id", id).Canonical());
-    txn.Put(KeyOf(kDetails, id), detail.Canonical());
-    return absl::OkStatus();
-  }));
-  return card;
+    card.id = ParseUint(txn.Get("last").value_or("")).value_or(0) + 1;
+    txn.Put("last", Cat(card.id));
+    return PutCard(txn, card, &detail);
+  });
 }
 
-absl::StatusOr<Json> Inbox::Impl::Read(char table, uint64_t id) {
-  ABX_ASSIGN_OR_RETURN(const std::shared_ptr<Database> database, Opened());
-  Json value;
-  ABX_RETURN_IF_ERROR(database->Read([&](Transaction& txn) {
-    value = Parsed(txn.Get(KeyOf(table, id)).value_or(""));
-    return value.is_null() ? NoSuchCard(id) : absl::OkStatus();
-  }));
-  return value;
+absl::StatusOr<StoredCard> Inbox::Impl::Get(uint64_t id) {
+  return Read<StoredCard>([id](Transaction& txn) { return CardIn(txn, id); });
 }
 
-absl::StatusOr<Json> Inbox::Impl::Get(uint64_t id) { return Read(kCards, id); }
-absl::StatusOr<Json> Inbox::Impl::Detail(uint64_t id) { return Read(kDetails, id); }
+absl::StatusOr<CardDetail> Inbox::Impl::Detail(uint64_t id) {
+  return Read<CardDetail>([id](Transaction& txn) -> absl::StatusOr<CardDetail> {
+    const absl::StatusOr<Json> json = Json::Parse(txn.Get(KeyOf(kDetails, id)).value_or(""));
+    if (!json.ok()) return NoSuchCard(id);
+    return FromJson<CardDetail>(*json);
+  });
+}
 
-absl::StatusOr<std::vector<Json>> Inbox::Impl::All() {
-  ABX_ASSIGN_OR_RETURN(const std::shared_ptr<Database> database, Opened());
-  std::vector<Json> cards;
-  ABX_RETURN_IF_ERROR(database->Read([&cards](Transaction& txn) {
-    cards = CardsIn(txn);
-    return absl::OkStatus();
-  }));
-  std::erase_if(cards, [this](const Json& card) { return !IsOpen(card); });
+absl::StatusOr<std::vector<StoredCard>> Inbox::Impl::All() {
+  ABX_ASSIGN_OR_RETURN(auto cards, Read<std::vector<StoredCard>>(CardsIn));
+  std::erase_if(cards, [this](const StoredCard& card) { return !IsOpen(card); });
   return cards;
 }
 
-absl::StatusOr<Json> Inbox::Impl::Change(uint64_t id, const Edit& edit, const Json& detail) {
-  ABX_ASSIGN_OR_RETURN(const std::shared_ptr<Database> database, Opened());
-  Json before;
-  const absl::Status written = database->Write([&](Transaction& txn) {
-    Json card = before = Parsed(txn.Get(KeyOf(kCards, id)).value_or(""));
-    if (card.is_null()) return NoSuchCard(id);
+absl::Status Inbox::Impl::Change(uint64_t id, const std::function<absl::Status(StoredCard&)>& edit,
+                                 const CardDetail* detail) {
+  ABX_ASSIGN_OR_RETURN(Database* const database, Opened());
+  return database->Write([&](Transaction& txn) {
+    ABX_ASSIGN_OR_RETURN(StoredCard card, CardIn(txn, id));
     ABX_RETURN_IF_ERROR(edit(card));
-    if (card.is_null()) {
-      Remove(txn, id);
-    } else {
-      txn.Put(KeyOf(kCards, id), card.Canonical());
-      if (!detail.is_null()) txn.Put(KeyOf(kDetails, id), detail.Canonical());
-    }
-    return absl::OkStatus();
+    return PutCard(txn, card, detail);
   });
-  ABX_RETURN_IF_ERROR(written);
-  return before;
+}
+
+absl::StatusOr<StoredCard> Inbox::Impl::Remove(uint64_t id, bool only_if_over) {
+  ABX_ASSIGN_OR_RETURN(Database* const database, Opened());
+  StoredCard card;
+  ABX_RETURN_IF_ERROR(database->Write([&](Transaction& txn) {
+    ABX_ASSIGN_OR_RETURN(card, CardIn(txn, id));
+    if (only_if_over && absl::Now() < card.end()) return absl::AbortedError("it is still open");
+    EraseCard(txn, id);
+    return absl::OkStatus();
+  }));
+  return card;
 }
 
 }  // namespace agentbox

@@ -1,29 +1,16 @@
 #pragma once
 
-// Cards in LMDB, from when they are raised until their asker has the answer. A card is a JSON
-// object; what is large is kept beside it as its detail.
+// Cards in LMDB, from when they are raised until their asker has the answer.
 
-#include <functional>
-#include <mutex>
-
-#include "agentbox/inbox.h"
 #include "base/database.h"
-#include "base/json.h"
+#include "inbox/card.h"
 #include "project/trust.h"
 
 namespace agentbox {
 
-inline int64_t NowMillis() { return absl::ToUnixMillis(absl::Now()); }
-inline bool HasPassed(const Json& millis) {
-  return millis.count().value_or(0) <= static_cast<uint64_t>(NowMillis());
-}
-
 // Safe on any thread. The database is opened at its first use.
 class Inbox::Impl {
  public:
-  // It may change the card, or make it null to remove it.
-  using Edit = std::function<absl::Status(Json& card)>;
-
   Impl(ProjectHandle project, const State& state)
       : project_(std::move(project)), directory_(state.directory() / "inbox") {}
   static Inbox Handle(ProjectHandle project, const State& state) {
@@ -31,36 +18,38 @@ class Inbox::Impl {
   }
   static Impl& Of(const Inbox& inbox) { return *inbox.impl_; }
 
-  // Gives it an id, and returns it. Cards that no one waits for any more are removed meanwhile.
-  absl::StatusOr<Json> Add(Json card, const Json& detail);
-  absl::StatusOr<Json> Get(uint64_t id);
-  absl::StatusOr<Json> Detail(uint64_t id);
-  absl::StatusOr<std::vector<Json>> All();
-  // Atomic across processes. Returns the card as it was. A `detail` replaces the card's own.
-  absl::StatusOr<Json> Change(uint64_t id, const Edit& edit, const Json& detail = {});
+  // Gives it an id. Cards that no one waits for any more are removed meanwhile.
+  absl::Status Add(StoredCard& card, const CardDetail& detail);
+  absl::StatusOr<StoredCard> Get(uint64_t id);
+  absl::StatusOr<CardDetail> Detail(uint64_t id);
+  absl::StatusOr<std::vector<StoredCard>> All();
+  // These two are atomic across processes. A `detail` replaces the card's own.
+  absl::Status Change(uint64_t id, const std::function<absl::Status(StoredCard&)>& edit,
+                      const CardDetail* detail = nullptr);
+  // Returns the card as it was. With `only_if_over`, Aborted if its end has not come.
+  absl::StatusOr<StoredCard> Remove(uint64_t id, bool only_if_over = false);
 
   // Whether it is still before the person: it has not expired, and its asker has not died.
-  bool IsOpen(const Json& card) const;
+  bool IsOpen(const StoredCard& card) const;
   // As Inbox::Answer. `proof` goes into the asker's record.
   absl::Status Answer(uint64_t id, const CardAnswer& answer, const Json& proof = {});
   // Passes on what an artifact's page has emitted.
   absl::Status Emit(uint64_t id, const std::string& name, const Json& data);
 
-  // Has `watch` wake when any card changes.
-  absl::Status Notify(FileWatch& watch);
+  // It wakes when any card changes.
+  absl::StatusOr<FileWatch> Watch();
 
   const ProjectHandle& project() const { return project_; }
   const fs::path& directory() const { return directory_; }
   // An asker's own directory. A lock beside it is held while the asker lives.
   fs::path DeskOf(std::string_view name) const { return directory() / "desks" / name; }
   // Where a secret lies until its asker has had it hidden.
-  fs::path StagedSecret(const Json& card) const {
-    return DeskOf(card["desk"].str()) / card["nonce"].str();
-  }
+  fs::path StagedSecret(const StoredCard& card) const { return DeskOf(card.desk) / card.nonce; }
 
  private:
-  absl::StatusOr<std::shared_ptr<Database>> Opened();
-  absl::StatusOr<Json> Read(char table, uint64_t id);
+  absl::StatusOr<Database*> Opened();
+  template <typename T>
+  absl::StatusOr<T> Read(const std::function<absl::StatusOr<T>(Transaction&)>& read);
 
   ProjectHandle project_;
   fs::path directory_;
@@ -69,6 +58,5 @@ class Inbox::Impl {
 };
 
 absl::Status NoSuchCard(uint64_t id);
-Card CardFrom(const Json& card);
 
 }  // namespace agentbox

@@ -1,11 +1,7 @@
 // What a person does with cards.
 
-#include <algorithm>
-
 #include "base/error.h"
-#include "base/timestamp.h"
 #include "inbox/card_store.h"
-#include "privacy/json_redactor.h"
 
 namespace agentbox {
 namespace {
@@ -70,67 +66,15 @@ absl::StatusOr<Json> RedactedAnswer(const ProjectHandle& project, const Json& va
   return Json::Parse(redacted.json());
 }
 
-absl::Time TimeOf(const Json& millis) {
-  return absl::FromUnixMillis(static_cast<int64_t>(millis.count().value_or(0)));
-}
-
 }  // namespace
 
-Card CardFrom(const Json& card) {
-  Card made{.id = card["id"].count().value_or(0),
-            .kind = card["kind"].bytes(),
-            .waiting = card["waiting"].is_true(),
-            .answered = !card["answer"].is_null(),
-            .collapsed = card["collapsed"].is_true(),
-            .asker = card["asker"].bytes(),
-            .run = card["run"].bytes(),
-            .level = card["level"].bytes(),
-            .title = card["title"].bytes(),
-            .body = card["body"].bytes(),
-            .options = card["options"].strings(),
-            .destination = card["destination"].bytes(),
-            .created = TimeOf(card["created"]),
-            .expires = TimeOf(card["expires"])};
-  for (const Json& field : card["fields"].items()) {
-    made.fields.push_back({field["key"].bytes(), field["label"].bytes(), field["type"].bytes(),
-                           field["options"].strings(), field["default"].bytes()});
-  }
-  return made;
-}
-
-std::string Card::ToJson() const {
-  Json::Array listed;
-  for (const CardField& field : fields) {
-    listed.push_back(Json::Object({{"key", field.key},
-                                   {"label", field.label},
-                                   {"type", field.type},
-                                   {"options", field.options},
-                                   {"default", field.preset}}));
-  }
-  return Json::Object({{"id", id},
-                       {"kind", kind},
-                       {"waiting", waiting},
-                       {"answered", answered},
-                       {"collapsed", collapsed},
-                       {"asker", asker},
-                       {"run", OrNull(run)},
-                       {"level", level},
-                       {"title", title},
-                       {"body", body},
-                       {"options", options},
-                       {"fields", listed},
-                       {"destination", OrNull(destination)},
-                       {"created", FormatTimestamp(created)},
-                       {"expires", FormatTimestamp(expires)}})
-      .Canonical();
-}
+std::string Card::ToJson() const { return agentbox::ToJson(*this).Canonical(); }
 
 absl::Status Inbox::Impl::Answer(uint64_t id, const CardAnswer& answer, const Json& proof) {
   size_t bytes = answer.value.size() + answer.comment.size();
   for (const auto& [key, value] : answer.values) bytes += key.size() + value.size();
   if (bytes > kMaxAnswerBytes) return TooLarge("the answer is over the limit of 64 KiB");
-  ABX_ASSIGN_OR_RETURN(const Json found, Get(id));
-  const Card asked = CardFrom(found);
+  ABX_ASSIGN_OR_RETURN(const StoredCard asked, Get(id));
   if (!asked.waiting) return Invalid("card ", id, " takes no answer; dismiss it");
   const bool secret = asked.kind == "secret";
   if (secret && !Trim(answer.value).empty() &&
@@ -138,57 +82,47 @@ absl::Status Inbox::Impl::Answer(uint64_t id, const CardAnswer& answer, const Js
     return Invalid("a secret needs at least 6 characters, or it could not be redacted");
   ABX_ASSIGN_OR_RETURN(const Json value, Interpret(asked, answer));
   ABX_ASSIGN_OR_RETURN(
-      Json given,
-      RedactedAnswer(project_,
-                     Json::Object({{"value", value}, {"comment", secret ? "" : answer.comment}})));
-  given.Set("proof", proof)
-      .Set("final", NowMillis() + (secret || answer.at_once ? 0 : kUndoMillis));
-  return Change(id,
-                [&](Json& card) {
-                  if (!IsOpen(card)) return NoSuchCard(id);
-                  if (!card["answer"].is_null())
-                    return absl::AbortedError(Cat("card ", id, " has an answer already"));
-                  card.Set("answer", given);
-                  return secret ? ReplaceFile(StagedSecret(card), answer.value, 0600)
-                                : absl::OkStatus();
-                })
-      .status();
+      const Json redacted,
+      RedactedAnswer(project_, ToJson(StoredCard::Answer{value, secret ? "" : answer.comment})));
+  auto given = FromJson<StoredCard::Answer>(redacted);
+  given.proof = proof;
+  given.final = absl::ToUnixMillis(absl::Now()) + (secret || answer.at_once ? 0 : kUndoMillis);
+  return Change(id, [&](StoredCard& card) {
+    if (!IsOpen(card)) return NoSuchCard(id);
+    if (card.answer) return absl::AbortedError(Cat("card ", id, " has an answer already"));
+    card.answer = given;
+    return secret ? ReplaceFile(StagedSecret(card), answer.value, 0600) : absl::OkStatus();
+  });
 }
 
 absl::Status Inbox::Impl::Emit(uint64_t id, const std::string& name, const Json& data) {
-  const Json given = Json::Object({{"name", name}, {"data", data}});
+  const Json given = ToJson(StoredCard::Emitted{name, data});
   if (given.Canonical().size() > kMaxAnswerBytes)
     return TooLarge("the event is over the limit of 64 KiB");
   ABX_ASSIGN_OR_RETURN(const Json event, RedactedAnswer(project_, given));
   ABX_RETURN_IF_ERROR(Json::Parse(event.Canonical(), 32).status());
-  return Change(id,
-                [&](Json& card) {
-                  if (card["kind"].str() != "artifact") return Invalid("that is no artifact");
-                  Json::Array events = card["events"].items();
-                  if (events.size() >= kMaxEvents) events.erase(events.begin());
-                  events.push_back(event);
-                  card.Set("events", events);
-                  return absl::OkStatus();
-                })
-      .status();
+  return Change(id, [&](StoredCard& card) {
+    if (card.kind != "artifact") return Invalid("that is no artifact");
+    if (card.events.size() >= kMaxEvents) card.events.erase(card.events.begin());
+    card.events.push_back(FromJson<StoredCard::Emitted>(event));
+    return absl::OkStatus();
+  });
 }
 
 absl::StatusOr<std::vector<Card>> Inbox::List() const {
-  ABX_ASSIGN_OR_RETURN(const std::vector<Json> all, impl_->All());
-  std::vector<Card> cards;
-  for (const Json& card : all) cards.push_back(CardFrom(card));
-  return cards;
+  ABX_ASSIGN_OR_RETURN(const std::vector<StoredCard> all, impl_->All());
+  return std::vector<Card>(all.begin(), all.end());
 }
 
 absl::StatusOr<Card> Inbox::Get(uint64_t id) const {
-  ABX_ASSIGN_OR_RETURN(const Json card, impl_->Get(id));
+  ABX_ASSIGN_OR_RETURN(const StoredCard card, impl_->Get(id));
   if (!impl_->IsOpen(card)) return NoSuchCard(id);
-  return CardFrom(card);
+  return static_cast<const Card&>(card);
 }
 
 absl::StatusOr<std::string> Inbox::Content(uint64_t id) const {
-  ABX_ASSIGN_OR_RETURN(const Json detail, impl_->Detail(id));
-  return detail["content"].bytes();
+  ABX_ASSIGN_OR_RETURN(CardDetail detail, impl_->Detail(id));
+  return std::move(detail.content);
 }
 
 absl::Status Inbox::Answer(uint64_t id, const CardAnswer& answer) const {
@@ -196,21 +130,29 @@ absl::Status Inbox::Answer(uint64_t id, const CardAnswer& answer) const {
 }
 
 absl::Status Inbox::Undo(uint64_t id) const {
-  const auto undo = [](Json& card) {
-    if (HasPassed(card["answer"]["final"]))
+  return impl_->Change(id, [](StoredCard& card) {
+    if (!card.answer || card.end() <= absl::Now())
       return absl::AbortedError("there is no answer that can still be undone");
-    card.Erase("answer");
+    card.answer.reset();
     return absl::OkStatus();
-  };
-  return impl_->Change(id, undo).status();
+  });
 }
 
-absl::Status Inbox::Dismiss(uint64_t id) const {
-  const auto remove = [](Json& card) {
-    card = {};
-    return absl::OkStatus();
-  };
-  return impl_->Change(id, remove).status();
+absl::Status Inbox::Dismiss(uint64_t id) const { return impl_->Remove(id).status(); }
+
+absl::Status Inbox::Await(const std::function<bool()>& done, const std::stop_token& stop,
+                          int fd) const {
+  ABX_ASSIGN_OR_RETURN(const FileWatch changes, impl_->Watch());
+  const StopSource stopping;
+  const std::stop_callback link(stop, [&stopping] { stopping.Stop(); });
+  while (true) {
+    const absl::StatusOr<bool> over = Guarded([&done] { return absl::StatusOr<bool>(done()); });
+    if (over.value_or(true)) return over.status();
+    // A card goes without a commit when its asker is killed.
+    const absl::Status waited =
+        changes.Await(Deadline::After(absl::Seconds(1), stopping.token()), fd);
+    if (!absl::IsDeadlineExceeded(waited)) ABX_RETURN_IF_ERROR(waited);
+  }
 }
 
 }  // namespace agentbox

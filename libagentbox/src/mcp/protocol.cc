@@ -3,17 +3,20 @@
 #include <array>
 
 #include "agentbox/version.h"
-#include "base/error.h"
-#include "tools/tools.h"
 
 namespace agentbox {
+
+struct SlowCall::Shared {
+  StopSource stop;
+  std::mutex mutex;
+  Wake wake;
+  Json response;
+};
+
 namespace {
 
 constexpr std::array<std::string_view, 5> kRevisions = {kStatelessRevision, "2025-11-25",
                                                         "2025-06-18", "2025-03-26", "2024-11-05"};
-constexpr int kInvalidRequest = -32600;
-constexpr int kUnknownMethod = -32601;
-constexpr int kInvalidParams = -32602;
 constexpr int kUnsupportedRevision = -32022;
 // Clients drop a call that has been silent for a minute.
 constexpr absl::Duration kSignOfLife = absl::Seconds(15);
@@ -31,9 +34,7 @@ Json Response(const Json& id, Json result, bool stateless) {
     result.Set("resultType", "complete");
     result.Set("_meta", Json::Object({{"io.modelcontextprotocol/serverInfo", ServerInfo()}}));
   }
-  Json response = Json::Object({{"id", id}, {"jsonrpc", "2.0"}});
-  response.Set("result", std::move(result));
-  return response;
+  return RpcResult(id, std::move(result));
 }
 
 Json ToolResult(absl::StatusOr<Json> outcome) {
@@ -51,69 +52,70 @@ Json ToolResult(absl::StatusOr<Json> outcome) {
   return result;
 }
 
-McpAnswer CallTool(Tools& tools, const Json& message, bool stateless) {
+McpAnswer CallTool(Tools& tools, const Json& message, bool stateless, const SlowCall::Wake& wake) {
   const Json& id = message["id"];
   const Json& params = message["params"];
   const Tool* tool = tools.Find(params["name"].str());
-  if (tool == nullptr) return McpError(id, kInvalidParams, "there is no such tool", 200);
+  if (tool == nullptr) return {RpcError(id, kRpcInvalidParams, "there is no such tool")};
   const Json given = params["arguments"].is_null() ? Json::Object() : params["arguments"];
   if (!tool->is_slow()) return {Response(id, ToolResult(tools.Call(*tool, given, {})), stateless)};
-  auto slow = std::make_shared<SlowCall>(id, params["_meta"]["progressToken"]);
-  const absl::Status started = tools.Spawn([&tools, tool, given, slow, stateless] {
-    slow->Finish(
-        Response(slow->id(), ToolResult(tools.Call(*tool, given, slow->stop.token())), stateless));
+  const auto shared = std::make_shared<SlowCall::Shared>();
+  shared->wake = wake;
+  const absl::Status started = tools.Spawn([&tools, tool, id, given, shared, stateless] {
+    Json result = ToolResult(tools.Call(*tool, given, shared->stop.token()));
+    const std::lock_guard lock(shared->mutex);
+    shared->response = Response(id, std::move(result), stateless);
+    if (!shared->stop.stopped()) shared->wake();
   });
   if (!started.ok()) return {Response(id, ToolResult(started), stateless)};
-  return {.slow = std::move(slow)};
+  return {.slow = std::make_unique<SlowCall>(message, shared)};
 }
 
 }  // namespace
 
-void SlowCall::Finish(Json response) {
-  const std::lock_guard lock(mutex_);
-  response_ = std::move(response);
+SlowCall::~SlowCall() {
+  const std::lock_guard lock(shared_->mutex);
+  shared_->stop.Stop();
+}
+
+absl::Time SlowCall::due() const {
+  return token_.is_null() ? absl::InfiniteFuture() : spoken_ + kSignOfLife;
 }
 
 Json SlowCall::Next(bool& over) {
-  const std::lock_guard lock(mutex_);
-  over = !response_.is_null();
-  if (over || token_.is_null() || absl::Now() - spoken_ < kSignOfLife) return response_;
+  const std::lock_guard lock(shared_->mutex);
+  over = !shared_->response.is_null();
+  if (over || absl::Now() < due()) return shared_->response;
   spoken_ = absl::Now();
-  return Json::Object(
-      {{"jsonrpc", "2.0"},
-       {"method", "notifications/progress"},
-       {"params", Json::Object({{"progressToken", token_}, {"progress", ++signs_}})}});
-}
-
-McpAnswer McpError(const Json& id, int code, std::string_view message, unsigned http_status,
-                   const Json& data) {
-  Json error = Json::Object({{"code", code}, {"message", message}});
-  if (!data.is_null()) error.Set("data", data);
-  return {Json::Object({{"jsonrpc", "2.0"}, {"id", id}, {"error", error}}), http_status};
+  return RpcNotification("notifications/progress",
+                         Json::Object({{"progressToken", token_}, {"progress", ++signs_}}));
 }
 
 std::string_view RevisionIn(const Json& message) { return Meta(message, "protocolVersion").str(); }
 bool IsKnownRevision(std::string_view revision) { return Has(kRevisions, revision); }
 
-McpAnswer AnswerMcp(Tools& tools, const Json& message) {
+McpAnswer AnswerMcp(Tools& tools, const Json& message, const SlowCall::Wake& wake) {
   const Json& id = message["id"];
-  const std::string_view method = message["method"].str();
-  const bool named = id.is_string() || id.number();
-  const bool answers = !message["result"].is_null() || !message["error"].is_null();
-  if (message["jsonrpc"].str() != "2.0" || (method.empty() && !answers) || !(named || id.is_null()))
-    return McpError(named ? id : Json(), kInvalidRequest, "expected one JSON-RPC 2.0 request");
-  if (!named || method.empty()) return {.http_status = 202};
+  const RpcKind kind = KindOfRpc(message);
+  if (kind == RpcKind::kInvalid) {
+    const Json known = IsRpcId(id) ? id : Json();
+    return {RpcError(known, kRpcInvalidRequest, "expected one JSON-RPC 2.0 request"), 400};
+  }
+  if (kind != RpcKind::kRequest) return {.http_status = 202};
 
+  const std::string_view method = message["method"].str();
   const std::string_view revision = RevisionIn(message);
   const bool stateless = revision == kStatelessRevision;
   if (!revision.empty() && !IsKnownRevision(revision)) {
-    return McpError(id, kUnsupportedRevision, "that revision of MCP is not spoken here", 400,
-                    Json::Object({{"supported", Revisions()}, {"requested", revision}}));
+    const Json data = Json::Object({{"supported", Revisions()}, {"requested", revision}});
+    return {RpcError(id, kUnsupportedRevision, "that revision of MCP is not spoken here", data),
+            400};
   }
   if (stateless ? !Meta(message, "clientCapabilities").is_object() : method == "server/discover")
-    return McpError(id, kInvalidParams, "_meta needs protocolVersion and clientCapabilities");
+    return {RpcError(id, kRpcInvalidParams, "_meta needs protocolVersion and clientCapabilities"),
+            400};
 
-  if (method == "tools/call") return CallTool(tools, message, stateless);
+  if (method == "tools/call") return CallTool(tools, message, stateless, wake);
   Json result = Json::Object();
   if (stateless) result.Set("ttlMs", 60000).Set("cacheScope", "private");
   if (method == "tools/list") {
@@ -126,7 +128,7 @@ McpAnswer AnswerMcp(Tools& tools, const Json& message) {
     result.Set("protocolVersion", spoken ? wanted : kRevisions[1]);
     result.Set("capabilities", Capabilities()).Set("serverInfo", ServerInfo());
   } else if (method != "ping" || stateless) {
-    return McpError(id, kUnknownMethod, "there is no such method", stateless ? 404 : 200);
+    return {RpcError(id, kRpcUnknownMethod, "there is no such method"), stateless ? 404U : 200U};
   }
   return {Response(id, std::move(result), stateless)};
 }

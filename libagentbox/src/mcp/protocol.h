@@ -3,32 +3,37 @@
 // MCP's JSON-RPC, in the revisions with a handshake and in 2026-07-28. It keeps nothing between
 // messages.
 
-#include <atomic>
-#include <mutex>
-
-#include "tools/tool.h"
+#include "rpc/message.h"
+#include "tools/tools.h"
 
 namespace agentbox {
 
 inline constexpr std::string_view kStatelessRevision = "2026-07-28";
 
-// A call that goes on while other messages are answered.
+// A call that goes on while other messages are answered. Destroying it cancels the call.
 class SlowCall {
  public:
-  SlowCall(Json id, Json progress_token) : id_(std::move(id)), token_(std::move(progress_token)) {}
+  // Is called on the tool's thread once there is a response, but not after the call is destroyed.
+  using Wake = std::function<void()>;
+  struct Shared;
+
+  SlowCall(const Json& request, std::shared_ptr<Shared> shared)
+      : id_(request["id"]),
+        token_(request["params"]["_meta"]["progressToken"]),
+        shared_(std::move(shared)) {}
+  SlowCall(SlowCall&&) = delete;
+  ~SlowCall();
 
   const Json& id() const { return id_; }
-  void Finish(Json response);
-  // The response, or now and then a sign of life; else null. Sets `over` with the response.
+  // When the next sign of life is.
+  absl::Time due() const;
+  // The response, or a sign of life if one is due; else null. Sets `over` with the response.
   Json Next(bool& over);
-
-  const StopSource stop;
 
  private:
   Json id_;
   Json token_;
-  std::mutex mutex_;
-  Json response_;
+  std::shared_ptr<Shared> shared_;
   absl::Time spoken_ = absl::Now();
   uint64_t signs_ = 0;
 };
@@ -36,17 +41,18 @@ class SlowCall {
 struct McpAnswer {
   Json response = {};  // Null for a notification, and for a slow call.
   unsigned http_status = 200;
-  std::shared_ptr<SlowCall> slow = {};
+  std::unique_ptr<SlowCall> slow = {};
 };
 
-McpAnswer McpError(const Json& id, int code, std::string_view message, unsigned http_status = 400,
-                   const Json& data = {});
 // The revision that a message names itself; empty in those with a handshake.
 std::string_view RevisionIn(const Json& message);
 bool IsKnownRevision(std::string_view revision);
-McpAnswer AnswerMcp(Tools& tools, const Json& message);
+McpAnswer AnswerMcp(Tools& tools, const Json& message, const SlowCall::Wake& wake);
 
 // As Toolbox::Serve.
 absl::Status ServeMcp(Tools& tools, int input, int output);
+// Serves `setting.session` with tools under its agent's key, on a socket that only its boxes are
+// shown, and asks a person about hosts if the manifest says so.
+std::unique_ptr<ToolHost> HostTools(Tools::Setting setting);
 
 }  // namespace agentbox

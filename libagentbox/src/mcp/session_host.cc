@@ -1,7 +1,4 @@
-#include "mcp/session_host.h"
-
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/socket.h>
 
 #include "base/error.h"
@@ -39,17 +36,16 @@ class SessionHost : public ToolHost {
 
   void Close() override {
     const std::lock_guard lock(mutex_);
-    if (listener_) shutdown(listener_.get(), SHUT_RDWR);
-    porter_ = {};
     tools_->Close();
+    porter_ = {};
   }
 
   bool Approve(std::string_view host, uint16_t port, const StopToken& stop) {
-    const Json request = Json::Object(
-        {{"kind", "confirm"},
-         {"level", "warning"},
-         {"title", Cat("Let it reach ", host, port == 0 ? "" : Cat(':', port), '?')},
-         {"body", "The box can send that host anything that it can read, until the run ends."}});
+    const CardRequest request{
+        {.kind = "confirm",
+         .level = "warning",
+         .title = Cat("Let it reach ", host, port == 0 ? "" : Cat(':', port), '?'),
+         .body = "The box can send that host anything that it can read, until the run ends."}};
     const auto settled = tools_->asker().Ask(request, absl::InfiniteDuration(), stop);
     if (tools_->closing().stopped()) tools_->asker().RemoveDesk();
     return settled.ok() && settled->value.is_true();
@@ -59,8 +55,7 @@ class SessionHost : public ToolHost {
 
  private:
   void Admit() {
-    for (pollfd ready{listener_.get(), POLLIN, 0};
-         poll(&ready, 1, -1) > 0 && (ready.revents & POLLHUP) == 0;) {
+    for (const Deadline open{tools_->closing()}; open.Await(listener_.get(), POLLIN).ok();) {
       const auto link =
           std::make_shared<UniqueFd>(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
       // One too many is hung up on.
@@ -68,8 +63,10 @@ class SessionHost : public ToolHost {
         ServeMcp(*tools_, link->get(), link->get()).IgnoreError();
         link->Reset();
       };
-      if (!*link || !tools_->Spawn(serve).ok()) poll(nullptr, 0, 10);
+      // Nothing tells when a descriptor or a worker is free again.
+      if (!*link || !tools_->Spawn(serve).ok()) open.Pause(absl::Milliseconds(10));
     }
+    listener_.Reset();
   }
 
   std::shared_ptr<Tools> tools_;

@@ -22,10 +22,9 @@ constexpr std::string_view kPanelDefinition = R"({"title":"Agent inbox","version
 "actions":[{"id":"approve","label":"Approve","style":"primary"},{"id":"reject","label":"Reject","style":"destructive"}],
 "capabilities":[],"refresh_secs":30})";
 
-absl::Status Request(const Node& node, Inbox::Impl& inbox, const Json& record) {
-  const Card card = CardFrom(record);
-  ABX_ASSIGN_OR_RETURN(const Json detail, inbox.Detail(card.id));
-  const std::string diff = detail["content"].bytes();
+absl::Status Request(const Node& node, Inbox::Impl& inbox, const StoredCard& card) {
+  ABX_ASSIGN_OR_RETURN(const CardDetail detail, inbox.Detail(card.id));
+  const std::string& diff = detail.content;
   Json fields = Json::Object({{"title", card.title}, {"asker", card.asker}, {"kind", card.kind}});
   if (!diff.empty()) {
     fields.Set("diff", TruncateUtf8(diff, kMaxDiffBytes))
@@ -36,17 +35,16 @@ absl::Status Request(const Node& node, Inbox::Impl& inbox, const Json& record) {
       kRequestKind,
       Json::Object({{"fields", fields}, {"reasoning", OrNull(card.body)}, {"context_url", Json()}})
           .Canonical(),
-      {{"d", record["nonce"].bytes()},
+      {{"d", card.nonce},
        {"priority", card.level == "info" ? "medium" : "high"},
        {"title", card.title},
        {"expiration", Cat(absl::ToUnixSeconds(card.expires) + 1)}}};
   for (const std::string& approver : node.approvers) draft.tags.push_back({"p", approver});
   ABX_ASSIGN_OR_RETURN(const NostrEvent request, node.Publish(std::move(draft)));
-  const auto bind = [&request](Json& held) {
-    held.Set("request", request.id);
+  return inbox.Change(card.id, [&request](StoredCard& held) {
+    held.request = request.id;
     return absl::OkStatus();
-  };
-  return inbox.Change(card.id, bind).status();
+  });
 }
 
 absl::Status PublishPanel(const Node& node, size_t pending) {
@@ -79,13 +77,13 @@ absl::Status CheckGovernance(const NostrDraft& draft) {
 absl::Status PublishRequests(const Node& node) {
   if (node.approvers.empty()) return absl::OkStatus();
   Inbox::Impl inbox(node.project, node.state);
-  ABX_ASSIGN_OR_RETURN(const std::vector<Json> cards, inbox.All());
+  ABX_ASSIGN_OR_RETURN(const std::vector<StoredCard> cards, inbox.All());
   size_t pending = 0;
   absl::Status status;
-  for (const Json& card : cards) {
-    if (!Has(kYesOrNo, card["kind"].str()) || !card["answer"].is_null()) continue;
+  for (const StoredCard& card : cards) {
+    if (!Has(kYesOrNo, card.kind) || card.answered) continue;
     ++pending;
-    if (card["request"].is_null()) status.Update(Request(node, inbox, card));
+    if (card.request.empty()) status.Update(Request(node, inbox, card));
   }
   status.Update(PublishPanel(node, pending));
   return status;
@@ -98,16 +96,16 @@ absl::Status HeedDecision(const Node& node, const NostrEvent& decision) {
       decision.Values("e").size() != 1)
     return absl::OkStatus();
   Inbox::Impl inbox(node.project, node.state);
-  ABX_ASSIGN_OR_RETURN(const std::vector<Json> cards, inbox.All());
-  for (const Json& card : cards) {
-    if (!card["request"].is_string() || card["request"].str() != decision.Tag("e")) continue;
+  ABX_ASSIGN_OR_RETURN(const std::vector<StoredCard> cards, inbox.All());
+  for (const StoredCard& card : cards) {
+    if (card.request.empty() || card.request != decision.Tag("e")) continue;
     const CardAnswer answer{
         .value = outcome == "approve" ? "yes" : "no",
         .comment = said[said["reasoning"].is_null() ? "reason" : "reasoning"].bytes(),
         .at_once = true};
-    return inbox.Answer(CardFrom(card).id, answer,
-                        Json::Object({{"card", card["id"]},
-                                      {"request", card["request"]},
+    return inbox.Answer(card.id, answer,
+                        Json::Object({{"card", card.id},
+                                      {"request", card.request},
                                       {"decided_by", "did:nostr:" + decision.pubkey},
                                       {"event", decision.ToJson()}}));
   }

@@ -26,6 +26,7 @@ class Link {
   // As the functions of socket.h.
   absl::Status Send(std::string_view bytes, const Deadline& deadline);
   absl::Status Receive(std::string& buffer, const Deadline& deadline);
+  int fd() const { return socket_.get(); }
 
  private:
   // Repeats one of OpenSSL's calls, carrying its bytes to and from the socket, until it succeeds.

@@ -77,11 +77,11 @@ absl::StatusOr<std::string> Payments::Impl::Objection(const Purchase& purchase,
   ABX_ASSIGN_OR_RETURN(const uint64_t spent, purchases.SpentOn(purchase.time));
   if (spent + purchase.sats > policy.daily_budget_sats) return "daily-budget-exceeded";
   if (purchase.sats <= policy.approval_threshold_sats.value_or(UINT64_MAX)) return "";
-  const Json card =
-      Json::Object({{"kind", "confirm"},
-                    {"level", "warning"},
-                    {"title", Cat("Pay ", purchase.sats, " sats to ", purchase.origin, '?')},
-                    {"body", Cat(spent, " of today's ", policy.daily_budget_sats, " are spent.")}});
+  const CardRequest card{
+      {.kind = "confirm",
+       .level = "warning",
+       .title = Cat("Pay ", purchase.sats, " sats to ", purchase.origin, '?'),
+       .body = Cat(spent, " of today's ", policy.daily_budget_sats, " are spent.")}};
   ABX_ASSIGN_OR_RETURN(const Asker::Settled answer,
                        buyer.asker.Ask(card, absl::InfiniteDuration(), buyer.stop));
   return answer.value.is_true() ? "" : "not-approved";

@@ -3,6 +3,7 @@
 // The events of agents' tools and of cards. They are in the run's stream, or in the main stream for
 // tools that serve no run.
 
+#include "agentbox/journal.h"
 #include "record/fields.h"
 
 namespace agentbox {
@@ -31,13 +32,19 @@ struct ToolTraced {
   ABX_FIELDS(urn)
 };
 
-// The agent declared its work done, with `aci.submit`.
+// Claimed: the agent declared its work done, with `aci.submit`. The changes were worked out in a
+// box, from a repository that the agent can write.
 struct WorkSubmitted {
   static constexpr std::string_view kKind = "tool.submission";
-  Fixed submission_id;  // `aci-` and 12 hex digits.
-  Fixed status;         // `closed`.
-  Fixed receipt_urn;    // The submission's name.
-  ABX_FIELDS(submission_id, status, receipt_urn)
+  static constexpr Source kSource = Source::kClaimed;
+  Fixed submission_id;             // `aci-` and 12 hex digits.
+  Fixed status;                    // `closed`.
+  Fixed receipt_urn;               // The submission's name.
+  Prose summary;                   // The agent's own account, of at most 16 KiB.
+  std::vector<std::string> files;  // The first 1,000 files that have changed.
+  uint64_t file_count = 0;         // How many have.
+  Fixed diff_sha256;               // The digest of their diff.
+  ABX_FIELDS(submission_id, status, receipt_urn, summary, files, file_count, diff_sha256)
 };
 
 // Another model was consulted.

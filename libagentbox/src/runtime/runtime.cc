@@ -5,7 +5,7 @@
 #include "fleet/bundle.h"
 #include "fleet/orchestrators.h"
 #include "image/images_impl.h"
-#include "mcp/session_host.h"
+#include "mcp/protocol.h"
 #include "mesh/mesh_impl.h"
 #include "payments/payments_impl.h"
 #include "project/secrets.h"

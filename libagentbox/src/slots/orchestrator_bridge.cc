@@ -1,27 +1,24 @@
 // Hands agents to the program that started this one, in JSON-RPC lines. docs/slots.md has them.
 
-#include <poll.h>
-
 #include <deque>
 #include <map>
 #include <mutex>
 
 #include "base/crypto.h"
-#include "base/encoding.h"
 #include "base/error.h"
 #include "base/thread.h"
+#include "rpc/peer.h"
 #include "slots/built_in.h"
 
 namespace agentbox {
 namespace {
 
-constexpr size_t kMaxMessageBytes = size_t{1} << 20;
 // For each agent. Past that, the oldest events go.
 constexpr size_t kMaxHeldBytes = size_t{16} << 20;
 
 class Bridge : public OrchestratorAdapter {
  public:
-  Bridge(int input, int output) : input_(input), output_(output) {}
+  Bridge(int input, int output) : host_(input, output, /*max_mebibytes=*/1) {}
 
   absl::StatusOr<SpawnedAgent> Spawn(const SpawnRequest& request) override {
     ABX_ASSIGN_OR_RETURN(const std::string random, RandomHex(6));
@@ -45,7 +42,8 @@ class Bridge : public OrchestratorAdapter {
     Listen();
     const auto agent = agents_.find(Cat(id));
     if (agent == agents_.end()) return NotFound("there is no agent ", id);
-    if (closed_) agent->second.Add("error", Json::Object({{"message", "the bridge has closed"}}));
+    if (host_.ended())
+      agent->second.Add("error", Json::Object({{"message", "the bridge has closed"}}));
     std::vector<AgentEvent> events;
     for (const AgentEvent& event : agent->second.events) {
       if (event.position >= from) events.push_back(event);
@@ -83,27 +81,21 @@ class Bridge : public OrchestratorAdapter {
   };
 
   absl::Status Send(std::string_view method, const std::string& id, const Json& params) const {
-    const Json message =
-        Json::Object({{"jsonrpc", "2.0"}, {"method", method}, {"id", id}, {"params", params}});
     absl::Status written;
     // On a thread of ours, a reader that has left is an error and no SIGPIPE.
-    ABX_RETURN_IF_ERROR(StartThread([&] {
-                          written = WriteAll(output_, message.Canonical() + '\n', "the bridge");
-                        }).status());
+    const auto write = [&] { written = host_.Send(RpcRequest(id, method, params), {}); };
+    ABX_RETURN_IF_ERROR(StartThread(write).status());
     return written;
   }
 
   // Takes in what has arrived, without waiting.
   void Listen() {
-    std::vector<char> buffer(size_t{64} << 10);
-    pollfd ready{input_, POLLIN, 0};
-    for (int reads = 0; reads < 64 && !closed_ && poll(&ready, 1, 0) > 0; ++reads) {
-      const std::string_view piece = ReadSome(input_, buffer, "the bridge").value_or("");
-      closed_ = piece.empty();
-      held_ += piece;
-      const std::vector<std::string_view> lines = Split(held_, '\n');
-      for (size_t i = 0; i + 1 < lines.size(); ++i) Take(Json::Parse(lines[i]).value_or(Json()));
-      held_ = lines.back().size() > kMaxMessageBytes ? "" : Cat(lines.back());
+    const auto take = [this](const absl::StatusOr<Json>& message) {
+      if (message.ok()) Take(*message);
+      return absl::OkStatus();
+    };
+    for (int reads = 0; reads < 64 && !host_.ended(); ++reads) {
+      if (!host_.Receive(Deadline::After(absl::ZeroDuration()), take).ok()) return;
     }
   }
 
@@ -117,12 +109,9 @@ class Bridge : public OrchestratorAdapter {
       agent->second.Add("error", Json::Object({{"message", message["error"]["message"]}}));
   }
 
-  int input_;
-  int output_;
+  JsonRpcPeer host_;
   std::mutex mutex_;
   std::map<std::string, Agent> agents_;
-  std::string held_;
-  bool closed_ = false;
 };
 
 }  // namespace

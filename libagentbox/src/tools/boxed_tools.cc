@@ -18,6 +18,7 @@ using Result = absl::StatusOr<Json>;
 constexpr absl::Duration kLongest = absl::Seconds(600);
 constexpr size_t kMaxCandidates = 16;
 constexpr size_t kMaxAssertions = 100;
+constexpr size_t kMaxSummaryBytes = size_t{16} << 10;
 
 absl::StatusOr<absl::Duration> TimeLimit(const ToolCall& call, int usual) {
   const absl::Duration patience = call.Seconds("timeout_s", absl::Seconds(usual));
@@ -64,7 +65,8 @@ Result Interrupt(const ToolCall& call) {
   return Json::Object({{"ok", kernel && kernel->Interrupt()}});
 }
 
-Result InRepository(const ToolCall& call, std::string_view op, absl::Duration patience) {
+// The caller holds `one_box`.
+Result RunRepositoryScript(const ToolCall& call, std::string_view op, absl::Duration patience) {
   ABX_ASSIGN_OR_RETURN(RecordedSession* const session, call.tools.session());
   const Manifest& manifest = call.tools.manifest();
   std::vector<std::string> allowed = manifest.tools.test_commands;
@@ -79,8 +81,15 @@ Result InRepository(const ToolCall& call, std::string_view op, absl::Duration pa
   }
   Json request = call.given;
   request.Set("op", op).Set("allowed", allowed).Set("timeout", absl::ToDoubleSeconds(patience));
-  const std::lock_guard lock(call.tools.one_box);
+  request.Set("base", session->copy() ? session->copy()->maker().head() : "");
   return RunScript(*session, std::move(boxed), request, patience, call.stop);
+}
+
+Result InRepository(const ToolCall& call, std::string_view op, absl::Duration patience) {
+  const std::lock_guard lock(call.tools.one_box);
+  if (call.tools.submitted && (op == "edit" || op == "test"))
+    return Unready("the work has been submitted already, so its files must stay as they are");
+  return RunRepositoryScript(call, op, patience);
 }
 
 Result View(const ToolCall& call) { return InRepository(call, "view", absl::Seconds(30)); }
@@ -93,11 +102,25 @@ Result RunTests(const ToolCall& call) {
 }
 
 Result Submit(const ToolCall& call) {
-  if (call.tools.submitted.exchange(true)) return Unready("the work has been submitted already");
-  const std::string urn = call.tools.Name("receipt", "aci-submission");
-  const WorkSubmitted submission{{"aci-" + urn.substr(urn.rfind('-') + 1)}, {"closed"}, {urn}};
+  const std::string summary = Cat(Trim(call["summary"].str()));
+  if (summary.empty()) return Invalid("the summary is empty; say what was done");
+  if (summary.size() > kMaxSummaryBytes) return TooLarge("the summary is over the limit of 16 KiB");
+  const std::lock_guard lock(call.tools.one_box);
+  if (call.tools.submitted) return Unready("the work has been submitted already");
+  ABX_ASSIGN_OR_RETURN(const Json changes,
+                       RunRepositoryScript(call, "changes", absl::Seconds(120)));
+  auto submission = FromJson<WorkSubmitted>(changes);
+  // It is recorded without redaction.
+  if (!IsLowerHex(submission.diff_sha256.text, 64)) return Invalid("the box gave no digest");
+  const std::string urn = call.tools.Name("receipt", submission.diff_sha256.text);
+  submission.submission_id = {"aci-" + urn.substr(urn.rfind('-') + 1)};
+  submission.status = {"closed"};
+  submission.receipt_urn = {urn};
+  submission.summary = {summary};
   ABX_RETURN_IF_ERROR(call.tools.events().Append(submission));
-  return ToJson(submission);
+  call.tools.submitted = true;
+  Json reply = ToJson(submission).Without("summary");
+  return changes["masked"].is_true() ? reply.Set("masked", true) : reply;
 }
 
 Result Try(const ToolCall& call, const std::string& code, absl::Duration patience) {
@@ -164,7 +187,8 @@ constexpr auto kRepository = std::to_array<Tool>({
   {"aci.search_repo", kWorks, "Find lines by a regular expression.", "query:s path_glob?:s max_results?:n", "hits:a total_found:n truncated:b masked?:b", SearchCode},
   {"aci.run_tests", kWorks, "Run one of the project's test commands, without a shell.",
    "command:s timeout_s?:r", "stdout:s stderr:s exit_code:r duration_ms:n trace_urn:s masked?:b", RunTests},
-  {"aci.submit", kWrites, "Declare the work done, once.", "summary:s", "submission_id:s status:s receipt_urn:s", Submit},
+  {"aci.submit", kWorks, "Declare the work done, once, and say what you did. After that you can neither edit nor run tests.",
+   "summary:s", "submission_id:s status:s receipt_urn:s files:l file_count:n diff_sha256:s masked?:b", Submit},
 });
 
 constexpr auto kSearch = std::to_array<Tool>({

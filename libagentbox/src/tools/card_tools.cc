@@ -3,10 +3,7 @@
 #include <array>
 #include <cstdio>
 
-#include <absl/time/clock.h>
-
 #include "base/crypto.h"
-#include "base/encoding.h"
 #include "base/error.h"
 #include "base/shape.h"
 #include "base/unicode.h"
@@ -18,14 +15,11 @@ namespace {
 using enum ToolKind;
 using Result = absl::StatusOr<Json>;
 
-constexpr size_t kMaxContentBytes = size_t{1} << 20;
-
-Json Request(const ToolCall& call, std::string_view kind, std::string_view title = "") {
-  return Json::Object(
-      {{"kind", kind}, {"title", call.Text("title", title)}, {"body", call.Text("body")}});
+CardRequest Request(const ToolCall& call, const char* kind, std::string_view title = "") {
+  return {{.kind = kind, .title = call.Text("title", title), .body = call.Text("body")}};
 }
 
-absl::StatusOr<Asker::Settled> Ask(const ToolCall& call, const Json& request) {
+absl::StatusOr<Asker::Settled> Ask(const ToolCall& call, const CardRequest& request) {
   return call.tools.asker().Ask(request, call.Seconds("timeout_s", absl::InfiniteDuration()),
                                 call.stop);
 }
@@ -34,15 +28,17 @@ Json Outcome(const Asker::Settled& settled) {
   return Json::Object({{"answered", settled.answered()}, {"outcome", settled.outcome}});
 }
 
-// What is given as `member`, or in the file that `path` names.
-absl::StatusOr<std::string> ContentOf(const ToolCall& call, std::string_view member) {
+// With what is given as `member`, or in the file that `path` names.
+absl::StatusOr<CardRequest> WithContent(const ToolCall& call, std::string_view member,
+                                        CardRequest request) {
   if (call[member].is_null() == call["path"].is_null()) return Invalid("give ", member, " or path");
-  if (call["path"].is_null()) return call.Text(member);
+  request.content = call.Text(member);
+  if (call["path"].is_null()) return request;
   ABX_ASSIGN_OR_RETURN(const std::string bytes,
-                       call.tools.asker().ReadOwn(call.Text("path"), kMaxContentBytes));
-  std::string text = DecodeText(bytes);
-  if (!IsUtf8(text)) return Invalid("the file is not text");
-  return text;
+                       call.tools.asker().ReadOwn(call.Text("path"), kMaxCardContentBytes));
+  request.content = DecodeText(bytes);
+  if (!IsUtf8(request.content)) return Invalid("the file is not text");
+  return request;
 }
 
 absl::Status CheckOptions(const Json& options) {
@@ -52,23 +48,23 @@ absl::Status CheckOptions(const Json& options) {
 
 Result Notify(const ToolCall& call) {
   constexpr std::array kLevels = {"info", "success", "warning", "error"};
-  const std::string level = Lower(call.Text("level", "info"));
-  if (!Has(kLevels, level)) return Invalid("level is one of ", Join(kLevels, ", "));
-  ABX_ASSIGN_OR_RETURN(const uint64_t id,
-                       call.tools.asker().Show(Request(call, "notify").Set("level", level)));
+  CardRequest request = Request(call, "notify");
+  request.level = Lower(call.Text("level", "info"));
+  if (!Has(kLevels, request.level)) return Invalid("level is one of ", Join(kLevels, ", "));
+  ABX_ASSIGN_OR_RETURN(const uint64_t id, call.tools.asker().Show(request));
   return Json::Object({{"id", id}});
 }
 
 Result Retract(const ToolCall& call) {
-  ABX_ASSIGN_OR_RETURN(const std::vector<uint64_t> ids,
-                       call.tools.asker().Retract(call["id"].count().value_or(0)));
+  const std::vector<uint64_t> ids = call.tools.asker().Retract(call["id"].count().value_or(0));
   return Json::Object({{"ok", true}, {"retracted", ids.size()}, {"ids", ids}});
 }
 
 Result AskUser(const ToolCall& call) {
   if (!call["options"].is_null()) ABX_RETURN_IF_ERROR(CheckOptions(call["options"]));
-  ABX_ASSIGN_OR_RETURN(const Asker::Settled settled,
-                       Ask(call, Request(call, "ask").Set("options", call["options"])));
+  CardRequest request = Request(call, "ask");
+  request.options = call["options"].strings();
+  ABX_ASSIGN_OR_RETURN(const Asker::Settled settled, Ask(call, request));
   const bool by_default = settled.outcome == "expired" && !call["default"].is_null();
   return Outcome(settled)
       .Set("answer", by_default ? call["default"] : settled.value)
@@ -91,34 +87,32 @@ Result Act(const ToolCall& call) {
   return Json::Object({{"vetoed", settled.outcome != "expired" && !settled.value.is_true()}});
 }
 
-Result FieldFrom(const Json& given) {
+absl::StatusOr<CardField> FieldFrom(const Json& given) {
   ABX_RETURN_IF_ERROR(CheckShape("key:s label?:s type?:s options?:l default?:*", given));
-  const std::string type = given["type"].is_null() ? "text" : given["type"].bytes();
-  if (type != "text" && type != "bool" && type != "choice")
+  auto field = FromJson<CardField>(given);
+  if (given["type"].is_null()) field.type = "text";
+  if (given["label"].is_null()) field.label = field.key;
+  if (const Json& preset = given["default"]; !preset.is_string() && !preset.is_null())
+    field.preset = preset.Canonical();
+  if (!Has(std::array{"text", "bool", "choice"}, field.type))
     return Invalid("type is text, bool or choice");
-  if (type == "choice") ABX_RETURN_IF_ERROR(CheckOptions(given["options"]));
-  if (!IsWord(given["key"].str(), "_-")) return Invalid("key is letters, digits, _ and -");
-  const Json& preset = given["default"];
-  return Json::Object(
-      {{"key", given["key"]},
-       {"label", given["label"].is_null() ? given["key"] : given["label"]},
-       {"type", type},
-       {"options", type == "choice" ? given["options"] : Json()},
-       {"default", preset.is_string() || preset.is_null() ? preset : preset.Canonical()}});
+  if (field.type == "choice") ABX_RETURN_IF_ERROR(CheckOptions(given["options"]));
+  if (field.type != "choice") field.options.clear();
+  if (!IsWord(field.key, "_-")) return Invalid("key is letters, digits, _ and -");
+  return field;
 }
 
 Result Form(const ToolCall& call) {
-  Json::Array fields;
+  CardRequest request = Request(call, "form");
   std::set<std::string> keys;
   for (const Json& given : call["fields"].items()) {
-    const Result field = FieldFrom(given);
+    const absl::StatusOr<CardField> field = FieldFrom(given);
     ABX_RETURN_IF_ERROR(Explain("a field", field.status()));
-    if (!keys.insert(given["key"].bytes()).second) return Invalid("two fields have one key");
-    fields.push_back(*field);
+    if (!keys.insert(field->key).second) return Invalid("two fields have one key");
+    request.fields.push_back(*field);
   }
-  if (fields.empty() || fields.size() > 6) return Invalid("give 1 to 6 fields");
-  ABX_ASSIGN_OR_RETURN(const Asker::Settled settled,
-                       Ask(call, Request(call, "form").Set("fields", fields)));
+  if (keys.empty() || keys.size() > 6) return Invalid("give 1 to 6 fields");
+  ABX_ASSIGN_OR_RETURN(const Asker::Settled settled, Ask(call, request));
   return Outcome(settled).Set("values", settled.value);
 }
 
@@ -127,22 +121,21 @@ Result Secret(const ToolCall& call) {
   Tools& tools = call.tools;
   const ToolboxOptions& options = tools.options();
   ABX_ASSIGN_OR_RETURN(const fs::path desk, tools.asker().Desk());
-  ABX_ASSIGN_OR_RETURN(const std::string name, RandomBytes(6));
-  const fs::path within = fs::path("secrets") / ToHex(name);
+  ABX_ASSIGN_OR_RETURN(const std::string name, RandomHex(6));
+  const fs::path within = fs::path("secrets") / name;
   const fs::path file =
       (options.secrets == kKept ? tools.asker().store().directory() : desk / "door") / within;
   const fs::path path = tools.serves_a_box() ? kDoorPath / within : file;
-  const std::string destination =
-      options.secrets == kPrinted
-          ? Cat("the standard output of ", options.name)
-          : Cat("the file ", path, ", which ", options.name, " can read until ",
-                options.secrets == kKept ? "it is deleted" : "it ends");
-  ABX_ASSIGN_OR_RETURN(const Asker::Settled settled,
-                       Ask(call, Request(call, "secret").Set("destination", destination)));
+  CardRequest request = Request(call, "secret");
+  request.destination = options.secrets == kPrinted
+                            ? Cat("the standard output of ", options.name)
+                            : Cat("the file ", path, ", which ", options.name, " can read until ",
+                                  options.secrets == kKept ? "it is deleted" : "it ends");
+  ABX_ASSIGN_OR_RETURN(const Asker::Settled settled, Ask(call, request));
   Json result = Json::Object({{"provided", settled.answered()}, {"outcome", settled.outcome}});
   if (!settled.answered()) return result;
   // It is hidden before the box can read it.
-  ABX_ASSIGN_OR_RETURN(const std::string value, ReadFile(settled.secret, kMaxContentBytes));
+  ABX_ASSIGN_OR_RETURN(const std::string value, ReadFile(settled.secret, kMaxCardContentBytes));
   tools.Hide(value);
   ABX_RETURN_IF_ERROR(MakePrivateDirectories(file.parent_path()));
   if (std::rename(settled.secret.c_str(), file.c_str()) != 0) return Errno("hand over the secret");
@@ -150,9 +143,9 @@ Result Secret(const ToolCall& call) {
 }
 
 Result Review(const ToolCall& call) {
-  ABX_ASSIGN_OR_RETURN(const std::string diff, ContentOf(call, "diff"));
-  ABX_ASSIGN_OR_RETURN(const Asker::Settled settled,
-                       Ask(call, Request(call, "review").Set("content", diff)));
+  ABX_ASSIGN_OR_RETURN(const CardRequest request,
+                       WithContent(call, "diff", Request(call, "review")));
+  ABX_ASSIGN_OR_RETURN(const Asker::Settled settled, Ask(call, request));
   return Outcome(settled)
       .Set("approved", settled.value.is_true())
       .Set("comment", OrNull(settled.comment));
@@ -161,43 +154,43 @@ Result Review(const ToolCall& call) {
 Result ReportProgress(const ToolCall& call) {
   Asker& asker = call.tools.asker();
   const uint64_t id = call["id"].count().value_or(0);
-  const Json before = id == 0 ? Json() : asker.store().Get(id).value_or(Json());
+  const StoredCard before = asker.store().Get(id).value_or(StoredCard());
   const bool failed = !call["error"].is_null();
   const bool done = call["done"].is_true();
   const std::optional<double> given = call["percent"].number();
-  Json percent = given ? Json(std::clamp(*given, 0.0, 100.0)) : before["percent"];
-  if (done || call["indeterminate"].is_true()) percent = done ? Json(100) : Json();
-  Json request = Request(call, "progress", id == 0 ? "Working" : before["title"].str());
-  request.Set("body", call.Text(failed ? "error" : "status", before["body"].str()));
-  request.Set("percent", percent).Set("level", done ? "success" : "info");
-  if (failed) request.Set("level", "error");
+  CardRequest request = Request(call, "progress", id == 0 ? "Working" : before.title);
+  request.body = call.Text(failed ? "error" : "status", before.body);
+  request.percent = given ? std::clamp(*given, 0.0, 100.0) : before.percent;
+  if (call["indeterminate"].is_true()) request.percent.reset();
+  if (done) request.percent = 100;
+  if (done || failed) request.level = failed ? "error" : "success";
   ABX_ASSIGN_OR_RETURN(const uint64_t shown, asker.Show(request, id));
   return Json::Object({{"id", shown}});
 }
 
 Result Document(const ToolCall& call) {
-  ABX_ASSIGN_OR_RETURN(const std::string text, ContentOf(call, "content"));
-  const Json request = Request(call, "document", call.Text("path", "A document"));
-  ABX_ASSIGN_OR_RETURN(const uint64_t id,
-                       call.tools.asker().Show(Json(request).Set("content", text)));
+  const CardRequest titled = Request(call, "document", call.Text("path", "A document"));
+  ABX_ASSIGN_OR_RETURN(const CardRequest request, WithContent(call, "content", titled));
+  ABX_ASSIGN_OR_RETURN(const uint64_t id, call.tools.asker().Show(request));
   return Json::Object({{"shown", true}, {"id", id}});
 }
 
 // Until the card or the toolbox goes.
-void Watch(Tools& tools, uint64_t id, const std::string& path, Json request) {
+void Watch(Tools& tools, uint64_t id, const std::string& path, CardRequest request) {
   Asker& asker = tools.asker();
   // The path is the box's, and a watch would follow its links.
   while (Deadline{tools.closing()}.Pause(absl::Milliseconds(500))) {
     if (!asker.store().Get(id).ok()) return;
-    const absl::StatusOr<std::string> bytes = asker.ReadOwn(path, kMaxContentBytes);
-    if (bytes.ok() && DecodeText(*bytes) != request["content"].str())
-      asker.Show(request.Set("content", DecodeText(*bytes)), id).IgnoreError();
+    const absl::StatusOr<std::string> bytes = asker.ReadOwn(path, kMaxCardContentBytes);
+    if (!bytes.ok() || DecodeText(*bytes) == request.content) continue;
+    request.content = DecodeText(*bytes);
+    asker.Show(request, id).IgnoreError();
   }
 }
 
 Result Artifact(const ToolCall& call) {
-  ABX_ASSIGN_OR_RETURN(const std::string html, ContentOf(call, "html"));
-  const Json request = Request(call, "artifact", call.Text("path", "A page")).Set("content", html);
+  const CardRequest titled = Request(call, "artifact", call.Text("path", "A page"));
+  ABX_ASSIGN_OR_RETURN(const CardRequest request, WithContent(call, "html", titled));
   ABX_ASSIGN_OR_RETURN(const uint64_t id, call.tools.asker().Show(request));
   if (call["watch"].is_true() && !call["path"].is_null()) {
     ABX_RETURN_IF_ERROR(call.tools.Spawn(

@@ -1,12 +1,10 @@
 #include "tools/kernel.h"
 
-#include <poll.h>
-#include <unistd.h>
-
 #include "base/error.h"
 #include "base/thread.h"
 #include "manifest/recipes.h"
 #include "privacy/masking_stream.h"
+#include "rpc/peer.h"
 #include "tools/tools.h"
 
 namespace agentbox {
@@ -20,6 +18,12 @@ absl::Status Ending(const absl::StatusOr<CommandResult>& done) {
   ABX_RETURN_IF_ERROR(done.status());
   if (done->outcome.exit_status() == 127) return Unready("the harness needs python3; install it");
   return absl::AbortedError(Cat("the tool's box ended: ", done->outcome.Describe()));
+}
+
+absl::Status Collect(std::string& answer, std::string_view bytes) {
+  answer += bytes;
+  return answer.size() > kMaxMcpBytes ? TooLarge("the answer is over the limit of 4 MiB")
+                                      : absl::OkStatus();
 }
 
 absl::StatusOr<Json> AnswerIn(std::string_view line, const Redactor& redactor) {
@@ -48,11 +52,7 @@ absl::StatusOr<Json> RunScript(RecordedSession& session, BoxRequest boxed, const
   boxed.spec.input.kind = Input::Kind::kWritten;
   boxed.spec.limits.timeout = patience + kSlack;
   boxed.stop = stop;
-  boxed.tap = [&answer](std::string_view bytes) {
-    answer += bytes;
-    return answer.size() > kMaxMcpBytes ? TooLarge("the answer is over the limit of 4 MiB")
-                                        : absl::OkStatus();
-  };
+  boxed.tap = std::bind_front(Collect, std::ref(answer));
   const absl::StatusOr<CommandResult> done = session.executor().Run(std::move(boxed));
   if (!done.ok() || !done->outcome.ok()) return Ending(done);
   return AnswerIn(answer, session.recorder().redactor());
@@ -73,7 +73,11 @@ absl::StatusOr<std::shared_ptr<Kernel>> Kernel::Start(Tools& tools, bool in_work
     box.argv.push_back(ExpandHome(wheels));
   }
   Kernel* self = kernel.get();
-  boxed.tap = std::bind_front(&Kernel::Hear, self);
+  boxed.tap = [self](std::string_view bytes) {
+    const std::lock_guard lock(self->mutex_);
+    self->changed_.notify_all();
+    return Collect(self->heard_, bytes);
+  };
   boxed.stop = self->stopping_.token();
   ABX_ASSIGN_OR_RETURN(kernel->thread_, StartThread([self, session, boxed = std::move(boxed)] {
                          const absl::Status ended = Ending(session->executor().Run(boxed));
@@ -85,26 +89,13 @@ absl::StatusOr<std::shared_ptr<Kernel>> Kernel::Start(Tools& tools, bool in_work
   return kernel;
 }
 
-absl::Status Kernel::Hear(std::string_view bytes) {
-  const std::lock_guard lock(mutex_);
-  heard_ += bytes;
-  changed_.notify_all();
-  return heard_.size() > kMaxMcpBytes ? TooLarge("the answer is over the limit of 4 MiB")
-                                      : absl::OkStatus();
-}
-
 // We hold the pipe's other end, so a box that does not read shows only as a pipe that stays full.
 absl::Status Kernel::Send(const Json& message) {
   const std::lock_guard lock(send_mutex_);
-  const std::string line = message.Canonical() + '\n';
-  const Deadline deadline = Deadline::After(kSlack, stopping_.token());
-  for (std::string_view rest = line; !rest.empty();) {
-    if (!deadline.Await(requests_.write.get(), POLLOUT).ok())
-      return absl::AbortedError("the kernel does not listen");
-    const ssize_t sent = write(requests_.write.get(), rest.data(), rest.size());
-    rest.remove_prefix(static_cast<size_t>(std::max<ssize_t>(sent, 0)));
-  }
-  return absl::OkStatus();
+  const JsonRpcPeer box(-1, requests_.write.get(), 0);
+  return box.Send(message, Deadline::After(kSlack, stopping_.token())).ok()
+             ? absl::OkStatus()
+             : absl::AbortedError("the kernel does not listen");
 }
 
 absl::StatusOr<Json> Kernel::Request(Json request, absl::Duration patience, const StopToken& stop) {

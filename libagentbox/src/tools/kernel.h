@@ -43,7 +43,6 @@ class Kernel {
   bool alive() const { return !stopping_.stopped(); }
 
  private:
-  absl::Status Hear(std::string_view bytes);
   absl::Status Send(const Json& message);
 
   Pipe requests_;

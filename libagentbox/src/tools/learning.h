@@ -1,8 +1,8 @@
 #pragma once
 
-// Lessons and verified skills. Each is a memory of the form "SEARCH TEXT | RECORD", and belongs to
-// the project in which it was learnt. Its key says which that is, so they are looked for in all the
-// scopes that the owner sees.
+// Lessons and verified functions. Each is a memory of the form "SEARCH TEXT | RECORD", and belongs
+// to the project in which it was learnt. Its key says which that is, so they are looked for in all
+// the scopes that the owner sees.
 
 #include "agentbox/manifest.h"
 #include "agentbox/slots.h"
@@ -11,7 +11,7 @@
 namespace agentbox {
 
 inline constexpr std::string_view kLessonSpace = "code-harness-lessons";
-inline constexpr std::string_view kSkillSpace = "code-harness-skills";
+inline constexpr std::string_view kFunctionSpace = "code-harness-skills";
 
 // What stands for a project in keys.
 std::string KeyPartFor(const Project& project);
@@ -21,9 +21,9 @@ absl::StatusOr<std::string> Remember(const Slots& slots, std::string_view space,
                                      const Json& record);
 // With its `urn`; null if it is none of ours.
 Json RecordIn(const MemoryRecord& memory);
-// The project's skills that fit, each in its latest version.
-absl::StatusOr<Json::Array> FindSkills(const Slots& slots, const Project& project,
-                                       std::string_view query, size_t most);
+// The project's verified functions that fit, each in its latest version.
+absl::StatusOr<Json::Array> FindFunctions(const Slots& slots, const Project& project,
+                                          std::string_view query, size_t most);
 
 absl::StatusOr<std::vector<Offer>> OffersFor(const Slots& slots, const Project& project,
                                              std::string_view task);

@@ -1,5 +1,3 @@
-#include <deque>
-
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/error.h"
@@ -12,7 +10,7 @@ namespace agentbox {
 namespace {
 
 constexpr size_t kMaxLessons = 5;
-constexpr size_t kMaxOfferedSkills = 3;
+constexpr size_t kMaxOfferedFunctions = 3;
 constexpr size_t kFewestEvents = 3;
 constexpr size_t kMostEvents = 80;
 constexpr size_t kMaxRuleBytes = 200;
@@ -89,12 +87,12 @@ absl::StatusOr<std::vector<Offer>> OffersFor(const Slots& slots, const Project& 
     }
   }
   if (!project.manifest.tools.skills) return offers;
-  ABX_ASSIGN_OR_RETURN(const Json::Array skills,
-                       FindSkills(slots, project, query, kMaxOfferedSkills));
-  for (const Json& skill : skills) {
+  ABX_ASSIGN_OR_RETURN(const Json::Array functions,
+                       FindFunctions(slots, project, query, kMaxOfferedFunctions));
+  for (const Json& function : functions) {
     offers.push_back(
-        {skill["urn"].bytes(), Cat("The tool skills.get has the verified Python function ",
-                                   skill["name"].str(), ": ", skill["embed_text"].str())});
+        {function["urn"].bytes(), Cat("The tool skills.get has the verified Python function ",
+                                      function["name"].str(), ": ", function["embed_text"].str())});
   }
   return offers;
 }

@@ -55,7 +55,7 @@ std::span<const Tool> EventTools();
 std::span<const Tool> CardTools();
 std::span<const Tool> KernelTools();
 std::span<const Tool> RepositoryTools();
-std::span<const Tool> SkillTools();
+std::span<const Tool> FunctionTools();
 std::span<const Tool> SearchTools();
 std::span<const Tool> ConsultTools();
 std::span<const Tool> PayTools();

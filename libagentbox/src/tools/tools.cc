@@ -6,7 +6,6 @@
 #include "base/thread.h"
 #include "base/timestamp.h"
 #include "base/unicode.h"
-#include "privacy/json_redactor.h"
 #include "tools/kernel.h"
 
 namespace agentbox {
@@ -28,7 +27,7 @@ std::vector<const Tool*> SwitchedOn(const Manifest& manifest) {
         {on.cards, CardTools()},
         {on.kernel, KernelTools()},
         {on.repository, RepositoryTools()},
-        {on.skills, SkillTools()},
+        {on.skills, FunctionTools()},
         {on.search, SearchTools()},
         {!on.consultants.empty(), ConsultTools()},
         {manifest.payments.pays && !manifest.payments.allow_origins.empty(), PayTools()}}) {
@@ -41,7 +40,6 @@ std::vector<const Tool*> SwitchedOn(const Manifest& manifest) {
 
 Toolbox::Impl::Impl(Setting setting)
     : setting_(std::move(setting)),
-
       tools_(SwitchedOn(manifest())),
       asker_(setting_.project, state(), OriginOfCards()) {
   // Whoever calls a tool is an agent, even one that has the owner's rights.
@@ -84,8 +82,6 @@ Json Toolbox::Impl::Describe() const {
   return listed;
 }
 
-const std::string& Toolbox::Impl::did() const { return setting_.party.did; }
-
 absl::Status Toolbox::Impl::RecordCall(const Tool& tool, const Json& given) const {
   const Fixed name{Cat(tool.name)};
   if (tool.kind == kShows || tool.kind == kAsks) return events().Queue(ToolCalled{name});
@@ -123,19 +119,15 @@ absl::StatusOr<Json> Toolbox::Impl::Call(const Tool& tool, const Json& given,
 absl::Status Toolbox::Impl::Spawn(std::function<void()> work) {
   const std::lock_guard lock(mutex_);
   if (closed_.stopped()) return absl::CancelledError("the tools have been closed");
-  workers_.remove_if([](const Worker& worker) { return worker.done.load(); });
+  workers_.remove_if([](const Worker& worker) { return worker.first.stopped(); });
   if (workers_.size() >= kMaxWorkers)
     return absl::ResourceExhaustedError("32 calls are under way, which is the limit");
-  Worker& worker = workers_.emplace_back();
-  absl::StatusOr<std::jthread> thread = StartThread([&worker, work = std::move(work)] {
-    work();
-    worker.done = true;
-  });
-  if (!thread.ok()) {
-    worker.done = true;
-    return thread.status();
-  }
-  worker.thread = *std::move(thread);
+  const StopSource done;
+  ABX_ASSIGN_OR_RETURN(std::jthread thread, StartThread([done, work = std::move(work)] {
+                         work();
+                         done.Stop();
+                       }));
+  workers_.emplace_back(done.token(), std::move(thread));
   return absl::OkStatus();
 }
 

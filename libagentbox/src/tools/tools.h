@@ -1,10 +1,6 @@
 #pragma once
 
-#include <atomic>
-#include <condition_variable>
 #include <list>
-#include <map>
-#include <mutex>
 #include <thread>
 
 #include "agentbox/payments.h"
@@ -45,7 +41,6 @@ class Toolbox::Impl {
   static Toolbox Handle(std::shared_ptr<Impl> impl) { return Toolbox(std::move(impl)); }
   static Impl& Of(const Toolbox& toolbox) { return *toolbox.impl_; }
 
-  const std::vector<const Tool*>& all() const { return tools_; }
   const Tool* Find(std::string_view name) const;
   Json Describe() const;
   // Checks the arguments, journals the call and makes it.
@@ -63,14 +58,13 @@ class Toolbox::Impl {
   const EventStream& events() const { return setting_.events; }
   const ToolboxOptions& options() const { return setting_.options; }
   const Redactor& redactor() const { return events().redactor(); }
-  const std::string& did() const;
+  const std::string& did() const { return setting_.party.did; }
   bool serves_a_box() const { return setting_.session != nullptr; }
   Slots slots();
   Slots owners_slots() const { return setting_.slots_for({}); }
   absl::StatusOr<PayResponse> Fetch(const PayRequest& request, const StopToken& stop) {
-    return setting_.fetch(request, asker_, run(), stop);
+    return setting_.fetch(request, asker_, serves_a_box() ? events().name() : "", stop);
   }
-  std::string run() const { return serves_a_box() ? events().name() : ""; }
   Asker& asker() { return asker_; }
   // From now on it is redacted from the record and the slots.
   void Hide(const std::string& secret);
@@ -81,20 +75,16 @@ class Toolbox::Impl {
   // A URN of the owner's for something that has happened.
   std::string Name(std::string_view kind, const Json& facts) const;
 
-  std::mutex one_box;  // Held by a tool that starts a box for one job.
-  std::atomic<bool> submitted = false;
+  std::mutex one_box;      // Held by a tool that starts a box for one job.
+  bool submitted = false;  // Under `one_box`.
 
  private:
-  struct Worker {
-    std::atomic<bool> done = false;
-    std::jthread thread;
-  };
+  using Worker = std::pair<StopToken, std::jthread>;  // The token stops when the work has.
 
   Asker::Origin OriginOfCards();
   absl::Status RecordCall(const Tool& tool, const Json& given) const;
 
   Setting setting_;
-
   std::vector<const Tool*> tools_;
   Asker asker_;
   StopSource closed_;

@@ -19,6 +19,8 @@ class WorkspaceMaker {
   const Modules& modules() const { return modules_; }
   // The flat tree that patches start from.
   const std::string& base() const { return base_; }
+  // The commit that a copy starts at.
+  const std::string& head() const { return heads_[0]; }
   const std::vector<std::string>& filters() const { return filters_; }
   // For each module.
   const std::vector<CopiedHistory>& histories() const { return histories_; }

@@ -92,35 +92,35 @@ Result Verify(const ToolCall& call) {
   ABX_ASSIGN_OR_RETURN(const Json rejection, Examine(call));
   if (!rejection.is_null()) return rejection;
   ABX_ASSIGN_OR_RETURN(const std::vector<std::string> keys,
-                       call.tools.owners_slots().memory().List(kSkillSpace));
+                       call.tools.owners_slots().memory().List(kFunctionSpace));
   const std::string prefix = Prefix(call.tools.project(), name);
   const uint64_t version = LatestVersion(keys, prefix) + 1;
   record.Set("version", version).Set("verified_at", FormatTimestamp(absl::Now()));
   ABX_ASSIGN_OR_RETURN(const std::string urn,
-                       Remember(call.tools.slots(), kSkillSpace, Cat(prefix, version),
+                       Remember(call.tools.slots(), kFunctionSpace, Cat(prefix, version),
                                 call.Text("embed_text"), record));
   return Json::Object({{"ok", true}, {"skill_urn", urn}, {"version", version}});
 }
 
 Result Get(const ToolCall& call) {
   const Memory memory = call.tools.owners_slots().memory();
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> keys, memory.List(kSkillSpace));
+  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> keys, memory.List(kFunctionSpace));
   const std::string prefix = Prefix(call.tools.project(), call.Text("name"));
   ABX_ASSIGN_OR_RETURN(const std::optional<MemoryRecord> found,
-                       memory.Get(Cat(prefix, LatestVersion(keys, prefix)), kSkillSpace));
-  if (!found || RecordIn(*found).is_null()) return NotFound("there is no such skill");
+                       memory.Get(Cat(prefix, LatestVersion(keys, prefix)), kFunctionSpace));
+  if (!found || RecordIn(*found).is_null()) return NotFound("there is no such verified function");
   return RecordIn(*found);
 }
 
 Result Find(const ToolCall& call) {
   ABX_ASSIGN_OR_RETURN(
-      const Json::Array skills,
-      FindSkills(call.tools.owners_slots(), call.tools.project(), call.Text("query"), 10));
-  return Json::Object({{"skills", skills}});
+      const Json::Array functions,
+      FindFunctions(call.tools.owners_slots(), call.tools.project(), call.Text("query"), 10));
+  return Json::Object({{"skills", functions}});
 }
 
 // clang-format off
-constexpr auto kSkillTools = std::to_array<Tool>({
+constexpr auto kFunctionTools = std::to_array<Tool>({
   {"skills.verify", kWorks, "Test a Python function of at most 80 lines in a fresh kernel, and keep it for later runs if it passes. "
    "embed_text says what it is for. An example is {input_repr, expected_output_repr}.",
    "name:s body_python:s embed_text:s assertions?:l examples?:a", "ok:b skill_urn?:s version?:n reason?:s detail?:s", Verify},
@@ -131,22 +131,22 @@ constexpr auto kSkillTools = std::to_array<Tool>({
 
 }  // namespace
 
-absl::StatusOr<Json::Array> FindSkills(const Slots& slots, const Project& project,
-                                       std::string_view query, size_t most) {
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> keys, slots.memory().List(kSkillSpace));
+absl::StatusOr<Json::Array> FindFunctions(const Slots& slots, const Project& project,
+                                          std::string_view query, size_t most) {
+  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> keys, slots.memory().List(kFunctionSpace));
   ABX_ASSIGN_OR_RETURN(
       const std::vector<MemoryRecord> found,
-      slots.memory().Search({.text = Cat(query), .space = Cat(kSkillSpace), .limit = 200}));
-  Json::Array skills;
+      slots.memory().Search({.text = Cat(query), .space = Cat(kFunctionSpace), .limit = 200}));
+  Json::Array functions;
   for (const MemoryRecord& memory : found) {
     const Json record = RecordIn(memory);
     const std::string prefix = Prefix(project, record["name"].str());
-    if (skills.size() < most && memory.key == Cat(prefix, LatestVersion(keys, prefix)))
-      skills.push_back(record);
+    if (functions.size() < most && memory.key == Cat(prefix, LatestVersion(keys, prefix)))
+      functions.push_back(record);
   }
-  return skills;
+  return functions;
 }
 
-std::span<const Tool> SkillTools() { return kSkillTools; }
+std::span<const Tool> FunctionTools() { return kFunctionTools; }
 
 }  // namespace agentbox
