@@ -129,6 +129,8 @@ def test_a_submission_is_recorded_and_ends_the_editing(world):
 def test_a_submission_without_a_copy(world, tools):
     world.write({"README.md": "changed\n"})
     assert tools.call("aci.submit", summary="done")["files"] == ["README.md"]
+    tools.call("aci.edit_file", path="next", start_line=1, end_line=0, replacement="text")
+    assert tools.call("aci.submit", summary="done again")["files"] == ["README.md", "next"]
     with agentbox.open(manifest={"tools": ON}).runs.session(agent="mine", workspace="empty") as session:
         session.run("echo > first")
         assert session.tools.call("aci.submit", summary="done")["files"] == ["first"]

@@ -165,6 +165,7 @@ def python_page():
 
 
 JSON_TYPES = {"bool": "boolean", "Json": "object", "Foreign": "any", "absl::Duration": "number"}
+JSON_TYPES |= {"Admitted": "any", "Entity": "object", "Reference": "object", "SlotWriter": "object"}
 
 
 def json_type(declared):
@@ -177,13 +178,17 @@ def json_type(declared):
 def event_types():
     """Yields the kind, the comment and the fields of each event. A field is its key, its type and its comment."""
     for header in sorted(RECORD.glob("*events.h")):
-        for comment, body in re.findall(r"((?:^//.*\n)+)struct \w+[^;{]*\{\n((?:.*\n)*?)\};", header.read_text(), re.M):
+        text = header.read_text()
+        for comment, name, body in re.findall(r"((?:^//.*\n)+)struct (\w+)[^;{]*\{\n((?:.*\n)*?)\};", text, re.M):
             if not (kind := re.search(r'kKind = "(.*?)"', body)):
                 continue
-            keys = re.findall(r"\w+", "".join(re.findall(r"ABX_FIELDS\((.*?)\)", body, re.DOTALL)))
+            listed = re.findall(r"\w+", "".join(re.findall(r"ABX_FIELDS\((.*?)\)", body, re.DOTALL)))
+            function = "".join(re.findall(rf"^void Fields\(.*\b{name}\b.*\{{\n((?:  .*\n)*)", text, re.M))
+            keys = [*zip(listed, listed), *re.findall(r'^  field\("(.*?)", \w+\.(\w+)', function, re.M)]
             members = re.findall(r"^((?:  //.*\n)*)  ([\w:<>]+) (\w+)(?: = .*?)?;(?: +// (.*))?$", body, re.M)
             found = {key: (json_type(declared), after or above) for above, declared, key, after in members}
-            yield kind[1], comment, [(key, found[key][0], one_line(found[key][1].replace("// ", ""))) for key in keys]
+            fields = [(key, found[each][0], one_line(found[each][1].replace("// ", ""))) for key, each in keys]
+            yield kind[1], comment, fields
 
 
 def events_page():

@@ -7,9 +7,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include <absl/status/statusor.h>
@@ -72,13 +70,13 @@ class AGENTBOX_EXPORT Events {
   // The position that lies after every event so far.
   absl::StatusOr<uint64_t> End() const;
   // Visits events, those of other processes too, until `visit` returns false or none has come for
-  // `patience`. Returns the position to go on from.
-  absl::StatusOr<uint64_t> Follow(const EventFilter& filter, absl::Duration patience,
+  // `timeout`. Returns the position to go on from.
+  absl::StatusOr<uint64_t> Follow(const EventFilter& filter, absl::Duration timeout,
                                   const Visitor& visit) const;
 
   // Waits until the sink, if there is one, has every event so far. Unavailable, with the cause, if
-  // `patience` runs out; the events are kept, and a later Dispatch or Flush sends them.
-  absl::Status Flush(absl::Duration patience) const;
+  // `timeout` runs out; the events are kept, and a later Dispatch or Flush sends them.
+  absl::Status Flush(absl::Duration timeout) const;
 
   // Verifies one chained JSONL log of the Agentbox ecosystem, in files or directories of them, and
   // takes in its lines as they are. DataLoss names the first broken line, and PermissionDenied one

@@ -56,12 +56,12 @@ class AGENTBOX_EXPORT Mesh {
   absl::StatusOr<std::vector<std::string>> Query(std::string_view filter = "{}") const;
   absl::StatusOr<std::vector<MeshMessage>> Messages() const;
   // One exchange with each peer. Unavailable names those that it did not finish with in time.
-  absl::Status Sync(absl::Duration patience = absl::Seconds(10)) const;
+  absl::Status Sync(absl::Duration timeout = absl::Seconds(10)) const;
 
   // Publishes the main stream's checkpoint, and that of `run` too if it is given, and waits for the
   // manifest's witnesses.
   absl::StatusOr<std::vector<Testimony>> Anchor(std::string_view run = {},
-                                                absl::Duration patience = absl::Seconds(10)) const;
+                                                absl::Duration timeout = absl::Seconds(10)) const;
   // For each stream that `witness` has countersigned, whether the journal still begins with that.
   // NotFound if there is none.
   absl::StatusOr<std::vector<Verification>> VerifyWitnessed(std::string_view witness) const;

@@ -11,7 +11,6 @@
 #include <vector>
 
 #include <absl/status/statusor.h>
-#include <absl/time/time.h>
 
 #include "agentbox/export.h"
 

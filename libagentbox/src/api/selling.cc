@@ -5,6 +5,7 @@
 #include "api/app.h"
 #include "base/error.h"
 #include "payments/payments_impl.h"
+#include "record/payment_events.h"
 
 namespace agentbox {
 namespace {
@@ -68,10 +69,8 @@ absl::StatusOr<Reply> Debit(Call& call) {
   // A stranger with no balance leaves no mark in the journal.
   if (absl::IsNotFound(ledger.AmountOf(buyer, key).status()) && sats > 0 && sats <= kMaxSats &&
       ledger.Balance(buyer).value_or(0) >= static_cast<int64_t>(sats)) {
-    ABX_RETURN_IF_ERROR(
-        Payments::Impl::Of(call.app.payments)
-            .Journal("ledger.debit",
-                     Json::Object({{"buyer", buyer}, {"sats", sats}, {"purchase", key}})));
+    const EventStream& events = Payments::Impl::Of(call.app.payments).events();
+    ABX_RETURN_IF_ERROR(events.Append(LedgerDebited{{buyer}, sats, key}));
   }
   const absl::StatusOr<int64_t> balance = ledger.Debit(buyer, key, sats);
   if (balance.status().message() == "the balance is too low")

@@ -6,8 +6,8 @@
 #include "api/app.h"
 #include "base/encoding.h"
 #include "base/error.h"
-#include "journal/journal_impl.h"
 #include "manifest/scope.h"
+#include "record/slot_events.h"
 
 namespace agentbox {
 namespace {
@@ -167,10 +167,10 @@ absl::StatusOr<Reply> ListActivities(Call& call) {
   const size_t most = page.end - page.first;
   const std::vector<std::string> granted = GrantedScopes(call.app.runtime.project());
   const auto is_shown = [&](const Event& event) {
-    if (event.kind != "activity" || !Contains(event.data, about)) return false;
+    if (event.kind != SlotActivity::kKind || !Contains(event.data, about)) return false;
     if (call.caller.standing == Caller::Standing::kOwner) return true;
-    const Json scope = Parsed(event.data)["scope"];
-    return Has(granted, scope.is_null() ? kSharedScope : scope.str());
+    const std::string scope = ScopeOf(event);
+    return Has(granted, scope.empty() ? kSharedScope : scope);
   };
   Json::Array activities;
   uint64_t end = start;

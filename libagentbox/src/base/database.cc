@@ -128,6 +128,13 @@ absl::Status Database::WriteJointly(const Body& body) {
   return own.status;
 }
 
+absl::StatusOr<std::shared_ptr<Database>> Database::Open(const fs::path& directory,
+                                                         std::string_view format) {
+  ABX_ASSIGN_OR_RETURN(std::shared_ptr<Database> database, Open(directory));
+  ABX_RETURN_IF_ERROR(database->RequireFormat(format));
+  return database;
+}
+
 absl::Status Database::RequireFormat(std::string_view wanted) {
   const auto mark = [](Transaction& txn) { return Cat(txn.Get("format").value_or("")); };
   ABX_ASSIGN_OR_RETURN(const std::string format, Query<std::string>(mark));

@@ -27,6 +27,9 @@ class Database {
   // LMDB's locks break if a process opens one file twice, so callers share one handle. One that
   // cannot be written is opened for reading, and is empty if it is missing.
   static absl::StatusOr<std::shared_ptr<Database>> Open(const fs::path& directory);
+  // The same, and then RequireFormat.
+  static absl::StatusOr<std::shared_ptr<Database>> Open(const fs::path& directory,
+                                                        std::string_view format);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
 

@@ -68,6 +68,17 @@ void Transaction::Scan(std::string_view prefix, std::string_view first, const Vi
   mdb_cursor_close(cursor);
 }
 
+uint64_t Transaction::Number(std::string_view key) { return FromOrderedKey(Get(key).value_or("")); }
+
+std::vector<std::string> Transaction::Keys(std::string_view prefix) {
+  std::vector<std::string> keys;
+  Scan(prefix, prefix, [&](std::string_view key, std::string_view /*value*/) {
+    keys.emplace_back(key.substr(prefix.size()));
+    return true;
+  });
+  return keys;
+}
+
 std::string OrderedKey(uint64_t number) {
   std::string key(8, '\0');
   for (size_t i = key.size(); i-- > 0; number >>= 8) key[i] = static_cast<char>(number);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 struct MDB_txn;
 
@@ -28,10 +29,14 @@ class Transaction {
   using Visitor = std::function<bool(std::string_view key, std::string_view value)>;
 
   std::optional<std::string_view> Get(std::string_view key);
+  // A value that OrderedKey made; 0 if there is none.
+  uint64_t Number(std::string_view key);
   void Put(std::string_view key, std::string_view value);
   void Erase(std::string_view key);
   // Visits the keys that start with `prefix`, from `first` on, until `visit` returns false.
   void Scan(std::string_view prefix, std::string_view first, const Visitor& visit);
+  // What follows `prefix` in each of those keys.
+  std::vector<std::string> Keys(std::string_view prefix);
 
  private:
   friend class Database;

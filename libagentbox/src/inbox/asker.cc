@@ -178,7 +178,8 @@ absl::StatusOr<uint64_t> Asker::Show(const CardRequest& request, uint64_t replac
 }
 
 absl::StatusOr<Asker::Settled> Asker::Await(uint64_t id, const StopToken& stop) {
-  ABX_ASSIGN_OR_RETURN(const FileWatch changes, store_.Watch());
+  FileWatch changes;
+  ABX_RETURN_IF_ERROR(store_.Notify(changes));
   while (true) {
     const bool stopped = stop.stopped();
     absl::StatusOr<StoredCard> card = store_.Get(id);
@@ -233,7 +234,8 @@ absl::StatusOr<Json> Asker::NextEvent(uint64_t id, const std::vector<std::string
     return absl::OkStatus();
   };
   const Deadline deadline = Deadline::After(Bounded(patience), stop);
-  ABX_ASSIGN_OR_RETURN(const FileWatch changes, store_.Watch());
+  FileWatch changes;
+  ABX_RETURN_IF_ERROR(store_.Notify(changes));
   while (!stop.stopped()) {
     bool any = false;
     for (const uint64_t each : Own(id)) {

@@ -84,11 +84,10 @@ bool Inbox::Impl::IsOpen(const StoredCard& card) const {
   return taken.ok() && !*taken;
 }
 
-absl::StatusOr<FileWatch> Inbox::Impl::Watch() {
+absl::Status Inbox::Impl::Notify(FileWatch& watch) {
   ABX_ASSIGN_OR_RETURN(Database* const database, Opened());
-  FileWatch watch;
   database->Notify(watch);
-  return watch;
+  return absl::OkStatus();
 }
 
 absl::Status Inbox::Impl::Add(StoredCard& card, const CardDetail& detail) {

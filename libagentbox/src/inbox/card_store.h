@@ -36,8 +36,8 @@ class Inbox::Impl {
   // Passes on what an artifact's page has emitted.
   absl::Status Emit(uint64_t id, const std::string& name, const Json& data);
 
-  // It wakes when any card changes.
-  absl::StatusOr<FileWatch> Watch();
+  // Has `watch` wake when any card changes.
+  absl::Status Notify(FileWatch& watch);
 
   const ProjectHandle& project() const { return project_; }
   const fs::path& directory() const { return directory_; }

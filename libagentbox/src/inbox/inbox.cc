@@ -142,7 +142,8 @@ absl::Status Inbox::Dismiss(uint64_t id) const { return impl_->Remove(id).status
 
 absl::Status Inbox::Await(const std::function<bool()>& done, const std::stop_token& stop,
                           int fd) const {
-  ABX_ASSIGN_OR_RETURN(const FileWatch changes, impl_->Watch());
+  FileWatch changes;
+  ABX_RETURN_IF_ERROR(impl_->Notify(changes));
   const StopSource stopping;
   const std::stop_callback link(stop, [&stopping] { stopping.Stop(); });
   while (true) {

@@ -12,7 +12,7 @@ constexpr size_t kBatch = 1000;
 
 absl::Status Deliver(const Node& node, const NostrEvent& event) {
   if (event.pubkey == node.own || !Has(event.Values("p"), node.own) || event.kind == kAnchorKind ||
-      event.kind == kTestimonyKind)
+      event.kind == kCountersignatureKind)
     return absl::OkStatus();
   ABX_ASSIGN_OR_RETURN(const NostrEvent said,
                        event.kind == kGiftWrapKind ? UnwrapMessage(node.identity(), event) : event);
@@ -36,7 +36,7 @@ absl::Status Deliver(const Node& node, const NostrEvent& event) {
 
 absl::Status Answer(const Node& node, const NostrEvent& event) {
   if (event.kind == kAnchorKind) return Countersign(node, event);
-  return event.kind == kDecisionKind ? HeedDecision(node, event) : absl::OkStatus();
+  return event.kind == kDecisionKind ? HandleDecision(node, event) : absl::OkStatus();
 }
 
 // An event that `act` cannot deal with is passed over, unless a later try may do better.
@@ -67,9 +67,10 @@ absl::Status Follow(const Node& node, std::string_view cursor,
 
 }  // namespace
 
-absl::Status HeedArrivals(const Node& node) {
-  ABX_ASSIGN_OR_RETURN(const UniqueFd lock, TryLockFile(node.state.directory() / "mesh/heed.lock"));
-  if (!lock) return absl::OkStatus();
+absl::Status HandleArrivals(const Node& node, const Deadline& deadline) {
+  const absl::StatusOr<UniqueFd> lock =
+      LockFile(node.state.directory() / "mesh/heed.lock", deadline);
+  if (!lock.ok()) return absl::IsDeadlineExceeded(lock.status()) ? absl::OkStatus() : lock.status();
   absl::Status status;
   if (!node.approvers.empty() || !node.witness_for.empty())
     status = Follow(node, "answered", Answer);

@@ -3,11 +3,9 @@
 #include <array>
 
 #include "base/crypto.h"
-#include "base/encoding.h"
 #include "base/error.h"
 #include "base/shape.h"
 #include "base/unicode.h"
-#include "inbox/card_store.h"
 #include "mesh/mesh_impl.h"
 
 namespace agentbox {
@@ -29,7 +27,7 @@ absl::Status Request(const Node& node, Inbox::Impl& inbox, const StoredCard& car
   if (!diff.empty()) {
     fields.Set("diff", TruncateUtf8(diff, kMaxDiffBytes))
         .Set("diff_is_whole", diff.size() <= kMaxDiffBytes);
-    fields.Set("diff_sha256", ToHex(AsBytes(Sha256::Of(diff))));
+    fields.Set("diff_sha256", Sha256Hex(diff));
   }
   NostrDraft draft{
       kRequestKind,
@@ -74,9 +72,7 @@ absl::Status CheckGovernance(const NostrDraft& draft) {
       content);
 }
 
-absl::Status PublishRequests(const Node& node) {
-  if (node.approvers.empty()) return absl::OkStatus();
-  Inbox::Impl inbox(node.project, node.state);
+absl::StatusOr<size_t> PublishRequests(const Node& node, Inbox::Impl& inbox) {
   ABX_ASSIGN_OR_RETURN(const std::vector<StoredCard> cards, inbox.All());
   size_t pending = 0;
   absl::Status status;
@@ -86,10 +82,11 @@ absl::Status PublishRequests(const Node& node) {
     if (card.request.empty()) status.Update(Request(node, inbox, card));
   }
   status.Update(PublishPanel(node, pending));
-  return status;
+  ABX_RETURN_IF_ERROR(status);
+  return pending;
 }
 
-absl::Status HeedDecision(const Node& node, const NostrEvent& decision) {
+absl::Status HandleDecision(const Node& node, const NostrEvent& decision) {
   const Json said = Json::Parse(decision.content, 8).value_or(Json());
   const std::string_view outcome = said[said["action"].is_null() ? "outcome" : "action"].str();
   if (!node.approvers.contains(decision.pubkey) || (outcome != "approve" && outcome != "reject") ||

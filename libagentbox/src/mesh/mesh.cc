@@ -67,9 +67,9 @@ absl::StatusOr<std::vector<MeshMessage>> Mesh::Messages() const {
   return messages;
 }
 
-absl::Status Mesh::Sync(absl::Duration patience) const {
+absl::Status Mesh::Sync(absl::Duration timeout) const {
   ABX_ASSIGN_OR_RETURN(const Node* node, impl_->node());
-  return ExchangeWithAll(*node, patience, [] { return true; });
+  return ExchangeWithAll(*node, timeout, [] { return true; });
 }
 
 }  // namespace agentbox

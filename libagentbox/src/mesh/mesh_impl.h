@@ -5,7 +5,7 @@
 
 #include "agentbox/mesh.h"
 #include "agentbox/slots.h"
-#include "net/socket.h"
+#include "inbox/card_store.h"
 #include "nostr/event_store.h"
 #include "project/run_store.h"
 #include "project/trust.h"
@@ -13,7 +13,7 @@
 namespace agentbox {
 
 inline constexpr uint16_t kAnchorKind = 7410;
-inline constexpr uint16_t kTestimonyKind = 7411;
+inline constexpr uint16_t kCountersignatureKind = 7411;
 inline constexpr uint16_t kPanelKind = 31400;
 inline constexpr uint16_t kPanelStateKind = 31401;
 inline constexpr uint16_t kRequestKind = 31402;
@@ -33,12 +33,12 @@ struct Node {
   std::vector<std::string> Peers() const;
   // Why an event is not taken, as a relay says it; empty if it is. `vouched` means that a known key
   // has authenticated and sent it.
-  std::string Objection(const NostrEvent& event, bool vouched) const;
+  std::string WhyRefused(const NostrEvent& event, bool vouched) const;
   // Leaves JSON valid.
   absl::StatusOr<std::string> Redact(const std::string& text) const;
   // Signs, journals and stores. The first redacts before that; the second is for our own words.
   absl::StatusOr<NostrEvent> Publish(NostrDraft draft) const;
-  absl::StatusOr<NostrEvent> PublishVerbatim(const NostrDraft& draft) const;
+  absl::StatusOr<NostrEvent> PublishOwn(const NostrDraft& draft) const;
   absl::Status Post(const NostrEvent& event) const;
 
   ProjectHandle project;
@@ -84,18 +84,21 @@ class Mesh::Impl {
 absl::Status ExchangeWith(const Node& node, const std::string& peer, const Deadline& deadline,
                           const std::function<bool()>& enough);
 // The same with all of them at once.
-absl::Status ExchangeWithAll(const Node& node, absl::Duration patience,
+absl::Status ExchangeWithAll(const Node& node, absl::Duration timeout,
                              const std::function<bool()>& enough);
-// Acts on the events that have arrived, unless another process is doing so.
-absl::Status HeedArrivals(const Node& node);
+// Acts on the events that have arrived. If another process is doing so, it waits for its turn until
+// `deadline`, and then leaves them to that one.
+absl::Status HandleArrivals(const Node& node,
+                            const Deadline& deadline = {.at = absl::InfinitePast()});
 
 absl::Status Countersign(const Node& node, const NostrEvent& anchor);
 
 // InvalidArgument if it is of a governance kind and lacks that kind's shape.
 absl::Status CheckGovernance(const NostrDraft& draft);
-absl::Status HeedDecision(const Node& node, const NostrEvent& decision);
-// Sends the approvers each card that is new, and the state of the panel that lists them.
-absl::Status PublishRequests(const Node& node);
+absl::Status HandleDecision(const Node& node, const NostrEvent& decision);
+// Sends the approvers each card that is new, and the state of the panel that lists them. Returns
+// how many wait.
+absl::StatusOr<size_t> PublishRequests(const Node& node, Inbox::Impl& inbox);
 
 // The addresses of the trail's marks, once any that is being made is there.
 absl::StatusOr<std::vector<std::string>> MarkAddresses(const State& state);

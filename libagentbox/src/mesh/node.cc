@@ -4,11 +4,10 @@
 #include <ranges>
 
 #include "base/error.h"
-#include "journal/journal_impl.h"
 #include "mesh/mesh_impl.h"
 #include "nostr/encryption.h"
-#include "privacy/json_redactor.h"
 #include "project/secrets.h"
+#include "record/mesh_events.h"
 
 namespace agentbox {
 namespace {
@@ -26,7 +25,7 @@ absl::Status AddKeys(const std::vector<std::string>& texts, Node::Keys& keys) {
   return absl::OkStatus();
 }
 
-bool IsForUsFromAFriend(const Node& node, const NostrEvent& wrap) {
+bool IsForUsFromAKnownKey(const Node& node, const NostrEvent& wrap) {
   if (!Has(wrap.Values("p"), node.own)) return false;
   const absl::StatusOr<NostrEvent> message = UnwrapMessage(node.identity(), wrap);
   return message.ok() && node.known.contains(message->pubkey);
@@ -47,9 +46,8 @@ bool HoldsASecret(const Redactor& redactor, const NostrEvent& event) {
 
 absl::StatusOr<Node> Node::Open(ProjectHandle project, State state, Journal journal, Slots slots) {
   const Manifest& manifest = project->manifest;
-  const std::vector<std::string> secrets = KnownSecrets(manifest, state);
   RedactorOptions options = manifest.Redaction(PrivacyFilter::Policy::kStrict);
-  std::ranges::move(secrets, std::back_inserter(options.secrets));
+  std::ranges::move(KnownSecrets(manifest, state), std::back_inserter(options.secrets));
   ABX_ASSIGN_OR_RETURN(const Redactor redactor, Redactor::Create(options));
   ABX_ASSIGN_OR_RETURN(EventStore store, EventStore::Open(state.directory() / "mesh"));
   const std::string own = journal.identity().public_key().hex();
@@ -77,10 +75,10 @@ std::vector<std::string> Node::Peers() const {
   return {peers.begin(), peers.end()};
 }
 
-std::string Node::Objection(const NostrEvent& event, bool vouched) const {
+std::string Node::WhyRefused(const NostrEvent& event, bool vouched) const {
   const RelaySettings& relay = settings().relay;
   const bool needed =
-      event.pubkey == own || event.kind == kAnchorKind || event.kind == kTestimonyKind;
+      event.pubkey == own || event.kind == kAnchorKind || event.kind == kCountersignatureKind;
   if (event.kind == kAuthKind ||
       (!needed && !relay.allowed_kinds.empty() && !Has(relay.allowed_kinds, event.kind)))
     return "blocked: that kind is not taken here";
@@ -91,7 +89,7 @@ std::string Node::Objection(const NostrEvent& event, bool vouched) const {
   if (event.HasExpired(NowSeconds())) return "invalid: it has expired";
   if (const absl::Status proven = event.Verify(); !proven.ok())
     return Cat("invalid: ", proven.message());
-  if (!admitted && !vouched && !IsForUsFromAFriend(*this, event))
+  if (!admitted && !vouched && !IsForUsFromAKnownKey(*this, event))
     return "auth-required: a gift wrap must come from a key on the allowlist";
   return HoldsASecret(redactor, event) ? "blocked: it holds what looks like a secret" : "";
 }
@@ -111,10 +109,10 @@ absl::StatusOr<NostrEvent> Node::Publish(NostrDraft draft) const {
   ABX_ASSIGN_OR_RETURN(const RedactedJson redacted, JsonRedactor::Foreign(redactor, draft.tags));
   ABX_ASSIGN_OR_RETURN(const Json tags, Json::Parse(redacted.json()));
   std::ranges::transform(tags.items(), draft.tags.begin(), &Json::strings);
-  return PublishVerbatim(draft);
+  return PublishOwn(draft);
 }
 
-absl::StatusOr<NostrEvent> Node::PublishVerbatim(const NostrDraft& draft) const {
+absl::StatusOr<NostrEvent> Node::PublishOwn(const NostrDraft& draft) const {
   ABX_ASSIGN_OR_RETURN(NostrEvent event, NostrEvent::Sign(identity(), draft));
   if (event.IsEphemeral()) return Invalid("an ephemeral event cannot wait in an outbox");
   // Of two within one second, the later must win.
@@ -134,9 +132,8 @@ absl::StatusOr<NostrEvent> Node::PublishVerbatim(const NostrDraft& draft) const 
 absl::Status Node::Post(const NostrEvent& event) const {
   if (event.ToJson().Canonical().size() > kMaxOwnBytes)
     return TooLarge("the event is over the limit of 128 KiB");
-  const Json entry = Json::Object({{"id", event.id}, {"kind", event.kind}});
   ABX_RETURN_IF_ERROR(
-      journal.Append(kMainStream, "mesh.publish", JsonRedactor::Verbatim(entry)).status());
+      EventStream(journal, kMainStream).Append(MeshPublished{{event.id}, event.kind}));
   ABX_ASSIGN_OR_RETURN(const std::vector<EventStore::Fate> fates, store.Add({&event, 1}));
   if (fates[0] == EventStore::Fate::kDeleted)
     return Unready("a deletion covers that event; try again in a second");

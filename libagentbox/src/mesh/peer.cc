@@ -31,22 +31,31 @@ class Exchange {
                 Json::Object({{"#p", Json::Array{node.own}}})} {}
 
   absl::Status Run(const Deadline& deadline, const std::function<bool()>& enough) {
+    FileWatch commits;
+    node_.store.Notify(commits);
     ABX_ASSIGN_OR_RETURN(const std::string sent, node_.store.Note(sent_note_));
     loaded_ = saved_ = ParseUint(sent).value_or(0);
     // A relay that wants us to authenticate most often says so at once.
-    ABX_RETURN_IF_ERROR(Listen(absl::Milliseconds(100)));
+    ABX_RETURN_IF_ERROR(Listen(absl::Milliseconds(100)).status());
     if (auth_.empty()) ABX_RETURN_IF_ERROR(Subscribe());
     while (absl::Now() < deadline.at) {
       if (auth_.empty()) ABX_RETURN_IF_ERROR(Push());
       const bool waiting = !auth_.empty() || !window_.empty() || fetching_ < wanted_.size();
-      if (!waiting) progress_ = absl::Now();
-      if (absl::Now() - progress_ > kAnswerTime)
+      if (waiting && absl::Now() - progress_ > kAnswerTime)
         return absl::UnavailableError("it does not answer");
-      if (!waiting &&
-          node_.store.After(loaded_, 1).value_or(std::vector<EventStore::Stored>()).empty() &&
-          enough())
-        return absl::OkStatus();
-      ABX_RETURN_IF_ERROR(Listen(absl::Milliseconds(20)));
+      const bool unsent =
+          auth_.empty() && window_.empty() &&
+          !node_.store.After(loaded_, 1).value_or(std::vector<EventStore::Stored>()).empty();
+      if (!waiting && !unsent && enough()) return absl::OkStatus();
+      ABX_ASSIGN_OR_RETURN(const bool heard, Listen(absl::ZeroDuration()));
+      if (!heard && !unsent) {
+        // A quiet link is listened to as well, since only then does it ping.
+        absl::Time due = progress_ + kAnswerTime;
+        if (auth_.empty()) due = std::min(due, retry_at_);
+        const absl::Status waited = commits.Await(deadline.Within(due - absl::Now()), link_.fd());
+        if (!absl::IsDeadlineExceeded(waited)) ABX_RETURN_IF_ERROR(waited);
+      }
+      if (!waiting) progress_ = absl::Now();
     }
     return absl::UnavailableError("it did not finish in time");
   }
@@ -126,7 +135,7 @@ class Exchange {
   }
 
   // Whether a refusal is only for now. If so, there will be another try.
-  bool PutsOff(std::string_view why) {
+  bool IsTemporary(std::string_view why) {
     if (!why.starts_with("rate-limited") && !why.starts_with("error")) return false;
     retry_at_ = std::min(retry_at_, absl::Now() + absl::Seconds(1));
     return true;
@@ -142,7 +151,7 @@ class Exchange {
     if (sent == window_.end() || (!accepted && why.starts_with("auth-required") && !auth_.empty()))
       return absl::OkStatus();
     // Any other refusal is final, and must not hold up what comes after.
-    sent->settled = accepted || !PutsOff(why);
+    sent->settled = accepted || !IsTemporary(why);
     return absl::OkStatus();
   }
 
@@ -153,7 +162,7 @@ class Exchange {
     const bool paged = fetching_ < wanted_.size() && words[1].str() == page_;
     if (paged || type == "OK") progress_ = absl::Now();
     if (type == "OK") return Settle(words[1].str(), words[2].is_true(), words[3].str());
-    if (type == "CLOSED" && paged && PutsOff(words[2].str())) {
+    if (type == "CLOSED" && paged && IsTemporary(words[2].str())) {
       page_put_off_ = true;
       return absl::OkStatus();
     }
@@ -170,22 +179,24 @@ class Exchange {
     if (type != "EVENT" || !event.ok()) return absl::OkStatus();
     if (paged && event->created_at <= until_) oldest_ = std::min(oldest_, event->created_at);
     if (bytes <= node_.settings().relay.max_event_bytes && !event->IsEphemeral() &&
-        node_.Objection(*event, /*vouched=*/false).empty())
+        node_.WhyRefused(*event, /*vouched=*/false).empty())
       arrived_.push_back(*std::move(event));
     return absl::OkStatus();
   }
 
   absl::Status Keep() { return node_.store.Add(std::exchange(arrived_, {}), peer_).status(); }
 
-  // Takes what has come, and waits that long only if nothing has.
-  absl::Status Listen(absl::Duration patience) {
-    for (size_t heard = 0; heard < 256; ++heard) {
+  // Takes what has come, and waits that long only if nothing has. Returns whether anything did.
+  absl::StatusOr<bool> Listen(absl::Duration timeout) {
+    size_t heard = 0;
+    for (; heard < 256; ++heard) {
       ABX_ASSIGN_OR_RETURN(const std::optional<std::string> text,
-                           link_.Hear(heard == 0 ? patience : absl::Milliseconds(1)));
+                           link_.Hear(heard == 0 ? timeout : absl::Milliseconds(1)));
       if (!text) break;
       ABX_RETURN_IF_ERROR(Hear(Json::Parse(*text, 8).value_or(Json()), text->size()));
     }
-    return Keep();
+    ABX_RETURN_IF_ERROR(Keep());
+    return heard > 0;
   }
 
   const Node& node_;
@@ -224,7 +235,7 @@ absl::Status ExchangeWith(const Node& node, const std::string& peer, const Deadl
   return Exchange(node, peer, std::move(link)).Run(deadline, enough);
 }
 
-absl::Status ExchangeWithAll(const Node& node, absl::Duration patience,
+absl::Status ExchangeWithAll(const Node& node, absl::Duration timeout,
                              const std::function<bool()>& enough) {
   const std::vector<std::string> peers = node.Peers();
   std::vector<absl::Status> results(peers.size());
@@ -232,13 +243,13 @@ absl::Status ExchangeWithAll(const Node& node, absl::Duration patience,
   // What arrives may call for an answer, which then goes out on the same visit.
   const auto settled = [&] {
     const uint64_t before = node.store.Last().value_or(0);
-    HeedArrivals(node).IgnoreError();
+    HandleArrivals(node).IgnoreError();
     return node.store.Last().value_or(0) == before && enough();
   };
   for (size_t i = 0; i < peers.size(); ++i) {
     ABX_ASSIGN_OR_RETURN(
-        threads.emplace_back(), StartThread([&node, &results, &peers, i, patience, settled] {
-          results[i] = ExchangeWith(node, peers[i], {.at = absl::Now() + patience}, settled);
+        threads.emplace_back(), StartThread([&node, &results, &peers, i, timeout, settled] {
+          results[i] = ExchangeWith(node, peers[i], Deadline::After(timeout), settled);
         }));
   }
   threads.clear();
@@ -246,7 +257,7 @@ absl::Status ExchangeWithAll(const Node& node, absl::Duration patience,
   for (size_t i = 0; i < peers.size(); ++i) {
     if (!results[i].ok()) failures.push_back(Cat(peers[i], ": ", results[i].message()));
   }
-  return failures.empty() ? HeedArrivals(node) : absl::UnavailableError(Join(failures, "; "));
+  return failures.empty() ? HandleArrivals(node) : absl::UnavailableError(Join(failures, "; "));
 }
 
 }  // namespace agentbox

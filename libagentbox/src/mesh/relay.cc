@@ -45,7 +45,9 @@ absl::StatusOr<std::unique_ptr<Relay>> Relay::Start(const Node& node,
   const std::optional<Endpoint> address =
       Endpoint::Parse(settings.bind, static_cast<uint16_t>(settings.port));
   if (!address) return Invalid("mesh.relay.bind must be an address, such as 127.0.0.1");
-  auto relay = std::make_unique<Relay>(node);
+  ABX_ASSIGN_OR_RETURN(Flag queued, Flag::Create());
+  auto relay = std::make_unique<Relay>(node, std::move(queued));
+  node.store.Notify(relay->commits_);
   relay->names_["_"] = node.own;
   for (const auto& [name, text] : settings.names) {
     const absl::StatusOr<PublicKey> key = PublicKey::Parse(text);
@@ -56,7 +58,7 @@ absl::StatusOr<std::unique_ptr<Relay>> Relay::Start(const Node& node,
   std::vector<UniqueFd> listeners(1);
   ABX_ASSIGN_OR_RETURN(listeners[0], Listen(*address));
   const auto route = [self = relay.get()](const Arrival& arrival) {
-    return self->Greet(arrival.head);
+    return self->Respond(arrival.head);
   };
   ABX_ASSIGN_OR_RETURN(relay->http_,
                        HttpServer::Start(std::move(listeners), route, std::move(on_rejected)));
@@ -65,11 +67,7 @@ absl::StatusOr<std::unique_ptr<Relay>> Relay::Start(const Node& node,
 }
 
 Relay::~Relay() {
-  {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-  }
-  queued_.notify_one();
+  stop_.Stop();
   writer_ = {};
   http_.reset();
 }
@@ -92,7 +90,7 @@ Json Relay::Describe() const {
                                     {"restricted_writes", !settings.admits_anyone}})}});
 }
 
-Reply Relay::Greet(const HttpHead& head) {
+Reply Relay::Respond(const HttpHead& head) {
   const RelaySettings& settings = node_.settings().relay;
   if (std::string_view query = head.target; Consume(query, "/.well-known/nostr.json")) {
     const std::string wanted =
@@ -108,7 +106,7 @@ Reply Relay::Greet(const HttpHead& head) {
   const std::string key = head.Get("Sec-WebSocket-Key");
   if (key.empty() || Lower(head.Get("Upgrade")) != "websocket")
     return Public(Describe(), "application/nostr+json");
-  const absl::StatusOr<std::string> random = RandomBytes(16);
+  const absl::StatusOr<std::string> random = RandomHex(16);
   if (!random.ok()) return Problem(503, "unavailable", Cat(random.status().message()));
   // Never the request's own Host, with which a proof for another relay could be passed on to us.
   const std::string host = settings.public_url.empty()
@@ -118,8 +116,8 @@ Reply Relay::Greet(const HttpHead& head) {
           .fields = {{"Upgrade", "websocket"},
                      {"Connection", "Upgrade"},
                      {"Sec-WebSocket-Accept", WebSocketAccept(key)}},
-          .body = Frame(Opcode::kText, Json(Json::Array{"AUTH", ToHex(*random)}).Canonical()),
-          .feed = NewRelayConnection(*this, host, ToHex(*random))};
+          .body = Frame(Opcode::kText, Json(Json::Array{"AUTH", *random}).Canonical()),
+          .feed = NewRelayConnection(*this, host, *random)};
 }
 
 bool Relay::Enqueue(NostrEvent event, size_t bytes, const Mailbox& client) {
@@ -128,7 +126,7 @@ bool Relay::Enqueue(NostrEvent event, size_t bytes, const Mailbox& client) {
   queued_bytes_ += bytes;
   events_.push_back(std::move(event));
   senders_.push_back(client);
-  if (events_.size() == 1) queued_.notify_one();
+  if (events_.size() == 1) queued_.Raise();
   return true;
 }
 
@@ -178,9 +176,9 @@ bool Relay::FollowStore() {
 }
 
 void Relay::Write() {
-  for (std::unique_lock lock(mutex_); !stopping_; lock.lock()) {
-    queued_.wait_for(lock, std::chrono::milliseconds(20),
-                     [this] { return stopping_ || !events_.empty(); });
+  while (!absl::IsCancelled(commits_.Await({stop_.token()}, queued_.fd()))) {
+    std::unique_lock lock(mutex_);
+    queued_.Lower();
     const std::vector<NostrEvent> events = std::exchange(events_, {});
     const std::vector<Mailbox> senders = std::exchange(senders_, {});
     queued_bytes_ = 0;

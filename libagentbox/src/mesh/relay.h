@@ -2,7 +2,6 @@
 
 // The embedded relay: NIP-01, 05, 09, 11, 40 and 42.
 
-#include <condition_variable>
 #include <deque>
 #include <thread>
 
@@ -25,7 +24,7 @@ class Relay {
 
   static absl::StatusOr<std::unique_ptr<Relay>> Start(const Node& node,
                                                       HttpServer::OnRejected on_rejected);
-  explicit Relay(const Node& node) : node_(node) {}
+  Relay(const Node& node, Flag queued) : node_(node), queued_(std::move(queued)) {}
   Relay(const Relay&) = delete;
   Relay& operator=(const Relay&) = delete;
   ~Relay();
@@ -44,7 +43,7 @@ class Relay {
   std::atomic<size_t> listeners = 0;
 
  private:
-  Reply Greet(const HttpHead& head);
+  Reply Respond(const HttpHead& head);
   Json Describe() const;
   void Write();
   bool FollowStore();
@@ -52,10 +51,11 @@ class Relay {
   const Node& node_;
   std::map<std::string, std::string> names_;
   uint64_t followed_ = 0;
+  FileWatch commits_;
+  Flag queued_;  // Raised while `events_` has any.
+  StopSource stop_;
 
   std::mutex mutex_;
-  std::condition_variable queued_;
-  bool stopping_ = false;
   std::vector<NostrEvent> events_;
   std::vector<Mailbox> senders_;
   size_t queued_bytes_ = 0;

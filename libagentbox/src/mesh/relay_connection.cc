@@ -1,7 +1,7 @@
 // One client of the relay.
 
 #include "base/encoding.h"
-#include "base/error.h"
+#include "base/strings.h"
 #include "mesh/relay.h"
 #include "net/host.h"
 #include "net/websocket.h"
@@ -153,7 +153,7 @@ class Connection : public Feed {
     absl::StatusOr<NostrEvent> event = NostrEvent::From(given);
     if (!event.ok()) return refuse(Cat("invalid: ", event.status().message()));
     if (is_proof) return refuse(Authenticate(*event));
-    if (const std::string why = node_.Objection(*event, known_); !why.empty()) return refuse(why);
+    if (const std::string why = node_.WhyRefused(*event, known_); !why.empty()) return refuse(why);
     if (!event->IsEphemeral())
       return relay_.Enqueue(*std::move(event), bytes, mailbox_)
                  ? ""

@@ -1,10 +1,7 @@
 #include "mesh/service.h"
 
-#include <poll.h>
-
 #include "base/error.h"
 #include "base/thread.h"
-#include "inbox/card_store.h"
 
 namespace agentbox {
 
@@ -39,29 +36,40 @@ void MeshService::KeepLink(const Node& node, const std::string& peer) const {
 }
 
 void MeshService::DoChores(const Node& node) const {
-  // This keeps the inbox's database open between looks.
   Inbox::Impl inbox(node.project, node.state);
-  if (!node.approvers.empty()) inbox.All().IgnoreError();
+  FileWatch changes;
+  node.store.Notify(changes);
   const uint64_t days = node.settings().relay.retention_days;
   const auto keep = [&node](const NostrEvent& event) {
     const bool lasting = event.pubkey == node.own || !event.Address().empty() ||
                          event.kind == kDeletionKind ||
-                         (event.kind == kTestimonyKind && node.known.contains(event.pubkey));
+                         (event.kind == kCountersignatureKind && node.known.contains(event.pubkey));
     return lasting && !event.HasExpired(NowSeconds());
   };
+  const Deadline running{stop_.token()};
   absl::Status last;
-  for (absl::Time swept = absl::InfinitePast();
-       Deadline{stop_.token()}.Pause(absl::Milliseconds(last.ok() ? 100 : 1000));) {
-    absl::Status status = PublishRequests(node);
-    status.Update(HeedArrivals(node));
-    if (days > 0 && absl::Now() - swept > absl::Hours(1)) {
-      swept = absl::Now();
-      status.Update(
-          node.store.Sweep(NowSeconds() - std::min(NowSeconds(), days * 24 * 3600), keep));
+  for (absl::Time sweep_at = absl::InfinitePast(); !stop_.stopped();) {
+    absl::StatusOr<size_t> cards = 0;
+    absl::Status status;
+    if (!node.approvers.empty()) {
+      status = inbox.Notify(changes);
+      cards = PublishRequests(node, inbox);
     }
-    if (!status.ok() && status != last)
+    status.Update(cards.status());
+    status.Update(HandleArrivals(node, running));
+    if (absl::Now() >= sweep_at) {
+      sweep_at = absl::Now() + absl::Hours(1);
+      const uint64_t before = NowSeconds() - std::min(NowSeconds(), days * 24 * 3600);
+      if (days > 0) status.Update(node.store.Sweep(before, keep));
+    }
+    if (!status.ok() && status != last && !stop_.stopped())
       log_("mesh.trouble", Json::Object({{"why", Cat(status.message())}}));
     last = status;
+    // Each round commits its cursors, so a busy relay's events are dealt with in batches.
+    running.Pause(absl::Milliseconds(status.ok() ? 100 : 1000));
+    // A card that expires, or whose asker dies, changes no file.
+    const absl::Duration idle = cards.value_or(0) > 0 ? absl::Seconds(1) : sweep_at - absl::Now();
+    if (status.ok()) changes.Await(running.Within(idle)).IgnoreError();
   }
 }
 

@@ -19,8 +19,8 @@ fs::path DirectoryIn(const State& state) { return state.directory() / "trail"; }
 
 // What a mark commits to.
 std::string StateOf(const Json& mark) {
-  return Json::Object({{"commit", mark["commit"]},
-                       {"checkpoint", ToHex(AsBytes(Sha256::Of(mark["checkpoint"].str())))}})
+  return Json::Object(
+             {{"commit", mark["commit"]}, {"checkpoint", Sha256Hex(mark["checkpoint"].str())}})
       .Canonical();
 }
 

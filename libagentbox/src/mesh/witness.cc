@@ -1,45 +1,44 @@
 // A witness remembers the last checkpoint of each stream that it has seen, and countersigns only
 // one that is proven to extend it. docs/mesh.md has the two events' formats.
 
-#include <absl/time/clock.h>
-
 #include "agentbox/proof.h"
 #include "base/encoding.h"
 #include "base/error.h"
 #include "journal/checkpoint.h"
 #include "mesh/mesh_impl.h"
 #include "project/verification.h"
+#include "record/statement.h"
 
 namespace agentbox {
 namespace {
 
-struct Statement {
+struct WitnessAnswer {
   NostrEvent event;
   std::string note;  // What the witness stands by.
   Checkpoint checkpoint;
   std::string status;
 };
 
-absl::StatusOr<Statement> StatementIn(const NostrEvent& event) {
+absl::StatusOr<WitnessAnswer> WitnessAnswerIn(const NostrEvent& event) {
   const Json said = Json::Parse(event.content, 4).value_or(Json());
   ABX_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(said["checkpoint"].str()));
-  if (event.kind != kTestimonyKind) return Invalid("that is no countersignature");
-  return Statement{event, said["checkpoint"].bytes(), checkpoint, said["status"].bytes()};
+  if (event.kind != kCountersignatureKind) return Invalid("that is no countersignature");
+  return WitnessAnswer{event, said["checkpoint"].bytes(), checkpoint, said["status"].bytes()};
 }
 
 // Those about our own journal, with `more` to narrow them.
-absl::StatusOr<std::vector<Statement>> Statements(const Node& node, Filter more) {
-  more.kinds = {kTestimonyKind};
+absl::StatusOr<std::vector<WitnessAnswer>> WitnessAnswers(const Node& node, Filter more) {
+  more.kinds = {kCountersignatureKind};
   more.tags['p'] = {node.own};
   more.limit = SIZE_MAX;
   ABX_ASSIGN_OR_RETURN(const std::vector<NostrEvent> events, node.store.Query(more));
-  std::vector<Statement> statements;
+  std::vector<WitnessAnswer> answers;
   for (const NostrEvent& event : events) {
-    absl::StatusOr<Statement> statement = StatementIn(event);
-    if (statement.ok() && statement->checkpoint.signer.hex() == node.own)
-      statements.push_back(*std::move(statement));
+    absl::StatusOr<WitnessAnswer> answer = WitnessAnswerIn(event);
+    if (answer.ok() && answer->checkpoint.signer.hex() == node.own)
+      answers.push_back(*std::move(answer));
   }
-  return statements;
+  return answers;
 }
 
 // "witnessed", "conflict", or "unproven" if the anchor has no proof from `seen`.
@@ -58,10 +57,11 @@ std::string_view Judge(const std::string& seen, const std::string& note, const C
 
 // With a proof from the last size that each witness is known to have seen.
 absl::StatusOr<NostrEvent> PublishAnchor(const Node& node, const std::string& stream) {
-  ABX_ASSIGN_OR_RETURN(const std::vector<Statement> statements,
-                       Statements(node, {.authors = node.witnesses, .tags = {{'S', {stream}}}}));
+  ABX_ASSIGN_OR_RETURN(
+      const std::vector<WitnessAnswer> answers,
+      WitnessAnswers(node, {.authors = node.witnesses, .tags = {{'S', {stream}}}}));
   std::map<std::string, uint64_t> seen;
-  for (const Statement& each : statements)
+  for (const WitnessAnswer& each : answers)
     seen[each.event.pubkey] = std::max(seen[each.event.pubkey], each.checkpoint.size);
   const Journal& journal = node.journal;
   Json proofs = Json::Object();
@@ -84,27 +84,30 @@ absl::StatusOr<NostrEvent> PublishAnchor(const Node& node, const std::string& st
                    Json::Object({{"checkpoint", note}, {"proofs", proofs}}).Canonical(),
                    {{"S", stream}}};
   for (const std::string& witness : node.witnesses) draft.tags.push_back({"p", witness});
-  return node.PublishVerbatim(draft);
+  return node.PublishOwn(draft);
 }
 
 absl::StatusOr<std::vector<Testimony>> AnchorOnce(const Node& node, const std::string& stream,
-                                                  absl::Time deadline) {
+                                                  absl::Duration timeout) {
+  const Deadline deadline = Deadline::After(timeout);
   ABX_ASSIGN_OR_RETURN(const NostrEvent anchor, PublishAnchor(node, stream));
   const auto answers = [&] {
-    std::map<std::string, Statement> by_witness;
-    for (const Statement& each :
-         Statements(node, {.authors = node.witnesses, .tags = {{'e', {anchor.id}}}})
-             .value_or(std::vector<Statement>()))
+    std::map<std::string, WitnessAnswer> by_witness;
+    for (const WitnessAnswer& each :
+         WitnessAnswers(node, {.authors = node.witnesses, .tags = {{'e', {anchor.id}}}})
+             .value_or(std::vector<WitnessAnswer>()))
       by_witness.emplace(each.event.pubkey, each);
     return by_witness;
   };
   const auto enough = [&] { return answers().size() == node.witnesses.size(); };
-  const absl::Status synced = ExchangeWithAll(node, deadline - absl::Now(), enough);
+  const absl::Status synced = ExchangeWithAll(node, deadline.at - absl::Now(), enough);
   if (node.witnesses.empty()) ABX_RETURN_IF_ERROR(synced);
   // The answer may come to our own relay instead.
-  while (node.settings().relay.enabled && !enough() && absl::Now() < deadline)
-    absl::SleepFor(absl::Milliseconds(20));
-  const std::map<std::string, Statement> given = answers();
+  FileWatch commits;
+  node.store.Notify(commits);
+  while (node.settings().relay.enabled && !enough() && deadline.Check().ok())
+    commits.Await(deadline).IgnoreError();
+  const std::map<std::string, WitnessAnswer> given = answers();
   std::vector<Testimony> testimonies;
   for (const std::string& witness : node.witnesses) {
     Testimony& testimony =
@@ -139,14 +142,14 @@ absl::Status Countersign(const Node& node, const NostrEvent& anchor) {
   Json answer = Json::Object({{"checkpoint", good ? note : seen}, {"status", status}});
   if (!good) answer.Set("refused", note);
   return node
-      .PublishVerbatim({kTestimonyKind,
-                        answer.Canonical(),
-                        {{"e", anchor.id}, {"p", anchor.pubkey}, {"S", fresh.stream}}})
+      .PublishOwn({kCountersignatureKind,
+                   answer.Canonical(),
+                   {{"e", anchor.id}, {"p", anchor.pubkey}, {"S", fresh.stream}}})
       .status();
 }
 
 absl::StatusOr<std::vector<Testimony>> Mesh::Anchor(std::string_view run,
-                                                    absl::Duration patience) const {
+                                                    absl::Duration timeout) const {
   ABX_ASSIGN_OR_RETURN(const Node* node, impl_->node());
   std::vector<std::string> streams = {Cat(kMainStream)};
   if (!run.empty()) {
@@ -155,11 +158,10 @@ absl::StatusOr<std::vector<Testimony>> Mesh::Anchor(std::string_view run,
   }
   std::vector<Testimony> all;
   for (const std::string& stream : streams) {
-    ABX_ASSIGN_OR_RETURN(std::vector<Testimony> said,
-                         AnchorOnce(*node, stream, absl::Now() + patience));
+    ABX_ASSIGN_OR_RETURN(std::vector<Testimony> said, AnchorOnce(*node, stream, timeout));
     // By now we know what each has seen, and can prove the rest.
     if (std::ranges::count(said, "unproven", &Testimony::status) > 0) {
-      ABX_ASSIGN_OR_RETURN(said, AnchorOnce(*node, stream, absl::Now() + patience));
+      ABX_ASSIGN_OR_RETURN(said, AnchorOnce(*node, stream, timeout));
     }
     for (Testimony& each : said) {
       if (each.status != "witnessed" && each.status != "conflict") each.status = "silent";
@@ -174,19 +176,19 @@ absl::StatusOr<std::vector<Verification>> Mesh::VerifyWitnessed(std::string_view
   ABX_ASSIGN_OR_RETURN(const PublicKey key, PublicKey::Parse(witness));
   if (!node->known.contains(key.hex()))
     return Unready("add ", key.did(), " to mesh.witnesses in agentbox.toml");
-  ABX_ASSIGN_OR_RETURN(const std::vector<Statement> statements,
-                       Statements(*node, {.authors = Filter::Words{key.hex()}}));
-  std::map<std::string, const Statement*> latest;
-  for (const Statement& each : statements) {
-    const Statement*& known = latest[each.checkpoint.stream];
+  ABX_ASSIGN_OR_RETURN(const std::vector<WitnessAnswer> answers,
+                       WitnessAnswers(*node, {.authors = Filter::Words{key.hex()}}));
+  std::map<std::string, const WitnessAnswer*> latest;
+  for (const WitnessAnswer& each : answers) {
+    const WitnessAnswer*& known = latest[each.checkpoint.stream];
     if (known == nullptr || known->checkpoint.size < each.checkpoint.size) known = &each;
   }
   if (latest.empty())
     return NotFound(key.did(), " has countersigned nothing of ours; run `abx anchor`");
   std::vector<Verification> verdicts;
-  for (const auto& [stream, statement] : latest) {
+  for (const auto& [stream, answer] : latest) {
     ABX_ASSIGN_OR_RETURN(verdicts.emplace_back(),
-                         VerifySince(impl_->state, impl_->journal, statement->note));
+                         VerifySince(impl_->state, impl_->journal, answer->note));
     verdicts.back().stream = stream;
   }
   return verdicts;
@@ -195,17 +197,15 @@ absl::StatusOr<std::vector<Verification>> Mesh::VerifyWitnessed(std::string_view
 absl::Status CheckWitness(const Verification& receipt, std::string_view witness,
                           std::string_view events) {
   ABX_ASSIGN_OR_RETURN(const PublicKey key, PublicKey::Parse(witness));
-  const Json attested = Json::Parse(receipt.statement, kMaxJsonDepth + 4).value_or(Json());
-  ABX_ASSIGN_OR_RETURN(const Checkpoint own,
-                       Checkpoint::Open(attested["predicate"]["journal"]["checkpoint"].str()));
+  ABX_ASSIGN_OR_RETURN(const Checkpoint own, Checkpoint::Open(CheckpointIn(receipt)));
   if (own.signer == key) return absl::UnauthenticatedError("a key cannot be its own witness");
   bool other = false;
   for (const std::string_view line : Fields(events, '\n')) {
     const absl::StatusOr<NostrEvent> event = NostrEvent::Parse(line);
     if (!event.ok() || event->pubkey != key.hex() || !event->Verify().ok()) continue;
-    const absl::StatusOr<Statement> statement = StatementIn(*event);
-    if (!statement.ok()) continue;
-    const Checkpoint& seen = statement->checkpoint;
+    const absl::StatusOr<WitnessAnswer> answer = WitnessAnswerIn(*event);
+    if (!answer.ok()) continue;
+    const Checkpoint& seen = answer->checkpoint;
     if (seen.signer != own.signer || seen.stream != own.stream) continue;
     if (seen.size == own.size && seen.root == own.root) return absl::OkStatus();
     other = true;

@@ -17,7 +17,7 @@ class WebSocketClient {
   // Nothing if no message comes in that time. Unavailable once the server has closed the link, or
   // has not answered a ping.
   absl::StatusOr<std::optional<std::string>> Hear(absl::Duration patience);
-  // After Hear has given nothing, this is readable when there may be more.
+  // Once Hear has given nothing, it has no more until this is readable.
   int fd() const { return link_.fd(); }
 
  private:

@@ -4,15 +4,16 @@
 
 #include <bit>
 #include <cstring>
+#include <span>
 
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 #include <openssl/kdf.h>
 
-#include "base/database.h"
 #include "base/encoding.h"
 #include "base/error.h"
+#include "base/transaction.h"
 
 namespace agentbox {
 namespace {

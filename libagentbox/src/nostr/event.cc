@@ -7,7 +7,6 @@
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/error.h"
-#include "base/unicode.h"
 
 namespace agentbox {
 
@@ -59,7 +58,7 @@ std::string NostrEvent::ComputeId() const {
   tags.AppendCanonical(text);
   text += ',';
   Json(content).AppendCanonical(text);
-  return ToHex(AsBytes(Sha256::Of(text += ']')));
+  return Sha256Hex(text += ']');
 }
 
 absl::Status NostrEvent::Verify() const {

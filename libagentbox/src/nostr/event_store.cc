@@ -61,10 +61,6 @@ std::vector<std::string> ListsFor(const Filter& filter) {
   return lists;
 }
 
-uint64_t NumberAt(Transaction& txn, std::string_view key) {
-  return FromOrderedKey(txn.Get(key).value_or(""));
-}
-
 std::string_view JsonIn(std::string_view record) {
   return record.empty() ? record : record.substr(record.find('\n', 8) + 1);
 }
@@ -82,7 +78,7 @@ void Remove(Transaction& txn, uint64_t number, const NostrEvent& event) {
 
 void CarryOutDeletion(Transaction& txn, const NostrEvent& request) {
   const auto remove = [&](const std::string& key, uint64_t until) {
-    const uint64_t number = NumberAt(txn, key);
+    const uint64_t number = txn.Number(key);
     const absl::StatusOr<NostrEvent> event = Load(txn, number);
     if (event.ok() && event->pubkey == request.pubkey && event->kind != kDeletionKind &&
         event->created_at <= until)
@@ -96,7 +92,7 @@ void CarryOutDeletion(Transaction& txn, const NostrEvent& request) {
   for (const std::string_view address : request.Values("a")) {
     if (address.substr(address.find(':') + 1, 64) != request.pubkey) continue;
     const std::string key = Hashed('y', address);
-    txn.Put(key, OrderedKey(std::max(NumberAt(txn, key), request.created_at)));
+    txn.Put(key, OrderedKey(std::max(txn.Number(key), request.created_at)));
     remove(Hashed('r', address), request.created_at);
   }
 }
@@ -109,7 +105,7 @@ EventStore::Fate AddOne(Transaction& txn, const NostrEvent& event, const std::st
   if (const std::string address = event.Address(); !address.empty()) {
     const std::optional<std::string_view> until = txn.Get(Hashed('y', address));
     if (until && event.created_at <= FromOrderedKey(*until)) return kDeleted;
-    const uint64_t number = NumberAt(txn, Hashed('r', address));
+    const uint64_t number = txn.Number(Hashed('r', address));
     if (const absl::StatusOr<NostrEvent> old = Load(txn, number); old.ok()) {
       if (std::pair(~old->created_at, old->id) < std::pair(~event.created_at, event.id))
         return kSuperseded;
@@ -144,7 +140,7 @@ bool Search(Transaction& txn, const Filter& filter, const EventStore::Test& visi
   };
   if (filter.limit == 0) return true;
   if (filter.ids) {
-    for (const std::string& id : *filter.ids) consider(NumberAt(txn, IdKey(id)));
+    for (const std::string& id : *filter.ids) consider(txn.Number(IdKey(id)));
     return true;
   }
   for (const std::string& list : ListsFor(filter)) {
@@ -163,22 +159,10 @@ bool Search(Transaction& txn, const Filter& filter, const EventStore::Test& visi
   return budget > 0;
 }
 
-template <typename Look>
-absl::StatusOr<std::invoke_result_t<Look, Transaction&>> Peek(Database& database,
-                                                              const Look& look) {
-  std::invoke_result_t<Look, Transaction&> result{};
-  ABX_RETURN_IF_ERROR(database.Read([&](Transaction& txn) {
-    result = look(txn);
-    return absl::OkStatus();
-  }));
-  return result;
-}
-
 }  // namespace
 
 absl::StatusOr<EventStore> EventStore::Open(const fs::path& directory) {
-  ABX_ASSIGN_OR_RETURN(std::shared_ptr<Database> database, Database::Open(directory));
-  ABX_RETURN_IF_ERROR(database->RequireFormat("1"));
+  ABX_ASSIGN_OR_RETURN(auto database, Database::Open(directory, "1"));
   return EventStore(std::move(database));
 }
 
@@ -189,7 +173,7 @@ absl::StatusOr<std::vector<EventStore::Fate>> EventStore::Add(std::span<const No
   if (events.empty()) return fates;
   ABX_RETURN_IF_ERROR(database_->Write([&](Transaction& txn) {
     fates.clear();
-    uint64_t last = NumberAt(txn, "last");
+    uint64_t last = txn.Number("last");
     for (const NostrEvent& event : events) fates.push_back(AddOne(txn, event, head, last));
     txn.Put("last", OrderedKey(last));
     return absl::OkStatus();
@@ -209,7 +193,7 @@ absl::StatusOr<EventStore::Found> EventStore::Find(std::span<const Filter> filte
         return TooLarge("that would look at over 200,000 events; narrow it with since and until");
       all.merge(best);
     }
-    found = {.last = NumberAt(txn, "last")};
+    found = {.last = txn.Number("last")};
     for (const auto& entry : all) found.numbers.push_back(entry.second);
     return absl::OkStatus();
   }));
@@ -218,7 +202,7 @@ absl::StatusOr<EventStore::Found> EventStore::Find(std::span<const Filter> filte
 
 absl::StatusOr<std::vector<NostrEvent>> EventStore::Query(const Filter& filter) const {
   ABX_ASSIGN_OR_RETURN(const Found found, Find({&filter, 1}));
-  return Peek(*database_, [&found](Transaction& txn) {
+  return database_->Query<std::vector<NostrEvent>>([&found](Transaction& txn) {
     std::vector<NostrEvent> events;
     for (const uint64_t number : found.numbers) {
       if (absl::StatusOr<NostrEvent> event = Load(txn, number); event.ok())
@@ -229,14 +213,13 @@ absl::StatusOr<std::vector<NostrEvent>> EventStore::Query(const Filter& filter) 
 }
 
 absl::StatusOr<std::string> EventStore::At(uint64_t number) const {
-  return Peek(*database_, [number](Transaction& txn) {
-    return Cat(JsonIn(txn.Get(EventKey(number)).value_or("")));
-  });
+  return database_->Query<std::string>(
+      [number](Transaction& txn) { return Cat(JsonIn(txn.Get(EventKey(number)).value_or(""))); });
 }
 
 absl::StatusOr<std::vector<EventStore::Stored>> EventStore::After(uint64_t number,
                                                                   size_t most) const {
-  return Peek(*database_, [=](Transaction& txn) {
+  return database_->Query<std::vector<Stored>>([=](Transaction& txn) {
     std::vector<Stored> stored;
     txn.Scan("e", EventKey(number + 1), [&](std::string_view key, std::string_view record) {
       stored.push_back({FromOrderedKey(key.substr(1)),
@@ -248,7 +231,7 @@ absl::StatusOr<std::vector<EventStore::Stored>> EventStore::After(uint64_t numbe
 }
 
 absl::StatusOr<uint64_t> EventStore::Last() const {
-  return Peek(*database_, [](Transaction& txn) { return NumberAt(txn, "last"); });
+  return database_->Query<uint64_t>([](Transaction& txn) { return txn.Number("last"); });
 }
 
 absl::Status EventStore::Sweep(uint64_t before, const Test& keep) const {
@@ -273,8 +256,8 @@ absl::Status EventStore::Sweep(uint64_t before, const Test& keep) const {
 }
 
 absl::StatusOr<std::string> EventStore::Note(std::string_view name) const {
-  return Peek(*database_,
-              [name](Transaction& txn) { return Cat(txn.Get(Hashed('n', name)).value_or("")); });
+  return database_->Query<std::string>(
+      [name](Transaction& txn) { return Cat(txn.Get(Hashed('n', name)).value_or("")); });
 }
 
 absl::Status EventStore::SetNote(std::string_view name, std::string_view value) const {

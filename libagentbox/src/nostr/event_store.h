@@ -39,6 +39,8 @@ class EventStore {
   absl::StatusOr<std::string> At(uint64_t number) const;
   absl::StatusOr<std::vector<Stored>> After(uint64_t number, size_t most) const;
   absl::StatusOr<uint64_t> Last() const;
+  // Has `watch` wake after each change, by any process.
+  void Notify(FileWatch& watch) const { database_->Notify(watch); }
   // Removes what arrived before that time, unless `keep` says otherwise.
   absl::Status Sweep(uint64_t before, const Test& keep) const;
 

@@ -12,18 +12,41 @@
 #include "base/thread.h"
 
 namespace agentbox {
+
+void Fields(auto& field, Like<Payment> auto& payment) {
+  field("key", payment.key);
+  field("origin", payment.origin);
+  field("scheme", payment.scheme);
+  field("sats", payment.sats);
+  field("outcome", payment.outcome);
+  field("reason", payment.reason, Treat::kTextOrNull);
+  field("time", payment.time);
+  field("receipt", payment.receipt);
+  field("activity", payment.activity);
+  field("commit", payment.commit, Treat::kTextOrNull);
+  field("anchor", payment.anchor, Treat::kTextOrNull);
+}
+
 namespace {
 
 std::string DayKey(const std::string& time) { return 'b' + time.substr(0, 10); }
 
 Purchase Decoded(std::string_view text) {
-  return Purchase::From(Json::Parse(text).value_or(Json()));
+  const Json record = Json::Parse(text).value_or(Json());
+  return {FromJson<Payment>(record), FromJson<PurchaseState>(record)};
+}
+
+std::string Encoded(const Purchase& purchase) {
+  Json record = ToJson<Payment>(purchase);
+  const Json state = ToJson<PurchaseState>(purchase);
+  for (const auto& [name, value] : state.members()) record.Set(name, value);
+  return record.Canonical();
 }
 
 // Returns the day's new total.
 uint64_t Count(Transaction& txn, const Purchase& purchase, bool add) {
   const std::string day = DayKey(purchase.time);
-  const uint64_t before = FromOrderedKey(txn.Get(day).value_or(""));
+  const uint64_t before = txn.Number(day);
   if (!purchase.is_spent()) return before;
   const uint64_t sats = purchase.sats + purchase.fees;
   const uint64_t total = add ? before + sats : before - std::min(before, sats);
@@ -46,47 +69,10 @@ absl::StatusOr<UniqueFd> LockPurchase(const fs::path& directory, const std::stri
 
 }  // namespace
 
-std::string Payment::ToJson() const {
-  return Json::Object({{"key", key},
-                       {"origin", origin},
-                       {"scheme", scheme},
-                       {"sats", sats},
-                       {"outcome", outcome},
-                       {"reason", OrNull(reason)},
-                       {"time", time},
-                       {"receipt", receipt},
-                       {"activity", activity},
-                       {"commit", OrNull(commit)},
-                       {"anchor", OrNull(anchor)}})
-      .Canonical();
-}
-
-Json Purchase::ToRecord() const {
-  Json record = Json::Parse(ToJson()).value_or(Json());
-  record.Set("request", request)
-      .Set("run", run)
-      .Set("offer", offer)
-      .Set("payment_hash", payment_hash);
-  return record.Set("fees", fees).Set("sent", sent).Set("marks", marks);
-}
-
-Purchase Purchase::From(const Json& json) {
-  const auto text = [&json](const char* name) { return json[name].bytes(); };
-  const auto count = [&json](const char* name) { return json[name].count().value_or(0); };
-  return {{text("key"), text("origin"), text("scheme"), count("sats"), text("outcome"),
-           text("reason"), text("time"), text("receipt"), text("activity"), text("commit"), ""},
-          text("request"),
-          text("run"),
-          json["offer"],
-          text("payment_hash"),
-          count("fees"),
-          count("sent"),
-          count("marks")};
-}
+std::string Payment::ToJson() const { return agentbox::ToJson(*this).Canonical(); }
 
 absl::StatusOr<Book> Book::Open(const fs::path& directory) {
-  ABX_ASSIGN_OR_RETURN(std::shared_ptr<Database> database, Database::Open(directory));
-  ABX_RETURN_IF_ERROR(database->RequireFormat("1"));
+  ABX_ASSIGN_OR_RETURN(auto database, Database::Open(directory, "1"));
   return Book(directory, std::move(database));
 }
 
@@ -101,48 +87,31 @@ absl::StatusOr<UniqueFd> Book::Lock(const std::string& key, const Deadline& dead
 }
 
 absl::StatusOr<Purchase> Book::Get(const std::string& key) const {
-  Purchase purchase;
-  ABX_RETURN_IF_ERROR(database_->Read([&](Transaction& txn) {
+  return database_->Query<Purchase>([&](Transaction& txn) -> absl::StatusOr<Purchase> {
     const std::optional<std::string_view> text = txn.Get('p' + key);
-    purchase = Decoded(text.value_or(""));
-    return text && purchase.outcome.empty() ? Damaged("the record of payment ", key, " is damaged")
-                                            : absl::OkStatus();
-  }));
-  return purchase;
+    Purchase purchase = Decoded(text.value_or(""));
+    if (text && purchase.outcome.empty())
+      return Damaged("the record of payment ", key, " is damaged");
+    return purchase;
+  });
 }
 
 absl::StatusOr<std::vector<Purchase>> Book::All() const {
-  std::vector<Purchase> all;
-  ABX_RETURN_IF_ERROR(database_->Read([&all](Transaction& txn) {
-    txn.Scan("p", "p", [&all](std::string_view /*key*/, std::string_view text) {
-      all.push_back(Decoded(text));
-      return true;
-    });
-    return absl::OkStatus();
-  }));
-  std::ranges::sort(all, {}, &Payment::time);
-  return all;
+  return database_->Query<std::vector<Purchase>>([](Transaction& txn) {
+    std::vector<Purchase> all;
+    for (const std::string& key : txn.Keys("p"))
+      all.push_back(Decoded(txn.Get('p' + key).value_or("")));
+    std::ranges::sort(all, {}, &Payment::time);
+    return all;
+  });
 }
 
 absl::StatusOr<std::vector<std::string>> Book::PendingKeys() const {
-  std::vector<std::string> keys;
-  ABX_RETURN_IF_ERROR(database_->Read([&keys](Transaction& txn) {
-    txn.Scan("u", "u", [&keys](std::string_view key, std::string_view /*value*/) {
-      keys.emplace_back(key.substr(1));
-      return true;
-    });
-    return absl::OkStatus();
-  }));
-  return keys;
+  return database_->Query<std::vector<std::string>>([](Transaction& txn) { return txn.Keys("u"); });
 }
 
 absl::StatusOr<uint64_t> Book::SpentOn(const std::string& time) const {
-  uint64_t spent = 0;
-  ABX_RETURN_IF_ERROR(database_->Read([&](Transaction& txn) {
-    spent = FromOrderedKey(txn.Get(DayKey(time)).value_or(""));
-    return absl::OkStatus();
-  }));
-  return spent;
+  return database_->Query<uint64_t>([&](Transaction& txn) { return txn.Number(DayKey(time)); });
 }
 
 absl::Status Book::Put(const Purchase& purchase, std::optional<uint64_t> budget) const {
@@ -152,7 +121,7 @@ absl::Status Book::Put(const Purchase& purchase, std::optional<uint64_t> budget)
       return absl::AlreadyExistsError("invoice-already-paid");
     const uint64_t total = Count(txn, purchase, /*add=*/true);
     if (budget && total > *budget) return absl::ResourceExhaustedError("daily-budget-exceeded");
-    txn.Put('p' + purchase.key, purchase.ToRecord().Canonical());
+    txn.Put('p' + purchase.key, Encoded(purchase));
     txn.Erase('u' + purchase.key);
     if (purchase.outcome == "pending") txn.Put('u' + purchase.key, "1");
     return absl::OkStatus();

@@ -4,17 +4,12 @@
 
 #include "agentbox/payments.h"
 #include "base/database.h"
-#include "base/json.h"
+#include "record/fields.h"
 
 namespace agentbox {
 
-// A payment with what it takes to go on with it.
-struct Purchase : Payment {
-  static Purchase From(const Json& json);
-  Json ToRecord() const;
-  // Whether it counts against the budget.
-  bool is_spent() const { return outcome == "paid" || outcome == "pending"; }
-
+// What it takes to go on with a payment.
+struct PurchaseState {
   std::string request;  // A digest of what was asked for.
   std::string run;
   Json offer;
@@ -22,6 +17,12 @@ struct Purchase : Payment {
   uint64_t fees = 0;
   uint64_t sent = 0;   // When money was last asked to move, in Unix seconds.
   uint64_t marks = 0;  // How many the trail had once its receipt was in the pod.
+  ABX_FIELDS(request, run, offer, payment_hash, fees, sent, marks)
+};
+
+struct Purchase : Payment, PurchaseState {
+  // Whether it counts against the budget.
+  bool is_spent() const { return outcome == "paid" || outcome == "pending"; }
 };
 
 // A handle. Threads and processes may share a book.

@@ -1,9 +1,6 @@
 // The one pipeline: classify, policy, pay, retry once, record.
 
-#include <absl/time/clock.h>
-
 #include "base/crypto.h"
-#include "base/encoding.h"
 #include "base/error.h"
 #include "base/timestamp.h"
 #include "nostr/event.h"
@@ -21,21 +18,21 @@ bool Lists(const std::vector<std::string>& origins, const std::string& origin) {
   });
 }
 
-std::string_view ObjectionTo(const PaymentSettings& settings, const std::string& origin,
-                             bool must_be_listed) {
+std::string_view WhyOriginRefused(const PaymentSettings& settings, const std::string& origin,
+                                  bool must_be_listed) {
   if (Lists(settings.deny_origins, origin)) return "origin-denied";
   const bool open = settings.allow_origins.empty() && !must_be_listed;
   return open || Lists(settings.allow_origins, origin) ? "" : "origin-not-allowed";
 }
 
 // Leaves `request` as it was last sent.
-absl::StatusOr<Exchanged> Follow(PayRequest& request, const PaymentSettings& settings,
-                                 const Buyer& buyer) {
+absl::StatusOr<HttpAnswer> Follow(PayRequest& request, const PaymentSettings& settings,
+                                  const Buyer& buyer) {
   for (int redirects = 0;; ++redirects) {
     ABX_ASSIGN_OR_RETURN(const std::string origin, OriginOf(request.url));
-    if (buyer.confined && !ObjectionTo(settings, origin, /*must_be_listed=*/true).empty())
+    if (buyer.confined && !WhyOriginRefused(settings, origin, /*must_be_listed=*/true).empty())
       return Refused(origin, " is not in payments.consumer.allow_origins");
-    ABX_ASSIGN_OR_RETURN(Exchanged answer, SendOnce(request, nullptr, buyer.stop));
+    ABX_ASSIGN_OR_RETURN(HttpAnswer answer, SendOnce(request, nullptr, buyer.stop));
     const std::string& next = answer.headers["location"];
     const bool relative = next.starts_with('/') && !next.starts_with("//");
     if (answer.status / 100 != 3 || request.method != "GET" || !(relative || Contains(next, "://")))
@@ -46,20 +43,20 @@ absl::StatusOr<Exchanged> Follow(PayRequest& request, const PaymentSettings& set
   }
 }
 
-PayResponse ResponseOf(Exchanged answer, std::optional<Payment> payment) {
+PayResponse ResponseOf(HttpAnswer answer, std::optional<Payment> payment) {
   return {answer.status, answer.headers["content-type"], std::move(answer.body),
           std::move(payment)};
 }
 
 }  // namespace
 
-absl::StatusOr<std::string> Payments::Impl::Objection(const Purchase& purchase,
-                                                      const Challenge& challenge,
-                                                      const Buyer& buyer) {
+absl::StatusOr<std::string> Payments::Impl::WhyRefused(const Purchase& purchase,
+                                                       const Challenge& challenge,
+                                                       const Buyer& buyer) {
   const PaymentSettings& policy = settings();
   if (!policy.pays) return "consumer-payments-disabled";
   if (policy.max_sats_per_call == 0 || policy.daily_budget_sats == 0) return "policy-invalid";
-  if (const std::string_view why = ObjectionTo(policy, purchase.origin, buyer.confined);
+  if (const std::string_view why = WhyOriginRefused(policy, purchase.origin, buyer.confined);
       !why.empty())
     return Cat(why);
   if (challenge.sats == 0) {
@@ -90,18 +87,18 @@ absl::StatusOr<std::string> Payments::Impl::Objection(const Purchase& purchase,
 absl::StatusOr<Settlement> Payments::Impl::PayAnew(Purchase& purchase, const Challenge& challenge,
                                                    const Buyer& buyer) {
   purchase.time = FormatTimestamp(absl::Now());
-  ABX_ASSIGN_OR_RETURN(std::string objection, Objection(purchase, challenge, buyer));
-  if (objection.empty()) {
+  ABX_ASSIGN_OR_RETURN(std::string refusal, WhyRefused(purchase, challenge, buyer));
+  if (refusal.empty()) {
     purchase.outcome = "pending";
     purchase.time = FormatTimestamp(absl::Now());
     purchase.sent = NowSeconds();
     const absl::Status reserved = Record(purchase, settings().daily_budget_sats);
     // Only the book's own two refusals; a full disk is an error.
-    objection = Cat(reserved.message());
-    if (objection != "daily-budget-exceeded" && objection != "invoice-already-paid")
+    refusal = Cat(reserved.message());
+    if (refusal != "daily-budget-exceeded" && refusal != "invoice-already-paid")
       ABX_RETURN_IF_ERROR(reserved);
   }
-  if (!objection.empty()) return Settlement{"denied", objection};
+  if (!refusal.empty()) return Settlement{"denied", refusal};
   return purchase.scheme == "l402"
              ? PayInvoice(Wallet(), purchase)
              : DebitLedger(events_.journal().identity(), purchase, /*again=*/false);
@@ -113,7 +110,7 @@ absl::StatusOr<Settlement> Payments::Impl::Resume(Purchase& purchase) {
   const Identity& payer = events_.journal().identity();
   const Settlement known = LookUpDebit(payer, purchase);
   if (known.outcome == "paid" || !settings().pays ||
-      !ObjectionTo(settings(), purchase.origin, false).empty())
+      !WhyOriginRefused(settings(), purchase.origin, false).empty())
     return known;
   purchase.sent = NowSeconds();
   ABX_ASSIGN_OR_RETURN(const Book purchases, book());
@@ -133,8 +130,7 @@ absl::StatusOr<UniqueFd> Payments::Impl::Claim(Purchase& wanted, const Buyer& bu
       wanted = left;
       return lock;
     }
-    ABX_ASSIGN_OR_RETURN(const std::string random, RandomHex(16));
-    wanted.key = random;
+    ABX_ASSIGN_OR_RETURN(wanted.key, RandomHex(16));
   }
   ABX_ASSIGN_OR_RETURN(UniqueFd lock, purchases.Lock(wanted.key, {buyer.stop}));
   ABX_ASSIGN_OR_RETURN(const Purchase earlier, purchases.Get(wanted.key));
@@ -149,15 +145,14 @@ absl::StatusOr<PayResponse> Payments::Impl::Fetch(PayRequest request, const Buye
   if (!request.key.empty()) ABX_RETURN_IF_ERROR(CheckPaymentKey(request.key));
   if (Redactor().Redact(request.key) != request.key)
     return Refused("the key holds what redaction would hide");
-  ABX_ASSIGN_OR_RETURN(Exchanged refusal, Follow(request, settings(), buyer));
+  ABX_ASSIGN_OR_RETURN(HttpAnswer refusal, Follow(request, settings(), buyer));
   const Challenge challenge = Challenge::Classify(refusal.status, refusal.headers, refusal.body);
   if (refusal.status != 402 && challenge.scheme != "l402")
     return ResponseOf(std::move(refusal), std::nullopt);
 
   Purchase purchase{{.key = request.key, .scheme = challenge.scheme, .sats = challenge.sats}};
   ABX_ASSIGN_OR_RETURN(purchase.origin, OriginOf(request.url));
-  purchase.request =
-      ToHex(AsBytes(Sha256::Of(Cat(request.method, ' ', request.url, ' ', request.body))));
+  purchase.request = Sha256Hex(Cat(request.method, ' ', request.url, ' ', request.body));
   purchase.run = buyer.run;
   if (challenge.sats > 0) purchase.offer = Json::Parse(challenge.offer).value_or(Json());
   purchase.payment_hash =
@@ -177,7 +172,7 @@ absl::StatusOr<PayResponse> Payments::Impl::Fetch(PayRequest request, const Buye
     request.headers["Authorization"] =
         Cat("L402 ", purchase.offer["macaroon"].str(), ':', settlement.preimage);
   }
-  absl::StatusOr<Exchanged> bought =
+  absl::StatusOr<HttpAnswer> bought =
       SendOnce(request, by_ledger ? &events_.journal().identity() : nullptr, buyer.stop);
   ABX_RETURN_IF_ERROR(
       Explain(Cat("it is paid for; fetch it again with the key ", purchase.key), bought.status()));

@@ -27,8 +27,8 @@ absl::StatusOr<std::string> OriginOf(std::string_view url) {
   return Cat(parsed.scheme, "://", host, port == usual ? "" : Cat(':', port));
 }
 
-absl::StatusOr<Exchanged> SendOnce(const PayRequest& request, const Identity* signer,
-                                   const StopToken& stop) {
+absl::StatusOr<HttpAnswer> SendOnce(const PayRequest& request, const Identity* signer,
+                                    const StopToken& stop) {
   ABX_ASSIGN_OR_RETURN(const std::string origin, OriginOf(request.url));
   ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(Trim(request.url)));
   HttpHead head{.method = request.method, .target = url.path.substr(0, url.path.find('#'))};
@@ -48,14 +48,14 @@ absl::StatusOr<Exchanged> SendOnce(const PayRequest& request, const Identity* si
     head.Set("Authorization", proof);
   }
   ABX_ASSIGN_OR_RETURN(const HttpClient client, HttpClient::Create(url));
-  const auto deadline = [] { return Deadline::After(kAnswerTime); };
+  const auto deadline = [&stop] { return Deadline::After(kAnswerTime, stop); };
   ABX_ASSIGN_OR_RETURN(HttpExchange exchange, client.Start(head, request.body, deadline()));
-  Exchanged answer{.status = exchange.head().status};
+  HttpAnswer answer{.status = exchange.head().status};
   for (const auto& [name, value] : exchange.head().fields)
     answer.headers.emplace(Lower(name), value);
   // One byte too many is enough for the classifier to refuse.
   while (answer.status != 402 || answer.body.size() <= kMaxChallengeBytes) {
-    if (stop.stopped()) return absl::CancelledError("the call was cancelled");
+    ABX_RETURN_IF_ERROR(deadline().Check());
     ABX_ASSIGN_OR_RETURN(const std::string piece, exchange.Read(deadline()));
     if (piece.empty()) break;
     answer.body += piece;
@@ -67,7 +67,7 @@ absl::StatusOr<Exchanged> SendOnce(const PayRequest& request, const Identity* si
 
 Settlement DebitLedger(const Identity& payer, const Purchase& purchase, bool again) {
   const std::string_view path = purchase.offer["deposit_endpoint"].str();
-  const absl::StatusOr<Exchanged> answer = SendOnce(
+  const absl::StatusOr<HttpAnswer> answer = SendOnce(
       {.url = Cat(purchase.origin, path.empty() ? kDebitPath : path),
        .method = "POST",
        .headers = {{"Content-Type", "application/json"}, {"Idempotency-Key", purchase.key}},
@@ -82,7 +82,7 @@ Settlement DebitLedger(const Identity& payer, const Purchase& purchase, bool aga
 }
 
 Settlement LookUpDebit(const Identity& payer, const Purchase& purchase) {
-  const absl::StatusOr<Exchanged> answer =
+  const absl::StatusOr<HttpAnswer> answer =
       SendOnce({.url = Cat(purchase.origin, "/v1/pay/debits/", purchase.key)}, &payer);
   if (!answer.ok()) return {"pending", Cat(answer.status().message())};
   const Json said = Json::Parse(answer->body, 8).value_or(Json());

@@ -39,7 +39,6 @@ absl::Status ReadPrefix(std::string_view prefix, Invoice& invoice) {
   const size_t digits = std::min(prefix.find_first_of("0123456789"), prefix.size());
   if (!Has(std::array{"lnbc", "lntb", "lntbs", "lnbcrt"}, prefix.substr(0, digits)))
     return Bad("is not for Bitcoin");
-  invoice.currency = prefix.substr(2, digits - 2);
   std::string_view amount = prefix.substr(digits);
   if (amount.empty()) return absl::OkStatus();
   const size_t unit = std::string_view("pnum").find(amount.back());

@@ -10,16 +10,13 @@
 namespace agentbox {
 namespace {
 
-uint64_t NumberAt(Transaction& txn, std::string_view key) {
-  return FromOrderedKey(txn.Get(key).value_or(""));
-}
 int64_t BalanceOf(Transaction& txn, std::string_view account) {
-  return static_cast<int64_t>(NumberAt(txn, Cat('a', account)));
+  return static_cast<int64_t>(txn.Number(Cat('a', account)));
 }
 
 void Move(Transaction& txn, const std::string& from, const std::string& to, uint64_t sats,
           const std::string& key) {
-  const std::string number = OrderedKey(NumberAt(txn, "last") + 1);
+  const std::string number = OrderedKey(txn.Number("last") + 1);
   txn.Put("last", number);
   txn.Put('e' + number, Json::Object({{"from", from},
                                       {"to", to},
@@ -27,8 +24,8 @@ void Move(Transaction& txn, const std::string& from, const std::string& to, uint
                                       {"key", OrNull(key)},
                                       {"time", FormatTimestamp(absl::Now())}})
                             .Canonical());
-  txn.Put('a' + from, OrderedKey(NumberAt(txn, 'a' + from) - sats));
-  txn.Put('a' + to, OrderedKey(NumberAt(txn, 'a' + to) + sats));
+  txn.Put('a' + from, OrderedKey(txn.Number('a' + from) - sats));
+  txn.Put('a' + to, OrderedKey(txn.Number('a' + to) + sats));
 }
 
 absl::Status CheckAmount(uint64_t sats) {
@@ -45,8 +42,7 @@ absl::Status CheckPaymentKey(std::string_view key) {
 }
 
 absl::StatusOr<Ledger> Ledger::Open(const fs::path& directory) {
-  ABX_ASSIGN_OR_RETURN(std::shared_ptr<Database> database, Database::Open(directory));
-  ABX_RETURN_IF_ERROR(database->RequireFormat("1"));
+  ABX_ASSIGN_OR_RETURN(auto database, Database::Open(directory, "1"));
   return Ledger(std::move(database));
 }
 
@@ -70,7 +66,7 @@ absl::StatusOr<int64_t> Ledger::Debit(const std::string& buyer, const std::strin
   const std::string name = Cat(buyer, ' ', key);
   int64_t balance = 0;
   ABX_RETURN_IF_ERROR(database_->WriteJointly([&](Transaction& txn) {
-    const uint64_t before = NumberAt(txn, 'd' + name);
+    const uint64_t before = txn.Number('d' + name);
     if (before != 0 && before != sats) return Invalid("that key was used for another amount");
     if (before == 0) {
       if (BalanceOf(txn, buyer) < static_cast<int64_t>(sats))
@@ -86,12 +82,10 @@ absl::StatusOr<int64_t> Ledger::Debit(const std::string& buyer, const std::strin
 
 absl::StatusOr<uint64_t> Ledger::AmountOf(const std::string& buyer, const std::string& key) const {
   ABX_RETURN_IF_ERROR(CheckPaymentKey(key));
-  uint64_t sats = 0;
-  ABX_RETURN_IF_ERROR(database_->Read([&](Transaction& txn) {
-    sats = NumberAt(txn, Cat('d', buyer, ' ', key));
-    return sats == 0 ? NotFound("there is no such debit") : absl::OkStatus();
-  }));
-  return sats;
+  return database_->Query<uint64_t>([&](Transaction& txn) -> absl::StatusOr<uint64_t> {
+    if (const uint64_t sats = txn.Number(Cat('d', buyer, ' ', key))) return sats;
+    return NotFound("there is no such debit");
+  });
 }
 
 absl::StatusOr<std::string> Ledger::Redeem(const std::string& buyer, const std::string& key,
@@ -114,18 +108,13 @@ absl::StatusOr<std::string> Ledger::Redeem(const std::string& buyer, const std::
 
 absl::Status Ledger::Restore(const std::string& buyer, const std::string& key) const {
   return database_->Write([name = Cat(buyer, ' ', key)](Transaction& txn) {
-    txn.Put('v' + name, OrderedKey(NumberAt(txn, 'd' + name)));
+    txn.Put('v' + name, OrderedKey(txn.Number('d' + name)));
     return absl::OkStatus();
   });
 }
 
 absl::StatusOr<int64_t> Ledger::Balance(const std::string& account) const {
-  int64_t balance = 0;
-  ABX_RETURN_IF_ERROR(database_->Read([&](Transaction& txn) {
-    balance = BalanceOf(txn, account);
-    return absl::OkStatus();
-  }));
-  return balance;
+  return database_->Query<int64_t>([&](Transaction& txn) { return BalanceOf(txn, account); });
 }
 
 absl::StatusOr<std::map<std::string, int64_t>> Ledger::Balances() const {

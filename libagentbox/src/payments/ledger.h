@@ -4,7 +4,6 @@
 // "operator" to a buyer's DID, and a debit from there to "sales".
 
 #include <map>
-#include <optional>
 
 #include "base/database.h"
 

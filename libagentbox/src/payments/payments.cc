@@ -2,11 +2,9 @@
 
 #include "agentbox/urn.h"
 #include "base/error.h"
-#include "journal/committer.h"
 #include "payments/payments_impl.h"
-#include "privacy/json_redactor.h"
 #include "project/secrets.h"
-#include "slots/authorizer.h"
+#include "record/payment_events.h"
 
 namespace agentbox {
 namespace {
@@ -25,20 +23,20 @@ Json Facts(const Purchase& purchase) {
                        {"idempotency_key", purchase.key}});
 }
 
-Json Document(const Purchase& purchase, const std::string& urn, const char* type,
-              const std::string& payer) {
-  Json document = Facts(purchase);
-  document.Set("@context", RecordContext())
-      .Set("@id", urn)
-      .Set("@type", type)
-      .Set("scheme", purchase.scheme);
-  document.Set("result", purchase.outcome)
-      .Set("reason", OrNull(purchase.reason))
-      .Set("run", OrNull(purchase.run));
-  document.Set("payment_hash", OrNull(purchase.payment_hash)).Set("fees_sats", purchase.fees);
-  return document.Set("commit", OrNull(purchase.commit))
-      .Set("payer", payer)
-      .Set("time", purchase.time);
+PaymentReceipt ReceiptOf(const Purchase& purchase, const Identity& payer) {
+  return {.id = {purchase.receipt},
+          .payer = {payer.did()},
+          .origin = purchase.origin,
+          .scheme = {purchase.scheme},
+          .amount_sats = purchase.sats,
+          .fees_sats = purchase.fees,
+          .outcome = {purchase.outcome},
+          .reason = purchase.reason,
+          .idempotency_key = {purchase.key},
+          .payment_hash = purchase.payment_hash,
+          .run = purchase.run,
+          .commit = purchase.commit,
+          .time = {purchase.time}};
 }
 
 template <typename Store>
@@ -64,11 +62,6 @@ std::string Payments::Impl::Wallet() const {
   return settings().wallet_from.empty() ? "" : NamedSecret(state_, settings().wallet_from);
 }
 
-absl::Status Payments::Impl::Journal(std::string_view kind, const Json& data) const {
-  ABX_ASSIGN_OR_RETURN(const RedactedJson redacted, JsonRedactor::Own(Redactor(), data));
-  return events_.journal().Append(kMainStream, kind, redacted).status();
-}
-
 absl::Status Payments::Impl::Record(Purchase& purchase, std::optional<uint64_t> budget) {
   const Identity& payer = events_.journal().identity();
   ABX_ASSIGN_OR_RETURN(const Book purchases, book());
@@ -77,30 +70,27 @@ absl::Status Payments::Impl::Record(Purchase& purchase, std::optional<uint64_t> 
   ABX_ASSIGN_OR_RETURN(
       purchase.activity,
       Mint("activity", payer, Facts(purchase).Set("type", "pay-" + purchase.scheme)));
-  const auto receipt = [&] {
-    return Document(purchase, purchase.receipt, "PaymentReceipt", payer.did());
-  };
+  PaymentReceipt receipt = ReceiptOf(purchase, payer);
   if (budget) ABX_RETURN_IF_ERROR(purchases.Put(purchase, budget));
   // The pod's copy is a convenience, and its slot may be off.
   if (const std::string path = Cat("/payments/", purchase.key, ".json");
       purchase.outcome != "pending" &&
-      slots_.pods().Write(path, receipt().Canonical(), "application/ld+json").ok()) {
+      slots_.pods().Write(path, ToJson(receipt).Canonical(), "application/ld+json").ok()) {
     const auto versions = slots_.pods().History(path);
-    if (versions.ok() && !versions->empty()) purchase.commit = versions->front().version;
+    if (versions.ok() && !versions->empty())
+      receipt.commit = purchase.commit = versions->front().version;
   }
-  std::vector<Draft> drafts = {{.stream = Cat(kMainStream),
-                                .kind = "payment",
-                                .data = JsonRedactor::Verbatim(receipt()),
-                                .names = {purchase.receipt + ' '}},
-                               {.stream = Cat(kMainStream),
-                                .kind = "payment.activity",
-                                .data = JsonRedactor::Verbatim(Document(
-                                    purchase, purchase.activity, "prov:Activity", payer.did())),
-                                .names = {purchase.activity + ' '}}};
+  PaymentActivity activity{receipt};
+  activity.id = {purchase.activity};
+  activity.type = {"prov:Activity"};
+  ABX_ASSIGN_OR_RETURN(const Draft of_receipt, events_.Prepare(receipt));
+  ABX_ASSIGN_OR_RETURN(const Draft of_activity, events_.Prepare(activity));
+  std::vector<Draft> drafts = {of_receipt, of_activity};
+  drafts[0].names = {purchase.receipt + ' '};
+  drafts[1].names = {purchase.activity + ' '};
   if (const auto run = events_.journal().Stream(purchase.run); run.ok() && !run->sealed)
-    drafts.push_back({.stream = purchase.run, .kind = "payment", .data = drafts[0].data});
-  ABX_RETURN_IF_ERROR(
-      JournalAccess::Of(events_.journal()).committer().Commit(std::move(drafts)).status());
+    drafts.emplace_back(of_receipt).stream = purchase.run;
+  ABX_RETURN_IF_ERROR(events_.Commit(std::move(drafts)));
   if (budget) return absl::OkStatus();
   purchase.marks = marks_().value_or(std::vector<std::string>()).size();
   return purchases.Put(purchase);
@@ -156,8 +146,7 @@ absl::StatusOr<int64_t> Payments::Credit(std::string_view buyer, uint64_t sats) 
   ABX_ASSIGN_OR_RETURN(const PublicKey key, PublicKey::Parse(buyer));
   ABX_ASSIGN_OR_RETURN(const Ledger ledger, impl_->ledger());
   if (sats >= 1 && sats <= kMaxSats)
-    ABX_RETURN_IF_ERROR(
-        impl_->Journal("ledger.credit", Json::Object({{"buyer", key.did()}, {"sats", sats}})));
+    ABX_RETURN_IF_ERROR(impl_->events_.Append(LedgerCredited{{key.did()}, sats}));
   return ledger.Credit(key.did(), sats);
 }
 

@@ -41,8 +41,8 @@ class Payments::Impl {
   absl::Status Record(Purchase& purchase, std::optional<uint64_t> budget = {});
   // Records what has become known, unless that is nothing.
   absl::Status Settle(Purchase& purchase, const Settlement& settlement);
-  // For what changes the ledger. It comes first, as for the slots.
-  absl::Status Journal(std::string_view kind, const Json& data) const;
+  // What changes the ledger is written here first, as for the slots.
+  const EventStream& events() const { return events_; }
   std::string Wallet() const;
 
   const PaymentSettings& settings() const { return project_->manifest.payments; }
@@ -51,8 +51,8 @@ class Payments::Impl {
   friend class Payments;
 
   // Why the policy says no; empty if it does not.
-  absl::StatusOr<std::string> Objection(const Purchase& purchase, const Challenge& challenge,
-                                        const Buyer& buyer);
+  absl::StatusOr<std::string> WhyRefused(const Purchase& purchase, const Challenge& challenge,
+                                         const Buyer& buyer);
   absl::StatusOr<Settlement> PayAnew(Purchase& purchase, const Challenge& challenge,
                                      const Buyer& buyer);
   absl::StatusOr<Settlement> Resume(Purchase& purchase);

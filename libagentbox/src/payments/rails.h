@@ -21,15 +21,15 @@ struct Settlement {
 // Scheme, host and any port that is not the usual one.
 absl::StatusOr<std::string> OriginOf(std::string_view url);
 
-struct Exchanged {
+struct HttpAnswer {
   unsigned status = 0;
   std::map<std::string, std::string> headers;  // By lower-case names.
   std::string body;
 };
 
 // One request, which follows no redirect. With a `signer` it carries NIP-98.
-absl::StatusOr<Exchanged> SendOnce(const PayRequest& request, const Identity* signer,
-                                   const StopToken& stop = {});
+absl::StatusOr<HttpAnswer> SendOnce(const PayRequest& request, const Identity* signer,
+                                    const StopToken& stop = {});
 
 // `again` means that an earlier try may have gone through. Its key makes that safe.
 Settlement DebitLedger(const Identity& payer, const Purchase& purchase, bool again);

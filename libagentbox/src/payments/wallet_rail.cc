@@ -42,9 +42,8 @@ absl::StatusOr<Json> Call(std::string_view uri, std::string_view method, const J
   ABX_ASSIGN_OR_RETURN(const Conversation conversation,
                        Conversation::Between(wallet.client, wallet.key));
   const absl::Time deadline = absl::Now() + absl::Seconds(kAnswerSeconds);
-  ABX_ASSIGN_OR_RETURN(
-      WebSocketClient relay,
-      WebSocketClient::Connect(wallet.relay, Deadline::After(absl::Seconds(10))));
+  ABX_ASSIGN_OR_RETURN(WebSocketClient relay,
+                       WebSocketClient::Connect(wallet.relay, Deadline::After(absl::Seconds(10))));
   NostrDraft draft{.kind = kRequestKind,
                    .tags = {{"p", wallet.key},
                             {"encryption", "nip44_v2"},
@@ -57,7 +56,7 @@ absl::StatusOr<Json> Call(std::string_view uri, std::string_view method, const J
       Json::Object({{"kinds", Json::Array{kResponseKind}}, {"#e", Json::Array{request.id}}});
   ABX_RETURN_IF_ERROR(relay.Say(Json(Json::Array{"REQ", "answer", answers}).Canonical()));
   while (absl::Now() < deadline) {
-    ABX_ASSIGN_OR_RETURN(const std::optional<std::string> text, relay.Hear(absl::Seconds(1)));
+    ABX_ASSIGN_OR_RETURN(const std::optional<std::string> text, relay.Hear(deadline - absl::Now()));
     Json::Array words = Json::Parse(text.value_or(""), 8).value_or(Json()).items();
     words.resize(3);
     // The answer is ephemeral, so the request waits until the relay listens for it.
@@ -76,7 +75,7 @@ absl::StatusOr<Json> Call(std::string_view uri, std::string_view method, const J
 
 Settlement Proven(const Json& result, const Purchase& purchase) {
   const std::string preimage = FromHex(result["preimage"].str()).value_or("");
-  if (preimage.size() != 32 || ToHex(AsBytes(Sha256::Of(preimage))) != purchase.payment_hash)
+  if (preimage.size() != 32 || Sha256Hex(preimage) != purchase.payment_hash)
     return {"pending", "the wallet gave no preimage of the invoice's hash"};
   return {"paid", "", ToHex(preimage), (result["fees_paid"].count().value_or(0) + 999) / 1000};
 }

@@ -1,7 +1,6 @@
 #include "privacy/json_redactor.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/error.h"
 #include "privacy/scanner.h"
@@ -42,6 +41,7 @@ absl::StatusOr<std::string> ApplyDetector(const Detector& detector, const std::s
 }  // namespace
 
 Json TextFilter::Text(std::string_view text, bool prose) {
+  asked_ = true;
   if (impl_ == nullptr) return text;
   std::string redacted = redactor_->Redact(text);
   return prose ? Detect(std::move(redacted)) : redacted;
@@ -55,6 +55,7 @@ std::string TextFilter::Detect(std::string text) {
 }
 
 Json TextFilter::Own(const Json& value) {
+  asked_ = true;
   if (impl_ == nullptr) return value;
   if (value.is_string() || IsMarkedBytes(value)) return Text(value.bytes(), /*prose=*/false);
   Json copy = value;
@@ -66,6 +67,7 @@ Json TextFilter::Own(const Json& value) {
 }
 
 Json TextFilter::Outside(const Json& value, std::string_view context) {
+  asked_ = true;
   if (impl_ == nullptr) return value;
   if (IsMarkedBytes(value)) return Outside(value.bytes(), context);
   if (value.is_object()) return OutsideObject(value);
@@ -118,7 +120,7 @@ absl::StatusOr<RedactedJson> JsonRedactor::Typed(const Redactor& redactor,
   const Redactor::Impl& impl = *redactor.impl_;
   TextFilter filter;
   // Most events hold nothing to hide, and one search of the whole text shows that.
-  if (std::string plain = write(filter).Canonical(); impl.IsPlainlyClean(plain))
+  if (std::string plain = write(filter).Canonical(); !filter.asked_ || impl.IsPlainlyClean(plain))
     return RedactedJson(std::move(plain), "");
   filter.redactor_ = &redactor;
   filter.impl_ = &impl;
@@ -137,10 +139,6 @@ absl::StatusOr<RedactedJson> JsonRedactor::Foreign(const Redactor& redactor, con
   if (std::string plain = value.Canonical(); impl.IsPlainlyClean(plain))
     return RedactedJson(std::move(plain), "");
   return Typed(redactor, [&value](TextFilter& filter) { return filter.Outside(value); });
-}
-
-absl::StatusOr<RedactedJson> JsonRedactor::Own(const Redactor& redactor, const Json& value) {
-  return Typed(redactor, [&value](TextFilter& filter) { return filter.Own(value); });
 }
 
 void JsonRedactor::HideFromNowOn(const Redactor& redactor, const std::string& value) {

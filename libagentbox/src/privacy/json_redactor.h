@@ -28,6 +28,7 @@ class TextFilter {
 
   const Redactor* redactor_ = nullptr;
   const Redactor::Impl* impl_ = nullptr;
+  bool asked_ = false;  // Whether it has been given anything.
   absl::Status failure_;
 };
 
@@ -39,10 +40,6 @@ class JsonRedactor {
                                             absl::FunctionRef<Json(TextFilter&)> write);
   // As TextFilter::Outside.
   static absl::StatusOr<RedactedJson> Foreign(const Redactor& redactor, const Json& value);
-  static absl::StatusOr<RedactedJson> Own(const Redactor& redactor, const Json& value);
-  // For what is stored as it is: data under the policy "off", and signed or chained input in which
-  // a Redactor has found nothing.
-  static RedactedJson Verbatim(const Json& value) { return {value.Canonical(), ""}; }
 
   // The one change that a redactor takes. It holds for every copy, and for streams that are open.
   static void HideFromNowOn(const Redactor& redactor, const std::string& value);

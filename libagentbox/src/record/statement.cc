@@ -21,6 +21,11 @@ std::string JournalDigestIn(const Verification& receipt) {
   return "";
 }
 
+std::string CheckpointIn(const Verification& receipt) {
+  const Json statement = Json::Parse(receipt.statement, kMaxJsonDepth + 4).value_or(Json());
+  return statement["predicate"]["journal"]["checkpoint"].bytes();
+}
+
 std::string RunIn(const Json& statement) { return statement["predicate"]["id"].bytes(); }
 
 Json MandateIn(const Json& statement) { return statement["predicate"]["mandate"]; }

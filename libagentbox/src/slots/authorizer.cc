@@ -1,5 +1,3 @@
-// Who may pass.
-
 #include "slots/authorizer.h"
 
 #include "base/encoding.h"
@@ -43,7 +41,7 @@ bool SlotAuthorizer::Sees(std::string_view run) const {
 }
 
 bool SlotAuthorizer::Sees(const Event& event) const {
-  return view_.Find(Json::Parse(event.data).value_or(Json())["scope"].str()) != nullptr;
+  return view_.Find(ScopeOf(event)) != nullptr;
 }
 
 absl::StatusOr<Redactor> SlotAuthorizer::RedactorFor(PrivacyFilter::Policy policy) const {

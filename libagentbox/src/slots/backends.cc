@@ -4,10 +4,8 @@
 
 #include <array>
 
-#include "base/encoding.h"
 #include "base/error.h"
 #include "project/secrets.h"
-#include "slots/built_in.h"
 
 namespace agentbox {
 namespace {
@@ -86,13 +84,13 @@ absl::StatusOr<Service> Backends::ServiceFor(Slot slot, const std::string& url) 
   return Service::Create(url.empty() ? federation.external_url : url, std::move(access));
 }
 
-template <typename Made, typename Make>
-absl::StatusOr<Made*> Backends::Once(std::shared_ptr<Made>& made, const Make& make) {
+template <typename T, typename Make>
+Made<T> Backends::Once(std::shared_ptr<T>& made, const Make& make) {
   const std::lock_guard lock(mutex_);
   if (!made) {
     ABX_ASSIGN_OR_RETURN(made, make());
   }
-  return made.get();
+  return made;
 }
 
 Made<MemoryAdapter> Backends::memory(const View& view) {
@@ -103,7 +101,7 @@ Made<MemoryAdapter> Backends::memory(const View& view) {
     ABX_ASSIGN_OR_RETURN(const std::string connection, PostgresConnection(manifest(), state_));
     return PostgresMemory(connection);
   };
-  ABX_ASSIGN_OR_RETURN(MemoryAdapter * whole, Once(adapters_.memory, make));
+  ABX_ASSIGN_OR_RETURN(const auto whole, Once(adapters_.memory, make));
   return MemoryThrough(view, *whole);
 }
 
@@ -115,7 +113,7 @@ Made<PodAdapter> Backends::pods(const View& view) {
     ABX_ASSIGN_OR_RETURN(Service server, ServiceFor(Slot::kPods, manifest().federation.pods_url));
     return SolidPods(std::move(server));
   };
-  ABX_ASSIGN_OR_RETURN(PodAdapter * whole, Once(adapters_.pods, make));
+  ABX_ASSIGN_OR_RETURN(const auto whole, Once(adapters_.pods, make));
   return PodsThrough(view, *whole);
 }
 
@@ -131,11 +129,11 @@ Made<BeadAdapter> Backends::beads(const View& view) {
     ABX_ASSIGN_OR_RETURN(Service server, ServiceFor(Slot::kBeads, manifest().federation.beads_url));
     return HttpBeads(std::move(server));
   };
-  ABX_ASSIGN_OR_RETURN(BeadAdapter * whole, Once(adapters_.beads, make));
+  ABX_ASSIGN_OR_RETURN(const auto whole, Once(adapters_.beads, make));
   return BeadsThrough(view, *whole);
 }
 
-absl::StatusOr<OrchestratorAdapter*> Backends::orchestrator() {
+Made<OrchestratorAdapter> Backends::orchestrator() {
   return Once(adapters_.orchestrator, [this]() -> Made<OrchestratorAdapter> {
     if (make_orchestrator_ && Has(std::array{"local", "slurm", "kubernetes"}, chosen_.orchestrator))
       return make_orchestrator_(chosen_.orchestrator != "local");
@@ -145,7 +143,7 @@ absl::StatusOr<OrchestratorAdapter*> Backends::orchestrator() {
   });
 }
 
-absl::StatusOr<EventFeed*> Backends::feed() {
+Made<EventFeed> Backends::feed() {
   if (chosen_.events == "local") return nullptr;
   return Once(feed_, [this]() -> Made<EventFeed> {
     const fs::path& directory = state_.directory();
@@ -158,7 +156,7 @@ absl::StatusOr<EventFeed*> Backends::feed() {
       ABX_ASSIGN_OR_RETURN(Service server,
                            ServiceFor(Slot::kEvents, manifest().federation.events_url));
       // The URL itself may be a secret, as a webhook's is.
-      sink = ToHex(AsBytes(Sha256::Of(server.UrlOf("")))).substr(0, 16);
+      sink = Sha256Hex(server.UrlOf("")).substr(0, 16);
       server.StopAt(stopping.token());
       ABX_ASSIGN_OR_RETURN(adapter, HttpSink(std::move(server)));
     }
@@ -167,7 +165,7 @@ absl::StatusOr<EventFeed*> Backends::feed() {
   });
 }
 
-absl::StatusOr<const Service*> Backends::embeddings() {
+Made<const Service> Backends::embeddings() {
   if (manifest().embeddings.url.empty()) return nullptr;
   return Once(embeddings_, [this]() -> Made<const Service> {
     ABX_ASSIGN_OR_RETURN(const std::string key,

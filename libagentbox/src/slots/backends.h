@@ -3,12 +3,11 @@
 #include <memory>
 #include <mutex>
 #include <string>
-#include <vector>
 
 #include "agentbox/slots.h"
 #include "project/trust.h"
+#include "slots/built_in.h"
 #include "slots/event_feed.h"
-#include "slots/service.h"
 #include "slots/view.h"
 #include "telemetry/telemetry.h"
 
@@ -41,20 +40,20 @@ class Backends {
   PrivacyFilter::Policy policy(Slot slot) const;
 
   // Each is valid while `view` and this are. A host's own adapter is given whole.
-  absl::StatusOr<std::shared_ptr<MemoryAdapter>> memory(const View& view);
-  absl::StatusOr<std::shared_ptr<PodAdapter>> pods(const View& view);
-  absl::StatusOr<std::shared_ptr<BeadAdapter>> beads(const View& view);
-  absl::StatusOr<OrchestratorAdapter*> orchestrator();
+  Made<MemoryAdapter> memory(const View& view);
+  Made<PodAdapter> pods(const View& view);
+  Made<BeadAdapter> beads(const View& view);
+  Made<OrchestratorAdapter> orchestrator();
   // Each of these two is null if there is none.
-  absl::StatusOr<EventFeed*> feed();
-  absl::StatusOr<const Service*> embeddings();
+  Made<EventFeed> feed();
+  Made<const Service> embeddings();
 
  private:
   Backends(ProjectHandle project, State state, Journal journal,
            std::shared_ptr<Telemetry> telemetry, Adapters given, MakeOrchestrator orchestrator);
 
-  template <typename Made, typename Make>
-  absl::StatusOr<Made*> Once(std::shared_ptr<Made>& made, const Make& make);
+  template <typename T, typename Make>
+  Made<T> Once(std::shared_ptr<T>& made, const Make& make);
   const Manifest& manifest() const { return project_->manifest; }
 
   absl::StatusOr<Service> ServiceFor(Slot slot, const std::string& url) const;

@@ -37,13 +37,8 @@ class LmdbBeads : public BeadLedger {
     }
 
     absl::StatusOr<std::vector<Bead>> Unclosed() override {
-      std::vector<std::string> ids;
-      txn.Scan("o", "o", [&ids](std::string_view key, std::string_view /*value*/) {
-        ids.emplace_back(key.substr(1));
-        return true;
-      });
       std::vector<Bead> beads;
-      for (const std::string& id : ids) {
+      for (const std::string& id : txn.Keys("o")) {
         ABX_ASSIGN_OR_RETURN(beads.emplace_back(), Get(id));
       }
       return beads;
@@ -86,12 +81,10 @@ class SharedBeads : public BeadLedger {
     }
 
     absl::Status Save(const Bead& bead) override {
-      return sql
-          .Run(
-              "INSERT INTO agentbox_beads VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET "
-              "closed = $2, record = $3",
-              {bead.id, bead.status == Bead::Status::kClosed ? "t" : "f", bead.ToJson()})
-          .status();
+      return sql.Execute(
+          "INSERT INTO agentbox_beads VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET "
+          "closed = $2, record = $3",
+          {bead.id, bead.status == Bead::Status::kClosed ? "t" : "f", bead.ToJson()});
     }
 
     absl::StatusOr<std::vector<Bead>> Unclosed() override {
@@ -112,7 +105,7 @@ class SharedBeads : public BeadLedger {
       // Locks on rows would not keep two new dependencies from making a cycle between them.
       if (write)
         ABX_RETURN_IF_ERROR(
-            sql.Run("SELECT pg_advisory_xact_lock(hashtext('agentbox_beads'))").status());
+            sql.Execute("SELECT pg_advisory_xact_lock(hashtext('agentbox_beads'))"));
       InPostgres book(sql);
       return body(book);
     });
@@ -124,8 +117,7 @@ class SharedBeads : public BeadLedger {
 }  // namespace
 
 Made<BeadAdapter> LocalBeads(const fs::path& directory) {
-  ABX_ASSIGN_OR_RETURN(std::shared_ptr<Database> database, Database::Open(directory));
-  ABX_RETURN_IF_ERROR(database->RequireFormat("1"));
+  ABX_ASSIGN_OR_RETURN(auto database, Database::Open(directory, "1"));
   return std::make_shared<LmdbBeads>(std::move(database));
 }
 

@@ -16,11 +16,11 @@ constexpr size_t kMaxTextBytes = 4096;
 constexpr size_t kMaxTagsBytes = size_t{64} << 10;
 constexpr uint32_t kMaxPriority = 1000;
 
-struct OpenedBeads {
+struct OpenedBeads : OpenSlot<BeadAdapter> {
   // The whole id for one that may have been shortened.
   absl::StatusOr<std::string> Id(std::string_view id) {
     id = Trim(id);
-    ABX_RETURN_IF_ERROR(call.Name("id", id, kMaxNameBytes));
+    ABX_RETURN_IF_ERROR(call.Name("id", id));
     if (!IsLowerHex(id, 12) && !id.starts_with("sha256-12-")) return Cat(id);
     const std::string owner = call.backends().journal().identity().public_key().hex();
     std::string ours = Cat("urn:agentbox:bead:", owner, id.size() == 12 ? ":sha256-12-" : ":", id);
@@ -33,7 +33,7 @@ struct OpenedBeads {
   absl::StatusOr<std::string> Actor(std::string_view actor) {
     if (actor.empty() || actor == call.agent()) return call.agent();
     if (!call.is_owner()) return Refused("an agent can claim a bead only for itself");
-    ABX_RETURN_IF_ERROR(call.Name("actor", actor, kMaxNameBytes));
+    ABX_RETURN_IF_ERROR(call.Name("actor", actor));
     return Cat(actor);
   }
 
@@ -42,15 +42,12 @@ struct OpenedBeads {
     if (text.size() > kMaxTextBytes) return TooLarge("the ", what, " is over the limit of 4 KiB");
     return call.Text(text);
   }
-
-  SlotCall call;
-  std::shared_ptr<BeadAdapter> adapter;
 };
 
 absl::StatusOr<OpenedBeads> OpenBeads(absl::StatusOr<SlotCall> call) {
   ABX_RETURN_IF_ERROR(call.status());
   ABX_ASSIGN_OR_RETURN(auto adapter, call->backends().beads(call->view()));
-  return OpenedBeads{*std::move(call), std::move(adapter)};
+  return OpenedBeads{{*std::move(call), std::move(adapter)}};
 }
 
 absl::StatusOr<std::vector<Bead>> SortedBeads(const SlotAuthorizer& authorizer,
@@ -119,17 +116,18 @@ absl::StatusOr<Bead> Beads::Create(const BeadRequest& request) const {
   Change change{.operation = "create"};
   if (!request.parent.empty()) {
     ABX_ASSIGN_OR_RETURN(bead.parent, slot.Id(request.parent));
-    change.used = {Entity(bead.parent)};
+    change.used = {Entity{bead.parent}};
   }
   if (!request.actor.empty()) {
     ABX_ASSIGN_OR_RETURN(bead.actor, slot.Actor(request.actor));
     bead.status = Bead::Status::kClaimed;
   }
   ABX_ASSIGN_OR_RETURN(const std::string nonce, RandomHex(8));
-  ABX_ASSIGN_OR_RETURN(const Minted id, slot.call.Mint("bead", Json::Array{bead.ToJson(), nonce}));
+  ABX_ASSIGN_OR_RETURN(const Minted id,
+                       slot.call.Mint("bead", Json(Json::Array{bead.ToJson(), nonce}).Canonical()));
   bead.id = id.urn;
-  change.generated = {Entity(id.urn)};
-  return slot.call.Yield(change, [&](Stored& stored) {
+  change.generated = {id.entity()};
+  return slot.call.Write(change, [&](Stored& stored) {
     absl::StatusOr<Bead> made = slot.adapter->Create(bead);
     if (made.ok() && made->id != bead.id) stored.urn = made->id;
     return made;
@@ -146,7 +144,7 @@ absl::StatusOr<Bead> Beads::Claim(std::string_view id, std::string_view actor) c
   ABX_ASSIGN_OR_RETURN(OpenedBeads slot, OpenBeads(authorizer_->ToWrite(Slot::kBeads)));
   ABX_ASSIGN_OR_RETURN(const std::string bead, slot.Id(id));
   ABX_ASSIGN_OR_RETURN(const std::string who, slot.Actor(actor));
-  return slot.call.Yield({.operation = "claim", .used = {Entity(bead, {{"actor", who}})}},
+  return slot.call.Write({.operation = "claim", .used = {{.id = bead, .actor = who}}},
                          [&](Stored& /*stored*/) { return slot.adapter->Claim(bead, who); });
 }
 
@@ -154,7 +152,7 @@ absl::StatusOr<Bead> Beads::Close(std::string_view id, std::string_view outcome)
   ABX_ASSIGN_OR_RETURN(OpenedBeads slot, OpenBeads(authorizer_->ToWrite(Slot::kBeads)));
   ABX_ASSIGN_OR_RETURN(const std::string bead, slot.Id(id));
   ABX_ASSIGN_OR_RETURN(const std::string how, slot.Text("outcome", outcome));
-  return slot.call.Yield({.operation = "close", .used = {Entity(bead)}},
+  return slot.call.Write({.operation = "close", .used = {Entity{bead}}},
                          [&](Stored& /*stored*/) { return slot.adapter->Close(bead, how); });
 }
 
@@ -162,7 +160,7 @@ absl::StatusOr<Bead> Beads::Depend(std::string_view id, std::string_view blocker
   ABX_ASSIGN_OR_RETURN(OpenedBeads slot, OpenBeads(authorizer_->ToWrite(Slot::kBeads)));
   ABX_ASSIGN_OR_RETURN(const std::string bead, slot.Id(id));
   ABX_ASSIGN_OR_RETURN(const std::string other, slot.Id(blocker));
-  return slot.call.Yield({.operation = "depend", .used = {Entity(bead), Entity(other)}},
+  return slot.call.Write({.operation = "depend", .used = {Entity{bead}, Entity{other}}},
                          [&](Stored& /*stored*/) { return slot.adapter->Depend(bead, other); });
 }
 

@@ -51,19 +51,16 @@ class BeadsOnServer : public BeadAdapter {
 
  private:
   absl::StatusOr<std::vector<Bead>> Pages(const std::string& path, std::string_view parent) const {
-    std::string query = parent.empty() ? "" : "?parent_id=" + PercentEncode(parent, "_-");
+    const std::string query = parent.empty() ? "" : "?parent_id=" + PercentEncode(parent, "_-");
     std::vector<Bead> beads;
-    for (int pages = 0; pages == 0 || !query.empty(); ++pages) {
-      if (pages == 1000) return TooLarge("the list is over the limit of 1,000 pages");
-      ABX_ASSIGN_OR_RETURN(const Service::Answer answer,
-                           server_.Send({.method = "GET", .target = path + query}));
-      const Json records = Json::Parse(answer.body).value_or(Json());
+    const auto take = [&](const Json& records) -> absl::Status {
       if (!records.is_array()) return Unready(server_.UrlOf("/"), " did not answer with beads");
       for (const Json& record : records.items()) {
         ABX_ASSIGN_OR_RETURN(beads.emplace_back(), Bead::FromJson(record.Canonical()));
       }
-      query = NextPage(answer.head);
-    }
+      return absl::OkStatus();
+    };
+    ABX_RETURN_IF_ERROR(server_.EachPage({.method = "GET", .target = path}, query, take));
     return beads;
   }
 

@@ -38,7 +38,7 @@ std::string FirstPrevHash() { return ToHex(AsBytes(Hash{})); }
 std::string ChainHash(const Json& record) {
   std::string text(record["prev_hash"].str());
   AppendInTheirOrder(text, record.Without("prev_hash").Without("hash"));
-  return ToHex(AsBytes(Sha256::Of(text)));
+  return Sha256Hex(text);
 }
 
 absl::StatusOr<Json> ChainedLog::Add(std::string_view line) {

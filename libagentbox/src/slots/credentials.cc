@@ -1,8 +1,5 @@
 #include "agentbox/urn.h"
-#include "base/error.h"
-#include "privacy/json_redactor.h"
 #include "record/events.h"
-#include "record/stream.h"
 #include "slots/authorizer.h"
 
 namespace agentbox {

@@ -82,36 +82,30 @@ absl::StatusOr<ImportReport> Events::Import(const std::vector<fs::path>& paths) 
   ABX_ASSIGN_OR_RETURN(SlotCall call, authorizer_->ToWrite(Slot::kEvents));
   if (!call.is_owner()) return Refused("only the owner may import a log");
   ABX_ASSIGN_OR_RETURN(const std::vector<fs::path> files, FilesIn(paths));
-  const Take check = [&call](std::string_view /*line*/, const Json& record,
-                             uint64_t /*number*/) -> absl::Status {
-    ABX_ASSIGN_OR_RETURN(const Json redacted, call.Value(record));
-    if (redacted == record) return absl::OkStatus();
-    return Refused(
-        "it holds a secret or personal data, and a chained record cannot be redacted; to take it "
-        "as "
-        "it is, set privacy_filter.policy.events = \"off\"");
+  const Take check = [&call](std::string_view line, const Json& record, uint64_t /*number*/) {
+    return call.AdmitLine(line, record).status();
   };
   ABX_RETURN_IF_ERROR(Explain("nothing was imported", ReadLog(files, check).status()));
 
-  std::vector<std::pair<Minted, Json>> batch;
+  size_t lines = 0;
   size_t bytes = 0;
   uint64_t added = 0;
   const auto commit = [&] {
-    added += batch.size();
     bytes = 0;
-    return batch.empty() ? absl::OkStatus()
-                         : call.Journal("import", kImportedKind, std::exchange(batch, {})).status();
+    return std::exchange(lines, 0) == 0 ? absl::OkStatus() : call.Commit("import").status();
   };
   // The files may have changed since, so all is checked again.
   const Take take = [&](std::string_view line, const Json& record,
                         uint64_t number) -> absl::Status {
-    ABX_RETURN_IF_ERROR(check(line, record, number));
-    ABX_ASSIGN_OR_RETURN(Minted id, call.Mint("event", Json::Array{number, record}));
+    ABX_ASSIGN_OR_RETURN(Admitted admitted, call.AdmitLine(line, record));
+    ABX_ASSIGN_OR_RETURN(const Minted id,
+                         call.Mint("event", Json(Json::Array{number, record}).Canonical()));
     ABX_ASSIGN_OR_RETURN(const auto known, authorizer_->journal().Named(id.name()));
     if (!known.empty()) return absl::OkStatus();
-    batch.emplace_back(std::move(id), Json::Object({{"line", line}}));
+    ABX_RETURN_IF_ERROR(call.Stage(id, EventImported{.line = std::move(admitted)}));
+    ++added;
     bytes += line.size();
-    return batch.size() < kBatchLines && bytes < kBatchBytes ? absl::OkStatus() : commit();
+    return ++lines < kBatchLines && bytes < kBatchBytes ? absl::OkStatus() : commit();
   };
   ABX_ASSIGN_OR_RETURN(ImportReport report, ReadLog(files, take));
   ABX_RETURN_IF_ERROR(commit());

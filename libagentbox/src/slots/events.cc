@@ -1,6 +1,5 @@
 #include "agentbox/events.h"
 
-#include "base/encoding.h"
 #include "base/error.h"
 #include "base/timestamp.h"
 #include "journal/event.h"
@@ -27,29 +26,25 @@ std::string EventRecord::ToJson() const {
 
 absl::StatusOr<EventRecord> Events::Dispatch(const EventRequest& request) const {
   ABX_ASSIGN_OR_RETURN(SlotCall call, authorizer_->ToWrite(Slot::kEvents));
-  ABX_RETURN_IF_ERROR(call.Name("kind", request.kind, kMaxNameBytes));
-  for (const std::string* id : {&request.session_id, &request.execution_id}) {
-    if (!id->empty()) ABX_RETURN_IF_ERROR(call.Name("id", *id, kMaxNameBytes));
-  }
+  EventDispatched dispatched{.agent = {call.agent()}, .scope = {call.view().home()}};
+  ABX_ASSIGN_OR_RETURN(dispatched.kind, call.AdmitName("kind", request.kind));
+  const auto admit_id = [&call](const std::string& id) {
+    return id.empty() ? Admitted() : call.AdmitName("id", id);
+  };
+  ABX_ASSIGN_OR_RETURN(dispatched.session_id, admit_id(request.session_id));
+  ABX_ASSIGN_OR_RETURN(dispatched.execution_id, admit_id(request.execution_id));
   if (request.payload.size() > kMaxPayloadBytes)
     return TooLarge("the payload is over the limit of 512 KiB");
   const absl::StatusOr<Json> given = Json::Parse(request.payload, kMaxJsonDepth - 8);
   ABX_RETURN_IF_ERROR(Explain("the payload", given.status()));
-  ABX_ASSIGN_OR_RETURN(const Json payload, call.Value(*given));
-  ABX_ASSIGN_OR_RETURN(EventFeed * feed, call.backends().feed());
-  ABX_ASSIGN_OR_RETURN(const std::string nonce, RandomHex(8));
-  Json data = Json::Object({{"ts", FormatTimestamp(absl::Now())},
-                            {"agent", call.agent()},
-                            {"kind", request.kind},
-                            {"payload", payload},
-                            {"session_id", OrNull(request.session_id)},
-                            {"execution_id", OrNull(request.execution_id)},
-                            {"sink", feed == nullptr ? Json() : feed->name()},
-                            {"scope", call.view().home()},
-                            {"nonce", nonce}});
-  ABX_ASSIGN_OR_RETURN(const Minted id, call.Mint("event", data));
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> stored,
-                       call.Journal("dispatch", kDispatchedKind, {{id, std::move(data)}}));
+  ABX_ASSIGN_OR_RETURN(dispatched.payload, call.AdmitValue(*given));
+  ABX_ASSIGN_OR_RETURN(const auto feed, call.backends().feed());
+  if (feed != nullptr) dispatched.sink = Fixed{feed->name()};
+  ABX_ASSIGN_OR_RETURN(dispatched.nonce.text, RandomHex(8));
+  dispatched.ts = absl::Now();
+  ABX_ASSIGN_OR_RETURN(const Minted id, call.Mint("event", ToJson(dispatched).Canonical()));
+  ABX_RETURN_IF_ERROR(call.Stage(id, std::move(dispatched)));
+  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> stored, call.Commit("dispatch"));
   if (feed != nullptr) feed->Wake();
   ABX_ASSIGN_OR_RETURN(const Event event, ToEvent(stored[0]));
   return ToRecord(event).value_or(EventRecord());
@@ -63,35 +58,37 @@ absl::StatusOr<uint64_t> Events::End() const {
   return main->tree.size;
 }
 
-absl::StatusOr<uint64_t> Events::Follow(const EventFilter& filter, absl::Duration patience,
+absl::StatusOr<uint64_t> Events::Follow(const EventFilter& filter, absl::Duration timeout,
                                         const Visitor& visit) const {
   ABX_ASSIGN_OR_RETURN(const SlotCall call, authorizer_->ToRead(Slot::kEvents));
+  std::optional<FileWatch> commits;
+  if (timeout > absl::ZeroDuration()) authorizer_->journal().database().Notify(commits.emplace());
   uint64_t next = filter.first;
-  absl::Time deadline = absl::Now() + patience;
+  Deadline deadline = Deadline::After(timeout);
   bool more = true;
-  // Other traffic in the stream must not put the deadline off.
-  do {
-    const absl::Duration slice = std::min(deadline - absl::Now(), absl::Milliseconds(20));
-    const absl::Status read =
-        call.backends().journal().Read(kMainStream, next, [&](const Event& event) {
-          next = event.seq + 1;
-          const std::optional<EventRecord> record = ToRecord(event);
-          if (!record || !(filter.kind.empty() || filter.kind == record->event.kind)) return true;
-          if (!authorizer_->Sees(event)) return true;
-          more = visit(*record);
-          deadline = absl::Now() + patience;
-          return more;
-        });
+  // Not Journal::Follow, where other traffic in the stream would put the deadline off.
+  const auto take = [&](const Event& event) {
+    next = event.seq + 1;
+    const std::optional<EventRecord> record = ToRecord(event);
+    if (!record || !(filter.kind.empty() || filter.kind == record->event.kind)) return true;
+    if (!authorizer_->Sees(event)) return true;
+    more = visit(*record);
+    deadline = Deadline::After(timeout);
+    return more;
+  };
+  while (true) {
+    const absl::Status read = call.backends().journal().Read(kMainStream, next, take);
     if (!absl::IsNotFound(read)) ABX_RETURN_IF_ERROR(read);
-    if (more) absl::SleepFor(slice);
-  } while (more && absl::Now() < deadline);
-  return next;
+    if (!more || !commits || !deadline.Check().ok()) return next;
+    const absl::Status waited = commits->Await(deadline);
+    if (!absl::IsDeadlineExceeded(waited)) ABX_RETURN_IF_ERROR(waited);
+  }
 }
 
-absl::Status Events::Flush(absl::Duration patience) const {
+absl::Status Events::Flush(absl::Duration timeout) const {
   ABX_ASSIGN_OR_RETURN(const SlotCall call, authorizer_->ToWrite(Slot::kEvents));
-  ABX_ASSIGN_OR_RETURN(EventFeed * feed, call.backends().feed());
-  return feed == nullptr ? absl::OkStatus() : feed->Flush(patience);
+  ABX_ASSIGN_OR_RETURN(const auto feed, call.backends().feed());
+  return feed == nullptr ? absl::OkStatus() : feed->Flush(timeout);
 }
 
 }  // namespace agentbox

@@ -4,11 +4,9 @@
 #include <map>
 
 #include "agentbox/urn.h"
-#include "base/encoding.h"
 #include "base/error.h"
 #include "base/timestamp.h"
 #include "slots/authorizer.h"
-#include "slots/memory_name.h"
 #include "slots/vectors.h"
 
 namespace agentbox {
@@ -17,15 +15,11 @@ namespace {
 using enum MemoryQuery::Mode;
 using Records = std::vector<MemoryRecord>;
 
-constexpr size_t kMaxKeyBytes = 256;
 constexpr size_t kMaxValueBytes = size_t{1} << 20;
 constexpr size_t kMaxQueryBytes = size_t{128} << 10;
 constexpr size_t kMaxResults = 1000;
 
-struct OpenedMemory {
-  SlotCall call;
-  std::shared_ptr<MemoryAdapter> adapter;
-};
+using OpenedMemory = OpenSlot<MemoryAdapter>;
 
 absl::StatusOr<OpenedMemory> OpenMemory(absl::StatusOr<SlotCall> call, std::string_view space) {
   ABX_RETURN_IF_ERROR(call.status());
@@ -37,7 +31,7 @@ absl::StatusOr<OpenedMemory> OpenMemory(absl::StatusOr<SlotCall> call, std::stri
 
 absl::StatusOr<MemoryRecord> Admit(SlotCall& call, std::string_view space,
                                    const MemoryEntry& entry) {
-  ABX_RETURN_IF_ERROR(call.Name("key", entry.key, kMaxKeyBytes));
+  ABX_RETURN_IF_ERROR(call.Name("key", entry.key));
   if (entry.value.size() > kMaxValueBytes)
     return TooLarge("the value is larger than the limit of 1 MiB; put it in a pod");
   // Room is left for the records that will hold it.
@@ -57,7 +51,7 @@ absl::StatusOr<MemoryRecord> Admit(SlotCall& call, std::string_view space,
 // Empty if the manifest names no endpoint.
 absl::StatusOr<std::vector<std::vector<float>>> VectorsFor(Backends& backends,
                                                            const std::vector<std::string>& texts) {
-  ABX_ASSIGN_OR_RETURN(const Service* api, backends.embeddings());
+  ABX_ASSIGN_OR_RETURN(const auto api, backends.embeddings());
   if (api == nullptr) return std::vector<std::vector<float>>(texts.size());
   return Embed(*api, backends.project()->manifest.embeddings.model, texts);
 }
@@ -100,7 +94,7 @@ std::string MemoryUrn(std::string_view space, std::string_view key) {
   const Urn plain = *Urn::Mint({.kind = "memory", .name = name});
   if (plain.local() == name) return plain.ToString();
   return Cat("urn:agentbox:memory:", plain.local().substr(0, 71), '-',
-             ToHex(AsBytes(Sha256::Of(key))).substr(0, 24));
+             Sha256Hex(key).substr(0, 24));
 }
 
 absl::StatusOr<Records> Memory::StoreAll(const std::vector<MemoryEntry>& entries,
@@ -120,9 +114,10 @@ absl::StatusOr<Records> Memory::StoreAll(const std::vector<MemoryEntry>& entries
   if (records.empty()) return records;
   ABX_RETURN_IF_ERROR(FillVectors(slot.call.backends(), records));
   Change change{.operation = "store"};
-  for (const MemoryRecord& record : records)
-    change.generated.push_back(
-        Entity(record.urn, {{"sha256", ToHex(AsBytes(Sha256::Of(record.value)))}}));
+  for (const MemoryRecord& record : records) {
+    change.generated.push_back(slot.call.Named(record.urn));
+    change.generated.back().sha256 = Fixed{Sha256Hex(record.value)};
+  }
   ABX_RETURN_IF_ERROR(
       slot.call.Write(change, [&](Stored& /*stored*/) { return slot.adapter->Store(records); }));
   for (MemoryRecord& record : records) record.vector = {};
@@ -140,15 +135,15 @@ absl::StatusOr<std::optional<MemoryRecord>> Memory::Get(std::string_view key,
                                                         std::string_view space) const {
   ABX_ASSIGN_OR_RETURN(OpenedMemory slot,
                        OpenMemory(authorizer_->ToRead(Slot::kMemory, space), space));
-  ABX_RETURN_IF_ERROR(slot.call.Name("key", key, kMaxKeyBytes));
+  ABX_RETURN_IF_ERROR(slot.call.Name("key", key));
   return slot.call.Call("retrieve", [&] { return slot.adapter->Get(space, key); });
 }
 
 absl::StatusOr<bool> Memory::Delete(std::string_view key, std::string_view space) const {
   ABX_ASSIGN_OR_RETURN(OpenedMemory slot,
                        OpenMemory(authorizer_->ToWrite(Slot::kMemory, space), space));
-  ABX_RETURN_IF_ERROR(slot.call.Name("key", key, kMaxKeyBytes));
-  return slot.call.Yield({.operation = "delete", .used = {Entity(MemoryUrn(space, key))}},
+  ABX_RETURN_IF_ERROR(slot.call.Name("key", key));
+  return slot.call.Write({.operation = "delete", .used = {slot.call.Named(MemoryUrn(space, key))}},
                          [&](Stored& /*stored*/) { return slot.adapter->Delete(space, key); });
 }
 

@@ -8,6 +8,7 @@
 #include <map>
 #include <mutex>
 
+#include "base/database.h"
 #include "base/error.h"
 #include "slots/built_in.h"
 #include "slots/memory_table.h"
@@ -43,9 +44,8 @@ class LmdbMemory : public MemoryAdapter {
 
   absl::StatusOr<std::optional<MemoryRecord>> Get(std::string_view space,
                                                   std::string_view key) override {
-    std::optional<MemoryRecord> record;
-    ABX_RETURN_IF_ERROR(Look(space, [&](MemoryTable& table) { record = table.Find(key); }));
-    return record;
+    return database_->Query<std::optional<MemoryRecord>>(
+        [&](Transaction& txn) { return MemoryTable(txn, space).Find(key); });
   }
 
   absl::StatusOr<bool> Delete(std::string_view space, std::string_view key) override {
@@ -58,9 +58,8 @@ class LmdbMemory : public MemoryAdapter {
   }
 
   absl::StatusOr<std::vector<std::string>> List(std::string_view space) override {
-    std::vector<std::string> keys;
-    ABX_RETURN_IF_ERROR(Look(space, [&keys](MemoryTable& table) { keys = table.Keys(); }));
-    return keys;
+    return database_->Query<std::vector<std::string>>(
+        [&](Transaction& txn) { return MemoryTable(txn, space).Keys(); });
   }
 
   absl::StatusOr<std::vector<MemoryRecord>> Search(const MemoryQuery& query) override {
@@ -92,14 +91,6 @@ class LmdbMemory : public MemoryAdapter {
     std::tuple<ino_t, off_t, time_t> version;
     std::shared_ptr<const VectorIndex> index;
   };
-
-  absl::Status Look(std::string_view space, const std::function<void(MemoryTable&)>& look) {
-    return database_->Read([&](Transaction& txn) {
-      MemoryTable table(txn, space);
-      look(table);
-      return absl::OkStatus();
-    });
-  }
 
   absl::Status Change(std::string_view space,
                       const std::function<absl::Status(MemoryTable&)>& change) {
@@ -159,16 +150,17 @@ class LmdbMemory : public MemoryAdapter {
       index = std::make_unique<VectorIndex>(totals.dimensions);
     std::vector<uint64_t> ids;
     std::vector<float> vectors;
-    uint64_t taken = 0;
-    ABX_RETURN_IF_ERROR(Look(space, [&](MemoryTable& table) {
-      if (table.totals().dimensions != totals.dimensions) return;
-      taken = table.totals().unindexed;
+    const auto read = [&](Transaction& txn) -> uint64_t {
+      MemoryTable table(txn, space);
+      if (table.totals().dimensions != totals.dimensions) return 0;
       table.VisitVectors(index->end(), [&](uint64_t id, std::string_view bytes) {
         ids.push_back(id);
         vectors.resize(ids.size() * totals.dimensions);
         std::memcpy(&vectors[vectors.size() - totals.dimensions], bytes.data(), bytes.size());
       });
-    }));
+      return table.totals().unindexed;
+    };
+    ABX_ASSIGN_OR_RETURN(const uint64_t taken, database_->Query<uint64_t>(read));
     ABX_RETURN_IF_ERROR(index->Add(ids, vectors));
     if (!ids.empty()) ABX_RETURN_IF_ERROR(index->Save(FileOf(totals)));
     return Change(space, [taken](MemoryTable& table) {
@@ -186,8 +178,7 @@ class LmdbMemory : public MemoryAdapter {
 }  // namespace
 
 Made<MemoryAdapter> LocalMemory(const fs::path& directory) {
-  ABX_ASSIGN_OR_RETURN(std::shared_ptr<Database> database, Database::Open(directory));
-  ABX_RETURN_IF_ERROR(database->RequireFormat("1"));
+  ABX_ASSIGN_OR_RETURN(auto database, Database::Open(directory, "1"));
   return std::make_shared<LmdbMemory>(directory, std::move(database));
 }
 

@@ -105,15 +105,14 @@ class SharedMemory : public MemoryAdapter {
           ABX_RETURN_IF_ERROR(Reshape(sql, id, dimensions, record));
           dimensions = record.vector.size();
         }
-        ABX_RETURN_IF_ERROR(sql.Run(R"(INSERT INTO agentbox_memories VALUES ($1, $2, $3, $4,
+        ABX_RETURN_IF_ERROR(sql.Execute(
+            R"(INSERT INTO agentbox_memories VALUES ($1, $2, $3, $4,
                          to_timestamp($5::bigint / 1000.0), $6::tsvector, nullif($7, '')::vector)
                        ON CONFLICT (namespace, key) DO UPDATE SET value = $3, urn = $4,
                          stored_at = excluded.stored_at, words = excluded.words,
                          embedding = excluded.embedding)",
-                                    {id, record.key, record.value, record.urn,
-                                     Cat(absl::ToUnixMillis(record.stored_at)), WordsOf(record),
-                                     TextOf(record.vector)})
-                                .status());
+            {id, record.key, record.value, record.urn, Cat(absl::ToUnixMillis(record.stored_at)),
+             WordsOf(record), TextOf(record.vector)}));
       }
       return absl::OkStatus();
     });
@@ -155,21 +154,18 @@ class SharedMemory : public MemoryAdapter {
   // A namespace takes another length of vector only while it has none.
   static absl::Status Reshape(Postgres::Statements& sql, const std::string& id, size_t dimensions,
                               const MemoryRecord& record) {
-    ABX_RETURN_IF_ERROR(
-        sql.Run("DELETE FROM agentbox_memories WHERE namespace = $1 AND key = $2", {id, record.key})
-            .status());
+    ABX_RETURN_IF_ERROR(sql.Execute(
+        "DELETE FROM agentbox_memories WHERE namespace = $1 AND key = $2", {id, record.key}));
     ABX_ASSIGN_OR_RETURN(const Postgres::Rows others,
                          sql.Run("SELECT 1 FROM agentbox_memories WHERE namespace = $1 AND "
                                  "embedding IS NOT NULL LIMIT 1",
                                  {id}));
     const size_t size = record.vector.size();
     if (!others.empty()) return WrongLength(record.space, size, dimensions);
-    ABX_RETURN_IF_ERROR(
-        sql.Run("UPDATE agentbox_namespaces SET dimensions = $2 WHERE id = $1", {id, Cat(size)})
-            .status());
-    return sql
-        .Run("SELECT agentbox_index($1, $2)", {id, Cat(size > kMaxIndexedDimensions ? 0 : size)})
-        .status();
+    ABX_RETURN_IF_ERROR(sql.Execute("UPDATE agentbox_namespaces SET dimensions = $2 WHERE id = $1",
+                                    {id, Cat(size)}));
+    return sql.Execute("SELECT agentbox_index($1, $2)",
+                       {id, Cat(size > kMaxIndexedDimensions ? 0 : size)});
   }
 
   absl::Status FillWords(const std::string& space) {
@@ -179,11 +175,10 @@ class SharedMemory : public MemoryAdapter {
     if (rows.empty()) return absl::OkStatus();
     return postgres_.Transact([&](Postgres::Statements& sql) -> absl::Status {
       for (const MemoryRecord& record : RecordsOf(space, rows)) {
-        ABX_RETURN_IF_ERROR(sql.Run(R"(UPDATE agentbox_memories SET words = $3::tsvector
+        ABX_RETURN_IF_ERROR(sql.Execute(R"(UPDATE agentbox_memories SET words = $3::tsvector
                                        FROM agentbox_namespaces WHERE namespace = id AND name = $1
                                          AND key = $2 AND length(words) = 0)",
-                                    {space, record.key, WordsOf(record)})
-                                .status());
+                                        {space, record.key, WordsOf(record)}));
       }
       return absl::OkStatus();
     });

@@ -56,7 +56,7 @@ void MemoryTable::SaveTotals() {
 std::string MemoryTable::Prefix(char kind) const { return kind + Short(totals_.space); }
 
 uint64_t MemoryTable::NewId() {
-  const uint64_t id = FromOrderedKey(txn_.Get("i").value_or("")) + 1;
+  const uint64_t id = txn_.Number("i") + 1;
   txn_.Put("i", OrderedKey(id));
   return id;
 }
@@ -97,9 +97,9 @@ bool MemoryTable::outdated() const {
 
 void MemoryTable::Update() {
   if (outdated()) {
-    for (const std::string& posting : Names('w')) txn_.Erase(Prefix('w') + posting);
+    for (const std::string& posting : txn_.Keys(Prefix('w'))) txn_.Erase(Prefix('w') + posting);
     totals_.terms = 0;
-    for (const std::string& id : Names('r')) {
+    for (const std::string& id : txn_.Keys(Prefix('r'))) {
       if (const auto record = At(FromOrderedKey(id))) IndexTerms(*record, id);
     }
   }
@@ -121,7 +121,7 @@ bool MemoryTable::Erase(std::string_view key) {
 }
 
 std::optional<MemoryRecord> MemoryTable::Find(std::string_view key) {
-  return At(FromOrderedKey(txn_.Get(Cat(Prefix('k'), key)).value_or("")));
+  return At(txn_.Number(Cat(Prefix('k'), key)));
 }
 
 std::optional<MemoryRecord> MemoryTable::At(uint64_t id) {
@@ -139,15 +139,6 @@ std::optional<MemoryRecord> MemoryTable::At(uint64_t id) {
 
 bool MemoryTable::HasVector(uint64_t id) { return txn_.Get(Prefix('v') + Short(id)).has_value(); }
 
-std::vector<std::string> MemoryTable::Names(char kind) {
-  std::vector<std::string> keys;
-  txn_.Scan(Prefix(kind), Prefix(kind), [&keys](std::string_view key, std::string_view /*value*/) {
-    keys.emplace_back(key.substr(1 + kIdBytes));
-    return true;
-  });
-  return keys;
-}
-
 void MemoryTable::VisitVectors(uint64_t first,
                                const std::function<void(uint64_t, std::string_view)>& visit) {
   txn_.Scan(Prefix('v'), Prefix('v') + Short(first),
@@ -164,7 +155,7 @@ std::vector<MemoryTable::Match> MemoryTable::Rank(std::string_view text) {
   const Terms wanted = TermsOfQuery(text);
   // An outdated index's stand-in: for each term, IDs and their postings.
   std::map<std::string, std::map<std::string, std::string>> scanned;
-  for (const std::string& id : outdated() ? Names('r') : std::vector<std::string>()) {
+  for (const std::string& id : outdated() ? txn_.Keys(Prefix('r')) : std::vector<std::string>()) {
     const MemoryRecord record = At(FromOrderedKey(id)).value_or(MemoryRecord());
     const Terms terms = TermsOfMemory(record.key, record.value);
     for (const auto& [term, count] : terms) {

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "agentbox/memory.h"
-#include "base/database.h"
+#include "base/transaction.h"
 
 namespace agentbox {
 
@@ -49,7 +49,7 @@ class MemoryTable {
   std::optional<MemoryRecord> Find(std::string_view key);
   std::optional<MemoryRecord> At(uint64_t id);
   bool HasVector(uint64_t id);
-  std::vector<std::string> Keys() { return Names('k'); }
+  std::vector<std::string> Keys() { return txn_.Keys(Prefix('k')); }
   // Each vector from that ID on, as bytes.
   void VisitVectors(uint64_t first, const std::function<void(uint64_t, std::string_view)>& visit);
   // Every memory that has a word of `text`, with its BM25 score.
@@ -58,8 +58,6 @@ class MemoryTable {
  private:
   std::string Prefix(char kind) const;
   uint64_t NewId();
-  // What follows the prefix in each key of that kind.
-  std::vector<std::string> Names(char kind);
   void IndexTerms(const MemoryRecord& record, std::string_view id);
 
   Transaction& txn_;

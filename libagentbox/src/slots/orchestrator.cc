@@ -1,6 +1,5 @@
 #include "agentbox/orchestrator.h"
 
-#include "base/encoding.h"
 #include "base/error.h"
 #include "slots/authorizer.h"
 #include "slots/built_in.h"
@@ -10,17 +9,14 @@ namespace {
 
 constexpr size_t kMaxRequestBytes = size_t{1} << 20;
 
-struct OpenedOrchestrator {
-  SlotCall call;
-  OrchestratorAdapter* adapter;
-};
+using OpenedOrchestrator = OpenSlot<OrchestratorAdapter>;
 
 absl::StatusOr<OpenedOrchestrator> OpenOrchestrator(absl::StatusOr<SlotCall> call,
                                                     std::optional<std::string_view> id = {}) {
   ABX_RETURN_IF_ERROR(call.status());
-  if (id) ABX_RETURN_IF_ERROR(call->Name("id", *id, kMaxNameBytes));
-  ABX_ASSIGN_OR_RETURN(OrchestratorAdapter * adapter, call->backends().orchestrator());
-  return OpenedOrchestrator{*std::move(call), adapter};
+  if (id) ABX_RETURN_IF_ERROR(call->Name("id", *id));
+  ABX_ASSIGN_OR_RETURN(auto adapter, call->backends().orchestrator());
+  return OpenedOrchestrator{*std::move(call), std::move(adapter)};
 }
 
 absl::Status CheckSeen(const SlotAuthorizer& authorizer, std::string_view id) {
@@ -34,8 +30,8 @@ absl::StatusOr<SpawnRequest> Admit(SlotCall& call, SpawnRequest request) {
     return Invalid("there is nothing to spawn; give a task or a command");
   if (request.ToJson().size() > kMaxRequestBytes)
     return TooLarge("the request is over the limit of 1 MiB");
-  ABX_RETURN_IF_ERROR(call.Name("agent", request.agent, kMaxNameBytes));
-  if (!request.model.empty()) ABX_RETURN_IF_ERROR(call.Name("model", request.model, kMaxNameBytes));
+  ABX_RETURN_IF_ERROR(call.Name("agent", request.agent));
+  if (!request.model.empty()) ABX_RETURN_IF_ERROR(call.Name("model", request.model));
   ABX_ASSIGN_OR_RETURN(request.task, call.Text(request.task));
   ABX_ASSIGN_OR_RETURN(request.command, call.Text(request.command));
   // A flag such as --password is context for the word after it.
@@ -46,7 +42,7 @@ absl::StatusOr<SpawnRequest> Admit(SlotCall& call, SpawnRequest request) {
     flag = word.starts_with("--") ? word.substr(2) : "";
   }
   for (auto& [name, text] : request.env) {
-    ABX_RETURN_IF_ERROR(call.Name("name of a variable", name, kMaxNameBytes));
+    ABX_RETURN_IF_ERROR(call.Name("name of a variable", name));
     ABX_ASSIGN_OR_RETURN(const Json value, call.Value(text, name));
     text = value.bytes();
   }
@@ -83,8 +79,8 @@ absl::StatusOr<SpawnedAgent> Orchestrator::Spawn(const SpawnRequest& request) co
                        OpenOrchestrator(authorizer_->ToWrite(Slot::kOrchestrator)));
   ABX_ASSIGN_OR_RETURN(const SpawnRequest admitted, Admit(slot.call, request));
   // Only the agent's name: under "off" the rest may hold anything.
-  const Change change{.operation = "spawn", .used = {Json::Object({{"agent", admitted.agent}})}};
-  return slot.call.Yield(change, [&](Stored& stored) {
+  const Change change{.operation = "spawn", .used = {{.agent = admitted.agent}}};
+  return slot.call.Write(change, [&](Stored& stored) {
     absl::StatusOr<SpawnedAgent> agent = slot.adapter->Spawn(admitted);
     if (agent.ok()) stored.urn = agent->id;
     return agent;
@@ -117,7 +113,8 @@ absl::Status Orchestrator::Stream(std::string_view id,
   };
   for (uint64_t from = 0; more;) {
     ABX_ASSIGN_OR_RETURN(const std::vector<AgentEvent> events, Poll(id, from));
-    if (events.empty()) absl::SleepFor(absl::Milliseconds(20));
+    // An adapter can only be polled.
+    if (events.empty()) Deadline().Pause(absl::Milliseconds(20));
     for (size_t i = 0; i < events.size() && more; ++i) {
       from = events[i].position + 1;
       ABX_RETURN_IF_ERROR(CallHost(call, events[i]));
@@ -130,7 +127,7 @@ absl::Status Orchestrator::Terminate(std::string_view id) const {
   ABX_ASSIGN_OR_RETURN(OpenedOrchestrator slot,
                        OpenOrchestrator(authorizer_->ToWrite(Slot::kOrchestrator), id));
   ABX_RETURN_IF_ERROR(CheckSeen(*authorizer_, id));
-  return slot.call.Write({.operation = "terminate", .used = {Entity(id)}},
+  return slot.call.Write({.operation = "terminate", .used = {Entity{Cat(id)}}},
                          [&](Stored& /*stored*/) { return slot.adapter->Terminate(id); });
 }
 

@@ -16,10 +16,7 @@ namespace {
 constexpr size_t kMaxPathBytes = 1024;
 constexpr std::string_view kContainerType = "text/turtle";
 
-struct OpenedPod {
-  SlotCall call;
-  std::shared_ptr<PodAdapter> adapter;
-};
+using OpenedPod = OpenSlot<PodAdapter>;
 
 std::string Rooted(std::string_view path) { return Cat(path.starts_with('/') ? "" : "/", path); }
 
@@ -41,7 +38,7 @@ absl::StatusOr<OpenedPod> OpenPod(absl::StatusOr<SlotCall> call, const std::stri
       return Refused("only the owner may use access lists");
     if (part.size() > 255) return TooLarge("a part of the path is over the limit of 255 bytes");
   }
-  if (!condition.if_match.empty()) ABX_RETURN_IF_ERROR(call->Name("ETag", condition.if_match, 256));
+  if (!condition.if_match.empty()) ABX_RETURN_IF_ERROR(call->Name("ETag", condition.if_match));
   ABX_ASSIGN_OR_RETURN(auto adapter, call->backends().pods(call->view()));
   return OpenedPod{*std::move(call), std::move(adapter)};
 }
@@ -110,13 +107,26 @@ absl::StatusOr<std::string> Admit(SlotCall& call, std::string_view body, std::st
   return Json::Parse(DecodeText(text)).value_or(Json()) == redacted ? text : redacted.Canonical();
 }
 
-Json FactsOf(const PodResource& resource) {
-  return Json::Object({{"path", resource.path},
-                       {"contentType", resource.content_type},
-                       {"sha256", ToHex(AsBytes(Sha256::Of(resource.body)))}});
+// What a resource's URN is made from.
+Entity FactsOf(const PodResource& resource) {
+  return {.sha256 = Fixed{Sha256Hex(resource.body)},
+          .path = resource.path,
+          .content_type = resource.content_type,
+          .treat_id = Treat::kFixed};
 }
 
 }  // namespace
+
+absl::Status NoResource(std::string_view path) { return NotFound("the pod has no ", path); }
+
+absl::Status CheckCondition(std::string_view path, const PodCondition& condition,
+                            const std::optional<std::string>& etag) {
+  if (condition.if_absent && etag) return absl::AbortedError(Cat(path, " exists already"));
+  if (condition.if_match.empty() || condition.if_match == etag ||
+      (condition.if_match == "*" && etag))
+    return absl::OkStatus();
+  return absl::AbortedError(Cat(path, " does not have that ETag; read it again"));
+}
 
 std::string PodResource::ToJson() const {
   return Json::Object({{"path", path},
@@ -149,19 +159,17 @@ absl::StatusOr<PodResource> Pods::Write(std::string_view path, std::string_view 
   }
   if (body.size() > kMaxBodyBytes) return TooLarge("the body is larger than the limit of 64 MiB");
   if (resource.content_type.empty()) resource.content_type = GuessType(resource.path, body);
-  ABX_RETURN_IF_ERROR(slot.call.Name("content type", resource.content_type, 256));
+  ABX_RETURN_IF_ERROR(slot.call.Name("content type", resource.content_type));
   if (!Contains(resource.content_type, "/") || !IsWord(resource.content_type, "/.+-_;= \":"))
     return Invalid("a content type is such as text/plain");
   ABX_ASSIGN_OR_RETURN(resource.body, Admit(slot.call, body, resource.content_type));
   if (resource.body.size() > kMaxBodyBytes)
     return TooLarge("once redacted, the body is over the limit of 64 MiB");
-  Json facts = FactsOf(resource);
-  ABX_ASSIGN_OR_RETURN(const Minted id, slot.call.Mint("pod", facts));
-  resource.urn = id.urn;
-  const Change change{.operation = "write",
-                      .generated = {facts.Set("@id", id.urn).Set("@type", "prov:Entity")},
-                      .names = {id.name()}};
-  ABX_ASSIGN_OR_RETURN(resource.etag, slot.call.Yield(change, [&](Stored& stored) {
+  Entity facts = FactsOf(resource);
+  ABX_ASSIGN_OR_RETURN(const Minted id, slot.call.Mint("pod", ToJson(facts).Canonical()));
+  facts.id = resource.urn = id.urn;
+  const Change change{.operation = "write", .generated = {facts}, .names = {id.name()}};
+  ABX_ASSIGN_OR_RETURN(resource.etag, slot.call.Write(change, [&](Stored& stored) {
     return slot.adapter->Write(resource, Quoted(condition), stored.activity);
   }));
   return resource;
@@ -192,11 +200,12 @@ absl::StatusOr<PodResource> Pods::Read(std::string_view path, std::string_view v
   const std::string rooted = Rooted(path);
   ABX_ASSIGN_OR_RETURN(OpenedPod slot, OpenPod(authorizer_->ToRead(Slot::kPods, rooted), rooted));
   if (rooted.ends_with('/')) return Invalid(rooted, " names a container; list it instead");
-  if (!version.empty()) ABX_RETURN_IF_ERROR(slot.call.Name("version", version, 256));
+  if (!version.empty()) ABX_RETURN_IF_ERROR(slot.call.Name("version", version));
   ABX_ASSIGN_OR_RETURN(PodResource resource,
                        slot.call.Call("read", [&] { return slot.adapter->Read(rooted, version); }));
   resource.path = rooted;
-  ABX_ASSIGN_OR_RETURN(const Minted id, slot.call.Mint("pod", FactsOf(resource)));
+  ABX_ASSIGN_OR_RETURN(const Minted id,
+                       slot.call.Mint("pod", ToJson(FactsOf(resource)).Canonical()));
   resource.urn = id.urn;
   return resource;
 }
@@ -206,7 +215,7 @@ absl::Status Pods::Delete(std::string_view path, const PodCondition& condition) 
   ABX_ASSIGN_OR_RETURN(OpenedPod slot,
                        OpenPod(authorizer_->ToWrite(Slot::kPods, rooted), rooted, condition));
   if (rooted == "/") return Invalid("the pod's root cannot be deleted");
-  const Change change{.operation = "delete", .used = {Json::Object({{"path", rooted}})}};
+  const Change change{.operation = "delete", .used = {{.path = rooted}}};
   return slot.call.Write(change, [&](Stored& stored) {
     return slot.adapter->Delete(rooted, Quoted(condition), stored.activity);
   });

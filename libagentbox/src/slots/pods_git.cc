@@ -11,6 +11,7 @@
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/timestamp.h"
+#include "record/slot_events.h"
 #include "slots/built_in.h"
 #include "workspace/git.h"
 
@@ -39,18 +40,6 @@ std::string Put(std::string_view file, std::string_view bytes) {
   return Cat("M 100644 inline ", Quoted(file), '\n', Data(bytes));
 }
 
-absl::Status Missing(std::string_view path) { return NotFound("the pod has no ", path); }
-
-absl::Status CheckCondition(std::string_view path, const PodCondition& condition,
-                            const Json& sidecar) {
-  const std::string_view etag = sidecar["etag"].str();
-  if (condition.if_absent && !etag.empty()) return absl::AbortedError(Cat(path, " exists already"));
-  if (condition.if_match.empty() || condition.if_match == etag ||
-      (condition.if_match == "*" && !etag.empty()))
-    return absl::OkStatus();
-  return absl::AbortedError(Cat(path, " does not have that ETag; read it again"));
-}
-
 class InGit : public PodAdapter {
  public:
   InGit(fs::path directory, Git git) : directory_(std::move(directory)), git_(std::move(git)) {}
@@ -59,9 +48,9 @@ class InGit : public PodAdapter {
                                     std::string_view activity) override {
     ABX_ASSIGN_OR_RETURN(const UniqueFd lock, LockFile(directory_ / "agentbox.lock"));
     const std::string& path = resource.path;
-    const Hash digest =
-        Sha256().Update(resource.content_type).Update("\n").Update(resource.body).Finish();
-    const std::string etag = Cat('"', ToHex(AsBytes(digest)).substr(0, 32), '"');
+    const std::string digest =
+        Sha256().Update(resource.content_type).Update("\n").Update(resource.body).FinishHex();
+    const std::string etag = Cat('"', digest.substr(0, 32), '"');
     ABX_ASSIGN_OR_RETURN(Json sidecar, Json::Parse(activity));
     sidecar.Set("contentType", resource.content_type).Set("etag", etag);
     ABX_RETURN_IF_ERROR(Commit(path, sidecar, [&] { return PlanWrite(resource, condition); }));
@@ -75,7 +64,7 @@ class InGit : public PodAdapter {
     ABX_ASSIGN_OR_RETURN(const std::string commit, version.empty() ? Head() : Cat(version));
     ABX_ASSIGN_OR_RETURN(std::vector<Object> found, Look(commit, {SidecarOf(path), FileOf(path)}));
     if (found[1].type != "blob")
-      return Missing(Cat(path, version.empty() ? "" : " at that version"));
+      return NoResource(Cat(path, version.empty() ? "" : " at that version"));
     const Json sidecar = SidecarIn(found[0]);
     return PodResource{.content_type = sidecar["contentType"].bytes(),
                        .body = std::move(found[1].content),
@@ -89,10 +78,10 @@ class InGit : public PodAdapter {
     if (path.ends_with('/')) {
       ABX_ASSIGN_OR_RETURN(const std::vector<std::string> children, List(path));
       if (!children.empty()) return absl::AbortedError(Cat(path, " is not empty"));
-    } else if (!SidecarIn(found[0])["etag"].is_string()) {
-      return Missing(path);
+    } else if (!TagIn(found[0])) {
+      return NoResource(path);
     }
-    ABX_RETURN_IF_ERROR(CheckCondition(path, condition, SidecarIn(found[0])));
+    ABX_RETURN_IF_ERROR(CheckCondition(path, condition, TagIn(found[0])));
     ABX_ASSIGN_OR_RETURN(const Json sidecar, Json::Parse(activity));
     return Commit(path, sidecar, [path] { return Cat("D ", Quoted(FileOf(path)), '\n'); });
   }
@@ -102,7 +91,7 @@ class InGit : public PodAdapter {
     std::vector<std::string> arguments = {"ls-tree", "-z", commit};
     if (container != "/") arguments.insert(arguments.end(), {"--", Cat(container.substr(1))});
     ABX_ASSIGN_OR_RETURN(const std::string listing, commit.empty() ? "" : git_.Run(arguments));
-    if (listing.empty() && container != "/") return Missing(container);
+    if (listing.empty() && container != "/") return NoResource(container);
     std::vector<std::string> paths;
     for (const std::string_view entry : Fields(listing, '\0')) {
       const std::string path =
@@ -132,13 +121,19 @@ class InGit : public PodAdapter {
                           .agent = value(3),
                           .activity = value(2)});
     }
-    if (versions.empty()) return Missing(path);
+    if (versions.empty()) return NoResource(path);
     return versions;
   }
 
  private:
   static Json SidecarIn(const Object& object) {
     return object.type == "blob" ? Json::Parse(object.content).value_or(Json()) : Json();
+  }
+
+  // A sidecar without an ETag records a deletion.
+  static std::optional<std::string> TagIn(const Object& sidecar) {
+    const Json etag = SidecarIn(sidecar)["etag"];
+    return etag.is_string() ? std::optional(etag.bytes()) : std::nullopt;
   }
 
   // Empty before the first change.
@@ -177,7 +172,6 @@ class InGit : public PodAdapter {
                                         const PodCondition& condition) const {
     const std::string& path = resource.path;
     const std::string file = FileOf(path);
-    // A sidecar without an ETag records a deletion, and stands in nothing's way.
     std::vector<std::string> asked = {SidecarOf(path), file + '/' + Cat(kMarker)};
     std::vector<std::string> parents;
     for (size_t end = path.find('/', 1); end != std::string::npos; end = path.find('/', end + 1)) {
@@ -188,22 +182,23 @@ class InGit : public PodAdapter {
     if (!found[1].type.empty()) return absl::AbortedError(Cat(path, "/ is a container already"));
     std::string changes;
     for (size_t i = 0; i < parents.size(); ++i) {
-      if (SidecarIn(found[2 + i])["etag"].is_string())
+      if (TagIn(found[2 + i]))
         return absl::AbortedError(Cat(parents[i].substr(0, parents[i].size() - 1),
                                       " is a resource, and cannot hold others"));
       changes += Put(FileOf(parents[i]), "");
     }
-    ABX_RETURN_IF_ERROR(CheckCondition(path, condition, SidecarIn(found[0])));
+    ABX_RETURN_IF_ERROR(CheckCondition(path, condition, TagIn(found[0])));
     return changes + Put(file, resource.body);
   }
 
   absl::Status Commit(std::string_view path, const Json& activity,
                       const std::function<absl::StatusOr<std::string>()>& plan) {
     ABX_ASSIGN_OR_RETURN(const std::string parent, Head());
-    const std::string_view agent = activity["prov:wasAssociatedWith"]["@id"].str();
+    const auto what = FromJson<SlotActivity>(activity);
+    const std::string& agent = what.writer.id.text;
     const std::string message =
-        Cat(activity["operation"].str(), ' ', path, "\n\nActivity: ", activity["@id"].str(),
-            "\nAgent: ", agent, "\nTime: ", activity["prov:startedAtTime"].str(), '\n');
+        Cat(what.operation.text, ' ', path, "\n\nActivity: ", what.id.value_or(Fixed()).text,
+            "\nAgent: ", agent, "\nTime: ", FormatTimestamp(what.started), '\n');
     // We have the pod's lock, so git's own was left by one that was killed.
     ABX_RETURN_IF_ERROR(RemoveTree(directory_ / Cat(kBranch, ".lock")));
     ABX_RETURN_IF_ERROR(RemoveTree(directory_ / "HEAD.lock"));

@@ -7,8 +7,6 @@
 namespace agentbox {
 namespace {
 
-constexpr int kMaxPages = 1000;
-
 HttpHead Request(const char* method, std::string_view path, const PodCondition& condition = {}) {
   HttpHead request{.method = method, .target = PercentEncode(path, "/._~-")};
   if (!condition.if_match.empty()) request.Set("If-Match", condition.if_match);
@@ -66,19 +64,15 @@ class PodsOnServer : public PodAdapter {
 
   absl::StatusOr<std::vector<std::string>> List(std::string_view container) override {
     std::vector<std::string> ids;
-    std::string page;
-    for (int pages = 0; pages == 0 || !page.empty(); ++pages) {
-      if (pages == kMaxPages) return TooLarge("the listing is over the limit of 1,000 pages");
-      HttpHead request = Request("GET", container);
-      request.target += page;
-      request.Set("Accept", "application/ld+json");
-      ABX_ASSIGN_OR_RETURN(const Service::Answer answer, Send(container, request));
-      const absl::StatusOr<Json> listing = Json::Parse(answer.body);
-      if (!listing.ok())
-        return Unready(server_.UrlOf("/"), " did not answer as a Solid server does");
-      FindChildren(*listing, false, ids);
-      page = NextPage(answer.head);
-    }
+    HttpHead request = Request("GET", container);
+    request.Set("Accept", "application/ld+json");
+    const auto take = [&](const Json& listing) {
+      FindChildren(listing, false, ids);
+      return listing.is_null()
+                 ? Unready(server_.UrlOf("/"), " did not answer as a Solid server does")
+                 : absl::OkStatus();
+    };
+    ABX_RETURN_IF_ERROR(Explain(container, server_.EachPage(request, "", take)));
     std::erase(ids, "");
     // Behind a proxy a server may know itself by another URL, so only the last name is taken.
     for (std::string& id : ids)

@@ -5,18 +5,16 @@
 
 #include <array>
 
-#include <absl/time/clock.h>
-
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/late_library.h"
+#include "base/stop.h"
 #include "manifest/connection.h"
-#include "net/socket.h"
 
 namespace agentbox {
 namespace {
 
-constexpr absl::Duration kQueryPatience = absl::Seconds(60);
+constexpr absl::Duration kQueryTime = absl::Seconds(60);
 
 struct Libpq : LateLibrary {
   Libpq() : LateLibrary("libpq.so.5") {}
@@ -75,10 +73,6 @@ Postgres::Rows RowsOf(const PGresult* result) {
 
 }  // namespace
 
-Postgres::Postgres(std::string connection, std::string part,
-                   std::span<const std::string_view> migrations)
-    : connection_(std::move(connection)), part_(std::move(part)), migrations_(migrations) {}
-
 std::string Postgres::Scrubbed(std::string_view message) const {
   std::string text(Trim(message.substr(0, message.find('\n'))));
   // A URL with a stray "@" makes libpq take part of the password for the host.
@@ -104,7 +98,7 @@ absl::StatusOr<Postgres::Rows> Postgres::Statements::Run(
   if (connection == nullptr) return postgres_.Broken("the connection was lost");
   std::vector<const char*> values;
   for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
-  const Deadline deadline = Deadline::After(kQueryPatience);
+  const Deadline deadline = Deadline::After(kQueryTime);
   if (pq.PQsendQueryParams(connection, Cat(sql).c_str(), static_cast<int>(values.size()), nullptr,
                            values.data(), nullptr, nullptr, 0) == 0) {
     return postgres_.Broken(pq.PQerrorMessage(connection));
@@ -148,7 +142,7 @@ absl::Status Postgres::Connect() {
   pq.PQsetNoticeProcessor(open_.get(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
   pq.PQsetnonblocking(open_.get(), 1);
   Statements statements(*this);
-  absl::Status status = statements.Run("BEGIN ISOLATION LEVEL READ COMMITTED").status();
+  absl::Status status = statements.Execute("BEGIN ISOLATION LEVEL READ COMMITTED");
   if (status.ok()) status = Finish([this](Statements& inside) { return Migrate(inside); });
   if (!status.ok()) open_.reset();
   return status;
@@ -156,13 +150,12 @@ absl::Status Postgres::Connect() {
 
 absl::Status Postgres::Migrate(Statements& statements) const {
   ABX_RETURN_IF_ERROR(
-      statements.Run("SELECT pg_advisory_xact_lock(hashtext('agentbox_schema'))").status());
+      statements.Execute("SELECT pg_advisory_xact_lock(hashtext('agentbox_schema'))"));
   // Asked first, so that a role which may not create tables can use those that are there.
   ABX_ASSIGN_OR_RETURN(Rows rows, statements.Run("SELECT to_regclass('agentbox_schema')"));
   if (rows[0][0].empty()) {
-    ABX_RETURN_IF_ERROR(
-        statements.Run("CREATE TABLE agentbox_schema (part text PRIMARY KEY, version int NOT NULL)")
-            .status());
+    ABX_RETURN_IF_ERROR(statements.Execute(
+        "CREATE TABLE agentbox_schema (part text PRIMARY KEY, version int NOT NULL)"));
   }
   ABX_ASSIGN_OR_RETURN(
       rows, statements.Run("SELECT version FROM agentbox_schema WHERE part = $1", {part_}));
@@ -175,19 +168,17 @@ absl::Status Postgres::Migrate(Statements& statements) const {
   }
   for (const std::string_view step : migrations_.subspan(version))
     ABX_RETURN_IF_ERROR(
-        Explain(Cat("cannot set up the ", part_, " tables"), statements.Run(step).status()));
-  return statements
-      .Run(
-          "INSERT INTO agentbox_schema VALUES ($1, $2) ON CONFLICT (part) DO UPDATE SET version = "
-          "$2",
-          {part_, Cat(migrations_.size())})
-      .status();
+        Explain(Cat("cannot set up the ", part_, " tables"), statements.Execute(step)));
+  return statements.Execute(
+      "INSERT INTO agentbox_schema VALUES ($1, $2) ON CONFLICT (part) DO UPDATE SET version = "
+      "$2",
+      {part_, Cat(migrations_.size())});
 }
 
 absl::Status Postgres::Finish(const Body& body) {
   Statements statements(*this);
   absl::Status status = body(statements);
-  if (open_) status.Update(statements.Run(status.ok() ? "COMMIT" : "ROLLBACK").status());
+  if (open_) status.Update(statements.Execute(status.ok() ? "COMMIT" : "ROLLBACK"));
   return status;
 }
 

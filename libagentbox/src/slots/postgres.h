@@ -24,6 +24,9 @@ class Postgres {
    public:
     // Values reach the server only as `parameters`.
     absl::StatusOr<Rows> Run(std::string_view sql, const std::vector<std::string>& parameters = {});
+    absl::Status Execute(std::string_view sql, const std::vector<std::string>& parameters = {}) {
+      return Run(sql, parameters).status();
+    }
 
    private:
     friend class Postgres;
@@ -34,7 +37,8 @@ class Postgres {
 
   // `migrations` bring the tables of `part` up to date, in order, one statement each. They may only
   // ever be added to, and must outlive this.
-  Postgres(std::string connection, std::string part, std::span<const std::string_view> migrations);
+  Postgres(std::string connection, std::string part, std::span<const std::string_view> migrations)
+      : connection_(std::move(connection)), part_(std::move(part)), migrations_(migrations) {}
 
   // All of `body` or none of it.
   absl::Status Transact(const Body& body);

@@ -6,7 +6,6 @@
 #include "agentbox/urn.h"
 #include "base/error.h"
 #include "slots/authorizer.h"
-#include "slots/memory_name.h"
 
 namespace agentbox {
 namespace {
@@ -72,21 +71,7 @@ absl::StatusOr<Json> ResolveInJournal(const SlotAuthorizer& authorizer, const st
   const Event& first = events.front().second;
   if (const std::optional<EventRecord> record = ToRecord(first))
     return Linked(urn, "Event", record->ToJson());
-  ABX_ASSIGN_OR_RETURN(Json record, Json::Parse(first.data));
-  if (first.kind == kIssuedKind) return record;
-  if (record["@id"].str() == urn) {
-    ABX_ASSIGN_OR_RETURN(const Json end, Json::Parse(events.back().second.data));
-    if (record["result"].is_null()) record.Set("result", "unknown");
-    for (const auto& [name, value] : end.members()) record.Set(name, value);
-    return record;
-  }
-  // Something that an activity generated, such as one version of a pod's resource.
-  for (Json entity : record["prov:generated"].items()) {
-    if (entity["@id"].str() == urn)
-      return std::move(entity.Set("@context", RecordContext())
-                           .Set("prov:wasGeneratedBy", Json::Object({{"@id", record["@id"]}})));
-  }
-  return absl::NotFoundError("");
+  return LinkedRecord(urn, first, events.back().second);
 }
 
 }  // namespace

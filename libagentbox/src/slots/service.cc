@@ -1,7 +1,5 @@
 #include "slots/service.h"
 
-#include <absl/time/clock.h>
-
 #include "agentbox/pods.h"
 #include "agentbox/redactor.h"
 #include "base/encoding.h"
@@ -12,7 +10,18 @@
 namespace agentbox {
 namespace {
 
-constexpr absl::Duration kPatience = absl::Seconds(60);
+constexpr absl::Duration kAnswerTime = absl::Seconds(60);
+
+std::string NextPage(const HttpHead& head) {
+  for (const std::string_view field : head.Find("Link")) {
+    for (const std::string_view link : Split(field, ',')) {
+      const std::string_view target = link.substr(0, link.find('>'));
+      if (Contains(ReplaceAll(link, "\"", ""), "rel=next") && Contains(target, "?"))
+        return PercentEncode(target.substr(target.find('?')), "?&=%._~-+");
+    }
+  }
+  return "";
+}
 
 }  // namespace
 
@@ -56,7 +65,7 @@ absl::StatusOr<Service::Answer> Service::Send(HttpHead request, std::string_view
     request.Set("Authorization", "Bearer " + access_.token);
   }
   request.target = TargetOf(request.target);
-  const Deadline deadline{.stop = stop_, .at = absl::Now() + kPatience};
+  const Deadline deadline = Deadline::After(kAnswerTime, stop_);
   absl::StatusOr<HttpExchange> exchange = client_.Start(std::move(request), body, deadline);
   absl::StatusOr<std::string> content =
       exchange.ok() ? exchange->ReadAll(Pods::kMaxBodyBytes, deadline) : exchange.status();
@@ -78,15 +87,17 @@ absl::StatusOr<Json> Service::Call(std::string_view path, const Json& body) cons
   return Json::Parse(answer.body).value_or(Json());
 }
 
-std::string NextPage(const HttpHead& head) {
-  for (const std::string_view field : head.Find("Link")) {
-    for (const std::string_view link : Split(field, ',')) {
-      const std::string_view target = link.substr(0, link.find('>'));
-      if (Contains(ReplaceAll(link, "\"", ""), "rel=next") && Contains(target, "?"))
-        return PercentEncode(target.substr(target.find('?')), "?&=%._~-+");
-    }
+absl::Status Service::EachPage(const HttpHead& request, std::string query,
+                               const std::function<absl::Status(const Json&)>& take) const {
+  for (int pages = 0; pages == 0 || !query.empty(); ++pages) {
+    if (pages == 1000) return TooLarge("the list is over the limit of 1,000 pages");
+    HttpHead page = request;
+    page.target += query;
+    ABX_ASSIGN_OR_RETURN(const Answer answer, Send(std::move(page)));
+    ABX_RETURN_IF_ERROR(take(Json::Parse(answer.body).value_or(Json())));
+    query = NextPage(answer.head);
   }
-  return "";
+  return absl::OkStatus();
 }
 
 }  // namespace agentbox

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -36,6 +36,10 @@ class Service {
   absl::StatusOr<Answer> Send(HttpHead request, std::string_view body = {}) const;
   // POSTs `body`, or GETs if it is null. An answer that is not JSON reads as null.
   absl::StatusOr<Json> Call(std::string_view path, const Json& body = {}) const;
+  // Sends `request` with `query`, and then with the query of each next page, and hands `take` each
+  // body as Call reads it. Only a link's query is taken, so a server cannot send us elsewhere.
+  absl::Status EachPage(const HttpHead& request, std::string query,
+                        const std::function<absl::Status(const Json&)>& take) const;
 
  private:
   Service(HttpClient client, std::string base, Access access)
@@ -49,8 +53,5 @@ class Service {
   Access access_;
   StopToken stop_;
 };
-
-// The query of the next page. Only that is taken, so a server cannot send us elsewhere.
-std::string NextPage(const HttpHead& head);
 
 }  // namespace agentbox

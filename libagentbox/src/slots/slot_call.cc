@@ -1,34 +1,17 @@
-// What happens to a call once it has been let through.
+#include "slots/slot_call.h"
 
 #include "agentbox/urn.h"
 #include "base/encoding.h"
-#include "base/error.h"
-#include "base/timestamp.h"
 #include "base/unicode.h"
-#include "privacy/json_redactor.h"
 #include "slots/authorizer.h"
-#include "telemetry/telemetry.h"
 
 namespace agentbox {
-
-Json Entity(std::string_view id, std::initializer_list<Json::Member> facts) {
-  return Json::Object(facts).Set("@id", id).Set("@type", "prov:Entity");
-}
-
-Json RecordContext() {
-  const Json time = Json::Object({{"@type", "http://www.w3.org/2001/XMLSchema#dateTime"}});
-  return Json::Object({{"@vocab", kVocabulary},
-                       {"prov", "http://www.w3.org/ns/prov#"},
-                       {"prov:startedAtTime", time},
-                       {"prov:endedAtTime", time}});
-}
 
 SlotCall::SlotCall(const SlotAuthorizer& authorizer, Slot slot, Redactor redactor)
     : authorizer_(&authorizer),
       slot_(slot),
-      redactor_(std::move(redactor)),
-      off_(authorizer.backends_->policy(slot) == PrivacyFilter::Policy::kOff),
-      started_(absl::Now()) {}
+      main_(backends().journal(), kMainStream, std::move(redactor)),
+      off_(backends().policy(slot) == PrivacyFilter::Policy::kOff) {}
 
 Backends& SlotCall::backends() const { return *authorizer_->backends_; }
 const View& SlotCall::view() const { return authorizer_->view_; }
@@ -51,7 +34,7 @@ absl::Status SlotCall::Name(std::string_view what, std::string_view text, size_t
 absl::StatusOr<Json> SlotCall::Value(const Json& value, std::string_view key) {
   if (off_) return value;
   const Json named = Json::Object({{"name", key}, {"value", value}});
-  ABX_ASSIGN_OR_RETURN(const RedactedJson redacted, JsonRedactor::Foreign(redactor_, named));
+  ABX_ASSIGN_OR_RETURN(const RedactedJson redacted, JsonRedactor::Foreign(main_.redactor(), named));
   if (!redacted.degraded().empty()) degraded_ = redacted.degraded();
   if (redacted.json() == named.Canonical()) return value;
   redacted_ = true;
@@ -66,7 +49,7 @@ absl::StatusOr<std::string> SlotCall::Text(std::string_view text) {
 
 absl::StatusOr<std::string> SlotCall::Document(std::string_view text) {
   if (off_ || IsUtf8(text)) return Text(text);
-  std::string redacted = redactor_.Redact(text);
+  std::string redacted = main_.redactor().Redact(text);
   redacted_ = redacted_ || redacted != text;
   return redacted;
 }
@@ -74,27 +57,44 @@ absl::StatusOr<std::string> SlotCall::Document(std::string_view text) {
 std::string SlotCall::SecretIn(std::string_view bytes) const {
   if (off_) return "";
   // Chance alone puts short things that look like personal data into a large binary file.
-  for (const Finding& finding : redactor_.Find(bytes)) {
+  for (const Finding& finding : main_.redactor().Find(bytes)) {
     if (finding.label == "SECRET") return finding.rule;
   }
   return "";
 }
 
-absl::StatusOr<Minted> SlotCall::Mint(std::string_view kind, const Json& payload) const {
-  const std::string text = payload.Canonical();
-  const std::string owner = authorizer_->journal().identity().did();
+absl::StatusOr<Admitted> SlotCall::AdmitName(std::string_view what, std::string_view text) {
+  ABX_RETURN_IF_ERROR(Name(what, text));
+  return Admitted(text);
+}
+
+absl::StatusOr<Admitted> SlotCall::AdmitValue(const Json& value) {
+  ABX_ASSIGN_OR_RETURN(Json redacted, Value(value));
+  return Admitted(std::move(redacted));
+}
+
+absl::StatusOr<Admitted> SlotCall::AdmitLine(std::string_view line, const Json& record) {
+  ABX_ASSIGN_OR_RETURN(const Json redacted, Value(record));
+  if (redacted == record) return Admitted(line);
+  return Refused(
+      "it holds a secret or personal data, and a chained record cannot be redacted; to take it as "
+      "it is, set privacy_filter.policy.events = \"off\"");
+}
+
+absl::StatusOr<Minted> SlotCall::Mint(std::string_view kind, const std::string& payload) const {
+  const std::string owner = main_.journal().identity().did();
   ABX_ASSIGN_OR_RETURN(const Urn urn,
-                       Urn::Mint({.kind = Cat(kind), .owner = owner, .payload = text}));
-  return Minted{urn.ToString(), Sha256::Of(text)};
+                       Urn::Mint({.kind = Cat(kind), .owner = owner, .payload = payload}));
+  return Minted{urn.ToString(), Sha256::Of(payload)};
 }
 
 // What a run's agent does goes into that run's record too, and so into its receipt.
-std::vector<Draft> SlotCall::Drafts(std::string_view kind, const RedactedJson& data,
-                                    std::vector<std::string> names) const {
-  std::vector<Draft> drafts = {
-      {.stream = Cat(kMainStream), .kind = Cat(kind), .data = data, .names = std::move(names)}};
+std::vector<Draft> SlotCall::Drafts(Draft draft, std::vector<std::string> names) const {
+  std::vector<Draft> drafts;
+  drafts.push_back(std::move(draft));
   if (authorizer_->mandate_ && !authorizer_->mandate_->run.empty())
-    drafts.push_back({.stream = authorizer_->mandate_->run, .kind = Cat(kind), .data = data});
+    drafts.emplace_back(drafts[0]).stream = authorizer_->mandate_->run;
+  drafts[0].names = std::move(names);
   return drafts;
 }
 
@@ -120,89 +120,71 @@ void SlotCall::Report(std::string_view method, absl::Time start, const absl::Sta
                         {{"agentbox.adapter.impl", adapter}, {"gen_ai.agent.id", agent()}})});
 }
 
-absl::StatusOr<SlotCall::Activity> SlotCall::Describe(const Change& change, bool ended) const {
-  ABX_ASSIGN_OR_RETURN(const std::string nonce, RandomHex(8));
-  Json agent = Json::Object({{"@id", authorizer_->agent_}});
-  Json activity = Json::Object({{"@context", RecordContext()},
-                                {"@type", "prov:Activity"},
-                                {"prov:startedAtTime", FormatTimestamp(started_)},
-                                {"slot", SlotName(slot_)},
-                                {"operation", change.operation},
-                                {"redacted", redacted_},
-                                {"nonce", nonce}});
+absl::StatusOr<SlotCall::Described> SlotCall::Describe(const Change& change, bool ended) const {
+  SlotActivity activity{.slot = {Cat(SlotName(slot_))},
+                        .operation = {Cat(change.operation)},
+                        .scope = {view().home()},
+                        .writer = {{agent()}},
+                        .started = started_,
+                        .redacted = redacted_};
+  ABX_ASSIGN_OR_RETURN(activity.nonce.text, RandomHex(8));
   if (const std::optional<Credential>& mandate = authorizer_->party_.mandate) {
-    agent.Set("prov:actedOnBehalfOf", Json::Object({{"@id", mandate->signer().did()}}));
-    activity.Set("mandate", Json::Object({{"@id", mandate->id()}}));
+    activity.writer.principal = Reference{{mandate->signer().did()}};
+    activity.mandate = Reference{{mandate->id()}};
   }
-  activity.Set("prov:wasAssociatedWith", agent);
-  if (!change.generated.empty()) activity.Set("prov:generated", change.generated);
-  if (!change.used.empty()) activity.Set("prov:used", change.used);
-  if (!degraded_.empty()) activity.Set("degraded", degraded_);
-  if (ended) activity.Set("prov:endedAtTime", FormatTimestamp(absl::Now())).Set("result", "stored");
-  // Under any policy, the journal gets only what the rules have seen.
-  ABX_ASSIGN_OR_RETURN(const RedactedJson seen, JsonRedactor::Own(redactor_, activity));
-  ABX_ASSIGN_OR_RETURN(activity, Json::Parse(seen.json()));
-  activity.Set("scope", view().home());
-  ABX_ASSIGN_OR_RETURN(Minted id, Mint("activity", activity));
+  if (!change.generated.empty()) activity.generated = change.generated;
+  if (!change.used.empty()) activity.used = change.used;
+  if (!degraded_.empty()) activity.degraded = degraded_;
+  if (ended) {
+    activity.ended = absl::Now();
+    activity.result = Fixed{"stored"};
+  }
+  // It is named as the journal will have it, which under any policy is what the rules have seen.
+  ABX_ASSIGN_OR_RETURN(const RedactedJson seen, Redacted(main_.redactor(), activity));
+  ABX_ASSIGN_OR_RETURN(const Minted id, Mint("activity", seen.json()));
+  activity.id = Fixed{id.urn};
   if (const std::optional<Identity>& signer = authorizer_->party_.signer) {
     ABX_ASSIGN_OR_RETURN(const std::string signature, signer->Sign(AsBytes(id.digest)));
-    activity.Set("signature", ToHex(signature));
+    activity.signature = Fixed{ToHex(signature)};
   }
+  ABX_ASSIGN_OR_RETURN(Draft draft, main_.Prepare(activity));
   std::vector<std::string> names = change.names;
   names.push_back(id.name());
-  return Activity{id, Drafts("activity", JsonRedactor::Verbatim(activity.Set("@id", id.urn)),
-                             std::move(names))};
+  return Described{id, Drafts(std::move(draft), std::move(names))};
 }
 
-absl::Status SlotCall::Write(const Change& change,
-                             const std::function<absl::Status(Stored&)>& store) {
-  ABX_ASSIGN_OR_RETURN(const Activity activity, Describe(change, /*ended=*/false));
-  Committer& committer = authorizer_->journal().committer();
-  ABX_RETURN_IF_ERROR(committer.Commit(activity.drafts).status());
-  Stored stored{.activity = activity.drafts[0].data.json()};
-  const absl::Status status = Call(change.operation, [&] { return store(stored); });
-
+// The write stands or falls without this, so neither does it wait nor is its failure the caller's.
+void SlotCall::End(const Minted& activity, const Stored& stored, const absl::Status& status) const {
   // A server that went away may have stored it all the same.
   const char* failure = absl::IsUnavailable(status) ? "unknown" : "failed";
-  Json end = Json::Object({{"@id", activity.id.urn},
-                           {"scope", view().home()},
-                           {"prov:endedAtTime", FormatTimestamp(absl::Now())},
-                           {"result", status.ok() ? "stored" : failure}});
-  if (!status.ok()) end.Set("error", TruncateUtf8(redactor_.Redact(Cat(status.message())), 1024));
-  std::vector<std::string> names = {activity.id.name()};
+  ActivityEnded end{
+      {activity.urn}, {view().home()}, absl::Now(), {status.ok() ? "stored" : failure}};
+  if (!status.ok())
+    end.error.emplace(TruncateUtf8(main_.redactor().Redact(Cat(status.message())), 1024));
+  std::vector<std::string> names = {activity.name()};
   if (Urn::Parse(stored.urn).ok()) {
-    end.Set("prov:generated", Json::Array{Entity(stored.urn)});
+    end.generated = std::vector{Entity{stored.urn}};
     names.push_back(stored.urn + ' ');
   }
-  // The write stands or falls without this, so neither does it wait nor is its failure the
-  // caller's.
-  if (const absl::StatusOr<RedactedJson> data = JsonRedactor::Own(redactor_, end); data.ok()) {
-    for (Draft& draft : Drafts("activity.end", *data, std::move(names)))
-      committer.Queue(std::move(draft)).IgnoreError();
+  if (absl::StatusOr<Draft> draft = main_.Prepare(end); draft.ok()) {
+    for (Draft& each : Drafts(*std::move(draft), std::move(names)))
+      main_.Write(std::move(each), /*durable=*/false).IgnoreError();
   }
-  return status;
 }
 
-absl::StatusOr<std::vector<std::string>> SlotCall::Journal(
-    std::string_view operation, std::string_view kind,
-    std::vector<std::pair<Minted, Json>> records) {
+absl::StatusOr<std::vector<std::string>> SlotCall::Commit(std::string_view operation) {
   Change change{.operation = operation};
   std::vector<Draft> drafts;
-  for (auto& [id, data] : records) {
-    change.generated.push_back(Entity(id.urn));
-    drafts.push_back({.stream = Cat(kMainStream),
-                      .kind = Cat(kind),
-                      .data = JsonRedactor::Verbatim(data.Set("id", id.urn)),
-                      .source = Source::kClaimed,
-                      .names = {id.name()}});
+  for (auto& [id, draft] : std::exchange(staged_, {})) {
+    change.generated.push_back(id.entity());
+    drafts.emplace_back(std::move(draft)).names = {id.name()};
   }
-  ABX_ASSIGN_OR_RETURN(const Activity activity, Describe(change, /*ended=*/true));
-  const size_t count = drafts.size();
+  ABX_ASSIGN_OR_RETURN(const Described activity, Describe(change, /*ended=*/true));
   drafts.insert(drafts.end(), activity.drafts.begin(), activity.drafts.end());
   ABX_ASSIGN_OR_RETURN(std::vector<std::string> events, Call(operation, [&] {
                          return authorizer_->journal().committer().Commit(std::move(drafts));
                        }));
-  events.resize(count);
+  events.resize(change.generated.size());
   return events;
 }
 

@@ -4,12 +4,14 @@
 // scopes as one, in which a nearer hides what a farther has under the same name. What it makes goes
 // into the first.
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "agentbox/slots.h"
+#include "base/error.h"
 #include "manifest/scope.h"
 
 namespace agentbox {
@@ -22,7 +24,10 @@ struct View {
 
   const std::string& home() const { return scopes.front().id; }
   // Null if it is out of sight. What bears no scope is in the shared one.
-  const Scope* Find(std::string_view id) const;
+  const Scope* Find(std::string_view id) const {
+    const auto found = std::ranges::find(scopes, id.empty() ? kSharedScope : id, &Scope::id);
+    return found == scopes.end() ? nullptr : &*found;
+  }
 
   std::vector<Scope> scopes;
   // A daemon keeps its clients' scopes inside its own. Whether this party may reach into those.
@@ -30,7 +35,11 @@ struct View {
 };
 
 // The error for a change to `what`, which lies in a scope that is not writable.
-absl::Status OnlyLent(std::string_view what);
+inline absl::Status InReadOnlyScope(std::string_view what) {
+  return Refused(what,
+                 " is in a scope that tools.share lets this project only read; to work in that "
+                 "scope, set slots.scope in agentbox.toml");
+}
 
 // The arguments must outlive each result.
 //

@@ -80,7 +80,7 @@ class ViewedBeads : public BeadAdapter {
     ABX_ASSIGN_OR_RETURN(Bead bead, whole_.Show(id));
     const View::Scope* scope = Unmark(bead);
     if (scope == nullptr) return NoSuch(id);
-    return scope->writable ? absl::OkStatus() : OnlyLent("that bead");
+    return scope->writable ? absl::OkStatus() : InReadOnlyScope("that bead");
   }
 
   absl::StatusOr<std::vector<Bead>> Among(decltype(&BeadAdapter::List) ask,

@@ -33,7 +33,7 @@ class ViewedMemory : public MemoryAdapter {
   absl::StatusOr<bool> Delete(std::string_view space, std::string_view key) override {
     ABX_ASSIGN_OR_RETURN(const Held held, Nearest(space, key, view_.scopes.size()));
     if (held.scope == nullptr) return false;
-    if (!held.scope->writable) return OnlyLent("that memory");
+    if (!held.scope->writable) return InReadOnlyScope("that memory");
     return whole_.Delete(SpaceIn(held.scope->id, space), key);
   }
 

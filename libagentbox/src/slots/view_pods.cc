@@ -4,6 +4,7 @@
 
 #include "base/encoding.h"
 #include "base/error.h"
+#include "slots/built_in.h"
 #include "slots/view.h"
 
 namespace agentbox {
@@ -50,10 +51,10 @@ class ViewedPods : public PodAdapter {
       const absl::Status there = TagIn(scope.id, path).status();
       if (absl::IsNotFound(there)) continue;
       ABX_RETURN_IF_ERROR(there);
-      if (!scope.writable) return OnlyLent(path);
+      if (!scope.writable) return InReadOnlyScope(path);
       return Plain(scope.id, whole_.Delete(Cat(ContainerOf(scope.id), path), condition, activity));
     }
-    return NotFound("the pod has no ", path);
+    return NoResource(path);
   }
 
   absl::StatusOr<std::vector<std::string>> List(std::string_view container) override {
@@ -61,7 +62,7 @@ class ViewedPods : public PodAdapter {
         const Lists<std::string> lists,
         FromEach<std::string>(container, [&](const std::string& at) { return whole_.List(at); }));
     // A scope's container is made by its first write.
-    if (lists.empty() && container != "/") return NotFound("the pod has no ", container);
+    if (lists.empty() && container != "/") return NoResource(container);
     std::set<std::string> all;
     for (const auto& [scope, paths] : lists) {
       for (const std::string& stored : paths) {
@@ -76,7 +77,7 @@ class ViewedPods : public PodAdapter {
     ABX_ASSIGN_OR_RETURN(
         const Lists<PodVersion> lists,
         FromEach<PodVersion>(path, [&](const std::string& at) { return whole_.History(at); }));
-    if (lists.empty()) return NotFound("the pod has no ", path);
+    if (lists.empty()) return NoResource(path);
     std::vector<PodVersion> all;
     for (const auto& [scope, versions] : lists)
       all.insert(all.end(), versions.begin(), versions.end());
@@ -105,7 +106,7 @@ class ViewedPods : public PodAdapter {
                                              const Work& work) const {
     if (LeadsOut(scope, path)) {
       return scope == view_.home() ? Invalid("the name .scopes is reserved; choose another")
-                                   : NotFound("the pod has no ", path);
+                                   : NoResource(path);
     }
     auto result = work(Cat(ContainerOf(scope), path));
     if (!result.ok()) return Plain(scope, result.status());
@@ -148,9 +149,7 @@ class ViewedPods : public PodAdapter {
       if (absl::IsNotFound(etag.status())) continue;
       ABX_RETURN_IF_ERROR(etag.status());
       if (scope.id == view_.home()) break;
-      if (condition.if_absent) return absl::AbortedError(Cat(path, " exists already"));
-      if (condition.if_match != "*" && condition.if_match != *etag)
-        return absl::AbortedError(Cat(path, " does not have that ETag; read it again"));
+      ABX_RETURN_IF_ERROR(CheckCondition(path, condition, *etag));
       return PodCondition{.if_absent = true};
     }
     return condition;

@@ -87,7 +87,9 @@ Result RunRepositoryScript(const ToolCall& call, std::string_view op, absl::Dura
 
 Result InRepository(const ToolCall& call, std::string_view op, absl::Duration patience) {
   const std::lock_guard lock(call.tools.one_box);
-  if (call.tools.submitted && (op == "edit" || op == "test"))
+  // Tools that serve no run may live as long as a daemon, so there an edit starts the next work.
+  if (!call.tools.serves_a_box() && op == "edit") call.tools.submitted = false;
+  if (call.tools.serves_a_box() && call.tools.submitted && (op == "edit" || op == "test"))
     return Unready("the work has been submitted already, so its files must stay as they are");
   return RunRepositoryScript(call, op, patience);
 }

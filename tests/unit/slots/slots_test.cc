@@ -3,7 +3,10 @@
 #include <thread>
 
 #include "agentbox/runtime.h"
+#include "agentbox/urn.h"
+#include "base/encoding.h"
 #include "base/json.h"
+#include "record/slot_events.h"
 #include "slots/memory_table.h"
 #include "slots/terms.h"
 #include "support/fixtures.h"
@@ -145,6 +148,91 @@ TEST_CASE("a C++ host's sink gets each thread's events in order, redacted, despi
   CHECK(sink->records[0].event.payload == "\"[SECRET]\"");
   CHECK(Ok(slots.memory().List()).size() == 20);
   CHECK(Ok(slots.pods().List("/3/")).size() == 5);
+}
+
+Runtime OpenWith(const TempDir& directory, const Manifest& manifest) {
+  Ok(MakePrivateDirectories(directory / "project"));
+  return Ok(Runtime::Open(
+      {.project = directory / "project", .state = directory / "state", .manifest = manifest}));
+}
+
+// The data of the main stream's events of one kind.
+std::vector<Json> DataIn(const Runtime& runtime, std::string_view kind) {
+  std::vector<Json> all;
+  Ok(runtime.journal().Flush());
+  Ok(runtime.journal().Read(kMainStream, 0, [&](const Event& event) {
+    if (event.kind == kind) all.push_back(DataOf(event));
+    return true;
+  }));
+  return all;
+}
+
+std::string UrnOf(const Runtime& runtime, const char* kind, const Json& payload) {
+  const std::string text = payload.Canonical();
+  return Ok(Urn::Mint({.kind = kind, .owner = runtime.identity().did(), .payload = text}))
+      .ToString();
+}
+
+TEST_CASE("no secret and no rule damages the ids, digests and words of the slots' events") {
+  const TempDir directory;
+  Manifest manifest = Manifest::Default();
+  manifest.redaction.rules.push_back({.name = "hex", .pattern = "[0-9a-f]{12,}"});
+  const Runtime runtime = OpenWith(directory, manifest);
+  const Identity agent = Ok(Identity::Generate());
+  const Credential mandate = Ok(Credential::Issue(
+      runtime.identity(),
+      MandateRequest{agent.did(), {"memory:write", "pods:write", "beads:write", "events:write"}}));
+  const Slots slots = runtime.SlotsFor(
+      {agent,
+       mandate,
+       {"memory", "stored", "dispatch", "create", "Activity", "Entity", "agentbox"}});
+
+  const std::string text = "stored 0123456789abcdef";
+  const MemoryRecord memory = Ok(slots.memory().Store("k", text));
+  const PodResource resource = Ok(slots.pods().Write("/a", text));
+  const Bead bead = Ok(slots.beads().Create({.title = text}));
+  const EventRecord event =
+      Ok(slots.events().Dispatch({.kind = "a", .payload = Json(text).Canonical()}));
+  CHECK(memory.text() == "[SECRET] [SECRET]");
+  CHECK(event.event.payload == memory.value);
+  CHECK(event.agent == agent.did());
+  CHECK(event.urn == UrnOf(runtime, "event", DataIn(runtime, "event").at(0).Without("id")));
+
+  const std::vector<Json> activities = DataIn(runtime, "activity");
+  const std::vector<Json> ends = DataIn(runtime, "activity.end");
+  REQUIRE(activities.size() == 4);
+  REQUIRE(ends.size() == 3);
+  const std::array made = {memory.urn, resource.urn, bead.id, event.urn};
+  for (size_t i = 0; i < activities.size(); ++i) {
+    const Json& activity = activities[i];
+    CHECK_FALSE(Contains(activity.Canonical(), "[SECRET]"));
+    CHECK(activity["prov:generated"].items().at(0)["@id"].str() == made[i]);
+    CHECK(activity["mandate"]["@id"].str() == mandate.id());
+    const Json named = activity.Without("@id").Without("signature");
+    CHECK(activity["@id"].str() == UrnOf(runtime, "activity", named));
+    Ok(agent.public_key().Verify(AsBytes(Sha256::Of(named.Canonical())),
+                                 Unhex(activity["signature"].str())));
+    if (i == ends.size()) continue;
+    CHECK(ends[i]["@id"] == activity["@id"]);
+    CHECK(ends[i]["result"].str() == "stored");
+  }
+}
+
+TEST_CASE("with a slot's policy off, the rules still read the names in its activities") {
+  const TempDir directory;
+  Manifest manifest = Manifest::Default();
+  manifest.privacy_filter.memory = manifest.privacy_filter.pods = PrivacyFilter::Policy::kOff;
+  manifest.redaction.secrets = {"swordfish9"};
+  const Runtime runtime = OpenWith(directory, manifest);
+  CHECK(Contains(Ok(runtime.slots().memory().Store("swordfish9", "x")).urn, "swordfish9"));
+  Ok(runtime.slots().pods().Write("/swordfish9", "x"));
+  const std::vector<Json> activities = DataIn(runtime, "activity");
+  REQUIRE(activities.size() == 2);
+  for (const Json& activity : activities) {
+    CHECK(Contains(activity.Canonical(), "[SECRET]"));
+    CHECK_FALSE(Contains(activity.Canonical(), "swordfish9"));
+    CHECK(activity["@id"].str() == UrnOf(runtime, "activity", activity.Without("@id")));
+  }
 }
 
 TEST_CASE("JSON Patch") {
