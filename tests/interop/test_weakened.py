@@ -31,15 +31,13 @@ LIBRARIES = "absl_statusor absl_time absl_strings re2 libsecp256k1 lmdb libutf8p
 def test_the_self_test_turns_red(world, file, before, after, red):
     source = (SRC / file).read_text()
     assert source.count(before) == 1
-    world.write({"weak.cc": source.replace(before, after)})
+    # A folder's sources are built as one object, so all of them are replaced.
+    siblings = sorted(set((SRC / file).parent.glob("*.cc")) - {SRC / file})
+    others = "".join(f'#include "{sibling}"\n' for sibling in siblings)
+    world.write({"weak.cc": others + source.replace(before, after)})
     compile_it = ["g++", "-std=c++20", "-w", f"-I{SRC}", f"-I{SOURCE}/libagentbox/include", "weak.cc"]
     if "helper" in file:
-        others = [
-            part
-            for part in BUILD.glob("libagentbox/CMakeFiles/agentbox_helper.dir/**/*.o")
-            if not part.match(f"{file}.o")
-        ]
-        world.call(*compile_it, *others, "-static", "-o", "abx-box")
+        world.call(*compile_it, BUILD / "libagentbox/filters.cc", "-static", "-o", "abx-box")
         world.call("cp", BUILD / "bin/abx", ".")
     else:
         libraries = world.call("pkg-config", "--libs", *LIBRARIES).stdout.split()

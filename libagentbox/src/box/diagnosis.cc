@@ -13,8 +13,7 @@ bool SettingIs(const char* file, std::string_view value) {
 std::string_view NamespaceAdvice(const MachineFacts& facts) {
   if (facts.namespaces_switched_off) {
     return "user namespaces are switched off; as root, set user.max_user_namespaces=15000 and, if "
-           "it "
-           "exists, kernel.unprivileged_userns_clone=1 with sysctl";
+           "it exists, kernel.unprivileged_userns_clone=1 with sysctl";
   }
   if (facts.in_container) {
     return "the container forbids user namespaces; start it with --security-opt seccomp=unconfined "
@@ -22,9 +21,7 @@ std::string_view NamespaceAdvice(const MachineFacts& facts) {
   }
   if (facts.apparmor_restricts_namespaces) {
     return "AppArmor restricts user namespaces here; `abx doctor --apparmor-profile` prints a "
-           "profile that permits "
-           "them "
-           "for the box helper alone";
+           "profile that permits them for the box helper alone";
   }
   return "this system does not let programs use user namespaces; run `abx doctor`";
 }
@@ -38,11 +35,6 @@ MachineFacts MachineFacts::Read() {
                                      SettingIs("/proc/sys/kernel/unprivileged_userns_clone", "0"),
           .in_container = Exists("/.dockerenv") || Exists("/run/.containerenv") ||
                           !GetEnv("KUBERNETES_SERVICE_HOST").empty()};
-}
-
-absl::Status MissingBwrap() {
-  return Unready(
-      "cannot start a box: bwrap is not in PATH; install the package bubblewrap, 0.8 or later");
 }
 
 absl::Status DiagnoseStep(std::string_view step, int error, const MachineFacts& facts) {

@@ -17,7 +17,6 @@ struct MachineFacts {
   bool in_container = false;
 };
 
-absl::Status MissingBwrap();
 // The helper could not do `step`; `error` is an errno.
 absl::Status DiagnoseStep(std::string_view step, int error,
                           const MachineFacts& facts = MachineFacts::Read());

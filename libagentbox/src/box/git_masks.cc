@@ -55,19 +55,11 @@ bool GitMasks::HasChanged(const fs::path& file, std::string_view also) {
   return std::exchange(seen_[file], now) != now;
 }
 
-void GitMasks::MaskConfig(const fs::path& file) {
+void GitMasks::MaskFile(const fs::path& file, bool is_log, bool writable) {
   if (!HasChanged(file)) return;
-  const absl::StatusOr<std::string> text = ReadExactly(file, kMaxGitConfigBytes);
-  std::string clean = WithoutGitCredentials(text.value_or(""));
-  if (text.ok() && clean == *text && !masked_.contains(file)) return;
-  masked_.insert(file);
-  masks_.push_back({.file = file, .contents = std::move(clean)});
-}
-
-void GitMasks::MaskLog(const fs::path& file, bool writable) {
-  if (!HasChanged(file)) return;
-  const absl::StatusOr<std::string> text = ReadExactly(file, kMaxGitLogBytes);
-  std::string clean = WithoutUrlCredentials(text.value_or(""));
+  const absl::StatusOr<std::string> text =
+      ReadExactly(file, is_log ? kMaxGitLogBytes : kMaxGitConfigBytes);
+  std::string clean = (is_log ? WithoutUrlCredentials : WithoutGitCredentials)(text.value_or(""));
   if (text.ok() && clean == *text && !masked_.contains(file)) return;
   masked_.insert(file);
   masks_.push_back({file, std::move(clean), writable});
@@ -75,7 +67,7 @@ void GitMasks::MaskLog(const fs::path& file, bool writable) {
 
 void GitMasks::MaskDirectory(const fs::path& directory, bool writable) {
   for (const char* name : {"config", "config.worktree"}) MaskConfig(directory / name);
-  MaskLog(directory / "FETCH_HEAD", writable);
+  MaskFile(directory / "FETCH_HEAD", /*is_log=*/true, writable);
   std::vector<fs::path> pending = {directory / "logs", directory / "remotes",
                                    directory / "branches", directory / "lfs/logs"};
   while (!pending.empty()) {
@@ -85,7 +77,7 @@ void GitMasks::MaskDirectory(const fs::path& directory, bool writable) {
     if (!logs) continue;
     ForEachEntry(logs.get(), [&](const char* name, unsigned char type) {
       if (type == DT_DIR) pending.push_back(path / name);
-      if (type == DT_REG) MaskLog(path / name, writable);
+      if (type == DT_REG) MaskFile(path / name, /*is_log=*/true, writable);
     });
   }
 }

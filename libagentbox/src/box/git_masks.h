@@ -25,7 +25,7 @@ class GitMasks {
   GitMasks& operator=(const GitMasks&) = delete;
   ~GitMasks() { RestoreIndexes(); }
 
-  void MaskConfig(const fs::path& file);
+  void MaskConfig(const fs::path& file) { MaskFile(file, /*is_log=*/false, /*writable=*/false); }
   // Git notes addresses in its logs too. `writable` is whether the box can write the repository.
   void MaskDirectory(const fs::path& directory, bool writable);
   // Tells git in the box not to look at those of `hidden` that it tracks. A copy of the index says
@@ -42,7 +42,7 @@ class GitMasks {
   };
 
   bool HasChanged(const fs::path& file, std::string_view also = {});
-  void MaskLog(const fs::path& file, bool writable);
+  void MaskFile(const fs::path& file, bool is_log, bool writable);
 
   std::map<fs::path, std::string> seen_;
   std::set<fs::path> masked_;

@@ -1,11 +1,12 @@
 #include "box/launch.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 
 #include "base/crypto.h"
 #include "base/error.h"
 #include "box/diagnosis.h"
-#include "box/helper_program.h"
 #include "egress/rules.h"
 
 namespace agentbox {
@@ -57,7 +58,7 @@ absl::StatusOr<UniqueFd> LaunchFile(const LaunchPlan& plan) {
   add(Record::kDirectory, kWorkspacePath / spec.directory);
   for (const uint16_t port : plan.ports) add(Record::kPort, port);
   for (const std::string& check : plan.layout.mount_checks) add(Record::kMount, check);
-  for (const Cgroup& cgroup : plan.cgroups) add(Record::kCgroup, cgroup.directory());
+  for (const Cgroup& cgroup : plan.cgroups) add(Record::kCgroup, cgroup.directory);
   if (spec.terminal) add(Record::kTerminal, spec.terminal->rows, ' ', spec.terminal->columns);
   // Above the limit, so that the watchdog sees it passed and can say so.
   add(Record::kProcesses, (2 * spec.limits.pids) + 16);
@@ -100,13 +101,6 @@ std::vector<std::string> CommandLine(const LaunchPlan& plan, const fs::path& ins
   return argv;
 }
 
-absl::StatusOr<std::array<UniqueFd, 2>> SocketPair() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    return Errno("make a socket pair");
-  return std::array{UniqueFd(ends[0]), UniqueFd(ends[1])};
-}
-
 std::optional<HelperProcess::Received> ReceiveOn(int socket) {
   HelperProcess::Received received;
   std::vector<int> fds;
@@ -115,7 +109,38 @@ std::optional<HelperProcess::Received> ReceiveOn(int socket) {
   return whole ? std::optional(std::move(received)) : std::nullopt;
 }
 
+// The shared library or program that holds this code.
+fs::path OwnFile() {
+  Dl_info info{};
+  link_map* module = nullptr;
+  const bool found = dladdr1(reinterpret_cast<void*>(&OwnFile), &info,
+                             reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP) != 0;
+  return RealPath(found && module->l_name[0] != '\0' ? module->l_name : "/proc/self/exe")
+      .value_or("");
+}
+
 }  // namespace
+
+fs::path InstalledHelper() {
+  const fs::path directory = OwnFile().parent_path();
+  if (directory.empty()) return {};
+  // From bin/ or lib/, and from a multiarch directory below lib/.
+  const fs::path prefix = directory.parent_path();
+  const fs::path libexec = "libexec/agentbox";
+  for (const fs::path& place :
+       {directory, prefix / libexec,
+        prefix.filename() == "lib" ? prefix.parent_path() / libexec : directory}) {
+    if (IsExecutableFile(place / "abx-box")) return place / "abx-box";
+  }
+  return {};
+}
+
+absl::StatusOr<std::array<UniqueFd, 2>> SocketPair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    return Errno("make a socket pair");
+  return std::array{UniqueFd(ends[0]), UniqueFd(ends[1])};
+}
 
 absl::Status ValidateSpec(const BoxSpec& spec) {
   if (spec.argv.empty() || spec.argv[0].empty()) return Invalid("there is no command to run");
@@ -141,18 +166,11 @@ absl::Status ValidateSpec(const BoxSpec& spec) {
   return absl::OkStatus();
 }
 
-HelperProcess::HelperProcess(Subprocess process, UniqueFd control, UniqueFd sockets,
-                             UniqueFd complaints)
-    : process_(std::move(process)),
-      control_(std::move(control)),
-      sockets_(std::move(sockets)),
-      complaints_(std::move(complaints)) {}
-
-HelperProcess::~HelperProcess() { Reap(); }
-
-absl::StatusOr<HelperProcess> HelperProcess::Launch(const LaunchPlan& plan) {
+absl::StatusOr<std::unique_ptr<HelperProcess>> HelperProcess::Launch(const LaunchPlan& plan) {
   const std::optional<fs::path> bwrap = FindInPath("bwrap");
-  if (!bwrap) return MissingBwrap();
+  if (!bwrap)
+    return Unready(
+        "cannot start a box: bwrap is not in PATH; install the package bubblewrap, 0.8 or later");
   if (plan.layout.arguments.size() > kMaxBwrapArguments)
     return TooLarge(
         "the box has more mounts and files than bwrap takes; grant fewer, or thin out the image's "
@@ -176,8 +194,11 @@ absl::StatusOr<HelperProcess> HelperProcess::Launch(const LaunchPlan& plan) {
   for (const UniqueFd& file : plan.layout.files) spawn.fds.push_back(file.get());
   ABX_ASSIGN_OR_RETURN(Subprocess process, Subprocess::Spawn(spawn));
   SetNonBlocking(complaints.read.get());
-  return HelperProcess(std::move(process), std::move(control[0]), std::move(sockets[0]),
-                       std::move(complaints.read));
+  auto helper = std::make_unique<HelperProcess>(std::move(process));
+  helper->control_ = std::move(control[0]);
+  helper->sockets_ = std::move(sockets[0]);
+  helper->complaints_ = std::move(complaints.read);
+  return helper;
 }
 
 void HelperProcess::Send(Kind kind, int value, std::span<const int> fds) const {
@@ -201,16 +222,15 @@ absl::StatusOr<std::vector<UniqueFd>> HelperProcess::Expect(Kind kind, size_t mi
   return DiagnoseComplaint(Trim(ReadSome(complaints_.get(), buffer, "").value_or("")));
 }
 
-absl::StatusOr<UniqueFd> HelperProcess::MakeSocketInside() const {
+absl::StatusOr<UniqueFd> HelperProcess::MakeSocketInside() {
+  const std::lock_guard lock(sockets_mutex_);
   protocol::Send(sockets_.get(), {.kind = Kind::kSocket});
   std::optional<Received> received = ReceiveOn(sockets_.get());
   if (!received || received->fds.empty()) return absl::UnavailableError("the box has ended");
   return std::move(received->fds[0]);
 }
 
-void HelperProcess::Kill() const {
-  if (control_) shutdown(control_.get(), SHUT_WR);
-}
+void HelperProcess::Kill() const { shutdown(control_.get(), SHUT_WR); }
 
 void HelperProcess::Reap() {
   Kill();

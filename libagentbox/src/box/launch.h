@@ -1,16 +1,28 @@
 #pragma once
 
 #include <array>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <vector>
 
 #include "agentbox/box.h"
 #include "base/subprocess.h"
-#include "box/cgroup.h"
 #include "box/layout.h"
+#include "box/limiter.h"
 #include "box/protocol.h"
 
 namespace agentbox {
+
+// The abx-box program that lies beside this library or in the libexec of its prefix; empty if there
+// is none, as in a host that links the library statically.
+fs::path InstalledHelper();
+
+// The same program's bytes, for that case. Only an installed file can have an AppArmor profile.
+std::string_view EmbeddedHelper();
+
+// For messages to and from a helper.
+absl::StatusOr<std::array<UniqueFd, 2>> SocketPair();
 
 // Checks what the layout and the egress rules do not.
 absl::Status ValidateSpec(const BoxSpec& spec);
@@ -33,10 +45,9 @@ class HelperProcess {
     std::vector<UniqueFd> fds;
   };
 
-  static absl::StatusOr<HelperProcess> Launch(const LaunchPlan& plan);
-  HelperProcess(HelperProcess&&) = default;
-  HelperProcess& operator=(HelperProcess&&) = delete;
-  ~HelperProcess();
+  static absl::StatusOr<std::unique_ptr<HelperProcess>> Launch(const LaunchPlan& plan);
+  explicit HelperProcess(Subprocess process) : process_(std::move(process)) {}
+  ~HelperProcess() { Reap(); }
 
   int control() const { return control_.get(); }
   void Send(protocol::Kind kind, int value = 0, std::span<const int> fds = {}) const;
@@ -45,8 +56,8 @@ class HelperProcess {
   // The descriptors of the next message, which must be of `kind`. Otherwise the reason why the box
   // could not be set up.
   absl::StatusOr<std::vector<UniqueFd>> Expect(protocol::Kind kind, size_t min_fds);
-  // One thread at a time.
-  absl::StatusOr<UniqueFd> MakeSocketInside() const;
+  // Safe on any thread.
+  absl::StatusOr<UniqueFd> MakeSocketInside();
 
   // Makes init exit, which kills the box. Safe on any thread.
   void Kill() const;
@@ -54,10 +65,9 @@ class HelperProcess {
   void Reap();
 
  private:
-  HelperProcess(Subprocess process, UniqueFd control, UniqueFd sockets, UniqueFd complaints);
-
   Subprocess process_;
   UniqueFd control_;
+  std::mutex sockets_mutex_;
   UniqueFd sockets_;
   UniqueFd complaints_;
 };

@@ -1,15 +1,16 @@
 #include "box/layout.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <set>
 
 #include "base/error.h"
 #include "base/trees.h"
-#include "box/helper_program.h"
-#include "box/layout_builder.h"
+#include "box/launch.h"
 #include "box/mount_guard.h"
+#include "box/protocol.h"
 #include "box/toolchain.h"
 
 namespace agentbox {
@@ -19,6 +20,44 @@ constexpr std::string_view kSecretsPath = "/run/agent-secrets";
 constexpr std::string_view kInboundPath = "/run/agentbox/inbound.jsonl";
 constexpr std::string_view kSystemSearchPath =
     "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
+
+// For copies of indexes, mostly.
+constexpr uint64_t kMaxCoverBytes = uint64_t{2} << 30;
+
+// The repository that a linked worktree's .git file leads to, if that repository points back.
+fs::path CommonGitDirectory(const fs::path& git_file) {
+  const auto read_path = [](const fs::path& file, std::string_view prefix) {
+    const std::string contents = ReadFile(file, 8192).value_or("");
+    std::string_view text = Trim(contents);
+    return !text.empty() && Consume(text, prefix) ? ResolveExisting(file.parent_path() / text)
+                                                  : fs::path();
+  };
+  const fs::path own = read_path(git_file, "gitdir: ");
+  if (own.empty() || read_path(own / "gitdir", "") != git_file) return {};
+  const fs::path common = read_path(own / "commondir", "");
+  const bool outside = !IsWithin(own, git_file.parent_path()) && !IsWithin(own, kWorkspacePath);
+  return outside && common == own.parent_path().parent_path() ? common : fs::path();
+}
+
+// The mounts that a checkout needs from the start if a box is to work in it. It completes `plan`,
+// and leaves it in the layout.
+absl::Status PrepareGuard(Layout& layout, GuardPlan plan) {
+  const fs::path& workspace = plan.workspace;
+  std::error_code ignored;
+  if (fs::is_regular_file(workspace / ".git", ignored))
+    plan.common = CommonGitDirectory(workspace / ".git");
+  if (!plan.common.empty()) {
+    ABX_RETURN_IF_ERROR(layout.Bind(plan.common, plan.common, plan.git_writable));
+    if (plan.git_writable) layout.writable.push_back(plan.common);
+  }
+  for (const fs::path& socket : SocketsBeneath(workspace)) {
+    ABX_RETURN_IF_ERROR(layout.Hide(kWorkspacePath / socket));
+    layout.setup.hidden.push_back(socket);
+  }
+  layout.Memory(protocol::kCoversPath, kMaxCoverBytes, "0700");
+  layout.guard = std::move(plan);
+  return absl::OkStatus();
+}
 
 class Planner {
  public:
@@ -30,32 +69,32 @@ class Planner {
     ABX_ASSIGN_OR_RETURN(home_, WritableDirectory(spec_.home, privileges_.own_home));
     if (!spec_.root.empty() && !privileges_.own_root)
       ABX_RETURN_IF_ERROR(guard_.CheckInstallTree(ResolveExisting(spec_.root)));
-    ABX_RETURN_IF_ERROR(AddSystem(builder_, spec_));
+    ABX_RETURN_IF_ERROR(AddSystem(layout_, spec_));
     ABX_RETURN_IF_ERROR(AddWritable(home_, kHomePath));
     for (const auto& [name, contents] : spec_.home_files) ABX_RETURN_IF_ERROR(Seed(name, contents));
     ABX_RETURN_IF_ERROR(AddWritable(workspace_, kWorkspacePath));
     ABX_RETURN_IF_ERROR(AddReadOnly());
     for (const auto& [name, value] : spec_.secrets) {
       const fs::path file = fs::path(kSecretsPath) / name;
-      ABX_RETURN_IF_ERROR(builder_.File(file, value, "0400"));
-      builder_.layout().env[name + "_FILE"] = file;
+      ABX_RETURN_IF_ERROR(layout_.File(file, value, "0400"));
+      layout_.env[name + "_FILE"] = file;
     }
     if (!privileges_.inbound.empty()) {
-      builder_.layout().env["AGENTBOX_INBOUND"] = kInboundPath;
-      ABX_RETURN_IF_ERROR(builder_.Bind(privileges_.inbound, kInboundPath, /*writable=*/false));
+      layout_.env["AGENTBOX_INBOUND"] = kInboundPath;
+      ABX_RETURN_IF_ERROR(layout_.Bind(privileges_.inbound, kInboundPath, /*may_write=*/false));
     }
     for (const auto& [path, text] : privileges_.files)
-      ABX_RETURN_IF_ERROR(builder_.File(path, text));
+      ABX_RETURN_IF_ERROR(layout_.File(path, text));
     if (!privileges_.door.empty()) ABX_RETURN_IF_ERROR(AddDoor());
-    return std::move(builder_.layout());
+    return std::move(layout_);
   }
 
  private:
   absl::Status AddDoor() {
-    builder_.layout().env["AGENTBOX_MCP"] = kBridgePath;
-    ABX_RETURN_IF_ERROR(builder_.Bind(privileges_.door, kDoorPath, /*writable=*/false));
-    if (InstalledHelper().empty()) return builder_.File(kBridgePath, EmbeddedHelper(), "0555");
-    builder_.Add({"--symlink", "init", kBridgePath});
+    layout_.env["AGENTBOX_MCP"] = kBridgePath;
+    ABX_RETURN_IF_ERROR(layout_.Bind(privileges_.door, kDoorPath, /*may_write=*/false));
+    if (InstalledHelper().empty()) return layout_.File(kBridgePath, EmbeddedHelper(), "0555");
+    layout_.Add({"--symlink", "init", kBridgePath});
     return absl::OkStatus();
   }
 
@@ -71,16 +110,16 @@ class Planner {
 
   absl::Status AddWritable(const fs::path& source, std::string_view path) {
     if (!source.empty()) {
-      builder_.layout().writable.push_back(source);
-      return builder_.Bind(source, path, /*writable=*/true);
+      layout_.writable.push_back(source);
+      return layout_.Bind(source, path, /*may_write=*/true);
     }
-    builder_.Memory(path, spec_.limits.tmp, "0700");
+    layout_.Memory(path, spec_.limits.tmp, "0700");
     return absl::OkStatus();
   }
 
   absl::Status Seed(const fs::path& name, std::string_view contents) {
     if (name.is_absolute() || Has(name, "..")) return Invalid(name, " must be a path inside HOME");
-    if (home_.empty()) return builder_.File(kHomePath / name, contents, "0600");
+    if (home_.empty()) return layout_.File(kHomePath / name, contents, "0600");
     if (!IsVacant(home_, name)) return absl::OkStatus();
     ABX_ASSIGN_OR_RETURN(const UniqueFd file,
                          OpenBeneath(home_, name, O_WRONLY | O_CREAT | O_EXCL));
@@ -93,25 +132,25 @@ class Planner {
            !(IsWithin(path, kHomePath) && !home_.empty()) && !IsWithin(kHomePath, path);
   }
 
-  bool Covered(const fs::path& path) const {
-    return IsSystemPath(path) || (in_place() && IsWithin(path, workspace_)) ||
-           std::ranges::any_of(mounted_,
-                               [&path](const fs::path& tree) { return IsWithin(path, tree); });
+  bool IsMounted(const fs::path& path) const {
+    return IsSystemPath(path) || std::ranges::any_of(mounted_, [&](const fs::path& tree) {
+             return IsWithin(path, tree);
+           });
   }
 
   absl::Status Mount(const fs::path& path) {
     if (IsTakenByImage(spec_.root, path))
       return Refused("cannot mount ", path,
                      ": the image has that directory; put it into the image, or copy it elsewhere");
-    if (Covered(path)) return absl::OkStatus();
+    if (IsMounted(path) || (in_place() && IsWithin(path, workspace_))) return absl::OkStatus();
     if (!CanCreate(path)) {
       return Refused("cannot mount ", path, ": the box's own ", kWorkspacePath, " or ", kHomePath,
                      " is there; install or copy it elsewhere");
     }
-    ABX_RETURN_IF_ERROR(builder_.Bind(path, path, /*writable=*/false));
+    ABX_RETURN_IF_ERROR(layout_.Bind(path, path, /*may_write=*/false));
     for (const fs::path& socket :
          IsDirectory(path) ? SocketsBeneath(path) : std::vector<fs::path>()) {
-      ABX_RETURN_IF_ERROR(builder_.Hide(path / socket));
+      ABX_RETURN_IF_ERROR(layout_.Hide(path / socket));
     }
     mounted_.push_back(path);
     return absl::OkStatus();
@@ -119,13 +158,11 @@ class Planner {
 
   void Link(const fs::path& path, const fs::path& target) {
     const auto below = [&path](const fs::path& other) { return IsWithin(other, path); };
-    if (!CanCreate(path) || IsSystemPath(path) || IsTakenByImage(spec_.root, path) ||
-        IsWithin(path, "/dev") || std::ranges::any_of(mounted_, below) ||
-        std::ranges::any_of(mounted_,
-                            [&path](const fs::path& tree) { return IsWithin(path, tree); })) {
+    if (!CanCreate(path) || IsMounted(path) || IsTakenByImage(spec_.root, path) ||
+        IsWithin(path, "/dev") || std::ranges::any_of(mounted_, below)) {
       return;
     }
-    builder_.Add({"--symlink", target.native(), path.native()});
+    layout_.Add({"--symlink", target.native(), path.native()});
     mounted_.push_back(path);
   }
 
@@ -150,14 +187,14 @@ class Planner {
       mounts.insert(real);
     }
     for (const fs::path& path : mounts) ABX_RETURN_IF_ERROR(Mount(path));
-    builder_.layout().setup.read_only = mounted_;
+    layout_.setup.read_only = mounted_;
     if (in_place()) {
-      ABX_RETURN_IF_ERROR(PrepareGuard(builder_, {.workspace = workspace_,
-                                                  .home = home_,
-                                                  .granted = granted,
-                                                  .manifest = privileges_.manifest,
-                                                  .states = privileges_.private_paths,
-                                                  .git_writable = spec_.insecure_git_write}));
+      ABX_RETURN_IF_ERROR(PrepareGuard(layout_, {.workspace = workspace_,
+                                                 .home = home_,
+                                                 .granted = granted,
+                                                 .manifest = privileges_.manifest,
+                                                 .states = privileges_.private_paths,
+                                                 .git_writable = spec_.insecure_git_write}));
       // Virtual environments and build trees hold the checkout's absolute path.
       Link(workspace_, kWorkspacePath);
     }
@@ -170,20 +207,61 @@ class Planner {
     }
     search.insert(search.end(), tools.path().begin(), tools.path().end());
     search.emplace_back(kSystemSearchPath);
-    builder_.layout().env["PATH"] = Join(search, ":");
+    layout_.env["PATH"] = Join(search, ":");
     return absl::OkStatus();
   }
 
   const BoxSpec& spec_;
   const BoxPrivileges& privileges_;
   MountGuard guard_;
-  LayoutBuilder builder_;
+  Layout layout_;
   fs::path workspace_;
   fs::path home_;
   std::vector<fs::path> mounted_;
 };
 
 }  // namespace
+
+void Layout::Add(std::initializer_list<std::string_view> more) {
+  arguments.insert(arguments.end(), more.begin(), more.end());
+}
+
+void Layout::Memory(std::string_view path, uint64_t bytes, std::string_view mode) {
+  Add({"--perms", mode, "--size", Cat(bytes), "--tmpfs", path});
+}
+
+absl::StatusOr<std::string> Layout::Pass(std::string_view contents) {
+  ABX_ASSIGN_OR_RETURN(UniqueFd fd, MemoryFile(contents));
+  files.push_back(std::move(fd));
+  return Cat(protocol::kFirstFileFd + files.size() - 1);
+}
+
+absl::Status Layout::File(const fs::path& path, std::string_view contents, std::string_view mode) {
+  ABX_ASSIGN_OR_RETURN(const std::string fd, Pass(contents));
+  Add({"--perms", mode, "--file", fd, path.native()});
+  return absl::OkStatus();
+}
+
+absl::Status Layout::Hide(const fs::path& path) {
+  ABX_ASSIGN_OR_RETURN(const std::string fd, Pass(""));
+  Add({"--perms", "0000", "--ro-bind-data", fd, path.native()});
+  return absl::OkStatus();
+}
+
+absl::Status Layout::Bind(const fs::path& source, const fs::path& path, bool may_write) {
+  ABX_ASSIGN_OR_RETURN(UniqueFd pin, OpenFile(source, O_PATH | O_NOFOLLOW));
+  struct stat status{};
+  std::error_code error;
+  // The kernel's name for what was opened shows whether a link has crept into the path.
+  if (fstat(pin.get(), &status) != 0 || S_ISLNK(status.st_mode) ||
+      fs::read_symlink(Cat("/proc/thread-self/fd/", pin.get()), error) != source) {
+    return Refused(source, " changed while the box was starting; try again");
+  }
+  mount_checks.push_back(Cat(status.st_dev, ' ', status.st_ino, ' ', path));
+  pins.push_back(std::move(pin));
+  Add({may_write ? "--bind" : "--ro-bind", source.native(), path.native()});
+  return absl::OkStatus();
+}
 
 absl::StatusOr<Layout> PlanLayout(const BoxSpec& spec, const BoxPrivileges& privileges) {
   return Planner(spec, privileges).Plan();

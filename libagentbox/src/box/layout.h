@@ -4,7 +4,6 @@
 
 #include <functional>
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,8 +11,7 @@
 #include "agentbox/box.h"
 #include "base/files.h"
 #include "base/stop.h"
-#include "box/guard_plan.h"
-#include "box/lookups.h"
+#include "box/watcher.h"
 
 namespace agentbox {
 
@@ -24,8 +22,8 @@ inline constexpr std::string_view kBridgePath = "/run/agentbox/mcp";
 
 // What only the library may say about a box.
 struct BoxPrivileges {
-  bool own_workspace =
-      false;  // The library made it, so it is neither guarded nor partly protected.
+  // The library made it, so it is neither guarded nor partly protected.
+  bool own_workspace = false;
   bool own_home = false;
   bool own_root = false;
   std::vector<fs::path> private_paths;  // Never to be mounted.
@@ -43,7 +41,33 @@ struct BoxPrivileges {
   OnLookup on_lookup;
 };
 
+// A directory of the user's that a box works in. Every path is free of links, except `manifest`.
+struct GuardPlan {
+  fs::path workspace;
+  fs::path home;    // If the box has one on disk.
+  fs::path common;  // A linked worktree's repository, which is mounted at its own path.
+  std::vector<fs::path> granted;
+  fs::path manifest;
+  std::vector<fs::path> states;  // Where to look for AdoptionNote.
+  bool git_writable = false;
+};
+
+// A file to touch when the user writes or trusts `manifest`. A box that is running meanwhile cannot
+// otherwise tell a new manifest from one of its own making.
+fs::path AdoptionNote(const fs::path& state, const fs::path& manifest);
+
+// Its steps are added in the order that bwrap takes them.
 struct Layout {
+  void Add(std::initializer_list<std::string_view> more);
+  void Memory(std::string_view path, uint64_t bytes, std::string_view mode);
+  // A file in the read-only root.
+  absl::Status File(const fs::path& path, std::string_view contents,
+                    std::string_view mode = "0444");
+  // Mounts `source`, which has no links in it, and has init confirm that it is the one opened here.
+  absl::Status Bind(const fs::path& source, const fs::path& path, bool may_write);
+  // Covers an existing file with one that cannot be opened.
+  absl::Status Hide(const fs::path& path);
+
   std::vector<std::string> arguments;
   std::vector<UniqueFd> files;             // Numbered from protocol::kFirstFileFd.
   std::vector<UniqueFd> pins;              // Keep the checked inodes from being reused.
@@ -52,8 +76,17 @@ struct Layout {
   BoxSetup setup;
   std::vector<fs::path> writable;  // The host's directories.
   std::optional<GuardPlan> guard;  // For work in place.
+
+ private:
+  absl::StatusOr<std::string> Pass(std::string_view contents);
 };
 
 absl::StatusOr<Layout> PlanLayout(const BoxSpec& spec, const BoxPrivileges& privileges);
+
+// /usr, /etc, /proc, /dev and the temporary directories.
+absl::Status AddSystem(Layout& layout, const BoxSpec& spec);
+
+// Whether the image in `root`, if there is one, leaves no room for a mount at `path`.
+bool IsTakenByImage(const fs::path& root, const fs::path& path);
 
 }  // namespace agentbox

@@ -4,9 +4,16 @@
 #include <vector>
 
 #include "agentbox/box.h"
-#include "box/cgroup.h"
+#include "base/files.h"
 
 namespace agentbox {
+
+// A child of this process's own cgroup in one hierarchy.
+struct Cgroup {
+  fs::path directory;
+  std::vector<std::string> controllers;
+  bool unified = false;  // Version 2.
+};
 
 // Holds a box to its memory, process and CPU limits: through cgroups where this process may make
 // them, and otherwise by watching the box's /proc.
@@ -20,7 +27,7 @@ class Limiter {
   // Known before Apply, so that the helper can be told what to remove.
   const std::vector<Cgroup>& cgroups() const { return cgroups_; }
 
-  // Makes the cgroups and returns their entrances.
+  // Makes the cgroups and returns their entrances. A process that writes "0" to one joins it.
   absl::StatusOr<std::vector<UniqueFd>> Apply();
   const Enforcement& enforcement() const { return enforcement_; }
   // How many CPUs the command should confine itself to; 0 for all.
@@ -39,5 +46,8 @@ class Limiter {
   const Cgroup* pids_ = nullptr;
   Enforcement enforcement_;
 };
+
+// The numbers of the processes in a box's /proc, other than its init.
+std::vector<std::string> ProcessesIn(int proc);
 
 }  // namespace agentbox

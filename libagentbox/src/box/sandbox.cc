@@ -5,7 +5,6 @@
 #include <csignal>
 
 #include "base/crypto.h"
-#include "base/encoding.h"
 #include "base/error.h"
 #include "box/diagnosis.h"
 #include "box/watcher.h"
@@ -59,15 +58,13 @@ absl::Status Sandbox::Build(const BoxSpec& spec, const BoxPrivileges& privileges
     sockets.published.push_back(std::move(listener));
   }
   ABX_ASSIGN_OR_RETURN(Layout layout, PlanLayout(spec, privileges));
-  ABX_ASSIGN_OR_RETURN(HelperProcess helper,
-                       HelperProcess::Launch({.spec = spec,
-                                              .layout = layout,
-                                              .ports = rules.Ports(),
-                                              .cgroups = limiter_.cgroups(),
-                                              .streams = process_.streams().box_ends(),
-                                              .watch = !!observer_.on_activity,
-                                              .trace = !!on_lookup_}));
-  helper_ = std::make_unique<HelperProcess>(std::move(helper));
+  ABX_ASSIGN_OR_RETURN(helper_, HelperProcess::Launch({.spec = spec,
+                                                       .layout = layout,
+                                                       .ports = rules.Ports(),
+                                                       .cgroups = limiter_.cgroups(),
+                                                       .streams = process_.streams().box_ends(),
+                                                       .watch = !!observer_.on_activity,
+                                                       .trace = !!on_lookup_}));
 
   // This work overlaps with bwrap's. The command waits for kGo.
   ABX_ASSIGN_OR_RETURN(cgroups_, limiter_.Apply());
@@ -97,7 +94,16 @@ absl::Status Sandbox::Build(const BoxSpec& spec, const BoxPrivileges& privileges
       KillOnError(std::move(status)).IgnoreError();
     }));
   }
-  return StartDiskWatch(layout, privileges);
+  const DiskPlan disk{.roots = layout.writable,
+                      .states = privileges.private_paths,
+                      .leaves_patch = privileges.own_workspace,
+                      .limit = limits_.disk};
+  const auto end = [this](DiskWatch::Verdict verdict) {
+    KillForLimit("disk");
+    if (verdict == DiskWatch::Verdict::kFilling) Warn(Cat(kFillingTheDisk));
+  };
+  ABX_ASSIGN_OR_RETURN(disk_, DiskWatch::Start(disk, proc_.get(), end));
+  return absl::OkStatus();
 }
 
 absl::Status Sandbox::StartProcess() {
@@ -108,10 +114,7 @@ absl::Status Sandbox::StartProcess() {
 }
 
 absl::Status Sandbox::StartGate(EgressRules rules, Network network, GateSockets sockets) {
-  sockets.box_socket = [this] {
-    const std::lock_guard lock(socket_mutex_);
-    return helper_->MakeSocketInside();
-  };
+  sockets.box_socket = [this] { return helper_->MakeSocketInside(); };
   GateObserver observer;
   observer.on_decision = [this](const EgressDecision& decision) {
     return KillOnError(CallHost(observer_.on_decision, decision));
@@ -130,17 +133,6 @@ absl::Status Sandbox::StartGate(EgressRules rules, Network network, GateSockets 
   ABX_ASSIGN_OR_RETURN(gate_, Gate::Start(std::move(rules), std::move(sockets), std::move(network),
                                           std::move(observer)));
   return absl::OkStatus();
-}
-
-absl::Status Sandbox::StartDiskWatch(const Layout& layout, const BoxPrivileges& privileges) {
-  ABX_ASSIGN_OR_RETURN(disk_, DiskWatch::Create({.roots = layout.writable,
-                                                 .states = privileges.private_paths,
-                                                 .leaves_patch = privileges.own_workspace},
-                                                limits_.disk));
-  return disk_->Start(proc_.get(), [this](DiskWatch::Verdict verdict) {
-    KillForLimit("disk");
-    if (verdict == DiskWatch::Verdict::kFilling) Warn(Cat(kFillingTheDisk));
-  });
 }
 
 bool Sandbox::MayAllocate(dev_t device, uint64_t bytes) {

@@ -40,7 +40,6 @@ class Sandbox {
 
   absl::Status Build(const BoxSpec& spec, const BoxPrivileges& privileges);
   absl::Status StartGate(EgressRules rules, Network network, GateSockets sockets);
-  absl::Status StartDiskWatch(const Layout& layout, const BoxPrivileges& privileges);
   bool MayAllocate(dev_t device, uint64_t bytes);
   void TakeUsage(const ModelCall& call);
   // The process's wait status, once it has ended.
@@ -60,7 +59,6 @@ class Sandbox {
   OnLookup on_lookup_;
   Limiter limiter_;
   std::unique_ptr<HelperProcess> helper_;
-  std::mutex socket_mutex_;
   std::vector<UniqueFd> cgroups_;  // Their entrances, until the process has started.
   UniqueFd proc_;
   UniqueFd tmp_;

@@ -7,7 +7,8 @@
 
 #include "base/error.h"
 #include "base/thread.h"
-#include "box/helper_program.h"
+#include "base/trees.h"
+#include "box/launch.h"
 #include "box/protocol.h"
 #include "box/supervisor.h"
 #include "egress/rules.h"
@@ -33,9 +34,6 @@ class Responder {
     return responder;
   }
 
-  Responder() = default;
-  Responder(const Responder&) = delete;
-  Responder& operator=(const Responder&) = delete;
   ~Responder() { stop_.Stop(); }
 
   uint16_t port() const {
@@ -86,7 +84,13 @@ std::vector<Trial> Trials(const fs::path& scratch, uint16_t granted, uint16_t ot
   };
 }
 
-absl::StatusOr<SelfTest> RunIn(const fs::path& scratch) {
+}  // namespace
+
+absl::StatusOr<SelfTest> SelfTest::Run() {
+  std::string name = "/tmp/agentbox-self-test-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) return Errno("make a directory in /tmp");
+  const ScratchDirectory made(name);
+  const fs::path scratch = ResolveExisting(made.path());
   for (const char* directory : {"project/.git", "granted"})
     ABX_RETURN_IF_ERROR(MakePrivateDirectories(scratch / directory));
   for (const char* file : {"project/file", "project/.env", "granted/file", "private"}) {
@@ -125,16 +129,6 @@ absl::StatusOr<SelfTest> RunIn(const fs::path& scratch) {
   for (size_t i = 0; i < trials.size(); ++i) {
     test.controls.push_back({trials[i].name, results[2 * i] == '1', results[(2 * i) + 1] == '0'});
   }
-  return test;
-}
-
-}  // namespace
-
-absl::StatusOr<SelfTest> SelfTest::Run() {
-  std::string scratch = "/tmp/agentbox-self-test-XXXXXX";
-  if (mkdtemp(scratch.data()) == nullptr) return Errno("make a directory in /tmp");
-  absl::StatusOr<SelfTest> test = RunIn(ResolveExisting(scratch));
-  RemoveTree(scratch).IgnoreError();
   return test;
 }
 

@@ -6,7 +6,7 @@
 #include <array>
 
 #include "base/error.h"
-#include "box/layout_builder.h"
+#include "box/layout.h"
 #include "box/protocol.h"
 #include "box/toolchain.h"
 
@@ -36,43 +36,43 @@ constexpr std::array kOwnDirectories = {".etc", "dev", "etc", "home", "proc",
                                         "root", "run", "sys", "tmp",  "workspace"};
 
 // A link stays a link, and a directory is mounted.
-void AddAsItIs(LayoutBuilder& builder, const fs::path& source, const fs::path& path) {
+void AddAsItIs(Layout& layout, const fs::path& source, const fs::path& path) {
   std::error_code not_a_link;
   const fs::path target = fs::read_symlink(source, not_a_link);
   if (!not_a_link) {
-    builder.Add({"--symlink", target.native(), path.native()});
+    layout.Add({"--symlink", target.native(), path.native()});
   } else if (IsDirectory(source)) {
-    builder.Add({"--ro-bind", source.native(), path.native()});
+    layout.Add({"--ro-bind", source.native(), path.native()});
   }
 }
 
 // A mount costs bwrap far more than a copy, so only directories are mounted.
-absl::Status AddHostPath(LayoutBuilder& builder, const fs::path& path) {
+absl::Status AddHostPath(Layout& layout, const fs::path& path) {
   if (IsDirectory(path)) {
-    builder.Add({"--ro-bind", path.native(), path.native()});
+    layout.Add({"--ro-bind", path.native(), path.native()});
   } else if (const absl::StatusOr<fs::path> real = RealPath(path);
              real.ok() && IsSystemPath(*real)) {
-    builder.Add({"--symlink", real->native(), path.native()});
+    layout.Add({"--symlink", real->native(), path.native()});
   } else if (const absl::StatusOr<std::string> contents = ReadFile(path, kMaxCopiedBytes);
              contents.ok()) {
-    return builder.File(path, *contents);
+    return layout.File(path, *contents);
   }
   return absl::OkStatus();
 }
 
-absl::Status AddHostSystem(LayoutBuilder& builder) {
-  builder.Add({"--ro-bind", "/usr", "/usr"});
+absl::Status AddHostSystem(Layout& layout) {
+  layout.Add({"--ro-bind", "/usr", "/usr"});
   for (const char* path : {"/bin", "/sbin", "/lib", "/lib32", "/lib64"})
-    AddAsItIs(builder, path, path);
+    AddAsItIs(layout, path, path);
   const fs::path etc = "/etc";
   for (const std::string& name :
        ListDirectory(AT_FDCWD, etc).value_or(std::vector<std::string>())) {
     const auto starts = [&name](const char* prefix) { return name.starts_with(prefix); };
     if (Has(kEtcNames, name) || std::ranges::any_of(kEtcPrefixes, starts)) {
-      ABX_RETURN_IF_ERROR(AddHostPath(builder, etc / name));
+      ABX_RETURN_IF_ERROR(AddHostPath(layout, etc / name));
     }
   }
-  for (const char* path : kEtcPaths) ABX_RETURN_IF_ERROR(AddHostPath(builder, etc / path));
+  for (const char* path : kEtcPaths) ABX_RETURN_IF_ERROR(AddHostPath(layout, etc / path));
   return absl::OkStatus();
 }
 
@@ -90,25 +90,25 @@ std::map<std::string, std::string> GeneratedEtc(std::string_view shell) {
   };
 }
 
-absl::Status AddImage(LayoutBuilder& builder, const fs::path& root) {
+absl::Status AddImage(Layout& layout, const fs::path& root) {
   ABX_ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(AT_FDCWD, root));
   for (const std::string& name : names) {
-    if (!Has(kOwnDirectories, name)) AddAsItIs(builder, root / name, "/" + name);
+    if (!Has(kOwnDirectories, name)) AddAsItIs(layout, root / name, "/" + name);
   }
   std::error_code ignored;
   if (!fs::is_directory(fs::symlink_status(root / "etc", ignored))) return absl::OkStatus();
   // Links cost less than mounts. It lies as deep as /etc, so that its own relative links hold.
-  builder.Add({"--ro-bind", (root / "etc").native(), "/.etc"});
+  layout.Add({"--ro-bind", (root / "etc").native(), "/.etc"});
   ABX_ASSIGN_OR_RETURN(const std::vector<std::string> settings,
                        ListDirectory(AT_FDCWD, root / "etc"));
   const auto generated = GeneratedEtc("");
   for (const std::string& name : settings) {
-    if (!generated.contains(name)) builder.Add({"--symlink", "/.etc/" + name, "/etc/" + name});
+    if (!generated.contains(name)) layout.Add({"--symlink", "/.etc/" + name, "/etc/" + name});
   }
   return absl::OkStatus();
 }
 
-absl::Status AddDevices(LayoutBuilder& builder, const std::vector<fs::path>& devices) {
+absl::Status AddDevices(Layout& layout, const std::vector<fs::path>& devices) {
   for (const fs::path& device : devices) {
     std::vector<fs::path> nodes = {device};
     for (const std::string& name :
@@ -120,15 +120,15 @@ absl::Status AddDevices(LayoutBuilder& builder, const std::vector<fs::path>& dev
     });
     if (nodes.empty() || !IsWithin(device, "/dev") || device != ResolveExisting(device))
       return Refused("will not show ", device, " to a box: it is not a character device in /dev");
-    for (const fs::path& node : nodes) builder.Add({"--dev-bind", node.native(), node.native()});
+    for (const fs::path& node : nodes) layout.Add({"--dev-bind", node.native(), node.native()});
   }
   // GPU drivers read their settings there.
-  if (!devices.empty()) builder.Add({"--ro-bind", "/sys", "/sys"});
+  if (!devices.empty()) layout.Add({"--ro-bind", "/sys", "/sys"});
   return absl::OkStatus();
 }
 
 // Where the host trusts a company's authority through a variable, so must the box.
-absl::Status AddCertificates(LayoutBuilder& builder, bool host_system) {
+absl::Status AddCertificates(Layout& layout, bool host_system) {
   std::map<fs::path, std::string> inside;
   for (const char* variable : kCertificateVariables) {
     const absl::StatusOr<fs::path> file = RealPath(GetEnv(variable));
@@ -139,10 +139,10 @@ absl::Status AddCertificates(LayoutBuilder& builder, bool host_system) {
       const std::string contents = ReadFile(*file, kMaxCopiedBytes).value_or("");
       if (!Contains(contents, "CERTIFICATE-----") || Contains(contents, "PRIVATE KEY")) continue;
       const std::string copy = Cat("/run/agentbox/ca-", inside.size(), ".pem");
-      ABX_RETURN_IF_ERROR(builder.File(copy, contents));
+      ABX_RETURN_IF_ERROR(layout.File(copy, contents));
       inside[*file] = copy;
     }
-    builder.layout().env[variable] = inside[*file];
+    layout.env[variable] = inside[*file];
   }
   return absl::OkStatus();
 }
@@ -154,21 +154,21 @@ bool IsTakenByImage(const fs::path& root, const fs::path& path) {
   return !root.empty() && (top == "etc" || (!Has(kOwnDirectories, top) && Exists(root / top)));
 }
 
-absl::Status AddSystem(LayoutBuilder& builder, const BoxSpec& spec) {
+absl::Status AddSystem(Layout& layout, const BoxSpec& spec) {
   const fs::path& root = spec.root;
   const Limits& limits = spec.limits;
-  ABX_RETURN_IF_ERROR(root.empty() ? AddHostSystem(builder) : AddImage(builder, root));
+  ABX_RETURN_IF_ERROR(root.empty() ? AddHostSystem(layout) : AddImage(layout, root));
   const std::string shell = Exists(Cat(root, "/bin/bash")) ? "/bin/bash" : "/bin/sh";
-  builder.layout().env["SHELL"] = shell;
+  layout.env["SHELL"] = shell;
   for (const auto& [name, contents] : GeneratedEtc(shell))
-    ABX_RETURN_IF_ERROR(builder.File("/etc/" + name, contents));
-  ABX_RETURN_IF_ERROR(AddCertificates(builder, root.empty()));
+    ABX_RETURN_IF_ERROR(layout.File("/etc/" + name, contents));
+  ABX_RETURN_IF_ERROR(AddCertificates(layout, root.empty()));
   // A root caller's box user is the host's root, and could otherwise write /proc/sys.
-  builder.Add({"--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"});
-  builder.Memory("/dev/shm", limits.tmp, "1777");
-  ABX_RETURN_IF_ERROR(AddDevices(builder, spec.devices));
-  builder.Add({"--remount-ro", "/dev"});
-  builder.Memory("/tmp", limits.tmp, "1777");
+  layout.Add({"--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"});
+  layout.Memory("/dev/shm", limits.tmp, "1777");
+  ABX_RETURN_IF_ERROR(AddDevices(layout, spec.devices));
+  layout.Add({"--remount-ro", "/dev"});
+  layout.Memory("/tmp", limits.tmp, "1777");
   return absl::OkStatus();
 }
 

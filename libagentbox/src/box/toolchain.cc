@@ -55,9 +55,8 @@ absl::Status Toolchain::Add(const std::string& program, int depth) {
   if (!Contains(program, "/")) found = FindInPath(program).value_or("");
   if (!found.is_absolute() || !IsExecutableFile(found)) return absl::OkStatus();
   const fs::path directory = ResolveExisting(found.parent_path());
-  if (!IsSystemPath(directory)) {
-    if (!Contains(program, "/") && !Has(path_, directory.native())) path_.push_back(directory);
-  }
+  if (!IsSystemPath(directory) && !Contains(program, "/") && !Has(path_, directory.native()))
+    path_.push_back(directory);
   return AddFile(found, depth);
 }
 

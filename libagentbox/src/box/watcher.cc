@@ -1,22 +1,174 @@
 #include "box/watcher.h"
 
+#include <fcntl.h>
 #include <linux/falloc.h>
 #include <linux/seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <cstring>
+#include <map>
 
 #include "base/error.h"
 #include "base/files.h"
-#include "box/remote_memory.h"
+#include "box/lookup_calls.h"
 #include "net/address.h"
 
 namespace agentbox {
 namespace {
 
-constexpr size_t kMaxProgramBytes = 4096;
+constexpr size_t kMaxPathBytes = 4096;
+// The kernel's own limit.
+constexpr int kMaxLinksFollowed = 40;
+constexpr size_t kMaxArgumentBytes = size_t{64} << 10;
+constexpr uint64_t kPageBytes = 4096;
+
+// Another process's memory, fetched a page at a time: arguments tend to lie close together.
+class RemoteMemory {
+ public:
+  explicit RemoteMemory(uint32_t pid) : pid_(static_cast<pid_t>(pid)) {}
+
+  // Up to `size` bytes, fewer where the memory ends or, with `until_nul`, the string does.
+  std::string Read(uint64_t address, size_t size, bool until_nul) {
+    std::string bytes;
+    while (bytes.size() < size) {
+      const std::string_view page = Page(address / kPageBytes);
+      if (page.empty()) break;
+      const std::string_view part = page.substr(address % kPageBytes, size - bytes.size());
+      const size_t end = until_nul ? part.find('\0') : std::string_view::npos;
+      bytes += part.substr(0, end);
+      if (end != std::string_view::npos) break;
+      address += part.size();
+    }
+    return bytes;
+  }
+
+  // A list of strings that ends in a null pointer, up to 64 KiB of it.
+  std::vector<std::string> ReadArguments(uint64_t address) {
+    std::vector<std::string> arguments;
+    for (size_t used = 0; used < kMaxArgumentBytes; address += sizeof(uint64_t)) {
+      uint64_t pointer = 0;
+      const std::string bytes = Read(address, sizeof(pointer), /*until_nul=*/false);
+      std::memcpy(&pointer, bytes.data(), bytes.size());
+      if (pointer == 0) break;
+      arguments.push_back(Read(pointer, kMaxArgumentBytes - used, /*until_nul=*/true));
+      used += arguments.back().size() + 1;
+    }
+    return arguments;
+  }
+
+ private:
+  std::string_view Page(uint64_t number) {
+    const auto [entry, added] = pages_.try_emplace(number, kPageBytes, '\0');
+    if (added) {
+      const iovec local{entry->second.data(), kPageBytes};
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process.
+      const iovec remote{reinterpret_cast<void*>(number * kPageBytes), kPageBytes};
+      if (process_vm_readv(pid_, &local, 1, &remote, 1, 0) != kPageBytes) entry->second.clear();
+    }
+    return entry->second;
+  }
+
+  pid_t pid_;
+  std::map<uint64_t, std::string> pages_;
+};
+
+// Follows a path in one process's view of the files, as the kernel is about to.
+class PathWalk {
+ public:
+  PathWalk(uint32_t pid, const OnLookup& report) : process_(Cat("/proc/", pid)), report_(report) {}
+
+  // Where `fd`, or else the working directory, is in the box.
+  std::optional<std::string> Start(int fd) const {
+    return LinkAt(fd == AT_FDCWD ? process_ + "/cwd" : Cat(process_, "/fd/", fd));
+  }
+
+  // Reports each name on the way, and returns the last. A link at the end is followed even where
+  // the call would not, which can only report too much.
+  std::string Follow(std::string here, std::string_view path, Lookup::Kind kind) {
+    if (path.starts_with('/') || here == "/") here.clear();
+    const std::vector<std::string_view> parts = Fields(path, '/');
+    for (const std::string_view& part : parts) {
+      if (part == "..") here.erase(std::min(here.rfind('/'), here.size()));
+      if (part == "." || part == "..") continue;
+      std::string next = Cat(here, '/', part);
+      report_({&part == &parts.back() ? kind : Lookup::Kind::kName, next});
+      const std::optional<std::string> target = LinkAt(OnHost(next));
+      if (target && ++links_ > kMaxLinksFollowed) break;
+      here = target ? Follow(here, *target, Lookup::Kind::kName) : std::move(next);
+    }
+    return here;
+  }
+
+  // The kernel opens a script's interpreter by itself.
+  void FollowInterpreter(const std::string& program) {
+    if (!IsRegular(OnHost(program))) return;
+    const absl::StatusOr<UniqueFd> file =
+        OpenFile(OnHost(program), O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
+    std::array<char, 256> buffer{};
+    std::string_view start = file.ok() ? ReadSome(file->get(), buffer, "").value_or("") : "";
+    if (!Consume(start, "#!") || ++links_ > kMaxLinksFollowed) return;
+    start = Trim(start);
+    FollowInterpreter(Follow(Start(AT_FDCWD).value_or(""),
+                             start.substr(0, start.find_first_of(" \t\n")), Lookup::Kind::kName));
+  }
+
+ private:
+  static bool IsRegular(const std::string& path) {
+    std::error_code ignored;
+    return fs::is_regular_file(fs::symlink_status(path, ignored));
+  }
+
+  static std::optional<std::string> LinkAt(const std::string& path) {
+    std::array<char, kMaxPathBytes> target{};
+    const ssize_t size = readlink(path.c_str(), target.data(), target.size());
+    if (size < 0) return std::nullopt;
+    return std::string(target.data(), static_cast<size_t>(size));
+  }
+
+  // In the box's /proc, "self" means nothing to a process outside it.
+  std::string OnHost(std::string_view path) const {
+    const bool own = Consume(path, "/proc/self/") || Consume(path, "/proc/thread-self/");
+    return Cat(process_, own ? "/" : "/root", path);
+  }
+
+  std::string process_;
+  const OnLookup& report_;
+  int links_ = 0;
+};
+
+// Reports a name that a waiting call will use, and returns whether it could tell. The name is read
+// from the box's memory, so a program that means to could hide it.
+bool ReportLookup(const seccomp_notif& call, const LookupCall& shape, const OnLookup& report) {
+  using enum LookupCall::Use;
+  const auto& arguments = call.data.args;
+  std::string name;
+  if (shape.name >= 0) {
+    RemoteMemory memory(call.pid);
+    const uint64_t address = arguments[shape.name];
+    name = memory.Read(address, kMaxPathBytes, /*until_nul=*/true);
+    // Without a name it is about a file that is open already.
+    if (name.empty()) return address == 0 || !memory.Read(address, 1, /*until_nul=*/false).empty();
+  }
+  PathWalk walk(call.pid, report);
+  const int fd = shape.directory < 0 ? AT_FDCWD : static_cast<int>(arguments[shape.directory]);
+  const std::optional<std::string> start = name.starts_with('/') ? "" : walk.Start(fd);
+  // A descriptor that is not open fails the call.
+  if (!start) return errno == ENOENT;
+  if (shape.use == kListing) {
+    report({Lookup::Kind::kListing, *start});
+    return true;
+  }
+  const std::string found =
+      walk.Follow(*start, name, shape.use == kMove ? Lookup::Kind::kMove : Lookup::Kind::kName);
+  if (shape.use == kProgram) walk.FollowInterpreter(found);
+  return true;
+}
 
 // A search through PATH tries each directory in turn. A box cannot write these, so a miss there is
 // certain and need not be recorded.
@@ -41,7 +193,7 @@ std::optional<Activity> Describe(const seccomp_notif& call, const fs::path& root
   }
   if (call.data.nr != SYS_execve && call.data.nr != SYS_execveat) return std::nullopt;
   const size_t first = call.data.nr == SYS_execveat ? 1 : 0;
-  std::string program = memory.Read(arguments[first], kMaxProgramBytes, /*until_nul=*/true);
+  std::string program = memory.Read(arguments[first], kMaxPathBytes, /*until_nul=*/true);
   if (IsSearchMiss(program, root)) return std::nullopt;
   return Activity{.kind = Activity::Kind::kExec,
                   .target = std::move(program),
@@ -71,7 +223,10 @@ absl::Status ServeWatchedCall(int listener, const std::filesystem::path& root,
   seccomp_notif call{};
   // This fails if the caller has died since the listener became readable.
   if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) return absl::OkStatus();
-  if (on_lookup) ReportLookups(call, on_lookup);
+  for (const LookupCall& shape : kLookupCalls) {
+    if (on_lookup && shape.number == call.data.nr && !ReportLookup(call, shape, on_lookup))
+      on_lookup({Lookup::Kind::kUnknown});
+  }
   const bool allocates = call.data.nr == SYS_fallocate;
   const std::optional<Activity> activity = Describe(call, root);
   absl::Status status;

@@ -3,13 +3,28 @@
 #include <sys/types.h>
 
 #include <functional>
+#include <string>
 
 #include <absl/status/status.h>
 
 #include "agentbox/box.h"
-#include "box/lookups.h"
 
 namespace agentbox {
+
+// A name in a box's filesystem that one of its programs is about to use.
+struct Lookup {
+  enum class Kind : uint8_t {
+    kName,     // Each directory and link on the way is one too.
+    kListing,  // A directory's entries are read.
+    kMove,     // It is renamed, or is to be replaced.
+    kUnknown,  // There is no telling what.
+  };
+
+  Kind kind = Kind::kName;
+  std::string path = {};  // Absolute, with no link before its last part.
+};
+
+using OnLookup = std::function<void(const Lookup&)>;
 
 // Takes one execve, connect or large fallocate from a seccomp listener, reports it if it is of
 // interest, and lets it go on. If `report` fails, the call fails too. So does a fallocate that

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/thread.h"
+#include "box/launch.h"
 
 namespace agentbox {
 namespace {
@@ -22,15 +23,33 @@ bool CanChangeWhatADirectoryIs(std::string_view name) {
   return name == kManifestName || Has(kNames, name);
 }
 
+absl::StatusOr<Subprocess> StartCoverHelper(UniqueFd socket) {
+  ABX_ASSIGN_OR_RETURN(const UniqueFd null, OpenFile("/dev/null", O_RDWR));
+  SpawnSpec spawn{.argv = {InstalledHelper(), Cat(protocol::kVersion), "cover"},
+                  .env = {},
+                  .fds = {null.get(), null.get(), null.get(), socket.get()}};
+  UniqueFd program;
+  if (spawn.argv[0].empty()) {
+    ABX_ASSIGN_OR_RETURN(program, MemoryFile(EmbeddedHelper()));
+    spawn.argv[0] = Cat("/proc/self/fd/", spawn.fds.size());
+    spawn.fds.push_back(program.get());
+  }
+  return Subprocess::Spawn(spawn);
+}
+
 }  // namespace
 
-WorkspaceGuard::WorkspaceGuard(const GuardPlan& plan, Coverer coverer)
-    : workspace_(plan.workspace), common_(plan.common), coverer_(std::move(coverer)) {}
+WorkspaceGuard::WorkspaceGuard(const GuardPlan& plan, Subprocess helper, UniqueFd socket)
+    : workspace_(plan.workspace),
+      common_(plan.common),
+      helper_(std::move(helper)),
+      socket_(std::move(socket)) {}
 
 absl::StatusOr<std::unique_ptr<WorkspaceGuard>> WorkspaceGuard::Create(const GuardPlan& plan,
                                                                        Disarmer::Notify notify) {
-  ABX_ASSIGN_OR_RETURN(Coverer coverer, Coverer::Start());
-  auto guard = std::make_unique<WorkspaceGuard>(plan, std::move(coverer));
+  ABX_ASSIGN_OR_RETURN(auto ends, SocketPair());
+  ABX_ASSIGN_OR_RETURN(Subprocess helper, StartCoverHelper(std::move(ends[1])));
+  auto guard = std::make_unique<WorkspaceGuard>(plan, std::move(helper), std::move(ends[0]));
   const WorkspaceScan scan = guard->SearchAll();
   if (Has(scan.closed, plan.workspace))
     return Unready("cannot list ", plan.workspace, " to find what to hide; let yourself read it");
@@ -38,6 +57,23 @@ absl::StatusOr<std::unique_ptr<WorkspaceGuard>> WorkspaceGuard::Create(const Gua
   guard->policy_ = std::make_unique<WorkspacePolicy>(plan, scan, std::move(notify));
   ABX_ASSIGN_OR_RETURN(guard->first_covers_, guard->policy_->Review());
   return guard;
+}
+
+absl::Status WorkspaceGuard::Ask(int fd) const {
+  protocol::Send(socket_.get(), {.kind = protocol::Kind::kGo}, {&fd, 1});
+  protocol::Message answer;
+  std::vector<int> none;
+  if (!protocol::Receive(socket_.get(), answer, none))
+    return Unready("the helper that guards the workspace has ended; run `abx doctor`");
+  if (answer.kind == protocol::Kind::kReady) return absl::OkStatus();
+  return Unready("cannot ", answer.text.data(), ": ", std::generic_category().message(answer.value),
+                 "; working in place needs Linux 5.12 or later, and `abx run` works on a copy");
+}
+
+absl::Status WorkspaceGuard::Apply(const CoverList& list) const {
+  if (list.bytes().empty()) return absl::OkStatus();
+  ABX_ASSIGN_OR_RETURN(const UniqueFd file, MemoryFile(list.bytes()));
+  return Ask(file.get());
 }
 
 WorkspaceScan WorkspaceGuard::Search(const fs::path& start, bool deep) {
@@ -70,8 +106,9 @@ std::vector<fs::path> WorkspaceGuard::Hidden() const {
 }
 
 absl::Status WorkspaceGuard::Engage(int mount_namespace, std::function<void(absl::Status)> fail) {
-  ABX_RETURN_IF_ERROR(coverer_.Join(mount_namespace));
-  ABX_RETURN_IF_ERROR(coverer_.Apply(std::exchange(first_covers_, {})));
+  // The helper takes the first descriptor for the namespace to join.
+  ABX_RETURN_IF_ERROR(Ask(mount_namespace));
+  ABX_RETURN_IF_ERROR(Apply(std::exchange(first_covers_, {})));
   ABX_ASSIGN_OR_RETURN(const bool stale, TakeChanges());
   if (stale) ABX_RETURN_IF_ERROR(Renew());
   ABX_ASSIGN_OR_RETURN(thread_, StartThread([this, fail = std::move(fail)] {
@@ -82,7 +119,7 @@ absl::Status WorkspaceGuard::Engage(int mount_namespace, std::function<void(absl
 
 absl::Status WorkspaceGuard::Renew() {
   ABX_ASSIGN_OR_RETURN(const CoverList covers, policy_->Review());
-  return coverer_.Apply(covers);
+  return Apply(covers);
 }
 
 // Returns whether the policy needs a review.
@@ -104,7 +141,7 @@ absl::StatusOr<bool> WorkspaceGuard::TakeChanges() {
     policy_->HideEnvFile(path, covers);
     stale |= policy_->Note({.env_files = {path}});
   }
-  ABX_RETURN_IF_ERROR(coverer_.Apply(covers));
+  ABX_RETURN_IF_ERROR(Apply(covers));
 
   std::set<std::string> parents;
   for (const auto& [path, is_directory] : *changes) {

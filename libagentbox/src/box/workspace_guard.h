@@ -2,11 +2,9 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <thread>
 
-#include "box/covers.h"
-#include "box/tree_watch.h"
+#include "base/subprocess.h"
 #include "box/workspace_policy.h"
 
 namespace agentbox {
@@ -17,9 +15,7 @@ class WorkspaceGuard {
   // Searches the whole workspace. `notify` hears of each file that is set aside, on any thread.
   static absl::StatusOr<std::unique_ptr<WorkspaceGuard>> Create(const GuardPlan& plan,
                                                                 Disarmer::Notify notify);
-  WorkspaceGuard(const GuardPlan& plan, Coverer coverer);
-  WorkspaceGuard(const WorkspaceGuard&) = delete;
-  WorkspaceGuard& operator=(const WorkspaceGuard&) = delete;
+  WorkspaceGuard(const GuardPlan& plan, Subprocess helper, UniqueFd socket);
   ~WorkspaceGuard() { stop_.Stop(); }
 
   // Relative to the workspace. Only before Engage.
@@ -30,6 +26,9 @@ class WorkspaceGuard {
   absl::Status Finish();
 
  private:
+  absl::Status Ask(int fd) const;
+  // Passes over paths that are missing, or covered that way already.
+  absl::Status Apply(const CoverList& list) const;
   WorkspaceScan Search(const fs::path& start, bool deep);
   WorkspaceScan SearchAll();
   absl::Status Keep();
@@ -38,7 +37,10 @@ class WorkspaceGuard {
 
   fs::path workspace_;
   fs::path common_;
-  Coverer coverer_;
+  // It mounts over paths in the box from outside its sight. The kernel drops a mount when the host
+  // replaces the file beneath it, so what bwrap mounted at the start would not last.
+  Subprocess helper_;
+  UniqueFd socket_;
   StopSource stop_;
   TreeWatch watch_;
   std::unique_ptr<WorkspacePolicy> policy_;

@@ -6,15 +6,14 @@
 #include <algorithm>
 
 #include "base/crypto.h"
-#include "base/encoding.h"
 #include "base/error.h"
-#include "box/layout.h"
 
 namespace agentbox {
 namespace {
 
 using protocol::Cover;
 
+constexpr std::string_view kLeadsElsewhere = "it leads git to another repository's settings";
 // Git and some editors replace a file by removing it first.
 constexpr auto kReplacementTime = std::chrono::seconds(1);
 
@@ -48,8 +47,12 @@ bool IsPublicEnvFile(const fs::path& file) {
 
 }  // namespace
 
+void CoverList::Add(protocol::Cover cover, const fs::path& path, std::string_view contents) {
+  Append(bytes_, static_cast<char>(cover), path, '\0', contents.size(), '\0', contents);
+}
+
 fs::path AdoptionNote(const fs::path& state, const fs::path& manifest) {
-  return state / "adopted" / ToHex(AsBytes(Sha256::Of(ResolveExisting(manifest).native())));
+  return state / "adopted" / Sha256Hex(ResolveExisting(manifest).native());
 }
 
 WorkspacePolicy::WorkspacePolicy(GuardPlan plan, const WorkspaceScan& first,
@@ -161,7 +164,7 @@ absl::Status WorkspacePolicy::DisarmEntry(const fs::path& entry) const {
     return absl::OkStatus();
   // A repository that is not disarmed would lend its settings to files that the box chose.
   if (is_users || !IsWithin(directory, plan_.workspace))
-    return disarmer_.SetAside(entry, "it leads git to another repository's settings");
+    return disarmer_.SetAside(entry, kLeadsElsewhere);
   return disarmer_.DisarmWorktree(repository.worktree);
 }
 
@@ -172,11 +175,9 @@ absl::Status WorkspacePolicy::DisarmNewRepositories() const {
     status.Update(disarmer_.DisarmDirectory(directory));
     const fs::path common = GitRepository::OfDirectory(directory).common;
     if (common == directory) continue;
-    status.Update(IsWithin(common, plan_.workspace) && directories_.contains(common) &&
-                          !IsUsersDirectory(common)
-                      ? absl::OkStatus()
-                      : disarmer_.SetAside(directory / "commondir",
-                                           "it leads git to another repository's settings"));
+    if (!IsWithin(common, plan_.workspace) || !directories_.contains(common) ||
+        IsUsersDirectory(common))
+      status.Update(disarmer_.SetAside(directory / "commondir", kLeadsElsewhere));
   }
   for (const fs::path& entry : entries_) {
     if (!IsUsersEntry(entry)) status.Update(DisarmEntry(entry));

@@ -6,14 +6,23 @@
 #include <string>
 #include <vector>
 
-#include "box/covers.h"
 #include "box/disarm.h"
 #include "box/git_masks.h"
-#include "box/guard_plan.h"
-#include "box/held_names.h"
+#include "box/layout.h"
+#include "box/protocol.h"
 #include "box/workspace_scan.h"
 
 namespace agentbox {
+
+// A list of mounts to make in a box, by paths as the box sees them.
+class CoverList {
+ public:
+  void Add(protocol::Cover cover, const fs::path& path, std::string_view contents = {});
+  const std::string& bytes() const { return bytes_; }
+
+ private:
+  std::string bytes_;
+};
 
 // Decides what a box may not change or read in a directory of the user's. What was there at the
 // start is the user's, and is covered. What appears later could be either's, and is disarmed.

@@ -7,7 +7,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 
 #include "base/error.h"
@@ -17,22 +16,6 @@ namespace {
 
 // Leaves room below PATH_MAX for a name, and for the prefix that a path has in the box.
 constexpr size_t kMaxSearchedPathBytes = 3700;
-
-// The names that make a directory a repository.
-struct GitSigns {
-  void Note(std::string_view name) {
-    head |= name == "HEAD";
-    objects |= name == "objects";
-    refs |= name == "refs";
-    common |= name == "commondir";
-  }
-  bool complete() const { return head && (common || (objects && refs)); }
-
-  bool head = false;
-  bool objects = false;
-  bool refs = false;
-  bool common = false;
-};
 
 }  // namespace
 
@@ -110,9 +93,16 @@ WorkspaceScan ScanTree(const fs::path& workspace, const fs::path& start,
       continue;
     }
     if (!directory) continue;
-    GitSigns signs;
+    // The names that make a directory a repository.
+    bool head = false;
+    bool objects = false;
+    bool refs = false;
+    bool common = false;
     ForEachEntry(directory.get(), [&](std::string_view name, unsigned char type) {
-      signs.Note(name);
+      head |= name == "HEAD";
+      objects |= name == "objects";
+      refs |= name == "refs";
+      common |= name == "commondir";
       if (name == ".git") scan.repositories.emplace_back(Cat(path, '/', name));
       if (type == DT_DIR) {
         pending.push_back(Cat(path, '/', name));
@@ -122,13 +112,41 @@ WorkspaceScan ScanTree(const fs::path& workspace, const fs::path& start,
         scan.env_files.emplace_back(Cat(path, '/', name));
       }
     });
-    if (signs.complete() || path.ends_with("/.git")) scan.git_directories.emplace_back(path);
+    if ((head && (common || (objects && refs))) || path.ends_with("/.git"))
+      scan.git_directories.emplace_back(path);
   }
   return scan;
 }
 
-WorkspaceScan ScanWorkspace(const fs::path& workspace) {
-  return ScanTree(workspace, workspace, [](const std::string& /*directory*/) { return true; });
+void TreeWatch::Add(const std::string& directory) {
+  constexpr uint32_t kEvents = IN_CREATE | IN_MOVED_TO | IN_CLOSE_WRITE;
+  if (!complete_) return;
+  const int watch =
+      inotify_add_watch(fd(), directory.c_str(), kEvents | IN_ONLYDIR | IN_DONT_FOLLOW);
+  if (watch >= 0) directories_[watch] = directory;
+  if (watch < 0 && (errno == ENOSPC || errno == ENOMEM)) complete_ = false;
+}
+
+std::optional<std::vector<TreeWatch::Change>> TreeWatch::Take() {
+  // A box that never stops writing must not keep the caller here.
+  constexpr size_t kMaxChanges = 32768;
+  std::vector<Change> changes;
+  bool missed = fd() < 0;
+  alignas(inotify_event) std::array<char, 16384> buffer;
+  for (ssize_t size = 0;
+       changes.size() < kMaxChanges && (size = read(fd(), buffer.data(), buffer.size())) > 0;) {
+    for (size_t at = 0; at < static_cast<size_t>(size);) {
+      const auto* event = reinterpret_cast<const inotify_event*>(buffer.data() + at);
+      at += sizeof(inotify_event) + event->len;
+      missed |= (event->mask & IN_Q_OVERFLOW) != 0;
+      if ((event->mask & IN_IGNORED) != 0) directories_.erase(event->wd);
+      const auto directory = directories_.find(event->wd);
+      if (event->len == 0 || directory == directories_.end()) continue;
+      changes.push_back({Cat(directory->second, '/', std::string_view(event->name)),
+                         (event->mask & IN_ISDIR) != 0});
+    }
+  }
+  return missed ? std::nullopt : std::optional(std::move(changes));
 }
 
 }  // namespace agentbox

@@ -3,10 +3,13 @@
 // Finds what needs guarding in a directory that a box can write. Nothing here follows a link.
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
+#include "base/file_watch.h"
 #include "base/files.h"
 
 namespace agentbox {
@@ -29,7 +32,29 @@ bool IsEnvFile(std::string_view name);
 // called before each is read, and says whether to read it.
 WorkspaceScan ScanTree(const fs::path& workspace, const fs::path& start,
                        const std::function<bool(const std::string&)>& enter);
-WorkspaceScan ScanWorkspace(const fs::path& workspace);
+
+// Tells which names were made, moved in or written in a set of directories.
+class TreeWatch {
+ public:
+  struct Change {
+    std::string path;
+    bool is_directory = false;
+  };
+
+  // A directory that has moved is added again under its new path.
+  void Add(const std::string& directory);
+  // What has happened since the last call. Nothing if some of it may have been missed, as when the
+  // user's allowance of watches is spent.
+  std::optional<std::vector<Change>> Take();
+
+  int fd() const { return inotify_.get(); }
+  bool complete() const { return complete_; }
+
+ private:
+  Inotify inotify_;
+  bool complete_ = fd() >= 0;
+  std::unordered_map<int, std::string> directories_;
+};
 
 // Opens an absolute path, unless there is a link in it. Never waits for a pipe.
 UniqueFd OpenExactly(const std::string& path, int flags);

@@ -7,9 +7,9 @@
 #include <set>
 #include <span>
 
-#include "base/error.h"
 #include "base/json.h"
 #include "base/shell_words.h"
+#include "base/strings.h"
 #include "base/unicode.h"
 #include "checks/makefile.h"
 

@@ -11,7 +11,6 @@
 #include <absl/time/clock.h>
 
 #include "base/crypto.h"
-#include "base/encoding.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/trees.h"
@@ -63,7 +62,7 @@ absl::Status CopyAsNew(const fs::path& from, const fs::path& to, const timespec&
 absl::StatusOr<SetupCache> SetupCache::Open(const fs::path& root, const fs::path& workspace,
                                             std::string_view recipe) {
   SetupCache cache(root, workspace);
-  cache.recipe_ = ToHex(AsBytes(Sha256::Of(recipe))).substr(0, 32);
+  cache.recipe_ = Sha256Hex(recipe).substr(0, 32);
   ABX_ASSIGN_OR_RETURN(cache.before_, StampFiles(workspace));
   ABX_RETURN_IF_ERROR(AwaitNextTick(cache.before_, workspace.parent_path()));
   return cache;
@@ -88,7 +87,7 @@ std::string SetupCache::Describe(const std::string& input) const {
       lstat((workspace_ / each->first).c_str(), &status);
       names.Update(Cat(each->first, '\0', status.st_mode & S_IFMT, '\0'));
     }
-    return ToHex(AsBytes(names.Finish()));
+    return names.FinishHex();
   }
   const fs::path path = workspace_ / name;
   if (!before_.contains(name) || lstat(path.c_str(), &status) != 0) return "none";

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "box/lookups.h"
+#include "box/watcher.h"
 #include "workspace/stamps.h"
 
 namespace agentbox {

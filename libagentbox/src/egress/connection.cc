@@ -1,4 +1,4 @@
-#include "egress/connection.h"
+// One client's connection through the gate.
 
 #include <sys/socket.h>
 
@@ -7,6 +7,7 @@
 #include <absl/time/clock.h>
 
 #include "base/error.h"
+#include "egress/gate.h"
 #include "egress/relay.h"
 #include "net/http.h"
 #include "net/tls_hello.h"

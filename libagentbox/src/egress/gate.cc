@@ -2,11 +2,8 @@
 
 #include <poll.h>
 
-#include <absl/time/clock.h>
-
 #include "base/error.h"
 #include "base/thread.h"
-#include "egress/connection.h"
 #include "egress/relay.h"
 #include "net/dns.h"
 

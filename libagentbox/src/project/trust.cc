@@ -14,7 +14,7 @@
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/unicode.h"
-#include "box/guard_plan.h"
+#include "box/layout.h"
 #include "manifest/authoring.h"
 #include "manifest/layer.h"
 #include "net/host.h"

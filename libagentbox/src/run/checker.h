@@ -1,6 +1,6 @@
 #pragma once
 
-#include "box/lookups.h"
+#include "box/watcher.h"
 #include "session/recorded_session.h"
 
 namespace agentbox {

@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/subprocess.h"
-#include "box/helper_program.h"
+#include "box/launch.h"
 #include "box/self_test.h"
 #include "manifest/recipes.h"
 #include "net/upstream_proxy.h"

@@ -3,7 +3,6 @@
 // abx-box: the part of starting a box that needs a process of its own. It runs twice, outside the
 // box ("enter") and as its first process ("init"), and once more ("cover") for work in place.
 
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
