@@ -40,6 +40,15 @@ def test_a_list_of_tasks_runs_here(world):
     assert [run.model for run in runs.start_all(write_tasks(world, 1), "custom:a, custom:b").wait()] == ["a", "b"]
 
 
+def test_checks_under_a_wrong_name_are_refused_and_not_dropped(world):
+    runs = agentbox.open().runs
+    with pytest.raises(TypeError, match="no option 'checks'"):
+        runs.start_all([{"task": "a", "checks": ["false"]}], "custom", command=COMMAND)
+    with pytest.raises(TypeError, match="no option 'checks'"):
+        runs.best_of(2, "custom", task="a", command=COMMAND, checks=["false"])
+    assert not runs.list()
+
+
 def test_a_cluster_serves_jobs_and_the_orchestrator_slot(world, monkeypatch):
     world.write({f"bin/{name}": "#!/bin/sh\necho 1" for name in ("sbatch", "squeue", "scancel")}, under=world.root)
     shared = join_cluster(world, "slurm")

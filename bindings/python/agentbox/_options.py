@@ -40,6 +40,9 @@ def run(
     **options: Any,
 ) -> dict[str, Any]:
     """For the calls that take what Runs.start does. The other `options` have the names that the library gives them."""
-    options |= {"agent": agent, "checks": verify, "from": from_run, "input_fd": -1 if stdin is None else stdin.fileno()}
+    renamed = {"checks": verify, "from": from_run, "input_fd": -1 if stdin is None else stdin.fileno()}
+    for name in renamed.keys() & options.keys():
+        raise TypeError(f"there is no option '{name}' for a run")
+    options |= {"agent": agent, **renamed}
     options["timeout"] = _convert.seconds(options.get("timeout"))
     return {"run": options} | observer(callbacks, on_progress, on_output, on_event, approve)

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/subprocess.h"
 #include "box/layout.h"
+#include "manifest/describe.h"
 #include "manifest/placeholders.h"
 #include "manifest/recipes.h"
 #include "workspace/git.h"
@@ -125,9 +126,8 @@ absl::Status PlanTerminal(const RunOptions& options, AgentLaunch& launch) {
 absl::StatusOr<AgentSpec> FindAgent(const Manifest& manifest, const std::string& name) {
   if (const auto found = manifest.agents.find(name); found != manifest.agents.end())
     return found->second;
-  std::vector<std::string> names;
-  for (const auto& entry : manifest.agents) names.push_back(entry.first);
-  return NotFound("there is no agent '", name, "'; use ", Join(names, ", "),
+  return NotFound("there is no agent '", name, "'; use ",
+                  Join(NamesOf(manifest.agents).strings(), ", "),
                   ", or define it under [agents] in agentbox.toml");
 }
 

@@ -5,7 +5,7 @@
 
 #include "agent/model_access.h"
 #include "agent/tool_wiring.h"
-#include "agentbox/runs.h"
+#include "agentbox/run_options.h"
 #include "session/policy.h"
 
 namespace agentbox {

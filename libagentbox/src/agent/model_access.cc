@@ -1,9 +1,6 @@
 #include "agent/model_access.h"
 
-#include <algorithm>
-
 #include "agent/destination.h"
-#include "agent/gateway.h"
 #include "base/error.h"
 #include "net/host.h"
 #include "privacy/shapes.h"

@@ -11,6 +11,8 @@
 
 namespace agentbox {
 
+constexpr absl::Duration kShortWhile = absl::Milliseconds(25);
+
 // The last close of an inotify descriptor sleeps for some 15 ms, as long as a short command takes.
 // Left in a socket that only itself refers to, it is closed by the kernel's garbage collector.
 Inotify::~Inotify() {
@@ -37,11 +39,13 @@ FileWatch& FileWatch::Add(const fs::path& path, uint32_t events) {
 
 absl::Status FileWatch::Await(const Deadline& deadline, int also) const {
   std::array<pollfd, 2> polls = {{{inotify_.get(), POLLIN, 0}, {also, POLLIN, 0}}};
-  const absl::Status waited =
-      (blind_ ? deadline.Within(absl::Milliseconds(25)) : deadline).Poll(polls);
+  const absl::Status waited = (blind_ ? deadline.Within(kShortWhile) : deadline).Poll(polls);
   for (std::array<char, 4096> events; read(inotify_.get(), events.data(), events.size()) > 0;) {
   }
-  return absl::IsDeadlineExceeded(waited) ? deadline.Check() : waited;
+  if (waited.ok()) return waited;
+  // A wait can fail for want of a descriptor, and its caller would then spin.
+  if (!absl::IsDeadlineExceeded(waited)) deadline.Pause(kShortWhile);
+  return deadline.Check();
 }
 
 absl::StatusOr<UniqueFd> LockFile(const fs::path& path, const Deadline& deadline) {

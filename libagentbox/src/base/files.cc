@@ -163,6 +163,10 @@ absl::StatusOr<std::vector<std::string>> ListDirectory(int parent, const fs::pat
   return names;
 }
 
+std::vector<std::string> NamesIn(const fs::path& directory) {
+  return ListDirectory(AT_FDCWD, directory).value_or(std::vector<std::string>());
+}
+
 absl::Status RemoveTree(const fs::path& path) {
   if (unlink(path.c_str()) == 0 || errno == ENOENT) return absl::OkStatus();
   // One descriptor, moved up and down, serves a tree of any depth. Each level lists the

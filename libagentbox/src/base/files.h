@@ -74,6 +74,8 @@ absl::Status MakePrivateDirectories(const fs::path& path);
 
 // The names in a directory, sorted. `name` is relative to `parent`, which may be AT_FDCWD.
 absl::StatusOr<std::vector<std::string>> ListDirectory(int parent, const fs::path& name);
+// The same, but none if it cannot be listed.
+std::vector<std::string> NamesIn(const fs::path& directory);
 
 // Removes a tree that nothing else is changing, however deep and whatever its modes. Follows no
 // link. A missing path is OK.

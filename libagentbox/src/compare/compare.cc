@@ -7,7 +7,6 @@
 
 #include "agentbox/text.h"
 #include "base/unicode.h"
-#include "project/ranking.h"
 #include "record/summary.h"
 
 namespace agentbox {

@@ -1,8 +1,4 @@
-// Several runs at once.
-
 #include "fleet/batch.h"
-
-#include <mutex>
 
 #include "base/error.h"
 #include "base/file_watch.h"
@@ -127,10 +123,12 @@ BatchRequests::Seen BatchRequests::Look() const {
   return seen_;
 }
 
-absl::StatusOr<Batch> Batch::Impl::Start(std::string job, Work work) {
-  auto impl = std::make_unique<Impl>(std::move(job));
+absl::StatusOr<Batch> Batch::Impl::Start(Work work, std::string job, UniqueFd lock) {
+  auto impl = std::make_unique<Impl>(std::move(job), std::move(lock));
   ABX_ASSIGN_OR_RETURN(impl->thread_, StartThread([self = impl.get(), work = std::move(work)] {
-                         self->promise_.set_value(work(self->requests_));
+                         Results results = work(self->requests_);
+                         self->lock_.Reset();
+                         self->promise_.set_value(std::move(results));
                        }));
   return Batch(std::move(impl));
 }

@@ -2,11 +2,8 @@
 
 #include <future>
 #include <mutex>
-#include <string>
 #include <thread>
-#include <vector>
 
-#include "agentbox/runs.h"
 #include "run/runner.h"
 
 namespace agentbox {
@@ -35,9 +32,9 @@ class Batch::Impl {
  public:
   using Work = std::function<Results(const BatchRequests&)>;
 
-  // Carries `work` out on a thread of its own.
-  static absl::StatusOr<Batch> Start(std::string job, Work work);
-  explicit Impl(std::string job) : job_(std::move(job)), result_(promise_.get_future()) {}
+  // Carries `work` out on a thread of its own, and holds the job's `lock` until that is done.
+  static absl::StatusOr<Batch> Start(Work work, std::string job = {}, UniqueFd lock = {});
+  Impl(std::string job, UniqueFd lock) : job_(std::move(job)), lock_(std::move(lock)) {}
   Impl(const Impl&) = delete;
   Impl& operator=(const Impl&) = delete;
   ~Impl() { requests_.Leave(); }
@@ -46,9 +43,10 @@ class Batch::Impl {
   friend class Batch;
 
   std::string job_;
+  UniqueFd lock_;
   BatchRequests requests_;
   std::promise<Results> promise_;
-  std::shared_future<Results> result_;
+  std::shared_future<Results> result_ = promise_.get_future();
   std::jthread thread_;
 };
 

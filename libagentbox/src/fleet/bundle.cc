@@ -5,18 +5,15 @@
 
 #include <ranges>
 
-#include "agent/gateway.h"
-#include "agentbox/state.h"
+#include "agent/destination.h"
 #include "base/error.h"
 #include "base/subprocess.h"
 #include "base/trees.h"
 #include "credential/data_integrity.h"
 #include "credential/mandate.h"
 #include "manifest/layer.h"
-#include "project/run_store.h"
 #include "record/stream.h"
-#include "record/summary.h"
-#include "session/capabilities.h"
+#include "session/policy.h"
 #include "workspace/history.h"
 
 namespace agentbox {
@@ -195,7 +192,7 @@ absl::Status CopyOut(const fs::path& bundle, const fs::path& name, const fs::pat
 }
 
 absl::StatusOr<JobRecord> MakeBundle(const ProjectStore& store, std::vector<RunOptions> tasks,
-                                     size_t jobs, const Redactor& redactor) {
+                                     size_t jobs) {
   const Manifest& manifest = store.project->manifest;
   const std::string orchestrator = manifest.EffectiveAdapters().orchestrator;
   ABX_ASSIGN_OR_RETURN(const PublicKey worker, CheckSettings(store, orchestrator == "kubernetes"));
@@ -211,6 +208,7 @@ absl::StatusOr<JobRecord> MakeBundle(const ProjectStore& store, std::vector<RunO
   const fs::path shared = ResolveExisting(ExpandHome(manifest.fleet.directory));
   ABX_RETURN_IF_ERROR(MakePrivateDirectories(shared));
   ABX_ASSIGN_OR_RETURN(const ScratchDirectory staging, ScratchDirectory::In(shared));
+  ABX_ASSIGN_OR_RETURN(const Redactor redactor, JobRedactor(store));
   Bundler bundler(store, redactor, worker, staging.path());
   Json::Array packed;
   for (RunOptions& options : tasks) {

@@ -18,7 +18,7 @@ namespace agentbox {
 // Writes the bundle, records the workers' mandates, and creates the job. After an error there is
 // none.
 absl::StatusOr<JobRecord> MakeBundle(const ProjectStore& store, std::vector<RunOptions> tasks,
-                                     size_t jobs, const Redactor& redactor);
+                                     size_t jobs);
 
 // Opens a private `tree` in that way to those who have the directory `model`.
 absl::Status ShareLike(const fs::path& tree, const fs::path& model);

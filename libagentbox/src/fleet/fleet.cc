@@ -6,7 +6,6 @@
 #include "agentbox/fleet.h"
 #include "base/error.h"
 #include "fleet/submitter.h"
-#include "project/secrets.h"
 
 namespace agentbox {
 namespace {
@@ -18,44 +17,44 @@ bool HasCluster(const ProjectStore& store) {
 
 absl::StatusOr<Batch> AwaitCluster(const ProjectStore& store, const JobRecord& job, bool renew,
                                    RunObserver observer) {
-  ABX_ASSIGN_OR_RETURN(UniqueFd held, job.Lock());
+  ABX_ASSIGN_OR_RETURN(UniqueFd lock, job.Lock());
   if (renew) {
     ABX_RETURN_IF_ERROR(RemoveTree(job.File("cancelled")));
     ABX_RETURN_IF_ERROR(Submitter(store, job, observer).Renew());
   }
-  const auto lock = std::make_shared<UniqueFd>(std::move(held));
-  return Batch::Impl::Start(
-      job.id(), [store, job, lock, observer = std::move(observer)](const BatchRequests& requests) {
-        const UniqueFd until_the_end = std::move(*lock);
-        return Submitter(store, job, observer).Wait(requests);
-      });
+  const auto wait = [store, job, observer = std::move(observer)](const BatchRequests& requests) {
+    return Submitter(store, job, observer).Wait(requests);
+  };
+  return Batch::Impl::Start(wait, job.id(), std::move(lock));
 }
 
-using Plans = std::map<size_t, RunPlan>;  // By task.
+// The tasks of a job that are to run here, by their index.
+using Plans = std::map<size_t, RunPlan>;
 
-absl::StatusOr<Batch> RunHere(const Runner& runner, const JobRecord& job, UniqueFd held,
-                              Plans plans, RunObserver observer) {
-  const auto lock = std::make_shared<UniqueFd>(std::move(held));
-  return Batch::Impl::Start(
-      job.id(),
-      [runner, job, lock, plans = std::move(plans),
-       observer = std::move(observer)](const BatchRequests& requests) -> Results {
-        const UniqueFd until_the_end = std::move(*lock);
-        std::vector<BatchEntry> entries;
-        for (const auto& [task, plan] : plans)
-          entries.push_back({Cat(task + 1, '/', job.tasks().size()), plan,
-                             std::bind_front(&JobRecord::NoteRun, &job, task)});
-        ABX_RETURN_IF_ERROR(
-            CallHost(observer.on_progress,
-                     Progress{.text = Cat("Job ", job.id(), ": ", plans.size(), " to run")}));
-        ABX_RETURN_IF_ERROR(RunSideBySide(runner, std::move(entries),
-                                          job.document()["jobs"].count().value_or(0), observer,
-                                          requests, job.File("cancelled"))
-                                .status());
-        if (requests.Look().cancels > 0)
-          ABX_RETURN_IF_ERROR(ReplaceFile(job.File("cancelled"), "", 0600));
-        return job.Results(runner.store().runs);
-      });
+Results RunTasks(const Runner& runner, const JobRecord& job, const Plans& plans,
+                 const RunObserver& observer, const BatchRequests& requests) {
+  std::vector<BatchEntry> entries;
+  for (const auto& [task, plan] : plans)
+    entries.push_back({Cat(task + 1, '/', job.tasks().size()), plan,
+                       std::bind_front(&JobRecord::NoteRun, &job, task)});
+  ABX_RETURN_IF_ERROR(
+      CallHost(observer.on_progress,
+               Progress{.text = Cat("Job ", job.id(), ": ", plans.size(), " to run")}));
+  ABX_RETURN_IF_ERROR(
+      RunSideBySide(runner, entries, job.jobs(), observer, requests, job.File("cancelled"))
+          .status());
+  if (requests.Look().cancels > 0) ABX_RETURN_IF_ERROR(job.MarkCancelled());
+  return job.Results(runner.store().runs);
+}
+
+Results RunAndPick(const Runner& runner, const std::vector<BatchEntry>& entries, size_t jobs,
+                   const RunObserver& observer, const BatchRequests& requests) {
+  ABX_ASSIGN_OR_RETURN(std::vector<RunResult> results,
+                       RunSideBySide(runner, entries, jobs, observer, requests));
+  if (results.empty()) return results;
+  ABX_RETURN_IF_ERROR(ReplaceFile(runner.store().runs.Directory(results.back().id).best(),
+                                  results[BestRun(results)].id, 0600));
+  return results;
 }
 
 absl::Status AddPlan(const Runner& runner, size_t task, const RunOptions& options, Plans& plans) {
@@ -67,12 +66,6 @@ absl::Status AddPlan(const Runner& runner, size_t task, const RunOptions& option
 
 }  // namespace
 
-absl::StatusOr<Redactor> JobRedactor(const Manifest& manifest, const State& state) {
-  RedactorOptions options = manifest.redaction;
-  options.secrets = KnownSecrets(manifest, state);
-  return Redactor::Create(options);
-}
-
 absl::StatusOr<Batch> Fleet::StartAll(const std::vector<RunOptions>& tasks, size_t jobs,
                                       RunObserver observer) const {
   ABX_RETURN_IF_ERROR(store().project.CheckReady());
@@ -80,13 +73,11 @@ absl::StatusOr<Batch> Fleet::StartAll(const std::vector<RunOptions>& tasks, size
   if (std::ranges::any_of(tasks,
                           [](const RunOptions& task) { return task.terminal || task.inbound; }))
     return Invalid("the runs of a job have neither a terminal nor inbound events");
-  ABX_ASSIGN_OR_RETURN(const Redactor redactor,
-                       JobRedactor(store().project->manifest, store().state));
   if (HasCluster(store())) {
-    ABX_ASSIGN_OR_RETURN(const JobRecord job,
-                         SubmitToCluster(store(), tasks, jobs, redactor, observer));
+    ABX_ASSIGN_OR_RETURN(const JobRecord job, SubmitToCluster(store(), tasks, jobs, observer));
     return AwaitCluster(store(), job, /*renew=*/false, std::move(observer));
   }
+  ABX_ASSIGN_OR_RETURN(const Redactor redactor, JobRedactor(store()));
   Plans plans;
   Json::Array written;
   for (RunOptions task : tasks) {
@@ -108,7 +99,9 @@ absl::StatusOr<Batch> Fleet::StartAll(const std::vector<RunOptions>& tasks, size
       const JobRecord job,
       JobRecord::Create(store(), NewJobDocument(store(), id, "local", jobs).Set("tasks", written)));
   ABX_ASSIGN_OR_RETURN(UniqueFd lock, job.Lock());
-  return RunHere(runner_, job, std::move(lock), std::move(plans), std::move(observer));
+  return Batch::Impl::Start(
+      std::bind_front(RunTasks, runner_, job, std::move(plans), std::move(observer)), job.id(),
+      std::move(lock));
 }
 
 absl::StatusOr<Batch> Fleet::ResumeJob(std::string_view job, RunObserver observer) const {
@@ -131,7 +124,9 @@ absl::StatusOr<Batch> Fleet::ResumeJob(std::string_view job, RunObserver observe
     ABX_RETURN_IF_ERROR(AddPlan(runner_, task, OptionsFromJson(written), plans));
   }
   ABX_RETURN_IF_ERROR(RemoveTree(found.File("cancelled")));
-  return RunHere(runner_, found, std::move(lock), std::move(plans), std::move(observer));
+  return Batch::Impl::Start(
+      std::bind_front(RunTasks, runner_, found, std::move(plans), std::move(observer)), found.id(),
+      std::move(lock));
 }
 
 absl::StatusOr<bool> Fleet::CancelJob(std::string_view job) const {
@@ -144,25 +139,9 @@ absl::StatusOr<bool> Fleet::CancelJob(std::string_view job) const {
   };
   if (Lower(Trim(job)) == "last" && std::ranges::any_of(JobRecord::All(store()), rival))
     return Unready("this project has several jobs under way; name one from `abx job list`");
-  ABX_RETURN_IF_ERROR(found.local() ? ReplaceFile(found.File("cancelled"), "", 0600)
+  ABX_RETURN_IF_ERROR(found.local() ? found.MarkCancelled()
                                     : Submitter(store(), found, {}).Cancel());
   return true;
-}
-
-absl::StatusOr<std::vector<RunResult>> Fleet::JobResults(std::string_view job) const {
-  ABX_ASSIGN_OR_RETURN(const JobRecord found, JobRecord::Find(store(), job));
-  return found.Results(store().runs);
-}
-
-absl::StatusOr<JobInfo> Fleet::GetJob(std::string_view job) const {
-  ABX_ASSIGN_OR_RETURN(const JobRecord found, JobRecord::Find(store(), job));
-  return found.Describe(store().runs);
-}
-
-absl::StatusOr<std::vector<JobInfo>> Fleet::Jobs() const {
-  std::vector<JobInfo> jobs;
-  for (const JobRecord& job : JobRecord::All(store())) jobs.push_back(job.Describe(store().runs));
-  return jobs;
 }
 
 absl::StatusOr<Batch> Fleet::BestOf(const RunOptions& options, size_t count, size_t jobs,
@@ -177,16 +156,7 @@ absl::StatusOr<Batch> Fleet::BestOf(const RunOptions& options, size_t count, siz
   std::vector<BatchEntry> entries;
   for (size_t round = 1; round <= count; ++round) entries.push_back({Cat(round), plan});
   return Batch::Impl::Start(
-      "",
-      [runner = runner_, entries, jobs,
-       observer = std::move(observer)](const BatchRequests& requests) -> Results {
-        ABX_ASSIGN_OR_RETURN(std::vector<RunResult> results,
-                             RunSideBySide(runner, entries, jobs, observer, requests));
-        if (results.empty()) return results;
-        ABX_RETURN_IF_ERROR(ReplaceFile(runner.store().runs.Directory(results.back().id).best(),
-                                        results[BestRun(results)].id, 0600));
-        return results;
-      });
+      std::bind_front(RunAndPick, runner_, entries, jobs, std::move(observer)));
 }
 
 absl::StatusOr<Batch> Fleet::Replay(const ReplayOptions& options, RunObserver observer) const {
@@ -212,8 +182,8 @@ absl::StatusOr<Batch> Fleet::Replay(const ReplayOptions& options, RunObserver ob
       entries.push_back({options.repeat == 1 ? agent : Cat(agent, ' ', round), plan});
   }
   if (cluster) return StartAll(tasks, options.jobs, std::move(observer));
-  return Batch::Impl::Start("", [runner = runner_, entries, jobs = options.jobs,
-                                 observer = std::move(observer)](const BatchRequests& requests) {
+  return Batch::Impl::Start([runner = runner_, entries, jobs = options.jobs,
+                             observer = std::move(observer)](const BatchRequests& requests) {
     return RunSideBySide(runner, entries, jobs, observer, requests);
   });
 }

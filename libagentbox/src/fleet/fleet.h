@@ -1,10 +1,11 @@
 #pragma once
 
+#include "agentbox/orchestrator.h"
 #include "run/runner.h"
 
 namespace agentbox {
 
-// Many runs at once, here or on the manifest's cluster. Each method is as in Runs.
+// Many runs at once, here or on the manifest's cluster. The methods of Runs mean the same.
 class Fleet {
  public:
   explicit Fleet(Runner runner) : runner_(std::move(runner)) {}
@@ -16,9 +17,8 @@ class Fleet {
                                  RunObserver observer) const;
   absl::StatusOr<Batch> ResumeJob(std::string_view job, RunObserver observer) const;
   absl::StatusOr<bool> CancelJob(std::string_view job) const;
-  absl::StatusOr<std::vector<RunResult>> JobResults(std::string_view job) const;
-  absl::StatusOr<JobInfo> GetJob(std::string_view job) const;
-  absl::StatusOr<std::vector<JobInfo>> Jobs() const;
+  // The adapter that runs each agent here, or on the cluster.
+  std::shared_ptr<OrchestratorAdapter> Orchestrator(bool cluster) const;
 
  private:
   const ProjectStore& store() const { return runner_.store(); }

@@ -10,8 +10,8 @@
 #include "journal/receipt_io.h"
 #include "project/receipts.h"
 #include "project/verification.h"
-#include "record/statement.h"
 #include "record/stream.h"
+#include "record/summary.h"
 #include "workspace/patch.h"
 
 namespace agentbox {
@@ -44,7 +44,7 @@ absl::Status CheckAnswersTask(const RunResult& run, const JobRecord& job, const 
 // Works on copies in `files`, which becomes the run's directory, since the bundle can change.
 absl::StatusOr<Verification> Examine(const ProjectStore& store, const JobRecord& job,
                                      const Json& task, const fs::path& files) {
-  const fs::path bundle = job.document()["bundle"].bytes();
+  const fs::path bundle = job.bundle();
   const fs::path result = fs::path("results") / task["run"].str();
   for (const char* name : {"receipt.json", "envelopes"}) {
     const absl::Status copied = CopyOut(bundle, result / name, files / name);

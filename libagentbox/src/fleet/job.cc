@@ -1,14 +1,10 @@
 #include "fleet/job.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/file_watch.h"
 #include "base/timestamp.h"
-#include "base/trees.h"
-#include "project/run_store.h"
+#include "project/secrets.h"
 
 namespace agentbox {
 namespace {
@@ -37,8 +33,7 @@ absl::StatusOr<JobRecord> JobRecord::Create(const ProjectStore& store, const Jso
 
 std::vector<JobRecord> JobRecord::All(const ProjectStore& store, std::string_view prefix) {
   std::vector<JobRecord> jobs;
-  for (const std::string& name :
-       ListDirectory(AT_FDCWD, JobsOf(store)).value_or(std::vector<std::string>())) {
+  for (const std::string& name : NamesIn(JobsOf(store))) {
     if (!name.starts_with(prefix)) continue;
     const fs::path directory = JobsOf(store) / name;
     if (absl::StatusOr<Json> document =
@@ -65,9 +60,11 @@ absl::StatusOr<JobRecord> JobRecord::Find(const ProjectStore& store, std::string
 }
 
 absl::StatusOr<UniqueFd> JobRecord::Lock() const {
-  // Describe holds it for a moment.
-  absl::StatusOr<UniqueFd> lock = LockFile(File("lock"), Deadline::After(absl::Milliseconds(200)));
-  if (!absl::IsDeadlineExceeded(lock.status())) return lock;
+  // Describe holds it for a moment. A wait that blocks would leave a thread behind at each try.
+  const Deadline deadline = Deadline::After(absl::Milliseconds(200));
+  do {
+    if (absl::StatusOr<UniqueFd> lock = TryLockFile(File("lock")); !lock.ok() || *lock) return lock;
+  } while (deadline.Pause(absl::Milliseconds(20)));
   return Unready("another process is waiting for job ", id());
 }
 
@@ -103,7 +100,7 @@ std::vector<RunResult> JobRecord::Results(const RunStore& runs) const {
 
 JobInfo JobRecord::Describe(const RunStore& runs) const {
   JobInfo info{.id = id(),
-               .orchestrator = document_["orchestrator"].bytes(),
+               .orchestrator = Cat(orchestrator()),
                .status = "done",
                .started = ParseTimestamp(document_["started"].str()).value_or(absl::Time()),
                .project = document_["project"].bytes(),
@@ -112,7 +109,7 @@ JobInfo JobRecord::Describe(const RunStore& runs) const {
   if (info.runs.size() == info.tasks) return info;
   const absl::StatusOr<UniqueFd> lock = TryLockFile(File("lock"));
   info.status = lock.ok() && !*lock ? "running" : "unattended";
-  if (Exists(File("cancelled"))) info.status = "cancelled";
+  if (cancelled()) info.status = "cancelled";
   return info;
 }
 
@@ -125,6 +122,12 @@ std::string JobInfo::ToJson() const {
                        {"tasks", tasks},
                        {"runs", runs}})
       .Canonical();
+}
+
+absl::StatusOr<Redactor> JobRedactor(const ProjectStore& store) {
+  RedactorOptions options = store.project->manifest.redaction;
+  options.secrets = KnownSecrets(store.project->manifest, store.state);
+  return Redactor::Create(options);
 }
 
 absl::StatusOr<Json> TaskToJson(const RunOptions& task, const Redactor& redactor) {

@@ -7,10 +7,6 @@
 //   cancelled  put there by any process
 //   lock       held by the process that waits for it
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "run/run_plan.h"
 #include "run/stored_options.h"
 
@@ -31,7 +27,14 @@ class JobRecord {
   std::string id() const { return document_["id"].bytes(); }
   const Json& document() const { return document_; }
   const Json::Array& tasks() const { return document_["tasks"].items(); }
-  bool local() const { return document_["orchestrator"].str() == "local"; }
+  std::string_view orchestrator() const { return document_["orchestrator"].str(); }
+  bool local() const { return orchestrator() == "local"; }
+  // How many tasks run at once, or 0.
+  uint64_t jobs() const { return document_["jobs"].count().value_or(0); }
+  fs::path bundle() const { return document_["bundle"].bytes(); }
+  const Json& settings() const { return document_["fleet"]; }  // Of its cluster.
+  bool cancelled() const { return Exists(File("cancelled")); }
+  absl::Status MarkCancelled() const { return ReplaceFile(File("cancelled"), "", 0600); }
   fs::path File(std::string_view name) const { return directory_ / name; }
 
   // FailedPrecondition if another process waits for it.
@@ -54,6 +57,9 @@ class JobRecord {
 // The members that every job's document has.
 Json NewJobDocument(const ProjectStore& store, const std::string& id, std::string_view orchestrator,
                     size_t jobs);
+
+// For what a job may hold: it knows the user's secrets.
+absl::StatusOr<Redactor> JobRedactor(const ProjectStore& store);
 
 // What can be written down of a task. FailedPrecondition if redaction would change it, or if it
 // depends on the checkout's files.

@@ -15,18 +15,17 @@ using Argv = std::vector<std::string>;
 
 class Slurm : public Scheduler {
  public:
-  explicit Slurm(const Json& job) : job_(job) {}
+  explicit Slurm(const JobRecord& job) : job_(job) {}
 
   absl::Status Submit(const std::string& name, const Argv& argv, size_t count) override {
-    const uint64_t jobs = job_["jobs"].count().value_or(0);
-    Argv command = job_["fleet"]["args"].strings();
+    const uint64_t jobs = job_.jobs();
+    Argv command = job_.settings()["args"].strings();
     command.insert(command.begin(), "sbatch");
-    command.insert(
-        command.end(),
-        {"--job-name=" + name, Cat("--array=0-", count - 1, jobs == 0 ? "" : Cat('%', jobs)),
-         Cat("--chdir=", job_["bundle"].str()), "--output=logs/%x-%a.log"});
+    command.insert(command.end(), {"--job-name=" + name,
+                                   Cat("--array=0-", count - 1, jobs == 0 ? "" : Cat('%', jobs)),
+                                   Cat("--chdir=", job_.bundle()), "--output=logs/%x-%a.log"});
     std::string script =
-        Cat("#!/bin/sh\nexport AGENTBOX_SECRETS=", QuoteForShell(job_["fleet"]["secrets"].str()),
+        Cat("#!/bin/sh\nexport AGENTBOX_SECRETS=", QuoteForShell(job_.settings()["secrets"].str()),
             "\nexec");
     for (const std::string& word : argv) Append(script, ' ', QuoteForShell(word));
     return Call(command, script + '\n').status();
@@ -51,17 +50,17 @@ class Slurm : public Scheduler {
                    input);
   }
 
-  const Json& job_;
+  const JobRecord& job_;
 };
 
 class Kubernetes : public Scheduler {
  public:
-  explicit Kubernetes(const Json& job) : job_(job) {}
+  explicit Kubernetes(const JobRecord& job) : job_(job) {}
 
   absl::Status Submit(const std::string& name, const Argv& argv, size_t count) override {
-    const uint64_t jobs = job_["jobs"].count().value_or(0);
+    const uint64_t jobs = job_.jobs();
     const Json labels = Json::Object(
-        {{"app.kubernetes.io/name", "agentbox"}, {"app.kubernetes.io/instance", job_["id"]}});
+        {{"app.kubernetes.io/name", "agentbox"}, {"app.kubernetes.io/instance", job_.id()}});
     const Json spec = Json::Object(
         {{"completionMode", "Indexed"},
          {"completions", count},
@@ -96,7 +95,7 @@ class Kubernetes : public Scheduler {
 
  private:
   Json Pod(Argv argv) const {
-    const Json& fleet = job_["fleet"];
+    const Json& fleet = job_.settings();
     // Kubernetes would fill in $(NAME).
     for (std::string& word : argv) word = ReplaceAll(word, "$", "$$");
     const auto variable = [](const char* name, const char* value) {
@@ -122,7 +121,7 @@ class Kubernetes : public Scheduler {
                 Json::Object(
                     {{"memory", Cat((fleet["memory"].count().value_or(0) >> 20) + 512, "Mi")}})}})},
          {"volumeMounts",
-          Json::Array{mount("jobs", fs::path(job_["bundle"].str()).parent_path()),
+          Json::Array{mount("jobs", job_.bundle().parent_path()),
                       mount("secrets", "/run/secrets/agentbox"), mount("tmp", "/tmp")}},
          // The last three let boxes start.
          {"securityContext",
@@ -147,22 +146,21 @@ class Kubernetes : public Scheduler {
   }
 
   absl::StatusOr<std::string> Call(const Argv& words, std::string_view input = {}) const {
-    Argv argv = job_["fleet"]["args"].strings();
+    Argv argv = job_.settings()["args"].strings();
     argv.insert(argv.begin(), {"kubectl", "--request-timeout=60s"});
     argv.insert(argv.end(), words.begin(), words.end());
     // Its sign-in plugins may read any variable, and it passes none to a pod.
     return RunTool(std::move(argv), VariablesStartingWith({""}), input);
   }
 
-  const Json& job_;
+  const JobRecord& job_;
 };
 
 }  // namespace
 
 std::unique_ptr<Scheduler> Scheduler::For(const JobRecord& job) {
-  if (job.document()["orchestrator"].str() == "slurm")
-    return std::make_unique<Slurm>(job.document());
-  return std::make_unique<Kubernetes>(job.document());
+  if (job.orchestrator() == "slurm") return std::make_unique<Slurm>(job);
+  return std::make_unique<Kubernetes>(job);
 }
 
 }  // namespace agentbox

@@ -3,10 +3,6 @@
 // A cluster's own scheduler, through its command line. An attempt is known by its name alone, so a
 // submitter that dies at any moment leaves nothing that the next cannot find.
 
-#include <memory>
-#include <string>
-#include <vector>
-
 #include "fleet/job.h"
 
 namespace agentbox {

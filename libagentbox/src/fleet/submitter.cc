@@ -8,7 +8,6 @@
 #include "base/trees.h"
 #include "credential/data_integrity.h"
 #include "fleet/bundle.h"
-#include "project/run_store.h"
 
 namespace agentbox {
 namespace {
@@ -24,7 +23,7 @@ Submitter::Submitter(const ProjectStore& store, const JobRecord& job, const RunO
     : store_(store),
       job_(job),
       observer_(observer),
-      bundle_(job.document()["bundle"].bytes()),
+      bundle_(job.bundle()),
       scheduler_(Scheduler::For(job)),
       missing_(job.Missing(store.runs)) {
   const Json saved = Json::Parse(ReadFile(job.File("attempt"), 256).value_or("")).value_or(Json());
@@ -43,7 +42,7 @@ absl::Status Submitter::SaveAttempt() const {
 }
 
 absl::Status Submitter::Renew() {
-  last_attempt_ = attempt_ + 1 + job_.document()["fleet"]["retries"].count().value_or(0);
+  last_attempt_ = attempt_ + 1 + job_.settings()["retries"].count().value_or(0);
   return SaveAttempt();
 }
 
@@ -79,15 +78,14 @@ absl::Status Submitter::Send() {
   ++attempt_;
   ABX_RETURN_IF_ERROR(SaveAttempt());
   ABX_ASSIGN_OR_RETURN(const PublicKey owner, CheckProof(job_.document()));
-  ABX_RETURN_IF_ERROR(
-      scheduler_->Submit(Name(),
-                         {job_.document()["fleet"]["program"].bytes(), "work", bundle_, "--owner",
-                          owner.did(), "--only", Join(missing_, ",")},
-                         missing_.size()));
+  ABX_RETURN_IF_ERROR(scheduler_->Submit(Name(),
+                                         {job_.settings()["program"].bytes(), "work", bundle_,
+                                          "--owner", owner.did(), "--only", Join(missing_, ",")},
+                                         missing_.size()));
   interval_ = absl::Seconds(1);
   return Tell(Cat("Job ", job_.id(), ": sent ", missing_.size(),
-                  missing_.size() == 1 ? " task to " : " tasks to ",
-                  job_.document()["orchestrator"].str(), " as ", Name()));
+                  missing_.size() == 1 ? " task to " : " tasks to ", job_.orchestrator(), " as ",
+                  Name()));
 }
 
 absl::Status Submitter::GiveUp() const {
@@ -118,14 +116,13 @@ absl::StatusOr<bool> Submitter::Step() {
   }
   ABX_RETURN_IF_ERROR(Collect());
   if (missing_.empty()) {
-    const auto names =
-        ListDirectory(AT_FDCWD, bundle_ / "results").value_or(std::vector<std::string>());
+    const auto names = NamesIn(bundle_ / "results");
     if (std::ranges::none_of(names,
                              [](const std::string& name) { return name.starts_with("refused-"); }))
       RemoveTree(bundle_).IgnoreError();
     return true;
   }
-  if (active || Exists(job_.File("cancelled"))) return false;
+  if (active || job_.cancelled()) return false;
   ABX_RETURN_IF_ERROR(attempt_ < last_attempt_ ? Send() : GiveUp());
   return false;
 }
@@ -134,7 +131,7 @@ Results Submitter::Wait(const BatchRequests& requests) {
   while (true) {
     const BatchRequests::Seen seen = requests.Look();
     // Another process may have cancelled an attempt that this one has since replaced.
-    const bool cancelled = seen.cancels > 0 || Exists(job_.File("cancelled"));
+    const bool cancelled = seen.cancels > 0 || job_.cancelled();
     if (cancelled) ABX_RETURN_IF_ERROR(Cancel());
     ABX_ASSIGN_OR_RETURN(const bool done, Step());
     if (done || cancelled || seen.left) return job_.Results(store_.runs);
@@ -144,14 +141,13 @@ Results Submitter::Wait(const BatchRequests& requests) {
 }
 
 absl::Status Submitter::Cancel() {
-  ABX_RETURN_IF_ERROR(ReplaceFile(job_.File("cancelled"), "", 0600));
+  ABX_RETURN_IF_ERROR(job_.MarkCancelled());
   return scheduler_->Cancel(Name());
 }
 
 absl::StatusOr<JobRecord> SubmitToCluster(const ProjectStore& store, std::vector<RunOptions> tasks,
-                                          size_t jobs, const Redactor& redactor,
-                                          const RunObserver& observer) {
-  ABX_ASSIGN_OR_RETURN(JobRecord job, MakeBundle(store, std::move(tasks), jobs, redactor));
+                                          size_t jobs, const RunObserver& observer) {
+  ABX_ASSIGN_OR_RETURN(JobRecord job, MakeBundle(store, std::move(tasks), jobs));
   ABX_ASSIGN_OR_RETURN(const UniqueFd lock, job.Lock());
   Submitter submitter(store, job, observer);
   ABX_RETURN_IF_ERROR(submitter.Renew());

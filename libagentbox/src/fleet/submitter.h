@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/strings.h"
 #include "fleet/batch.h"
 #include "fleet/scheduler.h"
 
@@ -44,10 +43,6 @@ class Submitter {
 
 // Makes a job of `tasks` and sends it to the manifest's cluster.
 absl::StatusOr<JobRecord> SubmitToCluster(const ProjectStore& store, std::vector<RunOptions> tasks,
-                                          size_t jobs, const Redactor& redactor,
-                                          const RunObserver& observer);
-
-// For what a job may hold: it knows the user's secrets.
-absl::StatusOr<Redactor> JobRedactor(const Manifest& manifest, const State& state);
+                                          size_t jobs, const RunObserver& observer);
 
 }  // namespace agentbox

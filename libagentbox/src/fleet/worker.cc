@@ -1,7 +1,3 @@
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "agentbox/fleet.h"
 #include "base/error.h"
 #include "base/trees.h"
@@ -159,8 +155,8 @@ Results Carry(const Assignment& work, const OpenRunner& open, const RunObserver&
 
 absl::StatusOr<Batch> StartWork(const WorkOptions& options, RunObserver observer, OpenRunner open) {
   ABX_ASSIGN_OR_RETURN(Assignment work, ReadAssignment(options));
-  return Batch::Impl::Start("", [work = std::move(work), open = std::move(open),
-                                 observer = std::move(observer)](const BatchRequests& requests) {
+  return Batch::Impl::Start([work = std::move(work), open = std::move(open),
+                             observer = std::move(observer)](const BatchRequests& requests) {
     Results results = Carry(work, open, observer, requests);
     if (!results.ok()) {
       ReplaceFile(work.bundle / "errors" / work.task["run"].str(),

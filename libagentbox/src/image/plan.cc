@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "manifest/catalogue.h"
 #include "manifest/layer.h"
-#include "session/capabilities.h"
+#include "session/policy.h"
 
 namespace agentbox {
 namespace {

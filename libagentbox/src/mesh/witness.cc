@@ -7,7 +7,7 @@
 #include "journal/checkpoint.h"
 #include "mesh/mesh_impl.h"
 #include "project/verification.h"
-#include "record/statement.h"
+#include "record/summary.h"
 
 namespace agentbox {
 namespace {

@@ -1,4 +1,6 @@
-#include "project/apply.h"
+// Bringing a run's work into the user's repository, or into a new one.
+
+#include "workspace/apply.h"
 
 #include <fcntl.h>
 
@@ -10,7 +12,6 @@
 #include "box/workspace_scan.h"
 #include "journal/checkpoint.h"
 #include "project/stored_work.h"
-#include "workspace/apply.h"
 #include "workspace/patch.h"
 
 namespace agentbox {

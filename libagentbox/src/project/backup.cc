@@ -1,13 +1,10 @@
 // Backing up and restoring the state directory.
 
-#include <fcntl.h>
-
-#include "base/encoding.h"
 #include "base/error.h"
 #include "base/trees.h"
 #include "journal/journal_impl.h"
+#include "project/project_store.h"
 #include "project/run_directory.h"
-#include "project/upkeep.h"
 #include "project/verification.h"
 #include "workspace/git.h"
 
@@ -18,13 +15,8 @@ absl::Status CopyFile(const fs::path& from, const fs::path& to) {
   if (!Exists(from)) return absl::OkStatus();
   ABX_RETURN_IF_ERROR(MakePrivateDirectories(to.parent_path()));
   ABX_ASSIGN_OR_RETURN(AtomicFile out, AtomicFile::Create(to, 0600));
-  ABX_RETURN_IF_ERROR(
-      StreamFile(from, [&out](std::string_view piece) { return out.Write(piece); }));
+  ABX_RETURN_IF_ERROR(StreamFile(from, std::bind_front(&AtomicFile::Write, &out)));
   return out.Commit(/*replace=*/false);
-}
-
-std::vector<std::string> NamesIn(const fs::path& directory) {
-  return ListDirectory(AT_FDCWD, directory).value_or(std::vector<std::string>());
 }
 
 // A patch is on disk before its event, so copying these after the journal misses none that it
@@ -82,13 +74,11 @@ absl::Status MakeDirectory(const fs::path& target,
     return absl::AlreadyExistsError(
         Cat(target, " is not empty; name a new directory, or move that one aside"));
   }
-  ABX_ASSIGN_OR_RETURN(const fs::path staging, NewScratchPath(target.parent_path()));
-  absl::Status status = MakePrivateDirectories(staging / "journal");
-  if (status.ok()) status = fill(staging);
-  if (status.ok() && rename(staging.c_str(), target.c_str()) != 0)
-    status = Errno("create ", target);
-  RemoveTree(staging).IgnoreError();
-  return status;
+  ABX_ASSIGN_OR_RETURN(const fs::path path, NewScratchPath(target.parent_path()));
+  const ScratchDirectory staging(path);
+  ABX_RETURN_IF_ERROR(MakePrivateDirectories(path / "journal"));
+  ABX_RETURN_IF_ERROR(fill(path));
+  return rename(path.c_str(), target.c_str()) == 0 ? absl::OkStatus() : Errno("create ", target);
 }
 
 absl::Status VerifyRestored(const fs::path& directory) {
@@ -110,7 +100,6 @@ absl::Status VerifyRestored(const fs::path& directory) {
 absl::Status BackUp(const State& state, const Journal& journal, const fs::path& directory,
                     bool with_key) {
   const fs::path target = ResolveExisting(directory);
-
   if (IsWithin(target, state.directory()))
     return Invalid("a backup cannot lie inside the state directory");
   ABX_RETURN_IF_ERROR(journal.Flush());
@@ -119,9 +108,8 @@ absl::Status BackUp(const State& state, const Journal& journal, const fs::path& 
     ABX_RETURN_IF_ERROR(JournalAccess::Of(journal).database().CopyTo(staging / "journal"));
     ABX_RETURN_IF_ERROR(CopyFiles(state.directory(), staging, with_key));
     // Without the keys, their public halves still tell verification whose signatures to expect.
-    for (const PublicKey& signer : ExpectedSigners(state, journal)) {
+    for (const PublicKey& signer : ExpectedSigners(state, journal))
       ABX_RETURN_IF_ERROR(ReplaceFile(staging / ("signer-" + signer.hex()), "", 0600));
-    }
     return absl::OkStatus();
   });
 }

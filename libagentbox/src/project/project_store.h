@@ -1,5 +1,6 @@
 #pragma once
 
+#include "agentbox/runs.h"
 #include "project/run_store.h"
 #include "project/trust.h"
 
@@ -13,5 +14,10 @@ struct ProjectStore {
   Journal journal;
   RunStore runs;
 };
+
+// As Runs::Backup and Runs::Prune.
+absl::Status BackUp(const State& state, const Journal& journal, const fs::path& directory,
+                    bool with_key);
+absl::StatusOr<PruneReport> PruneRuns(const ProjectStore& store, const PruneOptions& options);
 
 }  // namespace agentbox

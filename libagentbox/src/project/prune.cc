@@ -1,16 +1,13 @@
 // Removing old runs' events and work, and caches that are not used.
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 
-#include <absl/time/clock.h>
-
 #include "base/error.h"
 #include "journal/journal_impl.h"
+#include "project/project_store.h"
 #include "project/stored_work.h"
-#include "project/upkeep.h"
 #include "record/events.h"
 #include "record/stream.h"
 
@@ -29,8 +26,7 @@ bool HasUnappliedWork(const RunDirectory& directory, const RunResult& run) {
 // Returns whether there were any.
 absl::StatusOr<bool> PruneFiles(const RunDirectory& directory) {
   bool found = false;
-  for (const std::string& name :
-       ListDirectory(AT_FDCWD, directory.path()).value_or(std::vector<std::string>())) {
+  for (const std::string& name : NamesIn(directory.path())) {
     const fs::path path = directory.path() / name;
     if (path == directory.project() || path == directory.envelopes() || path == directory.best())
       continue;
@@ -75,8 +71,7 @@ absl::Time EndOfRun(const ProjectStore& store, const RunResult& run) {
 
 // An entry counts only while it has the file `mark`, so that goes first.
 absl::Status PruneCache(const fs::path& cache, std::string_view mark, absl::Time cutoff) {
-  for (const std::string& name :
-       ListDirectory(AT_FDCWD, cache).value_or(std::vector<std::string>())) {
+  for (const std::string& name : NamesIn(cache)) {
     struct stat status{};
     if (name == ".lock" || lstat((cache / name).c_str(), &status) != 0 ||
         absl::TimeFromTimespec(status.st_mtim) > cutoff)

@@ -7,7 +7,7 @@
 #include "journal/envelope.h"
 #include "journal/journal_impl.h"
 #include "journal/receipt_io.h"
-#include "record/statement.h"
+#include "record/summary.h"
 
 namespace agentbox {
 namespace {
@@ -104,8 +104,7 @@ absl::Status ExportRunToFile(const ProjectStore& store, std::string_view run,
   }
   ABX_ASSIGN_OR_RETURN(
       AtomicFile out, AtomicFile::Create(ResolveExisting(file), options.embed_patch ? 0600 : 0666));
-  ABX_RETURN_IF_ERROR(
-      ExportRun(store, run, options, [&out](std::string_view piece) { return out.Write(piece); }));
+  ABX_RETURN_IF_ERROR(ExportRun(store, run, options, std::bind_front(&AtomicFile::Write, &out)));
   return out.Commit(/*replace=*/true);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "agentbox/compare.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/error.h"
@@ -41,6 +42,16 @@ absl::Status RefuseRerun(const RunResult& run) {
   if (run.kind != "rerun") return absl::OkStatus();
   return Unready("run ", run.id, " only repeated the checks of run ",
                  run.parent.value_or(RunLink()).run, "; name that one");
+}
+
+size_t BestRun(const std::vector<RunResult>& runs) {
+  const auto rank = [](const RunResult& run) {
+    const PatchSummary patch = run.patch.value_or(PatchSummary());
+    const bool sound = run.status == RunStatus::kPassed || run.status == RunStatus::kUnchecked;
+    return std::tuple(SIZE_MAX - CountChecks(run, /*only_passed=*/true), !sound,
+                      patch.file_count == 0, patch.lines_added + patch.lines_removed, patch.bytes);
+  };
+  return static_cast<size_t>(std::ranges::min_element(runs, {}, rank) - runs.begin());
 }
 
 absl::StatusOr<RunResult> RunStore::Load(const std::string& id) const {

@@ -1,12 +1,8 @@
 #include "agentbox/state.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
-
-#include "agentbox/text.h"
 #include "base/error.h"
 #include "project/secrets.h"
 #include "project/state_journal.h"
@@ -17,8 +13,7 @@ namespace {
 constexpr std::string_view kFormat = "agentbox-state 1";
 
 std::vector<std::string> Names(const fs::path& directory) {
-  std::vector<std::string> names =
-      ListDirectory(AT_FDCWD, directory).value_or(std::vector<std::string>());
+  std::vector<std::string> names = NamesIn(directory);
   std::erase_if(names, [](const std::string& name) {
     return name.starts_with(".abx-") || name == "lost+found";
   });

@@ -1,7 +1,5 @@
 #include "project/state_journal.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "base/error.h"
@@ -33,8 +31,7 @@ absl::Status CheckNothingLost(const State& state, const Journal& journal) {
   const auto is_empty = [&] { return absl::IsNotFound(journal.Stream(kMainStream).status()); };
   if (!is_empty()) return absl::OkStatus();
   const fs::path runs = state.directory() / "runs";
-  const std::vector<std::string> ids =
-      ListDirectory(AT_FDCWD, runs).value_or(std::vector<std::string>());
+  const std::vector<std::string> ids = NamesIn(runs);
   // A folder is made just before its run's first event, so a bare one counts only where there is no
   // head file to ask, as in a backup.
   const auto was_recorded = [&](const std::string& id) {

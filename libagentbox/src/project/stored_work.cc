@@ -1,6 +1,5 @@
 #include "project/stored_work.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -157,8 +156,7 @@ absl::StatusOr<RunResult> ChooseRunWithWork(const ProjectStore& store, std::stri
 
 void KeepOnlyUnsavedWork(const RunDirectory& directory) {
   const fs::path scratch = directory.scratch();
-  for (const std::string& name :
-       ListDirectory(AT_FDCWD, scratch).value_or(std::vector<std::string>())) {
+  for (const std::string& name : NamesIn(scratch)) {
     if (const fs::path path = scratch / name;
         path != directory.workspace() && path != directory.outset() && path != directory.given())
       RemoveTree(path).IgnoreError();

@@ -1,9 +1,6 @@
 #pragma once
 
-// What an agent wrote, as it is stored in its run's directory.
-
-#include <string>
-#include <vector>
+// What an agent wrote, as it is stored in its run's directory, and the ways to take it from there.
 
 #include "agentbox/redactor.h"
 #include "project/project_store.h"
@@ -37,5 +34,15 @@ absl::StatusOr<RunResult> ChooseRunWithWork(const ProjectStore& store, std::stri
 
 // Removes all of a run's scratch files but those that WithWork needs.
 void KeepOnlyUnsavedWork(const RunDirectory& directory);
+
+// As Runs::Apply, or with `markers` as Runs::ApplyWithMarkers.
+absl::StatusOr<std::vector<std::string>> MergeRun(const ProjectStore& store, std::string_view name,
+                                                  bool allow_secrets, bool markers);
+// As Runs::Commit and Runs::Checkout.
+absl::StatusOr<std::string> CommitRun(const ProjectStore& store, std::string_view run,
+                                      const std::string& branch, bool allow_secrets);
+absl::StatusOr<std::vector<std::string>> CheckOutRun(const ProjectStore& store,
+                                                     std::string_view run,
+                                                     const fs::path& directory);
 
 }  // namespace agentbox

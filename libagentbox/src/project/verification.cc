@@ -1,12 +1,9 @@
 #include "project/verification.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "base/encoding.h"
 #include "credential/mandate.h"
 #include "journal/chain_check.h"
 #include "project/state_journal.h"
@@ -103,8 +100,7 @@ absl::StatusOr<bool> IsRevoked(const Journal& journal, const Credential& credent
 std::vector<PublicKey> ExpectedSigners(const State& state, const Journal& journal) {
   std::vector<PublicKey> signers = {journal.identity().public_key()};
   for (const Identity& identity : state.KnownIdentities()) signers.push_back(identity.public_key());
-  for (const std::string& name :
-       ListDirectory(AT_FDCWD, state.directory()).value_or(std::vector<std::string>())) {
+  for (const std::string& name : NamesIn(state.directory())) {
     std::string_view hex = name;
     if (const auto key = PublicKey::Parse(Consume(hex, "signer-") ? hex : ""); key.ok())
       signers.push_back(*key);

@@ -8,7 +8,6 @@
 //   Fixed, numbers, enums, times and a signed Credential are written as they are.
 // Reading never fails: what is missing or of another type leaves the default.
 
-#include <map>
 #include <optional>
 #include <tuple>
 
@@ -69,7 +68,12 @@ void Fields(Field& field, T& value) {
   std::apply([&](auto&... member) { (field(next(), member), ...); }, value.Members());
 }
 
-Json TextToJson(const std::string& text, TextFilter& filter, Treat treat);
+inline Json TextToJson(const std::string& text, TextFilter& filter, Treat treat) {
+  using enum Treat;
+  if (text.empty() && Has(std::array{kTextOrNull, kFixedOrNull, kProseOrNull}, treat)) return {};
+  if (treat == kFixed || treat == kFixedOrNull) return text;
+  return filter.Text(text, /*prose=*/treat == kProse || treat == kProseOrNull);
+}
 
 // An enum needs a function `WordsFor` that gives its values' words.
 template <typename T>

@@ -48,6 +48,14 @@ struct HostLists {
   ABX_FIELDS(allowed, denied)
 };
 
+Json StatementOf(const Verification& receipt) {
+  return Json::Parse(receipt.statement, kMaxJsonDepth + 2).value_or(Json());
+}
+
+Json Subject(std::string_view name, const char* algorithm, const std::string& digest) {
+  return Json::Object({{"name", name}, {"digest", Json::Object({{algorithm, digest}})}});
+}
+
 }  // namespace
 
 void Fields(auto& field, Like<RunResult> auto& run) {
@@ -91,6 +99,12 @@ std::string_view RunStatusName(RunStatus status) {
 
 std::optional<uint64_t> TotalOf(const Usage& usage) {
   return usage.input && usage.output ? std::optional(*usage.input + *usage.output) : std::nullopt;
+}
+
+size_t CountChecks(const RunResult& run, bool only_passed) {
+  return static_cast<size_t>(std::ranges::count_if(run.checks, [=](const CheckResult& check) {
+    return !check.setup && (check.passed || !only_passed);
+  }));
 }
 
 std::string RunResult::ToJson() const {
@@ -143,7 +157,7 @@ Json StoredSummary::Predicate(std::optional<RunStatus> status, const Json& manda
 }
 
 std::optional<RunResult> AttestedRun(const Verification& verification) {
-  const Json statement = Json::Parse(verification.statement, kMaxJsonDepth + 2).value_or(Json());
+  const Json statement = StatementOf(verification);
   const Json& predicate = statement["predicate"];
   if (predicate["id"].str() != verification.stream || !predicate["status"].is_string())
     return std::nullopt;
@@ -154,5 +168,26 @@ bool Survives(const Redactor& redactor, const std::string& text) {
   const absl::StatusOr<RedactedJson> redacted = Redacted(redactor, std::vector{Prose{text}});
   return redacted.ok() && redacted->json() == Json(Json::Array{text}).Canonical();
 }
+
+Json::Array SubjectsFor(const PatchSummary& patch) {
+  return {Subject("patch", "sha256", patch.sha256), Subject("result", "gitTree", patch.tree)};
+}
+
+std::string JournalDigestIn(const Verification& receipt) {
+  const Json statement = StatementOf(receipt);
+  for (const Json& subject : statement["subject"].items()) {
+    if (subject["name"].str() == "journal") return subject["digest"]["sha256"].bytes();
+  }
+  return "";
+}
+
+std::string CheckpointIn(const Verification& receipt) {
+  const Json statement = Json::Parse(receipt.statement, kMaxJsonDepth + 4).value_or(Json());
+  return statement["predicate"]["journal"]["checkpoint"].bytes();
+}
+
+std::string RunIn(const Json& statement) { return statement["predicate"]["id"].bytes(); }
+
+Json MandateIn(const Json& statement) { return statement["predicate"]["mandate"]; }
 
 }  // namespace agentbox

@@ -10,6 +10,8 @@ namespace agentbox {
 
 // Input and output together, if both are known.
 std::optional<uint64_t> TotalOf(const Usage& usage);
+// Set-up is not counted.
+size_t CountChecks(const RunResult& run, bool only_passed);
 
 void Fields(auto& field, Like<Usage> auto& usage) {
   field("input", usage.input);
@@ -85,5 +87,17 @@ class StoredSummary {
 
 // Whether `text` would be recorded as it is.
 bool Survives(const Redactor& redactor, const std::string& text);
+
+// The in-toto statement of a receipt, beyond its summary.
+// What one with this patch attests to, besides the journal.
+Json::Array SubjectsFor(const PatchSummary& patch);
+// The digest of a verified receipt's subject "journal".
+std::string JournalDigestIn(const Verification& receipt);
+// The checkpoint that it covers, as a signed note.
+std::string CheckpointIn(const Verification& receipt);
+// The run that an opened envelope's statement is about.
+std::string RunIn(const Json& statement);
+// The mandate under which it was signed; null if there is none.
+Json MandateIn(const Json& statement);
 
 }  // namespace agentbox

@@ -4,8 +4,6 @@
 
 #include <array>
 
-#include <absl/time/clock.h>
-
 #include "base/error.h"
 #include "base/trees.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Going back to an earlier run, to repeat it or to go on from it.
+// Going back to an earlier run, to repeat it or its checks, or to go on from it.
 
 #include "agentbox/runs.h"
 #include "project/project_store.h"

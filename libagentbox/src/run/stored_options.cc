@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "manifest/describe.h"
 #include "record/summary.h"
 
 namespace agentbox {
@@ -86,9 +87,7 @@ Json RequestToJson(RunOptions options, const Redactor& redactor) {
     }
     request.Set(RequestKey(name), std::move(stored));
   });
-  Json::Array files;
-  for (const auto& entry : options.grants.secrets) files.emplace_back(entry.first);
-  return request.Set("files", files);
+  return request.Set("files", NamesOf(options.grants.secrets));
 }
 
 absl::Status InheritRequest(const RunResult& earlier, Json request, RunOptions& options) {

@@ -1,10 +1,16 @@
 #pragma once
 
 #include "agentbox/runtime.h"
-#include "runtime/runs_impl.h"
+#include "run/runner.h"
 #include "slots/authorizer.h"
 
 namespace agentbox {
+
+struct Runs::Impl {
+  const ProjectStore& store() const { return runner.store(); }
+
+  Runner runner;
+};
 
 // The rest of the library's way in.
 class RuntimeAccess {

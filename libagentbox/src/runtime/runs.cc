@@ -4,12 +4,11 @@
 #include "base/error.h"
 #include "compare/export.h"
 #include "fleet/fleet.h"
-#include "project/apply.h"
+#include "fleet/job.h"
 #include "project/receipts.h"
 #include "project/stored_work.h"
-#include "project/upkeep.h"
 #include "project/verification.h"
-#include "runtime/runs_impl.h"
+#include "runtime/access.h"
 
 namespace agentbox {
 
@@ -49,12 +48,19 @@ absl::StatusOr<bool> Runs::CancelJob(std::string_view job) const {
   return Fleet(impl_->runner).CancelJob(job);
 }
 absl::StatusOr<std::vector<RunResult>> Runs::JobResults(std::string_view job) const {
-  return Fleet(impl_->runner).JobResults(job);
+  ABX_ASSIGN_OR_RETURN(const JobRecord found, JobRecord::Find(impl_->store(), job));
+  return found.Results(impl_->store().runs);
 }
 absl::StatusOr<JobInfo> Runs::GetJob(std::string_view job) const {
-  return Fleet(impl_->runner).GetJob(job);
+  ABX_ASSIGN_OR_RETURN(const JobRecord found, JobRecord::Find(impl_->store(), job));
+  return found.Describe(impl_->store().runs);
 }
-absl::StatusOr<std::vector<JobInfo>> Runs::Jobs() const { return Fleet(impl_->runner).Jobs(); }
+absl::StatusOr<std::vector<JobInfo>> Runs::Jobs() const {
+  std::vector<JobInfo> jobs;
+  for (const JobRecord& job : JobRecord::All(impl_->store()))
+    jobs.push_back(job.Describe(impl_->store().runs));
+  return jobs;
+}
 
 absl::Status Runs::Login(const LoginOptions& options) const {
   const ProjectStore& store = impl_->store();
@@ -127,10 +133,7 @@ absl::StatusOr<std::string> Runs::ExportPage(std::string_view run, bool allow_se
 
 absl::StatusOr<std::string> Runs::Export(std::string_view run, const ExportOptions& options) const {
   std::string receipt;
-  ABX_RETURN_IF_ERROR(ExportTo(run, options, [&receipt](std::string_view piece) {
-    receipt += piece;
-    return absl::OkStatus();
-  }));
+  ABX_RETURN_IF_ERROR(ExportTo(run, options, IntoString(receipt)));
   return receipt;
 }
 absl::Status Runs::ExportTo(std::string_view run, const ExportOptions& options,

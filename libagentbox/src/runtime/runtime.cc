@@ -3,7 +3,7 @@
 #include "agentbox/fleet.h"
 #include "base/error.h"
 #include "fleet/bundle.h"
-#include "fleet/orchestrators.h"
+#include "fleet/fleet.h"
 #include "image/images_impl.h"
 #include "mcp/protocol.h"
 #include "mesh/mesh_impl.h"
@@ -84,9 +84,7 @@ absl::StatusOr<Runtime> Runtime::Open(const RuntimeOptions& options) {
   const ProjectHandle handle(std::move(project), state, Lower(Trim(options.trust)));
   const Runner runner = RunnerFor({handle, state, journal, {state, journal, handle->root}},
                                   telemetry, options.adapters);
-  const auto orchestrator = [runner](bool cluster) {
-    return cluster ? ClusterOrchestrator(runner) : LocalOrchestrator(runner);
-  };
+  const auto orchestrator = std::bind_front(&Fleet::Orchestrator, Fleet(runner));
   const auto backends =
       Backends::Create(handle, state, journal, telemetry, options.adapters, orchestrator);
   return Runtime(Runs(std::make_shared<const Runs::Impl>(Runs::Impl{runner})),

@@ -1,4 +1,4 @@
-#include "session/capabilities.h"
+// What a manifest's image and capabilities add to a run.
 
 #include <algorithm>
 
@@ -8,6 +8,7 @@
 #include "manifest/catalogue.h"
 #include "manifest/layer.h"
 #include "project/secrets.h"
+#include "session/policy.h"
 
 namespace agentbox {
 namespace {

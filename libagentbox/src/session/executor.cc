@@ -1,10 +1,7 @@
 #include "session/executor.h"
 
-#include <unistd.h>
-
 #include "base/error.h"
 #include "box/supervisor.h"
-#include "session/policy.h"
 
 namespace agentbox {
 namespace {

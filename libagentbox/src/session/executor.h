@@ -39,7 +39,6 @@ class Executor {
   Executor(Recorder& recorder, BoxPrivileges privileges, const Policy& policy)
       : recorder_(recorder),
         privileges_(std::move(privileges)),
-
         notes_(policy.notes),
         output_left_(policy.box.limits.output) {}
 

@@ -10,8 +10,6 @@
 #include "net/host.h"
 #include "privacy/shapes.h"
 #include "project/secrets.h"
-#include "session/capabilities.h"
-#include "session/toolchains.h"
 
 namespace agentbox {
 namespace {

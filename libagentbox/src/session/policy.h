@@ -44,4 +44,19 @@ struct Policy {
 // The bare names of the programs that a shell command starts, as far as they can be told.
 std::vector<std::string> ProgramsIn(std::string_view command);
 
+// Gives the box the manifest's programs, and what their version managers need.
+void AddToolchains(const Project& project, BoxSpec& box, std::vector<std::string>& warnings);
+
+// Sets the policy's root, and what each capability brings. With an `image`, that is the digest that
+// the root must have.
+absl::Status AddCapabilities(const Manifest& manifest, const State& state, const std::string& image,
+                             Policy& policy);
+
+// Nothing if there is neither a `digest` nor a box.image.
+absl::StatusOr<std::optional<Root>> FindRoot(const Manifest& manifest, const State& state,
+                                             const std::string& digest);
+
+// The programs of a capability that a box would not have. `root` is empty for this machine's own.
+std::vector<std::string> MissingPrograms(const Json& capability, const std::optional<Root>& root);
+
 }  // namespace agentbox

@@ -12,7 +12,6 @@
 #include "base/trees.h"
 #include "project/secrets.h"
 #include "project/stored_work.h"
-#include "session/metrics.h"
 
 namespace agentbox {
 namespace {
@@ -135,12 +134,13 @@ absl::Status RecordedSession::ListenForCancel() {
   if (mkfifo(directory_.cancel().c_str(), 0600) != 0) return Errno("create ", directory_.cancel());
   // Open for writing too, so that it never reads as closed.
   ABX_ASSIGN_OR_RETURN(cancel_pipe_, OpenFile(directory_.cancel(), O_RDWR | O_NONBLOCK));
-  ABX_ASSIGN_OR_RETURN(listener_, StartThread([this] {
-                         while (Deadline{sealed_.token()}.Await(cancel_pipe_.get(), POLLIN).ok()) {
-                           if (char request = 0; read(cancel_pipe_.get(), &request, 1) == 1)
-                             executor_.Cancel();
-                         }
-                       }));
+  const auto listen = [this, until = Deadline{sealed_.token()}] {
+    // A wait that fails for want of a descriptor must not leave the run deaf.
+    while (until.Await(cancel_pipe_.get(), POLLIN).ok() || until.Pause(absl::Milliseconds(50))) {
+      if (char request = 0; read(cancel_pipe_.get(), &request, 1) == 1) executor_.Cancel();
+    }
+  };
+  ABX_ASSIGN_OR_RETURN(listener_, StartThread(listen));
   return absl::OkStatus();
 }
 

@@ -6,7 +6,6 @@
 #include "session/executor.h"
 #include "session/spending.h"
 #include "session/work_copy.h"
-#include "telemetry/telemetry.h"
 
 namespace agentbox {
 

@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "record/events.h"
 #include "record/stream.h"
+#include "telemetry/telemetry.h"
 
 namespace agentbox {
 
@@ -61,5 +62,8 @@ class Recorder {
   std::mutex observer_mutex_;
   uint64_t delivered_ = 0;
 };
+
+// Counts a run that has ended, and exports its span.
+void ReportRun(Telemetry& telemetry, const RunResult& run);
 
 }  // namespace agentbox

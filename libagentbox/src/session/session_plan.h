@@ -15,10 +15,9 @@ struct CopyPlan {
   HistoryLimit history = {};
   std::vector<std::string> include = {};
   std::vector<std::string> filters = {};
-  fs::path snapshot =
-      {};                 // A patch with an earlier run's uncommitted changes, as part of the base.
-  fs::path patch = {};    // Work to go on from.
-  std::string tree = {};  // What that must give, if it is known.
+  fs::path snapshot = {};  // An earlier run's uncommitted changes, as a patch to the base.
+  fs::path patch = {};     // Work to go on from.
+  std::string tree = {};   // What that must give, if it is known.
   std::shared_ptr<UniqueFd> patch_owner = {};  // Keeps a `patch` that has no name.
 };
 

@@ -1,12 +1,8 @@
-#include "session/toolchains.h"
-
-#include <fcntl.h>
-
-#include <algorithm>
 #include <cstring>
 
 #include "base/strings.h"
 #include "manifest/authoring.h"
+#include "session/policy.h"
 
 namespace agentbox {
 namespace {
@@ -21,8 +17,7 @@ fs::path NodeOfNvm(std::string_view version) {
   Consume(version, "v");
   const fs::path versions = ManagerHome("NVM_DIR", ".nvm") / "versions/node";
   std::string newest;
-  for (const std::string& name :
-       ListDirectory(AT_FDCWD, versions).value_or(std::vector<std::string>())) {
+  for (const std::string& name : NamesIn(versions)) {
     if (Cat(name, '.').starts_with(Cat('v', version, '.')) &&
         strverscmp(name.c_str(), newest.c_str()) > 0)
       newest = name;

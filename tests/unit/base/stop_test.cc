@@ -1,5 +1,7 @@
 #include "base/stop.h"
 
+#include <sys/resource.h>
+
 #include <thread>
 
 #include "base/database.h"
@@ -64,6 +66,21 @@ TEST_CASE("a watch wakes for a commit, which can then be read") {
     CHECK(txn.Get("key") == "value");
     return absl::OkStatus();
   }));
+}
+
+TEST_CASE("a watch still waits and stops when no descriptor is left") {
+  const FileWatch watch;
+  const StopSource stop;
+  rlimit usual{};
+  REQUIRE(getrlimit(RLIMIT_NOFILE, &usual) == 0);
+  const rlimit none{0, usual.rlim_max};
+  REQUIRE(setrlimit(RLIMIT_NOFILE, &none) == 0);
+  const absl::Status before = watch.Await({stop.token()});
+  stop.Stop();
+  const absl::Status after = watch.Await({stop.token()});
+  REQUIRE(setrlimit(RLIMIT_NOFILE, &usual) == 0);
+  CHECK(before.ok());
+  CHECK(absl::IsCancelled(after));
 }
 
 TEST_CASE("a wait for a lock can be given up, and then holds nothing") {
