@@ -22,13 +22,13 @@ std::string Row(const Call& call, const Bead& bead) {
 }
 
 Exit Changed(const Call& call, const absl::StatusOr<Bead>& bead) {
-  ABX_CHECK(bead.status());
+  ABX_TRY(bead.status());
   return Print(call.arguments.json() ? bead->ToJson() + '\n' : Row(call, *bead));
 }
 
 Exit Create(const Call& call) {
-  ABX_TRY(const uint64_t priority, NumberOption(call.arguments, "priority", 1));
-  ABX_TRY(const Bead bead, call.slots.beads().Create({.title = call.At(0),
+  ABX_LET(const uint64_t priority, NumberOption(call.arguments, "priority", 1));
+  ABX_LET(const Bead bead, call.slots.beads().Create({.title = call.At(0),
                                                       .parent = call.arguments.Get("parent"),
                                                       .priority = static_cast<uint32_t>(
                                                           std::min<uint64_t>(priority, UINT32_MAX)),
@@ -38,7 +38,7 @@ Exit Create(const Call& call) {
 }
 
 Exit Show(const Call& call) {
-  ABX_TRY(const Bead bead, call.slots.beads().Show(call.At(0)));
+  ABX_LET(const Bead bead, call.slots.beads().Show(call.At(0)));
   if (call.arguments.json()) return Changed(call, bead);
   std::string out = Row(call, bead) + Text("  URN       ", OneLine(bead.id), '\n');
   if (!bead.parent.empty()) out += Text("  Parent    ", ShortId(call, bead.parent), '\n');
@@ -49,7 +49,7 @@ Exit Show(const Call& call) {
 }
 
 Exit Rows(const Call& call, const absl::StatusOr<std::vector<Bead>>& beads, std::string_view none) {
-  ABX_CHECK(beads.status());
+  ABX_TRY(beads.status());
   std::vector<std::string> rows;
   for (const Bead& bead : *beads)
     rows.push_back(call.arguments.json() ? bead.ToJson() : Row(call, bead));

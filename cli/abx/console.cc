@@ -112,7 +112,7 @@ absl::Status WriteForeign(int fd, std::string_view bytes) {
 bool IsBrokenPipe(const absl::Status& status) { return Text(status.message()) == kBrokenPipe; }
 
 Exit Print(std::string_view text, int status) {
-  ABX_CHECK(Write(STDOUT_FILENO, text));
+  ABX_TRY(Write(STDOUT_FILENO, text));
   return status;
 }
 

@@ -13,14 +13,14 @@
 #include "verb.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `target` is a declaration.
-#define ABX_TRY(target, ...) ABX_TRY_AT(__LINE__, target, __VA_ARGS__)
-#define ABX_TRY_AT(line, ...) ABX_TRY_NAMED(line, __VA_ARGS__)
-#define ABX_TRY_NAMED(line, target, ...)                \
+#define ABX_LET(target, ...) ABX_LET_AT(__LINE__, target, __VA_ARGS__)
+#define ABX_LET_AT(line, ...) ABX_LET_NAMED(line, __VA_ARGS__)
+#define ABX_LET_NAMED(line, target, ...)                \
   auto tried_##line = (__VA_ARGS__);                    \
   if (!tried_##line.ok()) return tried_##line.status(); \
   target = *std::move(tried_##line)
 // NOLINTEND(bugprone-macro-parentheses)
-#define ABX_CHECK(...)                                                       \
+#define ABX_TRY(...)                                                         \
   do {                                                                       \
     if (absl::Status checked = (__VA_ARGS__); !checked.ok()) return checked; \
   } while (false)

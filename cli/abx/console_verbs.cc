@@ -20,14 +20,14 @@ Exit OpenConsole(const Arguments& arguments, Mode mode) {
   const absl::StatusOr<uint64_t> port =
       NumberOption(arguments, "port", agentbox::ConsoleOptions().port);
   if (!port.ok() || *port > UINT16_MAX) return Fail(kUsage, "--port takes a number up to 65535");
-  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
   std::promise<void> ended;
   bool told = false;
   Signals signals;
-  ABX_TRY(const agentbox::Server server,
+  ABX_LET(const agentbox::Server server,
           agentbox::Server::StartConsole(runtime, {static_cast<uint16_t>(*port), mode}));
   Note("Open this link, which works once. Ctrl-C closes the console.\n");
-  ABX_CHECK(Write(STDOUT_FILENO, server.address() + '\n'));
+  ABX_TRY(Write(STDOUT_FILENO, server.address() + '\n'));
   signals.Start([&](int signal) {
     if (signal != SIGWINCH && !std::exchange(told, true)) ended.set_value();
   });
@@ -62,8 +62,8 @@ std::string AnswerAsJson(const Question& question, const std::string& answer) {
 Exit AskQuestions(const Arguments& arguments) {
   if (!IsTerminal(STDIN_FILENO))
     return Fail(kUsage, "--tui needs a terminal; `abx init` needs none");
-  ABX_TRY(const agentbox::State state, LocateState(arguments));
-  ABX_TRY(const agentbox::Project project, LoadProject(arguments));
+  ABX_LET(const agentbox::State state, LocateState(arguments));
+  ABX_LET(const agentbox::Project project, LoadProject(arguments));
   const agentbox::Manifest& manifest = project.manifest;
   const std::array<std::pair<Question, std::string>, 6> questions = {
       {{{"verify", "commands", "The command that checks a change", "\n"},
@@ -81,12 +81,12 @@ Exit AskQuestions(const Arguments& arguments) {
             : absl::FormatDuration(manifest.limits.timeout)}}};
   Note("Enter keeps what is in brackets, and - clears it.\n");
   agentbox::ManifestChanges changes;
-  ABX_TRY(agentbox::ManifestEdit edit, project.PlanEdit(changes));
+  ABX_LET(agentbox::ManifestEdit edit, project.PlanEdit(changes));
   for (const auto& [question, present] : questions) {
     for (std::string answer;
          !(answer = Ask(Text(question.words, " [", OneLine(present), "]: "), false)).empty();) {
       changes.push_back({{question.table, question.key}, AnswerAsJson(question, answer)});
-      ABX_TRY(const agentbox::ManifestEdit tried, project.PlanEdit(changes));
+      ABX_LET(const agentbox::ManifestEdit tried, project.PlanEdit(changes));
       if (tried.findings.size() <= edit.findings.size()) {
         edit = tried;
         break;
@@ -100,7 +100,7 @@ Exit AskQuestions(const Arguments& arguments) {
       Ask(agentbox::EscapeForTerminal(edit.diff) + "Save that? [y/N] ", false);
   if (answer != "y" && answer != "Y" && answer != "yes")
     return Print("Nothing was saved.\n", kNegative);
-  ABX_TRY(const agentbox::Project saved, state.SaveEdit(project, edit));
+  ABX_LET(const agentbox::Project saved, state.SaveEdit(project, edit));
   if (!state.IsTrusted(saved))
     Warn("the rest of this manifest is not trusted yet; see `abx trust`");
   return Print(Text("Wrote ", OneLine(edit.file.native()), '\n'));

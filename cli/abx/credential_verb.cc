@@ -12,14 +12,14 @@ using agentbox::Credential;
 template <typename Request>
 Exit IssueAndPrint(const Call& call, Request request) {
   if (call.arguments.Has("valid-for")) {
-    ABX_TRY(request.valid_for, agentbox::ParseDuration(call.arguments.Get("valid-for")));
+    ABX_LET(request.valid_for, agentbox::ParseDuration(call.arguments.Get("valid-for")));
   }
-  ABX_TRY(const Credential credential, call.slots.credentials().Issue(request));
+  ABX_LET(const Credential credential, call.slots.credentials().Issue(request));
   return Print(credential.json() + '\n');
 }
 
 Exit Issue(const Call& call) {
-  ABX_TRY(const std::string claims, call.TextAt(0, Credential::kMaxBytes));
+  ABX_LET(const std::string claims, call.TextAt(0, Credential::kMaxBytes));
   return IssueAndPrint(
       call, agentbox::CredentialRequest{.type = call.arguments.Get("type"), .claims = claims});
 }
@@ -31,14 +31,14 @@ Exit Mandate(const Call& call) {
 }
 
 Exit Verify(const Call& call) {
-  ABX_TRY(const std::string text,
+  ABX_LET(const std::string text,
           agentbox::ReadTextFile(call.At(0) == "-" ? "/dev/stdin" : call.At(0),
                                  2 * Credential::kMaxBytes));
   const absl::StatusOr<Credential> credential = Credential::Parse(text);
   absl::Status valid =
       credential.ok() ? call.slots.credentials().Check(*credential) : credential.status();
   if (call.arguments.Has("signer")) {
-    ABX_TRY(const agentbox::PublicKey signer,
+    ABX_LET(const agentbox::PublicKey signer,
             agentbox::PublicKey::Parse(call.arguments.Get("signer")));
     if (valid.ok() && credential->signer() != signer)
       valid =
@@ -57,7 +57,7 @@ Exit Verify(const Call& call) {
 }
 
 Exit Revoke(const Call& call) {
-  ABX_CHECK(call.slots.credentials().Revoke(call.At(0)));
+  ABX_TRY(call.slots.credentials().Revoke(call.At(0)));
   return Print(call.arguments.json() ? JsonObject({{"revoked", "true"}}) : "");
 }
 

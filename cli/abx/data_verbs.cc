@@ -31,12 +31,12 @@ class Filter {
     for (bool paused = true;;) {
       // When the writer pauses, as at a prompt, what is settled is shown at once.
       if (pollfd more{fd, POLLIN, 0}; paused && poll(&more, 1, 50) == 0)
-        ABX_CHECK(Show(stream_.Drain(), name));
+        ABX_TRY(Show(stream_.Drain(), name));
       const ssize_t size = read(fd, buffer.data(), buffer.size());
       if (size < 0)
         return absl::UnavailableError(
             Text("cannot read ", name, ": ", std::generic_category().message(errno)));
-      ABX_CHECK(Show(
+      ABX_TRY(Show(
           size == 0 ? stream_.Finish() : stream_.Feed({buffer.data(), static_cast<size_t>(size)}),
           name));
       if (size == 0) return absl::OkStatus();
@@ -70,8 +70,8 @@ class Filter {
 };
 
 Exit Redact(const Arguments& arguments) {
-  ABX_TRY(const agentbox::Project project, LoadProject(arguments));
-  ABX_CHECK(project.status());
+  ABX_LET(const agentbox::Project project, LoadProject(arguments));
+  ABX_TRY(project.status());
   agentbox::RedactorOptions options = project.manifest.redaction;
   // More rules can only hide more, but exceptions need the user's word.
   if (const auto state = LocateState(arguments);
@@ -79,7 +79,7 @@ Exit Redact(const Arguments& arguments) {
     Warn("redaction.keep is ignored until the manifest is trusted; see `abx trust`");
     options.keep.clear();
   }
-  ABX_TRY(const agentbox::Redactor redactor, agentbox::Redactor::Create(options));
+  ABX_LET(const agentbox::Redactor redactor, agentbox::Redactor::Create(options));
   // Each piece's buffers are then reused, not mapped and faulted in again.
   mallopt(M_MMAP_THRESHOLD, 16 << 20);
   mallopt(M_TRIM_THRESHOLD, 32 << 20);
@@ -92,14 +92,14 @@ Exit Redact(const Arguments& arguments) {
                   Text("cannot open ", file, ": ", std::generic_category().message(errno)));
     const absl::Status status = filter.Run(fd, file);
     if (fd != STDIN_FILENO) close(fd);
-    ABX_CHECK(status);
+    ABX_TRY(status);
   }
   return filter.found() ? kNegative : kSuccess;
 }
 
 Exit Backup(const Arguments& arguments) {
-  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
-  ABX_CHECK(runtime.runs().Backup(arguments.Get("directory"), arguments.Has("with-key")));
+  ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_TRY(runtime.runs().Backup(arguments.Get("directory"), arguments.Has("with-key")));
   Note(arguments.Has("with-key")
            ? "Backed up, with your secret key; keep it private.\n"
            : "Backed up, without your key. Exporting these runs again will need it.\n");
@@ -107,8 +107,8 @@ Exit Backup(const Arguments& arguments) {
 }
 
 Exit Restore(const Arguments& arguments) {
-  ABX_TRY(const agentbox::State state, LocateState(arguments));
-  ABX_CHECK(state.Restore(arguments.Get("directory")));
+  ABX_LET(const agentbox::State state, LocateState(arguments));
+  ABX_TRY(state.Restore(arguments.Get("directory")));
   Note(Text("Restored and verified in ", OneLine(state.directory().native()), '\n'));
   return kSuccess;
 }
@@ -122,9 +122,9 @@ Exit Prune(const Arguments& arguments) {
   if (text != "0" && text.find_first_not_of("0123456789. ") == std::string::npos) {
     return Fail(kUsage, Text("--older-than needs a unit, as in ", text, 'd'));
   }
-  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
   const bool unapplied = arguments.Has("unapplied");
-  ABX_TRY(const agentbox::PruneReport report,
+  ABX_LET(const agentbox::PruneReport report,
           runtime.runs().Prune({.older_than = *age, .unapplied = unapplied}));
   std::vector<std::string> pruned;
   for (const std::string& id : report.pruned) pruned.push_back(agentbox::QuoteJson(id));
@@ -154,13 +154,13 @@ Exit Mint(const Arguments& arguments) {
     if (!kind.content_addressed) {
       request.name = arguments.Get("value");
     } else if (arguments.Get("value") == "-") {
-      ABX_TRY(request.payload, agentbox::ReadTextFile("/dev/stdin", size_t{64} << 20));
+      ABX_LET(request.payload, agentbox::ReadTextFile("/dev/stdin", size_t{64} << 20));
     } else if (arguments.Has("value")) {
       request.payload = arguments.Get("value");
     }
     if (kind.scope == agentbox::UrnKind::Scope::kRequired && !arguments.Has("owner")) {
-      ABX_TRY(const agentbox::State state, LocateState(arguments));
-      ABX_TRY(const agentbox::Identity identity, state.LoadIdentity());
+      ABX_LET(const agentbox::State state, LocateState(arguments));
+      ABX_LET(const agentbox::Identity identity, state.LoadIdentity());
       request.owner = identity.did();
     }
   }
@@ -170,11 +170,11 @@ Exit Mint(const Arguments& arguments) {
 }
 
 Exit Resolve(const Arguments& arguments) {
-  ABX_TRY(const agentbox::Runtime runtime, OpenTrusted(arguments));
+  ABX_LET(const agentbox::Runtime runtime, OpenTrusted(arguments));
   const absl::StatusOr<std::string> record = runtime.slots().Resolve(arguments.Get("subject"));
   if (absl::IsNotFound(record.status())) return Fail(kNegative, record.status());
-  ABX_CHECK(record.status());
-  ABX_CHECK(WriteForeign(STDOUT_FILENO, *record + '\n'));
+  ABX_TRY(record.status());
+  ABX_TRY(WriteForeign(STDOUT_FILENO, *record + '\n'));
   return kSuccess;
 }
 

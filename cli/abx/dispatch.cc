@@ -105,7 +105,7 @@ std::string Parse(const Verb& verb, std::vector<std::string> words, Arguments& a
 }
 
 Exit CheckAndRun(const Verb& verb, const Arguments& arguments) {
-  ABX_CHECK(CheckManifestFor(verb, arguments));
+  ABX_TRY(CheckManifestFor(verb, arguments));
   return verb.run(arguments);
 }
 

@@ -12,9 +12,9 @@ namespace {
 using agentbox::EventRecord;
 
 Exit Dispatch(const Call& call) {
-  ABX_TRY(const std::string payload,
+  ABX_LET(const std::string payload,
           call.values.size() > 1 ? call.TextAt(1, size_t{1} << 20) : "{}");
-  ABX_TRY(const EventRecord record,
+  ABX_LET(const EventRecord record,
           call.slots.events().Dispatch({.kind = call.At(0),
                                         .payload = payload,
                                         .session_id = call.arguments.Get("session"),
@@ -26,7 +26,7 @@ Exit Dispatch(const Call& call) {
 
 Exit Show(const Call& call, uint64_t from, absl::Duration patience) {
   agentbox::EventFilter filter{.kind = call.At(0)};
-  ABX_TRY(filter.first, NumberOption(call.arguments, "from", from));
+  ABX_LET(filter.first, NumberOption(call.arguments, "from", from));
   absl::Status written;
   const auto show = [&](const EventRecord& record) {
     written = Write(
@@ -38,27 +38,27 @@ Exit Show(const Call& call, uint64_t from, absl::Duration patience) {
                    Padded(OneLine(record.event.kind), 18), OneLine(record.event.payload), '\n'));
     return written.ok();
   };
-  ABX_CHECK(call.slots.events().Follow(filter, patience, show).status());
-  ABX_CHECK(written);
+  ABX_TRY(call.slots.events().Follow(filter, patience, show).status());
+  ABX_TRY(written);
   return kSuccess;
 }
 
 Exit ListEvents(const Call& call) { return Show(call, 0, absl::ZeroDuration()); }
 
 Exit Follow(const Call& call) {
-  ABX_TRY(const uint64_t end, call.slots.events().End());
+  ABX_LET(const uint64_t end, call.slots.events().End());
   return Show(call, end, absl::InfiniteDuration());
 }
 
 Exit Flush(const Call& call) {
-  ABX_TRY(const absl::Duration patience,
+  ABX_LET(const absl::Duration patience,
           agentbox::ParseDuration(call.arguments.Get("timeout", "30s")));
-  ABX_CHECK(call.slots.events().Flush(patience));
+  ABX_TRY(call.slots.events().Flush(patience));
   return Print(call.arguments.json() ? JsonObject({{"flushed", "true"}}) : "");
 }
 
 Exit ImportEvents(const Call& call) {
-  ABX_TRY(const agentbox::ImportReport report,
+  ABX_LET(const agentbox::ImportReport report,
           call.slots.events().Import({call.values.begin(), call.values.end()}));
   if (report.unchained > 0)
     Warn(Text("no hash vouches for the first ", Counted(report.unchained, "record")));

@@ -9,7 +9,7 @@ namespace abx {
 namespace {
 
 Exit ListJobs(const Arguments& arguments, const agentbox::Runs& runs) {
-  ABX_TRY(const std::vector<agentbox::JobInfo> jobs, runs.Jobs());
+  ABX_LET(const std::vector<agentbox::JobInfo> jobs, runs.Jobs());
   std::vector<std::string> rows;
   for (const agentbox::JobInfo& job : jobs) {
     rows.push_back(
@@ -30,7 +30,7 @@ Exit ListJobs(const Arguments& arguments, const agentbox::Runs& runs) {
 }
 
 Exit ShowJob(const Arguments& arguments, const agentbox::Runs& runs, const std::string& job) {
-  ABX_TRY(const std::vector<agentbox::RunResult> results, runs.JobResults(job));
+  ABX_LET(const std::vector<agentbox::RunResult> results, runs.JobResults(job));
   std::vector<std::string> rows;
   for (const agentbox::RunResult& result : results) rows.push_back(result.ToJson());
   return Print(arguments.json() ? JsonArray(rows)
@@ -43,22 +43,22 @@ Exit RunJob(const Arguments& arguments) {
   if (action != "list" && action != "show" && action != "resume" && action != "cancel")
     return Fail(kUsage,
                 "use `abx job` with one of: list | show [JOB] | resume [JOB] | cancel [JOB]");
-  ABX_TRY(const agentbox::Runtime runtime,
+  ABX_LET(const agentbox::Runtime runtime,
           action == "resume" ? OpenForWork(arguments) : OpenRuntime(arguments));
   if (action == "list") return ListJobs(arguments, runtime.runs());
   if (action == "show") return ShowJob(arguments, runtime.runs(), job);
   if (action == "cancel") {
-    ABX_TRY(const bool cancelled, runtime.runs().CancelJob(job));
+    ABX_LET(const bool cancelled, runtime.runs().CancelJob(job));
     return cancelled ? kSuccess : Fail(kNegative, "that job is done already");
   }
   Signals signals;
-  ABX_TRY(const agentbox::Batch batch, runtime.runs().ResumeJob(job, Narrator(arguments, false)));
+  ABX_LET(const agentbox::Batch batch, runtime.runs().ResumeJob(job, Narrator(arguments, false)));
   return AwaitJob(arguments, runtime.runs(), batch, signals, /*all_must_pass=*/true);
 }
 
 Exit RunWork(const Arguments& arguments) {
   if (arguments.Has("make-key")) {
-    ABX_TRY(const std::string did, agentbox::MakeWorkerKey(arguments.Get("make-key")));
+    ABX_LET(const std::string did, agentbox::MakeWorkerKey(arguments.Get("make-key")));
     return Print(arguments.json() ? JsonObject({{"did", agentbox::QuoteJson(did)}}) : did + '\n');
   }
   if (!arguments.Has("bundle") || !arguments.Has("owner"))
@@ -70,13 +70,13 @@ Exit RunWork(const Arguments& arguments) {
     options.tasks = *tasks;
   }
   if (arguments.Has("index")) {
-    ABX_TRY(options.index, NumberOption(arguments, "index", 0));
+    ABX_LET(options.index, NumberOption(arguments, "index", 0));
   }
   MakeRoomForBoxes();
   Signals signals;
   int cancelled_by = 0;
-  ABX_TRY(const agentbox::Batch batch, agentbox::Work(options, Narrator(arguments, false)));
-  ABX_TRY(const std::vector<agentbox::RunResult> results, Await(batch, signals, cancelled_by));
+  ABX_LET(const agentbox::Batch batch, agentbox::Work(options, Narrator(arguments, false)));
+  ABX_LET(const std::vector<agentbox::RunResult> results, Await(batch, signals, cancelled_by));
   // To a scheduler, a run that failed its checks is work well done.
   return Print(arguments.json() && !results.empty() ? results[0].ToJson() + '\n' : "");
 }

@@ -19,9 +19,9 @@ std::string PlanLine(std::string_view label, const std::vector<std::string>& wor
 }
 
 Exit ShowPlan(const Arguments& arguments) {
-  ABX_TRY(const agentbox::Project project, LoadProject(arguments));
+  ABX_LET(const agentbox::Project project, LoadProject(arguments));
   if (!project.status().ok()) return Fail(kNegative, project.status());
-  ABX_TRY(const agentbox::ImagePlan plan, agentbox::ImagePlan::Of(project.manifest));
+  ABX_LET(const agentbox::ImagePlan plan, agentbox::ImagePlan::Of(project.manifest));
   if (arguments.json()) return Print(plan.ToJson() + '\n');
   std::string text;
   for (const agentbox::Capability& each : plan.capabilities) {
@@ -47,7 +47,7 @@ Exit BuildImage(const Arguments& arguments, const agentbox::Images& images) {
                                       .on_progress = Narrator(arguments, false).on_progress};
   if (arguments.Has("update")) options.lock = kUpdate;
   if (arguments.Has("locked")) options.lock = kLocked;
-  ABX_TRY(const agentbox::BuiltImage built, images.Build(options));
+  ABX_LET(const agentbox::BuiltImage built, images.Build(options));
   if (arguments.json()) return Print(built.ToJson() + '\n');
   Note(Text("The image is in ", OneLine(built.directory.native()),
             "; box.image makes it the boxes' system.\n"));
@@ -75,7 +75,7 @@ Exit RunImage(const Arguments& arguments) {
     return Fail(kUsage,
                 "use `abx image` with one of: plan, build, nix, compose, up, health, shell, down");
   const bool grants = action == "build" || action == "compose" || action == "up";
-  ABX_TRY(const agentbox::Runtime runtime,
+  ABX_LET(const agentbox::Runtime runtime,
           grants ? OpenTrusted(arguments) : OpenRuntime(arguments));
   const agentbox::Images images = runtime.images();
   const agentbox::DeploymentOptions options{arguments.Get("output"), arguments.Get("image"),
@@ -85,7 +85,7 @@ Exit RunImage(const Arguments& arguments) {
     const std::filesystem::path directory = arguments.Get("output", "nix");
     if (!arguments.Has("source"))
       Warn("without --source, Nix's registry must have an entry named libagentbox");
-    ABX_CHECK(images.WriteFlake(directory, arguments.Get("source")));
+    ABX_TRY(images.WriteFlake(directory, arguments.Get("source")));
     return PrintFile(arguments, directory / "flake.nix");
   }
   if (action == "health") {
@@ -93,14 +93,14 @@ Exit RunImage(const Arguments& arguments) {
     return health.ok() ? Print(*health + '\n') : Fail(kNegative, health.status());
   }
   if (action == "shell") {
-    ABX_TRY(const std::vector<std::string> command, images.ShellCommand(options));
+    ABX_LET(const std::vector<std::string> command, images.ShellCommand(options));
     return OpenShell(command);
   }
   if (action == "down") {
-    ABX_CHECK(images.Down(options));
+    ABX_TRY(images.Down(options));
     return kSuccess;
   }
-  ABX_TRY(const std::filesystem::path file,
+  ABX_LET(const std::filesystem::path file,
           action == "up" ? images.Up(options) : images.WriteCompose(options));
   return PrintFile(arguments, file);
 }
@@ -112,13 +112,13 @@ Exit RunSkill(const Arguments& arguments) {
   if (action == "list" ? !value.empty()
                        : value.empty() || (action != "add" && action != "show" && action != "rm"))
     return Fail(kUsage, "use `abx skill` with one of: list | show NAME | add FOLDER | rm NAME");
-  ABX_TRY(const agentbox::Project project, LoadProject(arguments));
-  ABX_TRY(const agentbox::State state, LocateState(arguments));
+  ABX_LET(const agentbox::Project project, LoadProject(arguments));
+  ABX_LET(const agentbox::State state, LocateState(arguments));
   if (action == "rm") {
     const absl::Status removed = agentbox::RemoveSkill(state, value);
     return removed.ok() ? kSuccess : Fail(kNegative, removed);
   }
-  ABX_TRY(const std::vector<agentbox::Skill> skills,
+  ABX_LET(const std::vector<agentbox::Skill> skills,
           action == "add" ? agentbox::AddSkills(project, state, value)
                           : agentbox::ListSkills(project, state));
   std::vector<std::string> rows;

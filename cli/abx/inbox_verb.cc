@@ -16,7 +16,7 @@ namespace {
 using agentbox::Card;
 
 Exit List(const Arguments& arguments, const agentbox::Inbox& inbox) {
-  ABX_TRY(const std::vector<Card> cards, inbox.List());
+  ABX_LET(const std::vector<Card> cards, inbox.List());
   std::vector<std::string> rows;
   for (const Card& card : cards) {
     rows.push_back(arguments.json()
@@ -53,7 +53,7 @@ Exit Answer(const Arguments& arguments, const agentbox::Inbox& inbox, const Card
   if (card.kind == "secret") {
     if (!values.empty()) return Fail(kUsage, "a secret is typed or piped in, never an argument");
     Note(Text("It goes to ", OneLine(card.destination), ".\n"));
-    ABX_TRY(answer.value, agentbox::ReadTextFile("/dev/stdin", size_t{64} << 10));
+    ABX_LET(answer.value, agentbox::ReadTextFile("/dev/stdin", size_t{64} << 10));
     answer.value.erase(answer.value.find_last_not_of("\r\n") + 1);
   } else if (card.kind != "form") {
     answer.value = Joined(values, " ");
@@ -63,29 +63,29 @@ Exit Answer(const Arguments& arguments, const agentbox::Inbox& inbox, const Card
     if (equals == std::string::npos) return Fail(kUsage, "a form takes KEY=VALUE");
     answer.values[pair.substr(0, equals)] = pair.substr(equals + 1);
   }
-  ABX_CHECK(inbox.Answer(card.id, answer));
+  ABX_TRY(inbox.Answer(card.id, answer));
   return kSuccess;
 }
 
 Exit UseInbox(const Arguments& arguments) {
-  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
   const agentbox::Inbox inbox = runtime.inbox();
   const std::string action = arguments.Get("action", "list");
   if (action == "list") return List(arguments, inbox);
   if (action != "show" && action != "answer" && action != "undo" && action != "dismiss")
     return Fail(kUsage, "ACTION is list, show, answer, undo or dismiss");
   if (action == "answer" && !arguments.Has("card") && IsTerminal(STDIN_FILENO)) {
-    ABX_TRY(const std::vector<Card> cards, inbox.List());
+    ABX_LET(const std::vector<Card> cards, inbox.List());
     return Converse(inbox, cards);
   }
   const uint64_t id = NumberOption(arguments, "card", 0).value_or(0);
   if (id == 0) return Fail(kUsage, "give the card's number, which `abx inbox` shows");
-  ABX_TRY(const Card card, inbox.Get(id));
+  ABX_LET(const Card card, inbox.Get(id));
   if (action == "answer") return Answer(arguments, inbox, card);
   if (action == "show")
     return Print(arguments.json() ? card.ToJson() + '\n'
                                   : DescribeCard(STDOUT_FILENO, inbox, card));
-  ABX_CHECK(action == "undo" ? inbox.Undo(id) : inbox.Dismiss(id));
+  ABX_TRY(action == "undo" ? inbox.Undo(id) : inbox.Dismiss(id));
   return kSuccess;
 }
 

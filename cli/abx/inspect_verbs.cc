@@ -14,8 +14,8 @@ using agentbox::RunResult;
 Exit List(const Arguments& arguments) {
   const absl::StatusOr<uint64_t> limit = NumberOption(arguments, "limit", 0);
   if (!limit.ok()) return Fail(kUsage, "--limit takes a number, such as 20");
-  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
-  ABX_TRY(const std::vector<RunResult> results, runtime.runs().List(*limit));
+  ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_LET(const std::vector<RunResult> results, runtime.runs().List(*limit));
   std::vector<std::string> rows;
   for (const RunResult& result : results) {
     rows.push_back(
@@ -53,19 +53,19 @@ Exit ShowEvents(const agentbox::Runtime& runtime, const std::string& id,
     return written.ok();
   };
   while (true) {
-    ABX_TRY(const RunResult before, runtime.runs().Get(id));
+    ABX_LET(const RunResult before, runtime.runs().Get(id));
     const bool live = arguments.Has("follow") && before.status == agentbox::RunStatus::kRunning;
     // A run that is killed writes no seal, so after a quiet second its status is asked again.
-    ABX_CHECK(live ? runtime.journal().Follow(id, next, absl::Seconds(1), show)
-                   : runtime.runs().Events(id, next, show));
-    ABX_CHECK(written);
+    ABX_TRY(live ? runtime.journal().Follow(id, next, absl::Seconds(1), show)
+                 : runtime.runs().Events(id, next, show));
+    ABX_TRY(written);
     if (!live) return kSuccess;
   }
 }
 
 Exit Show(const Arguments& arguments) {
-  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
-  ABX_TRY(const RunResult result, runtime.runs().Get(arguments.Get("run", "last")));
+  ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_LET(const RunResult result, runtime.runs().Get(arguments.Get("run", "last")));
   if (arguments.Has("events") || arguments.Has("follow"))
     return ShowEvents(runtime, result.id, arguments);
   return Print(arguments.json() ? result.ToJson() + '\n'
@@ -80,20 +80,20 @@ Exit Compare(const Arguments& arguments) {
                                                       {"json", TableFormat::kJson}};
   const auto format = formats.find(arguments.Get("format", arguments.json() ? "json" : "text"));
   if (format == formats.end()) return Fail(kUsage, "--format takes text, markdown, csv or json");
-  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
   std::vector<RunResult> results;
   for (const std::string& run : arguments.All("run")) {
-    ABX_TRY(results.emplace_back(), runtime.runs().Get(run));
+    ABX_LET(results.emplace_back(), runtime.runs().Get(run));
   }
   if (results.size() < 2) {
-    ABX_TRY(results, runtime.runs().WithReplays(arguments.Get("run", "last")));
+    ABX_LET(results, runtime.runs().WithReplays(arguments.Get("run", "last")));
   }
   return Print(agentbox::CompareRuns(results, format->second));
 }
 
 Exit Promote(const Arguments& arguments) {
-  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
-  ABX_TRY(const std::filesystem::path file,
+  ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_LET(const std::filesystem::path file,
           runtime.runs().Promote(arguments.Get("run", "last"), arguments.Get("name"),
                                  arguments.Get("dir")));
   return Print(arguments.json() ? JsonObject({{"file", agentbox::QuoteJson(file.native())}})

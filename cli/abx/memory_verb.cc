@@ -21,40 +21,40 @@ absl::StatusOr<std::vector<float>> Vector(const Call& call) {
 }
 
 Exit Store(const Call& call) {
-  ABX_TRY(const std::string value, call.TextAt(1, size_t{1} << 20));
+  ABX_LET(const std::string value, call.TextAt(1, size_t{1} << 20));
   agentbox::MemoryEntry entry{.key = call.At(0), .value = agentbox::QuoteJson(value)};
   if (call.arguments.Has("json-value")) {
-    ABX_TRY(entry.value, agentbox::CanonicalJson(value));
+    ABX_LET(entry.value, agentbox::CanonicalJson(value));
   }
-  ABX_TRY(entry.vector, Vector(call));
-  ABX_TRY(const std::vector<MemoryRecord> stored,
+  ABX_LET(entry.vector, Vector(call));
+  ABX_LET(const std::vector<MemoryRecord> stored,
           call.slots.memory().StoreAll({entry}, Space(call)));
   if (stored[0].value != entry.value) Warn("part of the value was redacted");
   return Print((call.arguments.json() ? stored[0].ToJson() : stored[0].urn) + '\n');
 }
 
 Exit Get(const Call& call) {
-  ABX_TRY(const std::optional<MemoryRecord> record,
+  ABX_LET(const std::optional<MemoryRecord> record,
           call.slots.memory().Get(call.At(0), Space(call)));
   if (!record)
     return Fail(kNegative,
                 Text("there is no memory '", call.At(0), "' in the namespace ", Space(call)));
   if (call.arguments.json()) return Print(record->ToJson() + '\n');
   const std::string text = record->text();
-  ABX_CHECK(WriteForeign(STDOUT_FILENO, text.ends_with('\n') ? text : text + '\n'));
+  ABX_TRY(WriteForeign(STDOUT_FILENO, text.ends_with('\n') ? text : text + '\n'));
   return kSuccess;
 }
 
 Exit Search(const Call& call) {
   MemoryQuery query{.text = Joined(call.values, " "), .space = Space(call)};
-  ABX_TRY(query.vector, Vector(call));
-  ABX_TRY(query.limit, NumberOption(call.arguments, "limit", query.limit));
+  ABX_LET(query.vector, Vector(call));
+  ABX_LET(query.limit, NumberOption(call.arguments, "limit", query.limit));
   const std::string mode = call.arguments.Get("by", "both");
   if (mode != "both" && mode != "text" && mode != "vector")
     return Fail(kUsage, "--by takes text, vector or both");
   if (mode != "both")
     query.mode = mode == "text" ? MemoryQuery::Mode::kText : MemoryQuery::Mode::kVector;
-  ABX_TRY(const std::vector<MemoryRecord> found, call.slots.memory().Search(query));
+  ABX_LET(const std::vector<MemoryRecord> found, call.slots.memory().Search(query));
   std::vector<std::string> rows;
   for (const MemoryRecord& record : found)
     rows.push_back(call.arguments.json()
@@ -65,12 +65,12 @@ Exit Search(const Call& call) {
 }
 
 Exit List(const Call& call) {
-  ABX_TRY(std::vector<std::string> keys, call.slots.memory().List(Space(call)));
+  ABX_LET(std::vector<std::string> keys, call.slots.memory().List(Space(call)));
   return PrintNames(call.arguments, std::move(keys));
 }
 
 Exit Delete(const Call& call) {
-  ABX_TRY(const bool deleted, call.slots.memory().Delete(call.At(0), Space(call)));
+  ABX_LET(const bool deleted, call.slots.memory().Delete(call.At(0), Space(call)));
   if (call.arguments.json())
     return Print(JsonObject({{"deleted", deleted ? "true" : "false"}}),
                  deleted ? kSuccess : kNegative);
@@ -79,9 +79,9 @@ Exit Delete(const Call& call) {
 
 Exit Import(const Call& call) {
   const std::string file = call.At(0);
-  ABX_TRY(const std::string text,
+  ABX_LET(const std::string text,
           agentbox::ReadTextFile(file == "-" ? "/dev/stdin" : file, size_t{1} << 30));
-  ABX_TRY(const std::vector<agentbox::MemoryEntry> entries, Memory::ParseEntries(text));
+  ABX_LET(const std::vector<agentbox::MemoryEntry> entries, Memory::ParseEntries(text));
   for (size_t first = 0; first < entries.size(); first += Memory::kMaxBatch) {
     const auto batch =
         std::span(entries).subspan(first, std::min(Memory::kMaxBatch, entries.size() - first));
@@ -89,7 +89,7 @@ Exit Import(const Call& call) {
         call.slots.memory().StoreAll({batch.begin(), batch.end()}, Space(call)).status();
     if (!stored.ok() && first > 0)
       Note(Text("The first ", first, " were stored. Of those after them:\n"));
-    ABX_CHECK(stored);
+    ABX_TRY(stored);
   }
   return Print(call.arguments.json() ? JsonObject({{"stored", Text(entries.size())}})
                                      : Text("Stored ", entries.size(), ".\n"));

@@ -17,7 +17,7 @@ absl::StatusOr<absl::Duration> Patience(const Arguments& arguments) {
 }
 
 Exit Sent(const Arguments& arguments, const Mesh& mesh, const absl::StatusOr<std::string>& event) {
-  ABX_CHECK(event.status());
+  ABX_TRY(event.status());
   if (const absl::Status synced = mesh.Sync(absl::Seconds(3)); !synced.ok())
     Warn(Text(synced.message(), "; it stays in the outbox for abxd or `abx mesh sync`"));
   return Print((arguments.json() ? *event : JsonMember(*event, "id")) + '\n');
@@ -36,7 +36,7 @@ Exit Publish(const Arguments& arguments, const Mesh& mesh, const std::string& co
 }
 
 Exit ShowEvents(const Arguments& arguments, const Mesh& mesh, const std::string& filter) {
-  ABX_TRY(const std::vector<std::string> events, mesh.Query(filter));
+  ABX_LET(const std::vector<std::string> events, mesh.Query(filter));
   std::string out;
   for (const std::string& event : events) {
     out += arguments.json() ? event + '\n'
@@ -49,7 +49,7 @@ Exit ShowEvents(const Arguments& arguments, const Mesh& mesh, const std::string&
 }
 
 Exit ShowMessages(const Arguments& arguments, const Mesh& mesh) {
-  ABX_TRY(const std::vector<agentbox::MeshMessage> messages, mesh.Messages());
+  ABX_LET(const std::vector<agentbox::MeshMessage> messages, mesh.Messages());
   std::string out;
   for (const auto& [id, sender, time, text] : messages) {
     using agentbox::QuoteJson;
@@ -69,7 +69,7 @@ Exit UseMesh(const Arguments& arguments) {
   const auto is = [&](std::string_view name, size_t count) {
     return action == name && values.size() == count;
   };
-  ABX_TRY(const agentbox::Runtime runtime, OpenTrusted(arguments));
+  ABX_LET(const agentbox::Runtime runtime, OpenTrusted(arguments));
   const Mesh mesh = runtime.mesh();
   if (is("publish", 1)) return Publish(arguments, mesh, values[0]);
   if (is("send", 2)) return Sent(arguments, mesh, mesh.Send(values[0], values[1]));
@@ -85,35 +85,35 @@ Exit UseMesh(const Arguments& arguments) {
         Text(R"({"kinds":[31402],"#p":[")", runtime.identity().public_key().hex(), "\"]}"));
   if (!is("sync", 0))
     return Fail(kUsage, "that is no action, or not what it takes; see `abx mesh --help`");
-  ABX_TRY(const absl::Duration patience, Patience(arguments));
-  ABX_CHECK(mesh.Sync(patience));
+  ABX_LET(const absl::Duration patience, Patience(arguments));
+  ABX_TRY(mesh.Sync(patience));
   return kSuccess;
 }
 
 Exit UseTrail(const Mesh& mesh, const std::string& action) {
   if (action == "keys") {
-    ABX_TRY(const std::vector<std::string> descriptors, mesh.RevealTrailKeys());
+    ABX_LET(const std::vector<std::string> descriptors, mesh.RevealTrailKeys());
     Warn("whoever has these can spend the marks' coins");
     return Print(Joined(descriptors, "\n") + '\n');
   }
   if (action != "mark" && action != "show" && action != "verify")
     return Fail(kUsage, "--trail takes mark, show, verify or keys");
   if (action != "verify") {
-    ABX_TRY(const std::string trail, action == "mark" ? mesh.Mark() : mesh.Trail());
+    ABX_LET(const std::string trail, action == "mark" ? mesh.Mark() : mesh.Trail());
     if (action == "mark") Note("Fund the last mark's address from your own wallet.\n");
     return Print(trail + '\n');
   }
-  ABX_TRY(const std::string trail, mesh.VerifyTrail());
+  ABX_LET(const std::string trail, mesh.VerifyTrail());
   const std::string verdict = JsonMember(trail, "verdict");
   return Print(trail + '\n',
                verdict == "verified" || verdict == "confirmed" ? kSuccess : kNegative);
 }
 
 Exit Anchor(const Arguments& arguments) {
-  ABX_TRY(const agentbox::Runtime runtime, OpenTrusted(arguments));
+  ABX_LET(const agentbox::Runtime runtime, OpenTrusted(arguments));
   if (arguments.Has("trail")) return UseTrail(runtime.mesh(), arguments.Get("trail"));
-  ABX_TRY(const absl::Duration patience, Patience(arguments));
-  ABX_TRY(const std::vector<agentbox::Testimony> testimonies,
+  ABX_LET(const absl::Duration patience, Patience(arguments));
+  ABX_LET(const std::vector<agentbox::Testimony> testimonies,
           runtime.mesh().Anchor(arguments.Get("run"), patience));
   if (testimonies.empty())
     Warn("the checkpoint is published, but mesh.witnesses names no one to countersign it");

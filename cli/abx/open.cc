@@ -31,14 +31,14 @@ absl::Status CheckManifestFor(const Verb& verb, const Arguments& arguments) {
 }
 
 absl::StatusOr<agentbox::Runtime> OpenTrusted(const Arguments& arguments) {
-  ABX_TRY(agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_LET(agentbox::Runtime runtime, OpenRuntime(arguments));
   const agentbox::Project& project = runtime.project();
   if (project.status().ok() && !arguments.Has("trust") && !runtime.state().IsTrusted(project) &&
       IsTerminal(STDIN_FILENO) && IsTerminal(STDERR_FILENO)) {
     const std::string answer = Ask(DescribeGrants(project) + "Trust it? [y/N] ", /*hidden=*/false);
     if (answer != "y" && answer != "Y" && answer != "yes")
       return absl::PermissionDeniedError("not trusted, so nothing was run");
-    ABX_CHECK(runtime.state().Trust(project));
+    ABX_TRY(runtime.state().Trust(project));
   }
   return runtime;
 }

@@ -19,7 +19,7 @@ std::string JsonStrings(std::vector<std::string> texts) {
 
 // Returns the run as it is now, since taking its work may just have recovered that.
 absl::StatusOr<RunResult> WarnIfRecovered(const agentbox::Runs& runs, const std::string& id) {
-  ABX_TRY(RunResult result, runs.Get(id));
+  ABX_LET(RunResult result, runs.Get(id));
   if (!result.recovered) return result;
   Warn(Text("run ", id, " was interrupted, so this work is unchecked and not in its receipt"));
   for (const std::string& warning : result.warnings) Warn(warning);
@@ -27,15 +27,15 @@ absl::StatusOr<RunResult> WarnIfRecovered(const agentbox::Runs& runs, const std:
 }
 
 Exit Diff(const Arguments& arguments) {
-  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
-  ABX_TRY(const RunResult named, runtime.runs().Get(arguments.Get("run", "last")));
+  ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_LET(const RunResult named, runtime.runs().Get(arguments.Get("run", "last")));
   // On a terminal not even colours act: they could hide a line from the reader.
   const bool escaped = IsTerminal(STDOUT_FILENO);
-  ABX_CHECK(runtime.runs().Diff(named.id, [escaped](std::string_view piece) {
+  ABX_TRY(runtime.runs().Diff(named.id, [escaped](std::string_view piece) {
     return escaped ? Write(STDOUT_FILENO, agentbox::EscapeForTerminal(piece))
                    : Write(STDOUT_FILENO, piece);
   }));
-  ABX_CHECK(WarnIfRecovered(runtime.runs(), named.id).status());
+  ABX_TRY(WarnIfRecovered(runtime.runs(), named.id).status());
   return kSuccess;
 }
 
@@ -59,21 +59,21 @@ std::string DescribeApplying(const RunResult& result, const std::string& branch,
 Exit Apply(const Arguments& arguments) {
   if (arguments.Has("branch") && arguments.Has("markers"))
     return Fail(kUsage, "a branch starts at the run's base and has no conflicts; drop --markers");
-  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
   const agentbox::Runs& runs = runtime.runs();
-  ABX_TRY(RunResult result, runs.Choose(arguments.Get("run", "last")));
+  ABX_LET(RunResult result, runs.Choose(arguments.Get("run", "last")));
   const std::string branch = arguments.Get("branch");
   const bool allow_secrets = arguments.Has("allow-secrets");
   std::string commit;
   std::vector<std::string> conflicts;
   if (arguments.Has("branch")) {
-    ABX_TRY(commit, runs.Commit(result.id, branch, allow_secrets));
+    ABX_LET(commit, runs.Commit(result.id, branch, allow_secrets));
   } else if (arguments.Has("markers")) {
-    ABX_TRY(conflicts, runs.ApplyWithMarkers(result.id, allow_secrets));
+    ABX_LET(conflicts, runs.ApplyWithMarkers(result.id, allow_secrets));
   } else {
-    ABX_CHECK(runs.Apply(result.id, allow_secrets));
+    ABX_TRY(runs.Apply(result.id, allow_secrets));
   }
-  ABX_TRY(result, WarnIfRecovered(runs, result.id));
+  ABX_LET(result, WarnIfRecovered(runs, result.id));
   const uint64_t files = result.patch ? result.patch->file_count : 0;
   if (result.status != agentbox::RunStatus::kPassed && files > 0 && !result.recovered) {
     Warn(
@@ -93,11 +93,11 @@ Exit Apply(const Arguments& arguments) {
 }
 
 Exit Checkout(const Arguments& arguments) {
-  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
-  ABX_TRY(const RunResult result, runtime.runs().Choose(arguments.Get("run")));
+  ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_LET(const RunResult result, runtime.runs().Choose(arguments.Get("run")));
   const std::string directory = arguments.Get("directory");
-  ABX_TRY(const std::vector<std::string> warnings, runtime.runs().Checkout(result.id, directory));
-  ABX_CHECK(WarnIfRecovered(runtime.runs(), result.id).status());
+  ABX_LET(const std::vector<std::string> warnings, runtime.runs().Checkout(result.id, directory));
+  ABX_TRY(WarnIfRecovered(runtime.runs(), result.id).status());
   for (const std::string& warning : warnings) Warn(warning);
   return Print(arguments.json() ? JsonObject({{"id", agentbox::QuoteJson(result.id)},
                                               {"directory", agentbox::QuoteJson(directory)},

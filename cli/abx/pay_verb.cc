@@ -34,7 +34,7 @@ Exit Fetch(const Arguments& arguments, const agentbox::Runtime& runtime, const s
                              [](const agentbox::Card& card) { return card.asker == "a payment"; });
     response = runtime.payments().Fetch(request);
   }
-  ABX_CHECK(response.status());
+  ABX_TRY(response.status());
   const std::optional<Payment>& payment = response->payment;
   const int status = response->status / 100 == 2 ? kSuccess : kNegative;
   if (arguments.json()) {
@@ -45,12 +45,12 @@ Exit Fetch(const Arguments& arguments, const agentbox::Runtime& runtime, const s
   }
   if (payment) Note(Line(*payment));
   if (status != kSuccess) Note(Text("The server answered ", response->status, ".\n"));
-  ABX_CHECK(WriteForeign(STDOUT_FILENO, response->body));
+  ABX_TRY(WriteForeign(STDOUT_FILENO, response->body));
   return status;
 }
 
 Exit Show(const Arguments& arguments, const absl::StatusOr<std::vector<Payment>>& payments) {
-  ABX_CHECK(payments.status());
+  ABX_TRY(payments.status());
   std::vector<std::string> rows;
   for (const Payment& payment : *payments)
     rows.push_back(arguments.json() ? payment.ToJson() : Line(payment));
@@ -58,7 +58,7 @@ Exit Show(const Arguments& arguments, const absl::StatusOr<std::vector<Payment>>
 }
 
 Exit ShowLedger(const Arguments& arguments, const agentbox::Payments& payments) {
-  ABX_TRY(const auto balances, payments.Balances());
+  ABX_LET(const auto balances, payments.Balances());
   std::vector<std::string> rows;
   for (const auto& [account, sats] : balances)
     rows.push_back(arguments.json() ? Text(agentbox::QuoteJson(account), ':', sats)
@@ -75,7 +75,7 @@ Exit Pay(const Arguments& arguments) {
   // A key that is empty by mistake would pay a second time.
   if (const absl::Status given = RefuseEmpty(arguments, {"key"}); !given.ok())
     return Fail(kUsage, given);
-  ABX_TRY(const agentbox::Runtime runtime, OpenTrusted(arguments));
+  ABX_LET(const agentbox::Runtime runtime, OpenTrusted(arguments));
   const agentbox::Payments payments = runtime.payments();
   if (is("fetch", 1)) return Fetch(arguments, runtime, values[0]);
   if (is("list", 0)) return Show(arguments, payments.List());
@@ -84,7 +84,7 @@ Exit Pay(const Arguments& arguments) {
   const uint64_t sats = is("credit", 2) ? NumberOption(arguments, "value", 0).value_or(0) : 0;
   if (sats == 0)
     return Fail(kUsage, "that is no action, or not what it takes; see `abx pay --help`");
-  ABX_TRY(const int64_t balance, payments.Credit(values[0], sats));
+  ABX_LET(const int64_t balance, payments.Credit(values[0], sats));
   return Print(arguments.json() ? JsonObject({{"balance_sats", Text(balance)}})
                                 : Text("Their balance is now ", balance, " sats.\n"));
 }

@@ -29,9 +29,9 @@ Exit WriteResource(const Call& call) {
     return Fail(kUsage, "give TEXT or --file, not both");
   if (call.At(1, "-") == "-" && !call.At(0).ends_with('/')) {
     const std::string file = call.arguments.Get("file", "-");
-    ABX_TRY(body, agentbox::ReadBinaryFile(file == "-" ? "/dev/stdin" : file, Pods::kMaxBodyBytes));
+    ABX_LET(body, agentbox::ReadBinaryFile(file == "-" ? "/dev/stdin" : file, Pods::kMaxBodyBytes));
   }
-  ABX_TRY(const PodResource stored,
+  ABX_LET(const PodResource stored,
           call.slots.pods().Write(call.At(0), body, call.arguments.Get("content-type"),
                                   Condition(call)));
   if (stored.body != body) Warn("part of the body was redacted");
@@ -39,35 +39,35 @@ Exit WriteResource(const Call& call) {
 }
 
 Exit Patch(const Call& call) {
-  ABX_TRY(const std::string patch, call.TextAt(1, Pods::kMaxBodyBytes));
-  ABX_TRY(const PodResource stored, call.slots.pods().Patch(call.At(0), patch, Condition(call)));
+  ABX_LET(const std::string patch, call.TextAt(1, Pods::kMaxBodyBytes));
+  ABX_LET(const PodResource stored, call.slots.pods().Patch(call.At(0), patch, Condition(call)));
   return Written(call, stored);
 }
 
 Exit Read(const Call& call) {
-  ABX_TRY(const PodResource resource,
+  ABX_LET(const PodResource resource,
           call.slots.pods().Read(call.At(0), call.arguments.Get("version")));
   if (call.arguments.json()) {
     const std::string facts = resource.ToJson();
     return Print(
         Text("{\"body\":", agentbox::QuoteJson(resource.body), ',', facts.substr(1), '\n'));
   }
-  ABX_CHECK(WriteForeign(STDOUT_FILENO, resource.body));
+  ABX_TRY(WriteForeign(STDOUT_FILENO, resource.body));
   return kSuccess;
 }
 
 Exit ListPod(const Call& call) {
-  ABX_TRY(std::vector<std::string> paths, call.slots.pods().List(call.At(0, "/")));
+  ABX_LET(std::vector<std::string> paths, call.slots.pods().List(call.At(0, "/")));
   return PrintNames(call.arguments, std::move(paths));
 }
 
 Exit DeleteFromPod(const Call& call) {
-  ABX_CHECK(call.slots.pods().Delete(call.At(0), Condition(call)));
+  ABX_TRY(call.slots.pods().Delete(call.At(0), Condition(call)));
   return Print(call.arguments.json() ? JsonObject({{"deleted", "true"}}) : "");
 }
 
 Exit History(const Call& call) {
-  ABX_TRY(const std::vector<agentbox::PodVersion> versions, call.slots.pods().History(call.At(0)));
+  ABX_LET(const std::vector<agentbox::PodVersion> versions, call.slots.pods().History(call.At(0)));
   std::vector<std::string> rows;
   for (const agentbox::PodVersion& version : versions) {
     rows.push_back(

@@ -23,32 +23,32 @@ std::optional<Disclosure> ParseDisclosure(std::string_view text) {
 Exit Export(const Arguments& arguments) {
   const std::optional<Disclosure> disclosure = ParseDisclosure(arguments.Get("events", "all"));
   if (!disclosure) return Fail(kUsage, "--events takes all, none, or event numbers such as 0,4,9");
-  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
-  ABX_TRY(const agentbox::RunResult result, runtime.runs().Get(arguments.Get("run", "last")));
+  ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_LET(const agentbox::RunResult result, runtime.runs().Get(arguments.Get("run", "last")));
   agentbox::ExportOptions options{.disclosure = *disclosure,
                                   .embed_patch = arguments.Has("patch"),
                                   .allow_secrets = arguments.Has("allow-secrets")};
   if (arguments.Has("mandate")) {
-    ABX_TRY(const std::string text,
+    ABX_LET(const std::string text,
             agentbox::ReadTextFile(arguments.Get("mandate"), agentbox::Credential::kMaxBytes));
-    ABX_TRY(options.mandate, agentbox::Credential::Parse(text));
+    ABX_LET(options.mandate, agentbox::Credential::Parse(text));
   }
   const std::string file = arguments.Get("output", "-");
   if (arguments.Has("html")) {
     if (arguments.Has("events"))
       return Fail(kUsage, "--events is for a receipt; a page has the timeline");
-    ABX_TRY(const std::string page, runtime.runs().ExportPage(result.id, options.allow_secrets));
+    ABX_LET(const std::string page, runtime.runs().ExportPage(result.id, options.allow_secrets));
     if (file == "-") return Print(page);
-    ABX_CHECK(agentbox::WriteTextFile(file, page));
+    ABX_TRY(agentbox::WriteTextFile(file, page));
     return kSuccess;
   }
   if (file == "-") {
-    ABX_CHECK(runtime.runs().ExportTo(
+    ABX_TRY(runtime.runs().ExportTo(
         result.id, options, [](std::string_view piece) { return Write(STDOUT_FILENO, piece); }));
     return kSuccess;
   }
-  ABX_CHECK(runtime.runs().ExportFile(result.id, options, file));
-  ABX_TRY(const std::string signer, runtime.runs().Signer(result.id));
+  ABX_TRY(runtime.runs().ExportFile(result.id, options, file));
+  ABX_LET(const std::string signer, runtime.runs().Signer(result.id));
   if (arguments.json()) {
     return Print(JsonObject({{"id", agentbox::QuoteJson(result.id)},
                              {"file", agentbox::QuoteJson(file)},
@@ -60,25 +60,25 @@ Exit Export(const Arguments& arguments) {
 }
 
 Exit VerifyChain(const Arguments& arguments) {
-  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
   if (arguments.Has("checkpoint")) {
-    ABX_TRY(const std::string note, runtime.runs().LatestCheckpoint(arguments.Get("run")));
+    ABX_LET(const std::string note, runtime.runs().LatestCheckpoint(arguments.Get("run")));
     return Print(note);
   }
-  ABX_TRY(std::vector<Verification> results,
+  ABX_LET(std::vector<Verification> results,
           runtime.runs().VerifyChain(arguments.Get("run"), arguments.Get("signer")));
   if (arguments.Has("since")) {
-    ABX_TRY(const std::string note,
+    ABX_LET(const std::string note,
             agentbox::ReadTextFile(arguments.Get("since"), size_t{64} << 10));
-    ABX_TRY(Verification since, runtime.runs().VerifySince(note, arguments.Get("signer")));
+    ABX_LET(Verification since, runtime.runs().VerifySince(note, arguments.Get("signer")));
     std::erase_if(results,
                   [&since](const Verification& other) { return other.stream == since.stream; });
     results.push_back(std::move(since));
   }
   for (const std::string& witness : arguments.All("witness")) {
     // What it has said since must not be missed.
-    ABX_CHECK(runtime.mesh().Sync());
-    ABX_TRY(const std::vector<Verification> witnessed, runtime.mesh().VerifyWitnessed(witness));
+    ABX_TRY(runtime.mesh().Sync());
+    ABX_LET(const std::vector<Verification> witnessed, runtime.mesh().VerifyWitnessed(witness));
     for (const Verification& result : witnessed) {
       if (result.verdict != Verdict::kAltered) continue;
       std::erase_if(results,

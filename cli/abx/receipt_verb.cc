@@ -33,13 +33,13 @@ absl::Status Rerun(const Arguments& arguments, const Verification& receipt,
                                  .base = arguments.Get("base"),
                                  .head = arguments.Get("head")};
   if (arguments.Has("verify")) options.checks = arguments.All("verify");
-  ABX_TRY(options.grants, ReadGrants(arguments));
-  ABX_TRY(const agentbox::Runtime runtime, OpenForWork(arguments));
+  ABX_LET(options.grants, ReadGrants(arguments));
+  ABX_LET(const agentbox::Runtime runtime, OpenForWork(arguments));
   Signals signals;
   int cancelled_by = 0;
-  ABX_TRY(const agentbox::Run run,
+  ABX_LET(const agentbox::Run run,
           runtime.runs().Rerun(receipt, options, Narrator(arguments, true)));
-  ABX_TRY(const RunResult result, Await(run, signals, cancelled_by));
+  ABX_LET(const RunResult result, Await(run, signals, cancelled_by));
   if (result.status != agentbox::RunStatus::kPassed)
     gate.unmet.emplace_back("the checks did not pass when they were run again");
   gate.rerun = result;
@@ -50,12 +50,12 @@ absl::Status Rerun(const Arguments& arguments, const Verification& receipt,
 absl::Status CheckWitnesses(const Arguments& arguments, const Verification& receipt, Gate& gate) {
   std::string events;
   if (arguments.Has("countersigned")) {
-    ABX_TRY(events, agentbox::ReadTextFile(arguments.Get("countersigned"), size_t{16} << 20));
+    ABX_LET(events, agentbox::ReadTextFile(arguments.Get("countersigned"), size_t{16} << 20));
   } else {
-    ABX_TRY(const agentbox::Runtime runtime, OpenTrusted(arguments));
+    ABX_LET(const agentbox::Runtime runtime, OpenTrusted(arguments));
     const agentbox::Mesh mesh = runtime.mesh();
-    ABX_CHECK(mesh.Sync());
-    ABX_TRY(
+    ABX_TRY(mesh.Sync());
+    ABX_LET(
         const std::vector<std::string> found,
         mesh.Query(Text(R"({"kinds":[7411],"#S":[)", agentbox::QuoteJson(receipt.stream), "]}")));
     events = Joined(found, "\n");
@@ -107,21 +107,21 @@ Exit VerifyReceipt(const Arguments& arguments) {
     return Fail(kUsage, "--countersigned needs --witness, to say whose word counts");
   agentbox::VerifyOptions options{.signer = arguments.Get("signer")};
   if (arguments.Has("signers")) {
-    ABX_TRY(const std::string list,
+    ABX_LET(const std::string list,
             agentbox::ReadTextFile(arguments.Get("signers"), size_t{1} << 20));
-    ABX_TRY(options.signers, agentbox::ParseSigners(list));
+    ABX_LET(options.signers, agentbox::ParseSigners(list));
   }
   const std::unique_ptr<FILE, int (*)(FILE*)> patch(
       arguments.Has("rerun") ? std::tmpfile() : nullptr, std::fclose);
   if (patch) options.save_patch = Text("/proc/self/fd/", fileno(patch.get()));
   const std::string file = arguments.Get("file");
-  ABX_TRY(const Verification result,
+  ABX_LET(const Verification result,
           agentbox::VerifyReceiptFile(file == "-" ? "/dev/stdin" : file, options));
   if (result.verdict == Verdict::kIntact)
     Warn("anyone could have made this receipt; say whose it must be with --signer DID");
   Gate gate;
   if (result.ok() && IsGate(arguments)) {
-    ABX_TRY(gate.unmet,
+    ABX_LET(gate.unmet,
             agentbox::UnmetRequirements(
                 result, {.base = arguments.Get("base"),
                          .head = arguments.Get("head"),
@@ -129,9 +129,9 @@ Exit VerifyReceipt(const Arguments& arguments) {
                          .checks = arguments.All("require-check"),
                          .allow_changed_checks = arguments.Has("allow-changed-checks")}));
     if (gate.unmet.empty() && arguments.Has("rerun"))
-      ABX_CHECK(Rerun(arguments, result, options.save_patch, gate));
+      ABX_TRY(Rerun(arguments, result, options.save_patch, gate));
   }
-  if (result.ok() && arguments.Has("witness")) ABX_CHECK(CheckWitnesses(arguments, result, gate));
+  if (result.ok() && arguments.Has("witness")) ABX_TRY(CheckWitnesses(arguments, result, gate));
   return Print(arguments.json() ? ToJson(result, gate) : Describe(result, gate),
                result.ok() && gate.unmet.empty() ? kSuccess : kNegative);
 }

@@ -43,7 +43,7 @@ std::vector<Option> WithRunOptions(std::vector<Option> options) {
 
 absl::StatusOr<uint64_t> CountOption(const Arguments& arguments, const std::string& key,
                                      uint64_t otherwise) {
-  ABX_TRY(const uint64_t count, NumberOption(arguments, key, otherwise));
+  ABX_LET(const uint64_t count, NumberOption(arguments, key, otherwise));
   if (count > 0 || !arguments.Has(key)) return count;
   return absl::InvalidArgumentError(Text("--", key, " must be at least 1"));
 }
@@ -65,7 +65,7 @@ absl::Status ReadOption(const Arguments& arguments, const std::string& key, T& v
   } else if constexpr (std::same_as<T, std::string>) {
     value = arguments.Get(key);
   } else if constexpr (std::same_as<T, std::optional<uint64_t>>) {
-    ABX_TRY(value, CountOption(arguments, key, 0));
+    ABX_LET(value, CountOption(arguments, key, 0));
   } else if constexpr (requires { value = arguments.All(key); }) {
     value = arguments.All(key);
   }
@@ -82,7 +82,7 @@ struct Request {
 absl::StatusOr<Request> ReadRequest(const Arguments& arguments, const std::string& count) {
   if (arguments.Has("task") && arguments.Has("task-file"))
     return absl::InvalidArgumentError("give either --task TEXT or --task-file FILE");
-  ABX_CHECK(RefuseEmpty(arguments, {"base", "from", "provider"}));
+  ABX_TRY(RefuseEmpty(arguments, {"base", "from", "provider"}));
   Request request{.options = {.args = arguments.rest}};
   RunOptions& options = request.options;
   absl::Status status;
@@ -90,17 +90,17 @@ absl::StatusOr<Request> ReadRequest(const Arguments& arguments, const std::strin
     if (const std::string key = FlagFor(name); arguments.Has(key))
       status.Update(ReadOption(arguments, key, value));
   });
-  ABX_CHECK(status);
-  ABX_TRY(options.grants, ReadGrants(arguments));
-  ABX_TRY(request.count, CountOption(arguments, count, 1));
-  ABX_TRY(request.jobs, CountOption(arguments, "jobs", 0));
+  ABX_TRY(status);
+  ABX_LET(options.grants, ReadGrants(arguments));
+  ABX_LET(request.count, CountOption(arguments, count, 1));
+  ABX_LET(request.jobs, CountOption(arguments, "jobs", 0));
   return request;
 }
 
 absl::Status ReadTaskFile(const Arguments& arguments, RunOptions& options) {
   if (!arguments.Has("task-file")) return absl::OkStatus();
   const std::string file = arguments.Get("task-file");
-  ABX_TRY(options.task, agentbox::ReadTextFile(file == "-" ? "/dev/stdin" : file, 200002));
+  ABX_LET(options.task, agentbox::ReadTextFile(file == "-" ? "/dev/stdin" : file, 200002));
   return absl::OkStatus();
 }
 
@@ -113,7 +113,7 @@ Exit Report(const Arguments& arguments, const RunResult& result, int cancelled_b
 Exit RunBestOf(const Arguments& arguments, const agentbox::Runs& runs, const Request& request) {
   Signals signals;
   int cancelled_by = SIGINT;
-  ABX_TRY(const agentbox::Batch batch,
+  ABX_LET(const agentbox::Batch batch,
           runs.BestOf(request.options, request.count, request.jobs, Narrator(arguments, false)));
   const absl::StatusOr<std::vector<RunResult>> results = Await(batch, signals, cancelled_by);
   if (!results.ok()) return Fail(kRefused, results.status());
@@ -126,13 +126,13 @@ Exit RunTasks(const Arguments& arguments, const Request& request) {
   if (arguments.Has("task") || arguments.Has("task-file") || arguments.Has("best-of"))
     return Fail(kUsage, "--tasks goes with none of --task, --task-file and --best-of");
   const std::string file = arguments.Get("tasks");
-  ABX_TRY(const std::string text,
+  ABX_LET(const std::string text,
           agentbox::ReadBinaryFile(file == "-" ? "/dev/stdin" : file, agentbox::kMaxTaskFileBytes));
   const absl::StatusOr<std::vector<RunOptions>> tasks = agentbox::ParseTasks(text, request.options);
   if (!tasks.ok()) return Fail(kRefused, Text(file, ": ", tasks.status().message()));
-  ABX_TRY(const agentbox::Runtime runtime, OpenForWork(arguments));
+  ABX_LET(const agentbox::Runtime runtime, OpenForWork(arguments));
   Signals signals;
-  ABX_TRY(const agentbox::Batch batch,
+  ABX_LET(const agentbox::Batch batch,
           runtime.runs().StartAll(*tasks, request.jobs, Narrator(arguments, false)));
   return AwaitJob(arguments, runtime.runs(), batch, signals, /*all_must_pass=*/true);
 }
@@ -154,8 +154,8 @@ Exit RunAgent(const Arguments& arguments) {
     if (!options.terminal)
       return Fail(kUsage, "give either --task TEXT or --task-file FILE, or run this on a terminal");
   }
-  ABX_CHECK(ReadTaskFile(arguments, options));
-  ABX_TRY(const agentbox::Runtime runtime, OpenForWork(arguments));
+  ABX_TRY(ReadTaskFile(arguments, options));
+  ABX_LET(const agentbox::Runtime runtime, OpenForWork(arguments));
   if (request->count > 1) return RunBestOf(arguments, runtime.runs(), *request);
 
   agentbox::RunObserver observer = Narrator(arguments, /*output=*/true);
@@ -177,7 +177,7 @@ Exit RunAgent(const Arguments& arguments) {
   }
   Signals signals;
   int cancelled_by = SIGINT;
-  ABX_TRY(const agentbox::Run run, runtime.runs().Start(options, observer));
+  ABX_LET(const agentbox::Run run, runtime.runs().Start(options, observer));
   std::optional<Interviewer> person;
   if (!options.terminal)
     person.emplace(runtime.inbox(),
@@ -191,7 +191,7 @@ Exit RunAgent(const Arguments& arguments) {
 Exit Replay(const Arguments& arguments) {
   absl::StatusOr<Request> request = ReadRequest(arguments, "repeat");
   if (!request.ok()) return Fail(kUsage, request.status());
-  ABX_CHECK(ReadTaskFile(arguments, request->options));
+  ABX_TRY(ReadTaskFile(arguments, request->options));
   agentbox::ReplayOptions options{.run = arguments.Get("run", "last"),
                                   .repeat = request->count,
                                   .jobs = request->jobs,
@@ -200,9 +200,9 @@ Exit Replay(const Arguments& arguments) {
     for (size_t at = 0; (at = list.find_first_not_of(", ", at)) != std::string::npos;)
       at += options.agents.emplace_back(list.substr(at, list.find_first_of(", ", at) - at)).size();
   }
-  ABX_TRY(const agentbox::Runtime runtime, OpenForWork(arguments));
+  ABX_LET(const agentbox::Runtime runtime, OpenForWork(arguments));
   Signals signals;
-  ABX_TRY(const agentbox::Batch batch, runtime.runs().Replay(options, Narrator(arguments, false)));
+  ABX_LET(const agentbox::Batch batch, runtime.runs().Replay(options, Narrator(arguments, false)));
   return AwaitJob(arguments, runtime.runs(), batch, signals, /*all_must_pass=*/false);
 }
 

@@ -27,7 +27,7 @@ void ShowFindings(const Project& project) {
 // From a hidden prompt or standard input, never from the command line, which others can read.
 absl::StatusOr<std::string> ReadSecret(std::string_view prompt) {
   if (IsTerminal(STDIN_FILENO)) return Ask(prompt, /*hidden=*/true);
-  ABX_TRY(std::string value, agentbox::ReadTextFile("/dev/stdin", size_t{64} << 10));
+  ABX_LET(std::string value, agentbox::ReadTextFile("/dev/stdin", size_t{64} << 10));
   // The newline that `echo` or an editor adds is not part of a one-line value.
   if (const size_t end = value.find_first_of("\r\n");
       end != std::string::npos && value.find_first_not_of("\r\n", end) == std::string::npos) {
@@ -37,10 +37,10 @@ absl::StatusOr<std::string> ReadSecret(std::string_view prompt) {
 }
 
 Exit Init(const Arguments& arguments) {
-  ABX_TRY(const State state, LocateState(arguments));
-  ABX_TRY(const Project before, LoadProject(arguments));
-  ABX_TRY(const agentbox::Identity identity, state.LoadIdentity());
-  ABX_TRY(const Project project, state.InitProject(before));
+  ABX_LET(const State state, LocateState(arguments));
+  ABX_LET(const Project before, LoadProject(arguments));
+  ABX_LET(const agentbox::Identity identity, state.LoadIdentity());
+  ABX_LET(const Project project, state.InitProject(before));
   if (arguments.json()) return Print(project.ToJson() + '\n');
   return Print(Text(
       "Wrote ", OneLine(project.file.native()), '\n', DescribePolicy(project.manifest),
@@ -57,7 +57,7 @@ Exit Check(const Arguments& arguments) {
   if (arguments.Has("schema")) return Print(agentbox::Manifest::JsonSchema() + '\n');
   if (arguments.Has("built-in")) return Print(agentbox::Manifest::BuiltIn());
   if (arguments.Has("reference")) return Print(agentbox::Manifest::Reference());
-  ABX_TRY(Project project, Project::Load(".", arguments.Get("file", arguments.Get("manifest"))));
+  ABX_LET(Project project, Project::Load(".", arguments.Get("file", arguments.Get("manifest"))));
   const absl::StatusOr<State> state = LocateState(arguments);
   const bool trusted = state.ok() && state->IsTrusted(project);
   // An untrusted file could name any variable, and so have its value printed.
@@ -82,11 +82,11 @@ Exit Check(const Arguments& arguments) {
 
 Exit Doctor(const Arguments& arguments) {
   if (arguments.Has("apparmor-profile")) {
-    ABX_TRY(const std::string profile, agentbox::AppArmorProfile());
+    ABX_LET(const std::string profile, agentbox::AppArmorProfile());
     return Print(profile);
   }
-  ABX_TRY(const State state, LocateState(arguments));
-  ABX_TRY(const Project project, LoadProject(arguments));
+  ABX_LET(const State state, LocateState(arguments));
+  ABX_LET(const Project project, LoadProject(arguments));
   constexpr std::array<std::pair<Style, std::string_view>, 3> kLevels = {
       {{Style::kGood, "ok"}, {Style::kWarn, "warning"}, {Style::kBad, "FAILED"}}};
   bool sound = true;
@@ -111,11 +111,11 @@ Exit Doctor(const Arguments& arguments) {
 }
 
 Exit Trust(const Arguments& arguments) {
-  ABX_TRY(const State state, LocateState(arguments));
-  ABX_TRY(const Project project, LoadProject(arguments));
+  ABX_LET(const State state, LocateState(arguments));
+  ABX_LET(const Project project, LoadProject(arguments));
   const bool revoke = arguments.Has("revoke");
   if (!revoke && !project.status().ok()) return Fail(kNegative, project.status());
-  ABX_CHECK(revoke ? state.Distrust(project) : state.Trust(project));
+  ABX_TRY(revoke ? state.Distrust(project) : state.Trust(project));
   if (arguments.json()) return Print(project.ToJson() + '\n');
   if (revoke) return Print("This project is no longer trusted.\n");
   if (project.digest.empty()) return Print("This project asks for nothing that needs trust.\n");
@@ -125,9 +125,9 @@ Exit Trust(const Arguments& arguments) {
 
 Exit Allow(const Arguments& arguments) {
   if (!arguments.Has("host")) return Fail(kUsage, "name a host, as in `abx allow example.org`");
-  ABX_TRY(const State state, LocateState(arguments));
-  ABX_TRY(const Project before, LoadProject(arguments));
-  ABX_TRY(const Project project, state.AllowHosts(before, arguments.All("host")));
+  ABX_LET(const State state, LocateState(arguments));
+  ABX_LET(const Project before, LoadProject(arguments));
+  ABX_LET(const Project project, state.AllowHosts(before, arguments.All("host")));
   if (!state.IsTrusted(project))
     Warn("the rest of this manifest is not trusted yet; see `abx trust`");
   if (arguments.json()) return Print(project.ToJson() + '\n');
@@ -136,7 +136,7 @@ Exit Allow(const Arguments& arguments) {
 }
 
 Exit Id(const Arguments& arguments) {
-  ABX_TRY(const State state, LocateState(arguments));
+  ABX_LET(const State state, LocateState(arguments));
   if (arguments.Has("import")) {
     const std::string file = arguments.Get("import");
     if (file.starts_with("nsec1") || (file.size() == 64 && access(file.c_str(), F_OK) != 0)) {
@@ -144,13 +144,13 @@ Exit Id(const Arguments& arguments) {
           kUsage,
           "--import takes a file, or - to read the key; other users can see a command line");
     }
-    ABX_TRY(const std::string typed,
+    ABX_LET(const std::string typed,
             file == "-" ? ReadSecret("Secret key (nsec or hex): ") : std::string());
-    ABX_TRY(const agentbox::Identity imported,
+    ABX_LET(const agentbox::Identity imported,
             file == "-" ? agentbox::Identity::FromSecret(typed) : agentbox::Identity::Load(file));
-    ABX_CHECK(state.ImportIdentity(imported, arguments.Has("replace")));
+    ABX_TRY(state.ImportIdentity(imported, arguments.Has("replace")));
   }
-  ABX_TRY(const agentbox::Identity identity, state.LoadIdentity());
+  ABX_LET(const agentbox::Identity identity, state.LoadIdentity());
   const agentbox::PublicKey& key = identity.public_key();
   if (arguments.Has("reveal-secret")) return Print(identity.RevealSecret() + '\n');
   if (arguments.Has("document")) return Print(key.DidDocument() + '\n');
@@ -163,35 +163,35 @@ Exit Id(const Arguments& arguments) {
 }
 
 Exit Secret(const Arguments& arguments) {
-  ABX_TRY(const State state, LocateState(arguments));
+  ABX_LET(const State state, LocateState(arguments));
   const std::string action = arguments.Get("action");
   const std::string name = arguments.Get("name");
   if (arguments.All("name").size() > 1)
     return Fail(kUsage,
                 "other users can see a command line; type the value when asked, or pipe it in");
   if (action == "list" && name.empty()) {
-    ABX_TRY(std::vector<std::string> names, state.SecretNames());
+    ABX_LET(std::vector<std::string> names, state.SecretNames());
     for (std::string& each : names) each = arguments.json() ? QuoteJson(each) : Text(each, '\n');
     return Print(arguments.json() ? Text('[', Joined(names, ","), "]\n") : Joined(names, ""));
   }
   if ((action != "set" && action != "rm" && action != "delete") || name.empty())
     return Fail(kUsage, "use `abx secret set NAME`, `list` or `rm NAME`");
   if (action != "set") {
-    ABX_CHECK(state.RemoveSecret(name));
+    ABX_TRY(state.RemoveSecret(name));
     return kSuccess;
   }
-  ABX_TRY(const std::string value, ReadSecret("Value (hidden): "));
-  ABX_CHECK(state.SetSecret(name, value));
+  ABX_LET(const std::string value, ReadSecret("Value (hidden): "));
+  ABX_TRY(state.SetSecret(name, value));
   Note(Text("Stored. A box gets it if the manifest has [secrets.", name,
             "], or if it is the agent's API key.\n"));
   return kSuccess;
 }
 
 Exit Login(const Arguments& arguments) {
-  ABX_TRY(const agentbox::Runtime runtime, OpenTrusted(arguments));
+  ABX_LET(const agentbox::Runtime runtime, OpenTrusted(arguments));
   const std::string agent = arguments.Get("agent");
   if (arguments.Has("remove")) {
-    ABX_TRY(const bool existed, runtime.runs().Logout(agent));
+    ABX_LET(const bool existed, runtime.runs().Logout(agent));
     return existed ? kSuccess : Fail(kNegative, Text(agent, " has no login here"));
   }
   const auto show = [](agentbox::Channel channel, std::string_view text) {
@@ -201,7 +201,7 @@ Exit Login(const Arguments& arguments) {
   const agentbox::LoginOptions options{agent, arguments.rest, OwnTerminal(), STDIN_FILENO, show};
   std::optional<TerminalMode> raw;
   if (options.terminal) raw.emplace(TerminalMode::Kind::kRaw);
-  ABX_CHECK(runtime.runs().Login(options));
+  ABX_TRY(runtime.runs().Login(options));
   raw.reset();
   Note(Text("Runs of ", agent, " now use this login; `abx login ", agent,
             " --remove` ends that.\n"));

@@ -38,7 +38,7 @@ Exit Perform(std::string_view verb, std::span<const Action> actions, const Argum
       (values.size() > most && !form.ends_with("..."))) {
     return Fail(kUsage, Text("the form is: abx ", verb, ' ', Synopsis({action, 1})));
   }
-  ABX_TRY(const agentbox::Runtime runtime, OpenTrusted(arguments));
+  ABX_LET(const agentbox::Runtime runtime, OpenTrusted(arguments));
   const absl::StatusOr<agentbox::Slots> slots =
       arguments.Has("scope") ? runtime.slots().InScope(arguments.Get("scope")) : runtime.slots();
   if (!slots.ok()) return Fail(kUsage, slots.status());

@@ -28,15 +28,15 @@ void CloseOnSignal(Signals& signals, const agentbox::Toolbox& toolbox, std::atom
 
 Exit Mcp(const Arguments& arguments) {
   // Standard input is the client's, so trust is never asked for here.
-  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
   std::atomic<int> caught = 0;
   Signals signals;
-  ABX_TRY(const agentbox::Toolbox toolbox, runtime.OpenToolbox({.name = "abx mcp"}));
+  ABX_LET(const agentbox::Toolbox toolbox, runtime.OpenToolbox({.name = "abx mcp"}));
   if (arguments.Has("list")) return Print(toolbox.List() + '\n');
   CloseOnSignal(signals, toolbox, caught);
   const absl::Status served = toolbox.Serve(STDIN_FILENO, STDOUT_FILENO);
   toolbox.Close();
-  if (caught == 0) ABX_CHECK(served);
+  if (caught == 0) ABX_TRY(served);
   return kSuccess;
 }
 
@@ -90,14 +90,14 @@ absl::StatusOr<std::string> ArgumentsFor(const Kind& kind, const Arguments& argu
     if (!items.empty()) add(name + 's', JsonArray(items));
   }
   if (arguments.Has("timeout")) {
-    ABX_TRY(const absl::Duration patience, agentbox::ParseDuration(arguments.Get("timeout")));
+    ABX_LET(const absl::Duration patience, agentbox::ParseDuration(arguments.Get("timeout")));
     add(kind.name == "act" ? "window_s" : "timeout_s",
         std::to_string(absl::ToDoubleSeconds(patience)));
   }
   if (!kind.content.empty()) {
     if (!arguments.Has("file")) return absl::InvalidArgumentError("--file is missing");
     const std::string file = arguments.Get("file");
-    ABX_TRY(const std::string text,
+    ABX_LET(const std::string text,
             agentbox::ReadTextFile(file == "-" ? "/dev/stdin" : file, size_t{1} << 20));
     add(kind.content, QuoteJson(text));
   }
@@ -114,14 +114,14 @@ Exit Conclude(const Kind& kind, const Arguments& arguments, const std::string& r
                        : member(kind.success) == "true";
   const int status = yes ? kSuccess : kNegative;
   if (yes && arguments.Has("stdout")) {
-    ABX_TRY(const std::string secret, agentbox::ReadTextFile(value, size_t{1} << 20));
+    ABX_LET(const std::string secret, agentbox::ReadTextFile(value, size_t{1} << 20));
     Warn("printing the secret; whatever reads this output has it");
     return Print(secret + '\n');
   }
   if (arguments.json()) return Print(result + '\n', status);
   if (!yes && !member("outcome").empty() && member("outcome") != "answered")
     Note(Text("There is no answer: ", member("outcome"), '\n'));
-  if (!value.empty()) ABX_CHECK(WriteForeign(STDOUT_FILENO, value + '\n'));
+  if (!value.empty()) ABX_TRY(WriteForeign(STDOUT_FILENO, value + '\n'));
   return status;
 }
 
@@ -132,11 +132,11 @@ Exit Raise(const Arguments& arguments) {
     return Fail(kUsage, "--stdout is for a secret");
   const absl::StatusOr<std::string> given = ArgumentsFor(*kind, arguments);
   if (!given.ok()) return Fail(kUsage, given.status());
-  ABX_TRY(const agentbox::Runtime runtime, OpenTrusted(arguments));
+  ABX_LET(const agentbox::Runtime runtime, OpenTrusted(arguments));
   std::atomic<int> caught = 0;
   Signals signals;
   const std::string name = Text("abx ask (process ", getpid(), ')');
-  ABX_TRY(
+  ABX_LET(
       const agentbox::Toolbox toolbox,
       runtime.OpenToolbox({name, arguments.Has("stdout") ? Secrets::kPrinted : Secrets::kKept}));
   CloseOnSignal(signals, toolbox, caught);

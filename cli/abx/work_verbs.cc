@@ -20,7 +20,7 @@ Exit RunInPlace(const Arguments& arguments, std::vector<std::string> argv) {
   const bool redact = arguments.Has("redact-output");
   if (redact && arguments.Has("raw-output"))
     return Fail(kUsage, "--redact-output and --raw-output exclude each other; give one");
-  ABX_TRY(const agentbox::Runtime runtime, OpenForWork(arguments));
+  ABX_LET(const agentbox::Runtime runtime, OpenForWork(arguments));
   // Redaction holds words back, which a terminal that is typed at cannot bear.
   const agentbox::ExecOptions options{.argv = std::move(argv),
                                       .input_fd = STDIN_FILENO,
@@ -42,7 +42,7 @@ Exit RunInPlace(const Arguments& arguments, std::vector<std::string> argv) {
   std::optional<TerminalMode> raw;
   if (options.terminal) raw.emplace(TerminalMode::Kind::kRaw);
   int cancelled_by = SIGINT;
-  ABX_TRY(const agentbox::Run run, runtime.runs().Exec(options, {.on_output = show}));
+  ABX_LET(const agentbox::Run run, runtime.runs().Exec(options, {.on_output = show}));
   const absl::StatusOr<RunResult> result = Await(run, signals, cancelled_by);
   raw.reset();
   if (!result.ok()) return Fail(kRefused, result.status());
@@ -62,8 +62,8 @@ Exit Exec(const Arguments& arguments) {
 }
 
 Exit Cancel(const Arguments& arguments) {
-  ABX_TRY(const agentbox::Runtime runtime, OpenRuntime(arguments));
-  ABX_TRY(const bool asked, runtime.runs().Cancel(arguments.Get("run", "last")));
+  ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  ABX_LET(const bool asked, runtime.runs().Cancel(arguments.Get("run", "last")));
   return asked ? kSuccess : Fail(kNegative, "that run has already ended");
 }
 

@@ -71,7 +71,7 @@ absl::StatusOr<agentbox::Grants> ReadGrants(const Arguments& arguments) {
     grants.env[setting.substr(0, equals)] = value;
   }
   if (arguments.Has("timeout")) {
-    ABX_TRY(grants.timeout, agentbox::ParseDuration(arguments.Get("timeout")));
+    ABX_LET(grants.timeout, agentbox::ParseDuration(arguments.Get("timeout")));
   }
   return grants;
 }

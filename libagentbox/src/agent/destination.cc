@@ -1,9 +1,5 @@
 #include "agent/destination.h"
 
-#include <algorithm>
-#include <array>
-
-#include "base/error.h"
 #include "manifest/text_checks.h"
 #include "project/secrets.h"
 
@@ -15,7 +11,7 @@ using Variables = std::map<std::string, std::string>;
 absl::StatusOr<Provider> ProviderNamed(const Manifest& manifest, const std::string& name,
                                        const AgentSpec& spec) {
   if (name.empty()) return spec.key.empty() ? Provider() : Provider{.key_from = {spec.key}};
-  std::vector<std::string> names;
+  Strings names;
   for (const auto& [each, provider] : manifest.providers) {
     if (provider.url.empty() && provider.url_from.empty()) continue;
     if (each == name) return provider;
@@ -25,16 +21,14 @@ absl::StatusOr<Provider> ProviderNamed(const Manifest& manifest, const std::stri
                   ", or give it a url under [providers] in agentbox.toml");
 }
 
-std::vector<std::string> Chained(std::initializer_list<std::vector<std::string>> lists) {
-  std::vector<std::string> all;
-  for (const std::vector<std::string>& list : lists)
-    all.insert(all.end(), list.begin(), list.end());
+Strings Chained(std::initializer_list<Strings> lists) {
+  Strings all;
+  for (const Strings& list : lists) Extend(all, list);
   std::erase(all, "");
   return all;
 }
 
-Variable FirstAmong(const std::vector<std::string>& names,
-                    std::initializer_list<const Variables*> places) {
+Variable FirstAmong(const Strings& names, std::initializer_list<const Variables*> places) {
   for (const Variables* place : places) {
     for (const std::string& name : names) {
       const auto found = place->find(name);
@@ -73,11 +67,9 @@ absl::StatusOr<Destination> Destination::Find(const State& state, const Manifest
 
   Destination to;
   Provider& provider = to.provider;
-  ABX_ASSIGN_OR_RETURN(provider, ProviderNamed(manifest, name, spec));
-  to.key_names = Chained({own ? spec.key_from : std::vector<std::string>(),
-                          provider.bearer_from,
-                          provider.key_from,
-                          {provider.token}});
+  ABX_LET(provider, ProviderNamed(manifest, name, spec));
+  to.key_names = Chained(
+      {own ? spec.key_from : Strings(), provider.bearer_from, provider.key_from, {provider.token}});
   to.url_names = Chained({{told}, provider.url_from, built_in.providers[name].url_from});
 
   Variable url = FirstAmong(to.url_names, {&options.grants.env, &box.env, &box.secrets});
@@ -93,7 +85,7 @@ absl::StatusOr<Destination> Destination::Find(const State& state, const Manifest
   const bool named = !own || !url.value.empty();
   if (url.value.empty())
     url = FirstSet(state, Chained({provider.url_from, {UnlessAProviders(built_in, told)}}));
-  if (!url.name.empty()) ABX_RETURN_IF_ERROR(CheckBaseUrl(url));
+  if (!url.name.empty()) ABX_TRY(CheckBaseUrl(url));
 
   std::string usual = built_in.providers[is_built_in ? known->second.provider : name].url;
   if (usual.empty()) usual = provider.url;
@@ -104,7 +96,7 @@ absl::StatusOr<Destination> Destination::Find(const State& state, const Manifest
   return to;
 }
 
-Variable FirstSet(const State& state, const std::vector<std::string>& names) {
+Variable FirstSet(const State& state, const Strings& names) {
   for (const std::string& name : names) {
     if (std::string value = NamedSecret(state, name); !value.empty())
       return {name, std::move(value)};
@@ -157,7 +149,7 @@ absl::Status CheckSwitches(const Manifest& manifest, const RunOptions& options,
 
 absl::Status CheckAgentVariables(const State& state, const Manifest& manifest,
                                  const RunOptions& options, const AgentSpec& spec) {
-  ABX_RETURN_IF_ERROR(CheckSwitches(manifest, options, spec));
+  ABX_TRY(CheckSwitches(manifest, options, spec));
   const auto found =
       manifest.providers.find(options.provider.empty() ? spec.provider : options.provider);
   if (found == manifest.providers.end()) return absl::OkStatus();

@@ -3,14 +3,11 @@
 // Where an agent's calls go, and the variables with which it is pointed at a gateway in place of
 // its provider's own API.
 
-#include <map>
-#include <string>
-#include <vector>
-
 #include "agentbox/box.h"
 #include "agentbox/manifest.h"
 #include "agentbox/run_options.h"
 #include "agentbox/state.h"
+#include "base/common.h"
 
 namespace agentbox {
 

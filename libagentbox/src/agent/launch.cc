@@ -1,8 +1,5 @@
 #include "agent/launch.h"
 
-#include <algorithm>
-
-#include "base/error.h"
 #include "base/subprocess.h"
 #include "box/layout.h"
 #include "manifest/describe.h"
@@ -31,7 +28,7 @@ absl::Status CheckProgram(const Project& project, const RunOptions& options,
   }
   // Then it is not the last commit that counts, and the box will tell.
   if (options.origin.dirty || !options.origin.base.empty()) return absl::OkStatus();
-  ABX_RETURN_IF_ERROR(Repository::Open(project.root).status());
+  ABX_TRY(Repository::Open(project.root).status());
   if (Git::InCheckout(project.root).Run({"cat-file", "-e", Cat("HEAD:", path)}).ok())
     return absl::OkStatus();
   return Unready(program,
@@ -40,12 +37,12 @@ absl::Status CheckProgram(const Project& project, const RunOptions& options,
 
 absl::Status PlanShellCommand(const Project& project, const RunOptions& options,
                               AgentLaunch& launch) {
-  ABX_ASSIGN_OR_RETURN(std::string script, ReferToVariables(Trim(options.command)));
+  ABX_LET(std::string script, ReferToVariables(Trim(options.command)));
   script = ReplaceAll(script, "{args}", "\"$@\"");
   if (!options.args.empty() && !Contains(script, "$@") && !Contains(script, "$1"))
     script += " \"$@\"";
   launch.argv = {"/bin/sh", "-c", script, "sh"};
-  launch.argv.insert(launch.argv.end(), options.args.begin(), options.args.end());
+  Extend(launch.argv, options.args);
   launch.programs = ProgramsIn(options.command);
   // The caller wrote this command, so a program that it starts by its full path is granted too.
   const std::string_view line = Trim(options.command);
@@ -55,7 +52,7 @@ absl::Status PlanShellCommand(const Project& project, const RunOptions& options,
   return CheckProgram(project, options, first, launch.spec, launch.root);
 }
 
-bool NamesModel(const std::vector<std::string>& words) {
+bool NamesModel(const Strings& words) {
   return std::ranges::any_of(words,
                              [](const std::string& word) { return Contains(word, "{model}"); });
 }
@@ -64,7 +61,7 @@ absl::Status PlanTemplate(const Project& project, const RunOptions& options, con
                           AgentLaunch& launch) {
   const AgentSpec& spec = launch.spec;
   const bool by_url = !launch.access.base_url.empty();
-  std::vector<std::string> extra = launch.wiring.args;
+  Strings extra = launch.wiring.args;
   if (!launch.model.empty() && !(by_url && NamesModel(spec.base_url_args))) {
     for (const std::string& word : spec.model_args) extra.push_back(Fill(word, values));
   }
@@ -75,10 +72,9 @@ absl::Status PlanTemplate(const Project& project, const RunOptions& options, con
     extra.push_back(spec.command.empty() ? Fill(word, values) : word);
   for (const std::string& word : spec.command) {
     if (word != "{args}") launch.argv.push_back(Fill(word, values));
-    if (word == "{args}") launch.argv.insert(launch.argv.end(), extra.begin(), extra.end());
+    if (word == "{args}") Extend(launch.argv, extra);
   }
-  if (!Has(spec.command, "{args}"))
-    launch.argv.insert(launch.argv.end(), extra.begin(), extra.end());
+  if (!Has(spec.command, "{args}")) Extend(launch.argv, extra);
   launch.input = Fill(spec.input, values);
   if (launch.argv.empty())
     return Invalid("the agent ", options.agent, " has no command; give one with --command");
@@ -146,17 +142,17 @@ absl::Status CheckInstalled(const std::string& program, const AgentSpec& spec,
 absl::StatusOr<AgentLaunch> AgentLaunch::Plan(const Project& project, const State& state,
                                               const RunOptions& options, const std::string& prompt,
                                               Policy& policy) {
-  ABX_RETURN_IF_ERROR(CheckRequest(options));
+  ABX_TRY(CheckRequest(options));
   const Manifest& manifest = project.manifest;
   AgentLaunch launch{.name = options.agent, .model = options.model, .root = policy.root};
-  ABX_ASSIGN_OR_RETURN(launch.spec, FindAgent(manifest, options.agent));
-  if (Trim(options.task).empty()) ABX_RETURN_IF_ERROR(PlanTerminal(options, launch));
+  ABX_LET(launch.spec, FindAgent(manifest, options.agent));
+  if (Trim(options.task).empty()) ABX_TRY(PlanTerminal(options, launch));
   const AgentSpec& spec = launch.spec;
   const bool own_command = Trim(options.command).empty();
   if (own_command && !spec.command.empty() && !Contains(spec.command[0], "{"))
-    ABX_RETURN_IF_ERROR(CheckInstalled(spec.command[0], spec, policy.root));
-  ABX_ASSIGN_OR_RETURN(launch.access, ModelAccess::Plan(state, manifest, options, spec, policy));
-  ABX_ASSIGN_OR_RETURN(launch.wiring, ToolWiring::Plan(manifest, state, policy.capabilities, spec));
+    ABX_TRY(CheckInstalled(spec.command[0], spec, policy.root));
+  ABX_LET(launch.access, ModelAccess::Plan(state, manifest, options, spec, policy));
+  ABX_LET(launch.wiring, ToolWiring::Plan(manifest, state, policy.capabilities, spec));
   const std::string& base_url = launch.access.base_url;
   if (launch.model.empty() && !base_url.empty() && NamesModel(spec.base_url_args)) {
     launch.model = launch.access.default_model;
@@ -173,14 +169,14 @@ absl::StatusOr<AgentLaunch> AgentLaunch::Plan(const Project& project, const Stat
   if (!base_url.empty()) {
     for (const auto& [variable, text] : spec.api_env) launch.env[variable] = Fill(text, values);
   }
-  ABX_RETURN_IF_ERROR(own_command ? PlanTemplate(project, options, values, launch)
-                                  : PlanShellCommand(project, options, launch));
+  ABX_TRY(own_command ? PlanTemplate(project, options, values, launch)
+                      : PlanShellCommand(project, options, launch));
   return launch;
 }
 
 void AgentLaunch::AddTo(BoxSpec& box) const {
   box.argv = argv;
-  box.programs.insert(box.programs.end(), programs.begin(), programs.end());
+  Extend(box.programs, programs);
   for (const auto& [variable, value] : env) box.env[variable] = value;
   box.env.insert(spec.env.begin(), spec.env.end());
   for (const auto* hosts : {&spec.hosts, &access.hosts})
@@ -188,8 +184,8 @@ void AgentLaunch::AddTo(BoxSpec& box) const {
   if (access.route) box.egress.brokers.push_back(*access.route);
   box.home_files = spec.files;
   box.home_files.insert(wiring.files.begin(), wiring.files.end());
-  box.programs.insert(box.programs.end(), wiring.programs.begin(), wiring.programs.end());
-  box.read_only.insert(box.read_only.end(), wiring.read_only.begin(), wiring.read_only.end());
+  Extend(box.programs, wiring.programs);
+  Extend(box.read_only, wiring.read_only);
   box.terminal = terminal;
   if (!input.empty()) box.input.kind = Input::Kind::kWritten;
   if (input_fd >= 0) box.input = {.kind = Input::Kind::kDescriptor, .fd = input_fd};

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "agent/model_access.h"
 #include "agent/tool_wiring.h"
 #include "agentbox/run_options.h"
@@ -31,11 +28,11 @@ struct AgentLaunch {
   ToolWiring wiring;
   std::string model;
   std::optional<Root> root;
-  std::vector<std::string> argv;
+  Strings argv;
   std::string input;
-  std::vector<std::string> programs;
+  Strings programs;
   std::map<std::string, std::string> env;
-  std::vector<std::string> version_argv;  // Empty if it cannot be asked.
+  Strings version_argv;  // Empty if it cannot be asked.
   std::optional<TerminalSize> terminal;
   int input_fd = -1;
 };

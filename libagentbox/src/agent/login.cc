@@ -3,10 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "agent/launch.h"
-#include "base/error.h"
 #include "base/trees.h"
 #include "box/supervisor.h"
 #include "privacy/shapes.h"
@@ -16,7 +13,7 @@ namespace {
 
 constexpr size_t kMaxFileBytes = size_t{64} << 10;
 
-void CollectTokens(const Json& value, std::vector<std::string>& tokens) {
+void CollectTokens(const Json& value, Strings& tokens) {
   for (const auto& [name, member] : value.members()) {
     const bool telling = ClassifyName(name) != NameKind::kPlain || name == "access" ||
                          name == "refresh" || name == "key";
@@ -39,27 +36,26 @@ bool LoginStore::exists() const {
                              [this](const std::string& name) { return Exists(directory_ / name); });
 }
 
-std::vector<std::string> LoginStore::Secrets() const {
-  std::vector<std::string> tokens;
+Strings LoginStore::Secrets() const {
+  Strings tokens;
   for (const std::string& name : files_) {
     const std::string text = ReadFile(directory_ / name, kMaxFileBytes).value_or("");
-    CollectTokens(Json::Parse(text).value_or(Json()), tokens);
+    CollectTokens(Json::ParseOrNull(text), tokens);
   }
   return tokens;
 }
 
 absl::StatusOr<UniqueFd> LoginStore::Lock(const Deadline& deadline) const {
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory_.parent_path()));
+  ABX_TRY(MakePrivateDirectories(directory_.parent_path()));
   return LockFile(Cat(directory_, ".lock"), deadline);
 }
 
 absl::Status LoginStore::Lend(const fs::path& home) const {
   for (const std::string& name : files_) {
     if (!Exists(directory_ / name)) continue;
-    ABX_ASSIGN_OR_RETURN(const std::string text, ReadFile(directory_ / name, kMaxFileBytes));
-    ABX_ASSIGN_OR_RETURN(const UniqueFd file,
-                         OpenBeneath(home, name, O_WRONLY | O_CREAT | O_TRUNC));
-    ABX_RETURN_IF_ERROR(WriteAll(file.get(), text, name));
+    ABX_LET(const std::string text, ReadFile(directory_ / name, kMaxFileBytes));
+    ABX_LET(const UniqueFd file, OpenBeneath(home, name, O_WRONLY | O_CREAT | O_TRUNC));
+    ABX_TRY(WriteAll(file.get(), text, name));
   }
   return absl::OkStatus();
 }
@@ -73,31 +69,31 @@ absl::StatusOr<size_t> LoginStore::TakeBack(const fs::path& home) const {
     unlink((home / name).c_str());
     // An agent that was killed while it wrote must not cost the login.
     if (Trim(text).empty() || (text.starts_with('{') && !Json::Parse(text).ok())) continue;
-    ABX_RETURN_IF_ERROR(MakePrivateDirectories((directory_ / name).parent_path()));
-    ABX_RETURN_IF_ERROR(ReplaceFile(directory_ / name, text, 0600));
+    ABX_TRY(MakePrivateDirectories((directory_ / name).parent_path()));
+    ABX_TRY(ReplaceFile(directory_ / name, text, 0600));
     ++taken;
   }
   return taken;
 }
 
 absl::Status LogIn(const Manifest& manifest, const State& state, const LoginOptions& options) {
-  ABX_ASSIGN_OR_RETURN(const AgentSpec spec, FindAgent(manifest, options.agent));
+  ABX_LET(const AgentSpec spec, FindAgent(manifest, options.agent));
   if (spec.login.empty() || spec.login_files.empty())
     return Unready(options.agent, " has no login; give it an API key");
-  ABX_RETURN_IF_ERROR(CheckInstalled(spec.login[0], spec));
+  ABX_TRY(CheckInstalled(spec.login[0], spec));
   const LoginStore store(state, options.agent, spec);
-  ABX_ASSIGN_OR_RETURN(const UniqueFd lock, LockNow(store, options.agent));
+  ABX_LET(const UniqueFd lock, LockNow(store, options.agent));
   BoxSpec box{.argv = spec.login,
               .env = spec.login_env,
               .home = Cat(store.directory(), ".home"),
               .home_files = spec.files,
               .egress = {.allow = spec.login_hosts, .hosts = manifest.egress.hosts},
               .terminal = options.terminal};
-  box.argv.insert(box.argv.end(), options.args.begin(), options.args.end());
+  Extend(box.argv, options.args);
   box.env.insert(spec.env.begin(), spec.env.end());
   if (options.input_fd >= 0) box.input = {.kind = Input::Kind::kDescriptor, .fd = options.input_fd};
-  ABX_RETURN_IF_ERROR(RemoveTree(box.home));
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(box.home));
+  ABX_TRY(RemoveTree(box.home));
+  ABX_TRY(MakePrivateDirectories(box.home));
   const auto show = [&options](Channel channel, std::string_view bytes) {
     return CallHost(options.on_output, channel, bytes);
   };
@@ -113,11 +109,11 @@ absl::Status LogIn(const Manifest& manifest, const State& state, const LoginOpti
 
 absl::StatusOr<bool> LogOut(const Manifest& manifest, const State& state,
                             const std::string& agent) {
-  ABX_ASSIGN_OR_RETURN(const AgentSpec spec, FindAgent(manifest, agent));
+  ABX_LET(const AgentSpec spec, FindAgent(manifest, agent));
   const LoginStore store(state, agent, spec);
-  ABX_ASSIGN_OR_RETURN(const UniqueFd lock, LockNow(store, agent));
+  ABX_LET(const UniqueFd lock, LockNow(store, agent));
   const bool existed = store.exists();
-  ABX_RETURN_IF_ERROR(RemoveTree(store.directory()));
+  ABX_TRY(RemoveTree(store.directory()));
   return existed;
 }
 

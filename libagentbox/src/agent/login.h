@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "agentbox/runs.h"
 #include "agentbox/state.h"
 #include "base/file_watch.h"
@@ -18,7 +15,7 @@ class LoginStore {
 
   bool exists() const;
   // The tokens in the files, to be hidden.
-  std::vector<std::string> Secrets() const;
+  Strings Secrets() const;
 
   // DeadlineExceeded if another has it for that long.
   absl::StatusOr<UniqueFd> Lock(const Deadline& deadline) const;
@@ -31,7 +28,7 @@ class LoginStore {
 
  private:
   fs::path directory_;
-  std::vector<std::string> files_;
+  Strings files_;
 };
 
 // As Runs::Login and Runs::Logout.

@@ -1,7 +1,6 @@
 #include "agent/model_access.h"
 
 #include "agent/destination.h"
-#include "base/error.h"
 #include "net/host.h"
 #include "privacy/shapes.h"
 
@@ -12,7 +11,7 @@ using Headers = std::map<std::string, std::string>;
 
 // What the caller granted by name comes before what happens to be in the environment. None of the
 // names stays in `policy`, where set-up and checks would get it too.
-Variable TakeKey(const State& state, const std::vector<std::string>& names, Policy& policy) {
+Variable TakeKey(const State& state, const Strings& names, Policy& policy) {
   std::vector<Variable> found;
   for (const std::string& name : names) {
     for (auto* granted : {&policy.box.env, &policy.box.secrets}) {
@@ -41,7 +40,7 @@ absl::Status NoKey(const RunOptions& options, const AgentSpec& spec, const Desti
 
 // A gateway's headers often hold its key.
 absl::StatusOr<Headers> AdmitHeaders(const Variable& list, Policy& policy) {
-  ABX_ASSIGN_OR_RETURN(Headers headers, HeadersIn(list));
+  ABX_LET(Headers headers, HeadersIn(list));
   for (const auto& [name, value] : headers) {
     const std::string credential = value.substr(value.rfind(' ') + 1);
     if (ClassifyName(name) != NameKind::kPlain || Contains(Lower(name), "auth") ||
@@ -57,7 +56,7 @@ bool IsToken(const Provider& provider, const Variable& key) {
 
 absl::Status Route(const Provider& provider, const Variable& key, Policy& policy,
                    ModelAccess& access) {
-  ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(Trim(provider.url)));
+  ABX_LET(const Url url, Url::Parse(Trim(provider.url)));
   const std::string base = url.path.substr(0, url.path.find_last_not_of('/') + 1);
   BrokerRoute route =
       policy.NextRoute(provider.url, IsToken(provider, key) ? Provider().header : provider.header);
@@ -98,13 +97,12 @@ absl::Status Expose(const Provider& provider, const Variable& key, Policy& polic
 absl::StatusOr<ModelAccess> ModelAccess::Plan(const State& state, const Manifest& manifest,
                                               const RunOptions& options, const AgentSpec& spec,
                                               Policy& policy) {
-  ABX_RETURN_IF_ERROR(CheckSwitches(manifest, options, spec));
-  ABX_ASSIGN_OR_RETURN(const Destination to,
-                       Destination::Find(state, manifest, options, spec, policy.box));
+  ABX_TRY(CheckSwitches(manifest, options, spec));
+  ABX_LET(const Destination to, Destination::Find(state, manifest, options, spec, policy.box));
   const Provider& provider = to.provider;
   const Variable key = TakeKey(state, to.key_names, policy);
   const Variable listed = TakeKey(state, provider.headers_from, policy);
-  ABX_ASSIGN_OR_RETURN(Headers headers, AdmitHeaders(listed, policy));
+  ABX_LET(Headers headers, AdmitHeaders(listed, policy));
 
   const LoginStore login(state, options.agent, spec);
   if (to.is_usual && login.exists()) {
@@ -121,8 +119,7 @@ absl::StatusOr<ModelAccess> ModelAccess::Plan(const State& state, const Manifest
   if (!key.value.empty()) policy.Hide(key.name, key.value);
   const bool brokered = spec.broker && !provider.url.empty();
   ModelAccess access;
-  ABX_RETURN_IF_ERROR(brokered ? Route(provider, key, policy, access)
-                               : Expose(provider, key, policy, access));
+  ABX_TRY(brokered ? Route(provider, key, policy, access) : Expose(provider, key, policy, access));
   if (access.route) {
     access.route->headers = std::move(headers);
   } else {

@@ -1,10 +1,5 @@
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "agent/login.h"
 #include "session/policy.h"
 
@@ -21,7 +16,7 @@ struct ModelAccess {
   std::string base_url;  // As the box sees it; empty if the agent is not told.
   std::string default_model;
   std::map<std::string, std::string> env;
-  std::vector<std::string> hosts;
+  Strings hosts;
   std::optional<BrokerRoute> route;
   std::optional<LoginStore> login;
 };

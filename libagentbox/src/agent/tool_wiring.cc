@@ -1,6 +1,5 @@
 #include "agent/tool_wiring.h"
 
-#include "base/error.h"
 #include "base/json.h"
 #include "box/layout.h"
 #include "manifest/placeholders.h"
@@ -17,13 +16,13 @@ std::map<std::string, std::string> Describe(const std::map<std::string, McpServe
                                             absl::Duration patience) {
   Json usual = Json::Object();
   Json opencode = Json::Object();
-  std::vector<std::string> toml;
+  Strings toml;
   const int64_t millis = absl::ToInt64Milliseconds(patience);
   for (const auto& [name, server] : servers) {
     const Json program = server.command[0];
     const Json args = std::vector(server.command.begin() + 1, server.command.end());
     Json env = Json::Object();
-    std::vector<std::string> pairs;
+    Strings pairs;
     for (const auto& [variable, value] : server.env) {
       env.Set(variable, value);
       pairs.push_back(Cat(variable, " = ", Json(value).Canonical()));
@@ -48,8 +47,8 @@ absl::Status WireSkills(const Manifest& manifest, const State& state,
                         ToolWiring& wiring) {
   std::vector<Skill> skills;
   for (const std::string& folder : manifest.tools.skill_folders) {
-    ABX_ASSIGN_OR_RETURN(const std::vector<Skill> found, SkillsIn(ExpandHome(folder), "manifest"));
-    skills.insert(skills.end(), found.begin(), found.end());
+    ABX_LET(const std::vector<Skill> found, SkillsIn(ExpandHome(folder), "manifest"));
+    Extend(skills, found);
     wiring.read_only.push_back(ResolveExisting(ExpandHome(folder)));
   }
   if (skills.size() > kMaxSkills)
@@ -57,7 +56,7 @@ absl::Status WireSkills(const Manifest& manifest, const State& state,
   if (place.empty()) return absl::OkStatus();
   for (const Json& capability : capabilities)
     wiring.files[place / capability["name"].str() / "SKILL.md"] = SkillOf(capability).text;
-  ABX_ASSIGN_OR_RETURN(const auto added, AddedSkillFiles(state));
+  ABX_LET(const auto added, AddedSkillFiles(state));
   for (const auto& [name, contents] : added) wiring.files[place / name] = contents;
   for (const Skill& skill : skills) {
     wiring.files[place / skill.folder.filename() / "SKILL.md"] =
@@ -87,7 +86,7 @@ absl::StatusOr<ToolWiring> ToolWiring::Plan(const Manifest& manifest, const Stat
   const auto values = Describe(servers, manifest.cards.timeout + absl::Minutes(11));
   for (const std::string& word : spec.mcp_args) wiring.args.push_back(Fill(word, values));
   for (const auto& [name, text] : spec.mcp_files) wiring.files[name] = Fill(text, values);
-  ABX_RETURN_IF_ERROR(WireSkills(manifest, state, capabilities, spec.skills, wiring));
+  ABX_TRY(WireSkills(manifest, state, capabilities, spec.skills, wiring));
   return wiring;
 }
 

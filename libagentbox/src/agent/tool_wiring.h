@@ -1,9 +1,5 @@
 #pragma once
 
-#include <map>
-#include <string>
-#include <vector>
-
 #include "agentbox/manifest.h"
 #include "agentbox/state.h"
 #include "base/json.h"
@@ -16,10 +12,10 @@ struct ToolWiring {
                                          const std::vector<Json>& capabilities,
                                          const AgentSpec& spec);
 
-  std::vector<std::string> args;
+  Strings args;
   std::map<std::string, std::string> files;  // In HOME.
-  std::vector<std::string> programs;
-  std::vector<std::string> read_only;
+  Strings programs;
+  Strings read_only;
 };
 
 }  // namespace agentbox

@@ -1,7 +1,5 @@
 #include "agent/transcript.h"
 
-#include "base/error.h"
-
 namespace agentbox {
 namespace {
 
@@ -12,14 +10,14 @@ constexpr size_t kMaxLineBytes = size_t{4} << 20;
 
 absl::Status Transcript::Feed(std::string_view bytes) {
   if (bytes.empty()) {
-    ABX_RETURN_IF_ERROR(EndLine());
+    ABX_TRY(EndLine());
     return EndMessage();
   }
   while (true) {
     const size_t end = bytes.find('\n');
     if (line_.size() < kMaxLineBytes) line_ += bytes.substr(0, end);
     if (end == std::string_view::npos) return absl::OkStatus();
-    ABX_RETURN_IF_ERROR(EndLine());
+    ABX_TRY(EndLine());
     bytes.remove_prefix(end + 1);
   }
 }
@@ -31,13 +29,13 @@ absl::Status Transcript::EndMessage() {
 absl::Status Transcript::EndLine() {
   const std::string line = std::exchange(line_, {});
   if (Trim(line).empty()) return absl::OkStatus();
-  std::optional<std::vector<Claim>> claims = read_(Json::Parse(line).value_or(Json()));
+  std::optional<std::vector<Claim>> claims = read_(Json::ParseOrNull(line));
   if (!claims) claims = {{{Claim::Kind::kRaw, line}}};
   for (const Claim& claim : *claims) {
     const bool piece = claim.kind == Claim::Kind::kPiece;
     if (piece) message_ += claim.text;
-    if (!piece || message_.size() > kMaxLineBytes) ABX_RETURN_IF_ERROR(EndMessage());
-    if (!piece) ABX_RETURN_IF_ERROR(on_claim_(claim));
+    if (!piece || message_.size() > kMaxLineBytes) ABX_TRY(EndMessage());
+    if (!piece) ABX_TRY(on_claim_(claim));
   }
   return absl::OkStatus();
 }

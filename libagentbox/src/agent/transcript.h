@@ -1,12 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <optional>
-#include <string>
-#include <string_view>
-
-#include <absl/status/status.h>
-
 #include "agentbox/usage.h"
 #include "base/json.h"
 

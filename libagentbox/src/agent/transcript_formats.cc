@@ -1,9 +1,6 @@
 // Each agent's events, as common claims.
 
-#include <array>
-
 #include "agent/transcript.h"
-#include "base/strings.h"
 
 namespace agentbox {
 namespace {

@@ -1,6 +1,5 @@
 #include "api/app.h"
 
-#include "base/error.h"
 #include "runtime/access.h"
 
 namespace agentbox {
@@ -33,7 +32,7 @@ Slots App::SlotsFor(const Caller& caller, bool mandated) {
 absl::StatusOr<Toolbox> App::OwnTools() {
   const std::lock_guard lock(mutex);
   if (toolbox) return *toolbox;
-  ABX_ASSIGN_OR_RETURN(Toolbox opened, runtime.OpenToolbox({.name = "a client of abxd"}));
+  ABX_LET(Toolbox opened, runtime.OpenToolbox({.name = "a client of abxd"}));
   return toolbox.emplace(std::move(opened));
 }
 
@@ -46,7 +45,7 @@ const std::vector<Route>& Routes() {
     std::vector<Route> routes;
     for (const auto some : {StatusRoutes(), RunRoutes(), SlotRoutes(), EventRoutes(), CardRoutes(),
                             PayRoutes(), PodRoutes(), SetupRoutes()})
-      routes.insert(routes.end(), some.begin(), some.end());
+      Extend(routes, some);
     return routes;
   }();
   return all;
@@ -64,7 +63,7 @@ Reply ObjectReply(std::initializer_list<Json::Member> members) {
   return JsonReply(Json::Object(members));
 }
 
-Json Parsed(std::string_view json) { return Json::Parse(json, kMaxJsonDepth + 4).value_or(Json()); }
+Json Parsed(std::string_view json) { return Json::ParseOrNull(json, kMaxJsonDepth + 4); }
 
 Reply ProblemFor(const absl::Status& status) {
   using enum absl::StatusCode;

@@ -4,7 +4,6 @@
 
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "project/secrets.h"
 #include "runtime/access.h"
 
@@ -36,16 +35,16 @@ uint64_t SecondsNow() { return static_cast<uint64_t>(absl::ToUnixSeconds(absl::N
 absl::StatusOr<Authenticator> Authenticator::Create(const Runtime& runtime, bool daemon) {
   Authenticator authenticator(runtime);
   if (!daemon) {
-    ABX_ASSIGN_OR_RETURN(authenticator.ticket_, RandomHex(16));
-    ABX_ASSIGN_OR_RETURN(authenticator.bearer_, RandomHex(32));
-    ABX_ASSIGN_OR_RETURN(authenticator.pass_key_, RandomHex(32));
+    ABX_LET(authenticator.ticket_, RandomHex(16));
+    ABX_LET(authenticator.bearer_, RandomHex(32));
+    ABX_LET(authenticator.pass_key_, RandomHex(32));
     return authenticator;
   }
   const ApiSettings& api = runtime.project().manifest.api;
   authenticator.owners_ = {runtime.identity().did()};
   for (const std::string& text : api.keys) {
     const absl::StatusOr<PublicKey> key = PublicKey::Parse(text);
-    ABX_RETURN_IF_ERROR(Explain("api.keys", key.status()));
+    ABX_TRY(Explain("api.keys", key.status()));
     authenticator.owners_.push_back(key->did());
   }
   if (!api.token_from.empty()) {
@@ -87,13 +86,13 @@ absl::Status Authenticator::Spend(const SignedRequest& proof) {
                   [now](const auto& entry) { return entry.second < absl::ToUnixSeconds(now); });
     std::string text;
     for (const auto& [name, until] : spent_) Append(text, name, ' ', until, '\n');
-    ABX_RETURN_IF_ERROR(ReplaceFile(spent_file_, text, 0600));
-    ABX_ASSIGN_OR_RETURN(spent_log_, OpenFile(spent_file_, O_WRONLY | O_APPEND));
+    ABX_TRY(ReplaceFile(spent_file_, text, 0600));
+    ABX_LET(spent_log_, OpenFile(spent_file_, O_WRONLY | O_APPEND));
     tidied_ = now;
   }
   if (spent_.size() >= kMaxRemembered)
     return absl::UnavailableError("there are too many signed requests; try again");
-  const std::string name = ToHex(AsBytes(Sha256::Of(proof.signature))).substr(0, 32);
+  const std::string name = Sha256Hex(proof.signature).substr(0, 32);
   const int64_t until = absl::ToUnixSeconds(now + 2 * SignedRequest::kWindow) + 1;
   if (!spent_.try_emplace(name, until).second)
     return absl::UnauthenticatedError("the NIP-98 event has been used; sign a new one");
@@ -107,7 +106,7 @@ absl::Status Authenticator::TakeMandate(std::string_view encoded, Caller& caller
     return Refused("Agentbox-Mandate is not the base64 of a mandate: ",
                    credential.status().message());
   const Party party{.did = caller.did, .mandate = *credential};
-  ABX_RETURN_IF_ERROR(SlotAuthorizer(RuntimeAccess::BackendsOf(runtime_), party).CheckMandate());
+  ABX_TRY(SlotAuthorizer(RuntimeAccess::BackendsOf(runtime_), party).CheckMandate());
   caller.standing = Caller::Standing::kMandate;
   caller.credential = *credential;
   caller.mandate.emplace(*credential);
@@ -123,15 +122,14 @@ absl::StatusOr<Admission> Authenticator::Admit(const Door& door, const HttpHead&
   if (door.kind == kConsole) {
     owner = Bears(head, bearer_) || HasPass(head);
   } else if (door.kind == kApi && Lower(given.substr(0, 6)) == "nostr ") {
-    ABX_ASSIGN_OR_RETURN(
-        const SignedRequest proof,
-        SignedRequest::Open(given.substr(6), origin + head.target, head.method, absl::Now()));
-    ABX_RETURN_IF_ERROR(Spend(proof));
+    ABX_LET(const SignedRequest proof,
+            SignedRequest::Open(given.substr(6), origin + head.target, head.method, absl::Now()));
+    ABX_TRY(Spend(proof));
     admission.proof = proof;
     caller.did = proof.signer.did();
     owner = Has(owners_, caller.did);
     if (const std::string mandate = head.Get("Agentbox-Mandate"); !owner && !mandate.empty())
-      ABX_RETURN_IF_ERROR(TakeMandate(mandate, caller));
+      ABX_TRY(TakeMandate(mandate, caller));
   } else if (door.kind == kApi && !given.empty()) {
     owner = Bears(head, bearer_);
     if (!owner) return absl::UnauthenticatedError("that is not this server's bearer token");
@@ -166,7 +164,7 @@ std::string Authenticator::PassTo(std::string_view path) const {
 std::string Authenticator::PassTo(std::string_view path, uint64_t until) const {
   const std::string start = Cat(path, kPassQuery, until, '.');
   // What is hashed has a fixed length, so a pass cannot be extended into another.
-  return start + ToHex(AsBytes(Sha256::Of(Cat(pass_key_, AsBytes(Sha256::Of(start))))));
+  return start + Sha256Hex(Cat(pass_key_, AsBytes(Sha256::Of(start))));
 }
 
 bool Authenticator::HasPass(const HttpHead& head) const {

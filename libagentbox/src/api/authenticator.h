@@ -2,9 +2,6 @@
 
 // Who a request is from. For the server's own thread only.
 
-#include <map>
-#include <optional>
-
 #include "api/app.h"
 #include "base/files.h"
 #include "identity/nip98.h"
@@ -16,7 +13,7 @@ struct Door {
   enum class Kind : uint8_t { kSocket, kApi, kConsole };
 
   Kind kind = Kind::kSocket;
-  std::vector<std::string> origins;  // Those under which it may be reached.
+  Strings origins;  // Those under which it may be reached.
   bool writable = true;
   bool setup = false;
 };
@@ -57,7 +54,7 @@ class Authenticator {
   absl::Status TakeMandate(std::string_view encoded, Caller& caller) const;
 
   Runtime runtime_;
-  std::vector<std::string> owners_;
+  Strings owners_;
   std::string bearer_;
   std::string ticket_;
   std::string pass_key_;

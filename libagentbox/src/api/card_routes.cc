@@ -1,10 +1,7 @@
 // The inbox, and the pages that agents wrote.
 
-#include <array>
-
 #include "api/app.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "inbox/card_store.h"
 #include "manifest/recipes.h"
 
@@ -24,7 +21,7 @@ delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection;
 uint64_t IdOf(const Call& call) { return ParseUint(call.Text("id")).value_or(0); }
 
 absl::StatusOr<Reply> Done(const absl::Status& status) {
-  ABX_RETURN_IF_ERROR(status);
+  ABX_TRY(status);
   return ObjectReply({{"ok", true}});
 }
 
@@ -33,8 +30,8 @@ Json Describe(const StoredCard& card) {
 }
 
 absl::StatusOr<Reply> ListCards(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const auto all, Inbox::Impl::Of(call.app.inbox).All());
-  ABX_ASSIGN_OR_RETURN(const Page page, Page::Of(call, all.size()));
+  ABX_LET(const auto all, Inbox::Impl::Of(call.app.inbox).All());
+  ABX_LET(const Page page, Page::Of(call, all.size()));
   Json::Array cards;
   for (size_t i = page.first; i < page.end; ++i) cards.push_back(Describe(all[i]));
   return ObjectReply({{"cards", cards}, {"total", all.size()}, {"next", page.next}});
@@ -42,8 +39,8 @@ absl::StatusOr<Reply> ListCards(Call& call) {
 
 absl::StatusOr<Reply> ShowCard(Call& call) {
   Inbox::Impl& store = Inbox::Impl::Of(call.app.inbox);
-  ABX_ASSIGN_OR_RETURN(const StoredCard card, store.Get(IdOf(call)));
-  ABX_ASSIGN_OR_RETURN(const CardDetail detail, store.Detail(IdOf(call)));
+  ABX_LET(const StoredCard card, store.Get(IdOf(call)));
+  ABX_LET(const CardDetail detail, store.Detail(IdOf(call)));
   const bool draws = store.project().CheckReady().ok() &&
                      !call.app.runtime.project().manifest.cards.mermaid.empty();
   return JsonReply(
@@ -95,7 +92,7 @@ absl::StatusOr<Reply> FramedPage(std::string_view name, const Call& call) {
   const bool diagram = name == "mermaid";
   std::string page(kPrelude);
   for (const std::string& file : diagram ? std::vector{settings.mermaid} : settings.libraries) {
-    ABX_ASSIGN_OR_RETURN(const std::string code, ReadFile(ExpandHome(file), kMaxScriptBytes));
+    ABX_LET(const std::string code, ReadFile(ExpandHome(file), kMaxScriptBytes));
     page += Script(code);
   }
   if (diagram) {
@@ -108,9 +105,9 @@ onmessage = async ({ source, data }) => {
 };</script>)";
   } else {
     const uint64_t id = ParseUint(name).value_or(0);
-    ABX_ASSIGN_OR_RETURN(const Card card, app.inbox.Get(id));
+    ABX_LET(const Card card, app.inbox.Get(id));
     if (card.kind != "artifact") return NoSuchCard(id);
-    ABX_ASSIGN_OR_RETURN(const std::string html, app.inbox.Content(id));
+    ABX_LET(const std::string html, app.inbox.Content(id));
     page += html;
   }
   Reply reply = TextReply(std::move(page), "text/html; charset=utf-8");

@@ -1,11 +1,8 @@
 // Takes a request from its door to its route.
 
-#include <algorithm>
-
 #include "api/authenticator.h"
 #include "api/pod_access.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/shape.h"
 #include "base/unicode.h"
 #include "runtime/access.h"
@@ -82,7 +79,7 @@ absl::Status CheckRight(const Route& route, const Door& door, const Caller& call
 absl::StatusOr<Reply> Handle(const Route& route, const Json& from_path, Call& call) {
   call.given = QueryOf(route.has_body() ? "?" : call.head.target);
   if (route.has_body() && !call.body.empty()) {
-    ABX_ASSIGN_OR_RETURN(call.given, Json::Parse(DecodeText(call.body)));
+    ABX_LET(call.given, Json::Parse(DecodeText(call.body)));
     if (!call.given.is_object()) return Invalid("the body must be a JSON object");
   }
   for (const auto& [name, value] : from_path.members()) call.given.Set(name, value);
@@ -91,21 +88,21 @@ absl::StatusOr<Reply> Handle(const Route& route, const Json& from_path, Call& ca
     if (const auto number = ParseUint(call[member.name].str()); number && member.type == 'n')
       call.given.Set(member.name, *number);
   }
-  ABX_RETURN_IF_ERROR(CheckShape(route.takes, call.given));
-  ABX_ASSIGN_OR_RETURN(Reply reply, route.handle(call));
+  ABX_TRY(CheckShape(route.takes, call.given));
+  ABX_LET(Reply reply, route.handle(call));
   if (reply.status == 200) reply.status = route.status;
   return reply;
 }
 
 void AllowOtherSites(const HttpHead& head, Reply& reply) {
   if (head.Get("Origin").empty()) return;
-  reply.fields.insert(reply.fields.end(),
-                      {{"Access-Control-Allow-Origin", head.Get("Origin")},
-                       {"Access-Control-Allow-Methods", "GET, HEAD, PUT, POST, PATCH, DELETE"},
-                       {"Access-Control-Allow-Headers", head.Get("Access-Control-Request-Headers")},
-                       {"Access-Control-Expose-Headers",
-                        "Accept-Patch, Accept-Post, Accept-Put, Allow, ETag, Link, Location, "
-                        "WAC-Allow, WWW-Authenticate"}});
+  Extend(reply.fields,
+         {{"Access-Control-Allow-Origin", head.Get("Origin")},
+          {"Access-Control-Allow-Methods", "GET, HEAD, PUT, POST, PATCH, DELETE"},
+          {"Access-Control-Allow-Headers", head.Get("Access-Control-Request-Headers")},
+          {"Access-Control-Expose-Headers",
+           "Accept-Patch, Accept-Post, Accept-Put, Allow, ETag, Link, Location, "
+           "WAC-Allow, WWW-Authenticate"}});
 }
 
 // What is known of one request.
@@ -124,9 +121,9 @@ Reply Finish(const Visit& visit, const HttpHead& head, Reply reply) {
   // Whatever is not one of our own pages cannot act in a browser.
   if (visit.route != "page")
     reply.fields.emplace_back("Content-Security-Policy", "default-src 'none'; sandbox");
-  reply.fields.insert(reply.fields.end(), {{"X-Content-Type-Options", "nosniff"},
-                                           {"Cache-Control", "no-store"},
-                                           {"Referrer-Policy", "no-referrer"}});
+  Extend(reply.fields, {{"X-Content-Type-Options", "nosniff"},
+                        {"Cache-Control", "no-store"},
+                        {"Referrer-Policy", "no-referrer"}});
   if (visit.route == kPodRoot && visit.door.kind == Door::Kind::kApi) AllowOtherSites(head, reply);
   constexpr std::array kMethods = {"GET", "HEAD", "OPTIONS", "PUT", "POST", "PATCH", "DELETE"};
   const std::string method = Has(kMethods, head.method) ? head.method : "other";
@@ -187,7 +184,7 @@ Choice Choose(Authenticator& authenticator, const HttpHead& head, std::string_vi
       return ObjectReply({{"token", token}});
     }
     if (head.method == "POST" && path == "/console/pass") {
-      ABX_RETURN_IF_ERROR(CheckRight({.needs = "owner"}, door, caller));
+      ABX_TRY(CheckRight({.needs = "owner"}, door, caller));
       return ObjectReply({{"url", authenticator.PassTo(QueryOf(head.target)["path"].str())}});
     }
   } else if (visit.route == kPodRoot) {
@@ -198,7 +195,7 @@ Choice Choose(Authenticator& authenticator, const HttpHead& head, std::string_vi
     return Later(visit, head, stranger ? kMaxJsonBytes : Pods::kMaxBodyBytes, serve);
   } else if (path == kMcpPath) {
     visit.route = kMcpPath;
-    ABX_RETURN_IF_ERROR(CheckRight({.needs = "owner"}, door, caller));
+    ABX_TRY(CheckRight({.needs = "owner"}, door, caller));
     if (head.method != "POST") return Problem(405, "method-not-allowed", "MCP is spoken by POST");
     return Later(visit, head, kMaxJsonBytes, ServeMcpRequest);
   }
@@ -211,7 +208,7 @@ Choice Choose(Authenticator& authenticator, const HttpHead& head, std::string_vi
     visit.route = route.path;
     const auto handle = std::bind_front(Handle, std::cref(route), from_path);
     if (price > 0 && route.needs.ends_with(":read")) return sold(handle);
-    ABX_RETURN_IF_ERROR(CheckRight(route, door, caller));
+    ABX_TRY(CheckRight(route, door, caller));
     return Later(visit, head, route.needs == "public" ? 0 : kMaxJsonBytes, handle);
   }
   if (known) return Problem(405, "method-not-allowed", "see /openapi.json");
@@ -220,7 +217,7 @@ Choice Choose(Authenticator& authenticator, const HttpHead& head, std::string_vi
 
 Choice AdmitAndChoose(Authenticator& authenticator, const HttpHead& head, Visit& visit) {
   const std::string_view path = std::string_view(head.target).substr(0, head.target.find('?'));
-  ABX_ASSIGN_OR_RETURN(const std::string origin, Authenticator::OriginOf(visit.door, head));
+  ABX_LET(const std::string origin, Authenticator::OriginOf(visit.door, head));
   const Caller& caller = visit.admission.caller;
   if (path == "/livez" && head.method == "GET") {
     visit.route = "/livez";
@@ -238,7 +235,7 @@ Choice AdmitAndChoose(Authenticator& authenticator, const HttpHead& head, Visit&
     return reply;
   }
   if (path.starts_with(Cat(kPodRoot, '/'))) visit.route = kPodRoot;
-  ABX_RETURN_IF_ERROR(admission.status());
+  ABX_TRY(admission.status());
   return Choose(authenticator, head, path, visit);
 }
 

@@ -1,9 +1,6 @@
 #include "api/event_hub.h"
 
-#include <algorithm>
-
 #include "api/app.h"
-#include "base/error.h"
 #include "journal/journal_impl.h"
 #include "net/websocket.h"
 #include "rpc/message.h"
@@ -41,7 +38,7 @@ Announcement::Announcement(const EventRecord& record)
 
 absl::Status EventHub::CatchUp() {
   const std::lock_guard one_reader(reading_);
-  ABX_ASSIGN_OR_RETURN(const uint64_t latest, events_.End());
+  ABX_LET(const uint64_t latest, events_.End());
   if (const std::lock_guard lock(mutex_); latest > end_ + kHistory) {
     first_ = end_ = latest - kHistory;
     kept_.clear();
@@ -60,8 +57,7 @@ absl::Status EventHub::CatchUp() {
     }
     return news = true;
   };
-  ABX_ASSIGN_OR_RETURN(const uint64_t end,
-                       events_.Follow({.first = end_}, absl::ZeroDuration(), keep));
+  ABX_LET(const uint64_t end, events_.Follow({.first = end_}, absl::ZeroDuration(), keep));
   if (news) announce_();
   const std::lock_guard lock(mutex_);
   end_ = end;

@@ -1,10 +1,6 @@
 // Agent events, in the ecosystem's shapes, kept in the events slot.
 
-#include <algorithm>
-#include <array>
-
 #include "api/app.h"
-#include "base/error.h"
 #include "base/unicode.h"
 #include "net/websocket.h"
 
@@ -33,8 +29,8 @@ absl::StatusOr<uint64_t> NodeId(const Json& id) {
 }
 
 absl::StatusOr<Json> ActionFrom(const Json& given, const Caller& caller) {
-  ABX_ASSIGN_OR_RETURN(const uint64_t source, NodeId(given["source_agent_id"]));
-  ABX_ASSIGN_OR_RETURN(const uint64_t target, NodeId(given["target_node_id"]));
+  ABX_LET(const uint64_t source, NodeId(given["source_agent_id"]));
+  ABX_LET(const uint64_t target, NodeId(given["target_node_id"]));
   const uint64_t action = given["action_type"].count().value_or(static_cast<uint64_t>(
       std::ranges::find(kActions, Lower(given["action_type"].str())) - kActions.begin()));
   if (action >= kActions.size())
@@ -57,16 +53,15 @@ absl::StatusOr<Json> ActionFrom(const Json& given, const Caller& caller) {
 
 absl::StatusOr<Json::Array> EmitAll(const Call& call, const Json::Array& given) {
   if (given.size() > 1000) return TooLarge("that is more than the limit of 1,000 events at once");
-  std::vector<std::string> payloads;
+  Strings payloads;
   for (const Json& each : given) {
-    ABX_ASSIGN_OR_RETURN(const Json action, ActionFrom(each, call.caller));
+    ABX_LET(const Json action, ActionFrom(each, call.caller));
     payloads.push_back(action.Canonical());
   }
   Json::Array ids;
   for (const std::string& payload : payloads) {
-    ABX_ASSIGN_OR_RETURN(
-        const EventRecord record,
-        call.slots().events().Dispatch({.kind = Cat(kActionKind), .payload = payload}));
+    ABX_LET(const EventRecord record,
+            call.slots().events().Dispatch({.kind = Cat(kActionKind), .payload = payload}));
     ids.emplace_back(record.position);
     ++call.app.hub.emitted;
   }
@@ -74,14 +69,14 @@ absl::StatusOr<Json::Array> EmitAll(const Call& call, const Json::Array& given) 
 }
 
 absl::StatusOr<Reply> Emit(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const Json::Array ids, EmitAll(call, {call.given}));
+  ABX_LET(const Json::Array ids, EmitAll(call, {call.given}));
   return ObjectReply({{"success", true},
                       {"event_id", ids[0]},
                       {"broadcast_count", call.app.hub.subscribers.load()}});
 }
 
 absl::StatusOr<Reply> EmitBatch(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const Json::Array ids, EmitAll(call, call["events"].items()));
+  ABX_LET(const Json::Array ids, EmitAll(call, call["events"].items()));
   return ObjectReply({{"success", true},
                       {"event_ids", ids},
                       {"count", ids.size()},
@@ -90,9 +85,9 @@ absl::StatusOr<Reply> EmitBatch(Call& call) {
 
 absl::StatusOr<Reply> List(Call& call) {
   EventHub& hub = call.app.hub;
-  ABX_ASSIGN_OR_RETURN(const Page page, Page::Of(call, SIZE_MAX / 2));
+  ABX_LET(const Page page, Page::Of(call, SIZE_MAX / 2));
   const size_t most = page.end - page.first;
-  ABX_RETURN_IF_ERROR(hub.CatchUp());
+  ABX_TRY(hub.CatchUp());
   auto [items, next] = hub.Latest(most);
   if (const std::optional<uint64_t> cursor = call["cursor"].count())
     items = hub.Read(next = *cursor, most);
@@ -107,7 +102,7 @@ absl::StatusOr<Reply> List(Call& call) {
 
 absl::StatusOr<Reply> Status(Call& call) {
   EventHub& hub = call.app.hub;
-  ABX_RETURN_IF_ERROR(hub.CatchUp());
+  ABX_TRY(hub.CatchUp());
   return ObjectReply({{"connected_clients", hub.subscribers.load()},
                       {"buffer_size", hub.Latest(SIZE_MAX).first.size()},
                       {"total_events_emitted", hub.emitted.load()}});
@@ -130,7 +125,7 @@ class Subscription : public Feed {
   }
 
   void Hear(std::string_view message, std::string& out) override {
-    const Json said = Json::Parse(message).value_or(Json());
+    const Json said = Json::ParseOrNull(message);
     if (said["type"].str() == "ping") out += Message({{"type", "pong"}, {"timestamp", Millis()}});
     // No filter is applied, and the answer says so.
     if (said["type"].str() == "configure")
@@ -148,7 +143,7 @@ absl::StatusOr<Reply> Subscribe(Call& call) {
       call.head.Get("Sec-WebSocket-Version") != "13")
     return Problem(426, "upgrade-required", "this route is a WebSocket, of version 13");
   EventHub& hub = call.app.hub;
-  ABX_RETURN_IF_ERROR(hub.CatchUp());
+  ABX_TRY(hub.CatchUp());
   const auto [latest, end] = hub.Latest(50);
   const std::optional<uint64_t> after = call["after"].count();
   Reply reply{.status = 101,
@@ -175,10 +170,9 @@ absl::StatusOr<Reply> Dispatch(Call& call) {
   const std::string key = Cat(call.caller.did, ' ', given);
   if (const std::lock_guard lock(app.mutex); app.repeats.contains(key))
     return TextReply(app.repeats[key]);
-  ABX_ASSIGN_OR_RETURN(
-      const EventRecord record,
-      call.slots().events().Dispatch({call.Text("kind"), call["payload"].Canonical(),
-                                      call.Text("session_id"), call.Text("execution_id")}));
+  ABX_LET(const EventRecord record,
+          call.slots().events().Dispatch({call.Text("kind"), call["payload"].Canonical(),
+                                          call.Text("session_id"), call.Text("execution_id")}));
   std::string answer =
       Json::Object({{"urn", record.urn}, {"position", record.position}}).Canonical();
   if (const std::lock_guard lock(app.mutex); !given.empty()) {

@@ -1,14 +1,13 @@
 #include "api/app.h"
-#include "base/error.h"
 #include "net/websocket_client.h"
 
 namespace agentbox {
 namespace {
 
 absl::Status Take(App& app, std::string_view message) {
-  Json event = Json::Parse(message, 32).value_or(Json());
+  Json event = Json::ParseOrNull(message, 32);
   if (!event["type"].is_string()) return absl::OkStatus();
-  ABX_ASSIGN_OR_RETURN(
+  ABX_LET(
       const EventRecord record,
       app.runtime.slots().events().Dispatch(
           {.kind = Cat(kInboundKind), .payload = event.Set("direction", "inbound").Canonical()}));
@@ -20,22 +19,22 @@ absl::Status Take(App& app, std::string_view message) {
 absl::Status Converse(App& app, WebSocketClient& host, uint64_t& next, const StopToken& stop) {
   const FileWatch commits = app.hub.WatchJournal();
   while (true) {
-    ABX_RETURN_IF_ERROR(app.hub.CatchUp());
+    ABX_TRY(app.hub.CatchUp());
     uint64_t reached = next;
     const EventHub::Items items = app.hub.Read(reached, SIZE_MAX);
     for (const auto& item : items) {
       Json event = item->event.Without("action_type_name");
       event.Set("type", kActionKind).Set("direction", "outbound");
-      if (item->is_action) ABX_RETURN_IF_ERROR(host.Say(event.Canonical()));
+      if (item->is_action) ABX_TRY(host.Say(event.Canonical()));
       next = item->position + 1;
     }
     next = reached;
-    ABX_ASSIGN_OR_RETURN(const std::optional<std::string> message, host.Hear(absl::ZeroDuration()));
-    if (message) ABX_RETURN_IF_ERROR(Take(app, *message));
+    ABX_LET(const std::optional<std::string> message, host.Hear(absl::ZeroDuration()));
+    if (message) ABX_TRY(Take(app, *message));
     if (message || !items.empty()) continue;
     // It is Hear that pings a quiet host.
     const absl::Status waited = commits.Await(Deadline::After(absl::Seconds(10), stop), host.fd());
-    if (!absl::IsDeadlineExceeded(waited)) ABX_RETURN_IF_ERROR(waited);
+    if (!absl::IsDeadlineExceeded(waited)) ABX_TRY(waited);
   }
 }
 

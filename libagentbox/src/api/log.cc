@@ -6,7 +6,6 @@
 
 #include <absl/time/clock.h>
 
-#include "base/strings.h"
 #include "base/timestamp.h"
 
 namespace agentbox {

@@ -1,6 +1,5 @@
 #include "api/app.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "mcp/protocol.h"
 #include "net/host.h"
 
@@ -62,7 +61,7 @@ McpAnswer Answer(const Call& call, Tools& tools) {
 
 absl::StatusOr<Reply> ServeMcpRequest(Call& call) {
   if (IsForeign(call)) return Refused("another site may not call the tools");
-  ABX_ASSIGN_OR_RETURN(const Toolbox toolbox, call.app.OwnTools());
+  ABX_LET(const Toolbox toolbox, call.app.OwnTools());
   McpAnswer answer = Answer(call, Tools::Of(toolbox));
   if (answer.slow) {
     Reply reply = TextReply("", "text/event-stream");

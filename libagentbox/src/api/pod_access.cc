@@ -1,7 +1,6 @@
 #include "api/pod_access.h"
 
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/unicode.h"
 
 namespace agentbox {
@@ -57,7 +56,7 @@ absl::StatusOr<Access> Listed(const App& app, const Caller& caller, const std::s
   for (std::string at = path; !at.empty(); at = ParentOf(at)) {
     const absl::StatusOr<PodResource> list = app.runtime.slots().pods().Read(Cat(at, kAclSuffix));
     if (absl::IsNotFound(list.status())) continue;
-    ABX_RETURN_IF_ERROR(list.status());
+    ABX_TRY(list.status());
     return Granted(app, caller, GraphOf(*list, caller.origin).value_or(Graph()),
                    Acl(at == path ? "accessTo" : "default"), PodUrl(caller.origin, at));
   }
@@ -85,7 +84,7 @@ absl::StatusOr<Graph> GraphOf(const PodResource& resource, std::string_view orig
   if (type != "application/ld+json") return absl::UnimplementedError("the resource is not RDF");
   if (resource.body.size() > kMaxRdfBytes)
     return TooLarge("an RDF document is over the limit of 4 MiB");
-  ABX_ASSIGN_OR_RETURN(const Json document, Json::Parse(DecodeText(resource.body)));
+  ABX_LET(const Json document, Json::Parse(DecodeText(resource.body)));
   return ParseJsonLd(document, base);
 }
 
@@ -96,9 +95,8 @@ std::string Modes::ToString() const {
 
 absl::StatusOr<Access> AccessTo(App& app, const Caller& caller, const std::string& path) {
   const bool is_list = path.ends_with(kAclSuffix);
-  ABX_ASSIGN_OR_RETURN(
-      Access access,
-      Listed(app, caller, path.substr(0, path.size() - (is_list ? kAclSuffix.size() : 0))));
+  ABX_LET(Access access,
+          Listed(app, caller, path.substr(0, path.size() - (is_list ? kAclSuffix.size() : 0))));
   Modes& user = access.user;
   if (caller.standing == Caller::Standing::kOwner) user = {true, true, true, true};
   if (is_list) {

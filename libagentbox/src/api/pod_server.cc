@@ -1,12 +1,8 @@
 // The pods slot in Solid's protocol.
 
-#include <algorithm>
-#include <array>
-
 #include "api/pod_access.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "rdf/patch.h"
 #include "runtime/access.h"
 
@@ -31,11 +27,9 @@ double Wanted(std::string_view accept, std::string_view type) {
     for (const std::string_view range : Fields(accept, ',')) {
       const size_t weight = range.find("q=");
       if (MediaType(range) != name) continue;
-      return weight == std::string_view::npos ? 1
-                                              : Json::Parse(Trim(range.substr(weight + 2)))
-                                                    .value_or(Json())
-                                                    .number()
-                                                    .value_or(1);
+      return weight == std::string_view::npos
+                 ? 1
+                 : Json::ParseOrNull(Trim(range.substr(weight + 2))).number().value_or(1);
     }
   }
   return 0;
@@ -74,10 +68,10 @@ class Request {
       return Invalid("a name that ends in .acl is an access list's");
     if (!Contains(Allowed(), method))
       return Problem(405, "method-not-allowed", Cat("here there are only ", Allowed()));
-    ABX_ASSIGN_OR_RETURN(access_, AccessTo(call_.app, call_.caller, path_));
+    ABX_LET(access_, AccessTo(call_.app, call_.caller, path_));
     if (method == "GET" || method == "HEAD") return Get();
     if (method == "DELETE") return Delete();
-    ABX_RETURN_IF_ERROR(Need(access_.user.append));
+    ABX_TRY(Need(access_.user.append));
     if (Type().empty() && !call_.body.empty()) return Invalid("a body needs a Content-Type");
     if (method == "PUT") return Put();
     return method == "POST" ? Post() : Patch();
@@ -123,7 +117,7 @@ class Request {
       return absl::OkStatus();
     std::string parent = ParentOf(path_);
     while (parent != "/" && !pods_.List(parent).ok()) parent = ParentOf(parent);
-    ABX_ASSIGN_OR_RETURN(const Access above, AccessTo(call_.app, call_.caller, parent));
+    ABX_LET(const Access above, AccessTo(call_.app, call_.caller, parent));
     return Need(above.user.append);
   }
 
@@ -134,7 +128,7 @@ class Request {
   }
 
   absl::StatusOr<PodResource> Listing() const {
-    ABX_ASSIGN_OR_RETURN(const std::vector<std::string> children, pods_.List(path_));
+    ABX_LET(const Strings children, pods_.List(path_));
     const Term self = Term::Iri(Url());
     Graph graph;
     for (const char* type : {"BasicContainer", "Container", "Resource"})
@@ -144,8 +138,7 @@ class Request {
         graph.insert({self, Term::Iri(Cat(kLdp, "contains")), Term::Iri(PodUrl(origin_, child))});
     }
     const std::string text = WriteTurtle(graph);
-    return PodResource{path_, Cat(kTurtle), text,
-                       Cat('"', ToHex(AsBytes(Sha256::Of(text))).substr(0, 32), '"')};
+    return PodResource{path_, Cat(kTurtle), text, Cat('"', Sha256Hex(text).substr(0, 32), '"')};
   }
 
   bool Holds(const PodResource& current) const {
@@ -172,13 +165,13 @@ class Request {
   }
 
   absl::StatusOr<Reply> Get() const {
-    ABX_RETURN_IF_ERROR(Need(access_.user.read));
-    ABX_ASSIGN_OR_RETURN(PodResource current, Current());
+    ABX_TRY(Need(access_.user.read));
+    ABX_LET(PodResource current, Current());
     const std::string etag = current.etag;
     if (etag.empty()) return NotFound("there is no such resource");
     const bool known = Names(call_.head.Get("If-None-Match"), etag);
     if (!known && !Holds(current)) return Stale();
-    ABX_ASSIGN_OR_RETURN(Reply reply, known ? Reply{.status = 304} : Represent(std::move(current)));
+    ABX_LET(Reply reply, known ? Reply{.status = 304} : Represent(std::move(current)));
     reply.fields.emplace_back("ETag", etag);
     reply.fields.emplace_back("WAC-Allow", Cat(R"(user=")", access_.user.ToString(),
                                                R"(", public=")", access_.anyone.ToString(), '"'));
@@ -206,7 +199,7 @@ class Request {
     if (absl::IsAborted(stored.status()) && before.path == path_ &&
         Current().value_or(before).etag != before.etag)
       return std::nullopt;
-    ABX_RETURN_IF_ERROR(stored.status());
+    ABX_TRY(stored.status());
     Reply reply{.status = fresh ? 201U : 204U};
     if (fresh) reply.fields.emplace_back("Location", PodUrl(origin_, before.path));
     if (!before.path.ends_with('/')) reply.fields.emplace_back("ETag", stored->etag);
@@ -217,20 +210,19 @@ class Request {
   absl::StatusOr<Reply> Update(
       const std::function<absl::StatusOr<PodResource>(const PodResource&)>& change) const {
     for (int tries = 0; tries < 50; ++tries) {
-      ABX_ASSIGN_OR_RETURN(const PodResource before, Current());
-      if (before.etag.empty()) ABX_RETURN_IF_ERROR(NeedToCreate());
+      ABX_LET(const PodResource before, Current());
+      if (before.etag.empty()) ABX_TRY(NeedToCreate());
       if (!Holds(before)) return Stale();
-      ABX_ASSIGN_OR_RETURN(const PodResource after, change(before));
-      ABX_ASSIGN_OR_RETURN(const std::optional<Reply> reply,
-                           Store(before, after.body, after.content_type));
+      ABX_LET(const PodResource after, change(before));
+      ABX_LET(const std::optional<Reply> reply, Store(before, after.body, after.content_type));
       if (reply) return *reply;
     }
     return absl::UnavailableError("the resource keeps changing; try again");
   }
 
   absl::StatusOr<Reply> Put() const {
-    ABX_RETURN_IF_ERROR(Need(access_.user.write));
-    ABX_RETURN_IF_ERROR(CheckBody(path_));
+    ABX_TRY(Need(access_.user.write));
+    ABX_TRY(CheckBody(path_));
     return Update([this](const PodResource& before) -> absl::StatusOr<PodResource> {
       if (container_ && !before.etag.empty())
         return absl::AbortedError("the container is there already");
@@ -239,8 +231,8 @@ class Request {
   }
 
   absl::StatusOr<Reply> Post() const {
-    ABX_ASSIGN_OR_RETURN(const std::vector<std::string> children, pods_.List(path_));
-    ABX_ASSIGN_OR_RETURN(const std::string random, RandomHex(8));
+    ABX_LET(const Strings children, pods_.List(path_));
+    ABX_LET(const std::string random, RandomHex(8));
     std::string name = PercentDecode(call_.head.Get("Slug"));
     if (name.ends_with('/')) name.pop_back();
     if (!IsWord(name, "._-") || name.starts_with('.') || Lower(name).ends_with(kAclSuffix) ||
@@ -248,33 +240,31 @@ class Request {
       name = random;
     const std::string path =
         Cat(path_, name, Contains(Join(call_.head.Find("Link"), ","), "Container>") ? "/" : "");
-    ABX_RETURN_IF_ERROR(CheckBody(path));
-    ABX_ASSIGN_OR_RETURN(const std::optional<Reply> reply,
-                         Store({.path = path}, call_.body, Type()));
+    ABX_TRY(CheckBody(path));
+    ABX_LET(const std::optional<Reply> reply, Store({.path = path}, call_.body, Type()));
     return reply.value_or(Stale());
   }
 
   absl::StatusOr<Reply> Patch() const {
     const std::string type = MediaType(Type());
     if (type == "application/json-patch+json") {
-      ABX_RETURN_IF_ERROR(Need(access_.user.read && access_.user.write));
-      ABX_ASSIGN_OR_RETURN(const PodResource before, Current());
+      ABX_TRY(Need(access_.user.read && access_.user.write));
+      ABX_LET(const PodResource before, Current());
       if (!Holds(before)) return Stale();
       const std::string pinned = call_.head.Find("If-Match").empty() ? "" : before.etag;
-      ABX_RETURN_IF_ERROR(pods_.Patch(path_, call_.body, {.if_match = pinned}).status());
+      ABX_TRY(pods_.Patch(path_, call_.body, {.if_match = pinned}).status());
       return Reply{.status = 204};
     }
     if (type != "text/n3" && type != "application/sparql-update")
       return Problem(415, "unsupported-media-type", "see Accept-Patch");
-    ABX_ASSIGN_OR_RETURN(const GraphPatch patch, type == "text/n3"
-                                                     ? GraphPatch::ParseN3(call_.body, Url())
-                                                     : GraphPatch::ParseSparql(call_.body, Url()));
-    ABX_RETURN_IF_ERROR(
+    ABX_LET(const GraphPatch patch, type == "text/n3" ? GraphPatch::ParseN3(call_.body, Url())
+                                                      : GraphPatch::ParseSparql(call_.body, Url()));
+    ABX_TRY(
         Need((access_.user.read || !patch.reads()) && (access_.user.write || !patch.deletes())));
     return Update([&](const PodResource& before) -> absl::StatusOr<PodResource> {
       const absl::StatusOr<Graph> graph = before.etag.empty() ? Graph() : GraphOf(before, origin_);
       if (!graph.ok()) return absl::AbortedError(graph.status().message());
-      ABX_ASSIGN_OR_RETURN(const Graph after, patch.Apply(*graph));
+      ABX_LET(const Graph after, patch.Apply(*graph));
       const bool linked = MediaType(before.content_type) == kJsonLd;
       std::string text = linked ? WriteJsonLd(after).Canonical() : WriteTurtle(after, origin_);
       if (text.size() > kMaxRdfBytes)
@@ -284,24 +274,24 @@ class Request {
   }
 
   absl::StatusOr<Reply> Delete() const {
-    ABX_RETURN_IF_ERROR(Need(access_.user.write));
+    ABX_TRY(Need(access_.user.write));
     if (!path_.ends_with(kAclSuffix)) {
-      ABX_ASSIGN_OR_RETURN(const Access above, AccessTo(call_.app, call_.caller, ParentOf(path_)));
-      ABX_RETURN_IF_ERROR(Need(above.user.write));
+      ABX_LET(const Access above, AccessTo(call_.app, call_.caller, ParentOf(path_)));
+      ABX_TRY(Need(above.user.write));
     }
-    ABX_ASSIGN_OR_RETURN(const PodResource before, Current());
+    ABX_LET(const PodResource before, Current());
     if (before.etag.empty()) return NotFound("there is no such resource");
     if (!Holds(before)) return Stale();
     if (container_) {
-      ABX_ASSIGN_OR_RETURN(const std::vector<std::string> children, pods_.List(path_));
+      ABX_LET(const Strings children, pods_.List(path_));
       if (!std::ranges::all_of(
               children, [](const std::string& child) { return child.ends_with(kAclSuffix); }))
         return absl::AbortedError("the container is not empty");
-      for (const std::string& list : children) ABX_RETURN_IF_ERROR(Erase(list));
+      for (const std::string& list : children) ABX_TRY(Erase(list));
     }
-    ABX_RETURN_IF_ERROR(pods_.Delete(path_, {.if_match = container_ ? "" : before.etag}));
-    ABX_RETURN_IF_ERROR(Erase(path_));
-    if (!container_) ABX_RETURN_IF_ERROR(Erase(Cat(path_, kAclSuffix)));
+    ABX_TRY(pods_.Delete(path_, {.if_match = container_ ? "" : before.etag}));
+    ABX_TRY(Erase(path_));
+    if (!container_) ABX_TRY(Erase(Cat(path_, kAclSuffix)));
     return Reply{.status = 204};
   }
 
@@ -311,7 +301,7 @@ class Request {
     // The project's scope and the shared one are all that can be written.
     for (int i = 0; i < 2 && (path.ends_with('/') ? pods_.List(path).ok() : pods_.Read(path).ok());
          ++i)
-      ABX_RETURN_IF_ERROR(pods_.Delete(path));
+      ABX_TRY(pods_.Delete(path));
     return absl::OkStatus();
   }
 
@@ -328,7 +318,7 @@ absl::StatusOr<Reply> Provision(Call& call) {
   if (!IsWord(name, "_-") || name.size() > 64)
     return Invalid("a pod's name is 1 to 64 letters, digits, _ and -");
   const std::string path = Cat('/', name, '/');
-  ABX_ASSIGN_OR_RETURN(
+  ABX_LET(
       const PublicKey owner,
       PublicKey::Parse(call.Text(
           "owner", call.caller.did.empty() ? call.app.runtime.identity().did() : call.caller.did)));
@@ -337,9 +327,8 @@ absl::StatusOr<Reply> Provision(Call& call) {
     return Refused("to provision a pod takes a mandate for all of pods:write");
   const Pods pods = call.app.SlotsFor(call.caller, /*mandated=*/false).pods();
   if (pods.List(path).ok()) return absl::AlreadyExistsError("there is a pod of that name already");
-  ABX_RETURN_IF_ERROR(
-      pods.Write(Cat(path, kAclSuffix), OwnersList(owner.did()), kTurtle, {.if_absent = true})
-          .status());
+  ABX_TRY(pods.Write(Cat(path, kAclSuffix), OwnersList(owner.did()), kTurtle, {.if_absent = true})
+              .status());
   return ObjectReply({{"url", PodUrl(call.caller.origin, path)}, {"owner", owner.did()}});
 }
 

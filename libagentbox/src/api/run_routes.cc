@@ -2,12 +2,8 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
-
 #include "agentbox/compare.h"
 #include "api/app.h"
-#include "base/error.h"
 #include "base/trees.h"
 #include "base/unicode.h"
 #include "project/state_journal.h"
@@ -41,7 +37,7 @@ Json TaskOf(const RunResult& run) {
        {"duration", absl::ToInt64Milliseconds(running ? absl::Now() - run.started : run.elapsed)}});
 }
 
-std::vector<std::string> LinesOf(const Event& event) {
+Strings LinesOf(const Event& event) {
   const std::string text = As<CommandOutput>(event).value_or(CommandOutput()).text.text;
   const std::vector<std::string_view> lines = Fields(text, '\n');
   return {lines.begin(), lines.end()};
@@ -57,36 +53,37 @@ absl::StatusOr<Reply> StartTask(Call& call) {
   if (call["verify"].is_array()) options.checks = call["verify"].strings();
   // That is the ecosystem's word for none in particular.
   if (call.Text("provider") != "claude-flow") options.provider = call.Text("provider");
-  ABX_ASSIGN_OR_RETURN(const std::string id, call.app.tasks.Start(options));
+  ABX_LET(const std::string id, call.app.tasks.Start(options));
   if (id.empty()) return Problem(429, "busy", "16 tasks are running; try again when one has ended");
   return ObjectReply({{"taskId", id}, {"status", "accepted"}, {"message", "the run has started"}});
 }
 
 absl::StatusOr<Reply> ListTasks(Call& call) {
-  ABX_ASSIGN_OR_RETURN(std::vector<RunResult> runs, RunsOf(call).List());
+  ABX_LET(std::vector<RunResult> runs, RunsOf(call).List());
   std::erase_if(runs, [](const RunResult& run) { return run.status != RunStatus::kRunning; });
-  ABX_ASSIGN_OR_RETURN(const Page page, Page::Of(call, runs.size()));
+  ABX_LET(const Page page, Page::Of(call, runs.size()));
   Json::Array tasks;
   for (size_t i = page.first; i < page.end; ++i) tasks.push_back(TaskOf(runs[i]));
   return ObjectReply({{"activeTasks", tasks}, {"count", tasks.size()}, {"next", page.next}});
 }
 
 absl::StatusOr<Reply> GetTask(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const RunResult run, RunsOf(call).Get(call.Text("id")));
-  ABX_ASSIGN_OR_RETURN(const StreamInfo stream, call.app.runtime.journal().Stream(run.id));
+  ABX_LET(const RunResult run, RunsOf(call).Get(call.Text("id")));
+  ABX_LET(const StreamInfo stream, call.app.runtime.journal().Stream(run.id));
   std::deque<std::string> tail;
-  ABX_RETURN_IF_ERROR(RunsOf(call).Events(
-      run.id, stream.size - std::min<uint64_t>(stream.size, 500), [&tail](const Event& event) {
-        for (const std::string& line : LinesOf(event)) tail.emplace_back(TruncateUtf8(line, 4096));
-        while (tail.size() > 50) tail.pop_front();
-        return true;
-      }));
+  ABX_TRY(RunsOf(call).Events(run.id, stream.size - std::min<uint64_t>(stream.size, 500),
+                              [&tail](const Event& event) {
+                                for (const std::string& line : LinesOf(event))
+                                  tail.emplace_back(TruncateUtf8(line, 4096));
+                                while (tail.size() > 50) tail.pop_front();
+                                return true;
+                              }));
   return JsonReply(TaskOf(run).Set("logTail", Join(tail, "\n")));
 }
 
 absl::StatusOr<Reply> StopTask(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const RunResult run, RunsOf(call).Get(call.Text("id")));
-  ABX_ASSIGN_OR_RETURN(const bool asked, RunsOf(call).Cancel(call.Text("id")));
+  ABX_LET(const RunResult run, RunsOf(call).Get(call.Text("id")));
+  ABX_LET(const bool asked, RunsOf(call).Cancel(call.Text("id")));
   if (!asked)
     return absl::AbortedError(Cat("the task has ended already, as ", TaskStatus(run.status)));
   return ObjectReply(
@@ -135,7 +132,7 @@ class LogFeed : public Feed {
 };
 
 absl::StatusOr<Reply> StreamLog(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const RunResult run, RunsOf(call).Get(call.Text("id")));
+  ABX_LET(const RunResult run, RunsOf(call).Get(call.Text("id")));
   const std::optional<uint64_t> seen = ParseUint(call.head.Get("Last-Event-ID"));
   Reply reply = TextReply("", "text/event-stream");
   reply.feed = std::make_shared<LogFeed>(RunsOf(call), run.id, seen ? *seen + 1 : 0);
@@ -143,7 +140,7 @@ absl::StatusOr<Reply> StreamLog(Call& call) {
 }
 
 absl::StatusOr<Reply> ListRuns(Call& call) {
-  ABX_ASSIGN_OR_RETURN(std::vector<RunResult> runs, RunsOf(call).List());
+  ABX_LET(std::vector<RunResult> runs, RunsOf(call).List());
   std::erase_if(
       runs, [words = Lower(call.Text("q")), status = call.Text("status")](const RunResult& run) {
         const std::string text =
@@ -153,24 +150,24 @@ absl::StatusOr<Reply> ListRuns(Call& call) {
                  return Contains(text, word);
                });
       });
-  ABX_ASSIGN_OR_RETURN(const Page page, Page::Of(call, runs.size()));
+  ABX_LET(const Page page, Page::Of(call, runs.size()));
   Json::Array listed;
   for (size_t i = page.first; i < page.end; ++i) listed.push_back(Parsed(runs[i].ToJson()));
   return ObjectReply({{"runs", listed}, {"total", runs.size()}, {"next", page.next}});
 }
 
 absl::StatusOr<Reply> GetRun(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const RunResult run, RunsOf(call).Get(call.Text("id")));
+  ABX_LET(const RunResult run, RunsOf(call).Get(call.Text("id")));
   return TextReply(run.ToJson());
 }
 
 absl::StatusOr<Reply> ListEvents(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const RunResult run, RunsOf(call).Get(call.Text("id")));
-  ABX_ASSIGN_OR_RETURN(const StreamInfo stream, call.app.runtime.journal().Stream(run.id));
-  ABX_ASSIGN_OR_RETURN(const Page page, Page::Of(call, stream.size));
+  ABX_LET(const RunResult run, RunsOf(call).Get(call.Text("id")));
+  ABX_LET(const StreamInfo stream, call.app.runtime.journal().Stream(run.id));
+  ABX_LET(const Page page, Page::Of(call, stream.size));
   std::string events;
   uint64_t next = page.first;
-  ABX_RETURN_IF_ERROR(RunsOf(call).Events(run.id, next, [&](const Event& event) {
+  ABX_TRY(RunsOf(call).Events(run.id, next, [&](const Event& event) {
     Append(events, events.empty() ? "" : ",", event.json);
     next = event.seq + 1;
     return next < page.end && events.size() < kPageBytes;
@@ -197,9 +194,9 @@ class FileFeed : public Feed {
 absl::StatusOr<Reply> Download(const Call& call, std::string_view type,
                                const std::function<absl::Status(const Writer&)>& write) {
   const State& state = call.app.runtime.state();
-  ABX_ASSIGN_OR_RETURN(UniqueFd file,
-                       NamelessFile(IsReadOnly(state) ? TemporaryDirectory() : state.directory()));
-  ABX_RETURN_IF_ERROR(
+  ABX_LET(UniqueFd file,
+          NamelessFile(IsReadOnly(state) ? TemporaryDirectory() : state.directory()));
+  ABX_TRY(
       write([&file](std::string_view piece) { return WriteAll(file.get(), piece, "a download"); }));
   Reply reply = TextReply("", type);
   reply.fields.emplace_back("Content-Length", Cat(lseek(file.get(), 0, SEEK_CUR)));
@@ -219,14 +216,13 @@ absl::StatusOr<Reply> GetReceipt(Call& call) {
 }
 
 absl::StatusOr<Reply> GetVerdict(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const RunResult run, RunsOf(call).Get(call.Text("id")));
-  ABX_ASSIGN_OR_RETURN(const std::vector<Verification> verdicts, RunsOf(call).VerifyChain(run.id));
+  ABX_LET(const RunResult run, RunsOf(call).Get(call.Text("id")));
+  ABX_LET(const std::vector<Verification> verdicts, RunsOf(call).VerifyChain(run.id));
   return TextReply(verdicts[0].ToJson());
 }
 
 absl::StatusOr<Reply> Compare(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const std::vector<RunResult> runs,
-                       RunsOf(call).WithReplays(call.Text("id")));
+  ABX_LET(const std::vector<RunResult> runs, RunsOf(call).WithReplays(call.Text("id")));
   return TextReply(CompareRuns(runs, TableFormat::kJson));
 }
 

@@ -1,9 +1,6 @@
 // Priced routes, and the ledger that pays for them.
 
-#include <array>
-
 #include "api/app.h"
-#include "base/error.h"
 #include "payments/payments_impl.h"
 #include "record/payment_events.h"
 
@@ -40,12 +37,12 @@ Reply PaymentRequired(const Call& call, const char* error, uint64_t price) {
        {"info_endpoint", kInfo},
        {"accepts", Json::Array{Terms(call.app).Set("amount", price)}}});
   reply.status = 402;
-  reply.fields.insert(reply.fields.end(), {{"X-Cost", Cat(price)}, {"X-Pay-Currency", "sats"}});
+  Extend(reply.fields, {{"X-Cost", Cat(price)}, {"X-Pay-Currency", "sats"}});
   return reply;
 }
 
 absl::StatusOr<Reply> Describe(Call& call) {
-  ABX_RETURN_IF_ERROR(LedgerOf(call).status());
+  ABX_TRY(LedgerOf(call).status());
   Json::Array routes;
   for (const auto& [path, price] : Prices(call.app))
     routes.push_back(Json::Object({{"path", path}, {"cost_sats", price}}));
@@ -56,13 +53,13 @@ absl::StatusOr<Reply> Describe(Call& call) {
 }
 
 absl::StatusOr<Reply> Balance(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const Ledger ledger, LedgerOf(call));
-  ABX_ASSIGN_OR_RETURN(const int64_t balance, ledger.Balance(call.caller.did));
+  ABX_LET(const Ledger ledger, LedgerOf(call));
+  ABX_LET(const int64_t balance, ledger.Balance(call.caller.did));
   return ObjectReply({{"did", call.caller.did}, {"balance_sats", balance}, {"currency", "sats"}});
 }
 
 absl::StatusOr<Reply> Debit(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const Ledger ledger, LedgerOf(call));
+  ABX_LET(const Ledger ledger, LedgerOf(call));
   const std::string& buyer = call.caller.did;
   const std::string key = call.Text("idempotency_key");
   const uint64_t sats = call["amount_sats"].count().value_or(0);
@@ -70,26 +67,25 @@ absl::StatusOr<Reply> Debit(Call& call) {
   if (absl::IsNotFound(ledger.AmountOf(buyer, key).status()) && sats > 0 && sats <= kMaxSats &&
       ledger.Balance(buyer).value_or(0) >= static_cast<int64_t>(sats)) {
     const EventStream& events = Payments::Impl::Of(call.app.payments).events();
-    ABX_RETURN_IF_ERROR(events.Append(LedgerDebited{{buyer}, sats, key}));
+    ABX_TRY(events.Append(LedgerDebited{{buyer}, sats, key}));
   }
   const absl::StatusOr<int64_t> balance = ledger.Debit(buyer, key, sats);
   if (balance.status().message() == "the balance is too low")
     return PaymentRequired(call, "insufficient-balance", sats);
-  ABX_RETURN_IF_ERROR(balance.status());
+  ABX_TRY(balance.status());
   return ObjectReply({{"balance_sats", *balance}});
 }
 
 absl::StatusOr<Reply> LookUp(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const Ledger ledger, LedgerOf(call));
+  ABX_LET(const Ledger ledger, LedgerOf(call));
   const absl::StatusOr<uint64_t> sats = ledger.AmountOf(call.caller.did, call.Text("key"));
-  if (!absl::IsNotFound(sats.status())) ABX_RETURN_IF_ERROR(sats.status());
+  if (!absl::IsNotFound(sats.status())) ABX_TRY(sats.status());
   return ObjectReply({{"debited", sats.ok()}, {"amount_sats", sats.value_or(0)}});
 }
 
 absl::StatusOr<Reply> Credit(Call& call) {
-  ABX_ASSIGN_OR_RETURN(
-      const int64_t balance,
-      call.app.payments.Credit(call.Text("did"), call["amount_sats"].count().value_or(0)));
+  ABX_LET(const int64_t balance,
+          call.app.payments.Credit(call.Text("did"), call["amount_sats"].count().value_or(0)));
   return ObjectReply({{"balance_sats", balance}});
 }
 
@@ -120,17 +116,16 @@ uint64_t PriceOf(const App& app, std::string_view path) {
 }
 
 absl::StatusOr<Reply> Sell(uint64_t price, const Handler& handle, Call& call) {
-  ABX_ASSIGN_OR_RETURN(const Ledger ledger, LedgerOf(call));
+  ABX_LET(const Ledger ledger, LedgerOf(call));
   Caller buyer = call.caller;
-  ABX_ASSIGN_OR_RETURN(
-      const std::string debit,
-      buyer.did.empty() ? "" : ledger.Redeem(buyer.did, call.head.Get("X-Pay-Key"), price));
+  ABX_LET(const std::string debit,
+          buyer.did.empty() ? "" : ledger.Redeem(buyer.did, call.head.Get("X-Pay-Key"), price));
   if (debit.empty()) return PaymentRequired(call, "payment-required", price);
   buyer.standing = Caller::Standing::kOwner;
   Call paid{call.app, buyer, call.head, {}, std::move(call.body)};
   Reply reply = OrProblem(handle(paid));
   if (reply.status >= 400) ledger.Restore(buyer.did, debit).IgnoreError();
-  reply.fields.insert(reply.fields.end(), {{"X-Cost", Cat(price)}, {"X-Pay-Currency", "sats"}});
+  Extend(reply.fields, {{"X-Cost", Cat(price)}, {"X-Pay-Currency", "sats"}});
   return reply;
 }
 

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "api/authenticator.h"
-#include "base/error.h"
 #include "base/thread.h"
 #include "mesh/service.h"
 #include "runtime/access.h"
@@ -11,15 +10,15 @@
 namespace agentbox {
 namespace {
 
-std::vector<std::string> LocalOrigins(const Endpoint& address) {
-  std::vector<std::string> origins = {"http://" + address.ToString()};
+Strings LocalOrigins(const Endpoint& address) {
+  Strings origins = {"http://" + address.ToString()};
   if (address.reach() == Endpoint::Reach::kLoopback)
     origins.push_back(Cat("http://localhost:", address.port()));
   return origins;
 }
 
 absl::StatusOr<std::pair<Door, UniqueFd>> OpenApiDoor(const ApiSettings& api) {
-  ABX_ASSIGN_OR_RETURN(const Endpoint address, ListeningAddress(api.listen));
+  ABX_LET(const Endpoint address, ListeningAddress(api.listen));
   Door door{.kind = Door::Kind::kApi, .origins = LocalOrigins(address)};
   if (!api.public_url.empty()) {
     const std::string url = Lower(Trim(api.public_url));
@@ -28,7 +27,7 @@ absl::StatusOr<std::pair<Door, UniqueFd>> OpenApiDoor(const ApiSettings& api) {
     return Unready(
         "api.listen takes every address, so set api.public_url to the one that clients use");
   }
-  ABX_ASSIGN_OR_RETURN(UniqueFd listener, Listen(address));
+  ABX_LET(UniqueFd listener, Listen(address));
   return std::pair(std::move(door), std::move(listener));
 }
 
@@ -69,7 +68,7 @@ class Server::Impl {
     };
     // If the slot is off, its routes say so.
     app_.hub.CatchUp().IgnoreError();
-    ABX_ASSIGN_OR_RETURN(http_, HttpServer::Start(std::move(listeners), route, rejected));
+    ABX_LET(http_, HttpServer::Start(std::move(listeners), route, rejected));
     app_.log.Write("started");
     app_.server = http_.get();
     return Spawn([this] { app_.hub.Follow(stop_.token()); });
@@ -78,30 +77,27 @@ class Server::Impl {
   absl::Status StartDaemon(const DaemonOptions& options, UniqueFd lock) {
     lock_ = std::move(lock);
     const ApiSettings& api = app_.runtime.project().manifest.api;
-    ABX_ASSIGN_OR_RETURN(Authenticator authenticator,
-                         Authenticator::Create(app_.runtime, /*daemon=*/true));
+    ABX_LET(Authenticator authenticator, Authenticator::Create(app_.runtime, /*daemon=*/true));
     if (const std::string beacon = Either(api.beacon_url, "VISIONCLAW_API_URL"); !beacon.empty()) {
-      ABX_ASSIGN_OR_RETURN(Url url, Url::Parse(beacon));
+      ABX_LET(Url url, Url::Parse(beacon));
       app_.beacon = std::make_unique<Poster>(std::move(url), PackFlashes);
     }
     std::vector<Door> doors(1);
     std::vector<UniqueFd> listeners(1);
     if (!api.listen.empty()) {
-      ABX_ASSIGN_OR_RETURN(std::tie(doors.emplace_back(), listeners.emplace_back()),
-                           OpenApiDoor(api));
+      ABX_LET(std::tie(doors.emplace_back(), listeners.emplace_back()), OpenApiDoor(api));
     }
     address = ResolveExisting(
         options.socket.empty() ? app_.runtime.state().directory() / "abxd.sock" : options.socket);
-    ABX_ASSIGN_OR_RETURN(listeners[0], ListenOnPath(address));
+    ABX_LET(listeners[0], ListenOnPath(address));
     socket_ = address;
-    ABX_RETURN_IF_ERROR(Serve(std::move(authenticator), std::move(doors), std::move(listeners)));
+    ABX_TRY(Serve(std::move(authenticator), std::move(doors), std::move(listeners)));
     if (const Mesh mesh = app_.runtime.mesh(); Mesh::Impl::Of(mesh).on()) {
-      ABX_ASSIGN_OR_RETURN(mesh_,
-                           MeshService::Start(mesh, std::bind_front(&Log::Write, &app_.log)));
+      ABX_LET(mesh_, MeshService::Start(mesh, std::bind_front(&Log::Write, &app_.log)));
     }
     const std::string host = Either(api.host_url, "AGENTBOX_HOST_WS_URL");
     if (host.empty()) return absl::OkStatus();
-    ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(host));
+    ABX_LET(const Url url, Url::Parse(host));
     if (url.scheme != "ws" && url.scheme != "wss")
       return Invalid("the host's URL must start with wss:// or ws://");
     return Spawn([this, host] { LinkToHost(app_, host, stop_.token()); });
@@ -111,7 +107,7 @@ class Server::Impl {
 
  private:
   absl::Status Spawn(std::function<void()> body) {
-    ABX_ASSIGN_OR_RETURN(threads_.emplace_back(), StartThread(std::move(body)));
+    ABX_LET(threads_.emplace_back(), StartThread(std::move(body)));
     return absl::OkStatus();
   }
 
@@ -127,34 +123,33 @@ class Server::Impl {
 };
 
 absl::StatusOr<Server> Server::StartDaemon(const Runtime& runtime, const DaemonOptions& options) {
-  ABX_RETURN_IF_ERROR(runtime.state().Create());
-  ABX_RETURN_IF_ERROR(RuntimeAccess::BackendsOf(runtime)->project().CheckReady());
+  ABX_TRY(runtime.state().Create());
+  ABX_TRY(RuntimeAccess::BackendsOf(runtime)->project().CheckReady());
   const fs::path& state = runtime.state().directory();
-  ABX_ASSIGN_OR_RETURN(UniqueFd lock, TryLockFile(state / "abxd.lock"));
+  ABX_LET(UniqueFd lock, TryLockFile(state / "abxd.lock"));
   if (!lock)
     return absl::AlreadyExistsError(
         Cat("a daemon is running on ", state, " already; stop that one first"));
 
   auto impl = std::make_unique<Impl>(runtime, state / "abxd.log");
-  ABX_RETURN_IF_ERROR(impl->StartDaemon(options, std::move(lock)));
+  ABX_TRY(impl->StartDaemon(options, std::move(lock)));
   return Server(std::move(impl));
 }
 
 absl::StatusOr<Server> Server::StartConsole(const Runtime& runtime, const ConsoleOptions& options) {
   using enum ConsoleOptions::Mode;
 
-  ABX_ASSIGN_OR_RETURN(Authenticator authenticator,
-                       Authenticator::Create(runtime, /*daemon=*/false));
+  ABX_LET(Authenticator authenticator, Authenticator::Create(runtime, /*daemon=*/false));
   const Endpoint wanted = Endpoint::Loopback(options.port);
   std::vector<UniqueFd> listeners(1);
-  ABX_ASSIGN_OR_RETURN(listeners[0], Listen(wanted));
+  ABX_LET(listeners[0], Listen(wanted));
   const Door door{Door::Kind::kConsole,
                   LocalOrigins(LocalEndpoint(listeners[0].get()).value_or(wanted)),
                   options.mode == kWrite, options.mode == kSetup};
   auto impl = std::make_unique<Impl>(runtime, "");
   impl->address =
       Cat(door.origins[0], door.setup ? "/setup" : "/", "?ticket=", authenticator.ticket());
-  ABX_RETURN_IF_ERROR(impl->Serve(std::move(authenticator), {door}, std::move(listeners)));
+  ABX_TRY(impl->Serve(std::move(authenticator), {door}, std::move(listeners)));
   return Server(std::move(impl));
 }
 

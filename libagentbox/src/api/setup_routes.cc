@@ -1,9 +1,6 @@
 // Editing the project's manifest, for `abx setup` alone.
 
-#include <array>
-
 #include "api/app.h"
-#include "base/error.h"
 
 namespace agentbox {
 namespace {
@@ -13,11 +10,11 @@ absl::StatusOr<Reply> Edit(const Call& call, bool save) {
   ManifestChanges changes;
   for (const Json& change : call["changes"].items())
     changes.push_back({change["path"].strings(), change["value"].Canonical()});
-  ABX_ASSIGN_OR_RETURN(const ManifestEdit edit, runtime.project().PlanEdit(changes));
+  ABX_LET(const ManifestEdit edit, runtime.project().PlanEdit(changes));
   if (save) {
     if (call.Text("before") != edit.digest)
       return absl::AbortedError("the file has changed since it was shown; load the page again");
-    ABX_RETURN_IF_ERROR(runtime.state().SaveEdit(runtime.project(), edit).status());
+    ABX_TRY(runtime.state().SaveEdit(runtime.project(), edit).status());
   }
   return TextReply(edit.ToJson());
 }

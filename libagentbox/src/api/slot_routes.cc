@@ -1,11 +1,7 @@
 // Memory, beads, and the records behind URNs.
 
-#include <algorithm>
-#include <array>
-
 #include "api/app.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "manifest/scope.h"
 #include "record/slot_events.h"
 
@@ -26,36 +22,32 @@ absl::StatusOr<std::vector<float>> VectorOf(const Call& call) {
 }
 
 absl::StatusOr<Reply> Store(Call& call) {
-  ABX_ASSIGN_OR_RETURN(std::vector<float> vector, VectorOf(call));
-  ABX_ASSIGN_OR_RETURN(
-      const std::vector<MemoryRecord> stored,
-      call.slots().memory().StoreAll(
-          {{call.Text("key"), call["value"].Canonical(), std::move(vector)}}, SpaceOf(call)));
+  ABX_LET(std::vector<float> vector, VectorOf(call));
+  ABX_LET(const std::vector<MemoryRecord> stored,
+          call.slots().memory().StoreAll(
+              {{call.Text("key"), call["value"].Canonical(), std::move(vector)}}, SpaceOf(call)));
   Flash(call, stored[0], "store");
   return TextReply(stored[0].ToJson());
 }
 
 absl::StatusOr<Reply> Retrieve(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const auto record,
-                       call.slots().memory().Get(call.Text("key"), SpaceOf(call)));
+  ABX_LET(const auto record, call.slots().memory().Get(call.Text("key"), SpaceOf(call)));
   if (!record) return NotFound("there is no such memory");
   Flash(call, *record, "retrieve");
   return TextReply(record->ToJson());
 }
 
 absl::StatusOr<Reply> Forget(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const bool deleted,
-                       call.slots().memory().Delete(call.Text("key"), SpaceOf(call)));
+  ABX_LET(const bool deleted, call.slots().memory().Delete(call.Text("key"), SpaceOf(call)));
   if (!deleted) return NotFound("there is no such memory");
   return Reply();
 }
 
 absl::StatusOr<Reply> Search(Call& call) {
-  ABX_ASSIGN_OR_RETURN(std::vector<float> vector, VectorOf(call));
-  ABX_ASSIGN_OR_RETURN(
-      const std::vector<MemoryRecord> found,
-      call.slots().memory().Search({call.Text("query"), std::move(vector), SpaceOf(call),
-                                    call["limit"].count().value_or(10)}));
+  ABX_LET(std::vector<float> vector, VectorOf(call));
+  ABX_LET(const std::vector<MemoryRecord> found,
+          call.slots().memory().Search({call.Text("query"), std::move(vector), SpaceOf(call),
+                                        call["limit"].count().value_or(10)}));
   Json::Array results;
   for (const MemoryRecord& record : found) {
     if (results.size() < 5) Flash(call, record, "search");
@@ -65,9 +57,8 @@ absl::StatusOr<Reply> Search(Call& call) {
 }
 
 absl::StatusOr<Reply> ListKeys(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> all,
-                       call.slots().memory().List(SpaceOf(call)));
-  ABX_ASSIGN_OR_RETURN(const Page page, Page::Of(call, all.size()));
+  ABX_LET(const Strings all, call.slots().memory().List(SpaceOf(call)));
+  ABX_LET(const Page page, Page::Of(call, all.size()));
   Json::Array keys;
   for (size_t i = page.first; i < page.end; ++i) keys.emplace_back(all[i]);
   return ObjectReply({{"namespace", SpaceOf(call)},
@@ -76,7 +67,7 @@ absl::StatusOr<Reply> ListKeys(Call& call) {
 }
 
 absl::StatusOr<Reply> BeadReply(const absl::StatusOr<Bead>& bead) {
-  ABX_RETURN_IF_ERROR(bead.status());
+  ABX_TRY(bead.status());
   return TextReply(bead->ToJson());
 }
 
@@ -106,8 +97,7 @@ absl::StatusOr<Reply> Close(Call& call) {
 }
 
 absl::StatusOr<Reply> Depend(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const Bead bead,
-                       call.slots().beads().Depend(call.Text("id"), call.Text("blocker_id")));
+  ABX_LET(const Bead bead, call.slots().beads().Depend(call.Text("id"), call.Text("blocker_id")));
   return ObjectReply(
       {{"child_id", bead.id}, {"blocker_id", call["blocker_id"]}, {"type", "blocks"}});
 }
@@ -115,9 +105,8 @@ absl::StatusOr<Reply> Depend(Call& call) {
 using BeadQuery = decltype(&Beads::List);
 
 absl::StatusOr<Json> BeadPage(const Call& call, BeadQuery query) {
-  ABX_ASSIGN_OR_RETURN(const std::vector<Bead> all,
-                       (call.slots().beads().*query)(call.Text("parent_id")));
-  ABX_ASSIGN_OR_RETURN(const Page page, Page::Of(call, all.size(), 1000));
+  ABX_LET(const std::vector<Bead> all, (call.slots().beads().*query)(call.Text("parent_id")));
+  ABX_LET(const Page page, Page::Of(call, all.size(), 1000));
   Json::Array beads;
   for (size_t i = page.first; i < page.end; ++i) beads.push_back(Parsed(all[i].ToJson()));
   return Json::Object({{"beads", beads},
@@ -127,13 +116,13 @@ absl::StatusOr<Json> BeadPage(const Call& call, BeadQuery query) {
 }
 
 absl::StatusOr<Reply> ListBeads(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const Json page, BeadPage(call, &Beads::Ready));
+  ABX_LET(const Json page, BeadPage(call, &Beads::Ready));
   return JsonReply(page);
 }
 
 template <BeadQuery kQuery>
 absl::StatusOr<Reply> BeadArray(Call& call) {
-  ABX_ASSIGN_OR_RETURN(const Json page, BeadPage(call, kQuery));
+  ABX_LET(const Json page, BeadPage(call, kQuery));
   Reply reply = JsonReply(page["beads"]);
   if (!page["next"].is_null()) {
     reply.fields.emplace_back("Link",
@@ -146,13 +135,13 @@ absl::StatusOr<Reply> BeadArray(Call& call) {
 absl::StatusOr<Reply> Resolve(Call& call) {
   const std::string name = call.Text("name");
   if (name.starts_with("did:")) {
-    ABX_ASSIGN_OR_RETURN(const PublicKey key, PublicKey::Parse(name));
+    ABX_LET(const PublicKey key, PublicKey::Parse(name));
     return TextReply(key.DidDocument(), "application/ld+json");
   }
   absl::StatusOr<std::string> record = call.slots().Resolve(name);
   if (absl::IsInvalidArgument(record.status()))
     return Problem(400, "malformed-uri", Cat(record.status().message()));
-  ABX_RETURN_IF_ERROR(record.status());
+  ABX_TRY(record.status());
   return TextReply(*std::move(record), "application/ld+json");
 }
 
@@ -160,12 +149,12 @@ absl::StatusOr<Reply> Resolve(Call& call) {
 absl::StatusOr<Reply> ListActivities(Call& call) {
   constexpr uint64_t kWindow = 500;
   constexpr uint64_t kReach = 50000;
-  ABX_ASSIGN_OR_RETURN(const Page page, Page::Of(call, SIZE_MAX / 2, 20));
-  ABX_ASSIGN_OR_RETURN(const uint64_t size, call.slots().events().End());
+  ABX_LET(const Page page, Page::Of(call, SIZE_MAX / 2, 20));
+  ABX_LET(const uint64_t size, call.slots().events().End());
   const uint64_t start = std::min(call["cursor"].count().value_or(size), size);
   const std::string about = call["about"].is_null() ? "" : call["about"].Canonical();
   const size_t most = page.end - page.first;
-  const std::vector<std::string> granted = GrantedScopes(call.app.runtime.project());
+  const Strings granted = GrantedScopes(call.app.runtime.project());
   const auto is_shown = [&](const Event& event) {
     if (event.kind != SlotActivity::kKind || !Contains(event.data, about)) return false;
     if (call.caller.standing == Caller::Standing::kOwner) return true;
@@ -177,11 +166,10 @@ absl::StatusOr<Reply> ListActivities(Call& call) {
   while (end > 0 && start - end < kReach && activities.size() < most) {
     std::vector<Event> found;
     const uint64_t first = end - std::min(end, kWindow);
-    ABX_RETURN_IF_ERROR(
-        call.app.runtime.journal().Read(kMainStream, first, [&](const Event& event) {
-          if (is_shown(event)) found.push_back(event);
-          return event.seq + 1 < end;
-        }));
+    ABX_TRY(call.app.runtime.journal().Read(kMainStream, first, [&](const Event& event) {
+      if (is_shown(event)) found.push_back(event);
+      return event.seq + 1 < end;
+    }));
     end = first;
     for (; !found.empty() && activities.size() < most; found.pop_back()) {
       activities.push_back(Parsed(found.back().data));

@@ -1,12 +1,9 @@
 // Probes, metrics, and who this server is.
 
-#include <array>
-
 #include "agentbox/server.h"
 #include "agentbox/version.h"
 #include "api/app.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/timestamp.h"
 #include "runtime/access.h"
 
@@ -20,9 +17,7 @@ double Uptime(const App& app) {
   return static_cast<double>(absl::ToInt64Milliseconds(absl::Now() - app.started)) / 1000;
 }
 
-std::string Checksum(const App& app) {
-  return ToHex(AsBytes(Sha256::Of(app.runtime.project().manifest.ToJson())));
-}
+std::string Checksum(const App& app) { return Sha256Hex(app.runtime.project().manifest.ToJson()); }
 
 // Each slot is asked for something that is not there.
 Json Health(const App& app) {
@@ -40,8 +35,8 @@ Json Health(const App& app) {
   return health;
 }
 
-std::vector<std::string> Degraded(const Json& health) {
-  std::vector<std::string> names;
+Strings Degraded(const Json& health) {
+  Strings names;
   for (const auto& [name, state] : health.members()) {
     if (state.str() == "degraded") names.push_back(name);
   }
@@ -53,7 +48,7 @@ absl::StatusOr<Reply> Live(Call& call) {
 }
 
 absl::StatusOr<Reply> Ready(Call& call) {
-  const std::vector<std::string> missing = Degraded(Health(call.app));
+  const Strings missing = Degraded(Health(call.app));
   if (missing.empty()) {
     return ObjectReply({{"ready", true},
                         {"since", FormatTimestamp(call.app.started)},
@@ -93,7 +88,7 @@ absl::StatusOr<Reply> Meta(Call& call) {
 }
 
 absl::StatusOr<Reply> Metrics(Call& call) {
-  ABX_ASSIGN_OR_RETURN(std::string text, call.app.runtime.Metrics());
+  ABX_LET(std::string text, call.app.runtime.Metrics());
   return TextReply(std::move(text), "text/plain; version=0.0.4");
 }
 

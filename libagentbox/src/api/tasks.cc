@@ -1,7 +1,5 @@
 #include "api/tasks.h"
 
-#include "base/error.h"
-
 namespace agentbox {
 
 Tasks::~Tasks() {
@@ -13,7 +11,7 @@ absl::StatusOr<std::string> Tasks::Start(const RunOptions& options) {
   const std::lock_guard lock(mutex_);
   live_.remove_if([](const Run& run) { return run.WaitFor(absl::ZeroDuration()); });
   if (live_.size() >= kMaxRunning) return "";
-  ABX_ASSIGN_OR_RETURN(Run run, runs_.Start(options));
+  ABX_LET(Run run, runs_.Start(options));
   return live_.emplace_back(std::move(run)).id();
 }
 

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "agentbox/runs.h"
+#include "base/common.h"
 
 namespace agentbox {
 

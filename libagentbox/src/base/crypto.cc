@@ -11,7 +11,6 @@
 #include <openssl/sha.h>
 
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/fd.h"
 
 namespace agentbox {
@@ -50,7 +49,7 @@ absl::StatusOr<std::string> RandomBytes(size_t size) {
 }
 
 absl::StatusOr<std::string> RandomHex(size_t bytes) {
-  ABX_ASSIGN_OR_RETURN(const std::string random, RandomBytes(bytes));
+  ABX_LET(const std::string random, RandomBytes(bytes));
   return ToHex(random);
 }
 

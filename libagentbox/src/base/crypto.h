@@ -1,13 +1,8 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
 
-#include <absl/status/statusor.h>
+#include "base/common.h"
 
 namespace agentbox {
 

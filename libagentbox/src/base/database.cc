@@ -7,15 +7,11 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <atomic>
 #include <cstdlib>
-#include <map>
 #include <mutex>
 
 #include "base/database_internals.h"
-#include "base/error.h"
 
 namespace agentbox {
 namespace {
@@ -73,7 +69,7 @@ absl::StatusOr<std::shared_ptr<Database>> Database::Open(const fs::path& directo
     missing->read_only_ = missing->missing_ = true;
     return missing;
   }
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory));
+  ABX_TRY(MakePrivateDirectories(directory));
   if (stat(directory.c_str(), &status) != 0) return Errno("open ", directory);
   const std::pair identity(status.st_dev, status.st_ino);
 
@@ -115,7 +111,7 @@ absl::Status Database::WriteJointly(const Body& body) {
   const std::vector<Joint*> all = std::exchange(waiting_, {});
   lock.unlock();
   const absl::Status status = Write([&all](Transaction& txn) {
-    for (const Joint* joint : all) ABX_RETURN_IF_ERROR((*joint->body)(txn));
+    for (const Joint* joint : all) ABX_TRY((*joint->body)(txn));
     return absl::OkStatus();
   });
   // One that fails must not take the others with it.
@@ -130,14 +126,14 @@ absl::Status Database::WriteJointly(const Body& body) {
 
 absl::StatusOr<std::shared_ptr<Database>> Database::Open(const fs::path& directory,
                                                          std::string_view format) {
-  ABX_ASSIGN_OR_RETURN(std::shared_ptr<Database> database, Open(directory));
-  ABX_RETURN_IF_ERROR(database->RequireFormat(format));
+  ABX_LET(std::shared_ptr<Database> database, Open(directory));
+  ABX_TRY(database->RequireFormat(format));
   return database;
 }
 
 absl::Status Database::RequireFormat(std::string_view wanted) {
   const auto mark = [](Transaction& txn) { return Cat(txn.Get("format").value_or("")); };
-  ABX_ASSIGN_OR_RETURN(const std::string format, Query<std::string>(mark));
+  ABX_LET(const std::string format, Query<std::string>(mark));
   if (format == wanted || (format.empty() && read_only_)) return absl::OkStatus();
   if (!format.empty()) {
     return Unready("the database in ", directory_, " has format ", format,
@@ -156,7 +152,7 @@ absl::Status Database::Start() {
   // LMDB maps its lock file, and touching a page of it that a full disk cannot back is a SIGBUS.
   constexpr off_t kLockFileBytes = 32768;
   if (!read_only_) {
-    ABX_ASSIGN_OR_RETURN(const UniqueFd lock, OpenFile(directory_ / "lock.mdb", O_RDWR | O_CREAT));
+    ABX_LET(const UniqueFd lock, OpenFile(directory_ / "lock.mdb", O_RDWR | O_CREAT));
     if (fallocate(lock.get(), 0, 0, kLockFileBytes) != 0 && errno != EOPNOTSUPP) {
       return Errno("open the database in ", directory_);
     }

@@ -1,15 +1,9 @@
 #pragma once
 
 #include <condition_variable>
-#include <functional>
-#include <memory>
 #include <mutex>
-#include <optional>
 #include <shared_mutex>
-#include <string_view>
-#include <vector>
 
-#include <absl/status/statusor.h>
 #include <absl/time/time.h>
 
 #include "base/file_watch.h"

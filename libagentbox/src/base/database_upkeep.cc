@@ -4,11 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstring>
 
 #include "base/database_internals.h"
-#include "base/error.h"
 
 namespace agentbox {
 namespace {
@@ -53,8 +51,7 @@ absl::Status Database::CopyTo(const fs::path& directory) {
   const MapAccess access;
   int result = MDB_MAP_RESIZED;
   while (result == MDB_MAP_RESIZED && (result = Remap(/*grow=*/false)) == 0) {
-    ABX_ASSIGN_OR_RETURN(const UniqueFd out,
-                         OpenFile(directory / "data.mdb", O_WRONLY | O_CREAT | O_TRUNC));
+    ABX_LET(const UniqueFd out, OpenFile(directory / "data.mdb", O_WRONLY | O_CREAT | O_TRUNC));
     const std::shared_lock lock(map_mutex_);
     const FileLock turn(*this, /*write=*/false);
     result = unmapped_ != 0 ? unmapped_ : mdb_env_copyfd2(env_, out.get(), MDB_CP_COMPACT);
@@ -64,7 +61,7 @@ absl::Status Database::CopyTo(const fs::path& directory) {
 }
 
 absl::Status Database::Scrub(absl::Duration patience) {
-  ABX_RETURN_IF_ERROR(Write([](Transaction& txn) {
+  ABX_TRY(Write([](Transaction& txn) {
     txn.Put(kScrubsKey, OrderedKey(FromOrderedKey(txn.Get(kScrubsKey).value_or("")) + 1));
     return absl::OkStatus();
   }));
@@ -81,7 +78,7 @@ absl::Status Database::Scrub(absl::Duration patience) {
   // their turn between tries.
   const Deadline deadline = Deadline::After(patience);
   do {
-    ABX_RETURN_IF_ERROR(Write(scrub));
+    ABX_TRY(Write(scrub));
     if (!busy) return absl::OkStatus();
   } while (deadline.Pause(absl::Milliseconds(250)));
   return absl::UnavailableError(

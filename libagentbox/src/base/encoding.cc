@@ -1,12 +1,6 @@
 #include "base/encoding.h"
 
-#include <algorithm>
-#include <array>
-#include <cstdint>
-
 #include <absl/strings/escaping.h>
-
-#include "base/strings.h"
 
 namespace agentbox {
 namespace {

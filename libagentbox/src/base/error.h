@@ -11,7 +11,9 @@
 
 #include "base/strings.h"
 
-#define ABX_RETURN_IF_ERROR(...)                                   \
+// ABX_TRY(status) returns an error to the caller. ABX_LET(target, status_or) does so too, or else
+// declares or assigns `target`.
+#define ABX_TRY(...)                                               \
   do {                                                             \
     if (absl::Status abx_error = (__VA_ARGS__); !abx_error.ok()) { \
       return abx_error;                                            \
@@ -21,13 +23,12 @@
 #define ABX_PASTE_INNER(a, b) a##b
 #define ABX_PASTE(a, b) ABX_PASTE_INNER(a, b)
 // NOLINTBEGIN(bugprone-macro-parentheses): `target` is a declaration.
-#define ABX_ASSIGN_INNER(result, target, ...) \
-  auto result = (__VA_ARGS__);                \
-  if (!result.ok()) return result.status();   \
+#define ABX_LET_INNER(result, target, ...)  \
+  auto result = (__VA_ARGS__);              \
+  if (!result.ok()) return result.status(); \
   target = *std::move(result)
 // NOLINTEND(bugprone-macro-parentheses)
-#define ABX_ASSIGN_OR_RETURN(target, ...) \
-  ABX_ASSIGN_INNER(ABX_PASTE(abx_result_, __LINE__), target, __VA_ARGS__)
+#define ABX_LET(target, ...) ABX_LET_INNER(ABX_PASTE(abx_result_, __LINE__), target, __VA_ARGS__)
 
 namespace agentbox {
 

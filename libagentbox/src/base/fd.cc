@@ -5,10 +5,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <array>
-
-#include "base/error.h"
-
 namespace agentbox {
 
 void UniqueFd::Reset(int fd) {
@@ -45,7 +41,7 @@ absl::StatusOr<std::string> ReadAll(int fd, size_t max_bytes, std::string_view n
   std::string contents;
   std::array<char, 16384> buffer;
   while (true) {
-    ABX_ASSIGN_OR_RETURN(const std::string_view piece, ReadSome(fd, buffer, name));
+    ABX_LET(const std::string_view piece, ReadSome(fd, buffer, name));
     if (piece.empty()) return contents;
     contents += piece;
     if (contents.size() > max_bytes) {
@@ -69,7 +65,7 @@ absl::Status WriteAll(int fd, std::string_view bytes, std::string_view name) {
 absl::StatusOr<UniqueFd> MemoryFile(std::string_view contents) {
   UniqueFd fd(memfd_create("agentbox", MFD_CLOEXEC | MFD_ALLOW_SEALING));
   if (!fd) return Errno("make a file in memory");
-  ABX_RETURN_IF_ERROR(WriteAll(fd.get(), contents, "a file in memory"));
+  ABX_TRY(WriteAll(fd.get(), contents, "a file in memory"));
   constexpr int kSeals = F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE;
   if (fcntl(fd.get(), F_ADD_SEALS, kSeals) != 0 || lseek(fd.get(), 0, SEEK_SET) != 0) {
     return Errno("seal a file in memory");

@@ -3,11 +3,8 @@
 // File descriptors. Every one that the library opens is close-on-exec.
 
 #include <span>
-#include <string>
-#include <string_view>
-#include <utility>
 
-#include <absl/status/statusor.h>
+#include "base/common.h"
 
 namespace agentbox {
 

@@ -3,10 +3,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstring>
 
-#include "base/error.h"
 #include "base/thread.h"
 
 namespace agentbox {
@@ -43,14 +41,14 @@ absl::Status FileWatch::Await(const Deadline& deadline, int also) const {
   for (std::array<char, 4096> events; read(inotify_.get(), events.data(), events.size()) > 0;) {
   }
   if (waited.ok()) return waited;
-  // A wait can fail for want of a descriptor, and its caller would then spin.
+  // If the wait itself failed, its caller would spin.
   if (!absl::IsDeadlineExceeded(waited)) deadline.Pause(kShortWhile);
   return deadline.Check();
 }
 
 absl::StatusOr<UniqueFd> LockFile(const fs::path& path, const Deadline& deadline) {
   if (absl::StatusOr<UniqueFd> lock = TryLockFile(path); !lock.ok() || *lock) return lock;
-  ABX_RETURN_IF_ERROR(deadline.Check());
+  ABX_TRY(deadline.Check());
   return Abandonable<UniqueFd>([path] { return LockFile(path); }, deadline);
 }
 

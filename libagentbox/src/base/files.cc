@@ -7,12 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
-#include <memory>
-
 #include "base/crypto.h"
-#include "base/error.h"
 #include "base/trees.h"
 
 namespace agentbox {
@@ -20,8 +15,8 @@ namespace {
 
 absl::Status WriteAtomically(const fs::path& path, std::string_view contents, mode_t mode,
                              bool replace) {
-  ABX_ASSIGN_OR_RETURN(AtomicFile file, AtomicFile::Create(path, mode));
-  ABX_RETURN_IF_ERROR(file.Write(contents));
+  ABX_LET(AtomicFile file, AtomicFile::Create(path, mode));
+  ABX_TRY(file.Write(contents));
   return file.Commit(replace);
 }
 
@@ -30,8 +25,8 @@ UniqueFd OpenDirectoryAt(int parent, const char* name) {
 }
 
 // Unlinks all but the directories in `directory`, and returns those.
-absl::StatusOr<std::vector<std::string>> UnlinkFiles(int directory) {
-  ABX_ASSIGN_OR_RETURN(std::vector<std::string> names, ListDirectory(directory, "."));
+absl::StatusOr<Strings> UnlinkFiles(int directory) {
+  ABX_LET(Strings names, ListDirectory(directory, "."));
   std::erase_if(names, [directory](const std::string& name) {
     return unlinkat(directory, name.c_str(), 0) == 0;
   });
@@ -53,17 +48,17 @@ absl::StatusOr<UniqueFd> OpenFile(const fs::path& path, int flags, mode_t mode) 
 }
 
 absl::StatusOr<std::string> ReadFile(const fs::path& path, size_t max_bytes) {
-  ABX_ASSIGN_OR_RETURN(const UniqueFd fd, OpenFile(path, O_RDONLY));
+  ABX_LET(const UniqueFd fd, OpenFile(path, O_RDONLY));
   return ReadAll(fd.get(), max_bytes, path.native());
 }
 
 absl::Status StreamFile(const fs::path& path, const ByteSink& sink) {
-  ABX_ASSIGN_OR_RETURN(const UniqueFd fd, OpenFile(path, O_RDONLY));
+  ABX_LET(const UniqueFd fd, OpenFile(path, O_RDONLY));
   std::vector<char> buffer(size_t{192} << 10);
   while (true) {
-    ABX_ASSIGN_OR_RETURN(const std::string_view piece, ReadSome(fd.get(), buffer, path.native()));
+    ABX_LET(const std::string_view piece, ReadSome(fd.get(), buffer, path.native()));
     if (piece.empty()) return absl::OkStatus();
-    ABX_RETURN_IF_ERROR(sink(piece));
+    ABX_TRY(sink(piece));
   }
 }
 
@@ -71,7 +66,7 @@ AtomicFile::AtomicFile(fs::path path, fs::path temporary, UniqueFd fd)
     : path_(std::move(path)), temporary_(std::move(temporary)), fd_(std::move(fd)) {}
 
 absl::StatusOr<UniqueFd> OpenRegularFile(const fs::path& path, uint64_t max_bytes) {
-  ABX_ASSIGN_OR_RETURN(UniqueFd file, OpenFile(path, O_RDONLY | O_NONBLOCK));
+  ABX_LET(UniqueFd file, OpenFile(path, O_RDONLY | O_NONBLOCK));
   struct stat status{};
   if (fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode))
     return Invalid(path, " is not a regular file");
@@ -81,13 +76,13 @@ absl::StatusOr<UniqueFd> OpenRegularFile(const fs::path& path, uint64_t max_byte
 }
 
 absl::StatusOr<std::string> ReadRegularFile(const fs::path& path, size_t max_bytes) {
-  ABX_ASSIGN_OR_RETURN(const UniqueFd file, OpenRegularFile(path, max_bytes));
+  ABX_LET(const UniqueFd file, OpenRegularFile(path, max_bytes));
   return ReadAll(file.get(), max_bytes, path.native());
 }
 
 absl::StatusOr<std::string> HashOfFile(const fs::path& path) {
   Sha256 hash;
-  ABX_RETURN_IF_ERROR(StreamFile(path, [&hash](std::string_view piece) {
+  ABX_TRY(StreamFile(path, [&hash](std::string_view piece) {
     hash.Update(piece);
     return absl::OkStatus();
   }));
@@ -95,7 +90,7 @@ absl::StatusOr<std::string> HashOfFile(const fs::path& path) {
 }
 
 absl::StatusOr<AtomicFile> AtomicFile::Create(const fs::path& path, mode_t mode) {
-  ABX_ASSIGN_OR_RETURN(fs::path temporary, NewScratchPath(path.parent_path()));
+  ABX_LET(fs::path temporary, NewScratchPath(path.parent_path()));
   UniqueFd fd(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (!fd) return Errno("create ", path);
   return AtomicFile(path, std::move(temporary), std::move(fd));
@@ -117,7 +112,7 @@ absl::Status AtomicFile::Commit(bool replace) {
   if (result != 0 && errno == EINVAL && !replace) result = link(from, path_.c_str());
   if (result != 0) return Errno("create ", path_);
   // A new name survives a crash only once its directory is synced.
-  ABX_ASSIGN_OR_RETURN(const UniqueFd directory, OpenFile(path_.parent_path() / ".", O_RDONLY));
+  ABX_LET(const UniqueFd directory, OpenFile(path_.parent_path() / ".", O_RDONLY));
   if (fsync(directory.get()) != 0 && errno != EINVAL) return Errno("write ", path_);
   return absl::OkStatus();
 }
@@ -131,14 +126,14 @@ absl::Status CreateFile(const fs::path& path, std::string_view contents, mode_t 
 }
 
 absl::Status WriteScratchFile(const fs::path& path, std::string_view contents) {
-  ABX_ASSIGN_OR_RETURN(const UniqueFd fd, OpenFile(path, O_WRONLY | O_CREAT | O_TRUNC));
+  ABX_LET(const UniqueFd fd, OpenFile(path, O_WRONLY | O_CREAT | O_TRUNC));
   return WriteAll(fd.get(), contents, path.native());
 }
 
 absl::Status MakePrivateDirectories(const fs::path& path) {
   if (IsDirectory(path)) return absl::OkStatus();
   if (path.has_parent_path() && path.parent_path() != path) {
-    ABX_RETURN_IF_ERROR(MakePrivateDirectories(path.parent_path()));
+    ABX_TRY(MakePrivateDirectories(path.parent_path()));
   }
   if (mkdir(path.c_str(), 0700) == 0) return absl::OkStatus();
   const int error = errno;
@@ -146,7 +141,7 @@ absl::Status MakePrivateDirectories(const fs::path& path) {
   return SystemError(error == EEXIST ? ENOTDIR : error, Cat("make the directory ", path));
 }
 
-absl::StatusOr<std::vector<std::string>> ListDirectory(int parent, const fs::path& name) {
+absl::StatusOr<Strings> ListDirectory(int parent, const fs::path& name) {
   const int fd = openat(parent, name.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (fd < 0) return Errno("list ", name);
   const std::unique_ptr<DIR, int (*)(DIR*)> directory(fdopendir(fd), closedir);
@@ -154,7 +149,7 @@ absl::StatusOr<std::vector<std::string>> ListDirectory(int parent, const fs::pat
     const UniqueFd unowned(fd);
     return Errno("list ", name);
   }
-  std::vector<std::string> names;
+  Strings names;
   while (const dirent* entry = readdir(directory.get())) {
     const std::string_view entry_name = entry->d_name;
     if (entry_name != "." && entry_name != "..") names.emplace_back(entry_name);
@@ -163,16 +158,16 @@ absl::StatusOr<std::vector<std::string>> ListDirectory(int parent, const fs::pat
   return names;
 }
 
-std::vector<std::string> NamesIn(const fs::path& directory) {
-  return ListDirectory(AT_FDCWD, directory).value_or(std::vector<std::string>());
+Strings NamesIn(const fs::path& directory) {
+  return ListDirectory(AT_FDCWD, directory).value_or(Strings());
 }
 
 absl::Status RemoveTree(const fs::path& path) {
   if (unlink(path.c_str()) == 0 || errno == ENOENT) return absl::OkStatus();
   // One descriptor, moved up and down, serves a tree of any depth. Each level lists the
   // directories still to remove; the last of them is the one being emptied.
-  ABX_ASSIGN_OR_RETURN(UniqueFd here, OpenFile(path.parent_path() / ".", O_RDONLY));
-  std::vector<std::vector<std::string>> levels = {{path.filename()}};
+  ABX_LET(UniqueFd here, OpenFile(path.parent_path() / ".", O_RDONLY));
+  std::vector<Strings> levels = {{path.filename()}};
   while (!levels.front().empty()) {
     if (levels.back().empty()) {
       levels.pop_back();
@@ -188,7 +183,7 @@ absl::Status RemoveTree(const fs::path& path) {
     UniqueFd below = OpenDirectoryAt(here.get(), name);
     if (!below) return Errno("remove ", path);
     here = std::move(below);
-    ABX_ASSIGN_OR_RETURN(std::vector<std::string> directories, UnlinkFiles(here.get()));
+    ABX_LET(Strings directories, UnlinkFiles(here.get()));
     levels.push_back(std::move(directories));
   }
   return absl::OkStatus();
@@ -240,13 +235,13 @@ fs::path DefaultStateDirectory() {
 fs::path ConfigDirectory() { return XdgDirectory("XDG_CONFIG_HOME", ".config"); }
 
 absl::StatusOr<UniqueFd> LockFile(const fs::path& path) {
-  ABX_ASSIGN_OR_RETURN(UniqueFd file, OpenFile(path, O_WRONLY | O_CREAT));
+  ABX_LET(UniqueFd file, OpenFile(path, O_WRONLY | O_CREAT));
   if (Retry([&] { return flock(file.get(), LOCK_EX); }) != 0) return Errno("lock ", path);
   return file;
 }
 
 absl::StatusOr<UniqueFd> TryLockFile(const fs::path& path) {
-  ABX_ASSIGN_OR_RETURN(UniqueFd file, OpenFile(path, O_WRONLY | O_CREAT));
+  ABX_LET(UniqueFd file, OpenFile(path, O_WRONLY | O_CREAT));
   if (flock(file.get(), LOCK_EX | LOCK_NB) == 0) return file;
   if (errno != EWOULDBLOCK) return Errno("lock ", path);
   return UniqueFd();

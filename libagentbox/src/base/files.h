@@ -5,12 +5,6 @@
 #include <sys/types.h>
 
 #include <filesystem>
-#include <functional>
-#include <string>
-#include <string_view>
-#include <vector>
-
-#include <absl/status/statusor.h>
 
 #include "base/fd.h"
 
@@ -73,9 +67,9 @@ absl::StatusOr<UniqueFd> TryLockFile(const fs::path& path);
 absl::Status MakePrivateDirectories(const fs::path& path);
 
 // The names in a directory, sorted. `name` is relative to `parent`, which may be AT_FDCWD.
-absl::StatusOr<std::vector<std::string>> ListDirectory(int parent, const fs::path& name);
+absl::StatusOr<Strings> ListDirectory(int parent, const fs::path& name);
 // The same, but none if it cannot be listed.
-std::vector<std::string> NamesIn(const fs::path& directory);
+Strings NamesIn(const fs::path& directory);
 
 // Removes a tree that nothing else is changing, however deep and whatever its modes. Follows no
 // link. A missing path is OK.

@@ -1,11 +1,8 @@
 #include "base/json.h"
 
-#include <algorithm>
-#include <array>
 #include <charconv>
 
 #include "base/encoding.h"
-#include "base/strings.h"
 #include "base/unicode.h"
 
 namespace agentbox {
@@ -117,8 +114,8 @@ std::string Json::bytes() const {
   return FromBase64((*this)[kBytesKey].str()).value_or("");
 }
 
-std::vector<std::string> Json::strings() const {
-  std::vector<std::string> strings;
+Strings Json::strings() const {
+  Strings strings;
   for (const Json& item : items()) strings.push_back(item.bytes());
   return strings;
 }

@@ -1,17 +1,10 @@
 #pragma once
 
 #include <cmath>
-#include <cstdint>
-#include <functional>
 #include <initializer_list>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <utility>
 #include <variant>
-#include <vector>
 
-#include <absl/status/statusor.h>
+#include "base/common.h"
 
 namespace agentbox {
 
@@ -60,6 +53,11 @@ class Json {
 
   // Accepts I-JSON only. InvalidArgument gives the reason and the offset.
   static absl::StatusOr<Json> Parse(std::string_view text, int max_depth = kMaxJsonDepth);
+
+  // The same, but null for what is not JSON.
+  static Json ParseOrNull(std::string_view text, int max_depth = kMaxJsonDepth) {
+    return Parse(text, max_depth).value_or(Json());
+  }
 
   bool is_null() const { return std::holds_alternative<std::monostate>(value_); }
   bool is_bool() const { return std::holds_alternative<bool>(value_); }

@@ -10,7 +10,6 @@
 #pragma clang attribute pop
 #endif
 
-#include "base/error.h"
 #include "base/json.h"
 #include "base/unicode.h"
 
@@ -108,7 +107,7 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
   absl::StatusOr<Json> Run() {
     rapidjson::Reader reader;
     reader.Parse<rapidjson::kParseNumbersAsStringsFlag>(input_, *this);
-    ABX_RETURN_IF_ERROR(input_.status());
+    ABX_TRY(input_.status());
     if (reader.HasParseError() && error_.empty()) {
       error_ = Lower(rapidjson::GetParseError_En(reader.GetParseErrorCode()));
       error_.pop_back();  // Its full stop.

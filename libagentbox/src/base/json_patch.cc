@@ -1,13 +1,11 @@
-#include <algorithm>
 #include <span>
 
-#include "base/error.h"
 #include "base/json.h"
 
 namespace agentbox {
 namespace {
 
-using Pointer = std::vector<std::string>;
+using Pointer = Strings;
 
 constexpr size_t kMaxOperations = 1000;
 constexpr size_t kMaxCopiedBytes = size_t{64} << 20;
@@ -80,10 +78,10 @@ absl::StatusOr<Json> Take(Json& root, const Pointer& path) {
 
 absl::Status Apply(Json& root, Json operation, size_t& copied) {
   const std::string op = operation["op"].bytes();
-  ABX_ASSIGN_OR_RETURN(const Pointer path, ParsePointer(operation["path"]));
+  ABX_LET(const Pointer path, ParsePointer(operation["path"]));
   if (op == "remove") return Take(root, path).status();
   if (op == "move" || op == "copy") {
-    ABX_ASSIGN_OR_RETURN(const Pointer from, ParsePointer(operation["from"]));
+    ABX_LET(const Pointer from, ParsePointer(operation["from"]));
     const Json* source = Find(root, from);
     if (source == nullptr) return Missing();
     if (op == "copy") {
@@ -93,7 +91,7 @@ absl::Status Apply(Json& root, Json operation, size_t& copied) {
     }
     if (from.size() < path.size() && std::equal(from.begin(), from.end(), path.begin()))
       return Invalid("it moves a value into itself");
-    ABX_ASSIGN_OR_RETURN(Json value, Take(root, from));
+    ABX_LET(Json value, Take(root, from));
     return Add(root, path, std::move(value));
   }
   Json* value = operation.Find("value");
@@ -104,7 +102,7 @@ absl::Status Apply(Json& root, Json operation, size_t& copied) {
     return found != nullptr && *found == *value ? absl::OkStatus()
                                                 : absl::AbortedError("the test does not hold");
   }
-  if (op == "replace") ABX_RETURN_IF_ERROR(Take(root, path).status());
+  if (op == "replace") ABX_TRY(Take(root, path).status());
   return Add(root, path, std::move(*value));
 }
 
@@ -116,8 +114,8 @@ absl::StatusOr<Json> ApplyJsonPatch(Json document, const Json& patch) {
     return TooLarge("the patch is over the limit of 1,000 operations");
   size_t copied = 0;
   for (size_t i = 0; i < patch.items().size(); ++i) {
-    ABX_RETURN_IF_ERROR(Explain(Cat("operation ", i + 1, " of the patch"),
-                                Apply(document, patch.items()[i], copied)));
+    ABX_TRY(Explain(Cat("operation ", i + 1, " of the patch"),
+                    Apply(document, patch.items()[i], copied)));
   }
   return document;
 }

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include "base/common.h"
+
 namespace agentbox {
 
 // A shared library that is loaded at its first use, and stays. Loading one costs every start

@@ -1,10 +1,5 @@
 #include "base/shape.h"
 
-#include <algorithm>
-#include <array>
-
-#include "base/error.h"
-
 namespace agentbox {
 namespace {
 

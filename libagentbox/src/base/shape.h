@@ -4,9 +4,6 @@
 // missing or null. The types are s(tring), n(umber, whole), r(eal), b(oolean), l(ist of strings),
 // a(rray), o(bject) and * for any.
 
-#include <string>
-#include <vector>
-
 #include "base/json.h"
 
 namespace agentbox {

@@ -1,10 +1,5 @@
 #include "base/shell_words.h"
 
-#include <array>
-#include <utility>
-
-#include "base/strings.h"
-
 namespace agentbox {
 namespace {
 

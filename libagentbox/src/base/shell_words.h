@@ -2,9 +2,7 @@
 
 // Splits shell text, as far as that can be done without running it.
 
-#include <string>
-#include <string_view>
-#include <vector>
+#include "base/common.h"
 
 namespace agentbox {
 

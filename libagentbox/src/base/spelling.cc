@@ -1,10 +1,6 @@
 #include "base/spelling.h"
 
-#include <algorithm>
-#include <functional>
-
 #include "agentbox/text.h"
-#include "base/strings.h"
 
 namespace agentbox {
 namespace {
@@ -35,7 +31,7 @@ size_t CountSlips(std::string_view written, std::string_view meant) {
 
 }  // namespace
 
-std::string Nearest(std::string_view word, const std::vector<std::string>& names) {
+std::string Nearest(std::string_view word, const Strings& names) {
   const auto best = std::ranges::min_element(names, {}, std::bind_front(CountSlips, word));
   return best == names.end() ? std::string() : *best;
 }
@@ -45,7 +41,7 @@ bool IsSlipFor(std::string_view written, std::string_view meant) {
          std::ranges::none_of(written, [meant](char c) { return IsDigit(c) && !Has(meant, c); });
 }
 
-std::string LikelyMeant(std::string_view word, const std::vector<std::string>& names) {
+std::string LikelyMeant(std::string_view word, const Strings& names) {
   const std::string start = LettersOf(word);
   for (const std::string& name : names) {
     if (start.size() >= 3 && LettersOf(name).starts_with(start)) return name;

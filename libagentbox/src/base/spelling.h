@@ -3,9 +3,7 @@
 // Guessing which name was meant. Case, dashes and underscores do not count, and a slip is one
 // letter that is added, dropped, changed or swapped with the next.
 
-#include <string>
-#include <string_view>
-#include <vector>
+#include "base/common.h"
 
 namespace agentbox {
 

@@ -1,11 +1,9 @@
 #include "base/stop.h"
 
 #include <list>
-#include <optional>
 
 #include <absl/container/inlined_vector.h>
 
-#include "base/error.h"
 #include "base/fd.h"
 
 namespace agentbox {
@@ -21,7 +19,7 @@ struct StopToken::Shared {
   absl::StatusOr<int> Descriptor() {
     const std::lock_guard lock(mutex);
     if (!flag) {
-      ABX_ASSIGN_OR_RETURN(Flag made, Flag::Create());
+      ABX_LET(Flag made, Flag::Create());
       if (source.stop_requested()) made.Raise();
       return flag.emplace(std::move(made)).fd();
     }
@@ -62,17 +60,21 @@ absl::Status Deadline::Check() const {
 }
 
 absl::Status Deadline::Poll(std::span<pollfd> polls) const {
+  const absl::StatusOr<int> stopped = stop.shared_ ? stop.shared_->Descriptor() : -1;
   absl::InlinedVector<pollfd, 8> all(polls.begin(), polls.end());
-  ABX_ASSIGN_OR_RETURN(const int stopped, stop.shared_ ? stop.shared_->Descriptor() : -1);
-  all.push_back({stopped, POLLIN, 0});
-  const int ready = Retry([&] {
-    if (at == absl::InfiniteFuture()) return poll(all.data(), all.size(), -1);
-    const timespec left = absl::ToTimespec(std::max(at - absl::Now(), absl::ZeroDuration()));
-    return ppoll(all.data(), all.size(), &left, nullptr);
-  });
-  if (ready < 0) return Errno("wait");
+  all.push_back({stopped.value_or(-1), POLLIN, 0});
+  // A process that is out of descriptors has to look for the stop now and then.
+  const absl::Duration longest = stopped.ok() ? absl::Hours(24) : absl::Milliseconds(25);
+  int ready = 0;
+  do {
+    const bool timed = at != absl::InfiniteFuture() || !stopped.ok();
+    const timespec left = absl::ToTimespec(
+        timed ? std::clamp(at - absl::Now(), absl::ZeroDuration(), longest) : longest);
+    ready = ppoll(all.data(), all.size(), timed ? &left : nullptr, nullptr);
+    if (ready < 0 && errno != EINTR) return Errno("wait");
+  } while (ready <= 0 && Check().ok());
   std::copy_n(all.begin(), polls.size(), polls.begin());
-  return ready == 0 || all.back().revents != 0 ? Ended() : absl::OkStatus();
+  return ready <= 0 || stop.stopped() ? Ended() : absl::OkStatus();
 }
 
 absl::Status Deadline::Await(int fd, int16_t events) const {

@@ -8,16 +8,14 @@
 
 #include <poll.h>
 
-#include <algorithm>
 #include <condition_variable>
-#include <memory>
 #include <mutex>
 #include <span>
 #include <stop_token>
-#include <vector>
 
-#include <absl/status/statusor.h>
 #include <absl/time/clock.h>
+
+#include "base/common.h"
 
 namespace agentbox {
 

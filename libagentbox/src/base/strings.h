@@ -12,6 +12,8 @@
 
 namespace agentbox {
 
+using Strings = std::vector<std::string>;
+
 // Appends strings, characters, integers and filesystem paths to `out`.
 template <typename... Parts>
 void Append(std::string& out, const Parts&... parts) {
@@ -55,6 +57,12 @@ bool Has(const Range& range, const Value& value) {
     if (item == value) return true;
   }
   return false;
+}
+
+// Adds all of `more` to the end of `list`.
+template <typename Item, typename Range = std::initializer_list<Item>>
+void Extend(std::vector<Item>& list, const Range& more) {
+  list.insert(list.end(), std::begin(more), std::end(more));
 }
 
 inline bool Contains(std::string_view text, std::string_view part) {

@@ -6,18 +6,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <csignal>
-
-#include "base/error.h"
 
 namespace agentbox {
 namespace {
 
 constexpr size_t kMaxErrorBytes = 8192;
 
-std::vector<char*> Pointers(const std::vector<std::string>& strings) {
+std::vector<char*> Pointers(const Strings& strings) {
   std::vector<char*> pointers;
   pointers.reserve(strings.size() + 1);
   for (const std::string& string : strings) pointers.push_back(const_cast<char*>(string.c_str()));
@@ -81,14 +77,12 @@ std::optional<int> Subprocess::Wait() {
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-absl::StatusOr<Finished> RunProgram(std::vector<std::string> argv, std::vector<std::string> env,
-                                    int input, const ByteSink& sink) {
-  ABX_ASSIGN_OR_RETURN(Pipe out, Pipe::Create());
-  ABX_ASSIGN_OR_RETURN(Pipe err, Pipe::Create());
-  ABX_ASSIGN_OR_RETURN(Subprocess child,
-                       Subprocess::Spawn({.argv = std::move(argv),
-                                          .env = std::move(env),
-                                          .fds = {input, out.write.get(), err.write.get()}}));
+absl::StatusOr<Finished> RunProgram(Strings argv, Strings env, int input, const ByteSink& sink) {
+  ABX_LET(Pipe out, Pipe::Create());
+  ABX_LET(Pipe err, Pipe::Create());
+  ABX_LET(Subprocess child, Subprocess::Spawn({.argv = std::move(argv),
+                                               .env = std::move(env),
+                                               .fds = {input, out.write.get(), err.write.get()}}));
   out.write.Reset();
   err.write.Reset();
 
@@ -99,11 +93,11 @@ absl::StatusOr<Finished> RunProgram(std::vector<std::string> argv, std::vector<s
     if (Retry([&] { return poll(polls.data(), polls.size(), -1); }) < 0) return Errno("poll");
     for (pollfd& ready : polls) {
       if (ready.revents == 0) continue;
-      ABX_ASSIGN_OR_RETURN(const std::string_view piece, ReadSome(ready.fd, buffer, "a pipe"));
+      ABX_LET(const std::string_view piece, ReadSome(ready.fd, buffer, "a pipe"));
       if (piece.empty()) {
         ready.fd = -1;
       } else if (ready.fd == out.read.get()) {
-        ABX_RETURN_IF_ERROR(sink(piece));
+        ABX_TRY(sink(piece));
       } else if (finished.errors.size() < kMaxErrorBytes) {
         finished.errors += piece;
       }
@@ -128,19 +122,18 @@ std::optional<fs::path> FindInPath(std::string_view name) {
   return std::nullopt;
 }
 
-absl::StatusOr<std::string> RunTool(std::vector<std::string> argv, std::vector<std::string> env,
-                                    std::string_view input, const ByteSink& sink) {
+absl::StatusOr<std::string> RunTool(Strings argv, Strings env, std::string_view input,
+                                    const ByteSink& sink) {
   const std::string name = fs::path(argv[0]).filename();
   const std::optional<fs::path> program =
       argv[0].starts_with('/') ? fs::path(argv[0]) : FindInPath(argv[0]);
   if (!program || !IsExecutableFile(*program)) return Unready(name, " is not in PATH; install it");
   argv[0] = *program;
-  ABX_ASSIGN_OR_RETURN(const UniqueFd in, MemoryFile(input));
+  ABX_LET(const UniqueFd in, MemoryFile(input));
   std::string output;
 
-  ABX_ASSIGN_OR_RETURN(
-      const Finished finished,
-      RunProgram(std::move(argv), std::move(env), in.get(), sink ? sink : IntoString(output)));
+  ABX_LET(const Finished finished,
+          RunProgram(std::move(argv), std::move(env), in.get(), sink ? sink : IntoString(output)));
   if (finished.status == 0) return output;
   std::vector<std::string_view> lines =
       Fields(Trim(finished.errors).empty() ? output : finished.errors, '\n');
@@ -149,8 +142,8 @@ absl::StatusOr<std::string> RunTool(std::vector<std::string> argv, std::vector<s
   return absl::UnavailableError(Cat(name, " failed: ", Join(lines, "; ")));
 }
 
-std::vector<std::string> VariablesStartingWith(std::initializer_list<std::string_view> starts) {
-  std::vector<std::string> found;
+Strings VariablesStartingWith(std::initializer_list<std::string_view> starts) {
+  Strings found;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
     if (std::ranges::any_of(

@@ -2,21 +2,14 @@
 
 #include <sys/types.h>
 
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
-#include <absl/status/statusor.h>
-
 #include "base/files.h"
 
 namespace agentbox {
 
 struct SpawnSpec {
-  std::vector<std::string> argv;  // The first is the program's path; PATH is not searched.
-  std::vector<std::string> env;   // "NAME=value"; nothing is inherited.
-  std::vector<int> fds;           // Become descriptors 0, 1, 2 and so on. All others are closed.
+  Strings argv;          // The first is the program's path; PATH is not searched.
+  Strings env;           // "NAME=value"; nothing is inherited.
+  std::vector<int> fds;  // Become descriptors 0, 1, 2 and so on. All others are closed.
 };
 
 // A child in a session of its own, so that the terminal's signals reach only the host. It is
@@ -43,15 +36,14 @@ struct Finished {
 };
 
 // Runs a program to its end with `input` as its standard input, handing its output to `sink`.
-absl::StatusOr<Finished> RunProgram(std::vector<std::string> argv, std::vector<std::string> env,
-                                    int input, const ByteSink& sink);
+absl::StatusOr<Finished> RunProgram(Strings argv, Strings env, int input, const ByteSink& sink);
 
 // Runs a tool that is found in PATH, with `input` as its standard input, and returns its output
 // unless `sink` takes that. If it fails, the error quotes its complaint.
-absl::StatusOr<std::string> RunTool(std::vector<std::string> argv, std::vector<std::string> env,
-                                    std::string_view input = {}, const ByteSink& sink = {});
+absl::StatusOr<std::string> RunTool(Strings argv, Strings env, std::string_view input = {},
+                                    const ByteSink& sink = {});
 // This process's variables whose names start with one of `starts`, as "NAME=value".
-std::vector<std::string> VariablesStartingWith(std::initializer_list<std::string_view> starts);
+Strings VariablesStartingWith(std::initializer_list<std::string_view> starts);
 // One of this project's programs: beside the running one, or else in PATH.
 std::optional<fs::path> FindSibling(std::string_view name);
 

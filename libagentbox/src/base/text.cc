@@ -4,7 +4,6 @@
 
 #include "agentbox/version.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/files.h"
 #include "base/json.h"
 #include "base/unicode.h"
@@ -22,7 +21,7 @@ bool SteersTerminal(char32_t c) {
 std::string_view Version() { return AGENTBOX_VERSION; }
 
 absl::StatusOr<std::string> CanonicalJson(std::string_view json) {
-  ABX_ASSIGN_OR_RETURN(const Json value, Json::Parse(json));
+  ABX_LET(const Json value, Json::Parse(json));
   return value.Canonical();
 }
 
@@ -50,7 +49,7 @@ std::string QuoteForShell(std::string_view word) {
 }
 
 absl::StatusOr<std::string> ReadTextFile(const std::filesystem::path& file, size_t max_bytes) {
-  ABX_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(file, max_bytes));
+  ABX_LET(const std::string bytes, ReadFile(file, max_bytes));
   return DecodeText(bytes);
 }
 
@@ -79,12 +78,12 @@ absl::Status WriteTextFile(const fs::path& file, std::string_view text) {
   std::error_code ignored;
   if (!Exists(file) || fs::is_regular_file(file, ignored))
     return ReplaceFile(ResolveExisting(file), text, 0666);
-  ABX_ASSIGN_OR_RETURN(const UniqueFd fd, OpenFile(file, O_WRONLY));
+  ABX_LET(const UniqueFd fd, OpenFile(file, O_WRONLY));
   return WriteAll(fd.get(), text, file.native());
 }
 
 std::string JsonMember(std::string_view object, std::string_view name) {
-  const Json member = Json::Parse(object).value_or(Json())[name];
+  const Json member = Json::ParseOrNull(object)[name];
   return member.is_string() || member.is_null() ? member.bytes() : member.Canonical();
 }
 

@@ -5,8 +5,6 @@
 #include <csignal>
 #include <system_error>
 
-#include "base/error.h"
-
 namespace agentbox {
 
 absl::StatusOr<std::jthread> StartThread(std::function<void()> body) {

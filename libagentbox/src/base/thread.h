@@ -1,10 +1,6 @@
 #pragma once
 
-#include <functional>
-#include <optional>
 #include <thread>
-
-#include <absl/status/statusor.h>
 
 #include "base/stop.h"
 

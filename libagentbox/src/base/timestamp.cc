@@ -2,8 +2,6 @@
 
 #include <absl/time/clock.h>
 
-#include "base/strings.h"
-
 namespace agentbox {
 
 std::string FormatTimestamp(absl::Time time) {

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include <absl/time/time.h>
+
+#include "base/common.h"
 
 namespace agentbox {
 

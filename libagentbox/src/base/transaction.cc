@@ -2,8 +2,6 @@
 
 #include <lmdb.h>
 
-#include <algorithm>
-
 namespace agentbox {
 namespace {
 
@@ -70,8 +68,8 @@ void Transaction::Scan(std::string_view prefix, std::string_view first, const Vi
 
 uint64_t Transaction::Number(std::string_view key) { return FromOrderedKey(Get(key).value_or("")); }
 
-std::vector<std::string> Transaction::Keys(std::string_view prefix) {
-  std::vector<std::string> keys;
+Strings Transaction::Keys(std::string_view prefix) {
+  Strings keys;
   Scan(prefix, prefix, [&](std::string_view key, std::string_view /*value*/) {
     keys.emplace_back(key.substr(prefix.size()));
     return true;

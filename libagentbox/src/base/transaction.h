@@ -1,13 +1,8 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 struct MDB_txn;
+
+#include "base/common.h"
 
 namespace agentbox {
 

@@ -3,10 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <array>
-
 #include "base/crypto.h"
-#include "base/error.h"
 
 namespace agentbox {
 namespace {
@@ -18,17 +15,16 @@ absl::Status CopyEntry(const fs::path& from, const fs::path& to, const struct st
   if (S_ISDIR(status.st_mode) && mkdir(to.c_str(), (status.st_mode & 0777) | 0700) != 0)
     return Errno("create ", to);
   if (!S_ISREG(status.st_mode)) return absl::OkStatus();
-  ABX_ASSIGN_OR_RETURN(const UniqueFd in, OpenFile(from, O_RDONLY | O_NOFOLLOW));
-  ABX_ASSIGN_OR_RETURN(const UniqueFd out,
-                       OpenFile(to, O_WRONLY | O_CREAT | O_EXCL, status.st_mode & 0777));
+  ABX_LET(const UniqueFd in, OpenFile(from, O_RDONLY | O_NOFOLLOW));
+  ABX_LET(const UniqueFd out, OpenFile(to, O_WRONLY | O_CREAT | O_EXCL, status.st_mode & 0777));
   // The kernel shares blocks where the filesystem can. Between filesystems it may refuse.
   ssize_t copied = 1;
   while (copied > 0) copied = copy_file_range(in.get(), nullptr, out.get(), nullptr, 1U << 30, 0);
   std::vector<char> buffer(copied < 0 ? size_t{64} << 10 : 0);
   while (!buffer.empty()) {
-    ABX_ASSIGN_OR_RETURN(const std::string_view piece, ReadSome(in.get(), buffer, from.native()));
+    ABX_LET(const std::string_view piece, ReadSome(in.get(), buffer, from.native()));
     if (piece.empty()) break;
-    ABX_RETURN_IF_ERROR(WriteAll(out.get(), piece, to.native()));
+    ABX_TRY(WriteAll(out.get(), piece, to.native()));
   }
   const std::array times = {status.st_atim, status.st_mtim};
   futimens(out.get(), times.data());
@@ -39,7 +35,7 @@ absl::Status CopyEntry(const fs::path& from, const fs::path& to, const struct st
 
 absl::StatusOr<UniqueFd> OpenBeneath(const fs::path& root, const fs::path& name, int flags) {
   if (name.is_absolute() || Has(name, "..")) return Invalid(name, " must be a path inside ", root);
-  ABX_ASSIGN_OR_RETURN(UniqueFd here, OpenFile(root, O_PATH | O_DIRECTORY));
+  ABX_LET(UniqueFd here, OpenFile(root, O_PATH | O_DIRECTORY));
   for (const fs::path& part : name.parent_path()) {
     if ((flags & O_CREAT) != 0) mkdirat(here.get(), part.c_str(), 0700);
     const int below =
@@ -71,14 +67,14 @@ absl::Status WalkTree(const fs::path& root, const TreeVisitor& visit) {
   while (!pending.empty()) {
     const fs::path directory = std::move(pending.back());
     pending.pop_back();
-    ABX_ASSIGN_OR_RETURN(const UniqueFd here, OpenFile(root / directory, O_PATH | O_DIRECTORY));
-    ABX_ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(here.get(), "."));
+    ABX_LET(const UniqueFd here, OpenFile(root / directory, O_PATH | O_DIRECTORY));
+    ABX_LET(const Strings names, ListDirectory(here.get(), "."));
     for (const std::string& name : names) {
       struct stat status{};
       if (fstatat(here.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0)
         return Errno("read ", name);
       fs::path path = directory / name;
-      ABX_ASSIGN_OR_RETURN(const bool enter, visit(path, status));
+      ABX_LET(const bool enter, visit(path, status));
       if (enter && S_ISDIR(status.st_mode)) pending.push_back(std::move(path));
     }
   }
@@ -88,30 +84,30 @@ absl::Status WalkTree(const fs::path& root, const TreeVisitor& visit) {
 absl::Status CopyTree(const fs::path& from, const fs::path& to) {
   struct stat top{};
   if (lstat(from.c_str(), &top) != 0) return Errno("read ", from);
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(to.parent_path()));
-  ABX_RETURN_IF_ERROR(CopyEntry(from, to, top));
+  ABX_TRY(MakePrivateDirectories(to.parent_path()));
+  ABX_TRY(CopyEntry(from, to, top));
   if (!S_ISDIR(top.st_mode)) return absl::OkStatus();
   return WalkTree(from,
                   [&](const fs::path& name, const struct stat& status) -> absl::StatusOr<bool> {
-                    ABX_RETURN_IF_ERROR(CopyEntry(from / name, to / name, status));
+                    ABX_TRY(CopyEntry(from / name, to / name, status));
                     return true;
                   });
 }
 
 absl::StatusOr<fs::path> NewScratchPath(const fs::path& directory) {
-  ABX_ASSIGN_OR_RETURN(const std::string random, RandomHex(8));
+  ABX_LET(const std::string random, RandomHex(8));
   return directory / (".abx-" + random);
 }
 
 absl::StatusOr<UniqueFd> NamelessFile(const fs::path& directory) {
-  ABX_ASSIGN_OR_RETURN(const fs::path path, NewScratchPath(directory));
-  ABX_ASSIGN_OR_RETURN(UniqueFd file, OpenFile(path, O_RDWR | O_CREAT | O_EXCL));
+  ABX_LET(const fs::path path, NewScratchPath(directory));
+  ABX_LET(UniqueFd file, OpenFile(path, O_RDWR | O_CREAT | O_EXCL));
   unlink(path.c_str());
   return file;
 }
 
 absl::StatusOr<ScratchDirectory> ScratchDirectory::In(const fs::path& parent) {
-  ABX_ASSIGN_OR_RETURN(fs::path path, NewScratchPath(parent));
+  ABX_LET(fs::path path, NewScratchPath(parent));
   if (mkdir(path.c_str(), 0700) != 0) return Errno("make a directory in ", parent);
   return ScratchDirectory(std::move(path));
 }
@@ -121,7 +117,7 @@ ScratchDirectory::~ScratchDirectory() {
 }
 
 absl::Status ScratchDirectory::Replace(const fs::path& target) const {
-  ABX_ASSIGN_OR_RETURN(fs::path aside, NewScratchPath(target.parent_path()));
+  ABX_LET(fs::path aside, NewScratchPath(target.parent_path()));
   const ScratchDirectory old(std::move(aside));
   if (Exists(target) && rename(target.c_str(), old.path().c_str()) != 0)
     return Errno("replace ", target);
@@ -135,7 +131,7 @@ fs::path TemporaryDirectory() {
 
 absl::Status CopyContents(const fs::path& from, const fs::path& to) {
   if (!Exists(from)) return absl::OkStatus();
-  ABX_ASSIGN_OR_RETURN(const UniqueFd out, OpenFile(to, O_WRONLY | O_CREAT | O_TRUNC));
+  ABX_LET(const UniqueFd out, OpenFile(to, O_WRONLY | O_CREAT | O_TRUNC));
   return StreamFile(
       from, [&](std::string_view piece) { return WriteAll(out.get(), piece, to.native()); });
 }

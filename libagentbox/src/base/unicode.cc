@@ -3,9 +3,7 @@
 #include <iconv.h>
 #include <utf8proc.h>
 
-#include <array>
 #include <cerrno>
-#include <utility>
 
 namespace agentbox {
 namespace {

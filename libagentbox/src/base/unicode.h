@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <string>
-#include <string_view>
+
+#include "base/common.h"
 
 namespace agentbox {
 

@@ -1,9 +1,6 @@
 #include "box/command_words.h"
 
-#include <algorithm>
-
 #include "base/shell_words.h"
-#include "base/strings.h"
 
 namespace agentbox {
 namespace {

@@ -1,6 +1,5 @@
 #include "box/diagnosis.h"
 
-#include "base/error.h"
 #include "base/files.h"
 
 namespace agentbox {

@@ -2,9 +2,7 @@
 
 // Turns a failure to set up a box into its likely cause and the fix.
 
-#include <string_view>
-
-#include <absl/status/status.h>
+#include "base/common.h"
 
 namespace agentbox {
 

@@ -5,11 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdio>
 
 #include "base/crypto.h"
-#include "base/error.h"
 #include "box/git_reach.h"
 #include "box/workspace_scan.h"
 
@@ -84,7 +82,7 @@ absl::Status Disarmer::SetAside(const fs::path& path, std::string_view why) cons
   const std::string name = found.filename();
   std::string aside = name.substr(0, 200) + ".from-box";
   if (Exists(found.parent_path() / aside)) {
-    ABX_ASSIGN_OR_RETURN(const std::string random, RandomHex(4));
+    ABX_LET(const std::string random, RandomHex(4));
     Append(aside, '-', random);
   }
   const auto move = [&] {
@@ -113,7 +111,7 @@ absl::Status Disarmer::DisarmConfig(const fs::path& file) const {
            GitRepository::OfWorktree(worktree / ".git").directory != directory;
   });
   if (text.ok() && config.whole && dropped == 0) return absl::OkStatus();
-  ABX_RETURN_IF_ERROR(SetAside(file, "it has settings that could make git run a program"));
+  ABX_TRY(SetAside(file, "it has settings that could make git run a program"));
   // Git works without one, so a failure here leaves nothing unsafe.
   if (const UniqueFd clean = OpenExactly(file, O_WRONLY | O_CREAT | O_EXCL))
     WriteAll(clean.get(), config.ToString(), "").IgnoreError();
@@ -125,8 +123,7 @@ absl::Status Disarmer::DisarmHooks(const fs::path& hooks) const {
   const UniqueFd directory = OpenExactly(hooks / ".", O_RDONLY | O_DIRECTORY);
   if (!directory) return SetAside(hooks, kGitWouldRunIt);
   absl::Status status;
-  for (const std::string& name :
-       ListDirectory(directory.get(), ".").value_or(std::vector<std::string>())) {
+  for (const std::string& name : ListDirectory(directory.get(), ".").value_or(Strings())) {
     if (IsHookName(name)) status.Update(SetAside(hooks / name, kGitWouldRunIt));
   }
   return status;

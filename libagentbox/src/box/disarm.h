@@ -3,10 +3,6 @@
 // A mount cannot guard a name that does not exist yet. Either the name is held, or what a box puts
 // there is made harmless, and nothing of it is lost.
 
-#include <functional>
-#include <string>
-#include <vector>
-
 #include "base/files.h"
 
 namespace agentbox {

@@ -6,12 +6,10 @@
 #include <sys/statvfs.h>
 #include <sys/sysmacros.h>
 
-#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 #include <unordered_set>
 
-#include "base/error.h"
 #include "base/thread.h"
 #include "box/limiter.h"
 #include "box/workspace_scan.h"
@@ -117,7 +115,7 @@ class DiskUsage {
   }
 
   bool Walk(const fs::path& root, Tally& tally, const StopToken& stop) const {
-    std::vector<std::string> pending = {root.native()};
+    Strings pending = {root.native()};
     while (!pending.empty()) {
       if (stop.stopped()) return false;
       const std::string path = std::move(pending.back());
@@ -145,7 +143,7 @@ class DiskUsage {
       if (file.stx_nlink == 0 && makedev(file.stx_dev_major, file.stx_dev_minor) == device_)
         Count(file, tally);
     };
-    const std::vector<std::string> pids = ProcessesIn(proc);
+    const Strings pids = ProcessesIn(proc);
     for (const std::string& pid : pids) {
       const UniqueFd files(openat(proc, Cat(pid, "/fd").c_str(), O_RDONLY | O_CLOEXEC));
       ForEachEntry(files.get(), [&](const char* name, unsigned char /*type*/) {
@@ -210,7 +208,7 @@ absl::StatusOr<std::unique_ptr<DiskWatch>> DiskWatch::Start(const DiskPlan& plan
       return other != root && IsWithin(root, other);
     };
     if (std::ranges::any_of(plan.roots, holds)) continue;
-    ABX_ASSIGN_OR_RETURN(UniqueFd fd, OpenFile(root, O_PATH));
+    ABX_LET(UniqueFd fd, OpenFile(root, O_PATH));
     struct stat status{};
     struct statvfs size{};
     if (fstat(fd.get(), &status) != 0 || fstatvfs(fd.get(), &size) != 0)
@@ -235,7 +233,7 @@ absl::StatusOr<std::unique_ptr<DiskWatch>> DiskWatch::Start(const DiskPlan& plan
   const auto body = [self = watch.get(), proc, end = std::move(end)] {
     if (const Verdict verdict = self->Watch(proc); verdict != Verdict::kWithin) end(verdict);
   };
-  ABX_ASSIGN_OR_RETURN(watch->thread_, StartThread(body));
+  ABX_LET(watch->thread_, StartThread(body));
   return watch;
 }
 

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <functional>
-#include <memory>
 #include <thread>
-#include <vector>
 
 #include "base/files.h"
 #include "base/stop.h"

@@ -1,10 +1,5 @@
 #include "box/git_config.h"
 
-#include <algorithm>
-#include <array>
-
-#include "base/strings.h"
-
 namespace agentbox {
 namespace {
 

@@ -2,10 +2,7 @@
 
 // Git's settings files, read without running git.
 
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
+#include "base/common.h"
 
 namespace agentbox {
 

@@ -2,11 +2,9 @@
 
 // Git's index file, versions 2 to 4.
 
-#include <cstdint>
-#include <functional>
 #include <set>
-#include <string>
-#include <string_view>
+
+#include "base/common.h"
 
 namespace agentbox {
 

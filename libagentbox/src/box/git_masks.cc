@@ -5,11 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstdio>
-#include <optional>
 
-#include "base/strings.h"
 #include "box/git_index.h"
 #include "box/workspace_scan.h"
 
@@ -91,8 +88,7 @@ void GitMasks::MaskIndex(const GitRepository& repository, const std::set<fs::pat
   }
   if (names.empty()) return;
   const std::string wanted = Join(names, "\n");
-  for (const std::string& name :
-       ListDirectory(AT_FDCWD, repository.directory).value_or(std::vector<std::string>())) {
+  for (const std::string& name : NamesIn(repository.directory)) {
     const fs::path file = repository.directory / name;
     // A split index keeps most entries in a second file, whose checksum is its name.
     const bool shared = !writable && name.starts_with("sharedindex.");

@@ -2,10 +2,7 @@
 
 // What a box is shown in place of some of a repository's files.
 
-#include <map>
 #include <set>
-#include <string>
-#include <vector>
 
 #include "box/git_reach.h"
 

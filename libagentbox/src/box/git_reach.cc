@@ -3,10 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <algorithm>
-#include <array>
-
-#include "base/strings.h"
 #include "base/subprocess.h"
 #include "box/command_words.h"
 
@@ -227,8 +223,7 @@ void GitReach::AddHooks(const fs::path& directory, int depth) {
     return;
   }
   if (!FirstVisit(real)) return;
-  for (const std::string& name :
-       ListDirectory(AT_FDCWD, real).value_or(std::vector<std::string>())) {
+  for (const std::string& name : NamesIn(real)) {
     if (name.ends_with(".sample")) continue;
     if (!IsDirectory(real / name)) {
       AddScript(real / name);

@@ -2,9 +2,7 @@
 
 // Works out what the user's git would run, or read as its settings, in a workspace.
 
-#include <map>
 #include <set>
-#include <string_view>
 
 #include "base/files.h"
 #include "box/git_config.h"

@@ -5,7 +5,6 @@
 #include <link.h>
 
 #include "base/crypto.h"
-#include "base/error.h"
 #include "box/diagnosis.h"
 #include "egress/rules.h"
 
@@ -69,35 +68,34 @@ absl::StatusOr<UniqueFd> LaunchFile(const LaunchPlan& plan) {
   return file;
 }
 
-std::vector<std::string> CommandLine(const LaunchPlan& plan, const fs::path& installed,
-                                     const fs::path& bwrap) {
+Strings CommandLine(const LaunchPlan& plan, const fs::path& installed, const fs::path& bwrap) {
   const std::string in_memory = Cat("/proc/self/fd/", protocol::kHelperFd);
   const std::string version(protocol::kVersion);
   const std::string user = Cat(protocol::kBoxUser);
-  std::vector<std::string> argv = {installed.empty() ? in_memory : installed.native(),
-                                   version,
-                                   "enter",
-                                   bwrap,
-                                   "--unshare-user",
-                                   "--disable-userns",
-                                   "--uid",
-                                   user,
-                                   "--gid",
-                                   user,
-                                   "--unshare-pid",
-                                   "--as-pid-1",
-                                   "--unshare-ipc",
-                                   "--unshare-cgroup-try",
-                                   "--unshare-uts",
-                                   "--hostname",
-                                   "agentbox",
-                                   "--cap-drop",
-                                   "ALL"};
-  argv.insert(argv.end(), plan.layout.arguments.begin(), plan.layout.arguments.end());
+  Strings argv = {installed.empty() ? in_memory : installed.native(),
+                  version,
+                  "enter",
+                  bwrap,
+                  "--unshare-user",
+                  "--disable-userns",
+                  "--uid",
+                  user,
+                  "--gid",
+                  user,
+                  "--unshare-pid",
+                  "--as-pid-1",
+                  "--unshare-ipc",
+                  "--unshare-cgroup-try",
+                  "--unshare-uts",
+                  "--hostname",
+                  "agentbox",
+                  "--cap-drop",
+                  "ALL"};
+  Extend(argv, plan.layout.arguments);
   // Run from a read-only mount or a sealed file, init's program cannot be rewritten through /proc.
-  if (!installed.empty()) argv.insert(argv.end(), {"--ro-bind", installed, Cat(kInitPath)});
-  argv.insert(argv.end(), {"--remount-ro", "/", "--chdir", "/", "--",
-                           installed.empty() ? in_memory : Cat(kInitPath), version, "init"});
+  if (!installed.empty()) Extend(argv, {"--ro-bind", installed, Cat(kInitPath)});
+  Extend(argv, {"--remount-ro", "/", "--chdir", "/", "--",
+                installed.empty() ? in_memory : Cat(kInitPath), version, "init"});
   return argv;
 }
 
@@ -144,18 +142,17 @@ absl::StatusOr<std::array<UniqueFd, 2>> SocketPair() {
 
 absl::Status ValidateSpec(const BoxSpec& spec) {
   if (spec.argv.empty() || spec.argv[0].empty()) return Invalid("there is no command to run");
-  for (const std::string& argument : spec.argv)
-    ABX_RETURN_IF_ERROR(CheckString(argument, "an argument"));
+  for (const std::string& argument : spec.argv) ABX_TRY(CheckString(argument, "an argument"));
   for (const auto* variables : {&spec.env, &spec.secrets}) {
     for (const auto& [name, value] : *variables) {
       if (!IsVariableName(name)) {
         return Invalid("'", name.substr(0, name.find('=')),
                        "' cannot name a variable; use letters, digits and _");
       }
-      if (variables == &spec.env) ABX_RETURN_IF_ERROR(CheckString(Cat(name, '=', value), name));
+      if (variables == &spec.env) ABX_TRY(CheckString(Cat(name, '=', value), name));
     }
   }
-  ABX_RETURN_IF_ERROR(CheckString(spec.directory.native(), "the directory"));
+  ABX_TRY(CheckString(spec.directory.native(), "the directory"));
   const Limits& limits = spec.limits;
   if (limits.memory < (uint64_t{64} << 20) || !(limits.cpus >= 0.1 && limits.cpus <= 4096) ||
       limits.pids == 0 || limits.pids > (uint64_t{1} << 22) || limits.tmp == 0 ||
@@ -175,16 +172,16 @@ absl::StatusOr<std::unique_ptr<HelperProcess>> HelperProcess::Launch(const Launc
     return TooLarge(
         "the box has more mounts and files than bwrap takes; grant fewer, or thin out the image's "
         "/etc");
-  ABX_ASSIGN_OR_RETURN(const UniqueFd null, OpenFile("/dev/null", O_RDONLY));
+  ABX_LET(const UniqueFd null, OpenFile("/dev/null", O_RDONLY));
   const fs::path installed = InstalledHelper();
   UniqueFd program;
   if (installed.empty()) {
-    ABX_ASSIGN_OR_RETURN(program, MemoryFile(EmbeddedHelper()));
+    ABX_LET(program, MemoryFile(EmbeddedHelper()));
   }
-  ABX_ASSIGN_OR_RETURN(const UniqueFd launch, LaunchFile(plan));
-  ABX_ASSIGN_OR_RETURN(Pipe complaints, Pipe::Create());
-  ABX_ASSIGN_OR_RETURN(auto control, SocketPair());
-  ABX_ASSIGN_OR_RETURN(auto sockets, SocketPair());
+  ABX_LET(const UniqueFd launch, LaunchFile(plan));
+  ABX_LET(Pipe complaints, Pipe::Create());
+  ABX_LET(auto control, SocketPair());
+  ABX_LET(auto sockets, SocketPair());
 
   SpawnSpec spawn{.argv = CommandLine(plan, installed, *bwrap),
                   .env = {},
@@ -192,7 +189,7 @@ absl::StatusOr<std::unique_ptr<HelperProcess>> HelperProcess::Launch(const Launc
                           control[1].get(), launch.get(), plan.streams[0], plan.streams[1],
                           plan.streams[2], sockets[1].get(), program ? program.get() : null.get()}};
   for (const UniqueFd& file : plan.layout.files) spawn.fds.push_back(file.get());
-  ABX_ASSIGN_OR_RETURN(Subprocess process, Subprocess::Spawn(spawn));
+  ABX_LET(Subprocess process, Subprocess::Spawn(spawn));
   SetNonBlocking(complaints.read.get());
   auto helper = std::make_unique<HelperProcess>(std::move(process));
   helper->control_ = std::move(control[0]);

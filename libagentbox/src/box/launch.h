@@ -1,10 +1,6 @@
 #pragma once
 
-#include <array>
-#include <memory>
 #include <mutex>
-#include <optional>
-#include <vector>
 
 #include "agentbox/box.h"
 #include "base/subprocess.h"

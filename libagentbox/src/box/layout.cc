@@ -3,10 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <set>
 
-#include "base/error.h"
 #include "base/trees.h"
 #include "box/launch.h"
 #include "box/mount_guard.h"
@@ -47,11 +45,11 @@ absl::Status PrepareGuard(Layout& layout, GuardPlan plan) {
   if (fs::is_regular_file(workspace / ".git", ignored))
     plan.common = CommonGitDirectory(workspace / ".git");
   if (!plan.common.empty()) {
-    ABX_RETURN_IF_ERROR(layout.Bind(plan.common, plan.common, plan.git_writable));
+    ABX_TRY(layout.Bind(plan.common, plan.common, plan.git_writable));
     if (plan.git_writable) layout.writable.push_back(plan.common);
   }
   for (const fs::path& socket : SocketsBeneath(workspace)) {
-    ABX_RETURN_IF_ERROR(layout.Hide(kWorkspacePath / socket));
+    ABX_TRY(layout.Hide(kWorkspacePath / socket));
     layout.setup.hidden.push_back(socket);
   }
   layout.Memory(protocol::kCoversPath, kMaxCoverBytes, "0700");
@@ -65,34 +63,33 @@ class Planner {
       : spec_(spec), privileges_(privileges), guard_(HomeDirectory(), privileges.private_paths) {}
 
   absl::StatusOr<Layout> Plan() {
-    ABX_ASSIGN_OR_RETURN(workspace_, WritableDirectory(spec_.workspace, privileges_.own_workspace));
-    ABX_ASSIGN_OR_RETURN(home_, WritableDirectory(spec_.home, privileges_.own_home));
+    ABX_LET(workspace_, WritableDirectory(spec_.workspace, privileges_.own_workspace));
+    ABX_LET(home_, WritableDirectory(spec_.home, privileges_.own_home));
     if (!spec_.root.empty() && !privileges_.own_root)
-      ABX_RETURN_IF_ERROR(guard_.CheckInstallTree(ResolveExisting(spec_.root)));
-    ABX_RETURN_IF_ERROR(AddSystem(layout_, spec_));
-    ABX_RETURN_IF_ERROR(AddWritable(home_, kHomePath));
-    for (const auto& [name, contents] : spec_.home_files) ABX_RETURN_IF_ERROR(Seed(name, contents));
-    ABX_RETURN_IF_ERROR(AddWritable(workspace_, kWorkspacePath));
-    ABX_RETURN_IF_ERROR(AddReadOnly());
+      ABX_TRY(guard_.CheckInstallTree(ResolveExisting(spec_.root)));
+    ABX_TRY(AddSystem(layout_, spec_));
+    ABX_TRY(AddWritable(home_, kHomePath));
+    for (const auto& [name, contents] : spec_.home_files) ABX_TRY(Seed(name, contents));
+    ABX_TRY(AddWritable(workspace_, kWorkspacePath));
+    ABX_TRY(AddReadOnly());
     for (const auto& [name, value] : spec_.secrets) {
       const fs::path file = fs::path(kSecretsPath) / name;
-      ABX_RETURN_IF_ERROR(layout_.File(file, value, "0400"));
+      ABX_TRY(layout_.File(file, value, "0400"));
       layout_.env[name + "_FILE"] = file;
     }
     if (!privileges_.inbound.empty()) {
       layout_.env["AGENTBOX_INBOUND"] = kInboundPath;
-      ABX_RETURN_IF_ERROR(layout_.Bind(privileges_.inbound, kInboundPath, /*may_write=*/false));
+      ABX_TRY(layout_.Bind(privileges_.inbound, kInboundPath, /*may_write=*/false));
     }
-    for (const auto& [path, text] : privileges_.files)
-      ABX_RETURN_IF_ERROR(layout_.File(path, text));
-    if (!privileges_.door.empty()) ABX_RETURN_IF_ERROR(AddDoor());
+    for (const auto& [path, text] : privileges_.files) ABX_TRY(layout_.File(path, text));
+    if (!privileges_.door.empty()) ABX_TRY(AddDoor());
     return std::move(layout_);
   }
 
  private:
   absl::Status AddDoor() {
     layout_.env["AGENTBOX_MCP"] = kBridgePath;
-    ABX_RETURN_IF_ERROR(layout_.Bind(privileges_.door, kDoorPath, /*may_write=*/false));
+    ABX_TRY(layout_.Bind(privileges_.door, kDoorPath, /*may_write=*/false));
     if (InstalledHelper().empty()) return layout_.File(kBridgePath, EmbeddedHelper(), "0555");
     layout_.Add({"--symlink", "init", kBridgePath});
     return absl::OkStatus();
@@ -102,9 +99,9 @@ class Planner {
 
   absl::StatusOr<fs::path> WritableDirectory(const fs::path& path, bool own) const {
     if (path.empty()) return path;
-    ABX_ASSIGN_OR_RETURN(fs::path real, RealPath(path));
+    ABX_LET(fs::path real, RealPath(path));
     if (!IsDirectory(real)) return Invalid(real, " is not a directory");
-    if (!own) ABX_RETURN_IF_ERROR(guard_.Check(real));
+    if (!own) ABX_TRY(guard_.Check(real));
     return real;
   }
 
@@ -121,8 +118,7 @@ class Planner {
     if (name.is_absolute() || Has(name, "..")) return Invalid(name, " must be a path inside HOME");
     if (home_.empty()) return layout_.File(kHomePath / name, contents, "0600");
     if (!IsVacant(home_, name)) return absl::OkStatus();
-    ABX_ASSIGN_OR_RETURN(const UniqueFd file,
-                         OpenBeneath(home_, name, O_WRONLY | O_CREAT | O_EXCL));
+    ABX_LET(const UniqueFd file, OpenBeneath(home_, name, O_WRONLY | O_CREAT | O_EXCL));
     return WriteAll(file.get(), contents, name.native());
   }
 
@@ -147,10 +143,10 @@ class Planner {
       return Refused("cannot mount ", path, ": the box's own ", kWorkspacePath, " or ", kHomePath,
                      " is there; install or copy it elsewhere");
     }
-    ABX_RETURN_IF_ERROR(layout_.Bind(path, path, /*may_write=*/false));
+    ABX_TRY(layout_.Bind(path, path, /*may_write=*/false));
     for (const fs::path& socket :
          IsDirectory(path) ? SocketsBeneath(path) : std::vector<fs::path>()) {
-      ABX_RETURN_IF_ERROR(layout_.Hide(path / socket));
+      ABX_TRY(layout_.Hide(path / socket));
     }
     mounted_.push_back(path);
     return absl::OkStatus();
@@ -170,37 +166,37 @@ class Planner {
     Toolchain tools(guard_, in_place() ? workspace_ : fs::path());
     // An absolute path into the box's own directories does not mean the host's.
     if (spec_.root.empty()) {
-      if (CanCreate(spec_.argv[0])) ABX_RETURN_IF_ERROR(tools.Add(spec_.argv[0]));
-      for (const std::string& program : spec_.programs) ABX_RETURN_IF_ERROR(tools.Add(program));
+      if (CanCreate(spec_.argv[0])) ABX_TRY(tools.Add(spec_.argv[0]));
+      for (const std::string& program : spec_.programs) ABX_TRY(tools.Add(program));
     }
 
     std::set<fs::path> mounts = tools.mounts();
     std::map<fs::path, fs::path> links = tools.links();
     std::vector<fs::path> granted;
     for (const fs::path& path : spec_.read_only) {
-      ABX_ASSIGN_OR_RETURN(const fs::path real, RealPath(path));
-      if (!IsSystemPath(real)) ABX_RETURN_IF_ERROR(guard_.Check(real));
+      ABX_LET(const fs::path real, RealPath(path));
+      if (!IsSystemPath(real)) ABX_TRY(guard_.Check(real));
       if (path.is_absolute() && path.has_filename() && path.lexically_normal() != real) {
         links[path.lexically_normal()] = real;
       }
       granted.push_back(real);
       mounts.insert(real);
     }
-    for (const fs::path& path : mounts) ABX_RETURN_IF_ERROR(Mount(path));
+    for (const fs::path& path : mounts) ABX_TRY(Mount(path));
     layout_.setup.read_only = mounted_;
     if (in_place()) {
-      ABX_RETURN_IF_ERROR(PrepareGuard(layout_, {.workspace = workspace_,
-                                                 .home = home_,
-                                                 .granted = granted,
-                                                 .manifest = privileges_.manifest,
-                                                 .states = privileges_.private_paths,
-                                                 .git_writable = spec_.insecure_git_write}));
+      ABX_TRY(PrepareGuard(layout_, {.workspace = workspace_,
+                                     .home = home_,
+                                     .granted = granted,
+                                     .manifest = privileges_.manifest,
+                                     .states = privileges_.private_paths,
+                                     .git_writable = spec_.insecure_git_write}));
       // Virtual environments and build trees hold the checkout's absolute path.
       Link(workspace_, kWorkspacePath);
     }
     for (const auto& [path, target] : links) Link(path, target);
 
-    std::vector<std::string> search;
+    Strings search;
     for (const fs::path program : spec_.programs) {
       if (program.is_absolute() && !Has(search, program.parent_path()))
         search.push_back(program.parent_path());
@@ -222,34 +218,32 @@ class Planner {
 
 }  // namespace
 
-void Layout::Add(std::initializer_list<std::string_view> more) {
-  arguments.insert(arguments.end(), more.begin(), more.end());
-}
+void Layout::Add(std::initializer_list<std::string_view> more) { Extend(arguments, more); }
 
 void Layout::Memory(std::string_view path, uint64_t bytes, std::string_view mode) {
   Add({"--perms", mode, "--size", Cat(bytes), "--tmpfs", path});
 }
 
 absl::StatusOr<std::string> Layout::Pass(std::string_view contents) {
-  ABX_ASSIGN_OR_RETURN(UniqueFd fd, MemoryFile(contents));
+  ABX_LET(UniqueFd fd, MemoryFile(contents));
   files.push_back(std::move(fd));
   return Cat(protocol::kFirstFileFd + files.size() - 1);
 }
 
 absl::Status Layout::File(const fs::path& path, std::string_view contents, std::string_view mode) {
-  ABX_ASSIGN_OR_RETURN(const std::string fd, Pass(contents));
+  ABX_LET(const std::string fd, Pass(contents));
   Add({"--perms", mode, "--file", fd, path.native()});
   return absl::OkStatus();
 }
 
 absl::Status Layout::Hide(const fs::path& path) {
-  ABX_ASSIGN_OR_RETURN(const std::string fd, Pass(""));
+  ABX_LET(const std::string fd, Pass(""));
   Add({"--perms", "0000", "--ro-bind-data", fd, path.native()});
   return absl::OkStatus();
 }
 
 absl::Status Layout::Bind(const fs::path& source, const fs::path& path, bool may_write) {
-  ABX_ASSIGN_OR_RETURN(UniqueFd pin, OpenFile(source, O_PATH | O_NOFOLLOW));
+  ABX_LET(UniqueFd pin, OpenFile(source, O_PATH | O_NOFOLLOW));
   struct stat status{};
   std::error_code error;
   // The kernel's name for what was opened shows whether a link has crept into the path.

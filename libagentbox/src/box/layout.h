@@ -2,12 +2,6 @@
 
 // Turns a BoxSpec into a filesystem: bwrap's arguments, and the descriptors that they name.
 
-#include <functional>
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "agentbox/box.h"
 #include "base/files.h"
 #include "base/stop.h"
@@ -68,10 +62,10 @@ struct Layout {
   // Covers an existing file with one that cannot be opened.
   absl::Status Hide(const fs::path& path);
 
-  std::vector<std::string> arguments;
+  Strings arguments;
   std::vector<UniqueFd> files;             // Numbered from protocol::kFirstFileFd.
   std::vector<UniqueFd> pins;              // Keep the checked inodes from being reused.
-  std::vector<std::string> mount_checks;   // protocol::Record::kMount values.
+  Strings mount_checks;                    // protocol::Record::kMount values.
   std::map<std::string, std::string> env;  // What the layout itself implies.
   BoxSetup setup;
   std::vector<fs::path> writable;  // The host's directories.

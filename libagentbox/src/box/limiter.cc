@@ -4,11 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <cmath>
 
-#include "base/error.h"
 #include "base/thread.h"
 
 namespace agentbox {
@@ -46,7 +43,7 @@ std::vector<Cgroup> PlanCgroups(std::string_view name) {
     const std::string offered =
         unified ? ReadFile(own / "cgroup.subtree_control", kMaxFileBytes).value_or("")
                 : Cat(hierarchy);
-    std::vector<std::string> controllers;
+    Strings controllers;
     for (const std::string_view controller : Fields(Trim(offered), unified ? ' ' : ',')) {
       if (wanted(controller)) controllers.emplace_back(controller);
     }
@@ -98,8 +95,8 @@ uint64_t Field(std::string_view text, std::string_view name) {
 
 }  // namespace
 
-std::vector<std::string> ProcessesIn(int proc) {
-  std::vector<std::string> pids = ListDirectory(proc, ".").value_or(std::vector<std::string>());
+Strings ProcessesIn(int proc) {
+  Strings pids = ListDirectory(proc, ".").value_or(Strings());
   std::erase_if(pids, [](const std::string& name) { return !IsDigit(name[0]) || name == "1"; });
   return pids;
 }
@@ -160,7 +157,7 @@ std::string_view Limiter::Exceeded(int proc) const {
 }
 
 std::string_view Limiter::Watch(int proc) const {
-  const std::vector<std::string> pids = ProcessesIn(proc);
+  const Strings pids = ProcessesIn(proc);
   if (pids_ == nullptr && pids.size() > limits_.pids) return "pids";
   uint64_t threads = 0;
   std::vector<uint64_t> resident_kib;

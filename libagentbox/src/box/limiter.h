@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string_view>
-#include <vector>
-
 #include "agentbox/box.h"
 #include "base/files.h"
 
@@ -11,7 +8,7 @@ namespace agentbox {
 // A child of this process's own cgroup in one hierarchy.
 struct Cgroup {
   fs::path directory;
-  std::vector<std::string> controllers;
+  Strings controllers;
   bool unified = false;  // Version 2.
 };
 
@@ -48,6 +45,6 @@ class Limiter {
 };
 
 // The numbers of the processes in a box's /proc, other than its init.
-std::vector<std::string> ProcessesIn(int proc);
+Strings ProcessesIn(int proc);
 
 }  // namespace agentbox

@@ -2,10 +2,6 @@
 
 #include <sys/stat.h>
 
-#include <algorithm>
-#include <array>
-
-#include "base/error.h"
 #include "base/unicode.h"
 
 namespace agentbox {
@@ -103,7 +99,7 @@ absl::Status MountGuard::CheckInstallTree(const fs::path& path) const {
 }
 
 absl::Status MountGuard::Check(const fs::path& path) const {
-  ABX_RETURN_IF_ERROR(CheckInstallTree(path));
+  ABX_TRY(CheckInstallTree(path));
   const bool own = home_ != "/" && IsWithin(path, home_);
   for (const char* tree : kSystemTrees) {
     if (!own && IsWithin(path, tree)) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "base/files.h"
 
 namespace agentbox {

@@ -2,7 +2,6 @@
 
 #include <sys/wait.h>
 
-#include "base/error.h"
 #include "base/thread.h"
 
 namespace agentbox {
@@ -25,7 +24,7 @@ absl::Status Process::Start(const HelperProcess& helper, int cpus, std::span<con
   helper_ = &helper;
   started_ = Clock::now();
   helper.Send(protocol::Kind::kGo, cpus, cgroups);
-  ABX_ASSIGN_OR_RETURN(pump_, StartThread([this] { Pump(); }));
+  ABX_LET(pump_, StartThread([this] { Pump(); }));
   return absl::OkStatus();
 }
 

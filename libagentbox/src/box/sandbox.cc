@@ -5,7 +5,6 @@
 #include <csignal>
 
 #include "base/crypto.h"
-#include "base/error.h"
 #include "box/diagnosis.h"
 #include "box/watcher.h"
 
@@ -39,58 +38,54 @@ Sandbox::~Sandbox() {
 absl::StatusOr<std::unique_ptr<Sandbox>> Sandbox::Create(const BoxSpec& spec,
                                                          const BoxPrivileges& privileges,
                                                          BoxObserver observer, Process& process) {
-  ABX_ASSIGN_OR_RETURN(const std::string random, RandomHex(8));
+  ABX_LET(const std::string random, RandomHex(8));
   std::unique_ptr<Sandbox> sandbox(
       new Sandbox(spec, "agentbox-" + random, std::move(observer), process));
-  ABX_RETURN_IF_ERROR(sandbox->Build(spec, privileges));
+  ABX_TRY(sandbox->Build(spec, privileges));
   return sandbox;
 }
 
 absl::Status Sandbox::Build(const BoxSpec& spec, const BoxPrivileges& privileges) {
   on_lookup_ = privileges.on_lookup;
-  ABX_ASSIGN_OR_RETURN(EgressRules rules, EgressRules::Compile(spec.egress));
+  ABX_LET(EgressRules rules, EgressRules::Compile(spec.egress));
   // A box that may reach no name has no use for the host's proxy, sound or not.
-  ABX_ASSIGN_OR_RETURN(Network network,
-                       Network::Real(!spec.egress.allow.empty() || observer_.approve));
+  ABX_LET(Network network, Network::Real(!spec.egress.allow.empty() || observer_.approve));
   GateSockets sockets;
   for (const uint16_t port : spec.egress.publish) {
-    ABX_ASSIGN_OR_RETURN(UniqueFd listener, Listen(Endpoint::Loopback(port)));
+    ABX_LET(UniqueFd listener, Listen(Endpoint::Loopback(port)));
     sockets.published.push_back(std::move(listener));
   }
-  ABX_ASSIGN_OR_RETURN(Layout layout, PlanLayout(spec, privileges));
-  ABX_ASSIGN_OR_RETURN(helper_, HelperProcess::Launch({.spec = spec,
-                                                       .layout = layout,
-                                                       .ports = rules.Ports(),
-                                                       .cgroups = limiter_.cgroups(),
-                                                       .streams = process_.streams().box_ends(),
-                                                       .watch = !!observer_.on_activity,
-                                                       .trace = !!on_lookup_}));
+  ABX_LET(Layout layout, PlanLayout(spec, privileges));
+  ABX_LET(helper_, HelperProcess::Launch({.spec = spec,
+                                          .layout = layout,
+                                          .ports = rules.Ports(),
+                                          .cgroups = limiter_.cgroups(),
+                                          .streams = process_.streams().box_ends(),
+                                          .watch = !!observer_.on_activity,
+                                          .trace = !!on_lookup_}));
 
   // This work overlaps with bwrap's. The command waits for kGo.
-  ABX_ASSIGN_OR_RETURN(cgroups_, limiter_.Apply());
+  ABX_LET(cgroups_, limiter_.Apply());
   layout.setup.enforcement = limiter_.enforcement();
   if (layout.guard) {
-    ABX_ASSIGN_OR_RETURN(
-        guard_, WorkspaceGuard::Create(*layout.guard, std::bind_front(&Sandbox::Warn, this)));
+    ABX_LET(guard_, WorkspaceGuard::Create(*layout.guard, std::bind_front(&Sandbox::Warn, this)));
     for (fs::path& path : guard_->Hidden()) {
       if (layout.setup.hidden.size() < kMaxListedHidden)
         layout.setup.hidden.push_back(std::move(path));
     }
   }
-  ABX_RETURN_IF_ERROR(CallHost(observer_.on_setup, layout.setup));
-  ABX_ASSIGN_OR_RETURN(sockets.listeners, helper_->Expect(Kind::kListeners, 2));
+  ABX_TRY(CallHost(observer_.on_setup, layout.setup));
+  ABX_LET(sockets.listeners, helper_->Expect(Kind::kListeners, 2));
   sockets.dns = std::move(sockets.listeners.front());
   sockets.listeners.erase(sockets.listeners.begin());
-  ABX_RETURN_IF_ERROR(StartGate(std::move(rules), std::move(network), std::move(sockets)));
+  ABX_TRY(StartGate(std::move(rules), std::move(network), std::move(sockets)));
 
-  ABX_ASSIGN_OR_RETURN(std::vector<UniqueFd> handed,
-                       helper_->Expect(Kind::kReady, spec.terminal ? 4 : 3));
+  ABX_LET(std::vector<UniqueFd> handed, helper_->Expect(Kind::kReady, spec.terminal ? 4 : 3));
   proc_ = std::move(handed[0]);
   tmp_ = std::move(handed[1]);
-  ABX_RETURN_IF_ERROR(
-      process_.streams().Connect(spec.terminal ? std::move(handed[3]) : UniqueFd()));
+  ABX_TRY(process_.streams().Connect(spec.terminal ? std::move(handed[3]) : UniqueFd()));
   if (guard_) {
-    ABX_RETURN_IF_ERROR(guard_->Engage(handed[2].get(), [this](absl::Status status) {
+    ABX_TRY(guard_->Engage(handed[2].get(), [this](absl::Status status) {
       KillOnError(std::move(status)).IgnoreError();
     }));
   }
@@ -102,7 +97,7 @@ absl::Status Sandbox::Build(const BoxSpec& spec, const BoxPrivileges& privileges
     KillForLimit("disk");
     if (verdict == DiskWatch::Verdict::kFilling) Warn(Cat(kFillingTheDisk));
   };
-  ABX_ASSIGN_OR_RETURN(disk_, DiskWatch::Start(disk, proc_.get(), end));
+  ABX_LET(disk_, DiskWatch::Start(disk, proc_.get(), end));
   return absl::OkStatus();
 }
 
@@ -130,8 +125,8 @@ absl::Status Sandbox::StartGate(EgressRules rules, Network network, GateSockets 
       return KillOnError(CallHost(ask)).ok() && approved;
     };
   }
-  ABX_ASSIGN_OR_RETURN(gate_, Gate::Start(std::move(rules), std::move(sockets), std::move(network),
-                                          std::move(observer)));
+  ABX_LET(gate_, Gate::Start(std::move(rules), std::move(sockets), std::move(network),
+                             std::move(observer)));
   return absl::OkStatus();
 }
 
@@ -219,7 +214,7 @@ absl::Status Sandbox::KillOnError(absl::Status status) {
   return status;
 }
 
-std::vector<std::string> Sandbox::Close() {
+Strings Sandbox::Close() {
   helper_->Reap();
   if (disk_->Finish() != DiskWatch::Verdict::kWithin) KillForLimit("disk");
   if (guard_) KillOnError(guard_->Finish()).IgnoreError();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <memory>
 #include <mutex>
 
 #include "agentbox/box.h"
@@ -33,7 +32,7 @@ class Sandbox {
   void Kill() const { helper_->Kill(); }
   // After Serve. Returns once nothing of it is left and every callback has returned, with what the
   // user should be told: what was set aside, or why the disk ended it.
-  std::vector<std::string> Close();
+  Strings Close();
 
  private:
   Sandbox(const BoxSpec& spec, std::string_view name, BoxObserver observer, Process& process);
@@ -65,7 +64,7 @@ class Sandbox {
   UniqueFd watcher_;
   std::atomic<uint64_t> tokens_ = 0;
   std::mutex warnings_mutex_;
-  std::vector<std::string> warnings_;
+  Strings warnings_;
 
   // Each has threads that use what is above.
   std::unique_ptr<Gate> gate_;

@@ -5,7 +5,6 @@
 
 #include <cstdlib>
 
-#include "base/error.h"
 #include "base/thread.h"
 #include "base/trees.h"
 #include "box/launch.h"
@@ -28,9 +27,8 @@ class Responder {
  public:
   static absl::StatusOr<std::unique_ptr<Responder>> Start() {
     auto responder = std::make_unique<Responder>();
-    ABX_ASSIGN_OR_RETURN(responder->listener_, Listen(Endpoint::Loopback(0)));
-    ABX_ASSIGN_OR_RETURN(responder->thread_,
-                         StartThread([self = responder.get()] { self->Serve(); }));
+    ABX_LET(responder->listener_, Listen(Endpoint::Loopback(0)));
+    ABX_LET(responder->thread_, StartThread([self = responder.get()] { self->Serve(); }));
     return responder;
   }
 
@@ -92,17 +90,17 @@ absl::StatusOr<SelfTest> SelfTest::Run() {
   const ScratchDirectory made(name);
   const fs::path scratch = ResolveExisting(made.path());
   for (const char* directory : {"project/.git", "granted"})
-    ABX_RETURN_IF_ERROR(MakePrivateDirectories(scratch / directory));
+    ABX_TRY(MakePrivateDirectories(scratch / directory));
   for (const char* file : {"project/file", "project/.env", "granted/file", "private"}) {
-    ABX_RETURN_IF_ERROR(WriteScratchFile(scratch / file, ""));
+    ABX_TRY(WriteScratchFile(scratch / file, ""));
   }
   fs::path probe = InstalledHelper();
   if (probe.empty()) {
     probe = scratch / "granted/probe";
-    ABX_RETURN_IF_ERROR(CreateFile(probe, EmbeddedHelper(), 0700));
+    ABX_TRY(CreateFile(probe, EmbeddedHelper(), 0700));
   }
-  ABX_ASSIGN_OR_RETURN(const auto granted, Responder::Start());
-  ABX_ASSIGN_OR_RETURN(const auto other, Responder::Start());
+  ABX_LET(const auto granted, Responder::Start());
+  ABX_LET(const auto other, Responder::Start());
 
   BoxSpec spec{.argv = {probe, Cat(protocol::kVersion), "probe"},
                .workspace = scratch / "project",
@@ -111,17 +109,15 @@ absl::StatusOr<SelfTest> SelfTest::Run() {
                           .forward = {granted->port()}},
                .limits = {.timeout = absl::Minutes(1)}};
   const std::vector<Trial> trials = Trials(scratch, granted->port(), other->port());
-  for (const Trial& trial : trials)
-    spec.argv.insert(spec.argv.end(), {trial.permitted, trial.forbidden});
+  for (const Trial& trial : trials) Extend(spec.argv, {trial.permitted, trial.forbidden});
   std::string results;
   const auto collect = [&results](Channel /*channel*/, std::string_view bytes) {
     results += bytes;
     return absl::OkStatus();
   };
   const auto watch = [](const Activity& /*activity*/) { return absl::OkStatus(); };
-  ABX_ASSIGN_OR_RETURN(const Box box,
-                       BoxAccess::Start(spec, {}, {.on_output = collect, .on_activity = watch}));
-  ABX_ASSIGN_OR_RETURN(const Outcome outcome, box.Wait());
+  ABX_LET(const Box box, BoxAccess::Start(spec, {}, {.on_output = collect, .on_activity = watch}));
+  ABX_LET(const Outcome outcome, box.Wait());
   if (!outcome.ok() || results.size() != 2 * trials.size()) {
     return Unready("the self-test ended with ", outcome.Describe(), ": ", Trim(results));
   }

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <string_view>
-#include <vector>
-
 #include "agentbox/box.h"
+#include "base/common.h"
 
 namespace agentbox {
 

@@ -5,8 +5,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "base/error.h"
-
 namespace agentbox {
 namespace {
 
@@ -18,10 +16,10 @@ UniqueFd Duplicate(int fd) { return UniqueFd(fcntl(fd, F_DUPFD_CLOEXEC, 3)); }
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Streams>> Streams::Create(const Input& input) {
-  ABX_ASSIGN_OR_RETURN(Flag wake, Flag::Create());
+  ABX_LET(Flag wake, Flag::Create());
   std::unique_ptr<Streams> streams(new Streams(std::move(wake)));
   for (size_t stream = 0; stream < 3; ++stream) {
-    ABX_ASSIGN_OR_RETURN(Pipe pipe, Pipe::Create());
+    ABX_LET(Pipe pipe, Pipe::Create());
     UniqueFd& ours = stream == 0 ? streams->to_box_ : streams->from_box_[stream - 1];
     ours = std::move(stream == 0 ? pipe.write : pipe.read);
     streams->box_ends_[stream] = std::move(stream == 0 ? pipe.read : pipe.write);
@@ -85,8 +83,8 @@ absl::Status Streams::PumpUntilEnd(const OnOutput& on_output) {
       if (polls[i].revents == 0) continue;
       const ssize_t size = read(polls[i].fd, buffer.data(), buffer.size());
       if (size > 0) {
-        ABX_RETURN_IF_ERROR(on_output(i == 0 ? Channel::kStdout : Channel::kStderr,
-                                      {buffer.data(), static_cast<size_t>(size)}));
+        ABX_TRY(on_output(i == 0 ? Channel::kStdout : Channel::kStderr,
+                          {buffer.data(), static_cast<size_t>(size)}));
       } else if (size == 0 || errno != EAGAIN) {
         from_box_[i].Reset();
       }

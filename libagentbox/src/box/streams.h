@@ -1,11 +1,7 @@
 #pragma once
 
-#include <array>
 #include <condition_variable>
-#include <functional>
-#include <memory>
 #include <mutex>
-#include <string>
 
 #include "agentbox/box.h"
 #include "base/fd.h"

@@ -1,6 +1,5 @@
 #include "box/supervisor.h"
 
-#include "base/error.h"
 #include "base/thread.h"
 #include "box/sandbox.h"
 
@@ -16,14 +15,13 @@ class Box::Impl {
   }
 
   absl::Status Start(const BoxSpec& spec, const BoxPrivileges& privileges, BoxObserver observer) {
-    ABX_ASSIGN_OR_RETURN(sandbox_,
-                         Sandbox::Create(spec, privileges, std::move(observer), process_));
-    ABX_RETURN_IF_ERROR(sandbox_->StartProcess());
+    ABX_LET(sandbox_, Sandbox::Create(spec, privileges, std::move(observer), process_));
+    ABX_TRY(sandbox_->StartProcess());
     ended_ = privileges.ended;
     concluded_ = privileges.concluded;
     warn_ = privileges.warn;
     warnings_to_ = spec.terminal ? Channel::kStdout : Channel::kStderr;
-    ABX_ASSIGN_OR_RETURN(thread_, StartThread([this] { Supervise(); }));
+    ABX_LET(thread_, StartThread([this] { Supervise(); }));
     return absl::OkStatus();
   }
 
@@ -38,10 +36,10 @@ class Box::Impl {
     concluded_.Stop();
   }
 
-  absl::Status Deliver(const std::vector<std::string>& warnings) const {
+  absl::Status Deliver(const Strings& warnings) const {
     for (const std::string& warning : warnings) {
-      ABX_RETURN_IF_ERROR(warn_ ? CallHost(warn_, warning)
-                                : process_.Tell(warnings_to_, Cat("agentbox: ", warning, '\n')));
+      ABX_TRY(warn_ ? CallHost(warn_, warning)
+                    : process_.Tell(warnings_to_, Cat("agentbox: ", warning, '\n')));
     }
     return absl::OkStatus();
   }
@@ -57,11 +55,11 @@ class Box::Impl {
 
 absl::StatusOr<Box> BoxAccess::Start(const BoxSpec& spec, const BoxPrivileges& privileges,
                                      BoxObserver observer) {
-  ABX_RETURN_IF_ERROR(ValidateSpec(spec));
-  ABX_ASSIGN_OR_RETURN(std::unique_ptr<Streams> streams, Streams::Create(spec.input));
+  ABX_TRY(ValidateSpec(spec));
+  ABX_LET(std::unique_ptr<Streams> streams, Streams::Create(spec.input));
   auto impl = std::make_unique<Box::Impl>(std::move(streams), spec.limits,
                                           std::exchange(observer.on_output, {}));
-  ABX_RETURN_IF_ERROR(impl->Start(spec, privileges, std::move(observer)));
+  ABX_TRY(impl->Start(spec, privileges, std::move(observer)));
   return Box(std::move(impl));
 }
 

@@ -2,10 +2,6 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
-#include <array>
-
-#include "base/error.h"
 #include "box/layout.h"
 #include "box/protocol.h"
 #include "box/toolchain.h"
@@ -65,14 +61,13 @@ absl::Status AddHostSystem(Layout& layout) {
   for (const char* path : {"/bin", "/sbin", "/lib", "/lib32", "/lib64"})
     AddAsItIs(layout, path, path);
   const fs::path etc = "/etc";
-  for (const std::string& name :
-       ListDirectory(AT_FDCWD, etc).value_or(std::vector<std::string>())) {
+  for (const std::string& name : NamesIn(etc)) {
     const auto starts = [&name](const char* prefix) { return name.starts_with(prefix); };
     if (Has(kEtcNames, name) || std::ranges::any_of(kEtcPrefixes, starts)) {
-      ABX_RETURN_IF_ERROR(AddHostPath(layout, etc / name));
+      ABX_TRY(AddHostPath(layout, etc / name));
     }
   }
-  for (const char* path : kEtcPaths) ABX_RETURN_IF_ERROR(AddHostPath(layout, etc / path));
+  for (const char* path : kEtcPaths) ABX_TRY(AddHostPath(layout, etc / path));
   return absl::OkStatus();
 }
 
@@ -91,7 +86,7 @@ std::map<std::string, std::string> GeneratedEtc(std::string_view shell) {
 }
 
 absl::Status AddImage(Layout& layout, const fs::path& root) {
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(AT_FDCWD, root));
+  ABX_LET(const Strings names, ListDirectory(AT_FDCWD, root));
   for (const std::string& name : names) {
     if (!Has(kOwnDirectories, name)) AddAsItIs(layout, root / name, "/" + name);
   }
@@ -99,8 +94,7 @@ absl::Status AddImage(Layout& layout, const fs::path& root) {
   if (!fs::is_directory(fs::symlink_status(root / "etc", ignored))) return absl::OkStatus();
   // Links cost less than mounts. It lies as deep as /etc, so that its own relative links hold.
   layout.Add({"--ro-bind", (root / "etc").native(), "/.etc"});
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> settings,
-                       ListDirectory(AT_FDCWD, root / "etc"));
+  ABX_LET(const Strings settings, ListDirectory(AT_FDCWD, root / "etc"));
   const auto generated = GeneratedEtc("");
   for (const std::string& name : settings) {
     if (!generated.contains(name)) layout.Add({"--symlink", "/.etc/" + name, "/etc/" + name});
@@ -111,9 +105,7 @@ absl::Status AddImage(Layout& layout, const fs::path& root) {
 absl::Status AddDevices(Layout& layout, const std::vector<fs::path>& devices) {
   for (const fs::path& device : devices) {
     std::vector<fs::path> nodes = {device};
-    for (const std::string& name :
-         ListDirectory(AT_FDCWD, device).value_or(std::vector<std::string>()))
-      nodes.push_back(device / name);
+    for (const std::string& name : NamesIn(device)) nodes.push_back(device / name);
     std::erase_if(nodes, [](const fs::path& node) {
       std::error_code ignored;
       return !fs::is_character_file(fs::symlink_status(node, ignored));
@@ -139,7 +131,7 @@ absl::Status AddCertificates(Layout& layout, bool host_system) {
       const std::string contents = ReadFile(*file, kMaxCopiedBytes).value_or("");
       if (!Contains(contents, "CERTIFICATE-----") || Contains(contents, "PRIVATE KEY")) continue;
       const std::string copy = Cat("/run/agentbox/ca-", inside.size(), ".pem");
-      ABX_RETURN_IF_ERROR(layout.File(copy, contents));
+      ABX_TRY(layout.File(copy, contents));
       inside[*file] = copy;
     }
     layout.env[variable] = inside[*file];
@@ -157,16 +149,16 @@ bool IsTakenByImage(const fs::path& root, const fs::path& path) {
 absl::Status AddSystem(Layout& layout, const BoxSpec& spec) {
   const fs::path& root = spec.root;
   const Limits& limits = spec.limits;
-  ABX_RETURN_IF_ERROR(root.empty() ? AddHostSystem(layout) : AddImage(layout, root));
+  ABX_TRY(root.empty() ? AddHostSystem(layout) : AddImage(layout, root));
   const std::string shell = Exists(Cat(root, "/bin/bash")) ? "/bin/bash" : "/bin/sh";
   layout.env["SHELL"] = shell;
   for (const auto& [name, contents] : GeneratedEtc(shell))
-    ABX_RETURN_IF_ERROR(layout.File("/etc/" + name, contents));
-  ABX_RETURN_IF_ERROR(AddCertificates(layout, root.empty()));
+    ABX_TRY(layout.File("/etc/" + name, contents));
+  ABX_TRY(AddCertificates(layout, root.empty()));
   // A root caller's box user is the host's root, and could otherwise write /proc/sys.
   layout.Add({"--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"});
   layout.Memory("/dev/shm", limits.tmp, "1777");
-  ABX_RETURN_IF_ERROR(AddDevices(layout, spec.devices));
+  ABX_TRY(AddDevices(layout, spec.devices));
   layout.Add({"--remount-ro", "/dev"});
   layout.Memory("/tmp", limits.tmp, "1777");
   return absl::OkStatus();

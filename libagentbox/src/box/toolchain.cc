@@ -2,10 +2,6 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
-#include <array>
-
-#include "base/error.h"
 #include "base/subprocess.h"
 
 namespace agentbox {
@@ -20,8 +16,7 @@ bool IsInstallPrefix(const fs::path& prefix) {
                            "lib/rustlib", "lib/modules", "lib/ruby", "pkg/tool", "libexec"}) {
     if (Exists(prefix / mark)) return true;
   }
-  const auto libraries =
-      ListDirectory(AT_FDCWD, prefix / "lib").value_or(std::vector<std::string>());
+  const auto libraries = NamesIn(prefix / "lib");
   return std::ranges::any_of(libraries,
                              [](const std::string& name) { return name.starts_with("python"); });
 }
@@ -89,7 +84,7 @@ absl::Status Toolchain::AddFile(const fs::path& file, int depth) {
     return AddFile(here.parent_path() / target, depth + 1);
   }
   if (!visible && tree.empty()) {
-    ABX_RETURN_IF_ERROR(guard_.CheckInstallTree(here));
+    ABX_TRY(guard_.CheckInstallTree(here));
     mounts_.insert(here);
   }
   return in_workspace ? absl::OkStatus() : AddInterpreter(here, depth);

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <map>
 #include <set>
-#include <string>
-#include <vector>
 
 #include "base/files.h"
 #include "box/mount_guard.h"
@@ -28,7 +25,7 @@ class Toolchain {
   // Links to make, and their targets.
   const std::map<fs::path, fs::path>& links() const { return links_; }
   // To go before the system's in PATH.
-  const std::vector<std::string>& path() const { return path_; }
+  const Strings& path() const { return path_; }
 
  private:
   absl::Status Add(const std::string& program, int depth);
@@ -40,7 +37,7 @@ class Toolchain {
   fs::path workspace_;
   std::set<fs::path> mounts_;
   std::map<fs::path, fs::path> links_;
-  std::vector<std::string> path_;
+  Strings path_;
 };
 
 }  // namespace agentbox

@@ -9,12 +9,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <cstring>
-#include <map>
 
-#include "base/error.h"
 #include "base/files.h"
 #include "box/lookup_calls.h"
 #include "net/address.h"
@@ -49,8 +45,8 @@ class RemoteMemory {
   }
 
   // A list of strings that ends in a null pointer, up to 64 KiB of it.
-  std::vector<std::string> ReadArguments(uint64_t address) {
-    std::vector<std::string> arguments;
+  Strings ReadArguments(uint64_t address) {
+    Strings arguments;
     for (size_t used = 0; used < kMaxArgumentBytes; address += sizeof(uint64_t)) {
       uint64_t pointer = 0;
       const std::string bytes = Read(address, sizeof(pointer), /*until_nul=*/false);

@@ -2,12 +2,8 @@
 
 #include <sys/types.h>
 
-#include <functional>
-#include <string>
-
-#include <absl/status/status.h>
-
 #include "agentbox/box.h"
+#include "base/common.h"
 
 namespace agentbox {
 

@@ -3,10 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <algorithm>
-#include <array>
-
-#include "base/error.h"
 #include "base/thread.h"
 #include "box/launch.h"
 
@@ -24,13 +20,13 @@ bool CanChangeWhatADirectoryIs(std::string_view name) {
 }
 
 absl::StatusOr<Subprocess> StartCoverHelper(UniqueFd socket) {
-  ABX_ASSIGN_OR_RETURN(const UniqueFd null, OpenFile("/dev/null", O_RDWR));
+  ABX_LET(const UniqueFd null, OpenFile("/dev/null", O_RDWR));
   SpawnSpec spawn{.argv = {InstalledHelper(), Cat(protocol::kVersion), "cover"},
                   .env = {},
                   .fds = {null.get(), null.get(), null.get(), socket.get()}};
   UniqueFd program;
   if (spawn.argv[0].empty()) {
-    ABX_ASSIGN_OR_RETURN(program, MemoryFile(EmbeddedHelper()));
+    ABX_LET(program, MemoryFile(EmbeddedHelper()));
     spawn.argv[0] = Cat("/proc/self/fd/", spawn.fds.size());
     spawn.fds.push_back(program.get());
   }
@@ -47,15 +43,15 @@ WorkspaceGuard::WorkspaceGuard(const GuardPlan& plan, Subprocess helper, UniqueF
 
 absl::StatusOr<std::unique_ptr<WorkspaceGuard>> WorkspaceGuard::Create(const GuardPlan& plan,
                                                                        Disarmer::Notify notify) {
-  ABX_ASSIGN_OR_RETURN(auto ends, SocketPair());
-  ABX_ASSIGN_OR_RETURN(Subprocess helper, StartCoverHelper(std::move(ends[1])));
+  ABX_LET(auto ends, SocketPair());
+  ABX_LET(Subprocess helper, StartCoverHelper(std::move(ends[1])));
   auto guard = std::make_unique<WorkspaceGuard>(plan, std::move(helper), std::move(ends[0]));
   const WorkspaceScan scan = guard->SearchAll();
   if (Has(scan.closed, plan.workspace))
     return Unready("cannot list ", plan.workspace, " to find what to hide; let yourself read it");
   guard->unsearched_ = false;
   guard->policy_ = std::make_unique<WorkspacePolicy>(plan, scan, std::move(notify));
-  ABX_ASSIGN_OR_RETURN(guard->first_covers_, guard->policy_->Review());
+  ABX_LET(guard->first_covers_, guard->policy_->Review());
   return guard;
 }
 
@@ -72,7 +68,7 @@ absl::Status WorkspaceGuard::Ask(int fd) const {
 
 absl::Status WorkspaceGuard::Apply(const CoverList& list) const {
   if (list.bytes().empty()) return absl::OkStatus();
-  ABX_ASSIGN_OR_RETURN(const UniqueFd file, MemoryFile(list.bytes()));
+  ABX_LET(const UniqueFd file, MemoryFile(list.bytes()));
   return Ask(file.get());
 }
 
@@ -107,18 +103,18 @@ std::vector<fs::path> WorkspaceGuard::Hidden() const {
 
 absl::Status WorkspaceGuard::Engage(int mount_namespace, std::function<void(absl::Status)> fail) {
   // The helper takes the first descriptor for the namespace to join.
-  ABX_RETURN_IF_ERROR(Ask(mount_namespace));
-  ABX_RETURN_IF_ERROR(Apply(std::exchange(first_covers_, {})));
-  ABX_ASSIGN_OR_RETURN(const bool stale, TakeChanges());
-  if (stale) ABX_RETURN_IF_ERROR(Renew());
-  ABX_ASSIGN_OR_RETURN(thread_, StartThread([this, fail = std::move(fail)] {
-                         if (absl::Status status = Keep(); !status.ok()) fail(std::move(status));
-                       }));
+  ABX_TRY(Ask(mount_namespace));
+  ABX_TRY(Apply(std::exchange(first_covers_, {})));
+  ABX_LET(const bool stale, TakeChanges());
+  if (stale) ABX_TRY(Renew());
+  ABX_LET(thread_, StartThread([this, fail = std::move(fail)] {
+            if (absl::Status status = Keep(); !status.ok()) fail(std::move(status));
+          }));
   return absl::OkStatus();
 }
 
 absl::Status WorkspaceGuard::Renew() {
-  ABX_ASSIGN_OR_RETURN(const CoverList covers, policy_->Review());
+  ABX_LET(const CoverList covers, policy_->Review());
   return Apply(covers);
 }
 
@@ -141,7 +137,7 @@ absl::StatusOr<bool> WorkspaceGuard::TakeChanges() {
     policy_->HideEnvFile(path, covers);
     stale |= policy_->Note({.env_files = {path}});
   }
-  ABX_RETURN_IF_ERROR(Apply(covers));
+  ABX_TRY(Apply(covers));
 
   std::set<std::string> parents;
   for (const auto& [path, is_directory] : *changes) {
@@ -166,14 +162,14 @@ absl::Status WorkspaceGuard::Keep() {
             .Await(watch_.fd(), POLLIN);
     if (stop_.stopped()) return absl::OkStatus();
     if (!absl::IsDeadlineExceeded(waited)) {
-      ABX_RETURN_IF_ERROR(waited);
-      ABX_ASSIGN_OR_RETURN(const bool stale, TakeChanges());
-      if (stale) ABX_RETURN_IF_ERROR(Renew());
+      ABX_TRY(waited);
+      ABX_LET(const bool stale, TakeChanges());
+      if (stale) ABX_TRY(Renew());
     }
     const Clock::time_point start = Clock::now();
     if (start < next) continue;
     if (!watch_.complete() || unsearched_) policy_->Note(SearchAll());
-    ABX_RETURN_IF_ERROR(Renew());
+    ABX_TRY(Renew());
     // However large the workspace, this takes only a share of one CPU.
     const Clock::duration took = Clock::now() - start;
     next =

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <memory>
 #include <thread>
 
 #include "base/subprocess.h"

@@ -3,10 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <algorithm>
-
 #include "base/crypto.h"
-#include "base/error.h"
 
 namespace agentbox {
 namespace {
@@ -196,7 +193,7 @@ absl::StatusOr<bool> WorkspacePolicy::TendVacancies(const GitReach& reach, bool 
       continue;
     }
     if (now >= was.guarded_from && !IsFromUsersGit(was.real)) {
-      ABX_RETURN_IF_ERROR(disarmer_.SetAside(was.real, "your git would use it"));
+      ABX_TRY(disarmer_.SetAside(was.real, "your git would use it"));
       changed = true;
     }
     vacancy = Exists(named) ? vacancies_.erase(vacancy) : std::next(vacancy);
@@ -280,10 +277,10 @@ absl::StatusOr<CoverList> WorkspacePolicy::Review() {
   std::erase_if(users_entries_, HasGone);
   GitReach git = Trace();
   if (!plan_.git_writable) {
-    ABX_RETURN_IF_ERROR(DisarmNewRepositories());
+    ABX_TRY(DisarmNewRepositories());
     constexpr int kMaxRounds = 64;
     for (int round = 0; round < kMaxRounds; ++round) {
-      ABX_ASSIGN_OR_RETURN(const bool changed, TendVacancies(git, /*ending=*/false));
+      ABX_LET(const bool changed, TendVacancies(git, /*ending=*/false));
       if (!changed) break;
       git = Trace();
     }

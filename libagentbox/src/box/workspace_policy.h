@@ -1,10 +1,7 @@
 #pragma once
 
 #include <chrono>
-#include <map>
 #include <set>
-#include <string>
-#include <vector>
 
 #include "box/disarm.h"
 #include "box/git_masks.h"

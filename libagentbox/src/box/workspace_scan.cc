@@ -7,10 +7,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <array>
-
-#include "base/error.h"
-
 namespace agentbox {
 namespace {
 
@@ -80,7 +76,7 @@ WorkspaceScan ScanTree(const fs::path& workspace, const fs::path& start,
   // No box can move a file into the workspace's own repository, where a branch may be "prod.env".
   const std::string own = Cat(workspace, "/.git/");
   const std::string own_objects = own + "objects";
-  std::vector<std::string> pending = {start.native()};
+  Strings pending = {start.native()};
   while (!pending.empty()) {
     const std::string path = std::move(pending.back());
     pending.pop_back();

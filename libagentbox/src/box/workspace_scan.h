@@ -2,12 +2,7 @@
 
 // Finds what needs guarding in a directory that a box can write. Nothing here follows a link.
 
-#include <functional>
-#include <optional>
-#include <string>
-#include <string_view>
 #include <unordered_map>
-#include <vector>
 
 #include "base/file_watch.h"
 #include "base/files.h"

@@ -1,15 +1,10 @@
 #include "checks/check_scripts.h"
 
-#include <algorithm>
-#include <array>
-#include <map>
-#include <optional>
 #include <set>
 #include <span>
 
 #include "base/json.h"
 #include "base/shell_words.h"
-#include "base/strings.h"
 #include "base/unicode.h"
 #include "checks/makefile.h"
 
@@ -75,8 +70,8 @@ std::string SectionsOf(const std::string& text, std::string_view start) {
 }
 
 // The value of one of these options, as in "-C DIR", "-CDIR" or "--directory=DIR".
-std::vector<std::string> OptionValues(Words words, std::string_view names) {
-  std::vector<std::string> values;
+Strings OptionValues(Words words, std::string_view names) {
+  Strings values;
   for (size_t i = 0; i < words.size(); ++i) {
     const std::string& word = words[i];
     const size_t split = word.starts_with("--") ? word.find('=') : 2;
@@ -225,17 +220,16 @@ class ScriptReader {
       said_[path] += *text;
     } else if (!path.ends_with(".json")) {
       said_[path] += SectionsOf(*text, parts[1]);
-    } else if (const Json all = Json::Parse(DecodeText(*text)).value_or(Json());
-               !all[parts[1]].is_null()) {
+    } else if (const Json all = Json::ParseOrNull(DecodeText(*text)); !all[parts[1]].is_null()) {
       said_[path] += all[parts[1]].Canonical();
     }
   }
 
   void ReadMake(Words words, Place place) {
-    const std::vector<std::string> directories = OptionValues(words, " -C --directory ");
+    const Strings directories = OptionValues(words, " -C --directory ");
     for (const std::string& inner : directories)
       place.directory = Resolve(inner, place.directory, place.home);
-    std::vector<std::string> files = OptionValues(words, " -f --file --makefile ");
+    Strings files = OptionValues(words, " -f --file --makefile ");
     std::set<std::string> goals;
     for (const std::string& word : words) {
       if (word[0] != '-' && !IsDigit(word[0]) && !Contains(word, "=") && !Has(files, word) &&
@@ -249,7 +243,7 @@ class ScriptReader {
       if (!text || !seen_.insert(Cat(path, ' ', Join(goals, " "))).second) continue;
       const MakefilePart part = MakefilePart::For(*text, goals);
       Append(said_[path], "makefile\n", part.text);
-      files.insert(files.end(), part.includes.begin(), part.includes.end());
+      Extend(files, part.includes);
       // Make does nothing for a goal that is a file already.
       for (const std::string& goal : part.goals) {
         if (const std::string file = Resolve(goal, place.directory, ""); Find(file))
@@ -263,21 +257,21 @@ class ScriptReader {
   void ReadPackageRunner(Words words, Place place) {
     for (const std::string& inner : OptionValues(words, " -C --cwd --dir --prefix "))
       place.directory = Resolve(inner, place.directory, place.home);
-    std::vector<std::string> names(words.begin(), words.end());
+    Strings names(words.begin(), words.end());
     const auto has = [&names](std::string_view some) {
       return std::ranges::any_of(names, [some](const std::string& name) {
         return IsOneOf(some, name.substr(0, name.find('=')));
       });
     };
     if (has(" t tst ")) names.emplace_back("test");
-    if (words.empty() || has(" ci i install ")) names.insert(names.end(), {"install", "prepare"});
+    if (words.empty() || has(" ci i install ")) Extend(names, {"install", "prepare"});
     if (const auto exec = std::ranges::find(words, "exec"); words.end() - exec > 1)
       ReadCommand({exec + 1, words.end()}, place);
-    std::vector<std::string> packages = {Resolve("package.json", place.directory, "")};
+    Strings packages = {Resolve("package.json", place.directory, "")};
     if (has(" -r -w -ws --filter --recursive --workspace --workspaces workspace workspaces ")) {
       for (std::string& path :
            git_.Names({"ls-tree", "-r", "-z", "--name-only", "--full-tree", tree_})
-               .value_or(std::vector<std::string>())) {
+               .value_or(Strings())) {
         if (path.ends_with("/package.json")) packages.push_back(std::move(path));
       }
     }
@@ -290,8 +284,8 @@ class ScriptReader {
     }
   }
 
-  void ReadPackage(const std::string& path, const std::vector<std::string>& names) {
-    const Json package = Json::Parse(DecodeText(Find(path).value_or(""))).value_or(Json());
+  void ReadPackage(const std::string& path, const Strings& names) {
+    const Json package = Json::ParseOrNull(DecodeText(Find(path).value_or("")));
     const fs::path directory = fs::path(path).parent_path();
     for (const std::string& name : names) {
       for (const std::string& script : {"pre" + name, name, "post" + name}) {
@@ -313,8 +307,8 @@ class ScriptReader {
 
 }  // namespace
 
-std::vector<std::string> ChangedScripts(const Git& git, const std::string& before,
-                                        const std::string& after, const CheckResult& step) {
+Strings ChangedScripts(const Git& git, const std::string& before, const std::string& after,
+                       const CheckResult& step) {
   if (before == after) return {};
   std::array readers = {ScriptReader(git, before), ScriptReader(git, after)};
   std::map<std::string, std::array<std::string, 2>> said;
@@ -322,7 +316,7 @@ std::vector<std::string> ChangedScripts(const Git& git, const std::string& befor
     readers[side].ReadShell(step.command, step.directory, step.directory);
     for (const auto& [path, text] : readers[side].said()) said[path][side] = text;
   }
-  std::vector<std::string> changed;
+  Strings changed;
   for (const auto& [path, texts] : said) {
     // A file that only one side leads to may itself be as it was.
     if (texts[0] != texts[1] && readers[0].Contents(path) != readers[1].Contents(path) &&

@@ -1,24 +1,18 @@
 #include "checks/makefile.h"
 
-#include <algorithm>
-#include <map>
-#include <utility>
-
-#include "base/strings.h"
-
 namespace agentbox {
 namespace {
 
 // A rule with its commands, or one other line.
 struct MakeBlock {
-  std::vector<std::string> targets = {};
+  Strings targets = {};
   std::string text = {};
   std::string commands = {};
   bool wanted = false;
 };
 
-std::vector<std::string> WordsOf(std::string_view text) {
-  std::vector<std::string> words;
+Strings WordsOf(std::string_view text) {
+  Strings words;
   constexpr std::string_view kBreaks = " \t\r\n:;=,|(){}\"'";
   for (size_t at = 0; (at = text.find_first_not_of(kBreaks, at)) != std::string_view::npos;)
     at += words.emplace_back(text.substr(at, text.find_first_of(kBreaks, at) - at)).size();
@@ -47,7 +41,7 @@ std::vector<MakeBlock> BlocksOf(std::string_view makefile,
       if (const size_t semicolon = line.find(';'); semicolon != std::string_view::npos)
         block.commands = Cat(line.substr(semicolon + 1), '\n');
     } else if (equals != std::string_view::npos) {
-      const std::vector<std::string> names = WordsOf(line.substr(0, equals));
+      const Strings names = WordsOf(line.substr(0, equals));
       const auto name = std::ranges::find_if(names.rbegin(), names.rend(), IsVariableName);
       if (name != names.rend()) variables[*name] = Trim(line.substr(equals + 1));
     }
@@ -84,7 +78,7 @@ MakefilePart MakefilePart::For(std::string_view makefile, std::set<std::string> 
     }
   }
   for (const MakeBlock& block : blocks) {
-    const std::vector<std::string> words = WordsOf(block.text);
+    const Strings words = WordsOf(block.text);
     if (!block.wanted || words.empty()) continue;
     part.text += block.text;
     if (IsPlainRule(block)) part.commands += block.commands;

@@ -1,9 +1,8 @@
 #pragma once
 
 #include <set>
-#include <string>
-#include <string_view>
-#include <vector>
+
+#include "base/common.h"
 
 namespace agentbox {
 

@@ -4,14 +4,11 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <ranges>
 
 #include <absl/time/clock.h>
 
 #include "base/crypto.h"
-#include "base/error.h"
 #include "base/json.h"
 #include "base/trees.h"
 #include "box/layout.h"
@@ -47,7 +44,7 @@ absl::Time ChangedAt(const fs::path& path) {
 
 // As if it had just been made: `make` must find it no older than its sources.
 absl::Status CopyAsNew(const fs::path& from, const fs::path& to, const timespec& now) {
-  ABX_RETURN_IF_ERROR(CopyTree(from, to));
+  ABX_TRY(CopyTree(from, to));
   const std::array times = {now, now};
   utimensat(AT_FDCWD, to.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
   if (!StampOfFile(to).directory) return absl::OkStatus();
@@ -63,8 +60,8 @@ absl::StatusOr<SetupCache> SetupCache::Open(const fs::path& root, const fs::path
                                             std::string_view recipe) {
   SetupCache cache(root, workspace);
   cache.recipe_ = Sha256Hex(recipe).substr(0, 32);
-  ABX_ASSIGN_OR_RETURN(cache.before_, StampFiles(workspace));
-  ABX_RETURN_IF_ERROR(AwaitNextTick(cache.before_, workspace.parent_path()));
+  ABX_LET(cache.before_, StampFiles(workspace));
+  ABX_TRY(AwaitNextTick(cache.before_, workspace.parent_path()));
   return cache;
 }
 
@@ -124,8 +121,7 @@ void SetupCache::Note(const Lookup& lookup) {
 
 std::vector<fs::path> SetupCache::Entries() const {
   std::vector<std::pair<absl::Time, fs::path>> found;
-  for (const std::string& name :
-       ListDirectory(AT_FDCWD, root_).value_or(std::vector<std::string>())) {
+  for (const std::string& name : NamesIn(root_)) {
     if (name.starts_with(recipe_ + '-')) found.emplace_back(ChangedAt(root_ / name), root_ / name);
   }
   std::ranges::sort(found, std::greater());
@@ -141,37 +137,36 @@ absl::StatusOr<bool> SetupCache::Restore(const fs::path& home) const {
         ChangedAt(entry / "list") < absl::Now() - kCacheLife)
       continue;
     const Json list =
-        Json::Parse(ReadAll(file->get(), size_t{256} << 20, "list").value_or("")).value_or(Json());
+        Json::ParseOrNull(ReadAll(file->get(), size_t{256} << 20, "list").value_or(""));
     const auto holds = [this](const Json& input) {
-      const std::vector<std::string> pair = input.strings();
+      const Strings pair = input.strings();
       return pair.size() == 2 && Describe(pair[0]) == pair[1];
     };
     if (!list.is_object() || !std::ranges::all_of(list["inputs"].items(), holds)) continue;
     utimensat(AT_FDCWD, entry.c_str(), nullptr, 0);
-    ABX_RETURN_IF_ERROR(Unpack(entry, list["outputs"].strings(), home));
+    ABX_TRY(Unpack(entry, list["outputs"].strings(), home));
     return true;
   }
   return false;
 }
 
-absl::Status SetupCache::Unpack(const fs::path& entry, const std::vector<std::string>& outputs,
+absl::Status SetupCache::Unpack(const fs::path& entry, const Strings& outputs,
                                 const fs::path& home) const {
   timespec now{};
   clock_gettime(CLOCK_REALTIME_COARSE, &now);
   for (const std::string& output : outputs) {
     const std::string name = output.substr(1);
     // Each directory above it is an input, so none is a link.
-    ABX_RETURN_IF_ERROR(RemoveTree(workspace_ / name));
-    if (output[0] == kMade)
-      ABX_RETURN_IF_ERROR(CopyAsNew(entry / "files" / name, workspace_ / name, now));
+    ABX_TRY(RemoveTree(workspace_ / name));
+    if (output[0] == kMade) ABX_TRY(CopyAsNew(entry / "files" / name, workspace_ / name, now));
   }
   return CopyAsNew(entry / "home", home, now);
 }
 
 absl::Status SetupCache::Save(const fs::path& home) const {
   if (!complete_) return absl::OkStatus();
-  ABX_ASSIGN_OR_RETURN(const FileStamps after, StampFiles(workspace_));
-  std::vector<std::string> outputs;
+  ABX_LET(const FileStamps after, StampFiles(workspace_));
+  Strings outputs;
   for (const std::string& name : GoneSince(before_, after)) {
     if (after.contains(name)) return absl::OkStatus();
     outputs.push_back(kRemoved + name);
@@ -185,24 +180,22 @@ absl::Status SetupCache::Save(const fs::path& home) const {
     if (!inputs_.contains(kOwnName + output.substr(1))) return absl::OkStatus();
   }
 
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(root_));
-  ABX_ASSIGN_OR_RETURN(const ScratchDirectory staging, ScratchDirectory::In(root_));
-  ABX_RETURN_IF_ERROR(CopyTree(home, staging.path() / "home"));
+  ABX_TRY(MakePrivateDirectories(root_));
+  ABX_LET(const ScratchDirectory staging, ScratchDirectory::In(root_));
+  ABX_TRY(CopyTree(home, staging.path() / "home"));
   for (const std::string& output : outputs) {
     const std::string name = output.substr(1);
-    if (output[0] == kMade)
-      ABX_RETURN_IF_ERROR(CopyTree(workspace_ / name, staging.path() / "files" / name));
+    if (output[0] == kMade) ABX_TRY(CopyTree(workspace_ / name, staging.path() / "files" / name));
   }
   Json::Array inputs;
   for (const auto& [input, state] : inputs_) inputs.emplace_back(Json::Array{input, state});
   // The list goes last and is synced with all the rest, so that a crash leaves no half copy in use.
-  ABX_ASSIGN_OR_RETURN(const UniqueFd disk, OpenFile(staging.path(), O_RDONLY));
+  ABX_LET(const UniqueFd disk, OpenFile(staging.path(), O_RDONLY));
   syncfs(disk.get());
-  ABX_RETURN_IF_ERROR(
-      CreateFile(staging.path() / "list",
-                 Json::Object({{"inputs", inputs}, {"outputs", outputs}}).Canonical(), 0600));
-  ABX_ASSIGN_OR_RETURN(const std::string random, RandomHex(8));
-  ABX_RETURN_IF_ERROR(staging.Replace(root_ / Cat(recipe_, '-', random)));
+  ABX_TRY(CreateFile(staging.path() / "list",
+                     Json::Object({{"inputs", inputs}, {"outputs", outputs}}).Canonical(), 0600));
+  ABX_LET(const std::string random, RandomHex(8));
+  ABX_TRY(staging.Replace(root_ / Cat(recipe_, '-', random)));
   Evict();
   return absl::OkStatus();
 }

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <map>
-#include <string>
-#include <vector>
-
 #include "box/watcher.h"
 #include "workspace/stamps.h"
 
@@ -34,8 +30,7 @@ class SetupCache {
   // What an input is like now. Its first letter gives its kind, and the rest its name.
   std::string Describe(const std::string& input) const;
   std::vector<fs::path> Entries() const;
-  absl::Status Unpack(const fs::path& entry, const std::vector<std::string>& outputs,
-                      const fs::path& home) const;
+  absl::Status Unpack(const fs::path& entry, const Strings& outputs, const fs::path& home) const;
   void Evict() const;
 
   fs::path root_;

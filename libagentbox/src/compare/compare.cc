@@ -1,7 +1,5 @@
 #include "agentbox/compare.h"
 
-#include <algorithm>
-#include <array>
 #include <charconv>
 #include <set>
 
@@ -12,7 +10,7 @@
 namespace agentbox {
 namespace {
 
-using Row = std::vector<std::string>;
+using Row = Strings;
 
 constexpr std::array kColumns = {
     "id",     "agent",    "model",       "status",        "checks_passed", "checks", "seconds",

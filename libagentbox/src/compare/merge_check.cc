@@ -1,8 +1,6 @@
-#include <algorithm>
 
 #include "agentbox/gate.h"
 #include "agentbox/manifest.h"
-#include "base/error.h"
 #include "base/trees.h"
 #include "base/unicode.h"
 #include "record/box_policy.h"
@@ -15,25 +13,23 @@ namespace {
 absl::StatusOr<std::pair<bool, std::string>> HasFiles(const Project& project, const RunResult& run,
                                                       const std::string& revision,
                                                       const std::optional<PatchSummary>& patch) {
-  ABX_ASSIGN_OR_RETURN(const Repository at, Repository::Open(project.root, revision));
-  ABX_ASSIGN_OR_RETURN(std::string tree,
-                       Git::InCheckout(at.root).Line({"rev-parse", at.head + "^{tree}"}));
+  ABX_LET(const Repository at, Repository::Open(project.root, revision));
+  ABX_LET(std::string tree, Git::InCheckout(at.root).Line({"rev-parse", at.head + "^{tree}"}));
   // The record has an edited submodule's files, where the commit has that submodule's commit.
   if (const absl::StatusOr<Repository> base = Repository::Open(project.root, run.base_commit);
       patch && patch->tree != tree && base.ok()) {
-    ABX_ASSIGN_OR_RETURN(const ScratchDirectory scratch,
-                         ScratchDirectory::In(TemporaryDirectory()));
-    ABX_ASSIGN_OR_RETURN(const Modules modules, Modules::Open(*base, scratch.path()));
-    ABX_ASSIGN_OR_RETURN(tree, modules.FlatTreeOf(at.head));
-    ABX_ASSIGN_OR_RETURN(tree, modules.Recorded(tree));
+    ABX_LET(const ScratchDirectory scratch, ScratchDirectory::In(TemporaryDirectory()));
+    ABX_LET(const Modules modules, Modules::Open(*base, scratch.path()));
+    ABX_LET(tree, modules.FlatTreeOf(at.head));
+    ABX_LET(tree, modules.Recorded(tree));
   }
   return std::pair(patch && patch->tree == tree, at.head);
 }
 
 absl::Status CheckCommits(const Project& project, const RunResult& run,
-                          const Requirements& required, std::vector<std::string>& unmet) {
+                          const Requirements& required, Strings& unmet) {
   if (!required.base.empty()) {
-    ABX_ASSIGN_OR_RETURN(const auto base, HasFiles(project, run, required.base, run.snapshot));
+    ABX_LET(const auto base, HasFiles(project, run, required.base, run.snapshot));
     if (run.snapshot ? !base.first : run.base_commit != base.second) {
       unmet.push_back(
           Cat("the run started from ", run.base_commit.empty() ? "no commit" : run.base_commit,
@@ -41,7 +37,7 @@ absl::Status CheckCommits(const Project& project, const RunResult& run,
     }
   }
   if (!required.head.empty()) {
-    ABX_ASSIGN_OR_RETURN(const auto head, HasFiles(project, run, required.head, run.patch));
+    ABX_LET(const auto head, HasFiles(project, run, required.head, run.patch));
     if (!head.first)
       unmet.push_back(Cat("the files of ", head.second, " are not those that the run ended with"));
   }
@@ -50,14 +46,14 @@ absl::Status CheckCommits(const Project& project, const RunResult& run,
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::string>> UnmetRequirements(const Verification& receipt,
-                                                           const Requirements& required) {
-  std::vector<std::string> unmet;
+absl::StatusOr<Strings> UnmetRequirements(const Verification& receipt,
+                                          const Requirements& required) {
+  Strings unmet;
   if (!receipt.ok()) return std::vector{Cat("the receipt is ", VerdictName(receipt.verdict))};
   const std::optional<RunResult> run = AttestedRun(receipt);
   if (!run) return std::vector{Cat("the receipt is not that of a run")};
-  ABX_ASSIGN_OR_RETURN(const Project project, Project::Load(required.project));
-  ABX_RETURN_IF_ERROR(CheckCommits(project, *run, required, unmet));
+  ABX_LET(const Project project, Project::Load(required.project));
+  ABX_TRY(CheckCommits(project, *run, required, unmet));
   for (const std::string& mode : InsecureModesOf(*run))
     unmet.push_back("the run used an insecure mode: " + mode);
   if (required.passed && run->status != RunStatus::kPassed)
@@ -84,8 +80,8 @@ absl::StatusOr<std::vector<std::string>> UnmetRequirements(const Verification& r
   return unmet;
 }
 
-absl::StatusOr<std::vector<std::string>> ParseSigners(std::string_view text) {
-  std::vector<std::string> signers;
+absl::StatusOr<Strings> ParseSigners(std::string_view text) {
+  Strings signers;
   const std::string decoded = DecodeText(text);
   size_t number = 0;
   for (std::string_view line : Split(decoded, '\n')) {

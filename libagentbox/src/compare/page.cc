@@ -3,7 +3,6 @@
 #include "agentbox/text.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/timestamp.h"
 #include "base/unicode.h"
 #include "compare/export.h"
@@ -112,7 +111,7 @@ Html Diff(std::string_view patch) {
 absl::StatusOr<Html> Timeline(const RunStore& runs, const std::string& id) {
   Html rows;
   size_t count = 0;
-  ABX_RETURN_IF_ERROR(runs.Events(id, 0, [&](const Event& event) {
+  ABX_TRY(runs.Events(id, 0, [&](const Event& event) {
     if (const std::optional<std::string> gist = GistOf(event)) {
       rows +=
           Tag(event.source == Source::kClaimed ? "li class=claimed" : "li class=observed",
@@ -136,16 +135,16 @@ absl::StatusOr<std::string> PageOf(const RunStore& runs, const RunResult& result
                                    bool allow_secrets) {
   std::string patch;
   if (result.patch) {
-    ABX_ASSIGN_OR_RETURN(const fs::path file, runs.PatchToShare(result, allow_secrets));
+    ABX_LET(const fs::path file, runs.PatchToShare(result, allow_secrets));
     // A little more than is shown, so that the cut cannot leave part of a secret.
     const absl::Status read = StreamFile(file, [&patch](std::string_view piece) {
       if (patch.size() < 2 * kMaxPatchBytes) patch += piece;
       return absl::OkStatus();
     });
-    ABX_RETURN_IF_ERROR(read);
+    ABX_TRY(read);
   }
-  ABX_ASSIGN_OR_RETURN(const Redactor redactor, Redactor::Create(redaction));
-  ABX_ASSIGN_OR_RETURN(const Html timeline, Timeline(runs, result.id));
+  ABX_LET(const Redactor redactor, Redactor::Create(redaction));
+  ABX_LET(const Html timeline, Timeline(runs, result.id));
   const Html body = Tag("main",
                         Tag("h1", "Run ", result.id, " ", Pill(RunStatusName(result.status)), " ",
                             Pill(VerdictName(verdict.verdict))),

@@ -2,7 +2,6 @@
 
 #include "agentbox/text.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/unicode.h"
 #include "compare/export.h"
 #include "journal/checkpoint.h"
@@ -66,16 +65,16 @@ std::string SkillText(const RunResult& run, const std::string& name, const Check
 absl::StatusOr<fs::path> PromoteRun(const RunStore& runs, const RunResult& result,
                                     const Verification& verdict, const std::string& name,
                                     const fs::path& root, const fs::path& directory) {
-  ABX_RETURN_IF_ERROR(CheckSkillName(name));
-  ABX_RETURN_IF_ERROR(RefuseRerun(result));
+  ABX_TRY(CheckSkillName(name));
+  ABX_TRY(RefuseRerun(result));
   if (result.status != RunStatus::kPassed) {
     return absl::AbortedError(Cat("run ", result.id, " is ", RunStatusName(result.status),
                                   "; only one that passed its checks can be promoted"));
   }
 
   if (!verdict.ok()) return Damaged("run ", result.id, " does not verify: ", verdict.reason);
-  ABX_ASSIGN_OR_RETURN(const std::string note, runs.LatestCheckpoint(result.id));
-  ABX_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(note));
+  ABX_LET(const std::string note, runs.LatestCheckpoint(result.id));
+  ABX_LET(const Checkpoint checkpoint, Checkpoint::Open(note));
 
   const fs::path folder =
       ResolveExisting((directory.empty() ? root / ".agents/skills" : directory) / name);
@@ -87,7 +86,7 @@ absl::StatusOr<fs::path> PromoteRun(const RunStore& runs, const RunResult& resul
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) return SystemError(error.value(), Cat("make the directory ", folder));
-  ABX_RETURN_IF_ERROR(CreateFile(file, SkillText(result, name, checkpoint), 0666));
+  ABX_TRY(CreateFile(file, SkillText(result, name, checkpoint), 0666));
   return file;
 }
 

@@ -1,10 +1,6 @@
 #include "agentbox/credential.h"
 
-#include <algorithm>
-#include <array>
-
 #include "agentbox/urn.h"
-#include "base/error.h"
 #include "base/timestamp.h"
 #include "base/unicode.h"
 #include "credential/data_integrity.h"
@@ -30,11 +26,10 @@ absl::StatusOr<Credential> Sign(const Identity& issuer, std::string_view type, c
                     {"credentialSubject", claims}});
   if (valid_for) document.Set("validUntil", FormatTimestamp(now + *valid_for));
   // The dates are named too, so that revoking one does not revoke the next with the same claims.
-  ABX_ASSIGN_OR_RETURN(const Urn id,
-                       Urn::Mint({.kind = type == kMandateType ? "mandate" : "credential",
-                                  .owner = issuer.did(),
-                                  .payload = document.Canonical()}));
-  ABX_ASSIGN_OR_RETURN(document, WithProof(issuer, document.Set("id", id.ToString()), now));
+  ABX_LET(const Urn id, Urn::Mint({.kind = type == kMandateType ? "mandate" : "credential",
+                                   .owner = issuer.did(),
+                                   .payload = document.Canonical()}));
+  ABX_LET(document, WithProof(issuer, document.Set("id", id.ToString()), now));
   return Credential::Parse(document.Canonical());
 }
 
@@ -56,14 +51,14 @@ absl::StatusOr<Credential> Credential::Issue(const Identity& issuer,
   if (!request.type.empty() && !IsWord(request.type, ""))
     return Invalid("a credential's type is letters and digits, such as ReviewCredential");
   const absl::StatusOr<Json> claims = Json::Parse(request.claims, kMaxJsonDepth - 8);
-  ABX_RETURN_IF_ERROR(Explain("the claims", claims.status()));
+  ABX_TRY(Explain("the claims", claims.status()));
   if (claims->members().empty()) return Invalid("the claims must be a JSON object with a member");
   return Sign(issuer, request.type, *claims, request.valid_for);
 }
 
 absl::StatusOr<Credential> Credential::Issue(const Identity& issuer,
                                              const MandateRequest& request) {
-  ABX_ASSIGN_OR_RETURN(const PublicKey holder, PublicKey::Parse(request.holder));
+  ABX_LET(const PublicKey holder, PublicKey::Parse(request.holder));
   if (request.actions.empty() || !std::ranges::all_of(request.actions, IsAction)) {
     return Invalid(
         "a mandate needs actions such as memory:read, memory:write:NAMESPACE, pods:write:/PATH/ or "
@@ -77,17 +72,17 @@ absl::StatusOr<Credential> Credential::Issue(const Identity& issuer,
 absl::StatusOr<Credential> Credential::Parse(std::string_view json) {
   if (json.size() > kMaxBytes) return TooLarge("the credential is over the limit of 256 KiB");
   const absl::StatusOr<Json> document = Json::Parse(DecodeText(json));
-  ABX_RETURN_IF_ERROR(Explain("not a credential", document.status()));
+  ABX_TRY(Explain("not a credential", document.status()));
   const Json& type = (*document)["type"];
   if (type.str() != kBaseType && !Has(type.strings(), kBaseType))
     return Invalid("not a credential: its type does not include ", kBaseType);
   const absl::StatusOr<PublicKey> signer = CheckProof(*document);
-  ABX_RETURN_IF_ERROR(Explain("the credential does not verify", signer.status()));
+  ABX_TRY(Explain("the credential does not verify", signer.status()));
   return Credential(document->Canonical(), (*document)["id"].bytes(), *signer);
 }
 
 absl::Status Credential::CheckAt(absl::Time time) const {
-  const Json document = Json::Parse(json_).value_or(Json());
+  const Json document = Json::ParseOrNull(json_);
   const Json& issuer = document["issuer"];
   if (KeyOfDid(issuer.is_object() ? issuer["id"].str() : issuer.str()) != signer_)
     return Refused("the credential was signed by ", signer_.did(), ", which is not its issuer");
@@ -104,7 +99,7 @@ absl::Status Credential::CheckAt(absl::Time time) const {
 }
 
 Mandate::Mandate(const Credential& credential) {
-  const Json document = Json::Parse(credential.json()).value_or(Json());
+  const Json document = Json::ParseOrNull(credential.json());
   if (!Has(document["type"].strings(), kMandateType)) return;
   const Json& claims = document["credentialSubject"];
   holder = claims["id"].bytes();
@@ -122,7 +117,7 @@ bool Mandate::Permits(std::string_view action, std::string_view scope) const {
 
 std::string JournalName(const Credential& credential) {
   // Without the proof, which its signer could make afresh.
-  const Json document = Json::Parse(credential.json()).value_or(Json()).Without("proof");
+  const Json document = Json::ParseOrNull(credential.json()).Without("proof");
   return Cat(credential.id(), ' ', AsBytes(Sha256::Of(document.Canonical())));
 }
 

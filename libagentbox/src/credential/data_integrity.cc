@@ -1,7 +1,6 @@
 #include "credential/data_integrity.h"
 
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/timestamp.h"
 
 namespace agentbox {
@@ -29,8 +28,7 @@ absl::StatusOr<Json> WithProof(const Identity& identity, Json document, absl::Ti
                              {"created", FormatTimestamp(created)},
                              {"verificationMethod", identity.did() + "#key1"},
                              {"proofPurpose", "assertionMethod"}});
-  ABX_ASSIGN_OR_RETURN(const std::string signature,
-                       identity.Sign(AsBytes(ProofMessage(document, proof))));
+  ABX_LET(const std::string signature, identity.Sign(AsBytes(ProofMessage(document, proof))));
   return std::move(document.Set("proof", proof.Set("proofValue", 'z' + ToBase58(signature))));
 }
 

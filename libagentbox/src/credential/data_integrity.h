@@ -2,9 +2,6 @@
 
 // Data Integrity proofs of the bip340-jcs-2025 suite.
 
-#include <optional>
-#include <string_view>
-
 #include "agentbox/identity.h"
 #include "base/crypto.h"
 #include "base/json.h"

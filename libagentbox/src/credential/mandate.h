@@ -1,10 +1,7 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "agentbox/credential.h"
+#include "base/common.h"
 
 namespace agentbox {
 

@@ -1,9 +1,5 @@
 #include "egress/authorizer.h"
 
-#include <algorithm>
-
-#include "base/error.h"
-
 namespace agentbox {
 namespace {
 
@@ -21,8 +17,7 @@ bool IsLocalhost(const std::string& host) {
 }  // namespace
 
 absl::StatusOr<Network> Network::Real(bool use_proxy) {
-  ABX_ASSIGN_OR_RETURN(ProxySettings proxies,
-                       use_proxy ? ProxySettings::Read(GetEnv) : ProxySettings());
+  ABX_LET(ProxySettings proxies, use_proxy ? ProxySettings::Read(GetEnv) : ProxySettings());
   return Network{
       .resolve = Resolve,
       .connect = [](const Endpoint& to, const Deadline& deadline) { return Connect(to, deadline); },
@@ -150,32 +145,32 @@ absl::StatusOr<UniqueFd> EgressAuthorizer::Dial(const std::vector<Endpoint>& add
 absl::StatusOr<Outbound> EgressAuthorizer::OpenThrough(const UpstreamProxy& proxy,
                                                        const Target& target,
                                                        const Admission& admission) const {
-  ABX_RETURN_IF_ERROR(Allow(target, admission.reason));
+  ABX_TRY(Allow(target, admission.reason));
   const Deadline deadline = Deadline::After(kDialTime, stop_);
-  ABX_ASSIGN_OR_RETURN(const auto addresses, network_.resolve(proxy.host, proxy.port, deadline));
+  ABX_LET(const auto addresses, network_.resolve(proxy.host, proxy.port, deadline));
   Outbound outbound{.any_protocol = admission.grant.any_protocol};
-  ABX_ASSIGN_OR_RETURN(outbound.socket, Dial(addresses));
+  ABX_LET(outbound.socket, Dial(addresses));
   // Proxies commonly refuse to tunnel to port 80.
   if (target.plain_http || target.port == 80) {
     outbound.proxy = &proxy;
     outbound.any_protocol = false;
     return outbound;
   }
-  ABX_ASSIGN_OR_RETURN(outbound.early, proxy.OpenTunnel(outbound.socket.get(), admission.host.str(),
-                                                        target.port, deadline));
+  ABX_LET(outbound.early,
+          proxy.OpenTunnel(outbound.socket.get(), admission.host.str(), target.port, deadline));
   return outbound;
 }
 
 absl::StatusOr<Outbound> EgressAuthorizer::Open(const Target& target) {
   if (IsLocalhost(target.host) && rules_.Forwards(target.port)) {
-    ABX_RETURN_IF_ERROR(Allow({.host = target.host, .port = target.port, .via = "forward"}));
+    ABX_TRY(Allow({.host = target.host, .port = target.port, .via = "forward"}));
     std::vector<Endpoint> loopbacks = {Endpoint::Loopback(target.port)};
     if (const auto six = Endpoint::Parse("::1", target.port))
       loopbacks.insert(loopbacks.end(), *six);
-    ABX_ASSIGN_OR_RETURN(UniqueFd socket, Dial(loopbacks));
+    ABX_LET(UniqueFd socket, Dial(loopbacks));
     return Outbound{.socket = std::move(socket), .any_protocol = true, .unchecked = true};
   }
-  ABX_ASSIGN_OR_RETURN(const Admission admission, Admit(target));
+  ABX_LET(const Admission admission, Admit(target));
   const Target named{.host = admission.host.str(),
                      .port = target.port,
                      .via = target.via,
@@ -189,11 +184,11 @@ absl::StatusOr<Outbound> EgressAuthorizer::Open(const Target& target) {
   } else {
     // Resolved once: the addresses that are checked are the ones that are dialled.
     addresses = network_.resolve(named.host, target.port, Deadline::After(kDialTime, stop_));
-    if (addresses.ok()) ABX_RETURN_IF_ERROR(CheckAddresses(named, admission.grant, *addresses));
+    if (addresses.ok()) ABX_TRY(CheckAddresses(named, admission.grant, *addresses));
   }
-  ABX_RETURN_IF_ERROR(Allow(named, admission.reason));
-  ABX_RETURN_IF_ERROR(addresses.status());
-  ABX_ASSIGN_OR_RETURN(UniqueFd socket, Dial(*addresses));
+  ABX_TRY(Allow(named, admission.reason));
+  ABX_TRY(addresses.status());
+  ABX_LET(UniqueFd socket, Dial(*addresses));
   return Outbound{.socket = std::move(socket), .any_protocol = admission.grant.any_protocol};
 }
 

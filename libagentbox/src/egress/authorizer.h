@@ -1,11 +1,7 @@
 #pragma once
 
-#include <functional>
 #include <list>
-#include <map>
 #include <mutex>
-#include <string>
-#include <vector>
 
 #include "agentbox/egress.h"
 #include "egress/rules.h"
@@ -99,7 +95,7 @@ class EgressAuthorizer {
   std::list<Broker> brokers_;
 
   std::mutex names_mutex_;
-  std::vector<std::string> names_;
+  Strings names_;
   std::map<std::string, uint32_t> addresses_;
   std::mutex approval_mutex_;
   std::map<std::pair<std::string, uint16_t>, bool> approvals_;

@@ -2,11 +2,8 @@
 
 #include <sys/socket.h>
 
-#include <algorithm>
-
 #include <absl/time/clock.h>
 
-#include "base/error.h"
 #include "egress/gate.h"
 #include "egress/relay.h"
 #include "net/http.h"
@@ -56,19 +53,19 @@ class Connection {
     if (Broker* broker = authorizer_.BrokerAt(local.port())) {
       speaks_http_ = true;
       target_.via = "broker";
-      ABX_ASSIGN_OR_RETURN(HttpRequest request, ReadRequest());
+      ABX_LET(HttpRequest request, ReadRequest());
       return broker->Serve(client_.get(), request, std::move(out_.input));
     }
     target_ = {.host = authorizer_.NameAt(local), .port = local.port(), .via = "direct"};
     speaks_http_ = local.port() == 80;
-    ABX_ASSIGN_OR_RETURN(outbound_, authorizer_.Open(target_));
+    ABX_LET(outbound_, authorizer_.Open(target_));
     return Tunnel();
   }
 
   absl::Status ServeProxy() {
     speaks_http_ = true;
     target_.via = "proxy";
-    ABX_ASSIGN_OR_RETURN(HttpRequest request, ReadRequest());
+    ABX_LET(HttpRequest request, ReadRequest());
     if (request.head().method == "CONNECT") return ServeConnect(request.head().target);
     const absl::StatusOr<Url> url = Url::Parse(request.head().target);
     if (!url.ok() || url->scheme != "http") {
@@ -79,8 +76,8 @@ class Connection {
                .port = url->authority.port.value_or(80),
                .via = "proxy",
                .plain_http = true};
-    ABX_RETURN_IF_ERROR(CheckHost(request.head()));
-    ABX_ASSIGN_OR_RETURN(outbound_, authorizer_.Open(target_));
+    ABX_TRY(CheckHost(request.head()));
+    ABX_LET(outbound_, authorizer_.Open(target_));
     return Exchange(request);
   }
 
@@ -88,10 +85,9 @@ class Connection {
     const Authority authority = Authority::Parse(destination).value_or(Authority{});
     if (!authority.port) return authorizer_.Deny(target_, "malformed", "CONNECT needs host:port");
     target_ = {.host = authority.host, .port = *authority.port, .via = "proxy"};
-    ABX_ASSIGN_OR_RETURN(outbound_, authorizer_.Open(target_));
+    ABX_LET(outbound_, authorizer_.Open(target_));
     speaks_http_ = false;
-    ABX_RETURN_IF_ERROR(
-        Send(client_.get(), "HTTP/1.1 200 Connection established\r\n\r\n", deadline_));
+    ABX_TRY(Send(client_.get(), "HTTP/1.1 200 Connection established\r\n\r\n", deadline_));
     return Tunnel();
   }
 
@@ -105,20 +101,20 @@ class Connection {
       if (!in_.input.empty()) return Carry();
       std::array<pollfd, 2> polls = {
           {{client_.get(), POLLIN, 0}, {outbound_.socket.get(), POLLIN, 0}}};
-      ABX_RETURN_IF_ERROR(Deadline{authorizer_.stop()}.Poll(polls));
+      ABX_TRY(Deadline{authorizer_.stop()}.Poll(polls));
       if (polls[0].revents == 0) return Carry();
     }
     while (out_.input.empty() || (!outbound_.any_protocol && !StartsHttp(out_.input).has_value())) {
-      ABX_RETURN_IF_ERROR(Receive(client_.get(), out_.input, deadline_));
+      ABX_TRY(Receive(client_.get(), out_.input, deadline_));
     }
     if (StartsTls(out_.input) && outbound_.proxy == nullptr) {
-      ABX_RETURN_IF_ERROR(CheckServerName());
+      ABX_TRY(CheckServerName());
       return Carry();
     }
     if (StartsHttp(out_.input).value_or(false)) {
       speaks_http_ = true;
-      ABX_ASSIGN_OR_RETURN(HttpRequest request, ReadRequest());
-      ABX_RETURN_IF_ERROR(CheckHost(request.head()));
+      ABX_LET(HttpRequest request, ReadRequest());
+      ABX_TRY(CheckHost(request.head()));
       return Exchange(request);
     }
     if (outbound_.any_protocol) return Carry();
@@ -137,7 +133,7 @@ class Connection {
         return authorizer_.Deny(target_, "name_mismatch",
                                 Cat("the TLS hello names another server: ", *name));
       }
-      ABX_RETURN_IF_ERROR(Receive(client_.get(), out_.input, deadline_));
+      ABX_TRY(Receive(client_.get(), out_.input, deadline_));
     }
   }
 
@@ -153,7 +149,7 @@ class Connection {
         out_.input.erase(0, *size);
         return request;
       }
-      ABX_RETURN_IF_ERROR(Receive(client_.get(), out_.input, deadline_));
+      ABX_TRY(Receive(client_.get(), out_.input, deadline_));
     }
   }
 
@@ -193,15 +189,15 @@ class Connection {
 
     bool upgraded = false;
     out_.filter = [&](std::string& input, std::string& output) -> absl::StatusOr<bool> {
-      ABX_RETURN_IF_ERROR(request.TakeBody(input, output));
+      ABX_TRY(request.TakeBody(input, output));
       if (request.complete() && !websocket) input.clear();
       return upgraded;
     };
     in_.filter = [&](std::string& input, std::string& output) -> absl::StatusOr<bool> {
       while (true) {
-        ABX_ASSIGN_OR_RETURN(const std::optional<size_t> size, MeasureHttpHead(input));
+        ABX_LET(const std::optional<size_t> size, MeasureHttpHead(input));
         if (!size) return false;
-        ABX_ASSIGN_OR_RETURN(HttpHead response, ParseHttpResponse(input.substr(0, *size)));
+        ABX_LET(HttpHead response, ParseHttpResponse(input.substr(0, *size)));
         input.erase(0, *size);
         upgraded = websocket && response.status == 101;
         if (response.status >= 200) response.Set("Connection", "close");

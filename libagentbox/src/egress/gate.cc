@@ -2,7 +2,6 @@
 
 #include <poll.h>
 
-#include "base/error.h"
 #include "base/thread.h"
 #include "egress/relay.h"
 #include "net/dns.h"
@@ -19,10 +18,10 @@ Gate::~Gate() { stop_.Stop(); }
 
 absl::StatusOr<std::unique_ptr<Gate>> Gate::Start(EgressRules rules, GateSockets sockets,
                                                   Network network, GateObserver observer) {
-  ABX_ASSIGN_OR_RETURN(Flag finished, Flag::Create());
+  ABX_LET(Flag finished, Flag::Create());
   std::unique_ptr<Gate> gate(new Gate(std::move(finished), std::move(rules), std::move(sockets),
                                       std::move(network), std::move(observer)));
-  ABX_ASSIGN_OR_RETURN(gate->listener_, StartThread([self = gate.get()] { self->Listen(); }));
+  ABX_LET(gate->listener_, StartThread([self = gate.get()] { self->Listen(); }));
   return gate;
 }
 

@@ -1,11 +1,8 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <list>
-#include <memory>
 #include <thread>
-#include <vector>
 
 #include "egress/authorizer.h"
 

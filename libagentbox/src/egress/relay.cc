@@ -4,9 +4,6 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include <array>
-#include <optional>
-
 namespace agentbox {
 namespace {
 

@@ -1,11 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <string>
-
-#include <absl/status/statusor.h>
-
 #include "base/fd.h"
 #include "base/stop.h"
 

@@ -1,9 +1,6 @@
 #include "egress/rules.h"
 
-#include <algorithm>
 #include <set>
-
-#include "base/error.h"
 
 namespace agentbox {
 namespace {
@@ -16,9 +13,9 @@ bool IsWebPort(uint16_t port) { return port == 80 || port == 443; }
 
 absl::StatusOr<EgressRules::Pin> EgressRules::ParsePin(std::string_view name,
                                                        std::string_view target) {
-  ABX_ASSIGN_OR_RETURN(const Authority inside, Authority::Parse(Trim(name)));
-  ABX_ASSIGN_OR_RETURN(Hostname host, Hostname::Parse(inside.host));
-  ABX_ASSIGN_OR_RETURN(const Authority outside, Authority::Parse(Trim(target)));
+  ABX_LET(const Authority inside, Authority::Parse(Trim(name)));
+  ABX_LET(Hostname host, Hostname::Parse(inside.host));
+  ABX_LET(const Authority outside, Authority::Parse(Trim(target)));
   const std::optional<Endpoint> endpoint = Endpoint::Parse(
       Lower(outside.host) == "localhost" ? "127.0.0.1" : outside.host, outside.port.value_or(0));
   if (!endpoint) return Invalid("'", target, "' is not an address; write it like 127.0.0.1:11434");
@@ -29,7 +26,7 @@ absl::Status EgressRules::AddBroker(const BrokerRoute& route) {
   const auto pin = [this](const Hostname& host, uint16_t port) {
     return Find(host, port).value_or(Grant()).pinned;
   };
-  ABX_ASSIGN_OR_RETURN(Upstream upstream, Upstream::Create(route, pin));
+  ABX_LET(Upstream upstream, Upstream::Create(route, pin));
   if (Has(Ports(), route.port)) return Invalid("port ", route.port, " is in use in the box");
   upstreams_.push_back(std::move(upstream));
   return absl::OkStatus();
@@ -38,21 +35,21 @@ absl::Status EgressRules::AddBroker(const BrokerRoute& route) {
 absl::StatusOr<EgressRules> EgressRules::Compile(const EgressPolicy& policy) {
   EgressRules rules;
   for (const std::string& text : policy.allow) {
-    ABX_ASSIGN_OR_RETURN(HostPattern pattern, HostPattern::Parse(text));
+    ABX_LET(HostPattern pattern, HostPattern::Parse(text));
     rules.allow_.push_back(std::move(pattern));
   }
   for (const std::string& text : policy.private_names) {
-    ABX_ASSIGN_OR_RETURN(HostPattern pattern, HostPattern::Parse(text));
+    ABX_LET(HostPattern pattern, HostPattern::Parse(text));
     rules.private_.push_back(std::move(pattern));
   }
   for (const auto& [name, target] : policy.hosts) {
-    ABX_ASSIGN_OR_RETURN(Pin pin, ParsePin(name, target));
+    ABX_LET(Pin pin, ParsePin(name, target));
     rules.pins_.push_back(std::move(pin));
   }
   // A pin for one port goes before the same name's general one.
   std::ranges::stable_partition(rules.pins_, [](const Pin& pin) { return pin.port.has_value(); });
   rules.forward_ = policy.forward;
-  for (const BrokerRoute& route : policy.brokers) ABX_RETURN_IF_ERROR(rules.AddBroker(route));
+  for (const BrokerRoute& route : policy.brokers) ABX_TRY(rules.AddBroker(route));
   const std::vector<uint16_t> ports = rules.Ports();
   if (ports.size() > kMaxPorts) return TooLarge("a policy can grant at most ", kMaxPorts, " ports");
   if (Has(ports, 0) || Has(policy.publish, 0)) return Invalid("a port must be from 1 to 65535");

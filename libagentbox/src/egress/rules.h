@@ -1,11 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <vector>
-
-#include <absl/status/statusor.h>
-
 #include "agentbox/egress.h"
 #include "model/upstream.h"
 #include "net/address.h"

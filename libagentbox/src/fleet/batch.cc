@@ -1,6 +1,5 @@
 #include "fleet/batch.h"
 
-#include "base/error.h"
 #include "base/file_watch.h"
 #include "base/thread.h"
 
@@ -66,9 +65,9 @@ Results RunSideBySide(const Runner& runner, std::vector<BatchEntry> entries, siz
     return failure.ok() && cancels == 0 && results.size() < entries.size();
   };
   const auto start = [&](BatchEntry& entry) -> absl::Status {
-    ABX_ASSIGN_OR_RETURN(Run run, runner.Start(std::move(entry.plan), shared.For(entry.label),
-                                               ended[results.size()]));
-    ABX_RETURN_IF_ERROR(CallHost(entry.on_start, run.id()));
+    ABX_LET(Run run,
+            runner.Start(std::move(entry.plan), shared.For(entry.label), ended[results.size()]));
+    ABX_TRY(CallHost(entry.on_start, run.id()));
     live.emplace(results.size(), std::move(run));
     results.emplace_back();
     return absl::OkStatus();
@@ -102,7 +101,7 @@ Results RunSideBySide(const Runner& runner, std::vector<BatchEntry> entries, siz
       return true;
     });
   } while (!live.empty() || wanted());
-  ABX_RETURN_IF_ERROR(failure);
+  ABX_TRY(failure);
   return results;
 }
 
@@ -125,11 +124,11 @@ BatchRequests::Seen BatchRequests::Look() const {
 
 absl::StatusOr<Batch> Batch::Impl::Start(Work work, std::string job, UniqueFd lock) {
   auto impl = std::make_unique<Impl>(std::move(job), std::move(lock));
-  ABX_ASSIGN_OR_RETURN(impl->thread_, StartThread([self = impl.get(), work = std::move(work)] {
-                         Results results = work(self->requests_);
-                         self->lock_.Reset();
-                         self->promise_.set_value(std::move(results));
-                       }));
+  ABX_LET(impl->thread_, StartThread([self = impl.get(), work = std::move(work)] {
+            Results results = work(self->requests_);
+            self->lock_.Reset();
+            self->promise_.set_value(std::move(results));
+          }));
   return Batch(std::move(impl));
 }
 

@@ -6,7 +6,6 @@
 #include <ranges>
 
 #include "agent/destination.h"
-#include "base/error.h"
 #include "base/subprocess.h"
 #include "base/trees.h"
 #include "credential/data_integrity.h"
@@ -25,7 +24,7 @@ constexpr absl::Duration kMandateTerm = absl::Hours(90 * 24);
 
 absl::StatusOr<PublicKey> CheckSettings(const ProjectStore& store, bool kubernetes) {
   const FleetSettings& fleet = store.project->manifest.fleet;
-  std::vector<std::string> unset;
+  Strings unset;
   if (fleet.directory.empty()) unset.emplace_back("fleet.directory");
   if (fleet.worker.empty()) unset.emplace_back("fleet.worker");
   if (fleet.secrets.empty()) unset.emplace_back("fleet.secrets");
@@ -35,7 +34,7 @@ absl::StatusOr<PublicKey> CheckSettings(const ProjectStore& store, bool kubernet
     return Unready("a cluster needs ", Join(unset, ", "),
                    " in agentbox.toml; `abx work --make-key DIR` makes the workers' key");
   const absl::StatusOr<PublicKey> worker = PublicKey::Parse(fleet.worker);
-  ABX_RETURN_IF_ERROR(Explain("fleet.worker", worker.status()));
+  ABX_TRY(Explain("fleet.worker", worker.status()));
   if (*worker == store.journal.identity().public_key())
     return Refused(
         "fleet.worker is your own key, which never goes to a cluster; make another with `abx work "
@@ -51,30 +50,30 @@ class Bundler {
 
   // Settles all that depends on the submitter's repository and record.
   absl::StatusOr<Json> Pack(RunOptions options) {
-    ABX_ASSIGN_OR_RETURN(const ParentRun parent, PlanReplay(store_, options));
+    ABX_LET(const ParentRun parent, PlanReplay(store_, options));
     const Manifest& manifest = store_.project->manifest;
-    ABX_ASSIGN_OR_RETURN(const AgentSpec spec, FindAgent(manifest, options.agent));
-    ABX_RETURN_IF_ERROR(CheckAgentVariables(store_.state, manifest, options, spec));
+    ABX_LET(const AgentSpec spec, FindAgent(manifest, options.agent));
+    ABX_TRY(CheckAgentVariables(store_.state, manifest, options, spec));
     if (Trim(options.task).empty()) return Invalid("the task is empty");
-    ABX_ASSIGN_OR_RETURN(const RunPlan plan, RunPlan::Outline(store_, options, {}, parent));
+    ABX_LET(const RunPlan plan, RunPlan::Outline(store_, options, {}, parent));
     const Repository repository = plan.session.copy.value_or(CopyPlan()).source;
-    ABX_RETURN_IF_ERROR(PackSource(repository));
+    ABX_TRY(PackSource(repository));
     options.origin.base = repository.head;
     options.replay = options.from = "";
-    ABX_ASSIGN_OR_RETURN(Json task, TaskToJson(options, redactor_));
+    ABX_LET(Json task, TaskToJson(options, redactor_));
 
     if (parent.link) {
-      ABX_ASSIGN_OR_RETURN(const RunResult earlier, store_.runs.Get(parent.link->run));
+      ABX_LET(const RunResult earlier, store_.runs.Get(parent.link->run));
       if (earlier.snapshot.value_or(PatchSummary()).holds_granted_secret ||
           (!parent.patch.empty() && earlier.patch.value_or(PatchSummary()).holds_granted_secret))
         return Refused("the files of run ", earlier.id,
                        " hold a secret, which cannot go to shared storage");
     }
 
-    ABX_ASSIGN_OR_RETURN(const Json snapshot, AddFile(parent.snapshot));
-    ABX_ASSIGN_OR_RETURN(const Json patch, AddFile(parent.patch));
-    ABX_ASSIGN_OR_RETURN(const std::string run, NewId());
-    ABX_ASSIGN_OR_RETURN(const Json mandate, NewMandate(run));
+    ABX_LET(const Json snapshot, AddFile(parent.snapshot));
+    ABX_LET(const Json patch, AddFile(parent.patch));
+    ABX_LET(const std::string run, NewId());
+    ABX_LET(const Json mandate, NewMandate(run));
     return task.Set("run", run)
         .Set("mandate", mandate)
         .Set("heritage", Json::Object({{"parent", ToJson(parent.link)},
@@ -88,12 +87,10 @@ class Bundler {
 
   absl::StatusOr<Json> PackImage() const {
     const std::string& image = store_.project->manifest.box_image;
-    ABX_ASSIGN_OR_RETURN(const std::optional<Root> root,
-                         FindRoot(store_.project->manifest, store_.state, ""));
+    ABX_LET(const std::optional<Root> root, FindRoot(store_.project->manifest, store_.state, ""));
     if (!root) return Json();
     const fs::path named = ResolveExisting(ExpandHome(image));
-    ABX_RETURN_IF_ERROR(
-        CopyTree(Exists(named / "index.json") ? named : root->directory, bundle_ / "image"));
+    ABX_TRY(CopyTree(Exists(named / "index.json") ? named : root->directory, bundle_ / "image"));
     return root->digest;
   }
 
@@ -103,23 +100,20 @@ class Bundler {
  private:
   absl::StatusOr<Json> AddFile(const fs::path& file) const {
     if (file.empty()) return Json();
-    ABX_ASSIGN_OR_RETURN(const std::string hash, HashOfFile(file));
-    if (!Exists(bundle_ / "files" / hash))
-      ABX_RETURN_IF_ERROR(CopyTree(file, bundle_ / "files" / hash));
+    ABX_LET(const std::string hash, HashOfFile(file));
+    if (!Exists(bundle_ / "files" / hash)) ABX_TRY(CopyTree(file, bundle_ / "files" / hash));
     return hash;
   }
 
   absl::Status PackSource(const Repository& repository) {
     if (sources_[repository.head].is_object()) return absl::OkStatus();
-    ABX_ASSIGN_OR_RETURN(const ScratchDirectory scratch,
-                         ScratchDirectory::In(store_.state.directory()));
+    ABX_LET(const ScratchDirectory scratch, ScratchDirectory::In(store_.state.directory()));
     const Manifest& manifest = store_.project->manifest;
-    ABX_ASSIGN_OR_RETURN(const Modules modules, Modules::Open(repository, scratch.path()));
-    ABX_ASSIGN_OR_RETURN(CopiedHistory history,
-                         CopiedHistory::Choose(modules, 0, {manifest.history}));
+    ABX_LET(const Modules modules, Modules::Open(repository, scratch.path()));
+    ABX_LET(CopiedHistory history, CopiedHistory::Choose(modules, 0, {manifest.history}));
     history.refs.clear();
-    ABX_ASSIGN_OR_RETURN(const fs::path file, history.Pack(modules.git(), scratch.path() / "pack"));
-    ABX_ASSIGN_OR_RETURN(const Json pack, AddFile(file));
+    ABX_LET(const fs::path file, history.Pack(modules.git(), scratch.path() / "pack"));
+    ABX_LET(const Json pack, AddFile(file));
     std::string shallow;
     for (const std::string& id : history.shallow) Append(shallow, id, '\n');
     sources_.Set(repository.head, Json::Object({{"pack", pack},
@@ -130,12 +124,12 @@ class Bundler {
 
   // For that one run alone.
   absl::StatusOr<Json> NewMandate(const std::string& run) {
-    ABX_ASSIGN_OR_RETURN(const Credential mandate,
-                         Credential::Issue(store_.journal.identity(),
-                                           MandateRequest{.holder = worker_.did(),
-                                                          .actions = {Cat(kReceiptsAction)},
-                                                          .valid_for = kMandateTerm,
-                                                          .run = run}));
+    ABX_LET(const Credential mandate,
+            Credential::Issue(store_.journal.identity(),
+                              MandateRequest{.holder = worker_.did(),
+                                             .actions = {Cat(kReceiptsAction)},
+                                             .valid_for = kMandateTerm,
+                                             .run = run}));
     mandates_.push_back(EventStream(store_.journal, kMainStream).Prepare(mandate));
     return ToJson(mandate);
   }
@@ -173,7 +167,7 @@ absl::Status ShareLike(const fs::path& tree, const fs::path& model) {
   // Others could otherwise plant links where we, or the scheduler, write.
   const mode_t readable = open & ~static_cast<mode_t>(S_IWGRP | S_IWOTH);
   std::vector<std::pair<fs::path, mode_t>> changes = {{tree, readable}};
-  ABX_RETURN_IF_ERROR(WalkTree(tree, [&](const fs::path& name, const struct stat& status) {
+  ABX_TRY(WalkTree(tree, [&](const fs::path& name, const struct stat& status) {
     const mode_t file = readable & ((status.st_mode & S_IXUSR) == 0 ? 0644 : 0755);
     if (S_ISREG(status.st_mode)) changes.emplace_back(tree / name, file);
     if (S_ISDIR(status.st_mode))
@@ -185,7 +179,7 @@ absl::Status ShareLike(const fs::path& tree, const fs::path& model) {
 }
 
 absl::Status CopyOut(const fs::path& bundle, const fs::path& name, const fs::path& to) {
-  ABX_ASSIGN_OR_RETURN(const UniqueFd in, OpenBeneath(bundle, name, O_RDONLY));
+  ABX_LET(const UniqueFd in, OpenBeneath(bundle, name, O_RDONLY));
   if (struct stat status{}; fstat(in.get(), &status) != 0 || status.st_size > kMaxBundledBytes)
     return TooLarge(name, " is over the limit of 4 GiB");
   return CopyContents(Cat("/proc/thread-self/fd/", in.get()), to);
@@ -195,29 +189,28 @@ absl::StatusOr<JobRecord> MakeBundle(const ProjectStore& store, std::vector<RunO
                                      size_t jobs) {
   const Manifest& manifest = store.project->manifest;
   const std::string orchestrator = manifest.EffectiveAdapters().orchestrator;
-  ABX_ASSIGN_OR_RETURN(const PublicKey worker, CheckSettings(store, orchestrator == "kubernetes"));
+  ABX_LET(const PublicKey worker, CheckSettings(store, orchestrator == "kubernetes"));
   if (!manifest.include.empty())
     return Unready(
         "workspace.include names files that are not committed, and a cluster gets only commits");
   // A worker serves nothing and pays nobody.
-  ABX_ASSIGN_OR_RETURN(
-      const std::vector<std::string> layers,
-      PortableLayers(WithProviderVariables(*store.project, store.state),
-                     {"fleet.", "adapters.orchestrator", "api.", "mesh.", "sovereign_mesh.",
-                      "payments.", "image.", "box.image", "box.home"}));
+  ABX_LET(const Strings layers,
+          PortableLayers(WithProviderVariables(*store.project, store.state),
+                         {"fleet.", "adapters.orchestrator", "api.", "mesh.", "sovereign_mesh.",
+                          "payments.", "image.", "box.image", "box.home"}));
   const fs::path shared = ResolveExisting(ExpandHome(manifest.fleet.directory));
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(shared));
-  ABX_ASSIGN_OR_RETURN(const ScratchDirectory staging, ScratchDirectory::In(shared));
-  ABX_ASSIGN_OR_RETURN(const Redactor redactor, JobRedactor(store));
+  ABX_TRY(MakePrivateDirectories(shared));
+  ABX_LET(const ScratchDirectory staging, ScratchDirectory::In(shared));
+  ABX_LET(const Redactor redactor, JobRedactor(store));
   Bundler bundler(store, redactor, worker, staging.path());
   Json::Array packed;
   for (RunOptions& options : tasks) {
     absl::StatusOr<Json> task = bundler.Pack(std::move(options));
-    ABX_RETURN_IF_ERROR(Explain(Cat("task ", packed.size() + 1), task.status()));
+    ABX_TRY(Explain(Cat("task ", packed.size() + 1), task.status()));
     packed.push_back(*std::move(task));
   }
-  ABX_ASSIGN_OR_RETURN(const Json image, bundler.PackImage());
-  ABX_ASSIGN_OR_RETURN(const std::string id, NewId());
+  ABX_LET(const Json image, bundler.PackImage());
+  ABX_LET(const std::string id, NewId());
   Json document = NewJobDocument(store, id, orchestrator, jobs);
   document.Set("bundle", (shared / id).native())
       .Set("worker", worker.did())
@@ -226,14 +219,13 @@ absl::StatusOr<JobRecord> MakeBundle(const ProjectStore& store, std::vector<RunO
       .Set("image", image)
       .Set("sources", bundler.sources())
       .Set("tasks", std::move(packed));
-  ABX_ASSIGN_OR_RETURN(document,
-                       WithProof(store.journal.identity(), std::move(document), absl::Now()));
-  ABX_RETURN_IF_ERROR(CreateFile(staging.path() / "job.json", document.Canonical(), 0600));
+  ABX_LET(document, WithProof(store.journal.identity(), std::move(document), absl::Now()));
+  ABX_TRY(CreateFile(staging.path() / "job.json", document.Canonical(), 0600));
   for (const char* name : {"results", "errors", "logs"})
-    ABX_RETURN_IF_ERROR(MakePrivateDirectories(staging.path() / name));
-  ABX_RETURN_IF_ERROR(ShareLike(staging.path(), shared));
-  ABX_RETURN_IF_ERROR(EventStream(store.journal, kMainStream).Commit(bundler.TakeMandates()));
-  ABX_RETURN_IF_ERROR(staging.Replace(shared / id));
+    ABX_TRY(MakePrivateDirectories(staging.path() / name));
+  ABX_TRY(ShareLike(staging.path(), shared));
+  ABX_TRY(EventStream(store.journal, kMainStream).Commit(bundler.TakeMandates()));
+  ABX_TRY(staging.Replace(shared / id));
   return JobRecord::Create(store, document);
 }
 

@@ -1,9 +1,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
-
-#include "base/error.h"
 #include "base/trees.h"
 #include "fleet/bundle.h"
 #include "journal/envelope.h"
@@ -18,8 +15,8 @@ namespace agentbox {
 namespace {
 
 absl::Status CheckMandate(const Journal& journal, const Json& task) {
-  ABX_ASSIGN_OR_RETURN(const Credential mandate, Credential::Parse(task["mandate"].Canonical()));
-  ABX_ASSIGN_OR_RETURN(const bool revoked, IsRevoked(journal, mandate));
+  ABX_LET(const Credential mandate, Credential::Parse(task["mandate"].Canonical()));
+  ABX_LET(const bool revoked, IsRevoked(journal, mandate));
   return revoked ? Damaged("its mandate has been revoked") : absl::OkStatus();
 }
 
@@ -54,7 +51,7 @@ absl::StatusOr<Verification> Examine(const ProjectStore& store, const JobRecord&
   VerifyOptions options{.save_patch = RunDirectory(files).patch()};
   for (const PublicKey& key : ExpectedSigners(store.state, store.journal))
     options.signers.push_back(key.did());
-  ABX_ASSIGN_OR_RETURN(Verification verdict, VerifyReceiptFile(files / "receipt.json", options));
+  ABX_LET(Verification verdict, VerifyReceiptFile(files / "receipt.json", options));
   if (verdict.verdict != Verdict::kTrusted)
     return Damaged("it is ", VerdictName(verdict.verdict), ": ", verdict.reason);
   const std::optional<RunResult> run = AttestedRun(verdict);
@@ -62,8 +59,8 @@ absl::StatusOr<Verification> Examine(const ProjectStore& store, const JobRecord&
     return Damaged("it is not signed by the workers' key");
   if (!run || verdict.disclosed != verdict.events || !verdict.has_patch)
     return Damaged("it lacks its events or its patch");
-  ABX_RETURN_IF_ERROR(CheckAnswersTask(*run, job, task));
-  ABX_RETURN_IF_ERROR(CheckMandate(store.journal, task));
+  ABX_TRY(CheckAnswersTask(*run, job, task));
+  ABX_TRY(CheckMandate(store.journal, task));
   const Json::Array envelopes = ReadEnvelopes(RunDirectory(files));
   if (envelopes.empty() || !std::ranges::all_of(envelopes, [&verdict](const Json& envelope) {
         const absl::StatusOr<OpenedEnvelope> opened = OpenEnvelope(envelope);
@@ -78,27 +75,26 @@ absl::StatusOr<Verification> Examine(const ProjectStore& store, const JobRecord&
   // No signature covers it, and the run is whole without it.
   if (const fs::path kept = RunDirectory(ResolveExisting(bundle) / result).kept();
       ResolveExisting(kept) == kept && !CopyTree(kept, RunDirectory(files).kept()).ok())
-    ABX_RETURN_IF_ERROR(RemoveTree(RunDirectory(files).kept()));
+    ABX_TRY(RemoveTree(RunDirectory(files).kept()));
   return verdict;
 }
 
 absl::Status Adopt(const ProjectStore& store, const JobRecord& job, const Json& task) {
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(store.runs.Directory("").path()));
+  ABX_TRY(MakePrivateDirectories(store.runs.Directory("").path()));
   // The job's lock keeps others from it.
   const ScratchDirectory staging(job.File("incoming"));
-  ABX_RETURN_IF_ERROR(RemoveTree(staging.path()));
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(staging.path()));
-  ABX_ASSIGN_OR_RETURN(const Verification verdict, Examine(store, job, task, staging.path()));
+  ABX_TRY(RemoveTree(staging.path()));
+  ABX_TRY(MakePrivateDirectories(staging.path()));
+  ABX_LET(const Verification verdict, Examine(store, job, task, staging.path()));
   // What a replay will grant is our own word, never the worker's.
   const Json request = RequestToJson(OptionsFromJson(task), Redactor());
-  ABX_RETURN_IF_ERROR(
-      CreateFile(RunDirectory(staging.path()).request(), request.Canonical(), 0600));
-  ABX_RETURN_IF_ERROR(
+  ABX_TRY(CreateFile(RunDirectory(staging.path()).request(), request.Canonical(), 0600));
+  ABX_TRY(
       CreateFile(RunDirectory(staging.path()).project(), job.document()["project"].bytes(), 0600));
-  ABX_ASSIGN_OR_RETURN(const UniqueFd disk, OpenFile(staging.path(), O_RDONLY));
+  ABX_LET(const UniqueFd disk, OpenFile(staging.path(), O_RDONLY));
   syncfs(disk.get());
   const fs::path directory = store.runs.Directory(verdict.stream).path();
-  ABX_RETURN_IF_ERROR(staging.Replace(directory));
+  ABX_TRY(staging.Replace(directory));
   const absl::Status imported =
       ImportStream(JournalAccess::Of(store.journal), directory / "receipt.json", verdict);
   RemoveTree(imported.ok() ? directory / "receipt.json" : directory).IgnoreError();
@@ -110,11 +106,11 @@ absl::Status Adopt(const ProjectStore& store, const JobRecord& job, const Json& 
 absl::Status ImportResult(const ProjectStore& store, const JobRecord& job, size_t task) {
   const std::string run = job.tasks()[task]["run"].bytes();
   // If it is there, an earlier submitter died before the rest.
-  if (!store.journal.Stream(run).ok()) ABX_RETURN_IF_ERROR(Adopt(store, job, job.tasks()[task]));
-  ABX_ASSIGN_OR_RETURN(const StreamInfo stream, store.journal.Stream(run));
-  ABX_ASSIGN_OR_RETURN(const StoredSummary summary, StoredSummary::Load(store.journal, stream));
-  ABX_RETURN_IF_ERROR(EventStream(store.journal, kMainStream)
-                          .Append(RunSealed{{run}, {summary.sha256()}, Fixed{job.id()}}));
+  if (!store.journal.Stream(run).ok()) ABX_TRY(Adopt(store, job, job.tasks()[task]));
+  ABX_LET(const StreamInfo stream, store.journal.Stream(run));
+  ABX_LET(const StoredSummary summary, StoredSummary::Load(store.journal, stream));
+  ABX_TRY(EventStream(store.journal, kMainStream)
+              .Append(RunSealed{{run}, {summary.sha256()}, Fixed{job.id()}}));
   return job.NoteRun(task, run);
 }
 

@@ -1,8 +1,5 @@
 #include "fleet/job.h"
 
-#include <algorithm>
-
-#include "base/error.h"
 #include "base/timestamp.h"
 #include "project/secrets.h"
 
@@ -26,8 +23,8 @@ Json NewJobDocument(const ProjectStore& store, const std::string& id, std::strin
 
 absl::StatusOr<JobRecord> JobRecord::Create(const ProjectStore& store, const Json& document) {
   const fs::path directory = JobsOf(store) / document["id"].str();
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory / "runs"));
-  ABX_RETURN_IF_ERROR(CreateFile(directory / "job.json", document.Canonical(), 0600));
+  ABX_TRY(MakePrivateDirectories(directory / "runs"));
+  ABX_TRY(CreateFile(directory / "job.json", document.Canonical(), 0600));
   return JobRecord(directory, document);
 }
 
@@ -134,8 +131,8 @@ absl::StatusOr<Json> TaskToJson(const RunOptions& task, const Redactor& redactor
   const Grants& grants = task.grants;
   if (task.origin.dirty || !task.origin.include.empty() || !task.origin.filters.empty())
     return Unready("it needs files that are not committed; commit them");
-  std::vector<std::string> texts = task.checks.value_or(std::vector<std::string>());
-  texts.insert(texts.end(), {task.task, task.command, Join(task.args, " ")});
+  Strings texts = task.checks.value_or(Strings());
+  Extend(texts, {task.task, task.command, Join(task.args, " ")});
   for (const auto& [name, value] : grants.env) texts.push_back(Cat(name, '=', value));
   if (!grants.secrets.empty() || !std::ranges::all_of(texts, std::bind_front(Survives, redactor))) {
     return Unready(

@@ -4,7 +4,6 @@
 #include <mutex>
 
 #include "base/encoding.h"
-#include "base/error.h"
 #include "fleet/fleet.h"
 #include "fleet/submitter.h"
 #include "record/stream.h"
@@ -29,7 +28,7 @@ class Local : public OrchestratorAdapter {
   explicit Local(Runner runner) : runner_(std::move(runner)), runs_(runner_.store().runs) {}
 
   absl::StatusOr<SpawnedAgent> Spawn(const SpawnRequest& request) override {
-    ABX_ASSIGN_OR_RETURN(Run run, runner_.Start(runner_.Plan(OptionsFor(request)), {}));
+    ABX_LET(Run run, runner_.Start(runner_.Plan(OptionsFor(request)), {}));
     const SpawnedAgent agent{
         .id = Cat(kAgentPrefix, run.id()), .status = "running", .run = run.id()};
     const std::lock_guard lock(mutex_);
@@ -39,7 +38,7 @@ class Local : public OrchestratorAdapter {
   }
 
   absl::StatusOr<std::vector<SpawnedAgent>> List() override {
-    ABX_ASSIGN_OR_RETURN(const std::vector<RunResult> results, runs_.List());
+    ABX_LET(const std::vector<RunResult> results, runs_.List());
     std::vector<SpawnedAgent> agents;
     for (const RunResult& result : results) {
       const char* ended = result.status == RunStatus::kInterrupted ? "error" : "terminated";
@@ -52,10 +51,10 @@ class Local : public OrchestratorAdapter {
 
   absl::StatusOr<std::vector<AgentEvent>> Poll(std::string_view id, uint64_t from) override {
     // Asked first, so that no output can come after the end.
-    ABX_ASSIGN_OR_RETURN(const RunResult result, Find(id));
+    ABX_LET(const RunResult result, Find(id));
     std::vector<AgentEvent> events;
     size_t bytes = 0;
-    ABX_RETURN_IF_ERROR(runs_.Events(result.id, from, [&](const Event& event) {
+    ABX_TRY(runs_.Events(result.id, from, [&](const Event& event) {
       const std::optional<CommandOutput> output = As<CommandOutput>(event);
       if (!output) return true;
       events.push_back({event.seq, ToJson(output->channel).bytes(),
@@ -79,7 +78,7 @@ class Local : public OrchestratorAdapter {
   }
 
   absl::Status Terminate(std::string_view id) override {
-    ABX_ASSIGN_OR_RETURN(const RunResult result, Find(id));
+    ABX_LET(const RunResult result, Find(id));
     return runs_.Cancel(result.id).status();
   }
 
@@ -103,8 +102,7 @@ class OnCluster : public OrchestratorAdapter {
   explicit OnCluster(Runner runner) : runner_(std::move(runner)), store_(runner_.store()) {}
 
   absl::StatusOr<SpawnedAgent> Spawn(const SpawnRequest& request) override {
-    ABX_ASSIGN_OR_RETURN(const JobRecord job,
-                         SubmitToCluster(store_, {OptionsFor(request)}, 1, {}));
+    ABX_LET(const JobRecord job, SubmitToCluster(store_, {OptionsFor(request)}, 1, {}));
     return SpawnedAgent{.id = IdOf(job), .status = "running"};
   }
 
@@ -122,7 +120,7 @@ class OnCluster : public OrchestratorAdapter {
 
   // A worker's output arrives with its receipt.
   absl::StatusOr<std::vector<AgentEvent>> Poll(std::string_view id, uint64_t from) override {
-    ABX_ASSIGN_OR_RETURN(const JobRecord job, Find(id));
+    ABX_LET(const JobRecord job, Find(id));
     absl::Status status = Advance(job);
     if (job.ResultOf(store_.runs, 0)) return Local(runner_).Poll(id, from);
     if (job.cancelled()) status = absl::CancelledError("it was cancelled");
@@ -132,7 +130,7 @@ class OnCluster : public OrchestratorAdapter {
   }
 
   absl::Status Terminate(std::string_view id) override {
-    ABX_ASSIGN_OR_RETURN(const JobRecord job, Find(id));
+    ABX_LET(const JobRecord job, Find(id));
     return Fleet(runner_).CancelJob(job.id()).status();
   }
 

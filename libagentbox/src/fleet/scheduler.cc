@@ -2,28 +2,23 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "agentbox/text.h"
-#include "base/error.h"
 #include "base/subprocess.h"
 
 namespace agentbox {
 namespace {
 
-using Argv = std::vector<std::string>;
-
 class Slurm : public Scheduler {
  public:
   explicit Slurm(const JobRecord& job) : job_(job) {}
 
-  absl::Status Submit(const std::string& name, const Argv& argv, size_t count) override {
+  absl::Status Submit(const std::string& name, const Strings& argv, size_t count) override {
     const uint64_t jobs = job_.jobs();
-    Argv command = job_.settings()["args"].strings();
+    Strings command = job_.settings()["args"].strings();
     command.insert(command.begin(), "sbatch");
-    command.insert(command.end(), {"--job-name=" + name,
-                                   Cat("--array=0-", count - 1, jobs == 0 ? "" : Cat('%', jobs)),
-                                   Cat("--chdir=", job_.bundle()), "--output=logs/%x-%a.log"});
+    Extend(command,
+           {"--job-name=" + name, Cat("--array=0-", count - 1, jobs == 0 ? "" : Cat('%', jobs)),
+            Cat("--chdir=", job_.bundle()), "--output=logs/%x-%a.log"});
     std::string script =
         Cat("#!/bin/sh\nexport AGENTBOX_SECRETS=", QuoteForShell(job_.settings()["secrets"].str()),
             "\nexec");
@@ -32,8 +27,8 @@ class Slurm : public Scheduler {
   }
 
   absl::StatusOr<bool> IsActive(const std::string& name) override {
-    ABX_ASSIGN_OR_RETURN(const std::string listing, Call({"squeue", "--noheader", "--all", "--me",
-                                                          "--format=%i", "--name=" + name}));
+    ABX_LET(const std::string listing,
+            Call({"squeue", "--noheader", "--all", "--me", "--format=%i", "--name=" + name}));
     return !Trim(listing).empty();
   }
 
@@ -43,7 +38,7 @@ class Slurm : public Scheduler {
 
  private:
   // Slurm hands this environment to the job, so it must hold none of the user's keys.
-  static absl::StatusOr<std::string> Call(Argv argv, std::string_view input = {}) {
+  static absl::StatusOr<std::string> Call(Strings argv, std::string_view input = {}) {
     return RunTool(std::move(argv),
                    VariablesStartingWith(
                        {"PATH=", "HOME=", "LANG=", "SLURM_CONF", "SLURM_CLUSTERS=", "SBATCH_"}),
@@ -57,7 +52,7 @@ class Kubernetes : public Scheduler {
  public:
   explicit Kubernetes(const JobRecord& job) : job_(job) {}
 
-  absl::Status Submit(const std::string& name, const Argv& argv, size_t count) override {
+  absl::Status Submit(const std::string& name, const Strings& argv, size_t count) override {
     const uint64_t jobs = job_.jobs();
     const Json labels = Json::Object(
         {{"app.kubernetes.io/name", "agentbox"}, {"app.kubernetes.io/instance", job_.id()}});
@@ -79,10 +74,10 @@ class Kubernetes : public Scheduler {
   }
 
   absl::StatusOr<bool> IsActive(const std::string& name) override {
-    ABX_ASSIGN_OR_RETURN(const std::string text,
-                         Call({"get", "job", name, "--ignore-not-found", "--output=json"}));
+    ABX_LET(const std::string text,
+            Call({"get", "job", name, "--ignore-not-found", "--output=json"}));
     if (Trim(text).empty()) return false;
-    ABX_ASSIGN_OR_RETURN(const Json found, Json::Parse(text));
+    ABX_LET(const Json found, Json::Parse(text));
     return std::ranges::none_of(found["status"]["conditions"].items(), [](const Json& condition) {
       return condition["status"].str() == "True" &&
              Has(std::array{"Complete", "Failed"}, condition["type"].str());
@@ -94,7 +89,7 @@ class Kubernetes : public Scheduler {
   }
 
  private:
-  Json Pod(Argv argv) const {
+  Json Pod(Strings argv) const {
     const Json& fleet = job_.settings();
     // Kubernetes would fill in $(NAME).
     for (std::string& word : argv) word = ReplaceAll(word, "$", "$$");
@@ -145,10 +140,10 @@ class Kubernetes : public Scheduler {
                       volume("tmp", "emptyDir", Json::Object())}}});
   }
 
-  absl::StatusOr<std::string> Call(const Argv& words, std::string_view input = {}) const {
-    Argv argv = job_.settings()["args"].strings();
+  absl::StatusOr<std::string> Call(const Strings& words, std::string_view input = {}) const {
+    Strings argv = job_.settings()["args"].strings();
     argv.insert(argv.begin(), {"kubectl", "--request-timeout=60s"});
-    argv.insert(argv.end(), words.begin(), words.end());
+    Extend(argv, words);
     // Its sign-in plugins may read any variable, and it passes none to a pod.
     return RunTool(std::move(argv), VariablesStartingWith({""}), input);
   }

@@ -14,8 +14,7 @@ class Scheduler {
   virtual ~Scheduler() = default;
 
   // Has `argv` run `count` times, each with its index in the environment.
-  virtual absl::Status Submit(const std::string& name, const std::vector<std::string>& argv,
-                              size_t count) = 0;
+  virtual absl::Status Submit(const std::string& name, const Strings& argv, size_t count) = 0;
   // Whether any of them is waiting or running.
   virtual absl::StatusOr<bool> IsActive(const std::string& name) = 0;
   virtual absl::Status Cancel(const std::string& name) = 0;

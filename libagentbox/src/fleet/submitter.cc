@@ -2,9 +2,6 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
-
-#include "base/error.h"
 #include "base/trees.h"
 #include "credential/data_integrity.h"
 #include "fleet/bundle.h"
@@ -26,7 +23,7 @@ Submitter::Submitter(const ProjectStore& store, const JobRecord& job, const RunO
       bundle_(job.bundle()),
       scheduler_(Scheduler::For(job)),
       missing_(job.Missing(store.runs)) {
-  const Json saved = Json::Parse(ReadFile(job.File("attempt"), 256).value_or("")).value_or(Json());
+  const Json saved = Json::ParseOrNull(ReadFile(job.File("attempt"), 256).value_or(""));
   attempt_ = saved["latest"].count().value_or(0);
   last_attempt_ = saved["last"].count().value_or(0);
 }
@@ -47,28 +44,27 @@ absl::Status Submitter::Renew() {
 }
 
 absl::Status Submitter::Collect() {
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> arrived,
-                       ListDirectory(AT_FDCWD, bundle_ / "results"));
+  ABX_LET(const Strings arrived, ListDirectory(AT_FDCWD, bundle_ / "results"));
   for (const size_t task : std::vector(missing_)) {
     const std::string run = job_.tasks()[task]["run"].bytes();
     if (!Has(arrived, run)) continue;
     const absl::Status imported = ImportResult(store_, job_, task);
     if (absl::IsDataLoss(imported)) {
       // Kept as evidence, and out of the way of the next try.
-      ABX_ASSIGN_OR_RETURN(const std::string unique, NewId());
+      ABX_LET(const std::string unique, NewId());
       const fs::path aside = bundle_ / "results" / Cat("refused-", run, '-', unique);
       if (rename((bundle_ / "results" / run).c_str(), aside.c_str()) != 0)
         return Errno("create ", aside);
       const std::string why = Cat("its result was refused: ", imported.message());
       ReplaceFile(bundle_ / "errors" / run, why, 0666).IgnoreError();
-      ABX_RETURN_IF_ERROR(Tell(Cat("task ", task + 1, ": ", why), Progress::Kind::kWarning));
+      ABX_TRY(Tell(Cat("task ", task + 1, ": ", why), Progress::Kind::kWarning));
       continue;
     }
-    ABX_RETURN_IF_ERROR(imported);
+    ABX_TRY(imported);
     std::erase(missing_, task);
     const size_t total = job_.tasks().size();
     const RunStatus status = job_.ResultOf(store_.runs, task).value_or(RunResult()).status;
-    ABX_RETURN_IF_ERROR(Tell(
+    ABX_TRY(Tell(
         Cat('[', total - missing_.size(), '/', total, "] Run ", run, ' ', RunStatusName(status))));
   }
   return absl::OkStatus();
@@ -76,12 +72,12 @@ absl::Status Submitter::Collect() {
 
 absl::Status Submitter::Send() {
   ++attempt_;
-  ABX_RETURN_IF_ERROR(SaveAttempt());
-  ABX_ASSIGN_OR_RETURN(const PublicKey owner, CheckProof(job_.document()));
-  ABX_RETURN_IF_ERROR(scheduler_->Submit(Name(),
-                                         {job_.settings()["program"].bytes(), "work", bundle_,
-                                          "--owner", owner.did(), "--only", Join(missing_, ",")},
-                                         missing_.size()));
+  ABX_TRY(SaveAttempt());
+  ABX_LET(const PublicKey owner, CheckProof(job_.document()));
+  ABX_TRY(scheduler_->Submit(Name(),
+                             {job_.settings()["program"].bytes(), "work", bundle_, "--owner",
+                              owner.did(), "--only", Join(missing_, ",")},
+                             missing_.size()));
   interval_ = absl::Seconds(1);
   return Tell(Cat("Job ", job_.id(), ": sent ", missing_.size(),
                   missing_.size() == 1 ? " task to " : " tasks to ", job_.orchestrator(), " as ",
@@ -108,13 +104,12 @@ absl::StatusOr<bool> Submitter::Step() {
     if (answer.ok()) answered_ = absl::Now();
     if (absl::IsFailedPrecondition(answer.status()) || absl::Now() - answered_ > kLongestSilence)
       return answer.status();
-    if (!answer.ok())
-      ABX_RETURN_IF_ERROR(Tell(Cat(answer.status().message()), Progress::Kind::kWarning));
+    if (!answer.ok()) ABX_TRY(Tell(Cat(answer.status().message()), Progress::Kind::kWarning));
     active = answer.value_or(true);
     next_question_ = absl::Now() + interval_;
     interval_ = std::min(interval_ * 1.5, kLongestInterval);
   }
-  ABX_RETURN_IF_ERROR(Collect());
+  ABX_TRY(Collect());
   if (missing_.empty()) {
     const auto names = NamesIn(bundle_ / "results");
     if (std::ranges::none_of(names,
@@ -123,7 +118,7 @@ absl::StatusOr<bool> Submitter::Step() {
     return true;
   }
   if (active || job_.cancelled()) return false;
-  ABX_RETURN_IF_ERROR(attempt_ < last_attempt_ ? Send() : GiveUp());
+  ABX_TRY(attempt_ < last_attempt_ ? Send() : GiveUp());
   return false;
 }
 
@@ -132,8 +127,8 @@ Results Submitter::Wait(const BatchRequests& requests) {
     const BatchRequests::Seen seen = requests.Look();
     // Another process may have cancelled an attempt that this one has since replaced.
     const bool cancelled = seen.cancels > 0 || job_.cancelled();
-    if (cancelled) ABX_RETURN_IF_ERROR(Cancel());
-    ABX_ASSIGN_OR_RETURN(const bool done, Step());
+    if (cancelled) ABX_TRY(Cancel());
+    ABX_LET(const bool done, Step());
     if (done || cancelled || seen.left) return job_.Results(store_.runs);
     // What other machines write to shared storage cannot be watched.
     Deadline{seen.changed.token()}.Pause(absl::Milliseconds(250));
@@ -141,19 +136,18 @@ Results Submitter::Wait(const BatchRequests& requests) {
 }
 
 absl::Status Submitter::Cancel() {
-  ABX_RETURN_IF_ERROR(job_.MarkCancelled());
+  ABX_TRY(job_.MarkCancelled());
   return scheduler_->Cancel(Name());
 }
 
 absl::StatusOr<JobRecord> SubmitToCluster(const ProjectStore& store, std::vector<RunOptions> tasks,
                                           size_t jobs, const RunObserver& observer) {
-  ABX_ASSIGN_OR_RETURN(JobRecord job, MakeBundle(store, std::move(tasks), jobs));
-  ABX_ASSIGN_OR_RETURN(const UniqueFd lock, job.Lock());
+  ABX_LET(JobRecord job, MakeBundle(store, std::move(tasks), jobs));
+  ABX_LET(const UniqueFd lock, job.Lock());
   Submitter submitter(store, job, observer);
-  ABX_RETURN_IF_ERROR(submitter.Renew());
-  ABX_RETURN_IF_ERROR(
-      Explain(Cat("job ", job.id(), " was not sent, and `abx job resume` tries again"),
-              submitter.Step().status()));
+  ABX_TRY(submitter.Renew());
+  ABX_TRY(Explain(Cat("job ", job.id(), " was not sent, and `abx job resume` tries again"),
+                  submitter.Step().status()));
   return job;
 }
 

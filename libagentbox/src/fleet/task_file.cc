@@ -1,8 +1,6 @@
-#include <algorithm>
 
 #include "agentbox/fleet.h"
 #include "agentbox/text.h"
-#include "base/error.h"
 #include "base/json.h"
 #include "base/spelling.h"
 #include "base/unicode.h"
@@ -47,10 +45,9 @@ std::string_view Unfenced(std::string_view text) {
 }
 
 // Takes one record of RFC 4180 off `text`, and counts its lines.
-absl::StatusOr<std::vector<std::string>> NextRecord(std::string_view& text, char separator,
-                                                    size_t& line) {
+absl::StatusOr<Strings> NextRecord(std::string_view& text, char separator, size_t& line) {
   const std::array ends = {separator, '\n'};
-  std::vector<std::string> cells;
+  Strings cells;
   for (bool more = true; more; more = Consume(text, {&separator, 1})) {
     if (cells.size() == kMaxColumns) return TooLarge("line ", line, " has too many cells");
     std::string& cell = cells.emplace_back();
@@ -82,7 +79,7 @@ absl::StatusOr<char> FindHeader(std::string_view& text, size_t& line) {
     for (const char separator : {',', ';', '\t'}) {
       std::string_view names = start;
       size_t unused = 0;
-      const auto cells = NextRecord(names, separator, unused).value_or(std::vector<std::string>());
+      const auto cells = NextRecord(names, separator, unused).value_or(Strings());
       if (std::ranges::count(cells, "task", ColumnName) > 0) return separator;
     }
     text.remove_prefix(std::min(text.size(), start.size() + 1));
@@ -94,12 +91,12 @@ absl::StatusOr<char> FindHeader(std::string_view& text, size_t& line) {
 
 absl::StatusOr<std::vector<Row>> CsvRows(std::string_view text) {
   size_t line = 1;
-  ABX_ASSIGN_OR_RETURN(const char separator, FindHeader(text, line));
-  std::vector<std::string> header;
+  ABX_LET(const char separator, FindHeader(text, line));
+  Strings header;
   std::vector<Row> rows;
   while (!text.empty()) {
     Row row{.line = line};
-    ABX_ASSIGN_OR_RETURN(std::vector<std::string> cells, NextRecord(text, separator, line));
+    ABX_LET(Strings cells, NextRecord(text, separator, line));
     if (std::ranges::all_of(cells, &std::string::empty)) continue;
     if (header.empty()) {
       std::ranges::transform(cells, std::back_inserter(header), ColumnName);
@@ -151,7 +148,7 @@ absl::Status Fill(RunOptions& task, const std::string& column, const std::string
   if (const auto field = texts.find(column); field != texts.end()) {
     *field->second = value;
   } else if (column == "timeout") {
-    ABX_ASSIGN_OR_RETURN(task.grants.timeout, ParseDuration(value));
+    ABX_LET(task.grants.timeout, ParseDuration(value));
   } else if (column == "max_tokens") {
     task.max_tokens = ParseUint(value);
     if (!task.max_tokens) return Invalid("max_tokens must be digits alone");
@@ -164,8 +161,8 @@ absl::Status Fill(RunOptions& task, const std::string& column, const std::string
 }
 
 absl::Status AddTasks(const Row& row, RunOptions task, std::vector<RunOptions>& tasks) {
-  std::vector<std::string> checks = task.checks.value_or(std::vector<std::string>());
-  std::vector<std::string> seen;
+  Strings checks = task.checks.value_or(Strings());
+  Strings seen;
   for (const auto& [column, value] : row.cells) {
     if (column == "verify") {
       checks.push_back(value);
@@ -173,7 +170,7 @@ absl::Status AddTasks(const Row& row, RunOptions task, std::vector<RunOptions>& 
     }
     if (Has(seen, column)) return Invalid(column, " is given twice");
     if (Has(kColumns, column)) seen.push_back(column);
-    ABX_RETURN_IF_ERROR(Fill(task, column, value));
+    ABX_TRY(Fill(task, column, value));
   }
   if (!checks.empty()) task.checks = checks;
   if (Trim(task.task).empty()) return Invalid("the task is empty");
@@ -199,10 +196,10 @@ absl::StatusOr<std::vector<RunOptions>> ParseTasks(std::string_view text,
         "the list of tasks is not UTF-8 text; in a spreadsheet, save it as \"CSV UTF-8\"");
   const std::string_view list = Unfenced(lines);
   const bool json = Trim(list).starts_with('{') || Trim(list).starts_with('[');
-  ABX_ASSIGN_OR_RETURN(const std::vector<Row> rows, json ? JsonRows(list) : CsvRows(list));
+  ABX_LET(const std::vector<Row> rows, json ? JsonRows(list) : CsvRows(list));
   std::vector<RunOptions> tasks;
   for (const Row& row : rows)
-    ABX_RETURN_IF_ERROR(Explain(Cat("line ", row.line), AddTasks(row, defaults, tasks)));
+    ABX_TRY(Explain(Cat("line ", row.line), AddTasks(row, defaults, tasks)));
   if (tasks.empty()) return Invalid("the list has no task");
   return tasks;
 }

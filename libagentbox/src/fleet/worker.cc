@@ -1,5 +1,4 @@
 #include "agentbox/fleet.h"
-#include "base/error.h"
 #include "base/trees.h"
 #include "credential/data_integrity.h"
 #include "fleet/batch.h"
@@ -19,10 +18,10 @@ struct Assignment {
 
 absl::StatusOr<Assignment> ReadAssignment(const WorkOptions& options) {
   const absl::StatusOr<PublicKey> owner = PublicKey::Parse(options.owner);
-  ABX_RETURN_IF_ERROR(Explain("the job's owner", owner.status()));
-  ABX_ASSIGN_OR_RETURN(const fs::path bundle, RealPath(options.job));
-  ABX_ASSIGN_OR_RETURN(const std::string text, ReadRegularFile(bundle / "job.json", kMaxJobBytes));
-  const Json job = Json::Parse(text).value_or(Json());
+  ABX_TRY(Explain("the job's owner", owner.status()));
+  ABX_LET(const fs::path bundle, RealPath(options.job));
+  ABX_LET(const std::string text, ReadRegularFile(bundle / "job.json", kMaxJobBytes));
+  const Json job = Json::ParseOrNull(text);
   if (const absl::StatusOr<PublicKey> signer = CheckProof(job); !signer.ok() || *signer != *owner)
     return Refused(bundle / "job.json", " is not a job that ", owner->did(), " signed");
   if (job["format"] != kJobFormat)
@@ -46,7 +45,7 @@ absl::StatusOr<Identity> LoadWorkerKey(const Json& job) {
   if (secrets.empty())
     return Unready("AGENTBOX_SECRETS must name the directory with the workers' key");
   absl::StatusOr<Identity> key = Identity::Load(secrets / kWorkerKeyName);
-  ABX_RETURN_IF_ERROR(Explain("the workers' key", key.status()));
+  ABX_TRY(Explain("the workers' key", key.status()));
   if (key->did() == job["worker"].str()) return key;
   return Refused("the workers' key is ", key->did(), ", but the mandate is for ",
                  job["worker"].str(), "; correct fleet.worker");
@@ -56,7 +55,7 @@ absl::StatusOr<Identity> LoadWorkerKey(const Json& job) {
 absl::StatusOr<fs::path> Fetch(const Assignment& work, const Json& hash, const fs::path& scratch) {
   if (hash.is_null()) return fs::path();
   fs::path copy = scratch / hash.str();
-  ABX_RETURN_IF_ERROR(CopyOut(work.bundle, fs::path("files") / hash.str(), copy));
+  ABX_TRY(CopyOut(work.bundle, fs::path("files") / hash.str(), copy));
   if (HashOfFile(copy).value_or("") == hash.str()) return copy;
   return Refused("the bundle's file ", hash.str(), " has been changed");
 }
@@ -65,17 +64,17 @@ absl::StatusOr<fs::path> Fetch(const Assignment& work, const Json& hash, const f
 absl::Status MakeProject(const Assignment& work, const fs::path& scratch, const fs::path& project) {
   const std::string commit = work.task["base"].bytes();
   const Json& source = work.job["sources"][commit];
-  ABX_ASSIGN_OR_RETURN(const fs::path pack, Fetch(work, source["pack"], scratch));
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(project));
+  ABX_LET(const fs::path pack, Fetch(work, source["pack"], scratch));
+  ABX_TRY(MakePrivateDirectories(project));
   const Git git = Git::Own(project / ".git", project, project / ".git/index");
-  ABX_RETURN_IF_ERROR(git.Run({"init", "--quiet", "--template=",
-                               Cat("--object-format=", source["object_format"].str())})
-                          .status());
+  ABX_TRY(git.Run({"init", "--quiet",
+                   "--template=", Cat("--object-format=", source["object_format"].str())})
+              .status());
   const fs::path placed = project / ".git/objects/pack/pack-base.pack";
   if (rename(pack.c_str(), placed.c_str()) != 0) return Errno("create ", placed);
-  ABX_RETURN_IF_ERROR(git.Run({"index-pack", placed}).status());
+  ABX_TRY(git.Run({"index-pack", placed}).status());
   if (!source["shallow"].str().empty())
-    ABX_RETURN_IF_ERROR(WriteScratchFile(project / ".git/shallow", source["shallow"].str()));
+    ABX_TRY(WriteScratchFile(project / ".git/shallow", source["shallow"].str()));
   return WriteScratchFile(project / ".git/HEAD", commit + '\n');
 }
 
@@ -87,9 +86,9 @@ absl::StatusOr<RunPlan> PlanTask(const Assignment& work, const Runner& runner,
                    .directory = given["directory"].bytes(),
                    .steps = FromJson<std::vector<CheckResult>>(given["checks"]),
                    .report = given["report"].bytes()};
-  ABX_ASSIGN_OR_RETURN(parent.snapshot, Fetch(work, given["snapshot"], scratch));
-  ABX_ASSIGN_OR_RETURN(parent.patch, Fetch(work, given["patch"], scratch));
-  ABX_ASSIGN_OR_RETURN(RunPlan plan, runner.Plan(OptionsFromJson(work.task), parent));
+  ABX_LET(parent.snapshot, Fetch(work, given["snapshot"], scratch));
+  ABX_LET(parent.patch, Fetch(work, given["patch"], scratch));
+  ABX_LET(RunPlan plan, runner.Plan(OptionsFromJson(work.task), parent));
   if (plan.session.policy.notes.image != work.job["image"].str())
     return Refused("the bundle's image has been changed");
   plan.session.outline.id = work.task["run"].bytes();
@@ -99,28 +98,25 @@ absl::StatusOr<RunPlan> PlanTask(const Assignment& work, const Runner& runner,
 absl::Status Publish(const Assignment& work, const ProjectStore& store, const RunResult& result) {
   const std::string& run = result.id;
   const fs::path results = work.bundle / "results";
-  ABX_ASSIGN_OR_RETURN(const ScratchDirectory staging, ScratchDirectory::In(results));
-  ABX_ASSIGN_OR_RETURN(const Credential mandate,
-                       Credential::Parse(work.task["mandate"].Canonical()));
+  ABX_LET(const ScratchDirectory staging, ScratchDirectory::In(results));
+  ABX_LET(const Credential mandate, Credential::Parse(work.task["mandate"].Canonical()));
   // A patch that holds a secret goes to its owner too, but others cannot read it.
   const ExportOptions whole{.embed_patch = true, .allow_secrets = true, .mandate = mandate};
-  ABX_ASSIGN_OR_RETURN(AtomicFile receipt,
-                       AtomicFile::Create(staging.path() / "receipt.json", 0600));
-  ABX_RETURN_IF_ERROR(ExportRun(store, run, whole, std::bind_front(&AtomicFile::Write, &receipt)));
-  ABX_RETURN_IF_ERROR(receipt.Commit(/*replace=*/false));
-  ABX_ASSIGN_OR_RETURN(const Json envelopes, SignEnvelopes(store, run, mandate));
-  ABX_RETURN_IF_ERROR(
-      CreateFile(RunDirectory(staging.path()).envelopes(), envelopes.Canonical(), 0600));
-  ABX_RETURN_IF_ERROR(
+  ABX_LET(AtomicFile receipt, AtomicFile::Create(staging.path() / "receipt.json", 0600));
+  ABX_TRY(ExportRun(store, run, whole, std::bind_front(&AtomicFile::Write, &receipt)));
+  ABX_TRY(receipt.Commit(/*replace=*/false));
+  ABX_LET(const Json envelopes, SignEnvelopes(store, run, mandate));
+  ABX_TRY(CreateFile(RunDirectory(staging.path()).envelopes(), envelopes.Canonical(), 0600));
+  ABX_TRY(
       CopyContents(store.runs.Directory(run).snapshot(), RunDirectory(staging.path()).snapshot()));
   if (!result.patch.value_or(PatchSummary()).holds_granted_secret)
-    ABX_RETURN_IF_ERROR(ShareLike(staging.path(), results));
+    ABX_TRY(ShareLike(staging.path(), results));
   if (const fs::path kept = store.runs.Directory(run).kept(); Exists(kept)) {
-    ABX_RETURN_IF_ERROR(CopyTree(kept, RunDirectory(staging.path()).kept()));
+    ABX_TRY(CopyTree(kept, RunDirectory(staging.path()).kept()));
     // These files are not searched for secrets, so others get them only if the box had none.
     if (std::ranges::all_of(result.deliveries,
                             [](const KeyDelivery& key) { return key.by == "broker"; }))
-      ABX_RETURN_IF_ERROR(ShareLike(RunDirectory(staging.path()).kept(), results));
+      ABX_TRY(ShareLike(RunDirectory(staging.path()).kept(), results));
   }
   // Of two workers that had the same task, the first stands.
   if (rename(staging.path().c_str(), (results / run).c_str()) == 0 || errno == ENOTEMPTY ||
@@ -132,29 +128,29 @@ absl::Status Publish(const Assignment& work, const ProjectStore& store, const Ru
 Results Carry(const Assignment& work, const OpenRunner& open, const RunObserver& observer,
               const BatchRequests& requests) {
   if (Exists(work.bundle / "results" / work.task["run"].str())) return std::vector<RunResult>();
-  ABX_ASSIGN_OR_RETURN(const Identity key, LoadWorkerKey(work.job));
+  ABX_LET(const Identity key, LoadWorkerKey(work.job));
   Manifest manifest = Manifest::Default();
   for (const std::string& layer : work.job["settings"].strings())
-    ABX_RETURN_IF_ERROR(ErrorsIn(ApplyLayer(layer, {}, manifest).findings));
+    ABX_TRY(ErrorsIn(ApplyLayer(layer, {}, manifest).findings));
   if (!work.job["image"].is_null()) manifest.box_image = work.bundle / "image";
-  ABX_ASSIGN_OR_RETURN(const ScratchDirectory scratch, ScratchDirectory::In(TemporaryDirectory()));
-  ABX_RETURN_IF_ERROR(MakeProject(work, scratch.path(), scratch.path() / "project"));
-  ABX_ASSIGN_OR_RETURN(const Runner runner,
-                       open(scratch.path() / "project", scratch.path() / "state", manifest, key));
-  ABX_ASSIGN_OR_RETURN(RunPlan plan, PlanTask(work, runner, scratch.path()));
-  ABX_ASSIGN_OR_RETURN(std::vector<RunResult> results,
-                       RunSideBySide(runner, {{"", std::move(plan)}}, 1, observer, requests));
+  ABX_LET(const ScratchDirectory scratch, ScratchDirectory::In(TemporaryDirectory()));
+  ABX_TRY(MakeProject(work, scratch.path(), scratch.path() / "project"));
+  ABX_LET(const Runner runner,
+          open(scratch.path() / "project", scratch.path() / "state", manifest, key));
+  ABX_LET(RunPlan plan, PlanTask(work, runner, scratch.path()));
+  ABX_LET(std::vector<RunResult> results,
+          RunSideBySide(runner, {{"", std::move(plan)}}, 1, observer, requests));
   // A task that the scheduler took away has no result, and is tried again.
   if (results.empty() || results[0].status == RunStatus::kCancelled)
     return absl::CancelledError("the worker was stopped");
-  ABX_RETURN_IF_ERROR(Publish(work, runner.store(), results[0]));
+  ABX_TRY(Publish(work, runner.store(), results[0]));
   return results;
 }
 
 }  // namespace
 
 absl::StatusOr<Batch> StartWork(const WorkOptions& options, RunObserver observer, OpenRunner open) {
-  ABX_ASSIGN_OR_RETURN(Assignment work, ReadAssignment(options));
+  ABX_LET(Assignment work, ReadAssignment(options));
   return Batch::Impl::Start([work = std::move(work), open = std::move(open),
                              observer = std::move(observer)](const BatchRequests& requests) {
     Results results = Carry(work, open, observer, requests);
@@ -168,9 +164,8 @@ absl::StatusOr<Batch> StartWork(const WorkOptions& options, RunObserver observer
 }
 
 absl::StatusOr<std::string> MakeWorkerKey(const fs::path& secrets) {
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(ResolveExisting(secrets)));
-  ABX_ASSIGN_OR_RETURN(const Identity key,
-                       Identity::LoadOrCreate(ResolveExisting(secrets) / kWorkerKeyName));
+  ABX_TRY(MakePrivateDirectories(ResolveExisting(secrets)));
+  ABX_LET(const Identity key, Identity::LoadOrCreate(ResolveExisting(secrets) / kWorkerKeyName));
   return key.did();
 }
 

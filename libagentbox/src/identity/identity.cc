@@ -7,7 +7,6 @@
 
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/files.h"
 #include "base/unicode.h"
 
@@ -50,7 +49,7 @@ absl::StatusOr<Identity> Identity::FromBytes(std::string& bytes) {
       secp256k1_context_randomize(secret->context, AsUnsigned(*blinding)) == 1 &&
       secp256k1_keypair_create(secret->context, &secret->pair, AsUnsigned(bytes)) == 1;
   Wipe(bytes);
-  ABX_RETURN_IF_ERROR(blinding.status());
+  ABX_TRY(blinding.status());
   secp256k1_xonly_pubkey point;
   if (!valid || secp256k1_keypair_xonly_pub(secret->context, &point, nullptr, &secret->pair) != 1) {
     return Invalid("not a secret key; give an nsec or 64 hex digits");
@@ -61,7 +60,7 @@ absl::StatusOr<Identity> Identity::FromBytes(std::string& bytes) {
 }
 
 absl::StatusOr<Identity> Identity::Generate() {
-  ABX_ASSIGN_OR_RETURN(std::string bytes, RandomBytes(32));
+  ABX_LET(std::string bytes, RandomBytes(32));
   return FromBytes(bytes);
 }
 
@@ -71,18 +70,18 @@ absl::StatusOr<Identity> Identity::FromSecret(std::string_view text) {
 }
 
 absl::StatusOr<Identity> Identity::Load(const fs::path& file) {
-  ABX_ASSIGN_OR_RETURN(std::string bytes, ReadFile(file, kMaxKeyFileBytes));
+  ABX_LET(std::string bytes, ReadFile(file, kMaxKeyFileBytes));
   std::string text = DecodeText(bytes);
   absl::StatusOr<Identity> identity = FromSecret(text);
   Wipe(bytes);
   Wipe(text);
-  ABX_RETURN_IF_ERROR(Explain(file.native(), identity.status()));
+  ABX_TRY(Explain(file.native(), identity.status()));
   return identity;
 }
 
 absl::StatusOr<Identity> Identity::LoadOrCreate(const fs::path& file) {
   if (!Exists(file)) {
-    ABX_ASSIGN_OR_RETURN(Identity fresh, Generate());
+    ABX_LET(Identity fresh, Generate());
     const absl::Status saved = fresh.Save(file);
     if (saved.ok()) return fresh;
     if (!absl::IsAlreadyExists(saved)) return saved;
@@ -94,17 +93,17 @@ absl::StatusOr<Identity> Identity::LoadOrCreate(const fs::path& file) {
 }
 
 absl::Status Identity::Save(const fs::path& file) const {
-  ABX_ASSIGN_OR_RETURN(AtomicFile out, AtomicFile::Create(file, 0600));
+  ABX_LET(AtomicFile out, AtomicFile::Create(file, 0600));
   std::string text = RevealSecret();
   const absl::Status written = out.Write(text);
   Wipe(text);
-  ABX_RETURN_IF_ERROR(written);
-  ABX_RETURN_IF_ERROR(out.Write("\n"));
+  ABX_TRY(written);
+  ABX_TRY(out.Write("\n"));
   return out.Commit(/*replace=*/false);
 }
 
 absl::StatusOr<std::string> Identity::Sign(std::string_view message) const {
-  ABX_ASSIGN_OR_RETURN(const std::string random, RandomBytes(32));
+  ABX_LET(const std::string random, RandomBytes(32));
   return Sign(message, ToHash(random).value_or(Hash{}));
 }
 

@@ -4,7 +4,6 @@
 
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/json.h"
 
 namespace agentbox {
@@ -20,7 +19,7 @@ Hash IdOf(const Json& event) {
 
 // Empty unless there is exactly one of that name.
 std::string Tag(const Json& event, std::string_view name) {
-  std::vector<std::string> values;
+  Strings values;
   for (const Json& tag : event["tags"].items()) {
     if (tag.items().size() >= 2 && tag.items()[0].str() == name)
       values.push_back(tag.items()[1].bytes());
@@ -37,7 +36,7 @@ absl::Status Unproven(std::string_view why) {
 absl::StatusOr<std::string> SignRequest(const Identity& signer, const std::string& url,
                                         const std::string& method, std::string_view body) {
   // The nonce keeps two like requests in one second from looking like a replay.
-  ABX_ASSIGN_OR_RETURN(const std::string nonce, RandomHex(8));
+  ABX_LET(const std::string nonce, RandomHex(8));
   Json::Array tags = {Json::Array{"u", url}, Json::Array{"method", method},
                       Json::Array{"nonce", nonce}};
   if (!body.empty()) tags.emplace_back(Json::Array{"payload", Sha256Hex(body)});
@@ -47,14 +46,14 @@ absl::StatusOr<std::string> SignRequest(const Identity& signer, const std::strin
                              {"tags", tags},
                              {"content", ""}});
   const Hash id = IdOf(event);
-  ABX_ASSIGN_OR_RETURN(const std::string signature, signer.Sign(AsBytes(id)));
+  ABX_LET(const std::string signature, signer.Sign(AsBytes(id)));
   return "Nostr " +
          ToBase64(event.Set("id", ToHex(AsBytes(id))).Set("sig", ToHex(signature)).Canonical());
 }
 
 absl::StatusOr<SignedRequest> SignedRequest::Open(std::string_view token, std::string_view url,
                                                   std::string_view method, absl::Time now) {
-  const Json event = Json::Parse(FromBase64(Trim(token)).value_or(""), 4).value_or(Json());
+  const Json event = Json::ParseOrNull(FromBase64(Trim(token)).value_or(""), 4);
   if (event["kind"].count() != kKind || !IsLowerHex(event["pubkey"].str(), 64) ||
       !IsLowerHex(event["sig"].str(), 128))
     return Unproven("is malformed, or not of kind 27235");

@@ -2,12 +2,10 @@
 
 // NIP-98: a Nostr event as the proof of one HTTP request.
 
-#include <string>
-#include <string_view>
-
 #include <absl/time/time.h>
 
 #include "agentbox/identity.h"
+#include "base/common.h"
 
 namespace agentbox {
 

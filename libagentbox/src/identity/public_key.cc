@@ -5,7 +5,6 @@
 #include "agentbox/identity.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/json.h"
 
 namespace agentbox {

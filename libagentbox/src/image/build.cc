@@ -4,7 +4,6 @@
 #include "agentbox/image.h"
 #include "agentbox/text.h"
 #include "base/crypto.h"
-#include "base/error.h"
 #include "base/subprocess.h"
 #include "base/trees.h"
 #include "image/images_impl.h"
@@ -26,7 +25,7 @@ constexpr int kLockFormat = 1;
 std::string LockText(const Json& value, int depth = 0) {
   if (depth == 3 || (value.members().empty() && value.items().empty())) return value.Canonical();
   const std::string indent = Cat('\n', std::string(static_cast<size_t>(depth) * 2, ' '));
-  std::vector<std::string> lines;
+  Strings lines;
   for (const Json& item : value.items()) lines.push_back(Cat(indent, "  ", item.Canonical()));
   for (const auto& [key, member] : value.members())
     lines.push_back(Cat(indent, "  ", Json(key).Canonical(), ": ", LockText(member, depth + 1)));
@@ -38,7 +37,7 @@ absl::StatusOr<Json> ReadLock(const fs::path& file) {
   std::error_code ignored;
   if (!fs::is_regular_file(fs::symlink_status(file, ignored)))
     return Invalid(file, " is not a regular file");
-  ABX_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(file, kMaxLockBytes));
+  ABX_LET(const std::string text, ReadTextFile(file, kMaxLockBytes));
   const absl::StatusOr<Json> lock = Json::Parse(text);
   if (!lock.ok())
     return Invalid(file, " is damaged: ", lock.status().message(),
@@ -54,11 +53,10 @@ std::string DigestOfLock(const Json& lock) {
 }
 
 absl::Status CheckOutput(const fs::path& output) {
-  if (!Exists(output) ||
-      ListDirectory(AT_FDCWD, output).value_or(std::vector<std::string>{""}).empty())
+  if (!Exists(output) || ListDirectory(AT_FDCWD, output).value_or(Strings{""}).empty())
     return absl::OkStatus();
-  const std::vector<std::string> ours = {"blobs", "index.json", "manifest.json", "oci-layout"};
-  if (ListDirectory(AT_FDCWD, output).value_or(std::vector<std::string>()) == ours &&
+  const Strings ours = {"blobs", "index.json", "manifest.json", "oci-layout"};
+  if (NamesIn(output) == ours &&
       OciImage::Read(output).value_or(OciImage()).name.starts_with("localhost/agentbox:"))
     return absl::OkStatus();
   return absl::AlreadyExistsError(
@@ -84,20 +82,20 @@ class Builder {
     const bool same_npm = before["npm"].Without("packages") == npm;
     Json lock = Json::Object(
         {{"format", kLockFormat}, {"debian", before["debian"]}, {"npm", before["npm"]}});
-    ABX_ASSIGN_OR_RETURN(Json programs, CopyPrograms());
+    ABX_LET(Json programs, CopyPrograms());
     lock.Set("programs", std::move(programs));
     if (options_.lock == Lock::kLocked && !(same_debian && same_npm && lock == before))
       return Unready(
           "the lock file is missing, or does not match the manifest or this abx; build without "
           "--locked");
     if (!same_debian) {
-      ABX_RETURN_IF_ERROR(Tell("Resolving Debian's packages"));
-      ABX_ASSIGN_OR_RETURN(Json pins, ResolveDebian(manifest_.image, plan_.debian, scratch_));
+      ABX_TRY(Tell("Resolving Debian's packages"));
+      ABX_LET(Json pins, ResolveDebian(manifest_.image, plan_.debian, scratch_));
       lock.Set("debian", Json(debian).Set("packages", std::move(pins)));
     }
     if (!same_npm) {
-      if (!plan_.npm.empty()) ABX_RETURN_IF_ERROR(Tell("Resolving npm's packages"));
-      ABX_ASSIGN_OR_RETURN(Json pins, ResolveNpm(plan_.npm, scratch_));
+      if (!plan_.npm.empty()) ABX_TRY(Tell("Resolving npm's packages"));
+      ABX_LET(Json pins, ResolveNpm(plan_.npm, scratch_));
       lock.Set("npm", Json(npm).Set("packages", std::move(pins)));
     }
     return lock;
@@ -113,14 +111,14 @@ class Builder {
 
   absl::Status Fetch(const Json& lock) const {
     const Json& debian = lock["debian"]["packages"];
-    ABX_RETURN_IF_ERROR(Tell(Cat("Fetching ", debian.items().size(), " of Debian's packages")));
-    ABX_RETURN_IF_ERROR(FetchDebian(manifest_.image, debian, cache_));
+    ABX_TRY(Tell(Cat("Fetching ", debian.items().size(), " of Debian's packages")));
+    ABX_TRY(FetchDebian(manifest_.image, debian, cache_));
     if (plan_.npm.empty()) return absl::OkStatus();
     Json links = Json::Object();
     for (const Json& capability : CapabilitiesOf(manifest_)) {
       for (const auto& [name, target] : capability["links"].members()) links.Set(name, target);
     }
-    ABX_RETURN_IF_ERROR(Tell("Fetching npm's packages"));
+    ABX_TRY(Tell("Fetching npm's packages"));
     return InstallNpm(lock["npm"]["packages"], links, scratch_ / "tools");
   }
 
@@ -128,18 +126,17 @@ class Builder {
     if (!FindInPath("mmdebstrap")) return Unready("mmdebstrap is not in PATH; install it");
     for (const Capability& capability : plan_.capabilities) {
       if (const auto why = capability.lacks.find("debian"); why != capability.lacks.end())
-        ABX_RETURN_IF_ERROR(Tell(Cat("the image lacks ", capability.name, ": ", why->second),
-                                 Progress::Kind::kWarning));
+        ABX_TRY(Tell(Cat("the image lacks ", capability.name, ": ", why->second),
+                     Progress::Kind::kWarning));
     }
-    ABX_RETURN_IF_ERROR(Tell("Installing"));
+    ABX_TRY(Tell("Installing"));
     OciWriter writer(layout);
-    ABX_RETURN_IF_ERROR(writer.AddLayer([&](const ByteSink& sink) {
+    ABX_TRY(writer.AddLayer([&](const ByteSink& sink) {
       return InstallDebian(lock["debian"]["packages"], cache_, scratch_, sink);
     }));
     for (const fs::path& tree : {scratch_ / "tools", scratch_ / "programs"}) {
       if (Exists(tree))
-        ABX_RETURN_IF_ERROR(
-            writer.AddLayer([&tree](const ByteSink& sink) { return PackLayer(tree, sink); }));
+        ABX_TRY(writer.AddLayer([&tree](const ByteSink& sink) { return PackLayer(tree, sink); }));
     }
     return writer.Finish(Json::Object(
         {{"User", "1000:1000"},
@@ -160,8 +157,8 @@ class Builder {
     for (const char* name : {"abx", "abxd"}) {
       const std::optional<fs::path> program = FindSibling(name);
       if (!program) return Unready("image.abx needs ", name, " in PATH");
-      ABX_RETURN_IF_ERROR(CopyTree(ResolveExisting(*program), bin / name));
-      ABX_ASSIGN_OR_RETURN(const std::string hash, HashOfFile(bin / name));
+      ABX_TRY(CopyTree(ResolveExisting(*program), bin / name));
+      ABX_LET(const std::string hash, HashOfFile(bin / name));
       hashes.Set(name, hash);
     }
     return hashes;
@@ -187,22 +184,21 @@ std::string BuiltImage::ToJson() const {
 }
 
 absl::StatusOr<BuiltImage> Images::Build(const ImageBuildOptions& options) const {
-  ABX_RETURN_IF_ERROR(impl_->project.CheckReady());
+  ABX_TRY(impl_->project.CheckReady());
   const Project& project = *impl_->project;
-  ABX_ASSIGN_OR_RETURN(ImagePlan plan, ImagePlan::Of(project.manifest));
+  ABX_LET(ImagePlan plan, ImagePlan::Of(project.manifest));
   fs::path output =
       options.output.empty() ? ExpandHome(project.manifest.box_image) : options.output;
   if (output.empty()) output = PlaceFor(impl_->state.directory(), project) / "image";
   BuiltImage built{.directory = ResolveExisting(output),
                    .lock = project.file.empty() ? project.root / "agentbox.lock"
                                                 : fs::path(project.file).replace_extension("lock")};
-  ABX_RETURN_IF_ERROR(CheckOutput(built.directory));
-  ABX_ASSIGN_OR_RETURN(const Json before,
-                       options.lock == Lock::kUpdate ? Json() : ReadLock(built.lock));
+  ABX_TRY(CheckOutput(built.directory));
+  ABX_LET(const Json before, options.lock == Lock::kUpdate ? Json() : ReadLock(built.lock));
 
-  ABX_ASSIGN_OR_RETURN(const ScratchDirectory scratch, ScratchDirectory::In(TemporaryDirectory()));
+  ABX_LET(const ScratchDirectory scratch, ScratchDirectory::In(TemporaryDirectory()));
   const Builder builder(*impl_->project, impl_->state, options, std::move(plan), scratch.path());
-  ABX_ASSIGN_OR_RETURN(const Json lock, builder.Resolve(before));
+  ABX_LET(const Json lock, builder.Resolve(before));
   const fs::path trusted = impl_->state.directory() / "trust";
   const std::string digest = DigestOfLock(before);
   if (!before.is_null() && Lower(Trim(options.trust_lock)) != digest &&
@@ -219,15 +215,14 @@ absl::StatusOr<BuiltImage> Images::Build(const ImageBuildOptions& options) const
         built.lock, " no longer resolves: ", fetched.message(),
         "; pass --update, or set image.mirror to a snapshot that still has its packages");
   }
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(built.directory.parent_path()));
-  ABX_ASSIGN_OR_RETURN(const ScratchDirectory staging,
-                       ScratchDirectory::In(built.directory.parent_path()));
-  ABX_ASSIGN_OR_RETURN(built.digest, builder.Write(lock, staging.path()));
+  ABX_TRY(MakePrivateDirectories(built.directory.parent_path()));
+  ABX_LET(const ScratchDirectory staging, ScratchDirectory::In(built.directory.parent_path()));
+  ABX_LET(built.digest, builder.Write(lock, staging.path()));
   chmod(staging.path().c_str(), 0755);
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(trusted));
-  ABX_RETURN_IF_ERROR(ReplaceFile(trusted / ("lock-" + DigestOfLock(lock)), "", 0600));
-  if (lock != before) ABX_RETURN_IF_ERROR(ReplaceFile(built.lock, LockText(lock) + '\n', 0666));
-  ABX_RETURN_IF_ERROR(staging.Replace(built.directory));
+  ABX_TRY(MakePrivateDirectories(trusted));
+  ABX_TRY(ReplaceFile(trusted / ("lock-" + DigestOfLock(lock)), "", 0600));
+  if (lock != before) ABX_TRY(ReplaceFile(built.lock, LockText(lock) + '\n', 0666));
+  ABX_TRY(staging.Replace(built.directory));
   return built;
 }
 

@@ -1,6 +1,5 @@
 #include <sys/stat.h>
 
-#include "base/error.h"
 #include "image/images_impl.h"
 #include "image/sources.h"
 #include "manifest/catalogue.h"
@@ -107,13 +106,12 @@ Json DaemonService(const Project& project, const fs::path& directory, const std:
 
 absl::Status WriteSettings(const Project& project, bool postgres, const fs::path& directory) {
   // These name the host's files, or are set below.
-  std::vector<std::string> without = {
-      "box.image", "box.read_only", "box.programs",    "tools.skill_folders",      "image.",
-      "fleet.",    "api.listen",    "mesh.relay.bind", "sovereign_mesh.relay.bind"};
+  Strings without = {"box.image",           "box.read_only",   "box.programs",
+                     "tools.skill_folders", "image.",          "fleet.",
+                     "api.listen",          "mesh.relay.bind", "sovereign_mesh.relay.bind"};
   if (postgres)
-    without.insert(without.end(),
-                   {"federation.mode", "federation.postgres", "integrations.ruvector_external."});
-  ABX_ASSIGN_OR_RETURN(std::vector<std::string> layers, PortableLayers(project, without));
+    Extend(without, {"federation.mode", "federation.postgres", "integrations.ruvector_external."});
+  ABX_LET(Strings layers, PortableLayers(project, without));
   Append(layers[1], "api.listen = \"0.0.0.0:", ApiPort(project.manifest),
          "\"\nmesh.relay.bind = \"0.0.0.0\"\n");
   if (project.manifest.api.public_url.empty())
@@ -126,12 +124,12 @@ absl::Status WriteSettings(const Project& project, bool postgres, const fs::path
   if (postgres)
     Append(layers[1], "federation.mode = \"client\"\nfederation.postgres_from = \"", kPostgresName,
            "\"\n");
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory));
+  ABX_TRY(MakePrivateDirectories(directory));
   // The container's user is not ours.
   chmod(directory.c_str(), 0755);
   for (size_t i = 0; i < 2; ++i) {
     const fs::path file = directory / (i == 0 ? "agentbox.toml" : "project.toml");
-    ABX_RETURN_IF_ERROR(ReplaceFile(file, Cat(kHeading, layers[i]), 0644));
+    ABX_TRY(ReplaceFile(file, Cat(kHeading, layers[i]), 0644));
     chmod(file.c_str(), 0644);
   }
   return absl::OkStatus();
@@ -158,9 +156,8 @@ absl::StatusOr<std::set<std::string>> WriteDeployment(const Project& project, co
   for (const Json& capability : CapabilitiesOf(project.manifest)) {
     if (capability["devices"].is_array()) daemon.Set("devices", capability["devices"]);
     if (!capability["service"].is_object()) continue;
-    ABX_ASSIGN_OR_RETURN(Json service,
-                         Json::Parse(ReplaceAll(capability["service"].Canonical(), "{hostname}",
-                                                project.manifest.capabilities.hostname)));
+    ABX_LET(Json service, Json::Parse(ReplaceAll(capability["service"].Canonical(), "{hostname}",
+                                                 project.manifest.capabilities.hostname)));
     for (const std::string& name : capability["secrets"].strings()) secrets.insert(name);
     for (const std::string& mount : service["volumes"].strings())
       volumes.Set(mount.substr(0, mount.find(':')), Json::Object());
@@ -178,10 +175,10 @@ absl::StatusOr<std::set<std::string>> WriteDeployment(const Project& project, co
                                       {"services", services.Set("agentbox", daemon)},
                                       {"volumes", volumes},
                                       {"secrets", files}});
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory));
-  ABX_RETURN_IF_ERROR(ReplaceFile(file, Cat(kHeading, Yaml(document, "").substr(1), '\n'), 0666));
-  ABX_RETURN_IF_ERROR(WriteSettings(project, postgres, directory / "config"));
-  ABX_RETURN_IF_ERROR(ReplaceFile(directory / "seccomp.json", ContainerSeccomp(), 0666));
+  ABX_TRY(MakePrivateDirectories(directory));
+  ABX_TRY(ReplaceFile(file, Cat(kHeading, Yaml(document, "").substr(1), '\n'), 0666));
+  ABX_TRY(WriteSettings(project, postgres, directory / "config"));
+  ABX_TRY(ReplaceFile(directory / "seccomp.json", ContainerSeccomp(), 0666));
   return secrets;
 }
 

@@ -1,10 +1,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <algorithm>
-
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/subprocess.h"
 #include "base/trees.h"
 #include "image/sources.h"
@@ -46,16 +43,15 @@ fs::path Cached(const fs::path& cache, const Json& entry) {
 }
 
 // Returns the packages' names.
-absl::StatusOr<std::vector<std::string>> MakeRepository(const Json& locked, const fs::path& cache,
-                                                        const fs::path& directory) {
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory));
+absl::StatusOr<Strings> MakeRepository(const Json& locked, const fs::path& cache,
+                                       const fs::path& directory) {
+  ABX_TRY(MakePrivateDirectories(directory));
   std::string index;
-  std::vector<std::string> names;
+  Strings names;
   for (const Json& entry : locked.items()) {
     const fs::path file = directory / Cached("", entry);
-    ABX_RETURN_IF_ERROR(CopyTree(Cached(cache, entry), file));
-    ABX_ASSIGN_OR_RETURN(const std::string control,
-                         RunTool({"dpkg-deb", "--field", file}, ToolEnvironment()));
+    ABX_TRY(CopyTree(Cached(cache, entry), file));
+    ABX_LET(const std::string control, RunTool({"dpkg-deb", "--field", file}, ToolEnvironment()));
     std::error_code ignored;
     Append(index, control, "Filename: ./", file.filename(),
            "\nSize: ", fs::file_size(file, ignored), "\nSHA256: ", entry["sha256"].str(), "\n\n");
@@ -64,7 +60,7 @@ absl::StatusOr<std::vector<std::string>> MakeRepository(const Json& locked, cons
     }
     chmod(file.c_str(), 0644);
   }
-  ABX_RETURN_IF_ERROR(WriteScratchFile(directory / "Packages", index));
+  ABX_TRY(WriteScratchFile(directory / "Packages", index));
   // Without root, mmdebstrap reads these as another user.
   chmod((directory / "Packages").c_str(), 0644);
   for (const fs::path& path : {directory, directory.parent_path()}) chmod(path.c_str(), 0755);
@@ -73,8 +69,8 @@ absl::StatusOr<std::vector<std::string>> MakeRepository(const Json& locked, cons
 
 }  // namespace
 
-std::vector<std::string> ToolEnvironment() {
-  std::vector<std::string> env =
+Strings ToolEnvironment() {
+  Strings env =
       VariablesStartingWith({"HOME=", "TMPDIR=", "http_proxy=", "https_proxy=", "no_proxy=",
                              "HTTP_PROXY=", "HTTPS_PROXY=", "NO_PROXY=", "SSL_CERT_",
                              "NODE_EXTRA_CA_CERTS=", "npm_config_", "NPM_CONFIG_"});
@@ -83,26 +79,25 @@ std::vector<std::string> ToolEnvironment() {
     if (GetEnv(Lower(name)).empty() && !GetEnv(name).empty())
       env.push_back(Cat(Lower(name), '=', GetEnv(name)));
   }
-  env.insert(env.end(), {"LC_ALL=C.UTF-8", Cat("PATH=", GetEnv("PATH"), ":/usr/sbin:/sbin")});
+  Extend(env, {"LC_ALL=C.UTF-8", Cat("PATH=", GetEnv("PATH"), ":/usr/sbin:/sbin")});
   return env;
 }
 
-absl::StatusOr<Json> ResolveDebian(const ImageSettings& settings,
-                                   const std::vector<std::string>& wanted,
+absl::StatusOr<Json> ResolveDebian(const ImageSettings& settings, const Strings& wanted,
                                    const fs::path& scratch) {
   if (!Exists(kKeyring))
     return Unready("building needs Debian's keys; install the package debian-archive-keyring");
   const fs::path apt = scratch / "apt";
   for (const char* name : {"lists/partial", "archives/partial", "none"})
-    ABX_RETURN_IF_ERROR(MakePrivateDirectories(apt / name));
+    ABX_TRY(MakePrivateDirectories(apt / name));
   const std::string deb = Cat("deb [arch=", kArchitecture, " signed-by=", kKeyring, "] ");
   std::string sources = Cat(deb, Base(settings.mirror), ' ', settings.suite, " main\n");
   if (!settings.security_mirror.empty())
     Append(sources, deb, Base(settings.security_mirror), ' ', settings.suite, "-security main\n");
-  ABX_RETURN_IF_ERROR(WriteScratchFile(apt / "sources.list", sources));
-  ABX_RETURN_IF_ERROR(WriteScratchFile(apt / "status", ""));
+  ABX_TRY(WriteScratchFile(apt / "sources.list", sources));
+  ABX_TRY(WriteScratchFile(apt / "status", ""));
   // Read before anything else, so that this machine's own settings and hooks play no part.
-  ABX_RETURN_IF_ERROR(WriteScratchFile(
+  ABX_TRY(WriteScratchFile(
       apt / "config",
       ReplaceAll(R"(Dir::Etc "@"; Dir::Etc::Parts "@/none"; Dir::Etc::SourceParts "@/none";
 Dir::State "@"; Dir::State::status "@/status"; Dir::Cache "@"; APT::Sandbox::User "root";
@@ -110,25 +105,24 @@ APT::Install-Recommends "false"; APT::Update::Error-Mode "any"; Acquire::Languag
 Acquire::ForceHash "sha256";
 )",
                  "@", apt.native())));
-  std::vector<std::string> env = ToolEnvironment();
+  Strings env = ToolEnvironment();
   env.push_back(Cat("APT_CONFIG=", apt / "config"));
-  ABX_RETURN_IF_ERROR(RunTool({"apt-get", "-qq", "update"}, env).status());
-  std::vector<std::string> argv = {"apt-get", "-qq",        "--print-uris",
-                                   "install", "?essential", "mawk"};
-  argv.insert(argv.end(), wanted.begin(), wanted.end());
-  ABX_ASSIGN_OR_RETURN(const std::string listing, RunTool(argv, env));
+  ABX_TRY(RunTool({"apt-get", "-qq", "update"}, env).status());
+  Strings argv = {"apt-get", "-qq", "--print-uris", "install", "?essential", "mawk"};
+  Extend(argv, wanted);
+  ABX_LET(const std::string listing, RunTool(argv, env));
   Json::Array pins;
   for (const std::string_view line : Fields(listing, '\n')) {
     if (!line.starts_with('\'')) continue;
-    ABX_ASSIGN_OR_RETURN(pins.emplace_back(), Pin(line, settings));
+    ABX_LET(pins.emplace_back(), Pin(line, settings));
   }
   std::ranges::sort(pins, {}, [](const Json& pin) { return pin["path"].str(); });
   return pins;
 }
 
 absl::Status FetchDebian(const ImageSettings& settings, const Json& locked, const fs::path& cache) {
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(cache));
-  ABX_ASSIGN_OR_RETURN(const UniqueFd lock, LockFile(cache / ".lock"));
+  ABX_TRY(MakePrivateDirectories(cache));
+  ABX_LET(const UniqueFd lock, LockFile(cache / ".lock"));
   std::vector<Json> missing;
   for (const Json& entry : locked.items()) {
     // A lock file arrives with a clone, and may name nothing but the mirror's packages.
@@ -140,21 +134,20 @@ absl::Status FetchDebian(const ImageSettings& settings, const Json& locked, cons
     if (HashOfFile(file).value_or("") == entry["sha256"].str()) {
       utimensat(AT_FDCWD, file.c_str(), nullptr, 0);
     } else {
-      ABX_RETURN_IF_ERROR(RemoveTree(file));
+      ABX_TRY(RemoveTree(file));
       missing.push_back(entry);
     }
   }
   for (size_t first = 0; first < missing.size(); first += kDownloadsAtOnce) {
-    std::vector<std::string> argv = {"/usr/lib/apt/apt-helper", "-qq", "-oAPT::Sandbox::User=root",
-                                     "download-file"};
+    Strings argv = {"/usr/lib/apt/apt-helper", "-qq", "-oAPT::Sandbox::User=root", "download-file"};
     for (const Json& entry :
          std::span(missing).subspan(first, std::min(kDownloadsAtOnce, missing.size() - first))) {
       const std::string& mirror =
           entry["security"].is_true() ? settings.security_mirror : settings.mirror;
-      argv.insert(argv.end(), {Cat(Base(mirror), entry["path"].str()), Cached(cache, entry),
-                               Cat("SHA256:", entry["sha256"].str())});
+      Extend(argv, {Cat(Base(mirror), entry["path"].str()), Cached(cache, entry),
+                    Cat("SHA256:", entry["sha256"].str())});
     }
-    ABX_RETURN_IF_ERROR(RunTool(argv, ToolEnvironment()).status());
+    ABX_TRY(RunTool(argv, ToolEnvironment()).status());
   }
   return absl::OkStatus();
 }
@@ -162,9 +155,8 @@ absl::Status FetchDebian(const ImageSettings& settings, const Json& locked, cons
 absl::Status InstallDebian(const Json& locked, const fs::path& cache, const fs::path& scratch,
                            const ByteSink& sink) {
   const fs::path repository = scratch / "repository";
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> names,
-                       MakeRepository(locked, cache, repository));
-  std::vector<std::string> env = ToolEnvironment();
+  ABX_LET(const Strings names, MakeRepository(locked, cache, repository));
+  Strings env = ToolEnvironment();
   env.push_back(Cat("SOURCE_DATE_EPOCH=", kImageEpoch));
   // The user's umask would otherwise reach the image.
   return RunTool({"sh", "-c", "umask 022 && exec mmdebstrap \"$@\"", "mmdebstrap", "--quiet",

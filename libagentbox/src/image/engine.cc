@@ -5,7 +5,6 @@
 
 #include "agentbox/image.h"
 #include "base/crypto.h"
-#include "base/error.h"
 #include "base/stop.h"
 #include "base/subprocess.h"
 #include "base/trees.h"
@@ -18,9 +17,7 @@
 namespace agentbox {
 namespace {
 
-using Argv = std::vector<std::string>;
-
-absl::StatusOr<std::string> AskEngine(Argv argv) {
+absl::StatusOr<std::string> AskEngine(Strings argv) {
   return RunTool(std::move(argv),
                  VariablesStartingWith({"PATH=", "HOME=", "TMPDIR=", "XDG_", "DBUS_", "DOCKER_",
                                         "CONTAINER", "SSH_AUTH_SOCK="}));
@@ -36,22 +33,21 @@ struct Deployment {
       engine = FindInPath("docker") || !FindInPath("podman") ? "docker" : "podman";
   }
 
-  absl::StatusOr<Argv> Compose(const Argv& words) const {
+  absl::StatusOr<Strings> Compose(const Strings& words) const {
     if (engine != "docker" && engine != "podman") return Invalid("the engine is docker or podman");
     if (!Exists(directory / "compose.yaml"))
       return NotFound("there is no deployment in ", directory, "; run `abx image up`");
-    Argv argv = {engine + "-compose"};
+    Strings argv = {engine + "-compose"};
     if (AskEngine({engine, "compose", "version"}).ok()) argv = {engine, "compose"};
     if (!FindInPath(argv[0]))
       return Unready("this needs ", engine, " with Compose; install ", engine, "-compose");
-    argv.insert(argv.end(),
-                {"-p", Cat("agentbox-", place.filename()), "-f", directory / "compose.yaml"});
-    argv.insert(argv.end(), words.begin(), words.end());
+    Extend(argv, {"-p", Cat("agentbox-", place.filename()), "-f", directory / "compose.yaml"});
+    Extend(argv, words);
     return argv;
   }
 
-  absl::StatusOr<std::string> Run(const Argv& words) const {
-    ABX_ASSIGN_OR_RETURN(Argv argv, Compose(words));
+  absl::StatusOr<std::string> Run(const Strings& words) const {
+    ABX_LET(Strings argv, Compose(words));
     return AskEngine(std::move(argv));
   }
 
@@ -85,10 +81,10 @@ absl::StatusOr<ChosenImage> ChooseImage(const Manifest& manifest, const Deployme
 absl::Status LoadImage(const std::string& engine, const ChosenImage& image) {
   if (image.layout.empty() || AskEngine({engine, "image", "inspect", image.name}).ok())
     return absl::OkStatus();
-  ABX_ASSIGN_OR_RETURN(const ScratchDirectory scratch, ScratchDirectory::In(TemporaryDirectory()));
+  ABX_LET(const ScratchDirectory scratch, ScratchDirectory::In(TemporaryDirectory()));
   const fs::path file = scratch.path() / "image.tar";
-  ABX_ASSIGN_OR_RETURN(const UniqueFd out, OpenFile(file, O_WRONLY | O_CREAT));
-  ABX_RETURN_IF_ERROR(PackLayer(image.layout, [&](std::string_view piece) {
+  ABX_LET(const UniqueFd out, OpenFile(file, O_WRONLY | O_CREAT));
+  ABX_TRY(PackLayer(image.layout, [&](std::string_view piece) {
     return WriteAll(out.get(), piece, file.native());
   }));
   return AskEngine({engine, "load", "-i", file}).status();
@@ -101,13 +97,13 @@ bool IsMadeHere(std::string_view name) {
 absl::StatusOr<std::string> ValueOf(const Project& project, const State& state,
                                     const fs::path& folder, const std::string& name) {
   if (IsMadeHere(name)) {
-    ABX_ASSIGN_OR_RETURN(const std::string random, RandomHex(24));
-    if (!Exists(folder / name)) ABX_RETURN_IF_ERROR(CreateFile(folder / name, random, 0644));
+    ABX_LET(const std::string random, RandomHex(24));
+    if (!Exists(folder / name)) ABX_TRY(CreateFile(folder / name, random, 0644));
     return ReadFile(folder / name, kMaxSecretBytes);
   }
   if (name == kPostgresName) {
-    ABX_ASSIGN_OR_RETURN(const std::string password,
-                         ValueOf(project, state, folder, Cat(kPostgresPasswordName)));
+    ABX_LET(const std::string password,
+            ValueOf(project, state, folder, Cat(kPostgresPasswordName)));
     return "host=postgres user=agentbox dbname=agentbox password=" + password;
   }
   const auto& granted = project.manifest.secrets;
@@ -119,15 +115,15 @@ absl::StatusOr<std::string> ValueOf(const Project& project, const State& state,
 // The directory keeps others out; the container's user, who is not ours, must read the files.
 absl::Status WriteSecrets(const Project& project, const State& state, const fs::path& folder,
                           const std::set<std::string>& names) {
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(folder));
+  ABX_TRY(MakePrivateDirectories(folder));
   if (chmod(folder.c_str(), 0700) != 0) return Errno("protect ", folder);
   std::map<std::string, std::string> values;
   for (const std::string& name : names) {
-    ABX_ASSIGN_OR_RETURN(values[name], ValueOf(project, state, folder, name));
+    ABX_LET(values[name], ValueOf(project, state, folder, name));
   }
   values[".gitignore"] = "*\n";
   for (const auto& [name, value] : values) {
-    ABX_RETURN_IF_ERROR(ReplaceFile(folder / name, value, 0644));
+    ABX_TRY(ReplaceFile(folder / name, value, 0644));
     chmod((folder / name).c_str(), 0644);
   }
   return absl::OkStatus();
@@ -136,46 +132,45 @@ absl::Status WriteSecrets(const Project& project, const State& state, const fs::
 }  // namespace
 
 absl::StatusOr<fs::path> Images::WriteCompose(const DeploymentOptions& options) const {
-  ABX_RETURN_IF_ERROR(impl_->project.CheckReady());
+  ABX_TRY(impl_->project.CheckReady());
   const Deployment deployment(*impl_->project, impl_->state, options);
-  ABX_ASSIGN_OR_RETURN(const ChosenImage image,
-                       ChooseImage(impl_->project->manifest, deployment, options.image));
-  ABX_RETURN_IF_ERROR(
+  ABX_LET(const ChosenImage image,
+          ChooseImage(impl_->project->manifest, deployment, options.image));
+  ABX_TRY(
       WriteDeployment(*impl_->project, impl_->state, deployment.directory, image.name).status());
   return deployment.directory / "compose.yaml";
 }
 
 absl::StatusOr<fs::path> Images::Up(const DeploymentOptions& options) const {
-  ABX_RETURN_IF_ERROR(impl_->project.CheckReady());
+  ABX_TRY(impl_->project.CheckReady());
   const Deployment deployment(*impl_->project, impl_->state, options);
   if (IsWithin(deployment.directory, impl_->project->root))
     return Refused(
         "a deployment holds secrets, which boxes would see in the project; name a directory "
         "outside it");
-  ABX_ASSIGN_OR_RETURN(const ChosenImage image,
-                       ChooseImage(impl_->project->manifest, deployment, options.image));
-  ABX_ASSIGN_OR_RETURN(const auto secrets, WriteDeployment(*impl_->project, impl_->state,
-                                                           deployment.directory, image.name));
-  ABX_ASSIGN_OR_RETURN(const Argv up, deployment.Compose({"up", "-d"}));
-  ABX_RETURN_IF_ERROR(LoadImage(deployment.engine, image));
-  ABX_RETURN_IF_ERROR(
-      WriteSecrets(*impl_->project, impl_->state, deployment.directory / "secrets", secrets));
-  ABX_RETURN_IF_ERROR(AskEngine(up).status());
+  ABX_LET(const ChosenImage image,
+          ChooseImage(impl_->project->manifest, deployment, options.image));
+  ABX_LET(const auto secrets,
+          WriteDeployment(*impl_->project, impl_->state, deployment.directory, image.name));
+  ABX_LET(const Strings up, deployment.Compose({"up", "-d"}));
+  ABX_TRY(LoadImage(deployment.engine, image));
+  ABX_TRY(WriteSecrets(*impl_->project, impl_->state, deployment.directory / "secrets", secrets));
+  ABX_TRY(AskEngine(up).status());
   // Nothing outside its container tells when the daemon is up.
   for (const Deadline deadline = Deadline::After(absl::Minutes(1)); !Health(options).ok();) {
     if (deadline.Pause(absl::Seconds(1))) continue;
     return absl::UnavailableError(Cat("the daemon has not answered in a minute; see its log with `",
-                                      Join(deployment.Compose({"logs"}).value_or(Argv()), " "),
+                                      Join(deployment.Compose({"logs"}).value_or(Strings()), " "),
                                       '`'));
   }
   return deployment.directory / "compose.yaml";
 }
 
 absl::StatusOr<std::string> Images::Health(const DeploymentOptions& options) const {
-  ABX_ASSIGN_OR_RETURN(const std::string answer,
-                       Deployment(*impl_->project, impl_->state, options)
-                           .Run({"exec", "-T", "agentbox", "curl", "-fsS", "-w", "\\n",
-                                 "--unix-socket", Cat(kDaemonSocket), "http://localhost/health"}));
+  ABX_LET(const std::string answer,
+          Deployment(*impl_->project, impl_->state, options)
+              .Run({"exec", "-T", "agentbox", "curl", "-fsS", "-w", "\\n", "--unix-socket",
+                    Cat(kDaemonSocket), "http://localhost/health"}));
   // Some versions of podman-compose print lines of their own, and hide the command's status.
   for (const std::string_view line : Fields(answer, '\n')) {
     if (const absl::StatusOr<Json> health = Json::Parse(line); health.ok() && health->is_object())
@@ -184,17 +179,17 @@ absl::StatusOr<std::string> Images::Health(const DeploymentOptions& options) con
   return absl::UnavailableError("the daemon does not answer; see its container's log");
 }
 
-absl::StatusOr<Argv> Images::ShellCommand(const DeploymentOptions& options) const {
+absl::StatusOr<Strings> Images::ShellCommand(const DeploymentOptions& options) const {
   return Deployment(*impl_->project, impl_->state, options).Compose({"exec", "agentbox", "bash"});
 }
 
 absl::Status Images::Down(const DeploymentOptions& options) const {
   const Deployment deployment(*impl_->project, impl_->state, options);
-  ABX_RETURN_IF_ERROR(deployment.Run({"down"}).status());
+  ABX_TRY(deployment.Run({"down"}).status());
   const fs::path folder = deployment.directory / "secrets";
   if (!Exists(folder / ".gitignore")) return absl::OkStatus();
-  for (const std::string& name : ListDirectory(AT_FDCWD, folder).value_or(Argv())) {
-    if (IsVariableName(name) && !IsMadeHere(name)) ABX_RETURN_IF_ERROR(RemoveTree(folder / name));
+  for (const std::string& name : ListDirectory(AT_FDCWD, folder).value_or(Strings())) {
+    if (IsVariableName(name) && !IsMadeHere(name)) ABX_TRY(RemoveTree(folder / name));
   }
   return absl::OkStatus();
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <set>
-#include <string>
 
 #include "agentbox/image.h"
 #include "project/trust.h"

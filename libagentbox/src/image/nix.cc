@@ -1,6 +1,5 @@
 #include "agentbox/image.h"
 #include "agentbox/version.h"
-#include "base/error.h"
 #include "base/json.h"
 #include "image/images_impl.h"
 
@@ -9,8 +8,8 @@ namespace agentbox {
 std::string_view FlakeText();
 
 absl::Status Images::WriteFlake(const fs::path& directory, std::string_view source) const {
-  ABX_RETURN_IF_ERROR(impl_->project->status());
-  ABX_ASSIGN_OR_RETURN(const ImagePlan plan, ImagePlan::Of(impl_->project->manifest));
+  ABX_TRY(impl_->project->status());
+  ABX_LET(const ImagePlan plan, ImagePlan::Of(impl_->project->manifest));
   std::string reference = source.empty() ? "flake:libagentbox" : Cat(source);
   if (IsDirectory(reference)) reference = Cat("path:", ResolveExisting(reference));
   if (!IsWord(reference, ":/?&=@+%._~-"))
@@ -23,7 +22,7 @@ absl::Status Images::WriteFlake(const fs::path& directory, std::string_view sour
         Cat(directory, " has a flake.nix or a plan.json of its own; name another directory"));
   std::error_code ignored;
   fs::create_directories(directory, ignored);
-  ABX_RETURN_IF_ERROR(ReplaceFile(file, ReplaceAll(FlakeText(), "{source}", reference), 0666));
+  ABX_TRY(ReplaceFile(file, ReplaceAll(FlakeText(), "{source}", reference), 0666));
   return ReplaceFile(
       directory / "plan.json",
       Json::Object({{"version", Version()}, {"packages", plan.nix}}).Canonical() + '\n', 0666);

@@ -1,6 +1,5 @@
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/subprocess.h"
 #include "image/sources.h"
 #include "oci/layout.h"
@@ -11,7 +10,7 @@ namespace {
 constexpr std::string_view kModules = "node_modules/";
 constexpr std::string_view kCpu = kArchitecture == "amd64" ? "x64" : "arm64";
 
-absl::Status Npm(const fs::path& directory, std::vector<std::string> argv) {
+absl::Status Npm(const fs::path& directory, Strings argv) {
   argv.insert(argv.begin(),
               {"npm", "--prefix", directory, "--ignore-scripts", "--no-audit", "--no-fund",
                "--no-update-notifier", "--loglevel=error", "--omit-lockfile-registry-resolved"});
@@ -52,7 +51,7 @@ Json WithoutPhantoms(const Json& packages) {
 }
 
 absl::Status LinkPrograms(const Json& programs, const fs::path& local) {
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(local / "bin"));
+  ABX_TRY(MakePrivateDirectories(local / "bin"));
   for (const auto& [name, program] : programs.members()) {
     const fs::path target =
         "../lib/agentbox/node_modules/" + ReplaceAll(program.str(), "{cpu}", kCpu);
@@ -66,35 +65,32 @@ absl::Status LinkPrograms(const Json& programs, const fs::path& local) {
 
 }  // namespace
 
-absl::StatusOr<Json> ResolveNpm(const std::vector<std::string>& wanted, const fs::path& scratch) {
+absl::StatusOr<Json> ResolveNpm(const Strings& wanted, const fs::path& scratch) {
   if (wanted.empty()) return Json::Object();
   const fs::path directory = scratch / "npm";
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory));
-  ABX_RETURN_IF_ERROR(WriteScratchFile(directory / "package.json", R"({"name":"tools"})"));
-  std::vector<std::string> argv = {"install", "--package-lock-only", "--save-exact",
-                                   "--lockfile-version=3"};
-  argv.insert(argv.end(), wanted.begin(), wanted.end());
-  ABX_RETURN_IF_ERROR(Npm(directory, argv));
-  ABX_ASSIGN_OR_RETURN(const std::string text,
-                       ReadFile(directory / "package-lock.json", size_t{32} << 20));
-  ABX_ASSIGN_OR_RETURN(const Json lock, Json::Parse(text));
-  ABX_RETURN_IF_ERROR(CheckPins(lock["packages"]));
+  ABX_TRY(MakePrivateDirectories(directory));
+  ABX_TRY(WriteScratchFile(directory / "package.json", R"({"name":"tools"})"));
+  Strings argv = {"install", "--package-lock-only", "--save-exact", "--lockfile-version=3"};
+  Extend(argv, wanted);
+  ABX_TRY(Npm(directory, argv));
+  ABX_LET(const std::string text, ReadFile(directory / "package-lock.json", size_t{32} << 20));
+  ABX_LET(const Json lock, Json::Parse(text));
+  ABX_TRY(CheckPins(lock["packages"]));
   return WithoutPhantoms(lock["packages"]);
 }
 
 absl::Status InstallNpm(const Json& locked, const Json& links, const fs::path& root) {
-  ABX_RETURN_IF_ERROR(CheckPins(locked));
+  ABX_TRY(CheckPins(locked));
   const fs::path directory = root / "usr/local/lib/agentbox";
   const Json& top = locked[""]["dependencies"];
   const Json lock = Json::Object({{"name", "tools"}, {"lockfileVersion", 3}, {"packages", locked}});
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory));
-  ABX_RETURN_IF_ERROR(
-      WriteScratchFile(directory / "package.json",
-                       Json::Object({{"name", "tools"}, {"dependencies", top}}).Canonical()));
-  ABX_RETURN_IF_ERROR(WriteScratchFile(directory / "package-lock.json", lock.Canonical()));
-  ABX_RETURN_IF_ERROR(Npm(directory, {"ci"}));
+  ABX_TRY(MakePrivateDirectories(directory));
+  ABX_TRY(WriteScratchFile(directory / "package.json",
+                           Json::Object({{"name", "tools"}, {"dependencies", top}}).Canonical()));
+  ABX_TRY(WriteScratchFile(directory / "package-lock.json", lock.Canonical()));
+  ABX_TRY(Npm(directory, {"ci"}));
   // It differs with npm's version.
-  ABX_RETURN_IF_ERROR(RemoveTree(directory / "node_modules/.package-lock.json"));
+  ABX_TRY(RemoveTree(directory / "node_modules/.package-lock.json"));
   Json programs = Json::Object();
   for (const auto& package : top.members()) {
     for (const auto& program : locked["node_modules/" + package.first]["bin"].members())

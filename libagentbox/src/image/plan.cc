@@ -1,7 +1,6 @@
 #include <set>
 
 #include "agentbox/image.h"
-#include "base/error.h"
 #include "manifest/catalogue.h"
 #include "manifest/layer.h"
 #include "session/policy.h"
@@ -22,8 +21,7 @@ Capability Describe(const Json& entry) {
                         .sidecar = entry["service"]["image"].bytes()};
   if (entry["url"].is_string()) capability.hosts.push_back(entry["url"].bytes());
   for (const auto& [backend, why] : entry["lacks"].members()) capability.lacks[backend] = why.str();
-  if (const std::vector<std::string> missing = MissingPrograms(entry, std::nullopt);
-      !missing.empty())
+  if (const Strings missing = MissingPrograms(entry, std::nullopt); !missing.empty())
     capability.lacks["host"] = "not in PATH: " + Join(missing, ", ");
   return capability;
 }
@@ -31,7 +29,7 @@ Capability Describe(const Json& entry) {
 }  // namespace
 
 absl::StatusOr<ImagePlan> ImagePlan::Of(const Manifest& manifest) {
-  ABX_RETURN_IF_ERROR(ErrorsIn(CheckCapabilities(manifest)));
+  ABX_TRY(ErrorsIn(CheckCapabilities(manifest)));
   const ImageSettings& image = manifest.image;
   Names debian = {"ca-certificates", "git"};
   Names nix = {"bashInteractive", "cacert", "coreutils", "git"};

@@ -3,9 +3,6 @@
 // Where an image's files come from. Each Resolve gives a part of the lock file, and what installs
 // that part takes nothing that it does not pin. `scratch` is a directory of the caller's.
 
-#include <string>
-#include <vector>
-
 #include "agentbox/manifest.h"
 #include "base/files.h"
 #include "base/json.h"
@@ -13,17 +10,17 @@
 namespace agentbox {
 
 // What the tools need in order to reach the network as the user does.
-std::vector<std::string> ToolEnvironment();
+Strings ToolEnvironment();
 
-absl::StatusOr<Json> ResolveDebian(const ImageSettings& settings,
-                                   const std::vector<std::string>& wanted, const fs::path& scratch);
+absl::StatusOr<Json> ResolveDebian(const ImageSettings& settings, const Strings& wanted,
+                                   const fs::path& scratch);
 // Fills `cache` with the packages, each named by its hash.
 absl::Status FetchDebian(const ImageSettings& settings, const Json& locked, const fs::path& cache);
 // Hands a whole system, as a tar archive, to `sink`.
 absl::Status InstallDebian(const Json& locked, const fs::path& cache, const fs::path& scratch,
                            const ByteSink& sink);
 
-absl::StatusOr<Json> ResolveNpm(const std::vector<std::string>& wanted, const fs::path& scratch);
+absl::StatusOr<Json> ResolveNpm(const Strings& wanted, const fs::path& scratch);
 // Fills `root`/usr/local. No install script runs; `links` names, beneath node_modules, the programs
 // that one would have linked.
 absl::Status InstallNpm(const Json& locked, const Json& links, const fs::path& root);

@@ -4,7 +4,6 @@
 
 #include "agentbox/text.h"
 #include "base/crypto.h"
-#include "base/error.h"
 #include "base/subprocess.h"
 #include "base/trees.h"
 #include "box/layout.h"
@@ -41,8 +40,7 @@ void NotifyDesktop(const Card& card) {
 
 // Those of askers that were killed may hold secrets.
 void SweepDesks(const fs::path& desks) {
-  for (const std::string& name :
-       ListDirectory(AT_FDCWD, desks).value_or(std::vector<std::string>())) {
+  for (const std::string& name : NamesIn(desks)) {
     if (name.ends_with(".lock")) continue;
     const fs::path lock = desks / (name + ".lock");
     if (const absl::StatusOr<UniqueFd> taken = TryLockFile(lock); taken.ok() && *taken) {
@@ -58,12 +56,12 @@ Asker::~Asker() { RemoveDesk(); }
 absl::StatusOr<fs::path> Asker::Desk() {
   const std::lock_guard lock(mutex_);
   if (!desk_.empty()) return desk_;
-  ABX_ASSIGN_OR_RETURN(const std::string name, RandomHex(8));
+  ABX_LET(const std::string name, RandomHex(8));
   const fs::path desk = store_.DeskOf(name);
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(desk.parent_path()));
+  ABX_TRY(MakePrivateDirectories(desk.parent_path()));
   SweepDesks(desk.parent_path());
-  ABX_ASSIGN_OR_RETURN(desk_lock_, LockFile(Cat(desk, ".lock")));
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(desk));
+  ABX_LET(desk_lock_, LockFile(Cat(desk, ".lock")));
+  ABX_TRY(MakePrivateDirectories(desk));
   return desk_ = ResolveExisting(desk);
 }
 
@@ -101,9 +99,8 @@ absl::StatusOr<std::pair<StoredCard, CardDetail>> Asker::Compose(const CardReque
   if (words.Canonical().size() > kMaxCardBytes)
     return TooLarge("the card is over the limit of 64 KiB; show a document instead");
   words.Set("asker", origin_.name).Set("content", request.content);
-  ABX_ASSIGN_OR_RETURN(const RedactedJson redacted,
-                       JsonRedactor::Foreign(origin_.events.redactor(), words));
-  ABX_ASSIGN_OR_RETURN(words, Json::Parse(redacted.json()));
+  ABX_LET(const RedactedJson redacted, JsonRedactor::Foreign(origin_.events.redactor(), words));
+  ABX_LET(words, Json::Parse(redacted.json()));
   auto card = FromJson<StoredCard>(words);
   auto detail = FromJson<CardDetail>(words);
   // Our own words are set again, so that no rule can change them.
@@ -119,11 +116,11 @@ absl::StatusOr<std::pair<StoredCard, CardDetail>> Asker::Compose(const CardReque
 
 absl::StatusOr<StoredCard> Asker::Raise(const CardRequest& request,
                                         std::optional<absl::Duration> patience) {
-  ABX_ASSIGN_OR_RETURN(auto composed, Compose(request));
+  ABX_LET(auto composed, Compose(request));
   auto& [card, detail] = composed;
   if (Own(0).size() >= kMaxOwnCards) return TooLarge("100 cards are open, which is the limit");
-  ABX_ASSIGN_OR_RETURN(const fs::path desk, Desk());
-  ABX_ASSIGN_OR_RETURN(card.nonce, RandomHex(16));
+  ABX_LET(const fs::path desk, Desk());
+  ABX_LET(card.nonce, RandomHex(16));
   card.desk = desk.filename();
   card.waiting = patience.has_value();
   card.created = absl::Now();
@@ -133,7 +130,7 @@ absl::StatusOr<StoredCard> Asker::Raise(const CardRequest& request,
   recent_.push_back(card.created);
   card.collapsed = recent_.size() > 3;
   lock.unlock();
-  ABX_RETURN_IF_ERROR(store_.Add(card, detail));
+  ABX_TRY(store_.Add(card, detail));
   if (absl::Status recorded = origin_.events.Append(
           CardRaised{card.id, card.asker, {card.kind}, card.level, card.title});
       !recorded.ok()) {
@@ -159,11 +156,11 @@ std::vector<uint64_t> Asker::Own(uint64_t id) {
 
 absl::StatusOr<uint64_t> Asker::Show(const CardRequest& request, uint64_t replaced) {
   if (replaced == 0) {
-    ABX_ASSIGN_OR_RETURN(const StoredCard card, Raise(request, std::nullopt));
+    ABX_LET(const StoredCard card, Raise(request, std::nullopt));
     return card.id;
   }
   if (Own(replaced).empty()) return NotOwn(replaced);
-  ABX_ASSIGN_OR_RETURN(const auto composed, Compose(request));
+  ABX_LET(const auto composed, Compose(request));
   const auto shown = [](auto& card) {
     return std::tie(card.title, card.body, card.level, card.percent, card.revision);
   };
@@ -173,13 +170,13 @@ absl::StatusOr<uint64_t> Asker::Show(const CardRequest& request, uint64_t replac
     shown(card) = shown(composed.first);
     return absl::OkStatus();
   };
-  ABX_RETURN_IF_ERROR(store_.Change(replaced, change, &composed.second));
+  ABX_TRY(store_.Change(replaced, change, &composed.second));
   return replaced;
 }
 
 absl::StatusOr<Asker::Settled> Asker::Await(uint64_t id, const StopToken& stop) {
   FileWatch changes;
-  ABX_RETURN_IF_ERROR(store_.Notify(changes));
+  ABX_TRY(store_.Notify(changes));
   while (true) {
     const bool stopped = stop.stopped();
     absl::StatusOr<StoredCard> card = store_.Get(id);
@@ -191,19 +188,18 @@ absl::StatusOr<Asker::Settled> Asker::Await(uint64_t id, const StopToken& stop) 
     card = store_.Remove(id, /*only_if_over=*/!stopped);
     if (absl::IsAborted(card.status())) continue;
     if (absl::IsNotFound(card.status())) return Settled{.outcome = "dismissed"};
-    ABX_RETURN_IF_ERROR(card.status());
+    ABX_TRY(card.status());
     const Omitted<StoredCard::Answer>& answer = card->answer;
     if (stopped || !answer) return Settled{.outcome = stopped ? "cancelled" : "expired"};
-    if (!answer->proof.is_null())
-      ABX_RETURN_IF_ERROR(origin_.events.Append(CardDecided{answer->proof}));
+    if (!answer->proof.is_null()) ABX_TRY(origin_.events.Append(CardDecided{answer->proof}));
     return Settled{"answered", answer->value, answer->comment};
   }
 }
 
 absl::StatusOr<Asker::Settled> Asker::Ask(const CardRequest& request, absl::Duration patience,
                                           const StopToken& stop) {
-  ABX_ASSIGN_OR_RETURN(const StoredCard card, Raise(request, patience));
-  ABX_ASSIGN_OR_RETURN(Settled settled, Await(card.id, stop));
+  ABX_LET(const StoredCard card, Raise(request, patience));
+  ABX_LET(Settled settled, Await(card.id, stop));
   if (settled.answered() && card.kind == "secret") {
     settled.secret = store_.StagedSecret(card);
   } else {
@@ -211,7 +207,7 @@ absl::StatusOr<Asker::Settled> Asker::Ask(const CardRequest& request, absl::Dura
   }
   CardEnded end{card.id, {settled.outcome}};
   if (settled.value.is_bool()) end.approved = settled.value.is_true();
-  ABX_RETURN_IF_ERROR(origin_.events.Append(end));
+  ABX_TRY(origin_.events.Append(end));
   return settled;
 }
 
@@ -221,8 +217,8 @@ std::vector<uint64_t> Asker::Retract(uint64_t id) {
   return ids;
 }
 
-absl::StatusOr<Json> Asker::NextEvent(uint64_t id, const std::vector<std::string>& names,
-                                      absl::Duration patience, const StopToken& stop) {
+absl::StatusOr<Json> Asker::NextEvent(uint64_t id, const Strings& names, absl::Duration patience,
+                                      const StopToken& stop) {
   if (id != 0 && Own(id).empty()) return NotOwn(id);
   Json event;
   const auto take = [&](StoredCard& card) {
@@ -235,7 +231,7 @@ absl::StatusOr<Json> Asker::NextEvent(uint64_t id, const std::vector<std::string
   };
   const Deadline deadline = Deadline::After(Bounded(patience), stop);
   FileWatch changes;
-  ABX_RETURN_IF_ERROR(store_.Notify(changes));
+  ABX_TRY(store_.Notify(changes));
   while (!stop.stopped()) {
     bool any = false;
     for (const uint64_t each : Own(id)) {

@@ -45,8 +45,8 @@ class Asker {
   // With 0, all of its own. Returns those that were there.
   std::vector<uint64_t> Retract(uint64_t id);
   // From that artifact, or with 0 from any of its own; null if none came.
-  absl::StatusOr<Json> NextEvent(uint64_t id, const std::vector<std::string>& names,
-                                 absl::Duration patience, const StopToken& stop);
+  absl::StatusOr<Json> NextEvent(uint64_t id, const Strings& names, absl::Duration patience,
+                                 const StopToken& stop);
 
   // A file of the workspace, reached through no link.
   absl::StatusOr<std::string> ReadOwn(const fs::path& path, size_t max_bytes) const;

@@ -1,7 +1,5 @@
 #include "inbox/card_store.h"
 
-#include "base/error.h"
-
 namespace agentbox {
 namespace {
 
@@ -14,7 +12,7 @@ constexpr absl::Duration kGrace = absl::Minutes(1);
 std::string KeyOf(char table, uint64_t id) { return table + OrderedKey(id); }
 
 StoredCard ParseCard(std::string_view text) {
-  const Json json = Json::Parse(text).value_or(Json());
+  const Json json = Json::ParseOrNull(text);
   auto card = FromJson<StoredCard>(json);
   card.answered = card.answer.has_value();
   card.created = absl::FromUnixMillis(FromJson<int64_t>(json["created"]));
@@ -59,8 +57,8 @@ absl::Status NoSuchCard(uint64_t id) {
 absl::StatusOr<Database*> Inbox::Impl::Opened() {
   const std::lock_guard lock(mutex_);
   if (!database_) {
-    ABX_ASSIGN_OR_RETURN(std::shared_ptr<Database> database, Database::Open(directory()));
-    ABX_RETURN_IF_ERROR(database->RequireFormat("1"));
+    ABX_LET(std::shared_ptr<Database> database, Database::Open(directory()));
+    ABX_TRY(database->RequireFormat("1"));
     database_ = std::move(database);
   }
   return database_.get();
@@ -68,10 +66,9 @@ absl::StatusOr<Database*> Inbox::Impl::Opened() {
 
 template <typename T>
 absl::StatusOr<T> Inbox::Impl::Read(const std::function<absl::StatusOr<T>(Transaction&)>& read) {
-  ABX_ASSIGN_OR_RETURN(Database* const database, Opened());
+  ABX_LET(Database* const database, Opened());
   absl::StatusOr<T> value;
-  ABX_RETURN_IF_ERROR(
-      database->Read([&](Transaction& txn) { return (value = read(txn)).status(); }));
+  ABX_TRY(database->Read([&](Transaction& txn) { return (value = read(txn)).status(); }));
   return value;
 }
 
@@ -85,13 +82,13 @@ bool Inbox::Impl::IsOpen(const StoredCard& card) const {
 }
 
 absl::Status Inbox::Impl::Notify(FileWatch& watch) {
-  ABX_ASSIGN_OR_RETURN(Database* const database, Opened());
+  ABX_LET(Database* const database, Opened());
   database->Notify(watch);
   return absl::OkStatus();
 }
 
 absl::Status Inbox::Impl::Add(StoredCard& card, const CardDetail& detail) {
-  ABX_ASSIGN_OR_RETURN(Database* const database, Opened());
+  ABX_LET(Database* const database, Opened());
   return database->Write([&](Transaction& txn) {
     size_t open = 0;
     for (const StoredCard& other : CardsIn(txn)) {
@@ -121,26 +118,26 @@ absl::StatusOr<CardDetail> Inbox::Impl::Detail(uint64_t id) {
 }
 
 absl::StatusOr<std::vector<StoredCard>> Inbox::Impl::All() {
-  ABX_ASSIGN_OR_RETURN(auto cards, Read<std::vector<StoredCard>>(CardsIn));
+  ABX_LET(auto cards, Read<std::vector<StoredCard>>(CardsIn));
   std::erase_if(cards, [this](const StoredCard& card) { return !IsOpen(card); });
   return cards;
 }
 
 absl::Status Inbox::Impl::Change(uint64_t id, const std::function<absl::Status(StoredCard&)>& edit,
                                  const CardDetail* detail) {
-  ABX_ASSIGN_OR_RETURN(Database* const database, Opened());
+  ABX_LET(Database* const database, Opened());
   return database->Write([&](Transaction& txn) {
-    ABX_ASSIGN_OR_RETURN(StoredCard card, CardIn(txn, id));
-    ABX_RETURN_IF_ERROR(edit(card));
+    ABX_LET(StoredCard card, CardIn(txn, id));
+    ABX_TRY(edit(card));
     return PutCard(txn, card, detail);
   });
 }
 
 absl::StatusOr<StoredCard> Inbox::Impl::Remove(uint64_t id, bool only_if_over) {
-  ABX_ASSIGN_OR_RETURN(Database* const database, Opened());
+  ABX_LET(Database* const database, Opened());
   StoredCard card;
-  ABX_RETURN_IF_ERROR(database->Write([&](Transaction& txn) {
-    ABX_ASSIGN_OR_RETURN(card, CardIn(txn, id));
+  ABX_TRY(database->Write([&](Transaction& txn) {
+    ABX_LET(card, CardIn(txn, id));
     if (only_if_over && absl::Now() < card.end()) return absl::AbortedError("it is still open");
     EraseCard(txn, id);
     return absl::OkStatus();

@@ -1,6 +1,5 @@
 // What a person does with cards.
 
-#include "base/error.h"
 #include "inbox/card_store.h"
 
 namespace agentbox {
@@ -17,7 +16,7 @@ absl::StatusOr<bool> YesOrNo(std::string_view text) {
   return Invalid("answer yes or no");
 }
 
-absl::StatusOr<std::string> OneOf(const std::vector<std::string>& options, std::string_view text) {
+absl::StatusOr<std::string> OneOf(const Strings& options, std::string_view text) {
   if (Has(options, text)) return Cat(text);
   for (const std::string& option : options) {
     if (Lower(Trim(option)) == Lower(Trim(text))) return option;
@@ -38,7 +37,7 @@ absl::StatusOr<Json> FillIn(const Card& card, std::map<std::string, std::string>
   for (const CardField& field : card.fields) {
     const auto entry = given.extract(field.key);
     const absl::StatusOr<Json> value = ValueOf(field, entry ? entry.mapped() : field.preset);
-    ABX_RETURN_IF_ERROR(Explain(field.key, value.status()));
+    ABX_TRY(Explain(field.key, value.status()));
     values.Set(field.key, *value);
   }
   if (!given.empty()) return Invalid("the form has no field ", given.begin()->first);
@@ -58,11 +57,11 @@ absl::StatusOr<Json> Interpret(const Card& card, const CardAnswer& answer) {
 absl::StatusOr<Json> RedactedAnswer(const ProjectHandle& project, const Json& value) {
   // Rules of a project that is not trusted have no say.
   const Manifest& manifest = project->manifest;
-  ABX_ASSIGN_OR_RETURN(const Redactor redactor,
-                       Redactor::Create(project.CheckReady().ok()
-                                            ? manifest.Redaction(manifest.privacy_filter.events)
-                                            : RedactorOptions()));
-  ABX_ASSIGN_OR_RETURN(const RedactedJson redacted, JsonRedactor::Foreign(redactor, value));
+  ABX_LET(const Redactor redactor,
+          Redactor::Create(project.CheckReady().ok()
+                               ? manifest.Redaction(manifest.privacy_filter.events)
+                               : RedactorOptions()));
+  ABX_LET(const RedactedJson redacted, JsonRedactor::Foreign(redactor, value));
   return Json::Parse(redacted.json());
 }
 
@@ -74,14 +73,14 @@ absl::Status Inbox::Impl::Answer(uint64_t id, const CardAnswer& answer, const Js
   size_t bytes = answer.value.size() + answer.comment.size();
   for (const auto& [key, value] : answer.values) bytes += key.size() + value.size();
   if (bytes > kMaxAnswerBytes) return TooLarge("the answer is over the limit of 64 KiB");
-  ABX_ASSIGN_OR_RETURN(const StoredCard asked, Get(id));
+  ABX_LET(const StoredCard asked, Get(id));
   if (!asked.waiting) return Invalid("card ", id, " takes no answer; dismiss it");
   const bool secret = asked.kind == "secret";
   if (secret && !Trim(answer.value).empty() &&
       Trim(answer.value).size() < Redactor::kMinSecretBytes)
     return Invalid("a secret needs at least 6 characters, or it could not be redacted");
-  ABX_ASSIGN_OR_RETURN(const Json value, Interpret(asked, answer));
-  ABX_ASSIGN_OR_RETURN(
+  ABX_LET(const Json value, Interpret(asked, answer));
+  ABX_LET(
       const Json redacted,
       RedactedAnswer(project_, ToJson(StoredCard::Answer{value, secret ? "" : answer.comment})));
   auto given = FromJson<StoredCard::Answer>(redacted);
@@ -99,8 +98,8 @@ absl::Status Inbox::Impl::Emit(uint64_t id, const std::string& name, const Json&
   const Json given = ToJson(StoredCard::Emitted{name, data});
   if (given.Canonical().size() > kMaxAnswerBytes)
     return TooLarge("the event is over the limit of 64 KiB");
-  ABX_ASSIGN_OR_RETURN(const Json event, RedactedAnswer(project_, given));
-  ABX_RETURN_IF_ERROR(Json::Parse(event.Canonical(), 32).status());
+  ABX_LET(const Json event, RedactedAnswer(project_, given));
+  ABX_TRY(Json::Parse(event.Canonical(), 32).status());
   return Change(id, [&](StoredCard& card) {
     if (card.kind != "artifact") return Invalid("that is no artifact");
     if (card.events.size() >= kMaxEvents) card.events.erase(card.events.begin());
@@ -110,18 +109,18 @@ absl::Status Inbox::Impl::Emit(uint64_t id, const std::string& name, const Json&
 }
 
 absl::StatusOr<std::vector<Card>> Inbox::List() const {
-  ABX_ASSIGN_OR_RETURN(const std::vector<StoredCard> all, impl_->All());
+  ABX_LET(const std::vector<StoredCard> all, impl_->All());
   return std::vector<Card>(all.begin(), all.end());
 }
 
 absl::StatusOr<Card> Inbox::Get(uint64_t id) const {
-  ABX_ASSIGN_OR_RETURN(const StoredCard card, impl_->Get(id));
+  ABX_LET(const StoredCard card, impl_->Get(id));
   if (!impl_->IsOpen(card)) return NoSuchCard(id);
   return static_cast<const Card&>(card);
 }
 
 absl::StatusOr<std::string> Inbox::Content(uint64_t id) const {
-  ABX_ASSIGN_OR_RETURN(CardDetail detail, impl_->Detail(id));
+  ABX_LET(CardDetail detail, impl_->Detail(id));
   return std::move(detail.content);
 }
 
@@ -143,7 +142,7 @@ absl::Status Inbox::Dismiss(uint64_t id) const { return impl_->Remove(id).status
 absl::Status Inbox::Await(const std::function<bool()>& done, const std::stop_token& stop,
                           int fd) const {
   FileWatch changes;
-  ABX_RETURN_IF_ERROR(impl_->Notify(changes));
+  ABX_TRY(impl_->Notify(changes));
   const StopSource stopping;
   const std::stop_callback link(stop, [&stopping] { stopping.Stop(); });
   while (true) {
@@ -152,7 +151,7 @@ absl::Status Inbox::Await(const std::function<bool()>& done, const std::stop_tok
     // A card goes without a commit when its asker is killed.
     const absl::Status waited =
         changes.Await(Deadline::After(absl::Seconds(1), stopping.token()), fd);
-    if (!absl::IsDeadlineExceeded(waited)) ABX_RETURN_IF_ERROR(waited);
+    if (!absl::IsDeadlineExceeded(waited)) ABX_TRY(waited);
   }
 }
 

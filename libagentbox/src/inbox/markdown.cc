@@ -2,10 +2,7 @@
 
 #include <md4c.h>
 
-#include <array>
-
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/late_library.h"
 #include "base/unicode.h"
 
@@ -117,7 +114,7 @@ class Builder {
     if (Contains(source, ":") || source.starts_with("//"))
       return Refused("only a file in the workspace can be shown");
     if (++images_ > kMaxImages) return TooLarge("a card is limited to 32 images");
-    ABX_ASSIGN_OR_RETURN(const std::string bytes, read_(PercentDecode(source)));
+    ABX_LET(const std::string bytes, read_(PercentDecode(source)));
     if (ImageType(bytes).empty()) return Invalid("it is not a PNG, JPEG, GIF or WebP image");
     image_bytes_ += bytes.size();
     if (image_bytes_ > kMaxBytesOfAllImages)

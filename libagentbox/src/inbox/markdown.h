@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "base/json.h"
 
 namespace agentbox {

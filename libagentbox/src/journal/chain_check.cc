@@ -1,7 +1,6 @@
 #include "journal/chain_check.h"
 
 #include "base/encoding.h"
-#include "base/strings.h"
 #include "journal/event.h"
 
 namespace agentbox {

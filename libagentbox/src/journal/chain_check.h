@@ -1,10 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include "agentbox/receipt.h"
 #include "journal/checkpoint.h"
 #include "journal/store.h"

@@ -1,7 +1,6 @@
 #include "journal/checkpoint.h"
 
 #include "base/encoding.h"
-#include "base/error.h"
 
 namespace agentbox {
 namespace {
@@ -42,7 +41,7 @@ absl::StatusOr<std::string> Checkpoint::Sign(const Identity& identity, std::stri
                                              uint64_t size, const Hash& root) {
   const PublicKey& key = identity.public_key();
   const std::string text = NoteText(key, stream, size, root);
-  ABX_ASSIGN_OR_RETURN(const std::string signature, identity.Sign(AsBytes(Sha256::Of(text))));
+  ABX_LET(const std::string signature, identity.Sign(AsBytes(Sha256::Of(text))));
   return Cat(text, '\n', kSignatureMark, key.did(), ' ', ToBase64(KeyId(key) + signature), '\n');
 }
 

@@ -1,11 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <string_view>
-
-#include <absl/status/statusor.h>
-
 #include "agentbox/identity.h"
 #include "base/crypto.h"
 

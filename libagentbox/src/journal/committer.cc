@@ -1,9 +1,6 @@
 #include "journal/committer.h"
 
-#include <map>
-
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/json.h"
 #include "base/thread.h"
 #include "base/timestamp.h"
@@ -41,10 +38,10 @@ class Committer::Batch {
   explicit Batch(Transaction& txn) : txn_(txn) {}
 
   // An error means that nothing of `drafts` was added.
-  absl::Status Add(std::span<const Draft> drafts, std::vector<std::string>* events) {
+  absl::Status Add(std::span<const Draft> drafts, Strings* events) {
     for (const Draft& draft : drafts) {
       if (!streams_.contains(draft.stream)) {
-        ABX_ASSIGN_OR_RETURN(StreamState stream, LoadOrStartStream(txn_, draft.stream));
+        ABX_LET(StreamState stream, LoadOrStartStream(txn_, draft.stream));
         streams_[draft.stream].state = std::move(stream);
       }
       if (streams_[draft.stream].state.sealed) {
@@ -62,8 +59,7 @@ class Committer::Batch {
     for (auto& [name, stream] : streams_) {
       if (stream.added == 0) continue;
       const Frontier& tree = stream.state.tree;
-      ABX_ASSIGN_OR_RETURN(stream.state.checkpoint,
-                           Checkpoint::Sign(identity, name, tree.size, tree.Root()));
+      ABX_LET(stream.state.checkpoint, Checkpoint::Sign(identity, name, tree.size, tree.Root()));
       SaveStream(txn_, stream.state);
     }
     return absl::OkStatus();
@@ -73,7 +69,7 @@ class Committer::Batch {
   absl::StatusOr<std::optional<StreamState>> Main(const HeadFile& head) const {
     const auto main = streams_.find(Cat(kMainStream));
     if (main == streams_.end() || main->second.added == 0) return std::nullopt;
-    ABX_RETURN_IF_ERROR(head.Admit(main->second.state.tree.size - main->second.added));
+    ABX_TRY(head.Admit(main->second.state.tree.size - main->second.added));
     return main->second.state;
   }
 
@@ -133,29 +129,29 @@ Committer::~Committer() {
   Flush().IgnoreError();
 }
 
-absl::StatusOr<std::vector<std::string>> Committer::Commit(std::vector<Draft> drafts) {
-  ABX_RETURN_IF_ERROR(CheckOwner());
-  for (const Draft& draft : drafts) ABX_RETURN_IF_ERROR(Validate(draft));
+absl::StatusOr<Strings> Committer::Commit(std::vector<Draft> drafts) {
+  ABX_TRY(CheckOwner());
+  for (const Draft& draft : drafts) ABX_TRY(Validate(draft));
   Waiter waiter;
   waiter.drafts = std::move(drafts);
   std::unique_lock lock(mutex_);
   Await(waiter, lock);
-  ABX_RETURN_IF_ERROR(waiter.status);
+  ABX_TRY(waiter.status);
   return std::move(waiter.events);
 }
 
 absl::Status Committer::Queue(Draft draft) {
-  ABX_RETURN_IF_ERROR(CheckOwner());
-  ABX_RETURN_IF_ERROR(Validate(draft));
+  ABX_TRY(CheckOwner());
+  ABX_TRY(Validate(draft));
   std::unique_lock lock(mutex_);
   if (!failing_.ok() || database_->read_only() || queued_.size() >= kMaxQueuedEvents ||
       queued_bytes_ >= kMaxQueuedBytes) {
     Waiter waiter;
     Await(waiter, lock);
-    ABX_RETURN_IF_ERROR(waiter.status);
+    ABX_TRY(waiter.status);
   }
   if (!flusher_.joinable()) {
-    ABX_ASSIGN_OR_RETURN(flusher_, StartThread([this] { FlushInBackground(); }));
+    ABX_LET(flusher_, StartThread([this] { FlushInBackground(); }));
   }
   queued_bytes_ += draft.data.json().size();
   queued_.push_back(std::move(draft));
@@ -171,12 +167,12 @@ absl::Status Committer::CheckOwner() const {
 }
 
 absl::Status Committer::Flush() {
-  ABX_RETURN_IF_ERROR(CheckOwner());
+  ABX_TRY(CheckOwner());
   if (database_->read_only()) return absl::OkStatus();
   Waiter waiter;
   std::unique_lock lock(mutex_);
   Await(waiter, lock);
-  ABX_RETURN_IF_ERROR(waiter.status);
+  ABX_TRY(waiter.status);
   return std::exchange(dropped_, absl::OkStatus());
 }
 
@@ -207,8 +203,8 @@ void Committer::WriteWaiting(std::unique_lock<std::mutex>& lock) {
       waiter->events.clear();
       waiter->status = batch.Add(waiter->drafts, &waiter->events);
     }
-    ABX_RETURN_IF_ERROR(batch.Sign(identity_));
-    ABX_ASSIGN_OR_RETURN(main, batch.Main(head_));
+    ABX_TRY(batch.Sign(identity_));
+    ABX_LET(main, batch.Main(head_));
     return absl::OkStatus();
   };
   const absl::Status status = database_->Write(write);

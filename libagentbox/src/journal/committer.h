@@ -3,11 +3,8 @@
 #include <unistd.h>
 
 #include <condition_variable>
-#include <memory>
 #include <mutex>
-#include <string>
 #include <thread>
-#include <vector>
 
 #include <absl/time/clock.h>
 
@@ -24,7 +21,7 @@ struct Draft {
   RedactedJson data;
   Source source = Source::kObserved;
   absl::Time time = absl::Now();
-  std::vector<std::string> names = {};  // To find it by, through Journal::Impl::Named.
+  Strings names = {};  // To find it by, through Journal::Impl::Named.
 };
 
 // Turns drafts from many threads into few commits. Whichever thread finds no commit under way
@@ -40,7 +37,7 @@ class Committer {
   void KeepHeadIn(HeadFile head) { head_ = std::move(head); }
 
   // Commits all of `drafts` or none, after whatever is queued. Returns the events as stored.
-  absl::StatusOr<std::vector<std::string>> Commit(std::vector<Draft> drafts);
+  absl::StatusOr<Strings> Commit(std::vector<Draft> drafts);
   absl::Status Queue(Draft draft);
   // Also reports, once, a queued event that was dropped because its stream was sealed.
   absl::Status Flush();
@@ -48,7 +45,7 @@ class Committer {
  private:
   struct Waiter {
     std::vector<Draft> drafts;
-    std::vector<std::string> events;
+    Strings events;
     absl::Status status;
     bool done = false;
   };

@@ -2,7 +2,6 @@
 
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 
 namespace agentbox {
 namespace {
@@ -19,7 +18,7 @@ std::string PreAuthEncoding(std::string_view type, std::string_view payload) {
 
 absl::StatusOr<Json> SealEnvelope(const Identity& identity, const Json& statement) {
   const std::string payload = statement.Canonical();
-  ABX_ASSIGN_OR_RETURN(const std::string signature, identity.Sign(AsBytes(Digest(payload))));
+  ABX_LET(const std::string signature, identity.Sign(AsBytes(Digest(payload))));
   const Json entry = Json::Object({{"keyid", identity.did()}, {"sig", ToBase64(signature)}});
   return Json::Object({{"payloadType", kPayloadType},
                        {"payload", ToBase64(payload)},
@@ -40,7 +39,7 @@ absl::StatusOr<OpenedEnvelope> OpenEnvelope(const Json& envelope) {
       !signer->Verify(AsBytes(Digest(*payload)), signature).ok()) {
     return Damaged("the statement does not match its signature");
   }
-  Json statement = Json::Parse(*payload, kMaxJsonDepth + 2).value_or(Json());
+  Json statement = Json::ParseOrNull(*payload, kMaxJsonDepth + 2);
   if (statement["_type"].str() != kStatementType ||
       statement["predicateType"].str() != kPredicateType) {
     return Damaged("not a receipt that this release knows: its predicate type is not ",

@@ -2,11 +2,6 @@
 
 // A DSSE envelope around an in-toto Statement, signed with BIP-340.
 
-#include <string>
-#include <string_view>
-
-#include <absl/status/statusor.h>
-
 #include "agentbox/identity.h"
 #include "base/json.h"
 

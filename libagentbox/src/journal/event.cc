@@ -1,6 +1,5 @@
 #include "journal/event.h"
 
-#include "base/error.h"
 #include "base/timestamp.h"
 
 namespace agentbox {

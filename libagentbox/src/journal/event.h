@@ -2,12 +2,8 @@
 
 // The stored form of an event: RFC 8785 JSON whose keys, and so whose layout, never vary.
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include "agentbox/journal.h"
+#include "base/common.h"
 
 namespace agentbox {
 

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "journal/chain_check.h"
 #include "journal/journal_impl.h"
 
@@ -30,7 +29,7 @@ absl::Status LostEvents(std::string_view how) {
 absl::Status HeadFile::Check(const fs::path& file, Database& database) {
   // Read first, so that a commit in between leaves it behind.
   const std::string note = Cat(Trim(ReadFile(file, kHeadBytes).value_or("")), '\n');
-  ABX_ASSIGN_OR_RETURN(const StreamState main, LoadMain(database));
+  ABX_LET(const StreamState main, LoadMain(database));
   if (note == main.checkpoint) return absl::OkStatus();
   const absl::StatusOr<Checkpoint> earlier = Checkpoint::Open(note);
   if (!earlier.ok()) return absl::OkStatus();
@@ -43,8 +42,8 @@ absl::StatusOr<HeadFile> HeadFile::Open(const fs::path& file, Database& database
   absl::StatusOr<UniqueFd> fd = OpenFile(file, O_WRONLY | O_CREAT);
   // A full disk must not stand in the way of pruning.
   if (absl::IsResourceExhausted(fd.status())) return head;
-  ABX_ASSIGN_OR_RETURN(head.fd_, std::move(fd));
-  ABX_ASSIGN_OR_RETURN(const StreamState main, LoadMain(database));
+  ABX_LET(head.fd_, std::move(fd));
+  ABX_LET(const StreamState main, LoadMain(database));
   head.size_ = main.tree.size;
   if (main.tree.size > 0 && lseek(head.fd_.get(), 0, SEEK_END) == 0) head.Note(main);
   return head;

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/unicode.h"
 #include "journal/chain_check.h"
 #include "journal/event.h"
@@ -39,7 +38,7 @@ Verification Journal::Impl::Verify(const StreamState& stream,
 absl::StatusOr<std::vector<std::pair<std::string, Event>>> Journal::Impl::Named(
     std::string_view prefix) const {
   std::vector<std::pair<std::string, Event>> found;
-  ABX_RETURN_IF_ERROR(database_->Read([&](Transaction& txn) {
+  ABX_TRY(database_->Read([&](Transaction& txn) {
     absl::Status status;
     VisitNamed(txn, prefix, [&](std::string_view name, std::string_view json) {
       absl::StatusOr<Event> event = ToEvent(json);
@@ -53,22 +52,22 @@ absl::StatusOr<std::vector<std::pair<std::string, Event>>> Journal::Impl::Named(
 }
 
 absl::Status Journal::Impl::Scrub() {
-  ABX_RETURN_IF_ERROR(FinishPruning(*database_));
+  ABX_TRY(FinishPruning(*database_));
   return database_->Scrub(absl::Minutes(1));
 }
 
 Journal::Journal(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
 
 absl::StatusOr<Journal> Journal::Open(const fs::path& directory, const Identity& identity) {
-  ABX_ASSIGN_OR_RETURN(Journal journal, JournalAccess::Open(directory, identity));
-  ABX_RETURN_IF_ERROR(journal.impl_->database().CheckExists());
+  ABX_LET(Journal journal, JournalAccess::Open(directory, identity));
+  ABX_TRY(journal.impl_->database().CheckExists());
   return journal;
 }
 
 absl::StatusOr<Journal> JournalAccess::Open(const fs::path& directory, const Identity& identity) {
   using Impl = Journal::Impl;
-  ABX_ASSIGN_OR_RETURN(std::shared_ptr<Database> database, Database::Open(directory));
-  ABX_RETURN_IF_ERROR(database->RequireFormat("1"));
+  ABX_LET(std::shared_ptr<Database> database, Database::Open(directory));
+  ABX_TRY(database->RequireFormat("1"));
   // A forked child inherits the flushing thread's handle but not the thread, so it must not close.
   const auto close = [owner = getpid()](Impl* impl) {
     if (getpid() == owner) delete impl;
@@ -78,14 +77,14 @@ absl::StatusOr<Journal> JournalAccess::Open(const fs::path& directory, const Ide
 
 absl::StatusOr<uint64_t> Journal::Append(std::string_view stream, std::string_view kind,
                                          const RedactedJson& data, Source source) const {
-  ABX_ASSIGN_OR_RETURN(Draft draft, MakeDraft(stream, kind, data, source));
-  ABX_ASSIGN_OR_RETURN(const auto events, impl_->committer().Commit({std::move(draft)}));
+  ABX_LET(Draft draft, MakeDraft(stream, kind, data, source));
+  ABX_LET(const auto events, impl_->committer().Commit({std::move(draft)}));
   return SplitEvent(events[0]).value_or(EventFields{}).seq;
 }
 
 absl::Status Journal::Queue(std::string_view stream, std::string_view kind,
                             const RedactedJson& data, Source source) const {
-  ABX_ASSIGN_OR_RETURN(Draft draft, MakeDraft(stream, kind, data, source));
+  ABX_LET(Draft draft, MakeDraft(stream, kind, data, source));
   return impl_->committer().Queue(std::move(draft));
 }
 
@@ -98,25 +97,24 @@ absl::Status Journal::Seal(std::string_view stream, const RedactedJson& data) co
 }
 
 absl::StatusOr<std::vector<StreamInfo>> Journal::Streams() const {
-  ABX_ASSIGN_OR_RETURN(const auto states,
-                       impl_->database().Query<std::vector<StreamState>>(LoadStreams));
+  ABX_LET(const auto states, impl_->database().Query<std::vector<StreamState>>(LoadStreams));
   std::vector<StreamInfo> streams;
   for (const StreamState& state : states) streams.push_back(state.Info());
   return streams;
 }
 
 absl::StatusOr<StreamInfo> Journal::Stream(std::string_view stream) const {
-  ABX_ASSIGN_OR_RETURN(const StreamState state, impl_->Load(stream));
+  ABX_LET(const StreamState state, impl_->Load(stream));
   return state.Info();
 }
 
 absl::Status Journal::Read(std::string_view stream, uint64_t first,
                            const std::function<bool(const Event&)>& visit) const {
-  ABX_ASSIGN_OR_RETURN(const StreamState state, impl_->Load(stream));
+  ABX_LET(const StreamState state, impl_->Load(stream));
   absl::Status status;
   bool more = true;
   const std::function<void(const Event&)> call = [&](const Event& event) { more = visit(event); };
-  ABX_RETURN_IF_ERROR(VisitEvents(impl_->database(), state, first, [&](std::string_view json) {
+  ABX_TRY(VisitEvents(impl_->database(), state, first, [&](std::string_view json) {
     const absl::StatusOr<Event> event = ToEvent(json);
     status = event.ok() ? CallHost(call, *event) : event.status();
     return status.ok() && more;
@@ -126,7 +124,7 @@ absl::Status Journal::Read(std::string_view stream, uint64_t first,
 
 absl::StatusOr<Verification> Journal::Verify(std::string_view stream,
                                              const std::vector<PublicKey>& signers) const {
-  ABX_ASSIGN_OR_RETURN(const StreamState state, impl_->Load(stream));
+  ABX_LET(const StreamState state, impl_->Load(stream));
   return impl_->Verify(state, signers);
 }
 
@@ -156,7 +154,7 @@ absl::Status Journal::Follow(std::string_view stream, uint64_t first, absl::Dura
     const absl::StatusOr<StreamInfo> before = Stream(stream);
     if (!before.ok() && !absl::IsNotFound(before.status())) return before.status();
     if (before.ok() && before->size > first) {
-      ABX_RETURN_IF_ERROR(Read(stream, first, [&](const Event& event) {
+      ABX_TRY(Read(stream, first, [&](const Event& event) {
         first = event.seq + 1;
         return more = visit(event);
       }));
@@ -164,18 +162,18 @@ absl::Status Journal::Follow(std::string_view stream, uint64_t first, absl::Dura
     }
     if (!more || (before.ok() && before->sealed) || !deadline.Check().ok()) return absl::OkStatus();
     const absl::Status waited = commits.Await(deadline);
-    if (!absl::IsDeadlineExceeded(waited)) ABX_RETURN_IF_ERROR(waited);
+    if (!absl::IsDeadlineExceeded(waited)) ABX_TRY(waited);
   }
 }
 
 absl::Status Journal::Export(std::string_view stream, const Disclosure& disclosure,
                              const Writer& out) const {
-  ABX_RETURN_IF_ERROR(Flush());
-  ABX_ASSIGN_OR_RETURN(const StreamState state, impl_->Load(stream));
+  ABX_TRY(Flush());
+  ABX_LET(const StreamState state, impl_->Load(stream));
   ReceiptPlan plan{.disclosure = disclosure};
   if (state.sealed) {
-    ABX_RETURN_IF_ERROR(Read(stream, state.tree.size - 1, [&plan](const Event& seal) {
-      plan.summary = Json::Parse(seal.data).value_or(Json());
+    ABX_TRY(Read(stream, state.tree.size - 1, [&plan](const Event& seal) {
+      plan.summary = Json::ParseOrNull(seal.data);
       return false;
     }));
   }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "agentbox/journal.h"
 #include "base/database.h"
 #include "journal/committer.h"

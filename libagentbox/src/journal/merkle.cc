@@ -1,6 +1,5 @@
 #include "journal/merkle.h"
 
-#include <algorithm>
 #include <bit>
 
 namespace agentbox {

@@ -2,11 +2,6 @@
 
 // RFC 6962 Merkle trees.
 
-#include <cstdint>
-#include <functional>
-#include <string_view>
-#include <vector>
-
 #include "base/crypto.h"
 
 namespace agentbox {

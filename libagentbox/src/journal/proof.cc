@@ -1,6 +1,5 @@
 #include "agentbox/proof.h"
 
-#include "base/error.h"
 #include "base/json.h"
 #include "journal/checkpoint.h"
 #include "journal/journal_impl.h"
@@ -9,8 +8,8 @@ namespace agentbox {
 namespace {
 
 absl::StatusOr<Checkpoint> OpenSigned(std::string_view note, std::string_view signer) {
-  ABX_ASSIGN_OR_RETURN(const PublicKey expected, PublicKey::Parse(signer));
-  ABX_ASSIGN_OR_RETURN(Checkpoint checkpoint, Checkpoint::Open(note));
+  ABX_LET(const PublicKey expected, PublicKey::Parse(signer));
+  ABX_LET(Checkpoint checkpoint, Checkpoint::Open(note));
   if (checkpoint.signer == expected) return checkpoint;
   return absl::UnauthenticatedError("the checkpoint was signed by " + checkpoint.signer.did());
 }
@@ -21,7 +20,7 @@ using Prover = std::vector<Hash> (*)(uint64_t, uint64_t, const NodeSource&);
 absl::StatusOr<Proof> Prove(Database& database, std::string_view name, Prover prove,
                             uint64_t argument, uint64_t last_needed) {
   return database.Query<Proof>([&](Transaction& txn) -> absl::StatusOr<Proof> {
-    ABX_ASSIGN_OR_RETURN(const StreamState stream, LoadStream(txn, name));
+    ABX_LET(const StreamState stream, LoadStream(txn, name));
     if (stream.pruned) return Unready("the events of stream ", name, " have been pruned");
     if (last_needed >= stream.tree.size)
       return NotFound("stream ", name, " has only ", stream.tree.size, " events");
@@ -41,8 +40,8 @@ absl::StatusOr<Proof> Journal::ProveConsistency(std::string_view stream, uint64_
 }
 
 absl::Status CheckInclusion(std::string_view event, const Proof& proof, std::string_view signer) {
-  ABX_ASSIGN_OR_RETURN(const Checkpoint checkpoint, OpenSigned(proof.checkpoint, signer));
-  ABX_ASSIGN_OR_RETURN(const Json parsed, Json::Parse(event, kMaxJsonDepth + 1));
+  ABX_LET(const Checkpoint checkpoint, OpenSigned(proof.checkpoint, signer));
+  ABX_LET(const Json parsed, Json::Parse(event, kMaxJsonDepth + 1));
   const uint64_t seq = parsed["seq"].count().value_or(checkpoint.size);
   if (VerifyInclusion(seq, checkpoint.size, LeafHash(parsed.Canonical()), proof.hashes,
                       checkpoint.root))
@@ -52,8 +51,8 @@ absl::Status CheckInclusion(std::string_view event, const Proof& proof, std::str
 
 absl::Status CheckConsistency(std::string_view old_checkpoint, const Proof& proof,
                               std::string_view signer) {
-  ABX_ASSIGN_OR_RETURN(const Checkpoint before, OpenSigned(old_checkpoint, signer));
-  ABX_ASSIGN_OR_RETURN(const Checkpoint after, OpenSigned(proof.checkpoint, signer));
+  ABX_LET(const Checkpoint before, OpenSigned(old_checkpoint, signer));
+  ABX_LET(const Checkpoint after, OpenSigned(proof.checkpoint, signer));
   if (before.stream == after.stream &&
       VerifyConsistency(before.size, after.size, before.root, after.root, proof.hashes)) {
     return absl::OkStatus();

@@ -1,10 +1,7 @@
 #include <fcntl.h>
 
-#include <array>
-
 #include "agentbox/receipt.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/files.h"
 #include "base/timestamp.h"
 #include "base/unicode.h"
@@ -157,7 +154,7 @@ class ReceiptCheck {
 };
 
 absl::StatusOr<Verification> VerifyStream(const ByteSource& raw, const VerifyOptions& options) {
-  std::vector<std::string> signers = options.signers;
+  Strings signers = options.signers;
   if (!options.signer.empty()) signers.push_back(options.signer);
   std::vector<PublicKey> expected;
   for (const std::string& signer : signers) {
@@ -165,10 +162,9 @@ absl::StatusOr<Verification> VerifyStream(const ByteSource& raw, const VerifyOpt
     if (!key.ok()) return Explain("the expected signer", key.status());
     expected.push_back(*key);
   }
-  ABX_ASSIGN_OR_RETURN(UniqueFd patch_file,
-                       options.save_patch.empty()
-                           ? UniqueFd()
-                           : OpenFile(options.save_patch, O_WRONLY | O_CREAT | O_TRUNC));
+  ABX_LET(UniqueFd patch_file, options.save_patch.empty()
+                                   ? UniqueFd()
+                                   : OpenFile(options.save_patch, O_WRONLY | O_CREAT | O_TRUNC));
   TextDecoder decoder;
   std::string text;
   std::string start;
@@ -187,8 +183,8 @@ absl::StatusOr<Verification> VerifyStream(const ByteSource& raw, const VerifyOpt
   const absl::StatusOr<Json> receipt = ParseJsonStream(
       decoded, kMaxHeldReceiptBytes, kMaxJsonDepth + 3,
       [&check](std::string_view key, const Json& item) { return check.Add(key, item); });
-  ABX_RETURN_IF_ERROR(unreadable);
-  ABX_RETURN_IF_ERROR(check.saved());
+  ABX_TRY(unreadable);
+  ABX_TRY(check.saved());
   if (!receipt.ok() && Trim(start).starts_with('<'))
     return Altered(
         "not a receipt but a web page; give the JSON that `abx export RUN -o FILE` writes");
@@ -212,7 +208,7 @@ std::string Verification::ToJson() const {
                        {"issuer", OrNull(issuer)},
                        {"events", events},
                        {"disclosed", disclosed},
-                       {"statement", Json::Parse(statement, kMaxJsonDepth + 2).value_or(Json())}})
+                       {"statement", Json::ParseOrNull(statement, kMaxJsonDepth + 2)}})
       .Canonical();
 }
 
@@ -226,7 +222,7 @@ absl::StatusOr<Verification> VerifyReceipt(std::string_view receipt, const Verif
 }
 
 absl::StatusOr<Verification> VerifyReceiptFile(const fs::path& file, const VerifyOptions& options) {
-  ABX_ASSIGN_OR_RETURN(const UniqueFd fd, OpenFile(file, O_RDONLY));
+  ABX_LET(const UniqueFd fd, OpenFile(file, O_RDONLY));
   std::vector<char> buffer(kPieceBytes);
   return VerifyStream([&] { return ReadSome(fd.get(), buffer, file.native()); }, options);
 }

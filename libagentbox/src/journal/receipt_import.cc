@@ -1,6 +1,5 @@
 #include <fcntl.h>
 
-#include "base/error.h"
 #include "base/json.h"
 #include "journal/checkpoint.h"
 #include "journal/receipt_io.h"
@@ -9,14 +8,14 @@ namespace agentbox {
 
 absl::Status ImportStream(Journal::Impl& journal, const fs::path& receipt,
                           const Verification& verified) {
-  ABX_ASSIGN_OR_RETURN(const Json statement, Json::Parse(verified.statement, kMaxJsonDepth + 2));
+  ABX_LET(const Json statement, Json::Parse(verified.statement, kMaxJsonDepth + 2));
   const std::string note = statement["predicate"]["journal"]["checkpoint"].bytes();
-  ABX_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(note));
+  ABX_LET(const Checkpoint checkpoint, Checkpoint::Open(note));
   return journal.database().Write([&](Transaction& txn) -> absl::Status {
-    ABX_ASSIGN_OR_RETURN(StreamState stream, LoadOrStartStream(txn, checkpoint.stream));
+    ABX_LET(StreamState stream, LoadOrStartStream(txn, checkpoint.stream));
     if (stream.tree.size > 0)
       return absl::AlreadyExistsError("the journal has that stream already");
-    ABX_ASSIGN_OR_RETURN(const UniqueFd file, OpenFile(receipt, O_RDONLY));
+    ABX_LET(const UniqueFd file, OpenFile(receipt, O_RDONLY));
     std::vector<char> buffer(size_t{64} << 10);
     const absl::StatusOr<Json> rest =
         ParseJsonStream([&] { return ReadSome(file.get(), buffer, receipt.native()); },

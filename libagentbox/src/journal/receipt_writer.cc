@@ -1,7 +1,5 @@
-#include <algorithm>
 
 #include "base/encoding.h"
-#include "base/error.h"
 #include "journal/envelope.h"
 #include "journal/receipt_io.h"
 
@@ -64,7 +62,7 @@ Json Statement(const StreamState& stream, const ReceiptPlan& plan,
                                          {"patch_embedded", !plan.patch.empty()}}));
   const Json root = Json::Object({{"sha256", ToHex(AsBytes(stream.tree.Root()))}});
   Json::Array subjects = {Json::Object({{"name", "journal"}, {"digest", root}})};
-  subjects.insert(subjects.end(), plan.subjects.begin(), plan.subjects.end());
+  Extend(subjects, plan.subjects);
   return Json::Object({{"_type", kStatementType},
                        {"subject", subjects},
                        {"predicateType", kPredicateType},
@@ -75,7 +73,7 @@ Json Statement(const StreamState& stream, const ReceiptPlan& plan,
 absl::Status WriteEvents(Database& database, const StreamState& stream, uint64_t first, bool all,
                          ArrayWriter& out) {
   absl::Status status;
-  ABX_RETURN_IF_ERROR(VisitEvents(database, stream, first, [&](std::string_view json) {
+  ABX_TRY(VisitEvents(database, stream, first, [&](std::string_view json) {
     status = out.Add(json);
     return all && status.ok();
   }));
@@ -87,7 +85,7 @@ absl::Status WriteProof(Database& database, const StreamState& stream, uint64_t 
   const auto prove = [&](Transaction& txn) {
     return InclusionProof(seq, stream.tree.size, StoredNodes(txn, stream));
   };
-  ABX_ASSIGN_OR_RETURN(const auto hashes, database.Query<std::vector<Hash>>(prove));
+  ABX_LET(const auto hashes, database.Query<std::vector<Hash>>(prove));
   Json proof = Json::Array();
   for (const Hash& hash : hashes) proof.Push(ToHex(AsBytes(hash)));
   return out.Add(proof.Canonical());
@@ -97,7 +95,7 @@ absl::Status WriteProof(Database& database, const StreamState& stream, uint64_t 
 
 absl::StatusOr<Json> SignReceipt(Journal::Impl& journal, const StreamState& stream,
                                  const ReceiptPlan& plan) {
-  ABX_ASSIGN_OR_RETURN(const auto listed, ListedEvents(plan.disclosure, stream.tree.size));
+  ABX_LET(const auto listed, ListedEvents(plan.disclosure, stream.tree.size));
   if (stream.pruned && plan.disclosure.kind != kNone) {
     return Unready("the events of ", stream.name,
                    " have been pruned; export it with --events none");
@@ -120,27 +118,24 @@ absl::StatusOr<Json> SignReceipt(Journal::Impl& journal, const StreamState& stre
 
 absl::Status WriteReceipt(Journal::Impl& journal, const StreamState& stream,
                           const ReceiptPlan& plan, const Writer& out) {
-  ABX_ASSIGN_OR_RETURN(const Json envelope, SignReceipt(journal, stream, plan));
-  ABX_ASSIGN_OR_RETURN(const auto listed, ListedEvents(plan.disclosure, stream.tree.size));
+  ABX_LET(const Json envelope, SignReceipt(journal, stream, plan));
+  ABX_LET(const auto listed, ListedEvents(plan.disclosure, stream.tree.size));
   ArrayWriter writer(out);
   const std::string opening = envelope.Canonical();
   writer.Write(std::string_view(opening).substr(0, opening.size() - 1));
   writer.Open("events");
   Database& database = journal.database();
-  if (plan.disclosure.kind == kAll)
-    ABX_RETURN_IF_ERROR(WriteEvents(database, stream, 0, true, writer));
-  for (const uint64_t seq : listed)
-    ABX_RETURN_IF_ERROR(WriteEvents(database, stream, seq, false, writer));
+  if (plan.disclosure.kind == kAll) ABX_TRY(WriteEvents(database, stream, 0, true, writer));
+  for (const uint64_t seq : listed) ABX_TRY(WriteEvents(database, stream, seq, false, writer));
   writer.Close();
   if (plan.disclosure.kind == kListed) {
     writer.Open("proofs");
-    for (const uint64_t seq : listed)
-      ABX_RETURN_IF_ERROR(WriteProof(database, stream, seq, writer));
+    for (const uint64_t seq : listed) ABX_TRY(WriteProof(database, stream, seq, writer));
     writer.Close();
   }
   if (!plan.patch.empty()) {
     writer.Open("patch");
-    ABX_RETURN_IF_ERROR(StreamFile(plan.patch, [&writer](std::string_view piece) {
+    ABX_TRY(StreamFile(plan.patch, [&writer](std::string_view piece) {
       return writer.Add(Cat('"', ToBase64(piece), '"'));
     }));
     writer.Close();

@@ -1,9 +1,7 @@
 #include "journal/store.h"
 
-#include <algorithm>
 #include <bit>
 
-#include "base/error.h"
 #include "journal/checkpoint.h"
 #include "net/byte_reader.h"
 
@@ -70,7 +68,7 @@ absl::StatusOr<std::vector<StreamState>> LoadStreams(Transaction& txn) {
     if (stream.ok()) streams.push_back(*std::move(stream));
     return status.ok();
   });
-  ABX_RETURN_IF_ERROR(status);
+  ABX_TRY(status);
   std::ranges::sort(streams, {}, &StreamState::id);
   return streams;
 }
@@ -115,7 +113,7 @@ absl::Status VisitEvents(Database& database, const StreamState& stream, uint64_t
   do {
     batch.clear();
     sizes.clear();
-    ABX_RETURN_IF_ERROR(database.ReadOnce([&](Transaction& txn) {
+    ABX_TRY(database.ReadOnce([&](Transaction& txn) {
       txn.Scan(prefix, EventKey(stream.id, first),
                [&](std::string_view key, std::string_view json) {
                  const uint64_t seq = FromOrderedKey(key.substr(prefix.size()));
@@ -138,8 +136,8 @@ absl::Status VisitEvents(Database& database, const StreamState& stream, uint64_t
 
 absl::Status PruneStream(Database& database, std::string_view name) {
   for (bool more = true; more;) {
-    ABX_RETURN_IF_ERROR(database.Write([&](Transaction& txn) -> absl::Status {
-      ABX_ASSIGN_OR_RETURN(StreamState stream, LoadStream(txn, name));
+    ABX_TRY(database.Write([&](Transaction& txn) -> absl::Status {
+      ABX_LET(StreamState stream, LoadStream(txn, name));
       const uint64_t last = stream.tree.size - 1;
       if (!stream.pruned) {
         std::string proof;
@@ -149,7 +147,7 @@ absl::Status PruneStream(Database& database, std::string_view name) {
         stream.pruned = true;
         SaveStream(txn, stream);
       }
-      std::vector<std::string> keys;
+      Strings keys;
       for (const std::string& prefix :
            {Cat('e', OrderedKey(stream.id)), Cat('t', OrderedKey(stream.id))}) {
         txn.Scan(prefix, prefix, [&](std::string_view key, std::string_view /*value*/) {
@@ -166,9 +164,9 @@ absl::Status PruneStream(Database& database, std::string_view name) {
 }
 
 absl::Status FinishPruning(Database& database) {
-  std::vector<std::string> unfinished;
-  ABX_RETURN_IF_ERROR(database.Read([&](Transaction& txn) -> absl::Status {
-    ABX_ASSIGN_OR_RETURN(const std::vector<StreamState> streams, LoadStreams(txn));
+  Strings unfinished;
+  ABX_TRY(database.Read([&](Transaction& txn) -> absl::Status {
+    ABX_LET(const std::vector<StreamState> streams, LoadStreams(txn));
     for (const StreamState& stream : streams) {
       // Events go in order, so the one before the seal is the last to go.
       if (stream.pruned && stream.tree.size > 1 &&
@@ -177,7 +175,7 @@ absl::Status FinishPruning(Database& database) {
     }
     return absl::OkStatus();
   }));
-  for (const std::string& name : unfinished) ABX_RETURN_IF_ERROR(PruneStream(database, name));
+  for (const std::string& name : unfinished) ABX_TRY(PruneStream(database, name));
   return absl::OkStatus();
 }
 

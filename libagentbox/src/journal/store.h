@@ -10,12 +10,6 @@
 //   "c" NAME            how far a sink has been fed
 //   "~"                 how often the file has been scrubbed
 
-#include <cstdint>
-#include <functional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "agentbox/journal.h"
 #include "base/database.h"
 #include "journal/merkle.h"

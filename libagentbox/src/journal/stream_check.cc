@@ -1,7 +1,6 @@
 #include <atomic>
 
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/thread.h"
 #include "journal/chain_check.h"
 #include "journal/event.h"
@@ -65,7 +64,7 @@ bool IsSoundInParallel(Database& database, const StreamState& stream,
     if (part.tree.size == kPartEvents) {
       tree.Add(part.tree.Root());
     } else {
-      tree.peaks.insert(tree.peaks.end(), part.tree.peaks.begin(), part.tree.peaks.end());
+      Extend(tree.peaks, part.tree.peaks);
     }
   }
   return head == stream.head && tree.Root() == checkpoint.root;

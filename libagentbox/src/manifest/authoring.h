@@ -2,10 +2,6 @@
 
 // Writing manifests, as opposed to reading them.
 
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "agentbox/manifest.h"
 #include "base/files.h"
 
@@ -17,7 +13,7 @@ Manifest UsersManifest();
 struct Starter {
   std::string text;
   // Those that we chose. What was carried over from the project's files still needs trust.
-  std::vector<std::string> grants;
+  Strings grants;
 };
 
 // A first manifest for the project in `root`: the tests that its files suggest, and what its
@@ -31,8 +27,8 @@ absl::StatusOr<std::string> WithAllowedHost(std::string_view text, std::string_v
 struct TestPlan {
   std::string command;
   std::string setup = {};
-  std::string recipe = {};                 // What the set-up needs to reach.
-  std::vector<std::string> programs = {};  // Those that the commands start indirectly.
+  std::string recipe = {};  // What the set-up needs to reach.
+  Strings programs = {};    // Those that the commands start indirectly.
 };
 
 TestPlan DetectTests(const fs::path& root);

@@ -1,9 +1,6 @@
 #include "manifest/catalogue.h"
 
-#include <algorithm>
-
 #include "base/spelling.h"
-#include "base/strings.h"
 #include "manifest/toml.h"
 
 namespace agentbox {
@@ -51,8 +48,8 @@ const Json* CapabilityWith(std::string_view switch_name) {
   return nullptr;
 }
 
-std::vector<std::string> AllSwitches() {
-  std::vector<std::string> names;
+Strings AllSwitches() {
+  Strings names;
   for (const Json& entry : Catalogue())
     std::ranges::copy(entry["switches"].strings(), std::back_inserter(names));
   return names;

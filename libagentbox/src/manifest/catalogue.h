@@ -2,10 +2,6 @@
 
 // What the manifest's switches bring. data/capabilities.toml explains each entry's members.
 
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "agentbox/manifest.h"
 #include "base/json.h"
 
@@ -13,7 +9,7 @@ namespace agentbox {
 
 // An entry, with its name as "name". Null if no capability has that switch.
 const Json* CapabilityWith(std::string_view switch_name);
-std::vector<std::string> AllSwitches();
+Strings AllSwitches();
 
 // Those that are on, with what the manifest's own settings change in them.
 std::vector<Json> CapabilitiesOf(const Manifest& manifest);

@@ -1,7 +1,5 @@
 #include "manifest/connection.h"
 
-#include "base/strings.h"
-
 namespace agentbox {
 
 std::vector<std::string_view> PasswordsIn(std::string_view connection) {

@@ -2,9 +2,7 @@
 
 // PostgreSQL connection strings, as URLs or as key=value pairs.
 
-#include <string>
-#include <string_view>
-#include <vector>
+#include "base/common.h"
 
 namespace agentbox {
 

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <map>
-#include <string>
-
 #include "agentbox/manifest.h"
 #include "base/json.h"
 

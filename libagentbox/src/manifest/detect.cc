@@ -2,7 +2,6 @@
 
 #include "agentbox/text.h"
 #include "base/json.h"
-#include "base/strings.h"
 #include "manifest/authoring.h"
 #include "manifest/toml.h"
 
@@ -10,7 +9,7 @@ namespace agentbox {
 namespace {
 
 std::optional<TestPlan> NodePlan(const fs::path& root) {
-  const Json package = Json::Parse(ProjectText(root / "package.json")).value_or(Json());
+  const Json package = Json::ParseOrNull(ProjectText(root / "package.json"));
   const std::string_view script = package["scripts"]["test"].str();
   const bool own = !script.empty() && !Contains(script, "no test specified");
   const bool workspaces = !package["workspaces"].is_null() || Exists(root / "pnpm-workspace.yaml");
@@ -44,8 +43,7 @@ std::string PythonRunner(const fs::path& root, const std::string& settings) {
   for (const char* directory : {"tests", "test", "."}) {
     bool found = false;
     bool plain = true;
-    for (const std::string& name :
-         ListDirectory(AT_FDCWD, root / directory).value_or(std::vector<std::string>())) {
+    for (const std::string& name : NamesIn(root / directory)) {
       if (!(name.starts_with("test_") && name.ends_with(".py")) && !name.ends_with("_test.py"))
         continue;
       const std::string text = ProjectText(root / directory / name);

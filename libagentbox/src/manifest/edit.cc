@@ -1,12 +1,10 @@
 // Changing a manifest's values, with its comments and layout kept.
 
-#include <algorithm>
 #include <span>
 
 #include "agentbox/manifest.h"
 #include "agentbox/text.h"
 #include "base/crypto.h"
-#include "base/error.h"
 #include "base/unicode.h"
 #include "manifest/authoring.h"
 #include "manifest/layer.h"
@@ -18,13 +16,13 @@ namespace {
 using Path = std::span<const std::string>;
 
 std::string KeyText(Path path) {
-  std::vector<std::string> parts;
+  Strings parts;
   for (const std::string& part : path) parts.push_back(IsWord(part, "_-") ? part : QuoteJson(part));
   return Join(parts, ".");
 }
 
 std::string ValueText(const Json& value) {
-  std::vector<std::string> items;
+  Strings items;
   for (const Json& item : value.items()) items.push_back(ValueText(item));
   return value.is_array() ? Cat('[', Join(items, ", "), ']') : value.Canonical();
 }
@@ -92,8 +90,7 @@ std::string Replaced(std::string text, const TomlNode& node, const Json& value,
 }
 
 // The ways in which the setting might be made, best first. The parser tells which of them works.
-std::vector<std::string> Candidates(std::string text, const TomlNode& root, Path path,
-                                    const Json& value) {
+Strings Candidates(std::string text, const TomlNode& root, Path path, const Json& value) {
   const std::string_view newline = Contains(text, "\r\n") ? "\r\n" : "\n";
   std::vector<const TomlNode*> nodes = {&root};
   while (nodes.size() <= path.size() && nodes.back()->Find(path[nodes.size() - 1]) != nullptr)
@@ -104,7 +101,7 @@ std::vector<std::string> Candidates(std::string text, const TomlNode& root, Path
   const auto entry = [&](size_t depth) {
     return Cat(KeyText(path.subspan(depth)), " = ", ValueText(value));
   };
-  std::vector<std::string> candidates;
+  Strings candidates;
   const std::string appended =
       Cat(text, text.empty() ? "" : newline, '[', KeyText(path.first(path.size() - 1)), ']',
           newline, entry(path.size() - 1), newline);
@@ -236,13 +233,13 @@ absl::StatusOr<std::string> WithAllowedHost(std::string_view text, std::string_v
 absl::StatusOr<ManifestEdit> Project::PlanEdit(const ManifestChanges& changes) const {
   if (changes.size() > 500) return TooLarge("that is more than the limit of 500 changes");
   ManifestEdit edit{.file = file.empty() ? root / "agentbox.toml" : file};
-  ABX_ASSIGN_OR_RETURN(const std::string bytes,
-                       Exists(edit.file) ? ReadFile(edit.file, Manifest::kMaxBytes) : "");
+  ABX_LET(const std::string bytes,
+          Exists(edit.file) ? ReadFile(edit.file, Manifest::kMaxBytes) : "");
   const std::string before = DecodeText(bytes);
   std::string text = before;
   for (const auto& [path, json] : changes) {
-    ABX_ASSIGN_OR_RETURN(const Json value, Json::Parse(json, 4));
-    ABX_ASSIGN_OR_RETURN(text, WithValue(text, path, value));
+    ABX_LET(const Json value, Json::Parse(json, 4));
+    ABX_LET(text, WithValue(text, path, value));
   }
   edit.digest = Sha256Hex(bytes);
   edit.text = Cat(bytes.starts_with("\xef\xbb\xbf") ? "\xef\xbb\xbf" : "", text);

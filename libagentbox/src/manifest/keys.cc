@@ -1,8 +1,5 @@
 #include "manifest/keys.h"
 
-#include <array>
-
-#include "base/error.h"
 #include "manifest/scope.h"
 #include "manifest/text_checks.h"
 
@@ -44,14 +41,14 @@ void Assign(std::optional<double>& field, const Json& value) { field = value.num
 void Assign(absl::Duration& field, const Json& value) {
   field = absl::Seconds(value.number().value_or(0));
 }
-void Assign(std::vector<std::string>& field, const Json& value) { field = value.strings(); }
+void Assign(Strings& field, const Json& value) { field = value.strings(); }
 
 // Grants add up from one file to the next.
-void Extend(std::vector<std::string>& field, const Json& value) {
+void ExtendFromJson(Strings& field, const Json& value) {
   for (const Json& item : value.items()) field.emplace_back(Trim(item.str()));
 }
 
-void Extend(std::vector<uint16_t>& field, const Json& value) {
+void ExtendFromJson(std::vector<uint16_t>& field, const Json& value) {
   for (const Json& item : value.items())
     field.push_back(static_cast<uint16_t>(item.count().value_or(0)));
 }
@@ -61,7 +58,7 @@ void Extend(std::vector<uint16_t>& field, const Json& value) {
   [](Manifest& m, [[maybe_unused]] std::span<const std::string> name, \
      [[maybe_unused]] const Json& value) { __VA_ARGS__; }
 #define SET(field) APPLY(Assign(m.field, value))
-#define ADD(field) APPLY(Extend(m.field, value))
+#define ADD(field) APPLY(ExtendFromJson(m.field, value))
 #define LOWERS(field)                        \
   [](const Manifest& m, const Json& value) { \
     auto wanted = m.field;                   \

@@ -3,11 +3,7 @@
 // The one table of manifest keys. Parsing, validation, trust, the schema and the reference page all
 // come from it.
 
-#include <cstdint>
-#include <functional>
 #include <span>
-#include <string>
-#include <string_view>
 
 #include "agentbox/manifest.h"
 #include "base/json.h"

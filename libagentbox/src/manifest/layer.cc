@@ -1,9 +1,5 @@
 #include "manifest/layer.h"
 
-#include <algorithm>
-#include <functional>
-
-#include "base/error.h"
 #include "base/spelling.h"
 #include "base/unicode.h"
 #include "manifest/catalogue.h"
@@ -49,7 +45,7 @@ class Layer {
   }
 
   std::string Spelled() const {
-    std::vector<std::string> parts;
+    Strings parts;
     for (const std::string& part : path_) {
       parts.push_back(IsWord(part, "_-") && part.size() <= 300
                           ? part
@@ -158,7 +154,7 @@ class Layer {
 
   std::string NearestKey() const {
     const std::string& written = path_.back();
-    std::vector<std::string> siblings;
+    Strings siblings;
     std::string elsewhere;
     for (const Key& key : Keys()) {
       if (elsewhere.empty() && key.path.ends_with("." + written) && !Contains(key.path, "*") &&
@@ -178,13 +174,13 @@ class Layer {
       });
     }
     if (like == siblings.end() && !elsewhere.empty()) return elsewhere;
-    std::vector<std::string> nearest = path_;
+    Strings nearest = path_;
     nearest.back() = like == siblings.end() ? Nearest(written, siblings) : *like;
     return Join(nearest, ".");
   }
 
   bool Take(const Key& key, const TomlNode& node) {
-    std::vector<std::string> names;
+    Strings names;
     const std::vector<std::string_view> pattern = Split(key.path, '.');
     for (size_t i = 0; i < pattern.size(); ++i) {
       if (pattern[i] == "*") names.push_back(path_[i]);
@@ -240,7 +236,7 @@ class Layer {
         {name, key.type == KeyType::kTable ? Json::Object() : value, key.is_connection});
   }
 
-  bool IsHarmless(const Key& key, const std::vector<std::string>& names, const Json& value) const {
+  bool IsHarmless(const Key& key, const Strings& names, const Json& value) const {
     if (key.harmless == Harmless::kIfTighter) return key.tighter(before_, value);
     if (key.harmless != Harmless::kIfNewAgent) return key.harmless == Harmless::kAlways;
     const std::string_view program =
@@ -274,7 +270,7 @@ class Layer {
   void CheckRecipes(const TomlNode& root, std::string_view table, std::string_view key) {
     const TomlNode* used = root.Find(table, key);
     if (used == nullptr) return;
-    std::vector<std::string> known;
+    Strings known;
     for (const auto& [name, recipe] : manifest_.recipes) known.push_back(name);
     for (const TomlNode& item : used->children) {
       const std::string name(Trim(item.value.str()));
@@ -291,7 +287,7 @@ class Layer {
   const fs::path& file_;
   const Manifest before_;
   Manifest& manifest_;
-  std::vector<std::string> path_;
+  Strings path_;
   LayerReport report_;
   bool failed_ = false;
 };
@@ -303,7 +299,7 @@ LayerReport ApplyLayer(std::string_view text, const fs::path& file, Manifest& ma
 }
 
 absl::Status ErrorsIn(const std::vector<ManifestFinding>& findings) {
-  std::vector<std::string> errors;
+  Strings errors;
   for (const ManifestFinding& finding : findings) {
     if (finding.severity == kError) errors.push_back(finding.ToString());
   }

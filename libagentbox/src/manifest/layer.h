@@ -1,9 +1,5 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "agentbox/manifest.h"
 #include "base/files.h"
 #include "base/json.h"
@@ -18,8 +14,8 @@ struct Setting {
 
 struct LayerReport {
   std::vector<ManifestFinding> findings;
-  std::vector<std::string> grants;  // Sorted. What would need trust if a project had written it.
-  std::vector<Setting> settings;    // Of a file: all that has an effect.
+  Strings grants;                 // Sorted. What would need trust if a project had written it.
+  std::vector<Setting> settings;  // Of a file: all that has an effect.
 };
 
 // Lays one file's text over `manifest`. `file` may be empty for text that has none.
@@ -35,7 +31,6 @@ absl::Status ErrorsIn(const std::vector<ManifestFinding>& findings);
 // project's, each as TOML with one full key a line and with absolute paths. Keys that start with
 // one of `without` are left out. Refused if what is left holds a secret. The second also has the
 // ids of the project's scopes, and any provider's URL that `project` has from a variable.
-absl::StatusOr<std::vector<std::string>> PortableLayers(const Project& project,
-                                                        const std::vector<std::string>& without);
+absl::StatusOr<Strings> PortableLayers(const Project& project, const Strings& without);
 
 }  // namespace agentbox

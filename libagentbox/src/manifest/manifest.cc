@@ -1,6 +1,5 @@
 #include "agentbox/manifest.h"
 
-#include "base/error.h"
 #include "base/unicode.h"
 #include "manifest/catalogue.h"
 #include "manifest/describe.h"
@@ -19,13 +18,13 @@ Manifest Manifest::Default() {
 absl::StatusOr<Manifest> Manifest::Parse(std::string_view toml) {
   if (toml.size() > kMaxBytes) return TooLarge("the manifest is larger than the limit of 4 MiB");
   Manifest manifest = Default();
-  ABX_RETURN_IF_ERROR(ErrorsIn(ApplyLayer(DecodeText(toml), {}, manifest).findings));
-  ABX_RETURN_IF_ERROR(ErrorsIn(CheckCapabilities(manifest)));
+  ABX_TRY(ErrorsIn(ApplyLayer(DecodeText(toml), {}, manifest).findings));
+  ABX_TRY(ErrorsIn(CheckCapabilities(manifest)));
   return manifest;
 }
 
 absl::StatusOr<EgressPolicy> Manifest::EffectiveEgress() const {
-  ABX_ASSIGN_OR_RETURN(Reach reach, ExpandRecipes(*this));
+  ABX_LET(Reach reach, ExpandRecipes(*this));
   return std::move(reach.egress);
 }
 

@@ -1,9 +1,5 @@
 #include "manifest/placeholders.h"
 
-#include <algorithm>
-
-#include "base/error.h"
-
 namespace agentbox {
 
 std::string Fill(std::string_view text, const std::map<std::string, std::string>& values) {

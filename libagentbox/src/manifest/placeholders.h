@@ -2,12 +2,7 @@
 
 // {task} and its like, in agents' definitions and commands.
 
-#include <array>
-#include <map>
-#include <string>
-#include <string_view>
-
-#include <absl/status/statusor.h>
+#include "base/common.h"
 
 namespace agentbox {
 

@@ -1,7 +1,5 @@
-#include <algorithm>
 
 #include "agentbox/text.h"
-#include "base/error.h"
 #include "manifest/connection.h"
 #include "manifest/layer.h"
 #include "manifest/scope.h"
@@ -21,7 +19,7 @@ bool HoldsSecret(const Setting& setting) {
 }
 
 absl::StatusOr<std::string> OneKeyALine(const std::vector<Setting>& settings,
-                                        const std::vector<std::string>& without) {
+                                        const Strings& without) {
   std::string text;
   for (const Setting& setting : settings) {
     const auto under = [&setting](const std::string& start) {
@@ -49,7 +47,7 @@ void Overrule(std::vector<Setting>& settings, const std::string& key, const Json
 
 // Scopes follow this machine's paths, and gateways its variables. `from_files` has neither.
 void SpellOut(const Project& project, const Manifest& from_files, std::vector<Setting>& settings) {
-  const std::vector<std::string> scopes = GrantedScopes(project);
+  const Strings scopes = GrantedScopes(project);
   Overrule(settings, "slots.scope", scopes[0]);
   Overrule(settings, "tools.share", Json::Array(scopes.begin() + 1, scopes.end()));
   for (const auto& [name, provider] : project.manifest.providers) {
@@ -64,23 +62,22 @@ void SpellOut(const Project& project, const Manifest& from_files, std::vector<Se
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::string>> PortableLayers(const Project& project,
-                                                        const std::vector<std::string>& without) {
+absl::StatusOr<Strings> PortableLayers(const Project& project, const Strings& without) {
   if (project.made_in_code)
     return Unready("a manifest that was made in code cannot be passed on; put it in a file");
   Manifest manifest = Manifest::Default();
-  std::vector<std::string> layers;
+  Strings layers;
   for (const fs::path& file : {ConfigDirectory() / "agentbox.toml", project.file}) {
-    ABX_ASSIGN_OR_RETURN(const std::string text, file.is_absolute() && Exists(file)
-                                                     ? ReadTextFile(file, Manifest::kMaxBytes)
-                                                     : std::string());
+    ABX_LET(const std::string text, file.is_absolute() && Exists(file)
+                                        ? ReadTextFile(file, Manifest::kMaxBytes)
+                                        : std::string());
     LayerReport report = ApplyLayer(text, file, manifest);
-    ABX_RETURN_IF_ERROR(ErrorsIn(report.findings));
+    ABX_TRY(ErrorsIn(report.findings));
     if (file == project.file && CameWithProject(project) && report.grants != project.grants)
       return absl::AbortedError(Cat(file, " has changed meanwhile; start again"));
     std::erase_if(report.settings, [](const Setting& each) { return each.key == "tools.share"; });
     if (!layers.empty()) SpellOut(project, manifest, report.settings);
-    ABX_ASSIGN_OR_RETURN(layers.emplace_back(), OneKeyALine(report.settings, without));
+    ABX_LET(layers.emplace_back(), OneKeyALine(report.settings, without));
   }
   return layers;
 }

@@ -1,7 +1,6 @@
 #include "agentbox/manifest.h"
 #include "agentbox/text.h"
 #include "base/crypto.h"
-#include "base/error.h"
 #include "manifest/authoring.h"
 #include "manifest/catalogue.h"
 #include "manifest/describe.h"
@@ -21,7 +20,7 @@ fs::path FindManifest(const fs::path& directory, const fs::path& root) {
 }
 
 // Returns the file's grants.
-std::vector<std::string> ApplyFile(const fs::path& file, bool found, Project& project) {
+Strings ApplyFile(const fs::path& file, bool found, Project& project) {
   // A clone could hold a link to a terminal or a pipe, and reading that would never end.
   std::error_code ignored;
   const absl::StatusOr<std::string> text = found && !fs::is_regular_file(file, ignored)
@@ -32,7 +31,7 @@ std::vector<std::string> ApplyFile(const fs::path& file, bool found, Project& pr
     return {};
   }
   LayerReport report = ApplyLayer(*text, file, project.manifest);
-  project.findings.insert(project.findings.end(), report.findings.begin(), report.findings.end());
+  Extend(project.findings, report.findings);
   return std::move(report.grants);
 }
 
@@ -57,14 +56,14 @@ Manifest UsersManifest() {
 
 absl::StatusOr<Project> Project::Load(const fs::path& directory, const fs::path& manifest) {
   Project project;
-  ABX_ASSIGN_OR_RETURN(project.directory, RealPath(directory));
+  ABX_LET(project.directory, RealPath(directory));
   if (!IsDirectory(project.directory)) return Invalid(directory, " is not a directory");
   project.root = RepositoryRoot(project.directory);
   ApplyUsersOwn(project);
   project.file = manifest.empty()
                      ? FindManifest(project.directory, project.root)
                      : ResolveExisting("." / manifest.parent_path()) / manifest.filename();
-  std::vector<std::string> grants;
+  Strings grants;
   if (!project.file.empty()) grants = ApplyFile(project.file, manifest.empty(), project);
   for (ManifestFinding& finding : CheckCapabilities(project.manifest)) {
     finding.file = project.file;

@@ -1,10 +1,8 @@
 #include "manifest/recipes.h"
 
-#include <algorithm>
 #include <iterator>
 #include <set>
 
-#include "base/error.h"
 #include "base/unicode.h"
 #include "manifest/catalogue.h"
 #include "net/host.h"
@@ -42,7 +40,7 @@ void AddMirror(const Recipe& recipe, Reach& reach) {
 
 // The user named this server, so it may be on a private network or on this machine.
 absl::Status AddComfyUi(std::string_view address, Reach& reach) {
-  ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(Trim(address)));
+  ABX_LET(const Url url, Url::Parse(Trim(address)));
   const Authority& at = url.authority;
   const uint16_t port = at.port.value_or(url.scheme == "https" ? 443 : 80);
   std::string origin = Cat(url.scheme, "://", at.host, ':', port);
@@ -67,22 +65,21 @@ fs::path ExpandHome(std::string_view path) {
 
 absl::StatusOr<Reach> ExpandRecipes(const Manifest& manifest) {
   Reach reach{.egress = manifest.egress, .env = {}};
-  std::vector<std::string>& allow = reach.egress.allow;
+  Strings& allow = reach.egress.allow;
   for (const std::string& name :
        std::set(manifest.use_recipes.begin(), manifest.use_recipes.end())) {
     const auto found = manifest.recipes.find(manifest.recipes.contains(name) ? name : Lower(name));
     if (found == manifest.recipes.end()) return Invalid("there is no recipe '", name, "'");
-    allow.insert(allow.end(), found->second.allow.begin(), found->second.allow.end());
+    Extend(allow, found->second.allow);
     AddMirror(found->second, reach);
   }
   for (const Json& capability : CapabilitiesOf(manifest)) {
     std::ranges::copy(capability["hosts"].strings(), std::back_inserter(allow));
-    if (capability["url"].is_string())
-      ABX_RETURN_IF_ERROR(AddComfyUi(capability["url"].str(), reach));
+    if (capability["url"].is_string()) ABX_TRY(AddComfyUi(capability["url"].str(), reach));
   }
   std::set<std::string> plain;
   for (const std::string& text : allow) {
-    ABX_ASSIGN_OR_RETURN(const HostPattern pattern, HostPattern::Parse(text));
+    ABX_LET(const HostPattern pattern, HostPattern::Parse(text));
     plain.insert(pattern.ToString());
   }
   allow.assign(plain.begin(), plain.end());

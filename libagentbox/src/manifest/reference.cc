@@ -1,7 +1,6 @@
 // The key table as a JSON Schema and as a page of the manual.
 
 #include "agentbox/manifest.h"
-#include "base/strings.h"
 #include "manifest/keys.h"
 
 namespace agentbox {
@@ -34,7 +33,7 @@ std::string Manifest::JsonSchema() {
   for (const Key& key : Keys()) {
     Json leaf = SchemaOfValue(key);
     if (!key.doc.empty()) leaf.Set("description", key.doc);
-    if (!key.preset.empty()) leaf.Set("default", Json::Parse(key.preset).value_or(Json()));
+    if (!key.preset.empty()) leaf.Set("default", Json::ParseOrNull(key.preset));
     schema = Insert(schema, Split(key.path, '.'), leaf);
   }
   const Json foreign = Json::Object({{"description", "The ecosystem's; it has no effect here."}});

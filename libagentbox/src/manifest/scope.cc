@@ -2,7 +2,6 @@
 
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "manifest/recipes.h"
 
 namespace agentbox {
@@ -74,8 +73,8 @@ std::string Project::Scope() const {
   return manifest.scope.empty() ? IdFrom(MainCheckout(root).native()) : ScopeId(manifest.scope);
 }
 
-std::vector<std::string> GrantedScopes(const Project& project) {
-  std::vector<std::string> ids = {project.Scope()};
+Strings GrantedScopes(const Project& project) {
+  Strings ids = {project.Scope()};
   for (const std::string& scope : project.manifest.tools.share) {
     if (std::string id = ScopeId(scope); !Has(ids, id)) ids.push_back(std::move(id));
   }

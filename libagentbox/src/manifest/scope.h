@@ -2,10 +2,6 @@
 
 // A scope holds one project's memories, pods, beads and events. Here they get their ids.
 
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "agentbox/manifest.h"
 #include "base/files.h"
 
@@ -28,6 +24,6 @@ absl::Status CheckScope(std::string_view scope);
 std::string ScopeId(std::string_view scope);
 
 // The ids of the scopes that the project's agents read, with its own first.
-std::vector<std::string> GrantedScopes(const Project& project);
+Strings GrantedScopes(const Project& project);
 
 }  // namespace agentbox

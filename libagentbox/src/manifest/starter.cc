@@ -1,7 +1,6 @@
 // A project's first manifest.
 
 #include "agentbox/text.h"
-#include "base/error.h"
 #include "manifest/authoring.h"
 #include "manifest/layer.h"
 #include "manifest/placeholders.h"
@@ -9,8 +8,6 @@
 
 namespace agentbox {
 namespace {
-
-using Strings = std::vector<std::string>;
 
 std::string List(Strings items) {
   std::erase(items, "");
@@ -33,13 +30,13 @@ absl::StatusOr<Strings> StringsIn(const TomlNode* node, std::string_view what) {
 
 absl::StatusOr<std::string> ConvertAdapter(const TomlNode& adapter) {
   const TomlNode* given = adapter.Find("command");
-  ABX_ASSIGN_OR_RETURN(Strings command, StringsIn(given, "a command"));
+  ABX_LET(Strings command, StringsIn(given, "a command"));
   if (command.empty()) return "";
   if (const std::string line = command[0]; given->type != TomlNode::Type::kArray) {
     const std::vector<std::string_view> words = Fields(line, ' ');
     command.assign(words.begin(), words.end());
     if (!IsWord(line, " /._-{}=:,@+") || words.empty() || Contains(words[0], "=")) {
-      ABX_ASSIGN_OR_RETURN(const std::string script, ReferToVariables(line));
+      ABX_LET(const std::string script, ReferToVariables(line));
       command = {"sh", "-c", script};
     }
   }
@@ -64,8 +61,7 @@ absl::StatusOr<Starter> StarterManifest(const fs::path& root) {
   const TomlDocument blackbox = ParseToml(ProjectText(root / "blackbox.toml"));
   if (!blackbox.error.empty())
     return Invalid("blackbox.toml:", blackbox.error_at.line, ": not valid TOML: ", blackbox.error);
-  ABX_ASSIGN_OR_RETURN(const Strings checks,
-                       StringsIn(blackbox.root.Find("verify", "commands"), "a check"));
+  ABX_LET(const Strings checks, StringsIn(blackbox.root.Find("verify", "commands"), "a check"));
   const TestPlan plan = DetectTests(root);
   Starter starter;
   starter.text = Cat(
@@ -84,12 +80,11 @@ absl::StatusOr<Starter> StarterManifest(const fs::path& root) {
   starter.text += Inclusions(root);
   if (const TomlNode* adapters = blackbox.root.Find("adapters")) {
     for (const TomlNode& adapter : adapters->children) {
-      ABX_ASSIGN_OR_RETURN(const std::string table, ConvertAdapter(adapter));
+      ABX_LET(const std::string table, ConvertAdapter(adapter));
       starter.text += table;
     }
   }
-  ABX_RETURN_IF_ERROR(
-      Explain("cannot convert blackbox.toml", Manifest::Parse(starter.text).status()));
+  ABX_TRY(Explain("cannot convert blackbox.toml", Manifest::Parse(starter.text).status()));
   return starter;
 }
 

@@ -1,6 +1,5 @@
 #include "manifest/text_checks.h"
 
-#include "base/error.h"
 #include "net/address.h"
 #include "net/host.h"
 #include "net/socket.h"
@@ -22,12 +21,12 @@ absl::Status IsName(std::string_view text) {
 }
 
 absl::Status IsPinnedName(std::string_view text) {
-  ABX_ASSIGN_OR_RETURN(const Authority authority, Authority::Parse(Trim(text)));
+  ABX_LET(const Authority authority, Authority::Parse(Trim(text)));
   return Hostname::Parse(authority.host).status();
 }
 
 absl::Status IsPinnedAddress(std::string_view text) {
-  ABX_ASSIGN_OR_RETURN(const Authority authority, Authority::Parse(Trim(text)));
+  ABX_LET(const Authority authority, Authority::Parse(Trim(text)));
   if (Lower(authority.host) == "localhost" || Endpoint::Parse(authority.host, 0))
     return absl::OkStatus();
   return Invalid("'", text, "' is not an address; write it like 127.0.0.1:11434");
@@ -38,7 +37,7 @@ absl::Status IsUrl(std::string_view text) { return Url::Parse(text).status(); }
 // The ecosystem writes an empty URL for none.
 absl::Status IsService(std::string_view text) {
   if (text.empty()) return absl::OkStatus();
-  ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(Trim(text)));
+  ABX_LET(const Url url, Url::Parse(Trim(text)));
   if (url.scheme != "https" && url.scheme != "http")
     return Invalid("the URL must start with https:// or http://");
   return url.userinfo.empty() ? absl::OkStatus()
@@ -72,14 +71,14 @@ absl::Status IsInHome(std::string_view text) {
 absl::Status IsListener(std::string_view text) { return ListeningAddress(text).status(); }
 
 absl::Status IsOrigin(std::string_view text) {
-  ABX_RETURN_IF_ERROR(IsService(text));
+  ABX_TRY(IsService(text));
   return text.empty() || Url::Parse(Trim(text))->path == "/"
              ? absl::OkStatus()
              : Invalid("give the URL without a path");
 }
 
 absl::Status IsRelay(std::string_view text) {
-  ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(Trim(text)));
+  ABX_LET(const Url url, Url::Parse(Trim(text)));
   return url.scheme == "wss" || url.scheme == "ws"
              ? absl::OkStatus()
              : Invalid("a relay's URL starts with wss:// or ws://");

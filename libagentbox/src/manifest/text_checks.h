@@ -2,10 +2,6 @@
 
 // What a key may require of a string. An error says how to write it.
 
-#include <string_view>
-
-#include <absl/status/status.h>
-
 namespace agentbox::checks {
 
 absl::Status IsPattern(std::string_view text);

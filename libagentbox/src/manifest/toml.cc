@@ -1,14 +1,10 @@
 #include "manifest/toml.h"
 
-#include <algorithm>
-
 // The parser asserts on some malformed input that it otherwise reports as an error.
 #ifndef NDEBUG
 #define NDEBUG
 #endif
 #include <toml++/toml.h>
-
-#include "base/strings.h"
 
 namespace agentbox {
 namespace {

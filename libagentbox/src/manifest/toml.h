@@ -2,11 +2,6 @@
 
 // TOML as plain values with positions, so that one file alone pays for the parser's header.
 
-#include <cstdint>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "base/json.h"
 
 namespace agentbox {

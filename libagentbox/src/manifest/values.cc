@@ -1,9 +1,6 @@
-#include <algorithm>
-#include <array>
 #include <charconv>
 
 #include "agentbox/text.h"
-#include "base/error.h"
 #include "manifest/keys.h"
 
 namespace agentbox {
@@ -72,7 +69,7 @@ absl::StatusOr<Json> InRange(const Key& key, std::optional<double> number) {
 absl::StatusOr<Json> ReadString(const Key& key, const TomlNode& node) {
   if (!node.value.is_string()) return Invalid("expected a string in quotes");
   if (node.value.str().find('\0') != std::string_view::npos) return Invalid("the text holds a NUL");
-  if (key.check != nullptr) ABX_RETURN_IF_ERROR(key.check(node.value.str()));
+  if (key.check != nullptr) ABX_TRY(key.check(node.value.str()));
   return node.value;
 }
 
@@ -102,7 +99,7 @@ absl::StatusOr<Json> ReadScalar(const Key& key, const TomlNode& node) {
     case KeyType::kDuration: {
       const std::string text =
           node.value.number() ? node.value.Canonical() : std::string(node.value.str());
-      ABX_ASSIGN_OR_RETURN(const absl::Duration duration, ParseDuration(text));
+      ABX_LET(const absl::Duration duration, ParseDuration(text));
       return Json(absl::ToDoubleSeconds(duration));
     }
     case KeyType::kPorts:
@@ -126,7 +123,7 @@ std::string DescribeType(const Key& key) {
 }
 
 Json SchemaOfValue(const Key& key) {
-  Json schema = Json::Parse(FactsOf(key).schema).value_or(Json());
+  Json schema = Json::ParseOrNull(FactsOf(key).schema);
   if (key.type == KeyType::kChoice) schema.Set("enum", Fields(key.choices, ' '));
   if (key.type == KeyType::kInteger || key.type == KeyType::kNumber)
     schema.Set("minimum", key.min).Set("maximum", key.max);

@@ -1,7 +1,5 @@
 #include "mcp/protocol.h"
 
-#include <array>
-
 #include "agentbox/version.h"
 
 namespace agentbox {

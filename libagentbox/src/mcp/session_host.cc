@@ -1,7 +1,6 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
-#include "base/error.h"
 #include "base/thread.h"
 #include "mcp/protocol.h"
 #include "net/http_server.h"
@@ -21,14 +20,13 @@ class SessionHost : public ToolHost {
   absl::StatusOr<fs::path> OpenDoor() {
     const std::lock_guard lock(mutex_);
     if (!door_.empty()) return door_;
-    ABX_ASSIGN_OR_RETURN(const fs::path desk, tools_->asker().Desk());
+    ABX_LET(const fs::path desk, tools_->asker().Desk());
     const fs::path door = desk / "door";
-    ABX_RETURN_IF_ERROR(MakePrivateDirectories(door));
+    ABX_TRY(MakePrivateDirectories(door));
     // By way of a descriptor, since the state directory's path may be too long for a socket.
-    ABX_ASSIGN_OR_RETURN(const UniqueFd directory, OpenFile(door, O_PATH));
-    ABX_ASSIGN_OR_RETURN(listener_,
-                         ListenOnPath(Cat("/proc/thread-self/fd/", directory.get(), "/mcp.sock")));
-    ABX_ASSIGN_OR_RETURN(porter_, StartThread([this] { Admit(); }));
+    ABX_LET(const UniqueFd directory, OpenFile(door, O_PATH));
+    ABX_LET(listener_, ListenOnPath(Cat("/proc/thread-self/fd/", directory.get(), "/mcp.sock")));
+    ABX_LET(porter_, StartThread([this] { Admit(); }));
     return door_ = door;
   }
 

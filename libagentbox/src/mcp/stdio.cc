@@ -1,13 +1,12 @@
 // MCP as one message a line.
 
-#include "base/error.h"
 #include "mcp/protocol.h"
 #include "rpc/peer.h"
 
 namespace agentbox {
 
 absl::Status ServeMcp(Tools& tools, int input, int output) {
-  ABX_ASSIGN_OR_RETURN(const Flag finished, Flag::Create());
+  ABX_LET(const Flag finished, Flag::Create());
   const SlowCall::Wake wake = [&finished] { finished.Raise(); };
   JsonRpcPeer client(input, output, kMaxMcpBytes >> 20, kMaxToolDepth);
   std::vector<std::unique_ptr<SlowCall>> slow;
@@ -37,7 +36,7 @@ absl::Status ServeMcp(Tools& tools, int input, int output) {
       status.Update(say(call->Next(over)));
       return over;
     });
-    ABX_RETURN_IF_ERROR(status);
+    ABX_TRY(status);
   }
 }
 

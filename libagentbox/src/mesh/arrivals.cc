@@ -1,6 +1,5 @@
 // What is done about an event once it is stored.
 
-#include "base/error.h"
 #include "base/timestamp.h"
 #include "mesh/mesh_impl.h"
 #include "nostr/encryption.h"
@@ -14,8 +13,8 @@ absl::Status Deliver(const Node& node, const NostrEvent& event) {
   if (event.pubkey == node.own || !Has(event.Values("p"), node.own) || event.kind == kAnchorKind ||
       event.kind == kCountersignatureKind)
     return absl::OkStatus();
-  ABX_ASSIGN_OR_RETURN(const NostrEvent said,
-                       event.kind == kGiftWrapKind ? UnwrapMessage(node.identity(), event) : event);
+  ABX_LET(const NostrEvent said,
+          event.kind == kGiftWrapKind ? UnwrapMessage(node.identity(), event) : event);
   Json notice = Json::Object(
       {{"@context", "https://www.w3.org/ns/activitystreams"},
        {"type", "Announce"},
@@ -42,14 +41,13 @@ absl::Status Answer(const Node& node, const NostrEvent& event) {
 // An event that `act` cannot deal with is passed over, unless a later try may do better.
 absl::Status Follow(const Node& node, std::string_view cursor,
                     absl::Status (*act)(const Node&, const NostrEvent&)) {
-  ABX_ASSIGN_OR_RETURN(const std::string noted, node.store.Note(cursor));
+  ABX_LET(const std::string noted, node.store.Note(cursor));
   const uint64_t before = ParseUint(noted).value_or(0);
   uint64_t done = before;
   const std::string addressed = Cat(R"(["p",")", node.own);
   absl::Status status;
   for (size_t count = kBatch; count == kBatch && status.ok();) {
-    ABX_ASSIGN_OR_RETURN(const std::vector<EventStore::Stored> next,
-                         node.store.After(done, kBatch));
+    ABX_LET(const std::vector<EventStore::Stored> next, node.store.After(done, kBatch));
     count = next.size();
     for (const auto& [number, origin, json] : next) {
       if (Contains(json, addressed) || Contains(json, R"("kind":31403)")) {

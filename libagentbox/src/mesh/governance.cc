@@ -1,9 +1,6 @@
 // Cards as action requests, and approvers' decisions as their answers.
 
-#include <array>
-
 #include "base/crypto.h"
-#include "base/error.h"
 #include "base/shape.h"
 #include "base/unicode.h"
 #include "mesh/mesh_impl.h"
@@ -21,7 +18,7 @@ constexpr std::string_view kPanelDefinition = R"({"title":"Agent inbox","version
 "capabilities":[],"refresh_secs":30})";
 
 absl::Status Request(const Node& node, Inbox::Impl& inbox, const StoredCard& card) {
-  ABX_ASSIGN_OR_RETURN(const CardDetail detail, inbox.Detail(card.id));
+  ABX_LET(const CardDetail detail, inbox.Detail(card.id));
   const std::string& diff = detail.content;
   Json fields = Json::Object({{"title", card.title}, {"asker", card.asker}, {"kind", card.kind}});
   if (!diff.empty()) {
@@ -38,7 +35,7 @@ absl::Status Request(const Node& node, Inbox::Impl& inbox, const StoredCard& car
        {"title", card.title},
        {"expiration", Cat(absl::ToUnixSeconds(card.expires) + 1)}}};
   for (const std::string& approver : node.approvers) draft.tags.push_back({"p", approver});
-  ABX_ASSIGN_OR_RETURN(const NostrEvent request, node.Publish(std::move(draft)));
+  ABX_LET(const NostrEvent request, node.Publish(std::move(draft)));
   return inbox.Change(card.id, [&request](StoredCard& held) {
     held.request = request.id;
     return absl::OkStatus();
@@ -46,13 +43,11 @@ absl::Status Request(const Node& node, Inbox::Impl& inbox, const StoredCard& car
 }
 
 absl::Status PublishPanel(const Node& node, size_t pending) {
-  ABX_ASSIGN_OR_RETURN(const std::string before, node.store.Note(kPanel));
+  ABX_LET(const std::string before, node.store.Note(kPanel));
   if (before == Cat(pending)) return absl::OkStatus();
-  const std::vector<std::vector<std::string>> tags = {{"d", Cat(kPanel)}};
-  if (before.empty())
-    ABX_RETURN_IF_ERROR(node.Publish({kPanelKind, Cat(kPanelDefinition), tags}).status());
-  ABX_RETURN_IF_ERROR(
-      node.Publish({kPanelStateKind, Cat(R"({"pending":)", pending, '}'), tags}).status());
+  const std::vector<Strings> tags = {{"d", Cat(kPanel)}};
+  if (before.empty()) ABX_TRY(node.Publish({kPanelKind, Cat(kPanelDefinition), tags}).status());
+  ABX_TRY(node.Publish({kPanelStateKind, Cat(R"({"pending":)", pending, '}'), tags}).status());
   return node.store.SetNote(kPanel, Cat(pending));
 }
 
@@ -65,7 +60,7 @@ absl::Status CheckGovernance(const NostrDraft& draft) {
     return Invalid("its first tag must be d, with the panel's or the case's id");
   if (draft.kind == 31405)
     return draft.content.empty() ? absl::OkStatus() : Invalid("it has no content");
-  const Json content = Json::Parse(draft.content).value_or(Json());
+  const Json content = Json::ParseOrNull(draft.content);
   if (!content.is_object()) return Invalid("its content must be a JSON object");
   return CheckShape(
       draft.kind == kPanelKind ? "title:s description:s schema:s layout:s fields:a actions:a" : "",
@@ -73,7 +68,7 @@ absl::Status CheckGovernance(const NostrDraft& draft) {
 }
 
 absl::StatusOr<size_t> PublishRequests(const Node& node, Inbox::Impl& inbox) {
-  ABX_ASSIGN_OR_RETURN(const std::vector<StoredCard> cards, inbox.All());
+  ABX_LET(const std::vector<StoredCard> cards, inbox.All());
   size_t pending = 0;
   absl::Status status;
   for (const StoredCard& card : cards) {
@@ -82,18 +77,18 @@ absl::StatusOr<size_t> PublishRequests(const Node& node, Inbox::Impl& inbox) {
     if (card.request.empty()) status.Update(Request(node, inbox, card));
   }
   status.Update(PublishPanel(node, pending));
-  ABX_RETURN_IF_ERROR(status);
+  ABX_TRY(status);
   return pending;
 }
 
 absl::Status HandleDecision(const Node& node, const NostrEvent& decision) {
-  const Json said = Json::Parse(decision.content, 8).value_or(Json());
+  const Json said = Json::ParseOrNull(decision.content, 8);
   const std::string_view outcome = said[said["action"].is_null() ? "outcome" : "action"].str();
   if (!node.approvers.contains(decision.pubkey) || (outcome != "approve" && outcome != "reject") ||
       decision.Values("e").size() != 1)
     return absl::OkStatus();
   Inbox::Impl inbox(node.project, node.state);
-  ABX_ASSIGN_OR_RETURN(const std::vector<StoredCard> cards, inbox.All());
+  ABX_LET(const std::vector<StoredCard> cards, inbox.All());
   for (const StoredCard& card : cards) {
     if (card.request.empty() || card.request != decision.Tag("e")) continue;
     const CardAnswer answer{
@@ -111,9 +106,9 @@ absl::Status HandleDecision(const Node& node, const NostrEvent& decision) {
 
 absl::StatusOr<std::string> Mesh::Decide(std::string_view request, bool approve,
                                          std::string_view reason) const {
-  ABX_ASSIGN_OR_RETURN(const Node* node, impl_->node());
-  ABX_ASSIGN_OR_RETURN(std::vector<NostrEvent> asked,
-                       node->store.Query({.kinds = std::set<uint64_t>{kRequestKind}}));
+  ABX_LET(const Node* node, impl_->node());
+  ABX_LET(std::vector<NostrEvent> asked,
+          node->store.Query({.kinds = std::set<uint64_t>{kRequestKind}}));
   const std::string start = Lower(Trim(request));
   std::erase_if(asked, [&start](const NostrEvent& event) { return !event.id.starts_with(start); });
   if (start.size() < 8 || asked.size() != 1)

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <mutex>
-#include <optional>
 
 #include "agentbox/mesh.h"
 #include "agentbox/slots.h"
@@ -30,7 +29,7 @@ struct Node {
   const MeshSettings& settings() const { return project->manifest.mesh; }
   const Identity& identity() const { return journal.identity(); }
   // The public ones and the private ones.
-  std::vector<std::string> Peers() const;
+  Strings Peers() const;
   // Why an event is not taken, as a relay says it; empty if it is. `vouched` means that a known key
   // has authenticated and sent it.
   std::string WhyRefused(const NostrEvent& event, bool vouched) const;
@@ -101,6 +100,6 @@ absl::Status HandleDecision(const Node& node, const NostrEvent& decision);
 absl::StatusOr<size_t> PublishRequests(const Node& node, Inbox::Impl& inbox);
 
 // The addresses of the trail's marks, once any that is being made is there.
-absl::StatusOr<std::vector<std::string>> MarkAddresses(const State& state);
+absl::StatusOr<Strings> MarkAddresses(const State& state);
 
 }  // namespace agentbox

@@ -1,9 +1,7 @@
 // What is let in, and what goes out.
 
-#include <algorithm>
 #include <ranges>
 
-#include "base/error.h"
 #include "mesh/mesh_impl.h"
 #include "nostr/encryption.h"
 #include "project/secrets.h"
@@ -16,10 +14,10 @@ constexpr uint64_t kClockSlackSeconds = 900;
 // With the array around it, it must fit one WebSocket message.
 constexpr size_t kMaxOwnBytes = (size_t{128} << 10) - 128;
 
-absl::Status AddKeys(const std::vector<std::string>& texts, Node::Keys& keys) {
+absl::Status AddKeys(const Strings& texts, Node::Keys& keys) {
   for (const std::string& text : texts) {
     const absl::StatusOr<PublicKey> key = PublicKey::Parse(text);
-    ABX_RETURN_IF_ERROR(Explain("a key of [mesh]", key.status()));
+    ABX_TRY(Explain("a key of [mesh]", key.status()));
     keys.insert(key->hex());
   }
   return absl::OkStatus();
@@ -48,8 +46,8 @@ absl::StatusOr<Node> Node::Open(ProjectHandle project, State state, Journal jour
   const Manifest& manifest = project->manifest;
   RedactorOptions options = manifest.Redaction(PrivacyFilter::Policy::kStrict);
   std::ranges::move(KnownSecrets(manifest, state), std::back_inserter(options.secrets));
-  ABX_ASSIGN_OR_RETURN(const Redactor redactor, Redactor::Create(options));
-  ABX_ASSIGN_OR_RETURN(EventStore store, EventStore::Open(state.directory() / "mesh"));
+  ABX_LET(const Redactor redactor, Redactor::Create(options));
+  ABX_LET(EventStore store, EventStore::Open(state.directory() / "mesh"));
   const std::string own = journal.identity().public_key().hex();
   Node node{std::move(project),
             std::move(state),
@@ -60,16 +58,16 @@ absl::StatusOr<Node> Node::Open(ProjectHandle project, State state, Journal jour
             own,
             {own}};
   const MeshSettings& mesh = node.settings();
-  ABX_RETURN_IF_ERROR(AddKeys(mesh.approvers, node.approvers));
-  ABX_RETURN_IF_ERROR(AddKeys(mesh.witnesses, node.witnesses));
-  ABX_RETURN_IF_ERROR(AddKeys(mesh.witness_for, node.witness_for));
-  ABX_RETURN_IF_ERROR(AddKeys(mesh.relay.allowed_pubkeys, node.known));
+  ABX_TRY(AddKeys(mesh.approvers, node.approvers));
+  ABX_TRY(AddKeys(mesh.witnesses, node.witnesses));
+  ABX_TRY(AddKeys(mesh.witness_for, node.witness_for));
+  ABX_TRY(AddKeys(mesh.relay.allowed_pubkeys, node.known));
   for (const Keys* keys : {&node.approvers, &node.witnesses, &node.witness_for})
     node.known.insert(keys->begin(), keys->end());
   return node;
 }
 
-std::vector<std::string> Node::Peers() const {
+Strings Node::Peers() const {
   std::set<std::string> peers(settings().peer_relays.begin(), settings().peer_relays.end());
   peers.insert(settings().private_relays.begin(), settings().private_relays.end());
   return {peers.begin(), peers.end()};
@@ -95,46 +93,45 @@ std::string Node::WhyRefused(const NostrEvent& event, bool vouched) const {
 }
 
 absl::StatusOr<std::string> Node::Redact(const std::string& text) const {
-  const Json parsed = Json::Parse(text, 32).value_or(Json());
+  const Json parsed = Json::ParseOrNull(text, 32);
   const bool structured = parsed.is_object() || parsed.is_array();
-  ABX_ASSIGN_OR_RETURN(const RedactedJson redacted,
-                       JsonRedactor::Foreign(redactor, structured ? parsed : Json(text)));
-  return structured ? redacted.json() : Json::Parse(redacted.json()).value_or(Json()).bytes();
+  ABX_LET(const RedactedJson redacted,
+          JsonRedactor::Foreign(redactor, structured ? parsed : Json(text)));
+  return structured ? redacted.json() : Json::ParseOrNull(redacted.json()).bytes();
 }
 
 absl::StatusOr<NostrEvent> Node::Publish(NostrDraft draft) const {
   if (draft.content.size() > kMaxOwnBytes)
     return TooLarge("the event is over the limit of 128 KiB");
-  ABX_ASSIGN_OR_RETURN(draft.content, Redact(draft.content));
-  ABX_ASSIGN_OR_RETURN(const RedactedJson redacted, JsonRedactor::Foreign(redactor, draft.tags));
-  ABX_ASSIGN_OR_RETURN(const Json tags, Json::Parse(redacted.json()));
+  ABX_LET(draft.content, Redact(draft.content));
+  ABX_LET(const RedactedJson redacted, JsonRedactor::Foreign(redactor, draft.tags));
+  ABX_LET(const Json tags, Json::Parse(redacted.json()));
   std::ranges::transform(tags.items(), draft.tags.begin(), &Json::strings);
   return PublishOwn(draft);
 }
 
 absl::StatusOr<NostrEvent> Node::PublishOwn(const NostrDraft& draft) const {
-  ABX_ASSIGN_OR_RETURN(NostrEvent event, NostrEvent::Sign(identity(), draft));
+  ABX_LET(NostrEvent event, NostrEvent::Sign(identity(), draft));
   if (event.IsEphemeral()) return Invalid("an ephemeral event cannot wait in an outbox");
   // Of two within one second, the later must win.
   if (const std::string address = event.Address(); !address.empty()) {
     Filter same{
         .authors = Keys{own}, .kinds = std::set<uint64_t>{draft.kind}, .since = event.created_at};
-    ABX_ASSIGN_OR_RETURN(const std::vector<NostrEvent> recent, store.Query(same));
+    ABX_LET(const std::vector<NostrEvent> recent, store.Query(same));
     if (const auto old = std::ranges::find(recent, address, &NostrEvent::Address);
         old != recent.end()) {
-      ABX_ASSIGN_OR_RETURN(event, NostrEvent::Sign(identity(), draft, old->created_at + 1));
+      ABX_LET(event, NostrEvent::Sign(identity(), draft, old->created_at + 1));
     }
   }
-  ABX_RETURN_IF_ERROR(Post(event));
+  ABX_TRY(Post(event));
   return event;
 }
 
 absl::Status Node::Post(const NostrEvent& event) const {
   if (event.ToJson().Canonical().size() > kMaxOwnBytes)
     return TooLarge("the event is over the limit of 128 KiB");
-  ABX_RETURN_IF_ERROR(
-      EventStream(journal, kMainStream).Append(MeshPublished{{event.id}, event.kind}));
-  ABX_ASSIGN_OR_RETURN(const std::vector<EventStore::Fate> fates, store.Add({&event, 1}));
+  ABX_TRY(EventStream(journal, kMainStream).Append(MeshPublished{{event.id}, event.kind}));
+  ABX_LET(const std::vector<EventStore::Fate> fates, store.Add({&event, 1}));
   if (fates[0] == EventStore::Fate::kDeleted)
     return Unready("a deletion covers that event; try again in a second");
   return absl::OkStatus();

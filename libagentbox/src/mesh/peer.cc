@@ -3,7 +3,6 @@
 
 #include <deque>
 
-#include "base/error.h"
 #include "base/thread.h"
 #include "mesh/mesh_impl.h"
 #include "net/websocket_client.h"
@@ -33,13 +32,13 @@ class Exchange {
   absl::Status Run(const Deadline& deadline, const std::function<bool()>& enough) {
     FileWatch commits;
     node_.store.Notify(commits);
-    ABX_ASSIGN_OR_RETURN(const std::string sent, node_.store.Note(sent_note_));
+    ABX_LET(const std::string sent, node_.store.Note(sent_note_));
     loaded_ = saved_ = ParseUint(sent).value_or(0);
     // A relay that wants us to authenticate most often says so at once.
-    ABX_RETURN_IF_ERROR(Listen(absl::Milliseconds(100)).status());
-    if (auth_.empty()) ABX_RETURN_IF_ERROR(Subscribe());
+    ABX_TRY(Listen(absl::Milliseconds(100)).status());
+    if (auth_.empty()) ABX_TRY(Subscribe());
     while (absl::Now() < deadline.at) {
-      if (auth_.empty()) ABX_RETURN_IF_ERROR(Push());
+      if (auth_.empty()) ABX_TRY(Push());
       const bool waiting = !auth_.empty() || !window_.empty() || fetching_ < wanted_.size();
       if (waiting && absl::Now() - progress_ > kAnswerTime)
         return absl::UnavailableError("it does not answer");
@@ -47,13 +46,13 @@ class Exchange {
           auth_.empty() && window_.empty() &&
           !node_.store.After(loaded_, 1).value_or(std::vector<EventStore::Stored>()).empty();
       if (!waiting && !unsent && enough()) return absl::OkStatus();
-      ABX_ASSIGN_OR_RETURN(const bool heard, Listen(absl::ZeroDuration()));
+      ABX_LET(const bool heard, Listen(absl::ZeroDuration()));
       if (!heard && !unsent) {
         // A quiet link is listened to as well, since only then does it ping.
         absl::Time due = progress_ + kAnswerTime;
         if (auth_.empty()) due = std::min(due, retry_at_);
         const absl::Status waited = commits.Await(deadline.Within(due - absl::Now()), link_.fd());
-        if (!absl::IsDeadlineExceeded(waited)) ABX_RETURN_IF_ERROR(waited);
+        if (!absl::IsDeadlineExceeded(waited)) ABX_TRY(waited);
       }
       if (!waiting) progress_ = absl::Now();
     }
@@ -72,12 +71,12 @@ class Exchange {
 
   absl::Status Subscribe() {
     began_ = NowSeconds();
-    ABX_ASSIGN_OR_RETURN(const std::string fetched, node_.store.Note(fetched_note_));
+    ABX_LET(const std::string fetched, node_.store.Note(fetched_note_));
     since_ = std::max(ParseUint(fetched).value_or(0), kOverlapSeconds) - kOverlapSeconds;
     Json::Array live = {"REQ", "live"};
     for (Json filter : wanted_)
       live.push_back(filter.Set("since", began_ - kOverlapSeconds).Set("limit", 1));
-    ABX_RETURN_IF_ERROR(Say(std::move(live)));
+    ABX_TRY(Say(std::move(live)));
     fetching_ = 0;
     return Fetch(UINT64_MAX);
   }
@@ -95,8 +94,8 @@ class Exchange {
   }
 
   absl::Status EndPage() {
-    ABX_RETURN_IF_ERROR(Keep());
-    ABX_RETURN_IF_ERROR(Say({"CLOSE", page_}));
+    ABX_TRY(Keep());
+    ABX_TRY(Say({"CLOSE", page_}));
     // The last second of a page may have more, so it is asked for again, once.
     if (oldest_ < until_) return Fetch(oldest_);
     if (oldest_ != UINT64_MAX && until_ > since_ && until_ > 1) return Fetch(until_ - 1);
@@ -108,20 +107,20 @@ class Exchange {
     while (!window_.empty() && window_.front().settled) window_.pop_front();
     const uint64_t done = window_.empty() ? loaded_ : window_.front().number - 1;
     if (done > saved_ && (window_.empty() || absl::Now() > retry_at_))
-      ABX_RETURN_IF_ERROR(node_.store.SetNote(sent_note_, Cat(saved_ = done)));
+      ABX_TRY(node_.store.SetNote(sent_note_, Cat(saved_ = done)));
     if (absl::Now() > retry_at_) {
       retry_at_ = absl::InfiniteFuture();
-      if (std::exchange(page_put_off_, false)) ABX_RETURN_IF_ERROR(Fetch(until_));
+      if (std::exchange(page_put_off_, false)) ABX_TRY(Fetch(until_));
       return Resend();
     }
     if (!window_.empty()) return absl::OkStatus();
-    ABX_ASSIGN_OR_RETURN(std::vector<EventStore::Stored> next, node_.store.After(loaded_, kWindow));
+    ABX_LET(std::vector<EventStore::Stored> next, node_.store.After(loaded_, kWindow));
     for (EventStore::Stored& stored : next) {
       loaded_ = stored.number;
       const absl::StatusOr<NostrEvent> event = NostrEvent::Parse(stored.json);
       if (!event.ok() || stored.origin == peer_ || (IsGovernance(event->kind) && !is_private_))
         continue;
-      ABX_RETURN_IF_ERROR(link_.Say(Cat(R"(["EVENT",)", stored.json, ']')));
+      ABX_TRY(link_.Say(Cat(R"(["EVENT",)", stored.json, ']')));
       window_.push_back({stored.number, event->id, std::move(stored.json)});
     }
     return absl::OkStatus();
@@ -129,7 +128,7 @@ class Exchange {
 
   absl::Status Resend() {
     for (const Sent& sent : window_) {
-      if (!sent.settled) ABX_RETURN_IF_ERROR(link_.Say(Cat(R"(["EVENT",)", sent.json, ']')));
+      if (!sent.settled) ABX_TRY(link_.Say(Cat(R"(["EVENT",)", sent.json, ']')));
     }
     return absl::OkStatus();
   }
@@ -144,7 +143,7 @@ class Exchange {
   absl::Status Settle(std::string_view id, bool accepted, std::string_view why) {
     if (!auth_.empty() && id == auth_) {
       auth_.clear();
-      ABX_RETURN_IF_ERROR(Resend());
+      ABX_TRY(Resend());
       return Subscribe();
     }
     const auto sent = std::ranges::find(window_, id, &Sent::id);
@@ -171,7 +170,7 @@ class Exchange {
     if (type == "EOSE" && paged) return EndPage();
     if (type == "AUTH" && !std::exchange(challenged_, true)) {
       const NostrDraft proof{kAuthKind, "", {{"relay", peer_}, {"challenge", words[1].bytes()}}};
-      ABX_ASSIGN_OR_RETURN(const NostrEvent event, NostrEvent::Sign(node_.identity(), proof));
+      ABX_LET(const NostrEvent event, NostrEvent::Sign(node_.identity(), proof));
       auth_ = event.id;
       return Say({"AUTH", event.ToJson()});
     }
@@ -190,12 +189,12 @@ class Exchange {
   absl::StatusOr<bool> Listen(absl::Duration timeout) {
     size_t heard = 0;
     for (; heard < 256; ++heard) {
-      ABX_ASSIGN_OR_RETURN(const std::optional<std::string> text,
-                           link_.Hear(heard == 0 ? timeout : absl::Milliseconds(1)));
+      ABX_LET(const std::optional<std::string> text,
+              link_.Hear(heard == 0 ? timeout : absl::Milliseconds(1)));
       if (!text) break;
-      ABX_RETURN_IF_ERROR(Hear(Json::Parse(*text, 8).value_or(Json()), text->size()));
+      ABX_TRY(Hear(Json::ParseOrNull(*text, 8), text->size()));
     }
-    ABX_RETURN_IF_ERROR(Keep());
+    ABX_TRY(Keep());
     return heard > 0;
   }
 
@@ -230,14 +229,13 @@ class Exchange {
 
 absl::Status ExchangeWith(const Node& node, const std::string& peer, const Deadline& deadline,
                           const std::function<bool()>& enough) {
-  ABX_ASSIGN_OR_RETURN(WebSocketClient link,
-                       WebSocketClient::Connect(peer, deadline.Within(absl::Seconds(10))));
+  ABX_LET(WebSocketClient link, WebSocketClient::Connect(peer, deadline.Within(absl::Seconds(10))));
   return Exchange(node, peer, std::move(link)).Run(deadline, enough);
 }
 
 absl::Status ExchangeWithAll(const Node& node, absl::Duration timeout,
                              const std::function<bool()>& enough) {
-  const std::vector<std::string> peers = node.Peers();
+  const Strings peers = node.Peers();
   std::vector<absl::Status> results(peers.size());
   std::vector<std::jthread> threads;
   // What arrives may call for an answer, which then goes out on the same visit.
@@ -247,13 +245,12 @@ absl::Status ExchangeWithAll(const Node& node, absl::Duration timeout,
     return node.store.Last().value_or(0) == before && enough();
   };
   for (size_t i = 0; i < peers.size(); ++i) {
-    ABX_ASSIGN_OR_RETURN(
-        threads.emplace_back(), StartThread([&node, &results, &peers, i, timeout, settled] {
-          results[i] = ExchangeWith(node, peers[i], Deadline::After(timeout), settled);
-        }));
+    ABX_LET(threads.emplace_back(), StartThread([&node, &results, &peers, i, timeout, settled] {
+              results[i] = ExchangeWith(node, peers[i], Deadline::After(timeout), settled);
+            }));
   }
   threads.clear();
-  std::vector<std::string> failures;
+  Strings failures;
   for (size_t i = 0; i < peers.size(); ++i) {
     if (!results[i].ok()) failures.push_back(Cat(peers[i], ": ", results[i].message()));
   }

@@ -3,7 +3,6 @@
 #include "agentbox/version.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/thread.h"
 #include "net/host.h"
 #include "net/websocket.h"
@@ -45,24 +44,23 @@ absl::StatusOr<std::unique_ptr<Relay>> Relay::Start(const Node& node,
   const std::optional<Endpoint> address =
       Endpoint::Parse(settings.bind, static_cast<uint16_t>(settings.port));
   if (!address) return Invalid("mesh.relay.bind must be an address, such as 127.0.0.1");
-  ABX_ASSIGN_OR_RETURN(Flag queued, Flag::Create());
+  ABX_LET(Flag queued, Flag::Create());
   auto relay = std::make_unique<Relay>(node, std::move(queued));
   node.store.Notify(relay->commits_);
   relay->names_["_"] = node.own;
   for (const auto& [name, text] : settings.names) {
     const absl::StatusOr<PublicKey> key = PublicKey::Parse(text);
-    ABX_RETURN_IF_ERROR(Explain("mesh.relay.names." + name, key.status()));
+    ABX_TRY(Explain("mesh.relay.names." + name, key.status()));
     relay->names_[Lower(name)] = key->hex();
   }
-  ABX_ASSIGN_OR_RETURN(relay->followed_, node.store.Last());
+  ABX_LET(relay->followed_, node.store.Last());
   std::vector<UniqueFd> listeners(1);
-  ABX_ASSIGN_OR_RETURN(listeners[0], Listen(*address));
+  ABX_LET(listeners[0], Listen(*address));
   const auto route = [self = relay.get()](const Arrival& arrival) {
     return self->Respond(arrival.head);
   };
-  ABX_ASSIGN_OR_RETURN(relay->http_,
-                       HttpServer::Start(std::move(listeners), route, std::move(on_rejected)));
-  ABX_ASSIGN_OR_RETURN(relay->writer_, StartThread([self = relay.get()] { self->Write(); }));
+  ABX_LET(relay->http_, HttpServer::Start(std::move(listeners), route, std::move(on_rejected)));
+  ABX_LET(relay->writer_, StartThread([self = relay.get()] { self->Write(); }));
   return relay;
 }
 
@@ -184,7 +182,7 @@ void Relay::Write() {
     queued_bytes_ = 0;
     lock.unlock();
     const absl::StatusOr<std::vector<EventStore::Fate>> fates = node_.store.Add(events);
-    std::vector<std::string> answers;
+    Strings answers;
     for (size_t i = 0; i < events.size(); ++i)
       answers.push_back(
           fates.ok() ? AnswerTo(events[i], (*fates)[i])

@@ -1,7 +1,6 @@
 // One client of the relay.
 
 #include "base/encoding.h"
-#include "base/strings.h"
 #include "mesh/relay.h"
 #include "net/host.h"
 #include "net/websocket.h"
@@ -48,7 +47,7 @@ class Connection : public Feed {
   }
 
   void Hear(std::string_view message, std::string& out) override {
-    const Json said = Json::Parse(message, 8).value_or(Json());
+    const Json said = Json::ParseOrNull(message, 8);
     const Json::Array& words = said.items();
     const std::string_view type = words.size() < 2 ? "" : words[0].str();
     if (type == "EVENT" || type == "AUTH") {

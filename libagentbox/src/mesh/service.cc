@@ -1,12 +1,11 @@
 #include "mesh/service.h"
 
-#include "base/error.h"
 #include "base/thread.h"
 
 namespace agentbox {
 
 absl::StatusOr<std::unique_ptr<MeshService>> MeshService::Start(const Mesh& mesh, const Log& log) {
-  ABX_ASSIGN_OR_RETURN(const Node* node, Mesh::Impl::Of(mesh).node());
+  ABX_LET(const Node* node, Mesh::Impl::Of(mesh).node());
 
   auto service = std::make_unique<MeshService>(mesh, log);
   const MeshService* self = service.get();
@@ -14,14 +13,12 @@ absl::StatusOr<std::unique_ptr<MeshService>> MeshService::Start(const Mesh& mesh
     const auto rejected = [log](const std::string& peer, std::string_view why) {
       log("rejected", Json::Object({{"peer", peer}, {"why", why}}));
     };
-    ABX_ASSIGN_OR_RETURN(service->relay_, Relay::Start(*node, rejected));
+    ABX_LET(service->relay_, Relay::Start(*node, rejected));
   }
   for (const std::string& peer : node->Peers()) {
-    ABX_ASSIGN_OR_RETURN(service->threads_.emplace_back(),
-                         StartThread([=] { self->KeepLink(*node, peer); }));
+    ABX_LET(service->threads_.emplace_back(), StartThread([=] { self->KeepLink(*node, peer); }));
   }
-  ABX_ASSIGN_OR_RETURN(service->threads_.emplace_back(),
-                       StartThread([=] { self->DoChores(*node); }));
+  ABX_LET(service->threads_.emplace_back(), StartThread([=] { self->DoChores(*node); }));
   return service;
 }
 

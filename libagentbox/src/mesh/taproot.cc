@@ -2,11 +2,8 @@
 
 #include <secp256k1.h>
 
-#include <memory>
-
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 
 namespace agentbox {
 namespace {
@@ -48,7 +45,7 @@ absl::StatusOr<std::string> NextPoint(std::string_view point, std::string_view s
 }
 
 absl::StatusOr<std::string> NextSecret(std::string secret, std::string_view state) {
-  ABX_ASSIGN_OR_RETURN(const std::string point, PointOf(secret));
+  ABX_LET(const std::string point, PointOf(secret));
   if (secp256k1_ec_seckey_tweak_add(secp256k1_context_static,
                                     reinterpret_cast<uint8_t*>(secret.data()),
                                     Tweak(point, state).data()) != 1)

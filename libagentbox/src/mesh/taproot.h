@@ -3,10 +3,7 @@
 // The keys of a block-trail. Each mark tweaks the point before it by its state. Unlike in BIP-341,
 // that point keeps its parity.
 
-#include <string>
-#include <string_view>
-
-#include <absl/status/statusor.h>
+#include "base/common.h"
 
 namespace agentbox {
 

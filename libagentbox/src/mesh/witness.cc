@@ -3,7 +3,6 @@
 
 #include "agentbox/proof.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "journal/checkpoint.h"
 #include "mesh/mesh_impl.h"
 #include "project/verification.h"
@@ -20,8 +19,8 @@ struct WitnessAnswer {
 };
 
 absl::StatusOr<WitnessAnswer> WitnessAnswerIn(const NostrEvent& event) {
-  const Json said = Json::Parse(event.content, 4).value_or(Json());
-  ABX_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(said["checkpoint"].str()));
+  const Json said = Json::ParseOrNull(event.content, 4);
+  ABX_LET(const Checkpoint checkpoint, Checkpoint::Open(said["checkpoint"].str()));
   if (event.kind != kCountersignatureKind) return Invalid("that is no countersignature");
   return WitnessAnswer{event, said["checkpoint"].bytes(), checkpoint, said["status"].bytes()};
 }
@@ -31,7 +30,7 @@ absl::StatusOr<std::vector<WitnessAnswer>> WitnessAnswers(const Node& node, Filt
   more.kinds = {kCountersignatureKind};
   more.tags['p'] = {node.own};
   more.limit = SIZE_MAX;
-  ABX_ASSIGN_OR_RETURN(const std::vector<NostrEvent> events, node.store.Query(more));
+  ABX_LET(const std::vector<NostrEvent> events, node.store.Query(more));
   std::vector<WitnessAnswer> answers;
   for (const NostrEvent& event : events) {
     absl::StatusOr<WitnessAnswer> answer = WitnessAnswerIn(event);
@@ -57,9 +56,8 @@ std::string_view Judge(const std::string& seen, const std::string& note, const C
 
 // With a proof from the last size that each witness is known to have seen.
 absl::StatusOr<NostrEvent> PublishAnchor(const Node& node, const std::string& stream) {
-  ABX_ASSIGN_OR_RETURN(
-      const std::vector<WitnessAnswer> answers,
-      WitnessAnswers(node, {.authors = node.witnesses, .tags = {{'S', {stream}}}}));
+  ABX_LET(const std::vector<WitnessAnswer> answers,
+          WitnessAnswers(node, {.authors = node.witnesses, .tags = {{'S', {stream}}}}));
   std::map<std::string, uint64_t> seen;
   for (const WitnessAnswer& each : answers)
     seen[each.event.pubkey] = std::max(seen[each.event.pubkey], each.checkpoint.size);
@@ -68,12 +66,12 @@ absl::StatusOr<NostrEvent> PublishAnchor(const Node& node, const std::string& st
   std::string note;
   // They must all lead to one checkpoint, while others may be writing.
   for (bool whole = false; !whole;) {
-    ABX_ASSIGN_OR_RETURN(const StreamInfo info, journal.Stream(stream));
+    ABX_LET(const StreamInfo info, journal.Stream(stream));
     note = info.checkpoint;
     whole = true;
     for (const auto& [witness, size] : seen) {
       if (size >= info.size) continue;
-      ABX_ASSIGN_OR_RETURN(const Proof proof, journal.ProveConsistency(stream, size));
+      ABX_LET(const Proof proof, journal.ProveConsistency(stream, size));
       whole = whole && proof.checkpoint == note;
       Json::Array hashes;
       for (const Hash& hash : proof.hashes) hashes.emplace_back(ToHex(AsBytes(hash)));
@@ -90,7 +88,7 @@ absl::StatusOr<NostrEvent> PublishAnchor(const Node& node, const std::string& st
 absl::StatusOr<std::vector<Testimony>> AnchorOnce(const Node& node, const std::string& stream,
                                                   absl::Duration timeout) {
   const Deadline deadline = Deadline::After(timeout);
-  ABX_ASSIGN_OR_RETURN(const NostrEvent anchor, PublishAnchor(node, stream));
+  ABX_LET(const NostrEvent anchor, PublishAnchor(node, stream));
   const auto answers = [&] {
     std::map<std::string, WitnessAnswer> by_witness;
     for (const WitnessAnswer& each :
@@ -101,7 +99,7 @@ absl::StatusOr<std::vector<Testimony>> AnchorOnce(const Node& node, const std::s
   };
   const auto enough = [&] { return answers().size() == node.witnesses.size(); };
   const absl::Status synced = ExchangeWithAll(node, deadline.at - absl::Now(), enough);
-  if (node.witnesses.empty()) ABX_RETURN_IF_ERROR(synced);
+  if (node.witnesses.empty()) ABX_TRY(synced);
   // The answer may come to our own relay instead.
   FileWatch commits;
   node.store.Notify(commits);
@@ -129,16 +127,16 @@ absl::StatusOr<std::vector<Testimony>> AnchorOnce(const Node& node, const std::s
 
 absl::Status Countersign(const Node& node, const NostrEvent& anchor) {
   if (!node.witness_for.contains(anchor.pubkey)) return absl::OkStatus();
-  const Json said = Json::Parse(anchor.content, 4).value_or(Json());
+  const Json said = Json::ParseOrNull(anchor.content, 4);
   const std::string note = said["checkpoint"].bytes();
-  ABX_ASSIGN_OR_RETURN(const Checkpoint fresh, Checkpoint::Open(note));
+  ABX_LET(const Checkpoint fresh, Checkpoint::Open(note));
   if (fresh.signer.hex() != anchor.pubkey) return Invalid("the checkpoint is another key's");
   const std::string memory = Cat("witnessed ", anchor.pubkey, ' ', fresh.stream);
-  ABX_ASSIGN_OR_RETURN(const std::string seen, node.store.Note(memory));
+  ABX_LET(const std::string seen, node.store.Note(memory));
   const std::string_view status = Judge(seen, note, fresh, said["proofs"]);
   const bool good = status == "witnessed";
   // Remembered before it is signed, so that a crash cannot lead to two histories being signed.
-  if (good) ABX_RETURN_IF_ERROR(node.store.SetNote(memory, note));
+  if (good) ABX_TRY(node.store.SetNote(memory, note));
   Json answer = Json::Object({{"checkpoint", good ? note : seen}, {"status", status}});
   if (!good) answer.Set("refused", note);
   return node
@@ -150,18 +148,18 @@ absl::Status Countersign(const Node& node, const NostrEvent& anchor) {
 
 absl::StatusOr<std::vector<Testimony>> Mesh::Anchor(std::string_view run,
                                                     absl::Duration timeout) const {
-  ABX_ASSIGN_OR_RETURN(const Node* node, impl_->node());
-  std::vector<std::string> streams = {Cat(kMainStream)};
+  ABX_LET(const Node* node, impl_->node());
+  Strings streams = {Cat(kMainStream)};
   if (!run.empty()) {
-    ABX_ASSIGN_OR_RETURN(const RunResult result, impl_->runs().Get(run));
+    ABX_LET(const RunResult result, impl_->runs().Get(run));
     streams.insert(streams.begin(), result.id);
   }
   std::vector<Testimony> all;
   for (const std::string& stream : streams) {
-    ABX_ASSIGN_OR_RETURN(std::vector<Testimony> said, AnchorOnce(*node, stream, timeout));
+    ABX_LET(std::vector<Testimony> said, AnchorOnce(*node, stream, timeout));
     // By now we know what each has seen, and can prove the rest.
     if (std::ranges::count(said, "unproven", &Testimony::status) > 0) {
-      ABX_ASSIGN_OR_RETURN(said, AnchorOnce(*node, stream, timeout));
+      ABX_LET(said, AnchorOnce(*node, stream, timeout));
     }
     for (Testimony& each : said) {
       if (each.status != "witnessed" && each.status != "conflict") each.status = "silent";
@@ -172,12 +170,12 @@ absl::StatusOr<std::vector<Testimony>> Mesh::Anchor(std::string_view run,
 }
 
 absl::StatusOr<std::vector<Verification>> Mesh::VerifyWitnessed(std::string_view witness) const {
-  ABX_ASSIGN_OR_RETURN(const Node* node, impl_->node());
-  ABX_ASSIGN_OR_RETURN(const PublicKey key, PublicKey::Parse(witness));
+  ABX_LET(const Node* node, impl_->node());
+  ABX_LET(const PublicKey key, PublicKey::Parse(witness));
   if (!node->known.contains(key.hex()))
     return Unready("add ", key.did(), " to mesh.witnesses in agentbox.toml");
-  ABX_ASSIGN_OR_RETURN(const std::vector<WitnessAnswer> answers,
-                       WitnessAnswers(*node, {.authors = Filter::Words{key.hex()}}));
+  ABX_LET(const std::vector<WitnessAnswer> answers,
+          WitnessAnswers(*node, {.authors = Filter::Words{key.hex()}}));
   std::map<std::string, const WitnessAnswer*> latest;
   for (const WitnessAnswer& each : answers) {
     const WitnessAnswer*& known = latest[each.checkpoint.stream];
@@ -187,8 +185,7 @@ absl::StatusOr<std::vector<Verification>> Mesh::VerifyWitnessed(std::string_view
     return NotFound(key.did(), " has countersigned nothing of ours; run `abx anchor`");
   std::vector<Verification> verdicts;
   for (const auto& [stream, answer] : latest) {
-    ABX_ASSIGN_OR_RETURN(verdicts.emplace_back(),
-                         VerifySince(impl_->state, impl_->journal, answer->note));
+    ABX_LET(verdicts.emplace_back(), VerifySince(impl_->state, impl_->journal, answer->note));
     verdicts.back().stream = stream;
   }
   return verdicts;
@@ -196,8 +193,8 @@ absl::StatusOr<std::vector<Verification>> Mesh::VerifyWitnessed(std::string_view
 
 absl::Status CheckWitness(const Verification& receipt, std::string_view witness,
                           std::string_view events) {
-  ABX_ASSIGN_OR_RETURN(const PublicKey key, PublicKey::Parse(witness));
-  ABX_ASSIGN_OR_RETURN(const Checkpoint own, Checkpoint::Open(CheckpointIn(receipt)));
+  ABX_LET(const PublicKey key, PublicKey::Parse(witness));
+  ABX_LET(const Checkpoint own, Checkpoint::Open(CheckpointIn(receipt)));
   if (own.signer == key) return absl::UnauthenticatedError("a key cannot be its own witness");
   bool other = false;
   for (const std::string_view line : Fields(events, '\n')) {

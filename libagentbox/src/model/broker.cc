@@ -1,9 +1,7 @@
 #include "model/broker.h"
 
-#include <array>
 #include <charconv>
 
-#include "base/error.h"
 #include "model/meter.h"
 
 namespace agentbox {
@@ -28,16 +26,16 @@ absl::Status Broker::ReadBody(int client, HttpRequest& request, std::string inpu
                               std::string& body, const Deadline& deadline) {
   const uint64_t announced = ParseUint(request.head().Get("Content-Length")).value_or(0);
   if (announced <= kMaxBodyBytes && Lower(request.head().Get("Expect")) == "100-continue")
-    ABX_RETURN_IF_ERROR(Send(client, "HTTP/1.1 100 Continue\r\n\r\n", deadline));
+    ABX_TRY(Send(client, "HTTP/1.1 100 Continue\r\n\r\n", deadline));
   while (true) {
     const size_t before = body.size();
     const absl::Status decoded = request.DecodeBody(input, body);
     held_bytes_ += body.size() - before;
-    ABX_RETURN_IF_ERROR(decoded);
+    ABX_TRY(decoded);
     if (announced > kMaxBodyBytes || body.size() > kMaxBodyBytes || held_bytes_ > kMaxHeldBytes)
       return TooLarge("the request is over the limit of 64 MiB, or 256 MiB for all at once");
     if (request.complete()) return absl::OkStatus();
-    ABX_RETURN_IF_ERROR(Receive(client, input, deadline));
+    ABX_TRY(Receive(client, input, deadline));
   }
 }
 
@@ -69,8 +67,8 @@ absl::Status Broker::Forward(int client, const HttpHead& head, std::string body)
       dialect != nullptr && upstream_.route().metered && head.method == "POST") {
     meter.emplace(*dialect, PathOf(head), body);
   }
-  ABX_RETURN_IF_ERROR(observer_.allow());
-  ABX_ASSIGN_OR_RETURN(HttpExchange exchange, upstream_.Send(head, body, stop_));
+  ABX_TRY(observer_.allow());
+  ABX_LET(HttpExchange exchange, upstream_.Send(head, body, stop_));
   const HttpHead& answer = exchange.head();
   if (answer.status >= 300) meter.reset();
   if (const std::string coding = Lower(answer.Get("Content-Encoding"));

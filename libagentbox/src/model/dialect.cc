@@ -1,7 +1,6 @@
 #include "model/dialect.h"
 
 #include "base/encoding.h"
-#include "base/strings.h"
 #include "model/upstream.h"
 
 namespace agentbox {
@@ -147,7 +146,7 @@ void ReadEvent(const Json& event, Dialect::Reading& reading) {
 
 }  // namespace
 
-const Dialect& Dialect::OfProvider(const std::vector<std::string>& paths) {
+const Dialect& Dialect::OfProvider(const Strings& paths) {
   if (Has(paths, "/v1/messages")) return kMessages;
   if (Contains(Join(paths, " "), ":generateContent")) return kGemini;
   if (IsListedPath(paths, "/responses") && !IsListedPath(paths, "/chat/completions"))
@@ -166,7 +165,7 @@ const Dialect* Dialect::OfCall(std::string_view path) {
 
 void Dialect::ReadUsage(std::string_view json, Reading& reading) {
   if (!Contains(json, "\"usage") && !Contains(json, "\"error\"")) return;
-  const Json event = Json::Parse(json).value_or(Json());
+  const Json event = Json::ParseOrNull(json);
   ReadEvent(event, reading);
   for (const Json& item : event.items()) ReadEvent(item, reading);
 }

@@ -1,10 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "agentbox/usage.h"
 #include "base/json.h"
 
@@ -29,7 +24,7 @@ class Dialect {
   };
 
   // The one in which to ask a provider that has these paths beneath its URL.
-  static const Dialect& OfProvider(const std::vector<std::string>& paths);
+  static const Dialect& OfProvider(const Strings& paths);
   // Null unless a POST to `path` spends tokens.
   static const Dialect* OfCall(std::string_view path);
   // Takes a whole reply, or one event of a stream. The figures' names tell the dialect, so a server

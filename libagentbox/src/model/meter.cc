@@ -1,9 +1,5 @@
 #include "model/meter.h"
 
-#include <algorithm>
-
-#include "base/strings.h"
-
 namespace agentbox {
 namespace {
 
@@ -13,7 +9,7 @@ constexpr size_t kMaxModelBytes = 256;
 }  // namespace
 
 Meter::Meter(const Dialect& dialect, std::string_view path, std::string& body) {
-  Json request = Json::Parse(body).value_or(Json());
+  Json request = Json::ParseOrNull(body);
   model_ = dialect.ModelOf(path, request).substr(0, kMaxModelBytes);
   dialect.AskForUsage(request, body);
 }

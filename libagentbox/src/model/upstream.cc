@@ -2,11 +2,7 @@
 
 #include <fnmatch.h>
 
-#include <algorithm>
-#include <array>
-
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/json.h"
 
 namespace agentbox {
@@ -31,7 +27,7 @@ bool FitsInHeader(std::string_view text) {
 
 }  // namespace
 
-bool IsListedPath(const std::vector<std::string>& patterns, std::string_view path) {
+bool IsListedPath(const Strings& patterns, std::string_view path) {
   if (!path.starts_with('/')) return false;
   if (patterns.empty()) return true;
   // A server could read any other spelling as a different path.
@@ -78,7 +74,7 @@ Upstream::Upstream(BrokerRoute route, Url url)
       port_(url_.authority.port.value_or(url_.scheme == "https" ? 443 : 80)) {}
 
 absl::StatusOr<Upstream> Upstream::Create(const BrokerRoute& route, const FindPin& find_pin) {
-  ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(Trim(route.url)));
+  ABX_LET(const Url url, Url::Parse(Trim(route.url)));
   Upstream upstream(route, url);
   std::string& host = upstream.host_;
   if (const absl::StatusOr<Hostname> name = Hostname::Parse(host); name.ok()) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <memory>
 #include <mutex>
 
 #include "agentbox/egress.h"
@@ -10,7 +8,7 @@
 namespace agentbox {
 
 // Whether one of `patterns` admits a request's path, as BrokerRoute::paths says.
-bool IsListedPath(const std::vector<std::string>& patterns, std::string_view path);
+bool IsListedPath(const Strings& patterns, std::string_view path);
 
 // Hides a key in a stream, as it is or escaped. It holds back only what could be the key's start.
 class KeyMask {
@@ -21,7 +19,7 @@ class KeyMask {
   std::string Feed(std::string_view piece);
 
  private:
-  std::vector<std::string> forms_;
+  Strings forms_;
   std::string held_;
 };
 

@@ -6,8 +6,6 @@
 
 #include <cstring>
 
-#include "base/strings.h"
-
 namespace agentbox {
 namespace {
 

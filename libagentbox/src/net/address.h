@@ -2,12 +2,7 @@
 
 #include <sys/socket.h>
 
-#include <array>
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
+#include "base/common.h"
 
 namespace agentbox {
 

@@ -1,6 +1,5 @@
 #include "net/dns.h"
 
-#include "base/strings.h"
 #include "net/byte_reader.h"
 
 namespace agentbox {

@@ -2,10 +2,7 @@
 
 // As much of DNS as a resolver that forwards nothing needs.
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
+#include "base/common.h"
 
 namespace agentbox {
 

@@ -1,9 +1,6 @@
 #include "net/host.h"
 
-#include <algorithm>
-
 #include "base/encoding.h"
-#include "base/error.h"
 
 namespace agentbox {
 namespace {
@@ -60,8 +57,8 @@ absl::StatusOr<HostPattern> HostPattern::Parse(std::string_view text) {
   if (text == "*") return Invalid("'*' would allow every host; name each, or use *.example.org");
   const bool below_only = Consume(text, "*.");
   const bool below = below_only || Consume(text, ".");
-  ABX_ASSIGN_OR_RETURN(const Authority authority, Authority::Parse(text));
-  ABX_ASSIGN_OR_RETURN(Hostname base, Hostname::Parse(authority.host));
+  ABX_LET(const Authority authority, Authority::Parse(text));
+  ABX_LET(Hostname base, Hostname::Parse(authority.host));
   return HostPattern(std::move(base), !below_only, below, authority.port);
 }
 

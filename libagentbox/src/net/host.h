@@ -2,12 +2,7 @@
 
 // Host names, parsed once into types that policy and resolver cannot read differently.
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-
-#include <absl/status/statusor.h>
+#include "base/common.h"
 
 namespace agentbox {
 

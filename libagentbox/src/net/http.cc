@@ -4,8 +4,6 @@
 
 #include <boost/beast/http/parser.hpp>
 
-#include "base/error.h"
-
 namespace agentbox {
 namespace {
 
@@ -93,7 +91,7 @@ absl::StatusOr<std::optional<size_t>> MeasureHttpHead(std::string_view bytes) {
 }
 
 absl::StatusOr<HttpHead> ParseHttpResponse(std::string_view head) {
-  ABX_ASSIGN_OR_RETURN(HttpResponse response, HttpResponse::Parse(head));
+  ABX_LET(HttpResponse response, HttpResponse::Parse(head));
   return std::move(response.head());
 }
 

@@ -3,14 +3,8 @@
 // HTTP/1 message framing, without any input or output.
 
 #include <cstddef>
-#include <memory>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
 
-#include <absl/status/statusor.h>
+#include "base/common.h"
 
 namespace agentbox {
 

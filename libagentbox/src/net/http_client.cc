@@ -2,8 +2,6 @@
 
 #include <absl/time/clock.h>
 
-#include "base/error.h"
-
 namespace agentbox {
 namespace {
 
@@ -18,11 +16,10 @@ std::string Bracketed(const std::string& host) {
 absl::StatusOr<std::string> HttpExchange::Read(const Deadline& deadline) {
   std::string piece;
   while (true) {
-    ABX_RETURN_IF_ERROR(response_.DecodeBody(input_, piece));
+    ABX_TRY(response_.DecodeBody(input_, piece));
     if (!piece.empty() || response_.complete()) return piece;
     const absl::Status received = link_.Receive(input_, deadline);
-    ABX_RETURN_IF_ERROR(absl::IsUnavailable(received) && response_.EndsAtClose() ? absl::OkStatus()
-                                                                                 : received);
+    ABX_TRY(absl::IsUnavailable(received) && response_.EndsAtClose() ? absl::OkStatus() : received);
   }
 }
 
@@ -30,7 +27,7 @@ absl::StatusOr<std::string> HttpExchange::ReadAll(size_t max_bytes, const Deadli
   std::string body;
   while (body.size() <= max_bytes) {
     if (absl::Now() > deadline.at) return absl::DeadlineExceededError("timed out");
-    ABX_ASSIGN_OR_RETURN(const std::string piece, Read(deadline));
+    ABX_LET(const std::string piece, Read(deadline));
     if (piece.empty()) return body;
     body += piece;
   }
@@ -49,30 +46,29 @@ absl::StatusOr<HttpClient> HttpClient::Create(const Url& url, std::optional<Endp
                        client.port_ == usual ? "" : Cat(':', client.port_));
   client.pinned_ = pinned;
   if (!pinned) {
-    ABX_ASSIGN_OR_RETURN(const ProxySettings settings, ProxySettings::Read(GetEnv));
+    ABX_LET(const ProxySettings settings, ProxySettings::Read(GetEnv));
     if (const UpstreamProxy* proxy = settings.ForOwnUse(client.host_, client.port_, !secure))
       client.proxy_ = *proxy;
   }
   if (secure) {
-    ABX_ASSIGN_OR_RETURN(client.tls_, LoadTlsContext());
+    ABX_LET(client.tls_, LoadTlsContext());
   }
   return client;
 }
 
 absl::StatusOr<Link> HttpClient::Dial(const Deadline& deadline) const {
   const Deadline brief = deadline.Within(kTimeToConnect);
-  ABX_ASSIGN_OR_RETURN(
-      const std::vector<Endpoint> addresses,
-      pinned_ ? std::vector{*pinned_}
-              : Resolve(proxy_ ? proxy_->host : host_, proxy_ ? proxy_->port : port_, brief));
+  ABX_LET(const std::vector<Endpoint> addresses,
+          pinned_ ? std::vector{*pinned_}
+                  : Resolve(proxy_ ? proxy_->host : host_, proxy_ ? proxy_->port : port_, brief));
   absl::StatusOr<UniqueFd> socket = absl::UnavailableError(Cat(host_, " has no address"));
   for (size_t i = 0; i < addresses.size() && !socket.ok(); ++i)
     socket = Connect(addresses[i], brief);
-  ABX_RETURN_IF_ERROR(socket.status());
+  ABX_TRY(socket.status());
   if (proxy_ && tls_)
-    ABX_RETURN_IF_ERROR(proxy_->OpenTunnel(socket->get(), Bracketed(host_), port_, brief).status());
+    ABX_TRY(proxy_->OpenTunnel(socket->get(), Bracketed(host_), port_, brief).status());
   Link link(*std::move(socket));
-  if (tls_) ABX_RETURN_IF_ERROR(link.StartTls(*tls_, host_, brief));
+  if (tls_) ABX_TRY(link.StartTls(*tls_, host_, brief));
   return link;
 }
 
@@ -93,20 +89,19 @@ absl::StatusOr<HttpExchange> HttpClient::Start(HttpHead request, std::string_vie
     if (value.find_first_of(std::string_view("\r\n\0", 3)) != std::string::npos)
       return Invalid("the header ", name, " holds a line break");
   }
-  ABX_ASSIGN_OR_RETURN(Link link, Dial(deadline));
-  ABX_RETURN_IF_ERROR(link.Send(request.ToString(), deadline));
+  ABX_LET(Link link, Dial(deadline));
+  ABX_TRY(link.Send(request.ToString(), deadline));
   // A server may refuse a body before it has read it, and its answer says why.
   const absl::Status sent = link.Send(body, deadline);
   std::string input;
   while (absl::Now() < deadline.at) {
-    ABX_ASSIGN_OR_RETURN(const std::optional<size_t> size, MeasureHttpHead(input));
+    ABX_LET(const std::optional<size_t> size, MeasureHttpHead(input));
     if (!size) {
       const absl::Status received = link.Receive(input, deadline);
       if (!received.ok()) return sent.ok() ? received : sent;
       continue;
     }
-    ABX_ASSIGN_OR_RETURN(HttpResponse response,
-                         HttpResponse::Parse(input.substr(0, *size), request.method));
+    ABX_LET(HttpResponse response, HttpResponse::Parse(input.substr(0, *size), request.method));
     input.erase(0, *size);
     if (response.head().status >= 200 || (upgrade && response.head().status == 101))
       return HttpExchange(std::move(link), std::move(response), std::move(input));

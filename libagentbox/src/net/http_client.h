@@ -1,10 +1,5 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include "net/http.h"
 #include "net/link.h"
 #include "net/upstream_proxy.h"

@@ -6,10 +6,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
-
-#include "base/error.h"
 #include "base/thread.h"
 #include "net/socket.h"
 
@@ -88,7 +84,7 @@ HttpServer::HttpServer(std::vector<UniqueFd> listeners, Flag wake, UniqueFd epol
 absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(std::vector<UniqueFd> listeners,
                                                               Router route,
                                                               OnRejected on_rejected) {
-  ABX_ASSIGN_OR_RETURN(Flag wake, Flag::Create());
+  ABX_LET(Flag wake, Flag::Create());
   UniqueFd epoll(epoll_create1(EPOLL_CLOEXEC));
   bool watched = Watch(epoll.get(), wake.fd(), EPOLLIN, 0);
   for (size_t i = 0; i < listeners.size(); ++i)
@@ -97,9 +93,8 @@ absl::StatusOr<std::unique_ptr<HttpServer>> HttpServer::Start(std::vector<Unique
   std::unique_ptr<HttpServer> server(
       new HttpServer(std::move(listeners), std::move(wake), std::move(epoll)));
   server->shared_ = {.route = std::move(route), .on_rejected = std::move(on_rejected)};
-  ABX_ASSIGN_OR_RETURN(server->workers_.emplace_back(),
-                       StartThread([self = server.get()] { self->Work(); }));
-  ABX_ASSIGN_OR_RETURN(server->loop_, StartThread([self = server.get()] { self->Loop(); }));
+  ABX_LET(server->workers_.emplace_back(), StartThread([self = server.get()] { self->Work(); }));
+  ABX_LET(server->loop_, StartThread([self = server.get()] { self->Loop(); }));
   return server;
 }
 

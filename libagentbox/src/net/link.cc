@@ -1,12 +1,9 @@
 #include "net/link.h"
 
-#include <array>
-
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
-#include "base/error.h"
 #include "base/late_library.h"
 
 namespace agentbox {
@@ -80,10 +77,10 @@ absl::StatusOr<size_t> Link::Drive(const Call& call, const Deadline& deadline) {
     if (error != SSL_ERROR_NONE && error != SSL_ERROR_WANT_READ) return Failure(tls_.get());
     std::string bytes(BIO_ctrl_pending(ssl.SSL_get_wbio(tls_.get())), '\0');
     BIO_read(ssl.SSL_get_wbio(tls_.get()), bytes.data(), static_cast<int>(bytes.size()));
-    ABX_RETURN_IF_ERROR(agentbox::Send(socket_.get(), bytes, deadline));
+    ABX_TRY(agentbox::Send(socket_.get(), bytes, deadline));
     if (error == SSL_ERROR_NONE) return static_cast<size_t>(result);
     bytes.clear();
-    ABX_RETURN_IF_ERROR(agentbox::Receive(socket_.get(), bytes, deadline));
+    ABX_TRY(agentbox::Receive(socket_.get(), bytes, deadline));
     BIO_write(ssl.SSL_get_rbio(tls_.get()), bytes.data(), static_cast<int>(bytes.size()));
   }
 }
@@ -109,9 +106,8 @@ absl::Status Link::Send(std::string_view bytes, const Deadline& deadline) {
   if (!tls_) return agentbox::Send(socket_.get(), bytes, deadline);
   while (!bytes.empty()) {
     const int size = static_cast<int>(std::min<size_t>(bytes.size(), 65536));
-    ABX_ASSIGN_OR_RETURN(
-        const size_t sent,
-        Drive([&] { return Library().SSL_write(tls_.get(), bytes.data(), size); }, deadline));
+    ABX_LET(const size_t sent,
+            Drive([&] { return Library().SSL_write(tls_.get(), bytes.data(), size); }, deadline));
     bytes.remove_prefix(sent);
   }
   return absl::OkStatus();
@@ -120,7 +116,7 @@ absl::Status Link::Send(std::string_view bytes, const Deadline& deadline) {
 absl::Status Link::Receive(std::string& buffer, const Deadline& deadline) {
   if (!tls_) return agentbox::Receive(socket_.get(), buffer, deadline);
   std::array<char, 16384> piece;
-  ABX_ASSIGN_OR_RETURN(
+  ABX_LET(
       const size_t size,
       Drive([&] { return Library().SSL_read(tls_.get(), piece.data(), piece.size()); }, deadline));
   buffer.append(piece.data(), size);

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <memory>
-#include <string>
-#include <string_view>
-
 #include "net/socket.h"
 
 struct ssl_ctx_st;

@@ -2,11 +2,7 @@
 
 // What an HttpServer and the code behind it say to each other.
 
-#include <functional>
-#include <memory>
-#include <string>
 #include <variant>
-#include <vector>
 
 #include "net/http.h"
 

@@ -3,9 +3,6 @@
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
-#include <array>
-
-#include "base/error.h"
 #include "base/json.h"
 
 namespace agentbox {

@@ -5,7 +5,6 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 
-#include "base/error.h"
 #include "base/thread.h"
 
 namespace agentbox {
@@ -44,7 +43,7 @@ absl::Status Receive(int socket, std::string& buffer, const Deadline& deadline) 
       return absl::OkStatus();
     }
     if (errno != EAGAIN && errno != EINTR) return Errno("receive");
-    ABX_RETURN_IF_ERROR(deadline.Await(socket, POLLIN));
+    ABX_TRY(deadline.Await(socket, POLLIN));
   }
 }
 
@@ -54,7 +53,7 @@ absl::Status Send(int socket, std::string_view bytes, const Deadline& deadline) 
     if (size >= 0) {
       bytes.remove_prefix(static_cast<size_t>(size));
     } else if (errno == EAGAIN || errno == EINTR) {
-      ABX_RETURN_IF_ERROR(deadline.Await(socket, POLLOUT));
+      ABX_TRY(deadline.Await(socket, POLLOUT));
     } else {
       return Errno("send");
     }
@@ -73,7 +72,7 @@ absl::StatusOr<UniqueFd> Connect(const Endpoint& to, const Deadline& deadline, U
   SetOption(socket.get(), SOL_SOCKET, SO_KEEPALIVE);
   if (connect(socket.get(), reinterpret_cast<sockaddr*>(&address), size) == 0) return socket;
   if (errno != EINPROGRESS) return Errno(action);
-  ABX_RETURN_IF_ERROR(Explain(Cat("cannot ", action), deadline.Await(socket.get(), POLLOUT)));
+  ABX_TRY(Explain(Cat("cannot ", action), deadline.Await(socket.get(), POLLOUT)));
   int error = 0;
   size = sizeof(error);
   getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);

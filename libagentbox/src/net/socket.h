@@ -2,12 +2,6 @@
 
 // Non-blocking TCP for a thread that serves one connection. Every wait can be cut short.
 
-#include <string>
-#include <string_view>
-#include <vector>
-
-#include <absl/status/statusor.h>
-
 #include "base/fd.h"
 #include "base/stop.h"
 #include "net/address.h"

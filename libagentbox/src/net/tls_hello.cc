@@ -1,6 +1,5 @@
 #include "net/tls_hello.h"
 
-#include "base/error.h"
 #include "net/byte_reader.h"
 
 namespace agentbox {

@@ -1,10 +1,6 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-
-#include <absl/status/statusor.h>
+#include "base/common.h"
 
 namespace agentbox {
 

@@ -1,7 +1,6 @@
 #include "net/upstream_proxy.h"
 
 #include "base/encoding.h"
-#include "base/error.h"
 #include "net/http.h"
 
 namespace agentbox {
@@ -39,14 +38,14 @@ absl::StatusOr<std::string> UpstreamProxy::OpenTunnel(int socket, std::string_vi
   HttpHead request{.method = "CONNECT", .target = Cat(to_host, ':', to_port)};
   request.Set("Host", request.target);
   if (!authorization.empty()) request.Set("Proxy-Authorization", authorization);
-  ABX_RETURN_IF_ERROR(Send(socket, request.ToString(), deadline));
+  ABX_TRY(Send(socket, request.ToString(), deadline));
   std::string answer;
   std::optional<size_t> size;
   while (!size) {
-    ABX_RETURN_IF_ERROR(Explain(Cat("the proxy ", host), Receive(socket, answer, deadline)));
-    ABX_ASSIGN_OR_RETURN(size, MeasureHttpHead(answer));
+    ABX_TRY(Explain(Cat("the proxy ", host), Receive(socket, answer, deadline)));
+    ABX_LET(size, MeasureHttpHead(answer));
   }
-  ABX_ASSIGN_OR_RETURN(const HttpHead response, ParseHttpResponse(answer.substr(0, *size)));
+  ABX_LET(const HttpHead response, ParseHttpResponse(answer.substr(0, *size)));
   if (response.status / 100 == 2) return answer.substr(*size);
   return absl::UnavailableError(
       Cat("the proxy ", host, " answered ", response.status,
@@ -55,8 +54,8 @@ absl::StatusOr<std::string> UpstreamProxy::OpenTunnel(int socket, std::string_vi
 
 absl::StatusOr<ProxySettings> ProxySettings::Read(const Environment& environment) {
   ProxySettings settings;
-  ABX_ASSIGN_OR_RETURN(settings.http_, ReadProxy(environment, "HTTP_PROXY"));
-  ABX_ASSIGN_OR_RETURN(settings.https_, ReadProxy(environment, "HTTPS_PROXY"));
+  ABX_LET(settings.http_, ReadProxy(environment, "HTTP_PROXY"));
+  ABX_LET(settings.https_, ReadProxy(environment, "HTTPS_PROXY"));
   const std::string exceptions = ReplaceAll(EitherCase(environment, "NO_PROXY"), " ", ",");
   for (std::string_view entry : Fields(exceptions, ',')) {
     settings.all_direct_ = settings.all_direct_ || entry == "*";

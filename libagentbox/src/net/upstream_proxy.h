@@ -1,13 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
-#include <absl/status/statusor.h>
-
 #include "net/host.h"
 #include "net/socket.h"
 
@@ -44,7 +36,7 @@ class ProxySettings {
   std::optional<UpstreamProxy> http_;
   std::optional<UpstreamProxy> https_;
   std::vector<HostPattern> direct_;
-  std::vector<std::string> direct_addresses_;
+  Strings direct_addresses_;
   bool all_direct_ = false;
 };
 

@@ -1,12 +1,9 @@
 #include "net/websocket.h"
 
-#include <array>
-
 #include <openssl/sha.h>
 
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "net/byte_reader.h"
 
 namespace agentbox {

@@ -2,12 +2,7 @@
 
 // WebSocket framing (RFC 6455), without any input or output.
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-
-#include <absl/status/statusor.h>
+#include "base/common.h"
 
 namespace agentbox {
 

@@ -12,7 +12,6 @@
 #include <openssl/kdf.h>
 
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/transaction.h"
 
 namespace agentbox {
@@ -90,17 +89,16 @@ class MessageKeys {
 
 absl::StatusOr<NostrEvent> Enclose(const Identity& signer, const std::string& recipient,
                                    const NostrEvent& inner, NostrDraft draft) {
-  ABX_ASSIGN_OR_RETURN(const Conversation conversation, Conversation::Between(signer, recipient));
-  ABX_ASSIGN_OR_RETURN(draft.content, conversation.Encrypt(inner.ToJson().Canonical()));
+  ABX_LET(const Conversation conversation, Conversation::Between(signer, recipient));
+  ABX_LET(draft.content, conversation.Encrypt(inner.ToJson().Canonical()));
   // Up to 18 hours early, so that its time says little.
-  ABX_ASSIGN_OR_RETURN(const std::string random, RandomBytes(8));
+  ABX_LET(const std::string random, RandomBytes(8));
   return NostrEvent::Sign(signer, draft, NowSeconds() - (FromOrderedKey(random) & 0xffff));
 }
 
 absl::StatusOr<NostrEvent> Inside(const Identity& recipient, const NostrEvent& outer) {
-  ABX_ASSIGN_OR_RETURN(const Conversation conversation,
-                       Conversation::Between(recipient, outer.pubkey));
-  ABX_ASSIGN_OR_RETURN(const std::string text, conversation.Decrypt(outer.content));
+  ABX_LET(const Conversation conversation, Conversation::Between(recipient, outer.pubkey));
+  ABX_LET(const std::string text, conversation.Decrypt(outer.content));
   return NostrEvent::Parse(text);
 }
 
@@ -116,7 +114,7 @@ std::string SecretBytes(const Identity& identity) {
 }
 
 absl::StatusOr<Conversation> Conversation::Between(const Identity& own, std::string_view other) {
-  ABX_ASSIGN_OR_RETURN(const PublicKey key, PublicKey::Parse(other));
+  ABX_LET(const PublicKey key, PublicKey::Parse(other));
   const std::string point = Cat('\2', AsBytes(key.bytes()));
   const auto only_x = [](uint8_t* out, const uint8_t* x, const uint8_t* /*y*/, void* /*data*/) {
     std::memcpy(out, x, 32);
@@ -136,20 +134,20 @@ absl::StatusOr<Conversation> Conversation::Between(const Identity& own, std::str
   Wipe(secret);
   Wipe(shared.data(), shared.size());
   if (!good) return Invalid("those keys share no secret");
-  ABX_RETURN_IF_ERROR(derived);
+  ABX_TRY(derived);
   return conversation;
 }
 
 absl::StatusOr<std::string> Conversation::Encrypt(std::string_view text, std::string nonce) const {
   if (text.empty() || text.size() > kMaxTextBytes) return Invalid("a message has 1 byte to 16 MiB");
   if (nonce.empty()) {
-    ABX_ASSIGN_OR_RETURN(nonce, RandomBytes(32));
+    ABX_LET(nonce, RandomBytes(32));
   }
   MessageKeys keys(nonce);
-  ABX_RETURN_IF_ERROR(keys.Derive(key_));
-  ABX_ASSIGN_OR_RETURN(const std::string cipher,
-                       keys.Cipher(Cat(LengthPrefix(text.size()), text,
-                                       std::string(PaddedSize(text.size()) - text.size(), '\0'))));
+  ABX_TRY(keys.Derive(key_));
+  ABX_LET(const std::string cipher,
+          keys.Cipher(Cat(LengthPrefix(text.size()), text,
+                          std::string(PaddedSize(text.size()) - text.size(), '\0'))));
   return ToBase64(Cat('\2', nonce, cipher, AsBytes(keys.MacOf(cipher))));
 }
 
@@ -159,11 +157,11 @@ absl::StatusOr<std::string> Conversation::Decrypt(std::string_view payload) cons
   const std::string_view bytes = decoded;
   if (bytes.size() < 99 || bytes[0] != '\2') return Invalid("that is not NIP-44's version 2");
   MessageKeys keys(bytes.substr(1, 32));
-  ABX_RETURN_IF_ERROR(keys.Derive(key_));
+  ABX_TRY(keys.Derive(key_));
   const std::string_view cipher = bytes.substr(33, bytes.size() - 65);
   if (CRYPTO_memcmp(keys.MacOf(cipher).data(), &bytes[bytes.size() - 32], 32) != 0)
     return Invalid("the message is for another key, or was altered");
-  ABX_ASSIGN_OR_RETURN(const std::string padded, keys.Cipher(cipher));
+  ABX_LET(const std::string padded, keys.Cipher(cipher));
   const size_t head = padded[0] == '\0' && padded[1] == '\0' ? 6 : 2;
   const size_t size = FromOrderedKey(std::string(8 - head, '\0') + padded.substr(0, head));
   if (size == 0 || LengthPrefix(size).size() != head || head + PaddedSize(size) != padded.size())
@@ -176,15 +174,15 @@ absl::StatusOr<NostrEvent> WrapMessage(const Identity& sender, const PublicKey& 
   const std::string to = recipient.hex();
   const NostrEvent message =
       NostrEvent::Unsigned(sender.public_key(), {kMessageKind, text, {{"p", to}}}, NowSeconds());
-  ABX_ASSIGN_OR_RETURN(const NostrEvent seal, Enclose(sender, to, message, {kSealKind}));
-  ABX_ASSIGN_OR_RETURN(const Identity once, Identity::Generate());
+  ABX_LET(const NostrEvent seal, Enclose(sender, to, message, {kSealKind}));
+  ABX_LET(const Identity once, Identity::Generate());
   return Enclose(once, to, seal, {kGiftWrapKind, "", {{"p", to}}});
 }
 
 absl::StatusOr<NostrEvent> UnwrapMessage(const Identity& recipient, const NostrEvent& wrap) {
-  ABX_ASSIGN_OR_RETURN(const NostrEvent seal, Inside(recipient, wrap));
-  ABX_RETURN_IF_ERROR(seal.Verify());
-  ABX_ASSIGN_OR_RETURN(NostrEvent message, Inside(recipient, seal));
+  ABX_LET(const NostrEvent seal, Inside(recipient, wrap));
+  ABX_TRY(seal.Verify());
+  ABX_LET(NostrEvent message, Inside(recipient, seal));
   if (seal.kind != kSealKind || message.pubkey != seal.pubkey || message.id != message.ComputeId())
     return Invalid("the message is not from the key that sealed it");
   return message;

@@ -2,11 +2,8 @@
 
 #include <secp256k1_schnorrsig.h>
 
-#include <algorithm>
-
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 
 namespace agentbox {
 
@@ -24,7 +21,7 @@ NostrEvent NostrEvent::Unsigned(const PublicKey& author, const NostrDraft& draft
 absl::StatusOr<NostrEvent> NostrEvent::Sign(const Identity& author, const NostrDraft& draft,
                                             uint64_t created_at) {
   NostrEvent event = Unsigned(author.public_key(), draft, created_at);
-  ABX_ASSIGN_OR_RETURN(const std::string signature, author.Sign(FromHex(event.id).value_or("")));
+  ABX_LET(const std::string signature, author.Sign(FromHex(event.id).value_or("")));
   event.sig = ToHex(signature);
   // Through its text, which shows bytes that are not UTF-8.
   return Parse(event.ToJson().Canonical());
@@ -48,7 +45,7 @@ absl::StatusOr<NostrEvent> NostrEvent::From(const Json& json) {
 }
 
 absl::StatusOr<NostrEvent> NostrEvent::Parse(std::string_view json) {
-  ABX_ASSIGN_OR_RETURN(const Json parsed, Json::Parse(json, 8));
+  ABX_LET(const Json parsed, Json::Parse(json, 8));
   return From(parsed);
 }
 

@@ -2,9 +2,6 @@
 
 // NIP-01's events.
 
-#include <string>
-#include <vector>
-
 #include "agentbox/identity.h"
 #include "agentbox/mesh.h"
 #include "base/json.h"

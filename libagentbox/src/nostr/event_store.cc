@@ -10,7 +10,6 @@
 
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 
 namespace agentbox {
 namespace {
@@ -33,10 +32,9 @@ std::string OrderOf(const NostrEvent& event) {
   return OrderedKey(~event.created_at) + FromHex(event.id.substr(0, 16)).value_or("");
 }
 
-std::vector<std::string> IndexKeys(const NostrEvent& event) {
+Strings IndexKeys(const NostrEvent& event) {
   const std::string order = OrderOf(event);
-  std::vector<std::string> keys = {'t' + order, ByKind(event.kind) + order,
-                                   ByAuthor(event.pubkey) + order};
+  Strings keys = {'t' + order, ByKind(event.kind) + order, ByAuthor(event.pubkey) + order};
   for (const Json& tag : event.tags.items()) {
     if (const std::string_view name = tag.items()[0].str();
         name.size() == 1 && tag.items().size() > 1)
@@ -46,8 +44,8 @@ std::vector<std::string> IndexKeys(const NostrEvent& event) {
 }
 
 // The lists to read, from the index that is likely to be the narrowest.
-std::vector<std::string> ListsFor(const Filter& filter) {
-  std::vector<std::string> lists;
+Strings ListsFor(const Filter& filter) {
+  Strings lists;
   if (!filter.tags.empty()) {
     const auto& [name, values] = *filter.tags.begin();
     for (const std::string& value : values) lists.push_back(ByTag(name, value));
@@ -162,7 +160,7 @@ bool Search(Transaction& txn, const Filter& filter, const EventStore::Test& visi
 }  // namespace
 
 absl::StatusOr<EventStore> EventStore::Open(const fs::path& directory) {
-  ABX_ASSIGN_OR_RETURN(auto database, Database::Open(directory, "1"));
+  ABX_LET(auto database, Database::Open(directory, "1"));
   return EventStore(std::move(database));
 }
 
@@ -171,7 +169,7 @@ absl::StatusOr<std::vector<EventStore::Fate>> EventStore::Add(std::span<const No
   const std::string head = Cat(OrderedKey(NowSeconds()), origin, '\n');
   std::vector<Fate> fates;
   if (events.empty()) return fates;
-  ABX_RETURN_IF_ERROR(database_->Write([&](Transaction& txn) {
+  ABX_TRY(database_->Write([&](Transaction& txn) {
     fates.clear();
     uint64_t last = txn.Number("last");
     for (const NostrEvent& event : events) fates.push_back(AddOne(txn, event, head, last));
@@ -184,7 +182,7 @@ absl::StatusOr<std::vector<EventStore::Fate>> EventStore::Add(std::span<const No
 absl::StatusOr<EventStore::Found> EventStore::Find(std::span<const Filter> filters,
                                                    const Test& visible) const {
   Found found;
-  ABX_RETURN_IF_ERROR(database_->Read([&](Transaction& txn) {
+  ABX_TRY(database_->Read([&](Transaction& txn) {
     Ranked all;
     size_t budget = kMaxLookedAt;
     for (const Filter& filter : filters) {
@@ -201,7 +199,7 @@ absl::StatusOr<EventStore::Found> EventStore::Find(std::span<const Filter> filte
 }
 
 absl::StatusOr<std::vector<NostrEvent>> EventStore::Query(const Filter& filter) const {
-  ABX_ASSIGN_OR_RETURN(const Found found, Find({&filter, 1}));
+  ABX_LET(const Found found, Find({&filter, 1}));
   return database_->Query<std::vector<NostrEvent>>([&found](Transaction& txn) {
     std::vector<NostrEvent> events;
     for (const uint64_t number : found.numbers) {
@@ -237,7 +235,7 @@ absl::StatusOr<uint64_t> EventStore::Last() const {
 absl::Status EventStore::Sweep(uint64_t before, const Test& keep) const {
   for (uint64_t next = 1, reached = 0; next != reached;) {
     reached = next;
-    ABX_RETURN_IF_ERROR(database_->Write([&](Transaction& txn) {
+    ABX_TRY(database_->Write([&](Transaction& txn) {
       std::vector<uint64_t> old;
       txn.Scan("e", EventKey(reached), [&](std::string_view key, std::string_view record) {
         if (FromOrderedKey(record.substr(0, 8)) >= before) return false;

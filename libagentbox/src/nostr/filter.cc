@@ -1,9 +1,6 @@
 #include "nostr/filter.h"
 
-#include <algorithm>
-
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/shape.h"
 
 namespace agentbox {
@@ -16,7 +13,7 @@ absl::StatusOr<Filter::Words> WordsIn(std::string_view name, const Json& list) {
   };
   if (!list.is_array() || !std::ranges::all_of(list.items(), fits))
     return Invalid(name, " must be a list of ", hex ? "64 hex digits each" : "strings");
-  const std::vector<std::string> words = list.strings();
+  const Strings words = list.strings();
   return Filter::Words(words.begin(), words.end());
 }
 
@@ -24,15 +21,15 @@ absl::StatusOr<Filter::Words> WordsIn(std::string_view name, const Json& list) {
 
 absl::StatusOr<Filter> Filter::From(const Json& json) {
   if (!json.is_object()) return Invalid("a filter is a JSON object");
-  ABX_RETURN_IF_ERROR(CheckShape("kinds?:a since?:n until?:n limit?:n", json));
+  ABX_TRY(CheckShape("kinds?:a since?:n until?:n limit?:n", json));
   Filter filter{.since = json["since"].count().value_or(0),
                 .until = json["until"].count().value_or(UINT64_MAX),
                 .limit = std::min(json["limit"].count().value_or(kUsualLimit), kMaxLimit)};
   for (const auto& [name, value] : json.members()) {
     if (name == "ids" || name == "authors") {
-      ABX_ASSIGN_OR_RETURN((name == "ids" ? filter.ids : filter.authors), WordsIn(name, value));
+      ABX_LET((name == "ids" ? filter.ids : filter.authors), WordsIn(name, value));
     } else if (name.size() == 2 && name[0] == '#' && (IsLower(name[1]) || IsUpper(name[1]))) {
-      ABX_ASSIGN_OR_RETURN(filter.tags[name[1]], WordsIn(name, value));
+      ABX_LET(filter.tags[name[1]], WordsIn(name, value));
     } else if (name == "kinds") {
       std::set<uint64_t>& kinds = filter.kinds.emplace();
       for (const Json& kind : value.items()) kinds.insert(kind.count().value_or(UINT64_MAX));

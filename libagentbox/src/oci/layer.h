@@ -2,10 +2,6 @@
 
 // The layers of an OCI image, which are tar archives.
 
-#include <cstdint>
-#include <functional>
-#include <string>
-
 #include "base/files.h"
 
 namespace agentbox {

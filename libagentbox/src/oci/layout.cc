@@ -4,7 +4,6 @@
 
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/timestamp.h"
 #include "oci/layer.h"
 
@@ -18,8 +17,7 @@ constexpr std::string_view kNameKey = "io.containerd.image.name";
 absl::StatusOr<Json> ReadBlob(const fs::path& layout, const Json& descriptor) {
   const std::string_view digest = descriptor["digest"].str();
   if (!IsDigest(digest)) return Invalid("it names a blob by something other than a SHA-256 digest");
-  ABX_ASSIGN_OR_RETURN(const std::string text,
-                       ReadRegularFile(BlobIn(layout, digest), kMaxDocumentBytes));
+  ABX_LET(const std::string text, ReadRegularFile(BlobIn(layout, digest), kMaxDocumentBytes));
   if (Sha256Hex(text) != digest.substr(7))
     return Damaged("its blob ", digest, " does not have that digest");
   return Json::Parse(text);
@@ -47,18 +45,17 @@ fs::path BlobIn(const fs::path& layout, std::string_view digest) {
 }
 
 absl::StatusOr<OciImage> OciImage::Read(const fs::path& layout) {
-  ABX_ASSIGN_OR_RETURN(const std::string index,
-                       ReadRegularFile(layout / "index.json", kMaxDocumentBytes));
-  ABX_ASSIGN_OR_RETURN(Json document, Json::Parse(index));
+  ABX_LET(const std::string index, ReadRegularFile(layout / "index.json", kMaxDocumentBytes));
+  ABX_LET(Json document, Json::Parse(index));
   OciImage image;
   // Digests cannot form a cycle, so this ends.
   do {
-    ABX_ASSIGN_OR_RETURN(const Json chosen, Choose(document));
-    ABX_ASSIGN_OR_RETURN(document, ReadBlob(layout, chosen));
+    ABX_LET(const Json chosen, Choose(document));
+    ABX_LET(document, ReadBlob(layout, chosen));
     image.digest = chosen["digest"].bytes();
     if (image.name.empty()) image.name = chosen["annotations"][kNameKey].bytes();
   } while (document["manifests"].is_array());
-  ABX_ASSIGN_OR_RETURN(const Json config, ReadBlob(layout, document["config"]));
+  ABX_LET(const Json config, ReadBlob(layout, document["config"]));
   if (const std::string_view made_for = config["architecture"].str(); made_for != kArchitecture)
     return Invalid("it is for '", made_for, "', and this machine is ", kArchitecture);
   image.config = config["config"];
@@ -74,10 +71,10 @@ absl::StatusOr<Json> OciWriter::AddBlob(
   std::error_code error;
   fs::create_directories(layout_ / "blobs/sha256", error);
   const fs::path draft = layout_ / "draft";
-  ABX_ASSIGN_OR_RETURN(const UniqueFd out, OpenFile(draft, O_WRONLY | O_CREAT | O_EXCL, 0666));
+  ABX_LET(const UniqueFd out, OpenFile(draft, O_WRONLY | O_CREAT | O_EXCL, 0666));
   Sha256 hash;
   uint64_t size = 0;
-  ABX_RETURN_IF_ERROR(produce([&](std::string_view piece) {
+  ABX_TRY(produce([&](std::string_view piece) {
     hash.Update(piece);
     size += piece.size();
     return WriteAll(out.get(), piece, layout_.native());
@@ -93,7 +90,7 @@ absl::StatusOr<Json> OciWriter::AddJson(std::string_view type, const Json& docum
 }
 
 absl::Status OciWriter::AddLayer(const std::function<absl::Status(const ByteSink&)>& produce) {
-  ABX_ASSIGN_OR_RETURN(Json layer, AddBlob("layer.v1.tar", produce));
+  ABX_LET(Json layer, AddBlob("layer.v1.tar", produce));
   layers_.push_back(std::move(layer));
   return absl::OkStatus();
 }
@@ -105,21 +102,19 @@ absl::StatusOr<std::string> OciWriter::Finish(const Json& settings) {
     digests.push_back(layer["digest"]);
     files.emplace_back(BlobIn("", layer["digest"].str()).native());
   }
-  ABX_ASSIGN_OR_RETURN(
-      const Json config,
-      AddJson(
-          "config.v1+json",
-          Json::Object({{"created", FormatTimestamp(absl::FromUnixSeconds(kImageEpoch))},
-                        {"architecture", kArchitecture},
-                        {"os", "linux"},
-                        {"config", settings},
-                        {"rootfs", Json::Object({{"type", "layers"}, {"diff_ids", digests}})}})));
-  ABX_ASSIGN_OR_RETURN(
-      Json manifest,
-      AddJson("manifest.v1+json", Json::Object({{"schemaVersion", 2},
-                                                {"mediaType", Cat(kMediaType, "manifest.v1+json")},
-                                                {"config", config},
-                                                {"layers", layers_}})));
+  ABX_LET(const Json config,
+          AddJson("config.v1+json",
+                  Json::Object(
+                      {{"created", FormatTimestamp(absl::FromUnixSeconds(kImageEpoch))},
+                       {"architecture", kArchitecture},
+                       {"os", "linux"},
+                       {"config", settings},
+                       {"rootfs", Json::Object({{"type", "layers"}, {"diff_ids", digests}})}})));
+  ABX_LET(Json manifest, AddJson("manifest.v1+json",
+                                 Json::Object({{"schemaVersion", 2},
+                                               {"mediaType", Cat(kMediaType, "manifest.v1+json")},
+                                               {"config", config},
+                                               {"layers", layers_}})));
   const std::string digest = manifest["digest"].bytes();
   const std::string name = "localhost/agentbox:" + digest.substr(7, 12);
   manifest.Set("annotations",
@@ -133,7 +128,7 @@ absl::StatusOr<std::string> OciWriter::Finish(const Json& settings) {
        {"index.json", Json::Object({{"schemaVersion", 2}, {"manifests", Json::Array{manifest}}})},
        {"manifest.json", Json::Array{docker}}});
   for (const auto& [file, contents] : top.members())
-    ABX_RETURN_IF_ERROR(CreateFile(layout_ / file, contents.Canonical(), 0666));
+    ABX_TRY(CreateFile(layout_ / file, contents.Canonical(), 0666));
   return digest;
 }
 

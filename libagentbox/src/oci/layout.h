@@ -2,11 +2,6 @@
 
 // An OCI image layout: a directory of blobs, each named by its digest.
 
-#include <functional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "base/files.h"
 #include "base/json.h"
 
@@ -29,7 +24,7 @@ struct OciImage {
   std::string digest;  // Of its manifest.
   std::string name;    // As an engine knows it once it is loaded, if it has one.
   Json config;
-  std::vector<std::string> layers;  // Digests.
+  Strings layers;  // Digests.
 };
 
 fs::path BlobIn(const fs::path& layout, std::string_view digest);

@@ -3,7 +3,6 @@
 #include <archive.h>
 #include <archive_entry.h>
 
-#include "base/error.h"
 #include "base/late_library.h"
 
 namespace agentbox {

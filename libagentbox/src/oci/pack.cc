@@ -1,7 +1,5 @@
 #include <sys/stat.h>
 
-#include <memory>
-
 #include "base/trees.h"
 #include "oci/layer.h"
 #include "oci/libarchive.h"
@@ -40,7 +38,7 @@ struct TarOutput {
 
 absl::Status PackLayer(const fs::path& root, const ByteSink& sink,
                        const std::function<bool(const fs::path&)>& wanted) {
-  ABX_ASSIGN_OR_RETURN(const LibArchive* lib, LibArchive::Load());
+  ABX_LET(const LibArchive* lib, LibArchive::Load());
   TarOutput output{sink};
   const std::unique_ptr<archive, int (*)(archive*)> tar(lib->archive_write_new(),
                                                         lib->archive_free);
@@ -50,8 +48,8 @@ absl::Status PackLayer(const fs::path& root, const ByteSink& sink,
   };
   // This format takes names as bytes, whatever the locale.
   lib->archive_write_set_format_gnutar(tar.get());
-  ABX_RETURN_IF_ERROR(check(lib->archive_write_open(tar.get(), &output, nullptr, TarOutput::Write,
-                                                    nullptr) == ARCHIVE_OK));
+  ABX_TRY(check(lib->archive_write_open(tar.get(), &output, nullptr, TarOutput::Write, nullptr) ==
+                ARCHIVE_OK));
   const ByteSink write = [&](std::string_view piece) {
     return check(lib->archive_write_data(tar.get(), piece.data(), piece.size()) >= 0);
   };
@@ -60,11 +58,11 @@ absl::Status PackLayer(const fs::path& root, const ByteSink& sink,
     if (!(S_ISREG(mode) || S_ISDIR(mode) || S_ISLNK(mode)) || (wanted && !wanted(name)))
       return false;
     const TarEntry entry = EntryFor(*lib, root, name, status);
-    ABX_RETURN_IF_ERROR(check(lib->archive_write_header(tar.get(), entry.get()) >= ARCHIVE_WARN));
-    if (S_ISREG(mode)) ABX_RETURN_IF_ERROR(StreamFile(root / name, write));
+    ABX_TRY(check(lib->archive_write_header(tar.get(), entry.get()) >= ARCHIVE_WARN));
+    if (S_ISREG(mode)) ABX_TRY(StreamFile(root / name, write));
     return true;
   };
-  ABX_RETURN_IF_ERROR(WalkTree(root, add));
+  ABX_TRY(WalkTree(root, add));
   return check(lib->archive_write_close(tar.get()) == ARCHIVE_OK);
 }
 

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/crypto.h"
-#include "base/error.h"
 #include "base/trees.h"
 #include "oci/layer.h"
 #include "oci/layout.h"
@@ -25,7 +24,7 @@ bool IsOfUse(const fs::path& image, const fs::path& name) {
 // Changes whenever a file does, and costs no reading.
 absl::StatusOr<std::string> Fingerprint(const fs::path& image) {
   Sha256 hash;
-  ABX_RETURN_IF_ERROR(WalkTree(image, [&](const fs::path& name, const struct stat& status) {
+  ABX_TRY(WalkTree(image, [&](const fs::path& name, const struct stat& status) {
     if (!IsOfUse(image, name)) return false;
     hash.Update(Cat(name, '\0', status.st_dev, ' ', status.st_ino, ' ', status.st_size, ' ',
                     status.st_ctim.tv_sec, ' ', status.st_ctim.tv_nsec, '\0'));
@@ -38,7 +37,7 @@ absl::Status UnpackAll(const fs::path& layout, const OciImage& image, const fs::
   uint64_t room = kMaxImageBytes;
   for (const std::string& layer : image.layers) {
     const absl::StatusOr<std::string> digest = UnpackLayer(BlobIn(layout, layer), root, room);
-    ABX_RETURN_IF_ERROR(Explain("layer " + layer.substr(7, 12), digest.status()));
+    ABX_TRY(Explain("layer " + layer.substr(7, 12), digest.status()));
     if (*digest != layer) return Damaged("its layer ", layer, " does not have that digest");
   }
   return absl::OkStatus();
@@ -74,13 +73,13 @@ absl::StatusOr<Root> RootStore::Find(const std::string& digest) const {
 }
 
 absl::StatusOr<Root> RootStore::Keep(const fs::path& staging, const std::string& digest,
-                                     const std::vector<std::string>& env) const {
+                                     const Strings& env) const {
   // `env` marks an entry as whole, so all else is on disk first.
-  ABX_ASSIGN_OR_RETURN(const UniqueFd disk, OpenFile(staging, O_RDONLY));
+  ABX_LET(const UniqueFd disk, OpenFile(staging, O_RDONLY));
   syncfs(disk.get());
-  ABX_RETURN_IF_ERROR(CreateFile(staging / "env", Join(env, {"\0", 1}), 0600));
+  ABX_TRY(CreateFile(staging / "env", Join(env, {"\0", 1}), 0600));
   const fs::path entry = directory_ / digest.substr(7);
-  ABX_RETURN_IF_ERROR(RemoveTree(entry));
+  ABX_TRY(RemoveTree(entry));
   if (rename(staging.c_str(), entry.c_str()) != 0) return Errno("create ", entry);
   return Find(digest);
 }
@@ -88,19 +87,19 @@ absl::StatusOr<Root> RootStore::Keep(const fs::path& staging, const std::string&
 absl::StatusOr<Root> RootStore::AddDirectory(const fs::path& image, const fs::path& staging) const {
   if (!Exists(image / "usr") && !Exists(image / "bin"))
     return Invalid("it is neither an OCI layout nor a root directory; `abx image build` makes one");
-  ABX_ASSIGN_OR_RETURN(const std::string fingerprint, Fingerprint(image));
+  ABX_LET(const std::string fingerprint, Fingerprint(image));
   const fs::path note = directory_ / ("seen-" + fingerprint);
   if (absl::StatusOr<Root> known = Find(ReadFile(note, 128).value_or("")); known.ok()) return known;
 
   const fs::path layer = staging / "layer";
-  ABX_ASSIGN_OR_RETURN(const UniqueFd out, OpenFile(layer, O_WRONLY | O_CREAT | O_EXCL));
-  ABX_RETURN_IF_ERROR(PackLayer(
+  ABX_LET(const UniqueFd out, OpenFile(layer, O_WRONLY | O_CREAT | O_EXCL));
+  ABX_TRY(PackLayer(
       image, [&](std::string_view piece) { return WriteAll(out.get(), piece, layer.native()); },
       std::bind_front(IsOfUse, image)));
   uint64_t room = kMaxImageBytes;
-  ABX_ASSIGN_OR_RETURN(const std::string digest, UnpackLayer(layer, staging / "root", room));
-  ABX_RETURN_IF_ERROR(RemoveTree(layer));
-  ABX_RETURN_IF_ERROR(ReplaceFile(note, digest, 0600));
+  ABX_LET(const std::string digest, UnpackLayer(layer, staging / "root", room));
+  ABX_TRY(RemoveTree(layer));
+  ABX_TRY(ReplaceFile(note, digest, 0600));
   absl::StatusOr<Root> known = Find(digest);
   return known.ok() ? known : Keep(staging, digest, {});
 }
@@ -108,18 +107,18 @@ absl::StatusOr<Root> RootStore::AddDirectory(const fs::path& image, const fs::pa
 absl::StatusOr<Root> RootStore::Add(const fs::path& image) const {
   std::optional<OciImage> oci;
   if (Exists(image / "index.json")) {
-    ABX_ASSIGN_OR_RETURN(oci, OciImage::Read(image));
+    ABX_LET(oci, OciImage::Read(image));
     if (absl::StatusOr<Root> known = Find(oci->digest); known.ok()) return known;
   }
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory_));
-  ABX_ASSIGN_OR_RETURN(const UniqueFd lock, LockFile(directory_ / ".lock"));
+  ABX_TRY(MakePrivateDirectories(directory_));
+  ABX_LET(const UniqueFd lock, LockFile(directory_ / ".lock"));
   // Under the lock, one that is there was left by a process that died.
   const ScratchDirectory staging(directory_ / ".staging");
-  ABX_RETURN_IF_ERROR(RemoveTree(staging.path()));
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(staging.path() / "root"));
+  ABX_TRY(RemoveTree(staging.path()));
+  ABX_TRY(MakePrivateDirectories(staging.path() / "root"));
   if (!oci) return AddDirectory(image, staging.path());
   if (absl::StatusOr<Root> known = Find(oci->digest); known.ok()) return known;
-  ABX_RETURN_IF_ERROR(UnpackAll(image, *oci, staging.path() / "root"));
+  ABX_TRY(UnpackAll(image, *oci, staging.path() / "root"));
   return Keep(staging.path(), oci->digest, oci->config["Env"].strings());
 }
 

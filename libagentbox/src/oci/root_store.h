@@ -1,8 +1,5 @@
 #pragma once
 
-#include <map>
-#include <string>
-
 #include "base/files.h"
 
 namespace agentbox {
@@ -30,7 +27,7 @@ class RootStore {
  private:
   absl::StatusOr<Root> AddDirectory(const fs::path& image, const fs::path& staging) const;
   absl::StatusOr<Root> Keep(const fs::path& staging, const std::string& digest,
-                            const std::vector<std::string>& env) const;
+                            const Strings& env) const;
 
   fs::path directory_;
 };

@@ -4,7 +4,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <memory>
 #include <set>
 
 #include "base/crypto.h"
@@ -56,7 +55,7 @@ class Unpacker {
     for (int result = 0;
          (result = lib_.archive_read_next_header(in_.get(), &entry)) != ARCHIVE_EOF;) {
       if (result != ARCHIVE_OK && result != ARCHIVE_WARN) return Damaged(lib_.Complaint(in_.get()));
-      ABX_RETURN_IF_ERROR(Take(entry));
+      ABX_TRY(Take(entry));
     }
     while (Read() > 0) continue;
     return "sha256:" + digest_.FinishHex();
@@ -80,8 +79,8 @@ class Unpacker {
   absl::StatusOr<UniqueFd> Directory(const fs::path& path) {
     if (UniqueFd found = OpenInRoot(root_.get(), path, O_PATH | O_DIRECTORY)) return found;
     if (errno != ENOENT || path.empty()) return Errno("open ", path);
-    ABX_ASSIGN_OR_RETURN(const UniqueFd parent, Directory(path.parent_path()));
-    ABX_RETURN_IF_ERROR(Charge(0));
+    ABX_LET(const UniqueFd parent, Directory(path.parent_path()));
+    ABX_TRY(Charge(0));
     if (mkdirat(parent.get(), path.filename().c_str(), 0755) != 0)
       return errno == EEXIST ? Refused("its link ", path, " leaves the root")
                              : Errno("create ", path);
@@ -94,29 +93,29 @@ class Unpacker {
   absl::Status WhiteOut(const fs::path& path, const UniqueFd& parent, std::string_view name) {
     if (name.empty() || name == "." || name == "..")
       return Refused("a whiteout in ", path, " leaves the root");
-    std::vector<std::string> names = {Cat(name)};
+    Strings names = {Cat(name)};
     if (name == ".wh..opq") {
-      ABX_ASSIGN_OR_RETURN(names, ListDirectory(parent.get(), "."));
+      ABX_LET(names, ListDirectory(parent.get(), "."));
     }
     for (const std::string& each : names) {
       const UniqueFd below(
           openat(parent.get(), each.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
       if (!ours_.contains(path / each)) {
-        ABX_RETURN_IF_ERROR(RemoveTree(EntryOf(parent, each)));
+        ABX_TRY(RemoveTree(EntryOf(parent, each)));
       } else if (below) {
-        ABX_RETURN_IF_ERROR(WhiteOut(path / each, below, ".wh..opq"));
+        ABX_TRY(WhiteOut(path / each, below, ".wh..opq"));
       }
     }
     return absl::OkStatus();
   }
 
   absl::Status Take(archive_entry* entry) {
-    ABX_ASSIGN_OR_RETURN(const fs::path path, NameInRoot(lib_.archive_entry_pathname(entry)));
+    ABX_LET(const fs::path path, NameInRoot(lib_.archive_entry_pathname(entry)));
     if (path.empty()) return absl::OkStatus();
     if (path.native().size() >= PATH_MAX || std::distance(path.begin(), path.end()) > kMaxNameDepth)
       return TooLarge("a name in it is over the limit of 4095 bytes or 128 levels");
-    ABX_RETURN_IF_ERROR(Charge(static_cast<uint64_t>(lib_.archive_entry_size(entry))));
-    ABX_ASSIGN_OR_RETURN(const UniqueFd parent, Directory(path.parent_path()));
+    ABX_TRY(Charge(static_cast<uint64_t>(lib_.archive_entry_size(entry))));
+    ABX_LET(const UniqueFd parent, Directory(path.parent_path()));
     const std::string name = path.filename();
     if (name.starts_with(".wh.")) return WhiteOut(path.parent_path(), parent, name.substr(4));
     for (fs::path above = path; !above.empty() && ours_.insert(above).second;)
@@ -125,11 +124,11 @@ class Unpacker {
     const mode_t mode = lib_.archive_entry_mode(entry);
     if (struct stat old{}; fstatat(parent.get(), name.c_str(), &old, AT_SYMLINK_NOFOLLOW) == 0) {
       if (S_ISDIR(old.st_mode) && S_ISDIR(mode)) return absl::OkStatus();
-      ABX_RETURN_IF_ERROR(RemoveTree(EntryOf(parent, name)));
+      ABX_TRY(RemoveTree(EntryOf(parent, name)));
     }
     int result = 0;
     if (const char* other = lib_.archive_entry_hardlink(entry)) {
-      ABX_ASSIGN_OR_RETURN(const fs::path target, NameInRoot(other));
+      ABX_LET(const fs::path target, NameInRoot(other));
       const UniqueFd from = OpenInRoot(root_.get(), target.parent_path(), O_PATH | O_DIRECTORY);
       if (linkat(from.get(), target.filename().c_str(), parent.get(), name.c_str(), 0) != 0)
         return Refused("its entry ", path, " is a hard link to ", other,
@@ -152,8 +151,7 @@ class Unpacker {
     for (la_ssize_t size = 0;
          (size = lib_.archive_read_data(in_.get(), output_.data(), output_.size())) != 0;) {
       if (size < 0) return Damaged(lib_.Complaint(in_.get()));
-      ABX_RETURN_IF_ERROR(
-          WriteAll(out.get(), {output_.data(), static_cast<size_t>(size)}, path.native()));
+      ABX_TRY(WriteAll(out.get(), {output_.data(), static_cast<size_t>(size)}, path.native()));
     }
     // Caches such as Python's depend on it.
     const timespec time{.tv_sec = lib_.archive_entry_mtime(entry), .tv_nsec = 0};
@@ -189,9 +187,9 @@ UniqueFd OpenInRoot(int root, const fs::path& path, int flags) {
 
 absl::StatusOr<std::string> UnpackLayer(const fs::path& file, const fs::path& root,
                                         uint64_t& room) {
-  ABX_ASSIGN_OR_RETURN(const LibArchive* lib, LibArchive::Load());
-  ABX_ASSIGN_OR_RETURN(UniqueFd in, OpenRegularFile(file, room));
-  ABX_ASSIGN_OR_RETURN(UniqueFd directory, OpenFile(root, O_PATH | O_DIRECTORY));
+  ABX_LET(const LibArchive* lib, LibArchive::Load());
+  ABX_LET(UniqueFd in, OpenRegularFile(file, room));
+  ABX_LET(UniqueFd directory, OpenFile(root, O_PATH | O_DIRECTORY));
   return Unpacker(*lib, std::move(in), std::move(directory), room).Unpack();
 }
 

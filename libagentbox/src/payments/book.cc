@@ -5,10 +5,7 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
-
 #include "base/crypto.h"
-#include "base/error.h"
 #include "base/thread.h"
 
 namespace agentbox {
@@ -32,7 +29,7 @@ namespace {
 std::string DayKey(const std::string& time) { return 'b' + time.substr(0, 10); }
 
 Purchase Decoded(std::string_view text) {
-  const Json record = Json::Parse(text).value_or(Json());
+  const Json record = Json::ParseOrNull(text);
   return {FromJson<Payment>(record), FromJson<PurchaseState>(record)};
 }
 
@@ -58,7 +55,7 @@ uint64_t Count(Transaction& txn, const Purchase& purchase, bool add) {
 }
 
 absl::StatusOr<UniqueFd> LockPurchase(const fs::path& directory, const std::string& key, int how) {
-  ABX_ASSIGN_OR_RETURN(UniqueFd file, OpenFile(directory / "purchases.lock", O_WRONLY | O_CREAT));
+  ABX_LET(UniqueFd file, OpenFile(directory / "purchases.lock", O_WRONLY | O_CREAT));
   // One byte of one file for each, so that no lock files pile up.
   const auto place = static_cast<off_t>(FromOrderedKey(AsBytes(Sha256::Of(key)).substr(0, 8)) >> 2);
   flock range{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = place, .l_len = 1};
@@ -72,7 +69,7 @@ absl::StatusOr<UniqueFd> LockPurchase(const fs::path& directory, const std::stri
 std::string Payment::ToJson() const { return agentbox::ToJson(*this).Canonical(); }
 
 absl::StatusOr<Book> Book::Open(const fs::path& directory) {
-  ABX_ASSIGN_OR_RETURN(auto database, Database::Open(directory, "1"));
+  ABX_LET(auto database, Database::Open(directory, "1"));
   return Book(directory, std::move(database));
 }
 
@@ -81,7 +78,7 @@ absl::StatusOr<UniqueFd> Book::TryLock(const std::string& key) const {
 }
 
 absl::StatusOr<UniqueFd> Book::Lock(const std::string& key, const Deadline& deadline) const {
-  ABX_RETURN_IF_ERROR(deadline.Check());
+  ABX_TRY(deadline.Check());
   return Abandonable<UniqueFd>(std::bind_front(LockPurchase, directory_, key, F_OFD_SETLKW),
                                deadline);
 }
@@ -106,8 +103,8 @@ absl::StatusOr<std::vector<Purchase>> Book::All() const {
   });
 }
 
-absl::StatusOr<std::vector<std::string>> Book::PendingKeys() const {
-  return database_->Query<std::vector<std::string>>([](Transaction& txn) { return txn.Keys("u"); });
+absl::StatusOr<Strings> Book::PendingKeys() const {
+  return database_->Query<Strings>([](Transaction& txn) { return txn.Keys("u"); });
 }
 
 absl::StatusOr<uint64_t> Book::SpentOn(const std::string& time) const {

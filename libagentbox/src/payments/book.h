@@ -37,7 +37,7 @@ class Book {
   // Its outcome is empty if there is none.
   absl::StatusOr<Purchase> Get(const std::string& key) const;
   absl::StatusOr<std::vector<Purchase>> All() const;
-  absl::StatusOr<std::vector<std::string>> PendingKeys() const;
+  absl::StatusOr<Strings> PendingKeys() const;
   absl::StatusOr<uint64_t> SpentOn(const std::string& time) const;
   // Stores it and moves its day's total to match. With a `budget`, ResourceExhausted if that would
   // be passed, and AlreadyExists if another purchase has its invoice.

@@ -1,9 +1,7 @@
-#include <algorithm>
 
 #include "agentbox/payments.h"
 #include "base/encoding.h"
 #include "base/json.h"
-#include "base/strings.h"
 #include "payments/invoice.h"
 #include "payments/ledger.h"
 #include "payments/rails.h"
@@ -96,10 +94,9 @@ Challenge AsL402(std::string_view text) {
 Challenge Challenge::Classify(unsigned status, const Headers& headers, std::string_view body) {
   if (body.size() > kMaxChallengeBytes) return {.reason = "body-too-large"};
   if (status == 402) {
-    const Json terms = Json::Parse(body, 32).value_or(Json());
+    const Json terms = Json::ParseOrNull(body, 32);
     const Json in_header =
-        Json::Parse(FromBase64(HeaderIn(headers, "payment-required")).value_or(""), 32)
-            .value_or(Json());
+        Json::ParseOrNull(FromBase64(HeaderIn(headers, "payment-required")).value_or(""), 32);
     for (const std::optional<Challenge>& found :
          {AsLedger(headers, terms), AsX402(in_header, 2), AsX402(terms, 1)}) {
       if (found) return *found;
@@ -113,7 +110,7 @@ std::string Challenge::ToJson() const {
   return Json::Object({{"scheme", scheme},
                        {"payable", sats > 0},
                        {"sats", sats},
-                       {"offer", Json::Parse(offer).value_or(Json())},
+                       {"offer", Json::ParseOrNull(offer)},
                        {"reason", OrNull(reason)}})
       .Canonical();
 }

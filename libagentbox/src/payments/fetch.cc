@@ -1,7 +1,6 @@
 // The one pipeline: classify, policy, pay, retry once, record.
 
 #include "base/crypto.h"
-#include "base/error.h"
 #include "base/timestamp.h"
 #include "nostr/event.h"
 #include "payments/invoice.h"
@@ -12,7 +11,7 @@ namespace {
 
 constexpr int kMaxRedirects = 5;
 
-bool Lists(const std::vector<std::string>& origins, const std::string& origin) {
+bool Lists(const Strings& origins, const std::string& origin) {
   return std::ranges::any_of(origins, [&origin](const std::string& each) {
     return OriginOf(each).value_or("") == origin;
   });
@@ -29,10 +28,10 @@ std::string_view WhyOriginRefused(const PaymentSettings& settings, const std::st
 absl::StatusOr<HttpAnswer> Follow(PayRequest& request, const PaymentSettings& settings,
                                   const Buyer& buyer) {
   for (int redirects = 0;; ++redirects) {
-    ABX_ASSIGN_OR_RETURN(const std::string origin, OriginOf(request.url));
+    ABX_LET(const std::string origin, OriginOf(request.url));
     if (buyer.confined && !WhyOriginRefused(settings, origin, /*must_be_listed=*/true).empty())
       return Refused(origin, " is not in payments.consumer.allow_origins");
-    ABX_ASSIGN_OR_RETURN(HttpAnswer answer, SendOnce(request, nullptr, buyer.stop));
+    ABX_LET(HttpAnswer answer, SendOnce(request, nullptr, buyer.stop));
     const std::string& next = answer.headers["location"];
     const bool relative = next.starts_with('/') && !next.starts_with("//");
     if (answer.status / 100 != 3 || request.method != "GET" || !(relative || Contains(next, "://")))
@@ -70,8 +69,8 @@ absl::StatusOr<std::string> Payments::Impl::WhyRefused(const Purchase& purchase,
       return "invoice-expired";
   }
   if (purchase.sats > policy.max_sats_per_call) return "exceeds-per-call-cap";
-  ABX_ASSIGN_OR_RETURN(const Book purchases, book());
-  ABX_ASSIGN_OR_RETURN(const uint64_t spent, purchases.SpentOn(purchase.time));
+  ABX_LET(const Book purchases, book());
+  ABX_LET(const uint64_t spent, purchases.SpentOn(purchase.time));
   if (spent + purchase.sats > policy.daily_budget_sats) return "daily-budget-exceeded";
   if (purchase.sats <= policy.approval_threshold_sats.value_or(UINT64_MAX)) return "";
   const CardRequest card{
@@ -79,15 +78,14 @@ absl::StatusOr<std::string> Payments::Impl::WhyRefused(const Purchase& purchase,
        .level = "warning",
        .title = Cat("Pay ", purchase.sats, " sats to ", purchase.origin, '?'),
        .body = Cat(spent, " of today's ", policy.daily_budget_sats, " are spent.")}};
-  ABX_ASSIGN_OR_RETURN(const Asker::Settled answer,
-                       buyer.asker.Ask(card, absl::InfiniteDuration(), buyer.stop));
+  ABX_LET(const Asker::Settled answer, buyer.asker.Ask(card, absl::InfiniteDuration(), buyer.stop));
   return answer.value.is_true() ? "" : "not-approved";
 }
 
 absl::StatusOr<Settlement> Payments::Impl::PayAnew(Purchase& purchase, const Challenge& challenge,
                                                    const Buyer& buyer) {
   purchase.time = FormatTimestamp(absl::Now());
-  ABX_ASSIGN_OR_RETURN(std::string refusal, WhyRefused(purchase, challenge, buyer));
+  ABX_LET(std::string refusal, WhyRefused(purchase, challenge, buyer));
   if (refusal.empty()) {
     purchase.outcome = "pending";
     purchase.time = FormatTimestamp(absl::Now());
@@ -95,8 +93,7 @@ absl::StatusOr<Settlement> Payments::Impl::PayAnew(Purchase& purchase, const Cha
     const absl::Status reserved = Record(purchase, settings().daily_budget_sats);
     // Only the book's own two refusals; a full disk is an error.
     refusal = Cat(reserved.message());
-    if (refusal != "daily-budget-exceeded" && refusal != "invoice-already-paid")
-      ABX_RETURN_IF_ERROR(reserved);
+    if (refusal != "daily-budget-exceeded" && refusal != "invoice-already-paid") ABX_TRY(reserved);
   }
   if (!refusal.empty()) return Settlement{"denied", refusal};
   return purchase.scheme == "l402"
@@ -113,27 +110,27 @@ absl::StatusOr<Settlement> Payments::Impl::Resume(Purchase& purchase) {
       !WhyOriginRefused(settings(), purchase.origin, false).empty())
     return known;
   purchase.sent = NowSeconds();
-  ABX_ASSIGN_OR_RETURN(const Book purchases, book());
-  ABX_RETURN_IF_ERROR(purchases.Put(purchase));
+  ABX_LET(const Book purchases, book());
+  ABX_TRY(purchases.Put(purchase));
   return DebitLedger(payer, purchase, /*again=*/true);
 }
 
 absl::StatusOr<UniqueFd> Payments::Impl::Claim(Purchase& wanted, const Buyer& buyer) {
-  ABX_ASSIGN_OR_RETURN(const Book purchases, book());
+  ABX_LET(const Book purchases, book());
   if (wanted.key.empty()) {
     // One for the same request that was left in doubt.
-    ABX_ASSIGN_OR_RETURN(const std::vector<std::string> pending, purchases.PendingKeys());
+    ABX_LET(const Strings pending, purchases.PendingKeys());
     for (const std::string& key : pending) {
-      ABX_ASSIGN_OR_RETURN(UniqueFd lock, purchases.TryLock(key));
-      ABX_ASSIGN_OR_RETURN(const Purchase left, purchases.Get(key));
+      ABX_LET(UniqueFd lock, purchases.TryLock(key));
+      ABX_LET(const Purchase left, purchases.Get(key));
       if (!lock || left.outcome != "pending" || left.request != wanted.request) continue;
       wanted = left;
       return lock;
     }
-    ABX_ASSIGN_OR_RETURN(wanted.key, RandomHex(16));
+    ABX_LET(wanted.key, RandomHex(16));
   }
-  ABX_ASSIGN_OR_RETURN(UniqueFd lock, purchases.Lock(wanted.key, {buyer.stop}));
-  ABX_ASSIGN_OR_RETURN(const Purchase earlier, purchases.Get(wanted.key));
+  ABX_LET(UniqueFd lock, purchases.Lock(wanted.key, {buyer.stop}));
+  ABX_LET(const Purchase earlier, purchases.Get(wanted.key));
   if (earlier.is_spent() && earlier.request != wanted.request)
     return Invalid("the key ", wanted.key, " was used for another request");
   if (earlier.is_spent()) wanted = earlier;
@@ -141,27 +138,26 @@ absl::StatusOr<UniqueFd> Payments::Impl::Claim(Purchase& wanted, const Buyer& bu
 }
 
 absl::StatusOr<PayResponse> Payments::Impl::Fetch(PayRequest request, const Buyer& buyer) {
-  ABX_RETURN_IF_ERROR(project_.CheckReady());
-  if (!request.key.empty()) ABX_RETURN_IF_ERROR(CheckPaymentKey(request.key));
+  ABX_TRY(project_.CheckReady());
+  if (!request.key.empty()) ABX_TRY(CheckPaymentKey(request.key));
   if (Redactor().Redact(request.key) != request.key)
     return Refused("the key holds what redaction would hide");
-  ABX_ASSIGN_OR_RETURN(HttpAnswer refusal, Follow(request, settings(), buyer));
+  ABX_LET(HttpAnswer refusal, Follow(request, settings(), buyer));
   const Challenge challenge = Challenge::Classify(refusal.status, refusal.headers, refusal.body);
   if (refusal.status != 402 && challenge.scheme != "l402")
     return ResponseOf(std::move(refusal), std::nullopt);
 
   Purchase purchase{{.key = request.key, .scheme = challenge.scheme, .sats = challenge.sats}};
-  ABX_ASSIGN_OR_RETURN(purchase.origin, OriginOf(request.url));
+  ABX_LET(purchase.origin, OriginOf(request.url));
   purchase.request = Sha256Hex(Cat(request.method, ' ', request.url, ' ', request.body));
   purchase.run = buyer.run;
-  if (challenge.sats > 0) purchase.offer = Json::Parse(challenge.offer).value_or(Json());
+  if (challenge.sats > 0) purchase.offer = Json::ParseOrNull(challenge.offer);
   purchase.payment_hash =
       Invoice::Parse(purchase.offer["invoice"].str()).value_or(Invoice()).payment_hash;
-  ABX_ASSIGN_OR_RETURN(const UniqueFd lock, Claim(purchase, buyer));
-  ABX_ASSIGN_OR_RETURN(const Settlement settlement, purchase.is_spent()
-                                                        ? Resume(purchase)
-                                                        : PayAnew(purchase, challenge, buyer));
-  ABX_RETURN_IF_ERROR(Settle(purchase, settlement));
+  ABX_LET(const UniqueFd lock, Claim(purchase, buyer));
+  ABX_LET(const Settlement settlement,
+          purchase.is_spent() ? Resume(purchase) : PayAnew(purchase, challenge, buyer));
+  ABX_TRY(Settle(purchase, settlement));
   if (settlement.outcome != "paid") return ResponseOf(std::move(refusal), purchase);
 
   const bool by_ledger = purchase.scheme == kLedgerScheme;
@@ -174,7 +170,7 @@ absl::StatusOr<PayResponse> Payments::Impl::Fetch(PayRequest request, const Buye
   }
   absl::StatusOr<HttpAnswer> bought =
       SendOnce(request, by_ledger ? &events_.journal().identity() : nullptr, buyer.stop);
-  ABX_RETURN_IF_ERROR(
+  ABX_TRY(
       Explain(Cat("it is paid for; fetch it again with the key ", purchase.key), bought.status()));
   return ResponseOf(*std::move(bought), purchase);
 }

@@ -1,6 +1,5 @@
 // Requests to a payee, and debits on its ledger.
 
-#include "base/error.h"
 #include "identity/nip98.h"
 #include "net/http_client.h"
 #include "nostr/event.h"
@@ -16,7 +15,7 @@ constexpr absl::Duration kAnswerTime = absl::Seconds(60);
 }  // namespace
 
 absl::StatusOr<std::string> OriginOf(std::string_view url) {
-  ABX_ASSIGN_OR_RETURN(const Url parsed, Url::Parse(Trim(url)));
+  ABX_LET(const Url parsed, Url::Parse(Trim(url)));
   if ((parsed.scheme != "http" && parsed.scheme != "https") || !parsed.userinfo.empty())
     return Invalid("the URL must start with https:// or http://, and hold no password");
   std::string host = Lower(parsed.authority.host);
@@ -29,8 +28,8 @@ absl::StatusOr<std::string> OriginOf(std::string_view url) {
 
 absl::StatusOr<HttpAnswer> SendOnce(const PayRequest& request, const Identity* signer,
                                     const StopToken& stop) {
-  ABX_ASSIGN_OR_RETURN(const std::string origin, OriginOf(request.url));
-  ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(Trim(request.url)));
+  ABX_LET(const std::string origin, OriginOf(request.url));
+  ABX_LET(const Url url, Url::Parse(Trim(request.url)));
   HttpHead head{.method = request.method, .target = url.path.substr(0, url.path.find('#'))};
   const auto is_line = [](std::string_view text) {
     return std::ranges::none_of(text, [](char c) { return c >= 0 && c < ' '; });
@@ -43,20 +42,20 @@ absl::StatusOr<HttpAnswer> SendOnce(const PayRequest& request, const Identity* s
     head.Set(name, value);
   }
   if (signer != nullptr) {
-    ABX_ASSIGN_OR_RETURN(const std::string proof,
-                         SignRequest(*signer, origin + head.target, head.method, request.body));
+    ABX_LET(const std::string proof,
+            SignRequest(*signer, origin + head.target, head.method, request.body));
     head.Set("Authorization", proof);
   }
-  ABX_ASSIGN_OR_RETURN(const HttpClient client, HttpClient::Create(url));
+  ABX_LET(const HttpClient client, HttpClient::Create(url));
   const auto deadline = [&stop] { return Deadline::After(kAnswerTime, stop); };
-  ABX_ASSIGN_OR_RETURN(HttpExchange exchange, client.Start(head, request.body, deadline()));
+  ABX_LET(HttpExchange exchange, client.Start(head, request.body, deadline()));
   HttpAnswer answer{.status = exchange.head().status};
   for (const auto& [name, value] : exchange.head().fields)
     answer.headers.emplace(Lower(name), value);
   // One byte too many is enough for the classifier to refuse.
   while (answer.status != 402 || answer.body.size() <= kMaxChallengeBytes) {
-    ABX_RETURN_IF_ERROR(deadline().Check());
-    ABX_ASSIGN_OR_RETURN(const std::string piece, exchange.Read(deadline()));
+    ABX_TRY(deadline().Check());
+    ABX_LET(const std::string piece, exchange.Read(deadline()));
     if (piece.empty()) break;
     answer.body += piece;
     if (answer.body.size() > kMaxBodyBytes)
@@ -85,7 +84,7 @@ Settlement LookUpDebit(const Identity& payer, const Purchase& purchase) {
   const absl::StatusOr<HttpAnswer> answer =
       SendOnce({.url = Cat(purchase.origin, "/v1/pay/debits/", purchase.key)}, &payer);
   if (!answer.ok()) return {"pending", Cat(answer.status().message())};
-  const Json said = Json::Parse(answer->body, 8).value_or(Json());
+  const Json said = Json::ParseOrNull(answer->body, 8);
   if (answer->status != 200 || !said["debited"].is_bool())
     return {"pending", "the ledger does not say"};
   if (said["debited"].is_true()) return {"paid"};

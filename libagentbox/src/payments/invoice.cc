@@ -2,12 +2,8 @@
 
 #include <secp256k1_recovery.h>
 
-#include <array>
-#include <map>
-
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 
 namespace agentbox {
 namespace {
@@ -116,16 +112,16 @@ absl::StatusOr<Invoice> Invoice::Parse(std::string_view text) {
       text.size() > kMaxInvoiceBytes ? std::nullopt : Bech32::Parse(text);
   if (!parsed || parsed->groups.size() < kTimeWords + kSignatureWords) return Bad("is not whole");
   Invoice invoice;
-  ABX_RETURN_IF_ERROR(ReadPrefix(parsed->prefix, invoice));
+  ABX_TRY(ReadPrefix(parsed->prefix, invoice));
   const std::string_view words = parsed->groups;
   const std::string_view data = words.substr(0, words.size() - kSignatureWords);
-  ABX_ASSIGN_OR_RETURN(auto fields, FieldsIn(data.substr(kTimeWords)));
+  ABX_LET(auto fields, FieldsIn(data.substr(kTimeWords)));
   if (NeedsUnknownFeature(fields['9'])) return Bad("needs a feature that is not known");
   invoice.expires =
       Number(data.substr(0, kTimeWords)) + (fields.contains('x') ? Number(fields['x']) : 3600);
   invoice.payment_hash = ToHex(Bytes(fields['p']));
-  ABX_ASSIGN_OR_RETURN(invoice.payee, Signer(Sha256::Of(parsed->prefix + Bytes(data, /*pad=*/true)),
-                                             Bytes(words.substr(data.size())), Bytes(fields['n'])));
+  ABX_LET(invoice.payee, Signer(Sha256::Of(parsed->prefix + Bytes(data, /*pad=*/true)),
+                                Bytes(words.substr(data.size())), Bytes(fields['n'])));
   return invoice;
 }
 

@@ -1,10 +1,6 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <string_view>
-
-#include <absl/status/statusor.h>
+#include "base/common.h"
 
 namespace agentbox {
 

@@ -3,7 +3,6 @@
 
 #include "payments/ledger.h"
 
-#include "base/error.h"
 #include "base/json.h"
 #include "base/timestamp.h"
 
@@ -42,14 +41,14 @@ absl::Status CheckPaymentKey(std::string_view key) {
 }
 
 absl::StatusOr<Ledger> Ledger::Open(const fs::path& directory) {
-  ABX_ASSIGN_OR_RETURN(auto database, Database::Open(directory, "1"));
+  ABX_LET(auto database, Database::Open(directory, "1"));
   return Ledger(std::move(database));
 }
 
 absl::StatusOr<int64_t> Ledger::Credit(const std::string& buyer, uint64_t sats) const {
-  ABX_RETURN_IF_ERROR(CheckAmount(sats));
+  ABX_TRY(CheckAmount(sats));
   int64_t balance = 0;
-  ABX_RETURN_IF_ERROR(database_->Write([&](Transaction& txn) {
+  ABX_TRY(database_->Write([&](Transaction& txn) {
     // So that every balance is exact as a JSON number.
     if (BalanceOf(txn, "operator") < -(int64_t{1} << 52)) return TooLarge("the ledger is full");
     Move(txn, "operator", buyer, sats, "");
@@ -61,11 +60,11 @@ absl::StatusOr<int64_t> Ledger::Credit(const std::string& buyer, uint64_t sats) 
 
 absl::StatusOr<int64_t> Ledger::Debit(const std::string& buyer, const std::string& key,
                                       uint64_t sats) const {
-  ABX_RETURN_IF_ERROR(CheckAmount(sats));
-  ABX_RETURN_IF_ERROR(CheckPaymentKey(key));
+  ABX_TRY(CheckAmount(sats));
+  ABX_TRY(CheckPaymentKey(key));
   const std::string name = Cat(buyer, ' ', key);
   int64_t balance = 0;
-  ABX_RETURN_IF_ERROR(database_->WriteJointly([&](Transaction& txn) {
+  ABX_TRY(database_->WriteJointly([&](Transaction& txn) {
     const uint64_t before = txn.Number('d' + name);
     if (before != 0 && before != sats) return Invalid("that key was used for another amount");
     if (before == 0) {
@@ -81,7 +80,7 @@ absl::StatusOr<int64_t> Ledger::Debit(const std::string& buyer, const std::strin
 }
 
 absl::StatusOr<uint64_t> Ledger::AmountOf(const std::string& buyer, const std::string& key) const {
-  ABX_RETURN_IF_ERROR(CheckPaymentKey(key));
+  ABX_TRY(CheckPaymentKey(key));
   return database_->Query<uint64_t>([&](Transaction& txn) -> absl::StatusOr<uint64_t> {
     if (const uint64_t sats = txn.Number(Cat('d', buyer, ' ', key))) return sats;
     return NotFound("there is no such debit");
@@ -90,10 +89,10 @@ absl::StatusOr<uint64_t> Ledger::AmountOf(const std::string& buyer, const std::s
 
 absl::StatusOr<std::string> Ledger::Redeem(const std::string& buyer, const std::string& key,
                                            uint64_t price) const {
-  if (!key.empty()) ABX_RETURN_IF_ERROR(CheckPaymentKey(key));
+  if (!key.empty()) ABX_TRY(CheckPaymentKey(key));
   const std::string prefix = Cat('v', buyer, ' ');
   std::string found;
-  ABX_RETURN_IF_ERROR(database_->WriteJointly([&](Transaction& txn) {
+  ABX_TRY(database_->WriteJointly([&](Transaction& txn) {
     found.clear();
     txn.Scan(prefix, prefix + key, [&](std::string_view name, std::string_view sats) {
       name.remove_prefix(prefix.size());
@@ -119,10 +118,10 @@ absl::StatusOr<int64_t> Ledger::Balance(const std::string& account) const {
 
 absl::StatusOr<std::map<std::string, int64_t>> Ledger::Balances() const {
   std::map<std::string, int64_t> balances;
-  ABX_RETURN_IF_ERROR(database_->Read([&balances](Transaction& txn) {
+  ABX_TRY(database_->Read([&balances](Transaction& txn) {
     balances.clear();
     txn.Scan("e", "e", [&balances](std::string_view /*key*/, std::string_view text) {
-      const Json entry = Json::Parse(text).value_or(Json());
+      const Json entry = Json::ParseOrNull(text);
       const auto sats = static_cast<int64_t>(entry["sats"].count().value_or(0));
       balances[entry["from"].bytes()] -= sats;
       balances[entry["to"].bytes()] += sats;

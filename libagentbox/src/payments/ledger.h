@@ -3,8 +3,6 @@
 // What buyers have with us. Each entry moves an amount from one account to another: a credit from
 // "operator" to a buyer's DID, and a debit from there to "sales".
 
-#include <map>
-
 #include "base/database.h"
 
 namespace agentbox {

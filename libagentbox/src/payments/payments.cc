@@ -1,7 +1,6 @@
 // Payments on the record.
 
 #include "agentbox/urn.h"
-#include "base/error.h"
 #include "payments/payments_impl.h"
 #include "project/secrets.h"
 #include "record/payment_events.h"
@@ -10,9 +9,8 @@ namespace agentbox {
 namespace {
 
 absl::StatusOr<std::string> Mint(const char* kind, const Identity& payer, const Json& payload) {
-  ABX_ASSIGN_OR_RETURN(
-      const Urn urn,
-      Urn::Mint({.kind = kind, .owner = payer.did(), .payload = payload.Canonical()}));
+  ABX_LET(const Urn urn,
+          Urn::Mint({.kind = kind, .owner = payer.did(), .payload = payload.Canonical()}));
   return urn.ToString();
 }
 
@@ -42,7 +40,7 @@ PaymentReceipt ReceiptOf(const Purchase& purchase, const Identity& payer) {
 template <typename Store>
 absl::StatusOr<Store> OpenOnce(std::optional<Store>& store, const fs::path& directory) {
   if (store) return *store;
-  ABX_ASSIGN_OR_RETURN(Store opened, Store::Open(directory));
+  ABX_LET(Store opened, Store::Open(directory));
   return store.emplace(std::move(opened));
 }
 
@@ -64,14 +62,12 @@ std::string Payments::Impl::Wallet() const {
 
 absl::Status Payments::Impl::Record(Purchase& purchase, std::optional<uint64_t> budget) {
   const Identity& payer = events_.journal().identity();
-  ABX_ASSIGN_OR_RETURN(const Book purchases, book());
-  ABX_ASSIGN_OR_RETURN(purchase.receipt,
-                       Mint("receipt", payer, Facts(purchase).Set("scheme", purchase.scheme)));
-  ABX_ASSIGN_OR_RETURN(
-      purchase.activity,
-      Mint("activity", payer, Facts(purchase).Set("type", "pay-" + purchase.scheme)));
+  ABX_LET(const Book purchases, book());
+  ABX_LET(purchase.receipt, Mint("receipt", payer, Facts(purchase).Set("scheme", purchase.scheme)));
+  ABX_LET(purchase.activity,
+          Mint("activity", payer, Facts(purchase).Set("type", "pay-" + purchase.scheme)));
   PaymentReceipt receipt = ReceiptOf(purchase, payer);
-  if (budget) ABX_RETURN_IF_ERROR(purchases.Put(purchase, budget));
+  if (budget) ABX_TRY(purchases.Put(purchase, budget));
   // The pod's copy is a convenience, and its slot may be off.
   if (const std::string path = Cat("/payments/", purchase.key, ".json");
       purchase.outcome != "pending" &&
@@ -83,16 +79,16 @@ absl::Status Payments::Impl::Record(Purchase& purchase, std::optional<uint64_t> 
   PaymentActivity activity{receipt};
   activity.id = {purchase.activity};
   activity.type = {"prov:Activity"};
-  ABX_ASSIGN_OR_RETURN(const Draft of_receipt, events_.Prepare(receipt));
-  ABX_ASSIGN_OR_RETURN(const Draft of_activity, events_.Prepare(activity));
+  ABX_LET(const Draft of_receipt, events_.Prepare(receipt));
+  ABX_LET(const Draft of_activity, events_.Prepare(activity));
   std::vector<Draft> drafts = {of_receipt, of_activity};
   drafts[0].names = {purchase.receipt + ' '};
   drafts[1].names = {purchase.activity + ' '};
   if (const auto run = events_.journal().Stream(purchase.run); run.ok() && !run->sealed)
     drafts.emplace_back(of_receipt).stream = purchase.run;
-  ABX_RETURN_IF_ERROR(events_.Commit(std::move(drafts)));
+  ABX_TRY(events_.Commit(std::move(drafts)));
   if (budget) return absl::OkStatus();
-  purchase.marks = marks_().value_or(std::vector<std::string>()).size();
+  purchase.marks = marks_().value_or(Strings()).size();
   return purchases.Put(purchase);
 }
 
@@ -103,7 +99,7 @@ absl::Status Payments::Impl::Settle(Purchase& purchase, const Settlement& settle
   purchase.reason = Redactor().Redact(settlement.reason);
   purchase.fees = settlement.fees;
   if (news) return Record(purchase);
-  ABX_ASSIGN_OR_RETURN(const Book purchases, book());
+  ABX_LET(const Book purchases, book());
   return purchases.Put(purchase);
 }
 
@@ -113,9 +109,9 @@ absl::StatusOr<PayResponse> Payments::Fetch(const PayRequest& request) const {
 }
 
 absl::StatusOr<std::vector<Payment>> Payments::List() const {
-  ABX_ASSIGN_OR_RETURN(const Book book, impl_->book());
-  ABX_ASSIGN_OR_RETURN(const std::vector<Purchase> all, book.All());
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> marks, impl_->marks_());
+  ABX_LET(const Book book, impl_->book());
+  ABX_LET(const std::vector<Purchase> all, book.All());
+  ABX_LET(const Strings marks, impl_->marks_());
   std::vector<Payment> payments(all.begin(), all.end());
   for (size_t i = 0; i < all.size(); ++i) {
     if (all[i].outcome != "pending" && all[i].marks < marks.size())
@@ -125,15 +121,15 @@ absl::StatusOr<std::vector<Payment>> Payments::List() const {
 }
 
 absl::StatusOr<std::vector<Payment>> Payments::Reconcile() const {
-  ABX_RETURN_IF_ERROR(impl_->project_.CheckReady());
-  ABX_ASSIGN_OR_RETURN(const Book book, impl_->book());
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> keys, book.PendingKeys());
+  ABX_TRY(impl_->project_.CheckReady());
+  ABX_LET(const Book book, impl_->book());
+  ABX_LET(const Strings keys, book.PendingKeys());
   std::vector<Payment> payments;
   for (const std::string& key : keys) {
-    ABX_ASSIGN_OR_RETURN(const UniqueFd lock, book.TryLock(key));
-    ABX_ASSIGN_OR_RETURN(Purchase purchase, book.Get(key));
+    ABX_LET(const UniqueFd lock, book.TryLock(key));
+    ABX_LET(Purchase purchase, book.Get(key));
     if (!lock || purchase.outcome != "pending") continue;
-    ABX_RETURN_IF_ERROR(
+    ABX_TRY(
         impl_->Settle(purchase, purchase.scheme == "l402"
                                     ? LookUpInvoice(impl_->Wallet(), purchase)
                                     : LookUpDebit(impl_->events_.journal().identity(), purchase)));
@@ -143,15 +139,15 @@ absl::StatusOr<std::vector<Payment>> Payments::Reconcile() const {
 }
 
 absl::StatusOr<int64_t> Payments::Credit(std::string_view buyer, uint64_t sats) const {
-  ABX_ASSIGN_OR_RETURN(const PublicKey key, PublicKey::Parse(buyer));
-  ABX_ASSIGN_OR_RETURN(const Ledger ledger, impl_->ledger());
+  ABX_LET(const PublicKey key, PublicKey::Parse(buyer));
+  ABX_LET(const Ledger ledger, impl_->ledger());
   if (sats >= 1 && sats <= kMaxSats)
-    ABX_RETURN_IF_ERROR(impl_->events_.Append(LedgerCredited{{key.did()}, sats}));
+    ABX_TRY(impl_->events_.Append(LedgerCredited{{key.did()}, sats}));
   return ledger.Credit(key.did(), sats);
 }
 
 absl::StatusOr<std::map<std::string, int64_t>> Payments::Balances() const {
-  ABX_ASSIGN_OR_RETURN(const Ledger ledger, impl_->ledger());
+  ABX_LET(const Ledger ledger, impl_->ledger());
   return ledger.Balances();
 }
 

@@ -22,7 +22,7 @@ struct Buyer {
 class Payments::Impl {
  public:
   // Gives the addresses of the marks that anchor the record, oldest first.
-  using Marks = std::function<absl::StatusOr<std::vector<std::string>>()>;
+  using Marks = std::function<absl::StatusOr<Strings>()>;
 
   Impl(ProjectHandle project, State state, EventStream events, Slots slots, Marks marks)
       : project_(std::move(project)),

@@ -1,7 +1,6 @@
 // Nostr Wallet Connect (NIP-47).
 
 #include "base/encoding.h"
-#include "base/error.h"
 #include "net/websocket_client.h"
 #include "nostr/encryption.h"
 #include "payments/rails.h"
@@ -38,36 +37,34 @@ struct Wallet {
 // Sets `sent` once the wallet may have had the request.
 absl::StatusOr<Json> Call(std::string_view uri, std::string_view method, const Json& params,
                           bool& sent) {
-  ABX_ASSIGN_OR_RETURN(const Wallet wallet, Wallet::Parse(uri));
-  ABX_ASSIGN_OR_RETURN(const Conversation conversation,
-                       Conversation::Between(wallet.client, wallet.key));
+  ABX_LET(const Wallet wallet, Wallet::Parse(uri));
+  ABX_LET(const Conversation conversation, Conversation::Between(wallet.client, wallet.key));
   const absl::Time deadline = absl::Now() + absl::Seconds(kAnswerSeconds);
-  ABX_ASSIGN_OR_RETURN(WebSocketClient relay,
-                       WebSocketClient::Connect(wallet.relay, Deadline::After(absl::Seconds(10))));
+  ABX_LET(WebSocketClient relay,
+          WebSocketClient::Connect(wallet.relay, Deadline::After(absl::Seconds(10))));
   NostrDraft draft{.kind = kRequestKind,
                    .tags = {{"p", wallet.key},
                             {"encryption", "nip44_v2"},
                             {"expiration", Cat(NowSeconds() + kAnswerSeconds)}}};
-  ABX_ASSIGN_OR_RETURN(
-      draft.content,
-      conversation.Encrypt(Json::Object({{"method", method}, {"params", params}}).Canonical()));
-  ABX_ASSIGN_OR_RETURN(const NostrEvent request, NostrEvent::Sign(wallet.client, draft));
+  ABX_LET(draft.content,
+          conversation.Encrypt(Json::Object({{"method", method}, {"params", params}}).Canonical()));
+  ABX_LET(const NostrEvent request, NostrEvent::Sign(wallet.client, draft));
   const Json answers =
       Json::Object({{"kinds", Json::Array{kResponseKind}}, {"#e", Json::Array{request.id}}});
-  ABX_RETURN_IF_ERROR(relay.Say(Json(Json::Array{"REQ", "answer", answers}).Canonical()));
+  ABX_TRY(relay.Say(Json(Json::Array{"REQ", "answer", answers}).Canonical()));
   while (absl::Now() < deadline) {
-    ABX_ASSIGN_OR_RETURN(const std::optional<std::string> text, relay.Hear(deadline - absl::Now()));
-    Json::Array words = Json::Parse(text.value_or(""), 8).value_or(Json()).items();
+    ABX_LET(const std::optional<std::string> text, relay.Hear(deadline - absl::Now()));
+    Json::Array words = Json::ParseOrNull(text.value_or(""), 8).items();
     words.resize(3);
     // The answer is ephemeral, so the request waits until the relay listens for it.
     if (words[0].str() == "EOSE" && !std::exchange(sent, true))
-      ABX_RETURN_IF_ERROR(relay.Say(Json(Json::Array{"EVENT", request.ToJson()}).Canonical()));
+      ABX_TRY(relay.Say(Json(Json::Array{"EVENT", request.ToJson()}).Canonical()));
     if (words[0].str() == "CLOSED") return absl::UnavailableError("the wallet's relay refuses us");
     const absl::StatusOr<NostrEvent> answer = NostrEvent::From(words[2]);
     if (!answer.ok() || answer->pubkey != wallet.key || answer->Tag("e") != request.id ||
         !answer->Verify().ok())
       continue;
-    ABX_ASSIGN_OR_RETURN(const std::string plain, conversation.Decrypt(answer->content));
+    ABX_LET(const std::string plain, conversation.Decrypt(answer->content));
     return Json::Parse(plain, 16);
   }
   return absl::UnavailableError("the wallet did not answer");

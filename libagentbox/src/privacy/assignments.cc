@@ -1,7 +1,4 @@
-#include <algorithm>
-#include <array>
 
-#include "base/strings.h"
 #include "privacy/checks.h"
 #include "privacy/shapes.h"
 

@@ -1,10 +1,6 @@
 #include "privacy/checks.h"
 
-#include <algorithm>
-#include <array>
-
 #include "base/encoding.h"
-#include "base/strings.h"
 #include "privacy/shapes.h"
 
 namespace agentbox {

@@ -2,8 +2,7 @@
 
 // What a regular expression cannot decide: whether a match really is something to hide.
 
-#include <string_view>
-#include <vector>
+#include "base/common.h"
 
 namespace agentbox {
 

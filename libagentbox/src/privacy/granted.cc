@@ -1,12 +1,9 @@
 #include "privacy/granted.h"
 
-#include <algorithm>
-
 #include "agentbox/redactor.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/json.h"
-#include "base/strings.h"
 #include "base/unicode.h"
 #include "privacy/shapes.h"
 
@@ -52,7 +49,7 @@ std::string UnicodeEscaped(std::string_view json, std::string_view also) {
 
 }  // namespace
 
-GrantedValues::GrantedValues(const std::vector<std::string>& values) {
+GrantedValues::GrantedValues(const Strings& values) {
   for (const std::string& value : values) {
     if (Trim(value).size() >= Redactor::kMinSecretBytes) AddSpellings(Trim(value));
   }

@@ -1,10 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "privacy/rule.h"
 
@@ -15,7 +11,7 @@ namespace agentbox {
 class GrantedValues {
  public:
   GrantedValues() = default;
-  explicit GrantedValues(const std::vector<std::string>& values);
+  explicit GrantedValues(const Strings& values);
   GrantedValues(const GrantedValues&) = delete;
   GrantedValues& operator=(const GrantedValues&) = delete;
   ~GrantedValues();

@@ -1,8 +1,5 @@
 #include "privacy/json_redactor.h"
 
-#include <algorithm>
-
-#include "base/error.h"
 #include "privacy/scanner.h"
 #include "privacy/shapes.h"
 
@@ -21,8 +18,8 @@ std::string Placeholder(std::string label) {
 
 absl::StatusOr<std::string> ApplyDetector(const Detector& detector, const std::string& text) {
   absl::StatusOr<std::vector<Detection>> found;
-  ABX_RETURN_IF_ERROR(CallHost(std::function<void()>([&] { found = detector(text); })));
-  ABX_RETURN_IF_ERROR(found.status());
+  ABX_TRY(CallHost(std::function<void()>([&] { found = detector(text); })));
+  ABX_TRY(found.status());
   std::ranges::sort(*found, {}, &Detection::offset);
   std::string out;
   size_t at = 0;

@@ -1,6 +1,5 @@
 #include "privacy/masking_stream.h"
 
-#include <algorithm>
 #include <bit>
 
 #include "privacy/json_redactor.h"

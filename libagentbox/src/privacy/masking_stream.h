@@ -1,9 +1,5 @@
 #pragma once
 
-#include <memory>
-#include <string>
-#include <string_view>
-
 #include "agentbox/redactor.h"
 #include "base/json.h"
 #include "privacy/visible_text.h"

@@ -1,9 +1,5 @@
 // Check digits and number plans.
 
-#include <algorithm>
-#include <array>
-
-#include "base/strings.h"
 #include "privacy/checks.h"
 
 namespace agentbox {

@@ -1,6 +1,5 @@
 #include "agentbox/redactor.h"
 
-#include "base/error.h"
 #include "privacy/json_redactor.h"
 #include "privacy/scanner.h"
 
@@ -29,7 +28,7 @@ absl::StatusOr<Redactor> Redactor::Create(const RedactorOptions& options) {
     impl->rules.emplace_back(std::move(rule));
   }
   for (const std::string& text : options.keep) {
-    ABX_ASSIGN_OR_RETURN(UserPattern pattern, UserPattern::Compile(text));
+    ABX_LET(UserPattern pattern, UserPattern::Compile(text));
     impl->keep.push_back(std::move(pattern));
   }
   return Redactor(std::move(impl));
@@ -52,7 +51,7 @@ std::vector<Finding> Redactor::Find(std::string_view text) const {
 }
 
 absl::StatusOr<RedactedJson> Redactor::RedactJson(std::string_view json) const {
-  ABX_ASSIGN_OR_RETURN(const Json value, Json::Parse(json));
+  ABX_LET(const Json value, Json::Parse(json));
   return JsonRedactor::Foreign(*this, value);
 }
 

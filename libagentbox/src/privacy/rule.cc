@@ -1,12 +1,7 @@
 #include "privacy/rule.h"
 
-#include <algorithm>
-#include <array>
-#include <optional>
-
 #include <re2/re2.h>
 
-#include "base/error.h"
 #include "privacy/checks.h"
 
 namespace agentbox {

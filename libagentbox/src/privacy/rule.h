@@ -1,13 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <mutex>
-#include <string>
-#include <string_view>
-#include <vector>
-
-#include <absl/status/statusor.h>
 
 #include "privacy/rules.h"
 

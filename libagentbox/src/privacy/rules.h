@@ -4,7 +4,8 @@
 
 #include <cstddef>
 #include <span>
-#include <string_view>
+
+#include "base/common.h"
 
 namespace agentbox {
 

@@ -1,9 +1,6 @@
 #include "privacy/scanner.h"
 
-#include <algorithm>
 #include <tuple>
-
-#include "base/strings.h"
 
 namespace agentbox {
 

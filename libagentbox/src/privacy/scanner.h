@@ -1,8 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <string_view>
-#include <vector>
 
 #include "agentbox/redactor.h"
 #include "privacy/granted.h"

@@ -1,10 +1,6 @@
 #include "privacy/shapes.h"
 
-#include <algorithm>
-#include <array>
 #include <cstring>
-
-#include "base/strings.h"
 
 namespace agentbox {
 namespace {

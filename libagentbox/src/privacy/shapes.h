@@ -2,8 +2,7 @@
 
 // Judging a name or a value by its look.
 
-#include <cstdint>
-#include <string_view>
+#include "base/common.h"
 
 namespace agentbox {
 

@@ -1,7 +1,6 @@
 // The client of an openai/privacy-filter sidecar.
 
 #include "agentbox/redactor.h"
-#include "base/error.h"
 #include "base/json.h"
 #include "base/unicode.h"
 #include "net/http_client.h"
@@ -14,16 +13,16 @@ constexpr size_t kMaxAnswerBytes = size_t{16} << 20;
 
 absl::StatusOr<Json> Classify(uint16_t port, const std::string& text) {
   const Deadline deadline = Deadline::After(kPatience);
-  ABX_ASSIGN_OR_RETURN(const HttpClient client,
-                       HttpClient::Create({.scheme = "http", .authority = {"127.0.0.1", port}}));
-  ABX_ASSIGN_OR_RETURN(HttpExchange exchange,
-                       client.Start({.method = "POST",
-                                     .target = "/classify",
-                                     .fields = {{"Content-Type", "application/json"}}},
-                                    Json::Object({{"text", text}}).Canonical(), deadline));
+  ABX_LET(const HttpClient client,
+          HttpClient::Create({.scheme = "http", .authority = {"127.0.0.1", port}}));
+  ABX_LET(HttpExchange exchange,
+          client.Start({.method = "POST",
+                        .target = "/classify",
+                        .fields = {{"Content-Type", "application/json"}}},
+                       Json::Object({{"text", text}}).Canonical(), deadline));
   if (exchange.head().status != 200)
     return absl::UnavailableError(Cat("it answered ", exchange.head().status));
-  ABX_ASSIGN_OR_RETURN(const std::string answer, exchange.ReadAll(kMaxAnswerBytes, deadline));
+  ABX_LET(const std::string answer, exchange.ReadAll(kMaxAnswerBytes, deadline));
   return Json::Parse(answer);
 }
 
@@ -38,7 +37,7 @@ absl::StatusOr<std::vector<Detection>> Detect(uint16_t port, std::string_view by
     at += std::max<size_t>(rune.size, 1);
   }
   offsets.push_back(bytes.size());
-  ABX_ASSIGN_OR_RETURN(const Json answer, Classify(port, text));
+  ABX_LET(const Json answer, Classify(port, text));
   if (!answer["spans"].is_array()) return Invalid("its answer has no spans");
   std::vector<Detection> detections;
   for (const Json& span : answer["spans"].items()) {
@@ -57,7 +56,7 @@ absl::StatusOr<std::vector<Detection>> Detect(uint16_t port, std::string_view by
 Detector PrivacyFilterSidecar(uint16_t port) {
   return [port](std::string_view text) -> absl::StatusOr<std::vector<Detection>> {
     absl::StatusOr<std::vector<Detection>> detections = Detect(port, text);
-    ABX_RETURN_IF_ERROR(Explain(Cat("the privacy filter on port ", port), detections.status()));
+    ABX_TRY(Explain(Cat("the privacy filter on port ", port), detections.status()));
     return detections;
   };
 }

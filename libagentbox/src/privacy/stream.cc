@@ -1,10 +1,7 @@
-#include <algorithm>
 #include <deque>
 #include <mutex>
-#include <utility>
 
 #include "agentbox/redactor.h"
-#include "base/strings.h"
 #include "base/thread.h"
 #include "privacy/scanner.h"
 

@@ -3,13 +3,8 @@
 #include <hs_common.h>
 #include <hs_runtime.h>
 
-#include <algorithm>
-#include <array>
 #include <bitset>
 #include <cstring>
-#include <memory>
-
-#include "base/strings.h"
 
 namespace agentbox {
 namespace {

@@ -2,8 +2,6 @@
 
 #include <cstddef>
 #include <deque>
-#include <string_view>
-#include <vector>
 
 #include "privacy/rule.h"
 

@@ -1,6 +1,5 @@
 #include "privacy/visible_text.h"
 
-#include "base/strings.h"
 #include "privacy/triggers.h"
 
 namespace agentbox {

@@ -6,7 +6,6 @@
 
 #include "agentbox/text.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/trees.h"
 #include "base/unicode.h"
 #include "box/workspace_scan.h"
@@ -22,16 +21,16 @@ struct RunTrees {
   static absl::StatusOr<RunTrees> Of(const ProjectStore& store, const RunResult& run,
                                      const fs::path& patch, const Repository& source,
                                      const fs::path& place) {
-    ABX_ASSIGN_OR_RETURN(ScratchDirectory scratch, ScratchDirectory::In(place));
-    ABX_ASSIGN_OR_RETURN(Modules modules, Modules::Open(source, scratch.path()));
+    ABX_LET(ScratchDirectory scratch, ScratchDirectory::In(place));
+    ABX_LET(Modules modules, Modules::Open(source, scratch.path()));
     std::string base = modules.base();
     if (run.snapshot) {
       const fs::path snapshot = store.runs.Directory(run.id).snapshot();
-      ABX_RETURN_IF_ERROR(CheckPatch(snapshot, *run.snapshot));
-      ABX_ASSIGN_OR_RETURN(base, PatchedTree(modules, base, snapshot, run.snapshot->tree));
+      ABX_TRY(CheckPatch(snapshot, *run.snapshot));
+      ABX_LET(base, PatchedTree(modules, base, snapshot, run.snapshot->tree));
     }
-    ABX_ASSIGN_OR_RETURN(std::string result, PatchedTree(modules, base, patch,
-                                                         run.patch.value_or(PatchSummary()).tree));
+    ABX_LET(std::string result,
+            PatchedTree(modules, base, patch, run.patch.value_or(PatchSummary()).tree));
     return RunTrees{std::move(scratch), std::move(modules), std::move(base), std::move(result)};
   }
 
@@ -43,7 +42,7 @@ struct RunTrees {
 
 absl::StatusOr<RunTrees> TreesHere(const ProjectStore& store, const RunResult& run,
                                    bool allow_secrets) {
-  ABX_ASSIGN_OR_RETURN(const fs::path patch, store.runs.PatchToShare(run, allow_secrets));
+  ABX_LET(const fs::path patch, store.runs.PatchToShare(run, allow_secrets));
   const absl::StatusOr<Repository> source = Repository::Open(store.project->root, run.base_commit);
   if (!source.ok()) {
     return Unready("run ", run.id, " started from a commit that is not here; apply it in ",
@@ -70,10 +69,9 @@ std::string MessageFor(const RunResult& result, const Checkpoint& checkpoint) {
 // The untracked files of the snapshot, as removals. One that the agent went on to change is part of
 // its work, unless it is known for holding secrets.
 absl::StatusOr<TreeEntries> CarriedOnly(const RunTrees& trees) {
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> untracked,
-                       UntrackedIn(trees.modules, trees.base));
-  ABX_ASSIGN_OR_RETURN(const std::vector<TreeChange> patch,
-                       CompareTrees(trees.modules.git(), trees.base, trees.result));
+  ABX_LET(const Strings untracked, UntrackedIn(trees.modules, trees.base));
+  ABX_LET(const std::vector<TreeChange> patch,
+          CompareTrees(trees.modules.git(), trees.base, trees.result));
   TreeEntries carried;
   for (const std::string& name : untracked) carried[name] = {};
   for (const TreeChange& change : patch) {
@@ -83,20 +81,19 @@ absl::StatusOr<TreeEntries> CarriedOnly(const RunTrees& trees) {
   return carried;
 }
 
-absl::StatusOr<std::vector<std::string>> WriteCheckout(const ProjectStore& store,
-                                                       const RunResult& run, const fs::path& into) {
-  ABX_ASSIGN_OR_RETURN(const fs::path patch, store.runs.PatchToShare(run, /*allow_secrets=*/true));
+absl::StatusOr<Strings> WriteCheckout(const ProjectStore& store, const RunResult& run,
+                                      const fs::path& into) {
+  ABX_LET(const fs::path patch, store.runs.PatchToShare(run, /*allow_secrets=*/true));
   const fs::path kept = store.runs.Directory(run.id).kept();
   absl::StatusOr<Repository> source = Repository::Open(run.project, run.base_commit);
   if (!source.ok()) source = Repository::Open(store.project->root, run.base_commit);
   if (!source.ok() && !Exists(kept)) return source.status();
-  std::vector<std::string> warnings;
+  Strings warnings;
   if (source.ok()) {
-    ABX_ASSIGN_OR_RETURN(const RunTrees trees,
-                         RunTrees::Of(store, run, patch, *source, into.parent_path()));
-    ABX_ASSIGN_OR_RETURN(warnings, RestoreWork(&trees.modules, trees.result, kept, into));
+    ABX_LET(const RunTrees trees, RunTrees::Of(store, run, patch, *source, into.parent_path()));
+    ABX_LET(warnings, RestoreWork(&trees.modules, trees.result, kept, into));
   } else {
-    ABX_ASSIGN_OR_RETURN(warnings, RestoreWork(nullptr, "", kept, into));
+    ABX_LET(warnings, RestoreWork(nullptr, "", kept, into));
     warnings.insert(warnings.begin(),
                     Cat("commit ", run.base_commit, " is neither here nor in ", run.project,
                         ", so there are only the files that the run wrote"));
@@ -108,21 +105,20 @@ absl::StatusOr<std::vector<std::string>> WriteCheckout(const ProjectStore& store
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::string>> MergeRun(const ProjectStore& store, std::string_view name,
-                                                  bool allow_secrets, bool markers) {
-  ABX_ASSIGN_OR_RETURN(const RunResult run, ChooseRunWithWork(store, name));
-  ABX_ASSIGN_OR_RETURN(const RunTrees trees, TreesHere(store, run, allow_secrets));
-  if (trees.base == trees.result) return std::vector<std::string>();
-  ABX_ASSIGN_OR_RETURN(
-      const CheckoutMerge merge,
-      CheckoutMerge::Plan(trees.modules, trees.base, trees.result, "run-" + run.id));
+absl::StatusOr<Strings> MergeRun(const ProjectStore& store, std::string_view name,
+                                 bool allow_secrets, bool markers) {
+  ABX_LET(const RunResult run, ChooseRunWithWork(store, name));
+  ABX_LET(const RunTrees trees, TreesHere(store, run, allow_secrets));
+  if (trees.base == trees.result) return Strings();
+  ABX_LET(const CheckoutMerge merge,
+          CheckoutMerge::Plan(trees.modules, trees.base, trees.result, "run-" + run.id));
   if (!merge.conflicts().empty() && !markers) {
     return absl::AbortedError(Cat("the patch no longer applies: it conflicts with your changes to ",
                                   NameSome(merge.conflicts()),
                                   ", so nothing was changed; `abx apply ", run.id,
                                   " --markers` writes both sides with conflict markers"));
   }
-  ABX_RETURN_IF_ERROR(merge.Write());
+  ABX_TRY(merge.Write());
   // Of a binary file in conflict, only the user's side is there.
   if (merge.conflicts().empty()) Mark(store.runs.Directory(run.id).applied());
   if (merge.empty() && merge.conflicts().empty())
@@ -132,44 +128,43 @@ absl::StatusOr<std::vector<std::string>> MergeRun(const ProjectStore& store, std
 
 absl::StatusOr<std::string> CommitRun(const ProjectStore& store, std::string_view run,
                                       const std::string& branch, bool allow_secrets) {
-  ABX_ASSIGN_OR_RETURN(const RunResult result, ChooseRunWithWork(store, run));
-  ABX_ASSIGN_OR_RETURN(const RunTrees trees, TreesHere(store, result, allow_secrets));
-  ABX_ASSIGN_OR_RETURN(const StreamInfo stream, store.journal.Stream(result.id));
-  ABX_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(stream.checkpoint));
-  ABX_ASSIGN_OR_RETURN(const TreeEntries carried, CarriedOnly(trees));
+  ABX_LET(const RunResult result, ChooseRunWithWork(store, run));
+  ABX_LET(const RunTrees trees, TreesHere(store, result, allow_secrets));
+  ABX_LET(const StreamInfo stream, store.journal.Stream(result.id));
+  ABX_LET(const Checkpoint checkpoint, Checkpoint::Open(stream.checkpoint));
+  ABX_LET(const TreeEntries carried, CarriedOnly(trees));
   std::vector<PlannedCommit> commits = {{trees.base, "Uncommitted changes before run " + result.id},
                                         {trees.result, MessageFor(result, checkpoint)}};
   for (PlannedCommit& commit : commits) {
-    ABX_ASSIGN_OR_RETURN(commit.tree, EditTree(trees.modules.git(), commit.tree, carried));
+    ABX_LET(commit.tree, EditTree(trees.modules.git(), commit.tree, carried));
   }
-  ABX_ASSIGN_OR_RETURN(std::string commit, MakeBranch(trees.modules, branch, commits));
+  ABX_LET(std::string commit, MakeBranch(trees.modules, branch, commits));
   Mark(store.runs.Directory(result.id).applied());
   return commit;
 }
 
-absl::StatusOr<std::vector<std::string>> CheckOutRun(const ProjectStore& store,
-                                                     std::string_view run,
-                                                     const fs::path& directory) {
+absl::StatusOr<Strings> CheckOutRun(const ProjectStore& store, std::string_view run,
+                                    const fs::path& directory) {
   if (directory.empty()) return Invalid("name a directory to write the run's files to");
   const fs::path target = ResolveExisting(directory);
   std::error_code error;
   if (Exists(target) && !(IsDirectory(target) && fs::is_empty(target, error)))
     return absl::AlreadyExistsError(Cat(target, " is not empty; name a new directory"));
-  ABX_ASSIGN_OR_RETURN(const RunResult result, ChooseRunWithWork(store, run));
+  ABX_LET(const RunResult result, ChooseRunWithWork(store, run));
   // It is made inside the target, which may be the caller's working directory or a mount.
   const bool made = fs::create_directories(target, error);
   if (error) return SystemError(error.value(), Cat("create ", target));
-  const auto write = [&]() -> absl::StatusOr<std::vector<std::string>> {
-    ABX_ASSIGN_OR_RETURN(const ScratchDirectory staging, ScratchDirectory::In(target));
-    ABX_ASSIGN_OR_RETURN(auto warnings, WriteCheckout(store, result, staging.path()));
-    ABX_ASSIGN_OR_RETURN(const auto names, ListDirectory(AT_FDCWD, staging.path()));
+  const auto write = [&]() -> absl::StatusOr<Strings> {
+    ABX_LET(const ScratchDirectory staging, ScratchDirectory::In(target));
+    ABX_LET(auto warnings, WriteCheckout(store, result, staging.path()));
+    ABX_LET(const auto names, ListDirectory(AT_FDCWD, staging.path()));
     for (const std::string& name : names) {
       if (rename((staging.path() / name).c_str(), (target / name).c_str()) != 0)
         return Errno("create ", target / name);
     }
     return warnings;
   };
-  absl::StatusOr<std::vector<std::string>> warnings = write();
+  absl::StatusOr<Strings> warnings = write();
   if (!warnings.ok() && made) fs::remove(target, error);
   if (warnings.ok() && warnings->empty()) Mark(store.runs.Directory(result.id).checked_out());
   return warnings;

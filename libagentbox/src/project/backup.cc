@@ -1,6 +1,5 @@
 // Backing up and restoring the state directory.
 
-#include "base/error.h"
 #include "base/trees.h"
 #include "journal/journal_impl.h"
 #include "project/project_store.h"
@@ -13,9 +12,9 @@ namespace {
 
 absl::Status CopyFile(const fs::path& from, const fs::path& to) {
   if (!Exists(from)) return absl::OkStatus();
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(to.parent_path()));
-  ABX_ASSIGN_OR_RETURN(AtomicFile out, AtomicFile::Create(to, 0600));
-  ABX_RETURN_IF_ERROR(StreamFile(from, std::bind_front(&AtomicFile::Write, &out)));
+  ABX_TRY(MakePrivateDirectories(to.parent_path()));
+  ABX_LET(AtomicFile out, AtomicFile::Create(to, 0600));
+  ABX_TRY(StreamFile(from, std::bind_front(&AtomicFile::Write, &out)));
   return out.Commit(/*replace=*/false);
 }
 
@@ -28,20 +27,20 @@ absl::Status CopyFiles(const fs::path& from, const fs::path& to, bool with_key) 
     using Run = RunDirectory;
     for (const auto file : {&Run::project, &Run::patch, &Run::snapshot, &Run::request,
                             &Run::envelopes, &Run::unrecorded, &Run::applied, &Run::checked_out})
-      ABX_RETURN_IF_ERROR(CopyFile((source.*file)(), (target.*file)()));
-    if (Exists(source.kept())) ABX_RETURN_IF_ERROR(CopyTree(source.kept(), target.kept()));
+      ABX_TRY(CopyFile((source.*file)(), (target.*file)()));
+    if (Exists(source.kept())) ABX_TRY(CopyTree(source.kept(), target.kept()));
   }
   for (const char* name : {"skills", "jobs"}) {
-    if (Exists(from / name)) ABX_RETURN_IF_ERROR(CopyTree(from / name, to / name));
+    if (Exists(from / name)) ABX_TRY(CopyTree(from / name, to / name));
   }
   for (const std::string& name : NamesIn(from / "trust"))
-    ABX_RETURN_IF_ERROR(CopyFile(from / "trust" / name, to / "trust" / name));
+    ABX_TRY(CopyFile(from / "trust" / name, to / "trust" / name));
   for (const std::string& name : NamesIn(from)) {
     if (name.starts_with("signer-") || (with_key && name.starts_with("key")))
-      ABX_RETURN_IF_ERROR(CopyFile(from / name, to / name));
+      ABX_TRY(CopyFile(from / name, to / name));
   }
-  ABX_RETURN_IF_ERROR(CopyFile(from / "trail/marks.json", to / "trail/marks.json"));
-  if (with_key) ABX_RETURN_IF_ERROR(CopyFile(from / "trail/key", to / "trail/key"));
+  ABX_TRY(CopyFile(from / "trail/marks.json", to / "trail/marks.json"));
+  if (with_key) ABX_TRY(CopyFile(from / "trail/key", to / "trail/key"));
   return CopyFile(from / "format", to / "format");
 }
 
@@ -51,15 +50,15 @@ absl::Status CopySlots(const fs::path& from, const fs::path& to, bool live) {
   for (const char* name : {"memory", "beads", "mesh", "payments", "ledger"}) {
     if (!Exists(from / name / "data.mdb")) continue;
     if (!live) {
-      ABX_RETURN_IF_ERROR(CopyFile(from / name / "data.mdb", to / name / "data.mdb"));
+      ABX_TRY(CopyFile(from / name / "data.mdb", to / name / "data.mdb"));
       continue;
     }
-    ABX_ASSIGN_OR_RETURN(const auto database, Database::Open(from / name));
-    ABX_RETURN_IF_ERROR(MakePrivateDirectories(to / name));
-    ABX_RETURN_IF_ERROR(database->CopyTo(to / name));
+    ABX_LET(const auto database, Database::Open(from / name));
+    ABX_TRY(MakePrivateDirectories(to / name));
+    ABX_TRY(database->CopyTo(to / name));
   }
   if (!Exists(from / "pods/HEAD")) return absl::OkStatus();
-  ABX_ASSIGN_OR_RETURN(const Git git, Git::Store(to / "pods"));
+  ABX_LET(const Git git, Git::Store(to / "pods"));
   return git
       .Run({"fetch", "--quiet", "--keep", ResolveExisting(from / "pods"),
             "+refs/heads/*:refs/heads/*"})
@@ -74,19 +73,19 @@ absl::Status MakeDirectory(const fs::path& target,
     return absl::AlreadyExistsError(
         Cat(target, " is not empty; name a new directory, or move that one aside"));
   }
-  ABX_ASSIGN_OR_RETURN(const fs::path path, NewScratchPath(target.parent_path()));
+  ABX_LET(const fs::path path, NewScratchPath(target.parent_path()));
   const ScratchDirectory staging(path);
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(path / "journal"));
-  ABX_RETURN_IF_ERROR(fill(path));
+  ABX_TRY(MakePrivateDirectories(path / "journal"));
+  ABX_TRY(fill(path));
   return rename(path.c_str(), target.c_str()) == 0 ? absl::OkStatus() : Errno("create ", target);
 }
 
 absl::Status VerifyRestored(const fs::path& directory) {
-  ABX_ASSIGN_OR_RETURN(const State state, State::Locate(directory));
+  ABX_LET(const State state, State::Locate(directory));
   // Nothing is signed here, so any key will do.
-  ABX_ASSIGN_OR_RETURN(const Identity reader, Identity::Generate());
-  ABX_ASSIGN_OR_RETURN(const Journal journal, Journal::Open(directory / "journal", reader));
-  ABX_ASSIGN_OR_RETURN(const auto results, VerifyRecord({state, journal, {}}, state, journal));
+  ABX_LET(const Identity reader, Identity::Generate());
+  ABX_LET(const Journal journal, Journal::Open(directory / "journal", reader));
+  ABX_LET(const auto results, VerifyRecord({state, journal, {}}, state, journal));
   for (const Verification& result : results) {
     if (result.verdict == Verdict::kAltered)
       return Damaged("the backup is damaged, so nothing was restored: stream ", result.stream, ": ",
@@ -102,14 +101,14 @@ absl::Status BackUp(const State& state, const Journal& journal, const fs::path& 
   const fs::path target = ResolveExisting(directory);
   if (IsWithin(target, state.directory()))
     return Invalid("a backup cannot lie inside the state directory");
-  ABX_RETURN_IF_ERROR(journal.Flush());
+  ABX_TRY(journal.Flush());
   return MakeDirectory(target, [&](const fs::path& staging) -> absl::Status {
-    ABX_RETURN_IF_ERROR(CopySlots(state.directory(), staging, /*live=*/true));
-    ABX_RETURN_IF_ERROR(JournalAccess::Of(journal).database().CopyTo(staging / "journal"));
-    ABX_RETURN_IF_ERROR(CopyFiles(state.directory(), staging, with_key));
+    ABX_TRY(CopySlots(state.directory(), staging, /*live=*/true));
+    ABX_TRY(JournalAccess::Of(journal).database().CopyTo(staging / "journal"));
+    ABX_TRY(CopyFiles(state.directory(), staging, with_key));
     // Without the keys, their public halves still tell verification whose signatures to expect.
     for (const PublicKey& signer : ExpectedSigners(state, journal))
-      ABX_RETURN_IF_ERROR(ReplaceFile(staging / ("signer-" + signer.hex()), "", 0600));
+      ABX_TRY(ReplaceFile(staging / ("signer-" + signer.hex()), "", 0600));
     return absl::OkStatus();
   });
 }
@@ -118,11 +117,11 @@ absl::Status State::Restore(const fs::path& backup) const {
   if (!Exists(backup / "format") || !Exists(backup / "journal/data.mdb")) {
     return NotFound(backup, " is not a backup; name a directory that `abx backup` made");
   }
-  ABX_RETURN_IF_ERROR(Locate(backup).status());
+  ABX_TRY(Locate(backup).status());
   return MakeDirectory(directory_, [&backup](const fs::path& staging) -> absl::Status {
-    ABX_RETURN_IF_ERROR(CopyFile(backup / "journal/data.mdb", staging / "journal/data.mdb"));
-    ABX_RETURN_IF_ERROR(CopyFiles(backup, staging, /*with_key=*/true));
-    ABX_RETURN_IF_ERROR(CopySlots(backup, staging, /*live=*/false));
+    ABX_TRY(CopyFile(backup / "journal/data.mdb", staging / "journal/data.mdb"));
+    ABX_TRY(CopyFiles(backup, staging, /*with_key=*/true));
+    ABX_TRY(CopySlots(backup, staging, /*live=*/false));
     return VerifyRestored(staging);
   });
 }

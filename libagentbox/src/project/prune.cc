@@ -2,9 +2,6 @@
 
 #include <sys/stat.h>
 
-#include <algorithm>
-
-#include "base/error.h"
 #include "journal/journal_impl.h"
 #include "project/project_store.h"
 #include "project/stored_work.h"
@@ -30,7 +27,7 @@ absl::StatusOr<bool> PruneFiles(const RunDirectory& directory) {
     const fs::path path = directory.path() / name;
     if (path == directory.project() || path == directory.envelopes() || path == directory.best())
       continue;
-    ABX_RETURN_IF_ERROR(RemoveTree(path));
+    ABX_TRY(RemoveTree(path));
     found = true;
   }
   return found;
@@ -38,20 +35,19 @@ absl::StatusOr<bool> PruneFiles(const RunDirectory& directory) {
 
 absl::StatusOr<bool> PruneEvents(const ProjectStore& store, const std::string& id) {
   Journal::Impl& journal = JournalAccess::Of(store.journal);
-  ABX_ASSIGN_OR_RETURN(const StreamState stream, journal.Load(id));
+  ABX_LET(const StreamState stream, journal.Load(id));
   // Evidence of tampering is not to be tidied away.
   if (stream.pruned || journal.Verify(stream, {}).verdict == Verdict::kAltered) return false;
   const EventStream events(store.journal, id);
   if (!stream.sealed) {
-    ABX_ASSIGN_OR_RETURN(const StoredSummary start,
-                         StoredSummary::Load(store.journal, stream.Info()));
+    ABX_LET(const StoredSummary start, StoredSummary::Load(store.journal, stream.Info()));
     RunResult run = start.result();
     run.outcome = "its recorder was killed; it was sealed when it was pruned";
-    ABX_RETURN_IF_ERROR(RecordSeal(events, run).status());
+    ABX_TRY(RecordSeal(events, run).status());
   }
   // Signed first: only what the main stream lists as pruned may lack its events.
-  ABX_RETURN_IF_ERROR(events.Main().Append(RunPruned{{id}}));
-  ABX_RETURN_IF_ERROR(PruneStream(journal.database(), id));
+  ABX_TRY(events.Main().Append(RunPruned{{id}}));
+  ABX_TRY(PruneStream(journal.database(), id));
   return true;
 }
 
@@ -76,8 +72,8 @@ absl::Status PruneCache(const fs::path& cache, std::string_view mark, absl::Time
     if (name == ".lock" || lstat((cache / name).c_str(), &status) != 0 ||
         absl::TimeFromTimespec(status.st_mtim) > cutoff)
       continue;
-    if (S_ISDIR(status.st_mode)) ABX_RETURN_IF_ERROR(RemoveTree(cache / name / mark));
-    ABX_RETURN_IF_ERROR(RemoveTree(cache / name));
+    if (S_ISDIR(status.st_mode)) ABX_TRY(RemoveTree(cache / name / mark));
+    ABX_TRY(RemoveTree(cache / name));
   }
   return absl::OkStatus();
 }
@@ -85,9 +81,9 @@ absl::Status PruneCache(const fs::path& cache, std::string_view mark, absl::Time
 }  // namespace
 
 absl::StatusOr<PruneReport> PruneRuns(const ProjectStore& store, const PruneOptions& options) {
-  ABX_RETURN_IF_ERROR(store.state.Create());
+  ABX_TRY(store.state.Create());
   const absl::Time cutoff = absl::Now() - options.older_than;
-  ABX_ASSIGN_OR_RETURN(const std::vector<RunResult> runs, store.runs.List());
+  ABX_LET(const std::vector<RunResult> runs, store.runs.List());
   PruneReport report;
   for (const RunResult& listed : runs) {
     if (listed.status == RunStatus::kRunning || EndOfRun(store, listed) > cutoff) continue;
@@ -99,19 +95,19 @@ absl::StatusOr<PruneReport> PruneRuns(const ProjectStore& store, const PruneOpti
       if (!options.unapplied) continue;
     }
     // Files go first: on a full disk that makes room for the journal's own change.
-    ABX_ASSIGN_OR_RETURN(const bool files_went, PruneFiles(directory));
-    ABX_ASSIGN_OR_RETURN(const bool events_went, PruneEvents(store, run.id));
+    ABX_LET(const bool files_went, PruneFiles(directory));
+    ABX_LET(const bool events_went, PruneEvents(store, run.id));
     if (files_went || events_went) report.pruned.push_back(run.id);
   }
   const fs::path& state = store.state.directory();
-  ABX_RETURN_IF_ERROR(PruneCache(state / "cache", "list", cutoff));
+  ABX_TRY(PruneCache(state / "cache", "list", cutoff));
   // A run that is under way may have started from an image long ago.
   if (std::ranges::none_of(runs,
                            [](const RunResult& run) { return run.status == RunStatus::kRunning; }))
-    ABX_RETURN_IF_ERROR(PruneCache(state / "images", "env", cutoff));
-  ABX_RETURN_IF_ERROR(PruneCache(state / "packages", "", cutoff));
+    ABX_TRY(PruneCache(state / "images", "env", cutoff));
+  ABX_TRY(PruneCache(state / "packages", "", cutoff));
   // Also if nothing went now: an earlier call may have been cut short.
-  ABX_RETURN_IF_ERROR(JournalAccess::Of(store.journal).Scrub());
+  ABX_TRY(JournalAccess::Of(store.journal).Scrub());
   return report;
 }
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include "base/error.h"
 #include "credential/mandate.h"
 #include "journal/envelope.h"
 #include "journal/journal_impl.h"
@@ -38,12 +37,11 @@ struct PlannedReceipt {
 
 absl::StatusOr<PlannedReceipt> PlanReceipt(const ProjectStore& store, std::string_view run,
                                            const ExportOptions& options) {
-  ABX_ASSIGN_OR_RETURN(const RunResult result, store.runs.Get(run));
-  ABX_ASSIGN_OR_RETURN(const StreamState stream, JournalAccess::Of(store.journal).Load(result.id));
+  ABX_LET(const RunResult result, store.runs.Get(run));
+  ABX_LET(const StreamState stream, JournalAccess::Of(store.journal).Load(result.id));
   ReceiptPlan plan{.disclosure = options.disclosure,
                    .envelopes = ReadEnvelopes(store.runs.Directory(result.id))};
-  ABX_ASSIGN_OR_RETURN(const StoredSummary summary,
-                       StoredSummary::Load(store.journal, stream.Info()));
+  ABX_LET(const StoredSummary summary, StoredSummary::Load(store.journal, stream.Info()));
   if (const std::optional<PatchSummary> patch = summary.result().patch)
     plan.subjects = SubjectsFor(*patch);
   if (options.embed_patch && result.recovered) {
@@ -53,15 +51,15 @@ absl::StatusOr<PlannedReceipt> PlanReceipt(const ProjectStore& store, std::strin
                    result.id, '`');
   }
   if (options.embed_patch) {
-    ABX_ASSIGN_OR_RETURN(plan.patch, store.runs.PatchToShare(result, options.allow_secrets));
+    ABX_LET(plan.patch, store.runs.PatchToShare(result, options.allow_secrets));
   }
   Json mandate = MandateOf(plan.envelopes);
   if (options.mandate) {
-    ABX_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(stream.checkpoint));
+    ABX_LET(const Checkpoint checkpoint, Checkpoint::Open(stream.checkpoint));
     if (const Mandate given(*options.mandate);
         given.holder != checkpoint.signer.did() || !given.Permits(kReceiptsAction, ""))
       return Invalid("that is no mandate for receipts by ", checkpoint.signer.did());
-    ABX_ASSIGN_OR_RETURN(mandate, Json::Parse(options.mandate->json()));
+    ABX_LET(mandate, Json::Parse(options.mandate->json()));
   }
   plan.summary =
       summary.Predicate(stream.sealed ? std::nullopt : std::optional(result.status), mandate);
@@ -72,8 +70,8 @@ absl::StatusOr<PlannedReceipt> PlanReceipt(const ProjectStore& store, std::strin
 
 absl::Status ExportRun(const ProjectStore& store, std::string_view run,
                        const ExportOptions& options, const Writer& out) {
-  ABX_ASSIGN_OR_RETURN(const PlannedReceipt planned, PlanReceipt(store, run, options));
-  ABX_ASSIGN_OR_RETURN(const Journal signer, JournalThatSigned(store, planned.stream));
+  ABX_LET(const PlannedReceipt planned, PlanReceipt(store, run, options));
+  ABX_LET(const Journal signer, JournalThatSigned(store, planned.stream));
   return WriteReceipt(JournalAccess::Of(signer), planned.stream, planned.plan, out);
 }
 
@@ -82,11 +80,10 @@ absl::StatusOr<Json> SignEnvelopes(const ProjectStore& store, std::string_view r
   Json::Array envelopes;
   for (const Disclosure::Kind kind : {Disclosure::Kind::kAll, Disclosure::Kind::kNone}) {
     for (const bool patch : {false, true}) {
-      ABX_ASSIGN_OR_RETURN(
-          const PlannedReceipt planned,
-          PlanReceipt(store, run, {{kind}, patch, /*allow_secrets=*/true, mandate}));
-      ABX_ASSIGN_OR_RETURN(envelopes.emplace_back(), SignReceipt(JournalAccess::Of(store.journal),
-                                                                 planned.stream, planned.plan));
+      ABX_LET(const PlannedReceipt planned,
+              PlanReceipt(store, run, {{kind}, patch, /*allow_secrets=*/true, mandate}));
+      ABX_LET(envelopes.emplace_back(),
+              SignReceipt(JournalAccess::Of(store.journal), planned.stream, planned.plan));
     }
   }
   return envelopes;
@@ -97,29 +94,29 @@ absl::Status ExportRunToFile(const ProjectStore& store, std::string_view run,
   std::error_code ignored;
   if (Exists(file) && !fs::is_regular_file(file, ignored)) {
     // A pipe or a device is written to, never replaced.
-    ABX_ASSIGN_OR_RETURN(const UniqueFd fd, OpenFile(file, O_WRONLY));
+    ABX_LET(const UniqueFd fd, OpenFile(file, O_WRONLY));
     return ExportRun(store, run, options, [&](std::string_view piece) {
       return WriteAll(fd.get(), piece, file.native());
     });
   }
-  ABX_ASSIGN_OR_RETURN(
-      AtomicFile out, AtomicFile::Create(ResolveExisting(file), options.embed_patch ? 0600 : 0666));
-  ABX_RETURN_IF_ERROR(ExportRun(store, run, options, std::bind_front(&AtomicFile::Write, &out)));
+  ABX_LET(AtomicFile out,
+          AtomicFile::Create(ResolveExisting(file), options.embed_patch ? 0600 : 0666));
+  ABX_TRY(ExportRun(store, run, options, std::bind_front(&AtomicFile::Write, &out)));
   return out.Commit(/*replace=*/true);
 }
 
 absl::StatusOr<std::string> SignerOf(const ProjectStore& store, std::string_view run) {
-  ABX_ASSIGN_OR_RETURN(const std::string id, store.runs.Resolve(run));
+  ABX_LET(const std::string id, store.runs.Resolve(run));
   if (const Json mandate = MandateOf(ReadEnvelopes(store.runs.Directory(id))); mandate.is_object())
     return mandate["issuer"].bytes();
-  ABX_ASSIGN_OR_RETURN(const StreamInfo stream, store.journal.Stream(id));
-  ABX_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(stream.checkpoint));
+  ABX_LET(const StreamInfo stream, store.journal.Stream(id));
+  ABX_LET(const Checkpoint checkpoint, Checkpoint::Open(stream.checkpoint));
   return checkpoint.signer.did();
 }
 
 Json::Array ReadEnvelopes(const RunDirectory& directory) {
   const std::string text = ReadFile(directory.envelopes(), size_t{16} << 20).value_or("");
-  return Json::Parse(text).value_or(Json()).items();
+  return Json::ParseOrNull(text).items();
 }
 
 }  // namespace agentbox

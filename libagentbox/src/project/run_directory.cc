@@ -3,13 +3,11 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include "base/error.h"
-
 namespace agentbox {
 
 absl::StatusOr<UniqueFd> RunDirectory::Create(const fs::path& project_root) const {
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(path_));
-  ABX_ASSIGN_OR_RETURN(UniqueFd lock, OpenFile(project(), O_WRONLY | O_CREAT | O_EXCL));
+  ABX_TRY(MakePrivateDirectories(path_));
+  ABX_LET(UniqueFd lock, OpenFile(project(), O_WRONLY | O_CREAT | O_EXCL));
   absl::Status status = Retry([&] { return flock(lock.get(), LOCK_EX); }) == 0
                             ? absl::OkStatus()
                             : Errno("lock ", path_);

@@ -2,13 +2,11 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
 #include <ranges>
 
 #include "agentbox/compare.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/unicode.h"
 #include "journal/journal_impl.h"
 #include "project/stored_work.h"
@@ -25,7 +23,7 @@ constexpr size_t kMaxOverlapping = 200;
 absl::Time LatestMoment(const RunResult& run) { return run.started + run.elapsed; }
 
 absl::Status Undecided(std::string_view why, const std::vector<RunResult>& runs) {
-  std::vector<std::string> names;
+  Strings names;
   for (const RunResult& run : runs)
     names.push_back(
         Cat(run.id, " (", TruncateUtf8(run.task.substr(0, run.task.find('\n')), 40), ')'));
@@ -58,8 +56,8 @@ absl::StatusOr<RunResult> RunStore::Load(const std::string& id) const {
   const RunDirectory directory = Directory(id);
   // Asked first: a run that seals and exits in between must not read as interrupted.
   const bool live = directory.IsLive();
-  ABX_ASSIGN_OR_RETURN(const StreamInfo stream, journal_.Stream(id));
-  ABX_ASSIGN_OR_RETURN(const StoredSummary summary, StoredSummary::Load(journal_, stream));
+  ABX_LET(const StreamInfo stream, journal_.Stream(id));
+  ABX_LET(const StoredSummary summary, StoredSummary::Load(journal_, stream));
   RunResult result = summary.result();
   result.id = id;
   result.project = directory.ReadProject();
@@ -71,14 +69,14 @@ absl::StatusOr<RunResult> RunStore::Load(const std::string& id) const {
 // The runs of this project that "last" could mean, latest first. Those that ended before the one
 // that started last had begun are left out, and so are tries that another beat.
 absl::StatusOr<std::vector<RunResult>> RunStore::Latest() const {
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> ids, Ids());
+  ABX_LET(const Strings ids, Ids());
   std::vector<RunResult> runs;
   for (size_t looked_at = 0; const std::string& id : std::views::reverse(ids)) {
     if (!IsOurs(id)) continue;
     absl::StatusOr<RunResult> run = Load(id);
     // A damaged run of long ago is for verify-chain to report.
     if (!run.ok() && !runs.empty()) continue;
-    ABX_RETURN_IF_ERROR(run.status());
+    ABX_TRY(run.status());
     if (runs.empty() || run->status == RunStatus::kRunning || LatestMoment(*run) > runs[0].started)
       runs.push_back(*std::move(run));
     if (++looked_at == kMaxOverlapping) break;
@@ -89,7 +87,7 @@ absl::StatusOr<std::vector<RunResult>> RunStore::Latest() const {
   }
   const std::string best = ReadFile(Directory(runs[0].id).best(), kIdDigits).value_or("");
   if (!best.empty()) {
-    ABX_ASSIGN_OR_RETURN(RunResult run, Load(best));
+    ABX_LET(RunResult run, Load(best));
     std::erase_if(runs, [&run](const RunResult& other) { return other.task == run.task; });
     runs.push_back(std::move(run));
   }
@@ -97,9 +95,9 @@ absl::StatusOr<std::vector<RunResult>> RunStore::Latest() const {
   return runs;
 }
 
-absl::StatusOr<std::vector<std::string>> RunStore::Ids() const {
-  ABX_ASSIGN_OR_RETURN(const std::vector<StreamInfo> streams, journal_.Streams());
-  std::vector<std::string> ids;
+absl::StatusOr<Strings> RunStore::Ids() const {
+  ABX_LET(const std::vector<StreamInfo> streams, journal_.Streams());
+  Strings ids;
   for (const StreamInfo& stream : streams) {
     if (IsLowerHex(stream.name, kIdDigits)) ids.push_back(stream.name);
   }
@@ -110,10 +108,10 @@ absl::StatusOr<std::string> RunStore::Resolve(std::string_view run) const {
   const std::string wanted = Lower(Trim(run));
   if (IsLowerHex(wanted, kIdDigits) && journal_.Stream(wanted).ok()) return wanted;
   if (IsLast(run)) {
-    ABX_ASSIGN_OR_RETURN(const std::vector<RunResult> runs, Latest());
+    ABX_LET(const std::vector<RunResult> runs, Latest());
     return runs[0].id;
   }
-  ABX_ASSIGN_OR_RETURN(std::vector<std::string> ids, Ids());
+  ABX_LET(Strings ids, Ids());
   std::erase_if(
       ids, [&wanted](const std::string& id) { return wanted.empty() || !id.starts_with(wanted); });
   if (ids.size() == 1) return ids[0];
@@ -122,10 +120,10 @@ absl::StatusOr<std::string> RunStore::Resolve(std::string_view run) const {
 }
 
 absl::StatusOr<std::vector<RunResult>> RunStore::List(size_t limit) const {
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> ids, Ids());
+  ABX_LET(const Strings ids, Ids());
   std::vector<RunResult> results;
   for (const std::string& id : std::views::reverse(ids)) {
-    ABX_ASSIGN_OR_RETURN(RunResult result, Load(id));
+    ABX_LET(RunResult result, Load(id));
     results.push_back(std::move(result));
     if (results.size() == limit) break;
   }
@@ -133,13 +131,13 @@ absl::StatusOr<std::vector<RunResult>> RunStore::List(size_t limit) const {
 }
 
 absl::StatusOr<RunResult> RunStore::Get(std::string_view run) const {
-  ABX_ASSIGN_OR_RETURN(const std::string id, Resolve(run));
+  ABX_LET(const std::string id, Resolve(run));
   return Load(id);
 }
 
 absl::StatusOr<RunResult> RunStore::Choose(std::string_view run) const {
   if (!IsLast(run)) return Get(run);
-  ABX_ASSIGN_OR_RETURN(std::vector<RunResult> runs, Latest());
+  ABX_LET(std::vector<RunResult> runs, Latest());
   // A shell that was open meanwhile has nothing to act on.
   const auto in_place = [](const RunResult& each) { return each.base_commit.empty(); };
   if (!std::ranges::all_of(runs, in_place)) std::erase_if(runs, in_place);
@@ -148,11 +146,11 @@ absl::StatusOr<RunResult> RunStore::Choose(std::string_view run) const {
 }
 
 absl::StatusOr<std::vector<RunResult>> RunStore::WithReplays(std::string_view run) const {
-  ABX_ASSIGN_OR_RETURN(const RunResult named, Get(run));
+  ABX_LET(const RunResult named, Get(run));
   const auto original = [](const RunResult& each) {
     return each.parent && each.parent->relation == "replays" ? each.parent->run : each.id;
   };
-  ABX_ASSIGN_OR_RETURN(std::vector<RunResult> runs, List());
+  ABX_LET(std::vector<RunResult> runs, List());
   std::erase_if(runs, [&, first = original(named)](const RunResult& each) {
     return each.id != first && original(each) != first && original(each) != named.id;
   });
@@ -161,42 +159,42 @@ absl::StatusOr<std::vector<RunResult>> RunStore::WithReplays(std::string_view ru
 }
 
 absl::StatusOr<bool> RunStore::Cancel(std::string_view run) const {
-  ABX_ASSIGN_OR_RETURN(RunResult result, Get(run));
+  ABX_LET(RunResult result, Get(run));
   if (IsLast(run)) {
-    ABX_ASSIGN_OR_RETURN(const std::vector<std::string> ids, Ids());
+    ABX_LET(const Strings ids, Ids());
     std::vector<RunResult> live;
     for (const std::string& id : ids) {
       if (!Directory(id).IsLive() || !IsOurs(id)) continue;
-      ABX_ASSIGN_OR_RETURN(live.emplace_back(), Load(id));
+      ABX_LET(live.emplace_back(), Load(id));
     }
     if (live.size() > 1) return Undecided("this project has several live runs", live);
     if (!live.empty()) result = live[0];
   }
   if (result.status != RunStatus::kRunning) return false;
   // Opened for reading too, so that a run which ends meanwhile cannot cause a SIGPIPE.
-  ABX_ASSIGN_OR_RETURN(const UniqueFd pipe,
-                       OpenFile(Directory(result.id).cancel(), O_RDWR | O_CREAT | O_NONBLOCK));
-  ABX_RETURN_IF_ERROR(WriteAll(pipe.get(), "\n", "the request to cancel"));
+  ABX_LET(const UniqueFd pipe,
+          OpenFile(Directory(result.id).cancel(), O_RDWR | O_CREAT | O_NONBLOCK));
+  ABX_TRY(WriteAll(pipe.get(), "\n", "the request to cancel"));
   return true;
 }
 
 absl::Status RunStore::Events(std::string_view run, uint64_t first,
                               const std::function<bool(const Event&)>& visit) const {
-  ABX_ASSIGN_OR_RETURN(const std::string id, Resolve(run));
+  ABX_LET(const std::string id, Resolve(run));
   return journal_.Read(id, first, visit);
 }
 
 absl::StatusOr<std::string> RunStore::LatestCheckpoint(std::string_view run) const {
-  ABX_ASSIGN_OR_RETURN(const std::string name,
-                       run.empty() || run == kMainStream ? Cat(kMainStream) : Resolve(run));
-  ABX_ASSIGN_OR_RETURN(StreamInfo stream, journal_.Stream(name));
+  ABX_LET(const std::string name,
+          run.empty() || run == kMainStream ? Cat(kMainStream) : Resolve(run));
+  ABX_LET(StreamInfo stream, journal_.Stream(name));
   return std::move(stream.checkpoint);
 }
 
 absl::Status RunStore::WhyNoPatch(const RunResult& run) const {
   if (run.base_commit.empty()) {
     std::string latest;
-    for (const std::string& id : Ids().value_or(std::vector<std::string>())) {
+    for (const std::string& id : Ids().value_or(Strings())) {
       if (Exists(Directory(id).patch()) && IsOurs(id)) latest = id;
     }
     return Unready("run ", run.id, " did not work on a copy, so it has no patch",
@@ -211,7 +209,7 @@ absl::Status RunStore::WhyNoPatch(const RunResult& run) const {
 absl::StatusOr<fs::path> RunStore::PatchToShare(const RunResult& run, bool allow_secrets) const {
   if (!run.patch) return WhyNoPatch(run);
   fs::path file = Directory(run.id).patch();
-  ABX_RETURN_IF_ERROR(CheckPatch(file, *run.patch));
+  ABX_TRY(CheckPatch(file, *run.patch));
   if (allow_secrets || !run.patch->holds_granted_secret) return file;
   return Refused("the patch of run ", run.id,
                  " holds a secret that the box was given; read it with `abx diff ", run.id,

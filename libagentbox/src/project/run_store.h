@@ -21,7 +21,7 @@ class RunStore {
 
   RunDirectory Directory(std::string_view id) const { return {state_, id}; }
   // Oldest first.
-  absl::StatusOr<std::vector<std::string>> Ids() const;
+  absl::StatusOr<Strings> Ids() const;
   // The id that `run` stands for.
   absl::StatusOr<std::string> Resolve(std::string_view run) const;
 

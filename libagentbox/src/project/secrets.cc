@@ -2,7 +2,6 @@
 
 #include "agentbox/text.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/unicode.h"
 #include "manifest/connection.h"
 #include "manifest/recipes.h"
@@ -51,7 +50,7 @@ absl::StatusOr<std::string> FetchSecret(const State& state, const std::string& n
     return value;
   }
   if (spec.from_file.empty()) {
-    ABX_ASSIGN_OR_RETURN(const fs::path file, SecretFile(state, name));
+    ABX_LET(const fs::path file, SecretFile(state, name));
     if (!Exists(file))
       return Unready("the secret ", name, " has no value; run `abx secret set ", name, '`');
     return ReadFile(file, kMaxSecretBytes);
@@ -70,11 +69,10 @@ absl::StatusOr<std::string> PostgresConnection(const Manifest& manifest, const S
   return Unready("external-pg needs a server; set federation.postgres_from in agentbox.toml");
 }
 
-std::vector<std::string> KnownSecrets(const Manifest& manifest, const State& state) {
+Strings KnownSecrets(const Manifest& manifest, const State& state) {
   std::map<std::string, SecretSpec> named = manifest.secrets;
-  for (const std::string& name : state.SecretNames().value_or(std::vector<std::string>()))
-    named.try_emplace(name);
-  std::vector<std::string> secrets;
+  for (const std::string& name : state.SecretNames().value_or(Strings())) named.try_emplace(name);
+  Strings secrets;
   for (const auto& [name, spec] : named)
     secrets.push_back(FetchSecret(state, name, spec).value_or(""));
   for (const std::string& name : {manifest.federation.token_from, manifest.api.token_from,

@@ -23,7 +23,7 @@ absl::StatusOr<std::string> RequiredSecret(const State& state, const std::string
 absl::StatusOr<std::string> FetchSecret(const State& state, const std::string& name,
                                         const SecretSpec& spec);
 // All that can be had of the stored ones, and of those that the manifest names.
-std::vector<std::string> KnownSecrets(const Manifest& manifest, const State& state);
+Strings KnownSecrets(const Manifest& manifest, const State& state);
 // The connection string for PostgreSQL.
 absl::StatusOr<std::string> PostgresConnection(const Manifest& manifest, const State& state);
 

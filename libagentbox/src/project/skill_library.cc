@@ -3,10 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <algorithm>
-
 #include "agentbox/text.h"
-#include "base/error.h"
 #include "base/trees.h"
 #include "manifest/catalogue.h"
 #include "manifest/recipes.h"
@@ -47,7 +44,7 @@ std::string FrontMatter(std::string_view text, std::string_view key) {
 absl::StatusOr<Files> FilesOf(const fs::path& folder) {
   Files files;
   size_t bytes = 0;
-  ABX_RETURN_IF_ERROR(WalkTree(
+  ABX_TRY(WalkTree(
       folder, [&](const fs::path& name, const struct stat& status) -> absl::StatusOr<bool> {
         if (name.filename() == ".git") return false;
         if (S_ISDIR(status.st_mode)) return true;
@@ -57,27 +54,27 @@ absl::StatusOr<Files> FilesOf(const fs::path& folder) {
         if (files.size() == kMaxFilesOfASkill || bytes > kMaxSkillBytes)
           return TooLarge(
               "it is over the limit of 50 files or 1 MiB; list it in tools.skill_folders instead");
-        ABX_ASSIGN_OR_RETURN(files[name], ReadFile(folder / name, kMaxSkillBytes));
+        ABX_LET(files[name], ReadFile(folder / name, kMaxSkillBytes));
         return true;
       }));
   return files;
 }
 
 absl::StatusOr<Files> Admit(const Skill& skill) {
-  ABX_RETURN_IF_ERROR(CheckSkillName(skill.name));
+  ABX_TRY(CheckSkillName(skill.name));
   if (skill.description.empty())
     return Invalid("its SKILL.md must start with front matter that has a name and a description");
-  ABX_ASSIGN_OR_RETURN(Files files, FilesOf(skill.folder));
+  ABX_LET(Files files, FilesOf(skill.folder));
   // Not every agent reads a byte-order mark or carriage returns.
   files["SKILL.md"] = ReplaceAll(skill.text, "\r\n", "\n");
   return files;
 }
 
 absl::Status Install(const fs::path& folder, const Files& files) {
-  ABX_ASSIGN_OR_RETURN(const ScratchDirectory staging, ScratchDirectory::In(folder.parent_path()));
+  ABX_LET(const ScratchDirectory staging, ScratchDirectory::In(folder.parent_path()));
   for (const auto& [name, contents] : files) {
-    ABX_RETURN_IF_ERROR(MakePrivateDirectories((staging.path() / name).parent_path()));
-    ABX_RETURN_IF_ERROR(CreateFile(staging.path() / name, contents, 0600));
+    ABX_TRY(MakePrivateDirectories((staging.path() / name).parent_path()));
+    ABX_TRY(CreateFile(staging.path() / name, contents, 0600));
   }
   return staging.Replace(folder);
 }
@@ -110,10 +107,10 @@ Skill SkillOf(const Json& capability) {
 }
 
 absl::StatusOr<std::vector<Skill>> SkillsIn(const fs::path& folder, std::string_view source) {
-  ABX_ASSIGN_OR_RETURN(const fs::path real, RealPath(folder));
+  ABX_LET(const fs::path real, RealPath(folder));
   std::vector<fs::path> folders = {real};
   if (!Exists(real / "SKILL.md")) {
-    ABX_ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(AT_FDCWD, real));
+    ABX_LET(const Strings names, ListDirectory(AT_FDCWD, real));
     for (const std::string& name : names) {
       if (!name.starts_with('.')) folders.push_back(real / name);
     }
@@ -123,7 +120,7 @@ absl::StatusOr<std::vector<Skill>> SkillsIn(const fs::path& folder, std::string_
     const fs::path file = each / "SKILL.md";
     std::error_code ignored;
     if (!fs::is_regular_file(file, ignored) || !IsWithin(ResolveExisting(file), real)) continue;
-    ABX_ASSIGN_OR_RETURN(const std::string text, ReadTextFile(file, kMaxSkillTextBytes));
+    ABX_LET(const std::string text, ReadTextFile(file, kMaxSkillTextBytes));
     const std::string name = FrontMatter(text, "name");
     skills.push_back({name.empty() ? each.filename().native() : name,
                       FrontMatter(text, "description"), Cat(source), each, text});
@@ -134,16 +131,16 @@ absl::StatusOr<std::vector<Skill>> SkillsIn(const fs::path& folder, std::string_
 absl::StatusOr<Files> AddedSkillFiles(const State& state) {
   Files all;
   if (!Exists(LibraryOf(state))) return all;
-  ABX_ASSIGN_OR_RETURN(const std::vector<Skill> skills, SkillsIn(LibraryOf(state), "added"));
+  ABX_LET(const std::vector<Skill> skills, SkillsIn(LibraryOf(state), "added"));
   for (const Skill& skill : skills) {
-    ABX_ASSIGN_OR_RETURN(Files files, FilesOf(skill.folder));
+    ABX_LET(Files files, FilesOf(skill.folder));
     for (auto& [name, contents] : files) all[skill.folder.filename() / name] = std::move(contents);
   }
   return all;
 }
 
 absl::StatusOr<std::vector<Skill>> ListSkills(const Project& project, const State& state) {
-  ABX_RETURN_IF_ERROR(project.status());
+  ABX_TRY(project.status());
   std::vector<Skill> skills;
   for (const Json& capability : CapabilitiesOf(project.manifest))
     skills.push_back(SkillOf(capability));
@@ -153,8 +150,8 @@ absl::StatusOr<std::vector<Skill>> ListSkills(const Project& project, const Stat
   folders.emplace_back(project.root / ".agents/skills", "project");
   for (const auto& [folder, source] : folders) {
     if (!Exists(folder)) continue;
-    ABX_ASSIGN_OR_RETURN(const std::vector<Skill> found, SkillsIn(folder, source));
-    skills.insert(skills.end(), found.begin(), found.end());
+    ABX_LET(const std::vector<Skill> found, SkillsIn(folder, source));
+    Extend(skills, found);
   }
   return skills;
 }
@@ -164,23 +161,23 @@ absl::StatusOr<std::vector<Skill>> AddSkills(const Project& project, const State
   const fs::path promoted = project.root / ".agents/skills" / source;
   fs::path folder = Exists(source) || !Exists(promoted) ? source : promoted;
   if (folder.filename() == "SKILL.md") folder = "." / folder.parent_path();
-  ABX_ASSIGN_OR_RETURN(std::vector<Skill> skills, SkillsIn(folder, "added"));
+  ABX_LET(std::vector<Skill> skills, SkillsIn(folder, "added"));
   if (skills.empty()) return NotFound("there is no SKILL.md in ", folder, " or in its folders");
-  ABX_ASSIGN_OR_RETURN(Files total, AddedSkillFiles(state));
+  ABX_LET(Files total, AddedSkillFiles(state));
   std::vector<Files> admitted;
   for (const Skill& skill : skills) {
     absl::StatusOr<Files> files = Admit(skill);
-    ABX_RETURN_IF_ERROR(Explain(skill.folder.native(), files.status()));
+    ABX_TRY(Explain(skill.folder.native(), files.status()));
     for (const auto& entry : *files) total[Cat(skill.name, '/', entry.first)];
     admitted.push_back(*std::move(files));
   }
   if (total.size() > kMaxAddedFiles)
     return TooLarge("added skills would be over the limit of 300 files; use tools.skill_folders");
-  ABX_RETURN_IF_ERROR(state.Create());
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(LibraryOf(state)));
+  ABX_TRY(state.Create());
+  ABX_TRY(MakePrivateDirectories(LibraryOf(state)));
   for (size_t i = 0; i < skills.size(); ++i) {
     skills[i].folder = LibraryOf(state) / skills[i].name;
-    ABX_RETURN_IF_ERROR(Install(skills[i].folder, admitted[i]));
+    ABX_TRY(Install(skills[i].folder, admitted[i]));
   }
   return skills;
 }

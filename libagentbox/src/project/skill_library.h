@@ -1,10 +1,5 @@
 #pragma once
 
-#include <map>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "agentbox/skills.h"
 #include "base/files.h"
 #include "base/json.h"

@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "project/secrets.h"
 #include "project/state_journal.h"
 
@@ -12,8 +11,8 @@ namespace {
 
 constexpr std::string_view kFormat = "agentbox-state 1";
 
-std::vector<std::string> Names(const fs::path& directory) {
-  std::vector<std::string> names = NamesIn(directory);
+Strings Names(const fs::path& directory) {
+  Strings names = NamesIn(directory);
   std::erase_if(names, [](const std::string& name) {
     return name.starts_with(".abx-") || name == "lost+found";
   });
@@ -30,7 +29,7 @@ absl::StatusOr<State> State::Locate(const fs::path& directory) {
   // The format file comes first, so listing before looking for it is safe against a racing Create.
   const bool occupied = !Exists(real / "format") && !Names(real).empty();
   if (Exists(real / "format")) {
-    ABX_ASSIGN_OR_RETURN(const std::string format, ReadFile(real / "format", 256));
+    ABX_LET(const std::string format, ReadFile(real / "format", 256));
     if (Trim(format) != kFormat) {
       return Unready(real, " has the format '", Trim(format), "', and this release reads only '",
                      kFormat, "'; upgrade agentbox");
@@ -42,7 +41,7 @@ absl::StatusOr<State> State::Locate(const fs::path& directory) {
 }
 
 absl::Status State::Create() const {
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory_));
+  ABX_TRY(MakePrivateDirectories(directory_));
   struct stat status{};
   if (stat(directory_.c_str(), &status) != 0) return Errno("use ", directory_);
   if (status.st_uid != geteuid()) {
@@ -63,29 +62,29 @@ absl::StatusOr<Identity> State::LoadIdentity() const {
   if (const char* secret = std::getenv("AGENTBOX_KEY")) {
     // An empty value is most likely a CI secret that was not passed on; a new key would hide that.
     absl::StatusOr<Identity> identity = Identity::FromSecret(secret);
-    ABX_RETURN_IF_ERROR(Explain("AGENTBOX_KEY", identity.status()));
+    ABX_TRY(Explain("AGENTBOX_KEY", identity.status()));
     return identity;
   }
   if (const std::string file = GetEnv("AGENTBOX_KEY_FILE"); !file.empty())
     return Identity::Load(file);
-  if (!IsReadOnly(*this) || !Exists(directory_ / "key")) ABX_RETURN_IF_ERROR(Create());
+  if (!IsReadOnly(*this) || !Exists(directory_ / "key")) ABX_TRY(Create());
   return Identity::LoadOrCreate(directory_ / "key");
 }
 
 absl::Status State::ImportIdentity(const Identity& identity, bool replace) const {
-  ABX_RETURN_IF_ERROR(Create());
+  ABX_TRY(Create());
   const fs::path file = directory_ / "key";
   if (!Exists(file)) return identity.Save(file);
-  ABX_ASSIGN_OR_RETURN(const Identity current, Identity::Load(file));
+  ABX_LET(const Identity current, Identity::Load(file));
   if (current.public_key() == identity.public_key()) return absl::OkStatus();
   if (!replace) {
     return absl::AlreadyExistsError(
         Cat("there is a key already, ", current.did(), "; replace it with --replace"));
   }
   const fs::path kept = directory_ / Cat("key-", current.public_key().hex());
-  if (!Exists(kept)) ABX_RETURN_IF_ERROR(current.Save(kept));
+  if (!Exists(kept)) ABX_TRY(current.Save(kept));
   const fs::path incoming = directory_ / Cat("key-", identity.public_key().hex());
-  if (!Exists(incoming)) ABX_RETURN_IF_ERROR(identity.Save(incoming));
+  if (!Exists(incoming)) ABX_TRY(identity.Save(incoming));
   return rename(incoming.c_str(), file.c_str()) == 0 ? absl::OkStatus() : Errno("replace ", file);
 }
 
@@ -101,24 +100,22 @@ std::vector<Identity> State::KnownIdentities() const {
 }
 
 absl::Status State::SetSecret(std::string_view name, std::string_view value) const {
-  ABX_ASSIGN_OR_RETURN(const fs::path file, SecretFile(*this, name));
+  ABX_LET(const fs::path file, SecretFile(*this, name));
   if (value.empty()) return Invalid("the value is empty, so nothing was stored");
   if (value.size() > kMaxSecretBytes)
     return TooLarge("a secret is larger than the limit of 64 KiB");
-  ABX_RETURN_IF_ERROR(Create());
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(file.parent_path()));
+  ABX_TRY(Create());
+  ABX_TRY(MakePrivateDirectories(file.parent_path()));
   return ReplaceFile(file, value, 0600);
 }
 
 absl::Status State::RemoveSecret(std::string_view name) const {
-  ABX_ASSIGN_OR_RETURN(const fs::path file, SecretFile(*this, name));
+  ABX_LET(const fs::path file, SecretFile(*this, name));
   if (!Exists(file)) return NotFound("there is no secret ", name, "; `abx secret list` shows them");
-  ABX_RETURN_IF_ERROR(Create());
+  ABX_TRY(Create());
   return RemoveTree(file);
 }
 
-absl::StatusOr<std::vector<std::string>> State::SecretNames() const {
-  return Names(directory_ / "secrets");
-}
+absl::StatusOr<Strings> State::SecretNames() const { return Names(directory_ / "secrets"); }
 
 }  // namespace agentbox

@@ -1,8 +1,5 @@
 #include "project/state_journal.h"
 
-#include <algorithm>
-
-#include "base/error.h"
 #include "journal/journal_impl.h"
 #include "project/run_directory.h"
 
@@ -27,11 +24,11 @@ bool IsReadOnly(const State& state) {
 
 absl::Status CheckNothingLost(const State& state, const Journal& journal) {
   const fs::path head = HeadFileOf(state);
-  ABX_RETURN_IF_ERROR(HeadFile::Check(head, JournalAccess::Of(journal).database()));
+  ABX_TRY(HeadFile::Check(head, JournalAccess::Of(journal).database()));
   const auto is_empty = [&] { return absl::IsNotFound(journal.Stream(kMainStream).status()); };
   if (!is_empty()) return absl::OkStatus();
   const fs::path runs = state.directory() / "runs";
-  const std::vector<std::string> ids = NamesIn(runs);
+  const Strings ids = NamesIn(runs);
   // A folder is made just before its run's first event, so a bare one counts only where there is no
   // head file to ask, as in a backup.
   const auto was_recorded = [&](const std::string& id) {
@@ -44,13 +41,13 @@ absl::Status CheckNothingLost(const State& state, const Journal& journal) {
 }
 
 absl::StatusOr<Journal> OpenJournalOf(const State& state, const std::optional<Identity>& identity) {
-  if (!IsReadOnly(state)) ABX_RETURN_IF_ERROR(state.Create());
-  ABX_ASSIGN_OR_RETURN(const Identity key, identity ? *identity : KeyToOpenWith(state));
-  ABX_ASSIGN_OR_RETURN(Journal journal, JournalAccess::Open(state.directory() / "journal", key));
-  ABX_RETURN_IF_ERROR(CheckNothingLost(state, journal));
+  if (!IsReadOnly(state)) ABX_TRY(state.Create());
+  ABX_LET(const Identity key, identity ? *identity : KeyToOpenWith(state));
+  ABX_LET(Journal journal, JournalAccess::Open(state.directory() / "journal", key));
+  ABX_TRY(CheckNothingLost(state, journal));
   Journal::Impl& impl = JournalAccess::Of(journal);
   if (IsReadOnly(state) || impl.database().read_only()) return journal;
-  ABX_ASSIGN_OR_RETURN(HeadFile head, HeadFile::Open(HeadFileOf(state), impl.database()));
+  ABX_LET(HeadFile head, HeadFile::Open(HeadFileOf(state), impl.database()));
   impl.committer().KeepHeadIn(std::move(head));
   return journal;
 }

@@ -4,6 +4,7 @@
 
 #include "agentbox/journal.h"
 #include "agentbox/state.h"
+#include "base/common.h"
 
 namespace agentbox {
 

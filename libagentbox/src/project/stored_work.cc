@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/trees.h"
 #include "box/supervisor.h"
 #include "project/secrets.h"
@@ -12,17 +11,16 @@
 namespace agentbox {
 namespace {
 
-absl::Status RunUnrecorded(const State& state, const fs::path& workspace,
-                           std::vector<std::string> argv, const fs::path& home) {
-  ABX_ASSIGN_OR_RETURN(
-      const Box box,
-      BoxAccess::Start(
-          {.argv = std::move(argv),
-           .programs = {"git"},
-           .workspace = workspace,
-           .home = home,
-           .limits = {.output = size_t{16} << 20, .timeout = absl::Minutes(5)}},
-          {.own_workspace = true, .own_home = true, .private_paths = PrivatePaths(state)}, {}));
+absl::Status RunUnrecorded(const State& state, const fs::path& workspace, Strings argv,
+                           const fs::path& home) {
+  ABX_LET(const Box box,
+          BoxAccess::Start(
+              {.argv = std::move(argv),
+               .programs = {"git"},
+               .workspace = workspace,
+               .home = home,
+               .limits = {.output = size_t{16} << 20, .timeout = absl::Minutes(5)}},
+              {.own_workspace = true, .own_home = true, .private_paths = PrivatePaths(state)}, {}));
   return box.Wait().status();
 }
 
@@ -50,36 +48,35 @@ absl::StatusOr<Outset> OutsetAfterwards(const RunDirectory& directory, const Mod
                                         const std::string& base) {
   const fs::path file = directory.outset();
   if (Exists(file)) {
-    ABX_ASSIGN_OR_RETURN(Outset outset, Outset::Load(file));
+    ABX_LET(Outset outset, Outset::Load(file));
     if (const fs::path given = directory.given(); Exists(given))
-      ABX_RETURN_IF_ERROR(PatchedTree(modules, base, given, "").status());
+      ABX_TRY(PatchedTree(modules, base, given, "").status());
     return outset;
   }
   // A run of release 0.1 left no stamps, so every file has to be read.
   Outset outset{.tree = base};
-  ABX_ASSIGN_OR_RETURN(const TreeEntries files, ListTree(modules.git(), base));
+  ABX_LET(const TreeEntries files, ListTree(modules.git(), base));
   for (const auto& [name, entry] : files) outset.stamps[name] = {.directory = entry.is_submodule()};
-  ABX_ASSIGN_OR_RETURN(outset.histories[""], CopiedHistory::Choose(modules, 0, {}));
+  ABX_LET(outset.histories[""], CopiedHistory::Choose(modules, 0, {}));
   return outset;
 }
 
 absl::Status Recover(const ProjectStore& store, const RunDirectory& directory, RunResult& run) {
   absl::StatusOr<Repository> source = Repository::Open(store.project->root, run.base_commit);
   if (!source.ok()) source = Repository::Open(run.project, run.base_commit);
-  ABX_RETURN_IF_ERROR(source.status());
-  ABX_ASSIGN_OR_RETURN(const Redactor redactor, RedactorAfterwards(store, run));
+  ABX_TRY(source.status());
+  ABX_LET(const Redactor redactor, RedactorAfterwards(store, run));
   // After a power cut, the store that the run had may not be whole.
-  ABX_ASSIGN_OR_RETURN(const ScratchDirectory scratch, ScratchDirectory::In(directory.path()));
-  ABX_ASSIGN_OR_RETURN(const Modules modules, Modules::Open(*source, scratch.path()));
+  ABX_LET(const ScratchDirectory scratch, ScratchDirectory::In(directory.path()));
+  ABX_LET(const Modules modules, Modules::Open(*source, scratch.path()));
   std::string base = modules.base();
   if (const fs::path snapshot = directory.snapshot(); Exists(snapshot)) {
-    ABX_ASSIGN_OR_RETURN(base, PatchedTree(modules, base, snapshot, ""));
+    ABX_LET(base, PatchedTree(modules, base, snapshot, ""));
     if (!run.snapshot && base != modules.base()) {
-      ABX_ASSIGN_OR_RETURN(run.snapshot,
-                           TakePatch(modules, modules.base(), base, redactor, snapshot));
+      ABX_LET(run.snapshot, TakePatch(modules, modules.base(), base, redactor, snapshot));
     }
   }
-  ABX_ASSIGN_OR_RETURN(const Outset outset, OutsetAfterwards(directory, modules, base));
+  ABX_LET(const Outset outset, OutsetAfterwards(directory, modules, base));
   return SaveWork(store.state, directory, modules, base, outset, redactor,
                   /*workspace_stays=*/false, run)
       .status();
@@ -92,22 +89,21 @@ absl::StatusOr<SavedWork> SaveWork(const State& state, const RunDirectory& direc
                                    const Outset& outset, const Redactor& redactor,
                                    bool workspace_stays, RunResult& result) {
   const WorkPlaces places{directory.workspace(), directory.kept(), workspace_stays};
-  ABX_ASSIGN_OR_RETURN(
-      const TakenWork work,
-      TakeWork(modules, outset, places,
-               std::bind_front(RunUnrecorded, std::cref(state), places.workspace)));
+  ABX_LET(const TakenWork work,
+          TakeWork(modules, outset, places,
+                   std::bind_front(RunUnrecorded, std::cref(state), places.workspace)));
   RunResult saved{.snapshot = result.snapshot, .warnings = result.warnings, .kept = work.kept};
-  saved.warnings.insert(saved.warnings.end(), work.warnings.begin(), work.warnings.end());
-  ABX_ASSIGN_OR_RETURN(const PatchSummary patch,
-                       TakePatch(modules, base, work.tree, redactor, directory.patch()));
+  Extend(saved.warnings, work.warnings);
+  ABX_LET(const PatchSummary patch,
+          TakePatch(modules, base, work.tree, redactor, directory.patch()));
   saved.patch = patch;
   // The patch has these too, and a secret is best kept in as few places as can be.
   for (const PatchFinding& finding : patch.findings) {
     if (finding.rule == "granted" && IsFileBeneath(places.kept / "files", finding.path))
       unlink((places.kept / "files" / finding.path).c_str());
   }
-  ABX_ASSIGN_OR_RETURN(const RedactedJson summary, StoredSummary::Redact(redactor, saved));
-  ABX_RETURN_IF_ERROR(ReplaceFile(directory.unrecorded(), summary.json(), 0600));
+  ABX_LET(const RedactedJson summary, StoredSummary::Redact(redactor, saved));
+  ABX_TRY(ReplaceFile(directory.unrecorded(), summary.json(), 0600));
   result.patch = saved.patch;
   result.kept = saved.kept;
   return SavedWork{work.tree, work.warnings};
@@ -139,10 +135,10 @@ absl::StatusOr<RunResult> WithWork(const ProjectStore& store, RunResult run) {
   const std::string failing = Cat("run ", run.id, " was interrupted, and its files in ",
                                   directory.workspace(), " cannot be made a patch");
   const absl::StatusOr<UniqueFd> lock = LockFile(directory.path() / "recovering");
-  ABX_RETURN_IF_ERROR(Explain(failing, lock.status()));
+  ABX_TRY(Explain(failing, lock.status()));
   if (!Exists(directory.unrecorded())) {
     RunResult saved = run;
-    ABX_RETURN_IF_ERROR(Explain(failing, Recover(store, directory, saved)));
+    ABX_TRY(Explain(failing, Recover(store, directory, saved)));
     RemoveTree(directory.scratch()).IgnoreError();
   }
   AddUnrecordedWork(directory, run);
@@ -150,7 +146,7 @@ absl::StatusOr<RunResult> WithWork(const ProjectStore& store, RunResult run) {
 }
 
 absl::StatusOr<RunResult> ChooseRunWithWork(const ProjectStore& store, std::string_view run) {
-  ABX_ASSIGN_OR_RETURN(RunResult result, store.runs.Choose(run));
+  ABX_LET(RunResult result, store.runs.Choose(run));
   return WithWork(store, std::move(result));
 }
 

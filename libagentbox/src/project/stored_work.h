@@ -10,7 +10,7 @@ namespace agentbox {
 
 struct SavedWork {
   std::string tree;  // The flat tree that the patch gives.
-  std::vector<std::string> warnings;
+  Strings warnings;
 };
 
 // Reads back the workspace of the run in `directory`, stores its patch against the flat tree `base`
@@ -36,13 +36,12 @@ absl::StatusOr<RunResult> ChooseRunWithWork(const ProjectStore& store, std::stri
 void KeepOnlyUnsavedWork(const RunDirectory& directory);
 
 // As Runs::Apply, or with `markers` as Runs::ApplyWithMarkers.
-absl::StatusOr<std::vector<std::string>> MergeRun(const ProjectStore& store, std::string_view name,
-                                                  bool allow_secrets, bool markers);
+absl::StatusOr<Strings> MergeRun(const ProjectStore& store, std::string_view name,
+                                 bool allow_secrets, bool markers);
 // As Runs::Commit and Runs::Checkout.
 absl::StatusOr<std::string> CommitRun(const ProjectStore& store, std::string_view run,
                                       const std::string& branch, bool allow_secrets);
-absl::StatusOr<std::vector<std::string>> CheckOutRun(const ProjectStore& store,
-                                                     std::string_view run,
-                                                     const fs::path& directory);
+absl::StatusOr<Strings> CheckOutRun(const ProjectStore& store, std::string_view run,
+                                    const fs::path& directory);
 
 }  // namespace agentbox

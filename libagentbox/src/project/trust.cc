@@ -6,13 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <set>
 
 #include "agentbox/text.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/unicode.h"
 #include "box/layout.h"
 #include "manifest/authoring.h"
@@ -24,26 +22,26 @@ namespace {
 
 fs::path TrustFile(const State& state, const Project& project) {
   const std::string place = Cat(project.root, '\0', project.file);
-  return state.directory() / "trust" / ToHex(AsBytes(Sha256::Of(place)));
+  return state.directory() / "trust" / Sha256Hex(place);
 }
 
 // Trusts the project as it now is, unless it asks for more than `agreed`. A box that is running
 // there could have changed the file since it was written.
 absl::StatusOr<Project> TrustWithin(const State& state, const Project& before, const fs::path& file,
-                                    std::vector<std::string> agreed) {
-  ABX_ASSIGN_OR_RETURN(Project after, Project::Load(before.directory, file));
+                                    Strings agreed) {
+  ABX_LET(Project after, Project::Load(before.directory, file));
   std::ranges::sort(agreed);
   if (after.status().ok() && std::ranges::includes(agreed, after.grants))
-    ABX_RETURN_IF_ERROR(state.Trust(after));
+    ABX_TRY(state.Trust(after));
   return after;
 }
 
 // Tells the boxes that are running in the project that the file is the user's. Call it before
 // making the file, so that they guard it from the start.
 absl::Status Adopt(const State& state, const fs::path& file) {
-  ABX_RETURN_IF_ERROR(state.Create());
+  ABX_TRY(state.Create());
   const fs::path note = AdoptionNote(state.directory(), file);
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(note.parent_path()));
+  ABX_TRY(MakePrivateDirectories(note.parent_path()));
   return WriteScratchFile(note, "\n");
 }
 
@@ -53,7 +51,7 @@ absl::Status WriteInPlace(const UniqueFd& fd, const fs::path& file, std::string_
   const auto size = static_cast<off_t>(text.size());
   if (size > 0 && fallocate(fd.get(), FALLOC_FL_KEEP_SIZE, 0, size) != 0 && errno != EOPNOTSUPP)
     return Errno("write ", file);
-  ABX_RETURN_IF_ERROR(WriteAll(fd.get(), text, file.native()));
+  ABX_TRY(WriteAll(fd.get(), text, file.native()));
   if (ftruncate(fd.get(), size) != 0 || fsync(fd.get()) != 0) return Errno("write ", file);
   return absl::OkStatus();
 }
@@ -64,7 +62,7 @@ absl::Status Rewrite(const State& state, const Project& project, const fs::path&
   if (IsWithin(file, project.root) && !IsWithin(real, project.root)) {
     return Refused(file, " is a link to a file outside the project; edit ", real, " by hand");
   }
-  ABX_RETURN_IF_ERROR(Adopt(state, file));
+  ABX_TRY(Adopt(state, file));
   struct stat status{};
   if (stat(real.c_str(), &status) != 0) return ReplaceFile(real, text, 0666);
   const absl::StatusOr<UniqueFd> fd = OpenFile(real, O_WRONLY | O_NOFOLLOW | O_NONBLOCK);
@@ -74,7 +72,7 @@ absl::Status Rewrite(const State& state, const Project& project, const fs::path&
 }
 
 // Nothing unless `file` is just what AllowHosts writes where there was no manifest.
-std::optional<std::vector<std::string>> HostsAloneIn(const fs::path& file) {
+std::optional<Strings> HostsAloneIn(const fs::path& file) {
   constexpr size_t kMaxBytes = 8192;
   const std::string text = ReadFile(file, kMaxBytes).value_or("");
   Manifest manifest;
@@ -94,12 +92,12 @@ bool State::IsTrusted(const Project& project) const {
 }
 
 absl::Status State::Trust(const Project& project) const {
-  ABX_RETURN_IF_ERROR(project.status());
+  ABX_TRY(project.status());
   if (project.file.empty()) return absl::OkStatus();
-  ABX_RETURN_IF_ERROR(Adopt(*this, project.file));
+  ABX_TRY(Adopt(*this, project.file));
   if (project.digest.empty()) return absl::OkStatus();
   const fs::path file = TrustFile(*this, project);
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(file.parent_path()));
+  ABX_TRY(MakePrivateDirectories(file.parent_path()));
   return ReplaceFile(file, project.digest, 0600);
 }
 
@@ -110,28 +108,25 @@ absl::Status State::Distrust(const Project& project) const {
 absl::StatusOr<Project> State::InitProject(const Project& project) const {
   const fs::path file = project.file.empty() ? project.root / "agentbox.toml" : project.file;
   const bool exists = Exists(file);
-  const std::optional<std::vector<std::string>> hosts =
-      exists ? HostsAloneIn(file) : std::vector<std::string>();
+  const std::optional<Strings> hosts = exists ? HostsAloneIn(file) : Strings();
   if (!hosts)
     return absl::AlreadyExistsError(Cat(file, " exists already; `abx check` shows what it does"));
-  ABX_ASSIGN_OR_RETURN(Starter starter, StarterManifest(project.root));
+  ABX_LET(Starter starter, StarterManifest(project.root));
   for (const std::string& host : *hosts) {
-    ABX_ASSIGN_OR_RETURN(starter.text, WithAllowedHost(starter.text, host));
+    ABX_LET(starter.text, WithAllowedHost(starter.text, host));
   }
-  if (IsTrusted(project))
-    starter.grants.insert(starter.grants.end(), project.grants.begin(), project.grants.end());
-  ABX_RETURN_IF_ERROR(Adopt(*this, file));
-  ABX_RETURN_IF_ERROR(exists ? Rewrite(*this, project, file, starter.text)
-                             : CreateFile(file, starter.text, 0666));
+  if (IsTrusted(project)) Extend(starter.grants, project.grants);
+  ABX_TRY(Adopt(*this, file));
+  ABX_TRY(exists ? Rewrite(*this, project, file, starter.text)
+                 : CreateFile(file, starter.text, 0666));
   return TrustWithin(*this, project, file, starter.grants);
 }
 
-absl::StatusOr<Project> State::AllowHosts(const Project& project,
-                                          const std::vector<std::string>& patterns) const {
-  ABX_RETURN_IF_ERROR(project.status());
+absl::StatusOr<Project> State::AllowHosts(const Project& project, const Strings& patterns) const {
+  ABX_TRY(project.status());
   const fs::path file = project.file.empty() ? project.root / "agentbox.toml" : project.file;
-  ABX_ASSIGN_OR_RETURN(const std::string before,
-                       Exists(file) ? ReadFile(file, Manifest::kMaxBytes) : std::string());
+  ABX_LET(const std::string before,
+          Exists(file) ? ReadFile(file, Manifest::kMaxBytes) : std::string());
 
   std::set<std::string> present;
   for (const std::string& entry : project.manifest.egress.allow) {
@@ -139,10 +134,9 @@ absl::StatusOr<Project> State::AllowHosts(const Project& project,
       present.insert(parsed->ToString());
   }
   std::string text = before;
-  std::vector<std::string> agreed =
-      IsTrusted(project) ? project.grants : std::vector<std::string>();
+  Strings agreed = IsTrusted(project) ? project.grants : Strings();
   for (const std::string& pattern : patterns) {
-    ABX_ASSIGN_OR_RETURN(const HostPattern parsed, HostPattern::Parse(pattern));
+    ABX_LET(const HostPattern parsed, HostPattern::Parse(pattern));
     if (parsed.ToString() == "localhost" || parsed.ToString().starts_with("localhost:")) {
       return Invalid(
           "a box has a localhost of its own; to reach the host's, set egress.forward = [PORT] in "
@@ -150,30 +144,30 @@ absl::StatusOr<Project> State::AllowHosts(const Project& project,
     }
     agreed.push_back("egress.allow += " + QuoteJson(parsed.ToString()));
     if (!present.insert(parsed.ToString()).second) continue;
-    ABX_ASSIGN_OR_RETURN(text, WithAllowedHost(text, parsed.ToString()));
+    ABX_LET(text, WithAllowedHost(text, parsed.ToString()));
   }
-  if (text != before) ABX_RETURN_IF_ERROR(Rewrite(*this, project, file, text));
+  if (text != before) ABX_TRY(Rewrite(*this, project, file, text));
   return Exists(file) ? TrustWithin(*this, project, file, std::move(agreed)) : project;
 }
 
 absl::StatusOr<Project> State::SaveEdit(const Project& project, const ManifestEdit& edit) const {
-  ABX_RETURN_IF_ERROR(ErrorsIn(edit.findings));
-  ABX_ASSIGN_OR_RETURN(const ManifestEdit now, project.PlanEdit({}));
+  ABX_TRY(ErrorsIn(edit.findings));
+  ABX_LET(const ManifestEdit now, project.PlanEdit({}));
   if (now.digest != edit.digest)
     return absl::AbortedError(Cat(edit.file, " has changed meanwhile; start again"));
-  ABX_ASSIGN_OR_RETURN(const Project before, Project::Load(project.directory, project.file));
+  ABX_LET(const Project before, Project::Load(project.directory, project.file));
   Manifest scratch = UsersManifest();
-  std::vector<std::string> agreed = ApplyLayer(DecodeText(edit.text), edit.file, scratch).grants;
+  Strings agreed = ApplyLayer(DecodeText(edit.text), edit.file, scratch).grants;
   if (!IsTrusted(before))
     std::erase_if(agreed,
                   [&before](const std::string& grant) { return Has(before.grants, grant); });
-  ABX_RETURN_IF_ERROR(Rewrite(*this, project, edit.file, edit.text));
+  ABX_TRY(Rewrite(*this, project, edit.file, edit.text));
   return TrustWithin(*this, project, edit.file, std::move(agreed));
 }
 
 absl::Status ProjectHandle::CheckReady() const {
   const Project& project = *project_;
-  ABX_RETURN_IF_ERROR(project.status());
+  ABX_TRY(project.status());
   if (accepted_digest_ == project.digest || state_.IsTrusted(project)) return absl::OkStatus();
   return Refused(project.file, " asks for what only you can grant:\n  ",
                  Join(project.grants, "\n  "),

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <memory>
-
 #include "agentbox/state.h"
+#include "base/common.h"
 
 namespace agentbox {
 

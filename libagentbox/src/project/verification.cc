@@ -1,7 +1,5 @@
 #include "project/verification.h"
 
-#include <algorithm>
-#include <map>
 #include <set>
 
 #include "credential/mandate.h"
@@ -60,7 +58,7 @@ absl::StatusOr<std::vector<PublicKey>> SignersWith(const State& state, const Jou
                                                    std::string_view signer) {
   std::vector<PublicKey> signers = ExpectedSigners(state, journal);
   if (signer.empty()) return signers;
-  ABX_ASSIGN_OR_RETURN(const PublicKey key, PublicKey::Parse(signer));
+  ABX_LET(const PublicKey key, PublicKey::Parse(signer));
   signers.push_back(key);
   return signers;
 }
@@ -72,9 +70,9 @@ absl::StatusOr<Verification> VerifyStream(const Journal& journal, const std::str
   absl::StatusOr<Verification> result = journal.Verify(name, signers);
   if (absl::IsNotFound(result.status()))
     result = Altered("the journal lists it, but it has been removed");
-  ABX_RETURN_IF_ERROR(result.status());
+  ABX_TRY(result.status());
   if (result->verdict == Verdict::kAltered) return Settle(*std::move(result), name);
-  ABX_ASSIGN_OR_RETURN(const StreamInfo stream, journal.Stream(name));
+  ABX_LET(const StreamInfo stream, journal.Stream(name));
   if (stream.pruned && !listing.pruned)
     result = Altered("its events are gone, but no pruning was signed");
   if (!listing.summary_sha256.empty()) {
@@ -91,8 +89,7 @@ absl::StatusOr<Verification> VerifyStream(const Journal& journal, const std::str
 absl::StatusOr<bool> IsRevoked(const Journal& journal, const Credential& credential) {
   // Only one of ours can have been revoked here, and its id is short.
   if (credential.id().size() > 256) return false;
-  ABX_ASSIGN_OR_RETURN(const auto events,
-                       JournalAccess::Of(journal).Named(JournalName(credential)));
+  ABX_LET(const auto events, JournalAccess::Of(journal).Named(JournalName(credential)));
   return std::ranges::any_of(
       events, [](const auto& entry) { return entry.second.kind == CredentialRevoked::kKind; });
 }
@@ -110,8 +107,8 @@ std::vector<PublicKey> ExpectedSigners(const State& state, const Journal& journa
 
 absl::StatusOr<Verification> VerifySince(const State& state, const Journal& journal,
                                          std::string_view checkpoint, std::string_view signer) {
-  ABX_ASSIGN_OR_RETURN(const std::vector<PublicKey> signers, SignersWith(state, journal, signer));
-  ABX_ASSIGN_OR_RETURN(const Verification result, journal.VerifySince(checkpoint, signers));
+  ABX_LET(const std::vector<PublicKey> signers, SignersWith(state, journal, signer));
+  ABX_LET(const Verification result, journal.VerifySince(checkpoint, signers));
   return Settle(result, result.stream);
 }
 
@@ -119,14 +116,14 @@ absl::StatusOr<std::vector<Verification>> VerifyRecord(const RunStore& runs, con
                                                        const Journal& journal,
                                                        std::string_view only,
                                                        std::string_view signer) {
-  ABX_ASSIGN_OR_RETURN(const std::vector<PublicKey> signers, SignersWith(state, journal, signer));
-  ABX_RETURN_IF_ERROR(CheckNothingLost(state, journal));
+  ABX_LET(const std::vector<PublicKey> signers, SignersWith(state, journal, signer));
+  ABX_TRY(CheckNothingLost(state, journal));
   // Read before the streams, so that a run which starts meanwhile does not seem to be missing.
-  ABX_ASSIGN_OR_RETURN(const auto listed, ListedRuns(journal));
-  std::vector<std::string> names;
+  ABX_LET(const auto listed, ListedRuns(journal));
+  Strings names;
   if (only.empty()) {
-    ABX_ASSIGN_OR_RETURN(const std::vector<StreamInfo> streams, journal.Streams());
-    ABX_ASSIGN_OR_RETURN(const std::vector<std::string> ids, runs.Ids());
+    ABX_LET(const std::vector<StreamInfo> streams, journal.Streams());
+    ABX_LET(const Strings ids, runs.Ids());
     std::set<std::string> seen;
     for (const StreamInfo& stream : streams) names.push_back(*seen.insert(stream.name).first);
     for (const auto& entry : listed) {
@@ -137,14 +134,13 @@ absl::StatusOr<std::vector<Verification>> VerifyRecord(const RunStore& runs, con
   } else {
     // The main stream still lists a run that was removed.
     const bool known = only == kMainStream || listed.contains(Cat(only));
-    ABX_ASSIGN_OR_RETURN(names.emplace_back(), known ? Cat(only) : runs.Resolve(only));
+    ABX_LET(names.emplace_back(), known ? Cat(only) : runs.Resolve(only));
   }
   std::vector<Verification> results;
   for (const std::string& name : names) {
     const auto entry = listed.find(name);
-    ABX_ASSIGN_OR_RETURN(
-        Verification result,
-        VerifyStream(journal, name, signers, entry == listed.end() ? Listing() : entry->second));
+    ABX_LET(Verification result, VerifyStream(journal, name, signers,
+                                              entry == listed.end() ? Listing() : entry->second));
     results.push_back(std::move(result));
   }
   return results;

@@ -3,12 +3,7 @@
 // RDF graphs, as Turtle and as JSON-LD.
 
 #include <compare>
-#include <cstdint>
 #include <set>
-#include <string>
-#include <string_view>
-
-#include <absl/status/statusor.h>
 
 #include "base/json.h"
 

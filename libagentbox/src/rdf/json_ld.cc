@@ -1,6 +1,4 @@
-#include <map>
 
-#include "base/error.h"
 #include "rdf/graph.h"
 
 namespace agentbox {
@@ -28,7 +26,7 @@ class Reader {
     }
     const Json top = document.is_object() ? document.Without("@context") : document;
     const Json& nodes = top.members().size() == 1 && top["@graph"].is_array() ? top["@graph"] : top;
-    for (const Json& node : Each(nodes)) ABX_RETURN_IF_ERROR(Node(node).status());
+    for (const Json& node : Each(nodes)) ABX_TRY(Node(node).status());
     return std::move(graph_);
   }
 
@@ -58,8 +56,7 @@ class Reader {
   absl::StatusOr<Term> Reference(std::string_view id) const {
     if (id.starts_with("_:")) return Term{Term::Kind::kBlank, Cat(id)};
     const std::string whole = Prefixed(id);
-    ABX_ASSIGN_OR_RETURN(const std::string iri,
-                         Contains(whole, "://") ? whole : ResolveIri(whole, base_));
+    ABX_LET(const std::string iri, Contains(whole, "://") ? whole : ResolveIri(whole, base_));
     return Term::Iri(iri);
   }
 
@@ -85,7 +82,7 @@ class Reader {
     Term subject{Term::Kind::kBlank, Cat(blanks_++)};
     for (const auto& [name, value] : node.members()) {
       if (Meaning(name) != "@id") continue;
-      ABX_ASSIGN_OR_RETURN(subject, Reference(value.str()));
+      ABX_LET(subject, Reference(value.str()));
     }
     for (const auto& [name, values] : node.members()) {
       const std::string predicate = Meaning(name);
@@ -94,8 +91,8 @@ class Reader {
       for (const Json& value : Each(values)) {
         const bool is_type = predicate == "@type";
         const std::string type = is_type ? Meaning(value.str()) : "";
-        ABX_ASSIGN_OR_RETURN(Term object, is_type ? Reference(type.empty() ? value.str() : type)
-                                                  : Value(value, context_[name]["@type"].str()));
+        ABX_LET(Term object, is_type ? Reference(type.empty() ? value.str() : type)
+                                     : Value(value, context_[name]["@type"].str()));
         bytes_ += subject.value.size() + predicate.size() + object.value.size();
         if (bytes_ > 16 * kMaxRdfBytes) return TooLarge("the JSON-LD expands to over 64 MiB");
         graph_.insert({subject, Term::Iri(is_type ? kRdfType : predicate), std::move(object)});

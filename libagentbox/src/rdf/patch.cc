@@ -1,10 +1,5 @@
 #include "rdf/patch.h"
 
-#include <algorithm>
-#include <map>
-
-#include "base/error.h"
-
 namespace agentbox {
 namespace {
 
@@ -18,9 +13,9 @@ constexpr size_t kMaxComparisons = 10000000;
 using Bindings = std::map<Term, Term>;
 
 // What is outside braces and inside them, by turns, without comments.
-absl::StatusOr<std::vector<std::string>> Pieces(std::string_view text) {
+absl::StatusOr<Strings> Pieces(std::string_view text) {
   if (text.size() > kMaxRdfBytes) return TooLarge("the patch is over the limit of 4 MiB");
-  std::vector<std::string> pieces(1);
+  Strings pieces(1);
   while (!text.empty()) {
     std::string_view token = text.substr(0, TurtleTokenSize(text));
     if (token == "{" || token == "}") {
@@ -100,12 +95,12 @@ absl::Status CheckTerms(const Graph& changes, const Graph& where, bool blanks) {
 }  // namespace
 
 absl::StatusOr<GraphPatch> GraphPatch::ParseN3(std::string_view text, const std::string& base) {
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> pieces, Pieces(text));
+  ABX_LET(const Strings pieces, Pieces(text));
   std::string outer;
   for (size_t i = 0; i < pieces.size(); ++i)
     outer += i % 2 == 0 ? pieces[i] : Cat('<', kFormula, i, '>');
   std::string prefixes;
-  ABX_ASSIGN_OR_RETURN(const Graph frame, ParseTurtle(outer, base, &prefixes));
+  ABX_LET(const Graph frame, ParseTurtle(outer, base, &prefixes));
   Step step;
   std::map<std::string, Graph*> parts = {{Cat(kSolid, "where"), &step.where},
                                          {Cat(kSolid, "deletes"), &step.deletes},
@@ -119,21 +114,20 @@ absl::StatusOr<GraphPatch> GraphPatch::ParseN3(std::string_view text, const std:
     const size_t place = ParseUint(Consume(name, kFormula) ? name : "").value_or(pieces.size());
     if (part->second == nullptr || place >= pieces.size())
       return Unready("a patch has at most one formula each for where, deletes and inserts");
-    ABX_ASSIGN_OR_RETURN(*std::exchange(part->second, nullptr),
-                         Formula(prefixes, pieces[place], base));
+    ABX_LET(*std::exchange(part->second, nullptr), Formula(prefixes, pieces[place], base));
   }
   if (patches != 1) return Unready("there must be exactly one solid:InsertDeletePatch");
   if (step.where.size() > kMaxPieces)
     return TooLarge("a condition is over the limit of 64 triples");
   for (const Graph* changes : {&step.deletes, &step.inserts})
-    ABX_RETURN_IF_ERROR(CheckTerms(*changes, step.where, /*blanks=*/false));
+    ABX_TRY(CheckTerms(*changes, step.where, /*blanks=*/false));
   GraphPatch patch;
   patch.steps_ = {std::move(step)};
   return patch;
 }
 
 absl::StatusOr<GraphPatch> GraphPatch::ParseSparql(std::string_view text, const std::string& base) {
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> pieces, Pieces(text));
+  ABX_LET(const Strings pieces, Pieces(text));
   GraphPatch patch;
   std::string prefixes;
   const absl::Status unknown =
@@ -147,8 +141,8 @@ absl::StatusOr<GraphPatch> GraphPatch::ParseSparql(std::string_view text, const 
     std::erase_if(verb, [](char c) { return Contains("; \t\r\n", {&c, 1}); });
     const bool inserts = verb == "insertdata";
     if (!inserts && verb != "deletedata") return unknown;
-    ABX_ASSIGN_OR_RETURN(Graph triples, Formula(prefixes, pieces[i + 1], base));
-    ABX_RETURN_IF_ERROR(CheckTerms(triples, {}, inserts));
+    ABX_LET(Graph triples, Formula(prefixes, pieces[i + 1], base));
+    ABX_TRY(CheckTerms(triples, {}, inserts));
     Step& step = patch.steps_.emplace_back();
     (inserts ? step.inserts : step.deletes) = std::move(triples);
   }

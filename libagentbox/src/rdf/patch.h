@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "rdf/graph.h"
 
 namespace agentbox {

@@ -1,10 +1,7 @@
 #include <serd/serd.h>
 
-#include <memory>
-
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/late_library.h"
 #include "base/unicode.h"
 #include "rdf/graph.h"
@@ -177,7 +174,7 @@ absl::StatusOr<Graph> ParseTurtle(std::string_view text, const std::string& base
 
 absl::StatusOr<std::string> ResolveIri(std::string_view reference, const std::string& base) {
   const std::string term = Spelled(Term::Iri(reference), "");
-  ABX_ASSIGN_OR_RETURN(const Graph graph, ParseTurtle(Cat(term, " a ", term, " ."), base));
+  ABX_LET(const Graph graph, ParseTurtle(Cat(term, " a ", term, " ."), base));
   return graph.empty() ? "" : graph.begin()->subject.value;
 }
 

@@ -7,9 +7,9 @@
 namespace agentbox {
 namespace {
 
-std::vector<std::string> WithTilde(const std::vector<fs::path>& paths) {
+Strings WithTilde(const std::vector<fs::path>& paths) {
   const fs::path home = ResolveExisting(HomeDirectory());
-  std::vector<std::string> shown;
+  Strings shown;
   for (const fs::path& path : paths) {
     shown.push_back(home.has_relative_path() && IsWithin(path, home)
                         ? "~" / path.lexically_relative(home)
@@ -40,12 +40,10 @@ Json DescribeBox(const BoxSpec& spec, const BoxSetup* setup, const PolicyNotes& 
       .Set("hidden", WithTilde(setup->hidden));
 }
 
-std::string ImageOf(const RunResult& run) {
-  return Json::Parse(run.policy).value_or(Json())["image"].bytes();
-}
+std::string ImageOf(const RunResult& run) { return Json::ParseOrNull(run.policy)["image"].bytes(); }
 
-std::vector<std::string> InsecureModesOf(const RunResult& run) {
-  return Json::Parse(run.policy).value_or(Json())["insecure"].strings();
+Strings InsecureModesOf(const RunResult& run) {
+  return Json::ParseOrNull(run.policy)["insecure"].strings();
 }
 
 }  // namespace agentbox

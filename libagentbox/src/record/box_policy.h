@@ -12,7 +12,7 @@ namespace agentbox {
 struct PolicyException {
   std::string name;
   std::optional<std::string> reason;
-  std::vector<std::string> devices;
+  Strings devices;
   std::vector<uint16_t> ports;
   ABX_FIELDS(name, reason, devices, ports)
 };
@@ -28,6 +28,6 @@ Json DescribeBox(const BoxSpec& spec, const BoxSetup* setup, const PolicyNotes& 
 
 // The digest of the image that a run had; empty if it had none.
 std::string ImageOf(const RunResult& run);
-std::vector<std::string> InsecureModesOf(const RunResult& run);
+Strings InsecureModesOf(const RunResult& run);
 
 }  // namespace agentbox

@@ -109,7 +109,7 @@ struct HostApproval {
 // The set-up was not run, since the cache had what it would make.
 struct SetupCached {
   static constexpr std::string_view kKind = "setup.cached";
-  std::vector<std::string> commands;  // Each is a directory, a space and a command.
+  Strings commands;  // Each is a directory, a space and a command.
   ABX_FIELDS(commands)
 };
 

@@ -8,11 +8,9 @@
 //   Fixed, numbers, enums, times and a signed Credential are written as they are.
 // Reading never fails: what is missing or of another type leaves the default.
 
-#include <optional>
 #include <tuple>
 
 #include "agentbox/credential.h"
-#include "base/strings.h"
 #include "base/timestamp.h"
 #include "privacy/json_redactor.h"
 
@@ -91,7 +89,7 @@ Json Encode(const T& value, TextFilter& filter, Treat treat = Treat::kText) {
   } else if constexpr (Like<T, Foreign>) {
     return filter.Outside(value.value);
   } else if constexpr (Like<T, Credential>) {
-    return Json::Parse(value.json()).value_or(Json());
+    return Json::ParseOrNull(value.json());
   } else if constexpr (Like<T, absl::Time>) {
     return FormatTimestamp(value);
   } else if constexpr (Like<T, absl::Duration>) {

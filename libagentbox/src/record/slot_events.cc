@@ -16,7 +16,7 @@ std::optional<EventRecord> ToRecord(const Event& event) {
   const bool imported = event.kind == EventImported::kKind;
   if (!imported && event.kind != EventDispatched::kKind) return std::nullopt;
   const Json data = DataOf(event);
-  const Json said = imported ? Json::Parse(data["line"].str()).value_or(Json()) : data;
+  const Json said = imported ? Json::ParseOrNull(data["line"].str()) : data;
   return EventRecord{.urn = data["id"].bytes(),
                      .position = event.seq,
                      .time = ParseTimestamp(said["ts"].str()).value_or(event.time),
@@ -34,10 +34,10 @@ std::string SinkOf(const Event& event) {
 }
 
 absl::StatusOr<Json> LinkedRecord(std::string_view urn, const Event& first, const Event& last) {
-  ABX_ASSIGN_OR_RETURN(Json record, Json::Parse(first.data));
+  ABX_LET(Json record, Json::Parse(first.data));
   if (first.kind == kIssuedKind) return record;
   if (record["@id"].str() == urn) {
-    ABX_ASSIGN_OR_RETURN(const Json end, Json::Parse(last.data));
+    ABX_LET(const Json end, Json::Parse(last.data));
     if (record["result"].is_null()) record.Set("result", "unknown");
     for (const auto& [name, value] : end.members()) record.Set(name, value);
     return record;

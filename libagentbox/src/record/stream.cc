@@ -18,32 +18,29 @@ absl::Status EventStream::Commit(std::vector<Draft> drafts) const {
 }
 
 absl::Status EventStream::Write(absl::StatusOr<Draft> draft, bool durable) const {
-  ABX_RETURN_IF_ERROR(draft.status());
+  ABX_TRY(draft.status());
   return durable ? Commit({*std::move(draft)})
                  : JournalAccess::Of(journal_).committer().Queue(*std::move(draft));
 }
 
 absl::Status RecordStart(const EventStream& run, const RunResult& summary,
                          const std::optional<Credential>& mandate) {
-  ABX_ASSIGN_OR_RETURN(const RedactedJson data, StoredSummary::Redact(run.redactor(), summary));
-  ABX_ASSIGN_OR_RETURN(const Draft listed,
-                       run.Main().Prepare(RunListed{{run.name()}, {summary.kind}}));
+  ABX_LET(const RedactedJson data, StoredSummary::Redact(run.redactor(), summary));
+  ABX_LET(const Draft listed, run.Main().Prepare(RunListed{{run.name()}, {summary.kind}}));
   std::vector<Draft> drafts = {{.stream = run.name(), .kind = "start", .data = data}, listed};
-  if (mandate) drafts.insert(drafts.end(), {run.Prepare(*mandate), run.Main().Prepare(*mandate)});
+  if (mandate) Extend(drafts, {run.Prepare(*mandate), run.Main().Prepare(*mandate)});
   return run.Commit(std::move(drafts));
 }
 
 absl::StatusOr<StoredSummary> RecordSeal(const EventStream& run, const RunResult& summary) {
-  ABX_ASSIGN_OR_RETURN(const RedactedJson data, StoredSummary::Redact(run.redactor(), summary));
-  ABX_ASSIGN_OR_RETURN(StoredSummary stored, StoredSummary::Parse(data.json()));
-  ABX_ASSIGN_OR_RETURN(const Draft listed,
-                       run.Main().Prepare(RunSealed{{run.name()}, {stored.sha256()}}));
-  ABX_RETURN_IF_ERROR(
-      run.Commit({{.stream = run.name(), .kind = Cat(kSealKind), .data = data}, listed}));
+  ABX_LET(const RedactedJson data, StoredSummary::Redact(run.redactor(), summary));
+  ABX_LET(StoredSummary stored, StoredSummary::Parse(data.json()));
+  ABX_LET(const Draft listed, run.Main().Prepare(RunSealed{{run.name()}, {stored.sha256()}}));
+  ABX_TRY(run.Commit({{.stream = run.name(), .kind = Cat(kSealKind), .data = data}, listed}));
   return stored;
 }
 
-Json DataOf(const Event& event) { return Json::Parse(event.data).value_or(Json()); }
+Json DataOf(const Event& event) { return Json::ParseOrNull(event.data); }
 
 std::optional<std::string> GistOf(const Event& event) {
   const Json data = DataOf(event);

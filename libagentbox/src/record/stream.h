@@ -2,10 +2,9 @@
 
 // Typed events into the journal, and out of it.
 //
-//   ABX_RETURN_IF_ERROR(stream.Append(HostApproval{.host = host, .approved = true}));
+//   ABX_TRY(stream.Append(HostApproval{.host = host, .approved = true}));
 //   if (const auto output = As<CommandOutput>(event)) Show(output->text.text);
 
-#include "base/error.h"
 #include "journal/journal_impl.h"
 #include "record/summary.h"
 
@@ -25,7 +24,7 @@ class EventStream {
   // For several events in one commit.
   template <typename E>
   absl::StatusOr<Draft> Prepare(const E& event) const {
-    ABX_ASSIGN_OR_RETURN(RedactedJson data, Redacted(redactor_, event));
+    ABX_LET(RedactedJson data, Redacted(redactor_, event));
     Draft draft{.stream = name_, .kind = Cat(E::kKind), .data = std::move(data)};
     if constexpr (requires { event.kind(); }) draft.kind = event.kind();
     if constexpr (requires { E::kSource; }) draft.source = E::kSource;

@@ -2,7 +2,6 @@
 
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "record/stream.h"
 
 namespace agentbox {
@@ -49,7 +48,7 @@ struct HostLists {
 };
 
 Json StatementOf(const Verification& receipt) {
-  return Json::Parse(receipt.statement, kMaxJsonDepth + 2).value_or(Json());
+  return Json::ParseOrNull(receipt.statement, kMaxJsonDepth + 2);
 }
 
 Json Subject(std::string_view name, const char* algorithm, const std::string& digest) {
@@ -90,7 +89,7 @@ void Fields(auto& field, Like<RunResult> auto& run) {
   field("warnings", run.warnings);
   // These two have another shape in RunResult, so StoredSummary::result reads them itself.
   field("hosts", HostLists{run.allowed, run.denied});
-  field("policy", Json::Parse(run.policy).value_or(Json()));
+  field("policy", Json::ParseOrNull(run.policy));
 }
 
 std::string_view RunStatusName(RunStatus status) {
@@ -120,18 +119,17 @@ absl::StatusOr<RedactedJson> StoredSummary::Redact(const Redactor& redactor,
 }
 
 absl::StatusOr<StoredSummary> StoredSummary::Parse(std::string_view text) {
-  ABX_ASSIGN_OR_RETURN(Json json, Json::Parse(text));
+  ABX_LET(Json json, Json::Parse(text));
   return StoredSummary(std::move(json));
 }
 
 absl::StatusOr<StoredSummary> StoredSummary::Load(const Journal& journal,
                                                   const StreamInfo& stream) {
   Json summary;
-  ABX_RETURN_IF_ERROR(
-      journal.Read(stream.name, stream.sealed ? stream.size - 1 : 0, [&](const Event& event) {
-        summary = DataOf(event);
-        return false;
-      }));
+  ABX_TRY(journal.Read(stream.name, stream.sealed ? stream.size - 1 : 0, [&](const Event& event) {
+    summary = DataOf(event);
+    return false;
+  }));
   if (!summary.is_object())
     return Damaged("the record of run ", stream.name, " is damaged; run `abx verify-chain`");
   if (!stream.sealed) summary.Set("status", RunStatusName(RunStatus::kInterrupted));
@@ -147,7 +145,7 @@ RunResult StoredSummary::result() const {
   return run;
 }
 
-std::string StoredSummary::sha256() const { return ToHex(AsBytes(Sha256::Of(json_.Canonical()))); }
+std::string StoredSummary::sha256() const { return Sha256Hex(json_.Canonical()); }
 
 Json StoredSummary::Predicate(std::optional<RunStatus> status, const Json& mandate) const {
   Json predicate = json_;
@@ -182,7 +180,7 @@ std::string JournalDigestIn(const Verification& receipt) {
 }
 
 std::string CheckpointIn(const Verification& receipt) {
-  const Json statement = Json::Parse(receipt.statement, kMaxJsonDepth + 4).value_or(Json());
+  const Json statement = Json::ParseOrNull(receipt.statement, kMaxJsonDepth + 4);
   return statement["predicate"]["journal"]["checkpoint"].bytes();
 }
 

@@ -37,13 +37,13 @@ struct ToolTraced {
 struct WorkSubmitted {
   static constexpr std::string_view kKind = "tool.submission";
   static constexpr Source kSource = Source::kClaimed;
-  Fixed submission_id;             // `aci-` and 12 hex digits.
-  Fixed status;                    // `closed`.
-  Fixed receipt_urn;               // The submission's name.
-  Prose summary;                   // The agent's own account, of at most 16 KiB.
-  std::vector<std::string> files;  // The first 1,000 files that have changed.
-  uint64_t file_count = 0;         // How many have.
-  Fixed diff_sha256;               // The digest of their diff.
+  Fixed submission_id;      // `aci-` and 12 hex digits.
+  Fixed status;             // `closed`.
+  Fixed receipt_urn;        // The submission's name.
+  Prose summary;            // The agent's own account, of at most 16 KiB.
+  Strings files;            // The first 1,000 files that have changed.
+  uint64_t file_count = 0;  // How many have.
+  Fixed diff_sha256;        // The digest of their diff.
   ABX_FIELDS(submission_id, status, receipt_urn, summary, files, file_count, diff_sha256)
 };
 

@@ -4,10 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <climits>
 
-#include "base/error.h"
 #include "base/fd.h"
 
 namespace agentbox {
@@ -20,12 +18,12 @@ JsonRpcPeer::JsonRpcPeer(int input, int output, size_t max_mebibytes, int max_de
 
 absl::Status JsonRpcPeer::Receive(const Deadline& deadline, Listener hear, int also) {
   std::array<pollfd, 2> polls = {{{input_, POLLIN, 0}, {also, POLLIN, 0}}};
-  ABX_RETURN_IF_ERROR(deadline.Poll(polls));
+  ABX_TRY(deadline.Poll(polls));
   if (polls[0].revents == 0) return absl::OkStatus();
   std::array<char, size_t{64} << 10> buffer;
   const absl::StatusOr<std::string_view> piece = ReadSome(input_, buffer, "the peer");
   ended_ = !piece.ok() || piece->empty();
-  ABX_RETURN_IF_ERROR(piece.status());
+  ABX_TRY(piece.status());
   for (std::string_view bytes = ended_ ? "\n" : *piece;;) {
     const size_t end = bytes.find('\n');
     if (line_.size() <= max_bytes_) line_ += bytes.substr(0, end);
@@ -35,10 +33,9 @@ absl::Status JsonRpcPeer::Receive(const Deadline& deadline, Listener hear, int a
     std::string_view text = line;
     Consume(text, "\xef\xbb\xbf");
     if (line.size() > max_bytes_) {
-      ABX_RETURN_IF_ERROR(
-          hear(TooLarge("the message is over the limit of ", max_bytes_ >> 20, " MiB")));
+      ABX_TRY(hear(TooLarge("the message is over the limit of ", max_bytes_ >> 20, " MiB")));
     } else if (!Trim(text).empty()) {
-      ABX_RETURN_IF_ERROR(hear(Json::Parse(text, max_depth_)));
+      ABX_TRY(hear(Json::Parse(text, max_depth_)));
     }
   }
 }
@@ -46,7 +43,7 @@ absl::Status JsonRpcPeer::Receive(const Deadline& deadline, Listener hear, int a
 absl::Status JsonRpcPeer::Send(const Json& message, const Deadline& deadline) const {
   const std::string line = message.Canonical() + '\n';
   for (std::string_view rest = line; !rest.empty();) {
-    ABX_RETURN_IF_ERROR(deadline.Await(output_, POLLOUT));
+    ABX_TRY(deadline.Await(output_, POLLOUT));
     // A pipe that is writable has room for PIPE_BUF bytes, so neither call blocks.
     const ssize_t sent = is_socket_
                              ? send(output_, rest.data(), rest.size(), MSG_DONTWAIT | MSG_NOSIGNAL)

@@ -2,9 +2,6 @@
 
 #include <fcntl.h>
 
-#include <array>
-
-#include "base/error.h"
 #include "base/trees.h"
 
 namespace agentbox {
@@ -25,7 +22,7 @@ absl::Status AgentDriver::RecordClaim(const Claim& claim) const {
   const std::string text = recorder.Excerpt(claim.text, kMaxClaimBytes);
   AgentSaid said{.text = {text}, .what = {kKinds[static_cast<size_t>(claim.kind)]}};
   if (claim.kind == kResult) said.exit_status.emplace(claim.exit_status);
-  ABX_RETURN_IF_ERROR(recorder.events().Queue(said));
+  ABX_TRY(recorder.events().Queue(said));
   // An event that we do not know is of no use to a person, but a line of text may be.
   if (claim.kind == kResult || (claim.kind == kRaw && text.starts_with('{')))
     return absl::OkStatus();
@@ -59,8 +56,8 @@ absl::Status AgentDriver::Announce(const BoxSpec& box) const {
 absl::StatusOr<UniqueFd> AgentDriver::AwaitLogin(const LoginStore& login) const {
   absl::StatusOr<UniqueFd> lock = login.Lock({.at = absl::InfinitePast()});
   if (!absl::IsDeadlineExceeded(lock.status())) return lock;
-  ABX_RETURN_IF_ERROR(session_.recorder().Tell(Progress::Kind::kPhase,
-                                               "Waiting for another run that uses this login"));
+  ABX_TRY(session_.recorder().Tell(Progress::Kind::kPhase,
+                                   "Waiting for another run that uses this login"));
   return login.Lock({session_.executor().cancellation()});
 }
 
@@ -68,12 +65,12 @@ absl::StatusOr<CommandResult> AgentDriver::Run() const {
   const std::optional<LoginStore>& login = launch_.access.login;
   UniqueFd lock;
   if (login) {
-    ABX_ASSIGN_OR_RETURN(lock, AwaitLogin(*login));
-    ABX_RETURN_IF_ERROR(session_.KeepHomeOnDisk().status());
+    ABX_LET(lock, AwaitLogin(*login));
+    ABX_TRY(session_.KeepHomeOnDisk().status());
   }
   BoxRequest request{.role = Role::kAgent, .spec = session_.NewBox(), .input = launch_.input};
   launch_.AddTo(request.spec);
-  ABX_RETURN_IF_ERROR(Announce(request.spec));
+  ABX_TRY(Announce(request.spec));
   if (launch_.access.route) session_.Meter(request);
   const Transcript::Reader reader = Transcript::ReaderFor(launch_.spec.format);
   Transcript transcript(reader, std::bind_front(&AgentDriver::RecordClaim, this));
@@ -86,11 +83,11 @@ absl::StatusOr<CommandResult> AgentDriver::Run() const {
   for (const auto& [name, text] : launch_.wiring.files) {
     if (home.empty()) break;
     if (const auto file = OpenBeneath(home, name, O_WRONLY | O_TRUNC); file.ok())
-      ABX_RETURN_IF_ERROR(WriteAll(file->get(), text, name));
+      ABX_TRY(WriteAll(file->get(), text, name));
   }
-  if (login) ABX_RETURN_IF_ERROR(login->Lend(home));
+  if (login) ABX_TRY(login->Lend(home));
   absl::StatusOr<CommandResult> result = session_.Run(std::move(request));
-  if (login) ABX_RETURN_IF_ERROR(login->TakeBack(home).status());
+  if (login) ABX_TRY(login->TakeBack(home).status());
   return result;
 }
 

@@ -1,7 +1,5 @@
 #include "run/checked_session.h"
 
-#include "base/error.h"
-
 namespace agentbox {
 
 Session::Impl::Impl(std::unique_ptr<RecordedSession> session, const RunPlan& plan,
@@ -18,10 +16,10 @@ Session::Impl::~Impl() {
 }
 
 absl::Status Session::Impl::Prepare() {
-  ABX_RETURN_IF_ERROR(session_->MakeWorkspace());
+  ABX_TRY(session_->MakeWorkspace());
   if (std::optional<WorkCopy>& copy = session_->copy()) {
-    ABX_RETURN_IF_ERROR(checker_.Prepare(*copy));
-    ABX_RETURN_IF_ERROR(copy->MarkOutset());
+    ABX_TRY(checker_.Prepare(*copy));
+    ABX_TRY(copy->MarkOutset());
   }
   return session_->recorder().DeliverEvents();
 }
@@ -77,7 +75,7 @@ absl::StatusOr<CommandResult> Session::Run(const Command& command) const {
 
 absl::Status Session::Record(std::string_view kind, std::string_view json, Source source) const {
   if (kind.empty()) return Invalid("an event needs a kind");
-  ABX_ASSIGN_OR_RETURN(const Json data, Json::Parse(json));
+  ABX_LET(const Json data, Json::Parse(json));
   return impl_->session().recorder().AppendForeign(Cat("host.", kind), data, source);
 }
 

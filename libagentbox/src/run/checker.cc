@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "base/error.h"
 #include "base/trees.h"
 #include "checks/check_scripts.h"
 #include "checks/setup_cache.h"
@@ -20,22 +19,21 @@ absl::StatusOr<RunStatus> Checker::Run(const Site& site, std::vector<CheckResult
   BoxSpec box = setup ? session_.plan().policy.SetupBox() : session_.plan().policy.box;
   box.workspace = site.workspace;
   box.home = site.home;
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(box.home));
+  ABX_TRY(MakePrivateDirectories(box.home));
   const char* doing = role == Role::kBaseline ? "Checking without the patch: " : "Checking: ";
   RunStatus status = RunStatus::kPassed;
   for (CheckResult& step : steps) {
     if (step.setup != setup) continue;
-    ABX_RETURN_IF_ERROR(session_.recorder().Tell(
-        Progress::Kind::kPhase, Cat(setup ? "Setting up: " : doing, step.command)));
+    ABX_TRY(session_.recorder().Tell(Progress::Kind::kPhase,
+                                     Cat(setup ? "Setting up: " : doing, step.command)));
     if (!IsDirectory(site.workspace / step.directory)) {
       step.outcome = Cat("there is no directory ", step.directory);
       return RunStatus::kFailed;
     }
     box.argv = {"/bin/sh", "-c", step.command};
     box.directory = step.directory;
-    ABX_ASSIGN_OR_RETURN(
-        const CommandResult ran,
-        session_.executor().Run({.role = role, .spec = box, .on_lookup = on_lookup}));
+    ABX_LET(const CommandResult ran,
+            session_.executor().Run({.role = role, .spec = box, .on_lookup = on_lookup}));
     step.passed = ran.outcome.ok();
     step.exit_status = ran.outcome.exit_status();
     step.outcome = ran.outcome.Describe();
@@ -46,7 +44,7 @@ absl::StatusOr<RunStatus> Checker::Run(const Site& site, std::vector<CheckResult
   return status;
 }
 
-std::string Checker::RecipeFor(const std::vector<std::string>& commands) const {
+std::string Checker::RecipeFor(const Strings& commands) const {
   const BoxSpec box = session_.plan().policy.SetupBox();
   Json recipe = Json::Object({{"project", session_.plan().project.native()},
                               {"commands", commands},
@@ -60,7 +58,7 @@ std::string Checker::RecipeFor(const std::vector<std::string>& commands) const {
 }
 
 absl::StatusOr<RunStatus> Checker::SetUp(const Site& site, std::vector<CheckResult>& steps) const {
-  std::vector<std::string> commands;
+  Strings commands;
   for (const CheckResult& step : steps) {
     if (step.setup) commands.emplace_back(Cat(step.directory, ' ', step.command));
   }
@@ -68,9 +66,8 @@ absl::StatusOr<RunStatus> Checker::SetUp(const Site& site, std::vector<CheckResu
   if (commands.empty() || site.kind == Site::Kind::kInPlace || plan_.cache.empty() ||
       !session_.plan().policy.box.egress.forward.empty())
     return Run(site, steps, Role::kSetup);
-  ABX_ASSIGN_OR_RETURN(SetupCache cache,
-                       SetupCache::Open(plan_.cache, site.workspace, RecipeFor(commands)));
-  ABX_ASSIGN_OR_RETURN(const bool restored, cache.Restore(site.home));
+  ABX_LET(SetupCache cache, SetupCache::Open(plan_.cache, site.workspace, RecipeFor(commands)));
+  ABX_LET(const bool restored, cache.Restore(site.home));
   if (restored) {
     for (CheckResult& step : steps) {
       if (!step.setup) continue;
@@ -78,14 +75,13 @@ absl::StatusOr<RunStatus> Checker::SetUp(const Site& site, std::vector<CheckResu
       step.exit_status = 0;
       step.outcome = "from the cache";
     }
-    ABX_RETURN_IF_ERROR(session_.recorder().events().Queue(SetupCached{commands}));
-    ABX_RETURN_IF_ERROR(
-        session_.recorder().Tell(Progress::Kind::kPhase, "Setting up from the cache"));
+    ABX_TRY(session_.recorder().events().Queue(SetupCached{commands}));
+    ABX_TRY(session_.recorder().Tell(Progress::Kind::kPhase, "Setting up from the cache"));
     return RunStatus::kPassed;
   }
   if (site.kind != Site::Kind::kPristine) return Run(site, steps, Role::kSetup);
-  ABX_ASSIGN_OR_RETURN(const RunStatus status,
-                       Run(site, steps, Role::kSetup, std::bind_front(&SetupCache::Note, &cache)));
+  ABX_LET(const RunStatus status,
+          Run(site, steps, Role::kSetup, std::bind_front(&SetupCache::Note, &cache)));
   // Without a cache the run is only slower.
   if (status == RunStatus::kPassed) cache.Save(site.home).IgnoreError();
   return status;
@@ -93,7 +89,7 @@ absl::StatusOr<RunStatus> Checker::SetUp(const Site& site, std::vector<CheckResu
 
 absl::StatusOr<RunStatus> Checker::SetUpAndCheck(const Site& site, std::vector<CheckResult>& steps,
                                                  Role role) const {
-  ABX_ASSIGN_OR_RETURN(const RunStatus status, SetUp(site, steps));
+  ABX_LET(const RunStatus status, SetUp(site, steps));
   if (status != RunStatus::kPassed) return status;
   return Run(site, steps, role);
 }
@@ -101,9 +97,9 @@ absl::StatusOr<RunStatus> Checker::SetUpAndCheck(const Site& site, std::vector<C
 absl::Status Checker::RunBaseline(WorkspaceMaker& maker) {
   const fs::path scratch = session_.directory().scratch();
   const Site site{scratch / "baseline", scratch / "baseline-home", Site::Kind::kPristine};
-  ABX_RETURN_IF_ERROR(maker.CheckOut(site.workspace, maker.base()));
+  ABX_TRY(maker.CheckOut(site.workspace, maker.base()));
   std::vector<CheckResult> steps = session_.summary().checks;
-  ABX_ASSIGN_OR_RETURN(const RunStatus status, SetUpAndCheck(site, steps, Role::kBaseline));
+  ABX_LET(const RunStatus status, SetUpAndCheck(site, steps, Role::kBaseline));
   session_.Amend([&steps](RunResult& summary) { summary.baseline = steps; });
   for (const fs::path& path : {site.workspace, site.home}) RemoveTree(path).IgnoreError();
   return status == RunStatus::kPassed ? session_.Warn("the checks pass without the patch too")
@@ -118,13 +114,12 @@ absl::Status Checker::SetUpWorkspace(WorkCopy& copy) {
   const absl::StatusOr<RunStatus> status = SetUp(site, plan_.steps);
   // However it ended.
   const absl::StatusOr<std::string> changed = copy.NoteSetUp();
-  ABX_RETURN_IF_ERROR(status.ok() ? changed.status() : status.status());
+  ABX_TRY(status.ok() ? changed.status() : status.status());
   if (!changed->empty())
-    ABX_RETURN_IF_ERROR(
-        session_.Warn(Cat("the set-up changed ", *changed, ", which will be in the patch")));
+    ABX_TRY(session_.Warn(Cat("the set-up changed ", *changed, ", which will be in the patch")));
   if (*status != RunStatus::kPassed && !session_.executor().cancelled())
-    ABX_RETURN_IF_ERROR(session_.Warn("the set-up failed, so the work starts without it"));
-  ABX_ASSIGN_OR_RETURN(const fs::path home, session_.KeepHomeOnDisk());
+    ABX_TRY(session_.Warn("the set-up failed, so the work starts without it"));
+  ABX_LET(const fs::path home, session_.KeepHomeOnDisk());
   return WalkTree(site.home, [&](const fs::path& name, const struct stat& /*status*/) {
     return !IsVacant(home, name) || rename((site.home / name).c_str(), (home / name).c_str()) != 0;
   });
@@ -132,7 +127,7 @@ absl::Status Checker::SetUpWorkspace(WorkCopy& copy) {
 
 absl::Status Checker::Prepare(WorkCopy& copy) {
   session_.Amend([this](RunResult& summary) { summary.protect = plan_.protect; });
-  if (plan_.baseline) ABX_RETURN_IF_ERROR(RunBaseline(copy.maker()));
+  if (plan_.baseline) ABX_TRY(RunBaseline(copy.maker()));
   const bool has_setup = !plan_.steps.empty() && plan_.steps[0].setup;
   return has_setup && plan_.set_up_workspace ? SetUpWorkspace(copy) : absl::OkStatus();
 }
@@ -146,15 +141,15 @@ absl::StatusOr<std::string> Checker::TreeToCheck(WorkCopy& copy, RunResult& summ
   if (!summary.protect.empty()) {
     std::set<std::string> paths;
     for (const std::string& tree : {maker.base(), copy.final_tree()}) {
-      ABX_ASSIGN_OR_RETURN(const auto matching, MatchInTree(git, tree, summary.protect));
+      ABX_LET(const auto matching, MatchInTree(git, tree, summary.protect));
       paths.insert(matching.begin(), matching.end());
     }
-    ABX_ASSIGN_OR_RETURN(const auto changes, CompareTrees(git, maker.base(), copy.final_tree()));
+    ABX_LET(const auto changes, CompareTrees(git, maker.base(), copy.final_tree()));
     for (const TreeChange& change : changes) {
       if (paths.contains(change.path)) edits[change.path] = change.before;
     }
   }
-  ABX_ASSIGN_OR_RETURN(std::string tree, EditTree(git, copy.final_tree(), edits));
+  ABX_LET(std::string tree, EditTree(git, copy.final_tree(), edits));
   for (CheckResult& step : summary.checks) {
     step.changed = ChangedScripts(git, maker.base(), tree, step);
     if (!summary.patch) continue;
@@ -175,8 +170,8 @@ absl::StatusOr<RunStatus> Checker::Check() {
   Site site{session_.workspace(), scratch / "check-home"};
   if (std::optional<WorkCopy>& copy = session_.copy()) {
     site = {scratch / "check", site.home, Site::Kind::kPatched};
-    ABX_ASSIGN_OR_RETURN(const std::string tree, TreeToCheck(*copy, checked));
-    ABX_RETURN_IF_ERROR(copy->maker().CheckOut(site.workspace, tree));
+    ABX_LET(const std::string tree, TreeToCheck(*copy, checked));
+    ABX_TRY(copy->maker().CheckOut(site.workspace, tree));
   }
   absl::StatusOr<RunStatus> status = SetUpAndCheck(site, checked.checks, Role::kCheck);
   session_.Amend([&checked](RunResult& summary) {

@@ -6,11 +6,11 @@
 namespace agentbox {
 
 struct CheckPlan {
-  std::vector<CheckResult> steps = {};    // The set-up, then the checks.
-  std::vector<std::string> protect = {};  // Patterns of what the checks take from the base.
-  bool baseline = false;                  // First run the checks on the base.
-  bool set_up_workspace = true;           // Run the set-up before the work too.
-  fs::path cache = {};                    // Empty if none is to be used.
+  std::vector<CheckResult> steps = {};  // The set-up, then the checks.
+  Strings protect = {};                 // Patterns of what the checks take from the base.
+  bool baseline = false;                // First run the checks on the base.
+  bool set_up_workspace = true;         // Run the set-up before the work too.
+  fs::path cache = {};                  // Empty if none is to be used.
 };
 
 // Runs a session's set-up and checks, each in a box of its own.
@@ -42,7 +42,7 @@ class Checker {
                                           Role role) const;
   absl::StatusOr<RunStatus> Run(const Site& site, std::vector<CheckResult>& steps, Role role,
                                 const OnLookup& on_lookup = {}) const;
-  std::string RecipeFor(const std::vector<std::string>& commands) const;
+  std::string RecipeFor(const Strings& commands) const;
 
   CheckPlan plan_;
   RecordedSession& session_;

@@ -2,10 +2,7 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
-
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/trees.h"
 #include "base/unicode.h"
 #include "journal/checkpoint.h"
@@ -33,7 +30,7 @@ absl::StatusOr<std::string> FailureReport(const ProjectStore& store, const RunRe
   size_t checks = 0;
   std::vector<CheckResult> steps = run.checks;
   std::erase_if(steps, [](const CheckResult& step) { return step.setup; });
-  ABX_RETURN_IF_ERROR(store.journal.Read(run.id, 0, [&](const Event& event) {
+  ABX_TRY(store.journal.Read(run.id, 0, [&](const Event& event) {
     if (const auto start = As<CommandStarted>(event)) {
       checking = start->role == Role::kCheck && checks < steps.size();
       tail.clear();
@@ -55,18 +52,18 @@ absl::StatusOr<std::string> FailureReport(const ProjectStore& store, const RunRe
 }
 
 absl::StatusOr<ParentRun> ParentFrom(const ProjectStore& store, const RunResult& run, bool go_on) {
-  ABX_ASSIGN_OR_RETURN(const StreamInfo stream, store.journal.Stream(run.id));
-  ABX_ASSIGN_OR_RETURN(const Checkpoint checkpoint, Checkpoint::Open(stream.checkpoint));
+  ABX_LET(const StreamInfo stream, store.journal.Stream(run.id));
+  ABX_LET(const Checkpoint checkpoint, Checkpoint::Open(stream.checkpoint));
   ParentRun parent{
       .link = RunLink{run.id, go_on ? "continues" : "replays", ToHex(AsBytes(checkpoint.root))},
       .directory = run.directory};
   const RunDirectory directory = store.runs.Directory(run.id);
   if (run.snapshot) {
     parent.snapshot = directory.snapshot();
-    ABX_RETURN_IF_ERROR(CheckPatch(parent.snapshot, *run.snapshot));
+    ABX_TRY(CheckPatch(parent.snapshot, *run.snapshot));
   }
   if (go_on) {
-    ABX_ASSIGN_OR_RETURN(parent.patch, store.runs.PatchToShare(run, /*allow_secrets=*/true));
+    ABX_LET(parent.patch, store.runs.PatchToShare(run, /*allow_secrets=*/true));
     parent.tree = run.patch.value_or(PatchSummary()).tree;
   }
   return parent;
@@ -75,22 +72,22 @@ absl::StatusOr<ParentRun> ParentFrom(const ProjectStore& store, const RunResult&
 // The difference between two commits, in a file that has no name.
 absl::StatusOr<UniqueFd> PatchBetween(const fs::path& scratch, const Repository& base,
                                       const std::string& head) {
-  ABX_ASSIGN_OR_RETURN(const Repository other, Repository::Open(base.root, head));
-  ABX_ASSIGN_OR_RETURN(UniqueFd file, NamelessFile(scratch));
-  ABX_ASSIGN_OR_RETURN(const ScratchDirectory store, ScratchDirectory::In(scratch));
-  ABX_ASSIGN_OR_RETURN(const Modules modules, Modules::Open(base, store.path()));
-  ABX_ASSIGN_OR_RETURN(const std::string tree, modules.FlatTreeOf(other.head));
-  ABX_RETURN_IF_ERROR(WritePatch(
-      modules.git(), modules.base(), tree,
-      [&file](std::string_view piece) { return WriteAll(file.get(), piece, "a patch"); }));
+  ABX_LET(const Repository other, Repository::Open(base.root, head));
+  ABX_LET(UniqueFd file, NamelessFile(scratch));
+  ABX_LET(const ScratchDirectory store, ScratchDirectory::In(scratch));
+  ABX_LET(const Modules modules, Modules::Open(base, store.path()));
+  ABX_LET(const std::string tree, modules.FlatTreeOf(other.head));
+  ABX_TRY(WritePatch(modules.git(), modules.base(), tree, [&file](std::string_view piece) {
+    return WriteAll(file.get(), piece, "a patch");
+  }));
   return file;
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<CheckResult>> StepsToRepeat(
-    const RunResult& run, const std::optional<std::vector<std::string>>& checks,
-    const Manifest& manifest) {
+absl::StatusOr<std::vector<CheckResult>> StepsToRepeat(const RunResult& run,
+                                                       const std::optional<Strings>& checks,
+                                                       const Manifest& manifest) {
   std::vector<CheckResult> steps;
   for (const CheckResult& step : run.checks) {
     if (checks && !step.setup) break;
@@ -101,7 +98,7 @@ absl::StatusOr<std::vector<CheckResult>> StepsToRepeat(
     steps.back().command = manifest.setup[steps.size() - 1];
   }
   const std::string& directory = run.checks.empty() ? run.directory : run.checks.back().directory;
-  for (const std::string& command : checks.value_or(std::vector<std::string>()))
+  for (const std::string& command : checks.value_or(Strings()))
     steps.push_back({.command = command, .directory = directory});
   return steps;
 }
@@ -111,10 +108,9 @@ absl::StatusOr<ParentRun> PlanReplay(const ProjectStore& store, RunOptions& opti
   const bool go_on = options.replay.empty();
   if ((!go_on && !options.from.empty()) || options.origin.dirty || !options.origin.base.empty())
     return Invalid("the earlier run decides the base, so nothing else can");
-  ABX_ASSIGN_OR_RETURN(const RunResult run,
-                       ChooseRunWithWork(store, go_on ? options.from : options.replay));
+  ABX_LET(const RunResult run, ChooseRunWithWork(store, go_on ? options.from : options.replay));
   if (run.status == RunStatus::kRunning) return Unready("run ", run.id, " is still running");
-  ABX_RETURN_IF_ERROR(RefuseRerun(run));
+  ABX_TRY(RefuseRerun(run));
   if (run.base_commit.empty())
     return Unready("run ", run.id, " did not work on a copy of a commit");
   if (options.task.empty() && run.task_redacted) return AskAgain(run, "the task", "--task");
@@ -124,29 +120,28 @@ absl::StatusOr<ParentRun> PlanReplay(const ProjectStore& store, RunOptions& opti
   const fs::path file = store.runs.Directory(run.id).request();
   if (run.kind == "run" && !Exists(file))
     return NotFound("run ", run.id, " has been pruned; start a new one");
-  ABX_ASSIGN_OR_RETURN(const std::string text,
-                       run.kind == "run" ? ReadFile(file, kMaxRequestBytes) : "{}");
-  ABX_ASSIGN_OR_RETURN(const Json request, Json::Parse(text));
-  ABX_RETURN_IF_ERROR(InheritRequest(run, request, options));
+  ABX_LET(const std::string text, run.kind == "run" ? ReadFile(file, kMaxRequestBytes) : "{}");
+  ABX_LET(const Json request, Json::Parse(text));
+  ABX_TRY(InheritRequest(run, request, options));
 
   // To replay a run that went on from another is to go on from that one again.
   const RunLink link = run.parent.value_or(RunLink());
   const bool second = !go_on && link.relation == "continues";
-  ABX_ASSIGN_OR_RETURN(const RunResult source, second ? store.runs.Get(link.run) : run);
-  ABX_ASSIGN_OR_RETURN(ParentRun parent, ParentFrom(store, source, go_on || second));
+  ABX_LET(const RunResult source, second ? store.runs.Get(link.run) : run);
+  ABX_LET(ParentRun parent, ParentFrom(store, source, go_on || second));
   if (request["egress"].is_object()) parent.egress = request["egress"].Canonical();
   if (go_on || second) {
-    ABX_ASSIGN_OR_RETURN(parent.report, FailureReport(store, source));
+    ABX_LET(parent.report, FailureReport(store, source));
   }
   if (!run.checks.empty() || !options.checks) {
-    ABX_ASSIGN_OR_RETURN(parent.steps, StepsToRepeat(run, options.checks, store.project->manifest));
+    ABX_LET(parent.steps, StepsToRepeat(run, options.checks, store.project->manifest));
   }
   return parent;
 }
 
 absl::StatusOr<RunPlan> RunPlan::ForRerun(const ProjectStore& store, const Verification& receipt,
                                           const RerunOptions& options) {
-  ABX_RETURN_IF_ERROR(store.project.CheckReady());
+  ABX_TRY(store.project.CheckReady());
   const std::optional<RunResult> run = receipt.ok() ? AttestedRun(receipt) : std::nullopt;
   if (!run || !run->patch || run->base_commit.empty())
     return Unready("the receipt is not that of a run with a patch, so nothing can be run again");
@@ -159,8 +154,8 @@ absl::StatusOr<RunPlan> RunPlan::ForRerun(const ProjectStore& store, const Verif
                    .tree = run->patch->tree,
                    .directory = "",
                    .protect = run->protect};
-  ABX_ASSIGN_OR_RETURN(const std::vector<CheckResult> steps,
-                       StepsToRepeat(*run, options.checks, store.project->manifest));
+  ABX_LET(const std::vector<CheckResult> steps,
+          StepsToRepeat(*run, options.checks, store.project->manifest));
   if (steps.empty() || steps.back().setup)
     return Unready("the run had no checks to repeat; give one with --verify");
   if (std::ranges::any_of(steps, [](const CheckResult& step) {
@@ -168,12 +163,12 @@ absl::StatusOr<RunPlan> RunPlan::ForRerun(const ProjectStore& store, const Verif
       }))
     return Invalid("the receipt names a directory outside the project");
   parent.steps = steps;
-  ABX_ASSIGN_OR_RETURN(Policy policy,
-                       Policy::Resolve(*store.project, store.state, options.grants, ImageOf(*run)));
+  ABX_LET(Policy policy,
+          Policy::Resolve(*store.project, store.state, options.grants, ImageOf(*run)));
   const RunOptions repeat{
       .task = "Repeat the checks of run " + run->id,
       .origin = {.base = options.base.empty() ? run->base_commit : options.base}};
-  ABX_ASSIGN_OR_RETURN(RunPlan plan, Outline(store, repeat, std::move(policy), parent));
+  ABX_LET(RunPlan plan, Outline(store, repeat, std::move(policy), parent));
   plan.session.outline.kind = "rerun";
   // A doubter asks for it, so it relies on nothing that was kept.
   plan.session.home = SessionPlan::Home::kInMemory;
@@ -181,10 +176,9 @@ absl::StatusOr<RunPlan> RunPlan::ForRerun(const ProjectStore& store, const Verif
   plan.checks.set_up_workspace = false;
 
   CopyPlan copy = plan.session.copy.value_or(CopyPlan());
-  ABX_ASSIGN_OR_RETURN(UniqueFd patch,
-                       options.head.empty()
-                           ? OpenFile(options.patch, O_RDONLY)
-                           : PatchBetween(store.state.directory(), copy.source, options.head));
+  ABX_LET(UniqueFd patch, options.head.empty()
+                              ? OpenFile(options.patch, O_RDONLY)
+                              : PatchBetween(store.state.directory(), copy.source, options.head));
   copy.patch = Cat("/proc/self/fd/", patch.get());
   copy.patch_owner = std::make_shared<UniqueFd>(std::move(patch));
   plan.session.copy = std::move(copy);

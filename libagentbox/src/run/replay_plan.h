@@ -15,7 +15,7 @@ struct ParentRun {
   std::string tree = {};
   std::optional<std::string> directory = {};
   std::optional<std::vector<CheckResult>> steps = {};  // In place of any set-up and checks.
-  std::vector<std::string> protect = {};               // Added to verify.protect.
+  Strings protect = {};                                // Added to verify.protect.
   std::string report = {};  // To go after the task: what there is to go on from.
   std::string egress = {};  // What each of its boxes could reach, as JSON.
 };
@@ -25,8 +25,8 @@ absl::StatusOr<ParentRun> PlanReplay(const ProjectStore& store, RunOptions& opti
 
 // The steps of `run`, with `checks` in place of its own if they are given. FailedPrecondition if
 // one is needed that redaction has changed.
-absl::StatusOr<std::vector<CheckResult>> StepsToRepeat(
-    const RunResult& run, const std::optional<std::vector<std::string>>& checks,
-    const Manifest& manifest);
+absl::StatusOr<std::vector<CheckResult>> StepsToRepeat(const RunResult& run,
+                                                       const std::optional<Strings>& checks,
+                                                       const Manifest& manifest);
 
 }  // namespace agentbox

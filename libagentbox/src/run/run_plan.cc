@@ -1,6 +1,5 @@
 #include "run/run_plan.h"
 
-#include "base/error.h"
 #include "box/launch.h"
 #include "box/mount_guard.h"
 #include "egress/rules.h"
@@ -18,16 +17,15 @@ constexpr size_t kMaxCheckBytes = size_t{32} << 10;
 constexpr size_t kMaxChecks = 200;
 constexpr size_t kMaxLabelBytes = 256;
 
-std::vector<std::string> Both(std::vector<std::string> first,
-                              const std::vector<std::string>& second) {
-  first.insert(first.end(), second.begin(), second.end());
+Strings Both(Strings first, const Strings& second) {
+  Extend(first, second);
   return first;
 }
 
 // The manifest's patterns start where it lies, as those of a .gitignore do.
-std::vector<std::string> ProtectedPaths(const Project& project) {
+Strings ProtectedPaths(const Project& project) {
   const std::string home = project.RelativePath(project.file.parent_path());
-  std::vector<std::string> patterns = project.manifest.protect;
+  Strings patterns = project.manifest.protect;
   for (std::string& pattern : patterns) {
     std::string_view rest = pattern;
     const std::string_view sign = Consume(rest, "!") ? "!" : "";
@@ -72,7 +70,7 @@ absl::Status PlanSteps(const std::vector<CheckResult>& wanted, RunPlan& plan) {
 
 absl::Status CheckBox(BoxSpec box) {
   box.argv = {"true"};
-  ABX_RETURN_IF_ERROR(ValidateSpec(box));
+  ABX_TRY(ValidateSpec(box));
   return EgressRules::Compile(box.egress).status();
 }
 
@@ -88,11 +86,11 @@ absl::Status CheckSizes(const RunOptions& options) {
 }
 
 // Returns the URNs of what it added to `prompt`.
-std::vector<std::string> AddOffers(const FindOffers& find, std::string_view task,
-                                   std::string& prompt, std::vector<std::string>& warnings) {
+Strings AddOffers(const FindOffers& find, std::string_view task, std::string& prompt,
+                  Strings& warnings) {
   const absl::StatusOr<std::vector<Offer>> offers = find(task);
   if (!offers.ok()) warnings.push_back(Cat("no lessons are offered: ", offers.status().message()));
-  std::vector<std::string> urns;
+  Strings urns;
   for (const Offer& offer : offers.value_or(std::vector<Offer>())) {
     if (prompt.size() + offer.text.size() > kMaxTaskBytes) break;
     if (urns.empty()) prompt += "\n\nFrom earlier runs on this project, which may or may not help:";
@@ -110,14 +108,14 @@ absl::StatusOr<RunPlan> RunPlan::Outline(const ProjectStore& store, const RunOpt
   const Project& project = *store.project;
   const Manifest& manifest = project.manifest;
   const Origin& origin = options.origin;
-  ABX_RETURN_IF_ERROR(CheckSizes(options));
-  ABX_RETURN_IF_ERROR(CheckBox(policy.box));
+  ABX_TRY(CheckSizes(options));
+  ABX_TRY(CheckBox(policy.box));
   if (origin.dirty && !origin.base.empty())
     return Invalid("uncommitted changes belong to HEAD; give --dirty or --base, not both");
   if (workspace != kCopy && (origin.dirty || !origin.base.empty() || options.baseline))
     return Invalid("a base, uncommitted changes and a baseline need a workspace that is a copy");
   if (workspace == kInPlace)
-    ABX_RETURN_IF_ERROR(MountGuard(HomeDirectory(), PrivatePaths(store.state)).Check(project.root));
+    ABX_TRY(MountGuard(HomeDirectory(), PrivatePaths(store.state)).Check(project.root));
 
   const auto home =
       policy.persistent_home ? SessionPlan::Home::kPersistent : SessionPlan::Home::kInMemory;
@@ -138,7 +136,7 @@ absl::StatusOr<RunPlan> RunPlan::Outline(const ProjectStore& store, const RunOpt
                           .cache = manifest.setup_cache ? store.state.directory() / "cache" : ""}};
   RunResult& outline = plan.session.outline;
   if (workspace == kCopy) {
-    ABX_ASSIGN_OR_RETURN(const Repository source, Repository::Open(project.root, origin.base));
+    ABX_LET(const Repository source, Repository::Open(project.root, origin.base));
     plan.session.copy = CopyPlan{.source = source,
                                  .dirty = origin.dirty,
                                  .warn_uncommitted = origin.base.empty() && !origin.dirty,
@@ -151,12 +149,11 @@ absl::StatusOr<RunPlan> RunPlan::Outline(const ProjectStore& store, const RunOpt
     outline.base_commit = source.head;
     outline.directory = parent.directory.value_or(project.RelativePath(project.directory));
   }
-  ABX_RETURN_IF_ERROR(
-      PlanSteps(parent.steps.value_or(StepsOf(project, options, outline.directory)), plan));
+  ABX_TRY(PlanSteps(parent.steps.value_or(StepsOf(project, options, outline.directory)), plan));
   if (options.baseline && outline.checks.empty())
     return Invalid("a baseline needs checks; give one with --verify");
 
-  ABX_ASSIGN_OR_RETURN(const Redactor redactor, Redactor::Create(plan.session.policy.redaction));
+  ABX_LET(const Redactor redactor, Redactor::Create(plan.session.policy.redaction));
   outline.task_redacted = !Survives(redactor, outline.task);
   for (CheckResult& check : outline.checks) check.redacted = !Survives(redactor, check.command);
   return plan;
@@ -164,25 +161,25 @@ absl::StatusOr<RunPlan> RunPlan::Outline(const ProjectStore& store, const RunOpt
 
 absl::StatusOr<RunPlan> RunPlan::ForAgent(const ProjectStore& store, const RunOptions& options,
                                           const ParentRun& parent, const FindOffers& offers) {
-  ABX_ASSIGN_OR_RETURN(Policy policy, Policy::Resolve(*store.project, store.state, options.grants));
+  ABX_LET(Policy policy, Policy::Resolve(*store.project, store.state, options.grants));
   if (options.max_tokens == 0) return Invalid("the budget must be at least one token");
   if (options.max_tokens) policy.box.limits.tokens = options.max_tokens;
 
   std::string prompt = options.task + parent.report;
   // A replay is a comparison, which what the others learnt would spoil.
-  std::vector<std::string> offered;
+  Strings offered;
   if (options.replay.empty()) offered = AddOffers(offers, options.task, prompt, policy.warnings);
-  ABX_ASSIGN_OR_RETURN(AgentLaunch launch,
-                       AgentLaunch::Plan(*store.project, store.state, options, prompt, policy));
+  ABX_LET(AgentLaunch launch,
+          AgentLaunch::Plan(*store.project, store.state, options, prompt, policy));
   BoxSpec box = policy.box;
   launch.AddTo(box);
-  ABX_RETURN_IF_ERROR(EgressRules::Compile(box.egress).status());
+  ABX_TRY(EgressRules::Compile(box.egress).status());
   const Json egress = EgressToJson(policy.box.egress);
   if (!parent.egress.empty() && parent.egress != egress.Canonical())
     policy.warnings.emplace_back("the hosts that are allowed differ from the earlier run's");
 
-  ABX_ASSIGN_OR_RETURN(const Redactor redactor, Redactor::Create(policy.redaction));
-  ABX_ASSIGN_OR_RETURN(RunPlan plan, Outline(store, options, std::move(policy), parent));
+  ABX_LET(const Redactor redactor, Redactor::Create(policy.redaction));
+  ABX_LET(RunPlan plan, Outline(store, options, std::move(policy), parent));
   SessionPlan& session = plan.session;
   session.outline.kind = "run";
   session.outline.model = launch.model;
@@ -196,14 +193,14 @@ absl::StatusOr<RunPlan> RunPlan::ForAgent(const ProjectStore& store, const RunOp
 absl::StatusOr<RunPlan> RunPlan::ForExec(const ProjectStore& store, const ExecOptions& options) {
   if (options.raw_output && options.redact_output)
     return Invalid("output cannot be both raw and redacted; ask for one of them");
-  ABX_RETURN_IF_ERROR(store.state.Create());
-  ABX_RETURN_IF_ERROR(store.project.CheckReady());
-  ABX_RETURN_IF_ERROR(ValidateSpec({.argv = options.argv}));
+  ABX_TRY(store.state.Create());
+  ABX_TRY(store.project.CheckReady());
+  ABX_TRY(ValidateSpec({.argv = options.argv}));
   const Project& project = *store.project;
-  ABX_ASSIGN_OR_RETURN(Policy policy, Policy::Resolve(project, store.state, options.grants));
-  ABX_ASSIGN_OR_RETURN(const Redactor redactor, Redactor::Create(policy.redaction));
-  ABX_ASSIGN_OR_RETURN(RunPlan plan, Outline(store, {}, std::move(policy),
-                                             {.steps = std::vector<CheckResult>()}, kInPlace));
+  ABX_LET(Policy policy, Policy::Resolve(project, store.state, options.grants));
+  ABX_LET(const Redactor redactor, Redactor::Create(policy.redaction));
+  ABX_LET(RunPlan plan,
+          Outline(store, {}, std::move(policy), {.steps = std::vector<CheckResult>()}, kInPlace));
   plan.session.outline.kind = "exec";
   plan.session.outline.task = CommandLine(redactor, options.argv, 4096);
 
@@ -220,9 +217,9 @@ absl::StatusOr<RunPlan> RunPlan::ForExec(const ProjectStore& store, const ExecOp
 
 absl::StatusOr<RunPlan> RunPlan::ForSession(const ProjectStore& store,
                                             const SessionOptions& options) {
-  ABX_RETURN_IF_ERROR(store.state.Create());
-  ABX_RETURN_IF_ERROR(store.project.CheckReady());
-  ABX_ASSIGN_OR_RETURN(Policy policy, Policy::Resolve(*store.project, store.state, options.grants));
+  ABX_TRY(store.state.Create());
+  ABX_TRY(store.project.CheckReady());
+  ABX_LET(Policy policy, Policy::Resolve(*store.project, store.state, options.grants));
   const RunOptions shared{.agent = options.agent,
                           .task = options.task,
                           .checks = options.checks,
@@ -230,8 +227,7 @@ absl::StatusOr<RunPlan> RunPlan::ForSession(const ProjectStore& store,
                           .keep_workspace = options.keep_workspace,
                           .origin = options.origin,
                           .baseline = options.baseline};
-  ABX_ASSIGN_OR_RETURN(RunPlan plan,
-                       Outline(store, shared, std::move(policy), {}, options.workspace));
+  ABX_LET(RunPlan plan, Outline(store, shared, std::move(policy), {}, options.workspace));
   plan.session.outline.kind = "session";
   plan.session.agent_key = true;
   // HOME carries over from one command to the next.

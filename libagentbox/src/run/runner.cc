@@ -2,7 +2,6 @@
 
 #include <future>
 
-#include "base/error.h"
 #include "base/thread.h"
 #include "run/agent_driver.h"
 
@@ -14,9 +13,9 @@ using PlannedWork = decltype(RunPlan::work);
 absl::StatusOr<CommandResult> RunCommand(RecordedSession& session, const CommandPlan& plan) {
   BoxRequest request = session.RequestFor(plan.command);
   request.shown = plan.shown;
-  ABX_ASSIGN_OR_RETURN(CommandResult done, session.Run(std::move(request)));
+  ABX_LET(CommandResult done, session.Run(std::move(request)));
   if (done.masked) {
-    ABX_RETURN_IF_ERROR(
+    ABX_TRY(
         session.Warn("the value of a granted secret was masked in the output; to get that too, "
                      "pass --raw-output"));
   }
@@ -25,13 +24,12 @@ absl::StatusOr<CommandResult> RunCommand(RecordedSession& session, const Command
 
 // Nothing if there are only the checks.
 absl::StatusOr<std::optional<Outcome>> Carry(CheckedSession& checked, const PlannedWork& work) {
-  ABX_RETURN_IF_ERROR(checked.Prepare());
+  ABX_TRY(checked.Prepare());
   if (std::holds_alternative<std::monostate>(work)) return std::nullopt;
   const auto* launch = std::get_if<AgentLaunch>(&work);
-  ABX_ASSIGN_OR_RETURN(const CommandResult done,
-                       launch != nullptr
-                           ? AgentDriver(checked.session(), *launch).Run()
-                           : RunCommand(checked.session(), std::get<CommandPlan>(work)));
+  ABX_LET(const CommandResult done,
+          launch != nullptr ? AgentDriver(checked.session(), *launch).Run()
+                            : RunCommand(checked.session(), std::get<CommandPlan>(work)));
   return done.outcome;
 }
 
@@ -46,11 +44,10 @@ class Run::Impl {
   ~Impl() { session().executor().Cancel(); }
 
   absl::Status Start(PlannedWork work, StopSource ended) {
-    ABX_ASSIGN_OR_RETURN(thread_,
-                         StartThread([this, work = std::move(work), ended = std::move(ended)] {
-                           promise_.set_value(checked_->Finish(Carry(*checked_, work)));
-                           ended.Stop();
-                         }));
+    ABX_LET(thread_, StartThread([this, work = std::move(work), ended = std::move(ended)] {
+              promise_.set_value(checked_->Finish(Carry(*checked_, work)));
+              ended.Stop();
+            }));
     return absl::OkStatus();
   }
 
@@ -65,34 +62,34 @@ class Run::Impl {
 };
 
 absl::StatusOr<RunPlan> Runner::Plan(RunOptions options) const {
-  ABX_RETURN_IF_ERROR(store_.project.CheckReady());
-  ABX_ASSIGN_OR_RETURN(const ParentRun parent, PlanReplay(store_, options));
+  ABX_TRY(store_.project.CheckReady());
+  ABX_LET(const ParentRun parent, PlanReplay(store_, options));
   return Plan(options, parent);
 }
 
 absl::StatusOr<std::unique_ptr<CheckedSession>> Runner::Begin(RunPlan& plan,
                                                               RunObserver observer) const {
-  ABX_ASSIGN_OR_RETURN(auto session, RecordedSession::Begin(std::move(plan.session), store_.state,
-                                                            store_.journal, std::move(observer)));
+  ABX_LET(auto session, RecordedSession::Begin(std::move(plan.session), store_.state,
+                                               store_.journal, std::move(observer)));
   return std::make_unique<CheckedSession>(std::move(session), plan, tools_, telemetry_);
 }
 
 absl::StatusOr<Run> Runner::Start(absl::StatusOr<RunPlan> plan, RunObserver observer,
                                   StopSource ended) const {
-  ABX_RETURN_IF_ERROR(plan.status());
-  ABX_ASSIGN_OR_RETURN(auto session, Begin(*plan, std::move(observer)));
+  ABX_TRY(plan.status());
+  ABX_LET(auto session, Begin(*plan, std::move(observer)));
   auto run = std::make_unique<Run::Impl>(std::move(session));
-  ABX_RETURN_IF_ERROR(run->Start(std::move(plan->work), std::move(ended)));
+  ABX_TRY(run->Start(std::move(plan->work), std::move(ended)));
   return Run(std::move(run));
 }
 
 absl::StatusOr<std::unique_ptr<CheckedSession>> Runner::Open(const SessionOptions& options,
                                                              RunObserver observer) const {
-  ABX_ASSIGN_OR_RETURN(RunPlan plan, RunPlan::ForSession(store_, options));
-  ABX_ASSIGN_OR_RETURN(auto session, Begin(plan, std::move(observer)));
+  ABX_LET(RunPlan plan, RunPlan::ForSession(store_, options));
+  ABX_LET(auto session, Begin(plan, std::move(observer)));
   const absl::Status prepared = session->Prepare();
   if (prepared.ok()) return session;
-  ABX_RETURN_IF_ERROR(session->Finish(prepared).status());
+  ABX_TRY(session->Finish(prepared).status());
   return prepared;
 }
 

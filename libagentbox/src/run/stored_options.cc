@@ -1,6 +1,5 @@
 #include "run/stored_options.h"
 
-#include "base/error.h"
 #include "base/files.h"
 #include "manifest/describe.h"
 #include "record/summary.h"
@@ -8,7 +7,6 @@
 namespace agentbox {
 namespace {
 
-using Words = std::vector<std::string>;
 using NamedValues = std::map<std::string, std::string>;
 
 // Format 1 has a word of its own for one of them.
@@ -75,7 +73,7 @@ Json RequestToJson(RunOptions options, const Redactor& redactor) {
     Json stored = OptionToJson(value);
     if constexpr (Like<T, std::string>) {
       if (!Survives(redactor, value)) stored = {};
-    } else if constexpr (Like<T, Words>) {
+    } else if constexpr (Like<T, Strings>) {
       const auto survives = std::bind_front(Survives, redactor);
       if (life == OptionLife::kAgent &&
           !(survives(Join(value, " ")) && std::ranges::all_of(value, survives)))
@@ -108,7 +106,7 @@ absl::Status InheritRequest(const RunResult& earlier, Json request, RunOptions& 
         if (text.is_null() && value[key].empty())
           status.Update(AskAgain(earlier, "the variable " + key, Cat("--", name)));
       }
-    } else if constexpr (Like<T, Words>) {
+    } else if constexpr (Like<T, Strings>) {
       if (life == OptionLife::kAgent && !value.empty()) return;
       if (Has(stored->items(), Json())) status.Update(AskAgain(earlier, "an argument", "`--`"));
       ReadOption(*stored, value);

@@ -4,10 +4,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <array>
-
 #include "agent/launch.h"
-#include "base/error.h"
 #include "base/json.h"
 #include "base/subprocess.h"
 #include "box/launch.h"
@@ -124,13 +121,11 @@ Diagnosis Agent(const State& state, const Manifest& manifest, const std::string&
 }
 
 absl::Status CommittedSecrets(const fs::path& root) {
-  ABX_ASSIGN_OR_RETURN(const Repository repository, Repository::Open(root));
+  ABX_LET(const Repository repository, Repository::Open(root));
   const Git git = Git::InCheckout(root);
-  ABX_ASSIGN_OR_RETURN(const std::string nothing,
-                       git.Line({"hash-object", "-t", "tree", "--stdin"}));
-  ABX_ASSIGN_OR_RETURN(const PatchSummary all,
-                       DescribeChanges(git, nothing, repository.head, Redactor()));
-  std::vector<std::string> places;
+  ABX_LET(const std::string nothing, git.Line({"hash-object", "-t", "tree", "--stdin"}));
+  ABX_LET(const PatchSummary all, DescribeChanges(git, nothing, repository.head, Redactor()));
+  Strings places;
   for (const PatchFinding& finding : all.findings)
     places.push_back(Cat(finding.path, " (", finding.rule, ')'));
   if (places.empty()) return absl::OkStatus();

@@ -1,7 +1,6 @@
 // The public handle. Each method hands over to the module whose job it is.
 
 #include "agent/login.h"
-#include "base/error.h"
 #include "compare/export.h"
 #include "fleet/fleet.h"
 #include "fleet/job.h"
@@ -26,7 +25,7 @@ absl::StatusOr<Run> Runs::Rerun(const Verification& receipt, const RerunOptions&
                              std::move(observer));
 }
 absl::StatusOr<Session> Runs::Open(const SessionOptions& options, RunObserver observer) const {
-  ABX_ASSIGN_OR_RETURN(auto session, impl_->runner.Open(options, std::move(observer)));
+  ABX_LET(auto session, impl_->runner.Open(options, std::move(observer)));
   return Session(std::move(session));
 }
 
@@ -48,11 +47,11 @@ absl::StatusOr<bool> Runs::CancelJob(std::string_view job) const {
   return Fleet(impl_->runner).CancelJob(job);
 }
 absl::StatusOr<std::vector<RunResult>> Runs::JobResults(std::string_view job) const {
-  ABX_ASSIGN_OR_RETURN(const JobRecord found, JobRecord::Find(impl_->store(), job));
+  ABX_LET(const JobRecord found, JobRecord::Find(impl_->store(), job));
   return found.Results(impl_->store().runs);
 }
 absl::StatusOr<JobInfo> Runs::GetJob(std::string_view job) const {
-  ABX_ASSIGN_OR_RETURN(const JobRecord found, JobRecord::Find(impl_->store(), job));
+  ABX_LET(const JobRecord found, JobRecord::Find(impl_->store(), job));
   return found.Describe(impl_->store().runs);
 }
 absl::StatusOr<std::vector<JobInfo>> Runs::Jobs() const {
@@ -64,7 +63,7 @@ absl::StatusOr<std::vector<JobInfo>> Runs::Jobs() const {
 
 absl::Status Runs::Login(const LoginOptions& options) const {
   const ProjectStore& store = impl_->store();
-  ABX_RETURN_IF_ERROR(store.project.CheckReady());
+  ABX_TRY(store.project.CheckReady());
   return LogIn(store.project->manifest, store.state, options);
 }
 absl::StatusOr<bool> Runs::Logout(const std::string& agent) const {
@@ -95,45 +94,42 @@ absl::StatusOr<std::string> Runs::LatestCheckpoint(std::string_view run) const {
 }
 
 absl::Status Runs::Diff(std::string_view run, const Writer& out) const {
-  ABX_ASSIGN_OR_RETURN(RunResult result, Get(run));
-  ABX_ASSIGN_OR_RETURN(result, WithWork(impl_->store(), std::move(result)));
-  ABX_ASSIGN_OR_RETURN(const fs::path file,
-                       impl_->store().runs.PatchToShare(result, /*allow_secrets=*/true));
+  ABX_LET(RunResult result, Get(run));
+  ABX_LET(result, WithWork(impl_->store(), std::move(result)));
+  ABX_LET(const fs::path file, impl_->store().runs.PatchToShare(result, /*allow_secrets=*/true));
   return StreamFile(file, [&out](std::string_view piece) { return CallHost(out, piece); });
 }
 absl::Status Runs::Apply(std::string_view run, bool allow_secrets) const {
   return MergeRun(impl_->store(), run, allow_secrets, /*markers=*/false).status();
 }
-absl::StatusOr<std::vector<std::string>> Runs::ApplyWithMarkers(std::string_view run,
-                                                                bool allow_secrets) const {
+absl::StatusOr<Strings> Runs::ApplyWithMarkers(std::string_view run, bool allow_secrets) const {
   return MergeRun(impl_->store(), run, allow_secrets, /*markers=*/true);
 }
 absl::StatusOr<std::string> Runs::Commit(std::string_view run, const std::string& branch,
                                          bool allow_secrets) const {
   return CommitRun(impl_->store(), run, branch, allow_secrets);
 }
-absl::StatusOr<std::vector<std::string>> Runs::Checkout(std::string_view run,
-                                                        const fs::path& directory) const {
+absl::StatusOr<Strings> Runs::Checkout(std::string_view run, const fs::path& directory) const {
   return CheckOutRun(impl_->store(), run, directory);
 }
 
 absl::StatusOr<fs::path> Runs::Promote(std::string_view run, const std::string& name,
                                        const fs::path& directory) const {
-  ABX_ASSIGN_OR_RETURN(const RunResult result, Choose(run));
-  ABX_ASSIGN_OR_RETURN(const std::vector<Verification> verdicts, VerifyChain(result.id));
+  ABX_LET(const RunResult result, Choose(run));
+  ABX_LET(const std::vector<Verification> verdicts, VerifyChain(result.id));
   const ProjectStore& store = impl_->store();
   return PromoteRun(store.runs, result, verdicts[0], name, store.project->root, directory);
 }
 absl::StatusOr<std::string> Runs::ExportPage(std::string_view run, bool allow_secrets) const {
-  ABX_ASSIGN_OR_RETURN(const RunResult result, Get(run));
-  ABX_ASSIGN_OR_RETURN(const std::vector<Verification> verdicts, VerifyChain(result.id));
+  ABX_LET(const RunResult result, Get(run));
+  ABX_LET(const std::vector<Verification> verdicts, VerifyChain(result.id));
   const ProjectStore& store = impl_->store();
   return PageOf(store.runs, result, verdicts[0], store.project->manifest.redaction, allow_secrets);
 }
 
 absl::StatusOr<std::string> Runs::Export(std::string_view run, const ExportOptions& options) const {
   std::string receipt;
-  ABX_RETURN_IF_ERROR(ExportTo(run, options, IntoString(receipt)));
+  ABX_TRY(ExportTo(run, options, IntoString(receipt)));
   return receipt;
 }
 absl::Status Runs::ExportTo(std::string_view run, const ExportOptions& options,

@@ -1,7 +1,6 @@
 #include "agentbox/runtime.h"
 
 #include "agentbox/fleet.h"
-#include "base/error.h"
 #include "fleet/bundle.h"
 #include "fleet/fleet.h"
 #include "image/images_impl.h"
@@ -67,20 +66,19 @@ MakeSlots SlotsIn(const Runtime& runtime) {
 }  // namespace
 
 absl::StatusOr<Runtime> Runtime::Open(const RuntimeOptions& options) {
-  ABX_ASSIGN_OR_RETURN(Project project, Project::Load(options.project, options.manifest_file));
+  ABX_LET(Project project, Project::Load(options.project, options.manifest_file));
   if (options.manifest) {
     project = {.directory = project.directory,
                .root = project.root,
                .manifest = *options.manifest,
                .made_in_code = true};
   }
-  ABX_ASSIGN_OR_RETURN(State state, State::Locate(options.state));
-  ABX_ASSIGN_OR_RETURN(Journal journal, OpenJournalOf(state, options.identity));
+  ABX_LET(State state, State::Locate(options.state));
+  ABX_LET(Journal journal, OpenJournalOf(state, options.identity));
   const Observability& watched = project.manifest.observability;
-  ABX_ASSIGN_OR_RETURN(auto telemetry,
-                       Telemetry::Create(watched.metrics, watched.otlp_endpoint.empty()
-                                                              ? GetEnv("AGENTBOX_OTLP_ENDPOINT")
-                                                              : watched.otlp_endpoint));
+  ABX_LET(auto telemetry, Telemetry::Create(watched.metrics, watched.otlp_endpoint.empty()
+                                                                 ? GetEnv("AGENTBOX_OTLP_ENDPOINT")
+                                                                 : watched.otlp_endpoint));
   const ProjectHandle handle(std::move(project), state, Lower(Trim(options.trust)));
   const Runner runner = RunnerFor({handle, state, journal, {state, journal, handle->root}},
                                   telemetry, options.adapters);
@@ -94,7 +92,7 @@ absl::StatusOr<Runtime> Runtime::Open(const RuntimeOptions& options) {
 absl::StatusOr<Batch> Work(const WorkOptions& options, RunObserver observer) {
   const auto open = [](const fs::path& project, const fs::path& state, const Manifest& manifest,
                        const Identity& key) -> absl::StatusOr<Runner> {
-    ABX_ASSIGN_OR_RETURN(
+    ABX_LET(
         const Runtime runtime,
         Runtime::Open({.project = project, .state = state, .manifest = manifest, .identity = key}));
     return RuntimeAccess::RunnerOf(runtime);
@@ -108,12 +106,12 @@ Slots Runtime::SlotsFor(const Actor& actor) const {
 }
 
 absl::StatusOr<Toolbox> Runtime::OpenToolbox(const ToolboxOptions& options) const {
-  ABX_RETURN_IF_ERROR(StoreOf(*this).project.CheckReady());
+  ABX_TRY(StoreOf(*this).project.CheckReady());
   const Manifest& manifest = project().manifest;
   RedactorOptions redaction = manifest.Redaction(manifest.privacy_filter.events);
   for (std::string& secret : KnownSecrets(manifest, state()))
     redaction.secrets.push_back(std::move(secret));
-  ABX_ASSIGN_OR_RETURN(const Redactor redactor, Redactor::Create(redaction));
+  ABX_LET(const Redactor redactor, Redactor::Create(redaction));
   Tools::Setting setting =
       ToolsIn(StoreOf(*this), {journal(), kMainStream, redactor}, SlotsIn(*this));
   setting.options = options;

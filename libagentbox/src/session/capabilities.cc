@@ -1,8 +1,5 @@
 // What a manifest's image and capabilities add to a run.
 
-#include <algorithm>
-
-#include "base/error.h"
 #include "base/subprocess.h"
 #include "box/mount_guard.h"
 #include "manifest/catalogue.h"
@@ -17,10 +14,10 @@ absl::StatusOr<Root> UnpackImage(const Manifest& manifest, const State& state,
                                  const RootStore& store) {
   const fs::path named = ExpandHome(manifest.box_image);
   if (!IsDirectory(named)) return NotFound("it is not a directory; `abx image build` makes one");
-  ABX_ASSIGN_OR_RETURN(const fs::path image, RealPath(named));
+  ABX_LET(const fs::path image, RealPath(named));
   // All of a root directory is shown, as a grant would be.
   if (!Exists(image / "index.json")) {
-    ABX_RETURN_IF_ERROR(MountGuard(HomeDirectory(), PrivatePaths(state)).CheckInstallTree(image));
+    ABX_TRY(MountGuard(HomeDirectory(), PrivatePaths(state)).CheckInstallTree(image));
   }
   return store.Add(image);
 }
@@ -43,8 +40,8 @@ absl::StatusOr<std::optional<Root>> FindRoot(const Manifest& manifest, const Sta
                  "; build it from its lock file, and set box.image to it");
 }
 
-std::vector<std::string> MissingPrograms(const Json& capability, const std::optional<Root>& root) {
-  std::vector<std::string> programs = capability["programs"].strings();
+Strings MissingPrograms(const Json& capability, const std::optional<Root>& root) {
+  Strings programs = capability["programs"].strings();
   std::erase_if(programs, [&root](const std::string& program) {
     return root ? root->Has(program) : FindInPath(program).has_value();
   });
@@ -53,8 +50,8 @@ std::vector<std::string> MissingPrograms(const Json& capability, const std::opti
 
 absl::Status AddCapabilities(const Manifest& manifest, const State& state, const std::string& image,
                              Policy& policy) {
-  ABX_RETURN_IF_ERROR(ErrorsIn(CheckCapabilities(manifest)));
-  ABX_ASSIGN_OR_RETURN(policy.root, FindRoot(manifest, state, image));
+  ABX_TRY(ErrorsIn(CheckCapabilities(manifest)));
+  ABX_LET(policy.root, FindRoot(manifest, state, image));
   BoxSpec& box = policy.box;
   if (policy.root) {
     box.root = policy.root->directory;
@@ -75,7 +72,7 @@ absl::Status AddCapabilities(const Manifest& manifest, const State& state, const
       box.env.try_emplace(variable, value.str());
     for (const Json& port : capability["ports"].items())
       box.egress.publish.push_back(static_cast<uint16_t>(port.count().value_or(0)));
-    std::vector<std::string> devices;
+    Strings devices;
     for (const std::string& device : capability["devices"].strings()) {
       if (!Exists(device)) {
         policy.warnings.push_back(

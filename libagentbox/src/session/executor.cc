@@ -1,6 +1,5 @@
 #include "session/executor.h"
 
-#include "base/error.h"
 #include "box/supervisor.h"
 
 namespace agentbox {
@@ -40,7 +39,7 @@ BoxObserver Executor::Observe(const BoxRequest& request, uint64_t number, Output
       const std::lock_guard lock(mutex_);
       output_left_ -= std::min<uint64_t>(output_left_, bytes.size());
     }
-    ABX_RETURN_IF_ERROR(log.Feed(channel, bytes));
+    ABX_TRY(log.Feed(channel, bytes));
     return request.tap && channel == Channel::kStdout ? request.tap(bytes) : absl::OkStatus();
   };
   observer.on_usage = request.on_usage;
@@ -60,8 +59,8 @@ absl::Status Executor::Attend(OutputLog& log, const StopToken& until) {
   if (recorder_.delivers_events())
     JournalAccess::Of(recorder_.events().journal()).database().Notify(commits.emplace());
   while (!until.stopped()) {
-    ABX_ASSIGN_OR_RETURN(const Deadline next, log.Tick(until));
-    ABX_RETURN_IF_ERROR(recorder_.DeliverEvents());
+    ABX_LET(const Deadline next, log.Tick(until));
+    ABX_TRY(recorder_.DeliverEvents());
     if (commits) {
       commits->Await(next).IgnoreError();
     } else {
@@ -95,7 +94,7 @@ absl::StatusOr<Outcome> Executor::Supervise(const Box& box, const BoxRequest& re
     const std::lock_guard lock(mutex_);
     running_.erase(&box);
   }
-  ABX_RETURN_IF_ERROR(delivered);
+  ABX_TRY(delivered);
   return box.Wait();
 }
 
@@ -119,15 +118,14 @@ absl::StatusOr<CommandResult> Executor::Run(BoxRequest request) {
     privileges.on_lookup = request.on_lookup;
     privileges.ended = {};
     privileges.concluded = {};
-    ABX_ASSIGN_OR_RETURN(const Box box,
-                         BoxAccess::Start(request.spec, privileges,
-                                          Observe(request, number, log, privileges.ended.token())));
-    ABX_ASSIGN_OR_RETURN(result.outcome,
-                         Supervise(box, request, log, privileges.concluded.token()));
+    ABX_LET(const Box box,
+            BoxAccess::Start(request.spec, privileges,
+                             Observe(request, number, log, privileges.ended.token())));
+    ABX_LET(result.outcome, Supervise(box, request, log, privileges.concluded.token()));
   }
-  ABX_RETURN_IF_ERROR(log.Finish(result));
-  if (request.tap) ABX_RETURN_IF_ERROR(request.tap(""));
-  ABX_RETURN_IF_ERROR(recorder_.events().Queue(EndOf(number, result.outcome)));
+  ABX_TRY(log.Finish(result));
+  if (request.tap) ABX_TRY(request.tap(""));
+  ABX_TRY(recorder_.events().Queue(EndOf(number, result.outcome)));
   return result;
 }
 
@@ -138,8 +136,8 @@ absl::StatusOr<std::string> Executor::Ask(BoxSpec spec) const {
     if (channel == Channel::kStdout) answer += bytes;
     return absl::OkStatus();
   };
-  ABX_ASSIGN_OR_RETURN(const Box box, BoxAccess::Start(spec, privileges_, {.on_output = collect}));
-  ABX_ASSIGN_OR_RETURN(const Outcome outcome, box.Wait());
+  ABX_LET(const Box box, BoxAccess::Start(spec, privileges_, {.on_output = collect}));
+  ABX_LET(const Outcome outcome, box.Wait());
   if (!outcome.ok()) return Unready(spec.argv[0], " ended with ", outcome.Describe());
   return answer;
 }

@@ -1,6 +1,5 @@
 #include "session/output_log.h"
 
-#include "base/error.h"
 #include "base/unicode.h"
 
 namespace agentbox {
@@ -33,9 +32,9 @@ absl::Status OutputLog::Feed(Channel channel, std::string_view bytes) {
     drain_at_ = absl::Now() + kPause;
   }
   Lane& lane = lanes_[channel == Channel::kStdout ? 0 : 1];
-  ABX_RETURN_IF_ERROR(TakeRedacted(lane, lane.redacting.Feed(bytes)));
+  ABX_TRY(TakeRedacted(lane, lane.redacting.Feed(bytes)));
   if (options_.shown == Shown::kMasked || (options_.capture > 0 && !lane.masked.truncated))
-    ABX_RETURN_IF_ERROR(TakeMasked(lane, lane.masking.Feed(bytes)));
+    ABX_TRY(TakeMasked(lane, lane.masking.Feed(bytes)));
   return Show(lane, Shown::kRaw, bytes);
 }
 
@@ -44,8 +43,8 @@ absl::StatusOr<Deadline> OutputLog::Tick(const StopToken& stop) {
   if (drain_at_ && absl::Now() < *drain_at_) return Deadline{stop, *drain_at_};
   if (std::exchange(drain_at_, std::nullopt)) {
     for (Lane& lane : lanes_) {
-      ABX_RETURN_IF_ERROR(TakeRedacted(lane, lane.redacting.Drain()));
-      ABX_RETURN_IF_ERROR(TakeMasked(lane, lane.masking.Drain()));
+      ABX_TRY(TakeRedacted(lane, lane.redacting.Drain()));
+      ABX_TRY(TakeMasked(lane, lane.masking.Drain()));
     }
   }
   fed_ = StopSource::Under({stop});
@@ -57,8 +56,7 @@ absl::Status OutputLog::TakeRedacted(Lane& lane, std::string_view text) {
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view piece = TruncateUtf8(rest, kMaxTextBytes);
     rest.remove_prefix(piece.size());
-    ABX_RETURN_IF_ERROR(
-        recorder_.events().Queue(CommandOutput{options_.command, lane.channel, {Cat(piece)}}));
+    ABX_TRY(recorder_.events().Queue(CommandOutput{options_.command, lane.channel, {Cat(piece)}}));
   }
   return Show(lane, Shown::kRedacted, text);
 }
@@ -78,8 +76,8 @@ absl::Status OutputLog::Show(const Lane& lane, Shown form, std::string_view byte
 absl::Status OutputLog::Finish(CommandResult& result) {
   const std::lock_guard lock(mutex_);
   for (Lane& lane : lanes_) {
-    ABX_RETURN_IF_ERROR(TakeRedacted(lane, lane.redacting.Finish()));
-    ABX_RETURN_IF_ERROR(TakeMasked(lane, lane.masking.Finish()));
+    ABX_TRY(TakeRedacted(lane, lane.redacting.Finish()));
+    ABX_TRY(TakeMasked(lane, lane.masking.Finish()));
     const bool out = lane.channel == Channel::kStdout;
     (out ? result.out : result.err) = std::move(lane.masked.text);
     (out ? result.redacted_out : result.redacted_err) = std::move(lane.redacted.text);

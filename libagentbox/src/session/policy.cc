@@ -1,9 +1,6 @@
 #include "session/policy.h"
 
-#include <algorithm>
-
 #include "agentbox/redactor.h"
-#include "base/error.h"
 #include "base/unicode.h"
 #include "egress/rules.h"
 #include "manifest/recipes.h"
@@ -28,7 +25,7 @@ absl::Status Deliver(const std::string& name, const SecretSpec& spec, const std:
     return absl::OkStatus();
   }
   const std::string address = Cat(Contains(spec.host, "://") ? "" : "https://", Trim(spec.host));
-  ABX_ASSIGN_OR_RETURN(const Url url, Url::Parse(address));
+  ABX_LET(const Url url, Url::Parse(address));
   BrokerRoute route = policy.NextRoute(address, spec.header);
   route.key = Trim(value);
   route.paths = spec.paths;
@@ -69,14 +66,12 @@ void Policy::Hide(std::string_view name, const std::string& value) {
 absl::StatusOr<Policy> Policy::Resolve(const Project& project, const State& state,
                                        const Grants& grants, const std::string& image) {
   Manifest manifest = project.manifest;
-  manifest.egress.allow.insert(manifest.egress.allow.end(), grants.allow.begin(),
-                               grants.allow.end());
-  manifest.read_only.insert(manifest.read_only.end(), grants.read_only.begin(),
-                            grants.read_only.end());
-  ABX_ASSIGN_OR_RETURN(Reach reach, ExpandRecipes(manifest));
+  Extend(manifest.egress.allow, grants.allow);
+  Extend(manifest.read_only, grants.read_only);
+  ABX_LET(Reach reach, ExpandRecipes(manifest));
 
   Policy policy;
-  ABX_ASSIGN_OR_RETURN(policy.setup, ExpandSetupRecipes(manifest));
+  ABX_LET(policy.setup, ExpandSetupRecipes(manifest));
   policy.redaction = manifest.Redaction(manifest.privacy_filter.events);
   policy.persistent_home = manifest.persistent_home;
   BoxSpec& box = policy.box;
@@ -95,13 +90,12 @@ absl::StatusOr<Policy> Policy::Resolve(const Project& project, const State& stat
   }
   box.env.insert(reach.env.begin(), reach.env.end());
   if (manifest.box_image.empty() && image.empty()) AddToolchains(project, box, policy.warnings);
-  ABX_RETURN_IF_ERROR(AddCapabilities(project.manifest, state, image, policy));
-  for (const auto& [name, value] : grants.secrets)
-    ABX_RETURN_IF_ERROR(Deliver(name, {}, value, policy));
+  ABX_TRY(AddCapabilities(project.manifest, state, image, policy));
+  for (const auto& [name, value] : grants.secrets) ABX_TRY(Deliver(name, {}, value, policy));
   for (const auto& [name, spec] : manifest.secrets) {
     if (grants.secrets.contains(name)) continue;
-    ABX_ASSIGN_OR_RETURN(const std::string value, FetchSecret(state, name, spec));
-    ABX_RETURN_IF_ERROR(Deliver(name, spec, value, policy));
+    ABX_LET(const std::string value, FetchSecret(state, name, spec));
+    ABX_TRY(Deliver(name, spec, value, policy));
   }
   if (DescribeBox(box, nullptr).Canonical().size() > kMaxPolicyBytes) {
     return TooLarge(
@@ -110,10 +104,10 @@ absl::StatusOr<Policy> Policy::Resolve(const Project& project, const State& stat
   return policy;
 }
 
-std::vector<std::string> ProgramsIn(std::string_view command) {
+Strings ProgramsIn(std::string_view command) {
   std::string text(command);
   std::ranges::replace_if(text, [](char c) { return Contains(";&|()`", {&c, 1}); }, '\n');
-  std::vector<std::string> programs;
+  Strings programs;
   for (const std::string_view statement : Fields(text, '\n')) {
     for (const std::string_view word : Fields(statement, ' ')) {
       if (Contains(word, "=") || word == "exec" || word == "env" || word == "time") continue;

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "agentbox/box.h"
 #include "agentbox/session.h"
 #include "agentbox/state.h"
@@ -35,17 +32,17 @@ struct Policy {
   std::vector<KeyDelivery> deliveries;
   bool persistent_home = false;
   RedactorOptions redaction;
-  std::vector<std::string> warnings;
+  Strings warnings;
   std::optional<Root> root;
   std::vector<Json> capabilities;  // Those whose programs are there.
   PolicyNotes notes;
 };
 
 // The bare names of the programs that a shell command starts, as far as they can be told.
-std::vector<std::string> ProgramsIn(std::string_view command);
+Strings ProgramsIn(std::string_view command);
 
 // Gives the box the manifest's programs, and what their version managers need.
-void AddToolchains(const Project& project, BoxSpec& box, std::vector<std::string>& warnings);
+void AddToolchains(const Project& project, BoxSpec& box, Strings& warnings);
 
 // Sets the policy's root, and what each capability brings. With an `image`, that is the digest that
 // the root must have.
@@ -57,6 +54,6 @@ absl::StatusOr<std::optional<Root>> FindRoot(const Manifest& manifest, const Sta
                                              const std::string& digest);
 
 // The programs of a capability that a box would not have. `root` is empty for this machine's own.
-std::vector<std::string> MissingPrograms(const Json& capability, const std::optional<Root>& root);
+Strings MissingPrograms(const Json& capability, const std::optional<Root>& root);
 
 }  // namespace agentbox

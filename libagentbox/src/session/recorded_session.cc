@@ -7,7 +7,6 @@
 
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/thread.h"
 #include "base/trees.h"
 #include "project/secrets.h"
@@ -23,14 +22,14 @@ absl::Status AlreadyFinished() { return Unready("the session has finished; open 
 // The key stays in this process's memory, and is gone when the run is.
 absl::StatusOr<Actor> NewAgent(const Identity& owner, const std::string& run,
                                const Policy& policy) {
-  ABX_ASSIGN_OR_RETURN(const Identity key, Identity::Generate());
+  ABX_LET(const Identity key, Identity::Generate());
   const MandateRequest request{
       .holder = key.did(),
       .actions = {"memory:read", "memory:write", "beads:read", "beads:write", "events:write",
                   "pods:read", Cat("pods:write:/agents/", key.public_key().hex(), '/')},
       .valid_for = absl::Hours(30 * 24),
       .run = run};
-  ABX_ASSIGN_OR_RETURN(const Credential mandate, Credential::Issue(owner, request));
+  ABX_LET(const Credential mandate, Credential::Issue(owner, request));
   return Actor{.identity = key, .mandate = mandate, .secrets = policy.redaction.secrets};
 }
 
@@ -40,17 +39,17 @@ absl::StatusOr<std::unique_ptr<RecordedSession>> RecordedSession::Begin(SessionP
                                                                         const State& state,
                                                                         const Journal& journal,
                                                                         RunObserver observer) {
-  ABX_RETURN_IF_ERROR(state.Create());
-  ABX_ASSIGN_OR_RETURN(const Redactor redactor, Redactor::Create(plan.policy.redaction));
+  ABX_TRY(state.Create());
+  ABX_LET(const Redactor redactor, Redactor::Create(plan.policy.redaction));
   RunResult& outline = plan.outline;
-  ABX_ASSIGN_OR_RETURN(outline.id, outline.id.empty() ? NewId() : outline.id);
+  ABX_LET(outline.id, outline.id.empty() ? NewId() : outline.id);
   outline.started = absl::Now();
   outline.deliveries = plan.policy.deliveries;
   outline.policy = DescribeBox(plan.policy.box, nullptr, plan.policy.notes).Canonical();
   EventStream events(journal, outline.id, redactor);
   std::unique_ptr<RecordedSession> session(
       new RecordedSession(std::move(plan), state, std::move(events), std::move(observer)));
-  ABX_RETURN_IF_ERROR(session->Start());
+  ABX_TRY(session->Start());
   return session;
 }
 
@@ -81,31 +80,30 @@ RecordedSession::~RecordedSession() {
 absl::Status RecordedSession::Start() {
   std::optional<Credential> mandate;
   if (plan_.agent_key) {
-    ABX_ASSIGN_OR_RETURN(const Actor agent,
-                         NewAgent(recorder_.events().journal().identity(), id(), plan_.policy));
+    ABX_LET(const Actor agent,
+            NewAgent(recorder_.events().journal().identity(), id(), plan_.policy));
     agent_ = agent;
     mandate = agent.mandate;
     summary_.agent_did = agent.identity.did();
   }
-  ABX_ASSIGN_OR_RETURN(run_lock_, directory_.Create(plan_.project));
-  ABX_RETURN_IF_ERROR(KeepFiles());
-  ABX_RETURN_IF_ERROR(OpenHome());
-  ABX_RETURN_IF_ERROR(ListenForCancel());
-  ABX_RETURN_IF_ERROR(RecordStart(recorder_.events(), summary_, mandate));
+  ABX_LET(run_lock_, directory_.Create(plan_.project));
+  ABX_TRY(KeepFiles());
+  ABX_TRY(OpenHome());
+  ABX_TRY(ListenForCancel());
+  ABX_TRY(RecordStart(recorder_.events(), summary_, mandate));
   started_ = true;
   return absl::OkStatus();
 }
 
 absl::Status RecordedSession::KeepFiles() {
-  if (!plan_.request.empty())
-    ABX_RETURN_IF_ERROR(CreateFile(directory_.request(), plan_.request, 0600));
+  if (!plan_.request.empty()) ABX_TRY(CreateFile(directory_.request(), plan_.request, 0600));
   if (plan_.inbound) {
-    ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory_.scratch()));
-    ABX_RETURN_IF_ERROR(WriteScratchFile(directory_.inbound(), ""));
+    ABX_TRY(MakePrivateDirectories(directory_.scratch()));
+    ABX_TRY(WriteScratchFile(directory_.inbound(), ""));
   }
   if (!plan_.copy || plan_.copy->patch.empty()) return absl::OkStatus();
   // The caller's file need not outlive this call.
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory_.scratch()));
+  ABX_TRY(MakePrivateDirectories(directory_.scratch()));
   return CopyContents(plan_.copy->patch, directory_.given());
 }
 
@@ -113,10 +111,10 @@ absl::Status RecordedSession::OpenHome() {
   if (plan_.home == SessionPlan::Home::kInMemory) return absl::OkStatus();
   if (plan_.home == SessionPlan::Home::kOnDisk) return KeepHomeOnDisk().status();
   const std::string owner = Cat(plan_.project, '\0', summary_.agent);
-  home_ = state_.directory() / "homes" / ToHex(AsBytes(Sha256::Of(owner))).substr(0, 32);
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(home_));
+  home_ = state_.directory() / "homes" / Sha256Hex(owner).substr(0, 32);
+  ABX_TRY(MakePrivateDirectories(home_));
   // Agents keep databases there that two of them must not share.
-  ABX_ASSIGN_OR_RETURN(home_lock_, OpenFile(Cat(home_, ".lock"), O_WRONLY | O_CREAT));
+  ABX_LET(home_lock_, OpenFile(Cat(home_, ".lock"), O_WRONLY | O_CREAT));
   if (flock(home_lock_.get(), (summary_.agent.empty() ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0)
     return absl::OkStatus();
   return Unready(
@@ -126,46 +124,45 @@ absl::Status RecordedSession::OpenHome() {
 
 absl::StatusOr<fs::path> RecordedSession::KeepHomeOnDisk() {
   if (home_.empty()) home_ = directory_.scratch() / "home";
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(home_));
+  ABX_TRY(MakePrivateDirectories(home_));
   return home_;
 }
 
 absl::Status RecordedSession::ListenForCancel() {
   if (mkfifo(directory_.cancel().c_str(), 0600) != 0) return Errno("create ", directory_.cancel());
   // Open for writing too, so that it never reads as closed.
-  ABX_ASSIGN_OR_RETURN(cancel_pipe_, OpenFile(directory_.cancel(), O_RDWR | O_NONBLOCK));
+  ABX_LET(cancel_pipe_, OpenFile(directory_.cancel(), O_RDWR | O_NONBLOCK));
   const auto listen = [this, until = Deadline{sealed_.token()}] {
-    // A wait that fails for want of a descriptor must not leave the run deaf.
-    while (until.Await(cancel_pipe_.get(), POLLIN).ok() || until.Pause(absl::Milliseconds(50))) {
+    while (until.Await(cancel_pipe_.get(), POLLIN).ok()) {
       if (char request = 0; read(cancel_pipe_.get(), &request, 1) == 1) executor_.Cancel();
     }
   };
-  ABX_ASSIGN_OR_RETURN(listener_, StartThread(listen));
+  ABX_LET(listener_, StartThread(listen));
   return absl::OkStatus();
 }
 
 absl::Status RecordedSession::MakeWorkspace() {
-  for (const std::string& warning : plan_.policy.warnings) ABX_RETURN_IF_ERROR(Warn(warning));
+  for (const std::string& warning : plan_.policy.warnings) ABX_TRY(Warn(warning));
   if (plan_.copy) {
-    ABX_RETURN_IF_ERROR(Copy(*plan_.copy));
+    ABX_TRY(Copy(*plan_.copy));
   } else if (!plan_.in_place) {
-    ABX_RETURN_IF_ERROR(MakePrivateDirectories(workspace_));
+    ABX_TRY(MakePrivateDirectories(workspace_));
   }
   has_workspace_ = true;
   return absl::OkStatus();
 }
 
 absl::Status RecordedSession::Copy(const CopyPlan& plan) {
-  ABX_RETURN_IF_ERROR(recorder_.Tell(Progress::Kind::kPhase,
-                                     Cat("Copying commit ", plan.source.head.substr(0, 12),
-                                         plan.dirty ? " and your uncommitted changes" : "")));
+  ABX_TRY(recorder_.Tell(Progress::Kind::kPhase,
+                         Cat("Copying commit ", plan.source.head.substr(0, 12),
+                             plan.dirty ? " and your uncommitted changes" : "")));
   RunResult found;
   absl::StatusOr<WorkCopy> copy = WorkCopy::Make(plan, directory_, recorder_.redactor(), found);
   Amend([&found](RunResult& summary) { summary.snapshot = found.snapshot; });
-  ABX_RETURN_IF_ERROR(copy.status());
-  for (const std::string& warning : found.warnings) ABX_RETURN_IF_ERROR(Warn(warning));
+  ABX_TRY(copy.status());
+  for (const std::string& warning : found.warnings) ABX_TRY(Warn(warning));
   if (const std::string start = plan_.outline.directory; !IsDirectory(workspace_ / start)) {
-    ABX_RETURN_IF_ERROR(Warn(Cat("the copy has no ", start, ", so work starts at its root")));
+    ABX_TRY(Warn(Cat("the copy has no ", start, ", so work starts at its root")));
     Amend([&start](RunResult& summary) {
       for (CheckResult& step : summary.checks) {
         if (step.directory == start) step.directory.clear();
@@ -206,7 +203,7 @@ absl::StatusOr<CommandResult> RecordedSession::Run(BoxRequest request) {
     const std::lock_guard lock(mutex_);
     if (draining_) return AlreadyFinished();
     if (open_socket_) {
-      ABX_ASSIGN_OR_RETURN(request.door, open_socket_());
+      ABX_LET(request.door, open_socket_());
     }
     ++running_;
   }
@@ -230,20 +227,20 @@ absl::Status RecordedSession::AddUsage(const Usage& usage) {
   // Under the lock, so that the seal holds exactly the usage that was recorded before it.
   const std::lock_guard lock(mutex_);
   if (draining_ && running_ == 0) return AlreadyFinished();
-  ABX_RETURN_IF_ERROR(recorder_.events().Queue(UsageCounted{usage}));
+  ABX_TRY(recorder_.events().Queue(UsageCounted{usage}));
   spending_.Claim(usage);
   return absl::OkStatus();
 }
 
 absl::Status RecordedSession::Notify(std::string_view json) {
-  ABX_ASSIGN_OR_RETURN(const RedactedJson line, recorder_.redactor().RedactJson(json));
+  ABX_LET(const RedactedJson line, recorder_.redactor().RedactJson(json));
   const std::lock_guard lock(mutex_);
   if (!plan_.inbound || draining_) return Unready("the run has ended, or takes no inbound events");
   inbound_bytes_ += line.json().size();
   if (inbound_bytes_ > kMaxInboundBytes)
     return TooLarge("the run's inbound events are over the limit of 16 MiB");
-  ABX_RETURN_IF_ERROR(recorder_.events().journal().Append(id(), "inbound", line).status());
-  ABX_ASSIGN_OR_RETURN(const UniqueFd file, OpenFile(directory_.inbound(), O_WRONLY | O_APPEND));
+  ABX_TRY(recorder_.events().journal().Append(id(), "inbound", line).status());
+  ABX_LET(const UniqueFd file, OpenFile(directory_.inbound(), O_WRONLY | O_APPEND));
   return WriteAll(file.get(), line.json() + '\n', "the inbound events");
 }
 
@@ -272,9 +269,9 @@ void RecordedSession::Drain() {
 absl::Status RecordedSession::SaveWork() {
   if (!copy_) return absl::OkStatus();
   recorder_.Tell(Progress::Kind::kPhase, "Taking the patch").IgnoreError();
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> warnings,
-                       copy_->Save(state_, recorder_.redactor(), plan_.keep_workspace, summary_));
-  for (const std::string& warning : warnings) ABX_RETURN_IF_ERROR(Warn(warning));
+  ABX_LET(const Strings warnings,
+          copy_->Save(state_, recorder_.redactor(), plan_.keep_workspace, summary_));
+  for (const std::string& warning : warnings) ABX_TRY(Warn(warning));
   return recorder_.events().Append(PatchTaken{summary_.patch.value_or(PatchSummary())});
 }
 

@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "agentbox/text.h"
-#include "base/error.h"
 #include "base/unicode.h"
 #include "net/host.h"
 
@@ -31,17 +30,16 @@ std::string Shorten(const std::string& text, size_t max_bytes) {
 
 }  // namespace
 
-std::string CommandLine(const Redactor& redactor, const std::vector<std::string>& argv,
-                        size_t max_bytes) {
+std::string CommandLine(const Redactor& redactor, const Strings& argv, size_t max_bytes) {
   // Each word is redacted before quoting can change it, too.
-  std::vector<std::string> words;
+  Strings words;
   for (const std::string& word : argv) words.push_back(QuoteForShell(redactor.Redact(word)));
   return Shorten(redactor.Redact(Join(words, " ")), max_bytes);
 }
 
 absl::Status Recorder::AppendForeign(std::string_view kind, const Json& data, Source source) {
-  ABX_ASSIGN_OR_RETURN(const RedactedJson redacted, JsonRedactor::Foreign(redactor(), data));
-  ABX_RETURN_IF_ERROR(events_.journal().Append(events_.name(), kind, redacted, source).status());
+  ABX_LET(const RedactedJson redacted, JsonRedactor::Foreign(redactor(), data));
+  ABX_TRY(events_.journal().Append(events_.name(), kind, redacted, source).status());
   return DeliverEvents();
 }
 
@@ -55,7 +53,7 @@ absl::Status Recorder::OnDecision(const EgressDecision& decision) {
   if (!decision.reason.empty()) reason = Fixed{decision.reason};
   if (!decision.allowed)
     return RecordDenial({host, decision.port, {decision.via}, reason, decision.detail});
-  ABX_RETURN_IF_ERROR(events_.Append(EgressAllowed{host, decision.port, {decision.via}, reason}));
+  ABX_TRY(events_.Append(EgressAllowed{host, decision.port, {decision.via}, reason}));
   const std::lock_guard lock(tally_mutex_);
   const std::pair key(host, decision.port);
   const bool listed = allowed_.size() < kMaxListedHosts || allowed_.contains(key);
@@ -74,7 +72,7 @@ absl::Status Recorder::RecordDenial(EgressDenied denied) {
   const std::string news =
       Cat(denied.host, denied.port == 0 ? "" : Cat(':', denied.port), ": ", denied.detail);
   denied.detail = Excerpt(denied.detail, 1024);
-  ABX_RETURN_IF_ERROR(events_.Append(denied));
+  ABX_TRY(events_.Append(denied));
   return denied.count == 1 ? Tell(Progress::Kind::kDenied, news) : absl::OkStatus();
 }
 

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <map>
 #include <mutex>
-#include <string>
 #include <tuple>
 
 #include "agentbox/session.h"
@@ -15,8 +13,7 @@ namespace agentbox {
 
 // A command as one redacted line of shell, in which a flag such as --password is context for the
 // word after it.
-std::string CommandLine(const Redactor& redactor, const std::vector<std::string>& argv,
-                        size_t max_bytes);
+std::string CommandLine(const Redactor& redactor, const Strings& argv, size_t max_bytes);
 
 // One run's way into the journal and out to its observer. Everything passes the run's redactor.
 // Safe on any thread.

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "session/policy.h"
 #include "workspace/history.h"
 
@@ -13,8 +11,8 @@ struct CopyPlan {
   bool dirty = false;             // With the uncommitted changes.
   bool warn_uncommitted = false;  // Say so if there are some that it lacks.
   HistoryLimit history = {};
-  std::vector<std::string> include = {};
-  std::vector<std::string> filters = {};
+  Strings include = {};
+  Strings filters = {};
   fs::path snapshot = {};  // An earlier run's uncommitted changes, as a patch to the base.
   fs::path patch = {};     // Work to go on from.
   std::string tree = {};   // What that must give, if it is known.

@@ -1,7 +1,5 @@
 #include "session/spending.h"
 
-#include <algorithm>
-
 namespace agentbox {
 namespace {
 

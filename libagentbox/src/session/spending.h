@@ -1,10 +1,8 @@
 #pragma once
 
-#include <map>
-#include <string>
-
 #include "agentbox/manifest.h"
 #include "agentbox/result.h"
+#include "base/common.h"
 
 namespace agentbox {
 

@@ -1,6 +1,5 @@
 #include <cstring>
 
-#include "base/strings.h"
 #include "manifest/authoring.h"
 #include "session/policy.h"
 
@@ -27,7 +26,7 @@ fs::path NodeOfNvm(std::string_view version) {
 
 }  // namespace
 
-void AddToolchains(const Project& project, BoxSpec& box, std::vector<std::string>& warnings) {
+void AddToolchains(const Project& project, BoxSpec& box, Strings& warnings) {
   box.programs = project.manifest.programs;
   if (Has(box.programs, "node") && Exists(project.root / ".nvmrc")) {
     const fs::path node = NodeOfNvm(Trim(ProjectText(project.root / ".nvmrc")));

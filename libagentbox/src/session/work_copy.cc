@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/thread.h"
 #include "project/stored_work.h"
 #include "workspace/patch.h"
@@ -16,7 +15,7 @@ namespace {
 // Empty if there are none.
 std::string DescribeUncommitted(const fs::path& root) {
   const std::string status = Git::InCheckout(root).Run({"status", "--porcelain"}).value_or("");
-  std::vector<std::string> paths;
+  Strings paths;
   // Each line is two letters of status, a space and the path.
   for (const std::string_view line : Fields(status, '\n')) {
     if (!line.ends_with("agentbox.toml")) paths.emplace_back(line.substr(3));
@@ -33,14 +32,12 @@ absl::StatusOr<std::optional<PatchSummary>> TakeSnapshot(const CopyPlan& plan,
                                                          const fs::path& file) {
   if (!plan.dirty && plan.snapshot.empty()) return std::nullopt;
   const Modules& modules = maker.modules();
-  ABX_ASSIGN_OR_RETURN(const std::string tree,
-                       plan.snapshot.empty()
-                           ? UncommittedTree(modules)
-                           : PatchedTree(modules, modules.base(), plan.snapshot, ""));
-  ABX_ASSIGN_OR_RETURN(PatchSummary snapshot,
-                       TakePatch(modules, modules.base(), tree, redactor, file));
+  ABX_LET(const std::string tree, plan.snapshot.empty()
+                                      ? UncommittedTree(modules)
+                                      : PatchedTree(modules, modules.base(), plan.snapshot, ""));
+  ABX_LET(PatchSummary snapshot, TakePatch(modules, modules.base(), tree, redactor, file));
   if (snapshot.file_count == 0) return std::nullopt;
-  ABX_RETURN_IF_ERROR(maker.Rebase(tree));
+  ABX_TRY(maker.Rebase(tree));
   return snapshot;
 }
 
@@ -49,25 +46,24 @@ absl::StatusOr<std::optional<PatchSummary>> TakeSnapshot(const CopyPlan& plan,
 absl::StatusOr<WorkCopy> WorkCopy::Make(const CopyPlan& plan, const RunDirectory& directory,
                                         const Redactor& redactor, RunResult& summary) {
   std::string uncommitted;
-  ABX_ASSIGN_OR_RETURN(std::jthread asking, StartThread([&] {
-                         if (plan.warn_uncommitted)
-                           uncommitted = DescribeUncommitted(plan.source.root);
-                       }));
-  ABX_ASSIGN_OR_RETURN(Modules modules, Modules::Open(plan.source, directory.scratch()));
-  ABX_ASSIGN_OR_RETURN(WorkspaceMaker maker,
-                       WorkspaceMaker::Create(std::move(modules), plan.history, plan.filters));
-  ABX_ASSIGN_OR_RETURN(summary.snapshot, TakeSnapshot(plan, maker, redactor, directory.snapshot()));
-  ABX_RETURN_IF_ERROR(maker.Include(plan.include));
+  ABX_LET(std::jthread asking, StartThread([&] {
+            if (plan.warn_uncommitted) uncommitted = DescribeUncommitted(plan.source.root);
+          }));
+  ABX_LET(Modules modules, Modules::Open(plan.source, directory.scratch()));
+  ABX_LET(WorkspaceMaker maker,
+          WorkspaceMaker::Create(std::move(modules), plan.history, plan.filters));
+  ABX_LET(summary.snapshot, TakeSnapshot(plan, maker, redactor, directory.snapshot()));
+  ABX_TRY(maker.Include(plan.include));
 
   std::string tree = maker.base();
   if (!plan.patch.empty()) {
-    ABX_ASSIGN_OR_RETURN(tree, PatchedTree(maker.modules(), tree, directory.given(), plan.tree));
+    ABX_LET(tree, PatchedTree(maker.modules(), tree, directory.given(), plan.tree));
     // The work cannot be recovered without it.
-    ABX_ASSIGN_OR_RETURN(const UniqueFd given, OpenFile(directory.given(), O_RDONLY));
+    ABX_LET(const UniqueFd given, OpenFile(directory.given(), O_RDONLY));
     fdatasync(given.get());
   }
-  ABX_RETURN_IF_ERROR(maker.CheckOut(directory.workspace(), tree));
-  ABX_ASSIGN_OR_RETURN(Outset outset, Outset::Of(maker, directory.workspace(), tree));
+  ABX_TRY(maker.CheckOut(directory.workspace(), tree));
+  ABX_LET(Outset outset, Outset::Of(maker, directory.workspace(), tree));
 
   asking.join();
   if (!uncommitted.empty()) summary.warnings.push_back(uncommitted);
@@ -76,15 +72,14 @@ absl::StatusOr<WorkCopy> WorkCopy::Make(const CopyPlan& plan, const RunDirectory
 }
 
 absl::StatusOr<std::string> WorkCopy::NoteSetUp() {
-  ABX_RETURN_IF_ERROR(outset_.NoteSetUp(directory_.workspace()));
+  ABX_TRY(outset_.NoteSetUp(directory_.workspace()));
   return FirstChangedFile(maker_.modules(), outset_, directory_.workspace());
 }
 
-absl::StatusOr<std::vector<std::string>> WorkCopy::Save(const State& state,
-                                                        const Redactor& redactor, bool stays,
-                                                        RunResult& summary) {
-  ABX_ASSIGN_OR_RETURN(SavedWork work, SaveWork(state, directory_, maker_.modules(), maker_.base(),
-                                                outset_, redactor, stays, summary));
+absl::StatusOr<Strings> WorkCopy::Save(const State& state, const Redactor& redactor, bool stays,
+                                       RunResult& summary) {
+  ABX_LET(SavedWork work, SaveWork(state, directory_, maker_.modules(), maker_.base(), outset_,
+                                   redactor, stays, summary));
   final_tree_ = work.tree;
   // Before the checks get their copy, so that the disk never has both.
   const fs::path workspace = directory_.workspace();

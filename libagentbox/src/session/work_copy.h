@@ -21,8 +21,8 @@ class WorkCopy {
   absl::Status MarkOutset() const { return outset_.Save(directory_.outset()); }
   // Stores the patch and what it leaves out, sets both in `summary`, and removes the workspace
   // unless it `stays`. Returns warnings.
-  absl::StatusOr<std::vector<std::string>> Save(const State& state, const Redactor& redactor,
-                                                bool stays, RunResult& summary);
+  absl::StatusOr<Strings> Save(const State& state, const Redactor& redactor, bool stays,
+                               RunResult& summary);
 
   WorkspaceMaker& maker() { return maker_; }
   // After Save: the flat tree that the patch gives.

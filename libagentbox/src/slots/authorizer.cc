@@ -1,7 +1,6 @@
 #include "slots/authorizer.h"
 
 #include "base/encoding.h"
-#include "base/error.h"
 #include "project/run_directory.h"
 #include "project/secrets.h"
 #include "project/verification.h"
@@ -13,8 +12,7 @@ View ViewFor(const Project& project, const Party& party, const std::optional<Man
   using enum Party::Sight;
   Party::Sight sight = party.sight;
   if (mandate) sight = std::max(sight, mandate->run.empty() ? kGranted : kAgents);
-  std::vector<std::string> ids =
-      party.scope.empty() ? GrantedScopes(project) : std::vector{party.scope};
+  Strings ids = party.scope.empty() ? GrantedScopes(project) : std::vector{party.scope};
   if (party.scope.empty() && sight == kOwners && !Has(ids, kSharedScope))
     ids.emplace_back(kSharedScope);
   View view{.reaches_nested = sight != kAgents};
@@ -48,19 +46,19 @@ absl::StatusOr<Redactor> SlotAuthorizer::RedactorFor(PrivacyFilter::Policy polic
   const std::lock_guard lock(mutex_);
   std::optional<Redactor>& redactor = redactors_[static_cast<size_t>(policy)];
   if (redactor) return *redactor;
-  ABX_RETURN_IF_ERROR(backends_->project().CheckReady());
+  ABX_TRY(backends_->project().CheckReady());
   const Manifest& manifest = backends_->project()->manifest;
   RedactorOptions options = manifest.Redaction(policy);
   for (std::string& secret : KnownSecrets(manifest, backends_->state()))
     options.secrets.push_back(std::move(secret));
-  options.secrets.insert(options.secrets.end(), party_.secrets.begin(), party_.secrets.end());
-  ABX_ASSIGN_OR_RETURN(const Redactor made, Redactor::Create(options));
+  Extend(options.secrets, party_.secrets);
+  ABX_LET(const Redactor made, Redactor::Create(options));
   return redactor.emplace(made);
 }
 
 absl::Status SlotAuthorizer::Check(const Credential& credential) const {
-  ABX_RETURN_IF_ERROR(credential.CheckAt(absl::Now()));
-  ABX_ASSIGN_OR_RETURN(const bool revoked, IsRevoked(backends_->journal(), credential));
+  ABX_TRY(credential.CheckAt(absl::Now()));
+  ABX_LET(const bool revoked, IsRevoked(backends_->journal(), credential));
   return revoked ? Refused(credential.id(), " has been revoked") : absl::OkStatus();
 }
 
@@ -71,7 +69,7 @@ absl::Status SlotAuthorizer::CheckMandate() const {
   if (signer != journal().identity().public_key() &&
       !Has(ExpectedSigners(backends_->state(), backends_->journal()), signer))
     return Refused("the mandate is from ", signer.did(), ", who is not the owner here");
-  ABX_RETURN_IF_ERROR(Check(*party_.mandate));
+  ABX_TRY(Check(*party_.mandate));
   if (!mandate_ || mandate_->holder != agent_)
     return Refused("that credential is no mandate for ", agent_);
   if (!mandate_->run.empty()) {
@@ -84,9 +82,9 @@ absl::Status SlotAuthorizer::CheckMandate() const {
 
 absl::StatusOr<SlotCall> SlotAuthorizer::Enter(Slot slot, std::string_view verb,
                                                std::string_view scope) const {
-  ABX_ASSIGN_OR_RETURN(Redactor redactor, RedactorFor(backends_->policy(slot)));
-  ABX_RETURN_IF_ERROR(backends_->CheckOn(slot));
-  ABX_RETURN_IF_ERROR(CheckMandate());
+  ABX_LET(Redactor redactor, RedactorFor(backends_->policy(slot)));
+  ABX_TRY(backends_->CheckOn(slot));
+  ABX_TRY(CheckMandate());
   if (const std::string action = Cat(SlotName(slot), ':', verb);
       mandate_ && !mandate_->Permits(action, scope)) {
     return Refused("the mandate does not cover ", action, scope.empty() ? "" : " there",
@@ -102,7 +100,7 @@ absl::StatusOr<Redactor> SlotAuthorizer::AsOwner() const {
 
 absl::StatusOr<Slots> Slots::InScope(std::string_view scope) const {
   if (!authorizer_->is_owner()) return Refused("only the owner may choose a scope");
-  ABX_RETURN_IF_ERROR(CheckScope(scope));
+  ABX_TRY(CheckScope(scope));
   Party party = authorizer_->party();
   party.scope = ScopeId(scope);
   return Slots(std::make_shared<SlotAuthorizer>(authorizer_->backends(), std::move(party)));

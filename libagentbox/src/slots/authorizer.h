@@ -2,9 +2,7 @@
 
 // The one way to an adapter: who may make which call.
 
-#include <array>
 #include <mutex>
-#include <optional>
 
 #include "credential/mandate.h"
 #include "slots/slot_call.h"
@@ -23,7 +21,7 @@ struct Party {
   std::string did = {};  // Empty for the owner.
   std::optional<Credential> mandate = {};
   std::optional<Identity> signer = {};  // Its key, if that is held here.
-  std::vector<std::string> secrets = {};
+  Strings secrets = {};
   Sight sight = Sight::kOwners;
   std::string scope = {};  // An id, in place of all that it would see.
 };

@@ -2,9 +2,6 @@
 
 #include <unistd.h>
 
-#include <array>
-
-#include "base/error.h"
 #include "project/secrets.h"
 
 namespace agentbox {
@@ -79,7 +76,7 @@ absl::StatusOr<Service> Backends::ServiceFor(Slot slot, const std::string& url) 
   if (federation.sign_requests) {
     access.signer = journal_.identity();
   } else {
-    ABX_ASSIGN_OR_RETURN(access.token, RequiredSecret(state_, federation.token_from));
+    ABX_LET(access.token, RequiredSecret(state_, federation.token_from));
   }
   return Service::Create(url.empty() ? federation.external_url : url, std::move(access));
 }
@@ -88,7 +85,7 @@ template <typename T, typename Make>
 Made<T> Backends::Once(std::shared_ptr<T>& made, const Make& make) {
   const std::lock_guard lock(mutex_);
   if (!made) {
-    ABX_ASSIGN_OR_RETURN(made, make());
+    ABX_LET(made, make());
   }
   return made;
 }
@@ -98,10 +95,10 @@ Made<MemoryAdapter> Backends::memory(const View& view) {
   const auto make = [this]() -> Made<MemoryAdapter> {
     if (chosen_.memory == "local") return LocalMemory(state_.directory() / "memory");
     if (chosen_.memory != "external-pg") return Unknown(Slot::kMemory, chosen_.memory);
-    ABX_ASSIGN_OR_RETURN(const std::string connection, PostgresConnection(manifest(), state_));
+    ABX_LET(const std::string connection, PostgresConnection(manifest(), state_));
     return PostgresMemory(connection);
   };
-  ABX_ASSIGN_OR_RETURN(const auto whole, Once(adapters_.memory, make));
+  ABX_LET(const auto whole, Once(adapters_.memory, make));
   return MemoryThrough(view, *whole);
 }
 
@@ -110,10 +107,10 @@ Made<PodAdapter> Backends::pods(const View& view) {
   const auto make = [this]() -> Made<PodAdapter> {
     if (chosen_.pods == "local") return GitPods(state_.directory() / "pods");
     if (chosen_.pods != "external") return Unknown(Slot::kPods, chosen_.pods);
-    ABX_ASSIGN_OR_RETURN(Service server, ServiceFor(Slot::kPods, manifest().federation.pods_url));
+    ABX_LET(Service server, ServiceFor(Slot::kPods, manifest().federation.pods_url));
     return SolidPods(std::move(server));
   };
-  ABX_ASSIGN_OR_RETURN(const auto whole, Once(adapters_.pods, make));
+  ABX_LET(const auto whole, Once(adapters_.pods, make));
   return PodsThrough(view, *whole);
 }
 
@@ -122,14 +119,14 @@ Made<BeadAdapter> Backends::beads(const View& view) {
   const auto make = [this]() -> Made<BeadAdapter> {
     if (chosen_.beads == "local") return LocalBeads(state_.directory() / "beads");
     if (chosen_.beads == "external-pg") {
-      ABX_ASSIGN_OR_RETURN(const std::string connection, PostgresConnection(manifest(), state_));
+      ABX_LET(const std::string connection, PostgresConnection(manifest(), state_));
       return PostgresBeads(connection);
     }
     if (chosen_.beads != "external") return Unknown(Slot::kBeads, chosen_.beads);
-    ABX_ASSIGN_OR_RETURN(Service server, ServiceFor(Slot::kBeads, manifest().federation.beads_url));
+    ABX_LET(Service server, ServiceFor(Slot::kBeads, manifest().federation.beads_url));
     return HttpBeads(std::move(server));
   };
-  ABX_ASSIGN_OR_RETURN(const auto whole, Once(adapters_.beads, make));
+  ABX_LET(const auto whole, Once(adapters_.beads, make));
   return BeadsThrough(view, *whole);
 }
 
@@ -151,14 +148,13 @@ Made<EventFeed> Backends::feed() {
     std::string sink = chosen_.events;
     std::shared_ptr<EventAdapter> adapter = adapters_.events;
     if (chosen_.events == "local-jsonl") {
-      ABX_ASSIGN_OR_RETURN(adapter, JsonlMirror(directory / "events"));
+      ABX_LET(adapter, JsonlMirror(directory / "events"));
     } else if (chosen_.events == "external") {
-      ABX_ASSIGN_OR_RETURN(Service server,
-                           ServiceFor(Slot::kEvents, manifest().federation.events_url));
+      ABX_LET(Service server, ServiceFor(Slot::kEvents, manifest().federation.events_url));
       // The URL itself may be a secret, as a webhook's is.
       sink = Sha256Hex(server.UrlOf("")).substr(0, 16);
       server.StopAt(stopping.token());
-      ABX_ASSIGN_OR_RETURN(adapter, HttpSink(std::move(server)));
+      ABX_LET(adapter, HttpSink(std::move(server)));
     }
     if (!adapter) return Unknown(Slot::kEvents, chosen_.events);
     return EventFeed::Start(journal_, directory / "sinks" / sink, adapter, stopping);
@@ -168,11 +164,10 @@ Made<EventFeed> Backends::feed() {
 Made<const Service> Backends::embeddings() {
   if (manifest().embeddings.url.empty()) return nullptr;
   return Once(embeddings_, [this]() -> Made<const Service> {
-    ABX_ASSIGN_OR_RETURN(const std::string key,
-                         RequiredSecret(state_, manifest().embeddings.key_from));
+    ABX_LET(const std::string key, RequiredSecret(state_, manifest().embeddings.key_from));
     std::string_view url = Trim(manifest().embeddings.url);
     if (url.ends_with("/embeddings")) url.remove_suffix(11);
-    ABX_ASSIGN_OR_RETURN(Service service, Service::Create(url, {.token = key}));
+    ABX_LET(Service service, Service::Create(url, {.token = key}));
     return std::make_shared<const Service>(std::move(service));
   });
 }

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <memory>
 #include <mutex>
-#include <string>
 
 #include "agentbox/slots.h"
 #include "project/trust.h"

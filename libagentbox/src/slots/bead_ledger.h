@@ -2,10 +2,8 @@
 
 // The rules of beads, once, for every adapter that has transactions.
 
-#include <functional>
-#include <optional>
-
 #include "agentbox/beads.h"
+#include "base/common.h"
 
 namespace agentbox {
 

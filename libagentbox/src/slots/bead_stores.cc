@@ -1,9 +1,6 @@
 // Where a BeadLedger keeps its beads: in LMDB, or in PostgreSQL.
 
-#include <array>
-
 #include "base/database.h"
-#include "base/error.h"
 #include "slots/bead_ledger.h"
 #include "slots/built_in.h"
 #include "slots/postgres.h"
@@ -39,7 +36,7 @@ class LmdbBeads : public BeadLedger {
     absl::StatusOr<std::vector<Bead>> Unclosed() override {
       std::vector<Bead> beads;
       for (const std::string& id : txn.Keys("o")) {
-        ABX_ASSIGN_OR_RETURN(beads.emplace_back(), Get(id));
+        ABX_LET(beads.emplace_back(), Get(id));
       }
       return beads;
     }
@@ -74,8 +71,8 @@ class SharedBeads : public BeadLedger {
     explicit InPostgres(Postgres::Statements& open) : sql(open) {}
 
     absl::StatusOr<std::optional<Bead>> Find(std::string_view id) override {
-      ABX_ASSIGN_OR_RETURN(const Postgres::Rows rows,
-                           sql.Run("SELECT record FROM agentbox_beads WHERE id = $1", {Cat(id)}));
+      ABX_LET(const Postgres::Rows rows,
+              sql.Run("SELECT record FROM agentbox_beads WHERE id = $1", {Cat(id)}));
       if (rows.empty()) return std::nullopt;
       return Bead::FromJson(rows[0][0]);
     }
@@ -88,11 +85,11 @@ class SharedBeads : public BeadLedger {
     }
 
     absl::StatusOr<std::vector<Bead>> Unclosed() override {
-      ABX_ASSIGN_OR_RETURN(const Postgres::Rows rows,
-                           sql.Run("SELECT record FROM agentbox_beads WHERE NOT closed"));
+      ABX_LET(const Postgres::Rows rows,
+              sql.Run("SELECT record FROM agentbox_beads WHERE NOT closed"));
       std::vector<Bead> beads;
-      for (const std::vector<std::string>& row : rows) {
-        ABX_ASSIGN_OR_RETURN(beads.emplace_back(), Bead::FromJson(row[0]));
+      for (const Strings& row : rows) {
+        ABX_LET(beads.emplace_back(), Bead::FromJson(row[0]));
       }
       return beads;
     }
@@ -103,9 +100,7 @@ class SharedBeads : public BeadLedger {
   absl::Status Transact(bool write, const Body& body) override {
     return postgres_.Transact([&](Postgres::Statements& sql) {
       // Locks on rows would not keep two new dependencies from making a cycle between them.
-      if (write)
-        ABX_RETURN_IF_ERROR(
-            sql.Execute("SELECT pg_advisory_xact_lock(hashtext('agentbox_beads'))"));
+      if (write) ABX_TRY(sql.Execute("SELECT pg_advisory_xact_lock(hashtext('agentbox_beads'))"));
       InPostgres book(sql);
       return body(book);
     });
@@ -117,7 +112,7 @@ class SharedBeads : public BeadLedger {
 }  // namespace
 
 Made<BeadAdapter> LocalBeads(const fs::path& directory) {
-  ABX_ASSIGN_OR_RETURN(auto database, Database::Open(directory, "1"));
+  ABX_LET(auto database, Database::Open(directory, "1"));
   return std::make_shared<LmdbBeads>(std::move(database));
 }
 

@@ -1,10 +1,6 @@
 #include "agentbox/beads.h"
 
-#include <algorithm>
-#include <array>
-
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/timestamp.h"
 #include "slots/authorizer.h"
 
@@ -20,7 +16,7 @@ struct OpenedBeads : OpenSlot<BeadAdapter> {
   // The whole id for one that may have been shortened.
   absl::StatusOr<std::string> Id(std::string_view id) {
     id = Trim(id);
-    ABX_RETURN_IF_ERROR(call.Name("id", id));
+    ABX_TRY(call.Name("id", id));
     if (!IsLowerHex(id, 12) && !id.starts_with("sha256-12-")) return Cat(id);
     const std::string owner = call.backends().journal().identity().public_key().hex();
     std::string ours = Cat("urn:agentbox:bead:", owner, id.size() == 12 ? ":sha256-12-" : ":", id);
@@ -33,7 +29,7 @@ struct OpenedBeads : OpenSlot<BeadAdapter> {
   absl::StatusOr<std::string> Actor(std::string_view actor) {
     if (actor.empty() || actor == call.agent()) return call.agent();
     if (!call.is_owner()) return Refused("an agent can claim a bead only for itself");
-    ABX_RETURN_IF_ERROR(call.Name("actor", actor));
+    ABX_TRY(call.Name("actor", actor));
     return Cat(actor);
   }
 
@@ -45,8 +41,8 @@ struct OpenedBeads : OpenSlot<BeadAdapter> {
 };
 
 absl::StatusOr<OpenedBeads> OpenBeads(absl::StatusOr<SlotCall> call) {
-  ABX_RETURN_IF_ERROR(call.status());
-  ABX_ASSIGN_OR_RETURN(auto adapter, call->backends().beads(call->view()));
+  ABX_TRY(call.status());
+  ABX_LET(auto adapter, call->backends().beads(call->view()));
   return OpenedBeads{{*std::move(call), std::move(adapter)}};
 }
 
@@ -54,10 +50,10 @@ absl::StatusOr<std::vector<Bead>> SortedBeads(const SlotAuthorizer& authorizer,
                                               std::string_view operation,
                                               decltype(&BeadAdapter::List) ask,
                                               std::string_view parent) {
-  ABX_ASSIGN_OR_RETURN(OpenedBeads slot, OpenBeads(authorizer.ToRead(Slot::kBeads)));
-  ABX_ASSIGN_OR_RETURN(const std::string epic, parent.empty() ? "" : slot.Id(parent));
-  ABX_ASSIGN_OR_RETURN(std::vector<Bead> beads,
-                       slot.call.Call(operation, [&] { return (*slot.adapter.*ask)(epic); }));
+  ABX_LET(OpenedBeads slot, OpenBeads(authorizer.ToRead(Slot::kBeads)));
+  ABX_LET(const std::string epic, parent.empty() ? "" : slot.Id(parent));
+  ABX_LET(std::vector<Bead> beads,
+          slot.call.Call(operation, [&] { return (*slot.adapter.*ask)(epic); }));
   std::ranges::sort(beads, {}, [](const Bead& bead) {
     return std::tie(bead.priority, bead.created_at, bead.id);
   });
@@ -67,7 +63,7 @@ absl::StatusOr<std::vector<Bead>> SortedBeads(const SlotAuthorizer& authorizer,
 }  // namespace
 
 absl::StatusOr<Bead> Bead::FromJson(std::string_view json) {
-  ABX_ASSIGN_OR_RETURN(const Json record, Json::Parse(json));
+  ABX_LET(const Json record, Json::Parse(json));
   const auto* const status = std::ranges::find(kStatusNames, record["status"].str());
   if (record["id"].str().empty() || status == kStatusNames.end())
     return Invalid("not a bead: it needs an id, and a status of open, claimed or closed");
@@ -94,7 +90,7 @@ std::string Bead::ToJson() const {
                        {"status", kStatusNames[static_cast<size_t>(status)]},
                        {"priority", priority},
                        {"actor", OrNull(actor)},
-                       {"tags", Json::Parse(tags).value_or(Json())},
+                       {"tags", Json::ParseOrNull(tags)},
                        {"blockers", blockers},
                        {"created_at", FormatTimestamp(created_at)},
                        {"updated_at", FormatTimestamp(updated_at)}})
@@ -102,29 +98,29 @@ std::string Bead::ToJson() const {
 }
 
 absl::StatusOr<Bead> Beads::Create(const BeadRequest& request) const {
-  ABX_ASSIGN_OR_RETURN(OpenedBeads slot, OpenBeads(authorizer_->ToWrite(Slot::kBeads)));
+  ABX_LET(OpenedBeads slot, OpenBeads(authorizer_->ToWrite(Slot::kBeads)));
   if (request.priority > kMaxPriority) return TooLarge("a priority is from 0 to 1,000");
   if (request.tags.size() > kMaxTagsBytes) return TooLarge("the tags are over the limit of 64 KiB");
-  const Json tags = Json::Parse(request.tags, kMaxJsonDepth - 8).value_or(Json());
+  const Json tags = Json::ParseOrNull(request.tags, kMaxJsonDepth - 8);
   if (!tags.is_object())
     return Invalid(R"(the tags must be a JSON object, such as {"area": "parser"})");
   Bead bead{.priority = request.priority, .created_at = NowInMillis()};
   bead.updated_at = bead.created_at;
-  ABX_ASSIGN_OR_RETURN(bead.title, slot.Text("title", request.title));
-  ABX_ASSIGN_OR_RETURN(const Json redacted, slot.call.Value(tags));
+  ABX_LET(bead.title, slot.Text("title", request.title));
+  ABX_LET(const Json redacted, slot.call.Value(tags));
   bead.tags = redacted.Canonical();
   Change change{.operation = "create"};
   if (!request.parent.empty()) {
-    ABX_ASSIGN_OR_RETURN(bead.parent, slot.Id(request.parent));
+    ABX_LET(bead.parent, slot.Id(request.parent));
     change.used = {Entity{bead.parent}};
   }
   if (!request.actor.empty()) {
-    ABX_ASSIGN_OR_RETURN(bead.actor, slot.Actor(request.actor));
+    ABX_LET(bead.actor, slot.Actor(request.actor));
     bead.status = Bead::Status::kClaimed;
   }
-  ABX_ASSIGN_OR_RETURN(const std::string nonce, RandomHex(8));
-  ABX_ASSIGN_OR_RETURN(const Minted id,
-                       slot.call.Mint("bead", Json(Json::Array{bead.ToJson(), nonce}).Canonical()));
+  ABX_LET(const std::string nonce, RandomHex(8));
+  ABX_LET(const Minted id,
+          slot.call.Mint("bead", Json(Json::Array{bead.ToJson(), nonce}).Canonical()));
   bead.id = id.urn;
   change.generated = {id.entity()};
   return slot.call.Write(change, [&](Stored& stored) {
@@ -135,31 +131,31 @@ absl::StatusOr<Bead> Beads::Create(const BeadRequest& request) const {
 }
 
 absl::StatusOr<Bead> Beads::Show(std::string_view id) const {
-  ABX_ASSIGN_OR_RETURN(OpenedBeads slot, OpenBeads(authorizer_->ToRead(Slot::kBeads)));
-  ABX_ASSIGN_OR_RETURN(const std::string bead, slot.Id(id));
+  ABX_LET(OpenedBeads slot, OpenBeads(authorizer_->ToRead(Slot::kBeads)));
+  ABX_LET(const std::string bead, slot.Id(id));
   return slot.call.Call("show", [&] { return slot.adapter->Show(bead); });
 }
 
 absl::StatusOr<Bead> Beads::Claim(std::string_view id, std::string_view actor) const {
-  ABX_ASSIGN_OR_RETURN(OpenedBeads slot, OpenBeads(authorizer_->ToWrite(Slot::kBeads)));
-  ABX_ASSIGN_OR_RETURN(const std::string bead, slot.Id(id));
-  ABX_ASSIGN_OR_RETURN(const std::string who, slot.Actor(actor));
+  ABX_LET(OpenedBeads slot, OpenBeads(authorizer_->ToWrite(Slot::kBeads)));
+  ABX_LET(const std::string bead, slot.Id(id));
+  ABX_LET(const std::string who, slot.Actor(actor));
   return slot.call.Write({.operation = "claim", .used = {{.id = bead, .actor = who}}},
                          [&](Stored& /*stored*/) { return slot.adapter->Claim(bead, who); });
 }
 
 absl::StatusOr<Bead> Beads::Close(std::string_view id, std::string_view outcome) const {
-  ABX_ASSIGN_OR_RETURN(OpenedBeads slot, OpenBeads(authorizer_->ToWrite(Slot::kBeads)));
-  ABX_ASSIGN_OR_RETURN(const std::string bead, slot.Id(id));
-  ABX_ASSIGN_OR_RETURN(const std::string how, slot.Text("outcome", outcome));
+  ABX_LET(OpenedBeads slot, OpenBeads(authorizer_->ToWrite(Slot::kBeads)));
+  ABX_LET(const std::string bead, slot.Id(id));
+  ABX_LET(const std::string how, slot.Text("outcome", outcome));
   return slot.call.Write({.operation = "close", .used = {Entity{bead}}},
                          [&](Stored& /*stored*/) { return slot.adapter->Close(bead, how); });
 }
 
 absl::StatusOr<Bead> Beads::Depend(std::string_view id, std::string_view blocker) const {
-  ABX_ASSIGN_OR_RETURN(OpenedBeads slot, OpenBeads(authorizer_->ToWrite(Slot::kBeads)));
-  ABX_ASSIGN_OR_RETURN(const std::string bead, slot.Id(id));
-  ABX_ASSIGN_OR_RETURN(const std::string other, slot.Id(blocker));
+  ABX_LET(OpenedBeads slot, OpenBeads(authorizer_->ToWrite(Slot::kBeads)));
+  ABX_LET(const std::string bead, slot.Id(id));
+  ABX_LET(const std::string other, slot.Id(blocker));
   return slot.call.Write({.operation = "depend", .used = {Entity{bead}, Entity{other}}},
                          [&](Stored& /*stored*/) { return slot.adapter->Depend(bead, other); });
 }

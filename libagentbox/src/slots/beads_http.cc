@@ -1,7 +1,6 @@
 // Beads on a server that has the ecosystem's /v1/beads routes.
 
 #include "base/encoding.h"
-#include "base/error.h"
 #include "slots/built_in.h"
 
 namespace agentbox {
@@ -16,7 +15,7 @@ class BeadsOnServer : public BeadAdapter {
   explicit BeadsOnServer(Service server) : server_(std::move(server)) {}
 
   absl::StatusOr<Bead> Create(const Bead& bead) override {
-    ABX_ASSIGN_OR_RETURN(const Json record, Json::Parse(bead.ToJson()));
+    ABX_LET(const Json record, Json::Parse(bead.ToJson()));
     return Call(bead.parent.empty() ? "/v1/beads/epics" : "/v1/beads/children", record);
   }
 
@@ -34,14 +33,14 @@ class BeadsOnServer : public BeadAdapter {
 
   absl::StatusOr<Bead> Depend(std::string_view id, std::string_view blocker) override {
     const Json edge = Json::Object({{"blocker_id", blocker}, {"type", "blocks"}});
-    ABX_RETURN_IF_ERROR(server_.Call(PathOf(id, "/deps"), edge).status());
+    ABX_TRY(server_.Call(PathOf(id, "/deps"), edge).status());
     return Show(id);
   }
 
   absl::StatusOr<std::vector<Bead>> List(std::string_view parent) override {
     absl::StatusOr<std::vector<Bead>> beads = Pages("/v1/beads/unclosed", parent);
     if (!absl::IsNotFound(beads.status())) return beads;
-    if (!parent.empty()) ABX_RETURN_IF_ERROR(Show(parent).status());
+    if (!parent.empty()) ABX_TRY(Show(parent).status());
     return Unready(server_.UrlOf("/"), " can list only the beads that are ready");
   }
 
@@ -56,18 +55,18 @@ class BeadsOnServer : public BeadAdapter {
     const auto take = [&](const Json& records) -> absl::Status {
       if (!records.is_array()) return Unready(server_.UrlOf("/"), " did not answer with beads");
       for (const Json& record : records.items()) {
-        ABX_ASSIGN_OR_RETURN(beads.emplace_back(), Bead::FromJson(record.Canonical()));
+        ABX_LET(beads.emplace_back(), Bead::FromJson(record.Canonical()));
       }
       return absl::OkStatus();
     };
-    ABX_RETURN_IF_ERROR(server_.EachPage({.method = "GET", .target = path}, query, take));
+    ABX_TRY(server_.EachPage({.method = "GET", .target = path}, query, take));
     return beads;
   }
 
   absl::StatusOr<Bead> Call(const std::string& path, const Json& body) const {
-    ABX_ASSIGN_OR_RETURN(const Json record, server_.Call(path, body));
+    ABX_LET(const Json record, server_.Call(path, body));
     absl::StatusOr<Bead> bead = Bead::FromJson(record.Canonical());
-    ABX_RETURN_IF_ERROR(Explain("the answer of " + server_.UrlOf("/"), bead.status()));
+    ABX_TRY(Explain("the answer of " + server_.UrlOf("/"), bead.status()));
     return bead;
   }
 

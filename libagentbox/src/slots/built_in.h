@@ -2,9 +2,6 @@
 
 // The adapters that a manifest can name.
 
-#include <memory>
-#include <string>
-
 #include "agentbox/slots.h"
 #include "base/files.h"
 #include "slots/service.h"

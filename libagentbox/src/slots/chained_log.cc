@@ -1,10 +1,7 @@
 #include "slots/chained_log.h"
 
-#include <algorithm>
-
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 
 namespace agentbox {
 namespace {

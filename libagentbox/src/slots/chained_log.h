@@ -2,9 +2,6 @@
 
 // The Agentbox ecosystem's event log: one JSON record a line, each with the hash of the one before.
 
-#include <string>
-#include <string_view>
-
 #include "agentbox/events.h"
 #include "base/json.h"
 

@@ -7,19 +7,18 @@ namespace {
 
 template <typename Request>
 absl::StatusOr<Credential> IssueOnRecord(const SlotAuthorizer& authorizer, const Request& request) {
-  ABX_ASSIGN_OR_RETURN(const Redactor redactor, authorizer.AsOwner());
-  ABX_ASSIGN_OR_RETURN(Credential credential,
-                       Credential::Issue(authorizer.journal().identity(), request));
-  ABX_ASSIGN_OR_RETURN(const Json document, Json::Parse(credential.json()));
+  ABX_LET(const Redactor redactor, authorizer.AsOwner());
+  ABX_LET(Credential credential, Credential::Issue(authorizer.journal().identity(), request));
+  ABX_LET(const Json document, Json::Parse(credential.json()));
   const Json said = Json::Array{document["type"], document["credentialSubject"]};
-  ABX_ASSIGN_OR_RETURN(const RedactedJson redacted, JsonRedactor::Foreign(redactor, said));
+  ABX_LET(const RedactedJson redacted, JsonRedactor::Foreign(redactor, said));
   if (redacted.json() != said.Canonical()) {
     return Refused(
         "the credential would hold a secret or personal data, and what is signed cannot be "
         "redacted; leave that out");
   }
   const EventStream main(authorizer.backends()->journal(), kMainStream);
-  ABX_RETURN_IF_ERROR(main.Commit({main.Prepare(credential)}));
+  ABX_TRY(main.Commit({main.Prepare(credential)}));
   return credential;
 }
 
@@ -38,16 +37,16 @@ absl::Status Credentials::Check(const Credential& credential) const {
 }
 
 absl::Status Credentials::Revoke(std::string_view urn) const {
-  ABX_ASSIGN_OR_RETURN(const Redactor redactor, authorizer_->AsOwner());
-  ABX_ASSIGN_OR_RETURN(const Urn id, Urn::Parse(Trim(urn)));
-  ABX_ASSIGN_OR_RETURN(const auto events, authorizer_->journal().Named(id.ToString() + ' '));
-  std::vector<std::string> names;
+  ABX_LET(const Redactor redactor, authorizer_->AsOwner());
+  ABX_LET(const Urn id, Urn::Parse(Trim(urn)));
+  ABX_LET(const auto events, authorizer_->journal().Named(id.ToString() + ' '));
+  Strings names;
   for (const auto& [name, event] : events) {
     if (event.kind == kIssuedKind) names.push_back(name);
   }
   if (names.empty()) return NotFound("no credential ", id.ToString(), " was issued here");
   const EventStream main(authorizer_->backends()->journal(), kMainStream, redactor);
-  ABX_ASSIGN_OR_RETURN(Draft revoked, main.Prepare(CredentialRevoked{{id.ToString()}}));
+  ABX_LET(Draft revoked, main.Prepare(CredentialRevoked{{id.ToString()}}));
   revoked.names = names;
   return main.Commit({std::move(revoked)});
 }

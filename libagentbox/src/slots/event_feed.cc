@@ -18,10 +18,10 @@ absl::StatusOr<std::shared_ptr<EventFeed>> EventFeed::Start(Journal journal,
                                                             const fs::path& lock_file,
                                                             std::shared_ptr<EventAdapter> sink,
                                                             StopSource stop) {
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(lock_file.parent_path()));
+  ABX_TRY(MakePrivateDirectories(lock_file.parent_path()));
   auto feed =
       std::make_shared<EventFeed>(std::move(journal), lock_file, std::move(sink), std::move(stop));
-  ABX_ASSIGN_OR_RETURN(feed->thread_, StartThread([self = feed.get()] { self->Run(); }));
+  ABX_LET(feed->thread_, StartThread([self = feed.get()] { self->Run(); }));
   return feed;
 }
 
@@ -71,11 +71,11 @@ void EventFeed::Run() {
 
 absl::StatusOr<bool> EventFeed::Deliver() {
   // One process at a time, for the order.
-  ABX_ASSIGN_OR_RETURN(const UniqueFd lock, LockFile(lock_file_, {stop_.token()}));
+  ABX_LET(const UniqueFd lock, LockFile(lock_file_, {stop_.token()}));
   Database& database = JournalAccess::Of(journal_).database();
   const std::string key = 'c' + name();
-  ABX_ASSIGN_OR_RETURN(const uint64_t first,
-                       database.Query<uint64_t>([&](Transaction& txn) { return txn.Number(key); }));
+  ABX_LET(const uint64_t first,
+          database.Query<uint64_t>([&](Transaction& txn) { return txn.Number(key); }));
   uint64_t cursor = first;
   size_t sent = 0;
   absl::Status status;
@@ -94,7 +94,7 @@ absl::StatusOr<bool> EventFeed::Deliver() {
       return absl::OkStatus();
     }));
   }
-  ABX_RETURN_IF_ERROR(status);
+  ABX_TRY(status);
   return sent < kBatch;
 }
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include "base/error.h"
 #include "base/unicode.h"
 #include "slots/authorizer.h"
 #include "slots/chained_log.h"
@@ -28,7 +27,7 @@ absl::StatusOr<std::vector<fs::path>> FilesIn(const std::vector<fs::path>& paths
       files.push_back(path);
       continue;
     }
-    ABX_ASSIGN_OR_RETURN(const std::vector<std::string> names, ListDirectory(AT_FDCWD, path));
+    ABX_LET(const Strings names, ListDirectory(AT_FDCWD, path));
     for (const std::string& name : names) {
       if (Lower(name).ends_with(".jsonl")) files.push_back(path / name);
     }
@@ -46,7 +45,7 @@ absl::StatusOr<ImportReport> ReadLog(const std::vector<fs::path>& files, const T
     const auto add = [&](std::string_view line) -> absl::Status {
       if (line.size() > kMaxLineBytes) return TooLarge("it is over the limit of 500 KiB");
       if (line.empty()) return absl::OkStatus();
-      ABX_ASSIGN_OR_RETURN(const Json record, log.Add(line));
+      ABX_LET(const Json record, log.Add(line));
       return take(line, record, log.report().chained + log.report().unchained);
     };
     const auto feed = [&](const std::string& text) {
@@ -61,9 +60,8 @@ absl::StatusOr<ImportReport> ReadLog(const std::vector<fs::path>& files, const T
       held = Cat(lines.back());
       return absl::OkStatus();
     };
-    ABX_RETURN_IF_ERROR(
-        StreamFile(file, [&](std::string_view piece) { return feed(decoder.Feed(piece)); }));
-    ABX_RETURN_IF_ERROR(feed(decoder.Finish() + '\n'));
+    ABX_TRY(StreamFile(file, [&](std::string_view piece) { return feed(decoder.Feed(piece)); }));
+    ABX_TRY(feed(decoder.Finish() + '\n'));
   }
   return log.report();
 }
@@ -79,13 +77,13 @@ std::string ImportReport::ToJson() const {
 }
 
 absl::StatusOr<ImportReport> Events::Import(const std::vector<fs::path>& paths) const {
-  ABX_ASSIGN_OR_RETURN(SlotCall call, authorizer_->ToWrite(Slot::kEvents));
+  ABX_LET(SlotCall call, authorizer_->ToWrite(Slot::kEvents));
   if (!call.is_owner()) return Refused("only the owner may import a log");
-  ABX_ASSIGN_OR_RETURN(const std::vector<fs::path> files, FilesIn(paths));
+  ABX_LET(const std::vector<fs::path> files, FilesIn(paths));
   const Take check = [&call](std::string_view line, const Json& record, uint64_t /*number*/) {
     return call.AdmitLine(line, record).status();
   };
-  ABX_RETURN_IF_ERROR(Explain("nothing was imported", ReadLog(files, check).status()));
+  ABX_TRY(Explain("nothing was imported", ReadLog(files, check).status()));
 
   size_t lines = 0;
   size_t bytes = 0;
@@ -97,18 +95,17 @@ absl::StatusOr<ImportReport> Events::Import(const std::vector<fs::path>& paths) 
   // The files may have changed since, so all is checked again.
   const Take take = [&](std::string_view line, const Json& record,
                         uint64_t number) -> absl::Status {
-    ABX_ASSIGN_OR_RETURN(Admitted admitted, call.AdmitLine(line, record));
-    ABX_ASSIGN_OR_RETURN(const Minted id,
-                         call.Mint("event", Json(Json::Array{number, record}).Canonical()));
-    ABX_ASSIGN_OR_RETURN(const auto known, authorizer_->journal().Named(id.name()));
+    ABX_LET(Admitted admitted, call.AdmitLine(line, record));
+    ABX_LET(const Minted id, call.Mint("event", Json(Json::Array{number, record}).Canonical()));
+    ABX_LET(const auto known, authorizer_->journal().Named(id.name()));
     if (!known.empty()) return absl::OkStatus();
-    ABX_RETURN_IF_ERROR(call.Stage(id, EventImported{.line = std::move(admitted)}));
+    ABX_TRY(call.Stage(id, EventImported{.line = std::move(admitted)}));
     ++added;
     bytes += line.size();
     return ++lines < kBatchLines && bytes < kBatchBytes ? absl::OkStatus() : commit();
   };
-  ABX_ASSIGN_OR_RETURN(ImportReport report, ReadLog(files, take));
-  ABX_RETURN_IF_ERROR(commit());
+  ABX_LET(ImportReport report, ReadLog(files, take));
+  ABX_TRY(commit());
   report.added = added;
   return report;
 }

@@ -1,10 +1,6 @@
 #include "agentbox/memory.h"
 
-#include <algorithm>
-#include <map>
-
 #include "agentbox/urn.h"
-#include "base/error.h"
 #include "base/timestamp.h"
 #include "slots/authorizer.h"
 #include "slots/vectors.h"
@@ -22,46 +18,46 @@ constexpr size_t kMaxResults = 1000;
 using OpenedMemory = OpenSlot<MemoryAdapter>;
 
 absl::StatusOr<OpenedMemory> OpenMemory(absl::StatusOr<SlotCall> call, std::string_view space) {
-  ABX_RETURN_IF_ERROR(call.status());
-  ABX_RETURN_IF_ERROR(call->Name("namespace", space, 64));
+  ABX_TRY(call.status());
+  ABX_TRY(call->Name("namespace", space, 64));
   if (!IsWord(space, "_-")) return Invalid("a namespace is 1 to 64 letters, digits, _ and -");
-  ABX_ASSIGN_OR_RETURN(auto adapter, call->backends().memory(call->view()));
+  ABX_LET(auto adapter, call->backends().memory(call->view()));
   return OpenedMemory{*std::move(call), std::move(adapter)};
 }
 
 absl::StatusOr<MemoryRecord> Admit(SlotCall& call, std::string_view space,
                                    const MemoryEntry& entry) {
-  ABX_RETURN_IF_ERROR(call.Name("key", entry.key));
+  ABX_TRY(call.Name("key", entry.key));
   if (entry.value.size() > kMaxValueBytes)
     return TooLarge("the value is larger than the limit of 1 MiB; put it in a pod");
   // Room is left for the records that will hold it.
   const absl::StatusOr<Json> value = Json::Parse(entry.value, kMaxJsonDepth - 8);
-  ABX_RETURN_IF_ERROR(Explain("the value", value.status()));
-  ABX_ASSIGN_OR_RETURN(const Json redacted, call.Value(*value, entry.key));
+  ABX_TRY(Explain("the value", value.status()));
+  ABX_LET(const Json redacted, call.Value(*value, entry.key));
   MemoryRecord record{.space = Cat(space),
                       .key = entry.key,
                       .value = redacted.Canonical(),
                       .urn = MemoryUrn(space, entry.key),
                       .stored_at = NowInMillis(),
                       .vector = entry.vector};
-  if (!record.vector.empty()) ABX_RETURN_IF_ERROR(Normalise(record.vector));
+  if (!record.vector.empty()) ABX_TRY(Normalise(record.vector));
   return record;
 }
 
 // Empty if the manifest names no endpoint.
 absl::StatusOr<std::vector<std::vector<float>>> VectorsFor(Backends& backends,
-                                                           const std::vector<std::string>& texts) {
-  ABX_ASSIGN_OR_RETURN(const auto api, backends.embeddings());
+                                                           const Strings& texts) {
+  ABX_LET(const auto api, backends.embeddings());
   if (api == nullptr) return std::vector<std::vector<float>>(texts.size());
   return Embed(*api, backends.project()->manifest.embeddings.model, texts);
 }
 
 absl::Status FillVectors(Backends& backends, Records& records) {
-  std::vector<std::string> texts;
+  Strings texts;
   for (const MemoryRecord& record : records) {
     if (record.vector.empty()) texts.push_back(record.text());
   }
-  ABX_ASSIGN_OR_RETURN(auto vectors, VectorsFor(backends, texts));
+  ABX_LET(auto vectors, VectorsFor(backends, texts));
   auto next = vectors.begin();
   for (MemoryRecord& record : records) {
     if (record.vector.empty()) record.vector = std::move(*next++);
@@ -99,8 +95,7 @@ std::string MemoryUrn(std::string_view space, std::string_view key) {
 
 absl::StatusOr<Records> Memory::StoreAll(const std::vector<MemoryEntry>& entries,
                                          std::string_view space) const {
-  ABX_ASSIGN_OR_RETURN(OpenedMemory slot,
-                       OpenMemory(authorizer_->ToWrite(Slot::kMemory, space), space));
+  ABX_LET(OpenedMemory slot, OpenMemory(authorizer_->ToWrite(Slot::kMemory, space), space));
   if (entries.size() > kMaxBatch) return TooLarge("that is more than the limit of 4,000 at once");
   Records records;
   std::map<std::string_view, size_t> places;
@@ -112,13 +107,13 @@ absl::StatusOr<Records> Memory::StoreAll(const std::vector<MemoryEntry>& entries
     (fresh ? records.emplace_back() : records[place->second]) = *std::move(record);
   }
   if (records.empty()) return records;
-  ABX_RETURN_IF_ERROR(FillVectors(slot.call.backends(), records));
+  ABX_TRY(FillVectors(slot.call.backends(), records));
   Change change{.operation = "store"};
   for (const MemoryRecord& record : records) {
     change.generated.push_back(slot.call.Named(record.urn));
     change.generated.back().sha256 = Fixed{Sha256Hex(record.value)};
   }
-  ABX_RETURN_IF_ERROR(
+  ABX_TRY(
       slot.call.Write(change, [&](Stored& /*stored*/) { return slot.adapter->Store(records); }));
   for (MemoryRecord& record : records) record.vector = {};
   return records;
@@ -126,52 +121,47 @@ absl::StatusOr<Records> Memory::StoreAll(const std::vector<MemoryEntry>& entries
 
 absl::StatusOr<MemoryRecord> Memory::Store(std::string_view key, std::string_view text,
                                            std::string_view space) const {
-  ABX_ASSIGN_OR_RETURN(Records records,
-                       StoreAll({{.key = Cat(key), .value = Json(text).Canonical()}}, space));
+  ABX_LET(Records records, StoreAll({{.key = Cat(key), .value = Json(text).Canonical()}}, space));
   return std::move(records[0]);
 }
 
 absl::StatusOr<std::optional<MemoryRecord>> Memory::Get(std::string_view key,
                                                         std::string_view space) const {
-  ABX_ASSIGN_OR_RETURN(OpenedMemory slot,
-                       OpenMemory(authorizer_->ToRead(Slot::kMemory, space), space));
-  ABX_RETURN_IF_ERROR(slot.call.Name("key", key));
+  ABX_LET(OpenedMemory slot, OpenMemory(authorizer_->ToRead(Slot::kMemory, space), space));
+  ABX_TRY(slot.call.Name("key", key));
   return slot.call.Call("retrieve", [&] { return slot.adapter->Get(space, key); });
 }
 
 absl::StatusOr<bool> Memory::Delete(std::string_view key, std::string_view space) const {
-  ABX_ASSIGN_OR_RETURN(OpenedMemory slot,
-                       OpenMemory(authorizer_->ToWrite(Slot::kMemory, space), space));
-  ABX_RETURN_IF_ERROR(slot.call.Name("key", key));
+  ABX_LET(OpenedMemory slot, OpenMemory(authorizer_->ToWrite(Slot::kMemory, space), space));
+  ABX_TRY(slot.call.Name("key", key));
   return slot.call.Write({.operation = "delete", .used = {slot.call.Named(MemoryUrn(space, key))}},
                          [&](Stored& /*stored*/) { return slot.adapter->Delete(space, key); });
 }
 
-absl::StatusOr<std::vector<std::string>> Memory::List(std::string_view space) const {
-  ABX_ASSIGN_OR_RETURN(const OpenedMemory slot,
-                       OpenMemory(authorizer_->ToRead(Slot::kMemory, space), space));
-  ABX_ASSIGN_OR_RETURN(std::vector<std::string> keys,
-                       slot.call.Call("list", [&] { return slot.adapter->List(space); }));
+absl::StatusOr<Strings> Memory::List(std::string_view space) const {
+  ABX_LET(const OpenedMemory slot, OpenMemory(authorizer_->ToRead(Slot::kMemory, space), space));
+  ABX_LET(Strings keys, slot.call.Call("list", [&] { return slot.adapter->List(space); }));
   std::ranges::sort(keys);
   return keys;
 }
 
 absl::StatusOr<Records> Memory::Search(const MemoryQuery& query) const {
-  ABX_ASSIGN_OR_RETURN(OpenedMemory slot,
-                       OpenMemory(authorizer_->ToRead(Slot::kMemory, query.space), query.space));
+  ABX_LET(OpenedMemory slot,
+          OpenMemory(authorizer_->ToRead(Slot::kMemory, query.space), query.space));
   if (query.limit == 0 || query.limit > kMaxResults)
     return TooLarge("the limit must be from 1 to 1,000");
   if (query.text.size() > kMaxQueryBytes) return TooLarge("the query is over the limit of 128 KiB");
   MemoryQuery asked = query;
   // It goes to servers too.
-  ABX_ASSIGN_OR_RETURN(asked.text, slot.call.Text(Trim(query.text)));
+  ABX_LET(asked.text, slot.call.Text(Trim(query.text)));
   if (query.mode == kText) asked.vector.clear();
   if (!asked.vector.empty()) {
-    ABX_RETURN_IF_ERROR(Normalise(asked.vector));
+    ABX_TRY(Normalise(asked.vector));
   } else if (asked.text.empty()) {
     return Invalid("the query is empty; give words or a vector");
   } else if (query.mode != kText) {
-    ABX_ASSIGN_OR_RETURN(auto vectors, VectorsFor(slot.call.backends(), {asked.text}));
+    ABX_LET(auto vectors, VectorsFor(slot.call.backends(), {asked.text}));
     asked.vector = std::move(vectors[0]);
   }
   if (query.mode == kVector && asked.vector.empty())
@@ -184,8 +174,8 @@ absl::StatusOr<Records> Memory::Search(const MemoryQuery& query) const {
   if (asked.vector.empty()) return search(kText);
   if (query.mode == kVector || asked.text.empty()) return search(kVector);
   asked.limit = std::clamp<size_t>(4 * query.limit, 40, kMaxResults);
-  ABX_ASSIGN_OR_RETURN(const Records by_words, search(kText));
-  ABX_ASSIGN_OR_RETURN(const Records by_vector, search(kVector));
+  ABX_LET(const Records by_words, search(kText));
+  ABX_LET(const Records by_vector, search(kVector));
   Records fused = Fuse(by_words, by_vector);
   fused.resize(std::min(fused.size(), query.limit));
   return fused;

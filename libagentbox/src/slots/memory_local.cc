@@ -3,13 +3,10 @@
 
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <cstring>
-#include <map>
 #include <mutex>
 
 #include "base/database.h"
-#include "base/error.h"
 #include "slots/built_in.h"
 #include "slots/memory_table.h"
 #include "slots/vector_index.h"
@@ -30,11 +27,11 @@ class LmdbMemory : public MemoryAdapter {
   absl::Status Store(const std::vector<MemoryRecord>& records) override {
     MemoryTable::Totals totals;
     const absl::Status status = Change(records[0].space, [&](MemoryTable& table) {
-      for (const MemoryRecord& record : records) ABX_RETURN_IF_ERROR(table.Put(record));
+      for (const MemoryRecord& record : records) ABX_TRY(table.Put(record));
       totals = table.totals();
       return absl::OkStatus();
     });
-    ABX_RETURN_IF_ERROR(status);
+    ABX_TRY(status);
     // Saving the index costs by its size, so a larger one is saved less often.
     const bool due = totals.unindexed > 256 + (totals.vectors / 256) || !Exists(FileOf(totals));
     // The memories are stored and will be found either way.
@@ -50,27 +47,27 @@ class LmdbMemory : public MemoryAdapter {
 
   absl::StatusOr<bool> Delete(std::string_view space, std::string_view key) override {
     bool found = false;
-    ABX_RETURN_IF_ERROR(Change(space, [&](MemoryTable& table) {
+    ABX_TRY(Change(space, [&](MemoryTable& table) {
       found = table.Erase(key);
       return absl::OkStatus();
     }));
     return found;
   }
 
-  absl::StatusOr<std::vector<std::string>> List(std::string_view space) override {
-    return database_->Query<std::vector<std::string>>(
+  absl::StatusOr<Strings> List(std::string_view space) override {
+    return database_->Query<Strings>(
         [&](Transaction& txn) { return MemoryTable(txn, space).Keys(); });
   }
 
   absl::StatusOr<std::vector<MemoryRecord>> Search(const MemoryQuery& query) override {
     std::vector<MemoryRecord> records;
     bool outdated = false;
-    ABX_RETURN_IF_ERROR(database_->Read([&](Transaction& txn) -> absl::Status {
+    ABX_TRY(database_->Read([&](Transaction& txn) -> absl::Status {
       MemoryTable table(txn, query.space);
       outdated = table.outdated();
-      ABX_ASSIGN_OR_RETURN(std::vector<Match> matches, query.mode == MemoryQuery::Mode::kText
-                                                           ? table.Rank(query.text)
-                                                           : Nearest(table, query));
+      ABX_LET(std::vector<Match> matches, query.mode == MemoryQuery::Mode::kText
+                                              ? table.Rank(query.text)
+                                              : Nearest(table, query));
       // Of two with one score, the newer comes first.
       const auto cut =
           matches.begin() + static_cast<ptrdiff_t>(std::min(query.limit, matches.size()));
@@ -97,7 +94,7 @@ class LmdbMemory : public MemoryAdapter {
     return database_->WriteJointly([&](Transaction& txn) {
       MemoryTable table(txn, space);
       table.Update();
-      ABX_RETURN_IF_ERROR(change(table));
+      ABX_TRY(change(table));
       table.SaveTotals();
       return absl::OkStatus();
     });
@@ -142,7 +139,7 @@ class LmdbMemory : public MemoryAdapter {
 
   // Takes the newer vectors into the index, unless another process is doing so.
   absl::Status Index(std::string_view space, const MemoryTable::Totals& totals) {
-    ABX_ASSIGN_OR_RETURN(const UniqueFd lock, TryLockFile(directory_ / "index.lock"));
+    ABX_LET(const UniqueFd lock, TryLockFile(directory_ / "index.lock"));
     if (!lock) return absl::OkStatus();
     std::unique_ptr<VectorIndex> index = VectorIndex::Load(FileOf(totals), totals.dimensions);
     // Once most of it has been replaced or deleted, it starts afresh.
@@ -160,9 +157,9 @@ class LmdbMemory : public MemoryAdapter {
       });
       return table.totals().unindexed;
     };
-    ABX_ASSIGN_OR_RETURN(const uint64_t taken, database_->Query<uint64_t>(read));
-    ABX_RETURN_IF_ERROR(index->Add(ids, vectors));
-    if (!ids.empty()) ABX_RETURN_IF_ERROR(index->Save(FileOf(totals)));
+    ABX_LET(const uint64_t taken, database_->Query<uint64_t>(read));
+    ABX_TRY(index->Add(ids, vectors));
+    if (!ids.empty()) ABX_TRY(index->Save(FileOf(totals)));
     return Change(space, [taken](MemoryTable& table) {
       table.totals().unindexed -= std::min(taken, table.totals().unindexed);
       return absl::OkStatus();
@@ -178,7 +175,7 @@ class LmdbMemory : public MemoryAdapter {
 }  // namespace
 
 Made<MemoryAdapter> LocalMemory(const fs::path& directory) {
-  ABX_ASSIGN_OR_RETURN(auto database, Database::Open(directory, "1"));
+  ABX_LET(auto database, Database::Open(directory, "1"));
   return std::make_shared<LmdbMemory>(directory, std::move(database));
 }
 

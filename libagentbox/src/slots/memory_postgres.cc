@@ -1,9 +1,7 @@
 // Memories in PostgreSQL, found by its full-text search and by pgvector.
 
-#include <array>
 #include <charconv>
 
-#include "base/error.h"
 #include "slots/built_in.h"
 #include "slots/memory_table.h"
 #include "slots/postgres.h"
@@ -73,14 +71,14 @@ std::string TextOf(const std::vector<float>& vector) {
 
 std::vector<MemoryRecord> RecordsOf(std::string_view space, const Postgres::Rows& rows) {
   std::vector<MemoryRecord> records;
-  for (const std::vector<std::string>& row : rows) {
+  for (const Strings& row : rows) {
     records.push_back(
         {.space = Cat(space),
          .key = row[0],
          .value = row[1],
          .urn = row[2],
          .stored_at = absl::FromUnixMillis(static_cast<int64_t>(ParseUint(row[3]).value_or(0))),
-         .score = row.size() > 4 ? Json::Parse(row[4]).value_or(Json()).number() : std::nullopt});
+         .score = row.size() > 4 ? Json::ParseOrNull(row[4]).number() : std::nullopt});
   }
   return records;
 }
@@ -93,19 +91,19 @@ class SharedMemory : public MemoryAdapter {
   absl::Status Store(const std::vector<MemoryRecord>& records) override {
     return postgres_.Transact([&records](Postgres::Statements& sql) -> absl::Status {
       // This also locks the namespace's row.
-      ABX_ASSIGN_OR_RETURN(const Postgres::Rows space,
-                           sql.Run(R"(INSERT INTO agentbox_namespaces (name) VALUES ($1)
+      ABX_LET(const Postgres::Rows space,
+              sql.Run(R"(INSERT INTO agentbox_namespaces (name) VALUES ($1)
                                       ON CONFLICT (name) DO UPDATE SET name = $1
                                       RETURNING id, dimensions)",
-                                   {records[0].space}));
+                      {records[0].space}));
       const std::string& id = space[0][0];
       size_t dimensions = ParseUint(space[0][1]).value_or(0);
       for (const MemoryRecord& record : records) {
         if (!record.vector.empty() && record.vector.size() != dimensions) {
-          ABX_RETURN_IF_ERROR(Reshape(sql, id, dimensions, record));
+          ABX_TRY(Reshape(sql, id, dimensions, record));
           dimensions = record.vector.size();
         }
-        ABX_RETURN_IF_ERROR(sql.Execute(
+        ABX_TRY(sql.Execute(
             R"(INSERT INTO agentbox_memories VALUES ($1, $2, $3, $4,
                          to_timestamp($5::bigint / 1000.0), $6::tsvector, nullif($7, '')::vector)
                        ON CONFLICT (namespace, key) DO UPDATE SET value = $3, urn = $4,
@@ -120,33 +118,31 @@ class SharedMemory : public MemoryAdapter {
 
   absl::StatusOr<std::optional<MemoryRecord>> Get(std::string_view space,
                                                   std::string_view key) override {
-    ABX_ASSIGN_OR_RETURN(
-        const Postgres::Rows rows,
-        postgres_.Query(Cat(kColumns, kInSpace, " AND key = $2"), {Cat(space), Cat(key)}));
+    ABX_LET(const Postgres::Rows rows,
+            postgres_.Query(Cat(kColumns, kInSpace, " AND key = $2"), {Cat(space), Cat(key)}));
     return rows.empty() ? std::nullopt : std::optional(RecordsOf(space, rows)[0]);
   }
 
   absl::StatusOr<bool> Delete(std::string_view space, std::string_view key) override {
     Postgres::Rows rows;
-    ABX_RETURN_IF_ERROR(postgres_.Transact([&](Postgres::Statements& sql) -> absl::Status {
-      ABX_ASSIGN_OR_RETURN(rows, sql.Run(Cat("DELETE", kInSpace, " AND key = $2 RETURNING 1"),
-                                         {Cat(space), Cat(key)}));
+    ABX_TRY(postgres_.Transact([&](Postgres::Statements& sql) -> absl::Status {
+      ABX_LET(rows, sql.Run(Cat("DELETE", kInSpace, " AND key = $2 RETURNING 1"),
+                            {Cat(space), Cat(key)}));
       return absl::OkStatus();
     }));
     return !rows.empty();
   }
 
-  absl::StatusOr<std::vector<std::string>> List(std::string_view space) override {
-    ABX_ASSIGN_OR_RETURN(Postgres::Rows rows,
-                         postgres_.Query(Cat("SELECT key", kInSpace), {Cat(space)}));
-    std::vector<std::string> keys;
-    for (std::vector<std::string>& row : rows) keys.push_back(std::move(row[0]));
+  absl::StatusOr<Strings> List(std::string_view space) override {
+    ABX_LET(Postgres::Rows rows, postgres_.Query(Cat("SELECT key", kInSpace), {Cat(space)}));
+    Strings keys;
+    for (Strings& row : rows) keys.push_back(std::move(row[0]));
     return keys;
   }
 
   absl::StatusOr<std::vector<MemoryRecord>> Search(const MemoryQuery& query) override {
-    ABX_ASSIGN_OR_RETURN(const Postgres::Rows rows,
-                         query.mode == MemoryQuery::Mode::kText ? ByWords(query) : ByVector(query));
+    ABX_LET(const Postgres::Rows rows,
+            query.mode == MemoryQuery::Mode::kText ? ByWords(query) : ByVector(query));
     return RecordsOf(query.space, rows);
   }
 
@@ -154,39 +150,38 @@ class SharedMemory : public MemoryAdapter {
   // A namespace takes another length of vector only while it has none.
   static absl::Status Reshape(Postgres::Statements& sql, const std::string& id, size_t dimensions,
                               const MemoryRecord& record) {
-    ABX_RETURN_IF_ERROR(sql.Execute(
-        "DELETE FROM agentbox_memories WHERE namespace = $1 AND key = $2", {id, record.key}));
-    ABX_ASSIGN_OR_RETURN(const Postgres::Rows others,
-                         sql.Run("SELECT 1 FROM agentbox_memories WHERE namespace = $1 AND "
-                                 "embedding IS NOT NULL LIMIT 1",
-                                 {id}));
+    ABX_TRY(sql.Execute("DELETE FROM agentbox_memories WHERE namespace = $1 AND key = $2",
+                        {id, record.key}));
+    ABX_LET(const Postgres::Rows others,
+            sql.Run("SELECT 1 FROM agentbox_memories WHERE namespace = $1 AND "
+                    "embedding IS NOT NULL LIMIT 1",
+                    {id}));
     const size_t size = record.vector.size();
     if (!others.empty()) return WrongLength(record.space, size, dimensions);
-    ABX_RETURN_IF_ERROR(sql.Execute("UPDATE agentbox_namespaces SET dimensions = $2 WHERE id = $1",
-                                    {id, Cat(size)}));
+    ABX_TRY(sql.Execute("UPDATE agentbox_namespaces SET dimensions = $2 WHERE id = $1",
+                        {id, Cat(size)}));
     return sql.Execute("SELECT agentbox_index($1, $2)",
                        {id, Cat(size > kMaxIndexedDimensions ? 0 : size)});
   }
 
   absl::Status FillWords(const std::string& space) {
-    ABX_ASSIGN_OR_RETURN(
-        const Postgres::Rows rows,
-        postgres_.Query(Cat(kColumns, kInSpace, " AND length(words) = 0"), {space}));
+    ABX_LET(const Postgres::Rows rows,
+            postgres_.Query(Cat(kColumns, kInSpace, " AND length(words) = 0"), {space}));
     if (rows.empty()) return absl::OkStatus();
     return postgres_.Transact([&](Postgres::Statements& sql) -> absl::Status {
       for (const MemoryRecord& record : RecordsOf(space, rows)) {
-        ABX_RETURN_IF_ERROR(sql.Execute(R"(UPDATE agentbox_memories SET words = $3::tsvector
+        ABX_TRY(sql.Execute(R"(UPDATE agentbox_memories SET words = $3::tsvector
                                        FROM agentbox_namespaces WHERE namespace = id AND name = $1
                                          AND key = $2 AND length(words) = 0)",
-                                        {space, record.key, WordsOf(record)}));
+                            {space, record.key, WordsOf(record)}));
       }
       return absl::OkStatus();
     });
   }
 
   absl::StatusOr<Postgres::Rows> ByWords(const MemoryQuery& query) {
-    ABX_RETURN_IF_ERROR(FillWords(query.space));
-    std::vector<std::string> words;
+    ABX_TRY(FillWords(query.space));
+    Strings words;
     for (const auto& term : TermsOfQuery(query.text)) words.push_back(Cat('\'', term.first, '\''));
     return postgres_.Query(
         Cat(kColumns, ", ts_rank(words, $2::tsquery, 1) AS score", kInSpace,
@@ -195,11 +190,10 @@ class SharedMemory : public MemoryAdapter {
   }
 
   absl::StatusOr<Postgres::Rows> ByVector(const MemoryQuery& query) {
-    ABX_ASSIGN_OR_RETURN(
-        const Postgres::Rows space,
-        postgres_.Query(R"(SELECT id, dimensions, set_config('hnsw.ef_search', $2, false)
+    ABX_LET(const Postgres::Rows space,
+            postgres_.Query(R"(SELECT id, dimensions, set_config('hnsw.ef_search', $2, false)
                            FROM agentbox_namespaces WHERE name = $1 AND dimensions > 0)",
-                        {query.space, Cat(std::max<size_t>(query.limit, 64))}));
+                            {query.space, Cat(std::max<size_t>(query.limit, 64))}));
     if (space.empty()) return Postgres::Rows();
     const size_t size = query.vector.size();
     if (space[0][1] != Cat(size))

@@ -1,7 +1,6 @@
 // Memories as JSON.
 
 #include "agentbox/memory.h"
-#include "base/error.h"
 #include "base/timestamp.h"
 #include "base/unicode.h"
 #include "slots/vectors.h"
@@ -14,7 +13,7 @@ absl::StatusOr<MemoryEntry> EntryFrom(Json object) {
     return Invalid(R"(it needs a "key" that is a string, and a "value")");
   MemoryEntry entry{.key = object["key"].bytes(), .value = object["value"].Canonical()};
   if (!object["vector"].is_null()) {
-    ABX_ASSIGN_OR_RETURN(entry.vector, VectorFrom(object["vector"]));
+    ABX_LET(entry.vector, VectorFrom(object["vector"]));
   }
   return entry;
 }
@@ -22,8 +21,8 @@ absl::StatusOr<MemoryEntry> EntryFrom(Json object) {
 }  // namespace
 
 absl::StatusOr<MemoryRecord> MemoryRecord::FromJson(std::string_view json) {
-  ABX_ASSIGN_OR_RETURN(const Json object, Json::Parse(json));
-  ABX_ASSIGN_OR_RETURN(MemoryEntry entry, EntryFrom(object));
+  ABX_LET(const Json object, Json::Parse(json));
+  ABX_LET(MemoryEntry entry, EntryFrom(object));
   return MemoryRecord{.space = object["namespace"].bytes(),
                       .key = std::move(entry.key),
                       .value = std::move(entry.value),
@@ -35,7 +34,7 @@ absl::StatusOr<MemoryRecord> MemoryRecord::FromJson(std::string_view json) {
 std::string MemoryRecord::ToJson() const {
   Json object = Json::Object({{"namespace", space},
                               {"key", key},
-                              {"value", Json::Parse(value).value_or(Json())},
+                              {"value", Json::ParseOrNull(value)},
                               {"urn", urn},
                               {"stored_at", FormatTimestamp(stored_at)}});
   if (score) object.Set("score", score);
@@ -44,7 +43,7 @@ std::string MemoryRecord::ToJson() const {
 }
 
 std::string MemoryRecord::text() const {
-  const Json parsed = Json::Parse(value).value_or(Json());
+  const Json parsed = Json::ParseOrNull(value);
   return parsed.is_string() || !parsed.bytes().empty() ? parsed.bytes() : value;
 }
 
@@ -58,21 +57,20 @@ absl::StatusOr<std::vector<MemoryEntry>> Memory::ParseEntries(std::string_view t
     return absl::OkStatus();
   };
   if (Trim(decoded).starts_with('[')) {
-    ABX_ASSIGN_OR_RETURN(const Json array, Json::Parse(decoded));
-    for (const Json& object : array.items())
-      ABX_RETURN_IF_ERROR(add(Cat("item ", entries.size() + 1), object));
+    ABX_LET(const Json array, Json::Parse(decoded));
+    for (const Json& object : array.items()) ABX_TRY(add(Cat("item ", entries.size() + 1), object));
     return entries;
   }
   size_t number = 0;
   for (const std::string_view line : Split(decoded, '\n')) {
     ++number;
-    if (!Trim(line).empty()) ABX_RETURN_IF_ERROR(add(Cat("line ", number), Json::Parse(line)));
+    if (!Trim(line).empty()) ABX_TRY(add(Cat("line ", number), Json::Parse(line)));
   }
   return entries;
 }
 
 absl::StatusOr<std::vector<float>> Memory::ParseVector(std::string_view json) {
-  return VectorFrom(Json::Parse(json).value_or(Json()));
+  return VectorFrom(Json::ParseOrNull(json));
 }
 
 }  // namespace agentbox

@@ -1,10 +1,7 @@
 #include "slots/memory_table.h"
 
-#include <algorithm>
-#include <array>
 #include <cmath>
 
-#include "base/error.h"
 #include "slots/terms.h"
 
 namespace agentbox {
@@ -155,7 +152,7 @@ std::vector<MemoryTable::Match> MemoryTable::Rank(std::string_view text) {
   const Terms wanted = TermsOfQuery(text);
   // An outdated index's stand-in: for each term, IDs and their postings.
   std::map<std::string, std::map<std::string, std::string>> scanned;
-  for (const std::string& id : outdated() ? txn_.Keys(Prefix('r')) : std::vector<std::string>()) {
+  for (const std::string& id : outdated() ? txn_.Keys(Prefix('r')) : Strings()) {
     const MemoryRecord record = At(FromOrderedKey(id)).value_or(MemoryRecord());
     const Terms terms = TermsOfMemory(record.key, record.value);
     for (const auto& [term, count] : terms) {

@@ -8,10 +8,6 @@
 //   "v" SPACE ID             the vector
 //   "w" SPACE TERM 0 ID      how often the term comes in it, and how many terms it has
 
-#include <optional>
-#include <utility>
-#include <vector>
-
 #include "agentbox/memory.h"
 #include "base/transaction.h"
 
@@ -49,7 +45,7 @@ class MemoryTable {
   std::optional<MemoryRecord> Find(std::string_view key);
   std::optional<MemoryRecord> At(uint64_t id);
   bool HasVector(uint64_t id);
-  std::vector<std::string> Keys() { return txn_.Keys(Prefix('k')); }
+  Strings Keys() { return txn_.Keys(Prefix('k')); }
   // Each vector from that ID on, as bytes.
   void VisitVectors(uint64_t first, const std::function<void(uint64_t, std::string_view)>& visit);
   // Every memory that has a word of `text`, with its BM25 score.

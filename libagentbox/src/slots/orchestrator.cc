@@ -1,6 +1,5 @@
 #include "agentbox/orchestrator.h"
 
-#include "base/error.h"
 #include "slots/authorizer.h"
 #include "slots/built_in.h"
 
@@ -13,9 +12,9 @@ using OpenedOrchestrator = OpenSlot<OrchestratorAdapter>;
 
 absl::StatusOr<OpenedOrchestrator> OpenOrchestrator(absl::StatusOr<SlotCall> call,
                                                     std::optional<std::string_view> id = {}) {
-  ABX_RETURN_IF_ERROR(call.status());
-  if (id) ABX_RETURN_IF_ERROR(call->Name("id", *id));
-  ABX_ASSIGN_OR_RETURN(auto adapter, call->backends().orchestrator());
+  ABX_TRY(call.status());
+  if (id) ABX_TRY(call->Name("id", *id));
+  ABX_LET(auto adapter, call->backends().orchestrator());
   return OpenedOrchestrator{*std::move(call), std::move(adapter)};
 }
 
@@ -30,20 +29,20 @@ absl::StatusOr<SpawnRequest> Admit(SlotCall& call, SpawnRequest request) {
     return Invalid("there is nothing to spawn; give a task or a command");
   if (request.ToJson().size() > kMaxRequestBytes)
     return TooLarge("the request is over the limit of 1 MiB");
-  ABX_RETURN_IF_ERROR(call.Name("agent", request.agent));
-  if (!request.model.empty()) ABX_RETURN_IF_ERROR(call.Name("model", request.model));
-  ABX_ASSIGN_OR_RETURN(request.task, call.Text(request.task));
-  ABX_ASSIGN_OR_RETURN(request.command, call.Text(request.command));
+  ABX_TRY(call.Name("agent", request.agent));
+  if (!request.model.empty()) ABX_TRY(call.Name("model", request.model));
+  ABX_LET(request.task, call.Text(request.task));
+  ABX_LET(request.command, call.Text(request.command));
   // A flag such as --password is context for the word after it.
   std::string flag;
   for (std::string& word : request.args) {
-    ABX_ASSIGN_OR_RETURN(const Json value, call.Value(word, flag));
+    ABX_LET(const Json value, call.Value(word, flag));
     word = value.bytes();
     flag = word.starts_with("--") ? word.substr(2) : "";
   }
   for (auto& [name, text] : request.env) {
-    ABX_RETURN_IF_ERROR(call.Name("name of a variable", name));
-    ABX_ASSIGN_OR_RETURN(const Json value, call.Value(text, name));
+    ABX_TRY(call.Name("name of a variable", name));
+    ABX_LET(const Json value, call.Value(text, name));
     text = value.bytes();
   }
   return request;
@@ -64,7 +63,7 @@ std::string SpawnRequest::ToJson() const {
 }
 
 absl::StatusOr<SpawnRequest> SpawnRequest::FromJson(std::string_view json) {
-  ABX_ASSIGN_OR_RETURN(const Json object, Json::Parse(json));
+  ABX_LET(const Json object, Json::Parse(json));
   SpawnRequest request{.task = object["task"].bytes(),
                        .model = object["model"].bytes(),
                        .command = object["command"].bytes(),
@@ -75,9 +74,8 @@ absl::StatusOr<SpawnRequest> SpawnRequest::FromJson(std::string_view json) {
 }
 
 absl::StatusOr<SpawnedAgent> Orchestrator::Spawn(const SpawnRequest& request) const {
-  ABX_ASSIGN_OR_RETURN(OpenedOrchestrator slot,
-                       OpenOrchestrator(authorizer_->ToWrite(Slot::kOrchestrator)));
-  ABX_ASSIGN_OR_RETURN(const SpawnRequest admitted, Admit(slot.call, request));
+  ABX_LET(OpenedOrchestrator slot, OpenOrchestrator(authorizer_->ToWrite(Slot::kOrchestrator)));
+  ABX_LET(const SpawnRequest admitted, Admit(slot.call, request));
   // Only the agent's name: under "off" the rest may hold anything.
   const Change change{.operation = "spawn", .used = {{.agent = admitted.agent}}};
   return slot.call.Write(change, [&](Stored& stored) {
@@ -88,10 +86,10 @@ absl::StatusOr<SpawnedAgent> Orchestrator::Spawn(const SpawnRequest& request) co
 }
 
 absl::StatusOr<std::vector<SpawnedAgent>> Orchestrator::List() const {
-  ABX_ASSIGN_OR_RETURN(const OpenedOrchestrator slot,
-                       OpenOrchestrator(authorizer_->ToRead(Slot::kOrchestrator)));
-  ABX_ASSIGN_OR_RETURN(std::vector<SpawnedAgent> agents,
-                       slot.call.Call("list", [&] { return slot.adapter->List(); }));
+  ABX_LET(const OpenedOrchestrator slot,
+          OpenOrchestrator(authorizer_->ToRead(Slot::kOrchestrator)));
+  ABX_LET(std::vector<SpawnedAgent> agents,
+          slot.call.Call("list", [&] { return slot.adapter->List(); }));
   std::erase_if(agents,
                 [this](const SpawnedAgent& agent) { return !authorizer_->Sees(agent.run); });
   return agents;
@@ -99,9 +97,9 @@ absl::StatusOr<std::vector<SpawnedAgent>> Orchestrator::List() const {
 
 absl::StatusOr<std::vector<AgentEvent>> Orchestrator::Poll(std::string_view id,
                                                            uint64_t from) const {
-  ABX_ASSIGN_OR_RETURN(const OpenedOrchestrator slot,
-                       OpenOrchestrator(authorizer_->ToRead(Slot::kOrchestrator), id));
-  ABX_RETURN_IF_ERROR(CheckSeen(*authorizer_, id));
+  ABX_LET(const OpenedOrchestrator slot,
+          OpenOrchestrator(authorizer_->ToRead(Slot::kOrchestrator), id));
+  ABX_TRY(CheckSeen(*authorizer_, id));
   return slot.call.Call("poll", [&] { return slot.adapter->Poll(id, from); });
 }
 
@@ -112,21 +110,20 @@ absl::Status Orchestrator::Stream(std::string_view id,
     more = visit(event) && event.kind != "exit" && event.kind != "error";
   };
   for (uint64_t from = 0; more;) {
-    ABX_ASSIGN_OR_RETURN(const std::vector<AgentEvent> events, Poll(id, from));
+    ABX_LET(const std::vector<AgentEvent> events, Poll(id, from));
     // An adapter can only be polled.
     if (events.empty()) Deadline().Pause(absl::Milliseconds(20));
     for (size_t i = 0; i < events.size() && more; ++i) {
       from = events[i].position + 1;
-      ABX_RETURN_IF_ERROR(CallHost(call, events[i]));
+      ABX_TRY(CallHost(call, events[i]));
     }
   }
   return absl::OkStatus();
 }
 
 absl::Status Orchestrator::Terminate(std::string_view id) const {
-  ABX_ASSIGN_OR_RETURN(OpenedOrchestrator slot,
-                       OpenOrchestrator(authorizer_->ToWrite(Slot::kOrchestrator), id));
-  ABX_RETURN_IF_ERROR(CheckSeen(*authorizer_, id));
+  ABX_LET(OpenedOrchestrator slot, OpenOrchestrator(authorizer_->ToWrite(Slot::kOrchestrator), id));
+  ABX_TRY(CheckSeen(*authorizer_, id));
   return slot.call.Write({.operation = "terminate", .used = {Entity{Cat(id)}}},
                          [&](Stored& /*stored*/) { return slot.adapter->Terminate(id); });
 }

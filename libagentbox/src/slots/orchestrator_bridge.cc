@@ -1,11 +1,9 @@
 // Hands agents to the program that started this one, in JSON-RPC lines. docs/slots.md has them.
 
 #include <deque>
-#include <map>
 #include <mutex>
 
 #include "base/crypto.h"
-#include "base/error.h"
 #include "base/thread.h"
 #include "rpc/peer.h"
 #include "slots/built_in.h"
@@ -21,11 +19,11 @@ class Bridge : public OrchestratorAdapter {
   Bridge(int input, int output) : host_(input, output, /*max_mebibytes=*/1) {}
 
   absl::StatusOr<SpawnedAgent> Spawn(const SpawnRequest& request) override {
-    ABX_ASSIGN_OR_RETURN(const std::string random, RandomHex(6));
-    ABX_ASSIGN_OR_RETURN(const Json params, Json::Parse(request.ToJson()));
+    ABX_LET(const std::string random, RandomHex(6));
+    ABX_LET(const Json params, Json::Parse(request.ToJson()));
     const std::string id = "urn:agentbox:agent:stdio-" + random;
     const std::lock_guard lock(mutex_);
-    ABX_RETURN_IF_ERROR(Send("agent.spawn", id, params));
+    ABX_TRY(Send("agent.spawn", id, params));
     return SpawnedAgent{.id = id, .status = agents_[id].status};
   }
 
@@ -55,8 +53,7 @@ class Bridge : public OrchestratorAdapter {
     const std::lock_guard lock(mutex_);
     const auto agent = agents_.find(Cat(id));
     if (agent == agents_.end()) return NotFound("there is no agent ", id);
-    ABX_RETURN_IF_ERROR(
-        Send("agent.terminate", Cat(id, "#terminate"), Json::Object({{"agentId", id}})));
+    ABX_TRY(Send("agent.terminate", Cat(id, "#terminate"), Json::Object({{"agentId", id}})));
     // The other side need not answer.
     if (!agent->second.ended) agent->second.status = "terminated";
     return absl::OkStatus();
@@ -84,7 +81,7 @@ class Bridge : public OrchestratorAdapter {
     absl::Status written;
     // On a thread of ours, a reader that has left is an error and no SIGPIPE.
     const auto write = [&] { written = host_.Send(RpcRequest(id, method, params), {}); };
-    ABX_RETURN_IF_ERROR(StartThread(write).status());
+    ABX_TRY(StartThread(write).status());
     return written;
   }
 

@@ -1,10 +1,6 @@
 #include "agentbox/pods.h"
 
-#include <algorithm>
-#include <array>
-
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/json.h"
 #include "base/timestamp.h"
 #include "base/unicode.h"
@@ -22,8 +18,8 @@ std::string Rooted(std::string_view path) { return Cat(path.starts_with('/') ? "
 
 absl::StatusOr<OpenedPod> OpenPod(absl::StatusOr<SlotCall> call, const std::string& path,
                                   const PodCondition& condition = {}) {
-  ABX_RETURN_IF_ERROR(call.status());
-  ABX_RETURN_IF_ERROR(call->Name("path", path, kMaxPathBytes));
+  ABX_TRY(call.status());
+  ABX_TRY(call->Name("path", path, kMaxPathBytes));
   if (Contains(path, "//") || Contains(path, "\\"))
     return Invalid("a path has no backslash and no empty part");
   for (const std::string_view part : Fields(path, '/')) {
@@ -38,8 +34,8 @@ absl::StatusOr<OpenedPod> OpenPod(absl::StatusOr<SlotCall> call, const std::stri
       return Refused("only the owner may use access lists");
     if (part.size() > 255) return TooLarge("a part of the path is over the limit of 255 bytes");
   }
-  if (!condition.if_match.empty()) ABX_RETURN_IF_ERROR(call->Name("ETag", condition.if_match));
-  ABX_ASSIGN_OR_RETURN(auto adapter, call->backends().pods(call->view()));
+  if (!condition.if_match.empty()) ABX_TRY(call->Name("ETag", condition.if_match));
+  ABX_LET(auto adapter, call->backends().pods(call->view()));
   return OpenedPod{*std::move(call), std::move(adapter)};
 }
 
@@ -97,14 +93,14 @@ absl::StatusOr<std::string> Admit(SlotCall& call, std::string_view body, std::st
   const absl::StatusOr<Json> document = Json::Parse(DecodeText(body), kMaxJsonDepth - 2);
   if (!document.ok() || !(document->is_object() || document->is_array()))
     return call.Document(body);
-  ABX_ASSIGN_OR_RETURN(const Json redacted, call.Value(*document));
+  ABX_LET(const Json redacted, call.Value(*document));
   if (redacted == *document) return Cat(body);
   if (IsSigned(*document))
     return Refused(
         "the body is signed and holds what redaction would hide; take that out and sign again");
   // Redacting the text keeps its layout and its long numbers, where that comes to the same.
-  ABX_ASSIGN_OR_RETURN(std::string text, call.Document(body));
-  return Json::Parse(DecodeText(text)).value_or(Json()) == redacted ? text : redacted.Canonical();
+  ABX_LET(std::string text, call.Document(body));
+  return Json::ParseOrNull(DecodeText(text)) == redacted ? text : redacted.Canonical();
 }
 
 // What a resource's URN is made from.
@@ -150,8 +146,8 @@ absl::StatusOr<PodResource> Pods::Write(std::string_view path, std::string_view 
                                         std::string_view content_type,
                                         const PodCondition& condition) const {
   PodResource resource{.path = Rooted(path), .content_type = Cat(Trim(content_type))};
-  ABX_ASSIGN_OR_RETURN(OpenedPod slot, OpenPod(authorizer_->ToWrite(Slot::kPods, resource.path),
-                                               resource.path, condition));
+  ABX_LET(OpenedPod slot,
+          OpenPod(authorizer_->ToWrite(Slot::kPods, resource.path), resource.path, condition));
   if (resource.path.ends_with('/')) {
     if (!body.empty() || resource.path == "/")
       return Invalid("a path that ends in / names a container, which has no body");
@@ -159,17 +155,17 @@ absl::StatusOr<PodResource> Pods::Write(std::string_view path, std::string_view 
   }
   if (body.size() > kMaxBodyBytes) return TooLarge("the body is larger than the limit of 64 MiB");
   if (resource.content_type.empty()) resource.content_type = GuessType(resource.path, body);
-  ABX_RETURN_IF_ERROR(slot.call.Name("content type", resource.content_type));
+  ABX_TRY(slot.call.Name("content type", resource.content_type));
   if (!Contains(resource.content_type, "/") || !IsWord(resource.content_type, "/.+-_;= \":"))
     return Invalid("a content type is such as text/plain");
-  ABX_ASSIGN_OR_RETURN(resource.body, Admit(slot.call, body, resource.content_type));
+  ABX_LET(resource.body, Admit(slot.call, body, resource.content_type));
   if (resource.body.size() > kMaxBodyBytes)
     return TooLarge("once redacted, the body is over the limit of 64 MiB");
   Entity facts = FactsOf(resource);
-  ABX_ASSIGN_OR_RETURN(const Minted id, slot.call.Mint("pod", ToJson(facts).Canonical()));
+  ABX_LET(const Minted id, slot.call.Mint("pod", ToJson(facts).Canonical()));
   facts.id = resource.urn = id.urn;
   const Change change{.operation = "write", .generated = {facts}, .names = {id.name()}};
-  ABX_ASSIGN_OR_RETURN(resource.etag, slot.call.Write(change, [&](Stored& stored) {
+  ABX_LET(resource.etag, slot.call.Write(change, [&](Stored& stored) {
     return slot.adapter->Write(resource, Quoted(condition), stored.activity);
   }));
   return resource;
@@ -179,14 +175,14 @@ absl::StatusOr<PodResource> Pods::Patch(std::string_view path, std::string_view 
                                         const PodCondition& condition) const {
   if (patch.size() > kMaxBodyBytes) return TooLarge("the patch is larger than the limit of 64 MiB");
   const absl::StatusOr<Json> operations = Json::Parse(DecodeText(patch));
-  ABX_RETURN_IF_ERROR(Explain("the patch", operations.status()));
+  ABX_TRY(Explain("the patch", operations.status()));
   // It is applied here, so that its result is redacted as a whole, and again if another got in
   // first.
   for (int tries = 1;; ++tries) {
-    ABX_ASSIGN_OR_RETURN(const PodResource before, Read(path));
+    ABX_LET(const PodResource before, Read(path));
     const absl::StatusOr<Json> document = Json::Parse(DecodeText(before.body));
-    ABX_RETURN_IF_ERROR(Explain(before.path, document.status()));
-    ABX_ASSIGN_OR_RETURN(const Json after, ApplyJsonPatch(*document, *operations));
+    ABX_TRY(Explain(before.path, document.status()));
+    ABX_LET(const Json after, ApplyJsonPatch(*document, *operations));
     const bool pinned =
         condition.if_absent || (!condition.if_match.empty() && condition.if_match != "*");
     absl::StatusOr<PodResource> written =
@@ -198,22 +194,20 @@ absl::StatusOr<PodResource> Pods::Patch(std::string_view path, std::string_view 
 
 absl::StatusOr<PodResource> Pods::Read(std::string_view path, std::string_view version) const {
   const std::string rooted = Rooted(path);
-  ABX_ASSIGN_OR_RETURN(OpenedPod slot, OpenPod(authorizer_->ToRead(Slot::kPods, rooted), rooted));
+  ABX_LET(OpenedPod slot, OpenPod(authorizer_->ToRead(Slot::kPods, rooted), rooted));
   if (rooted.ends_with('/')) return Invalid(rooted, " names a container; list it instead");
-  if (!version.empty()) ABX_RETURN_IF_ERROR(slot.call.Name("version", version));
-  ABX_ASSIGN_OR_RETURN(PodResource resource,
-                       slot.call.Call("read", [&] { return slot.adapter->Read(rooted, version); }));
+  if (!version.empty()) ABX_TRY(slot.call.Name("version", version));
+  ABX_LET(PodResource resource,
+          slot.call.Call("read", [&] { return slot.adapter->Read(rooted, version); }));
   resource.path = rooted;
-  ABX_ASSIGN_OR_RETURN(const Minted id,
-                       slot.call.Mint("pod", ToJson(FactsOf(resource)).Canonical()));
+  ABX_LET(const Minted id, slot.call.Mint("pod", ToJson(FactsOf(resource)).Canonical()));
   resource.urn = id.urn;
   return resource;
 }
 
 absl::Status Pods::Delete(std::string_view path, const PodCondition& condition) const {
   const std::string rooted = Rooted(path);
-  ABX_ASSIGN_OR_RETURN(OpenedPod slot,
-                       OpenPod(authorizer_->ToWrite(Slot::kPods, rooted), rooted, condition));
+  ABX_LET(OpenedPod slot, OpenPod(authorizer_->ToWrite(Slot::kPods, rooted), rooted, condition));
   if (rooted == "/") return Invalid("the pod's root cannot be deleted");
   const Change change{.operation = "delete", .used = {{.path = rooted}}};
   return slot.call.Write(change, [&](Stored& stored) {
@@ -221,21 +215,18 @@ absl::Status Pods::Delete(std::string_view path, const PodCondition& condition) 
   });
 }
 
-absl::StatusOr<std::vector<std::string>> Pods::List(std::string_view container) const {
+absl::StatusOr<Strings> Pods::List(std::string_view container) const {
   std::string rooted = Rooted(container);
   if (!rooted.ends_with('/')) rooted += '/';
-  ABX_ASSIGN_OR_RETURN(const OpenedPod slot,
-                       OpenPod(authorizer_->ToRead(Slot::kPods, rooted), rooted));
-  ABX_ASSIGN_OR_RETURN(std::vector<std::string> paths,
-                       slot.call.Call("list", [&] { return slot.adapter->List(rooted); }));
+  ABX_LET(const OpenedPod slot, OpenPod(authorizer_->ToRead(Slot::kPods, rooted), rooted));
+  ABX_LET(Strings paths, slot.call.Call("list", [&] { return slot.adapter->List(rooted); }));
   std::ranges::sort(paths);
   return paths;
 }
 
 absl::StatusOr<std::vector<PodVersion>> Pods::History(std::string_view path) const {
   const std::string rooted = Rooted(path);
-  ABX_ASSIGN_OR_RETURN(const OpenedPod slot,
-                       OpenPod(authorizer_->ToRead(Slot::kPods, rooted), rooted));
+  ABX_LET(const OpenedPod slot, OpenPod(authorizer_->ToRead(Slot::kPods, rooted), rooted));
   return slot.call.Call("history", [&] { return slot.adapter->History(rooted); });
 }
 

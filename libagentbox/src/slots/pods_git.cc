@@ -9,7 +9,6 @@
 
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/timestamp.h"
 #include "record/slot_events.h"
 #include "slots/built_in.h"
@@ -46,14 +45,14 @@ class InGit : public PodAdapter {
 
   absl::StatusOr<std::string> Write(const PodResource& resource, const PodCondition& condition,
                                     std::string_view activity) override {
-    ABX_ASSIGN_OR_RETURN(const UniqueFd lock, LockFile(directory_ / "agentbox.lock"));
+    ABX_LET(const UniqueFd lock, LockFile(directory_ / "agentbox.lock"));
     const std::string& path = resource.path;
     const std::string digest =
         Sha256().Update(resource.content_type).Update("\n").Update(resource.body).FinishHex();
     const std::string etag = Cat('"', digest.substr(0, 32), '"');
-    ABX_ASSIGN_OR_RETURN(Json sidecar, Json::Parse(activity));
+    ABX_LET(Json sidecar, Json::Parse(activity));
     sidecar.Set("contentType", resource.content_type).Set("etag", etag);
-    ABX_RETURN_IF_ERROR(Commit(path, sidecar, [&] { return PlanWrite(resource, condition); }));
+    ABX_TRY(Commit(path, sidecar, [&] { return PlanWrite(resource, condition); }));
     return etag;
   }
 
@@ -61,8 +60,8 @@ class InGit : public PodAdapter {
     if (!version.empty() && (version.size() < 7 || !IsLowerHex(version, version.size())))
       return Invalid("a version is a commit that the history lists");
     // The branch may move between two questions, so both are asked of one commit.
-    ABX_ASSIGN_OR_RETURN(const std::string commit, version.empty() ? Head() : Cat(version));
-    ABX_ASSIGN_OR_RETURN(std::vector<Object> found, Look(commit, {SidecarOf(path), FileOf(path)}));
+    ABX_LET(const std::string commit, version.empty() ? Head() : Cat(version));
+    ABX_LET(std::vector<Object> found, Look(commit, {SidecarOf(path), FileOf(path)}));
     if (found[1].type != "blob")
       return NoResource(Cat(path, version.empty() ? "" : " at that version"));
     const Json sidecar = SidecarIn(found[0]);
@@ -73,26 +72,26 @@ class InGit : public PodAdapter {
 
   absl::Status Delete(std::string_view path, const PodCondition& condition,
                       std::string_view activity) override {
-    ABX_ASSIGN_OR_RETURN(const UniqueFd lock, LockFile(directory_ / "agentbox.lock"));
-    ABX_ASSIGN_OR_RETURN(const std::vector<Object> found, Look(kBranch, {SidecarOf(path)}));
+    ABX_LET(const UniqueFd lock, LockFile(directory_ / "agentbox.lock"));
+    ABX_LET(const std::vector<Object> found, Look(kBranch, {SidecarOf(path)}));
     if (path.ends_with('/')) {
-      ABX_ASSIGN_OR_RETURN(const std::vector<std::string> children, List(path));
+      ABX_LET(const Strings children, List(path));
       if (!children.empty()) return absl::AbortedError(Cat(path, " is not empty"));
     } else if (!TagIn(found[0])) {
       return NoResource(path);
     }
-    ABX_RETURN_IF_ERROR(CheckCondition(path, condition, TagIn(found[0])));
-    ABX_ASSIGN_OR_RETURN(const Json sidecar, Json::Parse(activity));
+    ABX_TRY(CheckCondition(path, condition, TagIn(found[0])));
+    ABX_LET(const Json sidecar, Json::Parse(activity));
     return Commit(path, sidecar, [path] { return Cat("D ", Quoted(FileOf(path)), '\n'); });
   }
 
-  absl::StatusOr<std::vector<std::string>> List(std::string_view container) override {
-    ABX_ASSIGN_OR_RETURN(const std::string commit, Head());
-    std::vector<std::string> arguments = {"ls-tree", "-z", commit};
-    if (container != "/") arguments.insert(arguments.end(), {"--", Cat(container.substr(1))});
-    ABX_ASSIGN_OR_RETURN(const std::string listing, commit.empty() ? "" : git_.Run(arguments));
+  absl::StatusOr<Strings> List(std::string_view container) override {
+    ABX_LET(const std::string commit, Head());
+    Strings arguments = {"ls-tree", "-z", commit};
+    if (container != "/") Extend(arguments, {"--", Cat(container.substr(1))});
+    ABX_LET(const std::string listing, commit.empty() ? "" : git_.Run(arguments));
     if (listing.empty() && container != "/") return NoResource(container);
-    std::vector<std::string> paths;
+    Strings paths;
     for (const std::string_view entry : Fields(listing, '\0')) {
       const std::string path =
           Cat('/', entry.substr(entry.find('\t') + 1), entry.starts_with("040000") ? "/" : "");
@@ -102,11 +101,10 @@ class InGit : public PodAdapter {
   }
 
   absl::StatusOr<std::vector<PodVersion>> History(std::string_view path) override {
-    ABX_ASSIGN_OR_RETURN(const std::string commit, Head());
-    ABX_ASSIGN_OR_RETURN(
-        const std::string log,
-        commit.empty() ? ""
-                       : git_.Run({"log", "-z", "--format=%H%n%B", commit, "--", SidecarOf(path)}));
+    ABX_LET(const std::string commit, Head());
+    ABX_LET(const std::string log, commit.empty() ? ""
+                                                  : git_.Run({"log", "-z", "--format=%H%n%B",
+                                                              commit, "--", SidecarOf(path)}));
     std::vector<PodVersion> versions;
     for (const std::string_view entry : Fields(log, '\0')) {
       const std::vector<std::string_view> lines = Fields(entry, '\n');
@@ -127,7 +125,7 @@ class InGit : public PodAdapter {
 
  private:
   static Json SidecarIn(const Object& object) {
-    return object.type == "blob" ? Json::Parse(object.content).value_or(Json()) : Json();
+    return object.type == "blob" ? Json::ParseOrNull(object.content) : Json();
   }
 
   // A sidecar without an ETag records a deletion.
@@ -145,14 +143,13 @@ class InGit : public PodAdapter {
     return git_.Line({"rev-parse", "--verify", Cat(kBranch)});
   }
 
-  absl::StatusOr<std::vector<Object>> Look(std::string_view commit,
-                                           const std::vector<std::string>& files) const {
+  absl::StatusOr<std::vector<Object>> Look(std::string_view commit, const Strings& files) const {
     std::vector<Object> objects(files.size());
     if (commit.empty()) return objects;
     std::string questions;
     for (const std::string& file : files) Append(questions, commit, ':', file, '\n');
-    ABX_ASSIGN_OR_RETURN(const std::string answers,
-                         git_.Run({"cat-file", "--batch=%(objecttype) %(objectsize)"}, questions));
+    ABX_LET(const std::string answers,
+            git_.Run({"cat-file", "--batch=%(objecttype) %(objectsize)"}, questions));
     std::string_view rest = answers;
     for (Object& object : objects) {
       const std::string_view line = rest.substr(0, rest.find('\n'));
@@ -172,13 +169,13 @@ class InGit : public PodAdapter {
                                         const PodCondition& condition) const {
     const std::string& path = resource.path;
     const std::string file = FileOf(path);
-    std::vector<std::string> asked = {SidecarOf(path), file + '/' + Cat(kMarker)};
-    std::vector<std::string> parents;
+    Strings asked = {SidecarOf(path), file + '/' + Cat(kMarker)};
+    Strings parents;
     for (size_t end = path.find('/', 1); end != std::string::npos; end = path.find('/', end + 1)) {
       parents.push_back(path.substr(0, end + 1));
       asked.push_back(SidecarOf(path.substr(0, end)));
     }
-    ABX_ASSIGN_OR_RETURN(const std::vector<Object> found, Look(kBranch, asked));
+    ABX_LET(const std::vector<Object> found, Look(kBranch, asked));
     if (!found[1].type.empty()) return absl::AbortedError(Cat(path, "/ is a container already"));
     std::string changes;
     for (size_t i = 0; i < parents.size(); ++i) {
@@ -187,31 +184,31 @@ class InGit : public PodAdapter {
                                       " is a resource, and cannot hold others"));
       changes += Put(FileOf(parents[i]), "");
     }
-    ABX_RETURN_IF_ERROR(CheckCondition(path, condition, TagIn(found[0])));
+    ABX_TRY(CheckCondition(path, condition, TagIn(found[0])));
     return changes + Put(file, resource.body);
   }
 
   absl::Status Commit(std::string_view path, const Json& activity,
                       const std::function<absl::StatusOr<std::string>()>& plan) {
-    ABX_ASSIGN_OR_RETURN(const std::string parent, Head());
+    ABX_LET(const std::string parent, Head());
     const auto what = FromJson<SlotActivity>(activity);
     const std::string& agent = what.writer.id.text;
     const std::string message =
         Cat(what.operation.text, ' ', path, "\n\nActivity: ", what.id.value_or(Fixed()).text,
             "\nAgent: ", agent, "\nTime: ", FormatTimestamp(what.started), '\n');
     // We have the pod's lock, so git's own was left by one that was killed.
-    ABX_RETURN_IF_ERROR(RemoveTree(directory_ / Cat(kBranch, ".lock")));
-    ABX_RETURN_IF_ERROR(RemoveTree(directory_ / "HEAD.lock"));
+    ABX_TRY(RemoveTree(directory_ / Cat(kBranch, ".lock")));
+    ABX_TRY(RemoveTree(directory_ / "HEAD.lock"));
     // The plan is worked out while git starts.
     const auto commands = [&](const ByteSink& sink) -> absl::Status {
-      ABX_ASSIGN_OR_RETURN(const std::string changes, plan());
+      ABX_LET(const std::string changes, plan());
       // With that feature, input that is cut short makes no commit.
       return sink(Cat("feature done\ncommit ", kBranch, "\ncommitter agentbox <", agent, "> ",
                       absl::ToUnixSeconds(absl::Now()), " +0000\n", Data(message),
                       parent.empty() ? "" : Cat("from ", parent, '\n'), changes,
                       Put(SidecarOf(path), activity.Canonical()), "done\n"));
     };
-    ABX_RETURN_IF_ERROR(git_.Feed({"fast-import", "--quiet"}, commands));
+    ABX_TRY(git_.Feed({"fast-import", "--quiet"}, commands));
     // The change is stored either way.
     const auto packs = ListDirectory(AT_FDCWD, directory_ / "objects/pack");
     if (packs.ok() && packs->size() > 2 * kMaxPacks)
@@ -226,7 +223,7 @@ class InGit : public PodAdapter {
 }  // namespace
 
 Made<PodAdapter> GitPods(const fs::path& directory) {
-  ABX_ASSIGN_OR_RETURN(Git git, Git::Store(directory));
+  ABX_LET(Git git, Git::Store(directory));
   return std::make_shared<InGit>(directory, std::move(git));
 }
 

@@ -1,7 +1,6 @@
 // A pod on a Solid server.
 
 #include "base/encoding.h"
-#include "base/error.h"
 #include "slots/built_in.h"
 
 namespace agentbox {
@@ -15,7 +14,7 @@ HttpHead Request(const char* method, std::string_view path, const PodCondition& 
 }
 
 // JSON-LD comes expanded or compacted, in a graph or not.
-void FindChildren(const Json& node, bool contained, std::vector<std::string>& ids) {
+void FindChildren(const Json& node, bool contained, Strings& ids) {
   if (contained && !node.is_array())
     ids.emplace_back(node.is_string() ? node.str()
                                       : node[node["@id"].is_null() ? "id" : "@id"].str());
@@ -42,7 +41,7 @@ class PodsOnServer : public PodAdapter {
     const bool there = resource.path.ends_with('/') && absl::IsAborted(answer.status()) &&
                        !condition.if_absent && condition.if_match.empty() &&
                        List(resource.path).ok();
-    if (!there) ABX_RETURN_IF_ERROR(answer.status());
+    if (!there) ABX_TRY(answer.status());
     if (answer.ok() && !answer->head.Get("ETag").empty()) return answer->head.Get("ETag");
     // It is written, whether or not we may read it.
     const absl::StatusOr<Service::Answer> asked = server_.Send(Request("HEAD", resource.path));
@@ -51,7 +50,7 @@ class PodsOnServer : public PodAdapter {
 
   absl::StatusOr<PodResource> Read(std::string_view path, std::string_view version) override {
     if (!version.empty()) return History(path).status();
-    ABX_ASSIGN_OR_RETURN(Service::Answer answer, Send(path, Request("GET", path)));
+    ABX_LET(Service::Answer answer, Send(path, Request("GET", path)));
     return PodResource{.content_type = answer.head.Get("Content-Type"),
                        .body = std::move(answer.body),
                        .etag = answer.head.Get("ETag")};
@@ -62,8 +61,8 @@ class PodsOnServer : public PodAdapter {
     return Send(path, Request("DELETE", path, condition)).status();
   }
 
-  absl::StatusOr<std::vector<std::string>> List(std::string_view container) override {
-    std::vector<std::string> ids;
+  absl::StatusOr<Strings> List(std::string_view container) override {
+    Strings ids;
     HttpHead request = Request("GET", container);
     request.Set("Accept", "application/ld+json");
     const auto take = [&](const Json& listing) {
@@ -72,7 +71,7 @@ class PodsOnServer : public PodAdapter {
                  ? Unready(server_.UrlOf("/"), " did not answer as a Solid server does")
                  : absl::OkStatus();
     };
-    ABX_RETURN_IF_ERROR(Explain(container, server_.EachPage(request, "", take)));
+    ABX_TRY(Explain(container, server_.EachPage(request, "", take)));
     std::erase(ids, "");
     // Behind a proxy a server may know itself by another URL, so only the last name is taken.
     for (std::string& id : ids)
@@ -88,7 +87,7 @@ class PodsOnServer : public PodAdapter {
   absl::StatusOr<Service::Answer> Send(std::string_view path, const HttpHead& request,
                                        std::string_view body = {}) const {
     absl::StatusOr<Service::Answer> answer = server_.Send(request, body);
-    ABX_RETURN_IF_ERROR(Explain(path, answer.status()));
+    ABX_TRY(Explain(path, answer.status()));
     return answer;
   }
 

@@ -3,10 +3,7 @@
 #include <libpq-fe.h>
 #include <poll.h>
 
-#include <array>
-
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/late_library.h"
 #include "base/stop.h"
 #include "manifest/connection.h"
@@ -91,8 +88,8 @@ absl::Status Postgres::Broken(std::string_view why) {
           "; check it, and try again"));
 }
 
-absl::StatusOr<Postgres::Rows> Postgres::Statements::Run(
-    std::string_view sql, const std::vector<std::string>& parameters) {
+absl::StatusOr<Postgres::Rows> Postgres::Statements::Run(std::string_view sql,
+                                                         const Strings& parameters) {
   const Libpq& pq = Library();
   PGconn* connection = postgres_.open_.get();
   if (connection == nullptr) return postgres_.Broken("the connection was lost");
@@ -149,16 +146,14 @@ absl::Status Postgres::Connect() {
 }
 
 absl::Status Postgres::Migrate(Statements& statements) const {
-  ABX_RETURN_IF_ERROR(
-      statements.Execute("SELECT pg_advisory_xact_lock(hashtext('agentbox_schema'))"));
+  ABX_TRY(statements.Execute("SELECT pg_advisory_xact_lock(hashtext('agentbox_schema'))"));
   // Asked first, so that a role which may not create tables can use those that are there.
-  ABX_ASSIGN_OR_RETURN(Rows rows, statements.Run("SELECT to_regclass('agentbox_schema')"));
+  ABX_LET(Rows rows, statements.Run("SELECT to_regclass('agentbox_schema')"));
   if (rows[0][0].empty()) {
-    ABX_RETURN_IF_ERROR(statements.Execute(
+    ABX_TRY(statements.Execute(
         "CREATE TABLE agentbox_schema (part text PRIMARY KEY, version int NOT NULL)"));
   }
-  ABX_ASSIGN_OR_RETURN(
-      rows, statements.Run("SELECT version FROM agentbox_schema WHERE part = $1", {part_}));
+  ABX_LET(rows, statements.Run("SELECT version FROM agentbox_schema WHERE part = $1", {part_}));
   const uint64_t version = rows.empty() ? 0 : ParseUint(rows[0][0]).value_or(UINT64_MAX);
   if (version == migrations_.size()) return absl::OkStatus();
   if (version > migrations_.size()) {
@@ -167,8 +162,7 @@ absl::Status Postgres::Migrate(Statements& statements) const {
                    "; upgrade agentbox");
   }
   for (const std::string_view step : migrations_.subspan(version))
-    ABX_RETURN_IF_ERROR(
-        Explain(Cat("cannot set up the ", part_, " tables"), statements.Execute(step)));
+    ABX_TRY(Explain(Cat("cannot set up the ", part_, " tables"), statements.Execute(step)));
   return statements.Execute(
       "INSERT INTO agentbox_schema VALUES ($1, $2) ON CONFLICT (part) DO UPDATE SET version = "
       "$2",
@@ -182,24 +176,22 @@ absl::Status Postgres::Finish(const Body& body) {
   return status;
 }
 
-absl::StatusOr<Postgres::Rows> Postgres::First(std::string_view sql,
-                                               const std::vector<std::string>& parameters) {
+absl::StatusOr<Postgres::Rows> Postgres::First(std::string_view sql, const Strings& parameters) {
   if (open_) {
     absl::StatusOr<Rows> rows = Statements(*this).Run(sql, parameters);
     if (open_) return rows;
   }
-  ABX_RETURN_IF_ERROR(Connect());
+  ABX_TRY(Connect());
   return Statements(*this).Run(sql, parameters);
 }
 
 absl::Status Postgres::Transact(const Body& body) {
   const std::lock_guard lock(mutex_);
-  ABX_RETURN_IF_ERROR(First("BEGIN ISOLATION LEVEL READ COMMITTED", {}).status());
+  ABX_TRY(First("BEGIN ISOLATION LEVEL READ COMMITTED", {}).status());
   return Finish(body);
 }
 
-absl::StatusOr<Postgres::Rows> Postgres::Query(std::string_view sql,
-                                               const std::vector<std::string>& parameters) {
+absl::StatusOr<Postgres::Rows> Postgres::Query(std::string_view sql, const Strings& parameters) {
   const std::lock_guard lock(mutex_);
   return First(sql, parameters);
 }

@@ -1,16 +1,11 @@
 #pragma once
 
-#include <functional>
-#include <memory>
 #include <mutex>
 #include <span>
-#include <string>
-#include <string_view>
-#include <vector>
-
-#include <absl/status/statusor.h>
 
 struct pg_conn;
+
+#include "base/common.h"
 
 namespace agentbox {
 

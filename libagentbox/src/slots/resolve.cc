@@ -1,10 +1,6 @@
 // From a URN to its record, as JSON-LD.
 
-#include <algorithm>
-#include <array>
-
 #include "agentbox/urn.h"
-#include "base/error.h"
 #include "slots/authorizer.h"
 
 namespace agentbox {
@@ -12,7 +8,7 @@ namespace {
 
 // `record` with its terms in our vocabulary. What users wrote is kept whole, as JSON literals.
 absl::StatusOr<Json> Linked(std::string_view urn, std::string_view type, std::string_view record) {
-  ABX_ASSIGN_OR_RETURN(const Json plain, Json::Parse(record));
+  ABX_LET(const Json plain, Json::Parse(record));
   Json context = RecordContext();
   Json linked = Json::Object({{"@id", urn}, {"@type", type}});
   for (const auto& [name, value] : plain.members()) {
@@ -34,10 +30,10 @@ absl::StatusOr<Json> ResolveMemory(const Memory& memory, const Urn& urn) {
   std::optional<MemoryRecord> record =
       memory.Get(urn.local().substr(dot + 1), space).value_or(std::nullopt);
   if (!record) {
-    ABX_ASSIGN_OR_RETURN(const std::vector<std::string> keys, memory.List(space));
+    ABX_LET(const Strings keys, memory.List(space));
     for (const std::string& key : keys) {
       if (MemoryUrn(space, key) != urn.ToString()) continue;
-      ABX_ASSIGN_OR_RETURN(record, memory.Get(key, space));
+      ABX_LET(record, memory.Get(key, space));
     }
   }
   if (!record) return absl::NotFoundError("");
@@ -45,7 +41,7 @@ absl::StatusOr<Json> ResolveMemory(const Memory& memory, const Urn& urn) {
 }
 
 absl::StatusOr<Json> ResolveAgent(const Orchestrator& orchestrator, const std::string& urn) {
-  ABX_ASSIGN_OR_RETURN(const std::vector<SpawnedAgent> agents, orchestrator.List());
+  ABX_LET(const std::vector<SpawnedAgent> agents, orchestrator.List());
   for (const SpawnedAgent& agent : agents) {
     if (agent.id == urn)
       return Linked(
@@ -58,7 +54,7 @@ absl::StatusOr<Json> ResolveAgent(const Orchestrator& orchestrator, const std::s
 absl::StatusOr<Json> ResolveInJournal(const SlotAuthorizer& authorizer, const std::string& urn) {
   // An activity's end may still be queued.
   authorizer.journal().committer().Flush().IgnoreError();
-  ABX_ASSIGN_OR_RETURN(auto events, authorizer.journal().Named(urn + ' '));
+  ABX_LET(auto events, authorizer.journal().Named(urn + ' '));
   // The journal is the owner's, who reads all of it but means this project's record if it has one.
   const auto is_hidden = [&authorizer](const auto& named) {
     return !authorizer.Sees(named.second);
@@ -77,7 +73,7 @@ absl::StatusOr<Json> ResolveInJournal(const SlotAuthorizer& authorizer, const st
 }  // namespace
 
 absl::StatusOr<std::string> Slots::Resolve(std::string_view urn) const {
-  ABX_ASSIGN_OR_RETURN(const Urn name, Urn::Parse(Trim(urn)));
+  ABX_LET(const Urn name, Urn::Parse(Trim(urn)));
   const std::string whole = name.ToString();
   absl::StatusOr<Json> record = absl::NotFoundError("");
   if (name.kind() == "memory") {
@@ -90,11 +86,11 @@ absl::StatusOr<std::string> Slots::Resolve(std::string_view urn) const {
   }
   // The rest is the journal's, which others than the owner read as they do events.
   if (absl::IsNotFound(record.status())) {
-    if (!authorizer_->is_owner()) ABX_RETURN_IF_ERROR(authorizer_->ToRead(Slot::kEvents).status());
+    if (!authorizer_->is_owner()) ABX_TRY(authorizer_->ToRead(Slot::kEvents).status());
     record = ResolveInJournal(*authorizer_, whole);
   }
   if (absl::IsNotFound(record.status())) return NotFound("there is no record of ", whole);
-  ABX_RETURN_IF_ERROR(record.status());
+  ABX_TRY(record.status());
   return record->Canonical();
 }
 

@@ -3,7 +3,6 @@
 #include "agentbox/pods.h"
 #include "agentbox/redactor.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/unicode.h"
 #include "identity/nip98.h"
 
@@ -26,8 +25,8 @@ std::string NextPage(const HttpHead& head) {
 }  // namespace
 
 absl::StatusOr<Service> Service::Create(std::string_view url, Access access) {
-  ABX_ASSIGN_OR_RETURN(const Url parsed, Url::Parse(Trim(url)));
-  ABX_ASSIGN_OR_RETURN(HttpClient client, HttpClient::Create(parsed));
+  ABX_LET(const Url parsed, Url::Parse(Trim(url)));
+  ABX_LET(HttpClient client, HttpClient::Create(parsed));
   const std::string path = parsed.path.substr(0, parsed.path.find('#'));
   return Service(std::move(client), PercentEncode(path, "%/?&=:@!$'()*+,;._~-"), std::move(access));
 }
@@ -39,7 +38,7 @@ std::string Service::TargetOf(std::string_view path) const {
 
 absl::Status Service::Refusal(const Answer& answer) const {
   const unsigned status = answer.head.status;
-  const Json body = Json::Parse(answer.body).value_or(Json());
+  const Json body = Json::ParseOrNull(answer.body);
   // A server may quote the token back.
   const Redactor redactor = Redactor::Create({.secrets = {access_.token}}).value_or(Redactor());
   const std::string why =
@@ -58,8 +57,8 @@ absl::Status Service::Refusal(const Answer& answer) const {
 
 absl::StatusOr<Service::Answer> Service::Send(HttpHead request, std::string_view body) const {
   if (access_.signer) {
-    ABX_ASSIGN_OR_RETURN(const std::string proof,
-                         SignRequest(*access_.signer, UrlOf(request.target), request.method, body));
+    ABX_LET(const std::string proof,
+            SignRequest(*access_.signer, UrlOf(request.target), request.method, body));
     request.Set("Authorization", proof);
   } else if (!access_.token.empty()) {
     request.Set("Authorization", "Bearer " + access_.token);
@@ -83,8 +82,8 @@ absl::StatusOr<Json> Service::Call(std::string_view path, const Json& body) cons
   HttpHead request{.method = body.is_null() ? "GET" : "POST", .target = Cat(path)};
   request.Set("Accept", "application/json");
   if (!body.is_null()) request.Set("Content-Type", "application/json");
-  ABX_ASSIGN_OR_RETURN(const Answer answer, Send(request, body.is_null() ? "" : body.Canonical()));
-  return Json::Parse(answer.body).value_or(Json());
+  ABX_LET(const Answer answer, Send(request, body.is_null() ? "" : body.Canonical()));
+  return Json::ParseOrNull(answer.body);
 }
 
 absl::Status Service::EachPage(const HttpHead& request, std::string query,
@@ -93,8 +92,8 @@ absl::Status Service::EachPage(const HttpHead& request, std::string query,
     if (pages == 1000) return TooLarge("the list is over the limit of 1,000 pages");
     HttpHead page = request;
     page.target += query;
-    ABX_ASSIGN_OR_RETURN(const Answer answer, Send(std::move(page)));
-    ABX_RETURN_IF_ERROR(take(Json::Parse(answer.body).value_or(Json())));
+    ABX_LET(const Answer answer, Send(std::move(page)));
+    ABX_TRY(take(Json::ParseOrNull(answer.body)));
     query = NextPage(answer.head);
   }
   return absl::OkStatus();

@@ -1,10 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include "agentbox/identity.h"
 #include "base/json.h"
 #include "net/http_client.h"

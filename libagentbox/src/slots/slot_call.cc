@@ -25,7 +25,7 @@ absl::Status SlotCall::Name(std::string_view what, std::string_view text, size_t
   const auto is_control = [](char c) { return (c >= '\0' && c < ' ') || c == '\x7f'; };
   if (text.empty() || !IsUtf8(text) || std::ranges::any_of(text, is_control))
     return Invalid("the ", what, " must be UTF-8 text, not empty and without control characters");
-  ABX_ASSIGN_OR_RETURN(const std::string redacted, Text(text));
+  ABX_LET(const std::string redacted, Text(text));
   if (redacted == text) return absl::OkStatus();
   return Refused("the ", what, " holds a secret or personal data, and would be stored as '",
                  redacted, "'; choose another");
@@ -34,16 +34,16 @@ absl::Status SlotCall::Name(std::string_view what, std::string_view text, size_t
 absl::StatusOr<Json> SlotCall::Value(const Json& value, std::string_view key) {
   if (off_) return value;
   const Json named = Json::Object({{"name", key}, {"value", value}});
-  ABX_ASSIGN_OR_RETURN(const RedactedJson redacted, JsonRedactor::Foreign(main_.redactor(), named));
+  ABX_LET(const RedactedJson redacted, JsonRedactor::Foreign(main_.redactor(), named));
   if (!redacted.degraded().empty()) degraded_ = redacted.degraded();
   if (redacted.json() == named.Canonical()) return value;
   redacted_ = true;
-  ABX_ASSIGN_OR_RETURN(const Json parsed, Json::Parse(redacted.json(), kMaxJsonDepth + 2));
+  ABX_LET(const Json parsed, Json::Parse(redacted.json(), kMaxJsonDepth + 2));
   return parsed["value"];
 }
 
 absl::StatusOr<std::string> SlotCall::Text(std::string_view text) {
-  ABX_ASSIGN_OR_RETURN(const Json redacted, Value(text));
+  ABX_LET(const Json redacted, Value(text));
   return redacted.bytes();
 }
 
@@ -64,17 +64,17 @@ std::string SlotCall::SecretIn(std::string_view bytes) const {
 }
 
 absl::StatusOr<Admitted> SlotCall::AdmitName(std::string_view what, std::string_view text) {
-  ABX_RETURN_IF_ERROR(Name(what, text));
+  ABX_TRY(Name(what, text));
   return Admitted(text);
 }
 
 absl::StatusOr<Admitted> SlotCall::AdmitValue(const Json& value) {
-  ABX_ASSIGN_OR_RETURN(Json redacted, Value(value));
+  ABX_LET(Json redacted, Value(value));
   return Admitted(std::move(redacted));
 }
 
 absl::StatusOr<Admitted> SlotCall::AdmitLine(std::string_view line, const Json& record) {
-  ABX_ASSIGN_OR_RETURN(const Json redacted, Value(record));
+  ABX_LET(const Json redacted, Value(record));
   if (redacted == record) return Admitted(line);
   return Refused(
       "it holds a secret or personal data, and a chained record cannot be redacted; to take it as "
@@ -83,13 +83,12 @@ absl::StatusOr<Admitted> SlotCall::AdmitLine(std::string_view line, const Json& 
 
 absl::StatusOr<Minted> SlotCall::Mint(std::string_view kind, const std::string& payload) const {
   const std::string owner = main_.journal().identity().did();
-  ABX_ASSIGN_OR_RETURN(const Urn urn,
-                       Urn::Mint({.kind = Cat(kind), .owner = owner, .payload = payload}));
+  ABX_LET(const Urn urn, Urn::Mint({.kind = Cat(kind), .owner = owner, .payload = payload}));
   return Minted{urn.ToString(), Sha256::Of(payload)};
 }
 
 // What a run's agent does goes into that run's record too, and so into its receipt.
-std::vector<Draft> SlotCall::Drafts(Draft draft, std::vector<std::string> names) const {
+std::vector<Draft> SlotCall::Drafts(Draft draft, Strings names) const {
   std::vector<Draft> drafts;
   drafts.push_back(std::move(draft));
   if (authorizer_->mandate_ && !authorizer_->mandate_->run.empty())
@@ -127,7 +126,7 @@ absl::StatusOr<SlotCall::Described> SlotCall::Describe(const Change& change, boo
                         .writer = {{agent()}},
                         .started = started_,
                         .redacted = redacted_};
-  ABX_ASSIGN_OR_RETURN(activity.nonce.text, RandomHex(8));
+  ABX_LET(activity.nonce.text, RandomHex(8));
   if (const std::optional<Credential>& mandate = authorizer_->party_.mandate) {
     activity.writer.principal = Reference{{mandate->signer().did()}};
     activity.mandate = Reference{{mandate->id()}};
@@ -140,15 +139,15 @@ absl::StatusOr<SlotCall::Described> SlotCall::Describe(const Change& change, boo
     activity.result = Fixed{"stored"};
   }
   // It is named as the journal will have it, which under any policy is what the rules have seen.
-  ABX_ASSIGN_OR_RETURN(const RedactedJson seen, Redacted(main_.redactor(), activity));
-  ABX_ASSIGN_OR_RETURN(const Minted id, Mint("activity", seen.json()));
+  ABX_LET(const RedactedJson seen, Redacted(main_.redactor(), activity));
+  ABX_LET(const Minted id, Mint("activity", seen.json()));
   activity.id = Fixed{id.urn};
   if (const std::optional<Identity>& signer = authorizer_->party_.signer) {
-    ABX_ASSIGN_OR_RETURN(const std::string signature, signer->Sign(AsBytes(id.digest)));
+    ABX_LET(const std::string signature, signer->Sign(AsBytes(id.digest)));
     activity.signature = Fixed{ToHex(signature)};
   }
-  ABX_ASSIGN_OR_RETURN(Draft draft, main_.Prepare(activity));
-  std::vector<std::string> names = change.names;
+  ABX_LET(Draft draft, main_.Prepare(activity));
+  Strings names = change.names;
   names.push_back(id.name());
   return Described{id, Drafts(std::move(draft), std::move(names))};
 }
@@ -161,7 +160,7 @@ void SlotCall::End(const Minted& activity, const Stored& stored, const absl::Sta
       {activity.urn}, {view().home()}, absl::Now(), {status.ok() ? "stored" : failure}};
   if (!status.ok())
     end.error.emplace(TruncateUtf8(main_.redactor().Redact(Cat(status.message())), 1024));
-  std::vector<std::string> names = {activity.name()};
+  Strings names = {activity.name()};
   if (Urn::Parse(stored.urn).ok()) {
     end.generated = std::vector{Entity{stored.urn}};
     names.push_back(stored.urn + ' ');
@@ -172,18 +171,18 @@ void SlotCall::End(const Minted& activity, const Stored& stored, const absl::Sta
   }
 }
 
-absl::StatusOr<std::vector<std::string>> SlotCall::Commit(std::string_view operation) {
+absl::StatusOr<Strings> SlotCall::Commit(std::string_view operation) {
   Change change{.operation = operation};
   std::vector<Draft> drafts;
   for (auto& [id, draft] : std::exchange(staged_, {})) {
     change.generated.push_back(id.entity());
     drafts.emplace_back(std::move(draft)).names = {id.name()};
   }
-  ABX_ASSIGN_OR_RETURN(const Described activity, Describe(change, /*ended=*/true));
-  drafts.insert(drafts.end(), activity.drafts.begin(), activity.drafts.end());
-  ABX_ASSIGN_OR_RETURN(std::vector<std::string> events, Call(operation, [&] {
-                         return authorizer_->journal().committer().Commit(std::move(drafts));
-                       }));
+  ABX_LET(const Described activity, Describe(change, /*ended=*/true));
+  Extend(drafts, activity.drafts);
+  ABX_LET(Strings events, Call(operation, [&] {
+            return authorizer_->journal().committer().Commit(std::move(drafts));
+          }));
   events.resize(change.generated.size());
   return events;
 }

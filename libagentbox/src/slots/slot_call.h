@@ -26,7 +26,7 @@ struct Change {
   std::string_view operation;
   std::vector<Entity> generated = {};
   std::vector<Entity> used = {};
-  std::vector<std::string> names = {};  // More to file the activity under.
+  Strings names = {};  // More to file the activity under.
 };
 
 // What passes between SlotCall::Write and the function that stores.
@@ -65,8 +65,8 @@ class SlotCall {
   // on the record whenever a crash might have let the write happen.
   template <typename Store>
   std::invoke_result_t<Store, Stored&> Write(const Change& change, const Store& store) {
-    ABX_ASSIGN_OR_RETURN(const Described activity, Describe(change, /*ended=*/false));
-    ABX_RETURN_IF_ERROR(main_.Commit(activity.drafts));
+    ABX_LET(const Described activity, Describe(change, /*ended=*/false));
+    ABX_TRY(main_.Commit(activity.drafts));
     Stored stored{.activity = activity.drafts[0].data.json()};
     auto result = Call(change.operation, [&] { return store(stored); });
     End(activity.id, stored, StatusOf(result));
@@ -85,11 +85,11 @@ class SlotCall {
   // one, together with their activity, and returns them.
   absl::Status Stage(const Minted& id, auto event) {
     event.id = Fixed{id.urn};
-    ABX_ASSIGN_OR_RETURN(Draft draft, main_.Prepare(event));
+    ABX_LET(Draft draft, main_.Prepare(event));
     staged_.emplace_back(id, std::move(draft));
     return absl::OkStatus();
   }
-  absl::StatusOr<std::vector<std::string>> Commit(std::string_view operation);
+  absl::StatusOr<Strings> Commit(std::string_view operation);
 
   Backends& backends() const;
   const View& view() const;
@@ -112,7 +112,7 @@ class SlotCall {
   void Report(std::string_view method, absl::Time start, const absl::Status& status) const;
   absl::StatusOr<Described> Describe(const Change& change, bool ended) const;
   void End(const Minted& activity, const Stored& stored, const absl::Status& status) const;
-  std::vector<Draft> Drafts(Draft draft, std::vector<std::string> names) const;
+  std::vector<Draft> Drafts(Draft draft, Strings names) const;
 
   const SlotAuthorizer* authorizer_;
   Slot slot_;

@@ -2,11 +2,9 @@
 
 #include <utf8proc.h>
 
-#include <array>
 #include <ranges>
 
 #include "base/json.h"
-#include "base/strings.h"
 #include "base/unicode.h"
 
 namespace agentbox {
@@ -101,7 +99,7 @@ Terms TermsOfQuery(std::string_view text) {
 Terms TermsOfMemory(std::string_view key, std::string_view value) {
   Terms terms;
   AddText(key, terms);
-  AddValue(Json::Parse(value).value_or(Json()), terms);
+  AddValue(Json::ParseOrNull(value), terms);
   return terms;
 }
 

@@ -3,10 +3,7 @@
 // The words that text search goes by. Stored indexes hold them, so a change needs a new
 // kTermsVersion and a migration of PostgreSQL's table.
 
-#include <cstdint>
-#include <map>
-#include <string>
-#include <string_view>
+#include "base/common.h"
 
 namespace agentbox {
 

@@ -11,8 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/error.h"
-
 namespace agentbox {
 namespace {
 
@@ -133,7 +131,7 @@ absl::Status VectorIndex::Add(std::span<const uint64_t> ids, std::span<const flo
 
 absl::Status VectorIndex::Save(const fs::path& file) const {
   const fs::path draft = Cat(file, ".new");
-  ABX_ASSIGN_OR_RETURN(const UniqueFd fd, OpenFile(draft, O_WRONLY | O_CREAT | O_TRUNC));
+  ABX_LET(const UniqueFd fd, OpenFile(draft, O_WRONLY | O_CREAT | O_TRUNC));
   graph_->hnsw->saveIndex(draft.native());
   struct stat status{};
   const bool whole = fstat(fd.get(), &status) == 0 &&

@@ -1,10 +1,6 @@
 #pragma once
 
-#include <cstdint>
-#include <memory>
 #include <span>
-#include <utility>
-#include <vector>
 
 #include "base/files.h"
 

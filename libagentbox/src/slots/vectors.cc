@@ -3,7 +3,6 @@
 #include <cfloat>
 #include <cmath>
 
-#include "base/error.h"
 #include "base/unicode.h"
 
 namespace agentbox {
@@ -40,7 +39,7 @@ absl::Status Normalise(std::vector<float>& vector) {
 }
 
 absl::StatusOr<std::vector<std::vector<float>>> Embed(const Service& api, const std::string& model,
-                                                      const std::vector<std::string>& texts) {
+                                                      const Strings& texts) {
   std::vector<std::vector<float>> vectors(texts.size());
   for (size_t first = 0; first < texts.size(); first += kMaxTexts) {
     const size_t count = std::min(kMaxTexts, texts.size() - first);
@@ -54,7 +53,7 @@ absl::StatusOr<std::vector<std::vector<float>>> Embed(const Service& api, const 
     // A missing model is not a missing memory.
     if (absl::IsNotFound(answer.status()))
       return Unready(answer.status().message(), "; check embeddings.url and embeddings.model");
-    ABX_RETURN_IF_ERROR(Explain("embeddings", answer.status()));
+    ABX_TRY(Explain("embeddings", answer.status()));
     size_t next = 0;
     for (const Json& item : (*answer)["data"].items()) {
       const uint64_t index = item["index"].count().value_or(next++);

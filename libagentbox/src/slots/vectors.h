@@ -2,9 +2,6 @@
 
 // Memories' vectors: read, checked, and fetched.
 
-#include <string>
-#include <vector>
-
 #include "slots/service.h"
 
 namespace agentbox {
@@ -16,6 +13,6 @@ absl::Status Normalise(std::vector<float>& vector);
 
 // Asks an OpenAI-compatible API for a unit vector for the start of each text.
 absl::StatusOr<std::vector<std::vector<float>>> Embed(const Service& api, const std::string& model,
-                                                      const std::vector<std::string>& texts);
+                                                      const Strings& texts);
 
 }  // namespace agentbox

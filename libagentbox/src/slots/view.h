@@ -4,14 +4,7 @@
 // scopes as one, in which a nearer hides what a farther has under the same name. What it makes goes
 // into the first.
 
-#include <algorithm>
-#include <memory>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "agentbox/slots.h"
-#include "base/error.h"
 #include "manifest/scope.h"
 
 namespace agentbox {

@@ -1,9 +1,7 @@
 // Memories, as a View shows them.
 
-#include <algorithm>
 #include <set>
 
-#include "base/error.h"
 #include "slots/view.h"
 
 namespace agentbox {
@@ -25,22 +23,22 @@ class ViewedMemory : public MemoryAdapter {
 
   absl::StatusOr<std::optional<MemoryRecord>> Get(std::string_view space,
                                                   std::string_view key) override {
-    ABX_ASSIGN_OR_RETURN(Held held, Nearest(space, key, view_.scopes.size()));
+    ABX_LET(Held held, Nearest(space, key, view_.scopes.size()));
     if (held.record) held.record->space = space;
     return std::move(held.record);
   }
 
   absl::StatusOr<bool> Delete(std::string_view space, std::string_view key) override {
-    ABX_ASSIGN_OR_RETURN(const Held held, Nearest(space, key, view_.scopes.size()));
+    ABX_LET(const Held held, Nearest(space, key, view_.scopes.size()));
     if (held.scope == nullptr) return false;
     if (!held.scope->writable) return InReadOnlyScope("that memory");
     return whole_.Delete(SpaceIn(held.scope->id, space), key);
   }
 
-  absl::StatusOr<std::vector<std::string>> List(std::string_view space) override {
+  absl::StatusOr<Strings> List(std::string_view space) override {
     std::set<std::string> all;
     for (const View::Scope& scope : view_.scopes) {
-      ABX_ASSIGN_OR_RETURN(std::vector<std::string> keys, whole_.List(SpaceIn(scope.id, space)));
+      ABX_LET(Strings keys, whole_.List(SpaceIn(scope.id, space)));
       for (std::string& key : keys) all.insert(all.end(), std::move(key));
     }
     return std::vector(all.begin(), all.end());
@@ -56,7 +54,7 @@ class ViewedMemory : public MemoryAdapter {
       if (absl::IsInvalidArgument(found.status()) && !all.empty()) continue;
       if (!found.ok()) return Plain(found.status());
       for (MemoryRecord& record : *found) {
-        ABX_ASSIGN_OR_RETURN(const Held nearer, Nearest(query.space, record.key, i));
+        ABX_LET(const Held nearer, Nearest(query.space, record.key, i));
         record.space = query.space;
         if (!nearer.record) all.push_back(std::move(record));
       }
@@ -75,8 +73,8 @@ class ViewedMemory : public MemoryAdapter {
   // Looks in the first `count` scopes.
   absl::StatusOr<Held> Nearest(std::string_view space, std::string_view key, size_t count) {
     for (size_t i = 0; i < count; ++i) {
-      ABX_ASSIGN_OR_RETURN(std::optional<MemoryRecord> record,
-                           whole_.Get(SpaceIn(view_.scopes[i].id, space), key));
+      ABX_LET(std::optional<MemoryRecord> record,
+              whole_.Get(SpaceIn(view_.scopes[i].id, space), key));
       if (record) return Held{&view_.scopes[i], std::move(record)};
     }
     return Held();

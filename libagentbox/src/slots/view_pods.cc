@@ -3,7 +3,6 @@
 #include <set>
 
 #include "base/encoding.h"
-#include "base/error.h"
 #include "slots/built_in.h"
 #include "slots/view.h"
 
@@ -22,7 +21,7 @@ class ViewedPods : public PodAdapter {
 
   absl::StatusOr<std::string> Write(const PodResource& resource, const PodCondition& condition,
                                     std::string_view activity) override {
-    ABX_ASSIGN_OR_RETURN(const PodCondition at_home, ConditionAtHome(resource.path, condition));
+    ABX_LET(const PodCondition at_home, ConditionAtHome(resource.path, condition));
     PodResource placed = resource;
     return In(view_.home(), resource.path, [&](const std::string& path) {
       placed.path = path;
@@ -43,22 +42,22 @@ class ViewedPods : public PodAdapter {
   absl::Status Delete(std::string_view path, const PodCondition& condition,
                       std::string_view activity) override {
     if (path.ends_with('/')) {
-      ABX_ASSIGN_OR_RETURN(const std::vector<std::string> children, List(path));
+      ABX_LET(const Strings children, List(path));
       if (!children.empty()) return absl::AbortedError(Cat(path, " is not empty"));
     }
     for (const View::Scope& scope : view_.scopes) {
       // Asked first, since a server may answer a condition on what is missing as a conflict.
       const absl::Status there = TagIn(scope.id, path).status();
       if (absl::IsNotFound(there)) continue;
-      ABX_RETURN_IF_ERROR(there);
+      ABX_TRY(there);
       if (!scope.writable) return InReadOnlyScope(path);
       return Plain(scope.id, whole_.Delete(Cat(ContainerOf(scope.id), path), condition, activity));
     }
     return NoResource(path);
   }
 
-  absl::StatusOr<std::vector<std::string>> List(std::string_view container) override {
-    ABX_ASSIGN_OR_RETURN(
+  absl::StatusOr<Strings> List(std::string_view container) override {
+    ABX_LET(
         const Lists<std::string> lists,
         FromEach<std::string>(container, [&](const std::string& at) { return whole_.List(at); }));
     // A scope's container is made by its first write.
@@ -74,13 +73,11 @@ class ViewedPods : public PodAdapter {
   }
 
   absl::StatusOr<std::vector<PodVersion>> History(std::string_view path) override {
-    ABX_ASSIGN_OR_RETURN(
-        const Lists<PodVersion> lists,
-        FromEach<PodVersion>(path, [&](const std::string& at) { return whole_.History(at); }));
+    ABX_LET(const Lists<PodVersion> lists,
+            FromEach<PodVersion>(path, [&](const std::string& at) { return whole_.History(at); }));
     if (lists.empty()) return NoResource(path);
     std::vector<PodVersion> all;
-    for (const auto& [scope, versions] : lists)
-      all.insert(all.end(), versions.begin(), versions.end());
+    for (const auto& [scope, versions] : lists) Extend(all, versions);
     return all;
   }
 
@@ -120,7 +117,7 @@ class ViewedPods : public PodAdapter {
     for (const View::Scope& scope : view_.scopes) {
       absl::StatusOr<std::vector<Item>> items = In(scope.id, path, work);
       if (absl::IsNotFound(items.status())) continue;
-      ABX_RETURN_IF_ERROR(items.status());
+      ABX_TRY(items.status());
       lists.emplace_back(scope.id, *std::move(items));
     }
     return lists;
@@ -130,10 +127,10 @@ class ViewedPods : public PodAdapter {
   absl::StatusOr<std::string> TagIn(std::string_view scope, std::string_view path) const {
     return In(scope, path, [this](const std::string& at) -> absl::StatusOr<std::string> {
       if (at.ends_with('/')) {
-        ABX_RETURN_IF_ERROR(whole_.List(at).status());
+        ABX_TRY(whole_.List(at).status());
         return "";
       }
-      ABX_ASSIGN_OR_RETURN(const PodResource resource, whole_.Read(at, {}));
+      ABX_LET(const PodResource resource, whole_.Read(at, {}));
       return resource.etag;
     });
   }
@@ -147,9 +144,9 @@ class ViewedPods : public PodAdapter {
     for (const View::Scope& scope : view_.scopes) {
       const absl::StatusOr<std::string> etag = TagIn(scope.id, path);
       if (absl::IsNotFound(etag.status())) continue;
-      ABX_RETURN_IF_ERROR(etag.status());
+      ABX_TRY(etag.status());
       if (scope.id == view_.home()) break;
-      ABX_RETURN_IF_ERROR(CheckCondition(path, condition, *etag));
+      ABX_TRY(CheckCondition(path, condition, *etag));
       return PodCondition{.if_absent = true};
     }
     return condition;

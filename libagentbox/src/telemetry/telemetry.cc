@@ -7,7 +7,6 @@
 #include "agentbox/version.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "net/poster.h"
 
 namespace agentbox {
@@ -50,7 +49,7 @@ absl::StatusOr<std::shared_ptr<Telemetry>> Telemetry::Create(bool metrics,
   std::unique_ptr<Poster> collector;
   if (!Trim(endpoint).empty()) {
     absl::StatusOr<Url> url = Url::Parse(Trim(endpoint));
-    ABX_RETURN_IF_ERROR(Explain("the OTLP endpoint", url.status()));
+    ABX_TRY(Explain("the OTLP endpoint", url.status()));
     if (url->path == "/") url->path = "/v1/traces";
     collector = std::make_unique<Poster>(*std::move(url), PackSpans);
   }

@@ -2,11 +2,7 @@
 
 // Metrics for Prometheus, and spans for an OTLP collector. Neither holds any content.
 
-#include <array>
-#include <map>
-#include <memory>
 #include <mutex>
-#include <string>
 
 #include <absl/time/time.h>
 

@@ -1,11 +1,7 @@
 // The kernel's tools, the repository's, and the search among candidates.
 
-#include <algorithm>
-#include <array>
-
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "tools/kernel.h"
 #include "tools/tools.h"
 
@@ -27,22 +23,22 @@ absl::StatusOr<absl::Duration> TimeLimit(const ToolCall& call, int usual) {
 }
 
 Result AskKernel(const ToolCall& call, std::string_view op, absl::Duration patience) {
-  ABX_ASSIGN_OR_RETURN(const std::shared_ptr<Kernel> kernel, call.tools.kernel(/*start=*/true));
+  ABX_LET(const std::shared_ptr<Kernel> kernel, call.tools.kernel(/*start=*/true));
   return kernel->Request(Json(call.given).Set("op", op), patience, call.stop);
 }
 
 // Gives a result its name, which the record then holds too.
 Result Traced(const ToolCall& call, Result result) {
-  ABX_RETURN_IF_ERROR(result.status());
-  const std::string digest = ToHex(AsBytes(Sha256::Of(call.given.Canonical())));
+  ABX_TRY(result.status());
+  const std::string digest = Sha256Hex(call.given.Canonical());
   const std::string urn = call.tools.Name("activity", digest);
-  ABX_RETURN_IF_ERROR(call.tools.events().Queue(ToolTraced{{urn}}));
+  ABX_TRY(call.tools.events().Queue(ToolTraced{{urn}}));
   return result->Set("trace_urn", urn);
 }
 
 Result Exec(const ToolCall& call) {
   if (Trim(call["code"].str()).empty()) return Invalid("the code is empty");
-  ABX_ASSIGN_OR_RETURN(const absl::Duration patience, TimeLimit(call, 30));
+  ABX_LET(const absl::Duration patience, TimeLimit(call, 30));
   return Traced(call, AskKernel(call, "exec", patience));
 }
 
@@ -61,21 +57,21 @@ Result Reset(const ToolCall& call) {
 }
 
 Result Interrupt(const ToolCall& call) {
-  ABX_ASSIGN_OR_RETURN(const std::shared_ptr<Kernel> kernel, call.tools.kernel(/*start=*/false));
+  ABX_LET(const std::shared_ptr<Kernel> kernel, call.tools.kernel(/*start=*/false));
   return Json::Object({{"ok", kernel && kernel->Interrupt()}});
 }
 
 // The caller holds `one_box`.
 Result RunRepositoryScript(const ToolCall& call, std::string_view op, absl::Duration patience) {
-  ABX_ASSIGN_OR_RETURN(RecordedSession* const session, call.tools.session());
+  ABX_LET(RecordedSession* const session, call.tools.session());
   const Manifest& manifest = call.tools.manifest();
-  std::vector<std::string> allowed = manifest.tools.test_commands;
-  allowed.insert(allowed.end(), manifest.checks.begin(), manifest.checks.end());
+  Strings allowed = manifest.tools.test_commands;
+  Extend(allowed, manifest.checks);
   for (const CheckResult& step : session->plan().outline.checks) {
     if (!step.setup) allowed.push_back(step.command);
   }
   BoxRequest boxed = ScriptBox(*session, RepositoryScript());
-  for (const std::string& command : op == "test" ? allowed : std::vector<std::string>()) {
+  for (const std::string& command : op == "test" ? allowed : Strings()) {
     for (std::string& program : ProgramsIn(command))
       boxed.spec.programs.push_back(std::move(program));
   }
@@ -99,7 +95,7 @@ Result Edit(const ToolCall& call) { return InRepository(call, "edit", absl::Seco
 Result SearchCode(const ToolCall& call) { return InRepository(call, "search", absl::Seconds(30)); }
 
 Result RunTests(const ToolCall& call) {
-  ABX_ASSIGN_OR_RETURN(const absl::Duration patience, TimeLimit(call, 300));
+  ABX_LET(const absl::Duration patience, TimeLimit(call, 300));
   return Traced(call, InRepository(call, "test", patience));
 }
 
@@ -109,8 +105,7 @@ Result Submit(const ToolCall& call) {
   if (summary.size() > kMaxSummaryBytes) return TooLarge("the summary is over the limit of 16 KiB");
   const std::lock_guard lock(call.tools.one_box);
   if (call.tools.submitted) return Unready("the work has been submitted already");
-  ABX_ASSIGN_OR_RETURN(const Json changes,
-                       RunRepositoryScript(call, "changes", absl::Seconds(120)));
+  ABX_LET(const Json changes, RunRepositoryScript(call, "changes", absl::Seconds(120)));
   auto submission = FromJson<WorkSubmitted>(changes);
   // It is recorded without redaction.
   if (!IsLowerHex(submission.diff_sha256.text, 64)) return Invalid("the box gave no digest");
@@ -119,15 +114,14 @@ Result Submit(const ToolCall& call) {
   submission.status = {"closed"};
   submission.receipt_urn = {urn};
   submission.summary = {summary};
-  ABX_RETURN_IF_ERROR(call.tools.events().Append(submission));
+  ABX_TRY(call.tools.events().Append(submission));
   call.tools.submitted = true;
   Json reply = ToJson(submission).Without("summary");
   return changes["masked"].is_true() ? reply.Set("masked", true) : reply;
 }
 
 Result Try(const ToolCall& call, const std::string& code, absl::Duration patience) {
-  ABX_ASSIGN_OR_RETURN(const std::shared_ptr<Kernel> kernel,
-                       Kernel::Start(call.tools, /*in_workspace=*/true));
+  ABX_LET(const std::shared_ptr<Kernel> kernel, Kernel::Start(call.tools, /*in_workspace=*/true));
   const absl::Time deadline = absl::Now() + patience;
   const Result ran = kernel->Exec(code, patience, call.stop);
   if (absl::IsFailedPrecondition(ran.status())) return ran;
@@ -149,17 +143,17 @@ Result Try(const ToolCall& call, const std::string& code, absl::Duration patienc
 }
 
 Result Rank(const ToolCall& call) {
-  const std::vector<std::string> candidates = call["candidates"].strings();
+  const Strings candidates = call["candidates"].strings();
   if (candidates.empty() || candidates.size() > kMaxCandidates)
     return Invalid("give 1 to 16 candidates");
   if (call["assertions"].items().size() > kMaxAssertions)
     return TooLarge("the assertions are over the limit of 100");
-  ABX_ASSIGN_OR_RETURN(const absl::Duration patience, TimeLimit(call, 60));
+  ABX_LET(const absl::Duration patience, TimeLimit(call, 60));
   const std::lock_guard lock(call.tools.one_box);
   Json::Array ranking;
   for (const std::string& code : candidates) {
     if (call.stop.stopped()) return absl::CancelledError("the call was cancelled");
-    ABX_ASSIGN_OR_RETURN(Json tried, Try(call, code, patience));
+    ABX_LET(Json tried, Try(call, code, patience));
     ranking.push_back(tried.Set("index", ranking.size()));
   }
   std::ranges::sort(ranking, {}, [](const Json& each) {

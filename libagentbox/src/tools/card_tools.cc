@@ -1,10 +1,8 @@
 // Cards for a person.
 
-#include <array>
 #include <cstdio>
 
 #include "base/crypto.h"
-#include "base/error.h"
 #include "base/shape.h"
 #include "base/unicode.h"
 #include "tools/tools.h"
@@ -34,8 +32,8 @@ absl::StatusOr<CardRequest> WithContent(const ToolCall& call, std::string_view m
   if (call[member].is_null() == call["path"].is_null()) return Invalid("give ", member, " or path");
   request.content = call.Text(member);
   if (call["path"].is_null()) return request;
-  ABX_ASSIGN_OR_RETURN(const std::string bytes,
-                       call.tools.asker().ReadOwn(call.Text("path"), kMaxCardContentBytes));
+  ABX_LET(const std::string bytes,
+          call.tools.asker().ReadOwn(call.Text("path"), kMaxCardContentBytes));
   request.content = DecodeText(bytes);
   if (!IsUtf8(request.content)) return Invalid("the file is not text");
   return request;
@@ -51,7 +49,7 @@ Result Notify(const ToolCall& call) {
   CardRequest request = Request(call, "notify");
   request.level = Lower(call.Text("level", "info"));
   if (!Has(kLevels, request.level)) return Invalid("level is one of ", Join(kLevels, ", "));
-  ABX_ASSIGN_OR_RETURN(const uint64_t id, call.tools.asker().Show(request));
+  ABX_LET(const uint64_t id, call.tools.asker().Show(request));
   return Json::Object({{"id", id}});
 }
 
@@ -61,10 +59,10 @@ Result Retract(const ToolCall& call) {
 }
 
 Result AskUser(const ToolCall& call) {
-  if (!call["options"].is_null()) ABX_RETURN_IF_ERROR(CheckOptions(call["options"]));
+  if (!call["options"].is_null()) ABX_TRY(CheckOptions(call["options"]));
   CardRequest request = Request(call, "ask");
   request.options = call["options"].strings();
-  ABX_ASSIGN_OR_RETURN(const Asker::Settled settled, Ask(call, request));
+  ABX_LET(const Asker::Settled settled, Ask(call, request));
   const bool by_default = settled.outcome == "expired" && !call["default"].is_null();
   return Outcome(settled)
       .Set("answer", by_default ? call["default"] : settled.value)
@@ -73,22 +71,21 @@ Result AskUser(const ToolCall& call) {
 }
 
 Result Confirm(const ToolCall& call) {
-  ABX_ASSIGN_OR_RETURN(const Asker::Settled settled, Ask(call, Request(call, "confirm")));
+  ABX_LET(const Asker::Settled settled, Ask(call, Request(call, "confirm")));
   return Outcome(settled)
       .Set("confirmed", settled.value.is_true())
       .Set("reply", OrNull(settled.comment));
 }
 
 Result Act(const ToolCall& call) {
-  ABX_ASSIGN_OR_RETURN(
-      const Asker::Settled settled,
-      call.tools.asker().Ask(Request(call, "act"), call.Seconds("window_s", absl::Seconds(15)),
-                             call.stop));
+  ABX_LET(const Asker::Settled settled,
+          call.tools.asker().Ask(Request(call, "act"), call.Seconds("window_s", absl::Seconds(15)),
+                                 call.stop));
   return Json::Object({{"vetoed", settled.outcome != "expired" && !settled.value.is_true()}});
 }
 
 absl::StatusOr<CardField> FieldFrom(const Json& given) {
-  ABX_RETURN_IF_ERROR(CheckShape("key:s label?:s type?:s options?:l default?:*", given));
+  ABX_TRY(CheckShape("key:s label?:s type?:s options?:l default?:*", given));
   auto field = FromJson<CardField>(given);
   if (given["type"].is_null()) field.type = "text";
   if (given["label"].is_null()) field.label = field.key;
@@ -96,7 +93,7 @@ absl::StatusOr<CardField> FieldFrom(const Json& given) {
     field.preset = preset.Canonical();
   if (!Has(std::array{"text", "bool", "choice"}, field.type))
     return Invalid("type is text, bool or choice");
-  if (field.type == "choice") ABX_RETURN_IF_ERROR(CheckOptions(given["options"]));
+  if (field.type == "choice") ABX_TRY(CheckOptions(given["options"]));
   if (field.type != "choice") field.options.clear();
   if (!IsWord(field.key, "_-")) return Invalid("key is letters, digits, _ and -");
   return field;
@@ -107,12 +104,12 @@ Result Form(const ToolCall& call) {
   std::set<std::string> keys;
   for (const Json& given : call["fields"].items()) {
     const absl::StatusOr<CardField> field = FieldFrom(given);
-    ABX_RETURN_IF_ERROR(Explain("a field", field.status()));
+    ABX_TRY(Explain("a field", field.status()));
     if (!keys.insert(field->key).second) return Invalid("two fields have one key");
     request.fields.push_back(*field);
   }
   if (keys.empty() || keys.size() > 6) return Invalid("give 1 to 6 fields");
-  ABX_ASSIGN_OR_RETURN(const Asker::Settled settled, Ask(call, request));
+  ABX_LET(const Asker::Settled settled, Ask(call, request));
   return Outcome(settled).Set("values", settled.value);
 }
 
@@ -120,8 +117,8 @@ Result Secret(const ToolCall& call) {
   using enum ToolboxOptions::Secrets;
   Tools& tools = call.tools;
   const ToolboxOptions& options = tools.options();
-  ABX_ASSIGN_OR_RETURN(const fs::path desk, tools.asker().Desk());
-  ABX_ASSIGN_OR_RETURN(const std::string name, RandomHex(6));
+  ABX_LET(const fs::path desk, tools.asker().Desk());
+  ABX_LET(const std::string name, RandomHex(6));
   const fs::path within = fs::path("secrets") / name;
   const fs::path file =
       (options.secrets == kKept ? tools.asker().store().directory() : desk / "door") / within;
@@ -131,21 +128,20 @@ Result Secret(const ToolCall& call) {
                             ? Cat("the standard output of ", options.name)
                             : Cat("the file ", path, ", which ", options.name, " can read until ",
                                   options.secrets == kKept ? "it is deleted" : "it ends");
-  ABX_ASSIGN_OR_RETURN(const Asker::Settled settled, Ask(call, request));
+  ABX_LET(const Asker::Settled settled, Ask(call, request));
   Json result = Json::Object({{"provided", settled.answered()}, {"outcome", settled.outcome}});
   if (!settled.answered()) return result;
   // It is hidden before the box can read it.
-  ABX_ASSIGN_OR_RETURN(const std::string value, ReadFile(settled.secret, kMaxCardContentBytes));
+  ABX_LET(const std::string value, ReadFile(settled.secret, kMaxCardContentBytes));
   tools.Hide(value);
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(file.parent_path()));
+  ABX_TRY(MakePrivateDirectories(file.parent_path()));
   if (std::rename(settled.secret.c_str(), file.c_str()) != 0) return Errno("hand over the secret");
   return result.Set("path", path.native());
 }
 
 Result Review(const ToolCall& call) {
-  ABX_ASSIGN_OR_RETURN(const CardRequest request,
-                       WithContent(call, "diff", Request(call, "review")));
-  ABX_ASSIGN_OR_RETURN(const Asker::Settled settled, Ask(call, request));
+  ABX_LET(const CardRequest request, WithContent(call, "diff", Request(call, "review")));
+  ABX_LET(const Asker::Settled settled, Ask(call, request));
   return Outcome(settled)
       .Set("approved", settled.value.is_true())
       .Set("comment", OrNull(settled.comment));
@@ -164,14 +160,14 @@ Result ReportProgress(const ToolCall& call) {
   if (call["indeterminate"].is_true()) request.percent.reset();
   if (done) request.percent = 100;
   if (done || failed) request.level = failed ? "error" : "success";
-  ABX_ASSIGN_OR_RETURN(const uint64_t shown, asker.Show(request, id));
+  ABX_LET(const uint64_t shown, asker.Show(request, id));
   return Json::Object({{"id", shown}});
 }
 
 Result Document(const ToolCall& call) {
   const CardRequest titled = Request(call, "document", call.Text("path", "A document"));
-  ABX_ASSIGN_OR_RETURN(const CardRequest request, WithContent(call, "content", titled));
-  ABX_ASSIGN_OR_RETURN(const uint64_t id, call.tools.asker().Show(request));
+  ABX_LET(const CardRequest request, WithContent(call, "content", titled));
+  ABX_LET(const uint64_t id, call.tools.asker().Show(request));
   return Json::Object({{"shown", true}, {"id", id}});
 }
 
@@ -190,20 +186,19 @@ void Watch(Tools& tools, uint64_t id, const std::string& path, CardRequest reque
 
 Result Artifact(const ToolCall& call) {
   const CardRequest titled = Request(call, "artifact", call.Text("path", "A page"));
-  ABX_ASSIGN_OR_RETURN(const CardRequest request, WithContent(call, "html", titled));
-  ABX_ASSIGN_OR_RETURN(const uint64_t id, call.tools.asker().Show(request));
+  ABX_LET(const CardRequest request, WithContent(call, "html", titled));
+  ABX_LET(const uint64_t id, call.tools.asker().Show(request));
   if (call["watch"].is_true() && !call["path"].is_null()) {
-    ABX_RETURN_IF_ERROR(call.tools.Spawn(
+    ABX_TRY(call.tools.Spawn(
         std::bind_front(Watch, std::ref(call.tools), id, call.Text("path"), request)));
   }
   return Json::Object({{"shown", true}, {"artifact_id", id}});
 }
 
 Result AwaitEvent(const ToolCall& call) {
-  ABX_ASSIGN_OR_RETURN(
-      const Json event,
-      call.tools.asker().NextEvent(call["artifact_id"].count().value_or(0), call["names"].strings(),
-                                   call.Seconds("timeout_s", absl::InfiniteDuration()), call.stop));
+  ABX_LET(const Json event, call.tools.asker().NextEvent(
+                                call["artifact_id"].count().value_or(0), call["names"].strings(),
+                                call.Seconds("timeout_s", absl::InfiniteDuration()), call.stop));
   return Json::Object(
       {{"received", !event.is_null()}, {"event", event}, {"timed_out", event.is_null()}});
 }

@@ -1,9 +1,6 @@
 // A second opinion from another model. The call is made from a box, through the key broker.
 
-#include <array>
-
 #include "agent/model_access.h"
-#include "base/error.h"
 #include "model/dialect.h"
 #include "privacy/masking_stream.h"
 #include "tools/kernel.h"
@@ -24,7 +21,7 @@ absl::StatusOr<Consultant> Named(const Manifest& manifest, std::string name) {
   if (name.empty() && all.size() == 1) name = all.begin()->first;
   const auto found = all.find(name);
   if (found == all.end()) {
-    std::vector<std::string> names;
+    Strings names;
     for (const auto& entry : all) names.push_back(entry.first);
     return NotFound("name a consultant of [tools.consultants], which has: ", Join(names, ", "));
   }
@@ -61,8 +58,7 @@ Result Ask(const ToolCall& call) {
 }
 
 Result Health(const ToolCall& call) {
-  ABX_ASSIGN_OR_RETURN(const Consultant consultant,
-                       Named(call.tools.manifest(), call.Text("consultant")));
+  ABX_LET(const Consultant consultant, Named(call.tools.manifest(), call.Text("consultant")));
   const Result answer = Consult(call.tools, call.Text("consultant"), "Answer with one word.",
                                 absl::Seconds(10), call.stop);
   return Json::Object({{"ok", answer.ok()},
@@ -72,7 +68,7 @@ Result Health(const ToolCall& call) {
 
 Result Estimate(const ToolCall& call) {
   const Manifest& manifest = call.tools.manifest();
-  ABX_ASSIGN_OR_RETURN(const Consultant consultant, Named(manifest, call.Text("consultant")));
+  ABX_LET(const Consultant consultant, Named(manifest, call.Text("consultant")));
   const Usage usage{.input = call["question_size"].count(),
                     .output = call["expected_response_size"].count().value_or(800)};
   return Json::Object(
@@ -99,8 +95,8 @@ Result Consult(Tools& tools, const std::string& name, const std::string& prompt,
                absl::Duration patience, const StopToken& stop) {
   if (prompt.size() > kMaxPromptBytes) return TooLarge("the question is over the limit of 512 KiB");
   const Manifest& manifest = tools.manifest();
-  ABX_ASSIGN_OR_RETURN(const Consultant consultant, Named(manifest, name));
-  ABX_ASSIGN_OR_RETURN(RecordedSession* const session, tools.session());
+  ABX_LET(const Consultant consultant, Named(manifest, name));
+  ABX_LET(RecordedSession* const session, tools.session());
   const std::lock_guard lock(tools.one_box);
   // This box has nothing of the project's, and reaches only the broker.
   Policy policy;
@@ -108,8 +104,8 @@ Result Consult(Tools& tools, const std::string& name, const std::string& prompt,
   const RunOptions options{.agent = "the consultant",
                            .grants = {.env = session->plan().policy.box.env},
                            .provider = consultant.provider};
-  ABX_ASSIGN_OR_RETURN(const ModelAccess access,
-                       ModelAccess::Plan(tools.state(), manifest, options, {}, policy));
+  ABX_LET(const ModelAccess access,
+          ModelAccess::Plan(tools.state(), manifest, options, {}, policy));
   if (!access.route) return Unready("the provider ", consultant.provider, " has no url");
   for (const std::string& secret : policy.redaction.secrets) tools.Hide(secret);
   BoxRequest boxed = ScriptBox(*session, ConsultScript());
@@ -129,9 +125,8 @@ Result Consult(Tools& tools, const std::string& name, const std::string& prompt,
         result.deliveries.push_back(key);
     }
   });
-  ABX_ASSIGN_OR_RETURN(const RedactedJson redacted,
-                       tools.redactor().RedactJson(Json(prompt).Canonical()));
-  const Json question = Json::Parse(redacted.json()).value_or(Json());
+  ABX_LET(const RedactedJson redacted, tools.redactor().RedactJson(Json(prompt).Canonical()));
+  const Json question = Json::ParseOrNull(redacted.json());
   const Dialect& dialect = Dialect::OfProvider(manifest.providers.at(consultant.provider).paths);
   const Dialect::Request ask = dialect.Ask(consultant.model, std::string(question.str()));
   const Json request = Json::Object({{"url", access.base_url + ask.path},
@@ -139,8 +134,7 @@ Result Consult(Tools& tools, const std::string& name, const std::string& prompt,
                                      {"body", ask.body},
                                      {"timeout", absl::ToDoubleSeconds(patience)}});
   const absl::Time began = absl::Now();
-  ABX_ASSIGN_OR_RETURN(const Json answer,
-                       RunScript(*session, std::move(boxed), request, patience, stop));
+  ABX_LET(const Json answer, RunScript(*session, std::move(boxed), request, patience, stop));
   const std::optional<std::string> text = dialect.TextOf(answer["reply"]);
   if (!text) return Invalid("the model's API gave no answer: its reply holds no text");
   // Again, since a secret could lie across two of the reply's parts.
@@ -151,7 +145,7 @@ Result Consult(Tools& tools, const std::string& name, const std::string& prompt,
                         Cost(manifest, consultant.model, usage),
                         absl::Now() - began,
                         {tools.Name("activity", question)}};
-  ABX_RETURN_IF_ERROR(tools.events().Append(facts));
+  ABX_TRY(tools.events().Append(facts));
   return ToJson(facts).Set("ok", true).Set("response", response);
 }
 

@@ -1,8 +1,5 @@
 // The library of Python functions that have passed their own tests.
 
-#include <array>
-
-#include "base/error.h"
 #include "base/shape.h"
 #include "base/timestamp.h"
 #include "tools/kernel.h"
@@ -23,7 +20,7 @@ std::string Prefix(const Project& project, std::string_view name) {
 }
 
 // 0 if there is none.
-uint64_t LatestVersion(const std::vector<std::string>& keys, const std::string& prefix) {
+uint64_t LatestVersion(const Strings& keys, const std::string& prefix) {
   uint64_t latest = 0;
   for (std::string_view key : keys) {
     if (Consume(key, prefix)) latest = std::max(latest, ParseUint(key).value_or(0));
@@ -42,28 +39,27 @@ std::string Complaint(const Json& ran) {
 
 // A rejection, or null.
 Result Examine(const ToolCall& call) {
-  ABX_ASSIGN_OR_RETURN(const std::shared_ptr<Kernel> kernel,
-                       Kernel::Start(call.tools, /*in_workspace=*/false));
+  ABX_LET(const std::shared_ptr<Kernel> kernel, Kernel::Start(call.tools, /*in_workspace=*/false));
   const auto run = [&](const std::string& code) {
     return kernel->Exec(code, absl::Seconds(30), call.stop);
   };
   const Json question =
       Json::Object({{"op", "check"}, {"code", call["body_python"]}, {"name", call["name"]}});
-  ABX_ASSIGN_OR_RETURN(const Json checked, kernel->Request(question, absl::Seconds(10), call.stop));
+  ABX_LET(const Json checked, kernel->Request(question, absl::Seconds(10), call.stop));
   if (checked["problem"].is_string())
     return Rejection("static-check-failed", checked["problem"].str());
-  std::vector<std::string> cells = call["assertions"].strings();
+  Strings cells = call["assertions"].strings();
   cells.insert(cells.begin(), call.Text("body_python"));
   for (const std::string& cell : cells) {
-    ABX_ASSIGN_OR_RETURN(const Json ran, run(cell));
+    ABX_LET(const Json ran, run(cell));
     if (!Complaint(ran).empty() || ran["result"].str() == "False")
       return Rejection("assertion-failed",
                        Cat(cell.substr(0, cell.find('\n')), ": ", Complaint(ran)));
   }
   for (const Json& example : call["examples"].items()) {
     const std::string invocation = Cat(call.Text("name"), '(', example["input_repr"].str(), ')');
-    ABX_ASSIGN_OR_RETURN(const Json ran, run(Cat("(", invocation, ",) == (",
-                                                 example["expected_output_repr"].str(), ",)")));
+    ABX_LET(const Json ran,
+            run(Cat("(", invocation, ",) == (", example["expected_output_repr"].str(), ",)")));
     if (ran["result"].str() != "True")
       return Rejection("example-mismatch",
                        Cat(invocation, " does not give that. ", Complaint(ran)));
@@ -81,7 +77,7 @@ Result Verify(const ToolCall& call) {
                      "500 bytes of embed_text");
   }
   for (const Json& example : call["examples"].items())
-    ABX_RETURN_IF_ERROR(CheckShape("input_repr:s expected_output_repr:s", example));
+    ABX_TRY(CheckShape("input_repr:s expected_output_repr:s", example));
   Json record = Json::Object({{"ontology_type", "ex:VerifiedSkill"}});
   for (const char* member : {"name", "body_python", "embed_text", "assertions", "examples"})
     record.Set(member, call[member]);
@@ -89,33 +85,30 @@ Result Verify(const ToolCall& call) {
   if (!Survives(call.tools.redactor(), record.Canonical()))
     return Rejection("invalid-candidate", "it holds what redaction would hide");
   const std::lock_guard lock(call.tools.one_box);
-  ABX_ASSIGN_OR_RETURN(const Json rejection, Examine(call));
+  ABX_LET(const Json rejection, Examine(call));
   if (!rejection.is_null()) return rejection;
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> keys,
-                       call.tools.owners_slots().memory().List(kFunctionSpace));
+  ABX_LET(const Strings keys, call.tools.owners_slots().memory().List(kFunctionSpace));
   const std::string prefix = Prefix(call.tools.project(), name);
   const uint64_t version = LatestVersion(keys, prefix) + 1;
   record.Set("version", version).Set("verified_at", FormatTimestamp(absl::Now()));
-  ABX_ASSIGN_OR_RETURN(const std::string urn,
-                       Remember(call.tools.slots(), kFunctionSpace, Cat(prefix, version),
-                                call.Text("embed_text"), record));
+  ABX_LET(const std::string urn, Remember(call.tools.slots(), kFunctionSpace, Cat(prefix, version),
+                                          call.Text("embed_text"), record));
   return Json::Object({{"ok", true}, {"skill_urn", urn}, {"version", version}});
 }
 
 Result Get(const ToolCall& call) {
   const Memory memory = call.tools.owners_slots().memory();
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> keys, memory.List(kFunctionSpace));
+  ABX_LET(const Strings keys, memory.List(kFunctionSpace));
   const std::string prefix = Prefix(call.tools.project(), call.Text("name"));
-  ABX_ASSIGN_OR_RETURN(const std::optional<MemoryRecord> found,
-                       memory.Get(Cat(prefix, LatestVersion(keys, prefix)), kFunctionSpace));
+  ABX_LET(const std::optional<MemoryRecord> found,
+          memory.Get(Cat(prefix, LatestVersion(keys, prefix)), kFunctionSpace));
   if (!found || RecordIn(*found).is_null()) return NotFound("there is no such verified function");
   return RecordIn(*found);
 }
 
 Result Find(const ToolCall& call) {
-  ABX_ASSIGN_OR_RETURN(
-      const Json::Array functions,
-      FindFunctions(call.tools.owners_slots(), call.tools.project(), call.Text("query"), 10));
+  ABX_LET(const Json::Array functions,
+          FindFunctions(call.tools.owners_slots(), call.tools.project(), call.Text("query"), 10));
   return Json::Object({{"skills", functions}});
 }
 
@@ -133,10 +126,9 @@ constexpr auto kFunctionTools = std::to_array<Tool>({
 
 absl::StatusOr<Json::Array> FindFunctions(const Slots& slots, const Project& project,
                                           std::string_view query, size_t most) {
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> keys, slots.memory().List(kFunctionSpace));
-  ABX_ASSIGN_OR_RETURN(
-      const std::vector<MemoryRecord> found,
-      slots.memory().Search({.text = Cat(query), .space = Cat(kFunctionSpace), .limit = 200}));
+  ABX_LET(const Strings keys, slots.memory().List(kFunctionSpace));
+  ABX_LET(const std::vector<MemoryRecord> found,
+          slots.memory().Search({.text = Cat(query), .space = Cat(kFunctionSpace), .limit = 200}));
   Json::Array functions;
   for (const MemoryRecord& memory : found) {
     const Json record = RecordIn(memory);

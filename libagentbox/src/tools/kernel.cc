@@ -1,6 +1,5 @@
 #include "tools/kernel.h"
 
-#include "base/error.h"
 #include "base/thread.h"
 #include "manifest/recipes.h"
 #include "privacy/masking_stream.h"
@@ -15,7 +14,7 @@ constexpr std::string_view kScriptPath = "/run/agentbox/harness.py";
 constexpr absl::Duration kSlack = absl::Seconds(15);
 
 absl::Status Ending(const absl::StatusOr<CommandResult>& done) {
-  ABX_RETURN_IF_ERROR(done.status());
+  ABX_TRY(done.status());
   if (done->outcome.exit_status() == 127) return Unready("the harness needs python3; install it");
   return absl::AbortedError(Cat("the tool's box ended: ", done->outcome.Describe()));
 }
@@ -27,7 +26,7 @@ absl::Status Collect(std::string& answer, std::string_view bytes) {
 }
 
 absl::StatusOr<Json> AnswerIn(std::string_view line, const Redactor& redactor) {
-  ABX_ASSIGN_OR_RETURN(const Json given, Json::Parse(line, kMaxToolDepth));
+  ABX_LET(const Json given, Json::Parse(line, kMaxToolDepth));
   bool masked = false;
   Json answer = MaskGranted(redactor, given, masked);
   if (masked) answer.Set("masked", true);
@@ -59,8 +58,8 @@ absl::StatusOr<Json> RunScript(RecordedSession& session, BoxRequest boxed, const
 }
 
 absl::StatusOr<std::shared_ptr<Kernel>> Kernel::Start(Tools& tools, bool in_workspace) {
-  ABX_ASSIGN_OR_RETURN(RecordedSession* const session, tools.session());
-  ABX_ASSIGN_OR_RETURN(Pipe requests, Pipe::Create());
+  ABX_LET(RecordedSession* const session, tools.session());
+  ABX_LET(Pipe requests, Pipe::Create());
   SetNonBlocking(requests.write.get());
   auto kernel = std::make_shared<Kernel>(std::move(requests), session->recorder().redactor());
   BoxRequest boxed = ScriptBox(*session, KernelScript());
@@ -79,13 +78,13 @@ absl::StatusOr<std::shared_ptr<Kernel>> Kernel::Start(Tools& tools, bool in_work
     return Collect(self->heard_, bytes);
   };
   boxed.stop = self->stopping_.token();
-  ABX_ASSIGN_OR_RETURN(kernel->thread_, StartThread([self, session, boxed = std::move(boxed)] {
-                         const absl::Status ended = Ending(session->executor().Run(boxed));
-                         const std::lock_guard lock(self->mutex_);
-                         self->ended_ = ended;
-                         self->stopping_.Stop();
-                         self->changed_.notify_all();
-                       }));
+  ABX_LET(kernel->thread_, StartThread([self, session, boxed = std::move(boxed)] {
+            const absl::Status ended = Ending(session->executor().Run(boxed));
+            const std::lock_guard lock(self->mutex_);
+            self->ended_ = ended;
+            self->stopping_.Stop();
+            self->changed_.notify_all();
+          }));
   return kernel;
 }
 

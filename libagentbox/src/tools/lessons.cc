@@ -1,6 +1,5 @@
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/timestamp.h"
 #include "base/unicode.h"
 #include "tools/learning.h"
@@ -23,14 +22,14 @@ constexpr std::string_view kBrief =
     "characters, \"evidence_claim\": what the events show, \"events\": their numbers}. Give [] if "
     "there is nothing to learn.\n\n";
 
-std::string Digest(std::string_view text) { return ToHex(AsBytes(Sha256::Of(text))).substr(0, 12); }
+std::string Digest(std::string_view text) { return Sha256Hex(text).substr(0, 12); }
 
 // The last events that tell what happened, by their numbers.
 absl::StatusOr<std::map<uint64_t, std::string>> Story(const Journal& journal,
                                                       const RunResult& run) {
-  ABX_RETURN_IF_ERROR(journal.Flush());
+  ABX_TRY(journal.Flush());
   std::map<uint64_t, std::string> story;
-  ABX_RETURN_IF_ERROR(journal.Read(run.id, 0, [&](const Event& event) {
+  ABX_TRY(journal.Read(run.id, 0, [&](const Event& event) {
     const std::optional<std::string> data = StoryOf(event);
     if (!data) return true;
     story[event.seq] = Cat(event.kind, ' ', TruncateUtf8(*data, 500));
@@ -43,7 +42,7 @@ absl::StatusOr<std::map<uint64_t, std::string>> Story(const Journal& journal,
 // Models put words and fences around what they are asked for.
 Json ArrayIn(std::string_view text) {
   const size_t first = std::min(text.find('['), text.size());
-  return Json::Parse(text.substr(first, text.rfind(']') + 1 - first), 8).value_or(Json());
+  return Json::ParseOrNull(text.substr(first, text.rfind(']') + 1 - first), 8);
 }
 
 }  // namespace
@@ -55,18 +54,17 @@ std::string KeyPartFor(const Project& project) {
 absl::StatusOr<std::string> Remember(const Slots& slots, std::string_view space,
                                      const std::string& key, std::string_view text,
                                      const Json& record) {
-  ABX_ASSIGN_OR_RETURN(
-      const MemoryRecord stored,
-      slots.memory().Store(key, Cat(ReplaceAll(text, "|", "/"), kSeparator, record.Canonical()),
-                           space));
+  ABX_LET(const MemoryRecord stored,
+          slots.memory().Store(key, Cat(ReplaceAll(text, "|", "/"), kSeparator, record.Canonical()),
+                               space));
   return stored.urn;
 }
 
 Json RecordIn(const MemoryRecord& memory) {
   const std::string text = memory.text();
   const size_t at = text.find(kSeparator);
-  Json record = Json::Parse(at == std::string::npos ? "" : text.substr(at + kSeparator.size()))
-                    .value_or(Json());
+  Json record =
+      Json::ParseOrNull(at == std::string::npos ? "" : text.substr(at + kSeparator.size()));
   return record.is_object() ? record.Set("urn", memory.urn) : Json();
 }
 
@@ -76,9 +74,8 @@ absl::StatusOr<std::vector<Offer>> OffersFor(const Slots& slots, const Project& 
   const std::string query = Cat(Trim(TruncateUtf8(task, kMaxQueryBytes)));
   if (query.empty()) return offers;
   if (!project.manifest.tools.lessons.empty()) {
-    ABX_ASSIGN_OR_RETURN(
-        const std::vector<MemoryRecord> found,
-        slots.memory().Search({.text = query, .space = Cat(kLessonSpace), .limit = 200}));
+    ABX_LET(const std::vector<MemoryRecord> found,
+            slots.memory().Search({.text = query, .space = Cat(kLessonSpace), .limit = 200}));
     const std::string prefix = "lesson:" + KeyPartFor(project);
     for (const MemoryRecord& memory : found) {
       const std::string rule = RecordIn(memory)["rule"].bytes();
@@ -87,8 +84,7 @@ absl::StatusOr<std::vector<Offer>> OffersFor(const Slots& slots, const Project& 
     }
   }
   if (!project.manifest.tools.skills) return offers;
-  ABX_ASSIGN_OR_RETURN(const Json::Array functions,
-                       FindFunctions(slots, project, query, kMaxOfferedFunctions));
+  ABX_LET(const Json::Array functions, FindFunctions(slots, project, query, kMaxOfferedFunctions));
   for (const Json& function : functions) {
     offers.push_back(
         {function["urn"].bytes(), Cat("The tool skills.get has the verified Python function ",
@@ -100,13 +96,12 @@ absl::StatusOr<std::vector<Offer>> OffersFor(const Slots& slots, const Project& 
 absl::Status DistilLessons(Tools& tools, const RunResult& run) {
   const std::string& consultant = tools.manifest().tools.lessons;
   if (consultant.empty()) return absl::OkStatus();
-  ABX_ASSIGN_OR_RETURN(const auto story, Story(tools.events().journal(), run));
+  ABX_LET(const auto story, Story(tools.events().journal(), run));
   if (story.size() < kFewestEvents) return absl::OkStatus();
   std::string prompt = Cat(kBrief, "The task: ", TruncateUtf8(run.task, kMaxQueryBytes),
                            "\nThe run's status: ", RunStatusName(run.status), "\n\n");
   for (const auto& [number, line] : story) Append(prompt, number, ' ', line, '\n');
-  ABX_ASSIGN_OR_RETURN(const Json answer,
-                       Consult(tools, consultant, prompt, absl::Seconds(120), {}));
+  ABX_LET(const Json answer, Consult(tools, consultant, prompt, absl::Seconds(120), {}));
   const Json lessons = ArrayIn(answer["response"].str());
   if (!lessons.is_array()) return Invalid(consultant, " did not answer with a JSON array");
   size_t kept = 0;
@@ -128,7 +123,7 @@ absl::Status DistilLessons(Tools& tools, const RunResult& run) {
                       {"source_agent", run.agent},
                       {"created_at", FormatTimestamp(absl::Now())}});
     const std::string key = Cat("lesson:", KeyPartFor(tools.project()), ":lesson-", Digest(rule));
-    ABX_RETURN_IF_ERROR(Remember(tools.slots(), kLessonSpace, key, rule, record).status());
+    ABX_TRY(Remember(tools.slots(), kLessonSpace, key, rule, record).status());
   }
   return absl::OkStatus();
 }

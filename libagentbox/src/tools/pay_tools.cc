@@ -1,6 +1,4 @@
-#include <array>
 
-#include "base/error.h"
 #include "base/unicode.h"
 #include "tools/tools.h"
 
@@ -24,15 +22,14 @@ absl::StatusOr<Json> Fetch(const ToolCall& call) {
   }
   request.body = tools.redactor().Redact(request.body);
 
-  ABX_ASSIGN_OR_RETURN(const PayResponse response, tools.Fetch(request, call.stop));
+  ABX_LET(const PayResponse response, tools.Fetch(request, call.stop));
   const std::string_view shown = TruncateUtf8(response.body, kMaxShownBytes);
   const bool is_text = IsUtf8(shown);
   return Json::Object(
       {{"status", response.status},
        {"body", is_text ? shown : ""},
        {"truncated", !is_text || shown.size() < response.body.size()},
-       {"payment",
-        response.payment ? Json::Parse(response.payment->ToJson()).value_or(Json()) : Json()}});
+       {"payment", response.payment ? Json::ParseOrNull(response.payment->ToJson()) : Json()}});
 }
 
 constexpr auto kPayTools =

@@ -1,9 +1,6 @@
 // Memory, pods, beads and events.
 
-#include <array>
-
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/unicode.h"
 #include "tools/tools.h"
 
@@ -17,16 +14,15 @@ constexpr size_t kMaxReadBytes = size_t{1} << 20;
 
 template <typename Record>
 Result JsonOf(const absl::StatusOr<Record>& record) {
-  ABX_RETURN_IF_ERROR(record.status());
+  ABX_TRY(record.status());
   return Json::Parse(record->ToJson());
 }
 
 template <typename Record>
 Result ListOf(std::string_view name, const absl::StatusOr<std::vector<Record>>& records) {
-  ABX_RETURN_IF_ERROR(records.status());
+  ABX_TRY(records.status());
   Json::Array listed;
-  for (const Record& record : *records)
-    listed.push_back(Json::Parse(record.ToJson()).value_or(Json()));
+  for (const Record& record : *records) listed.push_back(Json::ParseOrNull(record.ToJson()));
   return Json::Object({{Cat(name), listed}});
 }
 
@@ -39,18 +35,18 @@ absl::StatusOr<std::string> SpaceToWrite(const ToolCall& call) {
 }
 
 Result Store(const ToolCall& call) {
-  ABX_ASSIGN_OR_RETURN(const std::string space, SpaceToWrite(call));
-  ABX_ASSIGN_OR_RETURN(
+  ABX_LET(const std::string space, SpaceToWrite(call));
+  ABX_LET(
       const std::vector<MemoryRecord> stored,
       call.tools.slots().memory().StoreAll({{call.Text("key"), call["value"].Canonical()}}, space));
   return Json::Parse(stored[0].ToJson());
 }
 
 Result Retrieve(const ToolCall& call) {
-  ABX_ASSIGN_OR_RETURN(const std::optional<MemoryRecord> record,
-                       call.tools.slots().memory().Get(call.Text("key"), SpaceOf(call)));
+  ABX_LET(const std::optional<MemoryRecord> record,
+          call.tools.slots().memory().Get(call.Text("key"), SpaceOf(call)));
   if (!record) return Json::Object({{"found", false}});
-  ABX_ASSIGN_OR_RETURN(const Json value, Json::Parse(record->value));
+  ABX_LET(const Json value, Json::Parse(record->value));
   return Json::Object({{"found", true}, {"value", value}, {"urn", record->urn}});
 }
 
@@ -62,8 +58,7 @@ Result Search(const ToolCall& call) {
 }
 
 Result Keys(const ToolCall& call) {
-  ABX_ASSIGN_OR_RETURN(std::vector<std::string> keys,
-                       call.tools.slots().memory().List(SpaceOf(call)));
+  ABX_LET(Strings keys, call.tools.slots().memory().List(SpaceOf(call)));
   std::erase_if(keys,
                 [after = call.Text("after")](const std::string& key) { return key <= after; });
   const bool more = keys.size() > 1000;
@@ -72,9 +67,8 @@ Result Keys(const ToolCall& call) {
 }
 
 Result Forget(const ToolCall& call) {
-  ABX_ASSIGN_OR_RETURN(const std::string space, SpaceToWrite(call));
-  ABX_ASSIGN_OR_RETURN(const bool deleted,
-                       call.tools.slots().memory().Delete(call.Text("key"), space));
+  ABX_LET(const std::string space, SpaceToWrite(call));
+  ABX_LET(const bool deleted, call.tools.slots().memory().Delete(call.Text("key"), space));
   return Json::Object({{"deleted", deleted}});
 }
 
@@ -94,20 +88,19 @@ Result WritePod(const ToolCall& call) {
 
 Result ReadPod(const ToolCall& call) {
   const absl::StatusOr<PodResource> resource = call.tools.slots().pods().Read(PathOf(call));
-  ABX_ASSIGN_OR_RETURN(Json result, JsonOf(resource));
+  ABX_LET(Json result, JsonOf(resource));
   const std::string& body = resource->body;
   if (body.size() > kMaxReadBytes) return TooLarge("the resource is over a tool's limit of 1 MiB");
   return IsUtf8(body) ? result.Set("content", body) : result.Set("base64", ToBase64(body));
 }
 
 Result ListPod(const ToolCall& call) {
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> paths,
-                       call.tools.slots().pods().List(PathOf(call)));
+  ABX_LET(const Strings paths, call.tools.slots().pods().List(PathOf(call)));
   return Json::Object({{"paths", paths}});
 }
 
 Result DeletePod(const ToolCall& call) {
-  ABX_RETURN_IF_ERROR(call.tools.slots().pods().Delete(PathOf(call)));
+  ABX_TRY(call.tools.slots().pods().Delete(PathOf(call)));
   return Json::Object({{"deleted", true}});
 }
 

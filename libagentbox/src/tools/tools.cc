@@ -1,7 +1,6 @@
 #include "tools/tools.h"
 
 #include "agentbox/urn.h"
-#include "base/error.h"
 #include "base/shape.h"
 #include "base/thread.h"
 #include "base/timestamp.h"
@@ -100,8 +99,8 @@ absl::StatusOr<Json> Toolbox::Impl::Call(const Tool& tool, const Json& given,
   ++calls_;
   lock.unlock();
   const auto make = [&]() -> absl::StatusOr<Json> {
-    ABX_RETURN_IF_ERROR(RecordCall(tool, given));
-    ABX_RETURN_IF_ERROR(CheckShape(tool.takes, given));
+    ABX_TRY(RecordCall(tool, given));
+    ABX_TRY(CheckShape(tool.takes, given));
     return tool.handle({*this, given, StopSource::Under({closing(), stop}).token()});
   };
   absl::StatusOr<Json> result = Guarded(make);
@@ -123,10 +122,10 @@ absl::Status Toolbox::Impl::Spawn(std::function<void()> work) {
   if (workers_.size() >= kMaxWorkers)
     return absl::ResourceExhaustedError("32 calls are under way, which is the limit");
   const StopSource done;
-  ABX_ASSIGN_OR_RETURN(std::jthread thread, StartThread([done, work = std::move(work)] {
-                         work();
-                         done.Stop();
-                       }));
+  ABX_LET(std::jthread thread, StartThread([done, work = std::move(work)] {
+            work();
+            done.Stop();
+          }));
   workers_.emplace_back(done.token(), std::move(thread));
   return absl::OkStatus();
 }
@@ -166,8 +165,8 @@ absl::StatusOr<RecordedSession*> Toolbox::Impl::session() {
   if (own_session_) return &own_session_->session();
   const SessionOptions wanted{.workspace = SessionOptions::Workspace::kInPlace,
                               .agent = options().name,
-                              .checks = std::vector<std::string>()};
-  ABX_ASSIGN_OR_RETURN(own_session_, setting_.open(wanted));
+                              .checks = Strings()};
+  ABX_LET(own_session_, setting_.open(wanted));
   const std::lock_guard secrets(mutex_);
   for (const std::string& secret : setting_.party.secrets)
     JsonRedactor::HideFromNowOn(own_session_->session().recorder().redactor(), secret);
@@ -177,7 +176,7 @@ absl::StatusOr<RecordedSession*> Toolbox::Impl::session() {
 absl::StatusOr<std::shared_ptr<Kernel>> Toolbox::Impl::kernel(bool start) {
   const std::lock_guard lock(kernel_mutex_);
   if (start && (!kernel_ || !kernel_->alive())) {
-    ABX_ASSIGN_OR_RETURN(kernel_, Kernel::Start(*this, /*in_workspace=*/true));
+    ABX_LET(kernel_, Kernel::Start(*this, /*in_workspace=*/true));
   }
   return kernel_;
 }
@@ -201,8 +200,8 @@ std::string Toolbox::List() const { return impl_->Describe().Canonical(); }
 absl::StatusOr<std::string> Toolbox::Call(std::string_view name, std::string_view arguments) const {
   const Tool* tool = impl_->Find(name);
   if (tool == nullptr) return NotFound("there is no tool ", name, ", or [tools] has its group off");
-  ABX_ASSIGN_OR_RETURN(const Json given, Json::Parse(arguments, kMaxToolDepth));
-  ABX_ASSIGN_OR_RETURN(const Json result, impl_->Call(*tool, given, {}));
+  ABX_LET(const Json given, Json::Parse(arguments, kMaxToolDepth));
+  ABX_LET(const Json result, impl_->Call(*tool, given, {}));
   return result.Canonical();
 }
 

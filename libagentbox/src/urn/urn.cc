@@ -1,11 +1,7 @@
 #include "agentbox/urn.h"
 
-#include <algorithm>
-#include <array>
-
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/json.h"
 #include "base/unicode.h"
 
@@ -93,13 +89,13 @@ absl::StatusOr<std::string> LocalPart(const UrnKind& kind, const UrnRequest& req
 std::vector<UrnKind> Urn::Kinds() { return {kKinds.begin(), kKinds.end()}; }
 
 absl::StatusOr<Urn> Urn::Mint(const UrnRequest& request) {
-  ABX_ASSIGN_OR_RETURN(const UrnKind kind, FindKind(request.kind));
-  ABX_ASSIGN_OR_RETURN(const std::string local, LocalPart(kind, request));
+  ABX_LET(const UrnKind kind, FindKind(request.kind));
+  ABX_LET(const std::string local, LocalPart(kind, request));
   if (request.owner.empty() && kind.scope == kRequired) {
     return Invalid("a URN of kind ", kind.name, " needs an owner");
   }
   if (request.owner.empty() || kind.scope == kNever) return Urn(kind.name, "", local);
-  ABX_ASSIGN_OR_RETURN(const std::string owner, OwnerHex(request.owner));
+  ABX_LET(const std::string owner, OwnerHex(request.owner));
   return Urn(kind.name, owner, local);
 }
 
@@ -109,7 +105,7 @@ absl::StatusOr<Urn> Urn::Parse(std::string_view text) {
   if (!prefixed || parts.size() < 2 || parts.size() > 3) {
     return Invalid("not a URN; the form is urn:agentbox:KIND[:OWNER]:LOCAL");
   }
-  ABX_ASSIGN_OR_RETURN(const UrnKind kind, FindKind(parts[0]));
+  ABX_LET(const UrnKind kind, FindKind(parts[0]));
   const bool scoped = parts.size() == 3;
   if (kind.scope == (scoped ? kNever : kRequired)) {
     return Invalid("a URN of kind ", kind.name, scoped ? " has no owner" : " needs an owner");

@@ -2,9 +2,6 @@
 
 // Bringing work into the user's repository: merged into its files, or as a branch.
 
-#include <string>
-#include <vector>
-
 #include "workspace/file_swap.h"
 #include "workspace/modules.h"
 
@@ -19,7 +16,7 @@ class CheckoutMerge {
 
   // Whether no file would change.
   bool empty() const;
-  const std::vector<std::string>& conflicts() const { return conflicts_; }
+  const Strings& conflicts() const { return conflicts_; }
 
   // Writes all of the files, through the user's filters and with any markers, or none. A file keeps
   // its permissions. Nothing is staged.
@@ -30,7 +27,7 @@ class CheckoutMerge {
     size_t module = 0;
     std::string tree;
     std::vector<TreeChange> changes;
-    std::vector<std::string> revealed;  // Changed, though outside a sparse checkout.
+    Strings revealed;  // Changed, though outside a sparse checkout.
   };
 
   explicit CheckoutMerge(const Modules& modules) : modules_(&modules) {}
@@ -41,7 +38,7 @@ class CheckoutMerge {
 
   const Modules* modules_;
   std::vector<Part> parts_;
-  std::vector<std::string> conflicts_;
+  Strings conflicts_;
 };
 
 struct PlannedCommit {
@@ -55,7 +52,6 @@ absl::StatusOr<std::string> MakeBranch(const Modules& modules, const std::string
                                        const std::vector<PlannedCommit>& commits);
 
 // The files that the flat tree `snapshot` adds to the base and that the user's git does not track.
-absl::StatusOr<std::vector<std::string>> UntrackedIn(const Modules& modules,
-                                                     const std::string& snapshot);
+absl::StatusOr<Strings> UntrackedIn(const Modules& modules, const std::string& snapshot);
 
 }  // namespace agentbox

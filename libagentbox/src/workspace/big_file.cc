@@ -1,12 +1,8 @@
 // A patch holds a file as a zlib stream in base 85, and a pack holds the same stream between a
 // header and a checksum. So git does the compressing, through packs of one object.
 
-#include <array>
-#include <memory>
-
 #include <openssl/evp.h>
 
-#include "base/error.h"
 #include "workspace/patch.h"
 
 namespace agentbox {
@@ -62,8 +58,8 @@ std::string PackHeader(uint64_t size) {
 }
 
 absl::Status WriteLiteral(const Git& git, const std::string& id, const ByteSink& sink) {
-  ABX_ASSIGN_OR_RETURN(const std::vector<ObjectFacts> facts, LookUpObjects(git, {id}));
-  ABX_RETURN_IF_ERROR(sink(Cat("literal ", facts[0].size, '\n')));
+  ABX_LET(const std::vector<ObjectFacts> facts, LookUpObjects(git, {id}));
+  ABX_TRY(sink(Cat("literal ", facts[0].size, '\n')));
   const size_t checksum = id.size() / 2;
   size_t header = PackHeader(facts[0].size).size();
   std::string pending;
@@ -78,7 +74,7 @@ absl::Status WriteLiteral(const Git& git, const std::string& id, const ByteSink&
     pending.erase(0, at);
     return sink(lines);
   };
-  ABX_RETURN_IF_ERROR(
+  ABX_TRY(
       git.Stream({"pack-objects", "--quiet", "--stdout"}, id + '\n', [&](std::string_view piece) {
         const size_t skipped = std::min(header, piece.size());
         header -= skipped;
@@ -106,9 +102,9 @@ absl::Status WriteBigChange(const Git& git, const TreeChange& change, const Byte
   Append(header, "index ", before.exists() ? before.id : none, "..",
          after.exists() ? after.id : none, before.mode == after.mode ? " " + after.mode : "",
          "\nGIT binary patch\n");
-  ABX_RETURN_IF_ERROR(sink(header));
-  ABX_RETURN_IF_ERROR(after.exists() ? WriteLiteral(git, after.id, sink)
-                                     : sink(Cat("literal 0\n", kEmptyLiteral)));
+  ABX_TRY(sink(header));
+  ABX_TRY(after.exists() ? WriteLiteral(git, after.id, sink)
+                         : sink(Cat("literal 0\n", kEmptyLiteral)));
   return sink("\n");
 }
 
@@ -123,9 +119,9 @@ absl::Status StoreLiteral(const Git& git, uint64_t size, std::string_view id,
       EVP_DigestUpdate(digest.get(), bytes.data(), bytes.size());
       return sink(bytes);
     };
-    ABX_RETURN_IF_ERROR(pass(PackHeader(size)));
+    ABX_TRY(pass(PackHeader(size)));
     std::string pending;
-    ABX_RETURN_IF_ERROR(write_lines([&](std::string_view piece) {
+    ABX_TRY(write_lines([&](std::string_view piece) {
       pending += piece;
       const std::vector<std::string_view> lines = Split(pending, '\n');
       if (lines.back().size() > 2 * kLineLengths.size())

@@ -1,6 +1,4 @@
-#include <algorithm>
 
-#include "base/error.h"
 #include "workspace/apply.h"
 #include "workspace/maker.h"
 
@@ -14,19 +12,17 @@ struct BranchTip {
 
 absl::Status Advance(const Modules& modules, const PlannedCommit& planned, bool last,
                      std::vector<BranchTip>& tips) {
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> trees, modules.Split(planned.tree));
-  ABX_ASSIGN_OR_RETURN(const std::vector<bool> present, PresentModules(modules, trees));
+  ABX_LET(const Strings trees, modules.Split(planned.tree));
+  ABX_LET(const std::vector<bool> present, PresentModules(modules, trees));
   std::vector<TreeEntries> moved(modules.size());
   for (size_t index = modules.size(); index-- > 0;) {
     if (!present[index]) continue;
     const Module& module = modules[index];
     BranchTip& tip = tips[index];
-    ABX_ASSIGN_OR_RETURN(const std::string tree,
-                         EditTree(modules.git(), trees[index], moved[index]));
+    ABX_LET(const std::string tree, EditTree(modules.git(), trees[index], moved[index]));
     if (tree != tip.tree || (last && index == 0)) {
-      ABX_ASSIGN_OR_RETURN(
-          tip.commit,
-          modules.Users(index).Line({"commit-tree", "-p", tip.commit, tree}, planned.message));
+      ABX_LET(tip.commit,
+              modules.Users(index).Line({"commit-tree", "-p", tip.commit, tree}, planned.message));
       tip.tree = tree;
     }
     if (index > 0 && tip.commit != module.source.head)
@@ -56,7 +52,7 @@ absl::StatusOr<std::string> MakeBranch(const Modules& modules, const std::string
   for (size_t index = 0; index < modules.size(); ++index)
     tips.push_back({modules[index].source.head, modules[index].tree});
   for (const PlannedCommit& planned : commits)
-    ABX_RETURN_IF_ERROR(Advance(modules, planned, &planned == &commits.back(), tips));
+    ABX_TRY(Advance(modules, planned, &planned == &commits.back(), tips));
 
   std::vector<size_t> changed;
   for (size_t index = modules.size(); index-- > 0;) {
@@ -70,24 +66,22 @@ absl::StatusOr<std::string> MakeBranch(const Modules& modules, const std::string
     changed.push_back(index);
   }
   for (const size_t index : changed) {
-    ABX_RETURN_IF_ERROR(HandOverObjects(modules, index, tips[index].commit));
-    ABX_RETURN_IF_ERROR(Git::InCheckout(modules[index].source.root)
-                            .Do({"update-ref", ref, tips[index].commit, ""}));
+    ABX_TRY(HandOverObjects(modules, index, tips[index].commit));
+    ABX_TRY(Git::InCheckout(modules[index].source.root)
+                .Do({"update-ref", ref, tips[index].commit, ""}));
   }
   return tips[0].commit;
 }
 
-absl::StatusOr<std::vector<std::string>> UntrackedIn(const Modules& modules,
-                                                     const std::string& snapshot) {
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> trees, modules.Split(snapshot));
-  std::vector<std::string> untracked;
+absl::StatusOr<Strings> UntrackedIn(const Modules& modules, const std::string& snapshot) {
+  ABX_LET(const Strings trees, modules.Split(snapshot));
+  Strings untracked;
   for (size_t index = 0; index < modules.size(); ++index) {
     const Module& module = modules[index];
     if (trees[index] == module.tree) continue;
-    ABX_ASSIGN_OR_RETURN(const std::vector<TreeChange> changes,
-                         CompareTrees(modules.git(), module.tree, trees[index]));
-    ABX_ASSIGN_OR_RETURN(const std::vector<std::string> tracked,
-                         Git::InCheckout(module.source.root).Names({"ls-files", "-z"}));
+    ABX_LET(const std::vector<TreeChange> changes,
+            CompareTrees(modules.git(), module.tree, trees[index]));
+    ABX_LET(const Strings tracked, Git::InCheckout(module.source.root).Names({"ls-files", "-z"}));
     for (const TreeChange& change : changes) {
       if (!change.before.exists() && !std::ranges::binary_search(tracked, change.path))
         untracked.push_back(module.FromRoot(change.path));

@@ -4,7 +4,6 @@
 
 #include <ranges>
 
-#include "base/error.h"
 #include "base/trees.h"
 #include "workspace/stamps.h"
 #include "workspace/users_files.h"
@@ -35,7 +34,7 @@ bool FileSwap::RemoveEmpty(const fs::path& directory) {
 absl::Status FileSwap::Remove(const fs::path& name) {
   if (!IsFileBeneath(root_, name)) return absl::OkStatus();
   const fs::path aside = spare_ / name;
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(aside.parent_path()));
+  ABX_TRY(MakePrivateDirectories(aside.parent_path()));
   return Move(root_ / name, aside, name);
 }
 
@@ -61,7 +60,7 @@ absl::Status FileSwap::Put(const fs::path& file, const fs::path& name) {
   const fs::path path = root_ / name;
   if (StampOfFile(path).directory) {
     std::vector<fs::path> directories = {path};
-    ABX_RETURN_IF_ERROR(WalkTree(path, [&](const fs::path& below, const struct stat& status) {
+    ABX_TRY(WalkTree(path, [&](const fs::path& below, const struct stat& status) {
       if (S_ISDIR(status.st_mode)) directories.push_back(path / below);
       return true;
     }));

@@ -2,31 +2,27 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
-
-#include "base/error.h"
 #include "base/subprocess.h"
 #include "base/thread.h"
 
 namespace agentbox {
 namespace {
 
-std::vector<std::string> OwnEnvironment(const fs::path& git_directory) {
+Strings OwnEnvironment(const fs::path& git_directory) {
   return {"LC_ALL=C", "PATH=" + GetEnv("PATH"), "GIT_CONFIG_NOSYSTEM=1",
           "GIT_CONFIG_GLOBAL=/dev/null", "GIT_ATTR_NOSYSTEM=1",
           // Or else zlib's memory goes back to the kernel after each object.
           "MALLOC_TOP_PAD_=4194304", Cat("GIT_DIR=", git_directory)};
 }
 
-std::vector<std::string> Frugal(std::vector<std::string> options) {
+Strings Frugal(Strings options) {
   for (std::string& option : FrugalGitOptions()) options.push_back(std::move(option));
   return options;
 }
 
 // Inside a hook, git's own variables would point at another repository or index.
-std::vector<std::string> UsersVariables() {
-  std::vector<std::string> env;
+Strings UsersVariables() {
+  Strings env;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
     const auto starts = [variable](const char* start) { return variable.starts_with(start); };
@@ -40,7 +36,7 @@ std::vector<std::string> UsersVariables() {
 
 }  // namespace
 
-std::vector<std::string> FrugalGitOptions() {
+Strings FrugalGitOptions() {
   return {"-c", Cat("core.bigFileThreshold=", kBigFileBytes),
           "-c", "core.packedGitLimit=32m",
           "-c", "core.packedGitWindowSize=8m",
@@ -48,16 +44,16 @@ std::vector<std::string> FrugalGitOptions() {
 }
 
 Git Git::InCheckout(const fs::path& directory) {
-  std::vector<std::string> env = UsersVariables();
+  Strings env = UsersVariables();
   // Optional locks would let `git status` rewrite the index.
-  env.insert(env.end(), {"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0",
-                         "GIT_NO_REPLACE_OBJECTS=1"});
+  Extend(env,
+         {"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_NO_REPLACE_OBJECTS=1"});
   return {Frugal({"-C", directory, "-c", "core.fsmonitor=false"}), std::move(env)};
 }
 
 Git Git::Own(const fs::path& git_directory, const fs::path& work_tree, const fs::path& index) {
-  std::vector<std::string> env = OwnEnvironment(git_directory);
-  env.insert(env.end(), {Cat("GIT_WORK_TREE=", work_tree), Cat("GIT_INDEX_FILE=", index)});
+  Strings env = OwnEnvironment(git_directory);
+  Extend(env, {Cat("GIT_WORK_TREE=", work_tree), Cat("GIT_INDEX_FILE=", index)});
   return {Frugal({"-C", work_tree, "-c", "checkout.workers=0", "-c", "core.compression=1", "-c",
                   "core.protectNTFS=false", "-c", "core.fsync=none", "-c", "gc.auto=0"}),
           std::move(env)};
@@ -66,9 +62,9 @@ Git Git::Own(const fs::path& git_directory, const fs::path& work_tree, const fs:
 absl::StatusOr<Git> Git::Store(const fs::path& directory) {
   if (!Exists(directory / "HEAD")) {
     for (const char* name : {"objects/pack", "refs/heads"})
-      ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory / name));
-    ABX_RETURN_IF_ERROR(ReplaceFile(directory / "config", "[core]\nbare = true\n", 0600));
-    ABX_RETURN_IF_ERROR(ReplaceFile(directory / "HEAD", "ref: refs/heads/main\n", 0600));
+      ABX_TRY(MakePrivateDirectories(directory / name));
+    ABX_TRY(ReplaceFile(directory / "config", "[core]\nbare = true\n", 0600));
+    ABX_TRY(ReplaceFile(directory / "HEAD", "ref: refs/heads/main\n", 0600));
   }
   return Git({"-C", directory, "-c", "core.fsync=committed,reference", "-c", "gc.auto=0", "-c",
               "fastimport.unpackLimit=0", "-c", "repack.writeBitmaps=false", "--literal-pathspecs"},
@@ -81,7 +77,7 @@ Git Git::WithIndex(const fs::path& index) const {
 
 Git Git::WithSetting(std::string_view key, std::string_view value) const {
   Git git = *this;
-  git.options_.insert(git.options_.end(), {"-c", Cat(key, '=', value)});
+  Extend(git.options_, {"-c", Cat(key, '=', value)});
   return git;
 }
 
@@ -102,33 +98,31 @@ Git Git::WithUsersVariables() const {
   return git;
 }
 
-absl::Status Git::Stream(const std::vector<std::string>& arguments, std::string_view input,
+absl::Status Git::Stream(const Strings& arguments, std::string_view input,
                          const ByteSink& sink) const {
-  ABX_ASSIGN_OR_RETURN(const UniqueFd file, MemoryFile(input));
+  ABX_LET(const UniqueFd file, MemoryFile(input));
   return Start(arguments, file.get(), sink).status();
 }
 
-absl::StatusOr<Git::Answer> Git::Ask(const std::vector<std::string>& arguments,
-                                     std::string_view input) const {
-  ABX_ASSIGN_OR_RETURN(const UniqueFd file, MemoryFile(input));
+absl::StatusOr<Git::Answer> Git::Ask(const Strings& arguments, std::string_view input) const {
+  ABX_LET(const UniqueFd file, MemoryFile(input));
   Answer answer;
-  ABX_ASSIGN_OR_RETURN(const int status,
-                       Start(arguments, file.get(), IntoString(answer.output), 1));
+  ABX_LET(const int status, Start(arguments, file.get(), IntoString(answer.output), 1));
   answer.yes = status == 0;
   return answer;
 }
 
-absl::Status Git::Feed(const std::vector<std::string>& arguments,
+absl::Status Git::Feed(const Strings& arguments,
                        const std::function<absl::Status(const ByteSink&)>& write) const {
-  ABX_ASSIGN_OR_RETURN(Pipe pipe, Pipe::Create());
+  ABX_LET(Pipe pipe, Pipe::Create());
   absl::Status made;
   absl::Status passed;
-  ABX_ASSIGN_OR_RETURN(std::jthread feeding, StartThread([&] {
-                         made = write([&](std::string_view piece) {
-                           return passed = WriteAll(pipe.write.get(), piece, "git");
-                         });
-                         pipe.write.Reset();
-                       }));
+  ABX_LET(std::jthread feeding, StartThread([&] {
+            made = write([&](std::string_view piece) {
+              return passed = WriteAll(pipe.write.get(), piece, "git");
+            });
+            pipe.write.Reset();
+          }));
   std::string unwanted;
   const absl::Status ran = Start(arguments, pipe.read.get(), IntoString(unwanted)).status();
   pipe.read.Reset();
@@ -137,14 +131,14 @@ absl::Status Git::Feed(const std::vector<std::string>& arguments,
   return made.ok() || !passed.ok() ? ran : made;
 }
 
-absl::StatusOr<int> Git::Start(const std::vector<std::string>& arguments, int input,
-                               const ByteSink& sink, int highest) const {
+absl::StatusOr<int> Git::Start(const Strings& arguments, int input, const ByteSink& sink,
+                               int highest) const {
   const std::optional<fs::path> program = FindInPath("git");
   if (!program) return Unready("git is not in PATH; install it");
-  std::vector<std::string> argv = {*program};
-  argv.insert(argv.end(), options_.begin(), options_.end());
-  argv.insert(argv.end(), arguments.begin(), arguments.end());
-  ABX_ASSIGN_OR_RETURN(const Finished finished, RunProgram(std::move(argv), env_, input, sink));
+  Strings argv = {*program};
+  Extend(argv, options_);
+  Extend(argv, arguments);
+  ABX_LET(const Finished finished, RunProgram(std::move(argv), env_, input, sink));
   if (!finished.status)
     return Unready(
         "cannot tell whether git succeeded: this process ignores SIGCHLD or reaps every child");
@@ -159,25 +153,22 @@ absl::StatusOr<int> Git::Start(const std::vector<std::string>& arguments, int in
   return Unready("git ", arguments[0], " failed: ", Join(lines, "; "));
 }
 
-absl::StatusOr<std::string> Git::Run(const std::vector<std::string>& arguments,
-                                     std::string_view input) const {
+absl::StatusOr<std::string> Git::Run(const Strings& arguments, std::string_view input) const {
   std::string output;
-  ABX_RETURN_IF_ERROR(Stream(arguments, input, IntoString(output)));
+  ABX_TRY(Stream(arguments, input, IntoString(output)));
   return output;
 }
 
-absl::StatusOr<std::string> Git::Line(const std::vector<std::string>& arguments,
-                                      std::string_view input) const {
-  ABX_ASSIGN_OR_RETURN(std::string output, Run(arguments, input));
+absl::StatusOr<std::string> Git::Line(const Strings& arguments, std::string_view input) const {
+  ABX_LET(std::string output, Run(arguments, input));
   if (output.ends_with('\n')) output.pop_back();
   return output;
 }
 
-absl::StatusOr<std::vector<std::string>> Git::Names(const std::vector<std::string>& arguments,
-                                                    std::string_view input) const {
-  ABX_ASSIGN_OR_RETURN(const std::string output, Run(arguments, input));
+absl::StatusOr<Strings> Git::Names(const Strings& arguments, std::string_view input) const {
+  ABX_LET(const std::string output, Run(arguments, input));
   const std::vector<std::string_view> names = Fields(output, '\0');
-  return std::vector<std::string>(names.begin(), names.end());
+  return Strings(names.begin(), names.end());
 }
 
 absl::StatusOr<Repository> Repository::Open(const fs::path& root, const std::string& revision) {
@@ -187,9 +178,8 @@ absl::StatusOr<Repository> Repository::Open(const fs::path& root, const std::str
                    "work in place");
   }
   const Git git = Git::InCheckout(root);
-  ABX_ASSIGN_OR_RETURN(const std::string facts,
-                       git.Line({"rev-parse", "--show-object-format", "--path-format=absolute",
-                                 "--git-common-dir"}));
+  ABX_LET(const std::string facts, git.Line({"rev-parse", "--show-object-format",
+                                             "--path-format=absolute", "--git-common-dir"}));
   const absl::StatusOr<std::string> head =
       git.Line({"rev-parse", "--verify", "--quiet", "--end-of-options",
                 (revision.empty() ? "HEAD" : revision) + "^{commit}"});
@@ -212,13 +202,13 @@ absl::StatusOr<Repository> Repository::Open(const fs::path& root, const std::str
 absl::Status InitGitDirectory(const fs::path& directory, std::string_view object_format,
                               std::string_view settings) {
   for (const char* name : {"objects/info", "objects/pack", "refs/heads", "info"})
-    ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory / name));
+    ABX_TRY(MakePrivateDirectories(directory / name));
   const std::string format =
       object_format == "sha1"
           ? "[core]\nrepositoryformatversion = 0\n"
           : Cat("[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = ", object_format,
                 '\n');
-  ABX_RETURN_IF_ERROR(WriteScratchFile(directory / "config", Cat(format, settings)));
+  ABX_TRY(WriteScratchFile(directory / "config", Cat(format, settings)));
   return WriteScratchFile(directory / "HEAD", "ref: refs/heads/main\n");
 }
 

@@ -1,10 +1,6 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "base/files.h"
-#include "base/strings.h"
 
 namespace agentbox {
 
@@ -26,42 +22,36 @@ class Git {
   Git WithUsersVariables() const;
 
   // The error quotes git's complaint.
-  absl::StatusOr<std::string> Run(const std::vector<std::string>& arguments,
-                                  std::string_view input = {}) const;
+  absl::StatusOr<std::string> Run(const Strings& arguments, std::string_view input = {}) const;
   // The same, where only success matters.
-  absl::Status Do(const std::vector<std::string>& arguments, std::string_view input = {}) const {
+  absl::Status Do(const Strings& arguments, std::string_view input = {}) const {
     return Run(arguments, input).status();
   }
   // The output without its final newline.
-  absl::StatusOr<std::string> Line(const std::vector<std::string>& arguments,
-                                   std::string_view input = {}) const;
+  absl::StatusOr<std::string> Line(const Strings& arguments, std::string_view input = {}) const;
   // The fields of an output that has a NUL after each.
-  absl::StatusOr<std::vector<std::string>> Names(const std::vector<std::string>& arguments,
-                                                 std::string_view input = {}) const;
+  absl::StatusOr<Strings> Names(const Strings& arguments, std::string_view input = {}) const;
   // For a command whose exit status 1 is an answer.
   struct Answer {
     bool yes = false;
     std::string output;
   };
-  absl::StatusOr<Answer> Ask(const std::vector<std::string>& arguments,
-                             std::string_view input = {}) const;
-  absl::Status Stream(const std::vector<std::string>& arguments, std::string_view input,
-                      const ByteSink& sink) const;
+  absl::StatusOr<Answer> Ask(const Strings& arguments, std::string_view input = {}) const;
+  absl::Status Stream(const Strings& arguments, std::string_view input, const ByteSink& sink) const;
 
   // Has `write` called on another thread, to give git an input of any size.
-  absl::Status Feed(const std::vector<std::string>& arguments,
+  absl::Status Feed(const Strings& arguments,
                     const std::function<absl::Status(const ByteSink&)>& write) const;
 
  private:
-  Git(std::vector<std::string> options, std::vector<std::string> env)
-      : options_(std::move(options)), env_(std::move(env)) {}
+  Git(Strings options, Strings env) : options_(std::move(options)), env_(std::move(env)) {}
 
   // Returns the exit status, which is an error if it is above `highest`.
-  absl::StatusOr<int> Start(const std::vector<std::string>& arguments, int input,
-                            const ByteSink& sink, int highest = 0) const;
+  absl::StatusOr<int> Start(const Strings& arguments, int input, const ByteSink& sink,
+                            int highest = 0) const;
 
-  std::vector<std::string> options_;
-  std::vector<std::string> env_;
+  Strings options_;
+  Strings env_;
 };
 
 struct Repository {
@@ -79,7 +69,7 @@ struct Repository {
 // Git streams a file that is larger than this, and a patch holds it whole.
 inline constexpr uint64_t kBigFileBytes = uint64_t{16} << 20;
 // Options that keep git's memory from growing with files and packs.
-std::vector<std::string> FrugalGitOptions();
+Strings FrugalGitOptions();
 
 // Makes what `git init` would, without templates or a ref. `settings` is added to its config.
 absl::Status InitGitDirectory(const fs::path& directory, std::string_view object_format,

@@ -1,10 +1,7 @@
 #include "workspace/history.h"
 
-#include <algorithm>
 #include <set>
 #include <span>
-
-#include "base/error.h"
 
 namespace agentbox {
 namespace {
@@ -12,12 +9,12 @@ namespace {
 constexpr uint64_t kMaxElasticCommits = 10000;
 
 // Its id, and then its parents'.
-using ListedCommit = std::vector<std::string>;
+using ListedCommit = Strings;
 
 absl::StatusOr<std::vector<ListedCommit>> ListCommits(const Git& git, uint64_t most,
-                                                      std::vector<std::string> range) {
+                                                      Strings range) {
   range.insert(range.begin(), {"rev-list", "--parents", Cat("--max-count=", most)});
-  ABX_ASSIGN_OR_RETURN(const std::string listing, git.Run(range));
+  ABX_LET(const std::string listing, git.Run(range));
   std::vector<ListedCommit> commits;
   for (const std::string_view line : Fields(listing, '\n')) {
     const std::vector<std::string_view> ids = Fields(line, ' ');
@@ -26,8 +23,8 @@ absl::StatusOr<std::vector<ListedCommit>> ListCommits(const Git& git, uint64_t m
   return commits;
 }
 
-std::vector<std::string> IdsOf(std::span<const ListedCommit> commits) {
-  std::vector<std::string> ids;
+Strings IdsOf(std::span<const ListedCommit> commits) {
+  Strings ids;
   for (const ListedCommit& commit : commits) ids.push_back(commit[0]);
   return ids;
 }
@@ -48,18 +45,18 @@ class HistoryChooser {
   }
 
   absl::StatusOr<CopiedHistory> Choose() {
-    ABX_RETURN_IF_ERROR(ReadRefs());
-    ABX_ASSIGN_OR_RETURN(commits_, ListCommits(git_, limit_.commits, {history_.head}));
+    ABX_TRY(ReadRefs());
+    ABX_LET(commits_, ListCommits(git_, limit_.commits, {history_.head}));
     for (ListedRef& remote : remotes_)
       remote.commit = git_.Line({"merge-base", history_.head, remote.id}).value_or("");
-    if (limit_.elastic && commits_.size() == limit_.commits) ABX_RETURN_IF_ERROR(Stretch());
-    if (!module_.settings.promisor().empty()) ABX_RETURN_IF_ERROR(KeepWholeCommits());
+    if (limit_.elastic && commits_.size() == limit_.commits) ABX_TRY(Stretch());
+    if (!module_.settings.promisor().empty()) ABX_TRY(KeepWholeCommits());
     std::set<std::string> kept = Kept();
     for (const ListedRef& tag : tags_) {
       if (kept.contains(tag.commit)) history_.refs[tag.name] = tag.id;
     }
     for (const ListedRef& remote : remotes_) {
-      if (kept.contains(remote.commit)) ABX_RETURN_IF_ERROR(AddRemote(remote));
+      if (kept.contains(remote.commit)) ABX_TRY(AddRemote(remote));
     }
     std::erase_if(history_.aliases,
                   [this](const auto& alias) { return !history_.refs.contains(alias.second); });
@@ -76,18 +73,17 @@ class HistoryChooser {
 
  private:
   std::set<std::string> Kept() const {
-    const std::vector<std::string> ids = IdsOf(commits_);
+    const Strings ids = IdsOf(commits_);
     return {ids.begin(), ids.end()};
   }
 
   absl::Status ReadRefs() {
-    ABX_ASSIGN_OR_RETURN(
-        const std::string listing,
-        Git::InCheckout(module_.source.root)
-            .Run({"for-each-ref",
-                  "--format=%(refname):%(objectname):%(*objectname):%(symref):%(HEAD)",
-                  "refs/heads", "refs/tags", "refs/remotes/*/HEAD", "refs/remotes/origin/main",
-                  "refs/remotes/origin/master"}));
+    ABX_LET(const std::string listing,
+            Git::InCheckout(module_.source.root)
+                .Run({"for-each-ref",
+                      "--format=%(refname):%(objectname):%(*objectname):%(symref):%(HEAD)",
+                      "refs/heads", "refs/tags", "refs/remotes/*/HEAD", "refs/remotes/origin/main",
+                      "refs/remotes/origin/master"}));
     const std::string named = "refs/heads/" + module_.source.revision;
     for (const std::string_view line : Fields(listing, '\n')) {
       const std::vector<std::string_view> facts = Split(line, ':');
@@ -124,27 +120,27 @@ class HistoryChooser {
     std::vector<ListedCommit> all;
     const auto list_all = [&]() -> absl::Status {
       if (!all.empty()) return absl::OkStatus();
-      ABX_ASSIGN_OR_RETURN(all, ListCommits(git_, kMaxElasticCommits, {history_.head}));
+      ABX_LET(all, ListCommits(git_, kMaxElasticCommits, {history_.head}));
       return absl::OkStatus();
     };
     std::string tag = NearestTag(commits_, annotated);
     if (tag.empty() && !tags_.empty()) {
-      ABX_RETURN_IF_ERROR(list_all());
+      ABX_TRY(list_all());
       tag = NearestTag(all, annotated);
       if (tag.empty()) tag = NearestTag(all, /*annotated=*/false);
     }
     std::set<std::string> wanted;
     if (!tag.empty()) {
       // With their parents, since `git describe` counts them.
-      ABX_ASSIGN_OR_RETURN(const std::vector<ListedCommit> since,
-                           ListCommits(git_, kMaxElasticCommits, {history_.head, "^" + tag}));
+      ABX_LET(const std::vector<ListedCommit> since,
+              ListCommits(git_, kMaxElasticCommits, {history_.head, "^" + tag}));
       for (const ListedCommit& commit : since) wanted.insert(commit.begin(), commit.end());
     }
     for (const ListedRef& remote : remotes_) {
       if (!remote.commit.empty()) wanted.insert(remote.commit);
     }
     if (std::ranges::includes(Kept(), wanted)) return absl::OkStatus();
-    ABX_RETURN_IF_ERROR(list_all());
+    ABX_TRY(list_all());
     while (all.size() > commits_.size() && !wanted.contains(all.back()[0])) all.pop_back();
     commits_ = std::move(all);
     return absl::OkStatus();
@@ -155,8 +151,7 @@ class HistoryChooser {
     size_t whole = 1;
     size_t broken = commits_.size() + 1;
     for (size_t count = commits_.size(); whole + 1 < broken; count = (whole + broken) / 2) {
-      ABX_ASSIGN_OR_RETURN(const auto missing,
-                           MissingObjects(git_, IdsOf(std::span(commits_).first(count))));
+      ABX_LET(const auto missing, MissingObjects(git_, IdsOf(std::span(commits_).first(count))));
       (missing.empty() ? whole : broken) = count;
     }
     history_.partial = whole < commits_.size();
@@ -168,15 +163,15 @@ class HistoryChooser {
   absl::Status AddRemote(const ListedRef& remote) {
     history_.refs[remote.name] = remote.commit;
     if (remote.id == remote.commit || !module_.source.revision.empty()) return absl::OkStatus();
-    ABX_ASSIGN_OR_RETURN(const std::vector<ListedCommit> ahead,
-                         ListCommits(git_, limit_.commits + 1, {remote.id, "^" + history_.head}));
+    ABX_LET(const std::vector<ListedCommit> ahead,
+            ListCommits(git_, limit_.commits + 1, {remote.id, "^" + history_.head}));
     if (ahead.size() > limit_.commits) return absl::OkStatus();
     if (!module_.settings.promisor().empty()) {
-      ABX_ASSIGN_OR_RETURN(const auto missing, MissingObjects(git_, IdsOf(ahead)));
+      ABX_LET(const auto missing, MissingObjects(git_, IdsOf(ahead)));
       if (!missing.empty()) return absl::OkStatus();
     }
     history_.refs[remote.name] = remote.id;
-    commits_.insert(commits_.end(), ahead.begin(), ahead.end());
+    Extend(commits_, ahead);
     return absl::OkStatus();
   }
 
@@ -213,8 +208,7 @@ CopiedHistory CopiedHistory::FromJson(const Json& json) {
   const auto named = [](const Json& pairs) {
     std::map<std::string, std::string> found;
     for (const Json& pair : pairs.items()) {
-      if (const std::vector<std::string> two = pair.strings(); two.size() == 2)
-        found[two[0]] = two[1];
+      if (const Strings two = pair.strings(); two.size() == 2) found[two[0]] = two[1];
     }
     return found;
   };
@@ -222,8 +216,8 @@ CopiedHistory CopiedHistory::FromJson(const Json& json) {
           json["shallow"].strings()};
 }
 
-std::vector<std::string> CopiedHistory::Tips() const {
-  std::vector<std::string> tips = {head};
+Strings CopiedHistory::Tips() const {
+  Strings tips = {head};
   for (const auto& [name, id] : refs) tips.push_back(id);
   return tips;
 }
@@ -231,10 +225,10 @@ std::vector<std::string> CopiedHistory::Tips() const {
 absl::StatusOr<fs::path> CopiedHistory::Pack(const Git& git, const fs::path& prefix) const {
   std::string wanted;
   for (const std::string& id : shallow) Append(wanted, "--shallow ", id, '\n');
-  ABX_ASSIGN_OR_RETURN(const std::string name,
-                       git.Line({"pack-objects", "--quiet", "--revs", "--delta-base-offset",
-                                 "--window=0", "--missing=allow-any", prefix},
-                                Cat(wanted, Join(Tips(), "\n"), '\n')));
+  ABX_LET(const std::string name,
+          git.Line({"pack-objects", "--quiet", "--revs", "--delta-base-offset", "--window=0",
+                    "--missing=allow-any", prefix},
+                   Cat(wanted, Join(Tips(), "\n"), '\n')));
   return Cat(prefix, '-', name, ".pack");
 }
 
@@ -244,14 +238,14 @@ absl::Status CopiedHistory::WriteRefs(const fs::path& git_directory,
   if (!branch.empty()) all[branch] = commit;
   std::string packed;
   for (const auto& [name, id] : all) Append(packed, id, ' ', name, '\n');
-  ABX_RETURN_IF_ERROR(WriteScratchFile(git_directory / "packed-refs", packed));
+  ABX_TRY(WriteScratchFile(git_directory / "packed-refs", packed));
   for (const auto& [name, target] : aliases) {
     if (!name.starts_with("refs/remotes/") || Contains(name, "..")) continue;
-    ABX_RETURN_IF_ERROR(MakePrivateDirectories((git_directory / name).parent_path()));
-    ABX_RETURN_IF_ERROR(WriteScratchFile(git_directory / name, Cat("ref: ", target, '\n')));
+    ABX_TRY(MakePrivateDirectories((git_directory / name).parent_path()));
+    ABX_TRY(WriteScratchFile(git_directory / name, Cat("ref: ", target, '\n')));
   }
   if (!shallow.empty())
-    ABX_RETURN_IF_ERROR(WriteScratchFile(git_directory / "shallow", Join(shallow, "\n") + '\n'));
+    ABX_TRY(WriteScratchFile(git_directory / "shallow", Join(shallow, "\n") + '\n'));
   return WriteScratchFile(git_directory / "HEAD",
                           branch.empty() ? commit + '\n' : Cat("ref: ", branch, '\n'));
 }

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <map>
-#include <string>
-#include <vector>
-
 #include "base/json.h"
 #include "workspace/modules.h"
 
@@ -24,7 +20,7 @@ struct CopiedHistory {
   Json ToJson() const;
 
   // Every commit and tag from which the rest can be reached.
-  std::vector<std::string> Tips() const;
+  Strings Tips() const;
   // Writes the objects that `git` has of it as a pack, whose name starts with `prefix`, and
   // returns that file.
   absl::StatusOr<fs::path> Pack(const Git& git, const fs::path& prefix) const;
@@ -35,7 +31,7 @@ struct CopiedHistory {
   std::string branch = {};                          // Its full name; empty if HEAD is detached.
   std::map<std::string, std::string> refs = {};     // Tags and remote branches.
   std::map<std::string, std::string> aliases = {};  // From a remote's HEAD to its default branch.
-  std::vector<std::string> shallow = {};            // The commits whose parents are left out.
+  Strings shallow = {};                             // The commits whose parents are left out.
   bool partial = false;                             // A partial clone had no more.
 };
 

@@ -5,7 +5,6 @@
 #include <ranges>
 
 #include "base/encoding.h"
-#include "base/error.h"
 #include "base/trees.h"
 
 namespace agentbox {
@@ -66,13 +65,13 @@ std::set<std::string> SetOf(std::string_view text, char separator) {
 
 absl::Status KeptRepository::Keep(const std::vector<Wanted>& wanted, const fs::path& into,
                                   const InBox& in_box) {
-  std::vector<std::string> argv = {
-      "/bin/sh", "-c", ReplaceAll(kKeepScript, "OPTIONS", Join(FrugalGitOptions(), " ")), "sh"};
+  Strings argv = {"/bin/sh", "-c",
+                  ReplaceAll(kKeepScript, "OPTIONS", Join(FrugalGitOptions(), " ")), "sh"};
   for (size_t number = 0; number < wanted.size(); ++number) {
     std::string known;
     for (const std::string& id : wanted[number].known) Append(known, '^', id, '\n');
-    ABX_RETURN_IF_ERROR(MakePrivateDirectories(into / Cat(number)));
-    ABX_RETURN_IF_ERROR(WriteScratchFile(into / Cat(number) / "known", known));
+    ABX_TRY(MakePrivateDirectories(into / Cat(number)));
+    ABX_TRY(WriteScratchFile(into / Cat(number) / "known", known));
     argv.push_back(wanted[number].path);
   }
   return wanted.empty() ? absl::OkStatus() : in_box(std::move(argv), into);
@@ -87,7 +86,7 @@ std::string KeptRepository::Read(const char* name) const {
   return file.ok() ? ReadAll(file->get(), kMaxListBytes, name).value_or("") : "";
 }
 
-std::vector<std::string> KeptRepository::Lines(const char* name) const {
+Strings KeptRepository::Lines(const char* name) const {
   const std::string text = Read(name);
   const std::vector<std::string_view> lines = Fields(text, '\n');
   return {lines.begin(), lines.end()};
@@ -111,7 +110,7 @@ std::map<std::string, std::string> KeptRepository::Refs() const {
         words[1] != "refs/stash" && !words[1].starts_with("refs/replace/"))
       refs[Cat(words[1])] = words[0];
   }
-  const std::vector<std::string> loose = Lines("loose");
+  const Strings loose = Lines("loose");
   std::set<std::string_view> parents;
   for (const std::string& line : loose) {
     const std::vector<std::string_view> ids = Split(line, ' ');
@@ -130,11 +129,11 @@ std::map<std::string, std::string> KeptRepository::Refs() const {
   return refs;
 }
 
-std::vector<std::string> KeptRepository::SideBranches() const {
+Strings KeptRepository::SideBranches() const {
   const std::set<std::string> fresh = SetOf(Read("new"), '\n');
   const std::set<std::string> unmerged = SetOf(Read("unmerged"), '\n');
   const bool unborn = Read("commit").empty();
-  std::vector<std::string> names;
+  Strings names;
   for (const auto& [ref, id] : Refs()) {
     std::string_view name = ref;
     if (fresh.contains(id) && (unborn || unmerged.contains(ref) || ref.starts_with(kDetached)) &&
@@ -149,28 +148,28 @@ absl::Status KeptRepository::Restore(const Git& git, const fs::path& git_directo
   for (const std::string& id : Lines("shallow")) {
     if (IsObjectId(id)) Append(shallow, id, '\n');
   }
-  if (!shallow.empty()) ABX_RETURN_IF_ERROR(WriteScratchFile(git_directory / "shallow", shallow));
+  if (!shallow.empty()) ABX_TRY(WriteScratchFile(git_directory / "shallow", shallow));
   if (const auto pack = Open("pack"); pack.ok()) {
-    ABX_RETURN_IF_ERROR(git.Feed({"index-pack", "--stdin"}, [&pack](const ByteSink& sink) {
+    ABX_TRY(git.Feed({"index-pack", "--stdin"}, [&pack](const ByteSink& sink) {
       return StreamFile(Cat("/proc/self/fd/", pack->get()), sink);
     }));
   }
   const std::map<std::string, std::string> refs = Refs();
-  std::vector<std::string> ids;
+  Strings ids;
   for (const auto& [name, id] : refs) ids.push_back(id);
-  ABX_ASSIGN_OR_RETURN(const std::vector<ObjectFacts> objects, LookUpObjects(git, ids));
+  ABX_LET(const std::vector<ObjectFacts> objects, LookUpObjects(git, ids));
   std::string commands;
   for (auto object = objects.begin(); const auto& [name, id] : refs) {
     if (!(object++)->type.empty()) Append(commands, "update ", name, '\0', id, '\0', '\0');
   }
-  ABX_RETURN_IF_ERROR(git.Do({"update-ref", "-z", "--stdin"}, commands));
-  const std::vector<std::string> stashes = Lines("stashes");
+  ABX_TRY(git.Do({"update-ref", "-z", "--stdin"}, commands));
+  const Strings stashes = Lines("stashes");
   for (const std::string& line : std::views::reverse(stashes)) {
     const std::string id = line.substr(0, line.find(' '));
     if (!IsObjectId(id)) continue;
-    ABX_RETURN_IF_ERROR(git.Do({"update-ref", "--create-reflog", "-m",
-                                line.size() > id.size() + 1 ? line.substr(id.size() + 1) : "stash",
-                                "refs/stash", id}));
+    ABX_TRY(git.Do({"update-ref", "--create-reflog", "-m",
+                    line.size() > id.size() + 1 ? line.substr(id.size() + 1) : "stash",
+                    "refs/stash", id}));
   }
   if (const std::string branch(Trim(Read("branch"))); branch.starts_with("refs/heads/"))
     return git.Do({"symbolic-ref", "HEAD", branch});

@@ -3,23 +3,20 @@
 // The commits, branches and stashes in a repository that a box could write. Only a box may open
 // that, so a script there writes them out as plain lists and a pack.
 
-#include <functional>
 #include <set>
-#include <string>
-#include <vector>
 
 #include "workspace/history.h"
 
 namespace agentbox {
 
 // Runs a command in a box that has the workspace, `home` as its HOME, and no network.
-using InBox = std::function<absl::Status(std::vector<std::string> argv, const fs::path& home)>;
+using InBox = std::function<absl::Status(Strings argv, const fs::path& home)>;
 
 class KeptRepository {
  public:
   struct Wanted {
-    std::string path;                // From the workspace's root.
-    std::vector<std::string> known;  // Commits whose objects need not be kept.
+    std::string path;  // From the workspace's root.
+    Strings known;     // Commits whose objects need not be kept.
   };
   // Writes each into the directory of its number beneath the new directory `into`.
   static absl::Status Keep(const std::vector<Wanted>& wanted, const fs::path& into,
@@ -33,7 +30,7 @@ class KeptRepository {
   std::set<std::string> Staged() const;
   std::set<std::string> Committed() const;
   // The branches that have new commits which that one does not build on.
-  std::vector<std::string> SideBranches() const;
+  Strings SideBranches() const;
   size_t Stashes() const { return Lines("stashes").size(); }
   std::string ObjectFormat() const;
 
@@ -43,7 +40,7 @@ class KeptRepository {
  private:
   absl::StatusOr<UniqueFd> Open(const char* name) const;
   std::string Read(const char* name) const;
-  std::vector<std::string> Lines(const char* name) const;
+  Strings Lines(const char* name) const;
   // By full name, with those that are made up for commits on no branch.
   std::map<std::string, std::string> Refs() const;
 

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <set>
-#include <string>
-#include <vector>
 
 #include "workspace/history.h"
 
@@ -14,61 +12,60 @@ class WorkspaceMaker {
  public:
   // `filters` are those that may decode files.
   static absl::StatusOr<WorkspaceMaker> Create(Modules modules, HistoryLimit limit,
-                                               std::vector<std::string> filters);
+                                               Strings filters);
 
   const Modules& modules() const { return modules_; }
   // The flat tree that patches start from.
   const std::string& base() const { return base_; }
   // The commit that a copy starts at.
   const std::string& head() const { return heads_[0]; }
-  const std::vector<std::string>& filters() const { return filters_; }
+  const Strings& filters() const { return filters_; }
   // For each module.
   const std::vector<CopiedHistory>& histories() const { return histories_; }
-  const std::vector<std::string>& included() const { return included_; }
+  const Strings& included() const { return included_; }
 
   // These two come before the first CheckOut.
   // Takes a flat tree as the base. Copies have it as one more commit.
   absl::Status Rebase(const std::string& tree);
   // Has each copy hold the checkout's ignored files that match these patterns.
-  absl::Status Include(const std::vector<std::string>& patterns);
+  absl::Status Include(const Strings& patterns);
 
   // Fills the new directory `path` with a repository that shares no file with the source, and has
   // the flat tree `tree` checked out. What differs from the base is staged.
   absl::Status CheckOut(const fs::path& path, const std::string& tree);
 
   // How the first copy differs from what the user sees in the checkout.
-  const std::vector<std::string>& caveats() const { return caveats_; }
+  const Strings& caveats() const { return caveats_; }
 
  private:
-  WorkspaceMaker(Modules modules, std::vector<std::string> filters)
+  WorkspaceMaker(Modules modules, Strings filters)
       : modules_(std::move(modules)), base_(modules_.base()), filters_(std::move(filters)) {}
 
   absl::Status CheckOutModule(size_t index, const fs::path& path, const std::string& tree);
-  void NoteCaveat(size_t index, std::vector<std::string> files, std::string_view why);
+  void NoteCaveat(size_t index, Strings files, std::string_view why);
 
   Modules modules_;
   std::string base_;
-  std::vector<std::string> filters_;
+  Strings filters_;
   std::vector<CopiedHistory> histories_;
-  std::vector<std::string> heads_;  // For each module, the commit and the tree of the base.
-  std::vector<std::string> trees_;
-  std::vector<std::string> included_;
-  std::vector<std::string> caveats_;
+  Strings heads_;  // For each module, the commit and the tree of the base.
+  Strings trees_;
+  Strings included_;
+  Strings caveats_;
   bool first_ = true;
 };
 
 // Writes one module's `tree` into `path` as the user's git would, through the index `index_file`.
 // Leaves out `omitted` and the files that a partial clone lacks, and returns the latter.
-absl::StatusOr<std::vector<std::string>> WriteModuleFiles(
-    const Modules& modules, size_t index, const std::string& tree, const fs::path& path,
-    const fs::path& index_file, const std::vector<std::string>& filters,
-    const std::set<std::string>& omitted = {});
+absl::StatusOr<Strings> WriteModuleFiles(const Modules& modules, size_t index,
+                                         const std::string& tree, const fs::path& path,
+                                         const fs::path& index_file, const Strings& filters,
+                                         const std::set<std::string>& omitted = {});
 
 // Which of the modules with these trees are there: one is not if the tree above has dropped it.
-absl::StatusOr<std::vector<bool>> PresentModules(const Modules& modules,
-                                                 const std::vector<std::string>& trees);
+absl::StatusOr<std::vector<bool>> PresentModules(const Modules& modules, const Strings& trees);
 
 // "a, b, c and 4 more"
-std::string NameSome(const std::vector<std::string>& names);
+std::string NameSome(const Strings& names);
 
 }  // namespace agentbox

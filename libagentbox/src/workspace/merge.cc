@@ -1,9 +1,7 @@
 #include <unistd.h>
 
-#include <algorithm>
 #include <ranges>
 
-#include "base/error.h"
 #include "base/trees.h"
 #include "workspace/apply.h"
 #include "workspace/users_files.h"
@@ -14,8 +12,7 @@ namespace {
 // Git takes this form, which `git describe` prints, for the commit, and puts it into markers.
 absl::StatusOr<std::string> LabelledCommit(const Git& git, const std::string& tree,
                                            const std::string& parent, const std::string& label) {
-  ABX_ASSIGN_OR_RETURN(const std::string commit,
-                       git.Line({"commit-tree", "-m", label, "-p", parent, tree}));
+  ABX_LET(const std::string commit, git.Line({"commit-tree", "-m", label, "-p", parent, tree}));
   return Cat(label, "-0-g", commit.substr(0, 16));
 }
 
@@ -41,12 +38,12 @@ bool IsWritten(const TreeChange& change) {
 absl::StatusOr<CheckoutMerge> CheckoutMerge::Plan(const Modules& modules, const std::string& base,
                                                   const std::string& theirs,
                                                   const std::string& label) {
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> before, modules.Split(base));
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> after, modules.Split(theirs));
+  ABX_LET(const Strings before, modules.Split(base));
+  ABX_LET(const Strings after, modules.Split(theirs));
   CheckoutMerge merge(modules);
   for (size_t index = 0; index < modules.size(); ++index) {
     if (before[index] != after[index])
-      ABX_RETURN_IF_ERROR(merge.Add(index, before[index], after[index], label));
+      ABX_TRY(merge.Add(index, before[index], after[index], label));
   }
   return merge;
 }
@@ -54,19 +51,19 @@ absl::StatusOr<CheckoutMerge> CheckoutMerge::Plan(const Modules& modules, const 
 absl::Status CheckoutMerge::Add(size_t index, const std::string& base, const std::string& theirs,
                                 const std::string& label) {
   const Git git = modules_->git(index);
-  ABX_ASSIGN_OR_RETURN(const std::vector<TreeChange> patch, CompareTrees(git, base, theirs));
-  std::vector<std::string> touched;
+  ABX_LET(const std::vector<TreeChange> patch, CompareTrees(git, base, theirs));
+  Strings touched;
   for (const TreeChange& change : patch) touched.push_back(change.path);
-  ABX_ASSIGN_OR_RETURN(const UsersFiles yours, ReadUsersFiles(*modules_, index, touched));
+  ABX_LET(const UsersFiles yours, ReadUsersFiles(*modules_, index, touched));
 
   Part part{.module = index, .tree = theirs};
   if (yours.tree != base) {
-    ABX_ASSIGN_OR_RETURN(const std::string root, git.Line({"commit-tree", "-m", "base", base}));
-    ABX_ASSIGN_OR_RETURN(const std::string one, LabelledCommit(git, yours.tree, root, "yours"));
-    ABX_ASSIGN_OR_RETURN(const std::string other, LabelledCommit(git, theirs, root, label));
-    ABX_ASSIGN_OR_RETURN(const Git::Answer merged,
-                         modules_->Users(index).Ask({"merge-tree", "--write-tree", "-z",
-                                                     "--name-only", "--no-messages", one, other}));
+    ABX_LET(const std::string root, git.Line({"commit-tree", "-m", "base", base}));
+    ABX_LET(const std::string one, LabelledCommit(git, yours.tree, root, "yours"));
+    ABX_LET(const std::string other, LabelledCommit(git, theirs, root, label));
+    ABX_LET(const Git::Answer merged,
+            modules_->Users(index).Ask(
+                {"merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", one, other}));
     const std::vector<std::string_view> fields = Fields(merged.output, '\0');
     if (fields.empty()) return Unready("git cannot merge here; it must be 2.38 or later");
     part.tree = fields[0];
@@ -75,8 +72,7 @@ absl::Status CheckoutMerge::Add(size_t index, const std::string& base, const std
     // A directory that was renamed to two places is a conflict of no file.
     if (!merged.yes && fields.size() == 1) conflicts_.push_back((*modules_)[index].FromRoot("."));
   }
-  ABX_ASSIGN_OR_RETURN(part.changes,
-                       CompareTrees(git, yours.tree, part.tree, /*find_renames=*/true));
+  ABX_LET(part.changes, CompareTrees(git, yours.tree, part.tree, /*find_renames=*/true));
   for (const TreeChange& change : part.changes) {
     for (const std::string& name : {change.path, change.from}) {
       if (std::ranges::binary_search(yours.sparse, name)) part.revealed.push_back(name);
@@ -97,7 +93,7 @@ absl::Status CheckoutMerge::WritePart(const Part& part, const fs::path& staging,
   const Git git = modules_->Users(part.module)
                       .WithIndex(modules_->scratch() / "merged.index")
                       .WithSetting("core.sparseCheckout", "false");
-  ABX_RETURN_IF_ERROR(git.Do({"read-tree", part.tree}));
+  ABX_TRY(git.Do({"read-tree", part.tree}));
   const auto old_name = [](const TreeChange& change) {
     return change.from.empty() ? change.path : change.from;
   };
@@ -107,16 +103,14 @@ absl::Status CheckoutMerge::WritePart(const Part& part, const fs::path& staging,
       if (IsWritten(change)) Append(names, change.path, '\0');
     }
     if (!names.empty())
-      ABX_RETURN_IF_ERROR(
-          git.Do({"checkout-index", Cat("--prefix=", made, '/'), "-z", "--stdin"}, names));
+      ABX_TRY(git.Do({"checkout-index", Cat("--prefix=", made, '/'), "-z", "--stdin"}, names));
     for (const TreeChange& change : changes) {
       if (!change.before.exists()) continue;
       InheritMode(made / change.path, module.source.root / old_name(change), change);
-      ABX_RETURN_IF_ERROR(swap.Remove(module.FromRoot(old_name(change))));
+      ABX_TRY(swap.Remove(module.FromRoot(old_name(change))));
     }
     for (const TreeChange& change : changes) {
-      if (IsWritten(change))
-        ABX_RETURN_IF_ERROR(swap.Put(made / change.path, module.FromRoot(change.path)));
+      if (IsWritten(change)) ABX_TRY(swap.Put(made / change.path, module.FromRoot(change.path)));
     }
     return absl::OkStatus();
   };
@@ -128,8 +122,8 @@ absl::Status CheckoutMerge::WritePart(const Part& part, const fs::path& staging,
                       change.before.exists() && change.from.empty();
     (rule ? rules : rest).push_back(change);
   }
-  ABX_RETURN_IF_ERROR(write(rules));
-  ABX_RETURN_IF_ERROR(write(rest));
+  ABX_TRY(write(rules));
+  ABX_TRY(write(rest));
   for (const TreeChange& change : part.changes) {
     if (!change.after.exists() || !change.from.empty())
       swap.Tidy(module.FromRoot(old_name(change)));
@@ -142,8 +136,8 @@ absl::Status CheckoutMerge::WritePart(const Part& part, const fs::path& staging,
 
 absl::Status CheckoutMerge::Write() const {
   const fs::path& root = (*modules_)[0].source.root;
-  ABX_ASSIGN_OR_RETURN(const fs::path staging, NewScratchPath(root));
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(staging));
+  ABX_LET(const fs::path staging, NewScratchPath(root));
+  ABX_TRY(MakePrivateDirectories(staging));
   FileSwap swap(root, staging / "old");
   absl::Status status;
   for (const Part& part : parts_) {
@@ -152,7 +146,7 @@ absl::Status CheckoutMerge::Write() const {
   // Git does not say why it could not write a file.
   if (std::error_code ignored; !status.ok() && fs::space(root, ignored).available < (1U << 20))
     status = SystemError(ENOSPC, Cat("apply the patch in ", root));
-  if (!status.ok()) ABX_RETURN_IF_ERROR(Explain(Cat(status.message()), swap.Undo()));
+  if (!status.ok()) ABX_TRY(Explain(Cat(status.message()), swap.Undo()));
   RemoveTree(staging).IgnoreError();
   return Explain("nothing was changed", status);
 }

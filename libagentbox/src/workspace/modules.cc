@@ -1,16 +1,14 @@
 #include "workspace/modules.h"
 
-#include "base/error.h"
 #include "base/trees.h"
 
 namespace agentbox {
 
-absl::StatusOr<std::vector<std::string>> MissingObjects(const Git& git,
-                                                        const std::vector<std::string>& ids) {
-  ABX_ASSIGN_OR_RETURN(const std::string listing, git.Run({"rev-list", "--objects", "--no-walk",
-                                                           "--quiet", "--missing=print", "--stdin"},
-                                                          Join(ids, "\n") + '\n'));
-  std::vector<std::string> missing;
+absl::StatusOr<Strings> MissingObjects(const Git& git, const Strings& ids) {
+  ABX_LET(const std::string listing,
+          git.Run({"rev-list", "--objects", "--no-walk", "--quiet", "--missing=print", "--stdin"},
+                  Join(ids, "\n") + '\n'));
+  Strings missing;
   for (std::string_view line : Fields(listing, '\n')) {
     if (Consume(line, "?")) missing.emplace_back(line);
   }
@@ -19,43 +17,42 @@ absl::StatusOr<std::vector<std::string>> MissingObjects(const Git& git,
 
 absl::StatusOr<Modules> Modules::Open(const Repository& source, const fs::path& scratch) {
   Modules modules(scratch);
-  ABX_RETURN_IF_ERROR(modules.Add(source, "", 0));
-  std::vector<std::string> trees;
+  ABX_TRY(modules.Add(source, "", 0));
+  Strings trees;
   for (size_t index = 0; index < modules.size(); ++index) {
     trees.push_back(modules[index].tree);
-    ABX_ASSIGN_OR_RETURN(const TreeEntries inner, ListSubmodules(modules.git(), trees.back()));
+    ABX_LET(const TreeEntries inner, ListSubmodules(modules.git(), trees.back()));
     for (const auto& [name, entry] : inner) {
       const std::string path = modules[index].FromRoot(name);
       const absl::StatusOr<Repository> found = Repository::Open(source.root / path, entry.id);
       if (found.ok() && found->object_format == source.object_format) {
-        ABX_RETURN_IF_ERROR(modules.Add(*found, path, index));
+        ABX_TRY(modules.Add(*found, path, index));
       } else {
         modules.absent_.push_back(path);
       }
     }
   }
-  ABX_ASSIGN_OR_RETURN(modules.base_, modules.Flatten(trees));
+  ABX_LET(modules.base_, modules.Flatten(trees));
   return modules;
 }
 
 absl::Status Modules::Add(const Repository& source, std::string path, size_t parent) {
-  ABX_ASSIGN_OR_RETURN(GitSettings settings, GitSettings::Of(source));
+  ABX_LET(GitSettings settings, GitSettings::Of(source));
   const size_t index = size();
   const fs::path directory = DirectoryOf(index);
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(directory / "info"));
-  ABX_ASSIGN_OR_RETURN(const std::string rules, settings.CopyRules(directory));
-  ABX_RETURN_IF_ERROR(
-      InitGitDirectory(directory, source.object_format,
-                       rules + "[user]\nname = Agent\nemail = agent@agentbox.invalid\n"));
-  ABX_RETURN_IF_ERROR(CopyContents(source.git_directory / "shallow", directory / "shallow"));
+  ABX_TRY(MakePrivateDirectories(directory / "info"));
+  ABX_LET(const std::string rules, settings.CopyRules(directory));
+  ABX_TRY(InitGitDirectory(directory, source.object_format,
+                           rules + "[user]\nname = Agent\nemail = agent@agentbox.invalid\n"));
+  ABX_TRY(CopyContents(source.git_directory / "shallow", directory / "shallow"));
   modules_.push_back({std::move(path), parent, source, std::move(settings), ""});
 
   std::string borrowed;
   for (const Module& module : modules_)
     Append(borrowed, QuoteForGit((module.source.git_directory / "objects").native()), '\n');
-  ABX_RETURN_IF_ERROR(WriteScratchFile(DirectoryOf(0) / "objects/info/alternates", borrowed));
-  ABX_RETURN_IF_ERROR(Complete(index));
-  ABX_ASSIGN_OR_RETURN(modules_.back().tree, git().Line({"rev-parse", source.head + "^{tree}"}));
+  ABX_TRY(WriteScratchFile(DirectoryOf(0) / "objects/info/alternates", borrowed));
+  ABX_TRY(Complete(index));
+  ABX_LET(modules_.back().tree, git().Line({"rev-parse", source.head + "^{tree}"}));
   return absl::OkStatus();
 }
 
@@ -69,15 +66,15 @@ absl::Status Modules::Complete(size_t index) const {
     return absl::OkStatus();
   // The first round may bring only trees.
   for (int round = 0; round < 2; ++round) {
-    ABX_ASSIGN_OR_RETURN(const auto missing, MissingObjects(git(index), {module.source.head}));
+    ABX_LET(const auto missing, MissingObjects(git(index), {module.source.head}));
     if (missing.empty()) break;
-    ABX_RETURN_IF_ERROR(Explain(Cat("this partial clone lacks files of commit ", module.source.head,
-                                    ", and they cannot be fetched"),
-                                users.WithSetting("fetch.negotiationAlgorithm", "noop")
-                                    .Do({"fetch", "--quiet", "--no-tags", "--no-write-fetch-head",
-                                         "--recurse-submodules=no", "--filter=blob:none", "--stdin",
-                                         "--", module.settings.promisor()},
-                                        Join(missing, "\n") + '\n')));
+    ABX_TRY(Explain(Cat("this partial clone lacks files of commit ", module.source.head,
+                        ", and they cannot be fetched"),
+                    users.WithSetting("fetch.negotiationAlgorithm", "noop")
+                        .Do({"fetch", "--quiet", "--no-tags", "--no-write-fetch-head",
+                             "--recurse-submodules=no", "--filter=blob:none", "--stdin", "--",
+                             module.settings.promisor()},
+                            Join(missing, "\n") + '\n')));
   }
   return absl::OkStatus();
 }
@@ -117,14 +114,14 @@ Git Modules::Users(size_t index) const {
       .WithSetting("index.sparse", "false");
 }
 
-absl::StatusOr<std::string> Modules::Flatten(const std::vector<std::string>& trees) const {
+absl::StatusOr<std::string> Modules::Flatten(const Strings& trees) const {
   if (size() == 1) return trees[0];
-  ABX_ASSIGN_OR_RETURN(TreeEntries edits, ListSubmodules(git(), trees[0]));
+  ABX_LET(TreeEntries edits, ListSubmodules(git(), trees[0]));
   for (size_t index = 1; index < size(); ++index) {
     const Module& module = modules_[index];
     const auto place = edits.find(module.path);
     if (place == edits.end() || !place->second.is_submodule() || trees[index].empty()) continue;
-    ABX_ASSIGN_OR_RETURN(const TreeEntries files, ListTree(git(), trees[index]));
+    ABX_LET(const TreeEntries files, ListTree(git(), trees[index]));
     // A submodule that never had a file has no other way to show.
     if (files.empty() && trees[index] == module.tree) continue;
     place->second = {};
@@ -134,20 +131,20 @@ absl::StatusOr<std::string> Modules::Flatten(const std::vector<std::string>& tre
 }
 
 absl::StatusOr<std::vector<ObjectFacts>> Modules::Subtrees(const std::string& flat) const {
-  std::vector<std::string> names;
+  Strings names;
   for (const Module& module : modules_) names.push_back(Cat(flat, ':', module.path));
   return LookUpObjects(git(), names);
 }
 
-absl::StatusOr<std::vector<std::string>> Modules::Split(const std::string& flat) const {
+absl::StatusOr<Strings> Modules::Split(const std::string& flat) const {
   if (size() == 1) return std::vector{flat};
-  ABX_ASSIGN_OR_RETURN(const std::vector<ObjectFacts> subtrees, Subtrees(flat));
-  ABX_ASSIGN_OR_RETURN(const std::string nothing, git().Line({"mktree"}));
+  ABX_LET(const std::vector<ObjectFacts> subtrees, Subtrees(flat));
+  ABX_LET(const std::string nothing, git().Line({"mktree"}));
   std::vector<TreeEntries> edits(size());
-  std::vector<std::string> trees(size(), nothing);
+  Strings trees(size(), nothing);
   for (size_t index = size(); index-- > 0;) {
     if (subtrees[index].type != "tree") continue;
-    ABX_ASSIGN_OR_RETURN(trees[index], EditTree(git(), subtrees[index].id, edits[index]));
+    ABX_LET(trees[index], EditTree(git(), subtrees[index].id, edits[index]));
     if (index > 0)
       edits[modules_[index].parent][PlaceOf(index)] = {"160000", modules_[index].source.head};
   }
@@ -155,8 +152,8 @@ absl::StatusOr<std::vector<std::string>> Modules::Split(const std::string& flat)
 }
 
 absl::StatusOr<std::string> Modules::FlatTreeOf(const std::string& commit) const {
-  std::vector<std::string> trees(size());
-  ABX_ASSIGN_OR_RETURN(trees[0], git().Line({"rev-parse", commit + "^{tree}"}));
+  Strings trees(size());
+  ABX_LET(trees[0], git().Line({"rev-parse", commit + "^{tree}"}));
   for (size_t index = 1; index < size(); ++index) {
     const std::string& above = trees[modules_[index].parent];
     const std::string named =
@@ -171,8 +168,8 @@ absl::StatusOr<std::string> Modules::FlatTreeOf(const std::string& commit) const
 
 absl::StatusOr<std::string> Modules::Recorded(const std::string& flat) const {
   if (size() == 1) return flat;
-  ABX_ASSIGN_OR_RETURN(const std::vector<ObjectFacts> before, Subtrees(base_));
-  ABX_ASSIGN_OR_RETURN(const std::vector<ObjectFacts> after, Subtrees(flat));
+  ABX_LET(const std::vector<ObjectFacts> before, Subtrees(base_));
+  ABX_LET(const std::vector<ObjectFacts> after, Subtrees(flat));
   const auto unchanged = [&](size_t index) { return before[index].id == after[index].id; };
   TreeEntries edits;
   for (size_t index = 1; index < size(); ++index) {

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "workspace/settings.h"
 #include "workspace/tree.h"
 
@@ -38,7 +35,7 @@ class Modules {
   // The innermost module that has `name` beneath it.
   size_t Owner(std::string_view name) const;
   // The submodules that are not checked out.
-  const std::vector<std::string>& absent() const { return absent_; }
+  const Strings& absent() const { return absent_; }
   // The commit's flat tree.
   const std::string& base() const { return base_; }
   const fs::path& scratch() const { return scratch_; }
@@ -51,8 +48,8 @@ class Modules {
   Git Users(size_t index) const;
 
   // From a tree for each module to a flat one, and back. A module that is gone has the empty tree.
-  absl::StatusOr<std::string> Flatten(const std::vector<std::string>& trees) const;
-  absl::StatusOr<std::vector<std::string>> Split(const std::string& flat) const;
+  absl::StatusOr<std::string> Flatten(const Strings& trees) const;
+  absl::StatusOr<Strings> Split(const std::string& flat) const;
   // Another commit of the repository, with the submodules' commits that it names.
   absl::StatusOr<std::string> FlatTreeOf(const std::string& commit) const;
   // What a record names for `flat`: each submodule that is unchanged is its commit again.
@@ -71,12 +68,11 @@ class Modules {
 
   fs::path scratch_;
   std::vector<Module> modules_;
-  std::vector<std::string> absent_;
+  Strings absent_;
   std::string base_;
 };
 
 // The objects that these commits or trees hold and that `git` does not have.
-absl::StatusOr<std::vector<std::string>> MissingObjects(const Git& git,
-                                                        const std::vector<std::string>& ids);
+absl::StatusOr<Strings> MissingObjects(const Git& git, const Strings& ids);
 
 }  // namespace agentbox

@@ -2,16 +2,13 @@
 
 #include <fcntl.h>
 
-#include <array>
-
-#include "base/error.h"
 #include "base/trees.h"
 
 namespace agentbox {
 namespace {
 
 // Keeps an agent's `git add -A` from committing installed packages, which would then be its work.
-absl::Status IgnoreDependencies(const fs::path& workspace, const std::vector<std::string>& added) {
+absl::Status IgnoreDependencies(const fs::path& workspace, const Strings& added) {
   constexpr std::array kNames = {"node_modules", ".venv", "venv", "__pycache__"};
   std::string lines = "\n";
   for (const fs::path path : added) {
@@ -47,16 +44,16 @@ absl::StatusOr<Outset> Outset::Of(const WorkspaceMaker& maker, const fs::path& p
   Outset outset{.tree = tree, .filters = maker.filters(), .included = maker.included()};
   for (size_t index = 0; index < maker.modules().size(); ++index)
     outset.histories[maker.modules()[index].path] = maker.histories()[index];
-  ABX_ASSIGN_OR_RETURN(outset.stamps, StampFiles(path));
-  ABX_RETURN_IF_ERROR(AwaitNextTick(outset.stamps, path.parent_path()));
+  ABX_LET(outset.stamps, StampFiles(path));
+  ABX_TRY(AwaitNextTick(outset.stamps, path.parent_path()));
   return outset;
 }
 
 absl::Status Outset::NoteSetUp(const fs::path& path) {
-  ABX_ASSIGN_OR_RETURN(FileStamps now, StampFiles(path));
+  ABX_LET(FileStamps now, StampFiles(path));
   set_up = AddedSince(stamps, now);
-  ABX_RETURN_IF_ERROR(IgnoreDependencies(path, set_up));
-  ABX_RETURN_IF_ERROR(AwaitNextTick(now, path.parent_path()));
+  ABX_TRY(IgnoreDependencies(path, set_up));
+  ABX_TRY(AwaitNextTick(now, path.parent_path()));
   for (const std::string& name : included) {
     if (const auto stamp = now.find(name); stamp != now.end()) stamps[name] = stamp->second;
   }
@@ -76,10 +73,10 @@ absl::Status Outset::Save(const fs::path& file) const {
 }
 
 absl::StatusOr<Outset> Outset::Load(const fs::path& file) {
-  ABX_ASSIGN_OR_RETURN(const std::string contents, ReadFile(file, size_t{4} << 30));
+  ABX_LET(const std::string contents, ReadFile(file, size_t{4} << 30));
   const std::string_view text = contents;
   const size_t newline = text.find('\n');
-  ABX_ASSIGN_OR_RETURN(const Json head, Json::Parse(text.substr(0, newline)));
+  ABX_LET(const Json head, Json::Parse(text.substr(0, newline)));
   return Outset{.tree = head["tree"].bytes(),
                 .filters = head["filters"].strings(),
                 .included = head["included"].strings(),

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "workspace/maker.h"
 #include "workspace/stamps.h"
 
@@ -22,9 +19,9 @@ struct Outset {
   absl::Status NoteSetUp(const fs::path& path);
 
   std::string tree;
-  std::vector<std::string> filters = {};
-  std::vector<std::string> included = {};
-  std::vector<std::string> set_up = {};                 // The outermost names, in order.
+  Strings filters = {};
+  Strings included = {};
+  Strings set_up = {};                                  // The outermost names, in order.
   std::map<std::string, CopiedHistory> histories = {};  // By the module's path.
   FileStamps stamps = {};
 };

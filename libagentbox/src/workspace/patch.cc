@@ -1,10 +1,6 @@
 #include "workspace/patch.h"
 
-#include <algorithm>
-#include <array>
-
 #include "base/crypto.h"
-#include "base/error.h"
 
 namespace agentbox {
 namespace {
@@ -15,11 +11,10 @@ constexpr size_t kMaxListedBytes = size_t{48} << 10;
 constexpr size_t kMaxFindings = 50;
 constexpr size_t kMaxFindingPathBytes = 200;
 
-std::vector<std::string> Diff(const std::string& base, const std::string& tree,
-                              std::vector<std::string> options) {
+Strings Diff(const std::string& base, const std::string& tree, Strings options) {
   options.insert(options.begin(), {"diff-tree", "-r", "--find-renames", "--no-ext-diff",
                                    "--no-textconv", "--ignore-submodules=none"});
-  options.insert(options.end(), {base, tree});
+  Extend(options, {base, tree});
   return options;
 }
 
@@ -76,10 +71,10 @@ FileChange DescribeChange(const TreeChange& raw) {
 struct Difference {
   static absl::StatusOr<Difference> Of(const Git& git, const std::string& base,
                                        const std::string& tree) {
-    ABX_ASSIGN_OR_RETURN(const std::vector<TreeChange> all, CompareTrees(git, base, tree));
-    std::vector<std::string> ids;
-    for (const TreeChange& change : all) ids.insert(ids.end(), {change.before.id, change.after.id});
-    ABX_ASSIGN_OR_RETURN(const std::vector<ObjectFacts> facts, LookUpObjects(git, ids));
+    ABX_LET(const std::vector<TreeChange> all, CompareTrees(git, base, tree));
+    Strings ids;
+    for (const TreeChange& change : all) Extend(ids, {change.before.id, change.after.id});
+    ABX_LET(const std::vector<ObjectFacts> facts, LookUpObjects(git, ids));
     Difference difference;
     TreeEntries from_base;
     TreeEntries from_tree;
@@ -95,11 +90,11 @@ struct Difference {
       if (change.after.exists()) from_tree[change.path] = {};
       difference.big.push_back(std::move(change));
     }
-    ABX_ASSIGN_OR_RETURN(difference.base, EditTree(git, base, from_base));
-    ABX_ASSIGN_OR_RETURN(difference.tree, EditTree(git, tree, from_tree));
+    ABX_LET(difference.base, EditTree(git, base, from_base));
+    ABX_LET(difference.tree, EditTree(git, tree, from_tree));
     if (!all.empty()) {
-      ABX_ASSIGN_OR_RETURN(difference.small, CompareTrees(git, difference.base, difference.tree,
-                                                          /*find_renames=*/true));
+      ABX_LET(difference.small, CompareTrees(git, difference.base, difference.tree,
+                                             /*find_renames=*/true));
     }
     return difference;
   }
@@ -141,11 +136,10 @@ absl::Status ScanBigFile(const Git& git, const TreeChange& file, const Redactor&
       NoteFinding(finding, file.path, /*added=*/true, summary);
     return absl::OkStatus();
   };
-  ABX_RETURN_IF_ERROR(
-      git.Stream({"cat-file", "blob", file.after.id}, "", [&](std::string_view piece) {
-        stream.Feed(piece);
-        return note();
-      }));
+  ABX_TRY(git.Stream({"cat-file", "blob", file.after.id}, "", [&](std::string_view piece) {
+    stream.Feed(piece);
+    return note();
+  }));
   stream.Finish();
   return note();
 }
@@ -200,8 +194,7 @@ absl::StatusOr<PatchSummary> Summarise(const Git& git, const Difference& differe
   }
   summary.file_count = listed.size();
   if (listed.empty()) return summary;
-  ABX_ASSIGN_OR_RETURN(const std::string counts,
-                       git.Run(Diff(difference.base, difference.tree, {"--numstat"})));
+  ABX_LET(const std::string counts, git.Run(Diff(difference.base, difference.tree, {"--numstat"})));
   for (const std::string_view line : Fields(counts, '\n')) {
     const std::vector<std::string_view> fields = Split(line, '\t');
     summary.lines_added += ParseUint(fields[0]).value_or(0);
@@ -218,13 +211,13 @@ absl::StatusOr<PatchSummary> Summarise(const Git& git, const Difference& differe
     summary.files.push_back(change);
   }
   PatchScan scan(redactor, difference.small, summary);
-  ABX_RETURN_IF_ERROR(git.Stream(Diff(difference.base, difference.tree, {"--patch", "--text"}), "",
-                                 [&scan](std::string_view piece) {
-                                   scan.Feed(piece);
-                                   return absl::OkStatus();
-                                 }));
+  ABX_TRY(git.Stream(Diff(difference.base, difference.tree, {"--patch", "--text"}), "",
+                     [&scan](std::string_view piece) {
+                       scan.Feed(piece);
+                       return absl::OkStatus();
+                     }));
   for (const TreeChange& file : difference.big) {
-    if (file.after.exists()) ABX_RETURN_IF_ERROR(ScanBigFile(git, file, redactor, summary));
+    if (file.after.exists()) ABX_TRY(ScanBigFile(git, file, redactor, summary));
   }
   return summary;
 }
@@ -257,11 +250,11 @@ absl::Status WriteSmallChanges(const Git& git, const Difference& difference, con
 
 absl::Status WriteDifference(const Git& git, const Difference& difference, const ByteSink& sink) {
   for (const TreeChange& change : difference.big) {
-    if (!change.after.exists()) ABX_RETURN_IF_ERROR(WriteBigChange(git, change, sink));
+    if (!change.after.exists()) ABX_TRY(WriteBigChange(git, change, sink));
   }
-  ABX_RETURN_IF_ERROR(WriteSmallChanges(git, difference, sink));
+  ABX_TRY(WriteSmallChanges(git, difference, sink));
   for (const TreeChange& change : difference.big) {
-    if (change.after.exists()) ABX_RETURN_IF_ERROR(WriteBigChange(git, change, sink));
+    if (change.after.exists()) ABX_TRY(WriteBigChange(git, change, sink));
   }
   return absl::OkStatus();
 }
@@ -270,13 +263,13 @@ absl::Status WriteDifference(const Git& git, const Difference& difference, const
 
 absl::StatusOr<PatchSummary> DescribeChanges(const Git& git, const std::string& base,
                                              const std::string& tree, const Redactor& redactor) {
-  ABX_ASSIGN_OR_RETURN(const Difference difference, Difference::Of(git, base, tree));
+  ABX_LET(const Difference difference, Difference::Of(git, base, tree));
   return Summarise(git, difference, redactor);
 }
 
 absl::Status WritePatch(const Git& git, const std::string& base, const std::string& tree,
                         const ByteSink& sink) {
-  ABX_ASSIGN_OR_RETURN(const Difference difference, Difference::Of(git, base, tree));
+  ABX_LET(const Difference difference, Difference::Of(git, base, tree));
   return WriteDifference(git, difference, sink);
 }
 
@@ -284,17 +277,17 @@ absl::StatusOr<PatchSummary> TakePatch(const Modules& modules, const std::string
                                        const std::string& tree, const Redactor& redactor,
                                        const fs::path& file) {
   const Git git = modules.git();
-  ABX_ASSIGN_OR_RETURN(const Difference difference, Difference::Of(git, base, tree));
-  ABX_ASSIGN_OR_RETURN(PatchSummary summary, Summarise(git, difference, redactor));
-  ABX_ASSIGN_OR_RETURN(summary.tree, modules.Recorded(tree));
-  ABX_ASSIGN_OR_RETURN(AtomicFile out, AtomicFile::Create(file, 0600));
+  ABX_LET(const Difference difference, Difference::Of(git, base, tree));
+  ABX_LET(PatchSummary summary, Summarise(git, difference, redactor));
+  ABX_LET(summary.tree, modules.Recorded(tree));
+  ABX_LET(AtomicFile out, AtomicFile::Create(file, 0600));
   Sha256 digest;
-  ABX_RETURN_IF_ERROR(WriteDifference(git, difference, [&](std::string_view piece) {
+  ABX_TRY(WriteDifference(git, difference, [&](std::string_view piece) {
     digest.Update(piece);
     summary.bytes += piece.size();
     return out.Write(piece);
   }));
-  ABX_RETURN_IF_ERROR(out.Commit(/*replace=*/true));
+  ABX_TRY(out.Commit(/*replace=*/true));
   summary.sha256 = digest.FinishHex();
   return summary;
 }
@@ -302,7 +295,7 @@ absl::StatusOr<PatchSummary> TakePatch(const Modules& modules, const std::string
 absl::Status CheckPatch(const fs::path& file, const PatchSummary& summary) {
   if (!Exists(file))
     return NotFound("the run's patch is no longer stored; it may have been pruned");
-  ABX_ASSIGN_OR_RETURN(const std::string digest, HashOfFile(file));
+  ABX_LET(const std::string digest, HashOfFile(file));
   if (digest == summary.sha256) return absl::OkStatus();
   return Damaged(file, " is not the patch that the run recorded; it has been changed since");
 }

@@ -3,9 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
-
-#include "base/error.h"
 #include "workspace/patch.h"
 
 namespace agentbox {
@@ -102,7 +99,7 @@ absl::Status StreamRange(int file, uint64_t start, uint64_t end, const ByteSink&
     const ssize_t got = pread(file, buffer.data(), std::min<uint64_t>(buffer.size(), end - start),
                               static_cast<off_t>(start));
     if (got <= 0) return Errno("read the patch");
-    ABX_RETURN_IF_ERROR(sink({buffer.data(), static_cast<size_t>(got)}));
+    ABX_TRY(sink({buffer.data(), static_cast<size_t>(got)}));
     start += static_cast<uint64_t>(got);
   }
   return absl::OkStatus();
@@ -115,10 +112,10 @@ absl::Status ApplyInBatches(const Git& git, int file, std::vector<PatchSection> 
       bytes += sections[last].end - sections[last].start + sections[last].size;
     const auto write = [&](const ByteSink& sink) -> absl::Status {
       for (size_t i = first; i < last; ++i)
-        ABX_RETURN_IF_ERROR(StreamRange(file, sections[i].start, sections[i].end, sink));
+        ABX_TRY(StreamRange(file, sections[i].start, sections[i].end, sink));
       return absl::OkStatus();
     };
-    ABX_RETURN_IF_ERROR(git.Feed({"apply", "--cached", "--whitespace=nowarn"}, write));
+    ABX_TRY(git.Feed({"apply", "--cached", "--whitespace=nowarn"}, write));
   }
   return absl::OkStatus();
 }
@@ -134,14 +131,13 @@ absl::Status ApplySections(const Git& git, int file, const std::vector<PatchSect
       deleted[section.path] = {};
     } else {
       written[section.path] = section.after;
-      ABX_RETURN_IF_ERROR(
-          StoreLiteral(git, section.size, section.after.id, [&](const ByteSink& sink) {
-            return StreamRange(file, section.literal_start, section.literal_end, sink);
-          }));
+      ABX_TRY(StoreLiteral(git, section.size, section.after.id, [&](const ByteSink& sink) {
+        return StreamRange(file, section.literal_start, section.literal_end, sink);
+      }));
     }
   }
-  ABX_RETURN_IF_ERROR(EditIndex(git, deleted));
-  ABX_RETURN_IF_ERROR(ApplyInBatches(git, file, std::move(small)));
+  ABX_TRY(EditIndex(git, deleted));
+  ABX_TRY(ApplyInBatches(git, file, std::move(small)));
   return EditIndex(git, written);
 }
 
@@ -150,13 +146,13 @@ absl::Status ApplySections(const Git& git, int file, const std::vector<PatchSect
 absl::StatusOr<std::string> PatchedTree(const Modules& modules, const std::string& base,
                                         const fs::path& patch, const std::string& recorded) {
   SectionFinder finder;
-  ABX_RETURN_IF_ERROR(StreamFile(patch, [&finder](std::string_view piece) {
+  ABX_TRY(StreamFile(patch, [&finder](std::string_view piece) {
     finder.Feed(piece);
     return absl::OkStatus();
   }));
-  ABX_ASSIGN_OR_RETURN(const UniqueFd file, OpenFile(patch, O_RDONLY));
+  ABX_LET(const UniqueFd file, OpenFile(patch, O_RDONLY));
   const Git git = modules.git();
-  ABX_RETURN_IF_ERROR(git.Do({"read-tree", base}));
+  ABX_TRY(git.Do({"read-tree", base}));
   const absl::Status applied = ApplySections(git, file.get(), finder.Take());
   if (absl::IsFailedPrecondition(applied) && !modules.absent().empty()) {
     return Unready(
@@ -165,10 +161,10 @@ absl::StatusOr<std::string> PatchedTree(const Modules& modules, const std::strin
   }
   if (absl::IsFailedPrecondition(applied))
     return Damaged("the patch does not fit its base: ", applied.message());
-  ABX_RETURN_IF_ERROR(applied);
-  ABX_ASSIGN_OR_RETURN(std::string tree, WriteTree(git));
+  ABX_TRY(applied);
+  ABX_LET(std::string tree, WriteTree(git));
   if (recorded.empty()) return tree;
-  ABX_ASSIGN_OR_RETURN(const std::string named, modules.Recorded(tree));
+  ABX_LET(const std::string named, modules.Recorded(tree));
   if (named != recorded) return Damaged("base and patch do not give the tree that was recorded");
   return tree;
 }

@@ -1,4 +1,3 @@
-#include "base/error.h"
 #include "base/trees.h"
 #include "workspace/work.h"
 
@@ -11,7 +10,7 @@ absl::Status MakeRoom(const fs::path& root, const fs::path& name) {
   for (const fs::path& part : name) {
     path /= part;
     if (StampOfFile(path).directory) continue;
-    ABX_RETURN_IF_ERROR(RemoveTree(path));
+    ABX_TRY(RemoveTree(path));
     if (mkdir(path.c_str(), 0777) != 0) return Errno("create ", path);
   }
   return absl::OkStatus();
@@ -22,8 +21,7 @@ class WorkRestorer {
   WorkRestorer(const fs::path& kept, fs::path into)
       : kept_(kept),
         into_(std::move(into)),
-        index_(Json::Parse(ReadRegularFile(kept / "index", size_t{256} << 20).value_or(""))
-                   .value_or(Json())),
+        index_(Json::ParseOrNull(ReadRegularFile(kept / "index", size_t{256} << 20).value_or(""))),
         histories_(HistoriesFromJson(index_["histories"])) {
     // What a worker sent is not vouched for.
     for (size_t number = 0; const std::string& path : index_["repositories"].strings()) {
@@ -44,24 +42,23 @@ class WorkRestorer {
   }
 
   absl::Status WriteTracked(const Modules& modules, const std::string& tree) {
-    ABX_ASSIGN_OR_RETURN(const std::vector<std::string> trees, modules.Split(tree));
-    ABX_ASSIGN_OR_RETURN(present_, PresentModules(modules, trees));
+    ABX_LET(const Strings trees, modules.Split(tree));
+    ABX_LET(present_, PresentModules(modules, trees));
     for (size_t index = 0; index < modules.size(); ++index) {
       if (!present_[index]) continue;
-      ABX_RETURN_IF_ERROR(WriteModuleFiles(modules, index, trees[index],
-                                           PathOf(modules[index].path),
-                                           modules.scratch() / Cat("restored-", index),
-                                           index_["filters"].strings(), files_)
-                              .status());
+      ABX_TRY(WriteModuleFiles(modules, index, trees[index], PathOf(modules[index].path),
+                               modules.scratch() / Cat("restored-", index),
+                               index_["filters"].strings(), files_)
+                  .status());
     }
     return absl::OkStatus();
   }
 
   absl::Status WriteKept() const {
     for (const fs::path name : files_) {
-      ABX_RETURN_IF_ERROR(MakeRoom(into_, name.parent_path()));
-      ABX_RETURN_IF_ERROR(RemoveTree(into_ / name));
-      ABX_RETURN_IF_ERROR(CopyTree(kept_ / "files" / name, into_ / name));
+      ABX_TRY(MakeRoom(into_, name.parent_path()));
+      ABX_TRY(RemoveTree(into_ / name));
+      ABX_TRY(CopyTree(kept_ / "files" / name, into_ / name));
     }
     return absl::OkStatus();
   }
@@ -69,38 +66,37 @@ class WorkRestorer {
   absl::Status WriteModule(const Modules& modules, size_t index) {
     if (!present_[index]) return absl::OkStatus();
     const Module& module = modules[index];
-    ABX_ASSIGN_OR_RETURN(CopiedHistory history, histories_.contains(module.path)
-                                                    ? histories_[module.path]
-                                                    : CopiedHistory::Choose(modules, index, {}));
+    ABX_LET(CopiedHistory history, histories_.contains(module.path)
+                                       ? histories_[module.path]
+                                       : CopiedHistory::Choose(modules, index, {}));
     history.head = module.source.head;
-    std::vector<std::string> tips;
+    Strings tips;
     for (const auto& [name, id] : history.refs) tips.push_back(id);
-    ABX_ASSIGN_OR_RETURN(const std::vector<ObjectFacts> found, LookUpObjects(modules.git(), tips));
+    ABX_LET(const std::vector<ObjectFacts> found, LookUpObjects(modules.git(), tips));
     auto next = found.begin();
     std::erase_if(history.refs, [&next](const auto& /*ref*/) { return (next++)->type.empty(); });
 
     const fs::path dot_git = PathOf(module.path) / ".git";
-    ABX_RETURN_IF_ERROR(MakeRoom(into_, fs::path(module.path) / ".git/info"));
-    ABX_ASSIGN_OR_RETURN(const std::string rules, module.settings.CopyRules(dot_git));
-    ABX_RETURN_IF_ERROR(InitGitDirectory(dot_git, module.source.object_format, rules));
-    ABX_RETURN_IF_ERROR(history.Pack(modules.git(index), dot_git / "objects/pack/pack").status());
-    if (!repositories_.contains(module.path))
-      ABX_RETURN_IF_ERROR(history.WriteRefs(dot_git, history.head));
+    ABX_TRY(MakeRoom(into_, fs::path(module.path) / ".git/info"));
+    ABX_LET(const std::string rules, module.settings.CopyRules(dot_git));
+    ABX_TRY(InitGitDirectory(dot_git, module.source.object_format, rules));
+    ABX_TRY(history.Pack(modules.git(index), dot_git / "objects/pack/pack").status());
+    if (!repositories_.contains(module.path)) ABX_TRY(history.WriteRefs(dot_git, history.head));
     return Finish(module.path);
   }
 
   absl::Status WriteOtherRepositories() {
     while (!repositories_.empty()) {
       const std::string path = repositories_.begin()->first;
-      ABX_RETURN_IF_ERROR(MakeRoom(into_, fs::path(path) / ".git"));
-      ABX_RETURN_IF_ERROR(
+      ABX_TRY(MakeRoom(into_, fs::path(path) / ".git"));
+      ABX_TRY(
           InitGitDirectory(PathOf(path) / ".git", repositories_.begin()->second.ObjectFormat()));
-      ABX_RETURN_IF_ERROR(Finish(path));
+      ABX_TRY(Finish(path));
     }
     return absl::OkStatus();
   }
 
-  std::vector<std::string> TakeWarnings() { return std::move(warnings_); }
+  Strings TakeWarnings() { return std::move(warnings_); }
 
  private:
   fs::path PathOf(const std::string& path) const { return path.empty() ? into_ : into_ / path; }
@@ -126,21 +122,20 @@ class WorkRestorer {
   std::map<std::string, KeptRepository> repositories_;  // Those that are yet to be written.
   std::set<std::string> files_;
   std::vector<bool> present_;
-  std::vector<std::string> warnings_;
+  Strings warnings_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::string>> RestoreWork(const Modules* modules,
-                                                     const std::string& tree, const fs::path& kept,
-                                                     const fs::path& into) {
+absl::StatusOr<Strings> RestoreWork(const Modules* modules, const std::string& tree,
+                                    const fs::path& kept, const fs::path& into) {
   WorkRestorer restorer(kept, into);
-  ABX_RETURN_IF_ERROR(restorer.ListFiles());
-  if (modules != nullptr) ABX_RETURN_IF_ERROR(restorer.WriteTracked(*modules, tree));
-  ABX_RETURN_IF_ERROR(restorer.WriteKept());
+  ABX_TRY(restorer.ListFiles());
+  if (modules != nullptr) ABX_TRY(restorer.WriteTracked(*modules, tree));
+  ABX_TRY(restorer.WriteKept());
   for (size_t index = 0; modules != nullptr && index < modules->size(); ++index)
-    ABX_RETURN_IF_ERROR(restorer.WriteModule(*modules, index));
-  ABX_RETURN_IF_ERROR(restorer.WriteOtherRepositories());
+    ABX_TRY(restorer.WriteModule(*modules, index));
+  ABX_TRY(restorer.WriteOtherRepositories());
   return restorer.TakeWarnings();
 }
 

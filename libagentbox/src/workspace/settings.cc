@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include "base/error.h"
 #include "base/trees.h"
 
 namespace agentbox {
@@ -17,7 +16,7 @@ constexpr std::string_view kEnterCheckout =
     "GIT_ATTR_NOSYSTEM; ";
 
 // Nothing tells a filter that decrypts from one that does not, so only this one is taken on trust.
-bool IsOpen(const std::string& filter, const std::vector<std::string>& granted) {
+bool IsOpen(const std::string& filter, const Strings& granted) {
   return filter == "lfs" || Has(granted, filter);
 }
 
@@ -33,8 +32,8 @@ std::string RulesIn(const fs::path& file) {
 absl::StatusOr<GitSettings> GitSettings::Of(const Repository& repository) {
   GitSettings settings;
   settings.repository_ = repository;
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> entries,
-                       Git::InCheckout(repository.root).Names({"config", "--list", "-z"}));
+  ABX_LET(const Strings entries,
+          Git::InCheckout(repository.root).Names({"config", "--list", "-z"}));
   for (const std::string_view entry : entries) {
     const size_t newline = entry.find('\n');
     settings.Take(entry.substr(0, newline),
@@ -68,11 +67,10 @@ absl::StatusOr<std::string> GitSettings::CopyRules(const fs::path& git_directory
   };
   const fs::path theirs = repository_.git_directory / "info";
   const fs::path ours = git_directory / "info";
-  ABX_RETURN_IF_ERROR(WriteScratchFile(
-      ours / "exclude", global("excludesfile", "ignore") + RulesIn(theirs / "exclude")));
-  ABX_RETURN_IF_ERROR(WriteScratchFile(ours / "attributes", RulesIn(theirs / "attributes")));
-  ABX_RETURN_IF_ERROR(
-      WriteScratchFile(ours / "global-attributes", global("attributesfile", "attributes")));
+  ABX_TRY(WriteScratchFile(ours / "exclude",
+                           global("excludesfile", "ignore") + RulesIn(theirs / "exclude")));
+  ABX_TRY(WriteScratchFile(ours / "attributes", RulesIn(theirs / "attributes")));
+  ABX_TRY(WriteScratchFile(ours / "global-attributes", global("attributesfile", "attributes")));
   std::string config = "[core]\n";
   for (const char* key : {"autocrlf", "eol"}) {
     if (const auto set = core_.find(key); set != core_.end() && IsWord(set->second, ""))
@@ -103,8 +101,8 @@ Git GitSettings::Cleaning(Git git) const {
   return git;
 }
 
-Git GitSettings::Smudging(Git git, const std::vector<std::string>& granted) const {
-  const std::vector<std::string> names = Decoded(granted);
+Git GitSettings::Smudging(Git git, const Strings& granted) const {
+  const Strings names = Decoded(granted);
   if (names.empty()) return git;
   // A file that cannot be had stays a pointer, as it does in the checkout.
   git = git.WithUsersVariables()
@@ -119,16 +117,16 @@ Git GitSettings::Smudging(Git git, const std::vector<std::string>& granted) cons
   return git;
 }
 
-std::vector<std::string> GitSettings::Decoded(const std::vector<std::string>& granted) const {
-  std::vector<std::string> names;
+Strings GitSettings::Decoded(const Strings& granted) const {
+  Strings names;
   for (const auto& [name, filter] : filters_) {
     if (filter.decodes() && IsOpen(name, granted)) names.push_back(name);
   }
   return names;
 }
 
-std::vector<std::string> GitSettings::Sealed(const std::vector<std::string>& granted) const {
-  std::vector<std::string> names;
+Strings GitSettings::Sealed(const Strings& granted) const {
+  Strings names;
   for (const auto& [name, filter] : filters_) {
     if (filter.decodes() && !IsOpen(name, granted)) names.push_back(name);
   }
@@ -137,11 +135,10 @@ std::vector<std::string> GitSettings::Sealed(const std::vector<std::string>& gra
 
 absl::StatusOr<FilteredFiles> FilesByFilter(const Git& git) {
   FilteredFiles files;
-  ABX_ASSIGN_OR_RETURN(const std::string some,
-                       git.Run({"ls-files", "-z", ":(exclude,attr:!filter)"}));
+  ABX_LET(const std::string some, git.Run({"ls-files", "-z", ":(exclude,attr:!filter)"}));
   if (some.empty()) return files;
-  ABX_ASSIGN_OR_RETURN(const std::string answers,
-                       git.Run({"check-attr", "--cached", "-z", "--stdin", "filter"}, some));
+  ABX_LET(const std::string answers,
+          git.Run({"check-attr", "--cached", "-z", "--stdin", "filter"}, some));
   const std::vector<std::string_view> fields = Split(answers, '\0');
   for (size_t i = 0; i + 2 < fields.size(); i += 3)
     files[Cat(fields[i + 2])].emplace_back(fields[i]);

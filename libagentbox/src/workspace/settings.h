@@ -1,9 +1,5 @@
 #pragma once
 
-#include <map>
-#include <string>
-#include <vector>
-
 #include "workspace/git.h"
 
 namespace agentbox {
@@ -22,11 +18,11 @@ class GitSettings {
   // where their keys and scripts are, and never among a box's files.
   Git Cleaning(Git git) const;
   // Of those that decode, only Git LFS and the `granted` ones run.
-  Git Smudging(Git git, const std::vector<std::string>& granted) const;
+  Git Smudging(Git git, const Strings& granted) const;
 
   // The filters that Smudging runs, and those whose files it leaves as they are stored.
-  std::vector<std::string> Decoded(const std::vector<std::string>& granted) const;
-  std::vector<std::string> Sealed(const std::vector<std::string>& granted) const;
+  Strings Decoded(const Strings& granted) const;
+  Strings Sealed(const Strings& granted) const;
 
   // The remote from which a partial clone gets what it lacks; empty for a whole one.
   const std::string& promisor() const { return promisor_; }
@@ -51,7 +47,7 @@ class GitSettings {
 };
 
 // The files in `git`'s index that have a filter, by that filter.
-using FilteredFiles = std::map<std::string, std::vector<std::string>>;
+using FilteredFiles = std::map<std::string, Strings>;
 absl::StatusOr<FilteredFiles> FilesByFilter(const Git& git);
 
 // Whether the file `name` beneath `root` only stands for one in Git LFS.

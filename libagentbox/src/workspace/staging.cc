@@ -3,10 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <span>
 
-#include "base/error.h"
 #include "base/trees.h"
 
 namespace agentbox {
@@ -14,8 +12,7 @@ namespace {
 
 class Stager {
  public:
-  Stager(const Modules& modules, size_t index, const fs::path& files,
-         const std::vector<std::string>& filters)
+  Stager(const Modules& modules, size_t index, const fs::path& files, const Strings& filters)
       : settings_(modules[index].settings),
         files_(files),
         git_(modules.Own(index, files, modules.scratch() / "staging.index")),
@@ -23,9 +20,9 @@ class Stager {
         sealed_(settings_.Sealed(filters)) {}
 
   absl::StatusOr<StagedModule> Stage(const std::string& tree, const ModuleEdits& edits) {
-    ABX_ASSIGN_OR_RETURN(before_, ListTree(git_, tree));
-    ABX_RETURN_IF_ERROR(git_.Do({"read-tree", tree}));
-    ABX_ASSIGN_OR_RETURN(const FilteredFiles filtered, FilesByFilter(as_it_was_));
+    ABX_LET(before_, ListTree(git_, tree));
+    ABX_TRY(git_.Do({"read-tree", tree}));
+    ABX_LET(const FilteredFiles filtered, FilesByFilter(as_it_was_));
     for (const auto& [filter, names] : filtered) {
       for (const std::string& name : names) {
         encoded_.insert(before_.at(name).id);
@@ -36,36 +33,34 @@ class Stager {
     for (const std::string& name : edits.gone) {
       if (before_.contains(name)) gone[name] = {};
     }
-    ABX_RETURN_IF_ERROR(EditIndex(git_, gone));
+    ABX_TRY(EditIndex(git_, gone));
 
-    std::vector<std::string> others;
+    Strings others;
     if (!std::ranges::all_of(edits.written,
                              [this](const std::string& name) { return before_.contains(name); })) {
-      ABX_ASSIGN_OR_RETURN(others,
-                           git_.Names({"ls-files", "-z", "--others", "--exclude-standard"}));
+      ABX_LET(others, git_.Names({"ls-files", "-z", "--others", "--exclude-standard"}));
       std::ranges::sort(others);
     }
-    std::vector<std::string> wanted;
+    Strings wanted;
     for (const std::string& name : edits.written) {
       const bool counts = before_.contains(name) || edits.forced.contains(name) ||
                           std::ranges::binary_search(others, name);
       (counts ? wanted : staged_.left_out).push_back(name);
     }
-    ABX_RETURN_IF_ERROR(TakeStoredForms(wanted));
-    ABX_RETURN_IF_ERROR(Add(wanted));
-    ABX_ASSIGN_OR_RETURN(staged_.tree, WriteTree(git_));
-    staged_.left_out.insert(staged_.left_out.end(), staged_.refused.begin(), staged_.refused.end());
+    ABX_TRY(TakeStoredForms(wanted));
+    ABX_TRY(Add(wanted));
+    ABX_LET(staged_.tree, WriteTree(git_));
+    Extend(staged_.left_out, staged_.refused);
     return staged_;
   }
 
  private:
   // For each file that git may convert, its filter, if any.
-  absl::StatusOr<std::map<std::string, std::string>> Conversions(
-      const std::vector<std::string>& names) const {
+  absl::StatusOr<std::map<std::string, std::string>> Conversions(const Strings& names) const {
     std::map<std::string, std::string> filters;
     if (names.empty()) return filters;
-    ABX_ASSIGN_OR_RETURN(const std::string answers,
-                         git_.Run({"check-attr", "-z", "--stdin", "--all"}, NulSeparated(names)));
+    ABX_LET(const std::string answers,
+            git_.Run({"check-attr", "-z", "--stdin", "--all"}, NulSeparated(names)));
     const std::vector<std::string_view> fields = Split(answers, '\0');
     for (size_t i = 0; i + 2 < fields.size(); i += 3) {
       std::string& filter = filters[Cat(fields[i])];
@@ -76,8 +71,8 @@ class Stager {
 
   // Takes from `names` the files that must not be converted: one that has a stored file's very
   // bytes was only touched or moved, and an edit to ciphertext or a pointer would destroy the file.
-  absl::Status TakeStoredForms(std::vector<std::string>& names) {
-    ABX_ASSIGN_OR_RETURN(auto filters, Conversions(names));
+  absl::Status TakeStoredForms(Strings& names) {
+    ABX_LET(auto filters, Conversions(names));
     for (const std::string& name : names) {
       if (unreadable_.contains(name)) filters.try_emplace(name);
     }
@@ -87,8 +82,8 @@ class Stager {
     if (filters.empty()) return absl::OkStatus();
     std::string paths;
     for (const auto& [name, filter] : filters) Append(paths, QuoteForGit(name), '\n');
-    ABX_ASSIGN_OR_RETURN(const std::string listing,
-                         git_.Run({"hash-object", "--no-filters", "--stdin-paths"}, paths));
+    ABX_LET(const std::string listing,
+            git_.Run({"hash-object", "--no-filters", "--stdin-paths"}, paths));
     const std::vector<std::string_view> ids = Fields(listing, '\n');
     TreeEntries as_stored;
     std::set<std::string> taken;
@@ -119,7 +114,7 @@ class Stager {
       staged_.refused.push_back(names[0]);
       return absl::OkStatus();
     }
-    ABX_RETURN_IF_ERROR(Add(names.first(names.size() / 2)));
+    ABX_TRY(Add(names.first(names.size() / 2)));
     return Add(names.subspan(names.size() / 2));
   }
 
@@ -127,7 +122,7 @@ class Stager {
   fs::path files_;
   Git git_;
   Git as_it_was_;  // With the same index, but no file that could change its attributes.
-  std::vector<std::string> sealed_;
+  Strings sealed_;
   TreeEntries before_;
   std::set<std::string> encoded_;     // The ids of the files that had a filter.
   std::set<std::string> unreadable_;  // The files whose filter was not run.
@@ -138,12 +133,11 @@ class Stager {
 
 absl::StatusOr<StagedModule> StageModule(const Modules& modules, size_t index,
                                          const std::string& tree, const fs::path& files,
-                                         const ModuleEdits& edits,
-                                         const std::vector<std::string>& filters) {
+                                         const ModuleEdits& edits, const Strings& filters) {
   if (edits.gone.empty() && edits.written.empty()) return StagedModule{tree};
   // With nothing written, the module's own directory may be missing.
   const fs::path nowhere = modules.scratch() / "nowhere";
-  ABX_RETURN_IF_ERROR(MakePrivateDirectories(nowhere));
+  ABX_TRY(MakePrivateDirectories(nowhere));
   return Stager(modules, index, edits.written.empty() ? nowhere : files, filters)
       .Stage(tree, edits);
 }

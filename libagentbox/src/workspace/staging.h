@@ -1,8 +1,6 @@
 #pragma once
 
 #include <set>
-#include <string>
-#include <vector>
 
 #include "workspace/modules.h"
 
@@ -10,7 +8,7 @@ namespace agentbox {
 
 // What became of one module's files. Names are relative to it.
 struct ModuleEdits {
-  std::vector<std::string> gone = {};
+  Strings gone = {};
   std::set<std::string> written = {};
   std::set<std::string> forced = {};  // Those of `written` that count even if they are ignored.
 };
@@ -19,15 +17,14 @@ struct StagedModule {
   std::string tree;
   // Those of `written` that are not in it: ignored ones, and ones that cannot be stored. Each of
   // the latter is in `refused` too.
-  std::vector<std::string> left_out = {};
-  std::vector<std::string> refused = {};
+  Strings left_out = {};
+  Strings refused = {};
 };
 
 // Stores the edits to `tree` as the user's `git add` would. `files` has the written files and the
 // ignore rules above them, and no .git. `filters` are those that decoded the copy's files.
 absl::StatusOr<StagedModule> StageModule(const Modules& modules, size_t index,
                                          const std::string& tree, const fs::path& files,
-                                         const ModuleEdits& edits,
-                                         const std::vector<std::string>& filters);
+                                         const ModuleEdits& edits, const Strings& filters);
 
 }  // namespace agentbox

@@ -2,7 +2,6 @@
 
 #include <sys/stat.h>
 
-#include "base/error.h"
 #include "base/stop.h"
 #include "base/trees.h"
 
@@ -26,7 +25,7 @@ FileStamp StampOfFile(const fs::path& path) {
 absl::StatusOr<FileStamps> StampFiles(const fs::path& root) {
   FileStamps stamps;
   chmod(root.c_str(), 0700);
-  ABX_RETURN_IF_ERROR(WalkTree(root, [&](const fs::path& name, const struct stat& status) {
+  ABX_TRY(WalkTree(root, [&](const fs::path& name, const struct stat& status) {
     const mode_t mode = status.st_mode;
     if (!S_ISDIR(mode) && !S_ISREG(mode) && !S_ISLNK(mode)) return false;
     const mode_t needed = S_ISDIR(mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
@@ -40,7 +39,7 @@ absl::StatusOr<FileStamps> StampFiles(const fs::path& root) {
 absl::Status AwaitNextTick(const FileStamps& stamps, const fs::path& directory) {
   uint64_t latest = 0;
   for (const auto& [name, stamp] : stamps) latest = std::max(latest, stamp.changed);
-  ABX_ASSIGN_OR_RETURN(const UniqueFd probe, NamelessFile(directory));
+  ABX_LET(const UniqueFd probe, NamelessFile(directory));
   // The coarsest clocks tick every two seconds. One that is further behind was set back, and then
   // a write shows anyway. A tick cannot be watched.
   const Deadline deadline = Deadline::After(absl::Milliseconds(2100));
@@ -53,8 +52,8 @@ absl::Status AwaitNextTick(const FileStamps& stamps, const fs::path& directory) 
   return absl::OkStatus();
 }
 
-std::vector<std::string> WrittenSince(const FileStamps& before, const FileStamps& after) {
-  std::vector<std::string> names;
+Strings WrittenSince(const FileStamps& before, const FileStamps& after) {
+  Strings names;
   for (const auto& [name, stamp] : after) {
     const auto old = before.find(name);
     if (!stamp.directory && (old == before.end() || old->second != stamp)) names.push_back(name);
@@ -62,8 +61,8 @@ std::vector<std::string> WrittenSince(const FileStamps& before, const FileStamps
   return names;
 }
 
-std::vector<std::string> GoneSince(const FileStamps& before, const FileStamps& after) {
-  std::vector<std::string> names;
+Strings GoneSince(const FileStamps& before, const FileStamps& after) {
+  Strings names;
   for (const auto& [name, stamp] : before) {
     const auto now = after.find(name);
     if (now == after.end() || now->second.directory != stamp.directory) names.push_back(name);
@@ -71,8 +70,8 @@ std::vector<std::string> GoneSince(const FileStamps& before, const FileStamps& a
   return names;
 }
 
-std::vector<std::string> AddedSince(const FileStamps& before, const FileStamps& after) {
-  std::vector<std::string> names;
+Strings AddedSince(const FileStamps& before, const FileStamps& after) {
+  Strings names;
   for (const auto& [name, stamp] : after) {
     if (before.contains(name)) continue;
     if (const std::string above(FolderOf(name)); above.empty() || before.contains(above))

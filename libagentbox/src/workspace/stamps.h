@@ -1,9 +1,5 @@
 #pragma once
 
-#include <map>
-#include <string>
-#include <vector>
-
 #include "base/files.h"
 
 namespace agentbox {
@@ -29,10 +25,10 @@ absl::Status AwaitNextTick(const FileStamps& stamps, const fs::path& directory);
 FileStamp StampOfFile(const fs::path& path);
 
 // The files and links that are new or were written, and the names that are gone or of another kind.
-std::vector<std::string> WrittenSince(const FileStamps& before, const FileStamps& after);
-std::vector<std::string> GoneSince(const FileStamps& before, const FileStamps& after);
+Strings WrittenSince(const FileStamps& before, const FileStamps& after);
+Strings GoneSince(const FileStamps& before, const FileStamps& after);
 // The outermost names that are new.
-std::vector<std::string> AddedSince(const FileStamps& before, const FileStamps& after);
+Strings AddedSince(const FileStamps& before, const FileStamps& after);
 
 std::string EncodeStamps(const FileStamps& stamps);
 FileStamps DecodeStamps(std::string_view text);

@@ -1,7 +1,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/trees.h"
 #include "base/unicode.h"
 #include "workspace/staging.h"
@@ -21,7 +20,7 @@ bool IsBeneath(std::string_view name, const std::set<std::string, std::less<>>& 
   return false;
 }
 
-void AddKeptName(std::vector<std::string>& names, std::string_view name) {
+void AddKeptName(Strings& names, std::string_view name) {
   const std::string_view shown = TruncateUtf8(name, kMaxKeptNameBytes);
   if (names.size() < kMaxKeptNames && !Has(names, shown)) names.emplace_back(shown);
 }
@@ -39,7 +38,7 @@ class WorkTaker {
         apart_(outset.included.begin(), outset.included.end()) {}
 
   absl::Status Look() {
-    ABX_ASSIGN_OR_RETURN(now_, StampFiles(places_.workspace));
+    ABX_LET(now_, StampFiles(places_.workspace));
     for (std::string& name : WrittenSince(outset_.stamps, now_)) {
       if (IsInRepository(name)) {
         NoteRepository(name);
@@ -54,15 +53,15 @@ class WorkTaker {
     std::vector<KeptRepository::Wanted> wanted;
     for (const std::string& path : repositories_) {
       const auto history = outset_.histories.find(path);
-      wanted.push_back({path, history == outset_.histories.end() ? std::vector<std::string>()
-                                                                 : history->second.Tips()});
+      wanted.push_back(
+          {path, history == outset_.histories.end() ? Strings() : history->second.Tips()});
     }
     // Those that it did not get to are then copied as they are.
     KeptRepository::Keep(wanted, staging_ / "repositories", in_box).IgnoreError();
     Json::Array paths;
     for (size_t number = 0; number < wanted.size(); ++number) {
       paths.emplace_back(wanted[number].path);
-      ABX_RETURN_IF_ERROR(Examine(wanted[number].path, number));
+      ABX_TRY(Examine(wanted[number].path, number));
     }
     const Json index = Json::Object({{"repositories", paths},
                                      {"histories", HistoriesToJson(outset_.histories)},
@@ -71,11 +70,11 @@ class WorkTaker {
   }
 
   absl::StatusOr<TakenWork> Stage() {
-    ABX_RETURN_IF_ERROR(MakePrivateDirectories(files_));
+    ABX_TRY(MakePrivateDirectories(files_));
     std::set<std::string> rules;
     std::set<std::string_view> seen;
     for (const std::string& name : written_) {
-      ABX_RETURN_IF_ERROR(Keep(name));
+      ABX_TRY(Keep(name));
       for (std::string_view above = name; !above.empty() && seen.insert(FolderOf(above)).second;) {
         above = FolderOf(above);
         std::string rule = Cat(above, above.empty() ? "" : "/", ".gitignore");
@@ -85,10 +84,10 @@ class WorkTaker {
       }
     }
     for (const std::string& rule : rules)
-      ABX_RETURN_IF_ERROR(CopyTree(places_.workspace / rule, files_ / rule));
-    ABX_RETURN_IF_ERROR(StageModules());
+      ABX_TRY(CopyTree(places_.workspace / rule, files_ / rule));
+    ABX_TRY(StageModules());
     for (const std::string& rule : rules) unlink((files_ / rule).c_str());
-    ABX_RETURN_IF_ERROR(NameWhatIsLeftOut());
+    ABX_TRY(NameWhatIsLeftOut());
     return work_;
   }
 
@@ -140,7 +139,7 @@ class WorkTaker {
   absl::Status Keep(const std::string& name) const {
     const fs::path from = places_.workspace / name;
     const fs::path to = files_ / name;
-    ABX_RETURN_IF_ERROR(MakePrivateDirectories(to.parent_path()));
+    ABX_TRY(MakePrivateDirectories(to.parent_path()));
     if (!places_.workspace_stays && link(from.c_str(), to.c_str()) == 0) return absl::OkStatus();
     return CopyTree(from, to);
   }
@@ -170,14 +169,13 @@ class WorkTaker {
       module->written.insert(inner);
       if (forced_.contains(name)) module->forced.insert(inner);
     }
-    ABX_ASSIGN_OR_RETURN(std::vector<std::string> trees, modules_.Split(outset_.tree));
-    std::vector<std::string> refused;
+    ABX_LET(Strings trees, modules_.Split(outset_.tree));
+    Strings refused;
     for (size_t index = 0; index < modules_.size(); ++index) {
       const Module& module = modules_[index];
-      ABX_ASSIGN_OR_RETURN(
-          const StagedModule staged,
-          StageModule(modules_, index, trees[index], index == 0 ? files_ : files_ / module.path,
-                      edits[index], outset_.filters));
+      ABX_LET(const StagedModule staged,
+              StageModule(modules_, index, trees[index], index == 0 ? files_ : files_ / module.path,
+                          edits[index], outset_.filters));
       trees[index] = staged.tree;
       for (const std::string& name : staged.left_out) left_out_.insert(module.FromRoot(name));
       for (const std::string& name : staged.refused) refused.push_back(module.FromRoot(name));
@@ -188,7 +186,7 @@ class WorkTaker {
               ": an encrypted file or a pointer was edited as it is stored, or git or a filter "
               "refused the file"));
     }
-    ABX_ASSIGN_OR_RETURN(work_.tree, modules_.Flatten(trees));
+    ABX_LET(work_.tree, modules_.Flatten(trees));
     return absl::OkStatus();
   }
 
@@ -197,7 +195,7 @@ class WorkTaker {
     work_.kept.file_count = left_out_.size() + unread_.size();
     for (const std::string& name : unread_) AddKeptName(work_.kept.files, name);
     if (left_out_.empty()) return absl::OkStatus();
-    ABX_ASSIGN_OR_RETURN(const TreeEntries tracked, ListTree(modules_.git(), work_.tree));
+    ABX_LET(const TreeEntries tracked, ListTree(modules_.git(), work_.tree));
     std::set<std::string> names;
     for (const std::string& name : left_out_) {
       size_t end = name.find('/');
@@ -234,7 +232,7 @@ class WorkTaker {
   std::set<std::string> committed_;  // Only those at the set-up's paths.
   std::set<std::string> repositories_;
   std::set<std::string> left_out_;
-  std::vector<std::string> unread_;
+  Strings unread_;
   TakenWork work_;
 };
 
@@ -246,34 +244,34 @@ bool IsInRepository(std::string_view name) {
 
 absl::StatusOr<TakenWork> TakeWork(const Modules& modules, const Outset& outset,
                                    const WorkPlaces& places, const InBox& in_box) {
-  ABX_ASSIGN_OR_RETURN(const ScratchDirectory staging, ScratchDirectory::In(modules.scratch()));
+  ABX_LET(const ScratchDirectory staging, ScratchDirectory::In(modules.scratch()));
   WorkTaker taker(modules, outset, places, staging.path());
-  ABX_RETURN_IF_ERROR(taker.Look());
-  ABX_RETURN_IF_ERROR(taker.KeepRepositories(in_box));
-  ABX_ASSIGN_OR_RETURN(TakenWork work, taker.Stage());
-  ABX_RETURN_IF_ERROR(staging.Replace(places.kept));
+  ABX_TRY(taker.Look());
+  ABX_TRY(taker.KeepRepositories(in_box));
+  ABX_LET(TakenWork work, taker.Stage());
+  ABX_TRY(staging.Replace(places.kept));
   return work;
 }
 
 absl::StatusOr<std::string> FirstChangedFile(const Modules& modules, const Outset& outset,
                                              const fs::path& workspace) {
-  ABX_ASSIGN_OR_RETURN(const ScratchDirectory staging, ScratchDirectory::In(modules.scratch()));
+  ABX_LET(const ScratchDirectory staging, ScratchDirectory::In(modules.scratch()));
   // A link would change the files' stamps.
   const WorkPlaces places{.workspace = workspace, .kept = {}, .workspace_stays = true};
   WorkTaker taker(modules, outset, places, staging.path());
-  ABX_RETURN_IF_ERROR(taker.Look());
-  ABX_ASSIGN_OR_RETURN(const TakenWork work, taker.Stage());
-  ABX_ASSIGN_OR_RETURN(const std::vector<TreeChange> changes,
-                       CompareTrees(modules.git(), outset.tree, work.tree));
+  ABX_TRY(taker.Look());
+  ABX_LET(const TakenWork work, taker.Stage());
+  ABX_LET(const std::vector<TreeChange> changes,
+          CompareTrees(modules.git(), outset.tree, work.tree));
   return changes.empty() ? "" : changes[0].path;
 }
 
 absl::Status RemoveRepositories(const fs::path& root) {
-  ABX_ASSIGN_OR_RETURN(const FileStamps all, StampFiles(root));
+  ABX_LET(const FileStamps all, StampFiles(root));
   for (const auto& [name, stamp] : all) {
     if (!IsInRepository(name) || IsInRepository(FolderOf(name))) continue;
     chmod((root / FolderOf(name)).c_str(), 0700);
-    ABX_RETURN_IF_ERROR(RemoveTree(root / name));
+    ABX_TRY(RemoveTree(root / name));
   }
   return absl::OkStatus();
 }

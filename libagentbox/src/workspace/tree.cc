@@ -1,14 +1,13 @@
 #include "workspace/tree.h"
 
-#include "base/error.h"
 #include "base/trees.h"
 
 namespace agentbox {
 namespace {
 
 // Each line is "MODE TYPE ID\tPATH".
-absl::StatusOr<TreeEntries> ReadListing(const Git& git, const std::vector<std::string>& arguments) {
-  ABX_ASSIGN_OR_RETURN(const std::string listing, git.Run(arguments));
+absl::StatusOr<TreeEntries> ReadListing(const Git& git, const Strings& arguments) {
+  ABX_LET(const std::string listing, git.Run(arguments));
   TreeEntries entries;
   for (const std::string_view line : Fields(listing, '\0')) {
     const size_t tab = line.find('\t');
@@ -35,10 +34,9 @@ absl::StatusOr<std::vector<TreeChange>> CompareTrees(const Git& git, const std::
                                                      const std::string& after, bool find_renames) {
   std::vector<TreeChange> changes;
   if (before == after) return changes;
-  ABX_ASSIGN_OR_RETURN(
-      const std::vector<std::string> fields,
-      git.Names({"diff-tree", "-r", "--raw", "-z", "--ignore-submodules=none",
-                 find_renames ? "--find-renames" : "--no-renames", before, after}));
+  ABX_LET(const Strings fields,
+          git.Names({"diff-tree", "-r", "--raw", "-z", "--ignore-submodules=none",
+                     find_renames ? "--find-renames" : "--no-renames", before, after}));
   // ":OLD_MODE NEW_MODE OLD NEW STATUS", then one or two paths.
   for (size_t i = 0; i + 1 < fields.size(); ++i) {
     const std::vector<std::string_view> facts = Fields(fields[i], ' ');
@@ -52,7 +50,7 @@ absl::StatusOr<std::vector<TreeChange>> CompareTrees(const Git& git, const std::
 }
 
 absl::Status EditIndex(const Git& git, const TreeEntries& edits) {
-  std::vector<std::string> removed;
+  Strings removed;
   std::string added;
   for (const auto& [path, entry] : edits) {
     if (entry.exists()) {
@@ -62,8 +60,7 @@ absl::Status EditIndex(const Git& git, const TreeEntries& edits) {
     }
   }
   if (!removed.empty())
-    ABX_RETURN_IF_ERROR(
-        git.Do({"update-index", "--force-remove", "-z", "--stdin"}, NulSeparated(removed)));
+    ABX_TRY(git.Do({"update-index", "--force-remove", "-z", "--stdin"}, NulSeparated(removed)));
   return added.empty() ? absl::OkStatus() : git.Do({"update-index", "-z", "--index-info"}, added);
 }
 
@@ -74,20 +71,18 @@ absl::StatusOr<std::string> WriteTree(const Git& git) {
 absl::StatusOr<std::string> EditTree(const Git& git, const std::string& tree,
                                      const TreeEntries& edits) {
   if (edits.empty()) return tree;
-  ABX_ASSIGN_OR_RETURN(const ScratchDirectory scratch, ScratchDirectory::In(TemporaryDirectory()));
+  ABX_LET(const ScratchDirectory scratch, ScratchDirectory::In(TemporaryDirectory()));
   const Git editor = git.WithIndex(scratch.path() / "index");
-  ABX_RETURN_IF_ERROR(editor.Do({"read-tree", tree}));
-  ABX_RETURN_IF_ERROR(EditIndex(editor, edits));
+  ABX_TRY(editor.Do({"read-tree", tree}));
+  ABX_TRY(EditIndex(editor, edits));
   return WriteTree(editor);
 }
 
-absl::StatusOr<std::vector<ObjectFacts>> LookUpObjects(const Git& git,
-                                                       const std::vector<std::string>& names) {
+absl::StatusOr<std::vector<ObjectFacts>> LookUpObjects(const Git& git, const Strings& names) {
   std::vector<ObjectFacts> objects;
   if (names.empty()) return objects;
-  ABX_ASSIGN_OR_RETURN(
-      const std::string answers,
-      git.Run({"cat-file", "-z", "--buffer", "--batch-check"}, NulSeparated(names)));
+  ABX_LET(const std::string answers,
+          git.Run({"cat-file", "-z", "--buffer", "--batch-check"}, NulSeparated(names)));
   std::string_view rest = answers;
   for (const std::string& name : names) {
     ObjectFacts& object = objects.emplace_back();
@@ -101,12 +96,12 @@ absl::StatusOr<std::vector<ObjectFacts>> LookUpObjects(const Git& git,
   return objects;
 }
 
-absl::StatusOr<std::vector<std::string>> MatchInTree(const Git& git, const std::string& tree,
-                                                     const std::vector<std::string>& patterns) {
-  ABX_ASSIGN_OR_RETURN(const ScratchDirectory scratch, ScratchDirectory::In(TemporaryDirectory()));
+absl::StatusOr<Strings> MatchInTree(const Git& git, const std::string& tree,
+                                    const Strings& patterns) {
+  ABX_LET(const ScratchDirectory scratch, ScratchDirectory::In(TemporaryDirectory()));
   const Git reader = git.WithIndex(scratch.path() / "index");
-  ABX_RETURN_IF_ERROR(reader.Do({"read-tree", tree}));
-  std::vector<std::string> listing = {"ls-files", "-z", "--cached", "--ignored"};
+  ABX_TRY(reader.Do({"read-tree", tree}));
+  Strings listing = {"ls-files", "-z", "--cached", "--ignored"};
   for (const std::string& pattern : patterns)
     listing.push_back("--exclude=" + (pattern.starts_with("./") ? pattern.substr(1) : pattern));
   return reader.Names(listing);

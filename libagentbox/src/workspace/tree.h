@@ -2,10 +2,6 @@
 
 // Reading, comparing and editing git's trees.
 
-#include <map>
-#include <string>
-#include <vector>
-
 #include "workspace/git.h"
 
 namespace agentbox {
@@ -54,11 +50,10 @@ struct ObjectFacts {
   std::string type = {};
   uint64_t size = 0;
 };
-absl::StatusOr<std::vector<ObjectFacts>> LookUpObjects(const Git& git,
-                                                       const std::vector<std::string>& names);
+absl::StatusOr<std::vector<ObjectFacts>> LookUpObjects(const Git& git, const Strings& names);
 
 // Those of the files in `tree` that match one of these patterns of .gitignore.
-absl::StatusOr<std::vector<std::string>> MatchInTree(const Git& git, const std::string& tree,
-                                                     const std::vector<std::string>& patterns);
+absl::StatusOr<Strings> MatchInTree(const Git& git, const std::string& tree,
+                                    const Strings& patterns);
 
 }  // namespace agentbox

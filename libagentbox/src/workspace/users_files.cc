@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "base/error.h"
 #include "base/trees.h"
 
 namespace agentbox {
@@ -11,19 +10,18 @@ namespace {
 // The user's git, on a copy of the index.
 absl::StatusOr<Git> WithIndexCopied(const Modules& modules, size_t index) {
   const Git users = modules.Users(index);
-  ABX_ASSIGN_OR_RETURN(const fs::path theirs,
-                       users.Line({"rev-parse", "--path-format=absolute", "--git-path", "index"}));
-  ABX_ASSIGN_OR_RETURN(const fs::path ours, NewScratchPath(modules.scratch()));
+  ABX_LET(const fs::path theirs,
+          users.Line({"rev-parse", "--path-format=absolute", "--git-path", "index"}));
+  ABX_LET(const fs::path ours, NewScratchPath(modules.scratch()));
   // With its time, from which git tells which files it has to read.
-  if (Exists(theirs)) ABX_RETURN_IF_ERROR(CopyTree(theirs, ours));
+  if (Exists(theirs)) ABX_TRY(CopyTree(theirs, ours));
   return users.WithIndex(ours);
 }
 
 // Brings the index up to date with the tracked files, and with `also`.
-absl::StatusOr<std::string> StageFiles(const Git& git, const fs::path& root,
-                                       const std::vector<std::string>& also) {
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> changed,
-                       git.Names({"diff-files", "--name-only", "-z", "--ignore-submodules=all"}));
+absl::StatusOr<std::string> StageFiles(const Git& git, const fs::path& root, const Strings& also) {
+  ABX_LET(const Strings changed,
+          git.Names({"diff-files", "--name-only", "-z", "--ignore-submodules=all"}));
   TreeEntries gone;
   std::set<std::string> there;
   for (const std::string& name : changed) {
@@ -36,10 +34,9 @@ absl::StatusOr<std::string> StageFiles(const Git& git, const fs::path& root,
   for (const std::string& name : also) {
     if (IsFileBeneath(root, name)) there.insert(name);
   }
-  ABX_RETURN_IF_ERROR(EditIndex(git, gone));
+  ABX_TRY(EditIndex(git, gone));
   if (!there.empty())
-    ABX_RETURN_IF_ERROR(
-        git.Do({"update-index", "--add", "--replace", "-z", "--stdin"}, NulSeparated(there)));
+    ABX_TRY(git.Do({"update-index", "--add", "--replace", "-z", "--stdin"}, NulSeparated(there)));
   return WriteTree(git);
 }
 
@@ -53,33 +50,32 @@ bool IsFileBeneath(const fs::path& root, const fs::path& name) {
 }
 
 absl::StatusOr<std::string> UncommittedTree(const Modules& modules) {
-  std::vector<std::string> trees;
+  Strings trees;
   for (size_t index = 0; index < modules.size(); ++index) {
-    ABX_ASSIGN_OR_RETURN(const Git git, WithIndexCopied(modules, index));
-    ABX_ASSIGN_OR_RETURN(const std::vector<std::string> untracked,
-                         git.Names({"ls-files", "-z", "--others", "--exclude-standard"}));
-    ABX_ASSIGN_OR_RETURN(trees.emplace_back(),
-                         StageFiles(git, modules[index].source.root, untracked));
+    ABX_LET(const Git git, WithIndexCopied(modules, index));
+    ABX_LET(const Strings untracked,
+            git.Names({"ls-files", "-z", "--others", "--exclude-standard"}));
+    ABX_LET(trees.emplace_back(), StageFiles(git, modules[index].source.root, untracked));
   }
   return modules.Flatten(trees);
 }
 
 absl::StatusOr<UsersFiles> ReadUsersFiles(const Modules& modules, size_t index,
-                                          const std::vector<std::string>& also) {
+                                          const Strings& also) {
   const fs::path& root = modules[index].source.root;
-  ABX_ASSIGN_OR_RETURN(const Git git, WithIndexCopied(modules, index));
-  ABX_ASSIGN_OR_RETURN(const std::vector<std::string> tagged, git.Names({"ls-files", "-z", "-v"}));
+  ABX_LET(const Git git, WithIndexCopied(modules, index));
+  ABX_LET(const Strings tagged, git.Names({"ls-files", "-z", "-v"}));
   UsersFiles files;
-  std::vector<std::string> hidden;
+  Strings hidden;
   for (const std::string& line : tagged) {
     if (line[0] != 'S' && !IsLower(line[0])) continue;
     (IsFileBeneath(root, line.substr(2)) ? hidden : files.sparse).push_back(line.substr(2));
   }
   for (const char* option : {"--no-assume-unchanged", "--no-skip-worktree"}) {
     if (!hidden.empty())
-      ABX_RETURN_IF_ERROR(git.Do({"update-index", option, "-z", "--stdin"}, NulSeparated(hidden)));
+      ABX_TRY(git.Do({"update-index", option, "-z", "--stdin"}, NulSeparated(hidden)));
   }
-  ABX_ASSIGN_OR_RETURN(files.tree, StageFiles(git, root, also));
+  ABX_LET(files.tree, StageFiles(git, root, also));
   return files;
 }
 

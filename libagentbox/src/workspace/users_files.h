@@ -12,12 +12,12 @@ absl::StatusOr<std::string> UncommittedTree(const Modules& modules);
 
 struct UsersFiles {
   std::string tree;
-  std::vector<std::string> sparse;  // What a sparse checkout leaves off the disk, in order.
+  Strings sparse;  // What a sparse checkout leaves off the disk, in order.
 };
 // One module's tracked files, even those that git was told to take as unchanged, and those of
 // `also` that are there.
 absl::StatusOr<UsersFiles> ReadUsersFiles(const Modules& modules, size_t index,
-                                          const std::vector<std::string>& also);
+                                          const Strings& also);
 
 // Whether a file or a link is at `name`, and no link leads to it.
 bool IsFileBeneath(const fs::path& root, const fs::path& name);

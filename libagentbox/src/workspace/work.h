@@ -2,9 +2,6 @@
 
 // Reading back what was done in a copy, and writing it out again later.
 
-#include <string>
-#include <vector>
-
 #include "agentbox/result.h"
 #include "workspace/kept_repository.h"
 #include "workspace/outset.h"
@@ -14,7 +11,7 @@ namespace agentbox {
 struct TakenWork {
   std::string tree;  // The flat tree for the patch.
   KeptWork kept = {};
-  std::vector<std::string> warnings = {};
+  Strings warnings = {};
 };
 
 struct WorkPlaces {
@@ -39,9 +36,8 @@ absl::StatusOr<std::string> FirstChangedFile(const Modules& modules, const Outse
 // Fills the existing directory `into` with the flat tree `tree` and all that `kept` has, as a
 // repository. `kept` may be missing. Without `modules`, only its files are written. Returns
 // warnings.
-absl::StatusOr<std::vector<std::string>> RestoreWork(const Modules* modules,
-                                                     const std::string& tree, const fs::path& kept,
-                                                     const fs::path& into);
+absl::StatusOr<Strings> RestoreWork(const Modules* modules, const std::string& tree,
+                                    const fs::path& kept, const fs::path& into);
 
 // Removes every .git beneath `root`, so that no git of the host will run a box's settings.
 absl::Status RemoveRepositories(const fs::path& root);

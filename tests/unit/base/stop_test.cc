@@ -83,6 +83,21 @@ TEST_CASE("a watch still waits and stops when no descriptor is left") {
   CHECK(absl::IsCancelled(after));
 }
 
+TEST_CASE("a wait on a descriptor works and stops when the process can open no more") {
+  const Pipe pipe = Ok(Pipe::Create());
+  const StopSource stop;
+  rlimit usual{};
+  REQUIRE(getrlimit(RLIMIT_NOFILE, &usual) == 0);
+  const rlimit few{3, usual.rlim_max};
+  REQUIRE(setrlimit(RLIMIT_NOFILE, &few) == 0);
+  const bool exhausted = !Flag::Create().ok();
+  const absl::Status room = Deadline{stop.token()}.Await(pipe.write.get(), POLLOUT);
+  stop.Stop();
+  const absl::Status input = Deadline{stop.token()}.Await(pipe.read.get(), POLLIN);
+  REQUIRE(setrlimit(RLIMIT_NOFILE, &usual) == 0);
+  CHECK((exhausted && room.ok() && absl::IsCancelled(input)));
+}
+
 TEST_CASE("a wait for a lock can be given up, and then holds nothing") {
   const TempDir place;
   UniqueFd held = Ok(LockFile(place / "lock"));
