@@ -44,7 +44,9 @@ struct OpenCard {
     const auto over = [&] {
       for (pollfd typed{STDIN_FILENO, POLLIN, 0}; poll(&typed, 1, 0) > 0;) {
         char c = 0;
-        if (read(STDIN_FILENO, &c, 1) != 1 || (line += c).back() == '\n') return true;
+        if (read(STDIN_FILENO, &c, 1) != 1) return true;
+        line += c;
+        if (c == '\n') return true;
       }
       const absl::StatusOr<Card> now = inbox.Get(card.id);
       return !now.ok() || now->answered;

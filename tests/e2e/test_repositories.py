@@ -105,7 +105,8 @@ def test_uncommitted_changes_in_a_submodule_and_its_removal(world, submodules):
 def test_git_lfs_files_are_real_in_the_box_and_pointers_in_commits(world):
     world.git("lfs", "install")
     world.commit({".gitattributes": "*.bin filter=lfs -text\n", "a.bin": "small\n", "same.bin": "same\n"})
-    script = """test -z "$(git status --porcelain)" && rm same.bin && git checkout -q same.bin && grep -q same same.bin &&
+    script = """test -z "$(git status --porcelain)" && rm same.bin && git checkout -q same.bin &&
+        grep -q same same.bin &&
         seq 5000 >> a.bin && echo new > b.bin"""
     result = world.run(script, "--verify", "grep -q 5000 a.bin && grep -q new b.bin")
     assert result["patch"]["file_count"] == 2 and result["warnings"] == []

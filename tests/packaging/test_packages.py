@@ -126,7 +126,7 @@ target_link_libraries(host PRIVATE agentbox::{"static" if way == "static" else "
             "g++", "-std=c++20", "main.cc", *flags.stdout.split(), f"-Wl,-rpath,{prefix}/lib", "-o", "host", cwd=host
         )
     else:
-        world.call("cmake", "-GNinja", ".", f"-DCMAKE_PREFIX_PATH={prefix}",  cwd=host)
+        world.call("cmake", "-GNinja", ".", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=host)
         world.call("cmake", "--build", ".", cwd=host, **SLOW)
     world.write({"agentbox.toml": "agents.mine.command = ['touch', '{task}']"})
     assert unaided(world, f"{host}/host mine new 'test -e new'").endswith("passed, trusted\n")

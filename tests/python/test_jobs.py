@@ -40,6 +40,13 @@ def test_a_list_of_tasks_runs_here(world):
     assert [run.model for run in runs.start_all(write_tasks(world, 1), "custom:a, custom:b").wait()] == ["a", "b"]
 
 
+def test_checks_from_a_generator_reach_every_task(world):
+    batch = agentbox.open().runs.start_all(
+        [{"task": "a"}, {"task": "b"}], "custom", command=COMMAND, verify=iter(["false"])
+    )
+    assert [result.status for result in batch.wait()] == ["failed", "failed"]
+
+
 def test_checks_under_a_wrong_name_are_refused_and_not_dropped(world):
     runs = agentbox.open().runs
     with pytest.raises(TypeError, match="no option 'checks'"):

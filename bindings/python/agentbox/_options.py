@@ -40,7 +40,7 @@ def run(
     **options: Any,
 ) -> dict[str, Any]:
     """For the calls that take what Runs.start does. The other `options` have the names that the library gives them."""
-    renamed = {"checks": verify, "from": from_run, "input_fd": -1 if stdin is None else stdin.fileno()}
+    renamed: dict[str, Any] = {"checks": verify, "from": from_run, "input_fd": -1 if stdin is None else stdin.fileno()}
     for name in renamed.keys() & options.keys():
         raise TypeError(f"there is no option '{name}' for a run")
     options |= {"agent": agent, **renamed}

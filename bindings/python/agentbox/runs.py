@@ -106,6 +106,8 @@ class Runs:
         A path names a CSV or JSON Lines file, as for `abx run --tasks`.
         """
         callbacks = _live.Callbacks()
+        # An iterator could serve only one task.
+        options = {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
         shared = _options.run(callbacks, agent, **options)
         if isinstance(tasks, (str, os.PathLike)):
             return Batch(_core.start_file(self._native(), _convert.path(tasks), jobs, shared), callbacks)

@@ -18,19 +18,21 @@ absl::StatusOr<Result> Abandonable(std::function<absl::StatusOr<Result>()> call,
   struct Shared {
     std::mutex mutex;
     std::condition_variable_any done;
-    std::optional<absl::StatusOr<Result>> result;
+    bool ready = false;
+    absl::StatusOr<Result> result;
   };
   const auto shared = std::make_shared<Shared>();
   absl::StatusOr<std::jthread> thread = StartThread([shared, call = std::move(call)] {
     absl::StatusOr<Result> result = call();
     const std::lock_guard lock(shared->mutex);
     shared->result = std::move(result);
+    shared->ready = true;
     shared->done.notify_all();
   });
   if (!thread.ok()) return thread.status();
   std::unique_lock lock(shared->mutex);
-  const absl::Status waited = deadline.Await(shared->done, lock, [&] { return !!shared->result; });
-  if (shared->result) return *std::move(shared->result);
+  const absl::Status waited = deadline.Await(shared->done, lock, [&] { return shared->ready; });
+  if (shared->ready) return std::move(shared->result);
   thread->detach();
   return waited;
 }

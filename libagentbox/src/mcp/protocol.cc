@@ -113,6 +113,7 @@ McpAnswer AnswerMcp(Tools& tools, const Json& message, const SlowCall::Wake& wak
     return {RpcError(id, kRpcInvalidParams, "_meta needs protocolVersion and clientCapabilities"),
             400};
 
+  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the answer owns the call.
   if (method == "tools/call") return CallTool(tools, message, stateless, wake);
   Json result = Json::Object();
   if (stateless) result.Set("ttlMs", 60000).Set("cacheScope", "private");

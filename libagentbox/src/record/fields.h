@@ -136,7 +136,7 @@ void Decode(const Json& json, T& value) {
   } else if constexpr (Like<T, absl::Duration>) {
     value = absl::Milliseconds(json.count().value_or(0));
   } else if constexpr (kIsA<T, std::optional> || kIsA<T, Omitted>) {
-    if (!json.is_null()) Decode(json, value.emplace());
+    if (!json.is_null()) Decode(json, value.emplace(typename T::value_type{}));
   } else if constexpr (kIsA<T, std::vector>) {
     for (const Json& item : json.items()) Decode(item, value.emplace_back());
   } else {

@@ -51,7 +51,8 @@ std::string Checker::RecipeFor(const Strings& commands) const {
                               {"tools", box.programs},
                               {"search", GetEnv("PATH")},
                               {"box", DescribeBox(box, nullptr).Without("limits")}});
-  if (session_.plan().policy.root) recipe.Set("image", session_.plan().policy.root->digest);
+  if (const std::optional<Root>& root = session_.plan().policy.root)
+    recipe.Set("image", root->digest);
   for (const auto& [name, value] : box.env) recipe.Set("$" + name, value);
   for (const auto& [name, value] : box.secrets) recipe.Set("<" + name, value);
   return recipe.Canonical();

@@ -104,9 +104,9 @@ class SlotCall {
     Minted id;
     std::vector<Draft> drafts;
   };
-  static const absl::Status& StatusOf(const absl::Status& status) { return status; }
+  static absl::Status StatusOf(const absl::Status& status) { return status; }
   template <typename T>
-  static const absl::Status& StatusOf(const absl::StatusOr<T>& result) {
+  static absl::Status StatusOf(const absl::StatusOr<T>& result) {
     return result.status();
   }
   void Report(std::string_view method, absl::Time start, const absl::Status& status) const;

@@ -31,6 +31,7 @@ void AppendFolded(std::string& word, int32_t letter) {
   if (word.size() >= kMaxTermBytes) return;
   if (letter < 0x80)
     return word.push_back(static_cast<char>(letter >= 'A' && letter <= 'Z' ? letter + 32 : letter));
+  // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): its values are flags.
   constexpr auto kFolding = static_cast<utf8proc_option_t>(UTF8PROC_CASEFOLD | UTF8PROC_COMPAT |
                                                            UTF8PROC_DECOMPOSE | UTF8PROC_IGNORE);
   std::array<int32_t, 18> parts{};  // Unicode's longest decomposition.

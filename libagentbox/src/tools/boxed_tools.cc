@@ -77,7 +77,8 @@ Result RunRepositoryScript(const ToolCall& call, std::string_view op, absl::Dura
   }
   Json request = call.given;
   request.Set("op", op).Set("allowed", allowed).Set("timeout", absl::ToDoubleSeconds(patience));
-  request.Set("base", session->copy() ? session->copy()->maker().head() : "");
+  std::optional<WorkCopy>& copy = session->copy();
+  request.Set("base", copy ? copy->maker().head() : "");
   return RunScript(*session, std::move(boxed), request, patience, call.stop);
 }
 
