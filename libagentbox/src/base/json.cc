@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include <charconv>
+#include <numeric>
 
 #include "base/encoding.h"
 #include "base/unicode.h"
@@ -84,7 +85,14 @@ Json Json::Object(std::initializer_list<Member> members) {
 
 std::optional<Json> Json::FromMembers(Members members) {
   if (!std::ranges::is_sorted(members, KeyBefore, &Member::first)) {
-    std::ranges::sort(members, KeyBefore, &Member::first);
+    // Moving a member costs far more than comparing it, so each is moved once.
+    std::vector<Member*> order(members.size());
+    std::iota(order.begin(), order.end(), members.data());
+    std::ranges::sort(order, KeyBefore, &Member::first);
+    Members sorted;
+    sorted.reserve(order.size());
+    for (Member* member : order) sorted.push_back(std::move(*member));
+    members = std::move(sorted);
   }
   if (std::ranges::adjacent_find(members, {}, &Member::first) != members.end()) return std::nullopt;
   Json object;

@@ -25,7 +25,7 @@ class Input {
   Input(const ByteSource& source, size_t budget) : source_(&source), budget_(budget) { Refill(); }
 
   char Peek() const { return at_ < piece_.size() ? piece_[at_] : '\0'; }
-  char Take() {
+  [[gnu::always_inline]] char Take() {
     if (at_ >= piece_.size()) return '\0';
     const char c = piece_[at_++];
     if (at_ == piece_.size()) Refill();
@@ -43,7 +43,8 @@ class Input {
   const absl::Status& status() const { return status_; }
 
  private:
-  void Refill() {
+  // Out of line, since Take is inlined for every byte.
+  [[gnu::noinline]] void Refill() {
     before_ += piece_.size();
     piece_ = {};
     at_ = 0;

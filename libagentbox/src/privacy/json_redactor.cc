@@ -119,6 +119,13 @@ absl::StatusOr<RedactedJson> JsonRedactor::Typed(const Redactor& redactor,
   // Most events hold nothing to hide, and one search of the whole text shows that.
   if (std::string plain = write(filter).Canonical(); !filter.asked_ || impl.IsPlainlyClean(plain))
     return RedactedJson(std::move(plain), "");
+  return Filtered(redactor, write);
+}
+
+absl::StatusOr<RedactedJson> JsonRedactor::Filtered(const Redactor& redactor,
+                                                    absl::FunctionRef<Json(TextFilter&)> write) {
+  const Redactor::Impl& impl = *redactor.impl_;
+  TextFilter filter;
   filter.redactor_ = &redactor;
   filter.impl_ = &impl;
   std::string json = write(filter).Canonical();
@@ -135,7 +142,7 @@ absl::StatusOr<RedactedJson> JsonRedactor::Foreign(const Redactor& redactor, con
   // As in Typed, without a copy of what may be large.
   if (std::string plain = value.Canonical(); impl.IsPlainlyClean(plain))
     return RedactedJson(std::move(plain), "");
-  return Typed(redactor, [&value](TextFilter& filter) { return filter.Outside(value); });
+  return Filtered(redactor, [&value](TextFilter& filter) { return filter.Outside(value); });
 }
 
 void JsonRedactor::HideFromNowOn(const Redactor& redactor, const std::string& value) {

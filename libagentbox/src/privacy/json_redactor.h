@@ -47,6 +47,10 @@ class JsonRedactor {
   static std::shared_ptr<const Redactor::Impl> ImplOf(const Redactor& redactor) {
     return redactor.impl_;
   }
+
+ private:
+  static absl::StatusOr<RedactedJson> Filtered(const Redactor& redactor,
+                                               absl::FunctionRef<Json(TextFilter&)> write);
 };
 
 }  // namespace agentbox
