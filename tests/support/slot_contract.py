@@ -362,7 +362,9 @@ class BeadContract(Contract):
 class SharedBeadContract(BeadContract):
     def test_eight_processes_never_share_a_bead(self, runtime):
         ids = [runtime.beads.create(f"Bead {n}")["id"] for n in range(1000)]
-        with concurrent.futures.ProcessPoolExecutor(8, multiprocessing.get_context("spawn")) as pool:
+        spawn = multiprocessing.get_context("spawn")
+        # They start together, or the first might be done before the second has begun.
+        with concurrent.futures.ProcessPoolExecutor(8, spawn, initializer=spawn.Barrier(8).wait) as pool:
             won = sum(pool.map(claim_what_is_left, [runtime] * 8, [ids] * 8), [])
         assert sorted(bead["id"] for bead in won) == sorted(ids)
         assert len({bead["actor"] for bead in won}) > 1
