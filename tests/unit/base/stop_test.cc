@@ -68,6 +68,8 @@ TEST_CASE("a watch wakes for a commit, which can then be read") {
   }));
 }
 
+// UBSan, which is built with ASan, needs a descriptor of its own to check a virtual call.
+#ifndef __SANITIZE_ADDRESS__
 TEST_CASE("a watch still waits and stops when no descriptor is left") {
   const FileWatch watch;
   const StopSource stop;
@@ -97,6 +99,7 @@ TEST_CASE("a wait on a descriptor works and stops when the process can open no m
   REQUIRE(setrlimit(RLIMIT_NOFILE, &usual) == 0);
   CHECK((exhausted && room.ok() && absl::IsCancelled(input)));
 }
+#endif
 
 TEST_CASE("a wait for a lock can be given up, and then holds nothing") {
   const TempDir place;
