@@ -17,7 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "agentbox-tidy"
-TIDY = "clang-tidy-19"
+TIDY = "clang-tidy-22"
 
 
 def files(*patterns: str) -> list[str]:

@@ -7,7 +7,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   list(APPEND AGENTBOX_WARNINGS -Wno-restrict)
 endif()
 
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" )
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC takes a source file that a unity build includes for a header.
   list(APPEND AGENTBOX_WARNINGS -Wno-subobject-linkage)
 endif()

@@ -4,7 +4,9 @@ import pytest
 
 from support.world import World
 
-pytest.register_assert_rewrite("support.slot_contract")
+pytest.register_assert_rewrite("support.slot_contract", "support.agents")
+
+from support.agents import installed  # noqa: E402, F401
 
 
 @pytest.fixture

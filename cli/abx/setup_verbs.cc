@@ -42,6 +42,7 @@ Exit Init(const Arguments& arguments) {
   ABX_LET(const agentbox::Identity identity, state.LoadIdentity());
   ABX_LET(const Project project, state.InitProject(before));
   if (arguments.json()) return Print(project.ToJson() + '\n');
+  ShowFindings(project);
   return Print(Text(
       "Wrote ", OneLine(project.file.native()), '\n', DescribePolicy(project.manifest),
       "  Signer    ", identity.did(),

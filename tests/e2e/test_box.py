@@ -24,7 +24,7 @@ def test_only_granted_files_are_visible_and_they_are_read_only(world):
     world.write({"tools/a": "granted", "diary": "private"}, under=world.home)
     grant = ["--read-only", world.home / "tools"]
     assert world.box(f"cat {world.home}/tools/a", *grant).stdout == "granted"
-    for path in (world.home / "diary", world.state, "/etc/shadow", "/root", "/var", "/sys"):
+    for path in (world.home / "diary", world.state, "/etc/shadow", "/root", "/var/lib", "/sys/kernel", "/sys/class"):
         world.box(f"test ! -e {path}", *grant)
     for path in (world.home / "tools/b", "/usr/b", "/etc/b", "/b", "/dev/b", "/proc/sys/kernel/hostname"):
         assert "Read-only" in world.box(f"echo x > {path}", *grant, status=2).stderr
@@ -98,7 +98,8 @@ print([socket.socket(socket.AF_UNIX).connect_ex(path) == 0 for path in (own.gets
 def test_high_risk_system_calls_are_refused(world):
     calls = {
         "getpid": "39",
-        "ptrace": "101,0,0,0,0",
+        "pidfd_getfd": "438,0,0,0",
+        "own_listener": "317,1,8,0",
         "keyctl": "250,0,-3,0",
         "bpf": "321,0,0,0",
         "io_uring": "425,0,0",
@@ -183,6 +184,7 @@ def test_an_agent_and_its_interpreter_are_found_under_home(world):
     world.call("cp", "/bin/sh", world.home / ".nvm/v1/bin/myshell")
     os.symlink(world.home / "npm/node_modules/agent/cli", world.home / ".local/bin/agent")
     env = {"PATH": f"{world.home}/.local/bin:{world.home}/.nvm/v1/bin:{world.env['PATH']}"}
+    world.write({"agentbox.toml": "box.path = 'system'"})
     assert world.abx("exec", "agent", env=env).stdout == "found\n"
     assert world.json("show")["policy"]["read_only"] == ["~/.nvm/v1", "~/npm/node_modules"]
 

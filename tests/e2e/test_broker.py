@@ -1,12 +1,13 @@
 """Keys that stay outside the box, tokens that are counted, and logins."""
 
 import http.server
-import time
+import json
 
 import pytest
 
 from support.models import ASK, pose_as_providers, requests, start_model
 from support.servers import serve_http, start
+from support.slot_servers import serve_json
 from support.terminal import Terminal
 from support.world import ABX, fake_secret, wait_until
 
@@ -102,21 +103,56 @@ def test_a_budget_stops_the_run_and_prices_give_the_cost(world):
     assert "cannot be counted" in refused.stderr
 
 
-def test_tokens_count_though_the_agent_hangs_up_and_a_silent_reply_ends_a_budget(world):
+@pytest.mark.parametrize("head", [b"HTTP/1.0 200 OK\r\n\r\ndata: {}\n\n", b""])
+def test_a_reply_that_the_agent_drops_is_closed_and_still_counts_against_a_budget(world, head):
+    closed = []
+
     def answer(handler):
-        body = handler.rfile.read(int(handler.headers["Content-Length"]))
-        handler.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n")
-        for _ in range(20):
-            handler.wfile.write(b"data: {}\n\n")
-            time.sleep(0.01)
-        if b"model" in body:
-            handler.wfile.write(b'data: {"usage": {"prompt_tokens": 7, "completion_tokens": 2}}\n\n')
+        handler.rfile.read(int(handler.headers["Content-Length"]))
+        handler.wfile.write(head)
+        closed.append(handler.connection.recv(1))
+
+    world.manifest(f"providers.local.url = 'http://127.0.0.1:{serve(world, answer).port}'")
+    agent = ["run", "custom", "--task", "t", "--provider", "local", "--command", f"{ASK} -m 1; sleep 600"]
+    running = world.spawn(ABX, *agent, "--max-tokens", "1000")
+    wait_until(lambda: closed == [b""])
+    assert running.poll() is None
+    world.abx("cancel")
+    running.wait()
+    result = world.json(*agent, "--max-tokens", "2", status=1)
+    assert "budget" in result["outcome"] and result["usage"]["total"] is None and "cut off" in result["warnings"][-1]
+
+
+def test_a_silent_reply_ends_a_budget(world):
+    def answer(handler):
+        handler.rfile.read(int(handler.headers["Content-Length"]))
+        handler.wfile.write(b"HTTP/1.0 200 OK\r\n\r\ndata: {}\n\n")
 
     world.manifest(f"providers.local.url = 'http://127.0.0.1:{serve(world, answer).port}'")
     flags = ["--provider", "local", "--max-tokens", "5"]
-    assert world.run(f"{ASK} -N | head -c1; sleep 60", *flags, status=1)["usage"]["total"] == 9
     result = world.run("curl -s -d {} $OPENAI_BASE_URL/responses; sleep 60", *flags, status=1)
     assert result["usage"]["total"] is None and "did not give its token usage" in result["warnings"][-1]
+
+
+def test_a_providers_own_tools_follow_the_grants_and_are_recorded(world):
+    found = {"type": "web_search_call", "action": {"query": "cats"}}
+    server = serve_json(world, lambda *_: (200, {"output": [found], "usage": {"input_tokens": 1, "output_tokens": 1}}))
+    tools = [{"type": "mcp", "server_url": f"https://{host}/mcp"} for host in ("docs.test", "other.test")]
+    tools += [{"type": "web_search"}, {"type": "function", "name": "f"}]
+    world.commit({"body": json.dumps({"tools": tools})})
+    agent = ["curl -fsS -d @body $OPENAI_BASE_URL/responses", "--provider", "local", "--allow", "docs.test"]
+    world.manifest(f"providers.local.url = '{server.url}'")
+    result = world.run(*agent)
+    assert json.loads(server.seen[-1]["body"])["tools"] == [tools[0], tools[3]]
+    assert [each["host"] for each in result["hosts"]["denied"]] == ["other.test"]
+    assert [event["data"]["tool"] for event in world.events("provider.withheld")] == ["mcp", "web_search"]
+
+    world.manifest(f"providers.local.url = '{server.url}'\negress.provider_tools = ['web_search']")
+    assert world.run(*agent)["policy"]["egress"]["provider_tools"] == ["web_search"]
+    assert json.loads(server.seen[-1]["body"])["tools"] == [tools[0], *tools[2:]]
+    assert [event["data"] for event in world.events("provider.tool")] == [
+        {"tool": "web_search", "detail": '{"query":"cats"}'}
+    ]
 
 
 LOGIN = """[agents.mine]

@@ -1,5 +1,7 @@
 """A gateway that the user has named gets the calls, and the vendor gets none."""
 
+import shutil
+
 import pytest
 
 from support.fleet import join_cluster, write_tasks
@@ -97,15 +99,8 @@ def test_a_url_that_cannot_be_followed_stops_the_run(world, gateway, url):
     ask(world, "claude")
 
 
-@pytest.mark.parametrize(
-    "agent, switch, provider",
-    [
-        ("claude", "CLAUDE_CODE_USE_BEDROCK", "anthropic"),
-        ("claude", "CLAUDE_CODE_USE_VERTEX", "anthropic"),
-        ("gemini", "GOOGLE_GENAI_USE_VERTEXAI", "google"),
-    ],
-)
-def test_a_switch_to_another_service_stops_the_run(world, gateway, agent, switch, provider):
+def test_a_switch_to_another_service_stops_the_run(world, gateway):
+    agent, switch, provider = "claude", "CLAUDE_CODE_USE_MANTLE", "anthropic"
     assert f"{switch} is set" in ask(world, agent, env={switch: "true"}, status=125).stderr and requests(world) == []
     ask(world, agent, env={switch: "0"})
     ask(world, agent, "--provider", provider, env={switch: "true"})
@@ -141,7 +136,63 @@ def test_a_cluster_is_told_of_the_submitters_gateway(world, gateway):
     join_cluster(world, "slurm")
     world.write({"OPENAI_API_KEY": fake_secret()}, under=world.root / "secrets")
     tasks = write_tasks(world, 1, f"{command('codex')}; echo {{task}} > answer")
-    refused = world.abx("run", "claude", "--tasks", tasks, env={"CLAUDE_CODE_USE_BEDROCK": "1"}, status=125)
-    assert "CLAUDE_CODE_USE_BEDROCK" in refused.stderr
+    refused = world.abx("run", "claude", "--tasks", tasks, env={"CLAUDE_CODE_USE_MANTLE": "1"}, status=125)
+    assert "CLAUDE_CODE_USE_MANTLE" in refused.stderr
     world.abx("run", "codex", "--tasks", tasks, env={"OPENAI_BASE_URL": gateway.url})
     assert len(gateway.seen) == 1 and requests(world) == []
+
+
+@pytest.mark.parametrize(
+    "agent, provider, works",
+    [
+        ("claude", "openai", "anthropic, bedrock"),
+        ("codex", "anthropic", "claude, opencode"),
+        ("gemini", "deepseek", "google"),
+    ],
+)
+def test_a_pair_that_cannot_speak_is_refused_before_it_starts(world, gateway, agent, provider, works):
+    said = ask(world, agent, "--provider", provider, status=125).stderr
+    assert f"{agent} cannot speak to the provider {provider}" in said and works in said
+    assert world.json("list") == [] and requests(world) == []
+
+
+@pytest.mark.parametrize(
+    "agent, env, hint",
+    [
+        ("claude", {"CLAUDE_CODE_USE_BEDROCK": "1"}, "AWS_SECRET_ACCESS_KEY"),
+        ("claude", {"CLAUDE_CODE_USE_VERTEX": "1"}, "ANTHROPIC_VERTEX_PROJECT_ID"),
+        ("claude", {"CLAUDE_CODE_USE_FOUNDRY": "1", "ANTHROPIC_FOUNDRY_RESOURCE": "a.example/x"}, "as one word"),
+        (
+            "gemini",
+            {"GOOGLE_GENAI_USE_VERTEXAI": "true", "GOOGLE_CLOUD_PROJECT": "p"},
+            "GOOGLE_APPLICATION_CREDENTIALS",
+        ),
+    ],
+)
+def test_a_cloud_without_its_settings_says_which_and_the_vendor_gets_nothing(world, gateway, agent, env, hint):
+    (world.root / "bin").mkdir()
+    for program in ("bwrap", "git"):
+        (world.root / "bin" / program).symlink_to(shutil.which(program))
+    assert hint in ask(world, agent, env=env | {"PATH": str(world.root / "bin")}, status=125).stderr
+    assert requests(world) == []
+
+
+def test_a_command_gives_the_key_outside_the_box(world, gateway):
+    token = fake_secret()
+    world.write({"token": token}, under=world.root)
+    world.manifest(f"providers.work = {{url = '{gateway.url}', key_command = ['cat', '{world.root}/token']}}")
+    ask(world, "codex", "--provider", "work")
+    assert headers(gateway)["authorization"] == f"Bearer {token}" and token.encode() not in world.stored_bytes()
+    (world.root / "token").unlink()
+    assert "gave no key" in ask(world, "codex", "--provider", "work", status=125).stderr
+
+
+def test_geminis_login_is_only_for_accounts_with_a_project(world, gateway):
+    assert "GOOGLE_CLOUD_PROJECT" in world.abx("login", "gemini", status=125).stderr
+    world.write({"logins/gemini/.gemini/oauth_creds.json": "{}"}, under=world.state)
+    ask(world, "gemini")
+    assert world.json("show")["deliveries"][0]["by"] == "broker"
+    world.abx(
+        "run", "gemini", "--task", "t", "--command", "test $GOOGLE_CLOUD_PROJECT = p", env={"GOOGLE_CLOUD_PROJECT": "p"}
+    )
+    assert world.json("show")["deliveries"][0]["by"] == "login"

@@ -2,6 +2,8 @@
 
 import pytest
 
+from support.servers import free_port
+
 INSTALL = (
     "cat package-lock.json && mkdir node_modules && date +%s%N > node_modules/stamp && cp node_modules/stamp ~/stamp"
 )
@@ -115,6 +117,9 @@ def test_nvm_gives_the_version_that_the_project_names(world):
         ({"yarn.lock": "", "package.json": '{"scripts": {"test": "x"}}'}, "yarn install", "yarn test"),
         ({"uv.lock": "", "pyproject.toml": "[tool.pytest]"}, "uv sync", ".venv/bin/python -m pytest -q"),
         ({"requirements.txt": "", "test_a.py": ""}, "-r requirements.txt pytest", ".venv/bin/python -m pytest -q"),
+        ({"poetry.lock": "", "pyproject.toml": "[tool.pytest]"}, "poetry install", ".venv/bin/python -m pytest -q"),
+        ({"pom.xml": "", "mvnw": ""}, "mvnw", "sh mvnw -B test"),
+        ({"build.gradle.kts": ""}, "testClasses", "gradle --no-daemon test"),
         ({"Cargo.toml": ""}, "cargo fetch", "cargo test --offline"),
         ({"go.mod": ""}, "go mod download", "go test ./..."),
     ],
@@ -123,4 +128,37 @@ def test_init_knows_the_toolchain(world, files, setup, check):
     world.write(files)
     policy = world.json("init")["policy"]
     assert setup in policy["setup"][0] and policy["checks"] == [check]
-    assert policy["setup_allow"] and not policy["egress"]["allow"]
+    assert policy["setup_allow"] == policy["egress"]["allow"] != []
+
+
+DEV_CONTAINER = """// As editors write it.
+{
+  "image": "example.org/python:3", /* Not for a box. */
+  "onCreateCommand": ["touch", "made here"],
+  "updateContentCommand": "sudo apt-get install -y vim",
+  "postCreateCommand": {"one": "echo $PLACE > ${containerWorkspaceFolder}/place"},
+  "containerEnv": {"PLACE": "a 'b'", "KEY": "${localEnv:KEY}"},
+  "forwardPorts": [PORT, "db:5432"],
+}"""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_init_reads_a_devcontainer_and_says_what_it_leaves_out(world, encoding):
+    text = DEV_CONTAINER.replace("PORT", str(port := free_port())).replace("\n", "\r\n")
+    world.commit({".devcontainer/devcontainer.json": text.encode(encoding)})
+    said = world.abx("init")
+    assert all(
+        f"left out {part}" in said.stderr
+        for part in ("image", "updateContentCommand", "containerEnv.KEY", "forwardPorts")
+    )
+    # It came with the project, so its variables and ports wait for trust.
+    world.box("true", status=125)
+    world.abx("trust")
+    result = world.run("true", "--verify", """test -e 'made here' && test "$(cat place)" = "a 'b'" """)
+    assert result["status"] == "passed" and result["policy"]["egress"]["publish"] == [port]
+
+
+def test_a_devcontainer_that_cannot_be_read_is_named(world):
+    world.write({".devcontainer.json": "{oops"})
+    assert ".devcontainer.json is not valid JSON" in world.abx("init", status=125).stderr
+    assert not (world.repo / "agentbox.toml").exists()

@@ -25,6 +25,7 @@
 #include "journal/merkle.h"
 #include "manifest/connection.h"
 #include "model/meter.h"
+#include "model/provider_tools.h"
 #include "model/upstream.h"
 #include "net/dns.h"
 #include "net/host.h"
@@ -252,6 +253,18 @@ bool MeterIgnoresSplits(std::string_view input) {
   return total(3) == total(input.size() + 1) && std::get<2>(total(3));
 }
 
+bool ScreeningLeavesNothingToScreen(std::string_view input) {
+  const ProviderToolRules rules{
+      {},
+      [](const std::string& host, uint16_t /*port*/) { return host == "a.org"; },
+      [](const ProviderToolUse& /*use*/) {}};
+  std::string body(input);
+  Meter(*Dialect::OfCall(kBedrockStream), kBedrockStream, body).Feed(input);
+  if (!ScreenProviderTools(body, rules).ok()) return true;
+  std::string again = body;
+  return ScreenProviderTools(again, rules).ok() && again == body;
+}
+
 bool MaskLetsNoKeyThrough(std::string_view input) {
   KeyMask mask("abab/ab");
   std::string seen;
@@ -338,6 +351,9 @@ std::vector<FuzzTarget> FuzzTargets() {
        MeterIgnoresSplits,
        {R"({"stream":true,"usage":{"prompt_tokens":1}})",
         "data: {\"usage\":{\"input_tokens\":2}}\n\n"}},
+      {"provider-tools",
+       ScreeningLeavesNothingToScreen,
+       {R"({"tools":[{"type":"web_search"},{"type":"mcp","server_url":"https://a.org"},{"urlContext":{}}],"input":[{"tools":[1,{"type":"x"}]}]})"}},
       {"key-mask", MaskLetsNoKeyThrough, {"ababab/abab/ab abab\\/ab"}},
       {"transcript", TranscriptsGiveWholeMessages, {R"({"type":"text","text":"a"}
 {"type":"item.started","item":{"type":"command_execution","command":"sh -lc 'a'"}})"}},

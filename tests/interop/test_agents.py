@@ -2,46 +2,19 @@
 
 import base64
 import json
+import re
 import signal
+import ssl
 
 import pytest
 
-from support.models import counted, pose_as_providers, requests, served, start_model
+from support.agents import AGENTS, ALL, CHECK, DUMP, EDIT, PINNED, run, verify
+from support.models import PROVIDERS, counted, pose_as_providers, requests, served, start_model
+from support.servers import serve_http
 from support.terminal import Terminal
 from support.world import ABX, BUILD, SOURCE, fake_secret, wait_until
 
-PROGRAMS = BUILD / "interop/node_modules/.bin"
-PINNED = json.loads((SOURCE / "tests/interop/package.json").read_text())["dependencies"]
-AGENTS = {
-    "codex": ("@openai/codex", "OPENAI_API_KEY", "api.openai.com"),
-    "claude": ("@anthropic-ai/claude-code", "ANTHROPIC_API_KEY", "api.anthropic.com"),
-    "opencode": ("opencode-ai", "OPENAI_API_KEY", "api.openai.com"),
-    "gemini": ("@google/gemini-cli", "GEMINI_API_KEY", "generativelanguage.googleapis.com"),
-}
-# Without a model, Gemini CLI first asks a router, whose questions the mock does not know.
-MODELS = {"gemini": "gemini-2.5-pro"}
-ALL = ",".join(f"{name}:{MODELS[name]}" if name in MODELS else name for name in AGENTS)
-EDIT = "echo 'Edited in a box.' >> README.md && git commit -qam edit && echo new > added.txt"
-DUMP = "(env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; find ~ /tmp /run /etc -xdev -type f -exec cat {} +) 2>&1"
-CHECK = "grep -q 'in a box.$' README.md && test -e added.txt"
-
-
-@pytest.fixture(autouse=True)
-def installed(world):
-    assert all((PROGRAMS / name).exists() for name in AGENTS), "./bootstrap test --all installs the agents"
-    world.env |= {key: fake_secret() for _, key, _ in AGENTS.values()} | {"PATH": f"{PROGRAMS}:{world.env['PATH']}"}
-
-
-def run(world, agent, *argv, **options):
-    model = ["--model", MODELS[agent]] if agent in MODELS else []
-    return world.json("run", agent, "--task", "Edit the README", *model, *argv, **options)
-
-
-def verify(world, result):
-    receipt = world.abx("export", result["id"]).stdout
-    signer = ["--signer", world.json("id")["did"], "--state", world.root / "empty"]
-    assert world.json("verify-receipt", "-", *signer, stdin=receipt)["verdict"] == "trusted"
-    assert not (world.root / "empty").exists()
+pytestmark = pytest.mark.usefixtures("installed")
 
 
 @pytest.mark.parametrize("agent", AGENTS)
@@ -176,3 +149,73 @@ def test_without_a_task_the_agent_opens_on_the_terminal(world, agent, ready):
     terminal.finish()
     assert terminal.mode() == terminal.mode_before
     assert "Edited in a box." in world.abx("diff").stdout
+
+
+@pytest.mark.parametrize(
+    "provider, model, path",
+    [
+        ("openai", [], "/v1/responses"),
+        ("deepseek", [], "/v1/chat/completions"),
+        ("anthropic", ["--model", "claude-sonnet-4-5"], "/v1/messages"),
+        ("google", ["--model", "gemini-2.5-pro"], "/v1beta/models/gemini-2.5-pro:streamGenerateContent?alt=sse"),
+    ],
+)
+def test_opencode_speaks_each_providers_own_api_and_can_search(world, provider, model, path):
+    world.env["DEEPSEEK_API_KEY"] = fake_secret()
+    search = ["--call", "grep", '{"pattern": "hel+o"}']
+    pose_as_providers(world, *search, command=EDIT, names=[*PROVIDERS, "api.deepseek.com"])
+    run(world, "opencode", "--verify", CHECK, "--provider", provider, *model)
+    assert {entry["path"] for entry in requests(world)} == {path}
+    assert "README.md" in world.events("agent.result")[0]["data"]["text"]
+
+
+@pytest.mark.parametrize(
+    "agent, tool, arguments",
+    [
+        ("claude", "WebFetch", {"url": "https://docs.example.org/hello", "prompt": "Read it"}),
+        ("gemini", "web_fetch", {"prompt": "Read https://docs.example.org/hello"}),
+    ],
+)
+def test_an_agent_fetches_an_allowed_page_through_the_gate(world, agent, tool, arguments):
+    pose_as_providers(
+        world, "--log-bodies", "--call", tool, json.dumps(arguments), names=[*PROVIDERS, "docs.example.org"]
+    )
+    site = serve_http(world)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(world.root / "server.pem", world.root / "server.key")
+    site.get_request = lambda: (context.wrap_socket(site.socket.accept()[0], server_side=True), ("", 0))
+    world.manifest(f"egress.hosts.'docs.example.org' = '127.0.0.1:{site.port}'")
+    result = run(world, agent, env={"NODE_EXTRA_CA_CERTS": str(world.root / "ca.pem")})
+    assert result["hosts"]["denied"] == [] and site.requests == ["docs.example.org/hello"]
+    assert "hello docs.example.org" in json.dumps(requests(world))
+
+
+@pytest.mark.parametrize("granted", [False, True])
+@pytest.mark.parametrize(
+    "agent, argv, call, mark",
+    [
+        ("codex", ["--model", "other"], [], '"type": "web_search"'),
+        ("claude", [], ["--call", "WebSearch", '{"query": "cats"}'], '"type": "web_search_20'),
+        ("gemini", [], ["--call", "google_web_search", '{"query": "cats"}'], '"googleSearch"'),
+    ],
+)
+def test_the_providers_search_needs_a_grant_and_the_agent_works_either_way(world, agent, argv, call, mark, granted):
+    pose_as_providers(world, "--log-bodies", *call, command=EDIT)
+    world.manifest("egress.provider_tools = ['web_search']" if granted else "")
+    run(world, agent, "--verify", CHECK, *argv)
+    assert (mark in json.dumps(requests(world))) == granted != bool(world.events("provider.withheld"))
+    if call and not granted:
+        assert "egress.provider_tools" in world.events("agent.result")[0]["data"]["text"]
+
+
+def test_claudes_cost_is_counted_once_after_a_subagent_in_the_background(world):
+    pose_as_providers(world, "--call", "Agent", '{"description": "d", "prompt": "p", "run_in_background": true}')
+    result = run(world, "claude")
+    printed = "".join(event["data"]["text"] for event in world.events("output"))
+    totals = [float(each) for each in re.findall(r'"total_cost_usd":([\d.]+)', printed)]
+    assert len(totals) > 1 and result["usage"]["cost_usd"] == pytest.approx(max(totals))
+
+
+def test_a_command_of_the_agents_that_fails_after_a_refusal_is_explained(world):
+    pose_as_providers(world, command="curl -fsS https://packages.test/")
+    assert "`abx allow packages.test`" in run(world, "claude")["warnings"][0]

@@ -70,7 +70,8 @@ def main(arguments):
         env = {
             name: value
             for name, value in os.environ.items()
-            if name.removeprefix("AGENTBOX_") in ("NO_SKIP", "KILL_ROUNDS", "OUTAGE", "PICTURES", "SEEDS", "BIG_FILE")
+            if name.removeprefix("AGENTBOX_")
+            in ("NO_SKIP", "KILL_ROUNDS", "OUTAGE", "PICTURES", "SEEDS", "BIG_FILE", "WRITE_DOCS")
             or name.endswith("SAN_OPTIONS")
         }
         env |= {name: str(path) for name, path in paths.items()}

@@ -4,7 +4,7 @@ import json
 import sys
 
 from support.servers import make_certificate
-from support.world import SOURCE
+from support.world import BUILD, SOURCE
 
 PROVIDERS = ["api.openai.com", "api.anthropic.com", "generativelanguage.googleapis.com"]
 
@@ -14,15 +14,16 @@ ASK = """curl -sS -H "Authorization: Bearer $OPENAI_API_KEY" -d '{"model":"m"}' 
 
 def start_model(world, *options, command="true"):
     program = [sys.executable, SOURCE / "tests/support/mock_model.py"]
+    program += ["--sdks", BUILD / "sdks"] if world.strict_model else []
     model = world.spawn(*program, "--port", "0", "--command", command, "--log", world.root / "model.log", *options)
     return int(model.stdout.readline().split()[1])
 
 
-def pose_as_providers(world, *options, command="true"):
+def pose_as_providers(world, *options, command="true", names=PROVIDERS):
     """The providers' own names lead to the mock, over TLS; an agent is told nothing special."""
-    certificate = make_certificate(world, *PROVIDERS)
+    certificate = make_certificate(world, *names)
     port = start_model(world, "--tls", *certificate, *options, command=command)
-    pins = "".join(f"egress.hosts.'{name}' = '127.0.0.1:{port}'\n" for name in PROVIDERS)
+    pins = "".join(f"egress.hosts.'{name}' = '127.0.0.1:{port}'\n" for name in names)
     world.write({".config/agentbox/agentbox.toml": pins}, under=world.home)
     world.env["SSL_CERT_FILE"] = str(world.root / "ca.pem")
 

@@ -50,6 +50,7 @@ class World:
         self.state = self.home / ".local/state/agentbox"
         self.env = {"HOME": str(self.home), "PATH": f"{ABX.parent}:{SYSTEM_PATH}", "LANG": "C.UTF-8"}
         self.cleanups = []
+        self.strict_model = False
         self.repo.mkdir(parents=True)
         (self.home / ".gitconfig").write_text(
             "[user]\nname=Test\nemail=test@example.invalid\n[protocol]\nallow=always\n"

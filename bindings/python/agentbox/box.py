@@ -49,7 +49,8 @@ class Box:
     The box sees the system's programs, `workspace` (writable, at /workspace) and `read_only`. It inherits no variable
     and no input, and reaches only `allow`, `hosts` and `forward`, which are as in the manifest's [egress]. Each of
     `secrets` is a file whose path is in NAME_FILE. `approve(host, port)` may let another host through. Callbacks run
-    on other threads. `stdin`, `stdout` and `stderr` take subprocess.PIPE, DEVNULL and STDOUT, or a file.
+    on other threads. `stdin`, `stdout` and `stderr` take subprocess.PIPE, DEVNULL and STDOUT, or a file. The programs in the
+    directories of `search_path`, such as os.get_exec_path(), are shown too.
     """
 
     def __init__(
@@ -80,6 +81,7 @@ class Box:
         insecure_git_write: bool = False,
         root: StrPath | None = None,
         devices: Iterable[StrPath] = (),
+        search_path: Iterable[StrPath] = (),
     ) -> None:
         self.args = args
         self._text = text
@@ -102,6 +104,7 @@ class Box:
                     "home": _convert.path(home),
                     "root": _convert.path(root),
                     "devices": _convert.strings(devices),
+                    "search_path": _convert.strings(search_path),
                     "hosts": dict(hosts or {}),
                     "forward": list(forward),
                     "publish": list(publish),

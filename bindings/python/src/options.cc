@@ -125,6 +125,8 @@ BoxSpec BoxSpecOf(const py::dict& options) {
                .terminal = TerminalOf(options["terminal"]),
                .root = FromStr(options["root"])};
   for (const std::string& device : StringsOf(options["devices"])) spec.devices.emplace_back(device);
+  for (const std::string& directory : StringsOf(options["search_path"]))
+    spec.search_path.emplace_back(directory);
   if (const int fd = options["stdin"].cast<int>(); fd >= 0)
     spec.input = {.kind = Input::Kind::kDescriptor, .fd = fd};
   return spec;

@@ -82,6 +82,9 @@ struct BoxSpec {
   // Character devices, or folders of them, to show besides the harmless ones. /sys comes with them,
   // read-only. Each exposes its driver to the box.
   std::vector<std::filesystem::path> devices = {};
+  // Directories for PATH, in order. Their programs are shown read-only, with their install trees.
+  // What is not safe to show is passed over: other files, and scripts that hold a secret.
+  std::vector<std::filesystem::path> search_path = {};
 };
 
 enum class Channel { kStdout, kStderr };
@@ -125,6 +128,7 @@ struct BoxObserver {
   // 443.
   std::function<bool(std::string_view host, uint16_t port)> approve = {};
   std::function<absl::Status(const ModelCall&)> on_usage = {};
+  std::function<absl::Status(const ProviderToolUse&)> on_provider_tool = {};
 };
 
 // How the command ended. A command that fails is an Outcome; only the library's failure is a

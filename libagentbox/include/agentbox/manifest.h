@@ -48,6 +48,11 @@ struct Provider {
   std::vector<std::string> url_from = {};      // A URL in place of `url`.
   std::vector<std::string> bearer_from = {};   // A bearer token, which comes before any key.
   std::vector<std::string> headers_from = {};  // More headers for each request.
+  // Each of these is the key of that name in docs/manifest.md.
+  std::vector<std::string> apis = {};
+  std::map<std::string, std::vector<std::string>> values = {};
+  std::vector<std::string> key_command = {};
+  BrokerRoute::Signing signing = BrokerRoute::Signing::kNone;
 };
 
 // US dollars for a million tokens.
@@ -56,6 +61,13 @@ struct Price {
   std::optional<double> output = {};
   std::optional<double> cached = {};  // Each of these two is by default `input`.
   std::optional<double> cache_write = {};
+};
+
+// What an agent is told so that it speaks one API.
+struct AgentApi {
+  std::vector<std::string> args = {};
+  std::map<std::string, std::string> env = {};
+  std::vector<std::string> env_from = {};
 };
 
 // How to run an agent. Each member is the key of that name in docs/manifest.md.
@@ -87,6 +99,10 @@ struct AgentSpec {
   std::map<std::string, std::string> mcp_files = {};
   std::string skills = {};
   std::vector<std::string> refuse_env = {};
+  std::map<std::string, AgentApi> apis = {};
+  std::map<std::string, std::string> provider_from = {};
+  std::map<std::string, std::vector<std::string>> needs = {};
+  std::vector<std::string> login_needs = {};
 };
 
 struct Recipe {
@@ -95,6 +111,10 @@ struct Recipe {
   std::string mirror_env = {};
   std::string mirror_key = {};
   std::vector<std::string> mirror_files = {};
+  // Each of these is the key of that name in docs/manifest.md.
+  std::string mirrors = {};
+  std::map<std::string, std::string> share = {};
+  std::map<std::string, std::vector<std::string>> args = {};
 };
 
 struct PrivacyFilter {
@@ -337,6 +357,8 @@ struct AGENTBOX_EXPORT Manifest {
   CapabilitySettings capabilities = {};
   ImageSettings image = {};
   FleetSettings fleet = {};
+  bool user_path = true;   // box.path
+  bool tool_cache = true;  // box.cache
 };
 
 struct AGENTBOX_EXPORT ManifestFinding {

@@ -1,6 +1,8 @@
 #include "agent/destination.h"
 
+#include "manifest/placeholders.h"
 #include "manifest/text_checks.h"
+#include "model/dialect.h"
 #include "project/secrets.h"
 
 namespace agentbox {
@@ -52,20 +54,89 @@ std::string_view HeaderNameIn(std::string_view text) {
   return colon != std::string_view::npos && IsWord(name, "-_.") ? name : "";
 }
 
+bool IsOn(std::string_view value) {
+  return !Has(std::array{"", "0", "false", "no", "off"}, Lower(Trim(value)));
+}
+
+std::optional<std::string> CommonApi(const Provider& provider, const AgentSpec& spec) {
+  for (const std::string& api : provider.apis.empty() ? ApisAt(provider.paths) : provider.apis) {
+    if (spec.apis.contains(api)) return api;
+  }
+  return std::nullopt;
+}
+
+// A value is needed only where it is used: a gateway's URL may make one needless.
+absl::Status FillValues(const State& state, Destination& to) {
+  Provider& provider = to.provider;
+  for (auto [name, sources] : provider.values) {
+    std::string value;
+    if (!sources.empty() && sources.back().starts_with('=')) {
+      value = sources.back().substr(1);
+      sources.pop_back();
+    }
+    if (const Variable set = FirstSet(state, sources); !set.value.empty()) value = set.value;
+    const std::string placeholder = Cat('{', name, '}');
+    if (!IsWord(value, "-_") &&
+        (!value.empty() || Contains(provider.url + Join(provider.paths, ""), placeholder)))
+      return Unready("the provider ", to.name, " needs its ", name, ", as one word; set ",
+                     Join(sources, " or "));
+    to.values[placeholder] = value;
+  }
+  if (to.values.empty()) return absl::OkStatus();
+  provider.url = Fill(provider.url, to.values);
+  // Vertex AI names its wider endpoints in other ways than its regions'.
+  for (const auto& [region, host] : {std::pair{"//global-", "//aiplatform."},
+                                     {"//us-", "//aiplatform.us.rep."},
+                                     {"//eu-", "//aiplatform.eu.rep."}})
+    provider.url = ReplaceAll(provider.url, Cat(region, "aiplatform."), host);
+  for (std::string& path : provider.paths) path = Fill(path, to.values);
+  return absl::OkStatus();
+}
+
 }  // namespace
+
+std::string ProviderFor(const RunOptions& options, const AgentSpec& spec) {
+  if (!options.provider.empty()) return options.provider;
+  for (const auto& [variable, provider] : spec.provider_from) {
+    const auto granted = options.grants.env.find(variable);
+    if (spec.base_url.empty() &&
+        IsOn(granted == options.grants.env.end() ? GetEnv(variable) : granted->second))
+      return provider;
+  }
+  return spec.provider;
+}
+
+absl::StatusOr<std::string> ChooseApi(const Manifest& manifest, const std::string& agent,
+                                      const AgentSpec& spec, const Destination& to) {
+  if (spec.apis.empty() || to.name.empty()) return "";
+  if (const std::optional<std::string> api = CommonApi(to.provider, spec)) return *api;
+  Strings providers;
+  for (const auto& [name, provider] : manifest.providers) {
+    if (CommonApi(provider, spec)) providers.push_back(name);
+  }
+  Strings agents;
+  for (const auto& [name, other] : manifest.agents) {
+    if (CommonApi(to.provider, other)) agents.push_back(name);
+  }
+  return Invalid(agent, " cannot speak to the provider ", to.name, ". It works with ",
+                 Join(providers, ", "),
+                 agents.empty() ? "" : Cat("; and ", to.name, " works with ", Join(agents, ", ")),
+                 ". If the provider does offer one of its APIs, say so in providers.", to.name,
+                 ".paths and .apis");
+}
 
 absl::StatusOr<Destination> Destination::Find(const State& state, const Manifest& manifest,
                                               const RunOptions& options, const AgentSpec& spec,
                                               const BoxSpec& box) {
   // A key or an address that is set for the agent is not meant for another provider.
-  const bool own = options.provider.empty();
-  const std::string& name = own ? spec.provider : options.provider;
+  const std::string name = ProviderFor(options, spec);
+  const bool own = options.provider.empty() && name == spec.provider;
   const std::string told = name == spec.provider ? spec.base_url_env : "";
   Manifest built_in = Manifest::Default();
   const auto known = built_in.agents.find(options.agent);
   const bool is_built_in = known != built_in.agents.end();
 
-  Destination to;
+  Destination to{.name = name};
   Provider& provider = to.provider;
   ABX_LET(provider, ProviderNamed(manifest, name, spec));
   to.key_names = Chained(
@@ -92,6 +163,7 @@ absl::StatusOr<Destination> Destination::Find(const State& state, const Manifest
   if (!url.value.empty()) provider.url = url.value;
   if (provider.url.empty() && !name.empty())
     return Unready("the provider ", name, " has no URL; set ", provider.url_from.front());
+  ABX_TRY(FillValues(state, to));
   to.is_usual = !named && (provider.url == usual || provider.url == usual + '/');
   return to;
 }
@@ -137,8 +209,7 @@ absl::Status CheckSwitches(const Manifest& manifest, const RunOptions& options,
   };
   if (!options.provider.empty() || !spec.base_url.empty()) return absl::OkStatus();
   for (const std::string& name : spec.refuse_env) {
-    if (is_given(name) || Has(std::array{"", "0", "false", "no", "off"}, Lower(Trim(GetEnv(name)))))
-      continue;
+    if (is_given(name) || !IsOn(GetEnv(name))) continue;
     return Unready(name, " is set, so ", options.agent,
                    " is meant to use another service than its provider, and a box cannot follow "
                    "that. Unset it, or say where the prompt may go with --provider",
@@ -150,16 +221,16 @@ absl::Status CheckSwitches(const Manifest& manifest, const RunOptions& options,
 absl::Status CheckAgentVariables(const State& state, const Manifest& manifest,
                                  const RunOptions& options, const AgentSpec& spec) {
   ABX_TRY(CheckSwitches(manifest, options, spec));
-  const auto found =
-      manifest.providers.find(options.provider.empty() ? spec.provider : options.provider);
+  const auto found = manifest.providers.find(ProviderFor(options, spec));
   if (found == manifest.providers.end()) return absl::OkStatus();
   return CheckBaseUrl(FirstSet(state, found->second.url_from));
 }
 
 Project WithProviderVariables(Project project, const State& state) {
   Manifest& manifest = project.manifest;
-  for (const auto& [name, spec] : manifest.agents) {
+  for (auto& [name, spec] : manifest.agents) {
     const absl::Status usable = CheckAgentVariables(state, manifest, {.agent = name}, spec);
+    spec.provider = ProviderFor({}, spec);
     if (usable.ok()) continue;
     project.findings.push_back({.severity = ManifestFinding::Severity::kWarning,
                                 .file = project.file,

@@ -18,11 +18,21 @@ struct Destination {
                                           const RunOptions& options, const AgentSpec& spec,
                                           const BoxSpec& box);
 
-  Provider provider;                   // With that URL.
-  std::vector<std::string> key_names;  // Strongest first.
-  std::vector<std::string> url_names;  // The variables in which a box could be told the URL.
-  bool is_usual = true;                // Nothing has moved it from where a login leads.
+  std::string name;                           // Of the provider.
+  Provider provider;                          // With that URL, and its values filled in.
+  std::map<std::string, std::string> values;  // By their placeholders.
+  std::vector<std::string> key_names;         // Strongest first.
+  std::vector<std::string> url_names;         // The variables in which a box could be told the URL.
+  bool is_usual = true;                       // Nothing has moved it from where a login leads.
 };
+
+// The one that the options name, or else that a switch of the host chooses, or else the agent's
+// own.
+std::string ProviderFor(const RunOptions& options, const AgentSpec& spec);
+
+// The provider's best API that the agent speaks. InvalidArgument names the pairs that work.
+absl::StatusOr<std::string> ChooseApi(const Manifest& manifest, const std::string& agent,
+                                      const AgentSpec& spec, const Destination& to);
 
 struct Variable {
   std::string name;

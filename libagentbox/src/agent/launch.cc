@@ -117,6 +117,34 @@ absl::Status PlanTerminal(const RunOptions& options, AgentLaunch& launch) {
   return absl::OkStatus();
 }
 
+// What the manifest sets for the agent as a whole comes first.
+void TakeApi(const std::string& name, AgentSpec& spec) {
+  const auto found = spec.apis.find(name);
+  if (found == spec.apis.end()) return;
+  const AgentApi& api = found->second;
+  if (spec.base_url_args.empty()) spec.base_url_args = api.args;
+  spec.api_env.insert(api.env.begin(), api.env.end());
+  for (const std::string& variable : api.env_from) {
+    if (const std::string value = GetEnv(variable); !value.empty())
+      spec.env.try_emplace(variable, value);
+  }
+}
+
+absl::Status FindHelpers(AgentLaunch& launch) {
+  for (const auto& [name, places] : launch.spec.needs) {
+    if (CheckInstalled(name, {}, launch.root).ok()) {
+      launch.programs.push_back(name);
+      continue;
+    }
+    const auto place = std::ranges::find_if(places, IsExecutableFile, ExpandHome);
+    if (launch.root || place == places.end())
+      return Unready(launch.name, " needs ", name,
+                     ", which it cannot download in a box; install it");
+    launch.programs.push_back(ExpandHome(*place));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<AgentSpec> FindAgent(const Manifest& manifest, const std::string& name) {
@@ -151,7 +179,9 @@ absl::StatusOr<AgentLaunch> AgentLaunch::Plan(const Project& project, const Stat
   const bool own_command = Trim(options.command).empty();
   if (own_command && !spec.command.empty() && !Contains(spec.command[0], "{"))
     ABX_TRY(CheckInstalled(spec.command[0], spec, policy.root));
+  if (own_command) ABX_TRY(FindHelpers(launch));
   ABX_LET(launch.access, ModelAccess::Plan(state, manifest, options, spec, policy));
+  TakeApi(launch.access.api, launch.spec);
   ABX_LET(launch.wiring, ToolWiring::Plan(manifest, state, policy.capabilities, spec));
   const std::string& base_url = launch.access.base_url;
   if (launch.model.empty() && !base_url.empty() && NamesModel(spec.base_url_args)) {
@@ -159,10 +189,11 @@ absl::StatusOr<AgentLaunch> AgentLaunch::Plan(const Project& project, const Stat
     if (launch.model.empty())
       return Invalid(options.agent, " needs a model; name one with --model");
   }
-  const Values values = {{"{task}", prompt},
-                         {"{model}", launch.model},
-                         {"{workspace}", Cat(kWorkspacePath)},
-                         {"{base_url}", base_url}};
+  Values values = {{"{task}", prompt},
+                   {"{model}", launch.model},
+                   {"{workspace}", Cat(kWorkspacePath)},
+                   {"{base_url}", base_url}};
+  values.insert(launch.access.values.begin(), launch.access.values.end());
   launch.env = launch.access.env;
   for (const auto& [placeholder, variable] : kPlaceholders)
     launch.env[Cat(variable)] = values.at(Cat(placeholder));
@@ -182,7 +213,7 @@ void AgentLaunch::AddTo(BoxSpec& box) const {
   for (const auto* hosts : {&spec.hosts, &access.hosts})
     box.egress.allow.insert(box.egress.allow.end(), hosts->begin(), hosts->end());
   if (access.route) box.egress.brokers.push_back(*access.route);
-  box.home_files = spec.files;
+  for (const auto& [file, text] : spec.files) box.home_files[file] = text;
   box.home_files.insert(wiring.files.begin(), wiring.files.end());
   Extend(box.programs, wiring.programs);
   Extend(box.read_only, wiring.read_only);

@@ -7,6 +7,7 @@
 #include "base/trees.h"
 #include "box/supervisor.h"
 #include "privacy/shapes.h"
+#include "project/secrets.h"
 
 namespace agentbox {
 namespace {
@@ -76,15 +77,29 @@ absl::StatusOr<size_t> LoginStore::TakeBack(const fs::path& home) const {
   return taken;
 }
 
+absl::StatusOr<std::map<std::string, std::string>> LoginVariables(const State& state,
+                                                                  const std::string& agent,
+                                                                  const AgentSpec& spec) {
+  std::map<std::string, std::string> variables = spec.login_env;
+  for (const std::string& name : spec.login_needs) {
+    variables[name] = NamedSecret(state, name);
+    if (variables[name].empty())
+      return Unready("the login of ", agent, " works only for accounts that have a ", name,
+                     "; set that, or use an API key");
+  }
+  return variables;
+}
+
 absl::Status LogIn(const Manifest& manifest, const State& state, const LoginOptions& options) {
   ABX_LET(const AgentSpec spec, FindAgent(manifest, options.agent));
   if (spec.login.empty() || spec.login_files.empty())
     return Unready(options.agent, " has no login; give it an API key");
+  ABX_LET(const auto variables, LoginVariables(state, options.agent, spec));
   ABX_TRY(CheckInstalled(spec.login[0], spec));
   const LoginStore store(state, options.agent, spec);
   ABX_LET(const UniqueFd lock, LockNow(store, options.agent));
   BoxSpec box{.argv = spec.login,
-              .env = spec.login_env,
+              .env = variables,
               .home = Cat(store.directory(), ".home"),
               .home_files = spec.files,
               .egress = {.allow = spec.login_hosts, .hosts = manifest.egress.hosts},

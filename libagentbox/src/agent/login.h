@@ -31,6 +31,11 @@ class LoginStore {
   Strings files_;
 };
 
+// The variables of a box in which the agent uses its login. FailedPrecondition if one is missing.
+absl::StatusOr<std::map<std::string, std::string>> LoginVariables(const State& state,
+                                                                  const std::string& agent,
+                                                                  const AgentSpec& spec);
+
 // As Runs::Login and Runs::Logout.
 absl::Status LogIn(const Manifest& manifest, const State& state, const LoginOptions& options);
 absl::StatusOr<bool> LogOut(const Manifest& manifest, const State& state, const std::string& agent);

@@ -1,5 +1,6 @@
 #include "agent/model_access.h"
 
+#include "agent/cloud_keys.h"
 #include "agent/destination.h"
 #include "net/host.h"
 #include "privacy/shapes.h"
@@ -31,11 +32,26 @@ absl::Status CannotCount(std::string_view why) {
 
 absl::Status NoKey(const RunOptions& options, const AgentSpec& spec, const Destination& to) {
   const Provider& provider = to.provider;
-  const std::string& usual = (provider.key_from.empty() ? spec.key_from : provider.key_from).back();
-  return Unready(
-      options.agent, " needs an API key", to.is_usual ? "" : " for " + provider.url, "; set ",
-      usual, ", or run `abx secret set ", usual, '`',
-      spec.login.empty() || !to.is_usual ? "" : Cat(" or `abx login ", options.agent, '`'));
+  using enum BrokerRoute::Signing;
+  if (provider.signing == kAws)
+    return Unready(to.name,
+                   " needs AWS credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or "
+                   "sign in with the `aws` command");
+  if (provider.signing == kGoogle)
+    return Unready(to.name,
+                   " needs Google's credentials; set GOOGLE_APPLICATION_CREDENTIALS, or run "
+                   "`gcloud auth application-default login`");
+  if (to.key_names.empty())
+    return Unready(provider.key_command[0], ", which gives the key for ", to.name,
+                   ", is not in PATH");
+  const std::string& usual = provider.key_from.empty()
+                                 ? (spec.key_from.empty() ? to.key_names : spec.key_from).back()
+                                 : provider.key_from.back();
+  return Unready(options.agent, " needs an API key", to.is_usual ? "" : " for " + provider.url,
+                 "; set ", usual, ", or run `abx secret set ", usual, '`',
+                 spec.login.empty() || !spec.login_needs.empty() || !to.is_usual
+                     ? ""
+                     : Cat(" or `abx login ", options.agent, '`'));
 }
 
 // A gateway's headers often hold its key.
@@ -100,31 +116,42 @@ absl::StatusOr<ModelAccess> ModelAccess::Plan(const State& state, const Manifest
   ABX_TRY(CheckSwitches(manifest, options, spec));
   ABX_LET(const Destination to, Destination::Find(state, manifest, options, spec, policy.box));
   const Provider& provider = to.provider;
+  ABX_LET(const std::string api, ChooseApi(manifest, options.agent, spec, to));
   const Variable key = TakeKey(state, to.key_names, policy);
   const Variable listed = TakeKey(state, provider.headers_from, policy);
   ABX_LET(Headers headers, AdmitHeaders(listed, policy));
 
   const LoginStore login(state, options.agent, spec);
-  if (to.is_usual && login.exists()) {
+  if (const auto variables = LoginVariables(state, options.agent, spec);
+      to.is_usual && variables.ok() && login.exists()) {
     if (policy.box.limits.tokens) return CannotCount("a login's calls do not pass the broker");
     for (const std::string& token : login.Secrets()) policy.Hide("the login", token);
     policy.deliveries.push_back({options.agent, "login", ""});
-    ModelAccess access{.env = spec.login_env, .hosts = spec.login_hosts, .login = login};
+    ModelAccess access{.env = *variables, .hosts = spec.login_hosts, .login = login};
     HandOver(listed, policy, access);
     return access;
   }
-  if (key.value.empty() &&
-      (!provider.key_from.empty() || (options.provider.empty() && !spec.key_from.empty())))
-    return NoKey(options, spec, to);
   if (!key.value.empty()) policy.Hide(key.name, key.value);
   const bool brokered = spec.broker && !provider.url.empty();
-  ModelAccess access;
+  ModelAccess access{.api = api, .values = to.values};
   ABX_TRY(brokered ? Route(provider, key, policy, access) : Expose(provider, key, policy, access));
+  std::string source = key.name;
   if (access.route) {
     access.route->headers = std::move(headers);
+    access.route->region = access.values["{region}"];
   } else {
     HandOver(listed, policy, access);
   }
+  if (access.route && source.empty()) {
+    ABX_LET(source, FindCloudKey(state, provider, *access.route, policy));
+    if (!source.empty())
+      policy.deliveries.push_back(
+          {source, "broker", Url::Parse(Trim(provider.url)).value_or(Url()).authority.host});
+  }
+  if (source.empty() && (!provider.key_from.empty() || !provider.key_command.empty() ||
+                         provider.signing != BrokerRoute::Signing::kNone ||
+                         (options.provider.empty() && !spec.key_from.empty())))
+    return NoKey(options, spec, to);
   // A program that is not described is taken to use OpenAI's variables. The broker sends a
   // gateway's token in its own header, whichever variable has the stand-in.
   if (!key.value.empty() || !provider.url.empty()) {

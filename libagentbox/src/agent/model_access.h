@@ -15,6 +15,8 @@ struct ModelAccess {
 
   std::string base_url;  // As the box sees it; empty if the agent is not told.
   std::string default_model;
+  std::string api;                            // Empty if the agent lists none.
+  std::map<std::string, std::string> values;  // The provider's, by their placeholders.
   std::map<std::string, std::string> env;
   Strings hosts;
   std::optional<BrokerRoute> route;

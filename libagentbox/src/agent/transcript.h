@@ -23,6 +23,9 @@ struct Claim {
   std::string text = {};
   Usage usage = {};
   std::optional<uint64_t> exit_status = {};
+  bool failed = false;         // For a result that gives no exit status.
+  bool done = false;           // For a tool that has had its effect, and has no result.
+  bool cost_is_total = false;  // It counts the earlier ones in. Transcript takes them off.
 };
 
 // Reads the JSON lines that an agent prints.
@@ -39,15 +42,22 @@ class Transcript {
 
   // An empty piece is the end of the output.
   absl::Status Feed(std::string_view bytes);
+  // If the agent could start none of its tools, its first complaint of that; otherwise empty. It
+  // still exits with 0 then.
+  std::string unstarted() const { return worked_ ? "" : complaint_; }
 
  private:
   absl::Status EndLine();
   absl::Status EndMessage();
+  void NoteTool(const Claim& claim);
 
   Reader read_;
   OnClaim on_claim_;
   std::string line_;
   std::string message_;
+  double cost_ = 0;
+  bool worked_ = false;
+  std::string complaint_;
 };
 
 }  // namespace agentbox

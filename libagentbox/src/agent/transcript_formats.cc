@@ -51,7 +51,9 @@ std::optional<Claims> ReadCodexItem(const Json& item, bool started) {
   if (type != "file_change") return std::nullopt;
   Claims claims;
   for (const Json& change : item["changes"].items())
-    claims.push_back({kTool, Cat(change["kind"].str(), ' ', change["path"].str())});
+    claims.push_back({.kind = kTool,
+                      .text = Cat(change["kind"].str(), ' ', change["path"].str()),
+                      .done = true});
   return claims;
 }
 
@@ -82,7 +84,8 @@ Claims ReadClaudeResult(const Json& event) {
   if (const Count thinking = counts["output_tokens_details"]["thinking_tokens"].count();
       thinking > 0)
     usage.reasoning = thinking;
-  Claims claims = {{.kind = kUsage, .usage = usage}};
+  // There is one more result after each subagent that worked in the background.
+  Claims claims = {{.kind = kUsage, .usage = usage, .cost_is_total = true}};
   if (event["is_error"].is_true())
     claims.push_back({kFailure, event[event["result"].is_string() ? "result" : "subtype"].bytes()});
   return claims;
@@ -102,7 +105,8 @@ std::optional<Claims> ReadClaude(const Json& event) {
     if (kind == "text" && type == "assistant" && event["error"].is_null())
       claims.push_back({kMessage, block["text"].bytes()});
     if (kind == "tool_use") claims.push_back(Call(block["name"].str(), block["input"]));
-    if (kind == "tool_result") claims.push_back(Result(block["content"]));
+    if (kind == "tool_result")
+      claims.emplace_back(Result(block["content"])).failed = block["is_error"].is_true();
   }
   return claims;
 }
@@ -138,7 +142,12 @@ std::optional<Claims> ReadGemini(const Json& event) {
   if (type == "init" || event["role"].str() == "user") return Claims{};
   if (type == "message") return Claims{{kPiece, event["content"].bytes()}};
   if (type == "tool_use") return Claims{Call(event["tool_name"].str(), event["parameters"])};
-  if (type == "tool_result") return Claims{Result(event["output"])};
+  if (type == "tool_result") {
+    const Json& error = event["error"]["message"];
+    Claim result = Result(error.is_string() ? error : event["output"]);
+    result.failed = error.is_string();
+    return Claims{result};
+  }
   if (type == "error") return Claims{{kNotice, event["message"].bytes()}};
   if (type != "result") return std::nullopt;
   const Json& counts = event["stats"];
@@ -157,7 +166,7 @@ std::optional<Claims> ReadGemini(const Json& event) {
   return claims;
 }
 
-// From its documentation only.
+// Of `--format stream-json`, from its documentation only: no published release has that yet.
 std::optional<Claims> ReadHermes(const Json& event) {
   const std::string_view type = event["type"].str();
   if (type == "system") return Claims{};

@@ -31,14 +31,16 @@ Inotify::~Inotify() {
 }
 
 FileWatch& FileWatch::Add(const fs::path& path, uint32_t events) {
-  blind_ |= inotify_add_watch(inotify_.get(), path.c_str(), events) < 0;
+  if (!inotify_) inotify_.emplace();
+  blind_ |= inotify_add_watch(inotify_->get(), path.c_str(), events) < 0;
   return *this;
 }
 
 absl::Status FileWatch::Await(const Deadline& deadline, int also) const {
-  std::array<pollfd, 2> polls = {{{inotify_.get(), POLLIN, 0}, {also, POLLIN, 0}}};
+  const int changes = inotify_ ? inotify_->get() : -1;
+  std::array<pollfd, 2> polls = {{{changes, POLLIN, 0}, {also, POLLIN, 0}}};
   const absl::Status waited = (blind_ ? deadline.Within(kShortWhile) : deadline).Poll(polls);
-  for (std::array<char, 4096> events; read(inotify_.get(), events.data(), events.size()) > 0;) {
+  for (std::array<char, 4096> events; read(changes, events.data(), events.size()) > 0;) {
   }
   if (waited.ok()) return waited;
   // If the wait itself failed, its caller would spin.

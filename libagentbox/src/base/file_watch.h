@@ -24,8 +24,8 @@ class Inotify {
   UniqueFd fd_;
 };
 
-// Make it before the first look at what it watches, so that no change falls in between. One thread
-// at a time.
+// Make it before the first look at what it watches, so that no change falls in between. One that
+// watches nothing only waits. One thread at a time.
 class FileWatch {
  public:
   // `path` is a file, or a directory whose entries are watched.
@@ -36,7 +36,7 @@ class FileWatch {
   absl::Status Await(const Deadline& deadline, int also = -1) const;
 
  private:
-  Inotify inotify_;
+  std::optional<Inotify> inotify_;
   bool blind_ = false;
 };
 

@@ -54,7 +54,9 @@ class Json {
   // Accepts I-JSON only. InvalidArgument gives the reason and the offset.
   static absl::StatusOr<Json> Parse(std::string_view text, int max_depth = kMaxJsonDepth);
 
-  // The same, but null for what is not JSON.
+  // The same for a settings file, which may have comments and trailing commas.
+  static absl::StatusOr<Json> ParseSettings(std::string_view text);
+  // As Parse, but null for what is not JSON.
   static Json ParseOrNull(std::string_view text, int max_depth = kMaxJsonDepth) {
     return Parse(text, max_depth).value_or(Json());
   }
@@ -106,6 +108,10 @@ using ByteSource = std::function<absl::StatusOr<std::string_view>()>;
 absl::StatusOr<Json> ParseJsonStream(
     const ByteSource& source, size_t max_held_bytes, int max_depth,
     const std::function<bool(std::string_view key, const Json& element)>& on_element);
+
+// `text`, which must be JSON, without the members and elements at these paths, and otherwise as it
+// was written. An element's key is its index.
+std::string WithoutJsonParts(std::string_view text, const std::vector<Strings>& paths);
 
 // RFC 6902. InvalidArgument for a malformed patch, Aborted for one that does not fit, and
 // OutOfRange past 1,000 operations or once its copies add up to 64 MiB.

@@ -105,9 +105,10 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
     return Add(std::move(array));
   }
 
+  template <unsigned kFlags = 0>
   absl::StatusOr<Json> Run() {
     rapidjson::Reader reader;
-    reader.Parse<rapidjson::kParseNumbersAsStringsFlag>(input_, *this);
+    reader.Parse<rapidjson::kParseNumbersAsStringsFlag | kFlags>(input_, *this);
     ABX_TRY(input_.status());
     if (reader.HasParseError() && error_.empty()) {
       error_ = Lower(rapidjson::GetParseError_En(reader.GetParseErrorCode()));
@@ -167,6 +168,12 @@ class Builder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Builder> 
 absl::StatusOr<Json> Json::Parse(std::string_view text, int max_depth) {
   Input input(text);
   return Builder(input, max_depth, nullptr).Run();
+}
+
+absl::StatusOr<Json> Json::ParseSettings(std::string_view text) {
+  Input input(text);
+  return Builder(input, kMaxJsonDepth, nullptr)
+      .Run<rapidjson::kParseCommentsFlag | rapidjson::kParseTrailingCommasFlag>();
 }
 
 absl::StatusOr<Json> ParseJsonStream(const ByteSource& source, size_t max_held_bytes, int max_depth,

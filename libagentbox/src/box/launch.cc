@@ -61,6 +61,10 @@ absl::StatusOr<UniqueFd> LaunchFile(const LaunchPlan& plan) {
   if (spec.terminal) add(Record::kTerminal, spec.terminal->rows, ' ', spec.terminal->columns);
   // Above the limit, so that the watchdog sees it passed and can say so.
   add(Record::kProcesses, (2 * spec.limits.pids) + 16);
+  if (plan.layout.limits_cpus) {
+    for (const size_t cpu : plan.layout.cpus) add(Record::kCpu, cpu);
+  }
+  if (!plan.layout.allows_openat2) add(Record::kNoOpenat2);
   if (plan.watch) add(Record::kWatch);
   if (plan.trace) add(Record::kTrace);
   absl::StatusOr<UniqueFd> file = MemoryFile(bytes);

@@ -1,11 +1,15 @@
 #include "box/layout.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
+#include <sys/vfs.h>
 
-#include <set>
+#include <cstring>
 
 #include "base/trees.h"
+#include "box/cache_places.h"
 #include "box/launch.h"
 #include "box/mount_guard.h"
 #include "box/protocol.h"
@@ -57,21 +61,37 @@ absl::Status PrepareGuard(Layout& layout, GuardPlan plan) {
   return absl::OkStatus();
 }
 
+// No filter can see the mode that openat2 gives a new file, so it can make an empty one that is
+// set-user-ID. That is harmless where every way of filling a file takes the bit away.
+bool FillingClearsSetUserId(const fs::path& directory) {
+  constexpr std::array<int64_t, 5> kKnown = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
+                                             TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC};
+  utsname system{};
+  struct statfs filesystem{};
+  return uname(&system) == 0 && strverscmp(system.release, "6.1") > 0 &&
+         statfs(directory.c_str(), &filesystem) == 0 && Has(kKnown, filesystem.f_type);
+}
+
 class Planner {
  public:
   Planner(const BoxSpec& spec, const BoxPrivileges& privileges)
       : spec_(spec), privileges_(privileges), guard_(HomeDirectory(), privileges.private_paths) {}
 
-  absl::StatusOr<Layout> Plan() {
+  absl::StatusOr<Layout> Plan(std::string_view authority) {
     ABX_LET(workspace_, WritableDirectory(spec_.workspace, privileges_.own_workspace));
     ABX_LET(home_, WritableDirectory(spec_.home, privileges_.own_home));
     if (!spec_.root.empty() && !privileges_.own_root)
       ABX_TRY(guard_.CheckInstallTree(ResolveExisting(spec_.root)));
-    ABX_TRY(AddSystem(layout_, spec_));
+    ABX_TRY(AddSystem(layout_, spec_, authority));
     ABX_TRY(AddWritable(home_, kHomePath));
     for (const auto& [name, contents] : spec_.home_files) ABX_TRY(Seed(name, contents));
+    if (!privileges_.cache.empty()) ABX_TRY(AddCache());
     ABX_TRY(AddWritable(workspace_, kWorkspacePath));
     ABX_TRY(AddReadOnly());
+    // No other user can reach the library's own directories.
+    layout_.allows_openat2 =
+        (!in_place() || FillingClearsSetUserId(workspace_)) &&
+        (home_.empty() || privileges_.own_home || FillingClearsSetUserId(home_));
     for (const auto& [name, value] : spec_.secrets) {
       const fs::path file = fs::path(kSecretsPath) / name;
       ABX_TRY(layout_.File(file, value, "0400"));
@@ -81,7 +101,8 @@ class Planner {
       layout_.env["AGENTBOX_INBOUND"] = kInboundPath;
       ABX_TRY(layout_.Bind(privileges_.inbound, kInboundPath, /*may_write=*/false));
     }
-    for (const auto& [path, text] : privileges_.files) ABX_TRY(layout_.File(path, text));
+    for (const auto& [path, text] : privileges_.files)
+      ABX_TRY(layout_.File(path, text, IsWithin(path, kWrappersPath) ? "0555" : "0444"));
     if (!privileges_.door.empty()) ABX_TRY(AddDoor());
     return std::move(layout_);
   }
@@ -93,6 +114,17 @@ class Planner {
     if (InstalledHelper().empty()) return layout_.File(kBridgePath, EmbeddedHelper(), "0555");
     layout_.Add({"--symlink", "init", kBridgePath});
     return absl::OkStatus();
+  }
+
+  // A HOME on disk has its links already.
+  absl::Status AddCache() {
+    ABX_LET(const fs::path cache, RealPath(privileges_.cache));
+    for (const CachePlace& place : kCachePlaces) {
+      if (!home_.empty()) break;
+      layout_.Add(
+          {"--symlink", Cat(kCachePath, '/', place.name()), Cat(kHomePath, '/', place.path)});
+    }
+    return AddWritable(cache, kCachePath);
   }
 
   bool in_place() const { return !workspace_.empty() && !privileges_.own_workspace; }
@@ -134,7 +166,7 @@ class Planner {
            });
   }
 
-  absl::Status Mount(const fs::path& path) {
+  absl::Status Mount(const fs::path& path, bool granted) {
     if (IsTakenByImage(spec_.root, path))
       return Refused("cannot mount ", path,
                      ": the image has that directory; put it into the image, or copy it elsewhere");
@@ -148,6 +180,9 @@ class Planner {
          IsDirectory(path) ? SocketsBeneath(path) : std::vector<fs::path>()) {
       ABX_TRY(layout_.Hide(path / socket));
     }
+    for (const auto& [file, text] :
+         granted ? std::map<fs::path, std::string>() : SettingsWithSecrets(path))
+      ABX_TRY(layout_.Cover(file, text));
     mounted_.push_back(path);
     return absl::OkStatus();
   }
@@ -162,15 +197,46 @@ class Planner {
     mounted_.push_back(path);
   }
 
-  absl::Status AddReadOnly() {
-    Toolchain tools(guard_, in_place() ? workspace_ : fs::path());
+  absl::Status FindTools(Toolchain& tools, const fs::path& project) const {
+    for (const fs::path& directory : spec_.search_path) tools.AddDirectory(directory);
     // An absolute path into the box's own directories does not mean the host's.
-    if (spec_.root.empty()) {
-      if (CanCreate(spec_.argv[0])) ABX_TRY(tools.Add(spec_.argv[0]));
-      for (const std::string& program : spec_.programs) ABX_TRY(tools.Add(program));
+    if (CanCreate(spec_.argv[0])) ABX_TRY(tools.Add(spec_.argv[0]));
+    for (const std::string& program : spec_.programs) ABX_TRY(tools.Add(program));
+    if (project.empty() || spec_.search_path.empty()) return absl::OkStatus();
+    for (const char* name : {".venv", "venv", "env"}) {
+      tools.AddEnvironment(project / name);
+      if (!spec_.directory.empty()) tools.AddEnvironment(project / spec_.directory / name);
     }
+    return absl::OkStatus();
+  }
 
-    std::set<fs::path> mounts = tools.mounts();
+  void SetSearchPath(const Toolchain& tools) {
+    Strings search;
+    for (const fs::path program : spec_.programs) {
+      if (program.is_absolute()) search.push_back(program.parent_path());
+    }
+    Extend(search, tools.path());
+    Extend(search, Split(kSystemSearchPath, ':'));
+    Strings unique;
+    for (const std::string& directory : search) {
+      if (Has(unique, directory)) continue;
+      unique.push_back(directory);
+      if (!IsSystemPath(directory) && IsMounted(directory) &&
+          !(in_place() && IsWithin(directory, workspace_)))
+        layout_.search.emplace_back(directory);
+    }
+    if (std::ranges::any_of(privileges_.files,
+                            [](const auto& file) { return IsWithin(file.first, kWrappersPath); }))
+      unique.insert(unique.begin(), Cat(kWrappersPath));
+    layout_.env["PATH"] = Join(unique, ":");
+  }
+
+  absl::Status AddReadOnly() {
+    const fs::path project = in_place() ? workspace_ : privileges_.project;
+    Toolchain tools(guard_, project, in_place());
+    if (spec_.root.empty()) ABX_TRY(FindTools(tools, project));
+
+    std::map<fs::path, bool> mounts = tools.mounts();
     std::map<fs::path, fs::path> links = tools.links();
     std::vector<fs::path> granted;
     for (const fs::path& path : spec_.read_only) {
@@ -180,9 +246,16 @@ class Planner {
         links[path.lexically_normal()] = real;
       }
       granted.push_back(real);
-      mounts.insert(real);
+      mounts[real] = true;
     }
-    for (const fs::path& path : mounts) ABX_TRY(Mount(path));
+    for (const auto& [path, needed] : mounts) {
+      if (needed || CanCreate(path)) ABX_TRY(Mount(path, Has(granted, path)));
+    }
+    for (const auto& [path, text] : tools.scripts()) {
+      if (IsMounted(path) || !CanCreate(path)) continue;
+      ABX_TRY(layout_.File(path, text, "0555"));
+      mounted_.push_back(path);
+    }
     layout_.setup.read_only = mounted_;
     if (in_place()) {
       ABX_TRY(PrepareGuard(layout_, {.workspace = workspace_,
@@ -195,15 +268,7 @@ class Planner {
       Link(workspace_, kWorkspacePath);
     }
     for (const auto& [path, target] : links) Link(path, target);
-
-    Strings search;
-    for (const fs::path program : spec_.programs) {
-      if (program.is_absolute() && !Has(search, program.parent_path()))
-        search.push_back(program.parent_path());
-    }
-    search.insert(search.end(), tools.path().begin(), tools.path().end());
-    search.emplace_back(kSystemSearchPath);
-    layout_.env["PATH"] = Join(search, ":");
+    SetSearchPath(tools);
     return absl::OkStatus();
   }
 
@@ -236,9 +301,9 @@ absl::Status Layout::File(const fs::path& path, std::string_view contents, std::
   return absl::OkStatus();
 }
 
-absl::Status Layout::Hide(const fs::path& path) {
-  ABX_LET(const std::string fd, Pass(""));
-  Add({"--perms", "0000", "--ro-bind-data", fd, path.native()});
+absl::Status Layout::Cover(const fs::path& path, std::string_view contents, std::string_view mode) {
+  ABX_LET(const std::string fd, Pass(contents));
+  Add({"--perms", mode, "--ro-bind-data", fd, path.native()});
   return absl::OkStatus();
 }
 
@@ -257,8 +322,9 @@ absl::Status Layout::Bind(const fs::path& source, const fs::path& path, bool may
   return absl::OkStatus();
 }
 
-absl::StatusOr<Layout> PlanLayout(const BoxSpec& spec, const BoxPrivileges& privileges) {
-  return Planner(spec, privileges).Plan();
+absl::StatusOr<Layout> PlanLayout(const BoxSpec& spec, const BoxPrivileges& privileges,
+                                  std::string_view authority) {
+  return Planner(spec, privileges).Plan(authority);
 }
 
 }  // namespace agentbox

@@ -12,6 +12,8 @@ namespace agentbox {
 inline constexpr std::string_view kWorkspacePath = "/workspace";
 inline constexpr std::string_view kHomePath = "/home/agent";
 inline constexpr std::string_view kDoorPath = "/run/agentbox/door";
+// Files of BoxPrivileges that lie here are programs, and come first in PATH.
+inline constexpr std::string_view kWrappersPath = "/run/agentbox/bin";
 inline constexpr std::string_view kBridgePath = "/run/agentbox/mcp";
 
 // What only the library may say about a box.
@@ -33,6 +35,9 @@ struct BoxPrivileges {
   std::function<absl::Status(const std::string&)> warn;
   // Is told of each name that the command uses, first. That slows it, and needs on_activity.
   OnLookup on_lookup;
+  std::function<void(std::string_view)> on_refusal;  // As in CallWatch. It needs on_activity too.
+  fs::path project;                                  // Of which the workspace is a copy.
+  fs::path cache;  // A directory for the caches that HOME's links lead to; see cache_places.h.
 };
 
 // A directory of the user's that a box works in. Every path is free of links, except `manifest`.
@@ -59,8 +64,10 @@ struct Layout {
                     std::string_view mode = "0444");
   // Mounts `source`, which has no links in it, and has init confirm that it is the one opened here.
   absl::Status Bind(const fs::path& source, const fs::path& path, bool may_write);
-  // Covers an existing file with one that cannot be opened.
-  absl::Status Hide(const fs::path& path);
+  // Covers an existing file with another, or with one that cannot be opened.
+  absl::Status Cover(const fs::path& path, std::string_view contents,
+                     std::string_view mode = "0444");
+  absl::Status Hide(const fs::path& path) { return Cover(path, "", "0000"); }
 
   Strings arguments;
   std::vector<UniqueFd> files;             // Numbered from protocol::kFirstFileFd.
@@ -70,15 +77,24 @@ struct Layout {
   BoxSetup setup;
   std::vector<fs::path> writable;  // The host's directories.
   std::optional<GuardPlan> guard;  // For work in place.
+  std::vector<fs::path> search;    // The host's directories in PATH, outside the system's.
+  std::vector<size_t> cpus;        // Those that the box is told of.
+  bool limits_cpus = false;        // They are not all.
+  bool allows_openat2 = false;
 
  private:
   absl::StatusOr<std::string> Pass(std::string_view contents);
 };
 
-absl::StatusOr<Layout> PlanLayout(const BoxSpec& spec, const BoxPrivileges& privileges);
+// `authority` is a certificate in PEM for the box to trust too, or empty.
+absl::StatusOr<Layout> PlanLayout(const BoxSpec& spec, const BoxPrivileges& privileges,
+                                  std::string_view authority = {});
 
 // /usr, /etc, /proc, /dev and the temporary directories.
-absl::Status AddSystem(Layout& layout, const BoxSpec& spec);
+absl::Status AddSystem(Layout& layout, const BoxSpec& spec, std::string_view authority);
+
+// The files from which programs size themselves, with the box's CPUs and memory.
+absl::Status AddMachine(Layout& layout, const BoxSpec& spec);
 
 // Whether the image in `root`, if there is one, leaves no room for a mount at `path`.
 bool IsTakenByImage(const fs::path& root, const fs::path& path);

@@ -4,8 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cmath>
-
 #include "base/thread.h"
 
 namespace agentbox {
@@ -142,10 +140,6 @@ absl::StatusOr<std::vector<UniqueFd>> Limiter::Apply() {
                    "); run it in a cgroup that is delegated to you, or unset that key");
   }
   return entrances;
-}
-
-int Limiter::cpus_to_keep() const {
-  return enforcement_.cpus == "affinity" ? static_cast<int>(std::ceil(limits_.cpus)) : 0;
 }
 
 std::string_view Limiter::Exceeded(int proc) const {

@@ -27,8 +27,6 @@ class Limiter {
   // Makes the cgroups and returns their entrances. A process that writes "0" to one joins it.
   absl::StatusOr<std::vector<UniqueFd>> Apply();
   const Enforcement& enforcement() const { return enforcement_; }
-  // How many CPUs the command should confine itself to; 0 for all.
-  int cpus_to_keep() const;
 
   // "memory", "pids" or empty. `proc` is the box's /proc.
   std::string_view Exceeded(int proc) const;

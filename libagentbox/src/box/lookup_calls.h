@@ -24,6 +24,7 @@ struct LookupCall {
 // Those that the box's other filter refuses are not here.
 inline constexpr auto kLookupCalls = std::to_array<LookupCall>({
     {SYS_openat, 0, 1},
+    {SYS_openat2, 0, 1},
     {SYS_newfstatat, 0, 1},
     {SYS_statx, 0, 1},
     {SYS_faccessat, 0, 1},

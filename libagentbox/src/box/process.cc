@@ -20,10 +20,10 @@ Process::Process(std::unique_ptr<Streams> streams, const Limits& limits,
       output_left_(limits.output),
       on_output_(std::move(on_output)) {}
 
-absl::Status Process::Start(const HelperProcess& helper, int cpus, std::span<const int> cgroups) {
+absl::Status Process::Start(const HelperProcess& helper, std::span<const int> cgroups) {
   helper_ = &helper;
   started_ = Clock::now();
-  helper.Send(protocol::Kind::kGo, cpus, cgroups);
+  helper.Send(protocol::Kind::kGo, 0, cgroups);
   ABX_LET(pump_, StartThread([this] { Pump(); }));
   return absl::OkStatus();
 }

@@ -27,7 +27,7 @@ class Process {
   bool WaitFor(absl::Duration timeout);
 
   // For its sandbox, in this order. `helper` must stay until Drain has returned.
-  absl::Status Start(const HelperProcess& helper, int cpus, std::span<const int> cgroups);
+  absl::Status Start(const HelperProcess& helper, std::span<const int> cgroups);
   void CheckTime();
   // The outcome so far, to which the sandbox adds what it knows.
   Outcome& Ended(int wait_status);

@@ -16,7 +16,7 @@
 namespace agentbox::protocol {
 
 // The helper's first argument. It changes whenever this file does.
-inline constexpr std::string_view kVersion = "protocol-2";
+inline constexpr std::string_view kVersion = "protocol-3";
 inline constexpr std::string_view kToolSocketPath = "/run/agentbox/door/mcp.sock";
 // Where the stand-ins for covered files are kept. The box cannot open it.
 inline constexpr const char* kCoversPath = "/run/agentbox/covers";
@@ -42,6 +42,8 @@ enum class Record : char {
   kCgroup = 'g',    // A directory to remove once the box is gone.
   kTerminal = 't',  // "ROWS COLUMNS"
   kProcesses = 'n',
+  kCpu = 'c',  // One of those to keep to. With none, all.
+  kNoOpenat2 = 'o',
   kWatch = 'w',
   kTrace = 'f',
 };
@@ -55,7 +57,7 @@ enum class Kind : int32_t {
   kEnded,      // `value` is the command's wait status.
   kSocket,
   // To the helper.
-  kGo,  // The cgroup files to join. `value` is how many CPUs to keep, or 0 for all.
+  kGo,  // The cgroup files to join.
   kSignal,
   kTerminate,
 };

@@ -26,7 +26,6 @@ constexpr std::string_view kFillingTheDisk =
 Sandbox::Sandbox(const BoxSpec& spec, std::string_view name, BoxObserver observer, Process& process)
     : process_(process),
       limits_(spec.limits),
-      root_(spec.root),
       observer_(std::move(observer)),
       limiter_(spec.limits, name) {}
 
@@ -46,8 +45,8 @@ absl::StatusOr<std::unique_ptr<Sandbox>> Sandbox::Create(const BoxSpec& spec,
 }
 
 absl::Status Sandbox::Build(const BoxSpec& spec, const BoxPrivileges& privileges) {
-  on_lookup_ = privileges.on_lookup;
   ABX_LET(EgressRules rules, EgressRules::Compile(spec.egress));
+  ABX_TRY(rules.CertifyMirrors());
   // A box that may reach no name has no use for the host's proxy, sound or not.
   ABX_LET(Network network, Network::Real(!spec.egress.allow.empty() || observer_.approve));
   GateSockets sockets;
@@ -55,14 +54,21 @@ absl::Status Sandbox::Build(const BoxSpec& spec, const BoxPrivileges& privileges
     ABX_LET(UniqueFd listener, Listen(Endpoint::Loopback(port)));
     sockets.published.push_back(std::move(listener));
   }
-  ABX_LET(Layout layout, PlanLayout(spec, privileges));
+  ABX_LET(Layout layout, PlanLayout(spec, privileges, rules.authority()));
+  watch_ = {.root = spec.root,
+            .search = layout.search,
+            .memory = limits_.memory,
+            .report = observer_.on_activity,
+            .may_allocate = std::bind_front(&Sandbox::MayAllocate, this),
+            .on_lookup = privileges.on_lookup,
+            .on_refusal = privileges.on_refusal};
   ABX_LET(helper_, HelperProcess::Launch({.spec = spec,
                                           .layout = layout,
                                           .ports = rules.Ports(),
                                           .cgroups = limiter_.cgroups(),
                                           .streams = process_.streams().box_ends(),
                                           .watch = !!observer_.on_activity,
-                                          .trace = !!on_lookup_}));
+                                          .trace = !!watch_.on_lookup}));
 
   // This work overlaps with bwrap's. The command waits for kGo.
   ABX_LET(cgroups_, limiter_.Apply());
@@ -105,7 +111,7 @@ absl::Status Sandbox::StartProcess() {
   const std::vector<UniqueFd> entrances = std::move(cgroups_);
   std::vector<int> fds;
   for (const UniqueFd& entrance : entrances) fds.push_back(entrance.get());
-  return process_.Start(*helper_, limiter_.cpus_to_keep(), fds);
+  return process_.Start(*helper_, fds);
 }
 
 absl::Status Sandbox::StartGate(EgressRules rules, Network network, GateSockets sockets) {
@@ -118,6 +124,9 @@ absl::Status Sandbox::StartGate(EgressRules rules, Network network, GateSockets 
     KillOnError(CallHost(observer_.on_traffic, traffic)).IgnoreError();
   };
   observer.on_usage = std::bind_front(&Sandbox::TakeUsage, this);
+  observer.on_provider_tool = [this](const ProviderToolUse& use) {
+    KillOnError(CallHost(observer_.on_provider_tool, use)).IgnoreError();
+  };
   if (observer_.approve) {
     observer.approve = [this](std::string_view host, uint16_t port) {
       bool approved = false;
@@ -147,9 +156,10 @@ void Sandbox::Warn(const std::string& warning) {
 
 void Sandbox::TakeUsage(const ModelCall& call) {
   const Usage& usage = call.usage;
-  const uint64_t spent = tokens_ += usage.input.value_or(0) + usage.output.value_or(0);
-  if (limits_.tokens && (spent >= *limits_.tokens || !(usage.input || usage.output)))
-    KillForLimit("tokens");
+  const uint64_t spent = tokens_ +=
+      usage.input.value_or(0) + usage.output.value_or(0) + call.guessed;
+  const bool unknown = !usage.input && !usage.output && call.guessed == 0;
+  if (limits_.tokens && (spent >= *limits_.tokens || unknown)) KillForLimit("tokens");
   KillOnError(CallHost(observer_.on_usage, call)).IgnoreError();
 }
 
@@ -160,9 +170,7 @@ void Sandbox::Serve() {
     std::array<pollfd, 2> polls = {{{helper_->control(), POLLIN, 0}, {watcher_.get(), POLLIN, 0}}};
     Deadline::After(absl::FromChrono(next_check - Clock::now())).Poll(polls).IgnoreError();
     if ((polls[1].revents & POLLIN) != 0) {
-      KillOnError(ServeWatchedCall(watcher_.get(), root_, observer_.on_activity,
-                                   std::bind_front(&Sandbox::MayAllocate, this), on_lookup_))
-          .IgnoreError();
+      KillOnError(ServeWatchedCall(watcher_.get(), watch_)).IgnoreError();
     } else if (polls[1].revents != 0) {
       watcher_.Reset();
     }

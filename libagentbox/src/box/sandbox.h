@@ -53,9 +53,8 @@ class Sandbox {
 
   Process& process_;
   Limits limits_;
-  fs::path root_;
   BoxObserver observer_;
-  OnLookup on_lookup_;
+  CallWatch watch_;
   Limiter limiter_;
   std::unique_ptr<HelperProcess> helper_;
   std::vector<UniqueFd> cgroups_;  // Their entrances, until the process has started.

@@ -12,20 +12,22 @@ namespace {
 constexpr size_t kMaxCopiedBytes = size_t{4} << 20;
 
 // Of the host's /etc, only what tools need in order to work and what holds no credentials.
-constexpr std::array kEtcNames = {
-    "alternatives",    "chromium.d",     "ImageMagick-6", "ImageMagick-7", "texmf",
-    "crypto-policies", "debian_version", "fonts",         "ld.so.cache",   "localtime",
-    "mime.types",      "os-release",     "protocols",     "services",      "vim"};
+constexpr std::array kEtcNames = {"alternatives",   "chromium.d", "ImageMagick-6",
+                                  "ImageMagick-7",  "texmf",      "crypto-policies",
+                                  "debian_version", "fonts",      "ld.so.cache",
+                                  "localtime",      "mime.types", "os-release",
+                                  "protocols",      "services",   "vim",
+                                  "timezone",       "gdb",        "gradle"};
 constexpr std::array kEtcPrefixes = {"java", "php"};
 constexpr std::array kEtcPaths = {"ssl/certs",     "ca-certificates/extracted", "terminfo/x",
                                   "ssl/cert.pem",  "ssl/openssl.cnf",           "pki/ca-trust",
                                   "pki/tls/certs", "pki/tls/cert.pem",          "maven/m2.conf",
                                   "maven/logging"};
 
-constexpr std::array kCertificateVariables = {"SSL_CERT_FILE",    "NODE_EXTRA_CA_CERTS",
-                                              "CURL_CA_BUNDLE",   "REQUESTS_CA_BUNDLE",
-                                              "GIT_SSL_CAINFO",   "PIP_CERT",
-                                              "CARGO_HTTP_CAINFO"};
+constexpr std::array kCertificateVariables = {"SSL_CERT_FILE",     "NODE_EXTRA_CA_CERTS",
+                                              "CURL_CA_BUNDLE",    "REQUESTS_CA_BUNDLE",
+                                              "GIT_SSL_CAINFO",    "PIP_CERT",
+                                              "CARGO_HTTP_CAINFO", "npm_config_cafile"};
 
 // What a box never takes from an image.
 constexpr std::array kOwnDirectories = {".etc", "dev", "etc", "home", "proc",
@@ -119,6 +121,13 @@ absl::Status AddDevices(Layout& layout, const std::vector<fs::path>& devices) {
   return absl::OkStatus();
 }
 
+// Empty if the file has anything else to give away.
+std::string CertificatesIn(const fs::path& file) {
+  std::string contents = ReadFile(file, kMaxCopiedBytes).value_or("");
+  return Contains(contents, "CERTIFICATE-----") && !Contains(contents, "PRIVATE KEY") ? contents
+                                                                                      : "";
+}
+
 // Where the host trusts a company's authority through a variable, so must the box.
 absl::Status AddCertificates(Layout& layout, bool host_system) {
   std::map<fs::path, std::string> inside;
@@ -128,8 +137,8 @@ absl::Status AddCertificates(Layout& layout, bool host_system) {
     if (host_system && (IsSystemPath(*file) || IsWithin(*file, "/etc/ssl/certs")))
       inside[*file] = *file;
     if (!inside.contains(*file)) {
-      const std::string contents = ReadFile(*file, kMaxCopiedBytes).value_or("");
-      if (!Contains(contents, "CERTIFICATE-----") || Contains(contents, "PRIVATE KEY")) continue;
+      const std::string contents = CertificatesIn(*file);
+      if (contents.empty()) continue;
       const std::string copy = Cat("/run/agentbox/ca-", inside.size(), ".pem");
       ABX_TRY(layout.File(copy, contents));
       inside[*file] = copy;
@@ -139,6 +148,23 @@ absl::Status AddCertificates(Layout& layout, bool host_system) {
   return absl::OkStatus();
 }
 
+// One bundle of `authority`, the system's authorities and those of the host's variables.
+absl::Status AddAuthority(Layout& layout, const fs::path& root, std::string_view authority) {
+  std::set<fs::path> files;
+  for (const char* path :
+       {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/cert.pem", "/etc/ssl/cert.pem"}) {
+    const fs::path file = ResolveExisting(Cat(root, path));
+    if (root.empty() || IsWithin(file, root)) files.insert(file);
+  }
+  for (const char* variable : kCertificateVariables)
+    files.insert(RealPath(GetEnv(variable)).value_or(""));
+  std::string bundle(authority);
+  for (const fs::path& file : files) bundle += CertificatesIn(file) + '\n';
+  const std::string path = "/run/agentbox/ca.pem";
+  for (const char* variable : kCertificateVariables) layout.env[variable] = path;
+  return layout.File(path, bundle);
+}
+
 }  // namespace
 
 bool IsTakenByImage(const fs::path& root, const fs::path& path) {
@@ -146,7 +172,7 @@ bool IsTakenByImage(const fs::path& root, const fs::path& path) {
   return !root.empty() && (top == "etc" || (!Has(kOwnDirectories, top) && Exists(root / top)));
 }
 
-absl::Status AddSystem(Layout& layout, const BoxSpec& spec) {
+absl::Status AddSystem(Layout& layout, const BoxSpec& spec, std::string_view authority) {
   const fs::path& root = spec.root;
   const Limits& limits = spec.limits;
   ABX_TRY(root.empty() ? AddHostSystem(layout) : AddImage(layout, root));
@@ -154,14 +180,21 @@ absl::Status AddSystem(Layout& layout, const BoxSpec& spec) {
   layout.env["SHELL"] = shell;
   for (const auto& [name, contents] : GeneratedEtc(shell))
     ABX_TRY(layout.File("/etc/" + name, contents));
-  ABX_TRY(AddCertificates(layout, root.empty()));
+  ABX_TRY(authority.empty() ? AddCertificates(layout, root.empty())
+                            : AddAuthority(layout, root, authority));
   // A root caller's box user is the host's root, and could otherwise write /proc/sys.
   layout.Add({"--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"});
   layout.Memory("/dev/shm", limits.tmp, "1777");
   ABX_TRY(AddDevices(layout, spec.devices));
   layout.Add({"--remount-ro", "/dev"});
   layout.Memory("/tmp", limits.tmp, "1777");
-  return absl::OkStatus();
+  // An image's /var is read-only, so nothing can be made in it.
+  std::error_code ignored;
+  if (!IsTakenByImage(root, "/var") ||
+      (fs::is_directory(fs::symlink_status(root / "var", ignored)) &&
+       fs::is_directory(fs::symlink_status(root / "var/tmp", ignored))))
+    layout.Memory("/var/tmp", limits.tmp, "1777");
+  return AddMachine(layout, spec);
 }
 
 }  // namespace agentbox

@@ -1,24 +1,35 @@
 #include "box/toolchain.h"
 
-#include <fcntl.h>
-
+#include "agentbox/redactor.h"
 #include "base/subprocess.h"
+#include "box/install_tree.h"
+#include "box/layout.h"
 
 namespace agentbox {
 namespace {
 
 constexpr int kMaxDepth = 16;
+constexpr size_t kMaxScannedBytes = size_t{1} << 20;
+constexpr size_t kMaxLoosePrograms = 300;
 
-// What shows that the directory above bin/ is one program's own, not a catch-all such as ~/.local.
-bool IsInstallPrefix(const fs::path& prefix) {
-  if (prefix.filename() == ".local") return false;
-  for (const char* mark : {"pyvenv.cfg", "conda-meta", "include/node", "lib/node_modules",
-                           "lib/rustlib", "lib/modules", "lib/ruby", "pkg/tool", "libexec"}) {
-    if (Exists(prefix / mark)) return true;
-  }
-  const auto libraries = NamesIn(prefix / "lib");
-  return std::ranges::any_of(libraries,
-                             [](const std::string& name) { return name.starts_with("python"); });
+bool HoldsSecret(std::string_view text) {
+  return std::ranges::any_of(Redactor().Find(text),
+                             [](const Finding& found) { return found.label == "SECRET"; });
+}
+
+std::string StartOf(const fs::path& file) {
+  const absl::StatusOr<UniqueFd> fd = OpenRegularFile(file, UINT64_MAX);
+  std::array<char, 4096> buffer;
+  return Cat(fd.ok() ? ReadSome(fd->get(), buffer, "").value_or("") : "");
+}
+
+bool IsCompiled(std::string_view start) { return start.starts_with("\177ELF"); }
+
+// Snaps and, under WSL, the programs of Windows cannot start in a box.
+bool IsOfAnotherSystem(const fs::path& directory) {
+  const std::string& path = directory.native();
+  return IsWithin(directory, "/snap") || IsWithin(directory, "/var/lib/snapd") ||
+         (path.starts_with("/mnt/") && path.find('/', 5) == 6);
 }
 
 }  // namespace
@@ -29,75 +40,143 @@ bool IsSystemPath(const fs::path& path) {
   return std::ranges::any_of(kTrees, [&path](const char* tree) { return IsWithin(path, tree); });
 }
 
-// Empty if the file has to stand alone.
-fs::path Toolchain::InstallTree(const fs::path& file) const {
-  const fs::path directory = file.parent_path();
-  fs::path tree;
-  // A version manager's shim needs the manager and the versions beside it.
-  if (directory.filename() == "shims" ||
-      (directory.filename() == "bin" && IsInstallPrefix(directory.parent_path()))) {
-    tree = directory.parent_path();
+std::map<fs::path, std::string> SettingsWithSecrets(const fs::path& tree) {
+  std::map<fs::path, std::string> found;
+  for (const char* name : {"etc/npmrc", "etc/pip.conf", "pip.conf", ".condarc", "condarc", "go.env",
+                           "conf/settings.xml", "gradle.properties", ".git/config", ".env"}) {
+    const fs::path file = tree / name;
+    const std::string text = ReadRegularFile(file, kMaxScannedBytes).value_or("");
+    if (!text.empty() && ResolveExisting(file) == file && HoldsSecret(text))
+      found[file] = Redactor().Redact(text);
   }
-  // An npm package's dependencies lie beside it, in the outermost node_modules.
-  for (fs::path above = directory; above.has_relative_path(); above = above.parent_path()) {
-    if (above.filename() == "node_modules") tree = above;
-  }
-  return !tree.empty() && guard_.CheckInstallTree(tree).ok() ? tree : fs::path();
+  return found;
 }
 
-absl::Status Toolchain::Add(const std::string& program, int depth) {
+bool Toolchain::AddTrees(const fs::path& directory, bool named) {
+  const auto holds = [&directory](const auto& mount) { return IsWithin(directory, mount.first); };
+  if (!named && std::ranges::any_of(mounts_, holds)) return true;
+  // The box works on the project's copy, and must not see or test the original.
+  const auto unsafe = [this](const fs::path& tree) {
+    return (!project_.empty() && IsWithin(project_, tree)) || !guard_.CheckInstallTree(tree).ok();
+  };
+  std::vector<fs::path> trees = InstallTreesOf(directory, named);
+  const bool known = !trees.empty() && std::ranges::none_of(trees, unsafe);
+  if (trees.empty() && (project_.empty() || !IsWithin(directory, project_)))
+    trees = PartsBeside(directory);
+  for (const fs::path& tree : trees) {
+    if (!unsafe(tree)) mounts_[tree] |= named && known;
+  }
+  return known && std::ranges::any_of(mounts_, holds);
+}
+
+void Toolchain::AddToPath(const fs::path& directory) {
+  if (!Has(path_, directory.native()) && !Contains(directory.native(), ":"))
+    path_.push_back(directory);
+}
+
+std::optional<fs::path> Toolchain::PlaceInProject(const fs::path& path) const {
+  fs::path start;
+  for (const fs::path& part : project_.empty() ? fs::path() : path) {
+    start /= part;
+    if (const fs::path real = ResolveExisting(start); IsWithin(real, project_))
+      return (real / path.lexically_relative(start))
+          .lexically_normal()
+          .lexically_relative(project_);
+  }
+  return std::nullopt;
+}
+
+void Toolchain::AddDirectory(const fs::path& directory) {
+  if (!directory.is_absolute() || IsOfAnotherSystem(directory)) return;
+  const fs::path real = ResolveExisting(directory);
+  if (IsSystemPath(real)) return AddToPath(IsSystemPath(directory) ? directory : real);
+  if (const std::optional<fs::path> place = PlaceInProject(directory)) {
+    AddToPath((kWorkspacePath / *place).lexically_normal());
+    AddEnvironment((project_ / *place).parent_path());
+    // An environment that is active is ignored by git, so the copy lacks it.
+    if (!in_place_ && IsWithin(real, project_) && AddTrees(real, /*named=*/false)) AddToPath(real);
+    return;
+  }
+  if (!IsDirectory(real) || !guard_.CheckInstallTree(real).ok()) return;
+  if (AddTrees(real, /*named=*/false)) {
+    AddToPath(real);
+    // What an environment or a version manager's shims run on lies elsewhere.
+    const Strings shims = real.filename() == "shims" ? NamesIn(real) : Strings{"python"};
+    if (!shims.empty()) Add(real / shims[0], {.named = false}).IgnoreError();
+    return;
+  }
+  AddLoosePrograms(real);
+}
+
+// Such a directory, like ~/bin, has whatever its owner put there.
+void Toolchain::AddLoosePrograms(const fs::path& directory) {
+  const Strings names = NamesIn(directory);
+  if (names.empty() || names.size() > kMaxLoosePrograms) return;
+  AddToPath(directory);
+  bool whole = true;
+  for (const std::string& name : names) {
+    const fs::path file = directory / name;
+    whole &= IsExecutableFile(file) && AddFile(file, {.named = false}).ok();
+  }
+  if (whole) mounts_.try_emplace(directory, false);
+}
+
+void Toolchain::AddEnvironment(const fs::path& environment) {
+  const fs::path link = environment / "bin/python";
+  if (!Exists(environment / "pyvenv.cfg")) return;
+  const fs::path real = ResolveExisting(link);
+  if (IsWithin(real, project_) || !real.filename().native().starts_with("python") ||
+      !IsExecutableFile(real) || !IsCompiled(StartOf(real)))
+    return;
+  // The first step out of the project may be a link too, such as python3.
+  fs::path step = link;
+  std::error_code error;
+  for (int depth = 0; depth < kMaxDepth && !error && IsWithin(step, project_); ++depth)
+    step = (step.parent_path() / fs::read_symlink(step, error)).lexically_normal();
+  if (!error && ResolveExisting(step) == real) AddFile(step, {.named = false}).IgnoreError();
+}
+
+absl::Status Toolchain::Add(const std::string& program, Search search) {
   fs::path found = program;
   if (!Contains(program, "/")) found = FindInPath(program).value_or("");
   if (!found.is_absolute() || !IsExecutableFile(found)) return absl::OkStatus();
   const fs::path directory = ResolveExisting(found.parent_path());
-  if (!IsSystemPath(directory) && !Contains(program, "/") && !Has(path_, directory.native()))
-    path_.push_back(directory);
-  return AddFile(found, depth);
+  if (!IsSystemPath(directory) && !Contains(program, "/")) AddToPath(directory);
+  return AddFile(found, search);
 }
 
-absl::Status Toolchain::AddFile(const fs::path& file, int depth) {
-  if (depth > kMaxDepth) return Invalid("the links or interpreters of ", file, " form a loop");
+absl::Status Toolchain::AddFile(const fs::path& file, Search search) {
+  if (++search.depth > kMaxDepth)
+    return Invalid("the links or interpreters of ", file, " form a loop");
   const fs::path here = ResolveExisting(file.parent_path()) / file.filename();
-  // A box can write its workspace, so nothing there may decide what else is mounted, except that a
-  // virtual environment's link may lead to its Python.
-  const bool in_workspace = !workspace_.empty() && IsWithin(here, workspace_);
-  if (in_workspace && here.filename().native().starts_with("python")) {
-    const fs::path real = ResolveExisting(here);
-    if (!real.filename().native().starts_with("python") || InstallTree(real).empty())
-      return absl::OkStatus();
-  } else if (in_workspace) {
-    return Exists(here.parent_path() / "python") ? AddFile(here.parent_path() / "python", depth + 1)
-                                                 : absl::OkStatus();
+  if (!project_.empty() && IsWithin(here, project_) && (in_place_ || !search.named)) {
+    if (search.named) AddEnvironment(here.parent_path().parent_path());
+    return absl::OkStatus();
   }
-  const bool visible = IsSystemPath(here) || in_workspace;
-  if (const fs::path spelled = file.lexically_normal();
-      spelled != here && !IsSystemPath(spelled) && !in_workspace) {
+  if (const fs::path spelled = file.lexically_normal(); spelled != here && !IsSystemPath(spelled))
     links_[spelled] = here;
-  }
-  const fs::path tree = visible ? fs::path() : InstallTree(here);
-  if (!tree.empty()) mounts_.insert(tree);
-
+  const bool shown = IsSystemPath(here) || AddTrees(here.parent_path(), search.named);
   std::error_code not_a_link;
   const fs::path target = fs::read_symlink(here, not_a_link);
-  if (!not_a_link) {
-    if (!visible && tree.empty()) links_[here] = target;
-    return AddFile(here.parent_path() / target, depth + 1);
-  }
-  if (!visible && tree.empty()) {
-    ABX_TRY(guard_.CheckInstallTree(here));
-    mounts_.insert(here);
-  }
-  return in_workspace ? absl::OkStatus() : AddInterpreter(here, depth);
+  if (not_a_link) return AddProgram(here, shown, search);
+  if (!shown) links_[here] = target;
+  return AddFile(here.parent_path() / target, search);
 }
 
-absl::Status Toolchain::AddInterpreter(const fs::path& script, int depth) {
-  const absl::StatusOr<UniqueFd> fd = OpenFile(script, O_RDONLY);
-  std::array<char, 256> buffer{};
-  std::string_view line = fd.ok() ? ReadSome(fd->get(), buffer, "").value_or("") : "";
-  if (!Consume(line, "#!")) return absl::OkStatus();
-  for (const std::string_view word : Fields(Trim(line.substr(0, line.find('\n'))), ' ')) {
-    const bool for_env = word.ends_with("/env") || word.starts_with('-') || Contains(word, "=");
-    if (!for_env) return Add(std::string(word), depth + 1);
+absl::Status Toolchain::AddProgram(const fs::path& file, bool shown, Search search) {
+  const std::string start = StartOf(file);
+  if (!shown) ABX_TRY(guard_.CheckInstallTree(file));
+  if (!shown && (search.named || IsCompiled(start))) {
+    mounts_[file] |= search.named;
+  } else if (!shown) {
+    ABX_LET(std::string text, ReadRegularFile(file, kMaxScannedBytes));
+    if (HoldsSecret(text)) return Refused(file, " holds a secret");
+    scripts_[file] = std::move(text);
+  }
+  for (const std::string& program : ProgramsBehind(start)) {
+    if (program == file) continue;
+    // The script itself is safe to show, whatever becomes of these.
+    if (absl::Status added = Add(program, search); !added.ok() && search.named) return added;
   }
   return absl::OkStatus();
 }

@@ -13,31 +13,55 @@ bool IsSystemPath(const fs::path& path);
 // What a box needs in order to run programs that are installed outside the system's directories.
 class Toolchain {
  public:
-  // What lies in `workspace` is in the box already.
-  Toolchain(const MountGuard& guard, fs::path workspace)
-      : guard_(guard), workspace_(std::move(workspace)) {}
+  // A box can write `project`, or an earlier one could, so nothing there may decide what else is
+  // shown, except that a virtual environment may lead to its Python. `in_place` says that the
+  // project is in the box already.
+  Toolchain(const MountGuard& guard, fs::path project, bool in_place)
+      : guard_(guard), project_(std::move(project)), in_place_(in_place) {}
 
   // Finds a name in this process's PATH, or takes an absolute path, and adds the program, the links
   // that lead to it and its interpreter. Anything else is left for the box to find.
-  absl::Status Add(const std::string& program) { return Add(program, 0); }
+  absl::Status Add(const std::string& program) { return Add(program, {}); }
+  // Adds a directory to PATH, with those of its programs that are safe to show.
+  void AddDirectory(const fs::path& directory);
+  // Adds the Python of a virtual environment in the project, if that is one.
+  void AddEnvironment(const fs::path& environment);
 
-  const std::set<fs::path>& mounts() const { return mounts_; }
+  // Each says whether a program that was asked for by name needs it.
+  const std::map<fs::path, bool>& mounts() const { return mounts_; }
+  // Scripts to copy, since that costs less than a mount.
+  const std::map<fs::path, std::string>& scripts() const { return scripts_; }
   // Links to make, and their targets.
   const std::map<fs::path, fs::path>& links() const { return links_; }
   // To go before the system's in PATH.
   const Strings& path() const { return path_; }
 
  private:
-  absl::Status Add(const std::string& program, int depth);
-  absl::Status AddFile(const fs::path& file, int depth);
-  absl::Status AddInterpreter(const fs::path& script, int depth);
-  fs::path InstallTree(const fs::path& file) const;
+  struct Search {
+    bool named = true;  // Otherwise it only lies in PATH.
+    int depth = 0;
+  };
+
+  absl::Status Add(const std::string& program, Search search);
+  absl::Status AddFile(const fs::path& file, Search search);
+  absl::Status AddProgram(const fs::path& file, bool shown, Search search);
+  // False if the directory's programs have to stand alone.
+  bool AddTrees(const fs::path& directory, bool named);
+  void AddLoosePrograms(const fs::path& directory);
+  void AddToPath(const fs::path& directory);
+  // Where in the project a path lies, if it passes through it.
+  std::optional<fs::path> PlaceInProject(const fs::path& path) const;
 
   const MountGuard& guard_;
-  fs::path workspace_;
-  std::set<fs::path> mounts_;
+  fs::path project_;
+  bool in_place_;
+  std::map<fs::path, bool> mounts_;
+  std::map<fs::path, std::string> scripts_;
   std::map<fs::path, fs::path> links_;
   Strings path_;
 };
+
+// The settings files in an install tree that hold a secret, each with its text redacted.
+std::map<fs::path, std::string> SettingsWithSecrets(const fs::path& tree);
 
 }  // namespace agentbox

@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <linux/falloc.h>
+#include <linux/openat2.h>
 #include <linux/seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -13,7 +15,9 @@
 
 #include "base/files.h"
 #include "box/lookup_calls.h"
+#include "box/refused_calls.h"
 #include "net/address.h"
+#include "net/name_addresses.h"
 
 namespace agentbox {
 namespace {
@@ -143,6 +147,13 @@ class PathWalk {
 bool ReportLookup(const seccomp_notif& call, const LookupCall& shape, const OnLookup& report) {
   using enum LookupCall::Use;
   const auto& arguments = call.data.args;
+  if (call.data.nr == SYS_openat2) {
+    open_how how{};
+    const std::string bytes = RemoteMemory(call.pid).Read(arguments[2], sizeof(how), false);
+    std::memcpy(&how, bytes.data(), bytes.size());
+    // Names and links then lead elsewhere than they seem to.
+    if ((how.resolve & RESOLVE_IN_ROOT) != 0) return false;
+  }
   std::string name;
   if (shape.name >= 0) {
     RemoteMemory memory(call.pid);
@@ -168,7 +179,9 @@ bool ReportLookup(const seccomp_notif& call, const LookupCall& shape, const OnLo
 
 // A search through PATH tries each directory in turn. A box cannot write these, so a miss there is
 // certain and need not be recorded.
-bool IsSearchMiss(const fs::path& program, const fs::path& root) {
+bool IsSearchMiss(const fs::path& program, const CallWatch& watch) {
+  const fs::path& root = watch.root;
+  if (Has(watch.search, program.parent_path())) return !Exists(program);
   constexpr std::array kDirectories = {"/usr/local/bin",  "/usr/bin",  "/bin",
                                        "/usr/local/sbin", "/usr/sbin", "/sbin"};
   if (!Has(kDirectories, program.parent_path().native())) return false;
@@ -177,20 +190,22 @@ bool IsSearchMiss(const fs::path& program, const fs::path& root) {
   return !Exists(file) && (root.empty() || IsWithin(ResolveExisting(file), root));
 }
 
-std::optional<Activity> Describe(const seccomp_notif& call, const fs::path& root) {
+std::optional<Activity> Describe(const seccomp_notif& call, const CallWatch& watch) {
   RemoteMemory memory(call.pid);
   const auto& arguments = call.data.args;
   if (call.data.nr == SYS_connect) {
     const auto to =
         Endpoint::FromSocketAddress(memory.Read(arguments[1], sizeof(sockaddr_storage), false));
     // The box's loopback holds only its own servers and the gate, which reports for itself.
-    if (!to || to->reach() == Endpoint::Reach::kLoopback) return std::nullopt;
+    if (!to || to->reach() == Endpoint::Reach::kLoopback ||
+        (to->v4().value_or(0) & kNameMask) == kNameNetwork)
+      return std::nullopt;
     return Activity{.kind = Activity::Kind::kConnect, .target = to->ToString()};
   }
   if (call.data.nr != SYS_execve && call.data.nr != SYS_execveat) return std::nullopt;
   const size_t first = call.data.nr == SYS_execveat ? 1 : 0;
   std::string program = memory.Read(arguments[first], kMaxPathBytes, /*until_nul=*/true);
-  if (IsSearchMiss(program, root)) return std::nullopt;
+  if (IsSearchMiss(program, watch)) return std::nullopt;
   return Activity{.kind = Activity::Kind::kExec,
                   .target = std::move(program),
                   .argv = memory.ReadArguments(arguments[first + 1])};
@@ -210,34 +225,55 @@ bool Fits(const seccomp_notif& call, const std::function<bool(dev_t, uint64_t)>&
   return arguments[3] <= reused || may_allocate(file.st_dev, arguments[3] - reused);
 }
 
+// The C library and the JVM take the size of memory from sysinfo. Returns whether it answered.
+bool AnswerSysinfo(int listener, const seccomp_notif& call, uint64_t limit) {
+  struct sysinfo info{};
+  if (sysinfo(&info) != 0 || info.totalram <= limit / info.mem_unit) return false;
+  info.totalram = limit / info.mem_unit;
+  info.freeram = std::min(info.freeram, info.totalram);
+  info.sharedram = info.bufferram = info.totalswap = info.freeswap = 0;
+  // The descriptor stays with that process, which is then shown to be the caller still.
+  const UniqueFd memory(open(Cat("/proc/", call.pid, "/mem").c_str(), O_WRONLY | O_CLOEXEC));
+  return ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call.id) == 0 &&
+         pwrite(memory.get(), &info, sizeof(info), static_cast<off_t>(call.data.args[0])) ==
+             sizeof(info);
+}
+
 }  // namespace
 
-absl::Status ServeWatchedCall(int listener, const std::filesystem::path& root,
-                              const std::function<absl::Status(const Activity&)>& report,
-                              const std::function<bool(dev_t, uint64_t)>& may_allocate,
-                              const OnLookup& on_lookup) {
+absl::Status ServeWatchedCall(int listener, const CallWatch& watch) {
   seccomp_notif call{};
   // This fails if the caller has died since the listener became readable.
   if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) return absl::OkStatus();
-  for (const LookupCall& shape : kLookupCalls) {
-    if (on_lookup && shape.number == call.data.nr && !ReportLookup(call, shape, on_lookup))
-      on_lookup({Lookup::Kind::kUnknown});
+  const int number = call.data.nr;
+  const auto answer = [&](int error, unsigned flags = 0) {
+    seccomp_notif_resp response{.id = call.id, .val = 0, .error = -error, .flags = flags};
+    ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+    return absl::OkStatus();
+  };
+  if (const auto* refused = std::ranges::find(kRefusedCalls, number, &RefusedCall::number);
+      refused != kRefusedCalls.end()) {
+    CallHost(watch.on_refusal, refused->name).IgnoreError();
+    return answer(EPERM);
   }
-  const bool allocates = call.data.nr == SYS_fallocate;
-  const std::optional<Activity> activity = Describe(call, root);
-  absl::Status status;
+  // The kernel refuses this one.
+  if (number == SYS_clone || number == SYS_unshare)
+    CallHost(watch.on_refusal, kNewUserNamespace).IgnoreError();
+  if (number == SYS_sysinfo && AnswerSysinfo(listener, call, watch.memory)) return answer(0);
+  if (number == SYS_fallocate && !Fits(call, watch.may_allocate)) return answer(EDQUOT);
+  for (const LookupCall& shape : kLookupCalls) {
+    if (watch.on_lookup && shape.number == number && !ReportLookup(call, shape, watch.on_lookup))
+      watch.on_lookup({Lookup::Kind::kUnknown});
+  }
+  const std::optional<Activity> activity = Describe(call, watch);
   // Had the caller died meanwhile, the memory might have been another process's.
   if (activity && ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call.id) == 0) {
-    status = CallHost(report, *activity);
+    if (absl::Status status = CallHost(watch.report, *activity); !status.ok()) {
+      answer(EPERM).IgnoreError();
+      return status;
+    }
   }
-  seccomp_notif_resp response{.id = call.id, .val = 0, .error = -EPERM, .flags = 0};
-  if (allocates && !Fits(call, may_allocate)) {
-    response.error = -EDQUOT;
-  } else if (status.ok()) {
-    response = {.id = call.id, .val = 0, .error = 0, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
-  }
-  ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
-  return status;
+  return answer(0, SECCOMP_USER_NOTIF_FLAG_CONTINUE);
 }
 
 }  // namespace agentbox

@@ -22,13 +22,22 @@ struct Lookup {
 
 using OnLookup = std::function<void(const Lookup&)>;
 
-// Takes one execve, connect or large fallocate from a seccomp listener, reports it if it is of
-// interest, and lets it go on. If `report` fails, the call fails too. So does a fallocate that
-// `may_allocate` refuses. `root` is as in BoxSpec. With `on_lookup`, it also takes the calls that
-// name a file.
-absl::Status ServeWatchedCall(int listener, const std::filesystem::path& root,
-                              const std::function<absl::Status(const Activity&)>& report,
-                              const std::function<bool(dev_t, uint64_t)>& may_allocate,
-                              const OnLookup& on_lookup);
+struct CallWatch {
+  std::filesystem::path root;                      // As in BoxSpec.
+  std::vector<std::filesystem::path> search = {};  // The read-only directories that PATH adds.
+  uint64_t memory = 0;                             // The most that sysinfo is to report.
+  // If it fails, the call fails too.
+  std::function<absl::Status(const Activity&)> report = {};
+  std::function<bool(dev_t, uint64_t)> may_allocate = {};  // Asked about a large fallocate.
+  OnLookup on_lookup = {};                                 // Optional, like the next.
+  // Hears the name of a refused call, or kNewUserNamespace.
+  std::function<void(std::string_view)> on_refusal = {};
+};
+
+inline constexpr std::string_view kNewUserNamespace = "a new user namespace";
+
+// Takes one call from a seccomp listener, and refuses it, answers it, or reports it and lets it go
+// on.
+absl::Status ServeWatchedCall(int listener, const CallWatch& watch);
 
 }  // namespace agentbox

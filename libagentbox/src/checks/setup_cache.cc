@@ -9,14 +9,16 @@
 #include <absl/time/clock.h>
 
 #include "base/crypto.h"
-#include "base/json.h"
 #include "base/trees.h"
+#include "box/cache_places.h"
 #include "box/layout.h"
 
 namespace agentbox {
 namespace {
 
 constexpr absl::Duration kCacheLife = absl::Hours(24);
+// Downloads are handed on from one entry to the next, and would otherwise only grow.
+constexpr absl::Duration kDownloadsLife = absl::Hours(14 * 24);
 constexpr size_t kEntriesForRecipe = 3;
 
 // The kinds of input, and then of output.
@@ -54,11 +56,44 @@ absl::Status CopyAsNew(const fs::path& from, const fs::path& to, const timespec&
   });
 }
 
+// Maven keeps what a project installs among its downloads, and marks it so.
+absl::Status RemoveInstalled(const fs::path& repository) {
+  std::vector<fs::path> installed;
+  ABX_TRY(WalkTree(repository, [&](const fs::path& name, const struct stat& /*status*/) {
+    if (name.filename() == "maven-metadata-local.xml") installed.push_back(name.parent_path());
+    return true;
+  }));
+  for (const fs::path& name : installed) ABX_TRY(RemoveTree(repository / name));
+  return absl::OkStatus();
+}
+
+absl::Status CopyDownloads(const fs::path& home, const fs::path& to) {
+  ABX_LET(const fs::path real, RealPath(home));
+  for (const CachePlace& place : kCachePlaces) {
+    const fs::path from = real / place.path;
+    if (!place.downloads || !IsDirectory(from) || ResolveExisting(from) != from) continue;
+    ABX_TRY(MakePrivateDirectories((to / place.path).parent_path()));
+    ABX_TRY(CopyTree(from, to / place.path));
+    if (place.path == ".m2/repository") ABX_TRY(RemoveInstalled(to / place.path));
+  }
+  return absl::OkStatus();
+}
+
+// The lock keeps the entry from being evicted. Not valid if it is on its way out.
+UniqueFd HoldEntry(const fs::path& entry) {
+  absl::StatusOr<UniqueFd> file = OpenFile(entry / "list", O_RDONLY);
+  return file.ok() && flock(file->get(), LOCK_SH | LOCK_NB) == 0 ? *std::move(file) : UniqueFd();
+}
+
+Json OriginOf(const fs::path& entry) {
+  return Json::ParseOrNull(ReadFile(entry / "origin", 4096).value_or(""));
+}
+
 }  // namespace
 
 absl::StatusOr<SetupCache> SetupCache::Open(const fs::path& root, const fs::path& workspace,
-                                            std::string_view recipe) {
-  SetupCache cache(root, workspace);
+                                            std::string_view recipe, Base base) {
+  SetupCache cache(root, workspace, std::move(base));
   cache.recipe_ = Sha256Hex(recipe).substr(0, 32);
   ABX_LET(cache.before_, StampFiles(workspace));
   ABX_TRY(AwaitNextTick(cache.before_, workspace.parent_path()));
@@ -131,13 +166,13 @@ std::vector<fs::path> SetupCache::Entries() const {
 
 absl::StatusOr<bool> SetupCache::Restore(const fs::path& home) const {
   for (const fs::path& entry : Entries()) {
-    // The lock keeps it from being evicted.
-    const absl::StatusOr<UniqueFd> file = OpenFile(entry / "list", O_RDONLY);
-    if (!file.ok() || flock(file->get(), LOCK_SH | LOCK_NB) != 0 ||
-        ChangedAt(entry / "list") < absl::Now() - kCacheLife)
+    const UniqueFd file = HoldEntry(entry);
+    if (!file || ChangedAt(entry / "list") < absl::Now() - kCacheLife) continue;
+    // What it made also depends on the downloads that it was lent.
+    if (const Json lender = OriginOf(entry)["lender"]; !lender.is_null() && !Trusts(lender))
       continue;
     const Json list =
-        Json::ParseOrNull(ReadAll(file->get(), size_t{256} << 20, "list").value_or(""));
+        Json::ParseOrNull(ReadAll(file.get(), size_t{256} << 20, "list").value_or(""));
     const auto holds = [this](const Json& input) {
       const Strings pair = input.strings();
       return pair.size() == 2 && Describe(pair[0]) == pair[1];
@@ -148,6 +183,26 @@ absl::StatusOr<bool> SetupCache::Restore(const fs::path& home) const {
     return true;
   }
   return false;
+}
+
+bool SetupCache::Trusts(const Json& origin) const {
+  const std::string commit = origin["commit"].bytes();
+  if (commit.empty()) return origin["tree"].str() == base_.tree;
+  return commit == base_.commit || base_.descends_from(commit);
+}
+
+absl::Status SetupCache::LendDownloads(const fs::path& home) {
+  for (const fs::path& entry : Entries()) {
+    const UniqueFd held = HoldEntry(entry);
+    const Json origin = OriginOf(entry);
+    const absl::Time since =
+        absl::FromUnixSeconds(static_cast<int64_t>(origin["since"].count().value_or(0)));
+    if (!held || since < absl::Now() - kDownloadsLife || !Trusts(origin)) continue;
+    if (!origin["lender"].is_null() && !Trusts(origin["lender"])) continue;
+    lender_ = origin.Without("lender");
+    return CopyDownloads(entry / "home", home);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status SetupCache::Unpack(const fs::path& entry, const Strings& outputs,
@@ -163,12 +218,12 @@ absl::Status SetupCache::Unpack(const fs::path& entry, const Strings& outputs,
   return CopyAsNew(entry / "home", home, now);
 }
 
-absl::Status SetupCache::Save(const fs::path& home) const {
-  if (!complete_) return absl::OkStatus();
+absl::StatusOr<std::optional<Strings>> SetupCache::Outputs() const {
+  if (!complete_) return std::nullopt;
   ABX_LET(const FileStamps after, StampFiles(workspace_));
   Strings outputs;
   for (const std::string& name : GoneSince(before_, after)) {
-    if (after.contains(name)) return absl::OkStatus();
+    if (after.contains(name)) return std::nullopt;
     outputs.push_back(kRemoved + name);
   }
   for (const std::string& name : AddedSince(before_, after)) outputs.push_back(kMade + name);
@@ -177,23 +232,35 @@ absl::Status SetupCache::Save(const fs::path& home) const {
   }
   // A change that was not seen coming means that something else may have been missed too.
   for (const std::string& output : outputs) {
-    if (!inputs_.contains(kOwnName + output.substr(1))) return absl::OkStatus();
+    if (!inputs_.contains(kOwnName + output.substr(1))) return std::nullopt;
   }
+  return outputs;
+}
 
+absl::Status SetupCache::Save(const fs::path& home) const {
+  ABX_LET(const std::optional<Strings> outputs, Outputs());
   ABX_TRY(MakePrivateDirectories(root_));
   ABX_LET(const ScratchDirectory staging, ScratchDirectory::In(root_));
-  ABX_TRY(CopyTree(home, staging.path() / "home"));
-  for (const std::string& output : outputs) {
+  // Without its outputs, an entry is good for its downloads alone.
+  ABX_TRY((outputs ? CopyTree : CopyDownloads)(home, staging.path() / "home"));
+  if (!Exists(staging.path() / "home")) return absl::OkStatus();
+  for (const std::string& output : outputs.value_or(Strings())) {
     const std::string name = output.substr(1);
     if (output[0] == kMade) ABX_TRY(CopyTree(workspace_ / name, staging.path() / "files" / name));
   }
+  const Json origin = Json::Object(
+      {{"commit", base_.commit},
+       {"tree", base_.tree},
+       {"since", lender_.is_null() ? Json(absl::ToUnixSeconds(absl::Now())) : lender_["since"]},
+       {"lender", lender_}});
+  ABX_TRY(WriteScratchFile(staging.path() / "origin", origin.Canonical()));
   Json::Array inputs;
   for (const auto& [input, state] : inputs_) inputs.emplace_back(Json::Array{input, state});
+  const Json list = outputs ? Json::Object({{"inputs", inputs}, {"outputs", *outputs}}) : Json();
   // The list goes last and is synced with all the rest, so that a crash leaves no half copy in use.
   ABX_LET(const UniqueFd disk, OpenFile(staging.path(), O_RDONLY));
   syncfs(disk.get());
-  ABX_TRY(CreateFile(staging.path() / "list",
-                     Json::Object({{"inputs", inputs}, {"outputs", outputs}}).Canonical(), 0600));
+  ABX_TRY(CreateFile(staging.path() / "list", list.Canonical(), 0600));
   ABX_LET(const std::string random, RandomHex(8));
   ABX_TRY(staging.Replace(root_ / Cat(recipe_, '-', random)));
   Evict();

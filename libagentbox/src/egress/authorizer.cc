@@ -1,18 +1,14 @@
 #include "egress/authorizer.h"
 
+#include "net/name_addresses.h"
+
 namespace agentbox {
 namespace {
 
-constexpr uint32_t kFirstNameAddress = 0x7f400001;  // 127.64.0.1
+constexpr uint32_t kFirstNameAddress = kNameNetwork + 1;
 constexpr size_t kMaxNames = 65000;
 constexpr size_t kMaxApprovals = 1000;
 constexpr absl::Duration kDialTime = absl::Seconds(30);
-// With several addresses, one that is unreachable must not use up the client's deadline.
-constexpr absl::Duration kAttemptTime = absl::Seconds(3);
-
-bool IsLocalhost(const std::string& host) {
-  return Lower(host) == "localhost" || host == "127.0.0.1" || host == "::1";
-}
 
 }  // namespace
 
@@ -38,14 +34,38 @@ EgressAuthorizer::EgressAuthorizer(EgressRules rules, Network network, GateObser
         .deny = std::bind_front(&EgressAuthorizer::Deny, this, target),
         .on_traffic = std::bind_front(&EgressAuthorizer::Count, this, target),
         .on_usage =
-            [this](const ModelCall& call) { CallHost(observer_.on_usage, call).IgnoreError(); }};
+            [this](const ModelCall& call) { CallHost(observer_.on_usage, call).IgnoreError(); },
+        .tools = {.granted = rules_.provider_tools(),
+                  .admits =
+                      [this](const std::string& host, uint16_t port) {
+                        const Target named{.host = host, .port = port, .via = "provider"};
+                        const absl::StatusOr<Admission> admission = Admit(named);
+                        return admission.ok() && Allow(named, admission->reason).ok();
+                      },
+                  .report =
+                      [this](const ProviderToolUse& use) {
+                        CallHost(observer_.on_provider_tool, use).IgnoreError();
+                      }}};
     brokers_.emplace_back(upstream, std::move(hooks), stop);
   }
 }
 
-Broker* EgressAuthorizer::BrokerAt(uint16_t port) {
-  const auto found = std::ranges::find(brokers_, port, &Broker::port);
-  return found == brokers_.end() ? nullptr : &*found;
+std::vector<Broker*> EgressAuthorizer::BrokersAt(const std::string& host, uint16_t port) {
+  std::vector<Broker*> found;
+  for (Broker& broker : brokers_) {
+    const Upstream& upstream = broker.upstream();
+    const bool same_host =
+        IsLocalhost(host) ? IsLocalhost(upstream.host()) : Lower(host) == upstream.host();
+    if ((IsLocalhost(host) && port != 0 && upstream.route().port == port) ||
+        (upstream.keeps_its_address() && same_host && upstream.port() == port))
+      found.push_back(&broker);
+  }
+  // The longest path first, so that each mirror's own key is used.
+  std::ranges::stable_sort(found, std::greater(), [](const Broker* broker) {
+    const Upstream& upstream = broker->upstream();
+    return upstream.route().mirror ? upstream.url().path.size() : 0;
+  });
+  return found;
 }
 
 absl::Status EgressAuthorizer::Allow(const Target& target, std::string_view reason) const {
@@ -95,7 +115,10 @@ absl::StatusOr<EgressAuthorizer::Admission> EgressAuthorizer::Admit(const Target
                 Cat(host.status().message()));
   }
   for (const Upstream& upstream : rules_.upstreams()) {
-    if (upstream.host() == host->str()) {
+    if (upstream.host() != host->str()) continue;
+    if (upstream.keeps_its_address()) {
+      if (target.via == "dns") return Admission{.host = *host, .grant = {}, .reason = ""};
+    } else {
       return Deny(target, "brokered",
                   Cat("it is reached only through http://127.0.0.1:", upstream.route().port));
     }
@@ -131,12 +154,7 @@ absl::Status EgressAuthorizer::CheckAddresses(const Target& target, const Grant&
 }
 
 absl::StatusOr<UniqueFd> EgressAuthorizer::Dial(const std::vector<Endpoint>& addresses) const {
-  absl::StatusOr<UniqueFd> socket = absl::UnavailableError("the name has no address");
-  for (size_t i = 0; i < addresses.size() && !socket.ok(); ++i) {
-    const bool last = i + 1 == addresses.size();
-    socket =
-        network_.connect(addresses[i], Deadline::After(last ? kDialTime : kAttemptTime, stop_));
-  }
+  absl::StatusOr<UniqueFd> socket = ConnectInTurn(addresses, network_.connect, kDialTime, {stop_});
   // Only the policy's own refusals may read as PermissionDenied.
   if (!socket.ok()) return absl::UnavailableError(socket.status().message());
   return socket;

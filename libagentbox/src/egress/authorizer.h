@@ -18,7 +18,7 @@ struct Network {
   std::function<absl::StatusOr<std::vector<Endpoint>>(const std::string&, uint16_t,
                                                       const Deadline&)>
       resolve;
-  std::function<absl::StatusOr<UniqueFd>(const Endpoint&, const Deadline&)> connect;
+  Connector connect;
   std::function<std::vector<Endpoint>()> own_addresses;
   ProxySettings proxies;
 };
@@ -30,6 +30,7 @@ struct GateObserver {
   std::function<void(const EgressTraffic&)> on_traffic;
   std::function<bool(std::string_view host, uint16_t port)> approve;
   std::function<void(const ModelCall&)> on_usage;
+  std::function<void(const ProviderToolUse&)> on_provider_tool;
 };
 
 // Where a client in the box wants to go, as it said it.
@@ -58,7 +59,7 @@ class EgressAuthorizer {
   // Decides, reports, and only then connects. PermissionDenied carries the text for the client.
   absl::StatusOr<Outbound> Open(const Target& target);
 
-  // The loopback address that stands for `name` inside the box; nothing if the name is refused.
+  // The address that stands for `name` inside the box; nothing if the name is refused.
   std::optional<uint32_t> AddressFor(const std::string& name);
   // The name that AddressFor gave this address to, or else the address as text.
   std::string NameAt(const Endpoint& address);
@@ -68,8 +69,10 @@ class EgressAuthorizer {
   absl::Status Deny(const Target& target, std::string_view reason, std::string_view detail) const;
   void Count(const Target& target, uint64_t sent, uint64_t received) const;
 
-  // Null unless one serves that port of the box.
-  Broker* BrokerAt(uint16_t port);
+  // The brokers that serve a place in the box, in the order in which to offer them a request. There
+  // are several only where mirrors share a server.
+  std::vector<Broker*> BrokersAt(const std::string& host, uint16_t port);
+  ssl_ctx_st* mirror_tls() const { return rules_.mirror_tls(); }
 
   const StopToken& stop() const { return stop_; }
 

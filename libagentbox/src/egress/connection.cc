@@ -41,7 +41,7 @@ class Connection {
         deadline_(Deadline::After(kHandshakeTime, authorizer.stop())) {}
 
   void Serve() {
-    const std::optional<Endpoint> local = LocalEndpoint(client_.get());
+    const std::optional<Endpoint> local = LocalEndpoint(client_.fd());
     if (!local) return;
     const absl::Status status = local->port() == kProxyPort ? ServeProxy() : ServeDirect(*local);
     if (outbound_.socket) authorizer_.Count(target_, out_.bytes, in_.bytes);
@@ -49,14 +49,37 @@ class Connection {
   }
 
  private:
-  absl::Status ServeDirect(const Endpoint& local) {
-    if (Broker* broker = authorizer_.BrokerAt(local.port())) {
+  // `request` is the one that has been read already, if any.
+  absl::Status ServeBrokered(const std::vector<Broker*>& brokers,
+                             std::optional<HttpRequest> request = {}) {
+    if (!request) {
+      if (out_.input.empty()) ABX_TRY(client_.Receive(out_.input, deadline_));
+      if (ssl_ctx_st* tls = authorizer_.mirror_tls(); tls != nullptr && StartsTls(out_.input))
+        ABX_TRY(client_.AcceptTls(*tls, std::exchange(out_.input, {}), deadline_));
       speaks_http_ = true;
-      target_.via = "broker";
-      ABX_LET(HttpRequest request, ReadRequest());
-      return broker->Serve(client_.get(), request, std::move(out_.input));
+      target_ = {.via = "broker"};
+      ABX_LET(request, ReadRequest());
     }
+    const HttpHead& head = request->head();
+    // A path beneath one mirror must not go to another as a file of that one's.
+    const auto owns = [&head](const Broker* broker) {
+      return broker->upstream().route().mirror &&
+             head.target.starts_with(broker->upstream().url().path);
+    };
+    const auto admits = [&head](const Broker* broker) {
+      return broker->upstream().Admits(head.method, PathOf(head));
+    };
+    auto chosen = std::ranges::find_if(
+        brokers, [&](const Broker* each) { return owns(each) && admits(each); });
+    if (chosen == brokers.end()) chosen = std::ranges::find_if(brokers, admits);
+    return (chosen == brokers.end() ? brokers[0] : *chosen)
+        ->Serve(client_, *request, std::move(out_.input));
+  }
+
+  absl::Status ServeDirect(const Endpoint& local) {
     target_ = {.host = authorizer_.NameAt(local), .port = local.port(), .via = "direct"};
+    if (const auto brokers = authorizer_.BrokersAt(target_.host, target_.port); !brokers.empty())
+      return ServeBrokered(brokers);
     speaks_http_ = local.port() == 80;
     ABX_LET(outbound_, authorizer_.Open(target_));
     return Tunnel();
@@ -77,6 +100,8 @@ class Connection {
                .via = "proxy",
                .plain_http = true};
     ABX_TRY(CheckHost(request.head()));
+    if (const auto brokers = authorizer_.BrokersAt(target_.host, target_.port); !brokers.empty())
+      return ServeBrokered(brokers, std::move(request));
     ABX_LET(outbound_, authorizer_.Open(target_));
     return Exchange(request);
   }
@@ -85,10 +110,13 @@ class Connection {
     const Authority authority = Authority::Parse(destination).value_or(Authority{});
     if (!authority.port) return authorizer_.Deny(target_, "malformed", "CONNECT needs host:port");
     target_ = {.host = authority.host, .port = *authority.port, .via = "proxy"};
-    ABX_LET(outbound_, authorizer_.Open(target_));
+    const std::vector<Broker*> brokers = authorizer_.BrokersAt(target_.host, target_.port);
+    if (brokers.empty()) {
+      ABX_LET(outbound_, authorizer_.Open(target_));
+    }
     speaks_http_ = false;
-    ABX_TRY(Send(client_.get(), "HTTP/1.1 200 Connection established\r\n\r\n", deadline_));
-    return Tunnel();
+    ABX_TRY(client_.Send("HTTP/1.1 200 Connection established\r\n\r\n", deadline_));
+    return brokers.empty() ? Tunnel() : ServeBrokered(brokers);
   }
 
   // Nothing goes upstream until the client's first bytes have shown that they are for the target.
@@ -100,12 +128,12 @@ class Connection {
       // In some protocols the server speaks first.
       if (!in_.input.empty()) return Carry();
       std::array<pollfd, 2> polls = {
-          {{client_.get(), POLLIN, 0}, {outbound_.socket.get(), POLLIN, 0}}};
+          {{client_.fd(), POLLIN, 0}, {outbound_.socket.get(), POLLIN, 0}}};
       ABX_TRY(Deadline{authorizer_.stop()}.Poll(polls));
       if (polls[0].revents == 0) return Carry();
     }
     while (out_.input.empty() || (!outbound_.any_protocol && !StartsHttp(out_.input).has_value())) {
-      ABX_TRY(Receive(client_.get(), out_.input, deadline_));
+      ABX_TRY(client_.Receive(out_.input, deadline_));
     }
     if (StartsTls(out_.input) && outbound_.proxy == nullptr) {
       ABX_TRY(CheckServerName());
@@ -133,7 +161,7 @@ class Connection {
         return authorizer_.Deny(target_, "name_mismatch",
                                 Cat("the TLS hello names another server: ", *name));
       }
-      ABX_TRY(Receive(client_.get(), out_.input, deadline_));
+      ABX_TRY(client_.Receive(out_.input, deadline_));
     }
   }
 
@@ -149,7 +177,7 @@ class Connection {
         out_.input.erase(0, *size);
         return request;
       }
-      ABX_TRY(Receive(client_.get(), out_.input, deadline_));
+      ABX_TRY(client_.Receive(out_.input, deadline_));
     }
   }
 
@@ -209,33 +237,35 @@ class Connection {
   }
 
   absl::Status Carry() {
-    Relay(client_.get(), outbound_.socket.get(), out_, in_, authorizer_.stop());
+    Relay(client_.fd(), outbound_.socket.get(), out_, in_, authorizer_.stop());
     return absl::OkStatus();
   }
 
   void ReportError(const absl::Status& status) {
     const bool refused = absl::IsPermissionDenied(status);
-    const std::string body = Cat(refused ? "" : "agentbox: ", status.message(), '\n');
+    const bool invalid = absl::IsInvalidArgument(status) && target_.via == "broker";
+    const std::string body = Cat(refused || invalid ? "" : "agentbox: ", status.message(), '\n');
     HttpHead head;
     head.status = refused ? 403 : 502;
     head.reason = refused ? "Forbidden by agentbox" : "Bad Gateway";
+    // Agents try again after a 502, and take a 403 to be about their key.
+    if (invalid) head = {.status = 400, .reason = "Bad Request"};
     if (absl::IsOutOfRange(status)) head = {.status = 413, .reason = "Content Too Large"};
     head.fields = {{"Content-Type", "text/plain; charset=utf-8"},
                    {"X-Content-Type-Options", "nosniff"},
                    {"Content-Length", Cat(body.size())},
                    {"Connection", "close"}};
     const Deadline brief = Deadline::After(absl::Seconds(2), authorizer_.stop());
-    Send(client_.get(), head.ToString() + body, brief).IgnoreError();
+    client_.Send(head.ToString() + body, brief).IgnoreError();
     // Closing with unread input would reset the connection before the client has read the answer.
-    shutdown(client_.get(), SHUT_WR);
-    for (std::string unread;
-         absl::Now() < brief.at && Receive(client_.get(), unread, brief).ok();) {
+    shutdown(client_.fd(), SHUT_WR);
+    for (std::string unread; absl::Now() < brief.at && client_.Receive(unread, brief).ok();) {
       unread.clear();
     }
   }
 
   EgressAuthorizer& authorizer_;
-  UniqueFd client_;
+  Link client_;
   Deadline deadline_;
   bool speaks_http_ = false;
   Target target_;

@@ -27,8 +27,37 @@ absl::Status EgressRules::AddBroker(const BrokerRoute& route) {
     return Find(host, port).value_or(Grant()).pinned;
   };
   ABX_LET(Upstream upstream, Upstream::Create(route, pin));
-  if (Has(Ports(), route.port)) return Invalid("port ", route.port, " is in use in the box");
+  const auto is_neighbour = [&](const Upstream& other) {
+    return other.route().mirror && other.host() == upstream.host() &&
+           other.port() == upstream.port();
+  };
+  const bool shared = route.mirror && std::ranges::any_of(upstreams_, is_neighbour);
+  if (!shared && Has(Ports(), route.port))
+    return Invalid("port ", route.port, " is in use in the box");
+  // A mirror's server may be granted for more, such as git, which then goes without the key.
+  const absl::StatusOr<Hostname> name = Hostname::Parse(upstream.host());
+  const auto allows = [&](const HostPattern& pattern) {
+    return pattern.MatchesName(*name) &&
+           (pattern.port() ? pattern.port() == upstream.port() : IsWebPort(upstream.port()));
+  };
+  if (route.mirror && !shared &&
+      (IsLocalhost(upstream.host()) ? Forwards(upstream.port())
+                                    : name.ok() && std::ranges::any_of(allow_, allows))) {
+    ABX_LET(Upstream keyless, Upstream::Create({.url = upstream.url().Origin()}, pin));
+    upstreams_.push_back(std::move(keyless));
+  }
   upstreams_.push_back(std::move(upstream));
+  return absl::OkStatus();
+}
+
+absl::Status EgressRules::CertifyMirrors() {
+  Strings hosts;
+  for (const Upstream& upstream : upstreams_) {
+    if (upstream.route().mirror && upstream.url().scheme == "https")
+      hosts.push_back(upstream.host());
+  }
+  if (hosts.empty()) return absl::OkStatus();
+  ABX_LET(authority_, LocalAuthority::For(hosts));
   return absl::OkStatus();
 }
 
@@ -49,7 +78,11 @@ absl::StatusOr<EgressRules> EgressRules::Compile(const EgressPolicy& policy) {
   // A pin for one port goes before the same name's general one.
   std::ranges::stable_partition(rules.pins_, [](const Pin& pin) { return pin.port.has_value(); });
   rules.forward_ = policy.forward;
-  for (const BrokerRoute& route : policy.brokers) ABX_TRY(rules.AddBroker(route));
+  rules.provider_tools_ = policy.provider_tools;
+  for (const BrokerRoute& route : policy.brokers) {
+    if (route.port == 0 && !route.mirror) return Invalid("a port must be from 1 to 65535");
+    ABX_TRY(rules.AddBroker(route));
+  }
   const std::vector<uint16_t> ports = rules.Ports();
   if (ports.size() > kMaxPorts) return TooLarge("a policy can grant at most ", kMaxPorts, " ports");
   if (Has(ports, 0) || Has(policy.publish, 0)) return Invalid("a port must be from 1 to 65535");
@@ -94,7 +127,10 @@ bool EgressRules::MayBePrivate(const Hostname& host) const {
 std::vector<uint16_t> EgressRules::Ports() const {
   std::set<uint16_t> ports = {80, 443, kProxyPort};
   ports.insert(forward_.begin(), forward_.end());
-  for (const Upstream& upstream : upstreams_) ports.insert(upstream.route().port);
+  for (const Upstream& upstream : upstreams_) {
+    if (upstream.route().port != 0) ports.insert(upstream.route().port);
+    if (upstream.route().mirror) ports.insert(upstream.port());
+  }
   for (const HostPattern& pattern : allow_) ports.insert(pattern.port().value_or(80));
   for (const Pin& pin : pins_) {
     if (const uint16_t port = pin.port.value_or(pin.target.port()); port != 0) ports.insert(port);

@@ -4,6 +4,7 @@
 #include "model/upstream.h"
 #include "net/address.h"
 #include "net/host.h"
+#include "net/local_authority.h"
 
 namespace agentbox {
 
@@ -28,6 +29,13 @@ class EgressRules {
   bool MayBePrivate(const Hostname& host) const;
 
   const std::vector<Upstream>& upstreams() const { return upstreams_; }
+  const Strings& provider_tools() const { return provider_tools_; }
+
+  // The gate adds a mirror's key to each request, so it must be the far end of the box's TLS.
+  absl::Status CertifyMirrors();
+  // Each is empty before that, and if no mirror has TLS.
+  const std::string& authority() const { return authority_.certificate; }
+  ssl_ctx_st* mirror_tls() const { return authority_.server.get(); }
 
   // Every port on which the gate listens inside the box, the proxy's included.
   std::vector<uint16_t> Ports() const;
@@ -47,6 +55,8 @@ class EgressRules {
   std::vector<Pin> pins_;
   std::vector<uint16_t> forward_;
   std::vector<Upstream> upstreams_;
+  Strings provider_tools_;
+  LocalAuthority authority_;
 };
 
 }  // namespace agentbox

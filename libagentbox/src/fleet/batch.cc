@@ -57,8 +57,8 @@ Results RunSideBySide(const Runner& runner, std::vector<BatchEntry> entries, siz
   std::vector<RunResult> results;
   std::map<size_t, Run> live;
   std::vector<StopSource> ended(entries.size());
-  std::optional<FileWatch> watch;
-  if (!cancel_file.empty()) watch.emplace().Add(cancel_file.parent_path());
+  FileWatch watch;
+  if (!cancel_file.empty()) watch.Add(cancel_file.parent_path());
   absl::Status failure;
   unsigned cancels = 0;
   const auto wanted = [&] {
@@ -84,11 +84,7 @@ Results RunSideBySide(const Runner& runner, std::vector<BatchEntry> entries, siz
 
     std::vector<StopToken> news = {seen.changed.token()};
     for (const auto& entry : live) news.push_back(ended[entry.first].token());
-    if (const Deadline next{StopSource::Under(news).token()}; watch) {
-      watch->Await(next).IgnoreError();
-    } else {
-      next.Pause(absl::InfiniteDuration());
-    }
+    watch.Await({StopSource::Under(news).token()}).IgnoreError();
     std::erase_if(live, [&](const auto& entry) {
       const auto& [index, run] = entry;
       if (!ended[index].stopped()) return false;

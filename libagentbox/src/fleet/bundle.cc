@@ -54,6 +54,9 @@ class Bundler {
     const Manifest& manifest = store_.project->manifest;
     ABX_LET(const AgentSpec spec, FindAgent(manifest, options.agent));
     ABX_TRY(CheckAgentVariables(store_.state, manifest, options, spec));
+    // The worker does not have this machine's switches.
+    if (const std::string provider = ProviderFor(options, spec); provider != spec.provider)
+      options.provider = provider;
     if (Trim(options.task).empty()) return Invalid("the task is empty");
     ABX_LET(const RunPlan plan, RunPlan::Outline(store_, options, {}, parent));
     const Repository repository = plan.session.copy.value_or(CopyPlan()).source;

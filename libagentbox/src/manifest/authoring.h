@@ -14,10 +14,11 @@ struct Starter {
   std::string text;
   // Those that we chose. What was carried over from the project's files still needs trust.
   Strings grants;
+  Strings notes;  // What the project's files ask for and the manifest leaves out.
 };
 
 // A first manifest for the project in `root`: the tests that its files suggest, and what its
-// blackbox.toml and .worktreeinclude say.
+// devcontainer.json, blackbox.toml and .worktreeinclude say.
 absl::StatusOr<Starter> StarterManifest(const fs::path& root);
 
 // `text` with `pattern` added to egress.allow, and its comments and layout kept.
@@ -27,11 +28,23 @@ absl::StatusOr<std::string> WithAllowedHost(std::string_view text, std::string_v
 struct TestPlan {
   std::string command;
   std::string setup = {};
-  std::string recipe = {};  // What the set-up needs to reach.
-  Strings programs = {};    // Those that the commands start indirectly.
+  std::string recipe = {};        // Where its dependencies come from.
+  Strings programs = {};          // Those that the commands start indirectly.
+  std::string setup_recipe = {};  // What only the set-up needs besides.
 };
 
 TestPlan DetectTests(const fs::path& root);
+
+// What a box can do of a project's devcontainer.json.
+struct DevContainer {
+  // Empty if there is none. InvalidArgument if it cannot be read.
+  static absl::StatusOr<DevContainer> Read(const fs::path& root);
+
+  Strings setup;
+  std::map<std::string, std::string> env;
+  std::vector<uint16_t> ports;
+  Strings left_out;  // Each is a sentence without its full stop.
+};
 
 // The text of a project's file; empty if it is missing or no regular file.
 std::string ProjectText(const fs::path& file);

@@ -20,7 +20,8 @@ std::optional<TestPlan> NodePlan(const fs::path& root) {
     plan.command = own ? "pnpm test" : "pnpm -r test";
     plan.setup = "pnpm install --frozen-lockfile";
   } else if (Exists(root / "yarn.lock")) {
-    const bool modern = Exists(root / ".yarnrc.yml");
+    const bool modern =
+        Exists(root / ".yarnrc.yml") || Contains(ProjectText(root / "yarn.lock"), "\n__metadata:");
     const char* each = modern ? "yarn workspaces foreach -A run test" : "yarn workspaces run test";
     plan.command = own ? "yarn test" : each;
     plan.setup = modern ? "yarn install --immutable" : "yarn install --frozen-lockfile";
@@ -30,7 +31,7 @@ std::optional<TestPlan> NodePlan(const fs::path& root) {
     plan.setup += " --no-audit";
     if (!workspaces && package["dependencies"].members().empty() &&
         package["devDependencies"].members().empty()) {
-      plan.setup = plan.recipe = "";
+      plan.setup = "";
     }
   }
   return plan;
@@ -59,8 +60,19 @@ std::string PythonRunner(const fs::path& root, const std::string& settings) {
 // The arguments of `pip install` for the project and what its tests need.
 std::string PipArguments(const fs::path& root, const TomlNode& settings) {
   std::string arguments;
-  for (const char* name : {"requirements.txt", "requirements-dev.txt", "requirements-test.txt"}) {
+  for (const char* name : {"requirements.txt", "requirements-dev.txt", "requirements-test.txt",
+                           "test-requirements.txt", "requirements/tests.txt",
+                           "requirements/test.txt", "tests/requirements.txt"}) {
     if (Exists(root / name)) Append(arguments, " -r ", name);
+  }
+  // Only a recent pip reads these by itself.
+  for (const char* name : {"test", "tests", "dev"}) {
+    const TomlNode* group = settings.Find("dependency-groups", name);
+    if (group == nullptr) continue;
+    for (const TomlNode& item : group->children) {
+      if (item.value.is_string()) Append(arguments, ' ', QuoteForShell(item.value.str()));
+    }
+    break;
   }
   if (settings.Find("project") == nullptr && settings.Find("build-system") == nullptr &&
       !Exists(root / "setup.py"))
@@ -87,8 +99,15 @@ std::optional<TestPlan> PythonPlan(const fs::path& root) {
         "python-dev",
         {"python3"}};
   }
+  if (Exists(root / "poetry.lock") || Contains(settings, "[tool.poetry]")) {
+    const bool listed = Contains(settings + ProjectText(root / "poetry.lock"), "pytest");
+    return TestPlan{command,
+                    Cat("POETRY_VIRTUALENVS_IN_PROJECT=1 poetry install -n --all-extras",
+                        pytest && !listed ? " && poetry run pip install -q pytest" : ""),
+                    "python-dev"};
+  }
   const std::string arguments = PipArguments(root, ParseToml(settings).root);
-  if (arguments.empty()) return TestPlan{"python3 -m " + runner};
+  if (arguments.empty()) return TestPlan{"python3 -m " + runner, "", "python-dev"};
   return TestPlan{
       command,
       Cat("python3 -m venv .venv && .venv/bin/pip install -q", arguments, pytest ? " pytest" : ""),
@@ -101,10 +120,27 @@ TestPlan LanguagePlan(const fs::path& root) {
     return {"cargo test --offline", "cargo fetch", "rust-dev", {"cargo", "rustc", "rustdoc"}};
   if (Exists(root / "go.mod")) return {"go test ./...", "go mod download", "go-dev", {"go"}};
   if (Exists(root / "CMakeLists.txt"))
-    return {"cmake -B build && cmake --build build && ctest --test-dir build --output-on-failure"};
+    return {
+        "cmake -B build && cmake --build build -j $(nproc) && ctest --test-dir build "
+        "--no-tests=error --output-on-failure"};
   if (const std::optional<TestPlan> python = PythonPlan(root)) return *python;
-  if (Exists(root / "pom.xml")) return {"mvn -B test"};
-  return {Exists(root / "gradlew") ? "./gradlew test" : ""};
+  if (Exists(root / "pom.xml")) {
+    const char* maven = Exists(root / "mvnw") ? "sh mvnw" : "mvn";
+    return {Cat(maven, " -B test"), Cat(maven, " -B -q -DskipTests test"), "java-dev"};
+  }
+  for (const char* name :
+       {"gradlew", "settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"}) {
+    if (!Exists(root / name)) continue;
+    // The wrapper is sent on to GitHub for Gradle itself.
+    const bool wrapped = Exists(root / "gradlew");
+    const char* gradle = wrapped ? "./gradlew" : "gradle";
+    return {Cat(gradle, " --no-daemon test"),
+            Cat(gradle, " --no-daemon -q testClasses"),
+            "java-dev",
+            {},
+            wrapped ? "github" : ""};
+  }
+  return {};
 }
 
 }  // namespace
@@ -119,6 +155,10 @@ TestPlan DetectTests(const fs::path& root) {
   TestPlan plan = LanguagePlan(root);
   for (const char* makefile : {"GNUmakefile", "makefile", "Makefile"}) {
     const std::string rules = "\n" + ReplaceAll(ProjectText(root / makefile), " :", ":");
+    // Beside CMake's tests, one that does not run CMake is a second, lesser build.
+    if (plan.command.starts_with("cmake ") && !Contains(Lower(rules), "cmake") &&
+        Contains(Lower(ProjectText(root / "CMakeLists.txt")), "test"))
+      continue;
     for (const char* target : {"test", "check"}) {
       if (!Contains(rules, Cat('\n', target, ':'))) continue;
       const char* path = plan.command.starts_with(".venv/") ? "PATH=$PWD/.venv/bin:$PATH " : "";

@@ -28,6 +28,11 @@ SecretSpec::Delivery DeliveryNamed(std::string_view name) {
   return name == "env" ? SecretSpec::Delivery::kEnv : SecretSpec::Delivery::kFile;
 }
 
+BrokerRoute::Signing SigningNamed(std::string_view name) {
+  if (name == "aws") return BrokerRoute::Signing::kAws;
+  return name == "google" ? BrokerRoute::Signing::kGoogle : BrokerRoute::Signing::kNone;
+}
+
 void ChooseGpu(std::set<std::string>& switches, std::string_view backend) {
   std::erase_if(switches, [](const std::string& name) { return name.starts_with("gpu."); });
   if (backend != "none") switches.insert(Cat("gpu.backend=", backend));
@@ -100,7 +105,7 @@ constexpr auto kKeys = std::to_array<Key>({
    .doc = "Processes and threads.", .preset = "512", .min = 1, .max = 1 << 22,
    .apply = SET(limits.pids), .tighter = LOWERS(limits.pids)},
   {.path = "box.tmp", .type = kSize, .harmless = kIfTighter,
-   .doc = "Space in each of `/tmp`, `/dev/shm` and an ephemeral HOME.", .preset = "\"2g\"", .min = kMiB, .max = kTiB,
+   .doc = "Space in each of `/tmp`, `/var/tmp`, `/dev/shm` and an ephemeral HOME.", .preset = "\"2g\"", .min = kMiB, .max = kTiB,
    .apply = SET(limits.tmp), .tighter = LOWERS(limits.tmp)},
   {.path = "box.disk", .type = kSize, .harmless = kIfTighter,
    .doc = "What one box may add to its workspace and a HOME on disk.", .preset = "\"32g\"", .min = kMiB, .max = 1024 * kTiB,
@@ -126,6 +131,13 @@ constexpr auto kKeys = std::to_array<Key>({
   {.path = "box.read_only", .type = kStrings,
    .doc = "Files and directories to show, read-only, at their own paths.",
    .check = checks::IsNotBlank, .is_path = true, .apply = ADD(read_only)},
+  {.path = "box.path", .type = kChoice, .harmless = kIfTighter,
+   .doc = "Whether `PATH` [follows yours](toolchains.md#your-own-tools), or has the system's directories alone.",
+   .preset = "\"user\"", .choices = "user system", .apply = APPLY(m.user_path = value.str() == "user"),
+   .tighter = [](const Manifest& m, const Json& value) { return value.str() == "system" || m.user_path; }},
+  {.path = "box.cache", .type = kBool, .harmless = kIfTighter,
+   .doc = "Keep [downloads and build caches](toolchains.md#caches) from one of the project's runs to the next.",
+   .preset = "true", .apply = SET(tool_cache), .tighter = LOWERS(tool_cache)},
   {.path = "box.programs", .type = kStrings,
    .doc = "Programs in your `PATH` to mount with their install trees. `node` follows `.nvmrc`.",
    .check = checks::IsNotBlank, .apply = ADD(programs)},
@@ -153,6 +165,9 @@ constexpr auto kKeys = std::to_array<Key>({
    .apply = ADD(egress.publish)},
   {.path = "egress.private", .type = kStrings, .doc = "Allowed names that may resolve to a private range.",
    .check = checks::IsPattern, .apply = ADD(egress.private_names)},
+  {.path = "egress.provider_tools", .type = kStrings,
+   .doc = "[Tools that the provider runs](agents.md#a-providers-own-tools) and that may reach any host, such as `web_search`.",
+   .check = checks::IsName, .apply = ADD(egress.provider_tools)},
   {.path = "egress.on_unknown", .type = kChoice, .harmless = kIfTighter, .doc = "Whether any other host raises a [card](cards.md).",
    .preset = "\"deny\"", .choices = "deny ask", .apply = APPLY(m.cards.ask_about_hosts = value.str() == "ask"),
    .tighter = [](const Manifest& m, const Json& value) { return value.str() == "deny" || m.cards.ask_about_hosts; }},
@@ -168,6 +183,12 @@ constexpr auto kKeys = std::to_array<Key>({
    .is_path = true, .apply = SET(recipes[name[0]].mirror_files)},
   {.path = "recipes.*.mirror_key", .doc = "The key that names it in those files.",
    .apply = SET(recipes[name[0]].mirror_key)},
+  {.path = "recipes.*.mirrors", .type = kChoice, .doc = "Whose [mirrors](toolchains.md#mirrors) to take from your own settings.",
+   .preset = "\"none\"", .choices = "none node python cargo go maven", .apply = SET(recipes[name[0]].mirrors)},
+  {.path = "recipes.*.share.*", .doc = "A variable that names a directory to show read-only, and the directory if you have not set it.",
+   .check = checks::IsNotBlank, .check_name = checks::IsVariable, .apply = SET(recipes[name[0]].share[name[1]])},
+  {.path = "recipes.*.args.*", .type = kStrings, .doc = "Arguments that this program of your `PATH` always gets in the box.",
+   .check_name = checks::IsName, .apply = SET(recipes[name[0]].args[name[1]])},
 
   {.path = "secrets.*", .type = kTable, .doc = "A secret for the box. With no source it comes from `abx secret set`.",
    .check_name = checks::IsVariable, .apply = APPLY(m.secrets[name[0]] = {})},
@@ -202,6 +223,17 @@ constexpr auto kKeys = std::to_array<Key>({
    .check = checks::IsHeader, .apply = SET(providers[name[0]].header)},
   {.path = "providers.*.paths", .type = kStrings, .doc = "The paths beneath `url` that may be used; by default, OpenAI's for chat.",
    .check = checks::IsUrlPath, .apply = SET(providers[name[0]].paths)},
+  {.path = "providers.*.apis", .type = kStrings,
+   .doc = "The [APIs](agents.md#which-agent-speaks-to-which-provider) that it offers, best first. By default, what `paths` shows.",
+   .check = checks::IsName, .apply = SET(providers[name[0]].apis)},
+  {.path = "providers.*.values.*", .type = kStrings,
+   .doc = "Variables that hold the value of `{NAME}` in `url`, `paths` and an agent's settings. A last entry `=VALUE` is the default.",
+   .check = checks::IsNotBlank, .check_name = checks::IsName, .apply = SET(providers[name[0]].values[name[1]])},
+  {.path = "providers.*.signing", .type = kChoice, .doc = "Whose [cloud credentials](agents.md#bedrock-vertex-ai-and-azure) to use if there is no key.",
+   .preset = "\"none\"", .choices = "none aws google", .apply = APPLY(m.providers[name[0]].signing = SigningNamed(value.str()))},
+  {.path = "providers.*.key_command", .type = kStrings,
+   .doc = "A program and its arguments that print a bearer token, if there is nothing else. It runs outside the box.",
+   .apply = SET(providers[name[0]].key_command)},
   {.path = "providers.*.model", .doc = "The model for an agent that has no default.", .apply = SET(providers[name[0]].model)},
   PRICE(input, "US dollars for a million input tokens of that model."),
   PRICE(output, "The same for output."),
@@ -224,6 +256,18 @@ constexpr auto kKeys = std::to_array<Key>({
   {.path = "agents.*.model_args", .type = kStrings, .harmless = kIfNewAgent,
    .doc = "Arguments added for `--model`.", .apply = SET(agents[name[0]].model_args)},
   {.path = "agents.*.provider", .doc = "The provider of its model.", .check = checks::IsName, .apply = SET(agents[name[0]].provider)},
+  {.path = "agents.*.provider_from.*", .doc = "A variable of the host that, when on, chooses this provider instead.",
+   .check = checks::IsName, .check_name = checks::IsVariable, .apply = SET(agents[name[0]].provider_from[name[1]])},
+  {.path = "agents.*.apis.*", .type = kTable, .doc = "An API that it speaks. An agent that lists none is taken to speak all.",
+   .check_name = checks::IsName, .apply = APPLY(m.agents[name[0]].apis[name[1]])},
+  {.path = "agents.*.apis.*.args", .type = kStrings, .doc = "Its `base_url_args` for that API.",
+   .apply = SET(agents[name[0]].apis[name[1]].args)},
+  {.path = "agents.*.apis.*.env.*", .doc = "Its `api_env` for that API.",
+   .check_name = checks::IsVariable, .apply = SET(agents[name[0]].apis[name[1]].env[name[2]])},
+  {.path = "agents.*.apis.*.env_from", .type = kStrings, .doc = "Variables of the host that it gets with that API.",
+   .check = checks::IsVariable, .apply = SET(agents[name[0]].apis[name[1]].env_from)},
+  {.path = "agents.*.needs.*", .type = kStrings, .doc = "A program that it cannot do without, and where to look for it after `PATH`.",
+   .check = checks::IsNotBlank, .check_name = checks::IsName, .apply = SET(agents[name[0]].needs[name[1]])},
   {.path = "agents.*.broker", .type = kBool, .doc = "Keep the key outside the box.", .preset = "true",
    .apply = SET(agents[name[0]].broker)},
   {.path = "agents.*.hosts", .type = kStrings, .doc = "Hosts that it can reach and checks cannot.",
@@ -252,6 +296,8 @@ constexpr auto kKeys = std::to_array<Key>({
    .check = checks::IsPattern, .apply = SET(agents[name[0]].login_hosts)},
   {.path = "agents.*.login_files", .type = kStrings, .doc = "The files in HOME that hold the login.",
    .check = checks::IsInHome, .apply = SET(agents[name[0]].login_files)},
+  {.path = "agents.*.login_needs", .type = kStrings, .doc = "Variables of the host without which a login does not work. It gets them.",
+   .check = checks::IsVariable, .apply = SET(agents[name[0]].login_needs)},
   {.path = "agents.*.login_env.*", .doc = "A variable for when it uses a login.",
    .check_name = checks::IsVariable, .apply = SET(agents[name[0]].login_env[name[1]])},
   {.path = "agents.*.read_only", .type = kStrings, .doc = "More paths to show this agent.",

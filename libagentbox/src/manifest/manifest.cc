@@ -76,15 +76,19 @@ Json EgressToJson(const EgressPolicy& egress) {
   for (const auto& [name, target] : egress.hosts)
     pins.push_back(Json::Object({{"host", name}, {"to", target}}));
   Json::Array brokered;
-  for (const BrokerRoute& route : egress.brokers)
+  for (const BrokerRoute& route : egress.brokers) {
     brokered.push_back(
         Json::Object({{"url", route.url}, {"header", route.header}, {"paths", route.paths}}));
-  return Json::Object({{"allow", egress.allow},
-                       {"brokered", brokered},
-                       {"hosts", pins},
-                       {"forward", egress.forward},
-                       {"publish", egress.publish},
-                       {"private", egress.private_names}});
+    if (route.mirror) brokered.back().Set("mirror", true);
+  }
+  Json described = Json::Object({{"allow", egress.allow},
+                                 {"brokered", brokered},
+                                 {"hosts", pins},
+                                 {"forward", egress.forward},
+                                 {"publish", egress.publish},
+                                 {"private", egress.private_names}});
+  if (!egress.provider_tools.empty()) described.Set("provider_tools", egress.provider_tools);
+  return described;
 }
 
 Json ManifestToJson(const Manifest& manifest) {

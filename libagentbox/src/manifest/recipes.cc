@@ -3,46 +3,18 @@
 #include <iterator>
 #include <set>
 
-#include "base/unicode.h"
 #include "manifest/catalogue.h"
+#include "manifest/mirrors.h"
 #include "net/host.h"
 
 namespace agentbox {
 namespace {
 
-std::string MirrorSetting(const Recipe& recipe) {
-  for (const std::string& variable : {recipe.mirror_env, Upper(recipe.mirror_env)}) {
-    if (std::string value = GetEnv(variable); !value.empty()) return value;
-  }
-  for (const std::string& file : recipe.mirror_files) {
-    const std::string text = DecodeText(ReadFile(ExpandHome(file), size_t{1} << 20).value_or(""));
-    for (const std::string_view line : Split(text, '\n')) {
-      const size_t equals = line.find('=');
-      if (equals != std::string_view::npos && Trim(line.substr(0, equals)) == recipe.mirror_key) {
-        return ReplaceAll(Trim(line.substr(equals + 1)), "\"", "");
-      }
-    }
-  }
-  return "";
-}
-
-// The user chose the mirror, so it may be on a private network. Its credentials stay outside.
-void AddMirror(const Recipe& recipe, Reach& reach) {
-  const std::string setting = recipe.mirror_env.empty() ? "" : MirrorSetting(recipe);
-  const absl::StatusOr<Url> url = Url::Parse(setting.substr(0, setting.find_first_of(",|")));
-  if (!url.ok() || !Hostname::Parse(url->authority.host).ok()) return;
-  const Authority& at = url->authority;
-  const std::string host = at.port ? Cat(at.host, ':', *at.port) : at.host;
-  reach.egress.allow.push_back(host);
-  reach.egress.private_names.push_back(at.host);
-  reach.env[recipe.mirror_env] = Cat(url->scheme, "://", host, url->path);
-}
-
 // The user named this server, so it may be on a private network or on this machine.
 absl::Status AddComfyUi(std::string_view address, Reach& reach) {
   ABX_LET(const Url url, Url::Parse(Trim(address)));
   const Authority& at = url.authority;
-  const uint16_t port = at.port.value_or(url.scheme == "https" ? 443 : 80);
+  const uint16_t port = url.port();
   std::string origin = Cat(url.scheme, "://", at.host, ':', port);
   if (Lower(at.host) == "localhost" || !Hostname::Parse(at.host).ok()) {
     reach.egress.hosts["comfyui.box"] =
@@ -71,7 +43,9 @@ absl::StatusOr<Reach> ExpandRecipes(const Manifest& manifest) {
     const auto found = manifest.recipes.find(manifest.recipes.contains(name) ? name : Lower(name));
     if (found == manifest.recipes.end()) return Invalid("there is no recipe '", name, "'");
     Extend(allow, found->second.allow);
-    AddMirror(found->second, reach);
+    AddMirrors(found->second, reach);
+    reach.share.insert(found->second.share.begin(), found->second.share.end());
+    reach.args.insert(found->second.args.begin(), found->second.args.end());
   }
   for (const Json& capability : CapabilitiesOf(manifest)) {
     std::ranges::copy(capability["hosts"].strings(), std::back_inserter(allow));

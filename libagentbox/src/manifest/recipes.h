@@ -9,6 +9,10 @@ struct Reach {
   EgressPolicy egress;
   std::map<std::string, std::string>
       env;  // Tells the box's package managers of the user's mirrors.
+  std::map<std::string, std::string> home_files = {};  // So do these.
+  Strings secrets = {};                                // The mirrors' credentials.
+  std::map<std::string, std::string> share = {};       // These two are as in Recipe.
+  std::map<std::string, Strings> args = {};
 };
 
 // The manifest's egress with its recipes spelled out, and each pattern once, in its plain form.

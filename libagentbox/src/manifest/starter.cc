@@ -55,6 +55,34 @@ std::string Inclusions(const fs::path& root) {
              '\n');
 }
 
+std::string TextFor(const TestPlan& plan, const Strings& checks, const DevContainer& container) {
+  std::string text =
+      "# What an agent may do here. `abx check` shows the effect, `abx check --reference` every "
+      "key.\n";
+  for (const std::string& note : container.left_out)
+    Append(text, "# ", ReplaceAll(EscapeForTerminal(note), "\n", " "), ".\n");
+  if (!plan.programs.empty() || !container.env.empty()) text += "\n[box]\n";
+  if (!plan.programs.empty()) Append(text, "programs = ", List(plan.programs), '\n');
+  for (const auto& [name, value] : container.env)
+    Append(text, "env.", name, " = ", QuoteJson(value), '\n');
+  Append(text,
+         "\n[egress]\n# Nothing is reachable but these, and the provider of the agent that you "
+         "name.\n",
+         plan.recipe.empty() ? ""
+                             : "# The recipe lets the agent add dependencies. Move it to "
+                               "setup_recipes to forbid that.\n",
+         "recipes = ", List({plan.recipe}), "\nallow = []\n");
+  if (!container.ports.empty()) Append(text, "publish = ", Json(container.ports).Canonical(), '\n');
+  Strings setup = container.setup;
+  if (!Has(setup, plan.setup)) setup.insert(setup.begin(), plan.setup);
+  return Cat(
+      text,
+      "\n[verify]\n# Run before the agent and before the checks, with hosts of its own too.\n",
+      "setup = ", List(setup), "\nsetup_recipes = ", List({plan.setup_recipe}),
+      "\n# Run on the agent's patch, in a fresh box. Without them a run is \"unchecked\".\n",
+      "commands = ", List(checks.empty() ? Strings{plan.command} : checks), '\n');
+}
+
 }  // namespace
 
 absl::StatusOr<Starter> StarterManifest(const fs::path& root) {
@@ -62,21 +90,12 @@ absl::StatusOr<Starter> StarterManifest(const fs::path& root) {
   if (!blackbox.error.empty())
     return Invalid("blackbox.toml:", blackbox.error_at.line, ": not valid TOML: ", blackbox.error);
   ABX_LET(const Strings checks, StringsIn(blackbox.root.Find("verify", "commands"), "a check"));
+  ABX_LET(const DevContainer container, DevContainer::Read(root));
   const TestPlan plan = DetectTests(root);
-  Starter starter;
-  starter.text = Cat(
-      "# What an agent may do here. `abx check` shows the effect, `abx check --reference` every "
-      "key.\n\n",
-      plan.programs.empty() ? "" : Cat("[box]\nprograms = ", List(plan.programs), "\n\n"),
-      "[egress]\n# Nothing is reachable but these, and the provider of the agent that you name.\n"
-      "recipes = []\nallow = []\n\n"
-      "[verify]\n# Run before the agent and before the checks, with hosts of its own.\n",
-      "setup = ", List({plan.setup}), "\nsetup_recipes = ", List({plan.recipe}),
-      "\n# Run on the agent's patch, in a fresh box. Without them a run is \"unchecked\".\n",
-      "commands = ", List(checks.empty() ? Strings{plan.command} : checks), '\n');
+  Starter starter{.notes = container.left_out};
   Manifest scratch = Manifest::Default();
-  starter.grants = ApplyLayer(starter.text, root / "agentbox.toml", scratch).grants;
-
+  starter.grants = ApplyLayer(TextFor(plan, checks, {}), root / "agentbox.toml", scratch).grants;
+  starter.text = TextFor(plan, checks, container);
   starter.text += Inclusions(root);
   if (const TomlNode* adapters = blackbox.root.Find("adapters")) {
     for (const TomlNode& adapter : adapters->children) {

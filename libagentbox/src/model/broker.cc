@@ -2,6 +2,9 @@
 
 #include <charconv>
 
+#include <absl/cleanup/cleanup.h>
+
+#include "base/thread.h"
 #include "model/meter.h"
 
 namespace agentbox {
@@ -9,10 +12,6 @@ namespace {
 
 constexpr size_t kMaxBodyBytes = size_t{64} << 20;
 constexpr size_t kMaxHeldBytes = size_t{256} << 20;
-
-std::string_view PathOf(const HttpHead& head) {
-  return std::string_view(head.target).substr(0, head.target.find('?'));
-}
 
 std::string Chunk(std::string_view piece) {
   std::array<char, 16> size{};
@@ -22,11 +21,22 @@ std::string Chunk(std::string_view piece) {
 
 }  // namespace
 
-absl::Status Broker::ReadBody(int client, HttpRequest& request, std::string input,
+std::string_view PathOf(const HttpHead& head) {
+  return std::string_view(head.target).substr(0, head.target.find('?'));
+}
+
+struct Broker::Call {
+  Link& client;
+  StopSource over;  // Stopped when the client leaves, too.
+  KeyMask mask = KeyMask();
+  std::optional<Meter> meter = {};
+};
+
+absl::Status Broker::ReadBody(Link& client, HttpRequest& request, std::string input,
                               std::string& body, const Deadline& deadline) {
   const uint64_t announced = ParseUint(request.head().Get("Content-Length")).value_or(0);
   if (announced <= kMaxBodyBytes && Lower(request.head().Get("Expect")) == "100-continue")
-    ABX_TRY(Send(client, "HTTP/1.1 100 Continue\r\n\r\n", deadline));
+    ABX_TRY(client.Send("HTTP/1.1 100 Continue\r\n\r\n", deadline));
   while (true) {
     const size_t before = body.size();
     const absl::Status decoded = request.DecodeBody(input, body);
@@ -35,23 +45,25 @@ absl::Status Broker::ReadBody(int client, HttpRequest& request, std::string inpu
     if (announced > kMaxBodyBytes || body.size() > kMaxBodyBytes || held_bytes_ > kMaxHeldBytes)
       return TooLarge("the request is over the limit of 64 MiB, or 256 MiB for all at once");
     if (request.complete()) return absl::OkStatus();
-    ABX_TRY(Receive(client, input, deadline));
+    ABX_TRY(client.Receive(input, deadline));
   }
 }
 
-absl::Status Broker::Serve(int client, HttpRequest& request, std::string input) {
+absl::Status Broker::Serve(Link& client, HttpRequest& request, std::string input) {
   const HttpHead& head = request.head();
   const Deadline deadline = Deadline::After(absl::Minutes(2), stop_);
   // Usage could not be read from a WebSocket. This answer makes clients fall back to POST.
   if (Lower(head.Get("Upgrade")) == "websocket") {
-    return Send(client,
-                "HTTP/1.1 426 Upgrade Required\r\nContent-Length: 0\r\nConnection: close\r\n\r\n",
-                deadline);
+    return client.Send(
+        "HTTP/1.1 426 Upgrade Required\r\nContent-Length: 0\r\nConnection: close\r\n\r\n",
+        deadline);
   }
-  constexpr std::array kMethods = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"};
-  if (!Has(kMethods, head.method) || !IsListedPath(upstream_.route().paths, PathOf(head))) {
-    return observer_.deny("path_not_listed",
-                          Cat("the key is not for ", head.method, ' ', PathOf(head)));
+  if (!upstream_.Admits(head.method, PathOf(head))) {
+    return observer_.deny(
+        "path_not_listed",
+        Cat(upstream_.route().mirror ? "a mirror is only for downloads, and not for "
+                                     : "the key is not for ",
+            head.method, ' ', PathOf(head)));
   }
   std::string body;
   absl::Status status = ReadBody(client, request, std::move(input), body, deadline);
@@ -61,55 +73,72 @@ absl::Status Broker::Serve(int client, HttpRequest& request, std::string input) 
   return status;
 }
 
-absl::Status Broker::Forward(int client, const HttpHead& head, std::string body) const {
-  std::optional<Meter> meter;
+absl::Status Broker::Forward(Link& client, const HttpHead& head, std::string body) const {
+  Call call{client, StopSource::Under({stop_})};
+  std::optional<Meter>& meter = call.meter;
   if (const Dialect* dialect = Dialect::OfCall(PathOf(head));
       dialect != nullptr && upstream_.route().metered && head.method == "POST") {
+    ABX_TRY(ScreenProviderTools(body, observer_.tools));
     meter.emplace(*dialect, PathOf(head), body);
   }
   ABX_TRY(observer_.allow());
-  ABX_LET(HttpExchange exchange, upstream_.Send(head, body, stop_));
-  const HttpHead& answer = exchange.head();
+  // A provider goes on generating, and charging, for as long as its connection is open.
+  ABX_LET(const std::jthread watcher, StartThread([over = call.over, fd = client.fd()] {
+            Deadline{over.token()}.Await(fd, POLLRDHUP).IgnoreError();
+            over.Stop();
+          }));
+  const absl::Cleanup stop_watcher = [&call] { call.over.Stop(); };
+  absl::StatusOr<HttpExchange> exchange = upstream_.Send(head, body, call.mask, call.over.token());
+  if (!exchange.ok() && meter && call.over.stopped()) observer_.on_usage(meter->Guess());
+  ABX_TRY(exchange.status());
+  const HttpHead& answer = exchange->head();
   if (answer.status >= 300) meter.reset();
   if (const std::string coding = Lower(answer.Get("Content-Encoding"));
-      !coding.empty() && coding != "identity") {
+      !coding.empty() && coding != "identity" && !upstream_.has_nothing_to_hide()) {
     if (meter) observer_.on_usage({});
     return absl::UnavailableError(Cat(
         upstream_.host(), " compressed its reply, which could then not be searched for the key"));
   }
   const bool has_body = head.method != "HEAD" && answer.status != 204 && answer.status != 304;
-  observer_.on_traffic(body.size(), Answer(client, exchange, meter ? &*meter : nullptr, has_body));
+  observer_.on_traffic(body.size(), Answer(call, *exchange, has_body));
   return absl::OkStatus();
 }
 
-uint64_t Broker::Answer(int client, HttpExchange& exchange, Meter* meter, bool has_body) const {
-  const Deadline deadline{.stop = stop_};
-  KeyMask mask = upstream_.NewMask();
+void Broker::Report(Meter& meter, bool ended) const {
+  for (const ProviderToolUse& use : meter.tool_uses().Take(ended)) observer_.tools.report(use);
+  if (!ended && !meter.settled()) return;
+  if (const std::optional<ModelCall> call = meter.Take()) observer_.on_usage(*call);
+}
+
+uint64_t Broker::Answer(Call& call, HttpExchange& exchange, bool has_body) const {
+  const Deadline deadline{.stop = call.over.token()};
+  std::optional<Meter>& meter = call.meter;
   HttpHead head = exchange.head();
   RemoveHopFields(head);
   head.Set("Connection", "close");
   if (has_body) head.Set("Transfer-Encoding", "chunked");
-  bool heard = Send(client, mask.Feed(head.ToString()), deadline).ok();
-  const auto report = [&] {
-    if (const std::optional<ModelCall> call = meter->Take()) observer_.on_usage(*call);
-  };
+  bool heard = call.client.Send(call.mask.Feed(head.ToString()), deadline).ok();
   uint64_t bytes = 0;
-  // A client that leaves early has still spent the tokens, so the reply is read to its end.
-  for (bool ended = !has_body; !ended && (heard || meter != nullptr);) {
+  bool ended = !has_body;
+  while (heard && !ended) {
     const absl::StatusOr<std::string> piece = exchange.Read(deadline);
     if (!piece.ok()) break;
     ended = piece->empty();
     bytes += piece->size();
-    if (meter != nullptr) {
+    if (meter) {
       meter->Feed(*piece);
       // Before the client sees it, so that no further call slips past a budget.
-      if (meter->settled()) report();
+      Report(*meter, ended);
       if (ended && meter->silent()) observer_.on_usage({});
     }
     heard =
-        heard && Send(client, Chunk(mask.Feed(*piece)) + (ended ? "0\r\n\r\n" : ""), deadline).ok();
+        call.client.Send(Chunk(call.mask.Feed(*piece)) + (ended ? "0\r\n\r\n" : ""), deadline).ok();
   }
-  if (meter != nullptr) report();
+  if (meter && !ended) {
+    meter->Feed("");
+    Report(*meter, /*ended=*/true);
+    if (!meter->settled() && !meter->failed()) observer_.on_usage(meter->Guess());
+  }
   return bytes;
 }
 

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "model/provider_tools.h"
 #include "model/upstream.h"
 
 namespace agentbox {
@@ -16,7 +17,10 @@ struct BrokerObserver {
   std::function<absl::Status(std::string_view, std::string_view)> deny;
   std::function<void(uint64_t sent, uint64_t received)> on_traffic;
   std::function<void(const ModelCall&)> on_usage;
+  ProviderToolRules tools;
 };
+
+std::string_view PathOf(const HttpHead& head);
 
 // Passes a box's requests on to one Upstream, and meters the replies. Safe on any thread.
 class Broker {
@@ -24,17 +28,19 @@ class Broker {
   Broker(Upstream upstream, BrokerObserver observer, StopToken stop)
       : upstream_(std::move(upstream)), observer_(std::move(observer)), stop_(std::move(stop)) {}
 
-  // In the box.
-  uint16_t port() const { return upstream_.route().port; }
+  const Upstream& upstream() const { return upstream_; }
   // Serves one request, of whose body `input` is the start. An error is for the client to be told.
-  absl::Status Serve(int client, HttpRequest& request, std::string input);
+  absl::Status Serve(Link& client, HttpRequest& request, std::string input);
 
  private:
-  absl::Status ReadBody(int client, HttpRequest& request, std::string input, std::string& body,
+  struct Call;
+
+  absl::Status ReadBody(Link& client, HttpRequest& request, std::string input, std::string& body,
                         const Deadline& deadline);
-  absl::Status Forward(int client, const HttpHead& head, std::string body) const;
+  absl::Status Forward(Link& client, const HttpHead& head, std::string body) const;
   // Returns how many bytes the server sent.
-  uint64_t Answer(int client, HttpExchange& exchange, Meter* meter, bool has_body) const;
+  uint64_t Answer(Call& call, HttpExchange& exchange, bool has_body) const;
+  void Report(Meter& meter, bool ended) const;
 
   Upstream upstream_;
   BrokerObserver observer_;

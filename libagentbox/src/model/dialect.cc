@@ -77,6 +77,12 @@ class MessagesDialect final : public Dialect {
             Json::Object({{"anthropic-version", "2023-06-01"}})};
   }
   MaybeText TextOf(const Json& reply) const override { return TextOfParts(reply["content"]); }
+  // Bedrock and Vertex AI have it in the path.
+  std::string ModelOf(std::string_view path, const Json& request) const override {
+    if (path.ends_with("/messages")) return Dialect::ModelOf(path, request);
+    path = path.substr(0, path.find_last_of(":/"));
+    return PercentDecode(path.substr(path.rfind('/') + 1));
+  }
 };
 
 class GeminiDialect final : public Dialect {
@@ -113,6 +119,7 @@ Usage UsageIn(const Json& counts) {
     return {.input = prompt,
             .cached = Either(counts["prompt_tokens_details"]["cached_tokens"],
                              counts["prompt_cache_hit_tokens"]),
+            .cache_write = counts["prompt_tokens_details"]["cache_write_tokens"].count(),
             .output = counts["completion_tokens"].count(),
             .reasoning = counts["completion_tokens_details"]["reasoning_tokens"].count()};
   }
@@ -122,7 +129,8 @@ Usage UsageIn(const Json& counts) {
   const Json& details = counts["output_tokens_details"];
   return {.input = Plus(Plus(counts["input_tokens"].count(), read.count()), written),
           .cached = Either(read, counts["input_tokens_details"]["cached_tokens"]),
-          .cache_write = written,
+          .cache_write =
+              written ? written : counts["input_tokens_details"]["cache_write_tokens"].count(),
           .output = counts["output_tokens"].count(),
           .reasoning = Either(details["reasoning_tokens"], details["thinking_tokens"])};
 }
@@ -146,18 +154,31 @@ void ReadEvent(const Json& event, Dialect::Reading& reading) {
 
 }  // namespace
 
-const Dialect& Dialect::OfProvider(const Strings& paths) {
-  if (Has(paths, "/v1/messages")) return kMessages;
-  if (Contains(Join(paths, " "), ":generateContent")) return kGemini;
-  if (IsListedPath(paths, "/responses") && !IsListedPath(paths, "/chat/completions"))
-    return kResponses;
+Strings ApisAt(const Strings& paths) {
+  Strings apis;
+  if (IsListedPath(paths, "/chat/completions")) apis.emplace_back("chat");
+  if (IsListedPath(paths, "/responses")) apis.emplace_back("responses");
+  if (IsListedPath(paths, "/v1/messages")) apis.emplace_back("messages");
+  if (IsListedPath(paths, "/v1beta/models/m:generateContent") ||
+      Contains(Join(paths, " "), "enerateContent"))
+    apis.emplace_back("gemini");
+  return apis;
+}
+
+const Dialect& Dialect::OfApi(std::string_view api) {
+  if (api == "messages" || api == "foundry") return kMessages;
+  if (api == "gemini") return kGemini;
+  if (api == "responses") return kResponses;
   return kChat;
 }
 
 const Dialect* Dialect::OfCall(std::string_view path) {
   if (path.ends_with("/completions")) return &kChat;
   if (path.ends_with("/responses") || path.ends_with("/responses/compact")) return &kResponses;
-  if (path.ends_with("/messages")) return &kMessages;
+  if (path.ends_with("/messages") || path.ends_with("/invoke") || path.ends_with(kBedrockStream) ||
+      path.ends_with(":streamRawPredict") ||
+      (path.ends_with(":rawPredict") && !path.ends_with("/count-tokens:rawPredict")))
+    return &kMessages;
   if (path.ends_with(":generateContent") || path.ends_with(":streamGenerateContent"))
     return &kGemini;
   return nullptr;

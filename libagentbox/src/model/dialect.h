@@ -5,6 +5,12 @@
 
 namespace agentbox {
 
+// How the path of a call ends whose reply is in AWS's binary frames.
+inline constexpr std::string_view kBedrockStream = "/invoke-with-response-stream";
+
+// The names of the APIs that a provider with these paths beneath its URL offers.
+Strings ApisAt(const Strings& paths);
+
 // How one kind of model API is spoken: OpenAI's Chat Completions or Responses, Anthropic's
 // Messages, or Gemini's.
 class Dialect {
@@ -23,8 +29,8 @@ class Dialect {
     bool failed = false;
   };
 
-  // The one in which to ask a provider that has these paths beneath its URL.
-  static const Dialect& OfProvider(const Strings& paths);
+  // The one in which to ask through an API of that name.
+  static const Dialect& OfApi(std::string_view api);
   // Null unless a POST to `path` spends tokens.
   static const Dialect* OfCall(std::string_view path);
   // Takes a whole reply, or one event of a stream. The figures' names tell the dialect, so a server

@@ -2,10 +2,12 @@
 
 #include "agentbox/egress.h"
 #include "model/dialect.h"
+#include "model/tool_uses.h"
 
 namespace agentbox {
 
-// Reads one call's token usage off the wire. The reply is JSON or server-sent events.
+// Reads one call's token usage off the wire. The reply is JSON, server-sent events or
+// Bedrock's frames.
 class Meter {
  public:
   // `body` is changed if the reply would otherwise not give its usage.
@@ -15,13 +17,24 @@ class Meter {
   void Feed(std::string_view piece);
   // Whether the reply has given its last figures.
   bool settled() const { return seen_.settled; }
+  bool failed() const { return seen_.failed; }
   // Whether it has given neither figures nor an error.
   bool silent() const { return !seen_.usage.input && !seen_.usage.output && !seen_.failed; }
   // What has been added since the last call.
   std::optional<ModelCall> Take();
+  // For a reply that was cut off before it had settled: what Take has not given, at a guess.
+  ModelCall Guess() const;
+  ToolUseReader& tool_uses() { return tool_uses_; }
 
  private:
+  void FeedFrames(std::string_view piece);
+  void Read(std::string_view json);
+
   std::string model_;
+  bool framed_;
+  size_t request_bytes_;
+  size_t reply_bytes_ = 0;
+  ToolUseReader tool_uses_;
   std::string held_;
   std::optional<bool> whole_;  // One JSON text, as opposed to events.
   Dialect::Reading seen_;

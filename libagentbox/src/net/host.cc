@@ -92,4 +92,14 @@ absl::StatusOr<Url> Url::Parse(std::string_view text) {
   return url;
 }
 
+bool IsLocalhost(std::string_view host) {
+  return Lower(host) == "localhost" || host == "127.0.0.1" || host == "::1";
+}
+
+std::string Url::Origin() const {
+  const std::string& host = authority.host;
+  return Cat(scheme, "://", Contains(host, ":") ? Cat('[', host, ']') : host,
+             authority.port ? Cat(':', *authority.port) : "");
+}
+
 }  // namespace agentbox

@@ -29,6 +29,9 @@ struct Authority {
 // Whether a resolver could take `host` for an address, as it does "10.1" and "0x7f000001".
 bool LooksLikeAddress(std::string_view host);
 
+// "localhost", or one of the usual spellings of its address.
+bool IsLocalhost(std::string_view host);
+
 // One entry of an allow list.
 class HostPattern {
  public:
@@ -53,6 +56,10 @@ class HostPattern {
 // scheme://[userinfo@]authority[/rest]
 struct Url {
   static absl::StatusOr<Url> Parse(std::string_view text);
+
+  uint16_t port() const { return authority.port.value_or(scheme == "https" ? 443 : 80); }
+  // Without the userinfo.
+  std::string Origin() const;
 
   std::string scheme;    // Lower case.
   std::string userinfo;  // Percent-decoded.

@@ -57,14 +57,14 @@ absl::StatusOr<HttpClient> HttpClient::Create(const Url& url, std::optional<Endp
 }
 
 absl::StatusOr<Link> HttpClient::Dial(const Deadline& deadline) const {
-  const Deadline brief = deadline.Within(kTimeToConnect);
   ABX_LET(const std::vector<Endpoint> addresses,
           pinned_ ? std::vector{*pinned_}
-                  : Resolve(proxy_ ? proxy_->host : host_, proxy_ ? proxy_->port : port_, brief));
-  absl::StatusOr<UniqueFd> socket = absl::UnavailableError(Cat(host_, " has no address"));
-  for (size_t i = 0; i < addresses.size() && !socket.ok(); ++i)
-    socket = Connect(addresses[i], brief);
+                  : Resolve(proxy_ ? proxy_->host : host_, proxy_ ? proxy_->port : port_,
+                            deadline.Within(kTimeToConnect)));
+  const auto connect = [](const Endpoint& to, const Deadline& by) { return Connect(to, by); };
+  absl::StatusOr<UniqueFd> socket = ConnectInTurn(addresses, connect, kTimeToConnect, deadline);
   ABX_TRY(socket.status());
+  const Deadline brief = deadline.Within(kTimeToConnect);
   if (proxy_ && tls_)
     ABX_TRY(proxy_->OpenTunnel(socket->get(), Bracketed(host_), port_, brief).status());
   Link link(*std::move(socket));

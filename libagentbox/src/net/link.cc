@@ -13,6 +13,10 @@ struct Ssl : LateLibrary {
   Ssl() : LateLibrary("libssl.so.3") {}
 
   ABX_LATE_FUNCTION(TLS_client_method);
+  ABX_LATE_FUNCTION(TLS_server_method);
+  ABX_LATE_FUNCTION(SSL_CTX_use_certificate);
+  ABX_LATE_FUNCTION(SSL_CTX_use_PrivateKey);
+  ABX_LATE_FUNCTION(SSL_accept);
   ABX_LATE_FUNCTION(SSL_CTX_new);
   ABX_LATE_FUNCTION(SSL_CTX_free);
   ABX_LATE_FUNCTION(SSL_CTX_ctrl);
@@ -47,15 +51,30 @@ absl::Status Failure(const SSL* tls) {
   return absl::InternalError(Cat("TLS failed: ", reason == nullptr ? "no reason given" : reason));
 }
 
-}  // namespace
-
-absl::StatusOr<std::shared_ptr<SSL_CTX>> LoadTlsContext() {
+absl::StatusOr<std::shared_ptr<SSL_CTX>> NewContext(bool server) {
   const Ssl& ssl = Library();
   if (!ssl.complete()) return Unready("cannot load libssl.so.3; install OpenSSL 3");
-  const std::shared_ptr<SSL_CTX> context(ssl.SSL_CTX_new(ssl.TLS_client_method()),
-                                         ssl.SSL_CTX_free);
+  const std::shared_ptr<SSL_CTX> context(
+      ssl.SSL_CTX_new(server ? ssl.TLS_server_method() : ssl.TLS_client_method()),
+      ssl.SSL_CTX_free);
   if (!context) return Unready("cannot start OpenSSL; check its configuration");
   ssl.SSL_CTX_ctrl(context.get(), SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_2_VERSION, nullptr);
+  return context;
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<SSL_CTX>> ServerTlsContext(X509& certificate, EVP_PKEY& key) {
+  ABX_LET(const std::shared_ptr<SSL_CTX> context, NewContext(/*server=*/true));
+  if (Library().SSL_CTX_use_certificate(context.get(), &certificate) != 1 ||
+      Library().SSL_CTX_use_PrivateKey(context.get(), &key) != 1)
+    return Unready("OpenSSL refuses a P-256 certificate; check its configuration");
+  return context;
+}
+
+absl::StatusOr<std::shared_ptr<SSL_CTX>> LoadTlsContext() {
+  ABX_LET(const std::shared_ptr<SSL_CTX> context, NewContext(/*server=*/false));
+  const Ssl& ssl = Library();
   ssl.SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
   ssl.SSL_CTX_set_default_verify_paths(context.get());
   for (const char* variable : {"NODE_EXTRA_CA_CERTS", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {
@@ -85,12 +104,24 @@ absl::StatusOr<size_t> Link::Drive(const Call& call, const Deadline& deadline) {
   }
 }
 
-absl::Status Link::StartTls(SSL_CTX& context, const std::string& host, const Deadline& deadline) {
+absl::Status Link::MakeTls(SSL_CTX& context) {
   const Ssl& ssl = Library();
   tls_.reset(ssl.SSL_new(&context), ssl.SSL_free);
   if (!tls_) return Unready("cannot start OpenSSL; check its configuration");
   // In memory, since OpenSSL's own writes to a socket could raise SIGPIPE in the host.
   ssl.SSL_set_bio(tls_.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
+  return absl::OkStatus();
+}
+
+absl::Status Link::AcceptTls(SSL_CTX& context, std::string_view early, const Deadline& deadline) {
+  ABX_TRY(MakeTls(context));
+  BIO_write(Library().SSL_get_rbio(tls_.get()), early.data(), static_cast<int>(early.size()));
+  return Drive([this] { return Library().SSL_accept(tls_.get()); }, deadline).status();
+}
+
+absl::Status Link::StartTls(SSL_CTX& context, const std::string& host, const Deadline& deadline) {
+  ABX_TRY(MakeTls(context));
+  const Ssl& ssl = Library();
   X509_VERIFY_PARAM* expected = ssl.SSL_get0_param(tls_.get());
   X509_VERIFY_PARAM_set_hostflags(expected, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
   if (X509_VERIFY_PARAM_set1_ip_asc(expected, host.c_str()) != 1) {

@@ -80,6 +80,17 @@ absl::StatusOr<UniqueFd> Connect(const Endpoint& to, const Deadline& deadline, U
   return socket;
 }
 
+absl::StatusOr<UniqueFd> ConnectInTurn(const std::vector<Endpoint>& addresses,
+                                       const Connector& connect, absl::Duration patience,
+                                       const Deadline& deadline) {
+  absl::StatusOr<UniqueFd> socket = absl::UnavailableError("the name has no address");
+  for (size_t i = 0; i < addresses.size() && !socket.ok(); ++i) {
+    const bool last = i + 1 == addresses.size();
+    socket = connect(addresses[i], deadline.Within(last ? patience : absl::Seconds(3)));
+  }
+  return socket;
+}
+
 absl::StatusOr<Endpoint> ListeningAddress(std::string_view text) {
   const std::string whole = Cat(ParseUint(Trim(text)) ? "127.0.0.1:" : "", Trim(text));
   const Authority at = Authority::Parse(whole).value_or(Authority());

@@ -16,6 +16,12 @@ absl::Status Send(int socket, std::string_view bytes, const Deadline& deadline);
 // `socket` may be one made in another network namespace; if it is not valid, one is made here.
 absl::StatusOr<UniqueFd> Connect(const Endpoint& to, const Deadline& deadline,
                                  UniqueFd socket = {});
+// Tries each address with `connect`. The last has `patience`, and each other a few seconds, so that
+// one that does not answer cannot use up the time.
+using Connector = std::function<absl::StatusOr<UniqueFd>(const Endpoint&, const Deadline&)>;
+absl::StatusOr<UniqueFd> ConnectInTurn(const std::vector<Endpoint>& addresses,
+                                       const Connector& connect, absl::Duration patience,
+                                       const Deadline& deadline);
 // From "ADDRESS:PORT", or "PORT" for one of loopback.
 absl::StatusOr<Endpoint> ListeningAddress(std::string_view text);
 absl::StatusOr<UniqueFd> Listen(const Endpoint& on);

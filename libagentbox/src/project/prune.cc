@@ -72,6 +72,10 @@ absl::Status PruneCache(const fs::path& cache, std::string_view mark, absl::Time
     if (name == ".lock" || lstat((cache / name).c_str(), &status) != 0 ||
         absl::TimeFromTimespec(status.st_mtim) > cutoff)
       continue;
+    // A run that is using an entry has its mark locked.
+    absl::StatusOr<UniqueFd> lock;
+    if (mark == "list" && S_ISDIR(status.st_mode)) lock = TryLockFile(cache / name / mark);
+    if (lock.ok() && !*lock) continue;
     if (S_ISDIR(status.st_mode)) ABX_TRY(RemoveTree(cache / name / mark));
     ABX_TRY(RemoveTree(cache / name));
   }

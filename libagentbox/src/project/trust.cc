@@ -119,7 +119,11 @@ absl::StatusOr<Project> State::InitProject(const Project& project) const {
   ABX_TRY(Adopt(*this, file));
   ABX_TRY(exists ? Rewrite(*this, project, file, starter.text)
                  : CreateFile(file, starter.text, 0666));
-  return TrustWithin(*this, project, file, starter.grants);
+  ABX_LET(Project made, TrustWithin(*this, project, file, starter.grants));
+  for (const std::string& note : starter.notes)
+    made.findings.push_back(
+        {.severity = ManifestFinding::Severity::kWarning, .file = file, .message = note});
+  return made;
 }
 
 absl::StatusOr<Project> State::AllowHosts(const Project& project, const Strings& patterns) const {

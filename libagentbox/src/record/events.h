@@ -97,6 +97,22 @@ struct EgressClosed {
   ABX_FIELDS(host, port, sent, received)
 };
 
+// A model's reply shows that its provider ran a tool for it, outside the box.
+struct ProviderToolUsed {
+  static constexpr std::string_view kKind = "provider.tool";
+  std::string tool;  // Such as `web_search`, `web_fetch` or `mcp`.
+  Prose detail;      // The query, the URL or the call, cut at 4 KiB.
+  ABX_FIELDS(tool, detail)
+};
+
+// The broker took such a tool out of a request. A repeat is not recorded.
+struct ProviderToolWithheld {
+  static constexpr std::string_view kKind = "provider.withheld";
+  std::string tool;  // The name by which `egress.provider_tools` grants it.
+  Prose detail;      // Why.
+  ABX_FIELDS(tool, detail)
+};
+
 // A person or the host program was asked about a host that is not allowed.
 struct HostApproval {
   static constexpr std::string_view kKind = "approval";

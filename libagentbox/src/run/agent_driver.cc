@@ -1,9 +1,5 @@
 #include "run/agent_driver.h"
 
-#include <fcntl.h>
-
-#include "base/trees.h"
-
 namespace agentbox {
 namespace {
 
@@ -35,15 +31,15 @@ absl::Status AgentDriver::RecordClaim(const Claim& claim) const {
 absl::Status AgentDriver::Announce(const BoxSpec& box) const {
   std::string version;
   if (!launch_.version_argv.empty()) {
-    std::map<std::string, std::string> search;
-    if (const auto path = box.env.find("PATH"); path != box.env.end()) search.insert(*path);
-    const std::string answer = session_.executor()
-                                   .Ask({.argv = launch_.version_argv,
-                                         .programs = box.programs,
-                                         .env = search,
-                                         .read_only = box.read_only,
-                                         .root = box.root})
-                                   .value_or("");
+    // A version manager's shim needs its settings.
+    const BoxSpec probe{.argv = launch_.version_argv,
+                        .programs = box.programs,
+                        .env = box.env,
+                        .home_files = box.home_files,
+                        .read_only = box.read_only,
+                        .root = box.root,
+                        .search_path = box.search_path};
+    const std::string answer = session_.executor().Ask(probe).value_or("");
     version = session_.recorder().Excerpt(Trim(answer.substr(0, answer.find('\n'))), 200);
     session_.Amend([&version](RunResult& result) { result.agent_version = version; });
   }
@@ -73,21 +69,25 @@ absl::StatusOr<CommandResult> AgentDriver::Run() const {
   ABX_TRY(Announce(request.spec));
   if (launch_.access.route) session_.Meter(request);
   const Transcript::Reader reader = Transcript::ReaderFor(launch_.spec.format);
-  Transcript transcript(reader, std::bind_front(&AgentDriver::RecordClaim, this));
+  std::function<absl::Status(std::string_view)> explain;
+  request.explain_with = [&explain](auto given) { explain = std::move(given); };
+  Transcript transcript(reader, [&](const Claim& claim) {
+    if (claim.failed || claim.exit_status > 0) ABX_TRY(explain(claim.text));
+    return RecordClaim(claim);
+  });
   if (reader != nullptr) {
     request.show_stdout = false;
     request.tap = std::bind_front(&Transcript::Feed, &transcript);
   }
   const fs::path home = request.spec.home;
-  // A HOME that is kept would otherwise go on with an earlier run's.
-  for (const auto& [name, text] : launch_.wiring.files) {
-    if (home.empty()) break;
-    if (const auto file = OpenBeneath(home, name, O_WRONLY | O_TRUNC); file.ok())
-      ABX_TRY(WriteAll(file->get(), text, name));
-  }
+  if (!home.empty()) ABX_TRY(RenewFiles(home, launch_.wiring.files));
   if (login) ABX_TRY(login->Lend(home));
   absl::StatusOr<CommandResult> result = session_.Run(std::move(request));
   if (login) ABX_TRY(login->TakeBack(home).status());
+  if (const std::string complaint = transcript.unstarted(); !complaint.empty()) {
+    ABX_TRY(RecordClaim({Claim::Kind::kFailure, "none of its tools could start: " + complaint}));
+    session_.Amend([](RunResult& summary) { summary.status = RunStatus::kFailed; });
+  }
   return result;
 }
 

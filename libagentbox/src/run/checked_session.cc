@@ -46,6 +46,9 @@ absl::Status Session::Impl::Conclude(const std::optional<Outcome>& work) {
   absl::StatusOr<RunStatus> status = RunStatus::kCancelled;
   if (work && !work->ok()) {
     status = StatusOf(*work);
+  } else if (session_->summary().status == RunStatus::kFailed) {
+    // The agent exited with 0, but could not work.
+    status = RunStatus::kFailed;
   } else if (!session_->executor().cancelled()) {
     status = checker_.Check();
   }

@@ -7,6 +7,20 @@
 #include "checks/setup_cache.h"
 
 namespace agentbox {
+namespace {
+
+SetupCache::Base BaseOf(RecordedSession& session) {
+  const RunResult summary = session.summary();
+  std::optional<WorkCopy>& copy = session.copy();
+  const auto descends_from = [git = Git::InCheckout(session.plan().project),
+                              head = summary.base_commit](const std::string& commit) {
+    return git.Run({"merge-base", "--is-ancestor", "--", commit, head}).ok();
+  };
+  return {summary.snapshot ? "" : summary.base_commit, copy ? copy->maker().base() : "",
+          descends_from};
+}
+
+}  // namespace
 
 RunStatus StatusOf(const Outcome& failure) {
   if (failure.ending == Outcome::Ending::kTimedOut) return RunStatus::kTimedOut;
@@ -16,7 +30,7 @@ RunStatus StatusOf(const Outcome& failure) {
 absl::StatusOr<RunStatus> Checker::Run(const Site& site, std::vector<CheckResult>& steps, Role role,
                                        const OnLookup& on_lookup) const {
   const bool setup = role == Role::kSetup;
-  BoxSpec box = setup ? session_.plan().policy.SetupBox() : session_.plan().policy.box;
+  BoxSpec box = setup ? SetupBox() : session_.plan().policy.box;
   box.workspace = site.workspace;
   box.home = site.home;
   ABX_TRY(MakePrivateDirectories(box.home));
@@ -44,8 +58,14 @@ absl::StatusOr<RunStatus> Checker::Run(const Site& site, std::vector<CheckResult
   return status;
 }
 
+BoxSpec Checker::SetupBox() const {
+  BoxSpec box = session_.plan().policy.SetupBox();
+  box.programs = plan_.setup_programs;
+  return box;
+}
+
 std::string Checker::RecipeFor(const Strings& commands) const {
-  const BoxSpec box = session_.plan().policy.SetupBox();
+  const BoxSpec box = SetupBox();
   Json recipe = Json::Object({{"project", session_.plan().project.native()},
                               {"commands", commands},
                               {"tools", box.programs},
@@ -54,6 +74,7 @@ std::string Checker::RecipeFor(const Strings& commands) const {
   if (const std::optional<Root>& root = session_.plan().policy.root)
     recipe.Set("image", root->digest);
   for (const auto& [name, value] : box.env) recipe.Set("$" + name, value);
+  for (const auto& [name, text] : box.home_files) recipe.Set("~" + name, text);
   for (const auto& [name, value] : box.secrets) recipe.Set("<" + name, value);
   return recipe.Canonical();
 }
@@ -67,7 +88,8 @@ absl::StatusOr<RunStatus> Checker::SetUp(const Site& site, std::vector<CheckResu
   if (commands.empty() || site.kind == Site::Kind::kInPlace || plan_.cache.empty() ||
       !session_.plan().policy.box.egress.forward.empty())
     return Run(site, steps, Role::kSetup);
-  ABX_LET(SetupCache cache, SetupCache::Open(plan_.cache, site.workspace, RecipeFor(commands)));
+  ABX_LET(SetupCache cache,
+          SetupCache::Open(plan_.cache, site.workspace, RecipeFor(commands), BaseOf(session_)));
   ABX_LET(const bool restored, cache.Restore(site.home));
   if (restored) {
     for (CheckResult& step : steps) {
@@ -80,6 +102,7 @@ absl::StatusOr<RunStatus> Checker::SetUp(const Site& site, std::vector<CheckResu
     ABX_TRY(session_.recorder().Tell(Progress::Kind::kPhase, "Setting up from the cache"));
     return RunStatus::kPassed;
   }
+  if (!cache.LendDownloads(site.home).ok()) ABX_TRY(RemoveTree(site.home));
   if (site.kind != Site::Kind::kPristine) return Run(site, steps, Role::kSetup);
   ABX_LET(const RunStatus status,
           Run(site, steps, Role::kSetup, std::bind_front(&SetupCache::Note, &cache)));

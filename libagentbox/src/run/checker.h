@@ -10,7 +10,8 @@ struct CheckPlan {
   Strings protect = {};                 // Patterns of what the checks take from the base.
   bool baseline = false;                // First run the checks on the base.
   bool set_up_workspace = true;         // Run the set-up before the work too.
-  fs::path cache = {};                  // Empty if none is to be used.
+  Strings setup_programs = {};  // Without the checks', so that those have no part in its cache.
+  fs::path cache = {};          // Empty if none is to be used.
 };
 
 // Runs a session's set-up and checks, each in a box of its own.
@@ -42,6 +43,7 @@ class Checker {
                                           Role role) const;
   absl::StatusOr<RunStatus> Run(const Site& site, std::vector<CheckResult>& steps, Role role,
                                 const OnLookup& on_lookup = {}) const;
+  BoxSpec SetupBox() const;
   std::string RecipeFor(const Strings& commands) const;
 
   CheckPlan plan_;

@@ -50,6 +50,8 @@ std::vector<CheckResult> StepsOf(const Project& project, const RunOptions& optio
 
 absl::Status PlanSteps(const std::vector<CheckResult>& wanted, RunPlan& plan) {
   std::vector<CheckResult>& steps = plan.checks.steps;
+  Strings& programs = plan.session.policy.box.programs;
+  plan.checks.setup_programs = programs;
   size_t bytes = 0;
   for (const CheckResult& step : wanted) {
     if (Trim(step.command).empty())
@@ -60,8 +62,8 @@ absl::Status PlanSteps(const std::vector<CheckResult>& wanted, RunPlan& plan) {
                      .outcome = "not run",
                      .directory = step.directory});
     // The agent can then run the checks too.
-    for (std::string& program : ProgramsIn(step.command))
-      plan.session.policy.box.programs.push_back(std::move(program));
+    Extend(programs, ProgramsIn(step.command));
+    if (step.setup) plan.checks.setup_programs = programs;
   }
   if (!steps.empty() && !steps.back().setup) plan.session.outline.checks = steps;
   if (bytes <= kMaxCheckBytes && steps.size() <= kMaxChecks) return absl::OkStatus();
@@ -119,21 +121,25 @@ absl::StatusOr<RunPlan> RunPlan::Outline(const ProjectStore& store, const RunOpt
 
   const auto home =
       policy.persistent_home ? SessionPlan::Home::kPersistent : SessionPlan::Home::kInMemory;
-  RunPlan plan{.session = {.outline = {.agent = options.agent,
-                                       .model = options.model,
-                                       .task = options.task,
-                                       .parent = parent.link},
-                           .policy = std::move(policy),
-                           .project = project.root,
-                           .manifest = project.file,
-                           .in_place = workspace == kInPlace,
-                           .keep_workspace = options.keep_workspace,
-                           .home = home,
-                           .inbound = options.inbound,
-                           .prices = manifest.prices},
-               .checks = {.protect = Both(parent.protect, ProtectedPaths(project)),
-                          .baseline = options.baseline,
-                          .cache = manifest.setup_cache ? store.state.directory() / "cache" : ""}};
+  RunPlan plan{
+      .session = {.outline = {.agent = options.agent,
+                              .model = options.model,
+                              .task = options.task,
+                              .parent = parent.link},
+                  .policy = std::move(policy),
+                  .project = project.root,
+                  .manifest = project.file,
+                  .in_place = workspace == kInPlace,
+                  .keep_workspace = options.keep_workspace,
+                  .home = home,
+                  // A replay is a comparison, in which no agent may leave hints for another.
+                  .tool_cache = manifest.tool_cache && home != SessionPlan::Home::kPersistent &&
+                                options.replay.empty(),
+                  .inbound = options.inbound,
+                  .prices = manifest.prices},
+      .checks = {.protect = Both(parent.protect, ProtectedPaths(project)),
+                 .baseline = options.baseline,
+                 .cache = manifest.setup_cache ? store.state.directory() / "cache" : ""}};
   RunResult& outline = plan.session.outline;
   if (workspace == kCopy) {
     ABX_LET(const Repository source, Repository::Open(project.root, origin.base));
@@ -153,7 +159,8 @@ absl::StatusOr<RunPlan> RunPlan::Outline(const ProjectStore& store, const RunOpt
   if (options.baseline && outline.checks.empty())
     return Invalid("a baseline needs checks; give one with --verify");
 
-  ABX_LET(const Redactor redactor, Redactor::Create(plan.session.policy.redaction));
+  Redactor& redactor = plan.session.redactor;
+  ABX_LET(redactor, Redactor::Create(plan.session.policy.redaction));
   outline.task_redacted = !Survives(redactor, outline.task);
   for (CheckResult& check : outline.checks) check.redacted = !Survives(redactor, check.command);
   return plan;
@@ -178,14 +185,13 @@ absl::StatusOr<RunPlan> RunPlan::ForAgent(const ProjectStore& store, const RunOp
   if (!parent.egress.empty() && parent.egress != egress.Canonical())
     policy.warnings.emplace_back("the hosts that are allowed differ from the earlier run's");
 
-  ABX_LET(const Redactor redactor, Redactor::Create(policy.redaction));
   ABX_LET(RunPlan plan, Outline(store, options, std::move(policy), parent));
   SessionPlan& session = plan.session;
   session.outline.kind = "run";
   session.outline.model = launch.model;
   session.outline.offered = std::move(offered);
   session.agent_key = true;
-  session.request = RequestToJson(options, redactor).Set("egress", egress).Canonical();
+  session.request = RequestToJson(options, session.redactor).Set("egress", egress).Canonical();
   plan.work = std::move(launch);
   return plan;
 }
@@ -198,11 +204,10 @@ absl::StatusOr<RunPlan> RunPlan::ForExec(const ProjectStore& store, const ExecOp
   ABX_TRY(ValidateSpec({.argv = options.argv}));
   const Project& project = *store.project;
   ABX_LET(Policy policy, Policy::Resolve(project, store.state, options.grants));
-  ABX_LET(const Redactor redactor, Redactor::Create(policy.redaction));
   ABX_LET(RunPlan plan,
           Outline(store, {}, std::move(policy), {.steps = std::vector<CheckResult>()}, kInPlace));
   plan.session.outline.kind = "exec";
-  plan.session.outline.task = CommandLine(redactor, options.argv, 4096);
+  plan.session.outline.task = CommandLine(plan.session.redactor, options.argv, 4096);
 
   CommandPlan command{{.argv = options.argv,
                        .directory = project.directory.lexically_relative(project.root),

@@ -6,6 +6,7 @@ namespace agentbox {
 namespace {
 
 constexpr size_t kMaxCommandBytes = size_t{16} << 10;
+constexpr size_t kMaxExplained = 10;
 constexpr absl::Duration kGrace = absl::Milliseconds(50);
 
 CommandEnded EndOf(uint64_t number, const Outcome& outcome) {
@@ -23,9 +24,10 @@ Shown FormFor(const BoxRequest& request) {
 }  // namespace
 
 BoxObserver Executor::Observe(const BoxRequest& request, uint64_t number, OutputLog& log,
-                              const StopToken& ended) {
+                              Refusals& refusals, const StopToken& ended) {
   BoxObserver observer;
-  observer.on_setup = [this, &request, number](const BoxSetup& setup) {
+  observer.on_setup = [this, &request, &refusals, number](const BoxSetup& setup) {
+    refusals.Note(setup);
     const Json policy = DescribeBox(request.spec, &setup, notes_);
     if (const std::lock_guard lock(mutex_); !worked_) {
       worked_ = request.role == Role::kAgent || request.role == Role::kCommand;
@@ -34,7 +36,8 @@ BoxObserver Executor::Observe(const BoxRequest& request, uint64_t number, Output
     const std::string line = CommandLine(recorder_.redactor(), request.spec.argv, kMaxCommandBytes);
     return recorder_.events().Append(CommandStarted{number, request.role, {line}, policy});
   };
-  observer.on_output = [this, &request, &log](Channel channel, std::string_view bytes) {
+  observer.on_output = [this, &request, &log, &refusals](Channel channel, std::string_view bytes) {
+    refusals.NoteOutput(bytes);
     {
       const std::lock_guard lock(mutex_);
       output_left_ -= std::min<uint64_t>(output_left_, bytes.size());
@@ -43,7 +46,11 @@ BoxObserver Executor::Observe(const BoxRequest& request, uint64_t number, Output
     return request.tap && channel == Channel::kStdout ? request.tap(bytes) : absl::OkStatus();
   };
   observer.on_usage = request.on_usage;
-  observer.on_decision = std::bind_front(&Recorder::OnDecision, &recorder_);
+  observer.on_decision = [this, &refusals](const EgressDecision& decision) {
+    refusals.Note(decision);
+    return recorder_.OnDecision(decision);
+  };
+  observer.on_provider_tool = std::bind_front(&Recorder::OnProviderTool, &recorder_);
   observer.on_traffic = std::bind_front(&Recorder::OnTraffic, &recorder_);
   observer.on_activity = std::bind_front(&Recorder::OnActivity, &recorder_);
   if (!recorder_.can_approve() && !approver_) return observer;
@@ -53,19 +60,25 @@ BoxObserver Executor::Observe(const BoxRequest& request, uint64_t number, Output
   return observer;
 }
 
+absl::Status Executor::WarnOfFailure(std::string_view who, const Strings& reasons) {
+  for (const std::string& reason : reasons) {
+    if (const std::lock_guard lock(mutex_);
+        explained_.size() >= kMaxExplained || !explained_.insert(reason).second)
+      continue;
+    ABX_TRY(CallHost(privileges_.warn, Cat(who, " failed ", reason)));
+  }
+  return absl::OkStatus();
+}
+
 // Hands the observer its events, and output that was held back.
 absl::Status Executor::Attend(OutputLog& log, const StopToken& until) {
-  std::optional<FileWatch> commits;
+  FileWatch commits;
   if (recorder_.delivers_events())
-    JournalAccess::Of(recorder_.events().journal()).database().Notify(commits.emplace());
+    JournalAccess::Of(recorder_.events().journal()).database().Notify(commits);
   while (!until.stopped()) {
     ABX_LET(const Deadline next, log.Tick(until));
     ABX_TRY(recorder_.DeliverEvents());
-    if (commits) {
-      commits->Await(next).IgnoreError();
-    } else {
-      next.Pause(absl::InfiniteDuration());
-    }
+    commits.Await(next).IgnoreError();
   }
   return absl::OkStatus();
 }
@@ -111,21 +124,32 @@ absl::StatusOr<CommandResult> Executor::Run(BoxRequest request) {
                             .shown = FormFor(request),
                             .show_stdout = request.show_stdout});
   CommandResult result;
+  Refusals refusals(request.spec, privileges_, request.role == Role::kSetup);
+  if (request.explain_with) {
+    request.explain_with([&](std::string_view output) {
+      return WarnOfFailure("a command of the agent's", refusals.Explain(output));
+    });
+  }
   {
     BoxPrivileges privileges = privileges_;
     privileges.door = request.door;
-    privileges.files = request.files;
+    privileges.cache = request.cache;
+    privileges.files.insert(request.files.begin(), request.files.end());
+    privileges.on_refusal = std::bind_front(&Refusals::NoteCall, &refusals);
     privileges.on_lookup = request.on_lookup;
     privileges.ended = {};
     privileges.concluded = {};
     ABX_LET(const Box box,
             BoxAccess::Start(request.spec, privileges,
-                             Observe(request, number, log, privileges.ended.token())));
+                             Observe(request, number, log, refusals, privileges.ended.token())));
     ABX_LET(result.outcome, Supervise(box, request, log, privileges.concluded.token()));
   }
   ABX_TRY(log.Finish(result));
   if (request.tap) ABX_TRY(request.tap(""));
   ABX_TRY(recorder_.events().Queue(EndOf(number, result.outcome)));
+  if (!result.outcome.ok() && result.outcome.ending != Outcome::Ending::kCancelled)
+    ABX_TRY(WarnOfFailure(Cat("the ", WordsFor(request.role)[static_cast<size_t>(request.role)]),
+                          refusals.Explain()));
   return result;
 }
 

@@ -7,6 +7,7 @@
 #include "session/output_log.h"
 #include "session/policy.h"
 #include "session/recorder.h"
+#include "session/refusals.h"
 
 namespace agentbox {
 
@@ -24,7 +25,10 @@ struct BoxRequest {
   std::function<absl::Status(std::string_view)> tap = {};
   std::function<absl::Status(const ModelCall&)> on_usage = {};
   StopToken stop = {};  // Kills this box alone.
-  fs::path door = {};   // These three are as in BoxPrivileges.
+  // Is given, before the box starts, what to call with the output of each command that fails in it.
+  std::function<void(std::function<absl::Status(std::string_view)>)> explain_with = {};
+  fs::path door = {};  // These four are as in BoxPrivileges.
+  fs::path cache = {};
   std::map<std::string, std::string> files = {};
   OnLookup on_lookup = {};
 };
@@ -58,7 +62,8 @@ class Executor {
 
  private:
   BoxObserver Observe(const BoxRequest& request, uint64_t number, OutputLog& log,
-                      const StopToken& ended);
+                      Refusals& refusals, const StopToken& ended);
+  absl::Status WarnOfFailure(std::string_view who, const Strings& reasons);
   absl::StatusOr<Outcome> Supervise(const Box& box, const BoxRequest& request, OutputLog& log,
                                     const StopToken& concluded);
   absl::Status Attend(OutputLog& log, const StopToken& until);
@@ -75,6 +80,7 @@ class Executor {
   std::optional<TerminalSize> size_;
   Json enforced_policy_;
   bool worked_ = false;
+  std::set<std::string> explained_;
 };
 
 }  // namespace agentbox

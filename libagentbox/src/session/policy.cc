@@ -36,6 +36,26 @@ absl::Status Deliver(const std::string& name, const SecretSpec& spec, const std:
   return absl::OkStatus();
 }
 
+void AddMirrorKeys(Policy& policy) {
+  for (const std::string& secret : policy.setup.secrets)
+    policy.redaction.secrets.push_back(DecodeText(secret));
+  for (const BrokerRoute& route : policy.setup.egress.brokers) {
+    const std::string host = Url::Parse(route.url).value_or(Url()).authority.host;
+    if (route.mirror && !route.key.empty() &&
+        std::ranges::count(policy.deliveries, host, &KeyDelivery::host) == 0)
+      policy.deliveries.push_back({"the mirror's login", "broker", host});
+  }
+}
+
+// A box on the host's own system has its /etc/localtime already.
+std::string TimeZone(bool own_system) {
+  std::string zone = GetEnv("TZ");
+  if (!zone.empty() || own_system) return zone;
+  zone = ResolveExisting("/etc/localtime");
+  const size_t start = zone.find("/zoneinfo/");
+  return start == std::string::npos ? "" : zone.substr(start + 10);
+}
+
 }  // namespace
 
 BrokerRoute Policy::NextRoute(const std::string& url, std::string_view header) const {
@@ -51,7 +71,11 @@ BoxSpec Policy::SetupBox() const {
   BoxSpec spec = box;
   spec.egress.allow = setup.egress.allow;
   spec.egress.private_names = setup.egress.private_names;
+  std::erase_if(spec.egress.brokers, [](const BrokerRoute& route) { return route.mirror; });
+  std::ranges::copy_if(setup.egress.brokers, std::back_inserter(spec.egress.brokers),
+                       &BrokerRoute::mirror);
   spec.env.insert(setup.env.begin(), setup.env.end());
+  spec.home_files.insert(setup.home_files.begin(), setup.home_files.end());
   return spec;
 }
 
@@ -89,7 +113,11 @@ absl::StatusOr<Policy> Policy::Resolve(const Project& project, const State& stat
     policy.deliveries.push_back({name, "env", ""});
   }
   box.env.insert(reach.env.begin(), reach.env.end());
-  if (manifest.box_image.empty() && image.empty()) AddToolchains(project, box, policy.warnings);
+  box.home_files = reach.home_files;
+  AddMirrorKeys(policy);
+  const bool own_system = manifest.box_image.empty() && image.empty();
+  if (const std::string zone = TimeZone(own_system); !zone.empty()) box.env.try_emplace("TZ", zone);
+  if (own_system) AddToolchains(project, state, policy.setup, policy);
   ABX_TRY(AddCapabilities(project.manifest, state, image, policy));
   for (const auto& [name, value] : grants.secrets) ABX_TRY(Deliver(name, {}, value, policy));
   for (const auto& [name, spec] : manifest.secrets) {

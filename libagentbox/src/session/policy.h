@@ -30,6 +30,7 @@ struct Policy {
   BoxSpec box;  // What every box of the run starts from.
   Reach setup;  // In place of the box's own, for verify.setup.
   std::vector<KeyDelivery> deliveries;
+  std::map<std::string, std::string> wrappers;  // Programs in kWrappersPath, by their paths.
   bool persistent_home = false;
   RedactorOptions redaction;
   Strings warnings;
@@ -41,8 +42,9 @@ struct Policy {
 // The bare names of the programs that a shell command starts, as far as they can be told.
 Strings ProgramsIn(std::string_view command);
 
-// Gives the box the manifest's programs, and what their version managers need.
-void AddToolchains(const Project& project, BoxSpec& box, Strings& warnings);
+// Gives the box the user's PATH and the manifest's programs, what their version managers need, and
+// what the recipes of `reach` share.
+void AddToolchains(const Project& project, const State& state, const Reach& reach, Policy& policy);
 
 // Sets the policy's root, and what each capability brings. With an `image`, that is the digest that
 // the root must have.

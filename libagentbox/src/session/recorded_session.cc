@@ -35,18 +35,25 @@ absl::StatusOr<Actor> NewAgent(const Identity& owner, const std::string& run,
 
 }  // namespace
 
+absl::Status RenewFiles(const fs::path& home, const std::map<std::string, std::string>& files) {
+  for (const auto& [name, text] : files) {
+    if (const auto file = OpenBeneath(home, name, O_WRONLY | O_TRUNC); file.ok())
+      ABX_TRY(WriteAll(file->get(), text, name));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::unique_ptr<RecordedSession>> RecordedSession::Begin(SessionPlan plan,
                                                                         const State& state,
                                                                         const Journal& journal,
                                                                         RunObserver observer) {
   ABX_TRY(state.Create());
-  ABX_LET(const Redactor redactor, Redactor::Create(plan.policy.redaction));
   RunResult& outline = plan.outline;
   ABX_LET(outline.id, outline.id.empty() ? NewId() : outline.id);
   outline.started = absl::Now();
   outline.deliveries = plan.policy.deliveries;
   outline.policy = DescribeBox(plan.policy.box, nullptr, plan.policy.notes).Canonical();
-  EventStream events(journal, outline.id, redactor);
+  EventStream events(journal, outline.id, plan.redactor);
   std::unique_ptr<RecordedSession> session(
       new RecordedSession(std::move(plan), state, std::move(events), std::move(observer)));
   ABX_TRY(session->Start());
@@ -65,8 +72,10 @@ RecordedSession::RecordedSession(SessionPlan plan, const State& state, EventStre
                  .own_root = true,
                  .private_paths = PrivatePaths(state),
                  .inbound = plan_.inbound ? directory_.inbound() : fs::path(),
+                 .files = plan_.policy.wrappers,
                  .manifest = plan_.manifest,
-                 .warn = std::bind_front(&RecordedSession::Warn, this)},
+                 .warn = std::bind_front(&RecordedSession::Warn, this),
+                 .project = plan_.project},
                 plan_.policy),
       workspace_(plan_.in_place ? plan_.project : directory_.workspace()),
       summary_(plan_.outline),
@@ -116,7 +125,7 @@ absl::Status RecordedSession::OpenHome() {
   // Agents keep databases there that two of them must not share.
   ABX_LET(home_lock_, OpenFile(Cat(home_, ".lock"), O_WRONLY | O_CREAT));
   if (flock(home_lock_.get(), (summary_.agent.empty() ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0)
-    return absl::OkStatus();
+    return RenewFiles(home_, plan_.policy.SetupBox().home_files);
   return Unready(
       "another run is using this agent's persistent HOME; wait for it, or set box.home = "
       "\"ephemeral\"");
@@ -198,6 +207,16 @@ BoxRequest RecordedSession::RequestFor(const Command& command) const {
           .capture = command.capture};
 }
 
+// Without a cache the work is only slower.
+fs::path RecordedSession::OpenToolCache() {
+  if (plan_.tool_cache && !std::exchange(sought_cache_, true)) {
+    absl::StatusOr<ToolCache> cache = ToolCache::Lease(state_.directory() / "cache", plan_.project);
+    if (cache.ok()) tool_cache_.emplace(*std::move(cache));
+    if (tool_cache_ && !home_.empty()) tool_cache_->LinkFrom(home_).IgnoreError();
+  }
+  return tool_cache_ ? tool_cache_->directory() : fs::path();
+}
+
 absl::StatusOr<CommandResult> RecordedSession::Run(BoxRequest request) {
   {
     const std::lock_guard lock(mutex_);
@@ -205,6 +224,7 @@ absl::StatusOr<CommandResult> RecordedSession::Run(BoxRequest request) {
     if (open_socket_) {
       ABX_LET(request.door, open_socket_());
     }
+    request.cache = OpenToolCache();
     ++running_;
   }
   absl::StatusOr<CommandResult> result = executor_.Run(std::move(request));
@@ -312,6 +332,7 @@ absl::StatusOr<RunResult> RecordedSession::Seal(absl::Status failure, Telemetry&
   unlink(directory_.cancel().c_str());
   run_lock_.Reset();
   home_lock_.Reset();
+  tool_cache_.reset();
   failure.Update(recorder_.DeliverEvents());
   result.project = plan_.project;
   if (failure.ok()) return result;

@@ -5,6 +5,7 @@
 
 #include "session/executor.h"
 #include "session/spending.h"
+#include "session/tool_cache.h"
 #include "session/work_copy.h"
 
 namespace agentbox {
@@ -64,6 +65,7 @@ class RecordedSession {
   absl::Status Start();
   absl::Status KeepFiles();
   absl::Status OpenHome();
+  fs::path OpenToolCache();
   absl::Status ListenForCancel();
   absl::Status Copy(const CopyPlan& plan);
   void CleanUp();
@@ -80,6 +82,8 @@ class RecordedSession {
   OpenSocket open_socket_;
   UniqueFd run_lock_;
   UniqueFd home_lock_;
+  std::optional<ToolCache> tool_cache_;
+  bool sought_cache_ = false;
   bool started_ = false;
   bool has_workspace_ = false;
 
@@ -95,5 +99,9 @@ class RecordedSession {
   StopSource sealed_;
   std::jthread listener_;
 };
+
+// Writes those of `files` again that `home` has, since one that is kept would otherwise go on with
+// an earlier run's.
+absl::Status RenewFiles(const fs::path& home, const std::map<std::string, std::string>& files);
 
 }  // namespace agentbox

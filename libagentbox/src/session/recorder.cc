@@ -4,7 +4,7 @@
 
 #include "agentbox/text.h"
 #include "base/unicode.h"
-#include "net/host.h"
+#include "session/refusals.h"
 
 namespace agentbox {
 namespace {
@@ -16,13 +16,6 @@ constexpr size_t kMaxRecordedCommandBytes = 4096;
 
 // A repeat is recorded when its count reaches a power of two, so a flood costs a few events.
 bool WorthRecording(uint64_t count) { return std::has_single_bit(count); }
-
-std::string AllowPattern(const std::string& host, uint16_t port, std::string_view reason) {
-  const absl::StatusOr<Hostname> name = Hostname::Parse(host);
-  if (!name.ok() || (reason != "not_allowed" && reason != "unknown_protocol")) return "";
-  const bool usual = reason == "not_allowed" && (port == 0 || port == 80 || port == 443);
-  return usual ? name->str() : Cat(name->str(), ':', port);
-}
 
 std::string Shorten(const std::string& text, size_t max_bytes) {
   return text.size() <= max_bytes ? text : Cat(TruncateUtf8(text, max_bytes), "...");
@@ -98,6 +91,18 @@ absl::Status Recorder::OnActivity(const Activity& activity) {
   lock.unlock();
   return WorthRecording(count) ? events_.Queue(ConnectTried{activity.target, count})
                                : absl::OkStatus();
+}
+
+absl::Status Recorder::OnProviderTool(const ProviderToolUse& use) {
+  const std::string tool = Excerpt(use.tool, kMaxHostBytes);
+  const Prose detail{Excerpt(use.detail, kMaxRecordedCommandBytes)};
+  if (!use.withheld) return events_.Queue(ProviderToolUsed{tool, detail});
+  const std::string news = Cat("the provider's ", tool, ": ", detail.text);
+  if (const std::lock_guard lock(tally_mutex_);
+      withheld_.size() >= kMaxListedHosts || !withheld_.insert(news).second)
+    return absl::OkStatus();
+  ABX_TRY(events_.Queue(ProviderToolWithheld{tool, detail}));
+  return Tell(Progress::Kind::kDenied, news);
 }
 
 bool Recorder::Approve(std::string_view host, uint16_t port,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <set>
 #include <tuple>
 
 #include "agentbox/session.h"
@@ -32,6 +33,7 @@ class Recorder {
   absl::Status OnDecision(const EgressDecision& decision);
   absl::Status OnTraffic(const EgressTraffic& traffic);
   absl::Status OnActivity(const Activity& activity);
+  absl::Status OnProviderTool(const ProviderToolUse& use);
   bool can_approve() const { return !!observer_.approve; }
   // Asks the observer, or `otherwise` if that cannot approve.
   bool Approve(std::string_view host, uint16_t port, const std::function<bool()>& otherwise);
@@ -54,6 +56,7 @@ class Recorder {
   std::map<std::pair<std::string, uint16_t>, HostUse> allowed_;
   std::map<std::tuple<std::string, uint16_t, std::string>, uint64_t> denied_;
   std::map<std::string, uint64_t> attempts_;
+  std::set<std::string> withheld_;
   std::mutex approval_mutex_;
   std::map<std::pair<std::string, uint16_t>, bool> approvals_;
   std::mutex observer_mutex_;

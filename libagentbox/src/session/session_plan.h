@@ -30,12 +30,14 @@ struct SessionPlan {
   // What the summary is to say, as far as that is known. Without an id, it gets a new one.
   RunResult outline;
   Policy policy;
-  fs::path project;   // Its root.
-  fs::path manifest;  // The file in use, if any.
+  Redactor redactor = {};  // Made from the policy.
+  fs::path project;        // Its root.
+  fs::path manifest;       // The file in use, if any.
   bool in_place = false;
   std::optional<CopyPlan> copy = {};  // With neither, the workspace is empty.
   bool keep_workspace = false;
   Home home = Home::kInMemory;
+  bool tool_cache = false;
   bool agent_key = false;  // Whether the agent gets a key and a mandate.
   bool inbound = false;
   std::map<std::string, Price> prices = {};

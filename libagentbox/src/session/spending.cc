@@ -32,6 +32,10 @@ std::optional<double> Spending::CostOf(const std::string& model, const Usage& us
 }
 
 void Spending::Observe(const ModelCall& call) {
+  if (call.guessed != 0) {
+    cut_off_ = true;
+    return;
+  }
   Usage usage = call.usage;
   usage.cost_usd = CostOf(call.model, usage);
   uncounted_ = uncounted_ || (!usage.input && !usage.output);
@@ -46,7 +50,7 @@ void Spending::Report(RunResult& result) const {
     usage = observed_;
     if (unpriced_) usage.cost_usd.reset();
     result.usage_source = "observed";
-  } else if (metered_ && !uncounted_ && claimed_.input.value_or(0) == 0) {
+  } else if (metered_ && !uncounted_ && !cut_off_ && claimed_.input.value_or(0) == 0) {
     usage = {.input = 0, .output = 0};
     result.usage_source = "observed";
   } else {
@@ -59,6 +63,9 @@ void Spending::Report(RunResult& result) const {
     usage.cost_usd = claimed_.cost_usd;
     result.cost_source = "agent";
   }
+  if (cut_off_)
+    result.warnings.emplace_back(
+        "a reply of the model was cut off, so more tokens were spent than were counted");
   if (uncounted_) result.warnings.emplace_back("a reply of the model did not give its token usage");
 }
 

@@ -28,6 +28,7 @@ class Spending {
   Usage claimed_;
   bool metered_ = false;
   bool uncounted_ = false;
+  bool cut_off_ = false;
   bool unpriced_ = false;
 };
 

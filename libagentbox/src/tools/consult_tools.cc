@@ -104,15 +104,18 @@ Result Consult(Tools& tools, const std::string& name, const std::string& prompt,
   const RunOptions options{.agent = "the consultant",
                            .grants = {.env = session->plan().policy.box.env},
                            .provider = consultant.provider};
+  const AgentSpec asker{
+      .apis = {{"chat", {}}, {"responses", {}}, {"messages", {}}, {"gemini", {}}, {"foundry", {}}}};
   ABX_LET(const ModelAccess access,
-          ModelAccess::Plan(tools.state(), manifest, options, {}, policy));
+          ModelAccess::Plan(tools.state(), manifest, options, asker, policy));
   if (!access.route) return Unready("the provider ", consultant.provider, " has no url");
   for (const std::string& secret : policy.redaction.secrets) tools.Hide(secret);
   BoxRequest boxed = ScriptBox(*session, ConsultScript());
   boxed.spec = {.argv = boxed.spec.argv,
                 .egress = {.hosts = manifest.egress.hosts,
                            .private_names = manifest.egress.private_names,
-                           .brokers = {*access.route}},
+                           .brokers = {*access.route},
+                           .provider_tools = manifest.egress.provider_tools},
                 .limits = manifest.limits};
   Usage usage;
   boxed.on_usage = [&usage](const ModelCall& seen) {
@@ -127,7 +130,9 @@ Result Consult(Tools& tools, const std::string& name, const std::string& prompt,
   });
   ABX_LET(const RedactedJson redacted, tools.redactor().RedactJson(Json(prompt).Canonical()));
   const Json question = Json::ParseOrNull(redacted.json());
-  const Dialect& dialect = Dialect::OfProvider(manifest.providers.at(consultant.provider).paths);
+  // Any gateway has Chat Completions.
+  const bool chat = Has(ApisAt(manifest.providers.at(consultant.provider).paths), "chat");
+  const Dialect& dialect = Dialect::OfApi(chat && access.api == "responses" ? "chat" : access.api);
   const Dialect::Request ask = dialect.Ask(consultant.model, std::string(question.str()));
   const Json request = Json::Object({{"url", access.base_url + ask.path},
                                      {"headers", ask.headers},

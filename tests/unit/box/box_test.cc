@@ -123,10 +123,11 @@ TEST_CASE("a program brings its own install tree and interpreter, and no more") 
   dir.Write("project/tool", Cat("#!", dir / ".local/bin/lone"), 0755);
   const ScopedEnv path("PATH", Cat(dir / ".local/bin", ':', dir / ".nvm/v20/bin"));
 
-  Toolchain tools(guard, dir / "project");
+  Toolchain tools(guard, dir / "project", /*in_place=*/true);
   Ok(tools.Add("agent"));
   Ok(tools.Add(dir / "project/tool"));
-  CHECK(tools.mounts() == std::set{dir / ".nvm/v20", dir / "npm/node_modules"});
+  CHECK(tools.mounts() ==
+        std::map<fs::path, bool>{{dir / ".nvm/v20", true}, {dir / "npm/node_modules", true}});
   CHECK(tools.links().contains(dir / ".local/bin/agent"));
   Ok(tools.Add("lone"));
   CHECK(tools.mounts().contains(dir / ".local/bin/lone"));

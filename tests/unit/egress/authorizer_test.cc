@@ -99,10 +99,11 @@ TEST_CASE("behind a proxy an allowed name is never resolved or dialled directly"
   CHECK(rig.Try("b.org") == "deny not_allowed");
 }
 
-TEST_CASE("DNS gives each allowed name its own loopback address and resolves nothing") {
+TEST_CASE(
+    "DNS gives each allowed name an address of its own that looks public, and resolves nothing") {
   Rig rig({.allow = {"*.a.org"}});
   const uint32_t address = rig.authorizer.AddressFor("X.a.org").value_or(0);
-  CHECK(address >> 24 == 127);
+  CHECK(Endpoint::V4(address, 0).reach() == Endpoint::Reach::kPublic);
   CHECK(rig.authorizer.AddressFor("x.a.org") == address);
   CHECK(rig.authorizer.AddressFor("y.a.org") == address + 1);
   CHECK(rig.authorizer.NameAt(Endpoint::V4(address, 443)) == "x.a.org");

@@ -158,9 +158,15 @@ TEST_CASE("a package recipe follows the user's mirror, without its password") {
   const ScopedEnv upper("NPM_CONFIG_REGISTRY", std::nullopt);
   dir.Write(".npmrc", "fund=false\r\nregistry = https://me:pw@mirror.corp:8443/npm/\r\n");
   const Reach reach = Ok(ExpandRecipes(Ok(Manifest::Parse("egress.recipes = ['node-dev']"))));
-  CHECK(Has(reach.egress.allow, "mirror.corp:8443"));
-  CHECK(reach.egress.private_names == Strings{"mirror.corp"});
+  REQUIRE(reach.egress.brokers.size() == 1);
+  CHECK(reach.egress.brokers[0].url == "https://mirror.corp:8443/npm/");
   CHECK(reach.env.at("npm_config_registry") == "https://mirror.corp:8443/npm/");
+
+  dir.Write(".npmrc", "registry=https://mirror.corp:8443/npm/");
+  const EgressPolicy open =
+      Ok(Ok(Manifest::Parse("egress.recipes = ['node-dev']")).EffectiveEgress());
+  CHECK((Has(open.allow, "mirror.corp:8443") && open.brokers.empty()));
+  CHECK(open.private_names == Strings{"mirror.corp"});
 }
 
 TEST_CASE("a first manifest has the project's test command") {

@@ -34,7 +34,7 @@ TEST_CASE("each dialect asks one question, and reads the answer and its usage") 
            "candidatesTokenCount":3,"thoughtsTokenCount":2}})"}};
   for (const DialectCase& one : cases) {
     CAPTURE(one.request);
-    const Dialect& dialect = Dialect::OfProvider(one.paths);
+    const Dialect& dialect = Dialect::OfApi(ApisAt(one.paths).at(0));
     const Dialect::Request request = dialect.Ask("m", "q");
     CHECK(Cat(request.path, ' ', request.headers.Canonical(), ' ', request.body.Canonical()) ==
           one.request);
@@ -52,12 +52,13 @@ TEST_CASE("each dialect asks one question, and reads the answer and its usage") 
 }
 
 TEST_CASE("a provider that admits every path is asked through Chat Completions") {
-  CHECK(Dialect::OfProvider({}).Ask("m", "q").path == "/chat/completions");
-  CHECK(Dialect::OfProvider({"/**"}).Ask("m", "q").path == "/chat/completions");
+  CHECK(ApisAt({}) == Strings{"chat", "responses", "messages", "gemini"});
+  CHECK(ApisAt({"/**"}) == ApisAt({}));
+  CHECK(ApisAt({"/files"}).empty());
 }
 
 TEST_CASE("a model's name cannot change the path, and counting tokens is no call") {
-  CHECK(Dialect::OfProvider({"/*:generateContent"}).Ask("a/b?", "q").path ==
+  CHECK(Dialect::OfApi("gemini").Ask("a/b?", "q").path ==
         "/v1beta/models/a%2Fb%3F:generateContent");
   for (const char* path : {"/v1/messages/count_tokens", "/v1beta/models/m:countTokens", "/models"})
     CHECK(Dialect::OfCall(path) == nullptr);

@@ -1,6 +1,8 @@
 // Build step: compile_filters OUTPUT.cc defines the box's seccomp programs.
 
 #include <fcntl.h>
+#include <linux/seccomp.h>
+#include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -16,6 +18,7 @@
 #include <vector>
 
 #include "../lookup_calls.h"
+#include "../refused_calls.h"
 
 namespace {
 
@@ -72,52 +75,21 @@ scmp_arg_cmp IntIs(unsigned argument, uint64_t value) {
   return Masked(argument, 0xffffffff, value);
 }
 
+constexpr uint32_t kRefuse = SCMP_ACT_ERRNO(EPERM);
+// Programs fall back to older calls when these seem to be missing.
+constexpr uint32_t kMissing = SCMP_ACT_ERRNO(ENOSYS);
+
+// Tracing is allowed. It reaches only the box's own processes, of which init cannot be traced, and
+// the kernel runs the filters on what a tracer has made of a call.
 std::string DenyFilter() {
-  constexpr uint32_t kRefuse = SCMP_ACT_ERRNO(EPERM);
-  // Programs fall back to older calls when these seem to be missing.
-  constexpr uint32_t kMissing = SCMP_ACT_ERRNO(ENOSYS);
   Filter filter;
-  for (const char* call : {"mount",
-                           "umount2",
-                           "pivot_root",
-                           "chroot",
-                           "fsopen",
-                           "fsconfig",
-                           "fsmount",
-                           "fspick",
-                           "move_mount",
-                           "open_tree",
-                           "mount_setattr",
-                           "setns",
-                           "open_by_handle_at",
-                           "ptrace",
-                           "process_vm_readv",
-                           "process_vm_writev",
-                           "pidfd_getfd",
-                           "bpf",
-                           "perf_event_open",
-                           "userfaultfd",
-                           "keyctl",
-                           "add_key",
-                           "request_key",
-                           "init_module",
-                           "finit_module",
-                           "delete_module",
-                           "kexec_load",
-                           "kexec_file_load",
-                           "reboot",
-                           "swapon",
-                           "swapoff",
-                           "acct",
-                           "quotactl",
-                           "syslog",
-                           "iopl",
-                           "ioperm"}) {
+  for (const char* call : {"open_by_handle_at", "pidfd_getfd", "init_module", "finit_module",
+                           "delete_module", "kexec_load", "kexec_file_load", "reboot", "swapon",
+                           "swapoff", "acct", "quotactl", "syslog", "iopl", "ioperm"}) {
     filter.Add(kRefuse, call);
   }
-  for (const char* call : {"io_uring_setup", "io_uring_enter", "io_uring_register", "openat2"}) {
+  for (const char* call : {"io_uring_setup", "io_uring_enter", "io_uring_register"})
     filter.Add(kMissing, call);
-  }
   filter.Add(kRefuse, "ioctl", {IntIs(1, TIOCSTI)});
   filter.Add(kRefuse, "ioctl", {IntIs(1, TIOCLINUX)});
   // A network namespace does not confine the socket family that reaches a hypervisor.
@@ -137,9 +109,31 @@ std::string DenyFilter() {
   return filter.Define("DenyFilter");
 }
 
+std::string Openat2Filter() {
+  Filter filter;
+  filter.Add(kMissing, "openat2");
+  return filter.Define("Openat2Filter");
+}
+
+std::string UnwatchedFilter() {
+  Filter filter;
+  for (const agentbox::RefusedCall& call : agentbox::kRefusedCalls)
+    filter.Add(kRefuse, call.number);
+  return filter.Define("UnwatchedFilter");
+}
+
 std::string WatchFilter(bool trace) {
   Filter filter;
-  for (const char* call : {"execve", "execveat", "connect"}) filter.Add(SCMP_ACT_NOTIFY, call);
+  // The listener refuses these, so that it can say so. Without a listener they fail too, and the
+  // box cannot put one of its own in front.
+  for (const agentbox::RefusedCall& call : agentbox::kRefusedCalls)
+    filter.Add(SCMP_ACT_NOTIFY, call.number);
+  filter.Add(kRefuse, "seccomp",
+             {Masked(1, SECCOMP_FILTER_FLAG_NEW_LISTENER, SECCOMP_FILTER_FLAG_NEW_LISTENER)});
+  for (const char* call : {"clone", "unshare"})
+    filter.Add(SCMP_ACT_NOTIFY, call, {Masked(0, CLONE_NEWUSER, CLONE_NEWUSER)});
+  for (const char* call : {"execve", "execveat", "connect", "sysinfo"})
+    filter.Add(SCMP_ACT_NOTIFY, call);
   filter.Add(SCMP_ACT_NOTIFY, "fallocate",
              {{.arg = 3, .op = SCMP_CMP_GE, .datum_a = 4 << 20, .datum_b = 0}});
   if (!trace) return filter.Define("WatchFilter");
@@ -155,7 +149,8 @@ int main(int argc, char** argv) {
     if (argc != 2) throw std::runtime_error("usage: compile_filters OUTPUT.cc");
     // The programs must not depend on the kernel of the machine that builds them.
     seccomp_api_set(6);
-    const std::string definitions = DenyFilter() + WatchFilter(false) + WatchFilter(true);
+    const std::string definitions =
+        DenyFilter() + Openat2Filter() + UnwatchedFilter() + WatchFilter(false) + WatchFilter(true);
     std::ofstream out(argv[1]);
     out.exceptions(std::ios::failbit | std::ios::badbit);
     out << "#include <string_view>\nnamespace agentbox::helper {\n" << definitions << "}\n";

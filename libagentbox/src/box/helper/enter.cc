@@ -14,6 +14,7 @@
 #include <cstdlib>
 
 #include "box/helper/helper.h"
+#include "net/name_addresses.h"
 
 namespace agentbox::helper {
 namespace {
@@ -32,6 +33,15 @@ void RaiseLoopback() {
   std::memcpy(request.ifr_name, "lo", 3);
   request.ifr_flags = IFF_UP | IFF_RUNNING;
   Require(fd >= 0 && ioctl(fd, SIOCSIFFLAGS, &request) == 0, "raise the loopback interface");
+  // A loopback interface answers for the whole network of each of its addresses.
+  std::memcpy(request.ifr_name, "lo:1", 5);
+  const auto set = [&](uint64_t what, uint32_t value) {
+    const sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(value)}};
+    std::memcpy(&request.ifr_addr, &address, sizeof(address));
+    Require(ioctl(fd, what, &request) == 0, "raise the loopback interface");
+  };
+  set(SIOCSIFADDR, kNameNetwork + 1);
+  set(SIOCSIFNETMASK, kNameMask);
   close(fd);
 }
 

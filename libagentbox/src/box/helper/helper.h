@@ -40,6 +40,8 @@ inline void Require(bool succeeded, std::string_view step) {
 
 // Compiled by libseccomp during the build.
 std::string_view DenyFilter();
+std::string_view Openat2Filter();
+std::string_view UnwatchedFilter();
 std::string_view WatchFilter();
 std::string_view TraceFilter();
 

@@ -56,18 +56,11 @@ void StartWatching(std::string_view filter) {
           "watch the box's system calls");
 }
 
-// Keeps `count` CPUs, starting from the current one so that boxes spread over the machine.
-void KeepCpus(int count) {
-  cpu_set_t allowed;
+void KeepCpus(const std::vector<char*>& cpus) {
   cpu_set_t kept;
   CPU_ZERO(&kept);
-  Require(sched_getaffinity(0, sizeof(allowed), &allowed) == 0, "limit the CPUs");
-  const auto first = static_cast<size_t>(std::max(sched_getcpu(), 0));
-  for (size_t step = 0; step < CPU_SETSIZE && CPU_COUNT(&kept) < count; ++step) {
-    const size_t cpu = (first + step) % CPU_SETSIZE;
-    if (CPU_ISSET(cpu, &allowed)) CPU_SET(cpu, &kept);
-  }
-  Require(sched_setaffinity(0, sizeof(kept), &kept) == 0, "limit the CPUs");
+  for (const char* cpu : cpus) CPU_SET(std::strtoul(cpu, nullptr, 10), &kept);
+  Require(cpus.empty() || sched_setaffinity(0, sizeof(kept), &kept) == 0, "limit the CPUs");
 }
 
 // Returns the master, or -1 if no terminal was asked for.
@@ -88,9 +81,9 @@ int OpenTerminal(Launch& launch) {
   return master;
 }
 
-[[noreturn]] void RunCommand(Launch& launch, const Message& go, const std::vector<int>& cgroups) {
+[[noreturn]] void RunCommand(Launch& launch, const std::vector<int>& cgroups) {
   for (const int cgroup : cgroups) Require(write(cgroup, "0", 1) == 1, "join the box's cgroup");
-  if (go.value > 0) KeepCpus(go.value);
+  KeepCpus(launch.All(Record::kCpu));
   // A backstop for the watchdog. It counts per user namespace, but never binds the host's root.
   if (const char* processes = launch.One(Record::kProcesses)) {
     const rlim_t most = std::strtoull(processes, nullptr, 10);
@@ -111,8 +104,11 @@ int OpenTerminal(Launch& launch) {
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
-  if (launch.One(Record::kWatch) != nullptr)
+  if (launch.One(Record::kWatch) != nullptr) {
     StartWatching(launch.One(Record::kTrace) != nullptr ? TraceFilter() : WatchFilter());
+  } else {
+    Require(InstallFilter(UnwatchedFilter(), 0) == 0, "install the system-call filter");
+  }
 
   std::vector<char*> argv = launch.All(Record::kArgument);
   std::vector<char*> variables = launch.All(Record::kVariable);
@@ -175,7 +171,9 @@ void Init() {
   CheckMounts(launch);
   const char* directory = launch.One(Record::kDirectory);
   Require(chdir(directory) == 0, std::string("enter ") + directory);
-  Require(InstallFilter(DenyFilter(), 0) == 0, "install the system-call filter");
+  Require(InstallFilter(DenyFilter(), 0) == 0 &&
+              (launch.One(Record::kNoOpenat2) == nullptr || InstallFilter(Openat2Filter(), 0) == 0),
+          "install the system-call filter");
 
   std::vector<int> handed = {open("/proc", O_RDONLY | O_CLOEXEC),
                              open("/tmp", O_RDONLY | O_CLOEXEC),
@@ -197,7 +195,7 @@ void Init() {
   const int signals = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
   const pid_t command = fork();
   Require(signals >= 0 && command >= 0, "start the command");
-  if (command == 0) RunCommand(launch, go, cgroups);
+  if (command == 0) RunCommand(launch, cgroups);
   for (const int fd : cgroups) close(fd);
   close_range(protocol::kLaunchFd, protocol::kStdinFd + 2, 0);
   Serve(signals, command);
