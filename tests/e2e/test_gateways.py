@@ -196,3 +196,16 @@ def test_geminis_login_is_only_for_accounts_with_a_project(world, gateway):
         "run", "gemini", "--task", "t", "--command", "test $GOOGLE_CLOUD_PROJECT = p", env={"GOOGLE_CLOUD_PROJECT": "p"}
     )
     assert world.json("show")["deliveries"][0]["by"] == "login"
+
+
+def test_a_gateway_that_signs_for_a_cloud_gets_none_of_the_clouds_credentials(world, gateway):
+    world.env |= {
+        "CLAUDE_CODE_USE_BEDROCK": "1",
+        "ANTHROPIC_BEDROCK_BASE_URL": gateway.url,
+        "ANTHROPIC_AUTH_TOKEN": fake_secret(),
+    }
+    world.env |= {"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": fake_secret()}
+    for skip, sent in (("0", "AWS4-HMAC-SHA256 "), ("1", f"Bearer {world.env['ANTHROPIC_AUTH_TOKEN']}")):
+        command = "curl -fsS -d {} $ANTHROPIC_BEDROCK_BASE_URL/model/m/invoke"
+        world.abx("run", "claude", "--task", "t", "--command", command, env={"CLAUDE_CODE_SKIP_BEDROCK_AUTH": skip})
+        assert headers(gateway)["authorization"].startswith(sent)

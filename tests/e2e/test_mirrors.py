@@ -68,7 +68,7 @@ def mirror(request, world):
             server.logins.append((self.path, self.headers["Authorization"]))
 
     server.RequestHandlerClass = lambda *given: Noting(*given, directory=world.root / "www")
-    world.write({"www/repo/a": "package", "www/files/a.tgz": "file", "www/admin": "keys"}, under=world.root)
+    world.write({"www/repo/a": "package", "www/files/-/a.tgz": "file", "www/admin": "keys"}, under=world.root)
     server.origin = "https://mirror.test" if request.param == "https" else f"http://127.0.0.1:{server.port}"
     world.write(
         {".config/agentbox/agentbox.toml": f"egress.hosts.'mirror.test' = '127.0.0.1:{server.port}'"}, under=world.home
@@ -103,16 +103,17 @@ def test_each_package_managers_settings(world, mirror, case):
 def test_the_login_is_only_for_downloads(world, mirror):
     configure(world, mirror, "npm")
     for way in ("", "--noproxy '*'"):
-        assert world.box(f"curl -fsS {way} {mirror.origin}/files/a.tgz").stdout == "file"
+        assert world.box(f"curl -fsS {way} {mirror.origin}/files/-/a.tgz").stdout == "file"
     for request in (
         "/admin",
+        "/p/repository/archive.zip",
         "/repo/../admin --path-as-is",
         "/repo/%2e%2e/admin",
         "/repo/a -T README.md",
         "/repo/a -d x",
     ):
         assert "only for downloads" in world.box(f"curl -sS {mirror.origin}{request}").stdout
-    assert {path for path, _ in mirror.logins} == {"/files/a.tgz"}
+    assert {path for path, _ in mirror.logins} == {"/files/-/a.tgz"}
 
 
 def test_a_server_that_is_granted_anyway_gets_the_rest_without_the_login(world, mirror):
@@ -129,7 +130,9 @@ def test_a_mirror_of_the_setup_is_not_the_agents(world, mirror):
     assert [login for _, login in mirror.logins if login] == [f"Bearer {TOKEN}"]
 
 
-def test_a_login_for_the_public_registry_is_not_used(world):
-    world.write({".npmrc": f"//registry.npmjs.org/:_authToken={TOKEN}"}, under=world.home)
+def test_a_login_that_is_for_no_mirror_is_not_used(world):
+    world.write(
+        {".npmrc": f"//registry.npmjs.org/:_authToken={TOKEN}\n//forge.test/:_authToken={TOKEN}"}, under=world.home
+    )
     world.manifest("egress.recipes = ['node-dev']")
     assert world.run("true")["policy"]["egress"]["brokered"] == []

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.world import fake_secret
+from support.world import ABX, fake_secret
 
 
 def put_in_path(world, directory, files):
@@ -82,6 +82,49 @@ def test_a_folder_of_the_project_in_path_means_the_copys(world):
     world.commit({"check": "test $(answer) = 1"})
     assert world.run("true", "--verify", "sh check")["status"] == "passed"
     assert world.run("sed -i s/1/2/ bin/answer", "--verify", "sh check", status=1)["status"] == "failed"
+    for manifest in ("", "box.path = 'system'"):
+        world.write({"agentbox.toml": manifest})
+        world.run("true", "--verify", "answer")
+        world.run("rm bin/answer", "--verify", "answer", status=1)
+
+
+def test_an_active_environment_stands_in_only_while_the_copy_has_none(world):
+    world.commit(
+        {
+            ".gitignore": ".venv\nnode_modules",
+            ".venv/pyvenv.cfg": "",
+            ".venv/bin/tool": "#!/bin/sh",
+            "node_modules/.bin/lint": "#!/bin/sh",
+        }
+    )
+    world.env["PATH"] = f"{world.repo}/.venv/bin:{world.repo}/node_modules/.bin:{world.env['PATH']}"
+    world.run("tool && ! lint", "--verify", "tool")
+    world.manifest("verify.setup = ['mkdir -p .venv/bin']")
+    world.run("true", "--verify", "tool", status=1)
+
+
+def test_a_version_manager_behind_a_link_works_and_its_versions_lose_their_secrets(world):
+    token = fake_secret("pypi-")
+    shim = f"#!/bin/sh\ncat {world.home}/.pyenv/versions/3/pip.conf"
+    files = {
+        "bin/pyenv": "#!/bin/sh",
+        "shims/python": shim,
+        "versions/3/pip.conf": f"[global]\nindex-url = https://me:{token}@a.test",
+    }
+    world.write(files, under=world.home / "disk/pyenv")
+    (world.home / ".pyenv").symlink_to("disk/pyenv")
+    world.env["PATH"] = f"{world.home}/.pyenv/shims:{world.home}/.pyenv/bin:{world.env['PATH']}"
+    shown = world.box("python").stdout
+    assert "[global]" in shown and token not in shown
+
+
+def test_many_scripts_and_a_local_folder_that_is_a_link(world):
+    files = {f"disk/local/bin/s{n}": f"#!/bin/sh\necho {n}" for n in range(290)}
+    world.write(files | {"disk/local/bin/env": "", "disk/local/share/keyring": ""}, under=world.home)
+    (world.home / ".local").symlink_to("disk/local")
+    world.env["PATH"] = f"{world.home}/.local/bin:{world.env['PATH']}"
+    script = f"for n in 1 99; do s$n; done; ! test -e {world.home}/disk/local/share"
+    assert world.call("prlimit", "--nofile=256", ABX, "exec", "sh", "-c", script).stdout == "1\n99\n"
 
 
 def test_links_that_a_box_left_do_not_show_the_next_one_more(world):

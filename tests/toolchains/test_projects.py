@@ -6,6 +6,7 @@ from datetime import datetime
 import pytest
 
 from toolchains.projects import PROJECTS, on_the_host, result_in, set_up
+from toolchains.registry import MIRROR, serve_registries
 from toolchains.table import check_row
 
 
@@ -44,3 +45,17 @@ def test_its_own_suite_and_a_new_dependency(world, project):
 
 def summary(results):
     return "; ".join(dict.fromkeys(each.removeprefix("# ") for each in results))
+
+
+def test_a_jvm_sizes_itself_for_the_box_and_trusts_the_gate_for_a_mirror(world):
+    registry = serve_registries(world)
+    world.write({".npmrc": f"registry=https://{MIRROR}/\n//{MIRROR}/:_authToken={registry.token}"}, under=world.home)
+    world.manifest("box = {memory = '1g', cpus = 1}\negress.recipes = ['node-dev']")
+    program = """class A { public static void main(String[] words) throws Exception {
+      System.out.println(Runtime.getRuntime().maxMemory() >> 20);
+      System.out.println(Runtime.getRuntime().availableProcessors());
+      System.out.println(new java.net.URL(words[0]).openStream().readAllBytes().length > 0); } }"""
+    world.write({"A.java": program})
+    package = PROJECTS[0].source.replace("//", f"//{MIRROR}/")
+    heap, cpus, read = world.abx("exec", "java", "A.java", package).stdout.split()
+    assert (200 < int(heap) <= 256, cpus, read) == (True, "1", "true")

@@ -52,6 +52,7 @@ struct Provider {
   std::vector<std::string> apis = {};
   std::map<std::string, std::vector<std::string>> values = {};
   std::vector<std::string> key_command = {};
+  std::vector<std::string> gateway_from = {};
   BrokerRoute::Signing signing = BrokerRoute::Signing::kNone;
 };
 

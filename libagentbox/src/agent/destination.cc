@@ -139,6 +139,13 @@ absl::StatusOr<Destination> Destination::Find(const State& state, const Manifest
   Destination to{.name = name};
   Provider& provider = to.provider;
   ABX_LET(provider, ProviderNamed(manifest, name, spec));
+  if (IsOn(FirstSet(state, provider.gateway_from).value)) {
+    const Provider usual = ProviderNamed(manifest, spec.provider, spec).value_or(Provider());
+    provider.bearer_from = usual.bearer_from;
+    provider.headers_from = usual.headers_from;
+    provider.key_from = provider.key_command = {};
+    provider.signing = BrokerRoute::Signing::kNone;
+  }
   to.key_names = Chained(
       {own ? spec.key_from : Strings(), provider.bearer_from, provider.key_from, {provider.token}});
   to.url_names = Chained({{told}, provider.url_from, built_in.providers[name].url_from});

@@ -20,7 +20,10 @@ std::vector<fs::path> DirectoriesIn(const fs::path& parent,
 
 // Where many programs have their things, and their users' data.
 bool IsCatchAll(const fs::path& prefix) {
-  return prefix.filename() == ".local" || IsWithin(ResolveExisting(HomeDirectory()), prefix);
+  const fs::path home = HomeDirectory();
+  return prefix.filename() == ".local" ||
+         IsWithin(ResolveExisting(home / ".local/share"), prefix) ||
+         IsWithin(ResolveExisting(home), prefix);
 }
 
 // What shows that the directory above bin/ is one program's own. Someone's checkout or build folder
@@ -52,7 +55,7 @@ std::vector<fs::path> InstallTreesOf(const fs::path& directory, bool named) {
   const fs::path parent = directory.parent_path();
   std::vector<fs::path> trees;
   // A version manager's shim needs the manager and the versions beside it.
-  if (directory.filename() == "shims") trees = {parent};
+  if (directory.filename() == "shims" && !IsCatchAll(parent)) trees = {parent};
   if (directory.filename() == "bin" && IsInstallPrefix(parent, named))
     trees = {IsEditableInstall(parent) ? parent.parent_path() : parent};
   // The outermost wins, since a package's dependencies lie beside it.

@@ -23,6 +23,7 @@ constexpr std::string_view kInboundPath = "/run/agentbox/inbound.jsonl";
 constexpr std::string_view kSystemSearchPath =
     "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
 
+constexpr size_t kMaxCopiedScripts = 64;
 // For copies of indexes, mostly.
 constexpr uint64_t kMaxCoverBytes = uint64_t{2} << 30;
 
@@ -210,6 +211,23 @@ class Planner {
     return absl::OkStatus();
   }
 
+  absl::Status AddScripts(const std::map<fs::path, std::string>& scripts) {
+    size_t copies = 0;
+    for (const auto& [path, text] : scripts) {
+      if (IsMounted(path) || !CanCreate(path)) continue;
+      // A copy costs less time than a mount, but takes a descriptor.
+      if (++copies <= kMaxCopiedScripts) {
+        ABX_TRY(layout_.File(path, text, "0555"));
+      } else {
+        layout_.Add({"--ro-bind", path.native(), path.native()});
+      }
+      mounted_.push_back(path);
+      const fs::path some = path.parent_path() / "(some scripts)";
+      if (!Has(layout_.setup.read_only, some)) layout_.setup.read_only.push_back(some);
+    }
+    return absl::OkStatus();
+  }
+
   void SetSearchPath(const Toolchain& tools) {
     Strings search;
     for (const fs::path program : spec_.programs) {
@@ -233,7 +251,7 @@ class Planner {
 
   absl::Status AddReadOnly() {
     const fs::path project = in_place() ? workspace_ : privileges_.project;
-    Toolchain tools(guard_, project, in_place());
+    Toolchain tools(guard_, project, workspace_);
     if (spec_.root.empty()) ABX_TRY(FindTools(tools, project));
 
     std::map<fs::path, bool> mounts = tools.mounts();
@@ -249,14 +267,11 @@ class Planner {
       mounts[real] = true;
     }
     for (const auto& [path, needed] : mounts) {
-      if (needed || CanCreate(path)) ABX_TRY(Mount(path, Has(granted, path)));
-    }
-    for (const auto& [path, text] : tools.scripts()) {
-      if (IsMounted(path) || !CanCreate(path)) continue;
-      ABX_TRY(layout_.File(path, text, "0555"));
-      mounted_.push_back(path);
+      if (needed || CanCreate(path))
+        ABX_TRY(Mount(path, Has(granted, path) && !IsVersionManager(path)));
     }
     layout_.setup.read_only = mounted_;
+    ABX_TRY(AddScripts(tools.scripts()));
     if (in_place()) {
       ABX_TRY(PrepareGuard(layout_, {.workspace = workspace_,
                                      .home = home_,

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/encoding.h"
 #include "box/layout.h"
 #include "box/protocol.h"
 #include "box/toolchain.h"
@@ -148,6 +149,32 @@ absl::Status AddCertificates(Layout& layout, bool host_system) {
   return absl::OkStatus();
 }
 
+// The certificates of a PEM bundle as a Java key store. It needs no digest, having no password.
+std::string JavaKeyStore(std::string_view bundle) {
+  const auto number = [](size_t value, int bytes) {
+    std::string text;
+    while (bytes-- > 0) text += static_cast<char>(value >> (8 * bytes));
+    return text;
+  };
+  const auto counted = [&](std::string_view text, int bytes) {
+    return number(text.size(), bytes).append(text);
+  };
+  std::set<std::string> certificates;
+  std::string text;
+  for (const std::string_view line : Fields(bundle, '\n')) {
+    if (line.starts_with("-----END CERTIFICATE"))
+      certificates.insert(FromBase64(text).value_or(""));
+    text = line.starts_with("-----") ? "" : text.append(Trim(line));
+  }
+  certificates.erase("");
+  std::string store = Cat(number(0xfeedfeed, 4), number(2, 4), number(certificates.size(), 4));
+  for (const std::string& certificate : certificates) {
+    Append(store, number(2, 4), counted(Cat(store.size()), 2), number(0, 8), counted("X.509", 2),
+           counted(certificate, 4));
+  }
+  return store;
+}
+
 // One bundle of `authority`, the system's authorities and those of the host's variables.
 absl::Status AddAuthority(Layout& layout, const fs::path& root, std::string_view authority) {
   std::set<fs::path> files;
@@ -162,6 +189,8 @@ absl::Status AddAuthority(Layout& layout, const fs::path& root, std::string_view
   for (const fs::path& file : files) bundle += CertificatesIn(file) + '\n';
   const std::string path = "/run/agentbox/ca.pem";
   for (const char* variable : kCertificateVariables) layout.env[variable] = path;
+  layout.env["JAVA_TOOL_OPTIONS"] = "-Djavax.net.ssl.trustStore=/run/agentbox/ca.jks";
+  ABX_TRY(layout.File("/run/agentbox/ca.jks", JavaKeyStore(bundle)));
   return layout.File(path, bundle);
 }
 

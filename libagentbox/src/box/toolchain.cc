@@ -12,6 +12,34 @@ constexpr int kMaxDepth = 16;
 constexpr size_t kMaxScannedBytes = size_t{1} << 20;
 constexpr size_t kMaxLoosePrograms = 300;
 
+// Relative to an install tree, or to one version in it.
+constexpr std::array kSettingsFiles = {"etc/npmrc",
+                                       "etc/pip.conf",
+                                       "pip.conf",
+                                       ".condarc",
+                                       "condarc",
+                                       "conda-meta/state",
+                                       "bin/activate",
+                                       "bin/postactivate",
+                                       "go.env",
+                                       "conf/settings.xml",
+                                       "gradle.properties",
+                                       ".git/config",
+                                       ".env",
+                                       "vars",
+                                       "credentials",
+                                       "config.toml"};
+
+std::vector<fs::path> EntriesOf(const fs::path& directory) {
+  std::vector<fs::path> entries;
+  for (const std::string& name : NamesIn(directory)) entries.push_back(directory / name);
+  return entries;
+}
+
+bool IsEnvironment(const fs::path& prefix) {
+  return Exists(prefix / "pyvenv.cfg") || Exists(prefix / "conda-meta");
+}
+
 bool HoldsSecret(std::string_view text) {
   return std::ranges::any_of(Redactor().Find(text),
                              [](const Finding& found) { return found.label == "SECRET"; });
@@ -40,19 +68,29 @@ bool IsSystemPath(const fs::path& path) {
   return std::ranges::any_of(kTrees, [&path](const char* tree) { return IsWithin(path, tree); });
 }
 
+bool IsVersionManager(const fs::path& tree) {
+  return Exists(tree / "shims") || Exists(tree / "installs") || Exists(tree / "versions");
+}
+
 std::map<fs::path, std::string> SettingsWithSecrets(const fs::path& tree) {
+  std::vector<fs::path> prefixes = {tree};
+  for (const char* folder : {"versions", "envs"}) Extend(prefixes, EntriesOf(tree / folder));
+  for (const fs::path& tool : EntriesOf(tree / "installs")) Extend(prefixes, EntriesOf(tool));
   std::map<fs::path, std::string> found;
-  for (const char* name : {"etc/npmrc", "etc/pip.conf", "pip.conf", ".condarc", "condarc", "go.env",
-                           "conf/settings.xml", "gradle.properties", ".git/config", ".env"}) {
-    const fs::path file = tree / name;
-    const std::string text = ReadRegularFile(file, kMaxScannedBytes).value_or("");
-    if (!text.empty() && ResolveExisting(file) == file && HoldsSecret(text))
-      found[file] = Redactor().Redact(text);
+  for (const fs::path& prefix : prefixes) {
+    std::vector<fs::path> files = EntriesOf(prefix / "etc/conda/activate.d");
+    for (const char* name : kSettingsFiles) files.push_back(prefix / name);
+    for (const fs::path& file : files) {
+      if (!Exists(file) || ResolveExisting(file) != file) continue;
+      const std::string text = ReadRegularFile(file, kMaxScannedBytes).value_or("");
+      if (HoldsSecret(text)) found[file] = Redactor().Redact(text);
+    }
   }
   return found;
 }
 
-bool Toolchain::AddTrees(const fs::path& directory, bool named) {
+bool Toolchain::AddTrees(const fs::path& directory, Search search) {
+  const bool named = search.named;
   const auto holds = [&directory](const auto& mount) { return IsWithin(directory, mount.first); };
   if (!named && std::ranges::any_of(mounts_, holds)) return true;
   // The box works on the project's copy, and must not see or test the original.
@@ -61,7 +99,9 @@ bool Toolchain::AddTrees(const fs::path& directory, bool named) {
   };
   std::vector<fs::path> trees = InstallTreesOf(directory, named);
   const bool known = !trees.empty() && std::ranges::none_of(trees, unsafe);
-  if (trees.empty() && (project_.empty() || !IsWithin(directory, project_)))
+  // A link into someone's checkout is no reason to show its sources.
+  const bool linked_checkout = !named && search.depth > 1 && Exists(directory / "../.git");
+  if (trees.empty() && !linked_checkout && (project_.empty() || !IsWithin(directory, project_)))
     trees = PartsBeside(directory);
   for (const fs::path& tree : trees) {
     if (!unsafe(tree)) mounts_[tree] |= named && known;
@@ -86,6 +126,12 @@ std::optional<fs::path> Toolchain::PlaceInProject(const fs::path& path) const {
   return std::nullopt;
 }
 
+bool Toolchain::StandsIn(const fs::path& directory) const {
+  return workspace_ != project_ && IsWithin(directory, project_) &&
+         IsEnvironment(directory.parent_path()) &&
+         !Exists(workspace_ / directory.lexically_relative(project_));
+}
+
 void Toolchain::AddDirectory(const fs::path& directory) {
   if (!directory.is_absolute() || IsOfAnotherSystem(directory)) return;
   const fs::path real = ResolveExisting(directory);
@@ -93,12 +139,11 @@ void Toolchain::AddDirectory(const fs::path& directory) {
   if (const std::optional<fs::path> place = PlaceInProject(directory)) {
     AddToPath((kWorkspacePath / *place).lexically_normal());
     AddEnvironment((project_ / *place).parent_path());
-    // An environment that is active is ignored by git, so the copy lacks it.
-    if (!in_place_ && IsWithin(real, project_) && AddTrees(real, /*named=*/false)) AddToPath(real);
+    if (StandsIn(real) && AddTrees(real, {.named = false})) AddToPath(real);
     return;
   }
   if (!IsDirectory(real) || !guard_.CheckInstallTree(real).ok()) return;
-  if (AddTrees(real, /*named=*/false)) {
+  if (AddTrees(real, {.named = false})) {
     AddToPath(real);
     // What an environment or a version manager's shims run on lies elsewhere.
     const Strings shims = real.filename() == "shims" ? NamesIn(real) : Strings{"python"};
@@ -141,7 +186,11 @@ absl::Status Toolchain::Add(const std::string& program, Search search) {
   if (!Contains(program, "/")) found = FindInPath(program).value_or("");
   if (!found.is_absolute() || !IsExecutableFile(found)) return absl::OkStatus();
   const fs::path directory = ResolveExisting(found.parent_path());
-  if (!IsSystemPath(directory) && !Contains(program, "/")) AddToPath(directory);
+  if (!IsSystemPath(directory) && !Contains(program, "/")) {
+    const std::optional<fs::path> place =
+        StandsIn(directory) ? std::nullopt : PlaceInProject(directory);
+    AddToPath(place ? (kWorkspacePath / *place).lexically_normal() : directory);
+  }
   return AddFile(found, search);
 }
 
@@ -149,13 +198,16 @@ absl::Status Toolchain::AddFile(const fs::path& file, Search search) {
   if (++search.depth > kMaxDepth)
     return Invalid("the links or interpreters of ", file, " form a loop");
   const fs::path here = ResolveExisting(file.parent_path()) / file.filename();
-  if (!project_.empty() && IsWithin(here, project_) && (in_place_ || !search.named)) {
+  // By its full path, the caller may name the original's program; by its name, it is the copy's.
+  const bool original =
+      search.named && workspace_ != project_ && (search.by_path || StandsIn(here.parent_path()));
+  if (!project_.empty() && IsWithin(here, project_) && !original) {
     if (search.named) AddEnvironment(here.parent_path().parent_path());
     return absl::OkStatus();
   }
   if (const fs::path spelled = file.lexically_normal(); spelled != here && !IsSystemPath(spelled))
     links_[spelled] = here;
-  const bool shown = IsSystemPath(here) || AddTrees(here.parent_path(), search.named);
+  const bool shown = IsSystemPath(here) || AddTrees(here.parent_path(), search);
   std::error_code not_a_link;
   const fs::path target = fs::read_symlink(here, not_a_link);
   if (not_a_link) return AddProgram(here, shown, search);

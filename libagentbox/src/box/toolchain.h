@@ -14,14 +14,16 @@ bool IsSystemPath(const fs::path& path);
 class Toolchain {
  public:
   // A box can write `project`, or an earlier one could, so nothing there may decide what else is
-  // shown, except that a virtual environment may lead to its Python. `in_place` says that the
-  // project is in the box already.
-  Toolchain(const MountGuard& guard, fs::path project, bool in_place)
-      : guard_(guard), project_(std::move(project)), in_place_(in_place) {}
+  // shown, except that a virtual environment may lead to its Python. `workspace` is the box's copy
+  // of it, or the project itself.
+  Toolchain(const MountGuard& guard, fs::path project, fs::path workspace)
+      : guard_(guard), project_(std::move(project)), workspace_(std::move(workspace)) {}
 
   // Finds a name in this process's PATH, or takes an absolute path, and adds the program, the links
   // that lead to it and its interpreter. Anything else is left for the box to find.
-  absl::Status Add(const std::string& program) { return Add(program, {}); }
+  absl::Status Add(const std::string& program) {
+    return Add(program, {.by_path = program.starts_with('/')});
+  }
   // Adds a directory to PATH, with those of its programs that are safe to show.
   void AddDirectory(const fs::path& directory);
   // Adds the Python of a virtual environment in the project, if that is one.
@@ -39,6 +41,7 @@ class Toolchain {
  private:
   struct Search {
     bool named = true;  // Otherwise it only lies in PATH.
+    bool by_path = false;
     int depth = 0;
   };
 
@@ -46,7 +49,10 @@ class Toolchain {
   absl::Status AddFile(const fs::path& file, Search search);
   absl::Status AddProgram(const fs::path& file, bool shown, Search search);
   // False if the directory's programs have to stand alone.
-  bool AddTrees(const fs::path& directory, bool named);
+  bool AddTrees(const fs::path& directory, Search search);
+  // Whether it is the bin/ of an environment that the project has and its copy lacks. Nothing else
+  // of the original is shown, or a check could pass on what the patch has removed.
+  bool StandsIn(const fs::path& directory) const;
   void AddLoosePrograms(const fs::path& directory);
   void AddToPath(const fs::path& directory);
   // Where in the project a path lies, if it passes through it.
@@ -54,12 +60,14 @@ class Toolchain {
 
   const MountGuard& guard_;
   fs::path project_;
-  bool in_place_;
+  fs::path workspace_;
   std::map<fs::path, bool> mounts_;
   std::map<fs::path, std::string> scripts_;
   std::map<fs::path, fs::path> links_;
   Strings path_;
 };
+
+bool IsVersionManager(const fs::path& tree);
 
 // The settings files in an install tree that hold a secret, each with its text redacted.
 std::map<fs::path, std::string> SettingsWithSecrets(const fs::path& tree);

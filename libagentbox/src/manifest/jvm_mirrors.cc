@@ -42,12 +42,29 @@ std::string ElementText(std::string_view xml, std::string_view name) {
   return WithVariables(plain, "env.");
 }
 
+bool IsEncrypted(std::string_view password) {
+  return password.starts_with('{') && password.ends_with('}');
+}
+
+// A URL may use the properties of the settings' profiles.
+std::string UrlIn(std::string_view entry, std::string_view settings) {
+  std::string url = ElementText(entry, "url");
+  const std::string written = url;
+  for (std::string_view piece : Split(written, '$')) {
+    if (!Consume(piece, "{")) continue;
+    const std::string_view name = piece.substr(0, piece.find('}'));
+    url = ReplaceAll(url, Cat("${", name, '}'), ElementText(settings, name));
+  }
+  return url;
+}
+
 void AddMavenMirrors(Reach& reach) {
   const auto nothing = [](std::string_view /*content*/) { return std::string(); };
   const std::string settings = EditElements(UsersText("~/.m2/settings.xml"), "!--", nothing);
   std::map<std::string, MirrorLogin> logins;
   for (const std::string& server : Elements(settings, "server")) {
-    if (const std::string password = ElementText(server, "password"); !password.empty())
+    if (const std::string password = ElementText(server, "password");
+        !password.empty() && !IsEncrypted(password))
       logins[ElementText(server, "id")] =
           MirrorLogin::Basic(ElementText(server, "username"), password);
   }
@@ -60,8 +77,8 @@ void AddMavenMirrors(Reach& reach) {
   kept = EditElements(kept, "properties", nothing);
   for (const char* kind : {"mirror", "repository", "pluginRepository"}) {
     kept = EditElements(kept, kind, [&](std::string_view entry) {
-      const std::string url = AddMirror(ElementText(entry, "url"), logins[ElementText(entry, "id")],
-                                        reach, /*for_jvm=*/true);
+      const std::string url = AddMirror(UrlIn(entry, settings), logins[ElementText(entry, "id")],
+                                        reach, MirrorClient::kJvm);
       return EditElements(entry, "url", [&url](std::string_view old) {
         return url.empty() ? Cat(old) : ReplaceAll(url, "&", "&amp;");
       });
@@ -86,7 +103,7 @@ void AddGradleScripts(Reach& reach) {
     reach.home_files[".gradle/" + name] = text;
     const std::string quoted = ReplaceAll(text, "'", "\"");
     for (const std::string_view piece : Split(quoted, '"')) {
-      if (piece.starts_with("http")) AddMirror(piece, {}, reach);
+      if (piece.starts_with("http")) AddMirror(piece, {}, reach, MirrorClient::kPlain);
     }
   }
 }

@@ -116,7 +116,8 @@ void AddCargoMirrors(Reach& reach) {
   // Only the sparse protocol is plain downloads; an index in git needs its host allowed.
   const auto index = [&reach](std::string_view address, const std::string& token) {
     const bool sparse = Consume(address, "sparse+");
-    const std::string url = AddMirror(address, {sparse ? token : "", sparse ? token : ""}, reach);
+    const std::string url =
+        AddMirror(address, {sparse ? token : "", sparse ? token : ""}, reach, MirrorClient::kPlain);
     return url.empty() ? "" : QuoteJson(Cat(sparse ? "sparse+" : "", url));
   };
   for (const auto& [name, registry] : settings["registries"].members()) {
@@ -139,13 +140,16 @@ void AddCargoMirrors(Reach& reach) {
 }
 
 void AddGoMirrors(const Recipe& recipe, std::string_view list, Reach& reach) {
+  // A box cannot fetch from each module's own host, so it then uses the public proxy.
+  if (Trim(list) == "direct") list = {};
   std::string proxies;
   while (!list.empty()) {
     // The separator says which failures lead on to the next.
     const size_t end = std::min(list.find_first_of(",|"), list.size());
-    const std::string_view entry = Trim(list.substr(0, end));
-    Append(proxies, entry == "direct" || entry == "off" ? Cat(entry) : AddMirror(entry, {}, reach),
-           list.substr(end, 1));
+    std::string entry(Trim(list.substr(0, end)));
+    if (entry != "direct" && entry != "off")
+      entry = AddMirror(Contains(entry, "://") ? entry : "https://" + entry, {}, reach);
+    if (!entry.empty()) Append(proxies, entry, list.substr(end, 1));
     list.remove_prefix(std::min(end + 1, list.size()));
   }
   SetUnlessEmpty(reach, recipe.mirror_env, proxies);
@@ -161,14 +165,15 @@ MirrorLogin MirrorLogin::Basic(std::string_view user, std::string_view password)
   return {"Basic " + ToBase64(Cat(user, ':', password)), Cat(password.empty() ? user : password)};
 }
 
-std::string AddMirror(std::string_view address, MirrorLogin login, Reach& reach, bool for_jvm) {
+std::string AddMirror(std::string_view address, MirrorLogin login, Reach& reach,
+                      MirrorClient client) {
   const absl::StatusOr<Url> url = Url::Parse(Trim(address));
   if (!url.ok() || (url->scheme != "http" && url->scheme != "https")) return "";
   const std::string& host = url->authority.host;
   if (const size_t colon = url->userinfo.find(':'); login.header.empty() && !url->userinfo.empty())
     login = MirrorLogin::Basic(url->userinfo.substr(0, colon),
                                colon == std::string::npos ? "" : url->userinfo.substr(colon + 1));
-  if (login.header.empty()) login = LoginInNetrc(host);
+  if (login.header.empty() && client == MirrorClient::kReadsNetrc) login = LoginInNetrc(host);
   const std::string path = url->path.substr(0, url->path.find('?'));
   std::string shown = url->Origin() + path;
   if (login.header.empty() && !IsLocalhost(host) && Hostname::Parse(host).ok()) {
@@ -187,7 +192,7 @@ std::string AddMirror(std::string_view address, MirrorLogin login, Reach& reach,
     route->key = login.header.substr(scheme);
     Extend(reach.secrets, {route->key, login.secret});
   }
-  if (!for_jvm || (IsLocalhost(host) && url->scheme == "http")) return shown;
+  if (client != MirrorClient::kJvm || (IsLocalhost(host) && url->scheme == "http")) return shown;
   const auto for_a_jvm = [](const BrokerRoute& each) { return each.mirror && each.port != 0; };
   if (route->port == 0)
     route->port = static_cast<uint16_t>(kFirstJvmPort + std::ranges::count_if(routes, for_a_jvm));

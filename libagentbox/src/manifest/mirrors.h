@@ -21,12 +21,16 @@ struct MirrorLogin {
   std::string secret;
 };
 
+enum class MirrorClient : uint8_t {
+  kReadsNetrc,
+  kPlain,
+  kJvm,  // It uses no proxy, so it is given a port of the box's loopback.
+};
+
 // Lets a box download from a mirror, and returns the URL for it to use; empty if `address` is none.
-// Without a `login`, that of the URL or of ~/.netrc is taken. A JVM cannot be told of the gate's
-// certificate or its proxy, so `for_jvm` gives a plain port of the box's loopback where it needs
-// one.
+// Without a `login`, that of the URL is taken, or that of ~/.netrc if the client would.
 std::string AddMirror(std::string_view address, MirrorLogin login, Reach& reach,
-                      bool for_jvm = false);
+                      MirrorClient client = MirrorClient::kReadsNetrc);
 
 // `first` is the mirror that the recipe's own keys found, if any.
 void AddNodeMirrors(std::string first, Reach& reach);

@@ -52,7 +52,8 @@ void AddNodeMirrors(std::string first, Reach& reach) {
     if (IsPublicRegistry(address)) return std::string();
     return AddMirror(
         address,
-        token.empty() ? NpmLogin(settings, address) : MirrorLogin{"Bearer " + token, token}, reach);
+        token.empty() ? NpmLogin(settings, address) : MirrorLogin{"Bearer " + token, token}, reach,
+        MirrorClient::kPlain);
   };
   if (first.empty()) first = settings["registry"];
   if (first.empty()) first = YarnSetting(UsersText("~/.yarnrc"), "registry ");
@@ -79,16 +80,6 @@ void AddNodeMirrors(std::string first, Reach& reach) {
     if (const std::string url = add(value); !url.empty()) Append(scopes, key, '=', url, '\n');
   }
   if (!scopes.empty()) reach.home_files[".npmrc"] = scopes;
-  // A project's own .npmrc may name a registry for which the user has a login.
-  for (const auto& [key, value] : written) {
-    const std::string place = key.substr(0, key.rfind(':'));
-    const auto is_known = [&place](const BrokerRoute& route) {
-      return Contains(route.url + '/', place);
-    };
-    if (key.starts_with("//") && !value.empty() && Contains(key, ":_") &&
-        std::ranges::none_of(reach.egress.brokers, is_known))
-      add("https:" + place);
-  }
 }
 
 }  // namespace agentbox

@@ -76,10 +76,12 @@ absl::Status Broker::Serve(Link& client, HttpRequest& request, std::string input
 absl::Status Broker::Forward(Link& client, const HttpHead& head, std::string body) const {
   Call call{client, StopSource::Under({stop_})};
   std::optional<Meter>& meter = call.meter;
-  if (const Dialect* dialect = Dialect::OfCall(PathOf(head));
-      dialect != nullptr && upstream_.route().metered && head.method == "POST") {
-    ABX_TRY(ScreenProviderTools(body, observer_.tools));
-    meter.emplace(*dialect, PathOf(head), body);
+  if (upstream_.route().metered && head.method == "POST") {
+    const Dialect* dialect = Dialect::OfCall(PathOf(head));
+    // To count a request's tokens, a provider may fetch what it links to.
+    if (dialect != nullptr || Contains(Lower(PathOf(head)), "tokens"))
+      ABX_TRY(ScreenProviderTools(body, observer_.tools));
+    if (dialect != nullptr) meter.emplace(*dialect, PathOf(head), body);
   }
   ABX_TRY(observer_.allow());
   // A provider goes on generating, and charging, for as long as its connection is open.

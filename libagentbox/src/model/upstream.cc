@@ -31,11 +31,17 @@ bool HasOneSpelling(std::string_view path, std::string_view also = "") {
   return IsWord(path, Cat("/._~:@-", also)) && !Contains(path, "/.") && !Contains(path, "//");
 }
 
-// Registries keep the files elsewhere than their indexes, on the same server.
+// Registries keep the files elsewhere than their indexes, on the same server. That may be a forge,
+// whose archives of repositories are no packages.
 bool IsPackageFile(std::string_view path) {
-  constexpr std::array kEndings = {".tgz",   ".whl",      ".tar.gz",  ".zip",
-                                   ".crate", ".metadata", "/download"};
-  return std::ranges::any_of(kEndings, [path](const char* end) { return path.ends_with(end); });
+  if (Contains(path, "/repository/archive") || Contains(path, "/-/archive/")) return false;
+  // The second is where GitHub has those of npm.
+  if ((path.ends_with(".tgz") && Contains(path, "/-/")) || path.starts_with("/download/@"))
+    return true;
+  if (path.ends_with("/download")) return Contains(path, "/crates/") || Contains(path, "/cargo/");
+  if (path.ends_with(".tar.gz") || path.ends_with(".zip"))
+    return Contains(path, "/packages/") || Contains(path, "/pypi/") || Contains(path, "/+f/");
+  return path.ends_with(".whl") || path.ends_with(".whl.metadata") || path.ends_with(".crate");
 }
 
 }  // namespace

@@ -56,7 +56,8 @@ void Share(const MountGuard& guard, const char* variable, const char* usual, Box
   if (!IsSystemPath(real) &&
       (!guard.Check(real).ok() || IsWithin(real, kHomePath) || IsWithin(real, kWorkspacePath)))
     return;
-  if (!IsSystemPath(real)) box.read_only.push_back(real);
+  // As it is spelled, since shims have that path in them.
+  if (!IsSystemPath(real)) box.read_only.push_back(directory);
   box.env.try_emplace(variable, real);
 }
 
