@@ -21,7 +21,8 @@ def test_the_time_zone_and_var_tmp(world):
 
 def test_programs_see_the_boxs_limits_as_the_machine(world):
     world.write({"agentbox.toml": "box = {memory = '512m', cpus = 1}"})
-    script = """print(os.cpu_count(), len(os.sched_getaffinity(0)), os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    script = """print(os.cpu_count(), len(os.sched_getaffinity(0)))
+print(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
 print(int(open("/proc/meminfo").read().split()[1]) * 1024, open("/sys/fs/cgroup/memory.max").read())
 print({int(open("/sys/devices/system/cpu/online").read())} == os.sched_getaffinity(0))"""
     assert python(world, script) == ["1", "1", *[str(512 << 20)] * 3, "True"]
@@ -63,7 +64,8 @@ for mode in (0o750, 0o4755):
 
 def test_openat2_works_but_makes_no_program_that_is_set_user_id(world):
     script = """def create(name):
-    return c.syscall(437, -100, name.encode(), struct.pack("QQQ", os.O_CREAT | os.O_RDWR, 0o4755, 0), ctypes.c_size_t(24))
+    how = struct.pack("QQQ", os.O_CREAT | os.O_RDWR, 0o4755, 0)
+    return c.syscall(437, -100, name.encode(), how, ctypes.c_size_t(24))
 source = os.open("README.md", os.O_RDONLY)
 os.write((pipe := os.pipe())[1], b"x")
 os.write(create("write"), b"x")

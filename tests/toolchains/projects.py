@@ -114,7 +114,8 @@ PROJECTS = [
         "poetry install && poetry run pytest",
         "poetry add xmltodict==0.14.2",
         path=("poetry/.local/bin",),
-        lock=f"sed -i /^addopts/d pyproject.toml && poetry source add work https://{MIRROR}/pypi.org/simple && poetry lock",
+        lock=f"sed -i /^addopts/d pyproject.toml && poetry source add work https://{MIRROR}/pypi.org/simple"
+        " && poetry lock",
         registry=HTTPS,
         settings={
             ".config/pypoetry/config.toml": f'[repositories.work]\nurl = "https://{MIRROR}/pypi.org/simple"\n',
@@ -126,7 +127,7 @@ PROJECTS = [
         "semver 1.0.23",
         "https://static.crates.io/crates/semver/semver-1.0.23.crate",
         "cargo fetch && cargo test",
-        r"\d+ passed; \d+ failed",
+        r"[1-9]\d* (?:passed|failed)",
         "cargo add itoa@=1.0.11 && cargo check",
         "cargo build --offline -p itoa@1.0.11",
         HTTPS,
@@ -175,7 +176,8 @@ PROJECTS = [
         DEBIAN + "j/junit5-system-exit/junit5-system-exit_1.1.2.orig.tar.xz",
         "gradle --no-daemon test",
         r"\d+ succeeded, \d+ failed",
-        """echo 'dependencies { testImplementation "org.hamcrest:hamcrest:2.2" }' >> build.gradle && gradle --no-daemon testClasses""",
+        """echo 'dependencies { testImplementation "org.hamcrest:hamcrest:2.2" }' >> build.gradle"""
+        """ && gradle --no-daemon testClasses""",
         "ls ~/.gradle/caches/modules-2/files-2.1/org.hamcrest/hamcrest/2.2/*/*.jar",
         "Loopback mirror",
         {
@@ -183,7 +185,8 @@ PROJECTS = [
             "    url = 'http://SERVER/open/repo.maven.apache.org/maven2' } }\n}\n"
         },
         ("gradle/bin",),
-        "rm gradlew && printf 'sonatypeUsername=\\nsonatypePassword=\\n' > gradle.properties && git add -f gradle.properties",
+        lock="rm gradlew && printf 'sonatypeUsername=\\nsonatypePassword=\\n' > gradle.properties"
+        " && git add -f gradle.properties",
     ),
     Project(
         "CMake",

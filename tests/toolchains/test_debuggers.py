@@ -17,9 +17,12 @@ int main(void) {
   return write(1, "hi\\n", 3) + twice(21) - 45;
 }
 """
-PAGE = "<button onclick='this.textContent = `clicked ${6 * 7}`'>b</button><p></p><script>document.querySelector('p').textContent = `ran ${6 * 7}`</script>"
-QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
-PLAYWRIGHT = """const server = require("http").createServer((_, reply) => reply.end(require("fs").readFileSync("page.html")));
+PAGE = """<button onclick='this.textContent = `clicked ${6 * 7}`'>b</button><p></p>
+<script>document.querySelector('p').textContent = `ran ${6 * 7}`</script>"""
+QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking"
+QUIET += " --disable-component-update --disable-sync"
+PLAYWRIGHT = """const html = require("fs").readFileSync("page.html");
+const server = require("http").createServer((_, reply) => reply.end(html));
 server.listen(0, "127.0.0.1", async () => {
   const browser = await require("playwright-core").chromium.launch({ executablePath: process.argv[2] });
   const page = await browser.newPage();

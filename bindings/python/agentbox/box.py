@@ -49,8 +49,8 @@ class Box:
     The box sees the system's programs, `workspace` (writable, at /workspace) and `read_only`. It inherits no variable
     and no input, and reaches only `allow`, `hosts` and `forward`, which are as in the manifest's [egress]. Each of
     `secrets` is a file whose path is in NAME_FILE. `approve(host, port)` may let another host through. Callbacks run
-    on other threads. `stdin`, `stdout` and `stderr` take subprocess.PIPE, DEVNULL and STDOUT, or a file. The programs in the
-    directories of `search_path`, such as os.get_exec_path(), are shown too.
+    on other threads. `stdin`, `stdout` and `stderr` take subprocess.PIPE, DEVNULL and STDOUT, or a file.
+    The programs in the directories of `search_path`, such as os.get_exec_path(), are shown too.
     """
 
     def __init__(

@@ -148,7 +148,7 @@ void AddGoMirrors(const Recipe& recipe, std::string_view list, Reach& reach) {
     const size_t end = std::min(list.find_first_of(",|"), list.size());
     std::string entry(Trim(list.substr(0, end)));
     if (entry != "direct" && entry != "off")
-      entry = AddMirror(Contains(entry, "://") ? entry : "https://" + entry, {}, reach);
+      entry = AddMirror(Contains(entry, "://") ? entry : Cat("https://", entry), {}, reach);
     if (!entry.empty()) Append(proxies, entry, list.substr(end, 1));
     list.remove_prefix(std::min(end + 1, list.size()));
   }
