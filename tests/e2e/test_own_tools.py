@@ -71,6 +71,14 @@ def test_a_checkout_whose_bin_is_in_path_shows_only_its_programs_parts(world):
     assert world.box(f"ls -A {world.home}/other").stdout.split() == ["bin", "lib", "libexec"]
 
 
+def test_a_repository_of_dotfiles_does_not_take_the_tools_in_home_for_its_own(world):
+    put_in_path(world, "node/bin", {"node/bin/tool": "#!/bin/sh", "node/include/node/a": "", ".gitignore": "*"})
+    world.repo = world.home
+    world.git("init", "-q")
+    world.git("commit", "-qm", "empty", "--allow-empty")
+    world.run("tool", "--verify", "tool")
+
+
 def test_homebrews_data_stays_out(world):
     put_in_path(world, "brew/bin", {f"brew/{name}/x": "" for name in ("bin", "Cellar", "opt", "var", "etc")})
     assert world.box(f"ls {world.home}/brew").stdout.split() == ["Cellar", "bin", "opt"]
@@ -99,6 +107,8 @@ def test_an_active_environment_stands_in_only_while_the_copy_has_none(world):
     )
     world.env["PATH"] = f"{world.repo}/.venv/bin:{world.repo}/node_modules/.bin:{world.env['PATH']}"
     world.run("tool && ! lint", "--verify", "tool")
+    # The agent itself may be installed in the project.
+    assert not world.run("lint", "--verify", "lint", status=1)["exit_status"]
     world.manifest("verify.setup = ['mkdir -p .venv/bin']")
     world.run("true", "--verify", "tool", status=1)
 

@@ -250,8 +250,10 @@ class Planner {
   }
 
   absl::Status AddReadOnly() {
-    const fs::path project = in_place() ? workspace_ : privileges_.project;
-    Toolchain tools(guard_, project, workspace_);
+    fs::path project = in_place() ? workspace_ : privileges_.project;
+    // A repository of dotfiles holds all of the user's tools.
+    if (IsWithin(ResolveExisting(HomeDirectory()), project)) project.clear();
+    Toolchain tools(guard_, {project, workspace_, privileges_.judges});
     if (spec_.root.empty()) ABX_TRY(FindTools(tools, project));
 
     std::map<fs::path, bool> mounts = tools.mounts();

@@ -37,7 +37,8 @@ struct BoxPrivileges {
   OnLookup on_lookup;
   std::function<void(std::string_view)> on_refusal;  // As in CallWatch. It needs on_activity too.
   fs::path project;                                  // Of which the workspace is a copy.
-  fs::path cache;  // A directory for the caches that HOME's links lead to; see cache_places.h.
+  bool judges = false;  // It is a check or its set-up, and gets none of that original's programs.
+  fs::path cache;       // A directory for the caches that HOME's links lead to; see cache_places.h.
 };
 
 // A directory of the user's that a box works in. Every path is free of links, except `manifest`.
@@ -92,6 +93,9 @@ absl::StatusOr<Layout> PlanLayout(const BoxSpec& spec, const BoxPrivileges& priv
 
 // /usr, /etc, /proc, /dev and the temporary directories.
 absl::Status AddSystem(Layout& layout, const BoxSpec& spec, std::string_view authority);
+
+// The certificates that the host's variables name, and `authority`. `root` is as in BoxSpec.
+absl::Status AddCertificates(Layout& layout, const fs::path& root, std::string_view authority);
 
 // The files from which programs size themselves, with the box's CPUs and memory.
 absl::Status AddMachine(Layout& layout, const BoxSpec& spec);

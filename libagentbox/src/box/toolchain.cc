@@ -126,9 +126,9 @@ std::optional<fs::path> Toolchain::PlaceInProject(const fs::path& path) const {
   return std::nullopt;
 }
 
-bool Toolchain::StandsIn(const fs::path& directory) const {
+bool Toolchain::StandsIn(const fs::path& directory, bool named) const {
   return workspace_ != project_ && IsWithin(directory, project_) &&
-         IsEnvironment(directory.parent_path()) &&
+         ((named && !judges_) || IsEnvironment(directory.parent_path())) &&
          !Exists(workspace_ / directory.lexically_relative(project_));
 }
 
@@ -139,7 +139,7 @@ void Toolchain::AddDirectory(const fs::path& directory) {
   if (const std::optional<fs::path> place = PlaceInProject(directory)) {
     AddToPath((kWorkspacePath / *place).lexically_normal());
     AddEnvironment((project_ / *place).parent_path());
-    if (StandsIn(real) && AddTrees(real, {.named = false})) AddToPath(real);
+    if (StandsIn(real, /*named=*/false) && AddTrees(real, {.named = false})) AddToPath(real);
     return;
   }
   if (!IsDirectory(real) || !guard_.CheckInstallTree(real).ok()) return;
@@ -188,7 +188,7 @@ absl::Status Toolchain::Add(const std::string& program, Search search) {
   const fs::path directory = ResolveExisting(found.parent_path());
   if (!IsSystemPath(directory) && !Contains(program, "/")) {
     const std::optional<fs::path> place =
-        StandsIn(directory) ? std::nullopt : PlaceInProject(directory);
+        StandsIn(directory, search.named) ? std::nullopt : PlaceInProject(directory);
     AddToPath(place ? (kWorkspacePath / *place).lexically_normal() : directory);
   }
   return AddFile(found, search);
@@ -199,8 +199,8 @@ absl::Status Toolchain::AddFile(const fs::path& file, Search search) {
     return Invalid("the links or interpreters of ", file, " form a loop");
   const fs::path here = ResolveExisting(file.parent_path()) / file.filename();
   // By its full path, the caller may name the original's program; by its name, it is the copy's.
-  const bool original =
-      search.named && workspace_ != project_ && (search.by_path || StandsIn(here.parent_path()));
+  const bool original = search.named && workspace_ != project_ &&
+                        (search.by_path || StandsIn(here.parent_path(), search.named));
   if (!project_.empty() && IsWithin(here, project_) && !original) {
     if (search.named) AddEnvironment(here.parent_path().parent_path());
     return absl::OkStatus();

@@ -13,11 +13,20 @@ bool IsSystemPath(const fs::path& path);
 // What a box needs in order to run programs that are installed outside the system's directories.
 class Toolchain {
  public:
-  // A box can write `project`, or an earlier one could, so nothing there may decide what else is
-  // shown, except that a virtual environment may lead to its Python. `workspace` is the box's copy
-  // of it, or the project itself.
-  Toolchain(const MountGuard& guard, fs::path project, fs::path workspace)
-      : guard_(guard), project_(std::move(project)), workspace_(std::move(workspace)) {}
+  // A box can write the project, or an earlier one could, so nothing there may decide what else is
+  // shown, except that a virtual environment may lead to its Python.
+  struct Site {
+    fs::path project;
+    fs::path workspace;  // The box's copy of it, or the project itself.
+    // The box judges a patch, so it must not find in the original what the patch has removed.
+    bool judges = false;
+  };
+
+  Toolchain(const MountGuard& guard, Site site)
+      : guard_(guard),
+        project_(std::move(site.project)),
+        workspace_(std::move(site.workspace)),
+        judges_(site.judges) {}
 
   // Finds a name in this process's PATH, or takes an absolute path, and adds the program, the links
   // that lead to it and its interpreter. Anything else is left for the box to find.
@@ -50,9 +59,9 @@ class Toolchain {
   absl::Status AddProgram(const fs::path& file, bool shown, Search search);
   // False if the directory's programs have to stand alone.
   bool AddTrees(const fs::path& directory, Search search);
-  // Whether it is the bin/ of an environment that the project has and its copy lacks. Nothing else
-  // of the original is shown, or a check could pass on what the patch has removed.
-  bool StandsIn(const fs::path& directory) const;
+  // Whether a directory of the original is shown since the copy lacks it. That holds for an active
+  // environment's bin/, and outside a check for that of a program that is `named`.
+  bool StandsIn(const fs::path& directory, bool named) const;
   void AddLoosePrograms(const fs::path& directory);
   void AddToPath(const fs::path& directory);
   // Where in the project a path lies, if it passes through it.
@@ -61,6 +70,7 @@ class Toolchain {
   const MountGuard& guard_;
   fs::path project_;
   fs::path workspace_;
+  bool judges_;
   std::map<fs::path, bool> mounts_;
   std::map<fs::path, std::string> scripts_;
   std::map<fs::path, fs::path> links_;

@@ -134,6 +134,7 @@ absl::StatusOr<CommandResult> Executor::Run(BoxRequest request) {
     BoxPrivileges privileges = privileges_;
     privileges.door = request.door;
     privileges.cache = request.cache;
+    privileges.judges = Has(std::array{Role::kSetup, Role::kBaseline, Role::kCheck}, request.role);
     privileges.files.insert(request.files.begin(), request.files.end());
     privileges.on_refusal = std::bind_front(&Refusals::NoteCall, &refusals);
     privileges.on_lookup = request.on_lookup;

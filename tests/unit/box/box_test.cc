@@ -123,7 +123,7 @@ TEST_CASE("a program brings its own install tree and interpreter, and no more") 
   dir.Write("project/tool", Cat("#!", dir / ".local/bin/lone"), 0755);
   const ScopedEnv path("PATH", Cat(dir / ".local/bin", ':', dir / ".nvm/v20/bin"));
 
-  Toolchain tools(guard, dir / "project", dir / "project");
+  Toolchain tools(guard, {dir / "project", dir / "project"});
   Ok(tools.Add("agent"));
   Ok(tools.Add(dir / "project/tool"));
   CHECK(tools.mounts() ==
