@@ -264,6 +264,7 @@ def test_the_guard_holds_where_nothing_can_be_watched(world, allowance):
     script = f"""echo 0 > /proc/sys/user/max_inotify_{allowance}
         {ABX} exec --timeout 60s -- sh -c "$0" &
         until [ -e up ]; do sleep 0.05; done; echo A=2 > t; mv t .env; touch saved; wait $!"""
-    inside += plant(world, "n/.git/hooks/pre-commit")
+    # It arrives whole, since the guard may set it aside at any moment.
+    inside += plant(world, "hook") + "; mv hook n/.git/hooks/pre-commit"
     assert "from-box" in world.call("unshare", "--map-root-user", "sh", "-ec", script, inside).stderr
     assert not runs_a_plant(world, f"cd n; {COMMIT}")
