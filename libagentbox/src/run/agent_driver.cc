@@ -1,5 +1,6 @@
 #include "run/agent_driver.h"
 
+#include "session/home_files.h"
 namespace agentbox {
 namespace {
 

@@ -11,6 +11,7 @@
 #include "base/trees.h"
 #include "project/secrets.h"
 #include "project/stored_work.h"
+#include "session/home_files.h"
 
 namespace agentbox {
 namespace {
@@ -34,14 +35,6 @@ absl::StatusOr<Actor> NewAgent(const Identity& owner, const std::string& run,
 }
 
 }  // namespace
-
-absl::Status RenewFiles(const fs::path& home, const std::map<std::string, std::string>& files) {
-  for (const auto& [name, text] : files) {
-    if (const auto file = OpenBeneath(home, name, O_WRONLY | O_TRUNC); file.ok())
-      ABX_TRY(WriteAll(file->get(), text, name));
-  }
-  return absl::OkStatus();
-}
 
 absl::StatusOr<std::unique_ptr<RecordedSession>> RecordedSession::Begin(SessionPlan plan,
                                                                         const State& state,
@@ -124,11 +117,17 @@ absl::Status RecordedSession::OpenHome() {
   ABX_TRY(MakePrivateDirectories(home_));
   // Agents keep databases there that two of them must not share.
   ABX_LET(home_lock_, OpenFile(Cat(home_, ".lock"), O_WRONLY | O_CREAT));
-  if (flock(home_lock_.get(), (summary_.agent.empty() ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0)
-    return RenewFiles(home_, plan_.policy.SetupBox().home_files);
-  return Unready(
-      "another run is using this agent's persistent HOME; wait for it, or set box.home = "
-      "\"ephemeral\"");
+  if (flock(home_lock_.get(), (summary_.agent.empty() ? LOCK_SH : LOCK_EX) | LOCK_NB) != 0) {
+    return Unready(
+        "another run is using this agent's persistent HOME; wait for it, or set box.home = "
+        "\"ephemeral\"");
+  }
+  ABX_LET(const Strings behind, RenewUneditedFiles(home_, plan_.policy.SetupBox().home_files));
+  for (const std::string& name : behind) {
+    plan_.policy.warnings.push_back(Cat("~/", name, " was edited in the persistent HOME, so it lacks ",
+                                        "your latest settings; remove it there to get them"));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<fs::path> RecordedSession::KeepHomeOnDisk() {

@@ -100,8 +100,4 @@ class RecordedSession {
   std::jthread listener_;
 };
 
-// Writes those of `files` again that `home` has, since one that is kept would otherwise go on with
-// an earlier run's.
-absl::Status RenewFiles(const fs::path& home, const std::map<std::string, std::string>& files);
-
 }  // namespace agentbox
