@@ -3,7 +3,7 @@
 include(CMakePackageConfigHelpers)
 
 install(TARGETS agentbox_shared agentbox_archive EXPORT agentbox-targets)
-install(TARGETS agentbox_helper RUNTIME DESTINATION libexec/agentbox)
+install(TARGETS agentbox_helper agentbox_keeper_program RUNTIME DESTINATION libexec/agentbox)
 install(DIRECTORY libagentbox/include/agentbox TYPE INCLUDE)
 install(FILES libagentbox/data/abx-box.apparmor DESTINATION "${CMAKE_INSTALL_DATADIR}/agentbox")
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}" RENAME copyright)

@@ -5,7 +5,7 @@ if(NOT TARGET agentbox::agentbox)
   find_package(agentbox REQUIRED)
 endif()
 
-foreach(example run_agent audit_log)
+foreach(example run_agent audit_log live_session)
   add_executable(${example} cpp/${example}.cc)
   target_link_libraries(${example} PRIVATE agentbox::agentbox)
 endforeach()

@@ -16,8 +16,8 @@ add_custom_command(OUTPUT filters.cc COMMAND agentbox_compile_filters filters.cc
                    DEPENDS agentbox_compile_filters VERBATIM)
 
 # The box helper runs inside boxes, where no library can be counted on, so it is static.
-add_executable(agentbox_helper src/box/helper/main.cc src/box/helper/enter.cc src/box/helper/init.cc
-               src/box/helper/bridge.cc src/box/helper/cover.cc src/box/helper/probe.cc filters.cc)
+file(GLOB helper_sources CONFIGURE_DEPENDS src/box/helper/*.cc)
+add_executable(agentbox_helper ${helper_sources} filters.cc)
 target_include_directories(agentbox_helper PRIVATE src)
 target_compile_options(agentbox_helper PRIVATE ${AGENTBOX_WARNINGS} -Os -fno-exceptions -fno-sanitize=all)
 target_link_options(agentbox_helper PRIVATE -static -s -fno-sanitize=all LINKER:--gc-sections)
@@ -75,11 +75,12 @@ agentbox_module(9 run USES agent checks)
 agentbox_module(10 compare USES project SOURCES console.cc)
 agentbox_module(10 fleet USES run slots)
 agentbox_module(10 image USES session SOURCES flake.cc container_seccomp.cc)
+agentbox_module(10 keeper USES run)
 agentbox_module(10 mesh USES inbox nostr slots)
 agentbox_module(10 payments USES inbox nostr slots)
 agentbox_module(10 tools USES inbox run slots SOURCES ${scripts})
 agentbox_module(11 mcp USES tools)
-agentbox_module(12 runtime USES compare fleet image mcp mesh payments SOURCES apparmor.cc)
+agentbox_module(12 runtime USES compare fleet image keeper mcp mesh payments SOURCES apparmor.cc)
 agentbox_module(13 api USES rdf runtime)
 set_property(SOURCE src/base/text.cc PROPERTY COMPILE_DEFINITIONS "AGENTBOX_VERSION=\"${PROJECT_VERSION}\"")
 
@@ -114,3 +115,10 @@ add_library(agentbox::static ALIAS agentbox_static)
 # What this project's own programs link: the public headers, the archive, and static dependencies.
 add_library(agentbox_program INTERFACE)
 target_link_libraries(agentbox_program INTERFACE agentbox_options agentbox_archive agentbox_static_deps)
+
+# It lies beside the box helper, where the library looks for it.
+add_executable(agentbox_keeper_program src/runtime/keeper/main.cc)
+target_include_directories(agentbox_keeper_program PRIVATE $<TARGET_PROPERTY:agentbox_runtime,INCLUDE_DIRECTORIES>)
+target_link_libraries(agentbox_keeper_program PRIVATE agentbox_program)
+set_target_properties(agentbox_keeper_program PROPERTIES OUTPUT_NAME abx-keeper
+                      RUNTIME_OUTPUT_DIRECTORY "$<1:${helper_directory}>")

@@ -12,7 +12,7 @@ target_include_directories(unit_tests PRIVATE .)
 # Optimising assertions costs far more than running them.
 target_compile_options(unit_tests PRIVATE -O0)
 set_property(SOURCE support/fixtures.cc PROPERTY COMPILE_DEFINITIONS "AGENTBOX_SOURCE=\"${PROJECT_SOURCE_DIR}\"")
-add_dependencies(unit_tests agentbox_helper)
+add_dependencies(unit_tests agentbox_helper agentbox_keeper_program)
 catch_discover_tests(unit_tests TEST_SPEC "~[hnswlib]" PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED" TIMEOUT 300)
 # hnswlib locks its nodes in any order, which is safe here because only one thread adds at a time.
 catch_discover_tests(unit_tests TEST_SPEC "[hnswlib]" PROPERTIES ENVIRONMENT TSAN_OPTIONS=detect_deadlocks=0 TIMEOUT 300)

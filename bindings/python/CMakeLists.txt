@@ -15,7 +15,8 @@ set_target_properties(agentbox_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPU
 file(GLOB python_files CONFIGURE_DEPENDS agentbox/*.py agentbox/*.pyi agentbox/py.typed)
 add_custom_target(agentbox_python_files ALL VERBATIM
   COMMAND "${CMAKE_COMMAND}" -E make_directory "${package}"
-  COMMAND "${CMAKE_COMMAND}" -E copy_if_different ${python_files} $<TARGET_FILE:agentbox_helper> "${package}")
+  COMMAND "${CMAKE_COMMAND}" -E copy_if_different ${python_files} $<TARGET_FILE:agentbox_helper>
+          $<TARGET_FILE:agentbox_keeper_program> "${package}")
 
 if(NOT SKBUILD)
   return()
@@ -34,5 +35,5 @@ install(CODE "
     cmake_path(GET library FILENAME name)
     file(INSTALL \"\${real}\" DESTINATION \"\${CMAKE_INSTALL_PREFIX}/agentbox/libs\" RENAME \"\${name}\")
   endforeach()")
-install(TARGETS agentbox_helper RUNTIME DESTINATION agentbox)
+install(TARGETS agentbox_helper agentbox_keeper_program RUNTIME DESTINATION agentbox)
 install(TARGETS abx abxd agentbox_helper RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}")

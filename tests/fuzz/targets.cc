@@ -14,7 +14,7 @@
 #include "base/unicode.h"
 #include "box/command_words.h"
 #include "box/git_config.h"
-#include "box/git_index.h"
+#include "base/git_index.h"
 #include "checks/makefile.h"
 #include "credential/data_integrity.h"
 #include "identity/nip98.h"

@@ -18,6 +18,7 @@ NotFound or PermissionDenied is the code of the `absl::Status` that a call retur
 PYTHON = """Every name here is in the package `agentbox`, as in `agentbox.Session`, and `agentbox.open` is another name
 for `Runtime`. [Embedding](embedding.md#python) shows how to install the package and start."""
 PROTOCOLS = {"__enter__": "with", "__aenter__": "async with", "__await__": "await", "__iter__": "for"}
+PROTOCOLS |= {"__aiter__": "async for"}
 
 
 def page(title, introduction, sections):
@@ -108,12 +109,14 @@ def member(node, owner, lines):
     if isinstance(node, ast.AnnAssign) and not node.target.id.startswith("_"):
         hidden_default = isinstance(node.value, ast.Call)
         return f"- `{node.target.id}: {ast.unparse(node.annotation)}`" if hidden_default else f"- `{ast.unparse(node)}`"
+    if twin := re.fullmatch(r"(\w+) = _live\.twin\((\w+)\)", ast.unparse(node)):
+        return f"- `async {twin[1]}(...)`\n  As `{twin[2]}`, for asyncio."
     if not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
         return ""
     text, decorators = signature(node, lines), [ast.unparse(each) for each in node.decorator_list]
     if node.name == "__init__" and not re.search(r"\b_(?:core|live)\.", text):
         text = text.replace("__init__", owner).removesuffix(" -> None")
-    elif node.name.startswith("_"):
+    elif node.name.startswith("_") or "overload" in decorators:
         return ""
     elif any(each.endswith("property") for each in decorators):
         text = text.replace("() ->", ":")
@@ -127,7 +130,8 @@ def definition(node, tree, lines):
         return [f"### {node.name}", f"`{signature(node, lines)}`", ast.get_docstring(node)]
     bases = [f"`{name}`" for name in map(ast.unparse, node.bases) if not name.startswith("_")]
     private = [name for name in map(ast.unparse, node.bases) if name.startswith("_")]
-    body = [each for base in tree.body if getattr(base, "name", "") in private for each in base.body] + node.body
+    shared = ast.parse((PACKAGE / "session.py").read_text()).body if "_Recorded" in private else tree.body
+    body = [each for base in shared if getattr(base, "name", "") in private for each in base.body] + node.body
     uses = [f"`{PROTOCOLS[each.name]}`" for each in body if getattr(each, "name", "") in PROTOCOLS]
     assigned = [part for each in body if getattr(each, "name", "") == "__init__" for part in ast.walk(each)]
     attributes = dict.fromkeys(

@@ -16,6 +16,7 @@ from .errors import (
     DamagedError,
     Error,
     ExistsError,
+    FileError,
     InvalidError,
     LimitError,
     NotFoundError,
@@ -25,16 +26,19 @@ from .errors import (
     UnavailableError,
 )
 from .events import EventAdapter, EventRecord, Events
+from .files import FileEvent, FileInfo, Files, FileWatch
 from .fleet import JobInfo, make_worker_key, run_task
 from .identity import Identity, PublicKey
 from .images import BuiltImage, Images
 from .inbox import Card, Inbox
 from .journal import Journal, Proof, Stream, verify_receipt
+from .live import LiveSession, Savepoint
 from .memory import Memory, MemoryAdapter, MemoryRecord
 from .mesh import Mesh, Message, NostrEvent, Testimony, check_witness
 from .orchestrator import AgentEvent, Orchestrator, OrchestratorAdapter, SpawnedAgent
 from .payments import Payment, Payments, PayResponse
 from .pods import PodAdapter, PodResource, Pods, PodVersion
+from .processes import Process, Shell
 from .project import Manifest, Project, State
 from .redactor import Finding, RedactingFilter, RedactingStream, Redactor
 from .results import Check, Event, FileChange, Kept, Outcome, Patch, Pruned, RunResult, Usage, Verification
@@ -79,6 +83,11 @@ __all__ = [
     "Events",
     "ExistsError",
     "FileChange",
+    "FileError",
+    "FileEvent",
+    "FileInfo",
+    "FileWatch",
+    "Files",
     "Finding",
     "Identity",
     "Images",
@@ -89,6 +98,7 @@ __all__ = [
     "Kept",
     "LimitError",
     "Limits",
+    "LiveSession",
     "Manifest",
     "Memory",
     "MemoryAdapter",
@@ -109,9 +119,10 @@ __all__ = [
     "PodResource",
     "PodVersion",
     "Pods",
+    "Process",
     "Project",
-    "Pruned",
     "Proof",
+    "Pruned",
     "PublicKey",
     "RedactingFilter",
     "RedactingStream",
@@ -121,8 +132,10 @@ __all__ = [
     "RunResult",
     "Runs",
     "Runtime",
+    "Savepoint",
     "Server",
     "Session",
+    "Shell",
     "Skill",
     "Skills",
     "Slots",

@@ -4,12 +4,17 @@ import atexit
 import concurrent.futures
 import os
 import threading
+import time
 import weakref
-from typing import Any, Callable, TypeVar
+from typing import Any, Callable, Coroutine, ParamSpec, TypeVar
 
 from .errors import TimeoutError
 
 T = TypeVar("T")
+P = ParamSpec("P")
+
+# How long a native wait may keep Ctrl-C or a cancelled task waiting.
+SLICE = 0.05
 
 _closers: dict[object, Callable[[], object]] = {}
 _inherited: list[object] = []
@@ -94,6 +99,31 @@ class Job(concurrent.futures.Future[T]):
             self.stop()
             await asyncio.gather(outcome, return_exceptions=True)
             raise
+
+
+def twin(method: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
+    """The same for asyncio, of a call that ends by itself. A cancelled task waits for that."""
+
+    async def call(*arguments: P.args, **options: P.kwargs) -> T:
+        return await Job(lambda: method(*arguments, **options), lambda: None).wait_async()
+
+    call.__doc__ = f"As `{method.__name__}`, for asyncio."
+    return call
+
+
+def until(attempt: Callable[[float], T | None], timeout: float | None, stop: threading.Event | None = None) -> T | None:
+    """Makes short native waits until one has an answer, the time is up or `stop` is set."""
+    end = float("inf") if timeout is None else time.monotonic() + timeout
+    while (answer := attempt(min(SLICE, max(end - time.monotonic(), 0)))) is None:
+        if time.monotonic() >= end or (stop is not None and stop.is_set()):
+            break
+    return answer
+
+
+async def stoppable(call: Callable[[threading.Event], T]) -> T:
+    """Runs `call` on a thread. Cancelling the task sets its event, and waits until it has returned."""
+    stop = threading.Event()
+    return await Job(lambda: call(stop), stop.set).wait_async()
 
 
 class Callbacks:

@@ -1,6 +1,6 @@
 """Keyword arguments, as the dicts that the native module takes."""
 
-from typing import IO, Any, Callable, Iterable
+from typing import IO, Any, Callable, Iterable, Mapping
 
 from . import _convert, _live
 from .results import Event
@@ -18,6 +18,28 @@ def observer(
         "on_output": callbacks.guard(on_output),
         "on_event": callbacks.guard(on_event, Event._parse),
         "approve": callbacks.guard(approve),
+    }
+
+
+def command(
+    args: _convert.Argv,
+    input: str | bytes = "",
+    env: Mapping[str, str] | None = None,
+    cwd: _convert.StrPath | None = None,
+    timeout: float | None = None,
+    capture: int = 0,
+    terminal: tuple[int, int] | None = None,
+) -> dict[str, Any]:
+    """A string is a script."""
+    return {
+        "argv": [] if isinstance(args, str) else _convert.strings(args),
+        "script": (args or ":") if isinstance(args, str) else "",
+        "input": input,
+        "env": dict(env or {}),
+        "cwd": _convert.path(cwd),
+        "timeout": _convert.seconds(timeout),
+        "capture": capture,
+        "terminal": terminal,
     }
 
 

@@ -1,6 +1,7 @@
 """What the library raises. An agent or a check that fails is a result, not an exception."""
 
 import builtins
+import functools
 
 __all__ = [
     "Error",
@@ -15,6 +16,7 @@ __all__ = [
     "CancelledError",
     "TimeoutError",
     "UnavailableError",
+    "FileError",
 ]
 
 
@@ -66,6 +68,13 @@ class UnavailableError(Error):
     """A server, or a strict second stage of redaction, does not answer. Try again."""
 
 
+class FileError(Error, OSError):
+    """A live session's file operation failed. It is also the class for its `errno`, such as FileNotFoundError."""
+
+    def __reduce__(self) -> tuple[object, ...]:  # type: ignore[override]
+        return _make, (0, self.errno, self.strerror)
+
+
 # By Abseil's status code.
 _CLASSES: dict[int, type[Error]] = {
     1: CancelledError,
@@ -81,8 +90,15 @@ _CLASSES: dict[int, type[Error]] = {
 }
 
 
-def _for_code(code: int) -> type[Error]:
-    return _CLASSES.get(code, Error)
+@functools.cache
+def _file_error(usual: type[OSError]) -> type[FileError]:
+    return FileError if usual is OSError else type(usual.__name__, (FileError, usual), {"__module__": __name__})
+
+
+def _make(code: int, errno: int, message: str) -> Error:
+    if errno:
+        return _file_error(type(OSError(errno, "")))(errno, message)
+    return _CLASSES.get(code, Error)(message)
 
 
 def _code_of(error: Exception) -> int:

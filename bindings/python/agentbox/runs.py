@@ -4,7 +4,7 @@ import builtins
 import os
 from datetime import timedelta
 from pathlib import Path
-from typing import IO, Any, Callable, Iterable, Iterator, Literal, Mapping
+from typing import IO, Any, Callable, Iterable, Iterator, Literal, Mapping, overload
 
 from . import _convert, _core, _live, _options
 from ._convert import Argv, StrPath
@@ -13,6 +13,7 @@ from .errors import InvalidError
 from .credentials import Credential
 from .fleet import JobInfo
 from .journal import read_events
+from .live import LiveSession
 from .results import Event, Pruned, RunResult, Verification
 from .session import Session
 from .work import Batch, Run
@@ -23,11 +24,11 @@ _FORMATS = ("text", "markdown", "csv", "json")
 _WORKSPACES = ("copy", "in_place", "empty")
 
 
-def _id(run: "str | Run | RunResult | Session") -> str:
+def _id(run: "str | Run | RunResult | Session | LiveSession") -> str:
     return run if isinstance(run, str) else run.id
 
 
-RunRef = str | Run | RunResult | Session
+RunRef = str | Run | RunResult | Session | LiveSession
 
 
 def _ids(runs: RunRef | Iterable[RunRef]) -> list[str]:
@@ -222,9 +223,18 @@ class Runs:
             callbacks,
         )
 
-    def session(
+    @overload
+    def session(self, *, live: Literal[True], **options: Any) -> LiveSession:
+        """A live one."""
+
+    @overload
+    def session(self, *, live: Literal[False] = False, **options: Any) -> Session:
+        """One with a box for each command."""
+
+    def session(  # type: ignore[misc]
         self,
         *,
+        live: bool = False,
         task: str = "",
         agent: str = "",
         model: str = "",
@@ -246,8 +256,11 @@ class Runs:
         on_output: OnText = None,
         on_event: OnEvent = None,
         approve: Approve = None,
-    ) -> Session:
-        """Opens a session on a copy of a commit, on the project itself, or in an empty directory."""
+    ) -> Session | LiveSession:
+        """Opens a session on a copy of a commit, on the project itself, or in an empty directory.
+
+        With `live` it has one sandbox that lasts, and can also copy a directory that is not a git repository.
+        """
         if workspace not in _WORKSPACES:
             raise InvalidError(f"workspace must be one of {_WORKSPACES}")
         callbacks = _live.Callbacks()
@@ -262,7 +275,32 @@ class Runs:
         options |= _convert.grants(allow, read_only, env, secrets, timeout, insecure_git_write)
         options |= _options.observer(callbacks, on_progress, on_output, on_event, approve)
         options |= _options.origin(base, dirty, include, filters, baseline)
+        if live:
+            return LiveSession(callbacks.call(lambda: _core.LiveSession.open(self._native(), options)), callbacks)
         return Session(callbacks.call(lambda: self._native().open(options)), callbacks)
+
+    async def live_async(self, **options: Any) -> LiveSession:
+        """As `session(live=True)`, for asyncio."""
+        return await _live.Job(lambda: self.session(live=True, **options), lambda: None).wait_async()
+
+    def attach(
+        self,
+        run: RunRef = "last",
+        *,
+        on_progress: OnText = None,
+        on_output: OnText = None,
+        on_event: OnEvent = None,
+        approve: Approve = None,
+    ) -> LiveSession:
+        """Takes over a live session that was detached. If this process ends first, it is detached again.
+
+        `on_event` and `approve` are called only if the session was opened with one of the same.
+        """
+        callbacks = _live.Callbacks()
+        observer = _options.observer(callbacks, on_progress, on_output, on_event, approve)
+        return LiveSession(_core.LiveSession.attach(self._native(), _id(run), observer), callbacks, attached=True)
+
+    attach_async = _live.twin(attach)
 
     def list(self, limit: int = 0) -> builtins.list[RunResult]:
         """Newest first, from every project. A `limit` of 0 means all."""
@@ -296,9 +334,12 @@ class Runs:
         """As `apply`, but conflicts are written as git marks them. Returns their paths."""
         return _core.apply_with_markers(self._native(), _id(run), allow_secrets)
 
-    def checkout(self, run: RunRef, directory: StrPath) -> builtins.list[str]:
-        """Writes all that the run left, with its branches and stashes, as a new repository. Returns any warnings."""
-        return _core.checkout(self._native(), _id(run), _convert.path(directory))
+    def checkout(self, run: RunRef, directory: StrPath, *, savepoint: str = "") -> builtins.list[str]:
+        """Writes all that the run left, with its branches and stashes, as a new repository. Returns any warnings.
+
+        With the id of a live session's `savepoint`, it writes those files, and each .git as .git.from-box.
+        """
+        return _core.checkout(self._native(), _id(run), _convert.path(directory), savepoint)
 
     def commit(self, run: RunRef, branch: str, *, allow_secrets: bool = False) -> str:
         """Commits the patch to a new branch, with trailers that name the receipt, and returns the commit."""

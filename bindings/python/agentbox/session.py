@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Mapping
+from typing import Any, Mapping, TypeVar
 
-from . import _convert, _core, _live
+from . import _convert, _core, _live, _options
 from ._convert import Argv, Json, StrPath
 from .credentials import Actor
 from .results import Outcome, RunResult
 from .toolbox import Toolbox
 
 __all__ = ["CommandResult", "Session"]
+
+_Self = TypeVar("_Self", bound="_Recorded")
 
 
 @dataclass(frozen=True)
@@ -44,78 +46,20 @@ class CommandResult:
         """As a shell gives it."""
         return self.outcome.returncode
 
+    @classmethod
+    def _parse(cls, parts: tuple[Any, ...]) -> "CommandResult":
+        return cls(Outcome._parse(parts[0]), *parts[1:])
 
-class Session:
-    """One recorded workspace, in which you run commands.
 
-    Runs.session makes one. Leaving its `with` block finishes it; an exception cancels it first.
-
-    `workspace` is its directory on the host. The box wrote what is in it, so do not follow its links or run git there.
-    `agent` is the agent's own key and mandate, for Runtime.slots_for; they are good until the end.
-    `tools` are those that its boxes have, under that key.
-    """
-
-    def __init__(self, native: _core.Session, callbacks: _live.Callbacks) -> None:
+class _Recorded:
+    def __init__(self, native: _core.Session | _core.LiveSession, callbacks: _live.Callbacks) -> None:
         self._native = native
         self._callbacks = callbacks
         self.id = native.id()
         self.workspace = Path(native.workspace())
         self.agent = Actor._of(native.agent())
-        self.tools = Toolbox(_core.Toolbox.of(native))
-        _live.track(self, lambda: self.__exit__(True))
-
-    def _start(
-        self,
-        args: Argv,
-        input: str | bytes,
-        env: Mapping[str, str] | None,
-        cwd: StrPath | None,
-        timeout: float | None,
-        capture: int,
-    ) -> _live.Job[CommandResult]:
-        options = {
-            "argv": _convert.argv(args),
-            "input": input,
-            "env": dict(env or {}),
-            "cwd": _convert.path(cwd),
-            "timeout": timeout,
-            "capture": capture,
-        }
-
-        def call() -> CommandResult:
-            done = self._callbacks.call(lambda: self._native.run(options))
-            return CommandResult(Outcome._parse(done[0]), *done[1:])
-
-        return _live.Job(call, self.cancel)
-
-    def run(
-        self,
-        args: Argv,
-        *,
-        input: str | bytes = "",
-        env: Mapping[str, str] | None = None,
-        cwd: StrPath | None = None,
-        timeout: float | None = None,
-        capture: int = 1 << 20,
-    ) -> CommandResult:
-        """Runs a command, or a string of shell, in a new box. The workspace and HOME carry over; processes do not.
-
-        `capture` is how many bytes of each stream to keep. Ctrl-C cancels the session.
-        """
-        return self._start(args, input, env, cwd, timeout, capture).wait()
-
-    async def run_async(
-        self,
-        args: Argv,
-        *,
-        input: str | bytes = "",
-        env: Mapping[str, str] | None = None,
-        cwd: StrPath | None = None,
-        timeout: float | None = None,
-        capture: int = 1 << 20,
-    ) -> CommandResult:
-        """As `run`, for asyncio. Cancelling the task cancels the session."""
-        return await self._start(args, input, env, cwd, timeout, capture).wait_async()
+        self.tools = Toolbox(native.tools())
+        _live.track(self, self._leave)
 
     def record(self, kind: str, data: Json, *, observed: bool = False) -> None:
         """Redacts and durably records an event of your own, as "host.KIND"."""
@@ -154,7 +98,10 @@ class Session:
         finally:
             _live.forget(self)
 
-    def __enter__(self) -> "Session":
+    def _leave(self) -> None:
+        self.__exit__(True)
+
+    def __enter__(self: _Self) -> _Self:
         return self
 
     def __exit__(self, error: object, *_: object) -> None:
@@ -165,3 +112,61 @@ class Session:
         self.cancel()
         _live.forget(self)
         self._native.finish()
+
+
+class Session(_Recorded):
+    """One recorded workspace, in which you run commands.
+
+    Runs.session makes one. Leaving its `with` block finishes it; an exception cancels it first.
+
+    `workspace` is its directory on the host. The box wrote what is in it, so do not follow its links or run git there.
+    `agent` is the agent's own key and mandate, for Runtime.slots_for; they are good until the end.
+    `tools` are those that its boxes have, under that key.
+    """
+
+    _native: _core.Session
+
+    def _start(
+        self,
+        args: Argv,
+        input: str | bytes,
+        env: Mapping[str, str] | None,
+        cwd: StrPath | None,
+        timeout: float | None,
+        capture: int,
+    ) -> _live.Job[CommandResult]:
+        options = _options.command(_convert.argv(args), input, env, cwd, timeout, capture)
+
+        def call() -> CommandResult:
+            return CommandResult._parse(self._callbacks.call(lambda: self._native.run(options)))
+
+        return _live.Job(call, self.cancel)
+
+    def run(
+        self,
+        args: Argv,
+        *,
+        input: str | bytes = "",
+        env: Mapping[str, str] | None = None,
+        cwd: StrPath | None = None,
+        timeout: float | None = None,
+        capture: int = 1 << 20,
+    ) -> CommandResult:
+        """Runs a command, or a string of shell, in a new box. The workspace and HOME carry over; processes do not.
+
+        `capture` is how many bytes of each stream to keep. Ctrl-C cancels the session.
+        """
+        return self._start(args, input, env, cwd, timeout, capture).wait()
+
+    async def run_async(
+        self,
+        args: Argv,
+        *,
+        input: str | bytes = "",
+        env: Mapping[str, str] | None = None,
+        cwd: StrPath | None = None,
+        timeout: float | None = None,
+        capture: int = 1 << 20,
+    ) -> CommandResult:
+        """As `run`, for asyncio. Cancelling the task cancels the session."""
+        return await self._start(args, input, env, cwd, timeout, capture).wait_async()

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "agentbox/live_files.h"
 #include "agentbox/text.h"
 #include "agentbox/version.h"
 
@@ -73,9 +74,9 @@ void AppendJson(std::string& out, py::handle value, int depth) {
 }  // namespace
 
 void Raise(const absl::Status& status) {
-  const py::object type =
-      py::module_::import("agentbox.errors").attr("_for_code")(static_cast<int>(status.code()));
-  PyErr_SetObject(type.ptr(), ToStr({status.message().data(), status.message().size()}).ptr());
+  const py::object error = py::module_::import("agentbox.errors").attr("_make")(
+      static_cast<int>(status.code()), ErrnoOf(status), ToStr({status.message().data(), status.message().size()}));
+  PyErr_SetObject(py::type::handle_of(error).ptr(), error.ptr());
   throw py::error_already_set();
 }
 
@@ -84,6 +85,12 @@ py::str ToStr(std::string_view bytes) {
       PyUnicode_DecodeUTF8(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), "surrogateescape");
   if (text == nullptr) throw py::error_already_set();
   return py::reinterpret_steal<py::str>(text);
+}
+
+py::list ToStrs(const std::vector<std::string>& texts) {
+  py::list list;
+  for (const std::string& text : texts) list.append(ToStr(text));
+  return list;
 }
 
 std::string FromStr(py::handle text_or_bytes) {

@@ -20,16 +20,19 @@ namespace agentbox::python {
 
 namespace py = pybind11;
 
+using ReleaseGil = py::call_guard<py::gil_scoped_release>;
+
 void BindData(py::module_& module);
 void BindFleet(py::module_& module);
 void BindHarness(py::module_& module);
+void BindLive(py::module_& module);
 void BindMesh(py::module_& module);
 void BindServing(py::module_& module);
 void BindSlots(py::module_& module);
 void BindTools(py::module_& module);
 void BindWork(py::module_& module);
 
-// Raises the exception class that agentbox.errors has for the status code.
+// Raises the exception class that agentbox.errors has for the status code, or its errno.
 [[noreturn]] void Raise(const absl::Status& status);
 
 inline void Unwrap(const absl::Status& status) {
@@ -52,6 +55,7 @@ auto Unlocked(const Call& call) {
 
 // Text that is not UTF-8 passes both ways as surrogate escapes, as file names do.
 py::str ToStr(std::string_view bytes);
+py::list ToStrs(const std::vector<std::string>& texts);
 std::string FromStr(py::handle text_or_bytes);
 
 // JSON for None, bool, int, float, str, list, tuple and dict. Other types raise TypeError.

@@ -47,12 +47,6 @@ void BindBatches(py::module_& module) {
   });
 }
 
-py::list ToStrs(const Strings& texts) {
-  py::list list;
-  for (const std::string& text : texts) list.append(ToStr(text));
-  return list;
-}
-
 void BindGate(py::module_& module) {
   module.def("parse_signers", [](const std::string& text) { return Unwrap(ParseSigners(text)); });
   module.def(
@@ -90,8 +84,8 @@ void BindHarness(py::module_& module) {
     return ToStrs(Unlocked([&] { return runtime.runs().ApplyWithMarkers(run, allow_secrets); }));
   });
   module.def("checkout",
-             [](const Runtime& runtime, const std::string& run, const std::string& directory) {
-               return ToStrs(Unlocked([&] { return runtime.runs().Checkout(run, directory); }));
+             [](const Runtime& runtime, const std::string& run, const std::string& directory, const std::string& savepoint) {
+               return ToStrs(Unlocked([&] { return runtime.runs().Checkout(run, directory, savepoint); }));
              });
   module.def("promote", [](const Runtime& runtime, const std::string& run, const std::string& name,
                            const std::string& directory) {

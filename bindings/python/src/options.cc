@@ -59,15 +59,6 @@ void Convert(const py::object& given, T& value) {
   }
 }
 
-Grants GrantsOf(const py::dict& options) {
-  return {.allow = StringsOf(options["allow"]),
-          .read_only = StringsOf(options["read_only"]),
-          .env = MapOf(options["env"]),
-          .secrets = MapOf(options["secrets"]),
-          .timeout = TimeoutOf(options["timeout"]),
-          .insecure_git_write = options["insecure_git_write"].cast<bool>()};
-}
-
 Origin OriginOf(const py::dict& options) {
   return {FromStr(options["base"]), options["dirty"].cast<bool>(), StringsOf(options["include"]),
           StringsOf(options["filters"])};
@@ -104,6 +95,20 @@ void WriteOrDrop(int fd, std::string_view bytes) {
 }  // namespace
 
 absl::Duration DurationOf(double seconds) { return absl::Seconds(seconds); }
+
+Grants GrantsOf(const py::dict& options) {
+  return {.allow = StringsOf(options["allow"]),
+          .read_only = StringsOf(options["read_only"]),
+          .env = MapOf(options["env"]),
+          .secrets = MapOf(options["secrets"]),
+          .timeout = TimeoutOf(options["timeout"]),
+          .insecure_git_write = options["insecure_git_write"].cast<bool>()};
+}
+
+Revocation RevocationOf(const py::dict& options) {
+  return {StringsOf(options["allow"]), StringsOf(options["read_only"]), StringsOf(options["env"]),
+          StringsOf(options["secrets"])};
+}
 
 BoxSpec BoxSpecOf(const py::dict& options) {
   Grants grants = GrantsOf(options);
@@ -189,7 +194,9 @@ Command CommandOf(const py::dict& options) {
           .directory = FromStr(options["cwd"]),
           .input = FromStr(options["input"]),
           .timeout = TimeoutOf(options["timeout"]),
-          .capture = options["capture"].cast<size_t>()};
+          .terminal = TerminalOf(options["terminal"]),
+          .capture = options["capture"].cast<size_t>(),
+          .script = FromStr(options["script"])};
 }
 
 Usage UsageOf(const py::dict& options) {

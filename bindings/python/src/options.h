@@ -10,6 +10,8 @@ namespace agentbox::python {
 
 absl::Duration DurationOf(double seconds);
 
+Grants GrantsOf(const py::dict& options);
+Revocation RevocationOf(const py::dict& options);
 BoxSpec BoxSpecOf(const py::dict& options);
 RunOptions RunOptionsOf(const py::dict& options);
 RerunOptions RerunOptionsOf(const py::dict& options);

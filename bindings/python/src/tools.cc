@@ -12,8 +12,7 @@ void BindTools(py::module_& module) {
         return Own(Unlocked(
             [&] { return runtime.OpenToolbox({name, keep_secrets ? kKept : kTemporary}); }));
       }))
-      .def_static("of", [](const Session& session) { return Own(session.tools()); })
-      .def("list", &Toolbox::List)
+      .def("list", &Toolbox::List, ReleaseGil())
       .def("call",
            [](const Toolbox& self, const std::string& name, py::handle arguments) {
              const std::string json = ToJson(arguments);
@@ -21,7 +20,7 @@ void BindTools(py::module_& module) {
            })
       .def("serve", [](const Toolbox& self, int input,
                        int output) { Unlocked([&] { return self.Serve(input, output); }); })
-      .def("close", &Toolbox::Close, py::call_guard<py::gil_scoped_release>());
+      .def("close", &Toolbox::Close, ReleaseGil());
 
   py::class_<Inbox>(module, "Inbox")
       .def(py::init([](const Runtime& runtime) { return runtime.inbox(); }))

@@ -5,11 +5,10 @@
 #include "host_adapters.h"
 #include "options.h"
 #include "records.h"
+#include "sessions.h"
 
 namespace agentbox::python {
 namespace {
-
-using ReleaseGil = py::call_guard<py::gil_scoped_release>;
 
 // What Box and Run have in common.
 template <typename Work>
@@ -95,31 +94,10 @@ void BindRunning(py::module_& module) {
            })
       .def("agent", [](const Run& self) { return self.agent(); })
       .def("wait", [](const Run& self) { return Unlocked([&] { return self.Wait(); }).ToJson(); });
-  py::class_<Session, std::shared_ptr<Session>>(module, "Session")
-      .def("id", &Session::id)
-      .def("agent", [](const Session& self) { return self.agent(); })
-      .def("workspace", [](const Session& self) { return ToStr(self.workspace().native()); })
-      .def("run",
-           [](const Session& self, const py::dict& options) {
-             const Command command = CommandOf(options);
-             const CommandResult result = Unlocked([&] { return self.Run(command); });
-             return py::make_tuple(OutcomeTuple(result.outcome), ToStr(result.out),
-                                   ToStr(result.err), result.truncated, result.masked,
-                                   ToStr(result.redacted_out), ToStr(result.redacted_err));
-           })
-      .def("record",
-           [](const Session& self, const std::string& kind, const py::object& data, bool observed) {
-             const std::string json = ToJson(data);
-             Unlocked([&] { return self.Record(kind, json, SourceOf(observed)); });
-           })
-      .def("add_usage",
-           [](const Session& self, const py::dict& counts) {
-             const Usage usage = UsageOf(counts);
-             Unlocked([&] { return self.AddUsage(usage); });
-           })
-      .def("cancel", &Session::Cancel, ReleaseGil())
-      .def("finish",
-           [](const Session& self) { return Unlocked([&] { return self.Finish(); }).ToJson(); });
+  BindSession<Session>(module, "Session").def("run", [](const Session& self, const py::dict& options) {
+    const Command command = CommandOf(options);
+    return ResultTuple(Unlocked([&] { return self.Run(command); }));
+  });
 }
 
 void BindRuntime(py::module_& module) {
@@ -230,6 +208,7 @@ void BindWork(py::module_& module) {
   BindRunning(module);
   BindRuntime(module);
   BindHarness(module);
+  BindLive(module);
   BindMesh(module);
   BindServing(module);
   BindTools(module);

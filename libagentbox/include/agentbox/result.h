@@ -62,7 +62,7 @@ struct PatchSummary {
   std::string sha256;
   uint64_t bytes = 0;
   // The git tree that the base commit has with the patch applied. In it, a submodule that was
-  // edited is a plain directory.
+  // edited is a plain directory. Empty if there is no base commit.
   std::string tree;
   uint64_t file_count = 0;
   std::vector<FileChange> files;  // At most the first 500.
@@ -110,7 +110,7 @@ struct KeyDelivery {
 // The earlier run that one is about.
 struct RunLink {
   std::string run;
-  std::string relation;  // "replays", "continues" or "reruns".
+  std::string relation;  // "replays", "continues", "reruns" or "forks".
   std::string receipt;   // The digest of its receipt's subject "journal".
 };
 
@@ -135,7 +135,7 @@ struct AGENTBOX_EXPORT RunResult {
   std::optional<PatchSummary> snapshot;  // Uncommitted changes that were part of the base.
   std::string directory;                 // Where work started, relative to the root.
   std::optional<RunLink> parent;
-  std::optional<PatchSummary> patch;  // Only where the work was done on a copy.
+  std::optional<PatchSummary> patch;  // Of work on a copy, or of a live session outside git.
   std::vector<CheckResult> checks;
   std::vector<CheckResult> baseline;  // The same on the base, if that was asked for.
   std::vector<HostUse> allowed;       // Each of these two lists at most 200 hosts.

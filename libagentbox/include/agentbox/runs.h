@@ -15,6 +15,7 @@
 #include "agentbox/credential.h"
 #include "agentbox/export.h"
 #include "agentbox/journal.h"
+#include "agentbox/live.h"
 #include "agentbox/result.h"
 #include "agentbox/run_options.h"
 #include "agentbox/session.h"
@@ -161,6 +162,11 @@ class AGENTBOX_EXPORT Runs {
   // Runs one command in the project itself.
   absl::StatusOr<Run> Exec(const ExecOptions& options, RunObserver observer = {}) const;
   absl::StatusOr<Session> Open(const SessionOptions& options, RunObserver observer = {}) const;
+  absl::StatusOr<LiveSession> OpenLive(const SessionOptions& options,
+                                       RunObserver observer = {}) const;
+  // Takes over a live session that was detached, from any process of this user. FailedPrecondition
+  // if it has ended, or another has it. `approve` and `on_event` are called only if the session was opened with one of the same.
+  absl::StatusOr<LiveSession> Attach(std::string_view run, RunObserver observer = {}) const;
   // At most 100 runs each. Those of BestOf share the budget evenly, and "last" then means the best.
   absl::StatusOr<Batch> Replay(const ReplayOptions& options, RunObserver observer = {}) const;
   absl::StatusOr<Batch> BestOf(const RunOptions& options, size_t count, size_t jobs = 0,
@@ -222,9 +228,11 @@ class AGENTBOX_EXPORT Runs {
                                      bool allow_secrets = false) const;
   // Writes the run's final files, with those that the patch left out, to a new or empty directory,
   // as a repository with the agent's branches and stashes and none of its hooks or settings.
-  // Returns warnings about what could not be written.
+  // Returns warnings about what could not be written. With one of a live session's savepoints, it
+  // writes those files, and each .git among them as .git.from-box.
   absl::StatusOr<std::vector<std::string>> Checkout(std::string_view run,
-                                                    const std::filesystem::path& directory) const;
+                                                    const std::filesystem::path& directory,
+                                                    const std::string& savepoint = {}) const;
   // Writes NAME/SKILL.md in `directory`, by default the project's .agents/skills, and returns its
   // path. Aborted unless the run passed.
   absl::StatusOr<std::filesystem::path> Promote(std::string_view run, const std::string& name,

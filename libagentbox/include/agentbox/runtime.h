@@ -68,6 +68,7 @@ class AGENTBOX_EXPORT Runtime {
   const Identity& identity() const;
 
  private:
+  friend class RuntimeAccess;
   Runtime(Runs runs, Slots slots) : runs_(std::move(runs)), slots_(std::move(slots)) {}
 
   Runs runs_;

@@ -74,7 +74,9 @@ struct Origin {
 
 struct SessionOptions {
   enum class Workspace {
-    kCopy,     // A disposable copy of a commit of the project. The result has a patch.
+    // A disposable copy of a commit of the project. The result has a patch. A live session can also
+    // copy a directory that is not a git repository.
+    kCopy,
     kInPlace,  // The project itself, which need not be a git repository.
     kEmpty,    // A new directory, removed at the end.
   };
@@ -101,6 +103,7 @@ struct Command {
   std::optional<absl::Duration> timeout = {};
   std::optional<TerminalSize> terminal = {};
   size_t capture = size_t{1} << 20;  // How much of each stream CommandResult keeps.
+  std::string script = {};  // In place of `argv`: run by bash, or by sh where the box has none.
 };
 
 struct CommandResult {

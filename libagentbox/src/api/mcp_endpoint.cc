@@ -62,7 +62,7 @@ McpAnswer Answer(const Call& call, Tools& tools) {
 absl::StatusOr<Reply> ServeMcpRequest(Call& call) {
   if (IsForeign(call)) return Refused("another site may not call the tools");
   ABX_LET(const Toolbox toolbox, call.app.OwnTools());
-  McpAnswer answer = Answer(call, Tools::Of(toolbox));
+  McpAnswer answer = Answer(call, ToolsOf(toolbox));
   if (answer.slow) {
     Reply reply = TextReply("", "text/event-stream");
     reply.feed = std::make_shared<CallFeed>(std::move(answer.slow));

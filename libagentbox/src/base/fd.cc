@@ -73,6 +73,8 @@ absl::StatusOr<UniqueFd> MemoryFile(std::string_view contents) {
   return fd;
 }
 
+UniqueFd Duplicate(int fd) { return UniqueFd(fcntl(fd, F_DUPFD_CLOEXEC, 3)); }
+
 void SetNonBlocking(int fd) { fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK); }
 
 }  // namespace agentbox

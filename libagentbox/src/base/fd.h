@@ -64,5 +64,7 @@ absl::Status WriteAll(int fd, std::string_view bytes, std::string_view name);
 absl::StatusOr<UniqueFd> MemoryFile(std::string_view contents);
 
 void SetNonBlocking(int fd);
+// Not valid if `fd` is not.
+UniqueFd Duplicate(int fd);
 
 }  // namespace agentbox

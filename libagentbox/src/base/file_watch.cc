@@ -3,8 +3,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <cstring>
-
+#include "base/passing.h"
 #include "base/thread.h"
 
 namespace agentbox {
@@ -18,15 +17,7 @@ Inotify::~Inotify() {
   if (!fd_ || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
   const UniqueFd sender(ends[0]);
   const UniqueFd receiver(ends[1]);
-  const std::array passed = {fd_.get(), receiver.get()};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(passed))> control{};
-  const msghdr message{.msg_control = control.data(), .msg_controllen = control.size()};
-  auto* header = reinterpret_cast<cmsghdr*>(control.data());
-  header->cmsg_len = CMSG_LEN(sizeof(passed));
-  header->cmsg_level = SOL_SOCKET;
-  header->cmsg_type = SCM_RIGHTS;
-  std::memcpy(CMSG_DATA(header), passed.data(), sizeof(passed));
-  sendmsg(sender.get(), &message, MSG_NOSIGNAL);
+  SendWithFds(sender.get(), "", std::array{fd_.get(), receiver.get()});
   fd_.Reset();
 }
 

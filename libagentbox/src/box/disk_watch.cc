@@ -26,6 +26,7 @@ constexpr int64_t kMostPatchRoom = int64_t{4} << 30;
 // No writer is expected to be faster.
 constexpr int64_t kFastestBytesPerMillisecond = int64_t{8} << 20;
 constexpr int64_t kLongestNapMilliseconds = 50;
+constexpr int64_t kRestingNapMilliseconds = 250;
 constexpr int64_t kUnbounded = int64_t{1} << 60;
 // Each file counts as at least this much, so that many empty ones are not free.
 constexpr int64_t kLeastFileBytes = 4096;
@@ -196,7 +197,8 @@ struct DiskWatch::Disk {
 
 DiskWatch::DiskWatch(const DiskPlan& plan)
     : limit_(static_cast<int64_t>(std::min<uint64_t>(plan.limit, kUnbounded))),
-      leaves_patch_(plan.leaves_patch) {}
+      leaves_patch_(plan.leaves_patch),
+resting_(plan.resting) {}
 
 DiskWatch::~DiskWatch() { stop_.Stop(); }
 
@@ -300,8 +302,11 @@ DiskWatch::Verdict DiskWatch::Watch(int proc) {
     int64_t nap = kLongestNapMilliseconds;
     for (const Disk& disk : disks_)
       nap = std::min(nap, (Slack(disk) - disk.taken) / kFastestBytesPerMillisecond);
+    const bool rests = resting_ != nullptr && *resting_;
+    if (rests && nap == kLongestNapMilliseconds) nap = kRestingNapMilliseconds;
     if (!Deadline{stop_.token()}.Pause(absl::Milliseconds(std::max<int64_t>(nap, 1))))
       return Verdict::kWithin;
+    if (rests && *resting_) continue;
     for (Disk& disk : disks_) {
       disk.Sample();
       if (!IsDue(disk)) continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <thread>
 
 #include "base/files.h"
@@ -15,6 +16,7 @@ struct DiskPlan {
   std::vector<fs::path> states;  // Their filesystems must keep room.
   bool leaves_patch = false;     // What is written will be stored again, as a patch.
   uint64_t limit = 0;
+  const std::atomic<bool>* resting = nullptr;  // Set while the box has no process.
 };
 
 // Holds a box to Limits::disk, and ends it if it is what is filling the journal's filesystem.
@@ -47,6 +49,7 @@ class DiskWatch {
 
   int64_t limit_;
   bool leaves_patch_;
+  const std::atomic<bool>* resting_;
   std::vector<Disk> disks_;
   StopSource stop_;
   std::jthread thread_;

@@ -7,7 +7,7 @@
 
 #include <cstdio>
 
-#include "box/git_index.h"
+#include "base/git_index.h"
 #include "box/workspace_scan.h"
 
 namespace agentbox {

@@ -26,12 +26,13 @@ absl::Status CheckString(std::string_view text, std::string_view what) {
   return absl::OkStatus();
 }
 
-std::map<std::string, std::string> Environment(const LaunchPlan& plan) {
+std::map<std::string, std::string> Environment(const BoxSpec& spec,
+ const std::map<std::string, std::string>& implied) {
   const std::string proxy = Cat("http://127.0.0.1:", kProxyPort);
   const std::string local = "localhost,127.0.0.1,::1";
-  const std::string term = plan.spec.terminal ? GetEnv("TERM") : "dumb";
-  std::map<std::string, std::string> env = plan.spec.env;
-  env.insert(plan.layout.env.begin(), plan.layout.env.end());
+  const std::string term = spec.terminal ? GetEnv("TERM") : "dumb";
+  std::map<std::string, std::string> env = spec.env;
+  env.insert(implied.begin(), implied.end());
   env.insert({{"HOME", Cat(kHomePath)},
               {"USER", "agent"},
               {"LOGNAME", "agent"},
@@ -46,30 +47,47 @@ std::map<std::string, std::string> Environment(const LaunchPlan& plan) {
   return env;
 }
 
-absl::StatusOr<UniqueFd> LaunchFile(const LaunchPlan& plan) {
-  std::string bytes;
-  const auto add = [&bytes](Record record, const auto&... parts) {
-    Append(bytes, static_cast<char>(record), parts..., '\0');
-  };
-  const BoxSpec& spec = plan.spec;
-  for (const std::string& argument : spec.argv) add(Record::kArgument, argument);
-  for (const auto& [name, value] : Environment(plan)) add(Record::kVariable, name, '=', value);
-  add(Record::kDirectory, kWorkspacePath / spec.directory);
-  for (const uint16_t port : plan.ports) add(Record::kPort, port);
-  for (const std::string& check : plan.layout.mount_checks) add(Record::kMount, check);
-  for (const Cgroup& cgroup : plan.cgroups) add(Record::kCgroup, cgroup.directory);
-  if (spec.terminal) add(Record::kTerminal, spec.terminal->rows, ' ', spec.terminal->columns);
-  // Above the limit, so that the watchdog sees it passed and can say so.
-  add(Record::kProcesses, (2 * spec.limits.pids) + 16);
-  if (plan.layout.limits_cpus) {
-    for (const size_t cpu : plan.layout.cpus) add(Record::kCpu, cpu);
+// It is wiped, since variables may be secret.
+class LaunchRecords {
+ public:
+  ~LaunchRecords() { Wipe(bytes_); }
+
+  void Add(Record record, const auto&... parts) {
+    Append(bytes_, static_cast<char>(record), parts..., '\0');
   }
-  if (!plan.layout.allows_openat2) add(Record::kNoOpenat2);
-  if (plan.watch) add(Record::kWatch);
-  if (plan.trace) add(Record::kTrace);
-  absl::StatusOr<UniqueFd> file = MemoryFile(bytes);
-  Wipe(bytes);
-  return file;
+  void AddCommand(const BoxSpec& spec, const std::map<std::string, std::string>& implied) {
+    for (const std::string& argument : spec.argv) Add(Record::kArgument, argument);
+    for (const auto& [name, value] : Environment(spec, implied))
+      Add(Record::kVariable, name, '=', value);
+    Add(Record::kDirectory, kWorkspacePath / spec.directory);
+    if (spec.terminal) Add(Record::kTerminal, spec.terminal->rows, ' ', spec.terminal->columns);
+  }
+  absl::StatusOr<UniqueFd> File() const { return MemoryFile(bytes_); }
+
+ private:
+  std::string bytes_;
+};
+
+absl::StatusOr<UniqueFd> LaunchFile(const LaunchPlan& plan) {
+  LaunchRecords records;
+  if (plan.lasting) {
+    records.Add(Record::kLasting);
+    records.Add(Record::kDirectory, kWorkspacePath);
+  } else {
+    records.AddCommand(plan.spec, plan.layout.env);
+  }
+  for (const uint16_t port : plan.ports) records.Add(Record::kPort, port);
+  for (const std::string& check : plan.layout.mount_checks) records.Add(Record::kMount, check);
+  for (const Cgroup& cgroup : plan.cgroups) records.Add(Record::kCgroup, cgroup.directory);
+  // Above the limit, so that the watchdog sees it passed and can say so.
+  records.Add(Record::kProcesses, (2 * plan.spec.limits.pids) + 16);
+  if (plan.layout.limits_cpus) {
+    for (const size_t cpu : plan.layout.cpus) records.Add(Record::kCpu, cpu);
+  }
+  if (!plan.layout.allows_openat2) records.Add(Record::kNoOpenat2);
+  if (plan.watch) records.Add(Record::kWatch);
+  if (plan.trace) records.Add(Record::kTrace);
+  return records.File();
 }
 
 Strings CommandLine(const LaunchPlan& plan, const fs::path& installed, const fs::path& bwrap) {
@@ -101,14 +119,6 @@ Strings CommandLine(const LaunchPlan& plan, const fs::path& installed, const fs:
   Extend(argv, {"--remount-ro", "/", "--chdir", "/", "--",
                 installed.empty() ? in_memory : Cat(kInitPath), version, "init"});
   return argv;
-}
-
-std::optional<HelperProcess::Received> ReceiveOn(int socket) {
-  HelperProcess::Received received;
-  std::vector<int> fds;
-  const bool whole = protocol::Receive(socket, received.message, fds);
-  for (const int fd : fds) received.fds.emplace_back(fd);
-  return whole ? std::optional(std::move(received)) : std::nullopt;
 }
 
 // The shared library or program that holds this code.
@@ -167,6 +177,21 @@ absl::Status ValidateSpec(const BoxSpec& spec) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<UniqueFd> CommandFile(const BoxSpec& spec,
+                                     const std::map<std::string, std::string>& implied) {
+  LaunchRecords records;
+  records.AddCommand(spec, implied);
+  return records.File();
+}
+
+std::optional<HelperMessage> ReceiveMessage(int socket) {
+  HelperMessage received;
+  std::vector<int> fds;
+  const bool whole = protocol::Receive(socket, received.message, fds);
+  for (const int fd : fds) received.fds.emplace_back(fd);
+  return whole ? std::optional(std::move(received)) : std::nullopt;
+}
+
 absl::StatusOr<std::unique_ptr<HelperProcess>> HelperProcess::Launch(const LaunchPlan& plan) {
   const std::optional<fs::path> bwrap = FindInPath("bwrap");
   if (!bwrap)
@@ -187,11 +212,12 @@ absl::StatusOr<std::unique_ptr<HelperProcess>> HelperProcess::Launch(const Launc
   ABX_LET(auto control, SocketPair());
   ABX_LET(auto sockets, SocketPair());
 
+  const auto streams = plan.lasting ? std::array{null.get(), null.get(), null.get()} : plan.streams;
   SpawnSpec spawn{.argv = CommandLine(plan, installed, *bwrap),
                   .env = {},
                   .fds = {null.get(), complaints.write.get(), complaints.write.get(),
-                          control[1].get(), launch.get(), plan.streams[0], plan.streams[1],
-                          plan.streams[2], sockets[1].get(), program ? program.get() : null.get()}};
+                          control[1].get(), launch.get(), streams[0], streams[1],
+                          streams[2], sockets[1].get(), program ? program.get() : null.get()}};
   for (const UniqueFd& file : plan.layout.files) spawn.fds.push_back(file.get());
   ABX_LET(Subprocess process, Subprocess::Spawn(spawn));
   SetNonBlocking(complaints.read.get());
@@ -206,12 +232,8 @@ void HelperProcess::Send(Kind kind, int value, std::span<const int> fds) const {
   protocol::Send(control_.get(), {.kind = kind, .value = value}, fds);
 }
 
-std::optional<HelperProcess::Received> HelperProcess::Receive() const {
-  return ReceiveOn(control_.get());
-}
-
 absl::StatusOr<std::vector<UniqueFd>> HelperProcess::Expect(Kind kind, size_t min_fds) {
-  std::optional<Received> received = Receive();
+  std::optional<HelperMessage> received = ReceiveMessage(control_.get());
   if (received && received->message.kind == kind && received->fds.size() >= min_fds) {
     return std::move(received->fds);
   }
@@ -223,10 +245,10 @@ absl::StatusOr<std::vector<UniqueFd>> HelperProcess::Expect(Kind kind, size_t mi
   return DiagnoseComplaint(Trim(ReadSome(complaints_.get(), buffer, "").value_or("")));
 }
 
-absl::StatusOr<UniqueFd> HelperProcess::MakeSocketInside() {
+absl::StatusOr<UniqueFd> HelperProcess::MakeSocketInside(int family) {
   const std::lock_guard lock(sockets_mutex_);
-  protocol::Send(sockets_.get(), {.kind = Kind::kSocket});
-  std::optional<Received> received = ReceiveOn(sockets_.get());
+  protocol::Send(sockets_.get(), {.kind = Kind::kSocket, .value = family});
+  std::optional<HelperMessage> received = ReceiveMessage(sockets_.get());
   if (!received || received->fds.empty()) return absl::UnavailableError("the box has ended");
   return std::move(received->fds[0]);
 }

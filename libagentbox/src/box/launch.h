@@ -23,6 +23,17 @@ absl::StatusOr<std::array<UniqueFd, 2>> SocketPair();
 // Checks what the layout and the egress rules do not.
 absl::Status ValidateSpec(const BoxSpec& spec);
 
+// The launch file of one process in a sandbox that lasts. `implied` is its layout's variables.
+absl::StatusOr<UniqueFd> CommandFile(const BoxSpec& spec,
+                                     const std::map<std::string, std::string>& implied);
+
+struct HelperMessage {
+  protocol::Message message;
+  std::vector<UniqueFd> fds;
+};
+// Nothing once the other end has gone.
+std::optional<HelperMessage> ReceiveMessage(int socket);
+
 struct LaunchPlan {
   const BoxSpec& spec;
   const Layout& layout;
@@ -31,29 +42,23 @@ struct LaunchPlan {
   std::array<int, 3> streams;
   bool watch = false;
   bool trace = false;  // Watch the calls that name a file too.
+  bool lasting = false;  // It has no command of its own.
 };
 
 // The library's end of a started helper.
 class HelperProcess {
  public:
-  struct Received {
-    protocol::Message message;
-    std::vector<UniqueFd> fds;
-  };
-
   static absl::StatusOr<std::unique_ptr<HelperProcess>> Launch(const LaunchPlan& plan);
   explicit HelperProcess(Subprocess process) : process_(std::move(process)) {}
   ~HelperProcess() { Reap(); }
 
   int control() const { return control_.get(); }
   void Send(protocol::Kind kind, int value = 0, std::span<const int> fds = {}) const;
-  // Nothing once the box has gone.
-  std::optional<Received> Receive() const;
   // The descriptors of the next message, which must be of `kind`. Otherwise the reason why the box
   // could not be set up.
   absl::StatusOr<std::vector<UniqueFd>> Expect(protocol::Kind kind, size_t min_fds);
   // Safe on any thread.
-  absl::StatusOr<UniqueFd> MakeSocketInside();
+  absl::StatusOr<UniqueFd> MakeSocketInside(int family);
 
   // Makes init exit, which kills the box. Safe on any thread.
   void Kill() const;

@@ -13,6 +13,11 @@ constexpr auto kGrace = std::chrono::seconds(2);
 
 }  // namespace
 
+Outcome OutcomeOf(int wait_status) {
+  if (WIFEXITED(wait_status)) return {.ending = kExited, .code = WEXITSTATUS(wait_status)};
+  return {.ending = kSignaled, .code = WTERMSIG(wait_status)};
+}
+
 Process::Process(std::unique_ptr<Streams> streams, const Limits& limits,
                  Streams::OnOutput on_output)
     : streams_(std::move(streams)),
@@ -80,8 +85,7 @@ void Process::CheckTime() {
 }
 
 Outcome& Process::Ended(int wait_status) {
-  outcome_.ending = WIFEXITED(wait_status) ? kExited : kSignaled;
-  outcome_.code = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : WTERMSIG(wait_status);
+  outcome_ = OutcomeOf(wait_status);
   outcome_.elapsed = absl::FromChrono(Clock::now() - started_);
   return outcome_;
 }

@@ -11,7 +11,9 @@
 
 namespace agentbox {
 
-// One command in a Sandbox: its streams or terminal, its limits on time and output, and how it
+Outcome OutcomeOf(int wait_status);
+
+// The one command of a Box: its streams or terminal, its limits on time and output, and how it
 // ended. Its thread only carries the streams, so a slow reader cannot put off a timeout.
 class Process {
  public:

@@ -3,20 +3,14 @@
 // What the library and the box helper say to each other. The helper is a separate small program, so
 // this header stands alone.
 
-#include <sys/socket.h>
-
-#include <array>
-#include <cerrno>
 #include <cstdint>
-#include <cstring>
-#include <span>
-#include <string_view>
-#include <vector>
+
+#include "base/passing.h"
 
 namespace agentbox::protocol {
 
-// The helper's first argument. It changes whenever this file does.
-inline constexpr std::string_view kVersion = "protocol-3";
+// The helper's first argument. It changes whenever this file or file_protocol.h does.
+inline constexpr std::string_view kVersion = "protocol-4";
 inline constexpr std::string_view kToolSocketPath = "/run/agentbox/door/mcp.sock";
 // Where the stand-ins for covered files are kept. The box cannot open it.
 inline constexpr const char* kCoversPath = "/run/agentbox/covers";
@@ -28,6 +22,10 @@ inline constexpr int kStdinFd = 5;    // The command's three streams.
 inline constexpr int kSocketsFd = 8;  // Each message asks init for a socket inside the box.
 inline constexpr int kHelperFd = 9;   // The helper's own program, if it is not installed.
 inline constexpr int kFirstFileFd = 10;
+
+// A sandbox that lasts has no command of its own. Each of its processes gets a shepherd, which has
+// descriptors 3 to 7 as above, and to which the library speaks as it would to init.
+inline constexpr int kReportFd = 9;  // On which a shell says that a command has ended.
 
 inline constexpr unsigned kBoxUser = 1000;
 
@@ -46,20 +44,32 @@ enum class Record : char {
   kNoOpenat2 = 'o',
   kWatch = 'w',
   kTrace = 'f',
+  kLasting = 'l',
 };
 
 enum class Kind : int32_t {
   // From the helper.
   kFailed,     // `value` is an errno, `text` the step.
   kListeners,  // The DNS socket, then the listeners.
-  kReady,      // /proc, /tmp, the mount namespace and, if asked for, the terminal's master.
-  kWatcher,    // The seccomp listener.
-  kEnded,      // `value` is the command's wait status.
-  kSocket,
+  // /proc, /tmp, the mount namespace and then, if asked for, the terminal's master or, in a sandbox
+  // that lasts, its root. From a shepherd, only the master.
+  kReady,
+  kWatcher,  // The seccomp listener.
+  kEnded,    // `value` is the command's wait status.
+  kSocket,   // Asked for with its address family as `value`.
+  kMarked,
+  kTimedOut,
   // To the helper.
-  kGo,  // The cgroup files to join.
+  kGo,  // The cgroup files to join. To a shepherd, `value` is the time limit in ms, or 0.
   kSignal,
   kTerminate,
+  kSpawn,       // A socket for its shepherd, a launch file, three streams, and perhaps kReportFd.
+  kServeFiles,  // A socket for a worker; see file_protocol.h.
+  // To the shepherd of a shell. Between the first two a command runs, and kInterrupt, or the time
+  // limit in `value`, ends it with all that it started.
+  kMark,
+  kUnmark,
+  kInterrupt,
 };
 
 // A list of mounts is a series of: one of these, a path, NUL, a size, NUL, and that many bytes.
@@ -77,48 +87,18 @@ struct Message {
   std::array<char, 248> text{};
 };
 
-inline constexpr size_t kMaxFds = 160;
-
 inline bool Send(int socket, Message message, std::span<const int> fds = {}) {
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(kMaxFds * sizeof(int))> control{};
-  iovec data{&message, sizeof(message)};
-  msghdr header{.msg_iov = &data, .msg_iovlen = 1};
-  if (fds.size() > kMaxFds) return false;
-  if (!fds.empty()) {
-    header.msg_control = control.data();
-    header.msg_controllen = CMSG_SPACE(fds.size_bytes());
-    auto* rights = reinterpret_cast<cmsghdr*>(control.data());
-    rights->cmsg_level = SOL_SOCKET;
-    rights->cmsg_type = SCM_RIGHTS;
-    rights->cmsg_len = CMSG_LEN(fds.size_bytes());
-    std::memcpy(CMSG_DATA(rights), fds.data(), fds.size_bytes());
-  }
-  ssize_t sent = 0;
-  while ((sent = sendmsg(socket, &header, MSG_NOSIGNAL)) < 0 && errno == EINTR) continue;
-  return sent == sizeof(message);
+  return SendWithFds(socket, {reinterpret_cast<const char*>(&message), sizeof(message)}, fds) ==
+         sizeof(message);
 }
 
 // The caller owns `fds`, whatever the result. False once the other end has gone.
 inline bool Receive(int socket, Message& message, std::vector<int>& fds) {
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(kMaxFds * sizeof(int))> control{};
-  iovec data{&message, sizeof(message)};
-  msghdr header{.msg_iov = &data,
-                .msg_iovlen = 1,
-                .msg_control = control.data(),
-                .msg_controllen = control.size()};
-  ssize_t size = 0;
-  // A peer that closed with our message unread reports a reset first, and its own messages after.
-  while ((size = recvmsg(socket, &header, MSG_CMSG_CLOEXEC)) < 0 &&
-         (errno == EINTR || errno == ECONNRESET)) {
-    continue;
-  }
   fds.clear();
-  if (const cmsghdr* rights = size < 0 ? nullptr : CMSG_FIRSTHDR(&header)) {
-    fds.resize((rights->cmsg_len - CMSG_LEN(0)) / sizeof(int));
-    if (!fds.empty()) std::memcpy(fds.data(), CMSG_DATA(rights), fds.size() * sizeof(int));
-  }
+  const ssize_t size =
+      ReceiveWithFds(socket, {reinterpret_cast<char*>(&message), sizeof(message)}, fds);
   message.text.back() = '\0';
-  return size == sizeof(message) && (header.msg_flags & MSG_CTRUNC) == 0;
+  return size == sizeof(message);
 }
 
 }  // namespace agentbox::protocol

@@ -23,7 +23,7 @@ constexpr std::string_view kFillingTheDisk =
 
 }  // namespace
 
-Sandbox::Sandbox(const BoxSpec& spec, std::string_view name, BoxObserver observer, Process& process)
+Sandbox::Sandbox(const BoxSpec& spec, std::string_view name, BoxObserver observer, Process* process)
     : process_(process),
       limits_(spec.limits),
       observer_(std::move(observer)),
@@ -31,12 +31,12 @@ Sandbox::Sandbox(const BoxSpec& spec, std::string_view name, BoxObserver observe
 
 Sandbox::~Sandbox() {
   if (helper_) Kill();
-  process_.Drain();
+  if (process_ != nullptr) process_->Drain();
 }
 
 absl::StatusOr<std::unique_ptr<Sandbox>> Sandbox::Create(const BoxSpec& spec,
                                                          const BoxPrivileges& privileges,
-                                                         BoxObserver observer, Process& process) {
+                                                         BoxObserver observer, Process* process) {
   ABX_LET(const std::string random, RandomHex(8));
   std::unique_ptr<Sandbox> sandbox(
       new Sandbox(spec, "agentbox-" + random, std::move(observer), process));
@@ -47,12 +47,14 @@ absl::StatusOr<std::unique_ptr<Sandbox>> Sandbox::Create(const BoxSpec& spec,
 absl::Status Sandbox::Build(const BoxSpec& spec, const BoxPrivileges& privileges) {
   ABX_LET(EgressRules rules, EgressRules::Compile(spec.egress));
   ABX_TRY(rules.CertifyMirrors());
+  const bool lasting = process_ == nullptr;
   // A box that may reach no name has no use for the host's proxy, sound or not.
-  ABX_LET(Network network, Network::Real(!spec.egress.allow.empty() || observer_.approve));
+  ABX_LET(Network network,
+          Network::Real(!spec.egress.allow.empty() || observer_.approve || lasting));
   GateSockets sockets;
   for (const uint16_t port : spec.egress.publish) {
     ABX_LET(UniqueFd listener, Listen(Endpoint::Loopback(port)));
-    sockets.published.push_back(std::move(listener));
+    sockets.published.emplace_back(port, std::move(listener));
   }
   ABX_LET(Layout layout, PlanLayout(spec, privileges, rules.authority()));
   watch_ = {.root = spec.root,
@@ -62,13 +64,15 @@ absl::Status Sandbox::Build(const BoxSpec& spec, const BoxPrivileges& privileges
             .may_allocate = std::bind_front(&Sandbox::MayAllocate, this),
             .on_lookup = privileges.on_lookup,
             .on_refusal = privileges.on_refusal};
+  implied_ = layout.env;
   ABX_LET(helper_, HelperProcess::Launch({.spec = spec,
                                           .layout = layout,
                                           .ports = rules.Ports(),
                                           .cgroups = limiter_.cgroups(),
-                                          .streams = process_.streams().box_ends(),
+                                          .streams = lasting ? std::array<int, 3>() : process_->streams().box_ends(),
                                           .watch = !!observer_.on_activity,
-                                          .trace = !!watch_.on_lookup}));
+                                          .trace = !!watch_.on_lookup,
+.lasting = lasting}));
 
   // This work overlaps with bwrap's. The command waits for kGo.
   ABX_LET(cgroups_, limiter_.Apply());
@@ -86,10 +90,14 @@ absl::Status Sandbox::Build(const BoxSpec& spec, const BoxPrivileges& privileges
   sockets.listeners.erase(sockets.listeners.begin());
   ABX_TRY(StartGate(std::move(rules), std::move(network), std::move(sockets)));
 
-  ABX_LET(std::vector<UniqueFd> handed, helper_->Expect(Kind::kReady, spec.terminal ? 4 : 3));
+  ABX_LET(std::vector<UniqueFd> handed, helper_->Expect(Kind::kReady, spec.terminal || lasting ? 4 : 3));
   proc_ = std::move(handed[0]);
   tmp_ = std::move(handed[1]);
-  ABX_TRY(process_.streams().Connect(spec.terminal ? std::move(handed[3]) : UniqueFd()));
+  if (lasting) {
+    root_ = std::move(handed[3]);
+  } else {
+    ABX_TRY(process_->streams().Connect(spec.terminal ? std::move(handed[3]) : UniqueFd()));
+  }
   if (guard_) {
     ABX_TRY(guard_->Engage(handed[2].get(), [this](absl::Status status) {
       KillOnError(std::move(status)).IgnoreError();
@@ -98,7 +106,8 @@ absl::Status Sandbox::Build(const BoxSpec& spec, const BoxPrivileges& privileges
   const DiskPlan disk{.roots = layout.writable,
                       .states = privileges.private_paths,
                       .leaves_patch = privileges.own_workspace,
-                      .limit = limits_.disk};
+                      .limit = limits_.disk,
+.resting = &resting_};
   const auto end = [this](DiskWatch::Verdict verdict) {
     KillForLimit("disk");
     if (verdict == DiskWatch::Verdict::kFilling) Warn(Cat(kFillingTheDisk));
@@ -107,15 +116,17 @@ absl::Status Sandbox::Build(const BoxSpec& spec, const BoxPrivileges& privileges
   return absl::OkStatus();
 }
 
-absl::Status Sandbox::StartProcess() {
+absl::Status Sandbox::Start() {
   const std::vector<UniqueFd> entrances = std::move(cgroups_);
   std::vector<int> fds;
   for (const UniqueFd& entrance : entrances) fds.push_back(entrance.get());
-  return process_.Start(*helper_, fds);
+  if (process_ != nullptr) return process_->Start(*helper_, fds);
+  helper_->Send(Kind::kGo, 0, fds);
+  return absl::OkStatus();
 }
 
 absl::Status Sandbox::StartGate(EgressRules rules, Network network, GateSockets sockets) {
-  sockets.box_socket = [this] { return helper_->MakeSocketInside(); };
+  sockets.box_socket = [this](int family) { return helper_->MakeSocketInside(family); };
   GateObserver observer;
   observer.on_decision = [this](const EgressDecision& decision) {
     return KillOnError(CallHost(observer_.on_decision, decision));
@@ -147,7 +158,7 @@ bool Sandbox::MayAllocate(dev_t device, uint64_t bytes) {
 }
 
 void Sandbox::Warn(const std::string& warning) {
-  const std::lock_guard lock(warnings_mutex_);
+  const std::lock_guard lock(mutex_);
   if (warnings_.size() > kMaxBoxWarnings || Has(warnings_, warning)) return;
   warnings_.push_back(warnings_.size() < kMaxBoxWarnings
                           ? warning
@@ -166,26 +177,34 @@ void Sandbox::TakeUsage(const ModelCall& call) {
 void Sandbox::Serve() {
   using Clock = std::chrono::steady_clock;
   Clock::time_point next_check = Clock::now() + kCheckInterval;
+  int alarm = -1;
   while (true) {
-    std::array<pollfd, 2> polls = {{{helper_->control(), POLLIN, 0}, {watcher_.get(), POLLIN, 0}}};
-    Deadline::After(absl::FromChrono(next_check - Clock::now())).Poll(polls).IgnoreError();
+    std::array<pollfd, 3> polls = {
+        {{helper_->control(), POLLIN, 0}, {watcher_.get(), POLLIN, 0}, {alarm, POLLIN, 0}}};
+    (alarm >= 0 ? Deadline() : Deadline::After(absl::FromChrono(next_check - Clock::now())))
+        .Poll(polls)
+        .IgnoreError();
     if ((polls[1].revents & POLLIN) != 0) {
       KillOnError(ServeWatchedCall(watcher_.get(), watch_)).IgnoreError();
     } else if (polls[1].revents != 0) {
       watcher_.Reset();
     }
-    if (const std::optional<int> status = polls[0].revents != 0 ? TakeMessage() : std::nullopt)
-      return EndProcess(*status);
-    if (Clock::now() >= next_check) {
+    if (const std::optional<int> status = polls[0].revents != 0 ? TakeMessage() : std::nullopt) {
+      if (process_ != nullptr) Judge(process_->Ended(*status));
+      return;
+    }
+    if (polls[2].revents != 0 || Clock::now() >= next_check) {
       CheckLimits();
-      process_.CheckTime();
+      if (process_ != nullptr) process_->CheckTime();
+      if (rest_) alarm = rest_();
+      resting_ = alarm >= 0;
       next_check = Clock::now() + kCheckInterval;
     }
   }
 }
 
 std::optional<int> Sandbox::TakeMessage() {
-  std::optional<HelperProcess::Received> received = helper_->Receive();
+  std::optional<HelperMessage> received = ReceiveMessage(helper_->control());
   // The kernel kills whatever outlives init.
   if (!received) return SIGKILL;
   const protocol::Message& message = received->message;
@@ -196,8 +215,7 @@ std::optional<int> Sandbox::TakeMessage() {
   return message.kind == Kind::kEnded ? std::optional(message.value) : std::nullopt;
 }
 
-void Sandbox::EndProcess(int wait_status) {
-  Outcome& outcome = process_.Ended(wait_status);
+void Sandbox::Judge(Outcome& outcome) {
   outcome.enforcement = limiter_.enforcement();
   // The kernel may have ended the command since the last check.
   if (!outcome.ok()) CheckLimits();
@@ -211,13 +229,15 @@ void Sandbox::CheckLimits() {
 }
 
 void Sandbox::KillForLimit(std::string_view limit) {
-  process_.NoteLimit(limit);
+  if (const std::lock_guard lock(mutex_); limit_.empty()) limit_ = limit;
+  if (process_ != nullptr) process_->NoteLimit(limit);
   Kill();
 }
 
 absl::Status Sandbox::KillOnError(absl::Status status) {
   if (status.ok()) return status;
-  process_.NoteError(status);
+  if (const std::lock_guard lock(mutex_); error_.ok()) error_ = status;
+  if (process_ != nullptr) process_->NoteError(status);
   Kill();
   return status;
 }
@@ -228,8 +248,9 @@ Strings Sandbox::Close() {
   if (guard_) KillOnError(guard_->Finish()).IgnoreError();
   proc_.Reset();
   tmp_.Reset();
+  root_.Reset();
   watcher_.Reset();
-  process_.Drain();
+  if (process_ != nullptr) process_->Drain();
   gate_.reset();
   guard_.reset();
   return std::move(warnings_);

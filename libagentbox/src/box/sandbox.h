@@ -18,15 +18,17 @@ namespace agentbox {
 // one of those, or an error from the observer, kills everything in it. So does destroying it.
 class Sandbox {
  public:
-  // Builds it, with `process` waiting to start: the helper gets its first command at launch, to
-  // save a round trip. `process` must outlive the sandbox. The observer's on_output is not used.
+  // Builds it, with `process` waiting to start: the helper gets that command at launch, to save a
+  // round trip. `process` must outlive the sandbox. Without one, the sandbox lasts until it is
+  // killed; see LastingSandbox. The observer's on_output is not used.
   static absl::StatusOr<std::unique_ptr<Sandbox>> Create(const BoxSpec& spec,
                                                          const BoxPrivileges& privileges,
-                                                         BoxObserver observer, Process& process);
+                                                         BoxObserver observer, Process* process);
   ~Sandbox();
 
-  absl::Status StartProcess();
-  // Answers the helper and the watched calls, and holds the limits, until the process has ended.
+  absl::Status Start();
+  // Answers the helper and the watched calls, and holds the limits, until the process or the sandbox
+  // has ended.
   void Serve();
   // Safe on any thread.
   void Kill() const { helper_->Kill(); }
@@ -35,7 +37,9 @@ class Sandbox {
   Strings Close();
 
  private:
-  Sandbox(const BoxSpec& spec, std::string_view name, BoxObserver observer, Process& process);
+  friend class LastingSandbox;
+
+  Sandbox(const BoxSpec& spec, std::string_view name, BoxObserver observer, Process* process);
 
   absl::Status Build(const BoxSpec& spec, const BoxPrivileges& privileges);
   absl::Status StartGate(EgressRules rules, Network network, GateSockets sockets);
@@ -43,7 +47,8 @@ class Sandbox {
   void TakeUsage(const ModelCall& call);
   // The process's wait status, once it has ended.
   std::optional<int> TakeMessage();
-  void EndProcess(int wait_status);
+  // Adds what the sandbox knows of how a process ended.
+  void Judge(Outcome& outcome);
   void CheckLimits();
   void Warn(const std::string& warning);
 
@@ -51,7 +56,7 @@ class Sandbox {
   // Returns `status`.
   absl::Status KillOnError(absl::Status status);
 
-  Process& process_;
+  Process* process_;
   Limits limits_;
   BoxObserver observer_;
   CallWatch watch_;
@@ -60,10 +65,18 @@ class Sandbox {
   std::vector<UniqueFd> cgroups_;  // Their entrances, until the process has started.
   UniqueFd proc_;
   UniqueFd tmp_;
+  UniqueFd root_;
   UniqueFd watcher_;
+  std::map<std::string, std::string> implied_;  // The layout's variables.
+  // Asked at each check of the limits. While it gives a descriptor, nothing is checked until that
+  // is readable.
+  std::function<int()> rest_;
+  std::atomic<bool> resting_ = false;
   std::atomic<uint64_t> tokens_ = 0;
-  std::mutex warnings_mutex_;
+  std::mutex mutex_;
   Strings warnings_;
+  std::string limit_;  // The first of each for which it was killed.
+  absl::Status error_;
 
   // Each has threads that use what is above.
   std::unique_ptr<Gate> gate_;

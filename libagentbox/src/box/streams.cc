@@ -11,8 +11,6 @@ namespace {
 constexpr size_t kMaxPendingBytes = size_t{1} << 20;
 constexpr size_t kPieceBytes = size_t{64} << 10;
 
-UniqueFd Duplicate(int fd) { return UniqueFd(fcntl(fd, F_DUPFD_CLOEXEC, 3)); }
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Streams>> Streams::Create(const Input& input) {
@@ -48,48 +46,71 @@ absl::Status Streams::Connect(UniqueFd terminal) {
 }
 
 absl::Status Streams::Pump(const OnOutput& on_output) {
-  absl::Status status = PumpUntilEnd(on_output);
+  std::array<pollfd, 2> nothing = {{{-1, 0, 0}, {-1, 0, 0}}};
+  absl::Status status;
+  while (status.ok() && !IsFinished()) status = Step(on_output, nothing, absl::InfiniteFuture());
+  if (status.ok()) status = Flush(on_output);
+  EndInput();
+  return status;
+}
+
+bool Streams::IsFinished() {
+  const std::lock_guard lock(mutex_);
+  return finished_;
+}
+
+void Streams::EndInput() {
   const std::lock_guard lock(mutex_);
   closed_ = true;
   pending_.clear();
   to_box_.Reset();
   drained_.notify_all();
-  return status;
 }
 
-Streams::Wants Streams::CurrentWants() {
-  const std::lock_guard lock(mutex_);
-  if (finished_) return {};
-  return {.source = pending_.empty() && !closed_, .box_input = !pending_.empty(), .to_wait = true};
+absl::Status Streams::Step(const OnOutput& on_output, std::array<pollfd, 2>& also,
+                           absl::Time until) {
+  FeedBox();
+  std::unique_lock lock(mutex_);
+  std::array<pollfd, 7> polls = {{{from_box_[0].get(), POLLIN, 0},
+                                  {from_box_[1].get(), POLLIN, 0},
+                                  {pending_.empty() && !closed_ ? source_ : -1, POLLIN, 0},
+                                  {pending_.empty() ? -1 : to_box_.get(), POLLOUT, 0},
+                                  {wake_.fd(), POLLIN, 0},
+                                  also[0],
+                                  also[1]}};
+  lock.unlock();
+  const absl::Status waited = Deadline{.at = until}.Poll(polls);
+  also = {polls[5], polls[6]};
+  if (!waited.ok()) return absl::IsDeadlineExceeded(waited) ? absl::OkStatus() : waited;
+  if (polls[4].revents != 0) wake_.Lower();
+  if (polls[2].revents != 0) ReadSource();
+  for (size_t i = 0; i < from_box_.size(); ++i) {
+    if (polls[i].revents != 0) ABX_TRY(ReadOutput(i, on_output).status());
+  }
+  return absl::OkStatus();
 }
 
-absl::Status Streams::PumpUntilEnd(const OnOutput& on_output) {
-  std::vector<char> buffer(kPieceBytes);
-  while (true) {
-    FeedBox();
-    const Wants wants = CurrentWants();
-    std::array<pollfd, 5> polls = {{{from_box_[0].get(), POLLIN, 0},
-                                    {from_box_[1].get(), POLLIN, 0},
-                                    {wants.source ? source_ : -1, POLLIN, 0},
-                                    {wants.box_input ? to_box_.get() : -1, POLLOUT, 0},
-                                    {wake_.fd(), POLLIN, 0}}};
-    const int ready =
-        Retry([&] { return poll(polls.data(), polls.size(), wants.to_wait ? -1 : 0); });
-    if (ready < 0) return Errno("wait for the box's output");
-    if (ready == 0) return absl::OkStatus();
-    if (polls[4].revents != 0) wake_.Lower();
-    if (polls[2].revents != 0) ReadSource();
-    for (size_t i = 0; i < from_box_.size(); ++i) {
-      if (polls[i].revents == 0) continue;
-      const ssize_t size = read(polls[i].fd, buffer.data(), buffer.size());
-      if (size > 0) {
-        ABX_TRY(on_output(i == 0 ? Channel::kStdout : Channel::kStderr,
-                          {buffer.data(), static_cast<size_t>(size)}));
-      } else if (size == 0 || errno != EAGAIN) {
-        from_box_[i].Reset();
-      }
+absl::Status Streams::Flush(const OnOutput& on_output) {
+  for (size_t i = 0; i < from_box_.size(); ++i) {
+    // No more than a pipe can hold, since another process may go on writing.
+    const int held = from_box_[i] ? fcntl(from_box_[i].get(), F_GETPIPE_SZ) : 0;
+    size_t left = held < 0 ? kMaxPendingBytes : static_cast<size_t>(held);
+    while (from_box_[i] && left > 0) {
+      ABX_LET(const size_t size, ReadOutput(i, on_output));
+      left = size == 0 ? 0 : left - std::min(left, size);
     }
   }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<size_t> Streams::ReadOutput(size_t stream, const OnOutput& on_output) {
+  std::array<char, kPieceBytes> buffer;
+  const ssize_t size = read(from_box_[stream].get(), buffer.data(), buffer.size());
+  if (size == 0 || (size < 0 && errno != EAGAIN)) from_box_[stream].Reset();
+  if (size <= 0) return 0;
+  ABX_TRY(on_output(stream == 0 ? Channel::kStdout : Channel::kStderr,
+                    {buffer.data(), static_cast<size_t>(size)}));
+  return static_cast<size_t>(size);
 }
 
 void Streams::ReadSource() {

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
-
 #include "agentbox/box.h"
 #include "base/fd.h"
+#include "base/stop.h"
 
 namespace agentbox {
 
@@ -21,10 +19,18 @@ class Streams {
   // Closes the box's ends. If `terminal` is valid, it replaces the pipes.
   absl::Status Connect(UniqueFd terminal);
 
-  // Carries input and output until the output ends, `on_output` fails or, after Finish, nothing
-  // more is there to read.
+  // Carries input and output until `on_output` fails or, after Finish, nothing more is there to
+  // read.
   absl::Status Pump(const OnOutput& on_output);
   void Finish();
+
+  // In place of Pump, for a thread that has more to wait for. Step waits once, also for the two of
+  // `also`, and carries what is ready. Flush carries the output that has been written so far.
+  absl::Status Step(const OnOutput& on_output, std::array<pollfd, 2>& also, absl::Time until);
+  absl::Status Flush(const OnOutput& on_output);
+  // Drops what was not read, and makes Write fail.
+  void EndInput();
+  bool has_output() const { return from_box_[0] || from_box_[1]; }
 
   // Safe on any thread.
   absl::Status Write(std::string_view bytes);
@@ -32,16 +38,11 @@ class Streams {
   void Resize(TerminalSize size) const;
 
  private:
-  struct Wants {
-    bool source = false;
-    bool box_input = false;
-    bool to_wait = false;
-  };
-
   explicit Streams(Flag wake) : wake_(std::move(wake)) {}
 
-  absl::Status PumpUntilEnd(const OnOutput& on_output);
-  Wants CurrentWants();
+  bool IsFinished();
+  // Returns how much there was.
+  absl::StatusOr<size_t> ReadOutput(size_t stream, const OnOutput& on_output);
   void ReadSource();
   void FeedBox();
 

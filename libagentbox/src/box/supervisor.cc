@@ -15,8 +15,8 @@ class Box::Impl {
   }
 
   absl::Status Start(const BoxSpec& spec, const BoxPrivileges& privileges, BoxObserver observer) {
-    ABX_LET(sandbox_, Sandbox::Create(spec, privileges, std::move(observer), process_));
-    ABX_TRY(sandbox_->StartProcess());
+    ABX_LET(sandbox_, Sandbox::Create(spec, privileges, std::move(observer), &process_));
+    ABX_TRY(sandbox_->Start());
     ended_ = privileges.ended;
     concluded_ = privileges.concluded;
     warn_ = privileges.warn;

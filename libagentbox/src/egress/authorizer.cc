@@ -1,5 +1,7 @@
 #include "egress/authorizer.h"
 
+#include <sys/socket.h>
+
 #include "net/name_addresses.h"
 
 namespace agentbox {
@@ -108,6 +110,19 @@ bool EgressAuthorizer::Approved(const Hostname& host, uint16_t port) {
   return approvals_[key];
 }
 
+std::optional<Grant> EgressAuthorizer::Find(const Hostname& host, uint16_t port) {
+  const std::lock_guard lock(allowed_mutex_);
+  return rules_.Find(host, port);
+}
+
+void EgressAuthorizer::TakeAllowed(const EgressRules& rules) {
+  const std::lock_guard lock(allowed_mutex_);
+  rules_.TakeAllowed(rules);
+  for (const Listed& open : listed_) {
+    if (!rules_.Find(open.host, open.port)) shutdown(open.socket, SHUT_RDWR);
+  }
+}
+
 absl::StatusOr<EgressAuthorizer::Admission> EgressAuthorizer::Admit(const Target& target) {
   const absl::StatusOr<Hostname> host = Hostname::Parse(target.host);
   if (!host.ok()) {
@@ -123,7 +138,7 @@ absl::StatusOr<EgressAuthorizer::Admission> EgressAuthorizer::Admit(const Target
                   Cat("it is reached only through http://127.0.0.1:", upstream.route().port));
     }
   }
-  if (const std::optional<Grant> grant = rules_.Find(*host, target.port)) {
+  if (const std::optional<Grant> grant = Find(*host, target.port)) {
     return Admission{.host = *host, .grant = *grant, .reason = ""};
   }
   // A resolver would not wait for the answer, so the question is left for the connection.
@@ -193,15 +208,30 @@ absl::StatusOr<Outbound> EgressAuthorizer::Open(const Target& target) {
                      .port = target.port,
                      .via = target.via,
                      .plain_http = target.plain_http};
+  ABX_LET(Outbound outbound, Reach(named, admission));
+  if (!admission.reason.empty()) return outbound;
+  const std::lock_guard lock(allowed_mutex_);
+  if (!rules_.Find(admission.host, target.port))
+    return Refused("agentbox refused ", named.host, ": its grant has just been taken back");
+  const auto entry =
+      listed_.insert(listed_.end(), {admission.host, target.port, outbound.socket.get()});
+  outbound.listing = std::shared_ptr<void>(nullptr, [this, entry](void* /*nothing*/) {
+    const std::lock_guard unlisting(allowed_mutex_);
+    listed_.erase(entry);
+  });
+  return outbound;
+}
+
+absl::StatusOr<Outbound> EgressAuthorizer::Reach(const Target& named, const Admission& admission) {
   absl::StatusOr<std::vector<Endpoint>> addresses;
   if (admission.grant.pinned) {
     addresses = std::vector{*admission.grant.pinned};
   } else if (const UpstreamProxy* proxy = network_.proxies.For(
-                 admission.host, target.port, target.plain_http || target.port == 80)) {
+                 admission.host, named.port, named.plain_http || named.port == 80)) {
     return OpenThrough(*proxy, named, admission);
   } else {
     // Resolved once: the addresses that are checked are the ones that are dialled.
-    addresses = network_.resolve(named.host, target.port, Deadline::After(kDialTime, stop_));
+    addresses = network_.resolve(named.host, named.port, Deadline::After(kDialTime, stop_));
     if (addresses.ok()) ABX_TRY(CheckAddresses(named, admission.grant, *addresses));
   }
   ABX_TRY(Allow(named, admission.reason));

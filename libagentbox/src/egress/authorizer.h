@@ -48,6 +48,7 @@ struct Outbound {
   bool any_protocol = false;
   bool unchecked = false;                // A forwarded port, whose traffic is not read at all.
   const UpstreamProxy* proxy = nullptr;  // Set if requests go to a proxy, not through a tunnel.
+  std::shared_ptr<void> listing;         // While it lives, the authorizer may shut `socket` down.
 };
 
 // Makes every egress decision, whichever way a client came in. Safe on any thread.
@@ -58,6 +59,9 @@ class EgressAuthorizer {
 
   // Decides, reports, and only then connects. PermissionDenied carries the text for the client.
   absl::StatusOr<Outbound> Open(const Target& target);
+
+  // Takes the allowed hosts of `rules`, and ends the connections that those no longer cover.
+  void TakeAllowed(const EgressRules& rules);
 
   // The address that stands for `name` inside the box; nothing if the name is refused.
   std::optional<uint32_t> AddressFor(const std::string& name);
@@ -83,7 +87,15 @@ class EgressAuthorizer {
     std::string_view reason;
   };
 
+  struct Listed {
+    Hostname host;
+    uint16_t port;
+    int socket;
+  };
+
   absl::StatusOr<Admission> Admit(const Target& target);
+  std::optional<Grant> Find(const Hostname& host, uint16_t port);
+  absl::StatusOr<Outbound> Reach(const Target& named, const Admission& admission);
   bool Approved(const Hostname& host, uint16_t port);
   absl::Status CheckAddresses(const Target& target, const Grant& grant,
                               const std::vector<Endpoint>& addresses) const;
@@ -97,6 +109,8 @@ class EgressAuthorizer {
   StopToken stop_;
   std::list<Broker> brokers_;
 
+  std::mutex allowed_mutex_;
+  std::list<Listed> listed_;  // The open connections that the allow list let through.
   std::mutex names_mutex_;
   Strings names_;
   std::map<std::string, uint32_t> addresses_;

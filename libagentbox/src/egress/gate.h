@@ -11,9 +11,10 @@ namespace agentbox {
 struct GateSockets {
   std::vector<UniqueFd> listeners;  // Inside the box, on EgressRules::Ports().
   UniqueFd dns;                     // Inside the box.
-  std::vector<UniqueFd> published;  // On the host's loopback.
-  // Makes an unconnected, non-blocking TCP socket inside the box.
-  std::function<absl::StatusOr<UniqueFd>()> box_socket;
+  // On the host's loopback, each with the port of the box that it leads to.
+  std::vector<std::pair<uint16_t, UniqueFd>> published;
+  // Makes an unconnected, non-blocking TCP socket of that family inside the box.
+  std::function<absl::StatusOr<UniqueFd>(int)> box_socket;
 };
 
 // A box's only way in or out. Each connection has a thread, so that a slow resolver, disk or
@@ -26,6 +27,16 @@ class Gate {
                                                      Network network, GateObserver observer);
   ~Gate();
 
+  // These four are safe on any thread.
+  // Whether the gate itself listens on that port of the box.
+  bool Holds(uint16_t port);
+  // Returns the port of the host's loopback that leads to `port`; a free one is taken if none does.
+  absl::StatusOr<uint16_t> Publish(uint16_t port);
+  // Listens in the box on the ports that `rules` need too.
+  absl::Status Reserve(const EgressRules& rules);
+  // Takes the allowed hosts of `rules`, and ends the connections that those no longer cover.
+  void Allow(const EgressRules& rules) { authorizer_.TakeAllowed(rules); }
+
  private:
   struct Worker {
     UniqueFd client;
@@ -33,17 +44,19 @@ class Gate {
     std::jthread thread;
   };
 
-  Gate(Flag finished, EgressRules rules, GateSockets sockets, Network network,
+  Gate(Flag changed, EgressRules rules, GateSockets sockets, Network network,
        GateObserver observer);
 
   void Listen();
-  void AcceptOn(int listener, bool published);
+  // `published` is the port in the box that it leads to, or 0.
+  void AcceptOn(int listener, uint16_t published);
   void ReceiveQuery();
   void StartWorker(UniqueFd client, std::function<void(UniqueFd)> work);
-  void ServeVisitor(UniqueFd visitor);
+  void ServeVisitor(uint16_t port, UniqueFd visitor);
 
   StopSource stop_;
-  Flag finished_;
+  Flag changed_;  // A worker has finished, or there is a new listener.
+  std::mutex sockets_mutex_;  // Listeners are only ever added.
   GateSockets sockets_;
   EgressAuthorizer authorizer_;
   std::list<Worker> workers_;

@@ -25,6 +25,7 @@ class EgressRules {
 
   // Port 0 asks whether any port is granted.
   std::optional<Grant> Find(const Hostname& host, uint16_t port) const;
+  void TakeAllowed(const EgressRules& other) { allow_ = other.allow_; }
   bool Forwards(uint16_t port) const;
   bool MayBePrivate(const Hostname& host) const;
 

@@ -49,6 +49,10 @@ std::string_view RevisionIn(const Json& message);
 bool IsKnownRevision(std::string_view revision);
 McpAnswer AnswerMcp(Tools& tools, const Json& message, const SlowCall::Wake& wake);
 
+Toolbox ToolboxOf(std::shared_ptr<Tools> tools);
+// Only of one that ToolboxOf made.
+Tools& ToolsOf(const Toolbox& toolbox);
+
 // As Toolbox::Serve.
 absl::Status ServeMcp(Tools& tools, int input, int output);
 // Serves `setting.session` with tools under its agent's key, on a socket that only its boxes are

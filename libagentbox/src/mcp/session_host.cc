@@ -23,14 +23,12 @@ class SessionHost : public ToolHost {
     ABX_LET(const fs::path desk, tools_->asker().Desk());
     const fs::path door = desk / "door";
     ABX_TRY(MakePrivateDirectories(door));
-    // By way of a descriptor, since the state directory's path may be too long for a socket.
-    ABX_LET(const UniqueFd directory, OpenFile(door, O_PATH));
-    ABX_LET(listener_, ListenOnPath(Cat("/proc/thread-self/fd/", directory.get(), "/mcp.sock")));
+    ABX_LET(listener_, ListenBeneath(door / "mcp.sock"));
     ABX_LET(porter_, StartThread([this] { Admit(); }));
     return door_ = door;
   }
 
-  Toolbox tools() override { return Tools::Handle(tools_); }
+  Toolbox tools() override { return ToolboxOf(tools_); }
 
   void Close() override {
     const std::lock_guard lock(mutex_);

@@ -40,6 +40,4 @@ absl::Status ServeMcp(Tools& tools, int input, int output) {
   }
 }
 
-absl::Status Toolbox::Serve(int input, int output) const { return ServeMcp(*impl_, input, output); }
-
 }  // namespace agentbox

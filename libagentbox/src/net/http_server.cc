@@ -1,5 +1,6 @@
 #include "net/http_server.h"
 
+#include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -48,6 +49,21 @@ absl::StatusOr<std::string> PeerOf(int socket) {
 }
 
 }  // namespace
+
+absl::StatusOr<UniqueFd> ListenBeneath(const fs::path& path) {
+  ABX_LET(const UniqueFd directory, OpenFile(path.parent_path(), O_PATH));
+  return ListenOnPath(Cat("/proc/thread-self/fd/", directory.get(), '/', path.filename()));
+}
+
+absl::StatusOr<UniqueFd> ConnectBeneath(const fs::path& path) {
+  ABX_LET(const UniqueFd file, OpenFile(path, O_PATH));
+  sockaddr_un address{.sun_family = AF_UNIX};
+  Cat("/proc/thread-self/fd/", file.get()).copy(address.sun_path, sizeof(address.sun_path) - 1);
+  UniqueFd link(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const auto reach = [&] { return connect(link.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)); };
+  if (!link || Retry(reach) != 0) return Errno("reach ", path);
+  return link;
+}
 
 absl::StatusOr<UniqueFd> ListenOnPath(const std::string& path) {
   sockaddr_un address{.sun_family = AF_UNIX};

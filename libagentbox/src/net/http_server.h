@@ -6,6 +6,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/files.h"
 #include "base/stop.h"
 #include "net/server_connection.h"
 
@@ -59,5 +60,8 @@ class HttpServer {
 
 // A listener with mode 0600. A socket that nothing listens on any more is replaced.
 absl::StatusOr<UniqueFd> ListenOnPath(const std::string& path);
+// The same for a path of any length, and a blocking connection to such a socket.
+absl::StatusOr<UniqueFd> ListenBeneath(const fs::path& path);
+absl::StatusOr<UniqueFd> ConnectBeneath(const fs::path& path);
 
 }  // namespace agentbox

@@ -10,6 +10,7 @@
 #include "base/unicode.h"
 #include "box/workspace_scan.h"
 #include "journal/checkpoint.h"
+#include "project/plain_work.h"
 #include "project/stored_work.h"
 #include "workspace/patch.h"
 
@@ -43,6 +44,8 @@ struct RunTrees {
 absl::StatusOr<RunTrees> TreesHere(const ProjectStore& store, const RunResult& run,
                                    bool allow_secrets) {
   ABX_LET(const fs::path patch, store.runs.PatchToShare(run, allow_secrets));
+  if (run.base_commit.empty())
+    return Unready("run ", run.id, " started from no commit; use `abx apply` without --branch");
   const absl::StatusOr<Repository> source = Repository::Open(store.project->root, run.base_commit);
   if (!source.ok()) {
     return Unready("run ", run.id, " started from a commit that is not here; apply it in ",
@@ -84,6 +87,7 @@ absl::StatusOr<TreeEntries> CarriedOnly(const RunTrees& trees) {
 absl::StatusOr<Strings> WriteCheckout(const ProjectStore& store, const RunResult& run,
                                       const fs::path& into) {
   ABX_LET(const fs::path patch, store.runs.PatchToShare(run, /*allow_secrets=*/true));
+  if (run.base_commit.empty()) return WriteSavepoint(store.runs.Directory(run.id), "", into);
   const fs::path kept = store.runs.Directory(run.id).kept();
   absl::StatusOr<Repository> source = Repository::Open(run.project, run.base_commit);
   if (!source.ok()) source = Repository::Open(store.project->root, run.base_commit);
@@ -103,11 +107,28 @@ absl::StatusOr<Strings> WriteCheckout(const ProjectStore& store, const RunResult
   return warnings;
 }
 
+// Without a commit there is no base to merge from, so the patch must fit as it is.
+absl::StatusOr<Strings> ApplyPlainRun(const ProjectStore& store, const RunResult& run,
+                                      bool allow_secrets) {
+  ABX_LET(const fs::path patch, store.runs.PatchToShare(run, allow_secrets));
+  const RunDirectory directory = store.runs.Directory(run.id);
+  if (run.project != store.project->root)
+    return Unready("run ", run.id, " belongs to ", run.project, "; apply it there");
+  ABX_LET(const ScratchDirectory scratch, ScratchDirectory::In(directory.path()));
+  const absl::Status applied = ApplySavedPatch(patch, run.project, scratch.path());
+  if (absl::IsAborted(applied) && Exists(directory.applied()))
+    return absl::AbortedError("the patch was already applied, so nothing was changed");
+  ABX_TRY(applied);
+  Mark(directory.applied());
+  return Strings();
+}
+
 }  // namespace
 
 absl::StatusOr<Strings> MergeRun(const ProjectStore& store, std::string_view name,
                                  bool allow_secrets, bool markers) {
   ABX_LET(const RunResult run, ChooseRunWithWork(store, name));
+  if (run.base_commit.empty()) return ApplyPlainRun(store, run, allow_secrets);
   ABX_LET(const RunTrees trees, TreesHere(store, run, allow_secrets));
   if (trees.base == trees.result) return Strings();
   ABX_LET(const CheckoutMerge merge,
@@ -144,7 +165,7 @@ absl::StatusOr<std::string> CommitRun(const ProjectStore& store, std::string_vie
 }
 
 absl::StatusOr<Strings> CheckOutRun(const ProjectStore& store, std::string_view run,
-                                    const fs::path& directory) {
+                                    const fs::path& directory, const std::string& savepoint) {
   if (directory.empty()) return Invalid("name a directory to write the run's files to");
   const fs::path target = ResolveExisting(directory);
   std::error_code error;
@@ -156,7 +177,8 @@ absl::StatusOr<Strings> CheckOutRun(const ProjectStore& store, std::string_view 
   if (error) return SystemError(error.value(), Cat("create ", target));
   const auto write = [&]() -> absl::StatusOr<Strings> {
     ABX_LET(const ScratchDirectory staging, ScratchDirectory::In(target));
-    ABX_LET(auto warnings, WriteCheckout(store, result, staging.path()));
+    ABX_LET(auto warnings, savepoint.empty() ? WriteCheckout(store, result, staging.path())
+ : WriteSavepoint(store.runs.Directory(result.id), savepoint, staging.path()));
     ABX_LET(const auto names, ListDirectory(AT_FDCWD, staging.path()));
     for (const std::string& name : names) {
       if (rename((staging.path() / name).c_str(), (target / name).c_str()) != 0)
@@ -166,7 +188,7 @@ absl::StatusOr<Strings> CheckOutRun(const ProjectStore& store, std::string_view 
   };
   absl::StatusOr<Strings> warnings = write();
   if (!warnings.ok() && made) fs::remove(target, error);
-  if (warnings.ok() && warnings->empty()) Mark(store.runs.Directory(result.id).checked_out());
+  if (warnings.ok() && warnings->empty() && savepoint.empty()) Mark(store.runs.Directory(result.id).checked_out());
   return warnings;
 }
 

@@ -26,7 +26,8 @@ absl::Status CopyFiles(const fs::path& from, const fs::path& to, bool with_key) 
     const RunDirectory target(to / "runs" / run);
     using Run = RunDirectory;
     for (const auto file : {&Run::project, &Run::patch, &Run::snapshot, &Run::request,
-                            &Run::envelopes, &Run::unrecorded, &Run::applied, &Run::checked_out})
+                            &Run::envelopes, &Run::unrecorded, &Run::applied, &Run::checked_out,
+&Run::savepoints, &Run::first_savepoint, &Run::last_savepoint})
       ABX_TRY(CopyFile((source.*file)(), (target.*file)()));
     if (Exists(source.kept())) ABX_TRY(CopyTree(source.kept(), target.kept()));
   }

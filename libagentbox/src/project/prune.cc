@@ -17,7 +17,7 @@ bool HasUnappliedWork(const RunDirectory& directory, const RunResult& run) {
       Exists(directory.checked_out()))
     return false;
   return (run.patch->file_count > 0 && !Exists(directory.applied())) ||
-         (!run.kept.empty() && Exists(directory.kept()));
+         (!run.kept.empty() && (Exists(directory.kept()) || Exists(directory.last_savepoint())));
 }
 
 // Returns whether there were any.

@@ -37,6 +37,13 @@ class RunDirectory {
   fs::path best() const { return path_ / "best"; }
   // A named pipe of a live run. Each byte that is written to it is one request to cancel.
   fs::path cancel() const { return path_ / "cancel"; }
+  // The socket of a live session's keeper.
+  fs::path keeper() const { return path_ / "keeper"; }
+  // A live session's savepoints. Its forks have links to the same file.
+  fs::path savepoints() const { return path_ / "savepoints"; }
+  // For one that has no base commit: the ids of the two savepoints between which its patch is made.
+  fs::path first_savepoint() const { return path_ / "first-savepoint"; }
+  fs::path last_savepoint() const { return path_ / "last-savepoint"; }
 
   // Removed at the end, unless the work could not be saved.
   fs::path scratch() const { return path_ / "scratch"; }

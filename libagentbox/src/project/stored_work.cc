@@ -4,6 +4,7 @@
 
 #include "base/trees.h"
 #include "box/supervisor.h"
+#include "project/plain_work.h"
 #include "project/secrets.h"
 #include "workspace/patch.h"
 #include "workspace/users_files.h"
@@ -62,10 +63,11 @@ absl::StatusOr<Outset> OutsetAfterwards(const RunDirectory& directory, const Mod
 }
 
 absl::Status Recover(const ProjectStore& store, const RunDirectory& directory, RunResult& run) {
+  ABX_LET(const Redactor redactor, RedactorAfterwards(store, run));
+  if (run.base_commit.empty()) return SavePlainWork(directory, directory.workspace(), redactor, run);
   absl::StatusOr<Repository> source = Repository::Open(store.project->root, run.base_commit);
   if (!source.ok()) source = Repository::Open(run.project, run.base_commit);
   ABX_TRY(source.status());
-  ABX_LET(const Redactor redactor, RedactorAfterwards(store, run));
   // After a power cut, the store that the run had may not be whole.
   ABX_LET(const ScratchDirectory scratch, ScratchDirectory::In(directory.path()));
   ABX_LET(const Modules modules, Modules::Open(*source, scratch.path()));
@@ -83,6 +85,12 @@ absl::Status Recover(const ProjectStore& store, const RunDirectory& directory, R
 }
 
 }  // namespace
+
+absl::Status KeepUnrecorded(const RunDirectory& directory, const Redactor& redactor,
+                            const RunResult& saved) {
+  ABX_LET(const RedactedJson summary, StoredSummary::Redact(redactor, saved));
+  return ReplaceFile(directory.unrecorded(), summary.json(), 0600);
+}
 
 absl::StatusOr<SavedWork> SaveWork(const State& state, const RunDirectory& directory,
                                    const Modules& modules, const std::string& base,
@@ -102,15 +110,14 @@ absl::StatusOr<SavedWork> SaveWork(const State& state, const RunDirectory& direc
     if (finding.rule == "granted" && IsFileBeneath(places.kept / "files", finding.path))
       unlink((places.kept / "files" / finding.path).c_str());
   }
-  ABX_LET(const RedactedJson summary, StoredSummary::Redact(redactor, saved));
-  ABX_TRY(ReplaceFile(directory.unrecorded(), summary.json(), 0600));
+  ABX_TRY(KeepUnrecorded(directory, redactor, saved));
   result.patch = saved.patch;
   result.kept = saved.kept;
   return SavedWork{work.tree, work.warnings};
 }
 
 void AddUnrecordedWork(const RunDirectory& directory, RunResult& result) {
-  if (result.patch || result.base_commit.empty() || result.status == RunStatus::kRunning) return;
+  if (result.patch || result.status == RunStatus::kRunning) return;
   const absl::StatusOr<StoredSummary> summary =
       StoredSummary::Parse(ReadFile(directory.unrecorded(), size_t{16} << 20).value_or(""));
   if (!summary.ok()) return;
@@ -123,10 +130,10 @@ void AddUnrecordedWork(const RunDirectory& directory, RunResult& result) {
 }
 
 bool HasUnsavedWork(const RunDirectory& directory, const RunResult& run) {
+  if (run.patch || run.status == RunStatus::kRunning || !Exists(directory.workspace())) return false;
+  if (run.base_commit.empty()) return Exists(directory.first_savepoint());
   // With a store and no outset, the copy was not yet whole. Release 0.1 wrote neither.
-  return !run.patch && run.status != RunStatus::kRunning && !run.base_commit.empty() &&
-         Exists(directory.workspace()) &&
-         (Exists(directory.outset()) || !Exists(directory.scratch() / "store-0"));
+  return Exists(directory.outset()) || !Exists(directory.scratch() / "store-0");
 }
 
 absl::StatusOr<RunResult> WithWork(const ProjectStore& store, RunResult run) {

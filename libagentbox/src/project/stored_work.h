@@ -20,7 +20,10 @@ absl::StatusOr<SavedWork> SaveWork(const State& state, const RunDirectory& direc
                                    const Outset& outset, const Redactor& redactor,
                                    bool workspace_stays, RunResult& result);
 
-// Fills in `result` from what SaveWork stored, if the record does not have it.
+// Stores the summary of saved work, until the seal has it.
+absl::Status KeepUnrecorded(const RunDirectory& directory, const Redactor& redactor,
+                            const RunResult& saved);
+// Fills in `result` from what that stored, if the record does not have it.
 void AddUnrecordedWork(const RunDirectory& directory, RunResult& result);
 
 // Whether the run ended with work in its workspace that has not been saved.
@@ -42,6 +45,6 @@ absl::StatusOr<Strings> MergeRun(const ProjectStore& store, std::string_view nam
 absl::StatusOr<std::string> CommitRun(const ProjectStore& store, std::string_view run,
                                       const std::string& branch, bool allow_secrets);
 absl::StatusOr<Strings> CheckOutRun(const ProjectStore& store, std::string_view run,
-                                    const fs::path& directory);
+                                    const fs::path& directory, const std::string& savepoint);
 
 }  // namespace agentbox

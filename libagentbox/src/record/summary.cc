@@ -168,7 +168,9 @@ bool Survives(const Redactor& redactor, const std::string& text) {
 }
 
 Json::Array SubjectsFor(const PatchSummary& patch) {
-  return {Subject("patch", "sha256", patch.sha256), Subject("result", "gitTree", patch.tree)};
+  Json::Array subjects = {Subject("patch", "sha256", patch.sha256)};
+  if (!patch.tree.empty()) subjects.push_back(Subject("result", "gitTree", patch.tree));
+  return subjects;
 }
 
 std::string JournalDigestIn(const Verification& receipt) {

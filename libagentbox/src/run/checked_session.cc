@@ -73,13 +73,12 @@ const Actor& Session::agent() const { return *impl_->session().agent(); }
 Toolbox Session::tools() const { return impl_->tools().tools(); }
 
 absl::StatusOr<CommandResult> Session::Run(const Command& command) const {
-  return impl_->session().Run(impl_->session().RequestFor(command));
+  ABX_LET(BoxRequest request, impl_->session().RequestFor(command));
+  return impl_->session().Run(std::move(request));
 }
 
 absl::Status Session::Record(std::string_view kind, std::string_view json, Source source) const {
-  if (kind.empty()) return Invalid("an event needs a kind");
-  ABX_LET(const Json data, Json::Parse(json));
-  return impl_->session().recorder().AppendForeign(Cat("host.", kind), data, source);
+  return impl_->session().recorder().AppendHosts(kind, json, source);
 }
 
 absl::Status Session::AddUsage(const Usage& usage) const {

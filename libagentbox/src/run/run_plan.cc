@@ -70,12 +70,6 @@ absl::Status PlanSteps(const std::vector<CheckResult>& wanted, RunPlan& plan) {
   return TooLarge("the checks are past the limit of 200 commands or 32 KiB; put them in a script");
 }
 
-absl::Status CheckBox(BoxSpec box) {
-  box.argv = {"true"};
-  ABX_TRY(ValidateSpec(box));
-  return EgressRules::Compile(box.egress).status();
-}
-
 absl::Status CheckSizes(const RunOptions& options) {
   if (options.task.size() > kMaxTaskBytes) {
     return TooLarge(
@@ -237,6 +231,19 @@ absl::StatusOr<RunPlan> RunPlan::ForSession(const ProjectStore& store,
   plan.session.agent_key = true;
   // HOME carries over from one command to the next.
   plan.session.home = std::max(plan.session.home, SessionPlan::Home::kOnDisk);
+  return plan;
+}
+
+absl::StatusOr<RunPlan> RunPlan::ForLiveSession(const ProjectStore& store, SessionOptions options) {
+  const fs::path& root = store.project->root;
+  const bool plain = options.workspace == kCopy && !Exists(root / ".git");
+  if (plain) {
+    // No commit says what belongs to it, so it must be as safe to show as in place.
+    ABX_TRY(MountGuard(HomeDirectory(), PrivatePaths(store.state)).Check(root));
+    options.workspace = kEmpty;
+  }
+  ABX_LET(RunPlan plan, ForSession(store, options));
+  plan.copies_directory = plain;
   return plan;
 }
 

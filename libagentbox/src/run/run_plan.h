@@ -24,6 +24,7 @@ struct RunPlan {
   static absl::StatusOr<RunPlan> ForExec(const ProjectStore& store, const ExecOptions& options);
   static absl::StatusOr<RunPlan> ForSession(const ProjectStore& store,
                                             const SessionOptions& options);
+  static absl::StatusOr<RunPlan> ForLiveSession(const ProjectStore& store, SessionOptions options);
   // Only the checks of a verified receipt, on its patch.
   static absl::StatusOr<RunPlan> ForRerun(const ProjectStore& store, const Verification& receipt,
                                           const RerunOptions& options);
@@ -35,6 +36,7 @@ struct RunPlan {
 
   SessionPlan session;
   CheckPlan checks;
+  bool copies_directory = false;  // The empty workspace is filled from a project that has no git.
   // With neither, the host brings the commands, or there are only the checks.
   std::variant<std::monostate, AgentLaunch, CommandPlan> work = {};
 };

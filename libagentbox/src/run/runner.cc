@@ -11,7 +11,7 @@ namespace {
 using PlannedWork = decltype(RunPlan::work);
 
 absl::StatusOr<CommandResult> RunCommand(RecordedSession& session, const CommandPlan& plan) {
-  BoxRequest request = session.RequestFor(plan.command);
+  ABX_LET(BoxRequest request, session.RequestFor(plan.command));
   request.shown = plan.shown;
   ABX_LET(CommandResult done, session.Run(std::move(request)));
   if (done.masked) {

@@ -25,12 +25,12 @@ class Runner {
   // A session that is ready for the host's commands.
   absl::StatusOr<std::unique_ptr<CheckedSession>> Open(const SessionOptions& options,
                                                        RunObserver observer = {}) const;
+  // One whose start is on the record, and that has yet to be prepared. It takes `plan.session`.
+  absl::StatusOr<std::unique_ptr<CheckedSession>> Begin(RunPlan& plan, RunObserver observer) const;
 
   const ProjectStore& store() const { return store_; }
 
  private:
-  absl::StatusOr<std::unique_ptr<CheckedSession>> Begin(RunPlan& plan, RunObserver observer) const;
-
   ProjectStore store_;
   std::shared_ptr<Telemetry> telemetry_;
   MakeToolHost tools_;

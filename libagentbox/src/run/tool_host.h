@@ -6,6 +6,19 @@
 
 namespace agentbox {
 
+// What a Toolbox hands its calls to: tools of this process, or a keeper's.
+class Toolbox::Impl {
+ public:
+  virtual ~Impl() = default;
+  static Toolbox Handle(std::shared_ptr<Impl> impl) { return Toolbox(std::move(impl)); }
+  static Impl& Of(const Toolbox& toolbox) { return *toolbox.impl_; }
+
+  virtual std::string List() = 0;
+  virtual absl::StatusOr<std::string> Call(std::string_view name, std::string_view arguments) = 0;
+  virtual absl::Status Serve(int input, int output) = 0;
+  virtual void Close() = 0;
+};
+
 // Serves one session, on which it makes its socket and its approver known. Safe on any thread.
 class ToolHost {
  public:

@@ -10,11 +10,14 @@ struct Runs::Impl {
   const ProjectStore& store() const { return runner.store(); }
 
   Runner runner;
+  std::string why_bound = {};  // Why no other process can hold its live sessions, if none can.
 };
 
 // The rest of the library's way in.
 class RuntimeAccess {
  public:
+  // For a project that is loaded already.
+  static absl::StatusOr<Runtime> Open(Project project, const RuntimeOptions& options);
   static const std::shared_ptr<Backends>& BackendsOf(const Runtime& runtime) {
     return runtime.slots().authorizer_->backends();
   }

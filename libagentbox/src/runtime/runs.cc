@@ -4,6 +4,7 @@
 #include "compare/export.h"
 #include "fleet/fleet.h"
 #include "fleet/job.h"
+#include "keeper/client.h"
 #include "project/receipts.h"
 #include "project/stored_work.h"
 #include "project/verification.h"
@@ -27,6 +28,15 @@ absl::StatusOr<Run> Runs::Rerun(const Verification& receipt, const RerunOptions&
 absl::StatusOr<Session> Runs::Open(const SessionOptions& options, RunObserver observer) const {
   ABX_LET(auto session, impl_->runner.Open(options, std::move(observer)));
   return Session(std::move(session));
+}
+
+absl::StatusOr<LiveSession> Runs::OpenLive(const SessionOptions& options, RunObserver observer) const {
+  ABX_LET(auto client, KeeperClient::Open(impl_->runner, options, std::move(observer), impl_->why_bound));
+  return LiveSession(std::move(client));
+}
+absl::StatusOr<LiveSession> Runs::Attach(std::string_view run, RunObserver observer) const {
+  ABX_LET(auto client, KeeperClient::Attach(impl_->store().runs, run, std::move(observer)));
+  return LiveSession(std::move(client));
 }
 
 absl::StatusOr<Batch> Runs::Replay(const ReplayOptions& options, RunObserver observer) const {
@@ -109,8 +119,8 @@ absl::StatusOr<std::string> Runs::Commit(std::string_view run, const std::string
                                          bool allow_secrets) const {
   return CommitRun(impl_->store(), run, branch, allow_secrets);
 }
-absl::StatusOr<Strings> Runs::Checkout(std::string_view run, const fs::path& directory) const {
-  return CheckOutRun(impl_->store(), run, directory);
+absl::StatusOr<Strings> Runs::Checkout(std::string_view run, const fs::path& directory, const std::string& savepoint) const {
+  return CheckOutRun(impl_->store(), run, directory, savepoint);
 }
 
 absl::StatusOr<fs::path> Runs::Promote(std::string_view run, const std::string& name,

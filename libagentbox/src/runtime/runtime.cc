@@ -73,6 +73,12 @@ absl::StatusOr<Runtime> Runtime::Open(const RuntimeOptions& options) {
                .manifest = *options.manifest,
                .made_in_code = true};
   }
+  return RuntimeAccess::Open(std::move(project), options);
+}
+
+absl::StatusOr<Runtime> RuntimeAccess::Open(Project project, const RuntimeOptions& options) {
+  const Adapters& own = options.adapters;
+  const bool bound = own.memory || own.pods || own.beads || own.events || project.manifest.redaction.detector;
   ABX_LET(State state, State::Locate(options.state));
   ABX_LET(Journal journal, OpenJournalOf(state, options.identity));
   const Observability& watched = project.manifest.observability;
@@ -85,7 +91,7 @@ absl::StatusOr<Runtime> Runtime::Open(const RuntimeOptions& options) {
   const auto orchestrator = std::bind_front(&Fleet::Orchestrator, Fleet(runner));
   const auto backends =
       Backends::Create(handle, state, journal, telemetry, options.adapters, orchestrator);
-  return Runtime(Runs(std::make_shared<const Runs::Impl>(Runs::Impl{runner})),
+  return Runtime(Runs(std::make_shared<const Runs::Impl>(Runs::Impl{runner, bound ? "its runtime has adapters or a detector in this program's code" : ""})),
                  RuntimeAccess::SlotsOf(backends, {}));
 }
 
@@ -118,7 +124,7 @@ absl::StatusOr<Toolbox> Runtime::OpenToolbox(const ToolboxOptions& options) cons
   setting.open = [runner = RuntimeAccess::RunnerOf(*this)](const SessionOptions& wanted) {
     return runner.Open(wanted);
   };
-  return Tools::Handle(std::make_shared<Tools>(std::move(setting)));
+  return ToolboxOf(std::make_shared<Tools>(std::move(setting)));
 }
 
 Images Runtime::images() const {

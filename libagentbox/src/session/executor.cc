@@ -5,7 +5,6 @@
 namespace agentbox {
 namespace {
 
-constexpr size_t kMaxCommandBytes = size_t{16} << 10;
 constexpr size_t kMaxExplained = 10;
 constexpr absl::Duration kGrace = absl::Milliseconds(50);
 
@@ -25,10 +24,10 @@ Shown FormFor(const BoxRequest& request) {
 
 BoxObserver Executor::Observe(const BoxRequest& request, uint64_t number, OutputLog& log,
                               Refusals& refusals, const StopToken& ended) {
-  BoxObserver observer;
+  BoxObserver observer = Observe(refusals, ended);
   observer.on_setup = [this, &request, &refusals, number](const BoxSetup& setup) {
     refusals.Note(setup);
-    const Json policy = DescribeBox(request.spec, &setup, notes_);
+    const Json policy = Describe(request.spec, setup);
     if (const std::lock_guard lock(mutex_); !worked_) {
       worked_ = request.role == Role::kAgent || request.role == Role::kCommand;
       if (worked_ || enforced_policy_.is_null()) enforced_policy_ = policy;
@@ -38,14 +37,16 @@ BoxObserver Executor::Observe(const BoxRequest& request, uint64_t number, Output
   };
   observer.on_output = [this, &request, &log, &refusals](Channel channel, std::string_view bytes) {
     refusals.NoteOutput(bytes);
-    {
-      const std::lock_guard lock(mutex_);
-      output_left_ -= std::min<uint64_t>(output_left_, bytes.size());
-    }
+    SpendOutput(bytes.size());
     ABX_TRY(log.Feed(channel, bytes));
     return request.tap && channel == Channel::kStdout ? request.tap(bytes) : absl::OkStatus();
   };
   observer.on_usage = request.on_usage;
+  return observer;
+}
+
+BoxObserver Executor::Observe(Refusals& refusals, const StopToken& ended) {
+  BoxObserver observer;
   observer.on_decision = [this, &refusals](const EgressDecision& decision) {
     refusals.Note(decision);
     return recorder_.OnDecision(decision);
@@ -111,12 +112,31 @@ absl::StatusOr<Outcome> Executor::Supervise(const Box& box, const BoxRequest& re
   return box.Wait();
 }
 
+absl::StatusOr<uint64_t> Executor::Enrol() {
+  const std::lock_guard lock(mutex_);
+  if (cancelled()) return absl::CancelledError("the run was cancelled");
+  return commands_++;
+}
+
+size_t Executor::SpendOutput(size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  bytes = std::min<uint64_t>(output_left_, bytes);
+  output_left_ -= bytes;
+  return bytes;
+}
+
+absl::Status Executor::RecordEnd(uint64_t number, Role role, const Outcome& outcome,
+                                 Refusals& refusals, std::optional<std::string_view> output) {
+  ABX_TRY(recorder_.events().Queue(EndOf(number, outcome)));
+  if (outcome.ok() || outcome.ending == Outcome::Ending::kCancelled) return absl::OkStatus();
+  return WarnOfFailure(Cat("the ", WordsFor(role)[static_cast<size_t>(role)]),
+                       refusals.Explain(output));
+}
+
 absl::StatusOr<CommandResult> Executor::Run(BoxRequest request) {
-  uint64_t number = 0;
+  ABX_LET(const uint64_t number, Enrol());
   {
     const std::lock_guard lock(mutex_);
-    if (cancelled()) return absl::CancelledError("the run was cancelled");
-    number = commands_++;
     request.spec.limits.output = output_left_;
   }
   OutputLog log(recorder_, {.command = number,
@@ -147,10 +167,7 @@ absl::StatusOr<CommandResult> Executor::Run(BoxRequest request) {
   }
   ABX_TRY(log.Finish(result));
   if (request.tap) ABX_TRY(request.tap(""));
-  ABX_TRY(recorder_.events().Queue(EndOf(number, result.outcome)));
-  if (!result.outcome.ok() && result.outcome.ending != Outcome::Ending::kCancelled)
-    ABX_TRY(WarnOfFailure(Cat("the ", WordsFor(request.role)[static_cast<size_t>(request.role)]),
-                          refusals.Explain()));
+  ABX_TRY(RecordEnd(number, request.role, result.outcome, refusals));
   return result;
 }
 
@@ -171,6 +188,17 @@ void Executor::Cancel() {
   const std::lock_guard lock(mutex_);
   cancel_.Stop();
   for (const Box* box : running_) box->Cancel();
+}
+
+void Executor::EndBoxes() {
+  const std::lock_guard lock(mutex_);
+  for (const Box* box : running_) box->Cancel();
+}
+
+void Executor::SetEnforcedPolicy(Json policy) {
+  const std::lock_guard lock(mutex_);
+  worked_ = true;
+  enforced_policy_ = std::move(policy);
 }
 
 void Executor::Resize(TerminalSize size) {

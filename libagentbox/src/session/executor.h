@@ -33,6 +33,9 @@ struct BoxRequest {
   OnLookup on_lookup = {};
 };
 
+// How much of a command the record keeps.
+inline constexpr size_t kMaxCommandBytes = size_t{16} << 10;
+
 // Asks a person about a host that is not allowed. With no answer before `stop`, it says no.
 using Approver = std::function<bool(std::string_view host, uint16_t port, const StopToken& stop)>;
 
@@ -51,6 +54,24 @@ class Executor {
   absl::StatusOr<CommandResult> Run(BoxRequest request);
   // For the library's own questions about a workspace. Returns the output; nothing is recorded.
   absl::StatusOr<std::string> Ask(BoxSpec spec) const;
+
+  // The steps of Run that a sandbox which lasts takes too.
+  const BoxPrivileges& privileges() const { return privileges_; }
+  // All but on_setup and on_output.
+  BoxObserver Observe(Refusals& refusals, const StopToken& ended);
+  // The next command's number. Cancelled after Cancel.
+  absl::StatusOr<uint64_t> Enrol();
+  // Returns how much of that the session's limit has room for.
+  size_t SpendOutput(size_t bytes);
+  Json Describe(const BoxSpec& spec, const BoxSetup& setup) const {
+    return DescribeBox(spec, &setup, notes_);
+  }
+  // `output` is as for Refusals::Explain.
+  absl::Status RecordEnd(uint64_t number, Role role, const Outcome& outcome, Refusals& refusals,
+                         std::optional<std::string_view> output = {});
+  void SetEnforcedPolicy(Json policy);
+  // Ends the boxes that Run has under way, and no later ones.
+  void EndBoxes();
 
   void Cancel();
   const StopToken& cancellation() const { return cancel_.token(); }

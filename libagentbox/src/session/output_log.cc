@@ -11,11 +11,30 @@ constexpr absl::Duration kPause = absl::Milliseconds(75);
 
 }  // namespace
 
-void OutputLog::Capture::Add(std::string_view more, size_t max_bytes) {
-  if (truncated) return;
-  const std::string_view kept = TruncateUtf8(more, max_bytes - text.size());
-  text += kept;
-  truncated = kept.size() < more.size();
+void OutputLog::Capture::Add(std::string_view more, const Options& options) {
+  const size_t for_tail = options.keep_tail ? options.capture / 2 : 0;
+  if (beyond == 0) {
+    const std::string_view kept = TruncateUtf8(more, options.capture - for_tail - head.size());
+    head += kept;
+    more.remove_prefix(kept.size());
+  }
+  beyond += more.size();
+  if (for_tail == 0) return;
+  tail += more;
+  if (tail.size() / 2 > options.capture) tail.erase(0, tail.size() - options.capture);
+}
+
+std::string OutputLog::Capture::Take(const Options& options) {
+  const size_t room = options.keep_tail ? options.capture - head.size() : 0;
+  std::string_view end = std::string_view(tail).substr(tail.size() - std::min(tail.size(), room));
+  truncated = beyond > end.size();
+  if (truncated && !end.empty()) {
+    // Not in the middle of a character.
+    for (int skipped = 0; skipped < 3 && !end.empty() && (end[0] & 0xc0) == 0x80; ++skipped)
+      end.remove_prefix(1);
+    Append(head, "\n[... ", beyond - end.size(), " bytes left out ...]\n");
+  }
+  return std::move(head.append(end));
 }
 
 OutputLog::OutputLog(Recorder& recorder, const Options& options)
@@ -33,7 +52,7 @@ absl::Status OutputLog::Feed(Channel channel, std::string_view bytes) {
   }
   Lane& lane = lanes_[channel == Channel::kStdout ? 0 : 1];
   ABX_TRY(TakeRedacted(lane, lane.redacting.Feed(bytes)));
-  if (options_.shown == Shown::kMasked || (options_.capture > 0 && !lane.masked.truncated))
+  if (options_.shown == Shown::kMasked || (options_.capture > 0 && lane.masked.beyond == 0))
     ABX_TRY(TakeMasked(lane, lane.masking.Feed(bytes)));
   return Show(lane, Shown::kRaw, bytes);
 }
@@ -52,7 +71,7 @@ absl::StatusOr<Deadline> OutputLog::Tick(const StopToken& stop) {
 }
 
 absl::Status OutputLog::TakeRedacted(Lane& lane, std::string_view text) {
-  lane.redacted.Add(text, options_.capture);
+  lane.redacted.Add(text, options_);
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view piece = TruncateUtf8(rest, kMaxTextBytes);
     rest.remove_prefix(piece.size());
@@ -62,7 +81,8 @@ absl::Status OutputLog::TakeRedacted(Lane& lane, std::string_view text) {
 }
 
 absl::Status OutputLog::TakeMasked(Lane& lane, std::string_view bytes) {
-  lane.masked.Add(bytes, options_.capture);
+  lane.masked.Add(bytes, options_);
+  if (options_.tee && !bytes.empty()) ABX_TRY(options_.tee(lane.channel, bytes));
   return Show(lane, Shown::kMasked, bytes);
 }
 
@@ -79,8 +99,8 @@ absl::Status OutputLog::Finish(CommandResult& result) {
     ABX_TRY(TakeRedacted(lane, lane.redacting.Finish()));
     ABX_TRY(TakeMasked(lane, lane.masking.Finish()));
     const bool out = lane.channel == Channel::kStdout;
-    (out ? result.out : result.err) = std::move(lane.masked.text);
-    (out ? result.redacted_out : result.redacted_err) = std::move(lane.redacted.text);
+    (out ? result.out : result.err) = lane.masked.Take(options_);
+    (out ? result.redacted_out : result.redacted_err) = lane.redacted.Take(options_);
     result.truncated = result.truncated || lane.masked.truncated || lane.redacted.truncated;
     result.masked = result.masked || lane.masking.masked();
   }

@@ -24,6 +24,9 @@ class OutputLog {
     size_t capture = 0;
     Shown shown = Shown::kRedacted;
     bool show_stdout = true;  // Off where standard output is a machine's format.
+    bool keep_tail = false;   // Half of `capture` goes to the end of each stream.
+    // Gets the masked output too.
+    std::function<absl::Status(Channel, std::string_view)> tee = {};
   };
 
   OutputLog(Recorder& recorder, const Options& options);
@@ -35,11 +38,15 @@ class OutputLog {
   absl::Status Finish(CommandResult& result);
 
  private:
-  // The start of a stream.
+  // The start of a stream, and perhaps its end.
   struct Capture {
-    void Add(std::string_view more, size_t max_bytes);
+    void Add(std::string_view more, const Options& options);
+    // Sets `truncated`.
+    std::string Take(const Options& options);
 
-    std::string text;
+    std::string head;
+    std::string tail;
+    uint64_t beyond = 0;  // How much came after the head.
     bool truncated = false;
   };
 

@@ -2,6 +2,7 @@
 
 #include "agentbox/redactor.h"
 #include "base/unicode.h"
+#include "box/launch.h"
 #include "egress/rules.h"
 #include "manifest/recipes.h"
 #include "net/host.h"
@@ -107,8 +108,7 @@ absl::StatusOr<Policy> Policy::Resolve(const Project& project, const State& stat
   box.env = grants.env;
   box.env.insert(manifest.env.begin(), manifest.env.end());
   for (const auto& [name, value] : box.env) {
-    const bool telling = IsSecretName(name) || IsSecretValue(ClassifyName(name), value);
-    if (!telling || value.empty()) continue;
+    if (!IsSecretVariable(name, value)) continue;
     policy.Hide(name, value);
     policy.deliveries.push_back({name, "env", ""});
   }
@@ -125,11 +125,28 @@ absl::StatusOr<Policy> Policy::Resolve(const Project& project, const State& stat
     ABX_LET(const std::string value, FetchSecret(state, name, spec));
     ABX_TRY(Deliver(name, spec, value, policy));
   }
+  return policy;
+}
+
+absl::Status CheckBox(BoxSpec box) {
   if (DescribeBox(box, nullptr).Canonical().size() > kMaxPolicyBytes) {
     return TooLarge(
         "the policy is larger than the limit of 128 KiB; use patterns such as *.example.org");
   }
-  return policy;
+  box.argv = {"true"};
+  ABX_TRY(ValidateSpec(box));
+  return EgressRules::Compile(box.egress).status();
+}
+
+bool IsSecretVariable(std::string_view name, std::string_view value) {
+  return !value.empty() && (IsSecretName(name) || IsSecretValue(ClassifyName(name), value));
+}
+
+std::string ShellOf(const BoxSpec& box) {
+  for (const char* path : {"/usr/bin/bash", "/bin/bash"}) {
+    if (Exists(Cat(box.root, path))) return path;
+  }
+  return "/bin/sh";
 }
 
 Strings ProgramsIn(std::string_view command) {

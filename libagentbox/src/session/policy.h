@@ -39,6 +39,14 @@ struct Policy {
   PolicyNotes notes;
 };
 
+// Finds what would keep a box from starting, or its policy from being recorded.
+absl::Status CheckBox(BoxSpec box);
+// Whether a variable's value is to be hidden.
+bool IsSecretVariable(std::string_view name, std::string_view value);
+
+// The path of bash in that box, or of sh if it has none.
+std::string ShellOf(const BoxSpec& box);
+
 // The bare names of the programs that a shell command starts, as far as they can be told.
 Strings ProgramsIn(std::string_view command);
 

@@ -9,6 +9,7 @@
 #include "base/encoding.h"
 #include "base/thread.h"
 #include "base/trees.h"
+#include "project/plain_work.h"
 #include "project/secrets.h"
 #include "project/stored_work.h"
 #include "session/home_files.h"
@@ -17,8 +18,6 @@ namespace agentbox {
 namespace {
 
 constexpr size_t kMaxInboundBytes = size_t{16} << 20;
-
-absl::Status AlreadyFinished() { return Unready("the session has finished; open a new one"); }
 
 // The key stays in this process's memory, and is gone when the run is.
 absl::StatusOr<Actor> NewAgent(const Identity& owner, const std::string& run,
@@ -35,6 +34,8 @@ absl::StatusOr<Actor> NewAgent(const Identity& owner, const std::string& run,
 }
 
 }  // namespace
+
+absl::Status AlreadyFinished() { return Unready("the session has finished; open a new one"); }
 
 absl::StatusOr<std::unique_ptr<RecordedSession>> RecordedSession::Begin(SessionPlan plan,
                                                                         const State& state,
@@ -183,24 +184,43 @@ absl::Status RecordedSession::Copy(const CopyPlan& plan) {
 }
 
 BoxSpec RecordedSession::NewBox() const {
+  const std::lock_guard lock(mutex_);
   BoxSpec box = plan_.policy.box;
   box.workspace = workspace_;
   box.home = home_;
-  const std::lock_guard lock(mutex_);
   box.directory = summary_.directory;
   return box;
 }
 
-BoxRequest RecordedSession::RequestFor(const Command& command) const {
+fs::path RecordedSession::start() const {
+  const std::lock_guard lock(mutex_);
+  return summary_.directory;
+}
+
+SessionPlan RecordedSession::PresentPlan() const {
+  const std::lock_guard lock(mutex_);
+  return plan_;
+}
+
+void RecordedSession::Regrant(const std::function<void(BoxSpec&)>& change) {
+  const std::lock_guard lock(mutex_);
+  change(plan_.policy.box);
+}
+
+absl::StatusOr<BoxRequest> RecordedSession::RequestFor(const Command& command) const {
   BoxSpec box = NewBox();
   box.argv = command.argv;
+  if (!command.script.empty()) {
+    if (!command.argv.empty()) return Invalid("give a command's words or a script, not both");
+    box.argv = {ShellOf(box), "-c", command.script};
+  }
   for (const auto& [name, value] : command.env) box.env[name] = value;
   if (!command.directory.empty()) box.directory /= command.directory;
   box.limits.timeout = command.timeout.value_or(box.limits.timeout);
   box.terminal = command.terminal;
   if (!command.input.empty()) box.input.kind = Input::Kind::kWritten;
   if (command.input_fd >= 0) box.input = {.kind = Input::Kind::kDescriptor, .fd = command.input_fd};
-  return {.role = Role::kCommand,
+  return BoxRequest{.role = Role::kCommand,
           .spec = std::move(box),
           .input = command.input,
           .capture = command.capture};
@@ -214,6 +234,18 @@ fs::path RecordedSession::OpenToolCache() {
     if (tool_cache_ && !home_.empty()) tool_cache_->LinkFrom(home_).IgnoreError();
   }
   return tool_cache_ ? tool_cache_->directory() : fs::path();
+}
+
+absl::StatusOr<BoxPrivileges> RecordedSession::NewPrivileges() {
+  BoxPrivileges privileges = executor_.privileges();
+  privileges.ended = {};
+  const std::lock_guard lock(mutex_);
+  if (draining_) return AlreadyFinished();
+  if (open_socket_) {
+    ABX_LET(privileges.door, open_socket_());
+  }
+  privileges.cache = OpenToolCache();
+  return privileges;
 }
 
 absl::StatusOr<CommandResult> RecordedSession::Run(BoxRequest request) {
@@ -286,16 +318,24 @@ void RecordedSession::Drain() {
 
 // From here on, only the owner's thread changes the summary.
 absl::Status RecordedSession::SaveWork() {
-  if (!copy_) return absl::OkStatus();
+  if (!copy_ && !Exists(directory_.first_savepoint())) return absl::OkStatus();
   recorder_.Tell(Progress::Kind::kPhase, "Taking the patch").IgnoreError();
-  ABX_LET(const Strings warnings,
-          copy_->Save(state_, recorder_.redactor(), plan_.keep_workspace, summary_));
-  for (const std::string& warning : warnings) ABX_TRY(Warn(warning));
+  if (copy_) {
+    ABX_LET(const Strings warnings,
+            copy_->Save(state_, recorder_.redactor(), plan_.keep_workspace, summary_));
+    for (const std::string& warning : warnings) ABX_TRY(Warn(warning));
+  } else {
+    ABX_TRY(SavePlainWork(directory_, workspace_, recorder_.redactor(), summary_));
+  }
   return recorder_.events().Append(PatchTaken{summary_.patch.value_or(PatchSummary())});
 }
 
+bool RecordedSession::HasUnsavedWork() const {
+  return !summary_.patch && (copy_ || (!plan_.in_place && Exists(directory_.first_savepoint())));
+}
+
 void RecordedSession::CleanUp() {
-  const bool unsaved = copy_ && !summary_.patch;
+  const bool unsaved = HasUnsavedWork();
   if (!(plan_.keep_workspace && has_workspace_) && !unsaved) {
     RemoveTree(directory_.scratch()).IgnoreError();
     return;
@@ -337,7 +377,7 @@ absl::StatusOr<RunResult> RecordedSession::Seal(absl::Status failure, Telemetry&
   if (failure.ok()) return result;
 
   std::string message = Cat("run ", id(), " was interrupted: ", failure.message());
-  if (copy_ && !summary_.patch && Exists(workspace_))
+  if (HasUnsavedWork() && Exists(workspace_))
     Append(message, "; its files are kept in ", workspace_,
            ", and `abx diff` makes a patch of them");
   return absl::Status(failure.code(), recorder_.redactor().Redact(message));

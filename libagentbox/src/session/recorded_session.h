@@ -10,6 +10,8 @@
 
 namespace agentbox {
 
+absl::Status AlreadyFinished();
+
 // One sealed record over one workspace, with the boxes that work in it. Its owner calls
 // MakeWorkspace, Drain, SaveWork and Seal in that order, one at a time. The rest is safe on any
 // thread.
@@ -39,7 +41,12 @@ class RecordedSession {
 
   // The policy's box, on this session's workspace.
   BoxSpec NewBox() const;
-  BoxRequest RequestFor(const Command& command) const;
+  absl::StatusOr<BoxRequest> RequestFor(const Command& command) const;
+  // For a sandbox that its owner starts, and closes before Drain.
+  absl::StatusOr<BoxPrivileges> NewPrivileges();
+  // Changes the policy's box, for those that start from now on. `change` must not call the session.
+  void Regrant(const std::function<void(BoxSpec&)>& change);
+  SessionPlan PresentPlan() const;
   absl::StatusOr<CommandResult> Run(BoxRequest request);
   // Has the usage that the box's broker sees counted.
   void Meter(BoxRequest& request);
@@ -51,9 +58,13 @@ class RecordedSession {
   RunResult summary() const;
 
   const std::string& id() const { return plan_.outline.id; }
+  // While a live session is at work, its policy's box may change; see NewBox and PresentPlan.
   const SessionPlan& plan() const { return plan_; }
   const RunDirectory& directory() const { return directory_; }
   const fs::path& workspace() const { return workspace_; }
+  // Where work starts, relative to that.
+  fs::path start() const;
+  const fs::path& home() const { return home_; }
   const std::optional<Actor>& agent() const { return agent_; }
   std::optional<WorkCopy>& copy() { return copy_; }
   Recorder& recorder() { return recorder_; }
@@ -68,6 +79,7 @@ class RecordedSession {
   fs::path OpenToolCache();
   absl::Status ListenForCancel();
   absl::Status Copy(const CopyPlan& plan);
+  bool HasUnsavedWork() const;
   void CleanUp();
 
   SessionPlan plan_;

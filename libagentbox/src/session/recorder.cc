@@ -30,9 +30,11 @@ std::string CommandLine(const Redactor& redactor, const Strings& argv, size_t ma
   return Shorten(redactor.Redact(Join(words, " ")), max_bytes);
 }
 
-absl::Status Recorder::AppendForeign(std::string_view kind, const Json& data, Source source) {
+absl::Status Recorder::AppendHosts(std::string_view kind, std::string_view json, Source source) {
+  if (kind.empty()) return Invalid("an event needs a kind");
+  ABX_LET(const Json data, Json::Parse(json));
   ABX_LET(const RedactedJson redacted, JsonRedactor::Foreign(redactor(), data));
-  ABX_TRY(events_.journal().Append(events_.name(), kind, redacted, source).status());
+  ABX_TRY(events_.journal().Append(events_.name(), Cat("host.", kind), redacted, source).status());
   return DeliverEvents();
 }
 

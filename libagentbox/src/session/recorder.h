@@ -26,7 +26,7 @@ class Recorder {
   const EventStream& events() const { return events_; }
   const Redactor& redactor() const { return events_.redactor(); }
   // An event of the host's own, which is then handed to the observer.
-  absl::Status AppendForeign(std::string_view kind, const Json& data, Source source);
+  absl::Status AppendHosts(std::string_view kind, std::string_view json, Source source);
   // Redacts first, so that a cut cannot leave part of a secret.
   std::string Excerpt(std::string_view text, size_t max_bytes) const;
 

@@ -76,6 +76,11 @@ absl::StatusOr<std::string> WorkCopy::NoteSetUp() {
   return FirstChangedFile(maker_.modules(), outset_, directory_.workspace());
 }
 
+absl::Status WorkCopy::Follow(const WorkCopy& parent, const Strings& retimed) {
+  ABX_TRY(outset_.Inherit(directory_.workspace(), parent.outset_, retimed));
+  return MarkOutset();
+}
+
 absl::StatusOr<Strings> WorkCopy::Save(const State& state, const Redactor& redactor, bool stays,
                                        RunResult& summary) {
   ABX_LET(SavedWork work, SaveWork(state, directory_, maker_.modules(), maker_.base(), outset_,

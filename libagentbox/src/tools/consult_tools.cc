@@ -102,7 +102,7 @@ Result Consult(Tools& tools, const std::string& name, const std::string& prompt,
   Policy policy;
   // A gateway that the session was told of is the consultant's too.
   const RunOptions options{.agent = "the consultant",
-                           .grants = {.env = session->plan().policy.box.env},
+                           .grants = {.env = session->NewBox().env},
                            .provider = consultant.provider};
   const AgentSpec asker{
       .apis = {{"chat", {}}, {"responses", {}}, {"messages", {}}, {"gemini", {}}, {"foundry", {}}}};

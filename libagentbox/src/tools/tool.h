@@ -12,7 +12,7 @@ namespace agentbox {
 inline constexpr int kMaxToolDepth = 64;
 inline constexpr size_t kMaxMcpBytes = size_t{4} << 20;
 
-using Tools = Toolbox::Impl;
+class Tools;
 
 struct ToolCall {
   const Json& operator[](std::string_view name) const { return given[name]; }

@@ -37,7 +37,7 @@ std::vector<const Tool*> SwitchedOn(const Manifest& manifest) {
 
 }  // namespace
 
-Toolbox::Impl::Impl(Setting setting)
+Tools::Tools(Setting setting)
     : setting_(std::move(setting)),
       tools_(SwitchedOn(manifest())),
       asker_(setting_.project, state(), OriginOfCards()) {
@@ -45,9 +45,9 @@ Toolbox::Impl::Impl(Setting setting)
   setting_.party.sight = Party::Sight::kAgents;
 }
 
-Toolbox::Impl::~Impl() { Close(); }
+Tools::~Tools() { Close(); }
 
-Asker::Origin Toolbox::Impl::OriginOfCards() {
+Asker::Origin Tools::OriginOfCards() {
   Asker::Origin origin{.name = options().name,
                        .workspace = project().root,
                        .directory = project().RelativePath(project().directory),
@@ -63,12 +63,12 @@ Asker::Origin Toolbox::Impl::OriginOfCards() {
   return origin;
 }
 
-const Tool* Toolbox::Impl::Find(std::string_view name) const {
+const Tool* Tools::Find(std::string_view name) const {
   const auto found = std::ranges::find(tools_, name, &Tool::name);
   return found == tools_.end() ? nullptr : *found;
 }
 
-Json Toolbox::Impl::Describe() const {
+Json Tools::Describe() const {
   Json::Array listed;
   for (const Tool* tool : tools_) {
     listed.push_back(
@@ -81,7 +81,7 @@ Json Toolbox::Impl::Describe() const {
   return listed;
 }
 
-absl::Status Toolbox::Impl::RecordCall(const Tool& tool, const Json& given) const {
+absl::Status Tools::RecordCall(const Tool& tool, const Json& given) const {
   const Fixed name{Cat(tool.name)};
   if (tool.kind == kShows || tool.kind == kAsks) return events().Queue(ToolCalled{name});
   absl::StatusOr<Draft> draft = events().Prepare(ToolCalled{name, Foreign{given}});
@@ -91,7 +91,7 @@ absl::Status Toolbox::Impl::RecordCall(const Tool& tool, const Json& given) cons
   return events().Write(std::move(draft), /*durable=*/tool.kind != kReads);
 }
 
-absl::StatusOr<Json> Toolbox::Impl::Call(const Tool& tool, const Json& given,
+absl::StatusOr<Json> Tools::Call(const Tool& tool, const Json& given,
                                          const StopToken& stop) {
   if (!given.is_object()) return Invalid("the arguments must be a JSON object");
   std::unique_lock lock(mutex_);
@@ -115,7 +115,7 @@ absl::StatusOr<Json> Toolbox::Impl::Call(const Tool& tool, const Json& given,
   return result;
 }
 
-absl::Status Toolbox::Impl::Spawn(std::function<void()> work) {
+absl::Status Tools::Spawn(std::function<void()> work) {
   const std::lock_guard lock(mutex_);
   if (closed_.stopped()) return absl::CancelledError("the tools have been closed");
   workers_.remove_if([](const Worker& worker) { return worker.first.stopped(); });
@@ -130,7 +130,7 @@ absl::Status Toolbox::Impl::Spawn(std::function<void()> work) {
   return absl::OkStatus();
 }
 
-void Toolbox::Impl::Close() {
+void Tools::Close() {
   const std::lock_guard once(close_mutex_);
   std::unique_lock lock(mutex_);
   closed_.Stop();
@@ -144,12 +144,12 @@ void Toolbox::Impl::Close() {
   asker_.RemoveDesk();
 }
 
-Slots Toolbox::Impl::slots() {
+Slots Tools::slots() {
   const std::lock_guard lock(mutex_);
   return slots_ ? *slots_ : slots_.emplace(setting_.slots_for(setting_.party));
 }
 
-void Toolbox::Impl::Hide(const std::string& secret) {
+void Tools::Hide(const std::string& secret) {
   if (const std::lock_guard lock(mutex_); Has(setting_.party.secrets, secret)) return;
   JsonRedactor::HideFromNowOn(redactor(), secret);
   if (const std::lock_guard lock(session_mutex_); own_session_)
@@ -159,7 +159,7 @@ void Toolbox::Impl::Hide(const std::string& secret) {
   slots_.reset();
 }
 
-absl::StatusOr<RecordedSession*> Toolbox::Impl::session() {
+absl::StatusOr<RecordedSession*> Tools::session() {
   if (serves_a_box()) return setting_.session;
   const std::lock_guard lock(session_mutex_);
   if (own_session_) return &own_session_->session();
@@ -173,7 +173,7 @@ absl::StatusOr<RecordedSession*> Toolbox::Impl::session() {
   return &own_session_->session();
 }
 
-absl::StatusOr<std::shared_ptr<Kernel>> Toolbox::Impl::kernel(bool start) {
+absl::StatusOr<std::shared_ptr<Kernel>> Tools::kernel(bool start) {
   const std::lock_guard lock(kernel_mutex_);
   if (start && (!kernel_ || !kernel_->alive())) {
     ABX_LET(kernel_, Kernel::Start(*this, /*in_workspace=*/true));
@@ -181,30 +181,18 @@ absl::StatusOr<std::shared_ptr<Kernel>> Toolbox::Impl::kernel(bool start) {
   return kernel_;
 }
 
-void Toolbox::Impl::DropKernel() {
+void Tools::DropKernel() {
   const std::lock_guard lock(kernel_mutex_);
   if (kernel_) kernel_->Stop();
   kernel_.reset();
 }
 
-std::string Toolbox::Impl::Name(std::string_view kind, const Json& facts) const {
+std::string Tools::Name(std::string_view kind, const Json& facts) const {
   const Json payload = Json::Array{facts, events().name(), FormatTimestamp(absl::Now())};
   const absl::StatusOr<Urn> urn = Urn::Mint({.kind = Cat(kind),
                                              .owner = events().journal().identity().did(),
                                              .payload = payload.Canonical()});
   return urn.ok() ? urn->ToString() : "";
 }
-
-std::string Toolbox::List() const { return impl_->Describe().Canonical(); }
-
-absl::StatusOr<std::string> Toolbox::Call(std::string_view name, std::string_view arguments) const {
-  const Tool* tool = impl_->Find(name);
-  if (tool == nullptr) return NotFound("there is no tool ", name, ", or [tools] has its group off");
-  ABX_LET(const Json given, Json::Parse(arguments, kMaxToolDepth));
-  ABX_LET(const Json result, impl_->Call(*tool, given, {}));
-  return result.Canonical();
-}
-
-void Toolbox::Close() const { impl_->Close(); }
 
 }  // namespace agentbox

@@ -16,7 +16,7 @@ namespace agentbox {
 class Kernel;
 
 // One party's tools: a session's agent's, or the owner's. Safe on any thread.
-class Toolbox::Impl {
+class Tools {
  public:
   struct Setting {
     ProjectHandle project;
@@ -34,12 +34,10 @@ class Toolbox::Impl {
     std::function<absl::StatusOr<std::unique_ptr<CheckedSession>>(const SessionOptions&)> open = {};
   };
 
-  explicit Impl(Setting setting);
-  Impl(const Impl&) = delete;
-  Impl& operator=(const Impl&) = delete;
-  ~Impl();
-  static Toolbox Handle(std::shared_ptr<Impl> impl) { return Toolbox(std::move(impl)); }
-  static Impl& Of(const Toolbox& toolbox) { return *toolbox.impl_; }
+  explicit Tools(Setting setting);
+  Tools(const Tools&) = delete;
+  Tools& operator=(const Tools&) = delete;
+  ~Tools();
 
   const Tool* Find(std::string_view name) const;
   Json Describe() const;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/trees.h"
+#include "workspace/work.h"
 
 namespace agentbox {
 namespace {
@@ -60,6 +61,19 @@ absl::Status Outset::NoteSetUp(const fs::path& path) {
   // A tracked file keeps its older stamp, so a change to it is in the patch.
   stamps.merge(now);
   return absl::OkStatus();
+}
+
+absl::Status Outset::Inherit(const fs::path& path, const Outset& parent, const Strings& retimed) {
+  set_up = parent.set_up;
+  Strings untouched = retimed;
+  // What the parent had at its outset and the commit lacks came from the set-up.
+  for (const auto& [name, stamp] : parent.stamps) {
+    if (!stamps.contains(name) && !IsInRepository(name)) untouched.push_back(name);
+  }
+  for (const std::string& name : untouched) {
+    if (const FileStamp stamp = StampOfFile(path / name); stamp != FileStamp()) stamps[name] = stamp;
+  }
+  return AwaitNextTick(stamps, path.parent_path());
 }
 
 // One line of JSON, and then the stamps.

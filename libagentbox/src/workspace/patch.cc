@@ -276,10 +276,18 @@ absl::Status WritePatch(const Git& git, const std::string& base, const std::stri
 absl::StatusOr<PatchSummary> TakePatch(const Modules& modules, const std::string& base,
                                        const std::string& tree, const Redactor& redactor,
                                        const fs::path& file) {
-  const Git git = modules.git();
+  ABX_LET(std::string recorded, modules.Recorded(tree));
+  ABX_LET(PatchSummary summary, TakePatch(modules.git(), base, tree, redactor, file));
+  summary.tree = std::move(recorded);
+  return summary;
+}
+
+absl::StatusOr<PatchSummary> TakePatch(const Git& git, const std::string& base,
+                                       const std::string& tree, const Redactor& redactor,
+                                       const fs::path& file) {
   ABX_LET(const Difference difference, Difference::Of(git, base, tree));
   ABX_LET(PatchSummary summary, Summarise(git, difference, redactor));
-  ABX_LET(summary.tree, modules.Recorded(tree));
+  summary.tree = tree;
   ABX_LET(AtomicFile out, AtomicFile::Create(file, 0600));
   Sha256 digest;
   ABX_TRY(WriteDifference(git, difference, [&](std::string_view piece) {

@@ -19,6 +19,11 @@ absl::StatusOr<PatchSummary> TakePatch(const Modules& modules, const std::string
                                        const std::string& tree, const Redactor& redactor,
                                        const fs::path& file);
 
+// The same between any two trees. The summary names `tree` as it is.
+absl::StatusOr<PatchSummary> TakePatch(const Git& git, const std::string& base,
+                                       const std::string& tree, const Redactor& redactor,
+                                       const fs::path& file);
+
 // DataLoss unless `file` is the patch that `summary` describes.
 absl::Status CheckPatch(const fs::path& file, const PatchSummary& summary);
 

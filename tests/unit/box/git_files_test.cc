@@ -4,7 +4,7 @@
 #include "base/strings.h"
 #include "box/command_words.h"
 #include "box/git_config.h"
-#include "box/git_index.h"
+#include "base/git_index.h"
 #include "box/workspace_scan.h"
 #include "support/catch.h"
 

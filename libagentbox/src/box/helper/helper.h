@@ -1,7 +1,10 @@
 #pragma once
 
 // abx-box: the part of starting a box that needs a process of its own. It runs twice, outside the
-// box ("enter") and as its first process ("init"), and once more ("cover") for work in place.
+// box ("enter") and as its first process ("init"), and once more ("cover") for work in place. In a
+// sandbox that lasts, init forks a shepherd for each process, and file workers.
+
+#include <sys/types.h>
 
 #include <string>
 #include <string_view>
@@ -34,9 +37,25 @@ inline void Require(bool succeeded, std::string_view step) {
 // `bwrap` is a null-terminated command line.
 [[noreturn]] void Enter(char** bwrap);
 [[noreturn]] void Init();
+// `box` is init's launch file, and `cgroups` are the files to join.
+[[noreturn]] void Shepherd(Launch& box, const std::vector<int>& cgroups, bool reports);
+[[noreturn]] void ServeFiles();
+// Reports on kControlFd what changes beneath `root`. Returns an errno if it cannot.
+int WatchFiles(const std::string& root);
 [[noreturn]] void KeepCovers();
 [[noreturn]] void Bridge();
 [[noreturn]] void Probe(char** attempts);
+
+// The steps between fork and exec, in this order. OpenTerminal returns the master, or -1 if no
+// terminal was asked for.
+int OpenTerminal(Launch& command);
+void TakeLimits(Launch& box, const std::vector<int>& cgroups);
+void TakeStreams(Launch& command);
+// `program` stands for the first argument, if it is given.
+[[noreturn]] void Execute(Launch& command, const char* program = nullptr);
+
+// Blocks SIGCHLD, and returns a descriptor from which it can be read.
+int ChildSignals();
 
 // Compiled by libseccomp during the build.
 std::string_view DenyFilter();

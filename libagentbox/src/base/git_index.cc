@@ -1,4 +1,4 @@
-#include "box/git_index.h"
+#include "base/git_index.h"
 
 // OpenSSL's newer interface loads a provider at first use, which a short command would notice.
 #define OPENSSL_SUPPRESS_DEPRECATED

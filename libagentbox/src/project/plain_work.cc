@@ -1,0 +1,79 @@
+#include "project/plain_work.h"
+
+#include <fcntl.h>
+
+#include "base/encoding.h"
+#include "base/trees.h"
+#include "box/workspace_scan.h"
+#include "project/stored_work.h"
+
+namespace agentbox {
+namespace {
+
+absl::StatusOr<Hash> SavepointIn(const fs::path& file) {
+  ABX_LET(const std::string text, ReadFile(file, 64));
+  if (const std::optional<Hash> id = ParseSavepointId(text)) return *id;
+  return Damaged(file, " does not name a savepoint");
+}
+
+}  // namespace
+
+bool IsUsersOwn(std::string_view name) { return IsInRepository(name) || IsEnvFile(name); }
+
+std::optional<Hash> ParseSavepointId(std::string_view text) {
+  return ToHash(FromHex(Lower(Trim(text))).value_or(""));
+}
+
+std::string SavepointId(const Hash& id) { return ToHex(AsBytes(id)); }
+
+absl::Status SavePlainWork(const RunDirectory& directory, const fs::path& workspace,
+                           const Redactor& redactor, RunResult& result) {
+  ABX_LET(const Hash first, SavepointIn(directory.first_savepoint()));
+  ABX_LET(ObjectFile objects, ObjectFile::Open(directory.savepoints()));
+  ABX_LET(const UniqueFd root, OpenFile(workspace, O_PATH | O_DIRECTORY));
+  const bool in_place = workspace != directory.workspace();
+  // A copy is about to go, so none of it may be left out.
+  TreeSaver saver(in_place ? TreeSaver::Rules{.excludes = IsUsersOwn}
+                           : TreeSaver::Rules{.max_file_bytes = UINT64_MAX});
+  ABX_LET(const TreeSaver::Saved last, saver.Save(root.get(), objects));
+  if (!in_place && !last.left_out.empty())
+    return TooLarge(last.left_out[0], " lies more than 200 directories deep");
+  ABX_TRY(ReplaceFile(directory.last_savepoint(), SavepointId(last.id), 0600));
+  ABX_LET(const ScratchDirectory scratch, ScratchDirectory::In(directory.path()));
+  RunResult saved{.warnings = result.warnings};
+  ABX_LET(saved.patch, TakeSavedPatch(objects, first, last.id, redactor, scratch.path(),
+                                      directory.patch(), saved.kept));
+  ABX_TRY(KeepUnrecorded(directory, redactor, saved));
+  result.patch = saved.patch;
+  result.kept = saved.kept;
+  return in_place ? WriteScratchFile(directory.applied(), "") : absl::OkStatus();
+}
+
+absl::StatusOr<Strings> WriteSavepoint(const RunDirectory& directory, const std::string& savepoint,
+                                       const fs::path& into) {
+  if (!Exists(directory.savepoints()))
+    return NotFound("the run has no savepoints; it may have been pruned");
+  ABX_LET(const ObjectFile objects, ObjectFile::Open(directory.savepoints()));
+  std::optional<Hash> id = ParseSavepointId(savepoint);
+  if (savepoint.empty()) {
+    ABX_LET(id, SavepointIn(directory.last_savepoint()));
+  }
+  if (!id || !objects.Has(*id))
+    return NotFound("the run has no savepoint '", savepoint, "'; `abx show --events` lists them");
+  ABX_TRY(WriteSavedTree(objects, *id, into));
+  ABX_LET(const FileStamps all, StampFiles(into));
+  Strings warnings;
+  // The deepest first, and so before the directory above it is renamed.
+  for (auto entry = all.rbegin(); entry != all.rend(); ++entry) {
+    const fs::path path = into / entry->first;
+    if (!IsInRepository(path.filename().native())) continue;
+    std::string aside = Cat(path, ".from-box");
+    while (Exists(aside)) aside += '_';
+    if (rename(path.c_str(), aside.c_str()) != 0) return Errno("rename ", path);
+    warnings.push_back(Cat(entry->first, " has the box's settings, which git would run, so it is ",
+                           fs::path(aside).filename(), "; read them before you rename it back"));
+  }
+  return warnings;
+}
+
+}  // namespace agentbox
