@@ -1,3 +1,5 @@
+import time
+
 from bench.timing import medians, seconds
 from support.world import ABX
 
@@ -27,6 +29,7 @@ def commits(world, first, count):
 
 def workspace(world):
     place = world.root / "worktree"
+    world.manifest("workspace.reuse = false")
 
     def worktree():
         steps = (
@@ -48,3 +51,23 @@ def workspace(world):
             f"`git worktree add`, `status`, `remove`: {theirs:.2f} s",
             f"{ours / theirs:.2f} times its time",
         )
+
+
+def second_run(world):
+    place = world.root / "worktree"
+
+    def worktree():
+        steps = (["add", "-q", "--detach", place], ["remove", "--force", place])
+        return sum(seconds(world, "git", "worktree", *step) for step in steps)
+
+    def run():
+        return seconds(world, ABX, "run", "custom", "--task", "nothing", "--command", "true", "--verify", "true", "-q")
+
+    commits(world, 0, 100)
+    # Git reads every file that is as new as its index.
+    time.sleep(1.1)
+    world.git("status")
+    first = run()
+    ours, theirs = medians(9, run, worktree)
+    for work, taken in (("A first run with one check", first), ("A later one", ours)):
+        yield work, f"{taken:.2f} s", f"`git worktree add`, `remove`: {theirs:.2f} s", f"{taken / theirs:.2f} times its time"

@@ -136,3 +136,14 @@ def test_a_login_that_is_for_no_mirror_is_not_used(world):
     )
     world.manifest("egress.recipes = ['node-dev']")
     assert world.run("true")["policy"]["egress"]["brokered"] == []
+
+
+def test_a_persistent_home_follows_the_mirror_until_the_file_is_edited(world):
+    world.manifest("egress.recipes = ['node-dev']\nbox.home = 'persistent'")
+    for host, command, seen in (
+        ("one.test", "true", "one.test"),
+        ("two.test", "echo mine > ~/.npmrc", "two.test"),
+        ("three.test", "true", "mine"),
+    ):
+        world.write({".npmrc": f"@a:registry=https://{host}/repo/"}, under=world.home)
+        assert seen in world.box(f"cat ~/.npmrc; {command}").stdout

@@ -6,6 +6,8 @@ import shutil
 import sys
 import textwrap
 
+import pytest
+
 from support.world import BUILD, SOURCE, fake_secret
 
 EXAMPLES = SOURCE / "examples"
@@ -47,9 +49,10 @@ def test_the_agent_loop_makes_a_receipt_that_opens_the_merge_gate(world):
         assert status == 1 and words in said
 
 
-def test_the_readmes_code_is_taken_from_the_examples():
+@pytest.mark.parametrize("page", ["README.md", "docs/live.md"])
+def test_the_first_code_of_a_page_is_taken_from_the_examples(page):
     sources = [path.read_text() for path in [*EXAMPLES.glob("cpp/*"), *EXAMPLES.glob("python/*.py")]]
-    snippets = re.findall(r"```(?:cpp|python)\n(.*?)```", (SOURCE / "README.md").read_text(), re.DOTALL)
-    assert len(snippets) >= 2
+    snippets = re.findall(r"```(?:cpp|python)\n(.*?)```", (SOURCE / page).read_text(), re.DOTALL)[:2]
+    assert len(snippets) == 2
     for snippet in snippets:
         assert any(textwrap.indent(snippet, indent) in source for source in sources for indent in ("", "  ")), snippet

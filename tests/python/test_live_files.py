@@ -4,6 +4,7 @@ import errno
 import io
 import os
 import pickle
+from pathlib import Path
 
 import agentbox
 import pytest
@@ -27,7 +28,7 @@ def test_files_are_read_and_changed_as_the_box_sees_them(world, live):
     found = files.stat("a/link")
     assert (found.name, found.kind, found.size, found.mode) == ("link", "file", 5, 0o750)
     assert found.modified == pytest.approx((live.workspace / "a/b/data").stat().st_mtime)
-    assert live.run("cat a/link; ls /tmp | wc -c").stdout == "short8\n"
+    assert live.run("cat a/link; ls /tmp | wc -c").stdout == "short7\n"
     files.remove("a/b", recursive=True)
     assert not files.exists("a/link") and files.stat("a/link", follow_link=False).kind == "link"
     assert {each.path for each in live.finish().patch.files} == {"a/README", "a/link"}
@@ -170,5 +171,6 @@ def test_links_and_races_never_reach_the_host(world, workspace):
     session.fork().finish()
     session.finish()
     assert (tree(host, times=True), host.stat().st_ctime_ns, (host / "secret").stat().st_ctime_ns) == before
-    copied = [path for path in [*world.root.glob("out*/**/*"), *world.state.rglob("*")] if path == path.resolve()]
-    assert not any(secret.encode() in path.read_bytes() for path in copied if path.is_file())
+    places = [*world.root.glob("out*"), world.state]
+    copied = [Path(top, name) for place in places for top, _, names in os.walk(place) for name in names]
+    assert not any(secret.encode() in path.read_bytes() for path in copied if not path.is_symlink() and path.is_file())

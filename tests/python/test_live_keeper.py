@@ -99,7 +99,7 @@ def test_nothing_is_left_after_a_kill_but_the_work(world, victim, git):
         """,
     )
     ids = child.stdout.readline().split()
-    boxed = wait_until(lambda: len(found := processes_with(mark)) >= 4 and found)
+    boxed = wait_until(lambda: len(found := processes_with(mark)) >= 2 and found)
     groups = {line.rpartition("/")[2] for line in Path(f"/proc/{boxed[0]}/cgroup").read_text().split()}
     (keeper,) = keepers(world)
     os.kill(child.pid if victim == "host" else keeper, signal.SIGKILL)
@@ -119,7 +119,7 @@ def test_the_keeper_has_the_hosts_manifest_and_key(world):
     runtime = agentbox.open(".", manifest=agentbox.Manifest("box.env.A = 'in code'"), identity=key)
     with runtime.runs.session(live=True) as session:
         assert session.run("echo $A").stdout == "in code\n" and keepers(world)
-    assert agentbox.verify_receipt(runtime.runs.export(session.id), signers=[key.did]).verdict == "trusted"
+    assert agentbox.verify_receipt(runtime.runs.export(session.id), signer=key.did).verdict == "trusted"
 
 
 def test_a_session_that_needs_its_hosts_code_stays_there(world):

@@ -130,7 +130,7 @@ def test_the_box_cannot_put_off_a_timeout_or_break_the_session(live):
     live.files.write("a", "1")
     assert live.run("kill -KILL -1; sleep 600").returncode == 137
     assert live.files.read("a") == b"1"
-    assert live.run("cat /proc/$PPID/environ || ls /proc/$PPID/fd/ || ls /proc/1/fd/").returncode != 0
+    assert live.run("cat /proc/$PPID/environ || readlink /proc/$PPID/fd/* /proc/1/fd/* | grep .").returncode != 0
     assert live.run("ls /proc/self/fd").stdout.split() == ["0", "1", "2", "3"]
 
 
@@ -237,7 +237,7 @@ def test_hosts_are_granted_and_taken_back_while_it_runs(world, monkeypatch):
         client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
         echo(client)
 
-    monkeypatch.setenv("HTTPS_PROXY", f"http://127.0.0.1:{serve_tcp(world, proxy)}")
+    monkeypatch.setenv("HTTPS_PROXY", f"http://127.0.0.1:{serve_tcp(world, proxy).port}")
     session = open_live(world)
     talk = "exec 3<>/dev/tcp/db.test/700 && echo hello >&3 && cat <&3"
     assert session.run(talk).returncode == 1
@@ -321,3 +321,11 @@ def test_all_of_it_from_asyncio(world):
             return await s.finish_async()
 
     assert asyncio.run(work()).patch.file_count == 0
+
+
+def test_an_unsound_proxy_matters_only_once_a_host_is_granted(world, monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", "ftp://proxy.test")
+    session = open_live(world)
+    with pytest.raises(agentbox.Error, match="HTTPS_PROXY"):
+        session.grant(allow=["site.test"])
+    assert session.run("echo on").stdout == "on\n"

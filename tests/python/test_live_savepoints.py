@@ -68,6 +68,7 @@ def test_what_is_too_large_is_named_and_left_alone(live):
     live.run("mkdir d; truncate -s 1025M d/big; touch d/small")
     assert live.restore(before).left_out == ["d/big"]
     assert [each.name for each in live.files.list("d")] == ["big"]
+    live.files.remove("d/big")
 
 
 def test_savepoints_cannot_fill_the_disk(world):

@@ -336,6 +336,7 @@ struct AGENTBOX_EXPORT Manifest {
   uint64_t history = 50;
   bool history_to_tag = true;  // Go further back than `history` for `git describe`.
   std::vector<std::string> filters = {};
+  bool reuse_workspace = true;
   std::vector<std::string> setup = {};
   std::vector<std::string> setup_allow = {};
   std::vector<std::string> setup_recipes = {};

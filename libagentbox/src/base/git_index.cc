@@ -47,6 +47,7 @@ void ForEachIndexEntry(std::string_view index, size_t hash_bytes,
            .inode = IndexWord(index, start + 20),
            .changed_seconds = IndexWord(index, start),
            .changed_nanoseconds = IndexWord(index, start + 4),
+           .stat_at = start,
            .flags_at = flags_at});
     start = compressed ? end + 1 : start + ((end - start + 8) & ~size_t{7});
   }
@@ -64,6 +65,18 @@ std::set<std::string> AssumeUnchanged(std::string& index, size_t hash_bytes,
     changed.emplace(entry.name);
   });
   return changed;
+}
+
+void SetIndexStat(std::string& index, size_t stat_at, const struct stat& status) {
+  const auto put = [&index, &stat_at](auto... numbers) {
+    for (const uint32_t word : {static_cast<uint32_t>(numbers)...}) {
+      for (const int shift : {24, 16, 8, 0}) index[stat_at++] = static_cast<char>(word >> shift);
+    }
+  };
+  // The mode is git's own.
+  put(status.st_ctim.tv_sec, status.st_ctim.tv_nsec, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
+      status.st_dev, status.st_ino, IndexWord(index, stat_at + 24), status.st_uid, status.st_gid,
+      status.st_size);
 }
 
 void SealIndex(std::string& index, size_t hash_bytes) {

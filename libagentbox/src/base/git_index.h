@@ -2,6 +2,8 @@
 
 // Git's index file, versions 2 to 4.
 
+#include <sys/stat.h>
+
 #include <set>
 
 #include "base/common.h"
@@ -15,6 +17,7 @@ struct GitIndexEntry {
   uint32_t inode = 0;
   uint32_t changed_seconds = 0;
   uint32_t changed_nanoseconds = 0;
+  size_t stat_at = 0;
   size_t flags_at = 0;
 };
 
@@ -26,6 +29,9 @@ void ForEachIndexEntry(std::string_view index, size_t hash_bytes,
 // the file. Returns the names whose flag it changed.
 std::set<std::string> AssumeUnchanged(std::string& index, size_t hash_bytes,
                                       const std::set<std::string>& names, bool assume);
+
+// Has the entry say that `status` is that of its file, unchanged.
+void SetIndexStat(std::string& index, size_t stat_at, const struct stat& status);
 
 // Renews the checksum at its end.
 void SealIndex(std::string& index, size_t hash_bytes);

@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <atomic>
 #include <csignal>
 #include <system_error>
 
@@ -24,12 +25,33 @@ absl::StatusOr<std::jthread> StartThread(std::function<void()> body) {
   return thread;
 }
 
-void MoveAside(std::jthread& helper) {
+absl::StatusOr<std::jthread> StartHelper(std::function<void()> body) {
+  // The helper must still be there when it is moved, or the move would fall on this thread.
+  const auto moving = std::make_shared<std::mutex>();
+  const std::lock_guard starting(*moving);
+  absl::StatusOr<std::jthread> helper = StartThread([moving, body = std::move(body)] {
+    body();
+    const std::lock_guard moved(*moving);
+  });
   cpu_set_t cpus;
   const int here = sched_getcpu();
-  if (here < 0 || sched_getaffinity(0, sizeof(cpus), &cpus) != 0) return;
+  if (!helper.ok() || here < 0 || sched_getaffinity(0, sizeof(cpus), &cpus) != 0) return helper;
   CPU_CLR(static_cast<size_t>(here), &cpus);
-  if (CPU_COUNT(&cpus) > 0) pthread_setaffinity_np(helper.native_handle(), sizeof(cpus), &cpus);
+  if (CPU_COUNT(&cpus) > 0) pthread_setaffinity_np(helper->native_handle(), sizeof(cpus), &cpus);
+  return helper;
+}
+
+void ParallelFor(size_t count, size_t threads, const std::function<void(size_t)>& body) {
+  constexpr size_t kMostThreads = 8;
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t i = next++; i < count; i = next++) body(i);
+  };
+  // One that cannot be started leaves its share to the rest.
+  std::vector<absl::StatusOr<std::jthread>> helpers;
+  while (helpers.size() + 1 < std::min({threads, count, UsableCpus(), kMostThreads}))
+    helpers.push_back(StartHelper(work));
+  work();
 }
 
 size_t UsableCpus() {

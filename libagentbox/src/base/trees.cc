@@ -1,6 +1,8 @@
 #include "base/trees.h"
 
 #include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/crypto.h"
@@ -49,6 +51,14 @@ absl::StatusOr<UniqueFd> OpenBeneath(const fs::path& root, const fs::path& name,
   if (!file || fstat(file.get(), &status) != 0) return Errno("open ", root / name);
   if (!S_ISREG(status.st_mode)) return Invalid(root / name, " is not a regular file");
   return file;
+}
+
+UniqueFd OpenFolder(int root, const std::string& name) {
+  const open_how how{.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+                     .mode = 0,
+                     .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV};
+  return UniqueFd(static_cast<int>(
+      syscall(SYS_openat2, root, name.empty() ? "." : name.c_str(), &how, sizeof(how))));
 }
 
 bool IsVacant(const fs::path& root, const fs::path& name) {

@@ -49,8 +49,9 @@ absl::Status Sandbox::Build(const BoxSpec& spec, const BoxPrivileges& privileges
   ABX_TRY(rules.CertifyMirrors());
   const bool lasting = process_ == nullptr;
   // A box that may reach no name has no use for the host's proxy, sound or not.
-  ABX_LET(Network network,
-          Network::Real(!spec.egress.allow.empty() || observer_.approve || lasting));
+  // One that lasts may be granted a name later, though not while that is unsound.
+  ABX_LET(Network network, Network::Real(!spec.egress.allow.empty() || observer_.approve ||
+                                         (lasting && Network::Real(true).ok())));
   GateSockets sockets;
   for (const uint16_t port : spec.egress.publish) {
     ABX_LET(UniqueFd listener, Listen(Endpoint::Loopback(port)));

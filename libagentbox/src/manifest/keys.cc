@@ -153,6 +153,8 @@ constexpr auto kKeys = std::to_array<Key>({
    .min = 1, .max = 1 << 30, .apply = APPLY(Assign(m.history, value); m.history_to_tag = false), .tighter = LOWERS(history)},
   {.path = "workspace.filters", .type = kStrings, .doc = "Git filters, such as `git-crypt`, whose files the agent may see decoded.",
    .check = checks::IsNotBlank, .apply = ADD(filters)},
+  {.path = "workspace.reuse", .type = kBool, .harmless = kAlways, .doc = "Keep the files that a run did not touch [for the next copy](work.md#the-spare-copy).",
+   .preset = "true", .apply = SET(reuse_workspace)},
 
   {.path = "egress.allow", .type = kStrings,
    .doc = "Hosts that can be reached: `example.org`, `*.example.org`, `.example.org` or `example.org:22`.",

@@ -104,7 +104,6 @@ class RedactingStream::Impl {
     std::string_view text;
     std::unique_ptr<Impl> stream;
     std::string out;
-    std::mutex started;
     absl::StatusOr<std::jthread> thread = absl::UnknownError("not started");
   };
 
@@ -126,13 +125,7 @@ class RedactingStream::Impl {
       share.text = mine.substr(cut);
       share.stream = std::make_unique<Impl>(redactor_, false);
       share.out.reserve(share.text.size() + (share.text.size() / 16));
-      // The helper must still be there when it is moved, or the move would fall on this thread.
-      const std::lock_guard starting(share.started);
-      share.thread = StartThread([&share] {
-        share.stream->Take(share.text, share.out);
-        const std::lock_guard moved(share.started);
-      });
-      if (share.thread.ok()) MoveAside(*share.thread);
+      share.thread = StartHelper([&share] { share.stream->Take(share.text, share.out); });
       mine = mine.substr(0, cut);
     }
     Take(mine, out);

@@ -125,7 +125,8 @@ absl::Status Checker::RunBaseline(WorkspaceMaker& maker) {
   std::vector<CheckResult> steps = session_.summary().checks;
   ABX_LET(const RunStatus status, SetUpAndCheck(site, steps, Role::kBaseline));
   session_.Amend([&steps](RunResult& summary) { summary.baseline = steps; });
-  for (const fs::path& path : {site.workspace, site.home}) RemoveTree(path).IgnoreError();
+  maker.Discard(site.workspace).IgnoreError();
+  RemoveTree(site.home).IgnoreError();
   return status == RunStatus::kPassed ? session_.Warn("the checks pass without the patch too")
                                       : absl::OkStatus();
 }
@@ -192,12 +193,14 @@ absl::StatusOr<RunStatus> Checker::Check() {
   // The checks share a workspace and a HOME that the agent never saw.
   const fs::path scratch = session_.directory().scratch();
   Site site{session_.workspace(), scratch / "check-home"};
-  if (std::optional<WorkCopy>& copy = session_.copy()) {
+  std::optional<WorkCopy>& copy = session_.copy();
+  if (copy) {
     site = {scratch / "check", site.home, Site::Kind::kPatched};
     ABX_LET(const std::string tree, TreeToCheck(*copy, checked));
     ABX_TRY(copy->maker().CheckOut(site.workspace, tree));
   }
   absl::StatusOr<RunStatus> status = SetUpAndCheck(site, checked.checks, Role::kCheck);
+  if (copy) copy->maker().Discard(site.workspace).IgnoreError();
   session_.Amend([&checked](RunResult& summary) {
     summary.checks = checked.checks;
     summary.patch = checked.patch;

@@ -176,6 +176,7 @@ absl::StatusOr<RunPlan> RunPlan::ForRerun(const ProjectStore& store, const Verif
   plan.checks.set_up_workspace = false;
 
   CopyPlan copy = plan.session.copy.value_or(CopyPlan());
+  copy.spares.clear();
   ABX_LET(UniqueFd patch, options.head.empty()
                               ? OpenFile(options.patch, O_RDONLY)
                               : PatchBetween(store.state.directory(), copy.source, options.head));

@@ -143,7 +143,8 @@ absl::StatusOr<RunPlan> RunPlan::Outline(const ProjectStore& store, const RunOpt
                                  .history = {manifest.history, manifest.history_to_tag},
                                  .include = Both(manifest.include, origin.include),
                                  .filters = Both(manifest.filters, origin.filters),
-                                 .snapshot = parent.snapshot,
+ .spares = manifest.reuse_workspace ? store.state.directory() / "cache" : "",
+ .snapshot = parent.snapshot,
                                  .patch = parent.patch,
                                  .tree = parent.tree};
     outline.base_commit = source.head;

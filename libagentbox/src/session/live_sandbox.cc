@@ -137,6 +137,7 @@ absl::Status LiveSandbox::Change(const BoxSpec& wanted, const GrantsChanged& eve
   ABX_TRY(CheckBox(wanted));
   ABX_LET(const EgressRules rules, EgressRules::Compile(wanted.egress));
   ABX_LET(const EgressRules old_rules, EgressRules::Compile(before.egress));
+  if (!wanted.egress.allow.empty()) ABX_TRY(Network::Real(/*use_proxy=*/true).status());
   ABX_LET(const auto running, Current());
   // A mirror's server that is also allowed has a broker of its own.
   const bool rebuild = wanted.read_only != before.read_only || wanted.secrets != before.secrets ||

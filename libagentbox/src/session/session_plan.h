@@ -13,6 +13,7 @@ struct CopyPlan {
   HistoryLimit history = {};
   Strings include = {};
   Strings filters = {};
+  fs::path spares = {};    // Where spare copies are kept; empty if none is to be used.
   fs::path snapshot = {};  // An earlier run's uncommitted changes, as a patch to the base.
   fs::path patch = {};     // Work to go on from.
   std::string tree = {};   // What that must give, if it is known.

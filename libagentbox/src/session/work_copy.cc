@@ -51,7 +51,7 @@ absl::StatusOr<WorkCopy> WorkCopy::Make(const CopyPlan& plan, const RunDirectory
           }));
   ABX_LET(Modules modules, Modules::Open(plan.source, directory.scratch()));
   ABX_LET(WorkspaceMaker maker,
-          WorkspaceMaker::Create(std::move(modules), plan.history, plan.filters));
+          WorkspaceMaker::Create(std::move(modules), plan.history, plan.filters, plan.spares));
   ABX_LET(summary.snapshot, TakeSnapshot(plan, maker, redactor, directory.snapshot()));
   ABX_TRY(maker.Include(plan.include));
 
@@ -88,7 +88,7 @@ absl::StatusOr<Strings> WorkCopy::Save(const State& state, const Redactor& redac
   final_tree_ = work.tree;
   // Before the checks get their copy, so that the disk never has both.
   const fs::path workspace = directory_.workspace();
-  (stays ? RemoveRepositories(workspace) : RemoveTree(workspace)).IgnoreError();
+  (stays ? RemoveRepositories(workspace) : maker_.Discard(workspace)).IgnoreError();
   return std::move(work.warnings);
 }
 

@@ -70,7 +70,8 @@ absl::StatusOr<Strings> WriteModuleFiles(const Modules& modules, size_t index,
     }
   }
   if (missing.empty() && omitted.empty()) {
-    ABX_TRY(git.Do({"read-tree", "--reset", "-u", tree}));
+    // Files that come from a spare copy have been moved.
+    ABX_TRY(git.WithSetting("core.trustctime", "false").Do({"read-tree", "--reset", "-u", tree}));
     return missing;
   }
   ABX_TRY(git.Do({"read-tree", tree}));
@@ -97,7 +98,7 @@ absl::StatusOr<std::vector<bool>> PresentModules(const Modules& modules, const S
 }
 
 absl::StatusOr<WorkspaceMaker> WorkspaceMaker::Create(Modules modules, HistoryLimit limit,
-                                                      Strings filters) {
+                                                      Strings filters, const fs::path& spares) {
   WorkspaceMaker maker(std::move(modules), std::move(filters));
   for (size_t index = 0; index < maker.modules_.size(); ++index) {
     ABX_LET(maker.histories_.emplace_back(), CopiedHistory::Choose(maker.modules_, index, limit));
@@ -109,6 +110,7 @@ absl::StatusOr<WorkspaceMaker> WorkspaceMaker::Create(Modules modules, HistoryLi
         Cat("these submodules are empty until you run `git submodule update --init --recursive`: ",
             Join(absent, ", ")));
   }
+  maker.spare_ = SpareCopy::In(spares, maker.modules_, maker.histories_[0]);
   return maker;
 }
 
@@ -155,6 +157,11 @@ absl::Status WorkspaceMaker::CheckOut(const fs::path& path, const std::string& t
   return absl::OkStatus();
 }
 
+absl::Status WorkspaceMaker::Discard(const fs::path& path) {
+  if (spare_) spare_->Keep(modules_, path).IgnoreError();
+  return RemoveTree(path);
+}
+
 absl::Status WorkspaceMaker::CheckOutModule(size_t index, const fs::path& path,
                                             const std::string& tree) {
   const Module& module = modules_[index];
@@ -162,14 +169,22 @@ absl::Status WorkspaceMaker::CheckOutModule(size_t index, const fs::path& path,
   const fs::path dot_git = path / ".git";
   const fs::path packs = dot_git / "objects/pack/pack";
   ABX_TRY(MakePrivateDirectories(packs.parent_path()));
+  const SpareCopy::Found found = spare_ ? spare_->Take(modules_, path, tree) : SpareCopy::Found();
   absl::Status packed;
   Strings missing;
   {
-    ABX_LET(const std::jthread packing,
-            StartThread([&] { packed = history.Pack(modules_.git(index), packs).status(); }));
-    ABX_LET(missing, WriteModuleFiles(modules_, index, tree, path, dot_git / "index", filters_));
+    ABX_LET(const std::jthread packing, StartThread([&] {
+              if (found.packs) return;
+              for (const std::string& name : NamesIn(packs.parent_path()))
+                packed.Update(RemoveTree(packs.parent_path() / name));
+              packed.Update(history.Pack(modules_.git(index), packs).status());
+            }));
+    if (!found.exact) {
+      ABX_LET(missing, WriteModuleFiles(modules_, index, tree, path, dot_git / "index", filters_));
+    }
   }
   ABX_TRY(packed);
+  SpareCopy::Written written{tree, NamesIn(packs.parent_path()), {}, found.files};
   const Git git = modules_.Own(index, path, dot_git / "index");
   if (tree != module.tree || heads_[index] != history.head) {
     ABX_TRY(
@@ -179,7 +194,9 @@ absl::Status WorkspaceMaker::CheckOutModule(size_t index, const fs::path& path,
   ABX_TRY(MakePrivateDirectories(dot_git / "info"));
   ABX_LET(std::string config, module.settings.CopyRules(dot_git));
   Append(config, kCopySettings, missing.empty() ? "" : kPartialSettings);
-  ABX_LET(FilteredFiles filtered, FilesByFilter(git));
+  ABX_LET(FilteredFiles filtered, found.exact ? FilteredFiles() : FilesByFilter(git));
+  for (const auto& [filter, names] : filtered) Extend(written.filtered, names);
+  if (spare_) ABX_TRY(spare_->Note(modules_, path, written));
   for (const std::string& filter : module.settings.Decoded(filters_)) {
     if (filtered[filter].empty()) continue;
     ABX_LET(const TreeEntries entries, ListTree(git, tree));

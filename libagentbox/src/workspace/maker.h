@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "workspace/history.h"
+#include "workspace/spare_copy.h"
 
 namespace agentbox {
 
@@ -10,9 +10,9 @@ namespace agentbox {
 // of our own, which no box sees.
 class WorkspaceMaker {
  public:
-  // `filters` are those that may decode files.
+  // `filters` are those that may decode files. `spares` is where spare copies are kept, or empty.
   static absl::StatusOr<WorkspaceMaker> Create(Modules modules, HistoryLimit limit,
-                                               Strings filters);
+                                               Strings filters, const fs::path& spares);
 
   const Modules& modules() const { return modules_; }
   // The flat tree that patches start from.
@@ -34,6 +34,9 @@ class WorkspaceMaker {
   // the flat tree `tree` checked out. What differs from the base is staged.
   absl::Status CheckOut(const fs::path& path, const std::string& tree);
 
+  // Removes a copy in which no box is running, and may keep what was not touched for the next.
+  absl::Status Discard(const fs::path& path);
+
   // How the first copy differs from what the user sees in the checkout.
   const Strings& caveats() const { return caveats_; }
 
@@ -52,6 +55,7 @@ class WorkspaceMaker {
   Strings trees_;
   Strings included_;
   Strings caveats_;
+  std::optional<SpareCopy> spare_;
   bool first_ = true;
 };
 

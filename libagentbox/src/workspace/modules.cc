@@ -92,6 +92,13 @@ std::string Modules::PlaceOf(size_t index) const {
   return module.path.substr(modules_[module.parent].FromRoot("").size());
 }
 
+std::string Modules::Rules(size_t index) const {
+  std::string rules;
+  for (const char* name : {"config", "info/attributes", "info/global-attributes"})
+    Append(rules, ReadFile(DirectoryOf(index) / name, size_t{64} << 20).value_or(""), '\0');
+  return rules;
+}
+
 Git Modules::Own(size_t index, const fs::path& work_tree, const fs::path& index_file) const {
   const fs::path directory = DirectoryOf(index);
   return Git::Own(directory, work_tree, index_file)

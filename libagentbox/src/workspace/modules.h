@@ -40,6 +40,9 @@ class Modules {
   const std::string& base() const { return base_; }
   const fs::path& scratch() const { return scratch_; }
 
+  // All of the user's settings on which the form of a module's files depends, as one text.
+  std::string Rules(size_t index) const;
+
   // For reading and making objects.
   Git git(size_t index = 0) const;
   // With the module's rules, on other files than the user's.

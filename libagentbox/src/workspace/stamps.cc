@@ -9,13 +9,16 @@ namespace agentbox {
 namespace {
 
 FileStamp StampFrom(const struct stat& status) {
-  if (S_ISDIR(status.st_mode)) return {.directory = true};
+  return S_ISDIR(status.st_mode) ? FileStamp{.directory = true} : NumbersOf(status);
+}
+
+}  // namespace
+
+FileStamp NumbersOf(const struct stat& status) {
   return {
       .inode = status.st_ino,
       .changed = static_cast<uint64_t>(absl::ToUnixNanos(absl::TimeFromTimespec(status.st_ctim)))};
 }
-
-}  // namespace
 
 FileStamp StampOfFile(const fs::path& path) {
   struct stat status{};
@@ -39,6 +42,10 @@ absl::StatusOr<FileStamps> StampFiles(const fs::path& root) {
 absl::Status AwaitNextTick(const FileStamps& stamps, const fs::path& directory) {
   uint64_t latest = 0;
   for (const auto& [name, stamp] : stamps) latest = std::max(latest, stamp.changed);
+  return AwaitTickAfter(latest, directory);
+}
+
+absl::Status AwaitTickAfter(uint64_t latest, const fs::path& directory) {
   ABX_LET(const UniqueFd probe, NamelessFile(directory));
   // The coarsest clocks tick every two seconds. One that is further behind was set back, and then
   // a write shows anyway. A tick cannot be watched.

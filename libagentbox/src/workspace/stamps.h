@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/files.h"
 
 namespace agentbox {
@@ -21,6 +23,9 @@ absl::StatusOr<FileStamps> StampFiles(const fs::path& root);
 // Returns once the filesystem's clock has passed every stamp, so that any write will show.
 // `directory` is on that filesystem.
 absl::Status AwaitNextTick(const FileStamps& stamps, const fs::path& directory);
+absl::Status AwaitTickAfter(uint64_t latest, const fs::path& directory);
+// With its numbers, even for a directory.
+FileStamp NumbersOf(const struct stat& status);
 // The default if it is missing.
 FileStamp StampOfFile(const fs::path& path);
 

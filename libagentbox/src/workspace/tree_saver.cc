@@ -1,21 +1,17 @@
 #include <fcntl.h>
-#include <linux/openat2.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <climits>
 #include <csignal>
 
 #include "base/thread.h"
+#include "base/trees.h"
 #include "workspace/savepoints.h"
 
 namespace agentbox {
 namespace {
 
 constexpr size_t kMaxSavedDepth = 200;
-constexpr size_t kEntriesForAThread = 2000;
-constexpr size_t kMostSavingThreads = 8;
 
 // A write through a mapping need not change a file's times. A lease is refused while one is possible.
 bool IsOpenForWriting(int fd) {
@@ -55,28 +51,15 @@ void TreeSaver::FindStale(int root) {
         folders.emplace_back(Cat(folders[i].first, '/', child.entry.name), &child);
     }
   }
-  std::atomic<size_t> next = 0;
-  const auto look = [&] {
-    const open_how how{.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
-                       .mode = 0,
-                       .resolve = RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV};
-    for (size_t i = 0; (i = next++) < folders.size();) {
-      const auto& [path, node] = folders[i];
-      const UniqueFd here(static_cast<int>(syscall(SYS_openat2, root, path.c_str(), &how, sizeof(how))));
-      node->stale = !Matches(*node, here.get(), "") ||
-                    std::ranges::any_of(node->children, [&here](const Node& child) {
-                      return child.entry.kind != SavedEntry::Kind::kDirectory &&
-                             !Matches(child, here.get(), child.entry.name.c_str());
-                    });
-    }
-  };
-  {
-    std::vector<absl::StatusOr<std::jthread>> helpers;
-    while (helpers.size() + 1 < std::min({UsableCpus(), kMostSavingThreads, entries / kEntriesForAThread})) {
-      if (helpers.emplace_back(StartThread(look)).ok()) MoveAside(*helpers.back());
-    }
-    look();
-  }
+  ParallelFor(folders.size(), entries / kFilesForAThread, [&](size_t i) {
+    const auto& [path, node] = folders[i];
+    const UniqueFd here = OpenFolder(root, path);
+    node->stale = !Matches(*node, here.get(), "") ||
+                  std::ranges::any_of(node->children, [&here](const Node& child) {
+                    return child.entry.kind != SavedEntry::Kind::kDirectory &&
+                           !Matches(child, here.get(), child.entry.name.c_str());
+                  });
+  });
   for (size_t i = folders.size(); i-- > 0;) {
     Node& node = *folders[i].second;
     node.stale |= std::ranges::any_of(node.children, [](const Node& child) {

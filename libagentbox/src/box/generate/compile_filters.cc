@@ -92,6 +92,10 @@ std::string DenyFilter() {
     filter.Add(kMissing, call);
   filter.Add(kRefuse, "ioctl", {IntIs(1, TIOCSTI)});
   filter.Add(kRefuse, "ioctl", {IntIs(1, TIOCLINUX)});
+  // These change a file and leave its change time alone, so that we would take it for untouched.
+  // They are told by their type and number: ext4's MOVE_EXT, XFS's SWAPEXT, and ENABLE_VERITY.
+  for (const unsigned request : {0x660fU, 0x586dU, 0x6685U})
+    filter.Add(kRefuse, "ioctl", {Masked(1, 0xffff, request)});
   // A network namespace does not confine the socket family that reaches a hypervisor.
   filter.Add(SCMP_ACT_ERRNO(EAFNOSUPPORT), "socket", {IntIs(0, AF_VSOCK)});
 
