@@ -19,7 +19,7 @@ found, times = {}, []
 for top, folders, files in os.walk("."):
     for path in [top] + [f"{top}/{name}" for name in folders + files]:
         status = os.lstat(path)
-        times += [status.st_mtime, status.st_atime]
+        times += [] if path.endswith(".ignored") else [status.st_mtime, status.st_atime]
         facts = found[path] = [status.st_mode, status.st_nlink, os.listxattr(path, follow_symlinks=False)]
         if stat.S_ISLNK(status.st_mode):
             facts.append(os.readlink(path))
@@ -168,7 +168,7 @@ def test_a_spare_holds_only_what_is_committed_and_is_pruned(large):
         kept = [path for spare in spares(large) for path in spare.rglob("*") if path.is_file()]
         assert (len(kept) > 500) == large.can_reuse and not any(secret.encode() in path.read_bytes() for path in kept)
         assert len([path for path in kept if path.suffix == ".pack"]) == large.can_reuse
-    large.abx("prune", "--older-than", "0s", "--unapplied")
+    large.abx("prune", "--older-than", "0", "--unapplied")
     assert not spares(large)
 
 

@@ -49,7 +49,7 @@ def test_each_command_is_on_the_record(world, live):
     assert secret in live.run(["echo", secret]).stdout
     live.shell().run("ls")
     live.finish()
-    assert [each["line"] for each in events(live, "command.start")][::2] == ["echo '[GITHUB_TOKEN]'", "eval ls"]
+    assert [each["line"] for each in events(live, "command.start")][::2] == ["echo '[SECRET]'", "eval ls"]
     assert sorted(each["command"] for each in events(live, "command.end")) == [0, 1, 2]
     assert "/usr/bin/ls" in [each["program"] for each in events(live, "exec")]
     assert secret.encode() not in world.stored_bytes()

@@ -148,9 +148,16 @@ absl::Status LastingSandbox::Allow(const EgressRules& rules) {
 }
 
 bool LastingSandbox::IsBusy() {
-  const std::shared_lock open(closing_);
-  const std::lock_guard lock(mutex_);
-  return !closed_ && ProcessesIn(sandbox_->proc_.get()).size() > (spare_worker_ ? 1 : 0);
+  const auto busy = [this] {
+    const std::shared_lock open(closing_);
+    const std::lock_guard lock(mutex_);
+    return !closed_ && ProcessesIn(sandbox_->proc_.get()).size() > (spare_worker_ ? 1 : 0);
+  };
+  // A shepherd or a worker that has given its last answer takes a moment to go.
+  for (const Deadline settled = Deadline::After(absl::Seconds(1)); busy();) {
+    if (!settled.Pause(absl::Milliseconds(2))) return true;
+  }
+  return false;
 }
 
 bool LastingSandbox::ended() {
