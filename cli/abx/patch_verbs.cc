@@ -96,7 +96,8 @@ Exit Checkout(const Arguments& arguments) {
   ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
   ABX_LET(const RunResult result, runtime.runs().Choose(arguments.Get("run")));
   const std::string directory = arguments.Get("directory");
-  ABX_LET(const std::vector<std::string> warnings, runtime.runs().Checkout(result.id, directory, arguments.Get("savepoint")));
+  ABX_LET(const std::vector<std::string> warnings,
+          runtime.runs().Checkout(result.id, directory, arguments.Get("savepoint")));
   ABX_TRY(WarnIfRecovered(runtime.runs(), result.id).status());
   for (const std::string& warning : warnings) Warn(warning);
   return Print(arguments.json() ? JsonObject({{"id", agentbox::QuoteJson(result.id)},

@@ -47,7 +47,7 @@ fcntl.ioctl(mine, 0xC028660F, struct.pack("IIQQQQ", 0, donor.fileno(), 0, 0, 1, 
 
 DEEDS = [
     "cp -p {f} t; echo x | dd of={f} conv=notrunc; touch -r t {f}; rm t",
-    "python3 -c 'import mmap; f = open(\"{f}\", \"r+b\"); mmap.mmap(f.fileno(), 0)[0] = 88'",
+    'python3 -c \'import mmap; f = open("{f}", "r+b"); mmap.mmap(f.fileno(), 0)[0] = 88\'',
     "python3 swap_blocks.py {f}",
     "touch -d 2001-01-01 {f} {d}",
     "touch -a -d 2099-01-01 {f}",
@@ -56,7 +56,7 @@ DEEDS = [
     "chmod 555 {d} {d}/..",
     "chmod 1777 . {d}",
     "chattr +d {f} {d}",
-    "python3 -c 'import os; [os.setxattr(p, \"user.a\", b\"b\") for p in (\"{f}\", \"{d}\", \".\")]'",
+    'python3 -c \'import os; [os.setxattr(p, "user.a", b"b") for p in ("{f}", "{d}", ".")]\'',
     "ln {f} {d}/hard",
     "mv {f} t; mv {g} {f}; mv t {g}",
     "mv {d} t; mv {e} {d}; mv t {e}",

@@ -25,7 +25,9 @@ def test_a_page_is_served_saved_and_forked(world, example):
     served, shell, *forks = world.call(*example).stdout.splitlines()
     assert (served, shell, len(set(forks))) == ("console.log('fixed')", "/workspace/web 3000", 8)
     (parent,) = {world.json("show", fork)["parent"]["run"] for fork in forks}
-    assert "+console.log('fixed')\n" in world.abx("diff", parent).stdout and "try" not in world.abx("diff", parent).stdout
+    assert (
+        "+console.log('fixed')\n" in world.abx("diff", parent).stdout and "try" not in world.abx("diff", parent).stdout
+    )
     for number, fork in enumerate(forks):
         assert f"+console.log('fixed')\n+// try {number}\n" in world.abx("diff", fork).stdout
     world.abx("verify-chain")

@@ -24,7 +24,12 @@ def test_files_are_read_and_changed_as_the_box_sees_them(world, live):
     files.rename("README.md", "a/README")
     files.mkdir("a/empty/too")
     listed = [(each.name, each.kind, each.target) for each in files.list("a")]
-    assert listed == [("README", "file", ""), ("b", "directory", ""), ("empty", "directory", ""), ("link", "link", "b/data")]
+    assert listed == [
+        ("README", "file", ""),
+        ("b", "directory", ""),
+        ("empty", "directory", ""),
+        ("link", "link", "b/data"),
+    ]
     found = files.stat("a/link")
     assert (found.name, found.kind, found.size, found.mode) == ("link", "file", 5, 0o750)
     assert found.modified == pytest.approx((live.workspace / "a/b/data").stat().st_mtime)

@@ -91,7 +91,10 @@ class Trial:
                 (lambda: [each.name for each in files.list(name)], lambda: sorted(os.listdir(path))),
                 (lambda: files.stat(name).mode, lambda: path.stat().st_mode & 0o777),
                 (lambda: files.rename(name, other), lambda: os.rename(path, pair.model / other)),
-                (lambda: files.remove(name), lambda: (os.rmdir if isinstance(tree_at(path), dict) else os.remove)(path)),
+                (
+                    lambda: files.remove(name),
+                    lambda: (os.rmdir if isinstance(tree_at(path), dict) else os.remove)(path),
+                ),
             )
         )
         got, expected = errno_of(ours), errno_of(theirs)
@@ -110,7 +113,9 @@ class Trial:
     def fork(self, pair):
         if len(self.pairs) < 4:
             point = self.random.choice([None, *pair.points])
-            self.pairs.append(Pair(pair.session.fork(point), self.copy(pair.points.get(point, pair.model)), pair.points))
+            self.pairs.append(
+                Pair(pair.session.fork(point), self.copy(pair.points.get(point, pair.model)), pair.points)
+            )
 
     def reconnect(self, pair):
         pair.session = agentbox.open(".").runs.attach(pair.session.detach())

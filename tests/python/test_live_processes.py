@@ -72,7 +72,9 @@ def test_a_stream_is_exact_however_late_it_is_read(live):
     process.close_stdin()
     assert process.wait().truncated
     pieces = list(process)
-    assert hashlib.sha256(b"".join(p for name, p in pieces if name == "stdout")).digest() == hashlib.sha256(data).digest()
+    assert (
+        hashlib.sha256(b"".join(p for name, p in pieces if name == "stdout")).digest() == hashlib.sha256(data).digest()
+    )
     assert b"".join(piece for name, piece in pieces if name == "stderr") == b"end\n" and process.read() is None
 
 
@@ -193,7 +195,18 @@ def test_a_shell_survives_what_does_not_parse(live):
     shell = live.shell()
     shell.run("A=kept")
     for _ in range(3):
-        for bad in ("echo 'a", 'echo "$(a', "echo `a", "if a; then", "a <(b", "echo $((1", "echo ${a", "f() {", ")", "a |"):
+        for bad in (
+            "echo 'a",
+            'echo "$(a',
+            "echo `a",
+            "if a; then",
+            "a <(b",
+            "echo $((1",
+            "echo ${a",
+            "f() {",
+            ")",
+            "a |",
+        ):
             assert shell.run(bad).returncode != 0, bad
             assert shell.run("B=$(echo $A); echo $B").stdout == "kept\n", bad
     assert shell.run("cat <<E\n'$A' \\\\\nE\n# end").stdout == "'kept' \\\n" and shell.run("echo $B").stdout == "kept\n"

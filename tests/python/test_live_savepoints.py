@@ -133,7 +133,10 @@ def test_a_directory_that_is_no_repository_gets_a_patch(world, plain):
     result = session.finish()
     assert result.status == "passed" and result.kept.files == ["n/.git/"] and tree(world.repo) == original
     assert world.abx("diff", fork.finish().id, stdin=b"").stdout == world.abx("diff", result.id, stdin=b"").stdout
-    assert world.json("verify-receipt", "-", stdin=world.abx("export", result.id, "-o", "-").stdout)["verdict"] != "altered"
+    assert (
+        world.json("verify-receipt", "-", stdin=world.abx("export", result.id, "-o", "-").stdout)["verdict"]
+        != "altered"
+    )
     assert "without --branch" in world.abx("apply", result.id, "--branch", "b", status=125).stderr
     world.write({"src/a.txt": "mine\n"})
     assert "no longer applies" in world.abx("apply", result.id, status=1).stderr and not (world.repo / "run").exists()

@@ -74,8 +74,10 @@ void AppendJson(std::string& out, py::handle value, int depth) {
 }  // namespace
 
 void Raise(const absl::Status& status) {
-  const py::object error = py::module_::import("agentbox.errors").attr("_make")(
-      static_cast<int>(status.code()), ErrnoOf(status), ToStr({status.message().data(), status.message().size()}));
+  const py::object error =
+      py::module_::import("agentbox.errors")
+          .attr("_make")(static_cast<int>(status.code()), ErrnoOf(status),
+                         ToStr({status.message().data(), status.message().size()}));
   PyErr_SetObject(py::type::handle_of(error).ptr(), error.ptr());
   throw py::error_already_set();
 }

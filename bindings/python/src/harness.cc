@@ -83,10 +83,10 @@ void BindHarness(py::module_& module) {
                                       bool allow_secrets) {
     return ToStrs(Unlocked([&] { return runtime.runs().ApplyWithMarkers(run, allow_secrets); }));
   });
-  module.def("checkout",
-             [](const Runtime& runtime, const std::string& run, const std::string& directory, const std::string& savepoint) {
-               return ToStrs(Unlocked([&] { return runtime.runs().Checkout(run, directory, savepoint); }));
-             });
+  module.def("checkout", [](const Runtime& runtime, const std::string& run,
+                            const std::string& directory, const std::string& savepoint) {
+    return ToStrs(Unlocked([&] { return runtime.runs().Checkout(run, directory, savepoint); }));
+  });
   module.def("promote", [](const Runtime& runtime, const std::string& run, const std::string& name,
                            const std::string& directory) {
     return ToStr(Unlocked([&] { return runtime.runs().Promote(run, name, directory); }).native());

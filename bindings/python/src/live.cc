@@ -54,8 +54,9 @@ class PythonEnd {
 
 py::tuple InfoTuple(const FileInfo& info) {
   constexpr std::array kKinds = {"file", "directory", "link", "other"};
-  return py::make_tuple(ToStr(info.name), kKinds[static_cast<size_t>(info.kind)], info.size, info.mode,
-                        absl::ToDoubleSeconds(info.modified - absl::UnixEpoch()), ToStr(info.target));
+  return py::make_tuple(ToStr(info.name), kKinds[static_cast<size_t>(info.kind)], info.size,
+                        info.mode, absl::ToDoubleSeconds(info.modified - absl::UnixEpoch()),
+                        ToStr(info.target));
 }
 
 py::tuple SavepointTuple(const Savepoint& saved) {
@@ -86,11 +87,13 @@ void BindFiles(py::module_& module) {
              end.Carry([&] { return self.ReadTo(path, out, allow_secrets); });
            })
       .def("write",
-           [](const LiveFiles& self, Path path, const py::function& next, bool append, std::optional<uint32_t> mode) {
+           [](const LiveFiles& self, Path path, const py::function& next, bool append,
+              std::optional<uint32_t> mode) {
              PythonEnd end;
              std::string piece;
              const PieceReader in = [&]() -> absl::StatusOr<std::string_view> {
-               if (absl::Status got = end.Do([&] { piece = FromStr(next()); }); !got.ok()) return got;
+               if (absl::Status got = end.Do([&] { piece = FromStr(next()); }); !got.ok())
+                 return got;
                return piece;
              };
              end.Carry([&] { return self.WriteFrom(path, in, {append, mode}); });
@@ -98,16 +101,26 @@ void BindFiles(py::module_& module) {
       .def("list",
            [](const LiveFiles& self, Path path) {
              py::list files;
-             for (const FileInfo& info : Unlocked([&] { return self.List(path); })) files.append(InfoTuple(info));
+             for (const FileInfo& info : Unlocked([&] { return self.List(path); }))
+               files.append(InfoTuple(info));
              return files;
            })
-      .def("stat", [](const LiveFiles& self, Path path, bool follow) { return InfoTuple(Plain(&LiveFiles::Stat)(self, path, follow)); })
-      .def("remove", [](const LiveFiles& self, Path path, bool all) { Plain(&LiveFiles::Remove)(self, path, all); })
-      .def("rename", [](const LiveFiles& self, Path from, Path to) { Plain(&LiveFiles::Rename)(self, from, to); })
-      .def("mkdir", [](const LiveFiles& self, Path path) { Plain(&LiveFiles::MakeDirectory)(self, path); })
-      .def("symlink", [](const LiveFiles& self, Path path, Path target) { Plain(&LiveFiles::MakeLink)(self, path, target); })
-      .def("watch", [](const LiveFiles& self, Path path) { return Own(Plain(&LiveFiles::Watch)(self, path)); })
-      .def("upload", [](const LiveFiles& self, Path from, Path to) { return ToStrs(Plain(&LiveFiles::Upload)(self, from, to)); })
+      .def("stat",
+           [](const LiveFiles& self, Path path, bool follow) {
+             return InfoTuple(Plain(&LiveFiles::Stat)(self, path, follow));
+           })
+      .def("remove", [](const LiveFiles& self, Path path,
+                        bool all) { Plain (&LiveFiles::Remove)(self, path, all); })
+      .def("rename", [](const LiveFiles& self, Path from,
+                        Path to) { Plain (&LiveFiles::Rename)(self, from, to); })
+      .def("mkdir",
+           [](const LiveFiles& self, Path path) { Plain (&LiveFiles::MakeDirectory)(self, path); })
+      .def("symlink", [](const LiveFiles& self, Path path,
+                         Path target) { Plain (&LiveFiles::MakeLink)(self, path, target); })
+      .def("watch", [](const LiveFiles& self,
+                       Path path) { return Own(Plain(&LiveFiles::Watch)(self, path)); })
+      .def("upload", [](const LiveFiles& self, Path from,
+                        Path to) { return ToStrs(Plain(&LiveFiles::Upload)(self, from, to)); })
       .def("download", [](const LiveFiles& self, Path from, Path to, bool allow_secrets) {
         return ToStrs(Plain(&LiveFiles::Download)(self, from, to, allow_secrets));
       });
@@ -125,12 +138,14 @@ void BindProcesses(py::module_& module) {
            [](const LiveProcess& self, double seconds) -> py::object {
              const auto piece = Patiently([&] { return self.Read(DurationOf(seconds)); });
              if (!piece) return py::none();
-             return py::make_tuple(piece->channel == Channel::kStdout ? "stdout" : "stderr", py::bytes(piece->bytes));
+             return py::make_tuple(piece->channel == Channel::kStdout ? "stdout" : "stderr",
+                                   py::bytes(piece->bytes));
            })
       .def("write", Plain(&LiveProcess::Write))
       .def("close_input", Plain(&LiveProcess::CloseInput))
       .def("signal", Plain(&LiveProcess::Signal))
-      .def("resize", [](const LiveProcess& self, uint16_t rows, uint16_t columns) { Plain(&LiveProcess::Resize)(self, {rows, columns}); })
+      .def("resize", [](const LiveProcess& self, uint16_t rows,
+                        uint16_t columns) { Plain (&LiveProcess::Resize)(self, {rows, columns}); })
       .def("terminate", Plain(&LiveProcess::Terminate))
       .def("kill", Plain(&LiveProcess::Kill));
   py::class_<LiveShell>(module, "Shell")
@@ -138,7 +153,8 @@ void BindProcesses(py::module_& module) {
       .def("start",
            [](const LiveShell& self, const py::dict& options, bool in_foreground) {
              const Command command = CommandOf(options);
-             return Plain(&LiveShell::Start)(self, {command.script, command.timeout, command.capture}, in_foreground);
+             return Plain(&LiveShell::Start)(
+                 self, {command.script, command.timeout, command.capture}, in_foreground);
            })
       .def("close", Plain(&LiveShell::Close));
 }
@@ -153,20 +169,25 @@ void BindLive(py::module_& module) {
   BindSession<LiveSession>(module, "LiveSession")
       .def_static("open",
                   [](const Runtime& runtime, const py::dict& options) {
-                    return Own(Plain(&Runs::OpenLive)(runtime.runs(), SessionOptionsOf(options), RunObserverOf(options)));
+                    return Own(Plain(&Runs::OpenLive)(runtime.runs(), SessionOptionsOf(options),
+                                                      RunObserverOf(options)));
                   })
       .def_static("attach",
                   [](const Runtime& runtime, Text run, const py::dict& callbacks) {
                     return Own(Plain(&Runs::Attach)(runtime.runs(), run, RunObserverOf(callbacks)));
                   })
-      .def("start", [](Self self, const py::dict& options, bool in_foreground) {
+      .def("start",
+           [](Self self, const py::dict& options, bool in_foreground) {
              return Plain(&LiveSession::Start)(self, CommandOf(options), in_foreground);
            })
-      .def("open_shell", [](Self self, const py::dict& options) { return Plain(&LiveSession::OpenShell)(self, CommandOf(options)); })
+      .def("open_shell",
+           [](Self self, const py::dict& options) {
+             return Plain(&LiveSession::OpenShell)(self, CommandOf(options));
+           })
       .def("processes",
            [](Self self) {
              py::list running;
-             for (const ProcessInfo& info : Plain(&LiveSession::Processes)(self))
+             for (const ProcessInfo& info : Plain (&LiveSession::Processes)(self))
                running.append(py::make_tuple(info.id, ToStr(info.line), info.is_shell));
              return running;
            })
@@ -178,14 +199,26 @@ void BindLive(py::module_& module) {
              return Patiently([&] { return self.WaitForPort(port, DurationOf(seconds)); });
            })
       .def("save", [](Self self) { return SavepointTuple(Plain(&LiveSession::Save)(self)); })
-      .def("restore", [](Self self, Text id) { return SavepointTuple(Plain(&LiveSession::Restore)(self, id)); })
-      .def("diff", [](Self self, Text from, Text to) { return py::bytes(Plain(&LiveSession::Diff)(self, from, to)); })
-      .def("fork", [](Self self, Text id, const py::dict& callbacks) {
+      .def(
+          "restore",
+          [](Self self, Text id) { return SavepointTuple(Plain(&LiveSession::Restore)(self, id)); })
+      .def("diff", [](Self self, Text from,
+                      Text to) { return py::bytes(Plain(&LiveSession::Diff)(self, from, to)); })
+      .def("fork",
+           [](Self self, Text id, const py::dict& callbacks) {
              return Own(Plain(&LiveSession::Fork)(self, id, RunObserverOf(callbacks)));
            })
-      .def("grant", [](Self self, const py::dict& options) { Plain(&LiveSession::Grant)(self, GrantsOf(options)); })
-      .def("revoke", [](Self self, const py::dict& options) { Plain(&LiveSession::Revoke)(self, RevocationOf(options)); })
-      .def("detach", [](Self self, double seconds) { Plain(&LiveSession::Detach)(self, DurationOf(seconds)); });
+      .def("grant",
+           [](Self self, const py::dict& options) {
+             Plain (&LiveSession::Grant)(self, GrantsOf(options));
+           })
+      .def("revoke",
+           [](Self self, const py::dict& options) {
+             Plain (&LiveSession::Revoke)(self, RevocationOf(options));
+           })
+      .def("detach", [](Self self, double seconds) {
+        Plain (&LiveSession::Detach)(self, DurationOf(seconds));
+      });
 }
 
 }  // namespace agentbox::python

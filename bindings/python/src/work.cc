@@ -94,10 +94,11 @@ void BindRunning(py::module_& module) {
            })
       .def("agent", [](const Run& self) { return self.agent(); })
       .def("wait", [](const Run& self) { return Unlocked([&] { return self.Wait(); }).ToJson(); });
-  BindSession<Session>(module, "Session").def("run", [](const Session& self, const py::dict& options) {
-    const Command command = CommandOf(options);
-    return ResultTuple(Unlocked([&] { return self.Run(command); }));
-  });
+  BindSession<Session>(module, "Session")
+      .def("run", [](const Session& self, const py::dict& options) {
+        const Command command = CommandOf(options);
+        return ResultTuple(Unlocked([&] { return self.Run(command); }));
+      });
 }
 
 void BindRuntime(py::module_& module) {

@@ -76,8 +76,8 @@ class AGENTBOX_EXPORT LiveProcess {
   absl::Status Signal(int signal) const;
   absl::Status Resize(TerminalSize size) const;
 
-  // Each ends it and all that it started, even what has left its group or has outlived it. Terminate
-  // asks first, and kills after two seconds. Neither waits.
+  // Each ends it and all that it started, even what has left its group or has outlived it.
+  // Terminate asks first, and kills after two seconds. Neither waits.
   absl::Status Terminate() const;
   absl::Status Kill() const;
 
@@ -97,8 +97,8 @@ struct ShellCommand {
   size_t capture = size_t{1} << 20;
 };
 
-// One shell that keeps its directory, variables, functions and jobs. A handle, as LiveProcess is. It
-// runs one command at a time: FailedPrecondition while it is busy, and once it has exited.
+// One shell that keeps its directory, variables, functions and jobs. A handle, as LiveProcess is.
+// It runs one command at a time: FailedPrecondition while it is busy, and once it has exited.
 class AGENTBOX_EXPORT LiveShell {
  public:
   uint64_t id() const { return id_; }
@@ -116,9 +116,10 @@ class AGENTBOX_EXPORT LiveShell {
   uint64_t id_;
 };
 
-// From Runs::OpenLive, Runs::Attach or Fork. Safe on any thread. Destroying it before Finish cancels
-// the work and seals the record, unless it came from Attach; that one is detached again. Every call
-// gives Unavailable if the keeper has died, and FailedPrecondition after Finish or Detach.
+// From Runs::OpenLive, Runs::Attach or Fork. Safe on any thread. Destroying it before Finish
+// cancels the work and seals the record, unless it came from Attach; that one is detached again.
+// Every call gives Unavailable if the keeper has died, and FailedPrecondition after Finish or
+// Detach.
 class AGENTBOX_EXPORT LiveSession {
  public:
   LiveSession(LiveSession&& other) noexcept = default;
@@ -137,9 +138,9 @@ class AGENTBOX_EXPORT LiveSession {
 
   // Runs a command and waits for it. What it leaves in the background goes on.
   absl::StatusOr<CommandResult> Run(const Command& command) const;
-  // Without an `input`, the process reads what LiveProcess::Write gives. box.timeout does not apply.
-  // `in_foreground` starts it as Run does, for a caller that wants to be able to end it: there is
-  // nothing to Read, and Wait gives its result once.
+  // Without an `input`, the process reads what LiveProcess::Write gives. box.timeout does not
+  // apply. `in_foreground` starts it as Run does, for a caller that wants to be able to end it:
+  // there is nothing to Read, and Wait gives its result once.
   absl::StatusOr<LiveProcess> Start(const Command& command, bool in_foreground = false) const;
   // bash, or sh where the box has none. Only the command's `env` and `directory` count.
   absl::StatusOr<LiveShell> OpenShell(const Command& command = {}) const;
@@ -162,8 +163,8 @@ class AGENTBOX_EXPORT LiveSession {
   absl::StatusOr<Savepoint> Restore(const std::string& savepoint) const;
   // As git writes a patch, and without any .git. It is not redacted.
   absl::StatusOr<std::string> Diff(const std::string& from, const std::string& to = {}) const;
-  // A new session with those files, a copy of HOME and the present grants, and no process. Its record
-  // names this one, and its patch covers the work of both. It ends on its own.
+  // A new session with those files, a copy of HOME and the present grants, and no process. Its
+  // record names this one, and its patch covers the work of both. It ends on its own.
   absl::StatusOr<LiveSession> Fork(const std::string& savepoint = {},
                                    RunObserver observer = {}) const;
 

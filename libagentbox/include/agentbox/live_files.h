@@ -45,8 +45,8 @@ struct WriteOptions {
   std::optional<uint32_t> mode = {};  // By default a file keeps its own.
 };
 
-// Gives the next piece of a stream, which must stay valid until the next call. An empty piece is the
-// end.
+// Gives the next piece of a stream, which must stay valid until the next call. An empty piece is
+// the end.
 using PieceReader = std::function<absl::StatusOr<std::string_view>()>;
 
 // The errno behind a failed file operation, or 0 if it had another cause.
@@ -70,9 +70,9 @@ class AGENTBOX_EXPORT FileWatcher {
   uint64_t id_;
 };
 
-// A handle: cheap to copy and safe on any thread. A process of the sandbox does each operation, so a
-// path or a link leads only where a command's would. A relative path starts where work does, and is
-// InvalidArgument if it climbs out of the workspace. Reads and changes are on the record.
+// A handle: cheap to copy and safe on any thread. A process of the sandbox does each operation, so
+// a path or a link leads only where a command's would. A relative path starts where work does, and
+// is InvalidArgument if it climbs out of the workspace. Reads and changes are on the record.
 class AGENTBOX_EXPORT LiveFiles {
  public:
   // The exact bytes of a regular file. PermissionDenied if it holds a granted secret, unless
@@ -100,9 +100,9 @@ class AGENTBOX_EXPORT LiveFiles {
   // At most 64 at a time.
   absl::StatusOr<FileWatcher> Watch(const std::filesystem::path& path = ".") const;
 
-  // Each copies a file or a tree, with links as links, and returns the paths that it left out: pipes,
-  // sockets and devices. Upload adds to a directory that is there. Download needs a new path or an
-  // empty directory, and also leaves out each .git, whose settings the host's git would run.
+  // Each copies a file or a tree, with links as links, and returns the paths that it left out:
+  // pipes, sockets and devices. Upload adds to a directory that is there. Download needs a new path
+  // or an empty directory, and also leaves out each .git, whose settings the host's git would run.
   absl::StatusOr<std::vector<std::string>> Upload(const std::filesystem::path& on_host,
                                                   const std::filesystem::path& path) const;
   absl::StatusOr<std::vector<std::string>> Download(const std::filesystem::path& path,

@@ -165,7 +165,8 @@ class AGENTBOX_EXPORT Runs {
   absl::StatusOr<LiveSession> OpenLive(const SessionOptions& options,
                                        RunObserver observer = {}) const;
   // Takes over a live session that was detached, from any process of this user. FailedPrecondition
-  // if it has ended, or another has it. `approve` and `on_event` are called only if the session was opened with one of the same.
+  // if it has ended, or another has it. `approve` and `on_event` are called only if the session was
+  // opened with one of the same.
   absl::StatusOr<LiveSession> Attach(std::string_view run, RunObserver observer = {}) const;
   // At most 100 runs each. Those of BestOf share the budget evenly, and "last" then means the best.
   absl::StatusOr<Batch> Replay(const ReplayOptions& options, RunObserver observer = {}) const;

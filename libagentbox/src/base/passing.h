@@ -35,7 +35,8 @@ inline ssize_t SendWithFds(int socket, std::string_view bytes, std::span<const i
   return sent;
 }
 
-// As recv(2). It adds to `fds`, which the caller owns whatever the result, and fails if one was lost.
+// As recv(2). It adds to `fds`, which the caller owns whatever the result, and fails if one was
+// lost.
 inline ssize_t ReceiveWithFds(int socket, std::span<char> buffer, std::vector<int>& fds) {
   alignas(cmsghdr) std::array<char, CMSG_SPACE(kMaxPassedFds * sizeof(int))> control{};
   iovec data{buffer.data(), buffer.size()};

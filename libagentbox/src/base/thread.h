@@ -37,11 +37,12 @@ absl::StatusOr<Result> Abandonable(std::function<absl::StatusOr<Result>()> call,
   return waited;
 }
 
-// The same for a short-lived helper, which is kept off this thread's CPU. The scheduler may otherwise
-// leave the two to share one for longer than the helper lives.
+// The same for a short-lived helper, which is kept off this thread's CPU. The scheduler may
+// otherwise leave the two to share one for longer than the helper lives.
 absl::StatusOr<std::jthread> StartHelper(std::function<void()> body);
 
-// Calls `body` for each number below `count`, on this thread and on helpers, up to `threads` in all.
+// Calls `body` for each number below `count`, on this thread and on helpers, up to `threads` in
+// all.
 void ParallelFor(size_t count, size_t threads, const std::function<void(size_t)>& body);
 
 // How many CPUs this thread may run on.

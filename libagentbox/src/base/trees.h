@@ -11,8 +11,8 @@ namespace agentbox {
 // Opens the regular file `name` beneath `root`. With O_CREAT, missing directories are made.
 absl::StatusOr<UniqueFd> OpenBeneath(const fs::path& root, const fs::path& name, int flags);
 
-// For the *at calls. It is not valid unless `name` leads to a directory with no link or mount on the
-// way. An empty name means `root` itself.
+// For the *at calls. It is not valid unless `name` leads to a directory with no link or mount on
+// the way. An empty name means `root` itself.
 UniqueFd OpenFolder(int root, const std::string& name);
 
 // To look at fewer files than this is quicker than to start a thread for them.

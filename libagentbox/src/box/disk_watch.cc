@@ -198,7 +198,7 @@ struct DiskWatch::Disk {
 DiskWatch::DiskWatch(const DiskPlan& plan)
     : limit_(static_cast<int64_t>(std::min<uint64_t>(plan.limit, kUnbounded))),
       leaves_patch_(plan.leaves_patch),
-resting_(plan.resting) {}
+      resting_(plan.resting) {}
 
 DiskWatch::~DiskWatch() { stop_.Stop(); }
 

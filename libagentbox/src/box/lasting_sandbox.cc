@@ -117,7 +117,8 @@ absl::StatusOr<UniqueFd> LastingSandbox::OpenWorkspace() {
 absl::StatusOr<bool> LastingSandbox::Listens(uint16_t port) {
   return WhileOpen([this, port]() -> absl::StatusOr<bool> {
     if (port == 0 || sandbox_->gate_->Holds(port))
-      return Invalid("port ", port, " is not free for a server in the box; use another, such as 8000");
+      return Invalid("port ", port,
+                     " is not free for a server in the box; use another, such as 8000");
     // "ADDRESS:PORT ADDRESS:0000 0A", in hex.
     std::array<char, 8> local{};
     std::snprintf(local.data(), local.size(), ":%04X ", port);

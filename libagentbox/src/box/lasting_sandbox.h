@@ -6,8 +6,8 @@
 
 namespace agentbox {
 
-// A Sandbox that takes one process after another, with a thread that serves it. Passing a limit ends
-// it, as it does any. Safe on any thread.
+// A Sandbox that takes one process after another, with a thread that serves it. Passing a limit
+// ends it, as it does any. Safe on any thread.
 class LastingSandbox {
  public:
   // The spec's command is not used. The privileges' `ended` and `warn` are as for a Box.
@@ -19,7 +19,8 @@ class LastingSandbox {
   // Has a shepherd forked for the spec's command, and returns its socket; see protocol.h. `report`
   // is a shell's kReportFd, or -1.
   absl::StatusOr<UniqueFd> Spawn(const BoxSpec& spec, std::array<int, 3> streams, int report);
-  // Adds what the sandbox knows of how a process ended. An error is what the sandbox was killed for.
+  // Adds what the sandbox knows of how a process ended. An error is what the sandbox was killed
+  // for.
   absl::Status Judge(Outcome& outcome);
 
   // The socket of a file worker; see file_protocol.h. One that has answered may be handed back.

@@ -27,7 +27,7 @@ absl::Status CheckString(std::string_view text, std::string_view what) {
 }
 
 std::map<std::string, std::string> Environment(const BoxSpec& spec,
- const std::map<std::string, std::string>& implied) {
+                                               const std::map<std::string, std::string>& implied) {
   const std::string proxy = Cat("http://127.0.0.1:", kProxyPort);
   const std::string local = "localhost,127.0.0.1,::1";
   const std::string term = spec.terminal ? GetEnv("TERM") : "dumb";
@@ -216,8 +216,8 @@ absl::StatusOr<std::unique_ptr<HelperProcess>> HelperProcess::Launch(const Launc
   SpawnSpec spawn{.argv = CommandLine(plan, installed, *bwrap),
                   .env = {},
                   .fds = {null.get(), complaints.write.get(), complaints.write.get(),
-                          control[1].get(), launch.get(), streams[0], streams[1],
-                          streams[2], sockets[1].get(), program ? program.get() : null.get()}};
+                          control[1].get(), launch.get(), streams[0], streams[1], streams[2],
+                          sockets[1].get(), program ? program.get() : null.get()}};
   for (const UniqueFd& file : plan.layout.files) spawn.fds.push_back(file.get());
   ABX_LET(Subprocess process, Subprocess::Spawn(spawn));
   SetNonBlocking(complaints.read.get());

@@ -41,7 +41,7 @@ struct LaunchPlan {
   const std::vector<Cgroup>& cgroups;
   std::array<int, 3> streams;
   bool watch = false;
-  bool trace = false;  // Watch the calls that name a file too.
+  bool trace = false;    // Watch the calls that name a file too.
   bool lasting = false;  // It has no command of its own.
 };
 

@@ -66,14 +66,15 @@ absl::Status Sandbox::Build(const BoxSpec& spec, const BoxPrivileges& privileges
             .on_lookup = privileges.on_lookup,
             .on_refusal = privileges.on_refusal};
   implied_ = layout.env;
-  ABX_LET(helper_, HelperProcess::Launch({.spec = spec,
-                                          .layout = layout,
-                                          .ports = rules.Ports(),
-                                          .cgroups = limiter_.cgroups(),
-                                          .streams = lasting ? std::array<int, 3>() : process_->streams().box_ends(),
-                                          .watch = !!observer_.on_activity,
-                                          .trace = !!watch_.on_lookup,
-.lasting = lasting}));
+  ABX_LET(helper_, HelperProcess::Launch(
+                       {.spec = spec,
+                        .layout = layout,
+                        .ports = rules.Ports(),
+                        .cgroups = limiter_.cgroups(),
+                        .streams = lasting ? std::array<int, 3>() : process_->streams().box_ends(),
+                        .watch = !!observer_.on_activity,
+                        .trace = !!watch_.on_lookup,
+                        .lasting = lasting}));
 
   // This work overlaps with bwrap's. The command waits for kGo.
   ABX_LET(cgroups_, limiter_.Apply());
@@ -91,7 +92,8 @@ absl::Status Sandbox::Build(const BoxSpec& spec, const BoxPrivileges& privileges
   sockets.listeners.erase(sockets.listeners.begin());
   ABX_TRY(StartGate(std::move(rules), std::move(network), std::move(sockets)));
 
-  ABX_LET(std::vector<UniqueFd> handed, helper_->Expect(Kind::kReady, spec.terminal || lasting ? 4 : 3));
+  ABX_LET(std::vector<UniqueFd> handed,
+          helper_->Expect(Kind::kReady, spec.terminal || lasting ? 4 : 3));
   proc_ = std::move(handed[0]);
   tmp_ = std::move(handed[1]);
   if (lasting) {
@@ -108,7 +110,7 @@ absl::Status Sandbox::Build(const BoxSpec& spec, const BoxPrivileges& privileges
                       .states = privileges.private_paths,
                       .leaves_patch = privileges.own_workspace,
                       .limit = limits_.disk,
-.resting = &resting_};
+                      .resting = &resting_};
   const auto end = [this](DiskWatch::Verdict verdict) {
     KillForLimit("disk");
     if (verdict == DiskWatch::Verdict::kFilling) Warn(Cat(kFillingTheDisk));

@@ -27,8 +27,8 @@ class Sandbox {
   ~Sandbox();
 
   absl::Status Start();
-  // Answers the helper and the watched calls, and holds the limits, until the process or the sandbox
-  // has ended.
+  // Answers the helper and the watched calls, and holds the limits, until the process or the
+  // sandbox has ended.
   void Serve();
   // Safe on any thread.
   void Kill() const { helper_->Kill(); }

@@ -71,7 +71,8 @@ void Gate::Listen() {
     std::vector<pollfd> polls = {{changed_.fd(), POLLIN, 0}, {sockets_.dns.get(), POLLIN, 0}};
     const size_t first_listener = polls.size();
     std::unique_lock lock(sockets_mutex_);
-    for (const UniqueFd& listener : sockets_.listeners) polls.push_back({listener.get(), POLLIN, 0});
+    for (const UniqueFd& listener : sockets_.listeners)
+      polls.push_back({listener.get(), POLLIN, 0});
     std::vector<uint16_t> leads_to(polls.size());
     for (const auto& [port, listener] : sockets_.published) {
       polls.push_back({listener.get(), POLLIN, 0});

@@ -55,7 +55,7 @@ class Gate {
   void ServeVisitor(uint16_t port, UniqueFd visitor);
 
   StopSource stop_;
-  Flag changed_;  // A worker has finished, or there is a new listener.
+  Flag changed_;              // A worker has finished, or there is a new listener.
   std::mutex sockets_mutex_;  // Listeners are only ever added.
   GateSockets sockets_;
   EgressAuthorizer authorizer_;

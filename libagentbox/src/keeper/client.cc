@@ -13,9 +13,10 @@ constexpr size_t kMaxIdleLinks = 4;
 // It has this process's variables and directory, as the session would have had here.
 absl::Status StartKeeper(const fs::path& program, const UniqueFd& socket) {
   ABX_LET(const UniqueFd null, OpenFile("/dev/null", O_RDWR));
-  ABX_LET(Subprocess keeper, Subprocess::Spawn({.argv = {program},
-                                                .env = VariablesStartingWith({""}),
-                                                .fds = {null.get(), null.get(), null.get(), socket.get()}}));
+  ABX_LET(Subprocess keeper,
+          Subprocess::Spawn({.argv = {program},
+                             .env = VariablesStartingWith({""}),
+                             .fds = {null.get(), null.get(), null.get(), socket.get()}}));
   // It forks at once, so that it is no one's to reap.
   keeper.Wait();
   return absl::OkStatus();
@@ -23,8 +24,8 @@ absl::Status StartKeeper(const fs::path& program, const UniqueFd& socket) {
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<KeeperClient>> KeeperClient::Take(RunObserver observer, const Ask& ask,
-                                                                 Hosted hosted) {
+absl::StatusOr<std::shared_ptr<KeeperClient>> KeeperClient::Take(RunObserver observer,
+                                                                 const Ask& ask, Hosted hosted) {
   Hold hold;
   ABX_LET(std::unique_ptr<Audience> audience, Audience::Create(std::move(observer), hold));
   ABX_LET(SessionFacts facts, ask(hold));
@@ -57,7 +58,8 @@ absl::StatusOr<std::shared_ptr<KeeperClient>> KeeperClient::Open(const Runner& r
   } else {
     const auto socket = std::make_shared<UniqueFd>(std::move(ends[1]));
     ABX_LET(std::jthread thread, StartThread([socket, runner] {
-              Keeper::Run(std::move(*socket), [&runner](const Opening& /*known*/) { return runner; });
+              Keeper::Run(std::move(*socket),
+                          [&runner](const Opening& /*known*/) { return runner; });
             }));
     hosted = std::make_shared<std::jthread>(std::move(thread));
   }
@@ -66,7 +68,8 @@ absl::StatusOr<std::shared_ptr<KeeperClient>> KeeperClient::Open(const Runner& r
   const auto ask = [&](const Hold& hold) -> absl::StatusOr<SessionFacts> {
     absl::StatusOr<SessionFacts> facts = KeeperCalls::Call<&Keeper::Open>(link, opening, hold);
     if (!link.broken()) return facts;
-    return absl::UnavailableError(Cat(program, " ended before the session was open; reinstall agentbox"));
+    return absl::UnavailableError(
+        Cat(program, " ended before the session was open; reinstall agentbox"));
   };
   return Take(std::move(observer), ask, hosted);
 }
@@ -79,7 +82,8 @@ absl::StatusOr<std::shared_ptr<KeeperClient>> KeeperClient::Attach(const RunStor
     KeeperLink link(ConnectBeneath(runs.Directory(found.id).keeper()).value_or(UniqueFd()));
     absl::StatusOr<SessionFacts> facts = SessionCalls::Call<&KeptSession::Attach>(link, hold);
     if (!link.broken()) return facts;
-    if (found.status == RunStatus::kRunning) return Unready("run ", found.id, " is not a live session");
+    if (found.status == RunStatus::kRunning)
+      return Unready("run ", found.id, " is not a live session");
     return Unready("run ", found.id, " has ended (", RunStatusName(found.status),
                    "); `abx diff` and `abx checkout` give its work");
   };
@@ -93,8 +97,10 @@ absl::StatusOr<std::shared_ptr<KeeperClient>> KeeperClient::Fork(const std::stri
   std::unique_lock lock(mutex_);
   Hosted hosted = hosted_;
   lock.unlock();
-  return Take(std::move(observer),
-              [&](const Hold& hold) { return Call<&KeptSession::Fork>(savepoint, hold); }, std::move(hosted));
+  return Take(
+      std::move(observer),
+      [&](const Hold& hold) { return Call<&KeptSession::Fork>(savepoint, hold); },
+      std::move(hosted));
 }
 
 absl::Status KeeperClient::Lost() {
@@ -102,12 +108,14 @@ absl::Status KeeperClient::Lost() {
   if (!closed_.ok()) return closed_;
   // A keeper that ends in order takes its socket away.
   if (!Exists(RunDirectory(facts_.directory).keeper())) return AlreadyFinished();
-  return absl::UnavailableError(Cat("the keeper of session ", facts_.id, " has died, so the record is ",
-                                    "interrupted; `abx diff ", facts_.id, "` gives the work"));
+  return absl::UnavailableError(Cat("the keeper of session ", facts_.id,
+                                    " has died, so the record is ", "interrupted; `abx diff ",
+                                    facts_.id, "` gives the work"));
 }
 
 absl::StatusOr<KeeperLink> KeeperClient::TakeLink() {
-  if (getpid() != owner_) return Unready("the session belongs to the process that this one was forked from");
+  if (getpid() != owner_)
+    return Unready("the session belongs to the process that this one was forked from");
   std::unique_lock lock(mutex_);
   ABX_TRY(closed_);
   if (!idle_.empty()) {

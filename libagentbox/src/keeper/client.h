@@ -4,8 +4,8 @@
 
 namespace agentbox {
 
-// A host's end of one live session, which all of its handles share. Each call that is under way has a
-// connection of its own. Safe on any thread.
+// A host's end of one live session, which all of its handles share. Each call that is under way has
+// a connection of its own. Safe on any thread.
 class KeeperClient {
  public:
   // With `why_bound`, or where the keeper's program is missing, `runner` serves it in this process.
@@ -20,7 +20,8 @@ class KeeperClient {
                                                      RunObserver observer);
 
   template <auto kMethod>
-  auto Call(const auto&... arguments) -> decltype(SessionCalls::Call<kMethod>(std::declval<KeeperLink&>(), arguments...)) {
+  auto Call(const auto&... arguments)
+      -> decltype(SessionCalls::Call<kMethod>(std::declval<KeeperLink&>(), arguments...)) {
     ABX_LET(KeeperLink link, TakeLink());
     auto result = SessionCalls::Call<kMethod>(link, arguments...);
     ABX_TRY(GiveBack(std::move(link)));
@@ -41,7 +42,8 @@ class KeeperClient {
 
   static absl::StatusOr<std::shared_ptr<KeeperClient>> Take(RunObserver observer, const Ask& ask,
                                                             Hosted hosted);
-  KeeperClient(SessionFacts facts, Actor agent) : facts_(std::move(facts)), agent_(std::move(agent)) {}
+  KeeperClient(SessionFacts facts, Actor agent)
+      : facts_(std::move(facts)), agent_(std::move(agent)) {}
 
   absl::StatusOr<KeeperLink> TakeLink();
   // An error if the keeper has gone.

@@ -68,7 +68,8 @@ void SessionHolder::Tell(const auto&... arguments) {
 
 bool SessionHolder::Ask(std::string_view host, uint16_t port) {
   const std::lock_guard lock(approvals_mutex_);
-  const absl::StatusOr<bool> answer = AudienceCalls::Call<&Audience::Approve>(approvals_, Cat(host), port);
+  const absl::StatusOr<bool> answer =
+      AudienceCalls::Call<&Audience::Approve>(approvals_, Cat(host), port);
   ThrowAsTheHostDid(answer.status(), approvals_);
   return answer.value_or(false);
 }
@@ -76,10 +77,13 @@ bool SessionHolder::Ask(std::string_view host, uint16_t port) {
 uint64_t SessionHolder::pid() const {
   ucred peer{};
   socklen_t size = sizeof(peer);
-  return getsockopt(fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? static_cast<uint64_t>(peer.pid) : 0;
+  return getsockopt(fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0
+             ? static_cast<uint64_t>(peer.pid)
+             : 0;
 }
 
-RunObserver SessionHolder::Observer(const Hold& hold, const std::function<std::shared_ptr<SessionHolder>()>& current) {
+RunObserver SessionHolder::Observer(
+    const Hold& hold, const std::function<std::shared_ptr<SessionHolder>()>& current) {
   RunObserver observer;
   observer.on_progress = [current](const Progress& progress) {
     if (const auto holder = current(); holder && holder->wants_.progress)

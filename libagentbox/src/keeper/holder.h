@@ -1,7 +1,7 @@
 #pragma once
 
-// The two links that a host keeps open for as long as it has a live session. On them the keeper calls
-// its observer, and when they close, the host has gone.
+// The two links that a host keeps open for as long as it has a live session. On them the keeper
+// calls its observer, and when they close, the host has gone.
 
 #include <thread>
 
@@ -12,7 +12,7 @@ namespace agentbox {
 // What a host hands to the keeper.
 struct Hold {
   UniqueFd news;
-  UniqueFd approvals;  // Apart, since an answer may take long.
+  UniqueFd approvals;     // Apart, since an answer may take long.
   bool progress = false;  // Which members its observer has.
   bool output = false;
   bool events = false;
@@ -42,10 +42,15 @@ class Audience {
 // The keeper's end. Safe on any thread.
 class SessionHolder {
  public:
-  // The observer for a session whose first host gave `hold`. It calls whichever one `current` gives.
-  static RunObserver Observer(const Hold& hold, const std::function<std::shared_ptr<SessionHolder>()>& current);
+  // The observer for a session whose first host gave `hold`. It calls whichever one `current`
+  // gives.
+  static RunObserver Observer(const Hold& hold,
+                              const std::function<std::shared_ptr<SessionHolder>()>& current);
   SessionHolder(Hold hold, bool owns)
-      : news_(std::move(hold.news)), approvals_(std::move(hold.approvals)), wants_(std::move(hold)), owns_(owns) {}
+      : news_(std::move(hold.news)),
+        approvals_(std::move(hold.approvals)),
+        wants_(std::move(hold)),
+        owns_(owns) {}
 
   // Whether the session ends with it. Otherwise it had attached, and the session waits for another.
   bool owns() const { return owns_; }

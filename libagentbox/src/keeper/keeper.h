@@ -1,8 +1,8 @@
 #pragma once
 
 // A keeper holds one live session and its forks, with their gates and recorders, so that they can
-// outlive their host. It is a process of its own, unless the host's code must serve the session; then
-// it is a thread there.
+// outlive their host. It is a process of its own, unless the host's code must serve the session;
+// then it is a thread there.
 
 #include <list>
 
@@ -113,18 +113,19 @@ class Keeper {
 };
 
 using KeeperCalls = Remote<&Keeper::Open>;
-using SessionCalls = Remote<
-    &KeptSession::Attach, &KeptSession::Detach, &KeptSession::Fork, &KeptSession::Record,
-    &KeptSession::AddUsage, &KeptSession::Cancel, &KeptSession::Finish, &KeptSession::ListTools,
-    &KeptSession::CallTool, &KeptSession::ServeTools, &KeptSession::CloseTools,
-    &LiveSandbox::WaitForPort, &LiveSandbox::Grant, &LiveSandbox::Revoke,
-    &LiveProcesses::Start, &LiveProcesses::OpenShell, &LiveProcesses::StartInShell,
-    &LiveProcesses::List, &LiveProcesses::Wait, &LiveProcesses::Read, &LiveProcesses::Write,
-    &LiveProcesses::CloseInput, &LiveProcesses::Signal, &LiveProcesses::Resize, &LiveProcesses::End,
-    &FileService::Read, &FileService::Write, &FileService::List, &FileService::Stat,
-    &FileService::Remove, &FileService::Rename, &FileService::MakeDirectory, &FileService::MakeLink,
-    &FileService::Watch, &FileService::Changes, &FileService::Unwatch,
-    &SessionSavepoints::Save, &SessionSavepoints::Restore, &SessionSavepoints::Diff>;
+using SessionCalls =
+    Remote<&KeptSession::Attach, &KeptSession::Detach, &KeptSession::Fork, &KeptSession::Record,
+           &KeptSession::AddUsage, &KeptSession::Cancel, &KeptSession::Finish,
+           &KeptSession::ListTools, &KeptSession::CallTool, &KeptSession::ServeTools,
+           &KeptSession::CloseTools, &LiveSandbox::WaitForPort, &LiveSandbox::Grant,
+           &LiveSandbox::Revoke, &LiveProcesses::Start, &LiveProcesses::OpenShell,
+           &LiveProcesses::StartInShell, &LiveProcesses::List, &LiveProcesses::Wait,
+           &LiveProcesses::Read, &LiveProcesses::Write, &LiveProcesses::CloseInput,
+           &LiveProcesses::Signal, &LiveProcesses::Resize, &LiveProcesses::End, &FileService::Read,
+           &FileService::Write, &FileService::List, &FileService::Stat, &FileService::Remove,
+           &FileService::Rename, &FileService::MakeDirectory, &FileService::MakeLink,
+           &FileService::Watch, &FileService::Changes, &FileService::Unwatch,
+           &SessionSavepoints::Save, &SessionSavepoints::Restore, &SessionSavepoints::Diff>;
 
 // The keeper's program has its host's socket as this descriptor.
 inline constexpr int kKeeperFd = 3;

@@ -9,7 +9,8 @@
 namespace agentbox {
 
 absl::Status KeptSession::Begin(const Runner& runner, RunPlan plan, Hold hold) {
-  RunObserver observer = SessionHolder::Observer(hold, std::bind_front(&KeptSession::CurrentHolder, this));
+  RunObserver observer =
+      SessionHolder::Observer(hold, std::bind_front(&KeptSession::CurrentHolder, this));
   holder_ = std::make_shared<SessionHolder>(std::move(hold), /*owns=*/true);
   ABX_LET(run_, LiveRun::Begin(runner, std::move(plan), std::move(observer)));
   ABX_LET(listener_, ListenBeneath(run_->session().directory().keeper()));
@@ -27,8 +28,9 @@ absl::StatusOr<SessionFacts> KeptSession::Facts() {
   const RecordedSession& session = run_->session();
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a host's session always has one.
   const Actor& agent = *session.agent();
-  return SessionFacts{session.id(), session.directory().path(), session.workspace(),
-                      agent.identity.RevealSecret(), agent.mandate.json(), agent.secrets};
+  return SessionFacts{session.id(),         session.directory().path(),
+                      session.workspace(),  agent.identity.RevealSecret(),
+                      agent.mandate.json(), agent.secrets};
 }
 
 std::shared_ptr<SessionHolder> KeptSession::CurrentHolder() {
@@ -46,7 +48,8 @@ void KeptSession::Admit() {
     return;
   Visitor& visitor = visitors_.emplace_back(std::move(socket));
   absl::StatusOr<std::jthread> thread = StartThread([this, &visitor] {
-    const auto objects = std::tie(*this, run_->sandbox(), run_->processes(), run_->files(), run_->savepoints());
+    const auto objects =
+        std::tie(*this, run_->sandbox(), run_->processes(), run_->files(), run_->savepoints());
     // A wait must not take output that the next host is owed.
     const std::function<StopToken()> stop = [this] {
       const std::shared_ptr<SessionHolder> holder = CurrentHolder();
@@ -149,7 +152,8 @@ absl::Status KeptSession::LetGo() {
 absl::Status KeptSession::Detach(std::optional<absl::Duration> idle) {
   if (!keeper_.why_bound().empty())
     return Unready("the session cannot outlive this process: ", keeper_.why_bound());
-  if (idle && *idle <= absl::ZeroDuration()) return Invalid("the idle limit must be more than zero");
+  if (idle && *idle <= absl::ZeroDuration())
+    return Invalid("the idle limit must be more than zero");
   const std::lock_guard lock(mutex_);
   if (ending_ || !holder_) return AlreadyFinished();
   idle_ = idle.value_or(idle_);
@@ -175,7 +179,8 @@ absl::StatusOr<SessionFacts> KeptSession::Fork(const std::string& savepoint, Hol
   ABX_LET(const std::string chosen, run_->savepoints().Choose(savepoint));
   ABX_LET(RunPlan plan, run_->PlanFork());
   ABX_LET(plan.session.outline.id, NewId());
-  ABX_TRY(run_->session().recorder().events().Append(SessionForked{{plan.session.outline.id}, {chosen}}));
+  ABX_TRY(run_->session().recorder().events().Append(
+      SessionForked{{plan.session.outline.id}, {chosen}}));
   return keeper_.Launch(std::move(plan), std::move(hold), LiveRun::Origin{*run_, chosen});
 }
 
@@ -192,7 +197,8 @@ absl::Status KeptSession::Cancel() {
 
 absl::StatusOr<std::string> KeptSession::ListTools() { return run_->tools().List(); }
 
-absl::StatusOr<std::string> KeptSession::CallTool(const std::string& name, const std::string& arguments) {
+absl::StatusOr<std::string> KeptSession::CallTool(const std::string& name,
+                                                  const std::string& arguments) {
   return run_->tools().Call(name, arguments);
 }
 

@@ -6,8 +6,8 @@
 
 namespace agentbox {
 
-// Frames over a Unix stream socket, between a host and a keeper. After a failure it stays broken. One
-// thread at a time.
+// Frames over a Unix stream socket, between a host and a keeper. After a failure it stays broken.
+// One thread at a time.
 class KeeperLink {
  public:
   enum class Frame : uint8_t {

@@ -55,7 +55,8 @@ absl::Status DownloadListing(const LiveFiles& files, const fs::path& from, const
     if (info.kind == FileInfo::Kind::kOther || IsInRepository(info.name)) {
       left_out.push_back(from / info.name);
     } else {
-      ABX_TRY(DownloadEntry(files, from / info.name, info, to / info.name, allow_secrets, left_out));
+      ABX_TRY(
+          DownloadEntry(files, from / info.name, info, to / info.name, allow_secrets, left_out));
     }
   }
   return absl::OkStatus();
@@ -64,7 +65,8 @@ absl::Status DownloadListing(const LiveFiles& files, const fs::path& from, const
 absl::Status DownloadEntry(const LiveFiles& files, const fs::path& from, const FileInfo& info,
                            const fs::path& to, bool allow_secrets, Strings& left_out) {
   if (info.kind == FileInfo::Kind::kLink)
-    return symlink(info.target.c_str(), to.c_str()) == 0 ? absl::OkStatus() : HostError("create ", to);
+    return symlink(info.target.c_str(), to.c_str()) == 0 ? absl::OkStatus()
+                                                         : HostError("create ", to);
   if (info.kind == FileInfo::Kind::kDirectory) {
     if (mkdir(to.c_str(), (info.mode & 0777) | 0700) != 0) return HostError("create ", to);
     return DownloadListing(files, from, to, allow_secrets, left_out);
@@ -72,7 +74,8 @@ absl::Status DownloadEntry(const LiveFiles& files, const fs::path& from, const F
   const UniqueFd out(open(to.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, info.mode & 0777));
   if (!out) return HostError("create ", to);
   const absl::Status read = files.ReadTo(
-      from, [&](std::string_view piece) { return WriteAll(out.get(), piece, to.native()); }, allow_secrets);
+      from, [&](std::string_view piece) { return WriteAll(out.get(), piece, to.native()); },
+      allow_secrets);
   if (!read.ok()) unlink(to.c_str());
   return read;
 }
@@ -106,11 +109,13 @@ absl::Status LiveFiles::ReadTo(const fs::path& path, const Writer& out, bool all
   return client_->Call<&FileService::Read>(path.native(), allow_secrets, out);
 }
 
-absl::Status LiveFiles::Write(const fs::path& path, std::string_view bytes, const WriteOptions& options) const {
+absl::Status LiveFiles::Write(const fs::path& path, std::string_view bytes,
+                              const WriteOptions& options) const {
   return WriteFrom(path, [&bytes] { return std::exchange(bytes, {}); }, options);
 }
 
-absl::Status LiveFiles::WriteFrom(const fs::path& path, const PieceReader& in, const WriteOptions& options) const {
+absl::Status LiveFiles::WriteFrom(const fs::path& path, const PieceReader& in,
+                                  const WriteOptions& options) const {
   return client_->Call<&FileService::Write>(path.native(), options, in);
 }
 
@@ -153,12 +158,15 @@ absl::StatusOr<Strings> LiveFiles::Upload(const fs::path& on_host, const fs::pat
 }
 
 absl::StatusOr<Strings> LiveFiles::Download(const fs::path& path, const fs::path& on_host,
-                                        bool allow_secrets) const {
+                                            bool allow_secrets) const {
   ABX_LET(const FileInfo top, Stat(path));
   std::error_code error;
-  const bool fills = top.kind == FileInfo::Kind::kDirectory && IsDirectory(on_host) && fs::is_empty(on_host, error);
+  const bool fills = top.kind == FileInfo::Kind::kDirectory && IsDirectory(on_host) &&
+                     fs::is_empty(on_host, error);
   if (!fills && Exists(on_host))
-    return WithErrno(absl::AlreadyExistsError(Cat(on_host, " exists; name a new path or an empty directory")), EEXIST);
+    return WithErrno(
+        absl::AlreadyExistsError(Cat(on_host, " exists; name a new path or an empty directory")),
+        EEXIST);
   fs::create_directories(on_host.parent_path(), error);
   Strings left_out;
   ABX_TRY(fills ? DownloadListing(*this, path, on_host, allow_secrets, left_out)

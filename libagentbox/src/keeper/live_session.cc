@@ -46,25 +46,32 @@ absl::StatusOr<OutputPiece> LiveProcess::Read(absl::Duration patience) const {
 absl::Status LiveProcess::Write(std::string_view bytes) const {
   return client_->Call<&LiveProcesses::Write>(id_, Cat(bytes));
 }
-absl::Status LiveProcess::CloseInput() const { return client_->Call<&LiveProcesses::CloseInput>(id_); }
+absl::Status LiveProcess::CloseInput() const {
+  return client_->Call<&LiveProcesses::CloseInput>(id_);
+}
 absl::Status LiveProcess::Signal(int signal) const {
   return client_->Call<&LiveProcesses::Signal>(id_, signal);
 }
 absl::Status LiveProcess::Resize(TerminalSize size) const {
   return client_->Call<&LiveProcesses::Resize>(id_, size);
 }
-absl::Status LiveProcess::Terminate() const { return client_->Call<&LiveProcesses::End>(id_, false); }
+absl::Status LiveProcess::Terminate() const {
+  return client_->Call<&LiveProcesses::End>(id_, false);
+}
 absl::Status LiveProcess::Kill() const { return client_->Call<&LiveProcesses::End>(id_, true); }
 
-LiveShell::LiveShell(std::shared_ptr<KeeperClient> client, uint64_t id) : client_(std::move(client)), id_(id) {}
+LiveShell::LiveShell(std::shared_ptr<KeeperClient> client, uint64_t id)
+    : client_(std::move(client)), id_(id) {}
 
 absl::StatusOr<CommandResult> LiveShell::Run(const ShellCommand& command) const {
   ABX_LET(const LiveProcess given, Start(command, /*in_foreground=*/true));
   return given.Wait();
 }
 
-absl::StatusOr<LiveProcess> LiveShell::Start(const ShellCommand& command, bool in_foreground) const {
-  ABX_LET(const uint64_t id, client_->Call<&LiveProcesses::StartInShell>(id_, command, in_foreground));
+absl::StatusOr<LiveProcess> LiveShell::Start(const ShellCommand& command,
+                                             bool in_foreground) const {
+  ABX_LET(const uint64_t id,
+          client_->Call<&LiveProcesses::StartInShell>(id_, command, in_foreground));
   return LiveProcess(client_, id);
 }
 
@@ -88,12 +95,15 @@ LiveSession::~LiveSession() {
 const std::string& LiveSession::id() const { return client_->facts().id; }
 const fs::path& LiveSession::workspace() const { return client_->facts().workspace; }
 const Actor& LiveSession::agent() const { return client_->agent(); }
-Toolbox LiveSession::tools() const { return Toolbox::Impl::Handle(std::make_shared<KeptToolbox>(client_)); }
+Toolbox LiveSession::tools() const {
+  return Toolbox::Impl::Handle(std::make_shared<KeptToolbox>(client_));
+}
 LiveFiles LiveSession::files() const { return LiveFiles(client_); }
 LiveProcess LiveSession::ProcessWith(uint64_t id) const { return {client_, id}; }
 LiveShell LiveSession::ShellWith(uint64_t id) const { return {client_, id}; }
 
-absl::Status LiveSession::Record(std::string_view kind, std::string_view json, Source source) const {
+absl::Status LiveSession::Record(std::string_view kind, std::string_view json,
+                                 Source source) const {
   return client_->Call<&KeptSession::Record>(Cat(kind), Cat(json), source);
 }
 absl::Status LiveSession::AddUsage(const Usage& usage) const {
@@ -132,14 +142,18 @@ absl::StatusOr<std::string> LiveSession::WaitForPort(uint16_t port, absl::Durati
   return client_->Call<&LiveSandbox::WaitForPort>(port, patience, StopToken());
 }
 
-absl::StatusOr<Savepoint> LiveSession::Save() const { return client_->Call<&SessionSavepoints::Save>(); }
+absl::StatusOr<Savepoint> LiveSession::Save() const {
+  return client_->Call<&SessionSavepoints::Save>();
+}
 absl::StatusOr<Savepoint> LiveSession::Restore(const std::string& savepoint) const {
   return client_->Call<&SessionSavepoints::Restore>(savepoint);
 }
-absl::StatusOr<std::string> LiveSession::Diff(const std::string& from, const std::string& to) const {
+absl::StatusOr<std::string> LiveSession::Diff(const std::string& from,
+                                              const std::string& to) const {
   return client_->Call<&SessionSavepoints::Diff>(from, to);
 }
-absl::StatusOr<LiveSession> LiveSession::Fork(const std::string& savepoint, RunObserver observer) const {
+absl::StatusOr<LiveSession> LiveSession::Fork(const std::string& savepoint,
+                                              RunObserver observer) const {
   ABX_LET(auto client, client_->Fork(savepoint, std::move(observer)));
   return LiveSession(std::move(client));
 }

@@ -32,15 +32,15 @@ constexpr size_t CountMembers() {
 #define ABX_30 ABX_20, c0, c1, c2, c3, c4, c5, c6, c7, c8, c9
 #define ABX_40 ABX_30, d0, d1, d2, d3, d4, d5, d6, d7, d8, d9
 // For each count from `base` + 1 to `base` + 10. The other arguments name the first `base` members.
-#define ABX_TIE_TEN(base, ...)                                             \
-  ABX_TIE((base) + 1, m1 __VA_OPT__(, ) __VA_ARGS__) \
-  ABX_TIE((base) + 2, m1, m2 __VA_OPT__(, ) __VA_ARGS__) \
-  ABX_TIE((base) + 3, m1, m2, m3 __VA_OPT__(, ) __VA_ARGS__) \
-  ABX_TIE((base) + 4, m1, m2, m3, m4 __VA_OPT__(, ) __VA_ARGS__) \
-  ABX_TIE((base) + 5, m1, m2, m3, m4, m5 __VA_OPT__(, ) __VA_ARGS__) \
-  ABX_TIE((base) + 6, m1, m2, m3, m4, m5, m6 __VA_OPT__(, ) __VA_ARGS__) \
-  ABX_TIE((base) + 7, m1, m2, m3, m4, m5, m6, m7 __VA_OPT__(, ) __VA_ARGS__) \
-  ABX_TIE((base) + 8, m1, m2, m3, m4, m5, m6, m7, m8 __VA_OPT__(, ) __VA_ARGS__) \
+#define ABX_TIE_TEN(base, ...)                                                       \
+  ABX_TIE((base) + 1, m1 __VA_OPT__(, ) __VA_ARGS__)                                 \
+  ABX_TIE((base) + 2, m1, m2 __VA_OPT__(, ) __VA_ARGS__)                             \
+  ABX_TIE((base) + 3, m1, m2, m3 __VA_OPT__(, ) __VA_ARGS__)                         \
+  ABX_TIE((base) + 4, m1, m2, m3, m4 __VA_OPT__(, ) __VA_ARGS__)                     \
+  ABX_TIE((base) + 5, m1, m2, m3, m4, m5 __VA_OPT__(, ) __VA_ARGS__)                 \
+  ABX_TIE((base) + 6, m1, m2, m3, m4, m5, m6 __VA_OPT__(, ) __VA_ARGS__)             \
+  ABX_TIE((base) + 7, m1, m2, m3, m4, m5, m6, m7 __VA_OPT__(, ) __VA_ARGS__)         \
+  ABX_TIE((base) + 8, m1, m2, m3, m4, m5, m6, m7, m8 __VA_OPT__(, ) __VA_ARGS__)     \
   ABX_TIE((base) + 9, m1, m2, m3, m4, m5, m6, m7, m8, m9 __VA_OPT__(, ) __VA_ARGS__) \
   ABX_TIE((base) + 10, m1, m2, m3, m4, m5, m6, m7, m8, m9, m10 __VA_OPT__(, ) __VA_ARGS__)
 

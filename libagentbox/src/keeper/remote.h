@@ -59,7 +59,8 @@ struct RemoteMethod;
 template <typename Class, typename Result, typename... Parameters,
           Result (Class::*kMethod)(Parameters...)>
 struct RemoteMethod<kMethod> {
-  static Result Call(KeeperLink& link, WireWriter call, const std::decay_t<Parameters>&... arguments) {
+  static Result Call(KeeperLink& link, WireWriter call,
+                     const std::decay_t<Parameters>&... arguments) {
     call.PutAll(arguments...);
     link.Send(KeeperLink::Frame::kCall, call.bytes);
     CallerStreams streams;
@@ -68,7 +69,8 @@ struct RemoteMethod<kMethod> {
     return WireReader(link, reply).Take<Result>();
   }
 
-  static void Serve(KeeperLink& link, WireReader& call, CalleeStreams& streams, const auto& objects) {
+  static void Serve(KeeperLink& link, WireReader& call, CalleeStreams& streams,
+                    const auto& objects) {
     std::tuple<std::decay_t<Parameters>...> arguments;
     std::apply([&](auto&... each) { ((call.Get(each), streams.Supply(each)), ...); }, arguments);
     if (link.broken()) return;
@@ -92,9 +94,10 @@ struct Remote {
     return RemoteMethod<kMethod>::Call(link, std::move(call), arguments...);
   }
 
-  // `objects` is a tuple of references, one for each class. `stop` is asked for once a call has come.
-  // False once the link is broken.
-  static bool ServeOne(KeeperLink& link, const auto& objects, const std::function<StopToken()>& stop) {
+  // `objects` is a tuple of references, one for each class. `stop` is asked for once a call has
+  // come. False once the link is broken.
+  static bool ServeOne(KeeperLink& link, const auto& objects,
+                       const std::function<StopToken()>& stop) {
     std::string_view bytes;
     if (link.Receive(bytes) != KeeperLink::Frame::kCall) return false;
     WireReader call(link, bytes);
@@ -108,7 +111,8 @@ struct Remote {
     }
     auto place = call.Take<size_t>();
     const bool known =
-        ((place-- == 0 && (RemoteMethod<kMethods>::Serve(link, call, streams, objects), true)) || ...);
+        ((place-- == 0 && (RemoteMethod<kMethods>::Serve(link, call, streams, objects), true)) ||
+         ...);
     return known && !link.broken();
   }
 

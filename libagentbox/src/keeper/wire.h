@@ -1,7 +1,7 @@
 #pragma once
 
-// Values as they cross a KeeperLink. Both ends are the same release on the same machine, and nothing of this
-// is stored, so a value is just its members in order.
+// Values as they cross a KeeperLink. Both ends are the same release on the same machine, and
+// nothing of this is stored, so a value is just its members in order.
 
 #include <cstring>
 #include <set>

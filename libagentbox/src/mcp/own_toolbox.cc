@@ -12,7 +12,8 @@ class OwnToolbox : public Toolbox::Impl {
   std::string List() override { return tools_->Describe().Canonical(); }
   absl::StatusOr<std::string> Call(std::string_view name, std::string_view arguments) override {
     const Tool* tool = tools_->Find(name);
-    if (tool == nullptr) return NotFound("there is no tool ", name, ", or [tools] has its group off");
+    if (tool == nullptr)
+      return NotFound("there is no tool ", name, ", or [tools] has its group off");
     ABX_LET(const Json given, Json::Parse(arguments, kMaxToolDepth));
     ABX_LET(const Json result, tools_->Call(*tool, given, {}));
     return result.Canonical();

@@ -60,7 +60,9 @@ absl::StatusOr<UniqueFd> ConnectBeneath(const fs::path& path) {
   sockaddr_un address{.sun_family = AF_UNIX};
   Cat("/proc/thread-self/fd/", file.get()).copy(address.sun_path, sizeof(address.sun_path) - 1);
   UniqueFd link(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const auto reach = [&] { return connect(link.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)); };
+  const auto reach = [&] {
+    return connect(link.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address));
+  };
   if (!link || Retry(reach) != 0) return Errno("reach ", path);
   return link;
 }

@@ -178,7 +178,8 @@ absl::StatusOr<Strings> CheckOutRun(const ProjectStore& store, std::string_view 
   const auto write = [&]() -> absl::StatusOr<Strings> {
     ABX_LET(const ScratchDirectory staging, ScratchDirectory::In(target));
     ABX_LET(auto warnings, savepoint.empty() ? WriteCheckout(store, result, staging.path())
- : WriteSavepoint(store.runs.Directory(result.id), savepoint, staging.path()));
+                                             : WriteSavepoint(store.runs.Directory(result.id),
+                                                              savepoint, staging.path()));
     ABX_LET(const auto names, ListDirectory(AT_FDCWD, staging.path()));
     for (const std::string& name : names) {
       if (rename((staging.path() / name).c_str(), (target / name).c_str()) != 0)
@@ -188,7 +189,8 @@ absl::StatusOr<Strings> CheckOutRun(const ProjectStore& store, std::string_view 
   };
   absl::StatusOr<Strings> warnings = write();
   if (!warnings.ok() && made) fs::remove(target, error);
-  if (warnings.ok() && warnings->empty() && savepoint.empty()) Mark(store.runs.Directory(result.id).checked_out());
+  if (warnings.ok() && warnings->empty() && savepoint.empty())
+    Mark(store.runs.Directory(result.id).checked_out());
   return warnings;
 }
 

@@ -27,7 +27,7 @@ absl::Status CopyFiles(const fs::path& from, const fs::path& to, bool with_key) 
     using Run = RunDirectory;
     for (const auto file : {&Run::project, &Run::patch, &Run::snapshot, &Run::request,
                             &Run::envelopes, &Run::unrecorded, &Run::applied, &Run::checked_out,
-&Run::savepoints, &Run::first_savepoint, &Run::last_savepoint})
+                            &Run::savepoints, &Run::first_savepoint, &Run::last_savepoint})
       ABX_TRY(CopyFile((source.*file)(), (target.*file)()));
     if (Exists(source.kept())) ABX_TRY(CopyTree(source.kept(), target.kept()));
   }

@@ -139,7 +139,9 @@ absl::StatusOr<RunResult> RunStore::Choose(std::string_view run) const {
   if (!IsLast(run)) return Get(run);
   ABX_LET(std::vector<RunResult> runs, Latest());
   // A shell that was open meanwhile has nothing to act on.
-  const auto in_place = [](const RunResult& each) { return each.base_commit.empty() && !each.patch; };
+  const auto in_place = [](const RunResult& each) {
+    return each.base_commit.empty() && !each.patch;
+  };
   if (!std::ranges::all_of(runs, in_place)) std::erase_if(runs, in_place);
   if (runs.size() == 1 || in_place(runs[0])) return runs[0];
   return Undecided("several runs of this project overlapped, so 'last' could be any of them", runs);

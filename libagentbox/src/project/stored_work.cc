@@ -64,7 +64,8 @@ absl::StatusOr<Outset> OutsetAfterwards(const RunDirectory& directory, const Mod
 
 absl::Status Recover(const ProjectStore& store, const RunDirectory& directory, RunResult& run) {
   ABX_LET(const Redactor redactor, RedactorAfterwards(store, run));
-  if (run.base_commit.empty()) return SavePlainWork(directory, directory.workspace(), redactor, run);
+  if (run.base_commit.empty())
+    return SavePlainWork(directory, directory.workspace(), redactor, run);
   absl::StatusOr<Repository> source = Repository::Open(store.project->root, run.base_commit);
   if (!source.ok()) source = Repository::Open(run.project, run.base_commit);
   ABX_TRY(source.status());
@@ -130,7 +131,8 @@ void AddUnrecordedWork(const RunDirectory& directory, RunResult& result) {
 }
 
 bool HasUnsavedWork(const RunDirectory& directory, const RunResult& run) {
-  if (run.patch || run.status == RunStatus::kRunning || !Exists(directory.workspace())) return false;
+  if (run.patch || run.status == RunStatus::kRunning || !Exists(directory.workspace()))
+    return false;
   if (run.base_commit.empty()) return Exists(directory.first_savepoint());
   // With a store and no outset, the copy was not yet whole. Release 0.1 wrote neither.
   return Exists(directory.outset()) || !Exists(directory.scratch() / "store-0");

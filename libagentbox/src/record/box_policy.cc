@@ -8,6 +8,7 @@ namespace agentbox {
 namespace {
 
 Strings WithTilde(const std::vector<fs::path>& paths) {
+  if (paths.empty()) return {};
   const fs::path home = ResolveExisting(HomeDirectory());
   Strings shown;
   for (const fs::path& path : paths) {

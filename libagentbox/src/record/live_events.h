@@ -9,10 +9,10 @@ namespace agentbox {
 // The host read or changed a file of a live session.
 struct FileUsed {
   static constexpr std::string_view kKind = "file";
-  Fixed action;             // `read`, `write`, `append`, `remove`, `rename`, `mkdir` or `link`.
-  std::string path;         // In the sandbox.
-  Omitted<std::string> to;  // The new path, or what the link holds.
-  Omitted<uint64_t> bytes;  // How many were read or written.
+  Fixed action;                // `read`, `write`, `append`, `remove`, `rename`, `mkdir` or `link`.
+  std::string path;            // In the sandbox.
+  Omitted<std::string> to;     // The new path, or what the link holds.
+  Omitted<uint64_t> bytes;     // How many were read or written.
   Omitted<std::string> error;  // Why it failed, perhaps half way.
   ABX_FIELDS(action, path, to, bytes, error)
 };

@@ -35,7 +35,8 @@ absl::StatusOr<RunPlan> LiveRun::PlanFork() const {
   ABX_LET(const StreamInfo stream, events.journal().Stream(events.name()));
   ABX_LET(const Checkpoint checkpoint, Checkpoint::Open(stream.checkpoint));
   SessionPlan& fork = plan.session;
-  fork.outline.parent = RunLink{std::exchange(fork.outline.id, ""), "forks", ToHex(AsBytes(checkpoint.root))};
+  fork.outline.parent =
+      RunLink{std::exchange(fork.outline.id, ""), "forks", ToHex(AsBytes(checkpoint.root))};
   fork.policy.warnings.clear();
   fork.in_place = false;
   fork.home = SessionPlan::Home::kOnDisk;

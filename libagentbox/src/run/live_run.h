@@ -7,8 +7,8 @@
 
 namespace agentbox {
 
-// A session with a sandbox that lasts: its parts, and the order in which they start and end. Safe on
-// any thread.
+// A session with a sandbox that lasts: its parts, and the order in which they start and end. Safe
+// on any thread.
 class LiveRun {
  public:
   // Where a fork starts.
@@ -24,7 +24,8 @@ class LiveRun {
   // Makes the workspace and the sandbox, which may take a while.
   absl::Status Prepare(const std::optional<Origin>& origin);
   absl::StatusOr<RunPlan> PlanFork() const;
-  // With a `failure` other than Cancelled, the run is interrupted. Later calls give the same result.
+  // With a `failure` other than Cancelled, the run is interrupted. Later calls give the same
+  // result.
   absl::StatusOr<RunResult> Finish(absl::Status failure);
 
   RecordedSession& session() const { return checked_->session(); }

@@ -137,16 +137,17 @@ absl::StatusOr<RunPlan> RunPlan::Outline(const ProjectStore& store, const RunOpt
   RunResult& outline = plan.session.outline;
   if (workspace == kCopy) {
     ABX_LET(const Repository source, Repository::Open(project.root, origin.base));
-    plan.session.copy = CopyPlan{.source = source,
-                                 .dirty = origin.dirty,
-                                 .warn_uncommitted = origin.base.empty() && !origin.dirty,
-                                 .history = {manifest.history, manifest.history_to_tag},
-                                 .include = Both(manifest.include, origin.include),
-                                 .filters = Both(manifest.filters, origin.filters),
- .spares = manifest.reuse_workspace ? store.state.directory() / "cache" : "",
- .snapshot = parent.snapshot,
-                                 .patch = parent.patch,
-                                 .tree = parent.tree};
+    plan.session.copy =
+        CopyPlan{.source = source,
+                 .dirty = origin.dirty,
+                 .warn_uncommitted = origin.base.empty() && !origin.dirty,
+                 .history = {manifest.history, manifest.history_to_tag},
+                 .include = Both(manifest.include, origin.include),
+                 .filters = Both(manifest.filters, origin.filters),
+                 .spares = manifest.reuse_workspace ? store.state.directory() / "cache" : "",
+                 .snapshot = parent.snapshot,
+                 .patch = parent.patch,
+                 .tree = parent.tree};
     outline.base_commit = source.head;
     outline.directory = parent.directory.value_or(project.RelativePath(project.directory));
   }

@@ -30,8 +30,10 @@ absl::StatusOr<Session> Runs::Open(const SessionOptions& options, RunObserver ob
   return Session(std::move(session));
 }
 
-absl::StatusOr<LiveSession> Runs::OpenLive(const SessionOptions& options, RunObserver observer) const {
-  ABX_LET(auto client, KeeperClient::Open(impl_->runner, options, std::move(observer), impl_->why_bound));
+absl::StatusOr<LiveSession> Runs::OpenLive(const SessionOptions& options,
+                                           RunObserver observer) const {
+  ABX_LET(auto client,
+          KeeperClient::Open(impl_->runner, options, std::move(observer), impl_->why_bound));
   return LiveSession(std::move(client));
 }
 absl::StatusOr<LiveSession> Runs::Attach(std::string_view run, RunObserver observer) const {
@@ -119,7 +121,8 @@ absl::StatusOr<std::string> Runs::Commit(std::string_view run, const std::string
                                          bool allow_secrets) const {
   return CommitRun(impl_->store(), run, branch, allow_secrets);
 }
-absl::StatusOr<Strings> Runs::Checkout(std::string_view run, const fs::path& directory, const std::string& savepoint) const {
+absl::StatusOr<Strings> Runs::Checkout(std::string_view run, const fs::path& directory,
+                                       const std::string& savepoint) const {
   return CheckOutRun(impl_->store(), run, directory, savepoint);
 }
 

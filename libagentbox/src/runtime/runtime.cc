@@ -78,7 +78,8 @@ absl::StatusOr<Runtime> Runtime::Open(const RuntimeOptions& options) {
 
 absl::StatusOr<Runtime> RuntimeAccess::Open(Project project, const RuntimeOptions& options) {
   const Adapters& own = options.adapters;
-  const bool bound = own.memory || own.pods || own.beads || own.events || project.manifest.redaction.detector;
+  const bool bound =
+      own.memory || own.pods || own.beads || own.events || project.manifest.redaction.detector;
   ABX_LET(State state, State::Locate(options.state));
   ABX_LET(Journal journal, OpenJournalOf(state, options.identity));
   const Observability& watched = project.manifest.observability;
@@ -91,8 +92,10 @@ absl::StatusOr<Runtime> RuntimeAccess::Open(Project project, const RuntimeOption
   const auto orchestrator = std::bind_front(&Fleet::Orchestrator, Fleet(runner));
   const auto backends =
       Backends::Create(handle, state, journal, telemetry, options.adapters, orchestrator);
-  return Runtime(Runs(std::make_shared<const Runs::Impl>(Runs::Impl{runner, bound ? "its runtime has adapters or a detector in this program's code" : ""})),
-                 RuntimeAccess::SlotsOf(backends, {}));
+  return Runtime(
+      Runs(std::make_shared<const Runs::Impl>(Runs::Impl{
+          runner, bound ? "its runtime has adapters or a detector in this program's code" : ""})),
+      RuntimeAccess::SlotsOf(backends, {}));
 }
 
 absl::StatusOr<Batch> Work(const WorkOptions& options, RunObserver observer) {

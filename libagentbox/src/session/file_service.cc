@@ -16,20 +16,20 @@ constexpr const char* kErrnoPayload = "agentbox/errno";
 constexpr size_t kMaxWatches = 64;
 
 absl::Status FileError(int error, std::string_view action, std::string_view path) {
-  if (error == ENXIO) return WithErrno(Invalid("cannot ", action, ' ', path, ": it is not a regular file"), error);
+  if (error == ENXIO)
+    return WithErrno(Invalid("cannot ", action, ' ', path, ": it is not a regular file"), error);
   return WithErrno(SystemError(error, Cat(action, ' ', path)), error);
 }
 
 std::vector<FileInfo> ParseListing(std::string_view listing) {
   std::vector<FileInfo> files;
   for (protocol::FileFacts facts; protocol::Unframe(listing, facts);) {
-    FileInfo& file = files.emplace_back(
-        FileInfo{.name = protocol::TakeText(listing),
-                 .kind = FileInfo::Kind::kOther,
-                 .size = facts.size,
-                 .mode = static_cast<uint32_t>(facts.mode & 07777),
-                 .modified = absl::FromUnixNanos(facts.modified),
-                 .target = protocol::TakeText(listing)});
+    FileInfo& file = files.emplace_back(FileInfo{.name = protocol::TakeText(listing),
+                                                 .kind = FileInfo::Kind::kOther,
+                                                 .size = facts.size,
+                                                 .mode = static_cast<uint32_t>(facts.mode & 07777),
+                                                 .modified = absl::FromUnixNanos(facts.modified),
+                                                 .target = protocol::TakeText(listing)});
     if (S_ISREG(facts.mode)) file.kind = FileInfo::Kind::kFile;
     if (S_ISDIR(facts.mode)) file.kind = FileInfo::Kind::kDirectory;
     if (S_ISLNK(facts.mode)) file.kind = FileInfo::Kind::kLink;
@@ -66,7 +66,8 @@ absl::StatusOr<std::string> FileService::Resolve(const std::string& path) const 
   if (path.empty() || Contains(path, {"\0", 1}))
     return Invalid("a path must not be empty or hold a NUL byte");
   const fs::path whole = kWorkspacePath / session_.start() / path;
-  if (whole.native().size() >= PATH_MAX) return FileError(ENAMETOOLONG, "use", path.substr(0, 80) + "...");
+  if (whole.native().size() >= PATH_MAX)
+    return FileError(ENAMETOOLONG, "use", path.substr(0, 80) + "...");
   if (!path.starts_with('/') && !IsWithin(whole.lexically_normal(), kWorkspacePath)) {
     return Invalid(path, " is outside the workspace; for another place in the sandbox, give an ",
                    "absolute path, and for a file of the host, use upload");
@@ -112,8 +113,8 @@ absl::Status FileService::DoOnRecord(const Job& job, const std::optional<uint64_
 absl::Status FileService::Read(const std::string& path, bool allow_secrets, const ByteSink& out) {
   ABX_LET(const std::string whole, Resolve(path));
   std::optional<uint64_t> bytes = 0;
-  // It holds back what may be the start of a secret. To mask one would corrupt a file that is written
-  // back.
+  // It holds back what may be the start of a secret. To mask one would corrupt a file that is
+  // written back.
   MaskingStream masking(session_.recorder().redactor());
   const auto pass = [&](std::string_view piece) {
     if (masking.masked())
@@ -124,7 +125,8 @@ absl::Status FileService::Read(const std::string& path, bool allow_secrets, cons
     *bytes += piece.size();
     return allow_secrets ? out(piece) : pass(masking.Feed(piece));
   };
-  ABX_TRY(DoOnRecord({.request = {FileOp::kRead}, .action = "read", .path = whole, .out = take}, bytes));
+  ABX_TRY(DoOnRecord({.request = {FileOp::kRead}, .action = "read", .path = whole, .out = take},
+                     bytes));
   return pass(masking.Finish());
 }
 
@@ -151,7 +153,8 @@ absl::Status FileService::Write(const std::string& path, const WriteOptions& opt
 absl::StatusOr<std::vector<FileInfo>> FileService::List(const std::string& path) {
   ABX_LET(const std::string whole, Resolve(path));
   std::string listing;
-  ABX_TRY(Do({.request = {FileOp::kList}, .action = "list", .path = whole, .out = IntoString(listing)}));
+  ABX_TRY(Do(
+      {.request = {FileOp::kList}, .action = "list", .path = whole, .out = IntoString(listing)}));
   std::vector<FileInfo> files = ParseListing(listing);
   std::ranges::sort(files, {}, &FileInfo::name);
   return files;
@@ -160,7 +163,10 @@ absl::StatusOr<std::vector<FileInfo>> FileService::List(const std::string& path)
 absl::StatusOr<FileInfo> FileService::Stat(const std::string& path, bool follow_link) {
   ABX_LET(const std::string whole, Resolve(path));
   std::string listing;
-  ABX_TRY(Do({.request = {FileOp::kStat, follow_link}, .action = "find", .path = whole, .out = IntoString(listing)}));
+  ABX_TRY(Do({.request = {FileOp::kStat, follow_link},
+              .action = "find",
+              .path = whole,
+              .out = IntoString(listing)}));
   FileInfo file = ParseListing(listing).at(0);
   file.name = (fs::path(whole) / "").lexically_normal().parent_path().filename();
   return file;
@@ -176,7 +182,8 @@ absl::Status FileService::Remove(const std::string& path, bool recursive) {
 absl::Status FileService::Rename(const std::string& from, const std::string& to) {
   ABX_LET(const std::string whole, Resolve(from));
   ABX_LET(const std::string other, Resolve(to));
-  return DoOnRecord({.request = {FileOp::kRename}, .action = "rename", .path = whole, .other = other});
+  return DoOnRecord(
+      {.request = {FileOp::kRename}, .action = "rename", .path = whole, .other = other});
 }
 
 absl::Status FileService::MakeDirectory(const std::string& path) {
@@ -194,7 +201,8 @@ absl::Status FileService::MakeLink(const std::string& path, const std::string& t
 absl::StatusOr<uint64_t> FileService::Watch(const std::string& path) {
   ABX_LET(const std::string whole, Resolve(path));
   const auto worker = std::make_shared<UniqueFd>();
-  const absl::Status started = Do({.request = {FileOp::kWatch}, .action = "watch", .path = whole}, worker.get());
+  const absl::Status started =
+      Do({.request = {FileOp::kWatch}, .action = "watch", .path = whole}, worker.get());
   if (ErrnoOf(started) == ENOSPC || ErrnoOf(started) == EMFILE) {
     return Unready("cannot watch ", whole, ": this user has no more inotify watches or instances; ",
                    "watch a smaller tree, or raise the limits under fs.inotify with sysctl");
@@ -220,7 +228,8 @@ absl::StatusOr<std::vector<FileEvent>> FileService::Changes(uint64_t watch, absl
     if (absl::IsDeadlineExceeded(waited)) break;
     ABX_TRY(waited);
     std::string_view news;
-    if (FilePart part; !worker.Receive(part, news)) return Unready("the watch has ended; start a new one");
+    if (FilePart part; !worker.Receive(part, news))
+      return Unready("the watch has ended; start a new one");
     for (const std::string_view each : Fields(news, '\0')) {
       // In the order of FileEvent::Kind.
       const size_t kind = std::string_view("cmrx").find(each[0]);

@@ -28,7 +28,8 @@ absl::StatusOr<Strings> RenewUneditedFiles(const fs::path& home, const HomeFiles
     const std::string wanted = Sha256Hex(text);
     if (before[name].str() == wanted) continue;
     if (const auto file = OpenBeneath(home, name, O_RDONLY); file.ok()) {
-      const std::string found = Sha256Hex(ReadAll(file->get(), kMaxHomeFileBytes, name).value_or(""));
+      const std::string found =
+          Sha256Hex(ReadAll(file->get(), kMaxHomeFileBytes, name).value_or(""));
       if (found == before[name].str()) {
         ABX_TRY(RenewFiles(home, {{name, text}}));
       } else if (found != wanted) {

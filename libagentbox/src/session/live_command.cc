@@ -4,10 +4,8 @@ namespace agentbox {
 
 LiveCommand::LiveCommand(Recorder& recorder, const Options& options)
     : info_(options.info), timeout_(options.timeout) {
-  OutputLog::Options logging{.command = info_.id,
-                             .capture = options.capture,
-                             .shown = Shown::kMasked,
-                             .keep_tail = true};
+  OutputLog::Options logging{
+      .command = info_.id, .capture = options.capture, .shown = Shown::kMasked, .keep_tail = true};
   if (!options.spool.empty()) {
     spool_.emplace(options.spool);
     logging.tee = std::bind_front(&LiveCommand::Keep, this);

@@ -5,8 +5,8 @@
 
 namespace agentbox {
 
-// One numbered command of a live session: its output on the way to the record and to its readers, and
-// its result. It is a process, or what a shell was given. Safe on any thread.
+// One numbered command of a live session: its output on the way to the record and to its readers,
+// and its result. It is a process, or what a shell was given. Safe on any thread.
 class LiveCommand {
  public:
   struct Options {

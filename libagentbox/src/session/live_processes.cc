@@ -88,7 +88,8 @@ absl::StatusOr<uint64_t> LiveProcesses::OpenShell(const Command& command) {
   request.spec.argv = {ShellOf(request.spec), "-s"};
   request.spec.input = {Input::Kind::kWritten};
   // What its jobs print between commands can be read from the shell itself.
-  return Launch(request.spec, {}, {.info = {.is_shell = true}, .spool = session_.directory().path()});
+  return Launch(request.spec, {},
+                {.info = {.is_shell = true}, .spool = session_.directory().path()});
 }
 
 absl::StatusOr<uint64_t> LiveProcesses::StartInShell(uint64_t shell, const ShellCommand& command,
@@ -111,7 +112,8 @@ absl::StatusOr<uint64_t> LiveProcesses::StartInShell(uint64_t shell, const Shell
                  .spool = in_foreground ? fs::path() : session_.directory().path()}));
   // A shell that does not read must not keep the session from ending.
   starting.unlock();
-  ABX_TRY(carrier->Give(given, command.script, [&] { return RecordStart(*given, spec, carrier->setup()); }));
+  ABX_TRY(carrier->Give(given, command.script,
+                        [&] { return RecordStart(*given, spec, carrier->setup()); }));
   Remember({given, carrier});
   return given->info().id;
 }
@@ -137,7 +139,8 @@ absl::StatusOr<std::shared_ptr<ProcessCarrier>> LiveProcesses::Running(uint64_t 
   std::shared_ptr<ProcessCarrier> carrier = entry.carrier.lock();
   if (!carrier || entry.command->ended()) return Unready("process ", id, " has ended");
   if (carrier->main().info().is_shell)
-    return Unready("process ", id, " belongs to a shell, and can only be ended; start it by itself");
+    return Unready("process ", id,
+                   " belongs to a shell, and can only be ended; start it by itself");
   return carrier;
 }
 

@@ -38,7 +38,8 @@ class LiveProcesses {
     std::weak_ptr<ProcessCarrier> carrier;
   };
 
-  absl::StatusOr<uint64_t> Launch(const BoxSpec& spec, UniqueFd input, LiveCommand::Options options);
+  absl::StatusOr<uint64_t> Launch(const BoxSpec& spec, UniqueFd input,
+                                  LiveCommand::Options options);
   absl::StatusOr<std::shared_ptr<LiveCommand>> Enrol(const Strings& argv,
                                                      LiveCommand::Options options);
   absl::Status RecordStart(const LiveCommand& command, const BoxSpec& spec, const BoxSetup& setup);

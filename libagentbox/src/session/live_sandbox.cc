@@ -61,8 +61,9 @@ absl::StatusOr<std::shared_ptr<RunningSandbox>> LiveSandbox::Current() {
     // An error is the journal's or the host's, and then no more may run.
     ABX_TRY(current_->box->Close());
     const std::string limit = std::exchange(current_, nullptr)->box->limit();
-    ABX_TRY(session_.Warn(Cat("the sandbox ", limit.empty() ? "was killed" : Cat("passed its ", limit, " limit"),
-                              ", so its processes, ports and /tmp are gone; the workspace and HOME stay")));
+    ABX_TRY(session_.Warn(
+        Cat("the sandbox ", limit.empty() ? "was killed" : Cat("passed its ", limit, " limit"),
+            ", so its processes, ports and /tmp are gone; the workspace and HOME stay")));
   }
   if (!current_) ABX_TRY(Build());
   return current_;
@@ -101,7 +102,8 @@ absl::Status LiveSandbox::Grant(const Grants& grants) {
     wanted.env[name] = value;
   }
   if (!secrets.empty()) {
-    return Invalid(secrets[0], " is a secret, and the record can hide only those that it knew from ",
+    return Invalid(secrets[0],
+                   " is a secret, and the record can hide only those that it knew from ",
                    "its start; give it when you open the session");
   }
   AddMissing(wanted.egress.allow, grants.allow);
@@ -113,7 +115,9 @@ absl::Status LiveSandbox::Revoke(const Revocation& revocation) {
   const std::lock_guard lock(grants_mutex_);
   BoxSpec wanted = session_.NewBox();
   for (const std::string& host : revocation.allow) {
-    const auto same = [&host](const std::string& each) { return Lower(Trim(each)) == Lower(Trim(host)); };
+    const auto same = [&host](const std::string& each) {
+      return Lower(Trim(each)) == Lower(Trim(host));
+    };
     if (std::erase_if(wanted.egress.allow, same) == 0) return NotGranted(host, wanted.egress.allow);
   }
   for (const std::string& path : revocation.read_only) {
@@ -125,8 +129,8 @@ absl::Status LiveSandbox::Revoke(const Revocation& revocation) {
   }
   ABX_TRY(TakeNames(wanted.env, revocation.env));
   ABX_TRY(TakeNames(wanted.secrets, revocation.secrets));
-  ABX_TRY(Change(wanted, {false, revocation.allow, revocation.read_only, revocation.env,
-                          revocation.secrets}));
+  ABX_TRY(Change(
+      wanted, {false, revocation.allow, revocation.read_only, revocation.env, revocation.secrets}));
   // The tools' own boxes were built with the wider grants.
   session_.executor().EndBoxes();
   return absl::OkStatus();
@@ -143,8 +147,9 @@ absl::Status LiveSandbox::Change(const BoxSpec& wanted, const GrantsChanged& eve
   const bool rebuild = wanted.read_only != before.read_only || wanted.secrets != before.secrets ||
                        rules.upstreams().size() != old_rules.upstreams().size();
   if (rebuild && running->box->IsBusy()) {
-    return Unready("that change needs a new sandbox, and processes are running in this one; end them ",
-                   "and close shells and watches first");
+    return Unready(
+        "that change needs a new sandbox, and processes are running in this one; end them ",
+        "and close shells and watches first");
   }
   const auto take = [this](const BoxSpec& spec) {
     session_.Regrant([&spec](BoxSpec& box) {

@@ -17,8 +17,8 @@ struct RunningSandbox {
   std::unique_ptr<LastingSandbox> box;
 };
 
-// The library's end of one process in a sandbox that lasts. Its thread carries the streams and hears
-// the shepherd, until nothing that the process started is left. Safe on any thread.
+// The library's end of one process in a sandbox that lasts. Its thread carries the streams and
+// hears the shepherd, until nothing that the process started is left. Safe on any thread.
 class ProcessCarrier {
  public:
   // Puts the start on disk. It is called while the process is being made ready.
@@ -71,7 +71,7 @@ class ProcessCarrier {
   bool is_bash_ = false;
 
   // These three are its thread's.
-  OutputLog* log_ = nullptr;             // That which was last fed.
+  OutputLog* log_ = nullptr;            // That which was last fed.
   std::optional<OutputLog> aftermath_;  // For what it left running.
   bool failed_ = false;
 

@@ -125,7 +125,8 @@ absl::Status RecordedSession::OpenHome() {
   }
   ABX_LET(const Strings behind, RenewUneditedFiles(home_, plan_.policy.SetupBox().home_files));
   for (const std::string& name : behind) {
-    plan_.policy.warnings.push_back(Cat("~/", name, " was edited in the persistent HOME, so it lacks ",
+    plan_.policy.warnings.push_back(Cat("~/", name,
+                                        " was edited in the persistent HOME, so it lacks ",
                                         "your latest settings; remove it there to get them"));
   }
   return absl::OkStatus();
@@ -221,9 +222,9 @@ absl::StatusOr<BoxRequest> RecordedSession::RequestFor(const Command& command) c
   if (!command.input.empty()) box.input.kind = Input::Kind::kWritten;
   if (command.input_fd >= 0) box.input = {.kind = Input::Kind::kDescriptor, .fd = command.input_fd};
   return BoxRequest{.role = Role::kCommand,
-          .spec = std::move(box),
-          .input = command.input,
-          .capture = command.capture};
+                    .spec = std::move(box),
+                    .input = command.input,
+                    .capture = command.capture};
 }
 
 // Without a cache the work is only slower.

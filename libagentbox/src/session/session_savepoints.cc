@@ -16,7 +16,8 @@ absl::Status CopyLiveTree(const fs::path& from, const fs::path& to, const fs::pa
   ABX_LET(ObjectFile objects, ObjectFile::Open(scratch));
   unlink(scratch.c_str());
   ABX_LET(const UniqueFd root, OpenFile(from, O_PATH | O_DIRECTORY));
-  ABX_LET(const TreeSaver::Saved saved, TreeSaver({.max_file_bytes = UINT64_MAX}).Save(root.get(), objects));
+  ABX_LET(const TreeSaver::Saved saved,
+          TreeSaver({.max_file_bytes = UINT64_MAX}).Save(root.get(), objects));
   return WriteSavedTree(objects, saved.id, to);
 }
 
@@ -49,7 +50,8 @@ absl::StatusOr<TreeSaver::Saved> SessionSavepoints::Scan(int root) {
 
 absl::StatusOr<Savepoint> SessionSavepoints::Announce(const TreeSaver::Saved& saved, bool durable) {
   known_[saved.id] = saved.left_out;
-  SavepointTaken taken{{SavepointId(saved.id)}, saved.files, saved.bytes, {}, saved.left_out.size()};
+  SavepointTaken taken{
+      {SavepointId(saved.id)}, saved.files, saved.bytes, {}, saved.left_out.size()};
   for (const std::string& path : saved.left_out) {
     if (taken.left_out.size() < kMaxNamedLeftOut)
       taken.left_out.push_back(session_.recorder().Excerpt(path, 300));
@@ -90,7 +92,8 @@ absl::Status SessionSavepoints::Begin(bool copy) {
   // The patch must not take a large file for a new one.
   TreeSaver whole({.max_file_bytes = UINT64_MAX});
   ABX_LET(ObjectFile* const objects, Objects());
-  ABX_LET(const TreeSaver::Saved first, (plan.in_place ? saver_ : whole).Save(root.get(), *objects));
+  ABX_LET(const TreeSaver::Saved first,
+          (plan.in_place ? saver_ : whole).Save(root.get(), *objects));
   ABX_TRY(Announce(first, /*durable=*/false).status());
   return ReplaceFile(session_.directory().first_savepoint(), SavepointId(first.id), 0600);
 }
@@ -101,9 +104,11 @@ absl::Status SessionSavepoints::CopyTooLarge(const fs::path& from, const Strings
     const absl::StatusOr<UniqueFd> in = OpenBeneath(from, path, O_RDONLY);
     struct stat status{};
     if (!in.ok() || fstat(in->get(), &status) != 0) continue;
-    ABX_LET(const UniqueFd out, OpenBeneath(session_.workspace(), path, O_WRONLY | O_CREAT | O_TRUNC));
+    ABX_LET(const UniqueFd out,
+            OpenBeneath(session_.workspace(), path, O_WRONLY | O_CREAT | O_TRUNC));
     ssize_t copied = 1;
-    while (copied > 0) copied = copy_file_range(in->get(), nullptr, out.get(), nullptr, 1U << 30, 0);
+    while (copied > 0)
+      copied = copy_file_range(in->get(), nullptr, out.get(), nullptr, 1U << 30, 0);
     if (copied < 0 || fchmod(out.get(), status.st_mode & 0777) != 0) return Errno("copy ", path);
   }
   return absl::OkStatus();
@@ -128,7 +133,8 @@ absl::Status SessionSavepoints::Inherit(SessionSavepoints& parent, const std::st
   std::optional<WorkCopy>& copy = session_.copy();
   if (const std::optional<WorkCopy>& original = elder.copy(); copy && original)
     return copy->Follow(*original, retimed);
-  const std::string first = ReadFile(elder.directory().first_savepoint(), 64).value_or(SavepointId(wanted));
+  const std::string first =
+      ReadFile(elder.directory().first_savepoint(), 64).value_or(SavepointId(wanted));
   return ReplaceFile(directory.first_savepoint(), first, 0600);
 }
 
@@ -149,12 +155,14 @@ absl::StatusOr<Savepoint> SessionSavepoints::Restore(const std::string& savepoin
   ABX_LET(Savepoint before, Announce(now, /*durable=*/false));
   ABX_TRY(session_.recorder().events().Append(
       SavepointRestored{{SavepointId(wanted)}, Fixed{before.id}}));
-  ABX_TRY(Explain(Cat("the files were not all restored, and savepoint ", before.id, " has what they were"),
-                  RestoreTree(root.get(), *objects, now.id, wanted).status()));
+  ABX_TRY(Explain(
+      Cat("the files were not all restored, and savepoint ", before.id, " has what they were"),
+      RestoreTree(root.get(), *objects, now.id, wanted).status()));
   return before;
 }
 
-absl::StatusOr<std::string> SessionSavepoints::Diff(const std::string& from, const std::string& to) {
+absl::StatusOr<std::string> SessionSavepoints::Diff(const std::string& from,
+                                                    const std::string& to) {
   const std::lock_guard lock(mutex_);
   ABX_LET(const ObjectFile* const objects, Objects());
   ABX_LET(const Hash before, Find(from));
@@ -162,7 +170,9 @@ absl::StatusOr<std::string> SessionSavepoints::Diff(const std::string& from, con
   ABX_LET(const ScratchDirectory scratch, ScratchDirectory::In(session_.directory().path()));
   const fs::path file = scratch.path() / "patch";
   KeptWork repositories;
-  ABX_TRY(TakeSavedPatch(*objects, before, after, session_.recorder().redactor(), scratch.path(), file, repositories).status());
+  ABX_TRY(TakeSavedPatch(*objects, before, after, session_.recorder().redactor(), scratch.path(),
+                         file, repositories)
+              .status());
   return ReadFile(file, kMaxDiffBytes);
 }
 

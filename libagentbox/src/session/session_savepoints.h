@@ -10,9 +10,9 @@ class SessionSavepoints {
  public:
   SessionSavepoints(RecordedSession& session, LiveSandbox& sandbox);
 
-  // One of these two comes first, once the session's workspace has been made and before any process.
-  // For a session with no base commit, this one settles where its patch starts. With `copy`, it first
-  // fills the workspace from the project.
+  // One of these two comes first, once the session's workspace has been made and before any
+  // process. For a session with no base commit, this one settles where its patch starts. With
+  // `copy`, it first fills the workspace from the project.
   absl::Status Begin(bool copy);
   // Gives a fork the files of a savepoint of `parent`, and a copy of its HOME.
   absl::Status Inherit(SessionSavepoints& parent, const std::string& savepoint);

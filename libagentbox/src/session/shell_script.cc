@@ -31,7 +31,8 @@ std::string ShellStep(bool is_bash, std::string_view script) {
   const std::string quoted = Cat('\'', ReplaceAll(script, "'", "'\\''"), '\'');
   if (!is_bash) return Cat("command eval ", quoted, " </dev/null 9>&-\ncommand echo $? >&9\n");
   std::string step = Cat("\\builtin eval -- ", quoted);
-  // An unclosed substitution corrupts the memory of bash 5.2, so what does not parse gets a subshell.
+  // An unclosed substitution corrupts the memory of bash 5.2, so what does not parse gets a
+  // subshell.
   if (Contains(script, "$(") || Contains(script, "<(") || Contains(script, ">(")) {
     step = Cat("if (\\builtin shopt -s extglob; \\builtin eval $'set -n\\n'", quoted,
                ") 2>/dev/null; then ", step, "; else (", step, "); fi");

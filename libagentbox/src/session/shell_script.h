@@ -1,7 +1,7 @@
 #pragma once
 
-// What is written to the input of a shell that lasts. After each command it writes the exit status, as
-// a line, to protocol::kReportFd. SIGURG makes it give up the command that it has.
+// What is written to the input of a shell that lasts. After each command it writes the exit status,
+// as a line, to protocol::kReportFd. SIGURG makes it give up the command that it has.
 
 #include "base/common.h"
 

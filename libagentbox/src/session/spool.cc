@@ -26,7 +26,8 @@ absl::Status Spool::Add(Channel channel, std::string_view bytes) {
 absl::StatusOr<OutputPiece> Spool::Take() {
   if (memory_.empty()) {
     memory_.resize(kSpoolMemoryBytes);
-    const ssize_t size = pread(file_.get(), memory_.data(), memory_.size(), static_cast<off_t>(taken_));
+    const ssize_t size =
+        pread(file_.get(), memory_.data(), memory_.size(), static_cast<off_t>(taken_));
     memory_.resize(static_cast<size_t>(std::max<ssize_t>(size, 0)));
     if (size <= 0) return Errno("read unread output");
     taken_ += memory_.size();

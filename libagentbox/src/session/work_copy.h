@@ -17,8 +17,8 @@ class WorkCopy {
 
   // What the set-up made is not work. Returns a committed file that it changed, if there is one.
   absl::StatusOr<std::string> NoteSetUp();
-  // For a fork that has just been given the files of `parent`: neither what that one's set-up made nor
-  // the files of which only the time was changed count as written.
+  // For a fork that has just been given the files of `parent`: neither what that one's set-up made
+  // nor the files of which only the time was changed count as written.
   absl::Status Follow(const WorkCopy& parent, const Strings& retimed);
   // From now on the work can be recovered, even if this process dies.
   absl::Status MarkOutset() const { return outset_.Save(directory_.outset()); }

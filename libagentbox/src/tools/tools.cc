@@ -91,8 +91,7 @@ absl::Status Tools::RecordCall(const Tool& tool, const Json& given) const {
   return events().Write(std::move(draft), /*durable=*/tool.kind != kReads);
 }
 
-absl::StatusOr<Json> Tools::Call(const Tool& tool, const Json& given,
-                                         const StopToken& stop) {
+absl::StatusOr<Json> Tools::Call(const Tool& tool, const Json& given, const StopToken& stop) {
   if (!given.is_object()) return Invalid("the arguments must be a JSON object");
   std::unique_lock lock(mutex_);
   if (closed_.stopped()) return absl::CancelledError("the tools have been closed");

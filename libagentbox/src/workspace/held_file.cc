@@ -10,7 +10,8 @@ namespace agentbox {
 int64_t Nanoseconds(const statx_timestamp& time) {
   // A program can set a time that does not fit.
   constexpr int64_t kMostSeconds = 9000000000;
-  return (std::clamp<int64_t>(time.tv_sec, -kMostSeconds, kMostSeconds) * 1000000000) + time.tv_nsec;
+  return (std::clamp<int64_t>(time.tv_sec, -kMostSeconds, kMostSeconds) * 1000000000) +
+         time.tv_nsec;
 }
 
 absl::StatusOr<std::optional<HeldFile>> HeldFile::At(int directory, const std::string& name) {
@@ -38,12 +39,14 @@ absl::StatusOr<UniqueFd> HeldFile::OpenToRead() const {
 }
 
 absl::Status HeldFile::SetMode(mode_t mode) {
-  if (!std::exchange(unlocked_, false) && (status_.stx_mode & 0777) == mode) return absl::OkStatus();
+  if (!std::exchange(unlocked_, false) && (status_.stx_mode & 0777) == mode)
+    return absl::OkStatus();
   return chmod(Path().c_str(), mode) == 0 ? absl::OkStatus() : Errno("set a mode");
 }
 
 absl::Status HeldFile::SetModified(int64_t nanoseconds) const {
-  const std::array times = {timespec{0, UTIME_OMIT}, absl::ToTimespec(absl::FromUnixNanos(nanoseconds))};
+  const std::array times = {timespec{0, UTIME_OMIT},
+                            absl::ToTimespec(absl::FromUnixNanos(nanoseconds))};
   return utimensat(AT_FDCWD, Path().c_str(), times.data(), 0) == 0 ? absl::OkStatus()
                                                                    : Errno("set a time");
 }

@@ -6,8 +6,8 @@
 
 namespace agentbox {
 
-// An entry of a directory that a running box can change. Whatever becomes of its name, this stays the
-// same file, and is never what a link leads to.
+// An entry of a directory that a running box can change. Whatever becomes of its name, this stays
+// the same file, and is never what a link leads to.
 class HeldFile {
  public:
   // Nothing if there is none. An empty name means `directory` itself.

@@ -15,7 +15,8 @@ namespace {
 
 // The default if it is missing, which matches nothing. An empty name means `directory` itself.
 FileStamp NumbersAt(int directory, const char* name, struct stat& status) {
-  if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) != 0) return {};
+  if (fstatat(directory, name, &status, *name == '\0' ? AT_EMPTY_PATH : AT_SYMLINK_NOFOLLOW) != 0)
+    return {};
   return NumbersOf(status);
 }
 
@@ -61,7 +62,8 @@ void KnownFiles::ForEachFolder(int root,
   });
 }
 
-absl::StatusOr<KnownFiles> KnownFiles::Renew(const fs::path& root, size_t hash_bytes, size_t least) {
+absl::StatusOr<KnownFiles> KnownFiles::Renew(const fs::path& root, size_t hash_bytes,
+                                             size_t least) {
   ABX_LET(std::string index, ReadFile(root / ".git/index", kMaxGitIndexBytes));
   KnownFiles known;
   std::map<const Folder*, std::vector<size_t>> places;

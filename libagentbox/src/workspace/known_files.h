@@ -4,16 +4,18 @@
 
 namespace agentbox {
 
-// The files and directories that git wrote into a copy, each with its inode and change time. No program
-// can set those, and any change to contents, mode, times, attributes, links or entries moves them. So
-// what still has its numbers is as git wrote it, and that is known without reading it.
+// The files and directories that git wrote into a copy, each with its inode and change time. No
+// program can set those, and any change to contents, mode, times, attributes, links or entries
+// moves them. So what still has its numbers is as git wrote it, and that is known without reading
+// it.
 class KnownFiles {
  public:
   // Whether the filesystem of `directory` is one that keeps that promise, even for mapped files.
   static bool CanTrust(const fs::path& directory);
 
-  // Gives all that `root`/.git/index lists one time, the present, and brings that index up to date. There
-  // may be nothing else in those directories but .git. With fewer than `least` files, it is an error.
+  // Gives all that `root`/.git/index lists one time, the present, and brings that index up to date.
+  // There may be nothing else in those directories but .git. With fewer than `least` files, it is
+  // an error.
   static absl::StatusOr<KnownFiles> Renew(const fs::path& root, size_t hash_bytes, size_t least);
 
   static KnownFiles Decode(std::string_view text);
@@ -44,8 +46,7 @@ class KnownFiles {
   using Folders = std::map<std::string, Folder, std::less<>>;
 
   Folder& FolderAt(std::string_view path);
-  void ForEachFolder(int root,
-                     const std::function<void(int, const std::string&, Folder&)>& visit);
+  void ForEachFolder(int root, const std::function<void(int, const std::string&, Folder&)>& visit);
   void Verify(int root);
 
   Folders folders_;  // By path, so each comes after those that hold it. The root's is empty.

@@ -11,8 +11,8 @@ namespace agentbox {
 class WorkspaceMaker {
  public:
   // `filters` are those that may decode files. `spares` is where spare copies are kept, or empty.
-  static absl::StatusOr<WorkspaceMaker> Create(Modules modules, HistoryLimit limit,
-                                               Strings filters, const fs::path& spares);
+  static absl::StatusOr<WorkspaceMaker> Create(Modules modules, HistoryLimit limit, Strings filters,
+                                               const fs::path& spares);
 
   const Modules& modules() const { return modules_; }
   // The flat tree that patches start from.

@@ -19,7 +19,8 @@ absl::StatusOr<std::string> ReadAt(int fd, uint64_t at, uint64_t size) {
   std::string bytes(size, '\0');
   size_t held = 0;
   for (ssize_t more = 1; more > 0 && held < size; held += static_cast<size_t>(more)) {
-    more = Retry([&] { return pread(fd, &bytes[held], size - held, static_cast<off_t>(at + held)); });
+    more =
+        Retry([&] { return pread(fd, &bytes[held], size - held, static_cast<off_t>(at + held)); });
     if (more < 0) return Errno("read a file for a savepoint");
   }
   bytes.resize(held);

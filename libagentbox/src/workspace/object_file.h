@@ -7,9 +7,9 @@
 
 namespace agentbox {
 
-// The contents and directory listings of savepoints, each stored once under its SHA-256, in one file
-// that only grows. docs/live.md has the format. Any number of these, in any process, may share a
-// file. One thread at a time.
+// The contents and directory listings of savepoints, each stored once under its SHA-256, in one
+// file that only grows. docs/live.md has the format. Any number of these, in any process, may share
+// a file. One thread at a time.
 class ObjectFile {
  public:
   // It is made if it is missing. Past `max_bytes` it takes no more.

@@ -71,7 +71,8 @@ absl::Status Outset::Inherit(const fs::path& path, const Outset& parent, const S
     if (!stamps.contains(name) && !IsInRepository(name)) untouched.push_back(name);
   }
   for (const std::string& name : untouched) {
-    if (const FileStamp stamp = StampOfFile(path / name); stamp != FileStamp()) stamps[name] = stamp;
+    if (const FileStamp stamp = StampOfFile(path / name); stamp != FileStamp())
+      stamps[name] = stamp;
   }
   return AwaitNextTick(stamps, path.parent_path());
 }

@@ -12,7 +12,8 @@ class SavedChanges {
  public:
   SavedChanges(const ObjectFile& objects, KeptWork& kept) : objects_(objects), kept_(kept) {}
 
-  absl::Status Compare(const std::string& prefix, const SavedEntry* before, const SavedEntry* after) {
+  absl::Status Compare(const std::string& prefix, const SavedEntry* before,
+                       const SavedEntry* after) {
     std::array<SavedListing, 2> listings;
     for (size_t side = 0; const SavedEntry* entry : {before, after}) {
       if (entry != nullptr && entry->kind == SavedEntry::Kind::kDirectory) {
@@ -45,7 +46,8 @@ class SavedChanges {
       return absl::OkStatus();
     }
     const std::array sides = {before, after};
-    if (std::ranges::any_of(sides, [](auto* side) { return side != nullptr && side->is_left_out(); }))
+    if (std::ranges::any_of(sides,
+                            [](auto* side) { return side != nullptr && side->is_left_out(); }))
       return absl::OkStatus();
     for (size_t side = 0; side < sides.size(); ++side) {
       if (sides[side] != nullptr && sides[side]->kind != SavedEntry::Kind::kDirectory)
@@ -68,7 +70,8 @@ absl::StatusOr<Git> ScratchGit(const fs::path& scratch, const fs::path& work_tre
 
 void AppendEntry(std::string& listing, const SavedEntry& entry) {
   Append(listing, static_cast<char>(entry.kind), entry.name, '\0');
-  for (const uint64_t word : {uint64_t{entry.mode}, static_cast<uint64_t>(entry.modified), entry.size})
+  for (const uint64_t word :
+       {uint64_t{entry.mode}, static_cast<uint64_t>(entry.modified), entry.size})
     AppendWord(listing, word);
   listing += AsBytes(entry.id);
 }

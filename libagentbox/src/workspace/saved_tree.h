@@ -41,9 +41,9 @@ absl::Status ForEachDifference(
     const SavedListing& before, const SavedListing& after,
     const std::function<absl::Status(const SavedEntry*, const SavedEntry*)>& visit);
 
-// The difference between two savepoints as a patch, in `file`. It has what git would have: no times,
-// no empty directories and no .git. The repositories that differ are added to `kept`. `scratch` is an
-// empty directory.
+// The difference between two savepoints as a patch, in `file`. It has what git would have: no
+// times, no empty directories and no .git. The repositories that differ are added to `kept`.
+// `scratch` is an empty directory.
 absl::StatusOr<PatchSummary> TakeSavedPatch(const ObjectFile& objects, const Hash& before,
                                             const Hash& after, const Redactor& redactor,
                                             const fs::path& scratch, const fs::path& file,

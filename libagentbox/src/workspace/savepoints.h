@@ -1,7 +1,7 @@
 #pragma once
 
-// Saving a directory's files and putting them back, while a box may be changing them. Each step goes
-// from one descriptor to the next, so no link or race leads outside.
+// Saving a directory's files and putting them back, while a box may be changing them. Each step
+// goes from one descriptor to the next, so no link or race leads outside.
 
 #include "workspace/held_file.h"
 #include "workspace/saved_tree.h"
@@ -32,7 +32,7 @@ class TreeSaver {
     SavedEntry entry;
     uint64_t inode = 0;
     int64_t changed = 0;  // 0 if a change might not show in it.
-    bool stale = true;    // A directory that may differ, or holds one.
+    bool stale = true;    // It may differ, or holds something that may.
     std::vector<Node> children = {};
   };
   using Folders = std::vector<std::pair<std::string, Node*>>;
@@ -50,9 +50,9 @@ class TreeSaver {
   int64_t began_ = 0;
 };
 
-// Turns the files beneath `root`, which were just saved as `now`, into those of `wanted`. What either
-// left out stays, unless `wanted` has a file in place of one that grew too large. Returns the files
-// of which only the time differed.
+// Turns the files beneath `root`, which were just saved as `now`, into those of `wanted`. What
+// either left out stays, unless `wanted` has a file in place of one that grew too large. Returns
+// the files of which only the time differed.
 absl::StatusOr<Strings> RestoreTree(int root, const ObjectFile& objects, const Hash& now,
                                     const Hash& wanted);
 

@@ -31,7 +31,8 @@ struct SpareList {
 };
 
 // The paths that differ. An error if that may change how other files are written.
-absl::StatusOr<Strings> PlainChanges(const Git& git, const std::string& from, const std::string& to) {
+absl::StatusOr<Strings> PlainChanges(const Git& git, const std::string& from,
+                                     const std::string& to) {
   Strings paths;
   if (from == to) return paths;
   ABX_LET(std::vector<TreeChange> changes, CompareTrees(git, from, to));
@@ -52,7 +53,8 @@ absl::StatusOr<ScratchDirectory> Withdraw(const fs::path& spare, const fs::path&
 void RemoveOldestSpares(const fs::path& cache, const fs::path& scratch) {
   std::multimap<uint64_t, std::string, std::greater<>> spares;
   for (const std::string& name : NamesIn(cache)) {
-    if (name.starts_with(kSparePrefix)) spares.emplace(StampOfFile(cache / name / "list").changed, name);
+    if (name.starts_with(kSparePrefix))
+      spares.emplace(StampOfFile(cache / name / "list").changed, name);
   }
   for (size_t count = 0; const auto& [time, name] : spares) {
     if (++count > kMostSpares) Withdraw(cache / name, scratch).IgnoreError();
@@ -75,7 +77,8 @@ std::optional<SpareCopy> SpareCopy::In(const fs::path& cache, const Modules& mod
     return std::nullopt;
   return SpareCopy(
       cache / Cat(kSparePrefix, Sha256Hex(modules[0].source.root.native()).substr(0, 32)),
-      Sha256Hex(Cat(*boot, made.st_mode, ' ', made.st_uid, ' ', made.st_gid, ' ', modules.Rules(0))),
+      Sha256Hex(
+          Cat(*boot, made.st_mode, ' ', made.st_uid, ' ', made.st_gid, ' ', modules.Rules(0))),
       Sha256Hex(history.ToJson().Canonical()));
 }
 
@@ -118,8 +121,8 @@ absl::Status SpareCopy::Note(const Modules& modules, const fs::path& path, const
                                      {"packs", written.packs}}),
                        *std::move(known)};
   const absl::StatusOr<fs::path> notes = NewScratchPath(modules.scratch());
-  if (notes.ok() && CopyTree(path / ".git/index", *notes / "index").ok() && list.Save(*notes).ok() &&
-      list.known.Settle(*notes).ok())
+  if (notes.ok() && CopyTree(path / ".git/index", *notes / "index").ok() &&
+      list.Save(*notes).ok() && list.known.Settle(*notes).ok())
     noted_[path] = *notes;
   return absl::OkStatus();
 }

@@ -5,14 +5,16 @@
 
 namespace agentbox {
 
-// The files of a project's last copy that no one touched, kept so that the next copy need not write them
-// again. It holds only what a commit holds. Whatever goes wrong here only makes the next copy slower.
+// The files of a project's last copy that no one touched, kept so that the next copy need not write
+// them again. It holds only what a commit holds. Whatever goes wrong here only makes the next copy
+// slower.
 //
-// It is a directory with `files`, git's `index` of them, and `list`: one line of JSON, and KnownFiles.
-// It is put in place and taken by one rename, so runs need no lock.
+// It is a directory with `files`, git's `index` of them, and `list`: one line of JSON, and
+// KnownFiles. It is put in place and taken by one rename, so runs need no lock.
 class SpareCopy {
  public:
-  // Nothing for a repository with submodules, a partial clone, or a filesystem that cannot be trusted.
+  // Nothing for a repository with submodules, a partial clone, or a filesystem that cannot be
+  // trusted.
   static std::optional<SpareCopy> In(const fs::path& cache, const Modules& modules,
                                      const CopiedHistory& history);
 
@@ -30,8 +32,9 @@ class SpareCopy {
     Strings filtered;  // What a filter wrote may be decrypted, or differ the next time.
     bool reused = false;
   };
-  // Once git has written the copy `path`, and before anything else is put there. It gives the files of a
-  // new copy and of a reused one the same times. An error only if that fails for one that was reused.
+  // Once git has written the copy `path`, and before anything else is put there. It gives the files
+  // of a new copy and of a reused one the same times. An error only if that fails for one that was
+  // reused.
   absl::Status Note(const Modules& modules, const fs::path& path, const Written& written);
 
   // Moves what is still as it was noted out of `path`, where no box may be running.

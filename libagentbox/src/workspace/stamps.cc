@@ -1,8 +1,8 @@
 #include "workspace/stamps.h"
 
-#include <sys/stat.h>
+#include <fcntl.h>
 
-#include "base/stop.h"
+#include "base/thread.h"
 #include "base/trees.h"
 
 namespace agentbox {
@@ -10,6 +10,26 @@ namespace {
 
 FileStamp StampFrom(const struct stat& status) {
   return S_ISDIR(status.st_mode) ? FileStamp{.directory = true} : NumbersOf(status);
+}
+
+using FolderStamps = std::vector<std::pair<std::string, FileStamp>>;
+
+// `folder` is empty, or ends in a slash.
+absl::StatusOr<FolderStamps> StampFolder(const fs::path& root, const std::string& folder) {
+  ABX_LET(const UniqueFd here, OpenFile(root / folder, O_PATH | O_DIRECTORY));
+  ABX_LET(const Strings names, ListDirectory(here.get(), "."));
+  FolderStamps stamps;
+  for (const std::string& name : names) {
+    struct stat status{};
+    if (fstatat(here.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0)
+      return Errno("read ", name);
+    const mode_t mode = status.st_mode;
+    if (!S_ISDIR(mode) && !S_ISREG(mode) && !S_ISLNK(mode)) continue;
+    const mode_t needed = S_ISDIR(mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
+    if ((mode & needed) != needed) fchmodat(here.get(), name.c_str(), (mode & 0777) | needed, 0);
+    stamps.emplace_back(folder + name, StampFrom(status));
+  }
+  return stamps;
 }
 
 }  // namespace
@@ -26,16 +46,22 @@ FileStamp StampOfFile(const fs::path& path) {
 }
 
 absl::StatusOr<FileStamps> StampFiles(const fs::path& root) {
+  constexpr size_t kFoldersForAThread = 16;
   FileStamps stamps;
   chmod(root.c_str(), 0700);
-  ABX_TRY(WalkTree(root, [&](const fs::path& name, const struct stat& status) {
-    const mode_t mode = status.st_mode;
-    if (!S_ISDIR(mode) && !S_ISREG(mode) && !S_ISLNK(mode)) return false;
-    const mode_t needed = S_ISDIR(mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
-    if ((mode & needed) != needed) chmod((root / name).c_str(), (mode & 0777) | needed);
-    stamps.emplace(name, StampFrom(status));
-    return true;
-  }));
+  for (Strings folders = {""}; !folders.empty();) {
+    std::vector<absl::StatusOr<FolderStamps>> found(folders.size());
+    ParallelFor(folders.size(), folders.size() / kFoldersForAThread,
+                [&](size_t i) { found[i] = StampFolder(root, folders[i]); });
+    folders.clear();
+    for (absl::StatusOr<FolderStamps>& entries : found) {
+      ABX_TRY(entries.status());
+      for (auto place = stamps.end(); auto& [name, stamp] : *entries) {
+        if (stamp.directory) folders.push_back(name + '/');
+        place = std::next(stamps.emplace_hint(place, std::move(name), stamp));
+      }
+    }
+  }
   return stamps;
 }
 

@@ -13,7 +13,8 @@ namespace {
 
 constexpr size_t kMaxSavedDepth = 200;
 
-// A write through a mapping need not change a file's times. A lease is refused while one is possible.
+// A write through a mapping need not change a file's times. A lease is refused while one is
+// possible.
 bool IsOpenForWriting(int fd) {
   // The signal that tells of a broken lease would otherwise be one that ends the process.
   if (fcntl(fd, F_SETSIG, SIGURG) != 0) return false;
@@ -34,8 +35,8 @@ void TreeSaver::Stamp(Node& node, const struct statx& status) const {
 
 bool TreeSaver::Matches(const Node& node, int directory, const char* name) {
   struct statx status;
-  return statx(directory, name, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_INO | STATX_CTIME,
-               &status) == 0 &&
+  return statx(directory, name, *name == '\0' ? AT_EMPTY_PATH : AT_SYMLINK_NOFOLLOW,
+               STATX_INO | STATX_CTIME, &status) == 0 &&
          status.stx_ino == node.inode && Nanoseconds(status.stx_ctime) == node.changed &&
          (*name == '\0' || (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) == 0);
 }
@@ -54,11 +55,12 @@ void TreeSaver::FindStale(int root) {
   ParallelFor(folders.size(), entries / kFilesForAThread, [&](size_t i) {
     const auto& [path, node] = folders[i];
     const UniqueFd here = OpenFolder(root, path);
-    node->stale = !Matches(*node, here.get(), "") ||
-                  std::ranges::any_of(node->children, [&here](const Node& child) {
-                    return child.entry.kind != SavedEntry::Kind::kDirectory &&
-                           !Matches(child, here.get(), child.entry.name.c_str());
-                  });
+    node->stale = !Matches(*node, here.get(), "");
+    for (Node& child : node->children) {
+      if (child.entry.kind == SavedEntry::Kind::kDirectory) continue;
+      child.stale = !Matches(child, here.get(), child.entry.name.c_str());
+      node->stale |= child.stale;
+    }
   });
   for (size_t i = folders.size(); i-- > 0;) {
     Node& node = *folders[i].second;
@@ -99,9 +101,8 @@ absl::Status TreeSaver::ReadContents(HeldFile& file, Node& node, ObjectFile& obj
 // Returns whether it belongs in the listing. `node` is what had that name at the last savepoint.
 absl::StatusOr<bool> TreeSaver::ReadEntry(int parent, Node& node, size_t depth,
                                           ObjectFile& objects) {
+  if (!node.stale) return true;
   const std::string name = node.entry.name;
-  const bool was_directory = node.entry.kind == SavedEntry::Kind::kDirectory;
-  if (was_directory ? !node.stale : Matches(node, parent, name.c_str())) return true;
   ABX_LET(std::optional<HeldFile> file, HeldFile::At(parent, name));
   const mode_t mode = file ? file->status().stx_mode : 0;
   if (!file || (!S_ISDIR(mode) && !S_ISREG(mode) && !S_ISLNK(mode))) return false;

@@ -1,10 +1,10 @@
 #include <random>
 
+#include "base/git_index.h"
 #include "base/shell_words.h"
 #include "base/strings.h"
 #include "box/command_words.h"
 #include "box/git_config.h"
-#include "base/git_index.h"
 #include "box/workspace_scan.h"
 #include "support/catch.h"
 

@@ -12,8 +12,10 @@ namespace {
 // With a detector of the host's, the keeper is a thread here, where the sanitizers see both ends.
 Runtime OpenForLiveSessions(const TempDir& project, const TempDir& state, bool in_host) {
   Manifest manifest = Manifest::Default();
-  if (in_host) manifest.redaction.detector = [](std::string_view) { return std::vector<Detection>(); };
-  return Ok(Runtime::Open({.project = project.path(), .state = state.path(), .manifest = manifest}));
+  if (in_host)
+    manifest.redaction.detector = [](std::string_view) { return std::vector<Detection>(); };
+  return Ok(
+      Runtime::Open({.project = project.path(), .state = state.path(), .manifest = manifest}));
 }
 
 TEST_CASE("a live session serves many threads at once, and leaves no descriptor") {

@@ -39,7 +39,8 @@ absl::Status WriteOut(const std::string& file, const std::string& top, const Tem
 TEST_CASE("savepoints of version 1 are read, and the same files get the same id") {
   HandmadeSavepoints made;
   const std::string inner = made.Entry("fa", 0751, 1234567890123456789, "text");
-  const std::string top = made.Object(made.Entry("ddir", 0750, 0, inner) + made.Entry("llink", 0, 0, "dir/a"));
+  const std::string top =
+      made.Object(made.Entry("ddir", 0750, 0, inner) + made.Entry("llink", 0, 0, "dir/a"));
   const TempDir directory;
   Ok(WriteOut(made.File() + "a write that did not finish", top, directory));
   CHECK(Ok(ReadFile(directory / "out/link", 100)) == "text");
@@ -59,13 +60,15 @@ TEST_CASE("damage to savepoints is never taken for a file") {
     CHECK_FALSE(WriteOut(file.substr(0, at), top, directory).ok());
     std::string changed = file;
     changed[at] ^= 0x40;
-    if (WriteOut(changed, top, directory).ok()) CHECK(Ok(ReadFile(directory / "out/a", 100)) == "text");
+    if (WriteOut(changed, top, directory).ok())
+      CHECK(Ok(ReadFile(directory / "out/a", 100)) == "text");
   }
 }
 
 TEST_CASE("a listing cannot name a place outside") {
   HandmadeSavepoints made;
-  const std::string top = made.Object(made.Entry(GENERATE("f../a", "f..", "f/a", "f"), 0644, 0, "text"));
+  const std::string top =
+      made.Object(made.Entry(GENERATE("f../a", "f..", "f/a", "f"), 0644, 0, "text"));
   const TempDir directory;
   Fails(WriteOut(made.File(), top, directory), "not a savepoint");
 }

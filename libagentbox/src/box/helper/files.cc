@@ -73,7 +73,8 @@ int Read(const FileSocket& library, const std::string& path, std::string& out) {
 int Write(FileSocket& library, const protocol::FileRequest& request, const std::string& path) {
   int fd = -1;
   int error = OpenRegular(path, O_WRONLY | O_CREAT | (request.flag ? O_APPEND : O_TRUNC), fd);
-  if (error == 0 && request.mode >= 0) error = ErrorOf(fchmod(fd, static_cast<mode_t>(request.mode)));
+  if (error == 0 && request.mode >= 0)
+    error = ErrorOf(fchmod(fd, static_cast<mode_t>(request.mode)));
   for (FilePart part{.more = true}; part.more;) {
     std::string_view bytes;
     if (!library.Receive(part, bytes)) _exit(0);

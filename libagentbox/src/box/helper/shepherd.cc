@@ -1,5 +1,6 @@
-// The parent of one command in a sandbox that lasts. It adopts whatever the command leaves behind, so
-// that all of that can be ended, and it keeps the time, so that a slow reader cannot put that off.
+// The parent of one command in a sandbox that lasts. It adopts whatever the command leaves behind,
+// so that all of that can be ended, and it keeps the time, so that a slow reader cannot put that
+// off.
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -50,7 +50,8 @@ class Watch {
 
   // `prefix` is empty, or ends in a slash. What a new directory holds already is new too.
   int Add(const std::string& prefix, bool is_new) {
-    constexpr uint32_t kEvents = IN_CREATE | IN_DELETE | IN_MOVE | IN_MODIFY | IN_ATTRIB | IN_ONLYDIR;
+    constexpr uint32_t kEvents =
+        IN_CREATE | IN_DELETE | IN_MOVE | IN_MODIFY | IN_ATTRIB | IN_ONLYDIR;
     const std::string path = root_ + '/' + prefix;
     const int watch = inotify_add_watch(inotify_, path.c_str(), kEvents);
     if (watch < 0) return prefix.empty() || errno == ENOSPC ? errno : 0;

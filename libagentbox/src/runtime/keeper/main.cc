@@ -42,6 +42,9 @@ int main() {
   }
   // On a thread like the library's others, where a closed pipe is only an error.
   return agentbox::StartThread([] {
-           agentbox::Keeper::Run(agentbox::UniqueFd(agentbox::kKeeperFd), agentbox::OpenAsTheHostDid);
-         }).ok() ? 0 : 1;
+           agentbox::Keeper::Run(agentbox::UniqueFd(agentbox::kKeeperFd),
+                                 agentbox::OpenAsTheHostDid);
+         }).ok()
+             ? 0
+             : 1;
 }
