@@ -13,7 +13,7 @@ FOLDERS = [f"d{a}/e{b}" for a in range(5) for b in range(4)]
 FILES = [f"{folder}/f{n}" for folder in FOLDERS for n in range(26)]
 
 # All that a program can tell of its workspace, but for inodes and the very moment.
-DESCRIBE = """#!/usr/bin/python3
+DESCRIBE = """
 import fcntl, hashlib, json, os, stat, subprocess
 found, times = {}, []
 for top, folders, files in os.walk("."):
@@ -80,7 +80,9 @@ DEEDS = [
 def large(world):
     files = {name: f"{name}\n" for name in [*FILES, "untouched/a"]}
     (world.repo / "link").symlink_to("README.md")
-    world.commit(files | {"describe": DESCRIBE, "swap_blocks.py": SWAP_BLOCKS, ".gitignore": "*.ignored\n"})
+    world.commit(
+        files | {"describe": DESCRIBE, "swap_blocks.py": SWAP_BLOCKS, "run": "#!/bin/sh\n", ".gitignore": "*.ignored\n"}
+    )
     world.write({"fresh.toml": "workspace.reuse = false", "host/f1": "the host's"}, under=world.root)
     world.can_reuse = world.call("stat", "-fc", "%T", world.root).stdout.strip() in ("ext2/ext3", "xfs", "btrfs")
     return world
@@ -90,7 +92,7 @@ def look(world, *options, deed="true", fresh=False):
     """What the agent finds before it does the deed, and what a check finds after that."""
     began = time.time()
     manifest = ["--manifest", world.root / "fresh.toml"] if fresh else []
-    world.run(f"./describe; ({deed}) >/dev/null 2>&1; true", "--verify", "./describe", *manifest, *options)
+    world.run(f"python3 describe; ({deed}) >/dev/null 2>&1; true", "--verify", "python3 describe", *manifest, *options)
     output = "".join(event["data"]["text"] for event in world.events("output"))
     views = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
     assert len(views) == 2 and all(began - 0.1 <= when <= time.time() for view in views for when in view["times"])

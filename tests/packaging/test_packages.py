@@ -20,6 +20,8 @@ abx apply last; abx export last -o ../receipt.json; abx verify-receipt ../receip
 PYTHON_JOB = """python3 -c "
 import agentbox
 runtime = agentbox.open()
+with runtime.runs.attach(runtime.runs.session(live=True).detach()) as session:
+    assert session.run('echo on').stdout.strip() == 'on'
 result = runtime.runs.run('custom', task='Edit', command='touch new', verify=['test -e new'])
 print(result.status, agentbox.verify_receipt(runtime.runs.export(result), signer=runtime.identity.did).verdict)"
 """

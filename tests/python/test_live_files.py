@@ -102,12 +102,14 @@ def test_trees_are_copied_in_and_out(world, live):
     source, copy = world.root / "source", world.root / "copy"
     world.write({"a/b": os.urandom(300000), "run": "#!/bin/sh\n", "empty": "", ".git/config": ""}, under=source)
     (source / "link").symlink_to(world.home / ".gitconfig")
+    for name, target in (("a/up", "../run"), ("a/top", ".."), ("a/out", "../.."), ("sly", "a/top/..")):
+        (source / name).symlink_to(target)
     (source / "a/none").mkdir()
     os.mkfifo(source / "pipe")
     for _ in range(2):
         assert live.files.upload(source, "in/here") == [str(source / "pipe")]
-    assert live.files.download("in/here", copy) == ["in/here/.git"]
-    assert tree(copy, skip=()) == tree(source, skip=(".git", "pipe"))
+    assert live.files.download("in/here", copy) == [f"in/here/{name}" for name in (".git", "a/out", "link", "sly")]
+    assert tree(copy, skip=()) == tree(source, skip=(".git", "pipe", "out", "link", "sly"))
     with pytest.raises(FileExistsError):
         live.files.download("in/here", copy)
     live.files.download("in/here/run", world.root / "one/run")

@@ -65,8 +65,9 @@ def test_a_write_through_a_mapping_is_saved(live):
 
 def test_what_is_too_large_is_named_and_left_alone(live):
     before = live.savepoint()
-    live.run("mkdir d; truncate -s 1025M d/big; touch d/small")
-    assert live.restore(before).left_out == ["d/big"]
+    live.run("mkdir d; truncate -s 1025M d/big README.md; touch d/small")
+    assert live.restore(before).left_out == ["README.md", "d/big"] and live.files.stat("README.md").size == 1025 << 20
+    live.files.remove("README.md")
     assert [each.name for each in live.files.list("d")] == ["big"]
     live.files.remove("d/big")
 
@@ -176,3 +177,56 @@ def test_in_place_a_savepoint_leaves_the_users_own_alone(world):
     assert session.finish().patch is None and secret.encode() not in world.stored_bytes()
     world.abx("apply", fork.id)
     assert (world.repo / "README.md").read_text() == "hello\nmore\n"
+
+
+def test_a_fork_keeps_its_parents_edit_to_what_the_setup_made(world):
+    world.manifest("verify.setup = ['echo 1 > edited; echo 1 > untouched']")
+    parent = open_live(world)
+    parent.files.write("edited", "2")
+    assert parent.fork().finish().kept.files == parent.finish().kept.files == ["edited"]
+
+
+@pytest.mark.parametrize("forked", [False, True])
+def test_without_a_commit_the_checks_get_only_the_patch(world, plain, forked):
+    world.write({"test.sh": "test -e done\n"})
+    world.manifest("verify.protect = ['test.sh']")
+    for work, check, status in (
+        ("touch done", "sh test.sh", "passed"),
+        ("echo true > test.sh", "sh test.sh", "failed"),
+        ("mkdir out; mkfifo pipe; touch a.env", "test -e out -o -e pipe -o -e a.env", "failed"),
+    ):
+        session = open_live(world, verify=[check], workspace="in_place" if forked else "copy")
+        session = session.fork() if forked else session
+        session.run(work)
+        result = session.finish()
+        assert (result.status, result.protect) == (status, ["test.sh"])
+
+
+def test_without_git_the_users_secrets_and_modes_stay_theirs(world, plain):
+    world.git("init", "-q", "--bare", "mirror")
+    world.write({"venv/.env/a": ""})
+    for name in ("README.md", "src/a.txt"):
+        (world.repo / name).chmod(0o600)
+    session = open_live(world)
+    assert not session.files.exists("mirror") and session.files.exists("venv/.env/a")
+    session.run("echo A=boxed > .env; echo more >> README.md; chmod +x src/a.txt")
+    assert session.finish().kept.files == [".env"]
+    world.abx("apply")
+    after = tree(world.repo)
+    assert (after[".env"][1], after["README.md"][:2]) == (b"A=private\n", (0o600, b"hello\nmore\n"))
+    assert after["src"][1]["a.txt"][0] == 0o700
+
+
+def test_a_sparse_file_cannot_fill_the_disk_at_a_fork_or_at_the_end(world, plain):
+    world.manifest("box.disk = '20m'")
+    session = open_live(world)
+    session.run("truncate -s 150M ~/big")
+    with pytest.raises(agentbox.LimitError, match="box.disk"):
+        session.fork()
+    session.run("truncate -s 150M big; echo work > a")
+    with pytest.raises(agentbox.LimitError, match="box.disk"):
+        session.finish()
+    assert sum(path.lstat().st_blocks for path in world.state.rglob("*")) * 512 < 20 << 20
+    world.manifest("")
+    world.abx("checkout", session.id, "../out")
+    assert (world.home / "out/a").read_text() == "work\n"

@@ -2,6 +2,7 @@
 
 import builtins
 import functools
+from typing import Any, cast
 
 __all__ = [
     "Error",
@@ -97,7 +98,7 @@ def _file_error(usual: type[OSError]) -> type[FileError]:
 
 def _make(code: int, errno: int, message: str) -> Error:
     if errno:
-        return _file_error(type(OSError(errno, "")))(errno, message)
+        return _file_error(cast(Any, type(OSError(errno, ""))))(errno, message)
     return _CLASSES.get(code, Error)(message)
 
 

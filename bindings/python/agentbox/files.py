@@ -161,7 +161,7 @@ class Files:
         return self._native.upload(_convert.path(source), _convert.path(path))
 
     def download(self, path: StrPath, target: StrPath, *, allow_secrets: bool = False) -> builtins.list[str]:
-        """Copies one out, to a new path or an empty directory. It also leaves out each .git, which git would obey."""
+        """Copies one out, to a new path or an empty directory. It also leaves out each .git, and links that lead out."""
         return self._native.download(_convert.path(path), _convert.path(target), allow_secrets)
 
     read_async = _live.twin(read)

@@ -32,7 +32,7 @@ RunRef = str | Run | RunResult | Session | LiveSession
 
 
 def _ids(runs: RunRef | Iterable[RunRef]) -> list[str]:
-    return [_id(runs)] if isinstance(runs, (str, Run, RunResult, Session)) else [_id(run) for run in runs]
+    return [_id(runs)] if isinstance(runs, (str, Run, RunResult, Session, LiveSession)) else [_id(run) for run in runs]
 
 
 class Runs:

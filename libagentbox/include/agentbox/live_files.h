@@ -102,7 +102,8 @@ class AGENTBOX_EXPORT LiveFiles {
 
   // Each copies a file or a tree, with links as links, and returns the paths that it left out:
   // pipes, sockets and devices. Upload adds to a directory that is there. Download needs a new path
-  // or an empty directory, and also leaves out each .git, whose settings the host's git would run.
+  // or an empty directory, and also leaves out links that lead out of the tree, and each .git,
+  // whose settings the host's git would run.
   absl::StatusOr<std::vector<std::string>> Upload(const std::filesystem::path& on_host,
                                                   const std::filesystem::path& path) const;
   absl::StatusOr<std::vector<std::string>> Download(const std::filesystem::path& path,

@@ -44,32 +44,44 @@ absl::Status UploadEntry(const LiveFiles& files, const fs::path& from, const str
                          {.mode = status.st_mode & 0777});
 }
 
+// For a link in a directory `depth` below the top. A name may be another link, so no ".." may
+// follow one.
+bool StaysInside(const fs::path& target, size_t depth) {
+  for (const fs::path& part : target) {
+    if (part == ".." && depth-- == 0) return false;
+    if (part != ".." && part != ".") depth = 0;
+  }
+  return target.is_relative();
+}
+
 // Each name is made anew, so nothing is written through a link that came before.
 absl::Status DownloadEntry(const LiveFiles& files, const fs::path& from, const FileInfo& info,
-                           const fs::path& to, bool allow_secrets, Strings& left_out);
+                           const fs::path& to, size_t depth, bool allow_secrets, Strings& left_out);
 
 absl::Status DownloadListing(const LiveFiles& files, const fs::path& from, const fs::path& to,
-                             bool allow_secrets, Strings& left_out) {
+                             size_t depth, bool allow_secrets, Strings& left_out) {
   ABX_LET(const std::vector<FileInfo> listing, files.List(from));
   for (const FileInfo& info : listing) {
-    if (info.kind == FileInfo::Kind::kOther || IsInRepository(info.name)) {
+    if (info.kind == FileInfo::Kind::kOther || IsInRepository(info.name) ||
+        (info.kind == FileInfo::Kind::kLink && !StaysInside(info.target, depth))) {
       left_out.push_back(from / info.name);
     } else {
-      ABX_TRY(
-          DownloadEntry(files, from / info.name, info, to / info.name, allow_secrets, left_out));
+      ABX_TRY(DownloadEntry(files, from / info.name, info, to / info.name, depth + 1, allow_secrets,
+                            left_out));
     }
   }
   return absl::OkStatus();
 }
 
 absl::Status DownloadEntry(const LiveFiles& files, const fs::path& from, const FileInfo& info,
-                           const fs::path& to, bool allow_secrets, Strings& left_out) {
+                           const fs::path& to, size_t depth, bool allow_secrets,
+                           Strings& left_out) {
   if (info.kind == FileInfo::Kind::kLink)
     return symlink(info.target.c_str(), to.c_str()) == 0 ? absl::OkStatus()
                                                          : HostError("create ", to);
   if (info.kind == FileInfo::Kind::kDirectory) {
     if (mkdir(to.c_str(), (info.mode & 0777) | 0700) != 0) return HostError("create ", to);
-    return DownloadListing(files, from, to, allow_secrets, left_out);
+    return DownloadListing(files, from, to, depth, allow_secrets, left_out);
   }
   const UniqueFd out(open(to.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, info.mode & 0777));
   if (!out) return HostError("create ", to);
@@ -169,8 +181,8 @@ absl::StatusOr<Strings> LiveFiles::Download(const fs::path& path, const fs::path
         EEXIST);
   fs::create_directories(on_host.parent_path(), error);
   Strings left_out;
-  ABX_TRY(fills ? DownloadListing(*this, path, on_host, allow_secrets, left_out)
-                : DownloadEntry(*this, path, top, on_host, allow_secrets, left_out));
+  ABX_TRY(fills ? DownloadListing(*this, path, on_host, 0, allow_secrets, left_out)
+                : DownloadEntry(*this, path, top, on_host, 0, allow_secrets, left_out));
   return left_out;
 }
 

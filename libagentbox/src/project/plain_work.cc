@@ -1,6 +1,7 @@
 #include "project/plain_work.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include "base/encoding.h"
 #include "base/trees.h"
@@ -18,7 +19,14 @@ absl::StatusOr<Hash> SavepointIn(const fs::path& file) {
 
 }  // namespace
 
-bool IsUsersOwn(std::string_view name) { return IsInRepository(name) || IsEnvFile(name); }
+bool IsUsersOwn(const HeldFile& file, std::string_view name) {
+  if (IsInRepository(name)) return true;
+  if (!S_ISDIR(file.status().stx_mode)) return IsEnvFile(name);
+  // A bare repository, whose settings may hold a password.
+  return std::ranges::all_of(std::array{"HEAD", "objects", "refs"}, [&file](const char* part) {
+    return faccessat(file.fd(), part, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+  });
+}
 
 std::optional<Hash> ParseSavepointId(std::string_view text) {
   return ToHash(FromHex(Lower(Trim(text))).value_or(""));
@@ -26,10 +34,12 @@ std::optional<Hash> ParseSavepointId(std::string_view text) {
 
 std::string SavepointId(const Hash& id) { return ToHex(AsBytes(id)); }
 
-absl::Status SavePlainWork(const RunDirectory& directory, const fs::path& workspace,
+absl::Status SavePlainWork(const RunDirectory& directory, const fs::path& workspace, uint64_t room,
                            const Redactor& redactor, RunResult& result) {
   ABX_LET(const Hash first, SavepointIn(directory.first_savepoint()));
-  ABX_LET(ObjectFile objects, ObjectFile::Open(directory.savepoints()));
+  std::error_code error;
+  const uint64_t used = fs::file_size(directory.savepoints(), error);
+  ABX_LET(ObjectFile objects, ObjectFile::Open(directory.savepoints(), error ? room : used + room));
   ABX_LET(const UniqueFd root, OpenFile(workspace, O_PATH | O_DIRECTORY));
   const bool in_place = workspace != directory.workspace();
   // A copy is about to go, so none of it may be left out.
@@ -41,12 +51,28 @@ absl::Status SavePlainWork(const RunDirectory& directory, const fs::path& worksp
   ABX_TRY(ReplaceFile(directory.last_savepoint(), SavepointId(last.id), 0600));
   ABX_LET(const ScratchDirectory scratch, ScratchDirectory::In(directory.path()));
   RunResult saved{.warnings = result.warnings};
-  ABX_LET(saved.patch, TakeSavedPatch(objects, first, last.id, redactor, scratch.path(),
-                                      directory.patch(), saved.kept));
+  ABX_LET(saved.patch, TakeSavedPatch(objects, first, last.id, {IsEnvFile}, redactor,
+                                      scratch.path(), directory.patch(), saved.kept));
   ABX_TRY(KeepUnrecorded(directory, redactor, saved));
   result.patch = saved.patch;
   result.kept = saved.kept;
   return in_place ? WriteScratchFile(directory.applied(), "") : absl::OkStatus();
+}
+
+absl::Status WritePatchedStart(const RunDirectory& directory, const Strings& protect,
+                               const fs::path& into) {
+  ABX_LET(const Hash first, SavepointIn(directory.first_savepoint()));
+  ABX_LET(const Hash last, SavepointIn(directory.last_savepoint()));
+  ABX_LET(const ObjectFile objects, ObjectFile::Open(directory.savepoints()));
+  ABX_LET(const ScratchDirectory scratch, ScratchDirectory::In(directory.scratch()));
+  const fs::path patch = scratch.path() / "patch";
+  KeptWork unwanted;
+  ABX_TRY(TakeSavedPatch(objects, first, last, {IsEnvFile, protect}, Redactor(), scratch.path(),
+                         patch, unwanted)
+              .status());
+  ABX_TRY(MakePrivateDirectories(into));
+  ABX_TRY(WriteSavedTree(objects, first, into));
+  return ApplySavedPatch(patch, into, scratch.path());
 }
 
 absl::StatusOr<Strings> WriteSavepoint(const RunDirectory& directory, const std::string& savepoint,

@@ -7,17 +7,23 @@
 
 namespace agentbox {
 
-// What is not taken from a directory of the user's: each .git, and env files.
-bool IsUsersOwn(std::string_view name);
+// What is not taken from a directory of the user's: git's directories, and env files.
+bool IsUsersOwn(const HeldFile& file, std::string_view name);
 
 // Nothing unless `text` is an id.
 std::optional<Hash> ParseSavepointId(std::string_view text);
 std::string SavepointId(const Hash& id);
 
 // Saves `workspace`, stores its patch against the run's first savepoint, and sets that and what it
-// leaves out in `result`. No box may be running there.
-absl::Status SavePlainWork(const RunDirectory& directory, const fs::path& workspace,
+// leaves out in `result`. No box may be running there. A sparse file takes no space there, but does
+// here, so this adds at most `room` bytes.
+absl::Status SavePlainWork(const RunDirectory& directory, const fs::path& workspace, uint64_t room,
                            const Redactor& redactor, RunResult& result);
+
+// After that, makes the directory `into` as `apply` would leave the first files, but for what is
+// protected.
+absl::Status WritePatchedStart(const RunDirectory& directory, const Strings& protect,
+                               const fs::path& into);
 
 // Fills the empty directory `into` with one of the run's savepoints, by default its last. Each .git
 // gets a name that git passes over. Returns warnings.

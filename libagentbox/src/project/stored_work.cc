@@ -65,7 +65,8 @@ absl::StatusOr<Outset> OutsetAfterwards(const RunDirectory& directory, const Mod
 absl::Status Recover(const ProjectStore& store, const RunDirectory& directory, RunResult& run) {
   ABX_LET(const Redactor redactor, RedactorAfterwards(store, run));
   if (run.base_commit.empty())
-    return SavePlainWork(directory, directory.workspace(), redactor, run);
+    return SavePlainWork(directory, directory.workspace(), store.project->manifest.limits.disk,
+                         redactor, run);
   absl::StatusOr<Repository> source = Repository::Open(store.project->root, run.base_commit);
   if (!source.ok()) source = Repository::Open(run.project, run.base_commit);
   ABX_TRY(source.status());

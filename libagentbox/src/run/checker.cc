@@ -1,10 +1,9 @@
 #include "run/checker.h"
 
-#include <set>
-
 #include "base/trees.h"
 #include "checks/check_scripts.h"
 #include "checks/setup_cache.h"
+#include "project/plain_work.h"
 
 namespace agentbox {
 namespace {
@@ -162,19 +161,7 @@ absl::Status Checker::Prepare(WorkCopy& copy) {
 absl::StatusOr<std::string> Checker::TreeToCheck(WorkCopy& copy, RunResult& summary) const {
   const WorkspaceMaker& maker = copy.maker();
   const Git git = maker.modules().git();
-  TreeEntries edits;
-  if (!summary.protect.empty()) {
-    std::set<std::string> paths;
-    for (const std::string& tree : {maker.base(), copy.final_tree()}) {
-      ABX_LET(const auto matching, MatchInTree(git, tree, summary.protect));
-      paths.insert(matching.begin(), matching.end());
-    }
-    ABX_LET(const auto changes, CompareTrees(git, maker.base(), copy.final_tree()));
-    for (const TreeChange& change : changes) {
-      if (paths.contains(change.path)) edits[change.path] = change.before;
-    }
-  }
-  ABX_LET(std::string tree, EditTree(git, copy.final_tree(), edits));
+  ABX_LET(std::string tree, ProtectInTree(git, maker.base(), copy.final_tree(), summary.protect));
   for (CheckResult& step : summary.checks) {
     step.changed = ChangedScripts(git, maker.base(), tree, step);
     if (!summary.patch) continue;
@@ -198,12 +185,20 @@ absl::StatusOr<RunStatus> Checker::Check() {
     site = {scratch / "check", site.home, Site::Kind::kPatched};
     ABX_LET(const std::string tree, TreeToCheck(*copy, checked));
     ABX_TRY(copy->maker().CheckOut(site.workspace, tree));
+  } else if (!session_.plan().in_place && checked.patch) {
+    site.workspace = scratch / "check";
+    checked.protect = plan_.protect;
+    ABX_TRY(WritePatchedStart(session_.directory(), plan_.protect, site.workspace));
+  } else if (!plan_.protect.empty()) {
+    ABX_TRY(session_.Warn(
+        "verify.protect has no effect here, since the checks run on the session's own files"));
   }
   absl::StatusOr<RunStatus> status = SetUpAndCheck(site, checked.checks, Role::kCheck);
   if (copy) copy->maker().Discard(site.workspace).IgnoreError();
   session_.Amend([&checked](RunResult& summary) {
     summary.checks = checked.checks;
     summary.patch = checked.patch;
+    summary.protect = checked.protect;
   });
   return status;
 }

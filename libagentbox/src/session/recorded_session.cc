@@ -326,7 +326,8 @@ absl::Status RecordedSession::SaveWork() {
             copy_->Save(state_, recorder_.redactor(), plan_.keep_workspace, summary_));
     for (const std::string& warning : warnings) ABX_TRY(Warn(warning));
   } else {
-    ABX_TRY(SavePlainWork(directory_, workspace_, recorder_.redactor(), summary_));
+    ABX_TRY(SavePlainWork(directory_, workspace_, plan_.policy.box.limits.disk,
+                          recorder_.redactor(), summary_));
   }
   return recorder_.events().Append(PatchTaken{summary_.patch.value_or(PatchSummary())});
 }

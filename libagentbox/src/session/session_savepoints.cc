@@ -12,8 +12,9 @@ constexpr size_t kMaxNamedLeftOut = 50;
 constexpr size_t kMaxDiffBytes = size_t{1} << 30;
 
 // Safe while a box changes `from`. `scratch` is a new file, since the copy is no savepoint.
-absl::Status CopyLiveTree(const fs::path& from, const fs::path& to, const fs::path& scratch) {
-  ABX_LET(ObjectFile objects, ObjectFile::Open(scratch));
+absl::Status CopyLiveTree(const fs::path& from, const fs::path& to, const fs::path& scratch,
+                          uint64_t room) {
+  ABX_LET(ObjectFile objects, ObjectFile::Open(scratch, room));
   unlink(scratch.c_str());
   ABX_LET(const UniqueFd root, OpenFile(from, O_PATH | O_DIRECTORY));
   ABX_LET(const TreeSaver::Saved saved,
@@ -126,10 +127,17 @@ absl::Status SessionSavepoints::Inherit(SessionSavepoints& parent, const std::st
   ABX_TRY(session_.recorder().events().Append(SavepointRestored{{SavepointId(wanted)}, {}}));
   ABX_LET(const UniqueFd root, Root());
   ABX_LET(ObjectFile* const objects, Objects());
-  ABX_LET(const TreeSaver::Saved fresh, TreeSaver({}).Save(root.get(), *objects));
+  TreeSaver saver({});
+  ABX_LET(TreeSaver::Saved fresh, saver.Save(root.get(), *objects));
+  // A restore would leave the commit's large files alone, whatever the parent made of them.
+  for (const std::string& path : fresh.left_out) {
+    if (!IsInRepository(path)) ABX_TRY(RemoveTree(session_.workspace() / path));
+  }
+  ABX_LET(fresh, saver.Save(root.get(), *objects));
   ABX_LET(const Strings retimed, RestoreTree(root.get(), *objects, fresh.id, wanted));
   if (!elder.plan().in_place) ABX_TRY(CopyTooLarge(elder.workspace(), known_[wanted]));
-  ABX_TRY(CopyLiveTree(elder.home(), session_.home(), directory.scratch() / "home.objects"));
+  ABX_TRY(CopyLiveTree(elder.home(), session_.home(), directory.scratch() / "home.objects",
+                       session_.plan().policy.box.limits.disk));
   std::optional<WorkCopy>& copy = session_.copy();
   if (const std::optional<WorkCopy>& original = elder.copy(); copy && original)
     return copy->Follow(*original, retimed);
@@ -170,8 +178,8 @@ absl::StatusOr<std::string> SessionSavepoints::Diff(const std::string& from,
   ABX_LET(const ScratchDirectory scratch, ScratchDirectory::In(session_.directory().path()));
   const fs::path file = scratch.path() / "patch";
   KeptWork repositories;
-  ABX_TRY(TakeSavedPatch(*objects, before, after, session_.recorder().redactor(), scratch.path(),
-                         file, repositories)
+  ABX_TRY(TakeSavedPatch(*objects, before, after, {}, session_.recorder().redactor(),
+                         scratch.path(), file, repositories)
               .status());
   return ReadFile(file, kMaxDiffBytes);
 }

@@ -77,7 +77,8 @@ absl::StatusOr<std::string> WorkCopy::NoteSetUp() {
 }
 
 absl::Status WorkCopy::Follow(const WorkCopy& parent, const Strings& retimed) {
-  ABX_TRY(outset_.Inherit(directory_.workspace(), parent.outset_, retimed));
+  ABX_TRY(outset_.Inherit(directory_.workspace(), parent.outset_, parent.directory_.workspace(),
+                          retimed));
   return MarkOutset();
 }
 

@@ -63,12 +63,16 @@ absl::Status Outset::NoteSetUp(const fs::path& path) {
   return absl::OkStatus();
 }
 
-absl::Status Outset::Inherit(const fs::path& path, const Outset& parent, const Strings& retimed) {
+absl::Status Outset::Inherit(const fs::path& path, const Outset& parent,
+                             const fs::path& parents_path, const Strings& retimed) {
   set_up = parent.set_up;
   Strings untouched = retimed;
-  // What the parent had at its outset and the commit lacks came from the set-up.
+  // What the parent had at its outset and the commit lacks came from the set-up, unless it has been
+  // written since.
   for (const auto& [name, stamp] : parent.stamps) {
-    if (!stamps.contains(name) && !IsInRepository(name)) untouched.push_back(name);
+    if (!stamps.contains(name) && !IsInRepository(name) &&
+        StampOfFile(parents_path / name) == stamp)
+      untouched.push_back(name);
   }
   for (const std::string& name : untouched) {
     if (const FileStamp stamp = StampOfFile(path / name); stamp != FileStamp())

@@ -18,7 +18,8 @@ struct Outset {
   // Takes what has been added to the copy at `path` since as the set-up's, and so as no one's work.
   absl::Status NoteSetUp(const fs::path& path);
   // As WorkCopy::Follow.
-  absl::Status Inherit(const fs::path& path, const Outset& parent, const Strings& retimed);
+  absl::Status Inherit(const fs::path& path, const Outset& parent, const fs::path& parents_path,
+                       const Strings& retimed);
 
   std::string tree;
   Strings filters = {};

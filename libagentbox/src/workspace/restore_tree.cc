@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/trees.h"
@@ -6,6 +7,8 @@
 
 namespace agentbox {
 namespace {
+
+constexpr uint64_t kRoomForJournal = uint64_t{1} << 30;
 
 using SavedKind = SavedEntry::Kind;
 
@@ -38,7 +41,7 @@ class TreeRestorer {
     const auto is = [](const SavedEntry* entry, SavedKind kind) {
       return entry != nullptr && entry->kind == kind;
     };
-    if (is(now, SavedKind::kApart) || (wanted != nullptr ? wanted : now)->is_left_out())
+    if ((now != nullptr && now->is_left_out()) || (wanted != nullptr && wanted->is_left_out()))
       return absl::OkStatus();
     const bool has_directory = is(now, SavedKind::kDirectory);
     if (is(wanted, SavedKind::kDirectory))
@@ -110,6 +113,12 @@ class TreeRestorer {
       return symlinkat(target.c_str(), parent, temporary_.c_str()) == 0 ? absl::OkStatus()
                                                                         : Errno("create it");
     }
+    // Contents are stored once, so a small savepoint can stand for any amount.
+    if (struct statvfs space{};
+        wanted.size > 0 && fstatvfs(parent, &space) == 0 &&
+        space.f_bavail * space.f_frsize <
+            wanted.size + std::min(kRoomForJournal, space.f_blocks * space.f_frsize / 4))
+      return absl::ResourceExhaustedError("the disk is nearly full; make room, and try again");
     const UniqueFd file(
         openat(parent, temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     if (!file) return Errno("create it");

@@ -1,6 +1,9 @@
 #include "workspace/saved_tree.h"
 
+#include <fcntl.h>
+
 #include "base/encoding.h"
+#include "base/trees.h"
 #include "workspace/patch.h"
 #include "workspace/work.h"
 
@@ -10,7 +13,8 @@ namespace {
 // Writes, as two commits for `git fast-import`, only the files that differ.
 class SavedChanges {
  public:
-  SavedChanges(const ObjectFile& objects, KeptWork& kept) : objects_(objects), kept_(kept) {}
+  SavedChanges(const ObjectFile& objects, const SavedPatchRules& rules, KeptWork& kept)
+      : objects_(objects), rules_(rules), kept_(kept) {}
 
   absl::Status Compare(const std::string& prefix, const SavedEntry* before,
                        const SavedEntry* after) {
@@ -40,9 +44,13 @@ class SavedChanges {
 
  private:
   absl::Status Note(const std::string& prefix, const SavedEntry* before, const SavedEntry* after) {
-    const std::string path = prefix + (after != nullptr ? after : before)->name;
-    if (IsInRepository(path)) {
-      if (after != nullptr && ++kept_.file_count <= 50) kept_.files.push_back(path + '/');
+    const SavedEntry& entry = after != nullptr ? *after : *before;
+    const std::string path = prefix + entry.name;
+    const bool is_directory = entry.kind == SavedEntry::Kind::kDirectory;
+    if (IsInRepository(path) ||
+        (!is_directory && rules_.keeps_out && rules_.keeps_out(entry.name))) {
+      if (after != nullptr && ++kept_.file_count <= 50)
+        kept_.files.push_back(is_directory ? path + '/' : path);
       return absl::OkStatus();
     }
     const std::array sides = {before, after};
@@ -57,6 +65,7 @@ class SavedChanges {
   }
 
   const ObjectFile& objects_;
+  const SavedPatchRules& rules_;
   KeptWork& kept_;
   std::array<SavedListing, 2> files_;  // By their whole paths.
 };
@@ -64,6 +73,21 @@ class SavedChanges {
 absl::StatusOr<Git> ScratchGit(const fs::path& scratch, const fs::path& work_tree) {
   ABX_TRY(InitGitDirectory(scratch, "sha1"));
   return Git::Own(scratch, work_tree, scratch / "index");
+}
+
+using FileModes = std::map<std::string, mode_t>;
+
+absl::StatusOr<FileModes> ModesOfPatched(const Git& git, const fs::path& patch,
+                                         const fs::path& root) {
+  ABX_LET(const Strings lines, git.Names({"apply", "--numstat", "-z", "--allow-empty", patch}));
+  FileModes modes;
+  for (const std::string& line : lines) {
+    // Two numbers come first, each with a tab.
+    const std::string name = line.substr(line.find('\t', line.find('\t') + 1) + 1);
+    if (struct stat status{}; lstat((root / name).c_str(), &status) == 0 && S_ISREG(status.st_mode))
+      modes[name] = status.st_mode & 0777;
+  }
+  return modes;
 }
 
 }  // namespace
@@ -113,16 +137,17 @@ absl::Status ForEachDifference(
 }
 
 absl::StatusOr<PatchSummary> TakeSavedPatch(const ObjectFile& objects, const Hash& before,
-                                            const Hash& after, const Redactor& redactor,
-                                            const fs::path& scratch, const fs::path& file,
-                                            KeptWork& kept) {
-  SavedChanges changes(objects, kept);
+                                            const Hash& after, const SavedPatchRules& rules,
+                                            const Redactor& redactor, const fs::path& scratch,
+                                            const fs::path& file, KeptWork& kept) {
+  SavedChanges changes(objects, rules, kept);
   const std::array tops = {SavedEntry{.id = before}, SavedEntry{.id = after}};
   ABX_TRY(changes.Compare("", &tops[0], &tops[1]));
   ABX_LET(const Git git, ScratchGit(scratch, scratch / "refs"));
   ABX_TRY(git.Feed({"fast-import", "--quiet"}, std::bind_front(&SavedChanges::Write, &changes)));
   ABX_LET(const std::string base, git.Line({"rev-parse", "refs/heads/0^{tree}"}));
-  ABX_LET(const std::string tree, git.Line({"rev-parse", "refs/heads/1^{tree}"}));
+  ABX_LET(const std::string whole, git.Line({"rev-parse", "refs/heads/1^{tree}"}));
+  ABX_LET(const std::string tree, ProtectInTree(git, base, whole, rules.protect));
   ABX_LET(PatchSummary summary, TakePatch(git, base, tree, redactor, file));
   summary.tree.clear();
   return summary;
@@ -134,7 +159,17 @@ absl::Status ApplySavedPatch(const fs::path& patch, const fs::path& root, const 
   ABX_TRY(MakePrivateDirectories(scratch / "info"));
   ABX_TRY(WriteScratchFile(scratch / "info/attributes",
                            "* -text -ident -filter -working-tree-encoding\n"));
+  ABX_LET(const FileModes modes, ModesOfPatched(git, patch, root));
   const absl::Status applied = git.Do({"apply", "--whitespace=nowarn", "--allow-empty", patch});
+  // Git knows only whether a file can be run.
+  for (const auto& [name, mode] : modes) {
+    const absl::StatusOr<UniqueFd> file = OpenBeneath(root, name, O_RDONLY);
+    if (struct stat now{}; file.ok() && fstat(file->get(), &now) == 0) {
+      const mode_t changed =
+          (mode & 0666) | ((now.st_mode & S_IXUSR) != 0 ? (mode & 0444) >> 2 : 0);
+      fchmod(file->get(), ((now.st_mode ^ mode) & S_IXUSR) == 0 ? mode : changed);
+    }
+  }
   if (!absl::IsFailedPrecondition(applied)) return applied;
   return absl::AbortedError(
       Cat("the patch no longer applies, so nothing was changed; `abx checkout` writes the run's "

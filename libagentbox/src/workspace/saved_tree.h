@@ -41,13 +41,19 @@ absl::Status ForEachDifference(
     const SavedListing& before, const SavedListing& after,
     const std::function<absl::Status(const SavedEntry*, const SavedEntry*)>& visit);
 
+// What a patch leaves as it was.
+struct SavedPatchRules {
+  std::function<bool(std::string_view name)> keeps_out = {};  // Files, by their last name.
+  Strings protect = {};                                       // Patterns of .gitignore.
+};
+
 // The difference between two savepoints as a patch, in `file`. It has what git would have: no
-// times, no empty directories and no .git. The repositories that differ are added to `kept`.
-// `scratch` is an empty directory.
+// times, no empty directories and no .git. Repositories and kept-out files that differ are added to
+// `kept`. `scratch` is an empty directory.
 absl::StatusOr<PatchSummary> TakeSavedPatch(const ObjectFile& objects, const Hash& before,
-                                            const Hash& after, const Redactor& redactor,
-                                            const fs::path& scratch, const fs::path& file,
-                                            KeptWork& kept);
+                                            const Hash& after, const SavedPatchRules& rules,
+                                            const Redactor& redactor, const fs::path& scratch,
+                                            const fs::path& file, KeptWork& kept);
 
 // Applies such a patch to the files in `root`, whole or not at all. Aborted if it does not fit.
 absl::Status ApplySavedPatch(const fs::path& patch, const fs::path& root, const fs::path& scratch);

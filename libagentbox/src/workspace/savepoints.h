@@ -14,7 +14,7 @@ class TreeSaver {
  public:
   struct Rules {
     uint64_t max_file_bytes = uint64_t{1} << 30;
-    std::function<bool(std::string_view name)> excludes = {};
+    std::function<bool(const HeldFile& file, std::string_view name)> excludes = {};
   };
   struct Saved {
     Hash id = {};
@@ -51,8 +51,7 @@ class TreeSaver {
 };
 
 // Turns the files beneath `root`, which were just saved as `now`, into those of `wanted`. What
-// either left out stays, unless `wanted` has a file in place of one that grew too large. Returns
-// the files of which only the time differed.
+// either left out stays. Returns the files of which only the time differed.
 absl::StatusOr<Strings> RestoreTree(int root, const ObjectFile& objects, const Hash& now,
                                     const Hash& wanted);
 

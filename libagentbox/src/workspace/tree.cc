@@ -1,5 +1,7 @@
 #include "workspace/tree.h"
 
+#include <set>
+
 #include "base/trees.h"
 
 namespace agentbox {
@@ -105,6 +107,22 @@ absl::StatusOr<Strings> MatchInTree(const Git& git, const std::string& tree,
   for (const std::string& pattern : patterns)
     listing.push_back("--exclude=" + (pattern.starts_with("./") ? pattern.substr(1) : pattern));
   return reader.Names(listing);
+}
+
+absl::StatusOr<std::string> ProtectInTree(const Git& git, const std::string& base,
+                                          const std::string& tree, const Strings& patterns) {
+  if (patterns.empty()) return tree;
+  std::set<std::string> paths;
+  for (const std::string& side : {base, tree}) {
+    ABX_LET(const Strings matching, MatchInTree(git, side, patterns));
+    paths.insert(matching.begin(), matching.end());
+  }
+  ABX_LET(const auto changes, CompareTrees(git, base, tree));
+  TreeEntries edits;
+  for (const TreeChange& change : changes) {
+    if (paths.contains(change.path)) edits[change.path] = change.before;
+  }
+  return EditTree(git, tree, edits);
 }
 
 }  // namespace agentbox

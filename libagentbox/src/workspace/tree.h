@@ -56,4 +56,8 @@ absl::StatusOr<std::vector<ObjectFacts>> LookUpObjects(const Git& git, const Str
 absl::StatusOr<Strings> MatchInTree(const Git& git, const std::string& tree,
                                     const Strings& patterns);
 
+// `tree`, with the paths that match one of those as `base` has them.
+absl::StatusOr<std::string> ProtectInTree(const Git& git, const std::string& base,
+                                          const std::string& tree, const Strings& patterns);
+
 }  // namespace agentbox

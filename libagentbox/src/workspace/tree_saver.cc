@@ -106,8 +106,8 @@ absl::StatusOr<bool> TreeSaver::ReadEntry(int parent, Node& node, size_t depth,
   ABX_LET(std::optional<HeldFile> file, HeldFile::At(parent, name));
   const mode_t mode = file ? file->status().stx_mode : 0;
   if (!file || (!S_ISDIR(mode) && !S_ISREG(mode) && !S_ISLNK(mode))) return false;
-  const bool apart =
-      file->is_mount() || depth > kMaxSavedDepth || (rules_.excludes && rules_.excludes(name));
+  const bool apart = file->is_mount() || depth > kMaxSavedDepth ||
+                     (rules_.excludes && rules_.excludes(*file, name));
   if (S_ISDIR(mode) && !apart) {
     node.entry = {.name = name, .mode = mode & 0777};
     const absl::Status read = ReadDirectory(*file, node, depth, objects);
