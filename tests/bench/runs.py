@@ -70,4 +70,5 @@ def second_run(world):
     first = run()
     ours, theirs = medians(9, run, worktree)
     for work, taken in (("A first run with one check", first), ("A later one", ours)):
-        yield work, f"{taken:.2f} s", f"`git worktree add`, `remove`: {theirs:.2f} s", f"{taken / theirs:.2f} times its time"
+        peer = f"`git worktree add`, `remove`: {theirs:.2f} s"
+        yield work, f"{taken:.2f} s", peer, f"{taken / theirs:.2f} times its time"

@@ -12,7 +12,7 @@ import agentbox
 import pytest
 
 from support.host_adapters import DictMemory
-from support.live import events, keepers, open_live
+from support.live import events, keepers
 from support.world import fake_secret, processes_with, wait_until
 
 

@@ -72,7 +72,7 @@ class UnavailableError(Error):
 class FileError(Error, OSError):
     """A live session's file operation failed. It is also the class for its `errno`, such as FileNotFoundError."""
 
-    def __reduce__(self) -> tuple[object, ...]:  # type: ignore[override]
+    def __reduce__(self) -> tuple[object, ...]:
         return _make, (0, self.errno, self.strerror)
 
 

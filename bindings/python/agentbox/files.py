@@ -105,7 +105,7 @@ class Files:
         self._native = native
 
     def read(self, path: StrPath, *, allow_secrets: bool = False) -> bytes:
-        """The exact bytes, up to 1 GiB. A file that holds a granted secret raises RefusedError unless that is allowed."""
+        """The exact bytes, up to 1 GiB. A file that holds a granted secret raises RefusedError unless allowed."""
         return self._native.read(_convert.path(path), allow_secrets)
 
     def read_text(self, path: StrPath, *, allow_secrets: bool = False) -> str:
@@ -161,7 +161,7 @@ class Files:
         return self._native.upload(_convert.path(source), _convert.path(path))
 
     def download(self, path: StrPath, target: StrPath, *, allow_secrets: bool = False) -> builtins.list[str]:
-        """Copies one out, to a new path or an empty directory. It also leaves out each .git, and links that lead out."""
+        """Copies one out, to a new path or an empty directory. It also leaves out each .git and outward links."""
         return self._native.download(_convert.path(path), _convert.path(target), allow_secrets)
 
     read_async = _live.twin(read)

@@ -169,7 +169,7 @@ class LiveSession(_Recorded):
     def grant(
         self, *, allow: Iterable[str] = (), read_only: Iterable[StrPath] = (), env: Mapping[str, str] | None = None
     ) -> None:
-        """Hosts are allowed at once, and variables are for later processes. Paths can change only while nothing runs."""
+        """Hosts are allowed at once, and variables are for later processes. Paths change only while nothing runs."""
         self._native.grant(_convert.grants(allow, read_only, env, None, None))
 
     def revoke(
@@ -184,7 +184,7 @@ class LiveSession(_Recorded):
         self._native.revoke({"allow": allow, "read_only": read_only, "env": env, "secrets": secrets})
 
     def detach(self, idle: float | None = 1800) -> str:
-        """Leaves it running, and returns its id for `runs.attach`. If no one has it for `idle` seconds, it is finished."""
+        """Leaves it running, and returns its id for `runs.attach`. Left alone for `idle` seconds, it is finished."""
         self._native.detach(float("inf") if idle is None else idle)
         self._detached = True
         _live.forget(self)

@@ -55,7 +55,7 @@ std::string Framed(const Head& head, std::string_view rest) {
 template <typename Head>
 bool Unframe(std::string_view& bytes, Head& head) {
   if (bytes.size() < sizeof(head)) return false;
-  std::memcpy(&head, bytes.data(), sizeof(head));
+  bytes.copy(reinterpret_cast<char*>(&head), sizeof(head));
   bytes.remove_prefix(sizeof(head));
   return true;
 }

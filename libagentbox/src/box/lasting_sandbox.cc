@@ -106,7 +106,7 @@ void LastingSandbox::ReleaseFileWorker(UniqueFd worker) {
 
 absl::StatusOr<UniqueFd> LastingSandbox::OpenWorkspace() {
   return WhileOpen([this]() -> absl::StatusOr<UniqueFd> {
-    UniqueFd workspace(openat(sandbox_->root_.get(), kWorkspacePath.substr(1).data(),
+    UniqueFd workspace(openat(sandbox_->root_.get(), Cat(kWorkspacePath.substr(1)).c_str(),
                               O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     if (!workspace) return Errno("open the workspace");
     return workspace;

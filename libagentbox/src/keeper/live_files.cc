@@ -110,7 +110,8 @@ LiveFiles::LiveFiles(std::shared_ptr<KeeperClient> client) : client_(std::move(c
 absl::StatusOr<std::string> LiveFiles::Read(const fs::path& path, bool allow_secrets) const {
   std::string bytes;
   const auto hold = [&](std::string_view piece) {
-    if ((bytes += piece).size() <= kMaxHeldFileBytes) return absl::OkStatus();
+    bytes += piece;
+    if (bytes.size() <= kMaxHeldFileBytes) return absl::OkStatus();
     return TooLarge(path, " is larger than the limit of 1 GiB; stream it or download it");
   };
   ABX_TRY(ReadTo(path, hold, allow_secrets));

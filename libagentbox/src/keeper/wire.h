@@ -46,7 +46,7 @@ class WireWriter {
       Put(value.size());
       for (const auto& item : value) Put(item);
     } else if constexpr (!kIsA<T, std::function> && !Like<T, StopToken>) {
-      std::apply([this](const auto&... members) { PutAll(members...); }, MembersOf(value));
+      std::apply([this](const auto&... members) { this->PutAll(members...); }, MembersOf(value));
     }
   }
   void PutAll(const auto&... values) { (Put(values), ...); }
@@ -91,7 +91,7 @@ class WireReader {
       value.clear();
       for (auto left = Take<size_t>(); left > 0 && !link_.broken(); --left) GetItem(value);
     } else if constexpr (!kIsA<T, std::function> && !Like<T, StopToken>) {
-      std::apply([this](auto&... members) { (Get(members), ...); }, MembersOf(value));
+      std::apply([this](auto&... members) { (this->Get(members), ...); }, MembersOf(value));
     }
   }
 

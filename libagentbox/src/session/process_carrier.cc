@@ -132,7 +132,7 @@ void ProcessCarrier::TakeMessage() {
   const std::optional<HelperMessage> received = ReceiveMessage(shepherd_.get());
   const Kind kind = received ? received->message.kind : Kind::kEnded;
   if (!received) gone_.Stop();
-  if (kind == Kind::kFailed)
+  if (received && kind == Kind::kFailed)
     Fail(SystemError(received->message.value, received->message.text.data()));
   if (kind == Kind::kTimedOut) {
     const std::shared_ptr<LiveCommand> given = Given();

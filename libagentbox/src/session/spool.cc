@@ -35,7 +35,8 @@ absl::StatusOr<OutputPiece> Spool::Take() {
   auto& [channel, left] = runs_.front();
   OutputPiece piece{channel, memory_.substr(0, left)};
   memory_.erase(0, piece.bytes.size());
-  if ((left -= piece.bytes.size()) == 0) runs_.pop_front();
+  left -= piece.bytes.size();
+  if (left == 0) runs_.pop_front();
   if (runs_.empty()) file_.Reset();
   return piece;
 }

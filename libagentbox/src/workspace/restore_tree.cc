@@ -47,7 +47,8 @@ class TreeRestorer {
     if (is(wanted, SavedKind::kDirectory))
       return MakeDirectory(parent, path, has_directory ? &now->id : nullptr, *wanted);
     if (has_directory) ABX_TRY(RemoveDirectory(parent, path, *now));
-    if (wanted == nullptr) return has_directory ? absl::OkStatus() : Unlink(parent, now->name, 0);
+    if (wanted == nullptr)
+      return has_directory || now == nullptr ? absl::OkStatus() : Unlink(parent, now->name, 0);
     if (is(now, SavedKind::kFile) && is(wanted, SavedKind::kFile) && now->id == wanted->id) {
       ABX_LET(std::optional<HeldFile> file, HeldFile::At(parent, now->name));
       // A file with another name too would change there as well.
