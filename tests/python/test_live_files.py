@@ -33,7 +33,7 @@ def test_files_are_read_and_changed_as_the_box_sees_them(world, live):
     found = files.stat("a/link")
     assert (found.name, found.kind, found.size, found.mode) == ("link", "file", 5, 0o750)
     assert found.modified == pytest.approx((live.workspace / "a/b/data").stat().st_mtime)
-    assert live.run("cat a/link; ls /tmp | wc -c").stdout == "short7\n"
+    assert live.run("cat a/link; wc -c < /tmp/caf*").stdout == "short3\n"
     files.remove("a/b", recursive=True)
     assert not files.exists("a/link") and files.stat("a/link", follow_link=False).kind == "link"
     assert {each.path for each in live.finish().patch.files} == {"a/README", "a/link"}

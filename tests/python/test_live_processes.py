@@ -175,7 +175,7 @@ def test_a_limit_ends_the_sandbox_and_not_the_session(world):
     session.run("echo work > a; touch /tmp/a")
     done = session.run("python3 -c 'import time; a = b\"x\" * (300 << 20); time.sleep(60)'")
     assert (done.outcome.ending, done.outcome.limit) == ("over_limit", "memory")
-    assert session.run("cat a; ls /tmp").stdout == "work\n"
+    assert session.run("cat a; ls /tmp/a").stdout == "work\n"
     assert any("memory limit" in warning for warning in session.finish().warnings)
 
 

@@ -88,6 +88,12 @@ absl::StatusOr<Strings> WriteSavepoint(const RunDirectory& directory, const std:
     return NotFound("the run has no savepoint '", savepoint, "'; `abx show --events` lists them");
   ABX_TRY(WriteSavedTree(objects, *id, into));
   ABX_LET(const FileStamps all, StampFiles(into));
+  // Otherwise a directory could be neither moved nor changed.
+  for (const auto& [name, stamp] : all) {
+    std::error_code ignored;
+    if (stamp.directory)
+      fs::permissions(into / name, fs::perms::owner_all, fs::perm_options::add, ignored);
+  }
   Strings warnings;
   // The deepest first, and so before the directory above it is renamed.
   for (auto entry = all.rbegin(); entry != all.rend(); ++entry) {

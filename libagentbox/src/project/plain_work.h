@@ -26,7 +26,7 @@ absl::Status WritePatchedStart(const RunDirectory& directory, const Strings& pro
                                const fs::path& into);
 
 // Fills the empty directory `into` with one of the run's savepoints, by default its last. Each .git
-// gets a name that git passes over. Returns warnings.
+// gets a name that git passes over. Directories are made writable. Returns warnings.
 absl::StatusOr<Strings> WriteSavepoint(const RunDirectory& directory, const std::string& savepoint,
                                        const fs::path& into);
 
