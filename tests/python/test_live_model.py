@@ -17,7 +17,8 @@ COMMANDS = (
     "printf {n} > {a}",
     "rm -rf {a}",
     "mv -T {a} {b}",
-    "cp -RT {a} {b}",
+    # What `cp` leaves of a copy into itself depends on the order of inodes.
+    "cp -RT {a} t && mv -T t {b} || ! rm -rf t",
     "ln -sT {n} {a}",
     "chmod {mode} {a}",
 )
