@@ -1,5 +1,6 @@
 """abx run, from task to applied patch."""
 
+import base64
 import json
 import signal
 
@@ -124,8 +125,9 @@ def test_the_summary_says_what_happened_and_what_to_type(world):
 def test_output_that_is_not_text_is_kept_whole(world):
     world.run(r"printf 'a\377\000b\n'; head -c 3000000 /dev/zero | tr '\0' '\1'")
     texts = [event["data"]["text"] for event in world.events("output")]
-    assert texts[0] == {"$bytes": "Yf8AYgo="}
-    assert "".join(texts[1:]) == "\1" * 3000000
+    # Where one event ends depends on how the output arrived.
+    pieces = [text.encode() if isinstance(text, str) else base64.b64decode(text["$bytes"]) for text in texts]
+    assert b"".join(pieces) == b"a\xff\0b\n" + b"\1" * 3000000 and isinstance(texts[0], dict)
 
 
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
