@@ -90,7 +90,8 @@ PROJECTS = [
         "pip",
         "itsdangerous 2.2.0",
         "9c/cb/8ac0172223afbccb63986cc25049b154ecfb5e85932587206f42317be31d/itsdangerous-2.2.0.tar.gz",
-        "python3 -m venv .venv && .venv/bin/pip install -q -r requirements/tests.txt -e . && .venv/bin/pytest -q",
+        "python3 -m venv .venv && .venv/bin/pip install -q -r requirements/tests.txt -e . pytest"
+        " && .venv/bin/pytest -q",
         ".venv/bin/pip install -q xmltodict==0.14.2 && echo xmltodict==0.14.2 >> requirements/tests.txt",
         registry=HTTPS,
         settings=NETRC | {".config/pip/pip.conf": f"[global]\nindex-url = https://{MIRROR}/pypi.org/simple\n"},
