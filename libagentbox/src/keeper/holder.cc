@@ -75,11 +75,7 @@ bool SessionHolder::Ask(std::string_view host, uint16_t port) {
 }
 
 uint64_t SessionHolder::pid() const {
-  ucred peer{};
-  socklen_t size = sizeof(peer);
-  return getsockopt(fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0
-             ? static_cast<uint64_t>(peer.pid)
-             : 0;
+  return static_cast<uint64_t>(KeeperLink::PeerOf(fd()).value_or(ucred()).pid);
 }
 
 RunObserver SessionHolder::Observer(

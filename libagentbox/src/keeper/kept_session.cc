@@ -42,10 +42,7 @@ void KeptSession::Admit() {
   UniqueFd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
   // Out of descriptors, the listener stays readable; do not spin on it.
   if (!socket) Deadline().Pause(absl::Milliseconds(10));
-  ucred peer{};
-  socklen_t size = sizeof(peer);
-  if (getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.uid != geteuid())
-    return;
+  if (const auto peer = KeeperLink::PeerOf(socket.get()); !peer || peer->uid != geteuid()) return;
   Visitor& visitor = visitors_.emplace_back(std::move(socket));
   absl::StatusOr<std::jthread> thread = StartThread([this, &visitor] {
     const auto objects =

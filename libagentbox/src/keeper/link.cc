@@ -19,6 +19,13 @@ absl::StatusOr<std::array<UniqueFd, 2>> KeeperLink::Pair() {
   return std::array{UniqueFd(ends[0]), UniqueFd(ends[1])};
 }
 
+std::optional<ucred> KeeperLink::PeerOf(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof(peer);
+  if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return std::nullopt;
+  return peer;
+}
+
 void KeeperLink::Send(Frame frame, std::string_view bytes) {
   const FrameHead head = (bytes.size() << 8) | static_cast<uint8_t>(frame);
   outgoing_.append(reinterpret_cast<const char*>(&head), sizeof(head)).append(bytes);

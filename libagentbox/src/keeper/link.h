@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/socket.h>
+
 #include <deque>
 
 #include "base/fd.h"
@@ -19,6 +21,9 @@ class KeeperLink {
 
   static absl::StatusOr<std::array<UniqueFd, 2>> Pair();
   explicit KeeperLink(UniqueFd socket) : socket_(std::move(socket)) {}
+
+  // The process at the other end of a socket; nothing if that cannot be told.
+  static std::optional<ucred> PeerOf(int socket);
 
   // Small frames wait for Flush or Receive, so that they go together.
   void Send(Frame frame, std::string_view bytes);

@@ -133,7 +133,9 @@ absl::Status SessionSavepoints::Inherit(SessionSavepoints& parent, const std::st
   for (const std::string& path : fresh.left_out) {
     if (!IsInRepository(path)) ABX_TRY(RemoveTree(session_.workspace() / path));
   }
-  ABX_LET(fresh, saver.Save(root.get(), *objects));
+  if (!fresh.left_out.empty()) {
+    ABX_LET(fresh, saver.Save(root.get(), *objects));
+  }
   ABX_LET(const Strings retimed, RestoreTree(root.get(), *objects, fresh.id, wanted));
   if (!elder.plan().in_place) ABX_TRY(CopyTooLarge(elder.workspace(), known_[wanted]));
   ABX_TRY(CopyLiveTree(elder.home(), session_.home(), directory.scratch() / "home.objects",
