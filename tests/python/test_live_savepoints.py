@@ -230,3 +230,12 @@ def test_a_sparse_file_cannot_fill_the_disk_at_a_fork_or_at_the_end(world, plain
     world.manifest("")
     world.abx("checkout", session.id, "../out")
     assert (world.home / "out/a").read_text() == "work\n"
+
+
+def test_without_git_a_patch_that_changes_its_check_is_flagged(world, plain):
+    world.write({"test.sh": "false\n", "Makefile": "test:\n\tsh test.sh\n", ".gitignore": "test.sh\n"})
+    session = open_live(world, verify=["make test"])
+    session.run("echo true > test.sh; touch other")
+    result = session.finish()
+    assert (result.status, result.checks[0].changed) == ("passed", ["test.sh"])
+    assert [each.path for each in result.patch.files if "check" in each.flags] == ["test.sh"]

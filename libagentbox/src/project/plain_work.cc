@@ -60,7 +60,7 @@ absl::Status SavePlainWork(const RunDirectory& directory, const fs::path& worksp
 }
 
 absl::Status WritePatchedStart(const RunDirectory& directory, const Strings& protect,
-                               const fs::path& into) {
+                               const fs::path& into, const CompareStart& compare) {
   ABX_LET(const Hash first, SavepointIn(directory.first_savepoint()));
   ABX_LET(const Hash last, SavepointIn(directory.last_savepoint()));
   ABX_LET(const ObjectFile objects, ObjectFile::Open(directory.savepoints()));
@@ -72,7 +72,17 @@ absl::Status WritePatchedStart(const RunDirectory& directory, const Strings& pro
               .status());
   ABX_TRY(MakePrivateDirectories(into));
   ABX_TRY(WriteSavedTree(objects, first, into));
-  return ApplySavedPatch(patch, into, scratch.path());
+  // Neither those files nor the patch has a .git.
+  const Git git = Git::Own(scratch.path(), into, scratch.path() / "whole.index");
+  const auto tree_of_files = [&git]() -> absl::StatusOr<std::string> {
+    ABX_TRY(git.Do({"add", "--all", "--force"}));
+    return WriteTree(git);
+  };
+  ABX_LET(const std::string base, tree_of_files());
+  ABX_TRY(ApplySavedPatch(patch, into, scratch.path()));
+  ABX_LET(const std::string tree, tree_of_files());
+  compare(git, base, tree);
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Strings> WriteSavepoint(const RunDirectory& directory, const std::string& savepoint,

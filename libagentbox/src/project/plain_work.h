@@ -3,6 +3,7 @@
 // The work of a live session that has no base commit. Its patch lies between two savepoints.
 
 #include "project/run_directory.h"
+#include "workspace/git.h"
 #include "workspace/savepoints.h"
 
 namespace agentbox {
@@ -21,9 +22,11 @@ absl::Status SavePlainWork(const RunDirectory& directory, const fs::path& worksp
                            const Redactor& redactor, RunResult& result);
 
 // After that, makes the directory `into` as `apply` would leave the first files, but for what is
-// protected.
+// protected. `compare` is given git trees of it before and after.
+using CompareStart =
+    std::function<void(const Git& git, const std::string& base, const std::string& tree)>;
 absl::Status WritePatchedStart(const RunDirectory& directory, const Strings& protect,
-                               const fs::path& into);
+                               const fs::path& into, const CompareStart& compare);
 
 // Fills the empty directory `into` with one of the run's savepoints, by default its last. Each .git
 // gets a name that git passes over. Directories are made writable. Returns warnings.

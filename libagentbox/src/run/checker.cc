@@ -19,6 +19,19 @@ SetupCache::Base BaseOf(RecordedSession& session) {
           descends_from};
 }
 
+void NoteChangedChecks(RunResult& summary, const Git& git, const std::string& base,
+                       const std::string& tree) {
+  for (CheckResult& step : summary.checks) {
+    step.changed = ChangedScripts(git, base, tree, step);
+    if (!summary.patch) continue;
+    for (FileChange& file : summary.patch->files) {
+      if ((Has(step.changed, file.path) || Has(step.changed, file.from)) &&
+          !Has(file.flags, "check"))
+        file.flags.emplace_back("check");
+    }
+  }
+}
+
 }  // namespace
 
 RunStatus StatusOf(const Outcome& failure) {
@@ -162,15 +175,7 @@ absl::StatusOr<std::string> Checker::TreeToCheck(WorkCopy& copy, RunResult& summ
   const WorkspaceMaker& maker = copy.maker();
   const Git git = maker.modules().git();
   ABX_LET(std::string tree, ProtectInTree(git, maker.base(), copy.final_tree(), summary.protect));
-  for (CheckResult& step : summary.checks) {
-    step.changed = ChangedScripts(git, maker.base(), tree, step);
-    if (!summary.patch) continue;
-    for (FileChange& file : summary.patch->files) {
-      if ((Has(step.changed, file.path) || Has(step.changed, file.from)) &&
-          !Has(file.flags, "check"))
-        file.flags.emplace_back("check");
-    }
-  }
+  NoteChangedChecks(summary, git, maker.base(), tree);
   return tree;
 }
 
@@ -188,7 +193,8 @@ absl::StatusOr<RunStatus> Checker::Check() {
   } else if (!session_.plan().in_place && checked.patch) {
     site.workspace = scratch / "check";
     checked.protect = plan_.protect;
-    ABX_TRY(WritePatchedStart(session_.directory(), plan_.protect, site.workspace));
+    ABX_TRY(WritePatchedStart(session_.directory(), plan_.protect, site.workspace,
+                              std::bind_front(NoteChangedChecks, std::ref(checked))));
   } else if (!plan_.protect.empty()) {
     ABX_TRY(session_.Warn(
         "verify.protect has no effect here, since the checks run on the session's own files"));

@@ -72,6 +72,10 @@ class SavedChanges {
 
 absl::StatusOr<Git> ScratchGit(const fs::path& scratch, const fs::path& work_tree) {
   ABX_TRY(InitGitDirectory(scratch, "sha1"));
+  // The patch has the files' very bytes, whatever their attributes say.
+  ABX_TRY(MakePrivateDirectories(scratch / "info"));
+  ABX_TRY(WriteScratchFile(scratch / "info/attributes",
+                           "* -text -ident -filter -working-tree-encoding\n"));
   return Git::Own(scratch, work_tree, scratch / "index");
 }
 
@@ -155,10 +159,6 @@ absl::StatusOr<PatchSummary> TakeSavedPatch(const ObjectFile& objects, const Has
 
 absl::Status ApplySavedPatch(const fs::path& patch, const fs::path& root, const fs::path& scratch) {
   ABX_LET(const Git git, ScratchGit(scratch, root));
-  // The patch has the files' very bytes, whatever their attributes say.
-  ABX_TRY(MakePrivateDirectories(scratch / "info"));
-  ABX_TRY(WriteScratchFile(scratch / "info/attributes",
-                           "* -text -ident -filter -working-tree-encoding\n"));
   ABX_LET(const FileModes modes, ModesOfPatched(git, patch, root));
   const absl::Status applied = git.Do({"apply", "--whitespace=nowarn", "--allow-empty", patch});
   // Git knows only whether a file can be run.
