@@ -15,10 +15,11 @@ find_path(ABX_LMDB_INCLUDE lmdb.h REQUIRED)
 find_path(ABX_BOOST_INCLUDE boost/beast/http/parser.hpp REQUIRED)
 find_path(ABX_CLI11_INCLUDE CLI/CLI.hpp REQUIRED)
 find_path(ABX_HNSW_INCLUDE hnswlib/hnswlib.h REQUIRED)
-# Only the headers: libarchive, libpq, serd and md4c are loaded when they are needed.
+# Only the headers: libarchive, libpq, serd, md4c and libyaml are loaded when they are needed.
 find_path(ABX_ARCHIVE_INCLUDE archive_entry.h REQUIRED)
 find_path(ABX_MD4C_INCLUDE md4c.h REQUIRED)
 find_path(ABX_SERD_INCLUDE serd/serd.h PATH_SUFFIXES serd-0 REQUIRED)
+find_path(ABX_YAML_INCLUDE yaml.h REQUIRED)
 find_path(ABX_PQ_INCLUDE libpq-fe.h PATH_SUFFIXES postgresql REQUIRED)
 find_path(ABX_RAPIDJSON_INCLUDE rapidjson/reader.h REQUIRED)
 find_path(ABX_TOML_INCLUDE toml++/toml.h REQUIRED)
@@ -29,7 +30,7 @@ target_include_directories(agentbox_headers SYSTEM INTERFACE
   ${ABX_HS_INCLUDE_DIRS} ${ABX_RE2_INCLUDE_DIRS} ${ABX_SECP256K1_INCLUDE_DIRS} ${ABX_LMDB_INCLUDE}
   ${ABX_BOOST_INCLUDE} ${ABX_CLI11_INCLUDE} ${ABX_RAPIDJSON_INCLUDE} ${ABX_TOML_INCLUDE}
   ${ABX_UTF8PROC_INCLUDE_DIRS} ${ABX_HNSW_INCLUDE} ${ABX_PQ_INCLUDE} ${ABX_SERD_INCLUDE}
-  ${ABX_MD4C_INCLUDE} ${ABX_ARCHIVE_INCLUDE})
+  ${ABX_MD4C_INCLUDE} ${ABX_ARCHIVE_INCLUDE} ${ABX_YAML_INCLUDE})
 
 # The pattern compiler is ten times the size of the scanner, and only the build needs it.
 find_library(ABX_HS_RUNTIME hs_runtime HINTS ${ABX_HS_LIBRARY_DIRS})

@@ -36,4 +36,4 @@ install(CODE "
     file(INSTALL \"\${real}\" DESTINATION \"\${CMAKE_INSTALL_PREFIX}/agentbox/libs\" RENAME \"\${name}\")
   endforeach()")
 install(TARGETS agentbox_helper agentbox_keeper_program RUNTIME DESTINATION agentbox)
-install(TARGETS abx abxd agentbox_helper RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+install(TARGETS abx abxd agentbox_helper agentbox_keeper_program RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}")

@@ -22,17 +22,6 @@ std::string Numbered(const std::vector<std::string>& options) {
   return text;
 }
 
-// Each line is marked, so that an agent's text cannot pass for ours.
-std::string Quoted(std::string_view text) {
-  std::string out;
-  while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    out += Text("  | ", OneLine(line, line.size() * 8), '\n');
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-  }
-  return out;
-}
-
 // A card that is being put to the person.
 struct OpenCard {
   // Nothing at the end of input, once the card has been settled, or after a stop.

@@ -50,6 +50,16 @@ std::string OneLine(std::string_view text, size_t width) {
   return line;
 }
 
+std::string Quoted(std::string_view text) {
+  std::string out;
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    out += Text("  | ", OneLine(line, line.size() * 8), '\n');
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+  }
+  return out;
+}
+
 std::string JsonObject(std::initializer_list<std::pair<std::string_view, std::string>> members) {
   std::vector<std::string> parts;
   for (const auto& [key, value] : members)

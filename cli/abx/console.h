@@ -50,6 +50,8 @@ std::string Padded(std::string_view text, size_t width);
 std::string Counted(uint64_t count, std::string_view noun);
 // Someone else's text as one harmless line of at most about `width` characters.
 std::string OneLine(std::string_view text, size_t width = 500);
+// Its lines, each harmless and marked, so that an agent's text cannot pass for ours.
+std::string Quoted(std::string_view text);
 // A JSON object from keys and values that are JSON already.
 std::string JsonObject(std::initializer_list<std::pair<std::string_view, std::string>> members);
 std::string JsonArray(const std::vector<std::string>& items);

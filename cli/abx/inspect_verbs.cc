@@ -11,6 +11,14 @@ namespace {
 
 using agentbox::RunResult;
 
+std::string Activity(const RunResult& result) {
+  constexpr size_t kWidth = 13;
+  if (result.status != agentbox::RunStatus::kRunning)
+    return StatusWord(STDOUT_FILENO, result.status, kWidth);
+  return Styled(STDOUT_FILENO, result.waiting ? Style::kWarn : Style::kBold,
+                Padded(result.waiting ? "waiting" : "working", kWidth));
+}
+
 Exit List(const Arguments& arguments) {
   const absl::StatusOr<uint64_t> limit = NumberOption(arguments, "limit", 0);
   if (!limit.ok()) return Fail(kUsage, "--limit takes a number, such as 20");
@@ -23,9 +31,10 @@ Exit List(const Arguments& arguments) {
             ? result.ToJson()
             : Text(Padded(result.id, 14),
                    absl::FormatTime("%Y-%m-%d %H:%M  ", result.started, absl::LocalTimeZone()),
-                   StatusWord(STDOUT_FILENO, result.status, 13),
+                   Activity(result),
                    Padded(OneLine(result.agent.empty() ? result.kind : result.agent, 12), 9),
                    Padded(OneLine(result.project.filename().native(), 16), 14),
+                   result.name.empty() ? "" : Text('[', OneLine(result.name), "] "),
                    OneLine(result.task, 50), '\n'));
   }
   if (arguments.json()) return Print(Text('[', Joined(rows, ",\n"), "]\n"));
@@ -68,8 +77,11 @@ Exit Show(const Arguments& arguments) {
   ABX_LET(const RunResult result, runtime.runs().Get(arguments.Get("run", "last")));
   if (arguments.Has("events") || arguments.Has("follow"))
     return ShowEvents(runtime, result.id, arguments);
-  return Print(arguments.json() ? result.ToJson() + '\n'
-                                : Summary(STDOUT_FILENO, result, /*with_task=*/true));
+  if (arguments.json()) return Print(result.ToJson() + '\n');
+  // A pruned run has none.
+  const std::string answer = runtime.runs().Answer(result.id).value_or("");
+  return Print(Text(Summary(STDOUT_FILENO, result, /*with_task=*/true),
+                    answer.empty() ? "" : "\nThe agent's last words:\n" + Quoted(answer)));
 }
 
 Exit Compare(const Arguments& arguments) {
@@ -118,6 +130,7 @@ std::vector<Verb> InspectVerbs() {
            .run = Show},
           DiffVerb(),
           ApplyVerb(),
+          PullRequestVerb(),
           CheckoutVerb(),
           {.name = "compare",
            .summary = "Compare runs in a table",

@@ -19,11 +19,11 @@ absl::Status CheckManifestFor(const Verb& verb, const Arguments& arguments) {
   if (is_among({"check", "doctor", "setup", "trust", "image plan", "work"}))
     return absl::OkStatus();
   // The library refuses these, and they must start too quickly to read the files twice.
-  if (is_among({"exec", "shell", "run"})) return absl::OkStatus();
+  if (is_among({"exec", "shell", "run", "continue"})) return absl::OkStatus();
   const absl::StatusOr<agentbox::Project> project = LoadProject(arguments);
   // Without a directory there is no manifest to be wrong, and not every verb needs one.
   absl::Status status = project.ok() ? project->status() : absl::OkStatus();
-  if (status.ok() || !is_among({"cancel", "job cancel", "image down"})) return status;
+  if (status.ok() || !is_among({"cancel", "attach", "job cancel", "image down"})) return status;
   // A slip in a file must never keep an agent running.
   for (const agentbox::ManifestFinding& finding : project->findings)
     Note(OneLine(finding.ToString(), 2000) + '\n');

@@ -15,10 +15,14 @@ inline absl::StatusOr<agentbox::State> LocateState(const Arguments& arguments) {
   return agentbox::State::Locate(arguments.Get("state"));
 }
 
+inline agentbox::RuntimeOptions RuntimeOptionsOf(const Arguments& arguments) {
+  return {.state = arguments.Get("state"),
+          .manifest_file = arguments.Get("manifest"),
+          .trust = arguments.Get("trust")};
+}
+
 inline absl::StatusOr<agentbox::Runtime> OpenRuntime(const Arguments& arguments) {
-  return agentbox::Runtime::Open({.state = arguments.Get("state"),
-                                  .manifest_file = arguments.Get("manifest"),
-                                  .trust = arguments.Get("trust")});
+  return agentbox::Runtime::Open(RuntimeOptionsOf(arguments));
 }
 
 // The manifest's errors, unless `verb` has to work in spite of them or reports them itself.

@@ -1,10 +1,11 @@
-// Taking a run's work: diff, apply and checkout.
+// Taking a run's work: diff, apply, pr and checkout.
 
 #include <unistd.h>
 
 #include "agentbox/text.h"
 #include "console.h"
 #include "open.h"
+#include "pager.h"
 #include "report.h"
 
 namespace abx {
@@ -26,54 +27,70 @@ absl::StatusOr<RunResult> WarnIfRecovered(const agentbox::Runs& runs, const std:
   return result;
 }
 
+void NoteOthers(const RunResult& result, std::string_view verb) {
+  for (const agentbox::OtherRepository& other : result.with) {
+    if (other.patch && other.patch->file_count == 0) continue;
+    Note(Text("The work on ", OneLine(other.name), " is apart: `abx ", verb, ' ', result.id, ':',
+              OneLine(other.name), "`.\n"));
+  }
+}
+
 Exit Diff(const Arguments& arguments) {
   ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
   ABX_LET(const RunResult named, runtime.runs().Get(arguments.Get("run", "last")));
-  // On a terminal not even colours act: they could hide a line from the reader.
-  const bool escaped = IsTerminal(STDOUT_FILENO);
-  ABX_TRY(runtime.runs().Diff(named.id, [escaped](std::string_view piece) {
-    return escaped ? Write(STDOUT_FILENO, agentbox::EscapeForTerminal(piece))
-                   : Write(STDOUT_FILENO, piece);
-  }));
+  {
+    const bool paged = IsTerminal(STDOUT_FILENO);
+    PatchPager pager;
+    const absl::Status shown =
+        runtime.runs().Diff(named.id,
+                            [&](std::string_view piece) {
+                              return paged ? pager.Feed(piece) : Write(STDOUT_FILENO, piece);
+                            },
+                            {.only = arguments.Has("only"), .stat = arguments.Has("stat")});
+    if (!paged || !IsBrokenPipe(shown)) ABX_TRY(shown);
+  }
   ABX_TRY(WarnIfRecovered(runtime.runs(), named.id).status());
+  NoteOthers(named, "diff");
   return kSuccess;
 }
 
-std::string DescribeApplying(const RunResult& result, const std::string& branch,
-                             const std::string& commit, const std::vector<std::string>& conflicts) {
-  const uint64_t files = result.patch ? result.patch->file_count : 0;
-  if (!commit.empty()) {
+std::string DescribeLanding(const RunResult& result, const std::string& branch,
+                            const agentbox::Landing& landing) {
+  const char* part = landing.partial ? "part of run " : "run ";
+  if (!landing.commit.empty()) {
     return Text(
-        "Committed run ", result.id, " as ", commit.substr(0, 12), " on the new branch ",
-        OneLine(branch), ". Your files are as they were.\n",
+        "Committed ", part, result.id, " to the branch ", OneLine(branch), ": ",
+        Counted(landing.commits, "commit"), ", up to ", landing.commit.substr(0, 12),
+        ". Your files are as they were.\n",
+        landing.partial ? "The receipt is for the whole patch, so the commit does not name it.\n"
+                        : "",
         result.snapshot ? "Untracked files that only --dirty carried in are not on it.\n" : "");
   }
-  if (files == 0) return Text("Run ", result.id, " changed nothing.\n");
-  std::string out = Text("Applied run ", result.id, " to ", Counted(files, "file"),
+  if (landing.files == 0) return Text("Run ", result.id, " changed nothing.\n");
+  std::string out = Text("Applied ", part, result.id, " to ", Counted(landing.files, "file"),
                          ". Nothing is staged or committed.\n");
-  if (!conflicts.empty()) out += "Resolve the conflicts in:\n";
-  for (const std::string& path : conflicts) out += Text("  ", OneLine(path), '\n');
+  if (!landing.conflicts.empty()) out += "Resolve the conflicts in:\n";
+  for (const std::string& path : landing.conflicts) out += Text("  ", OneLine(path), '\n');
   return out;
 }
 
-Exit Apply(const Arguments& arguments) {
-  if (arguments.Has("branch") && arguments.Has("markers"))
-    return Fail(kUsage, "a branch starts at the run's base and has no conflicts; drop --markers");
-  ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
-  const agentbox::Runs& runs = runtime.runs();
-  ABX_LET(RunResult result, runs.Choose(arguments.Get("run", "last")));
-  const std::string branch = arguments.Get("branch");
-  const bool allow_secrets = arguments.Has("allow-secrets");
-  std::string commit;
-  std::vector<std::string> conflicts;
-  if (arguments.Has("branch")) {
-    ABX_LET(commit, runs.Commit(result.id, branch, allow_secrets));
-  } else if (arguments.Has("markers")) {
-    ABX_LET(conflicts, runs.ApplyWithMarkers(result.id, allow_secrets));
-  } else {
-    ABX_TRY(runs.Apply(result.id, allow_secrets));
-  }
-  ABX_LET(result, WarnIfRecovered(runs, result.id));
+agentbox::LandOptions LandOptionsOf(const Arguments& arguments) {
+  agentbox::LandOptions options{.branch = arguments.Get("branch"),
+                                .squash = arguments.Has("squash"),
+                                .message = arguments.Get("message"),
+                                .paths = arguments.All("path"),
+                                .markers = arguments.Has("markers"),
+                                .hooks = !arguments.Has("no-verify"),
+                                .allow_secrets = arguments.Has("allow-secrets")};
+  options.paths.insert(options.paths.end(), arguments.rest.begin(), arguments.rest.end());
+  return options;
+}
+
+// What someone who has just taken a run's work should know.
+absl::StatusOr<RunResult> Caution(const agentbox::Runs& runs, const std::string& id,
+                                  const std::vector<std::string>& warnings, std::string_view verb) {
+  ABX_LET(RunResult result, WarnIfRecovered(runs, id));
+  for (const std::string& warning : warnings) Warn(warning);
   const uint64_t files = result.patch ? result.patch->file_count : 0;
   if (result.status != agentbox::RunStatus::kPassed && files > 0 && !result.recovered) {
     Warn(
@@ -83,13 +100,63 @@ Exit Apply(const Arguments& arguments) {
     Note(Text("Not in the patch: ", DescribeKept(result.kept), "; `abx checkout ", result.id,
               " DIR` has all of it.\n"));
   }
-  return Print(arguments.json()
-                   ? JsonObject({{"id", agentbox::QuoteJson(result.id)},
-                                 {"files", Text(files)},
-                                 {"commit", commit.empty() ? "null" : agentbox::QuoteJson(commit)},
-                                 {"conflicts", JsonStrings(conflicts)}})
-                   : DescribeApplying(result, branch, commit, conflicts),
-               conflicts.empty() ? kSuccess : kNegative);
+  NoteOthers(result, verb);
+  return result;
+}
+
+Exit Apply(const Arguments& arguments) {
+  const agentbox::LandOptions options = LandOptionsOf(arguments);
+  if (arguments.Has("branch") && options.branch.empty())
+    return Fail(kRefused, "'' cannot be the name of a branch");
+  if (arguments.Has("branch") && options.markers)
+    return Fail(kUsage, "a branch starts at the run's base and has no conflicts; drop --markers");
+  if (const absl::Status given = RefuseEmpty(arguments, {"message"}); !given.ok())
+    return Fail(kUsage, given);
+  ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  const std::string run = arguments.Get("run", "last");
+  const absl::StatusOr<agentbox::Landing> landing = runtime.runs().Land(run, options);
+  if (!landing.ok() && access(run.c_str(), F_OK) == 0 &&
+      absl::IsNotFound(runtime.runs().Get(run).status()))
+    return Fail(kUsage, Text("name the run before the paths, as in `abx apply last ",
+                             agentbox::QuoteForShell(run), '`'));
+  ABX_TRY(landing.status());
+  ABX_LET(const RunResult result, Caution(runtime.runs(), landing->id, landing->warnings, "apply"));
+  return Print(arguments.json() ? landing->ToJson() + '\n'
+                                : DescribeLanding(result, options.branch, *landing),
+               landing->conflicts.empty() ? kSuccess : kNegative);
+}
+
+Exit OpenPullRequest(const Arguments& arguments) {
+  if (const absl::Status given =
+          RefuseEmpty(arguments, {"branch", "message", "remote", "base", "title"});
+      !given.ok())
+    return Fail(kUsage, given);
+  ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  const agentbox::PullRequestOptions options{.landing = LandOptionsOf(arguments),
+                                             .remote = arguments.Get("remote"),
+                                             .base = arguments.Get("base"),
+                                             .title = arguments.Get("title"),
+                                             .draft = arguments.Has("draft"),
+                                             .events = arguments.Has("events")};
+  ABX_LET(const agentbox::PullRequest request,
+          runtime.runs().OpenPullRequest(arguments.Get("run", "last"), options));
+  Note(Text("Pushed ", OneLine(request.branch), " to ", OneLine(request.remote), ".\n"));
+  ABX_TRY(Caution(runtime.runs(), request.id, request.warnings, "pr").status());
+  const std::string text =
+      request.url.empty() ? Text(request.title, "\n\n", request.body) : OneLine(request.url) + '\n';
+  return Print(arguments.json() ? request.ToJson() + '\n' : text,
+               request.refused ? kNegative : kSuccess);
+}
+
+std::vector<Option> WithCommitOptions(std::vector<Option> options) {
+  options.insert(
+      options.end(),
+      {{"--squash", "", "Make one commit, in place of the agent's own"},
+       {"-m,--message", "TEXT", "The message of that commit (default: the task)"},
+       {"--no-verify", "", "Skip your git hooks"},
+       {"--allow-secrets", "", "Go ahead even if the work holds a secret that the box was given"},
+       kJson});
+  return options;
 }
 
 Exit Checkout(const Arguments& arguments) {
@@ -110,24 +177,44 @@ Exit Checkout(const Arguments& arguments) {
 
 Verb DiffVerb() {
   return {.name = "diff",
-          .summary = "Print a run's patch",
+          .summary = "Print a run's patch, or a live run's changes so far",
           .example = "abx diff last",
-          .options = {kRun},
+          .options = {kRun,
+                      {"--stat", "", "Show a line for each file"},
+                      {"--only", "", "Show just what this run added to the one that it continued"}},
           .run = Diff};
 }
 
 Verb ApplyVerb() {
-  return {
-      .name = "apply",
-      .summary = "Merge a run's patch into your files",
-      .example = "abx apply last",
-      .options = {kRun,
-                  {"--branch", "NAME", "Commit it to this new branch instead, naming the receipt"},
-                  {"--markers", "", "Write conflicts with markers, in place of changing nothing"},
-                  {"--allow-secrets", "",
-                   "Apply it even if it holds a secret that the box was given"},
-                  kJson},
-      .run = Apply};
+  return {.name = "apply",
+          .summary = "Merge a run's patch into your files",
+          .example = "abx apply last",
+          .options = WithCommitOptions(
+              {kRun,
+               {"path", "PATH", "Apply only the changes at these paths", Option::Count::kMany},
+               {"--branch", "NAME",
+                "Commit it to this branch instead, with the agent's commits, naming the receipt"},
+               {"--markers", "", "Write conflicts with markers, in place of changing nothing"}}),
+          .run = Apply,
+          .rest = Verb::Rest::kAfterDashes,
+          .rest_help = "More paths"};
+}
+
+Verb PullRequestVerb() {
+  return {.name = "pr",
+          .summary = "Push a run's work as a branch, with its receipt, and open a pull request",
+          .example = "abx pr last --draft",
+          .options = WithCommitOptions(
+              {kRun,
+               {"--branch", "NAME",
+                "The branch to push (default: the one that has the work, else the run's name)"},
+               {"--remote", "NAME", "Where to push it (default: remote.pushDefault, else origin)"},
+               {"--base", "BRANCH",
+                "The branch to merge into (default: the one that the run started on)"},
+               {"--title", "TEXT", "The title (default: the first line of the task)"},
+               {"--draft", "", "Open it as a draft"},
+               {"--events", "", "Disclose all of the run's events in the receipt"}}),
+          .run = OpenPullRequest};
 }
 
 Verb CheckoutVerb() {

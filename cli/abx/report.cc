@@ -115,8 +115,14 @@ std::vector<std::string> NextSteps(const RunResult& result) {
   if (!result.patch && result.status == RunStatus::kInterrupted && !result.base_commit.empty())
     lines = {"abx diff " + result.id};
   if (!result.kept.empty()) lines.push_back(Text("abx checkout ", result.id, " DIR"));
-  if (result.status == RunStatus::kFailed && result.patch && result.kind == "run")
-    lines.push_back("abx run --from " + result.id);
+  for (const agentbox::OtherRepository& other : result.with) {
+    if (other.patch && other.patch->file_count > 0)
+      lines.push_back(Text("abx apply ", result.id, ':', OneLine(other.name)));
+  }
+  if (result.status == RunStatus::kRunning && result.kind == "run")
+    lines.push_back("abx attach " + result.id);
+  if (result.patch && (result.kind == "run" || result.kind == "shell"))
+    lines.push_back("abx continue " + result.id);
   if (result.status != RunStatus::kPassed)
     lines.push_back(Text("abx show ", result.id, " --events"));
   lines.push_back(Text("abx export ", result.id, " -o receipt.json"));
@@ -141,6 +147,18 @@ std::string Particulars(const RunResult& result) {
     keys.push_back(
         OneLine(Text(key.name, " by ", key.by, key.host.empty() ? "" : " to " + key.host)));
   out += Section("Keys", keys);
+  if (result.shells > 0)
+    out +=
+        Section("Person", {Text("opened ", Counted(result.shells, "shell"), " in the workspace")});
+  if (const std::optional<agentbox::BroughtSettings>& own = result.settings) {
+    std::vector<std::string> lines = {
+        Text(Counted(own->file_count, "file"), " of the user's, sha256 ", OneLine(own->sha256))};
+    for (const std::string& server : own->servers) lines.push_back("MCP server " + OneLine(server));
+    out += Section("Settings", lines);
+    for (const agentbox::LeftOut& left : own->left_out)
+      out += Section(&left == own->left_out.data() ? "Left out" : "",
+                     {OneLine(Text(left.what, " (", left.why, ')'))});
+  }
   return out;
 }
 
@@ -220,8 +238,9 @@ std::string Attestation(int fd, const RunResult& result) {
 }
 
 std::string Summary(int fd, const RunResult& result, bool with_task) {
-  std::string out =
-      Text(Styled(fd, Style::kBold, "Run " + result.id), ' ', StatusWord(fd, result.status));
+  std::string out = Text(Styled(fd, Style::kBold, "Run " + result.id),
+                         result.name.empty() ? "" : Text(" [", OneLine(result.name), ']'), ' ',
+                         StatusWord(fd, result.status));
   if (result.elapsed > absl::ZeroDuration())
     out += Decimal(" (%.1f s)", absl::ToDoubleSeconds(result.elapsed));
   out += '\n';
@@ -245,6 +264,12 @@ std::string Summary(int fd, const RunResult& result, bool with_task) {
                                           : Text(" may hold a secret (", finding.rule, ')')));
     }
     out += Section("Secrets", findings);
+  }
+  for (const agentbox::OtherRepository& other : result.with) {
+    if (!other.patch) continue;
+    std::vector<std::string> files = FileLines(*other.patch);
+    files[0] = Text(OneLine(other.name), ": ", files[0]);
+    out += Section("With", files) + Section("Kept", KeptLines(other.kept));
   }
   out += Section("Checks", CheckLines(fd, result));
   std::vector<std::string> hosts;

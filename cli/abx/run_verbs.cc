@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
+#include "agentbox/acp.h"
 #include "agentbox/compare.h"
 #include "agentbox/fleet.h"
 #include "agentbox/text.h"
-#include "cards.h"
 #include "console.h"
+#include "following.h"
 #include "open.h"
 #include "report.h"
 #include "working.h"
@@ -19,13 +20,11 @@ using agentbox::RunResult;
 using agentbox::TableFormat;
 using enum Option::Count;
 
-// The options of a run, and of a replay that changes something.
-std::vector<Option> WithRunOptions(std::vector<Option> options) {
+// The options of whatever starts an agent.
+std::vector<Option> WithAgentOptions(std::vector<Option> options) {
   options.insert(
       options.end(),
-      {{"--task", "TEXT", "What the agent should do"},
-       {"--task-file", "FILE", "Read the task from this file; - is standard input"},
-       {"--verify", "COMMAND", "A check that must pass on the patch; may be repeated", kMany},
+      {{"--verify", "COMMAND", "A check that must pass on the patch; may be repeated", kMany},
        {"--model", "NAME", "The model that the agent should use"},
        {"--provider", "NAME", "Where that model is served, such as deepseek"},
        {"--command", "COMMAND", "A shell command to run as the agent; {task} is the task"},
@@ -34,12 +33,31 @@ std::vector<Option> WithRunOptions(std::vector<Option> options) {
        {"--include", "PATTERN", "Also copy the ignored files that match; may be repeated", kMany},
        {"--filter", "NAME", "Let the agent see what this git filter decrypts; may be repeated",
         kMany},
-       {"--keep-worktree", "", "Keep the workspace afterwards"},
-       {"-j,--jobs", "N", "How many runs go at once (default: 4, or all on a cluster)"},
-       {"-q,--quiet", "", "Show only the summary"},
-       kJson});
+       {"--with", "PATH", "Also work on this repository, with a patch of its own; may be repeated",
+        kMany}});
   return WithGrants(std::move(options));
 }
+
+// Those of a run, and of a replay that changes something.
+std::vector<Option> WithRunOptions(std::vector<Option> options) {
+  options.insert(options.end(),
+                 {{"--task", "TEXT", "What the agent should do"},
+                  {"--task-file", "FILE", "Read the task from this file; - is standard input"},
+                  {"--keep-worktree", "", "Keep the workspace afterwards"},
+                  {"-q,--quiet", "", "Show only the summary"},
+                  kJson});
+  return WithAgentOptions(std::move(options));
+}
+
+constexpr Option kJobs = {"-j,--jobs", "N",
+                          "How many runs go at once (default: 4, or all on a cluster)"};
+constexpr Option kBase = {"--base", "REV", "Start from this commit in place of HEAD"};
+constexpr Option kDirty = {"--dirty", "", "Start from your uncommitted changes too"};
+constexpr Option kClean = {"--clean", "", "Bring none of your own settings for the agent"};
+constexpr Option kRetries = {
+    "--retries", "N", "Hand a failed check's output back to the agent, up to this many times"};
+constexpr Option kName = {"--name", "NAME", "A name that works wherever an id does"};
+constexpr Option kDetach = {"-d,--detach", "", "Print the run's id, and leave it to go on"};
 
 absl::StatusOr<uint64_t> CountOption(const Arguments& arguments, const std::string& key,
                                      uint64_t otherwise) {
@@ -50,8 +68,10 @@ absl::StatusOr<uint64_t> CountOption(const Arguments& arguments, const std::stri
 
 // An option's flag is its name with hyphens, but for these.
 std::string FlagFor(std::string name) {
-  const std::map<std::string, std::string> others = {
-      {"checks", "verify"}, {"filters", "filter"}, {"keep_workspace", "keep-worktree"}};
+  const std::map<std::string, std::string> others = {{"checks", "verify"},
+                                                     {"filters", "filter"},
+                                                     {"keep_workspace", "keep-worktree"},
+                                                     {"detachable", "detach"}};
   if (others.contains(name)) return others.at(name);
   std::ranges::replace(name, '_', '-');
   return name;
@@ -66,6 +86,8 @@ absl::Status ReadOption(const Arguments& arguments, const std::string& key, T& v
     value = arguments.Get(key);
   } else if constexpr (std::same_as<T, std::optional<uint64_t>>) {
     ABX_LET(value, CountOption(arguments, key, 0));
+  } else if constexpr (std::same_as<T, uint64_t>) {
+    ABX_LET(value, NumberOption(arguments, key, 0));
   } else if constexpr (requires { value = arguments.All(key); }) {
     value = arguments.All(key);
   }
@@ -82,7 +104,7 @@ struct Request {
 absl::StatusOr<Request> ReadRequest(const Arguments& arguments, const std::string& count) {
   if (arguments.Has("task") && arguments.Has("task-file"))
     return absl::InvalidArgumentError("give either --task TEXT or --task-file FILE");
-  ABX_TRY(RefuseEmpty(arguments, {"base", "from", "provider"}));
+  ABX_TRY(RefuseEmpty(arguments, {"base", "from", "provider", "onto", "name", "with"}));
   Request request{.options = {.args = arguments.rest}};
   RunOptions& options = request.options;
   absl::Status status;
@@ -102,12 +124,6 @@ absl::Status ReadTaskFile(const Arguments& arguments, RunOptions& options) {
   const std::string file = arguments.Get("task-file");
   ABX_LET(options.task, agentbox::ReadTextFile(file == "-" ? "/dev/stdin" : file, 200002));
   return absl::OkStatus();
-}
-
-Exit Report(const Arguments& arguments, const RunResult& result, int cancelled_by) {
-  return Print(arguments.json() ? result.ToJson() + '\n'
-                                : Summary(STDOUT_FILENO, result, /*with_task=*/false),
-               ExitStatusOf(result.status, cancelled_by));
 }
 
 Exit RunBestOf(const Arguments& arguments, const agentbox::Runs& runs, const Request& request) {
@@ -137,6 +153,34 @@ Exit RunTasks(const Arguments& arguments, const Request& request) {
   return AwaitJob(arguments, runtime.runs(), batch, signals, /*all_must_pass=*/true);
 }
 
+// An error is one of usage.
+absl::Status CheckOneAgent(const RunOptions& options) {
+  if (options.agent.find_first_of(",:") == std::string::npos) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      "one run takes one agent, and its model with --model; for several, use --tasks or "
+      "`abx replay --agents`");
+}
+
+bool HasTask(const Arguments& arguments) {
+  return arguments.Has("task") || arguments.Has("task-file");
+}
+
+Exit RunOne(const Arguments& arguments, const agentbox::Runtime& runtime, RunOptions options) {
+  Signals signals;
+  if (arguments.Has("detach")) {
+    ABX_LET(const agentbox::Run run, runtime.runs().Start(options));
+    ABX_TRY(run.Detach());
+    ABX_LET(const RunResult result, run.Wait());
+    return Report(arguments, result, SIGINT);
+  }
+  // A terminal may be closed, and the work must not end with it.
+  options.detachable = IsTerminal(STDIN_FILENO) || IsTerminal(STDERR_FILENO);
+  if (options.terminal) options.input_fd = STDIN_FILENO;
+  Stage stage(arguments);
+  ABX_LET(const agentbox::Run run, runtime.runs().Start(options, stage.Observer()));
+  return Follow(arguments, runtime, run, stage, signals, /*ours=*/true);
+}
+
 Exit RunAgent(const Arguments& arguments) {
   absl::StatusOr<Request> request = ReadRequest(arguments, "best-of");
   if (!request.ok()) return Fail(kUsage, request.status());
@@ -144,48 +188,49 @@ Exit RunAgent(const Arguments& arguments) {
   RunOptions& options = request->options;
   if (!arguments.Has("agent") && !arguments.Has("from"))
     return Fail(kUsage, "AGENT is missing; name one, or `custom` to run a --command");
-  if (options.agent.find_first_of(",:") != std::string::npos)
-    return Fail(kUsage,
-                "one run takes one agent, and its model with --model; for several, use --tasks or "
-                "`abx replay --agents`");
-  if (!arguments.Has("task") && !arguments.Has("task-file") && !arguments.Has("from")) {
+  if (const absl::Status one = CheckOneAgent(options); !one.ok()) return Fail(kUsage, one);
+  if (!HasTask(arguments) && !arguments.Has("from")) {
     options.terminal = OwnTerminal();
-    options.input_fd = STDIN_FILENO;
+    if (!options.terminal && arguments.Has("detach")) options.terminal.emplace();
     if (!options.terminal)
       return Fail(kUsage, "give either --task TEXT or --task-file FILE, or run this on a terminal");
   }
   ABX_TRY(ReadTaskFile(arguments, options));
   ABX_LET(const agentbox::Runtime runtime, OpenForWork(arguments));
-  if (request->count > 1) return RunBestOf(arguments, runtime.runs(), *request);
+  return request->count > 1 ? RunBestOf(arguments, runtime.runs(), *request)
+                            : RunOne(arguments, runtime, options);
+}
 
-  agentbox::RunObserver observer = Narrator(arguments, /*output=*/true);
-  // The terminal is the agent's only while the agent runs.
-  std::optional<TerminalMode> raw;
-  if (options.terminal) {
-    observer.on_output = [&raw, usual = observer.on_output](agentbox::Channel channel,
-                                                            std::string_view text) {
-      if (raw) Write(STDOUT_FILENO, text).IgnoreError();
-      if (!raw && usual) usual(channel, text);
-    };
-    observer.on_progress = [&raw,
-                            usual = observer.on_progress](const agentbox::Progress& progress) {
-      using enum agentbox::Progress::Kind;
-      if (progress.kind == kPhase) raw.reset();
-      if (!raw && usual) usual(progress);
-      if (progress.kind == kAgent) raw.emplace(TerminalMode::Kind::kRaw);
-    };
+Exit Continue(const Arguments& arguments) {
+  absl::StatusOr<Request> request = ReadRequest(arguments, "best-of");
+  if (!request.ok()) return Fail(kUsage, request.status());
+  RunOptions& options = request->options;
+  for (const absl::Status& usage :
+       {CheckOneAgent(options), RefuseEmpty(arguments, {"run", "agent", "task"})}) {
+    if (!usage.ok()) return Fail(kUsage, usage);
   }
+  options.resume = arguments.Get("run", "last");
+  if (!HasTask(arguments) && !arguments.Has("retries")) options.terminal = OwnTerminal();
+  ABX_TRY(ReadTaskFile(arguments, options));
+  ABX_LET(const agentbox::Runtime runtime, OpenForWork(arguments));
+  return RunOne(arguments, runtime, options);
+}
+
+Exit ServeEditor(const Arguments& arguments) {
+  const absl::StatusOr<Request> request = ReadRequest(arguments, "best-of");
+  if (!request.ok()) return Fail(kUsage, request.status());
+  if (const absl::Status one = CheckOneAgent(request->options); !one.ok()) return Fail(kUsage, one);
+  MakeRoomForBoxes();
   Signals signals;
-  int cancelled_by = SIGINT;
-  ABX_LET(const agentbox::Run run, runtime.runs().Start(options, observer));
-  std::optional<Interviewer> person;
-  if (!options.terminal)
-    person.emplace(runtime.inbox(),
-                   [&run](const agentbox::Card& card) { return card.run == run.id(); });
-  const absl::StatusOr<RunResult> result = Await(run, signals, cancelled_by);
-  person.reset();
-  raw.reset();
-  return result.ok() ? Report(arguments, *result, cancelled_by) : Fail(kRefused, result.status());
+  std::stop_source stop;
+  signals.Start([&stop](int signal) {
+    if (signal != SIGWINCH) stop.request_stop();
+  });
+  const absl::Status served = agentbox::ServeAcp(
+      {.runtime = RuntimeOptionsOf(arguments), .run = request->options, .stop = stop.get_token()});
+  signals.Stop();
+  ABX_TRY(served);
+  return kSuccess;
 }
 
 Exit Replay(const Arguments& arguments) {
@@ -217,13 +262,40 @@ std::vector<Verb> RunVerbs() {
            {{"agent", "AGENT",
              "codex, claude, opencode, gemini, hermes, custom, or one from the manifest. With no "
              "task, it opens on your terminal."},
-            {"--base", "REV", "Start from this commit in place of HEAD"},
-            {"--dirty", "", "Start from your uncommitted changes too"},
+            kName,
+            kDetach,
+            kClean,
+            kRetries,
+            kBase,
+            kDirty,
+            kJobs,
             {"--from", "RUN", "Go on from that run's patch, with its failed checks' output"},
             {"--best-of", "N", "Try this many times, and pick the best"},
             {"--tasks", "FILE",
              "Run each row of this CSV or JSON Lines file; AGENT may then be a list"}}),
        .run = RunAgent,
+       .rest = Verb::Rest::kAfterDashes,
+       .rest_help = "Passed on to the agent"},
+      {.name = "continue",
+       .summary = "Go on with a run's workspace and its agent's conversation",
+       .example = R"(abx continue --task "Now add a test")",
+       .options = WithRunOptions(
+           {kRun,
+            {"--agent", "AGENT", "Have another agent take over, with the task and a summary"},
+            {"--onto", "REV", "First move the work to this commit"},
+            kName,
+            kDetach,
+            kClean,
+            kRetries}),
+       .run = Continue,
+       .rest = Verb::Rest::kAfterDashes,
+       .rest_help = "Passed on to the agent"},
+      {.name = "acp",
+       .summary = "Let an editor drive a boxed agent, over the Agent Client Protocol on stdio",
+       .example = "abx acp claude",
+       .options = WithAgentOptions(
+           {{"agent", "AGENT", "As for `abx run`", kRequired}, kClean, kRetries, kBase, kDirty}),
+       .run = ServeEditor,
        .rest = Verb::Rest::kAfterDashes,
        .rest_help = "Passed on to the agent"},
       {.name = "replay",
@@ -232,7 +304,8 @@ std::vector<Verb> RunVerbs() {
        .options = WithRunOptions(
            {kRun,
             {"--agents", "A,B", "Each is AGENT or AGENT:MODEL (default: the run's own)", kMany},
-            {"--repeat", "N", "How often each one runs"}}),
+            {"--repeat", "N", "How often each one runs"},
+            kJobs}),
        .run = Replay,
        .rest = Verb::Rest::kAfterDashes,
        .rest_help = "Passed on to the agent"}};

@@ -126,6 +126,15 @@ Exit Trust(const Arguments& arguments) {
 
 Exit Allow(const Arguments& arguments) {
   if (!arguments.Has("host")) return Fail(kUsage, "name a host, as in `abx allow example.org`");
+  if (arguments.Has("run")) {
+    ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
+    std::vector<std::string> hosts = arguments.All("host");
+    ABX_TRY(runtime.runs().Allow(arguments.Get("run"), hosts));
+    if (!arguments.json())
+      return Print(Text("The run can now reach ", OneLine(Joined(hosts, ", ")), ".\n"));
+    for (std::string& host : hosts) host = agentbox::QuoteJson(host);
+    return Print(JsonObject({{"allowed", Text('[', Joined(hosts, ","), ']')}}));
+  }
   ABX_LET(const State state, LocateState(arguments));
   ABX_LET(const Project before, LoadProject(arguments));
   ABX_LET(const Project project, state.AllowHosts(before, arguments.All("host")));
@@ -238,9 +247,11 @@ std::vector<Verb> SetupVerbs() {
        .options = {{"--revoke", "", "Take that back"}, kJson},
        .run = Trust},
       {.name = "allow",
-       .summary = "Add hosts to the project's allow list",
+       .summary = "Add hosts to the project's allow list, or to a live run's",
        .example = "abx allow example.org",
-       .options = {{"host", "HOST", "example.org, *.example.org or example.org:22", kMany}, kJson},
+       .options = {{"host", "HOST", "example.org, *.example.org or example.org:22", kMany},
+                   {"--run", "RUN", "Grant them to that live run instead, at once"},
+                   kJson},
        .run = Allow},
       {.name = "login",
        .summary = "Sign an agent in to a subscription, apart from your own login",

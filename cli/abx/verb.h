@@ -99,12 +99,14 @@ Verb PayVerb();
 Verb ReceiptVerb();
 Verb DiffVerb();
 Verb ApplyVerb();
+Verb PullRequestVerb();
 Verb CheckoutVerb();
 
 inline constexpr Option kJson = {"--json", "", "Print JSON"};
 inline constexpr Option kTrust = {"--trust", "DIGEST",
                                   "Accept the project's manifest if `abx check` gives this digest"};
-inline constexpr Option kRun = {"run", "RUN", "An id, the start of one, or 'last' (the default)"};
+inline constexpr Option kRun = {"run", "RUN",
+                                "An id, the start of one, a name, or 'last' (the default)"};
 inline constexpr Option kGlobalOptions[] = {
     // NOLINT(modernize-avoid-c-arrays)
     {"--manifest", "FILE", "Use this manifest in place of the project's agentbox.toml"},

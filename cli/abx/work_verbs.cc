@@ -1,8 +1,9 @@
-// Work in the project itself.
+// Work in the project itself, and stepping into a run.
 
 #include <atomic>
 
 #include "console.h"
+#include "following.h"
 #include "open.h"
 #include "report.h"
 #include "working.h"
@@ -67,7 +68,39 @@ Exit Cancel(const Arguments& arguments) {
   return asked ? kSuccess : Fail(kNegative, "that run has already ended");
 }
 
+Exit Attach(const Arguments& arguments) {
+  ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
+  Signals signals;
+  Stage stage(arguments);
+  ABX_LET(const agentbox::Run run,
+          runtime.runs().Rejoin(arguments.Get("run", "last"), {OwnTerminal(), STDIN_FILENO},
+                                stage.Observer()));
+  return Follow(arguments, runtime, run, stage, signals, /*ours=*/false);
+}
+
+Exit ShellInRun(const Arguments& arguments) {
+  for (const char* grant : {"allow", "env", "read-only", "timeout", "insecure-git-write"}) {
+    if (arguments.Has(grant))
+      return Fail(kUsage, Text("a run's shell has that run's grants, so drop --", grant));
+  }
+  ABX_LET(const agentbox::Runtime runtime, OpenForWork(arguments));
+  Signals signals;
+  Stage stage(arguments, /*passes_output=*/true);
+  int cancelled_by = SIGINT;
+  ABX_LET(const agentbox::Run run,
+          runtime.runs().Shell(arguments.Get("run"), arguments.rest, {OwnTerminal(), STDIN_FILENO},
+                               stage.Observer()));
+  const absl::StatusOr<RunResult> result = Await(run, signals, cancelled_by);
+  stage.Clear();
+  if (!result.ok()) return Fail(kRefused, result.status());
+  if (result->kind == "shell") Note(Summary(STDERR_FILENO, *result, /*with_task=*/false));
+  return result->status == RunStatus::kCancelled ? 128 + cancelled_by
+                                                 : result->exit_status.value_or(kRefused);
+}
+
 Exit Shell(const Arguments& arguments) {
+  if (arguments.Has("run")) return ShellInRun(arguments);
+  if (!arguments.rest.empty()) return RunInPlace(arguments, arguments.rest);
   return RunInPlace(arguments, {access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh"});
 }
 
@@ -76,27 +109,36 @@ Exit Shell(const Arguments& arguments) {
 std::vector<Verb> WorkVerbs() {
   const Option git_write = {"--insecure-git-write", "",
                             "Let the box write .git, where it can leave hooks for your git to run"};
-  return {{.name = "exec",
-           .summary = "Run a command in the project itself, boxed and recorded",
-           .example = "abx exec --allow example.org -- make test",
-           .options = WithGrants(
-               {{"--raw-output", "",
-                 "Do not mask even granted secrets; the journal's copy is still redacted"},
-                {"--redact-output", "",
-                 "Pass the output on as the journal has it, as for a public log"},
-                git_write}),
-           .run = Exec,
-           .rest = Verb::Rest::kCommand},
-          {.name = "shell",
-           .summary = "Open a shell in the project itself, boxed and recorded",
-           .example = "abx shell",
-           .options = WithGrants({git_write}),
-           .run = Shell},
-          {.name = "cancel",
-           .summary = "Cancel a run that another process has started",
-           .example = "abx cancel last",
-           .options = {kRun},
-           .run = Cancel}};
+  return {
+      {.name = "exec",
+       .summary = "Run a command in the project itself, boxed and recorded",
+       .example = "abx exec --allow example.org -- make test",
+       .options =
+           WithGrants({{"--raw-output", "",
+                        "Do not mask even granted secrets; the journal's copy is still redacted"},
+                       {"--redact-output", "",
+                        "Pass the output on as the journal has it, as for a public log"},
+                       git_write}),
+       .run = Exec,
+       .rest = Verb::Rest::kCommand},
+      {.name = "shell",
+       .summary = "Open a shell, boxed and recorded: in the project itself, or on a run's files",
+       .example = "abx shell last",
+       .options = WithGrants(
+           {{"run", "RUN", "A run, live or ended; without one, the project itself"}, git_write}),
+       .run = Shell,
+       .rest = Verb::Rest::kAfterDashes,
+       .rest_help = "A command to run in place of the shell"},
+      {.name = "attach",
+       .summary = "Come back to a run that is under way; Ctrl-\\ leaves it again",
+       .example = "abx attach last",
+       .options = {kRun, kJson},
+       .run = Attach},
+      {.name = "cancel",
+       .summary = "Cancel a run that another process has started",
+       .example = "abx cancel last",
+       .options = {kRun},
+       .run = Cancel}};
 }
 
 }  // namespace abx

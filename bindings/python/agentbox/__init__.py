@@ -6,6 +6,7 @@ with agentbox.open(".") as runtime:
 """
 
 from . import _core
+from .acp import serve_acp
 from .beads import Bead, BeadAdapter, Beads
 from .box import Box, CompletedBox, Decision, Limits, run
 from .credentials import Actor, Credential, Credentials
@@ -32,6 +33,7 @@ from .identity import Identity, PublicKey
 from .images import BuiltImage, Images
 from .inbox import Card, Inbox
 from .journal import Journal, Proof, Stream, verify_receipt
+from .landing import Landing, PullRequest
 from .live import LiveSession, Savepoint
 from .memory import Memory, MemoryAdapter, MemoryRecord
 from .mesh import Mesh, Message, NostrEvent, Testimony, check_witness
@@ -96,6 +98,7 @@ __all__ = [
     "JobInfo",
     "Journal",
     "Kept",
+    "Landing",
     "LimitError",
     "Limits",
     "LiveSession",
@@ -123,6 +126,7 @@ __all__ = [
     "Project",
     "Proof",
     "Pruned",
+    "PullRequest",
     "PublicKey",
     "RedactingFilter",
     "RedactingStream",
@@ -157,5 +161,6 @@ __all__ = [
     "open",
     "run",
     "run_task",
+    "serve_acp",
     "verify_receipt",
 ]

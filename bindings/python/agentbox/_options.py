@@ -54,6 +54,7 @@ def run(
     *,
     verify: Iterable[str] | None = None,
     from_run: str = "",
+    with_repositories: Iterable[_convert.StrPath] = (),
     stdin: IO[Any] | None = None,
     on_progress: OnText = None,
     on_output: OnText = None,
@@ -63,8 +64,13 @@ def run(
 ) -> dict[str, Any]:
     """For the calls that take what Runs.start does. The other `options` have the names that the library gives them."""
     renamed: dict[str, Any] = {"checks": verify, "from": from_run, "input_fd": -1 if stdin is None else stdin.fileno()}
+    renamed["with"] = with_repositories
     for name in renamed.keys() & options.keys():
         raise TypeError(f"there is no option '{name}' for a run")
     options |= {"agent": agent, **renamed}
     options["timeout"] = _convert.seconds(options.get("timeout"))
     return {"run": options} | observer(callbacks, on_progress, on_output, on_event, approve)
+
+
+def seat(terminal: tuple[int, int] | None, stdin: IO[Any] | None) -> dict[str, Any]:
+    return {"terminal": terminal, "stdin": -1 if stdin is None else stdin.fileno()}

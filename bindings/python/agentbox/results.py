@@ -139,7 +139,7 @@ class RunResult:
     """A run's summary. `raw` is the same as `abx show --json` prints it."""
 
     id: str
-    kind: Literal["run", "exec", "session", "rerun"]
+    kind: Literal["run", "exec", "session", "shell", "rerun"]
     status: Literal["passed", "failed", "unchecked", "timed_out", "cancelled", "interrupted", "running"]
     outcome: str | None
     exit_status: int | None
@@ -172,6 +172,11 @@ class RunResult:
     kept: Kept = field(default_factory=Kept)
     protect: list[str] = field(default_factory=list)
     recovered: bool = False
+    settings: dict[str, Any] | None = None
+    with_repositories: list[dict[str, Any]] = field(default_factory=list)
+    shells: int = 0
+    name: str | None = None
+    waiting: bool = False
 
     @property
     def passed(self) -> bool:
@@ -193,6 +198,7 @@ class RunResult:
             kept=_build(Kept, data["kept"]),
             usage=_build(Usage, data["usage"]),
             project=data["project"] and Path(data["project"]),
+            with_repositories=data["with"],
             raw=json.loads(text),
         )
 

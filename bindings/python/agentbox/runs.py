@@ -13,6 +13,7 @@ from .errors import InvalidError
 from .credentials import Credential
 from .fleet import JobInfo
 from .journal import read_events
+from .landing import Landing, PullRequest
 from .live import LiveSession
 from .results import Event, Pruned, RunResult, Verification
 from .session import Session
@@ -36,7 +37,7 @@ def _ids(runs: RunRef | Iterable[RunRef]) -> list[str]:
 
 
 class Runs:
-    """A runtime's runs. Wherever one is named, give its result, its id, the start of that, or "last".
+    """A runtime's runs. Wherever one is named, give its result, its id or the start of that, its name, or "last".
 
     `allow`, `read_only`, `env`, `secrets` and `timeout` grant more than the manifest does. `verify` replaces its
     checks. The callbacks run on other threads and get redacted text: `on_progress(kind, text)`,
@@ -73,6 +74,13 @@ class Runs:
         timeout: float | None = None,
         keep_workspace: bool = False,
         inbound: bool = False,
+        resume: RunRef = "",
+        onto: str = "",
+        retries: int = 0,
+        name: str = "",
+        clean: bool = False,
+        with_repositories: Iterable[StrPath] = (),
+        detachable: bool = False,
         on_progress: OnText = None,
         on_output: OnText = None,
         on_event: OnEvent = None,
@@ -82,8 +90,11 @@ class Runs:
 
         `from_run` goes on from that run's patch. With a `terminal` (rows, columns) and no task, a person types to the
         agent through `stdin`.
+
+        `resume` goes on with that run's workspace and conversation, as `abx continue` does. A run that is `detachable`
+        can outlive this process; see `Run.detach`.
         """
-        given: dict[str, Any] = dict(locals(), from_run=_id(from_run))
+        given: dict[str, Any] = dict(locals(), from_run=_id(from_run), resume=_id(resume))
         callbacks, runtime = _live.Callbacks(), given.pop("self")._native()
         return Run(runtime.start(_options.run(callbacks, **given)), runtime.journal(), callbacks)
 
@@ -302,6 +313,38 @@ class Runs:
 
     attach_async = _live.twin(attach)
 
+    def rejoin(
+        self,
+        run: RunRef = "last",
+        *,
+        terminal: tuple[int, int] | None = None,
+        stdin: IO[Any] | None = None,
+        on_progress: OnText = None,
+        on_output: OnText = None,
+    ) -> Run:
+        """Follows an agent's live run, as `abx attach` does. Ctrl-C, or the end of this process, only leaves it."""
+        callbacks, runtime = _live.Callbacks(), self._native()
+        options = _options.seat(terminal, stdin) | _options.observer(callbacks, on_progress, on_output, None, None)
+        return Run(_core.rejoin(runtime, _id(run), options), runtime.journal(), callbacks, joined=True)
+
+    def allow(self, run: RunRef, hosts: Iterable[str]) -> None:
+        """Lets a live run reach more hosts, at once."""
+        _core.allow_for_run(self._native(), _id(run), _convert.strings(hosts))
+
+    def shell(
+        self,
+        run: RunRef,
+        args: Argv = (),
+        *,
+        terminal: tuple[int, int] | None = None,
+        stdin: IO[Any] | None = None,
+        on_output: OnText = None,
+    ) -> Run:
+        """Starts a person's command, by default a shell, beside a live run's agent or on an ended run's files."""
+        callbacks, runtime = _live.Callbacks(), self._native()
+        options = _options.seat(terminal, stdin) | _options.observer(callbacks, None, on_output, None, None)
+        return Run(_core.shell(runtime, _id(run), _convert.argv(args), options), runtime.journal(), callbacks)
+
     def list(self, limit: int = 0) -> builtins.list[RunResult]:
         """Newest first, from every project. A `limit` of 0 means all."""
         return [RunResult._parse(text) for text in self._native().list(limit)]
@@ -322,9 +365,50 @@ class Runs:
         """A run's events so far."""
         return read_events(self._native().journal(), self.get(run).id, first)
 
-    def diff(self, run: RunRef = "last") -> bytes:
-        """A run's patch, which is not redacted."""
-        return self._native().diff(_id(run))
+    def answer(self, run: RunRef = "last") -> str:
+        """The agent's last message, as the record has it."""
+        return _core.answer(self._native(), _id(run))
+
+    def diff(self, run: RunRef = "last", *, only: bool = False, stat: bool = False) -> bytes:
+        """A run's patch, which is not redacted; of a live run, its changes so far.
+
+        With `only`, just what it added to the run that it went on with. With `stat`, a line for each file.
+        """
+        return self._native().diff(_id(run), only, stat)
+
+    def land(
+        self,
+        run: RunRef = "last",
+        *,
+        branch: str = "",
+        squash: bool = False,
+        message: str = "",
+        paths: Iterable[StrPath] = (),
+        markers: bool = False,
+        hooks: bool = True,
+        allow_secrets: bool = False,
+    ) -> Landing:
+        """Merges the work into the project's files, or commits it to a `branch`, as `abx apply` does."""
+        return Landing(**_convert.loads(_core.land(self._native(), _id(run), dict(locals()))))
+
+    def pull_request(
+        self,
+        run: RunRef = "last",
+        *,
+        branch: str = "",
+        squash: bool = False,
+        message: str = "",
+        hooks: bool = True,
+        allow_secrets: bool = False,
+        remote: str = "",
+        base: str = "",
+        title: str = "",
+        draft: bool = False,
+        events: bool = False,
+    ) -> PullRequest:
+        """Lands the work on a branch, pushes that with its receipt and opens a pull request, as `abx pr` does."""
+        options = dict(locals(), paths=(), markers=False)
+        return PullRequest(**_convert.loads(_core.pull_request(self._native(), _id(run), options)))
 
     def apply(self, run: RunRef = "last", *, allow_secrets: bool = False) -> None:
         """Merges the patch into the project's files, whole or not at all."""
@@ -332,7 +416,7 @@ class Runs:
 
     def apply_with_markers(self, run: RunRef = "last", *, allow_secrets: bool = False) -> builtins.list[str]:
         """As `apply`, but conflicts are written as git marks them. Returns their paths."""
-        return _core.apply_with_markers(self._native(), _id(run), allow_secrets)
+        return self.land(run, markers=True, allow_secrets=allow_secrets).conflicts
 
     def checkout(self, run: RunRef, directory: StrPath, *, savepoint: str = "") -> builtins.list[str]:
         """Writes all that the run left, with its branches and stashes, as a new repository. Returns any warnings.
@@ -342,7 +426,7 @@ class Runs:
         return _core.checkout(self._native(), _id(run), _convert.path(directory), savepoint)
 
     def commit(self, run: RunRef, branch: str, *, allow_secrets: bool = False) -> str:
-        """Commits the patch to a new branch, with trailers that name the receipt, and returns the commit."""
+        """Commits the work to a new branch, with trailers that name the receipt, and returns the commit."""
         return _core.commit(self._native(), _id(run), branch, allow_secrets)
 
     def promote(self, run: RunRef, name: str, *, directory: StrPath | None = None) -> Path:

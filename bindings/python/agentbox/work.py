@@ -14,11 +14,14 @@ __all__ = ["Batch", "Run"]
 class Run:
     """Work that is under way. `wait()` or `await` gives its result; Ctrl-C, or cancelling the task, cancels it."""
 
-    def __init__(self, native: _core.Run, journal: _core.Journal, callbacks: _live.Callbacks) -> None:
+    def __init__(
+        self, native: _core.Run, journal: _core.Journal, callbacks: _live.Callbacks, joined: bool = False
+    ) -> None:
         self._native = native
         self._journal = journal
         self.id = native.id()
-        self._job = _live.Job(lambda: RunResult._parse(callbacks.call(native.wait)), native.cancel)
+        stop = native.detach if joined else native.cancel
+        self._job = _live.Job(lambda: RunResult._parse(callbacks.call(native.wait)), stop)
 
     @property
     def agent(self) -> Actor | None:
@@ -54,6 +57,11 @@ class Run:
     def cancel(self) -> None:
         """Ends the agent. Its work so far is still saved, and the record sealed."""
         self._native.cancel()
+
+    def detach(self) -> RunResult:
+        """Leaves a run that is `detachable`, or was rejoined, to go on. Returns it as it is now."""
+        self._native.detach()
+        return self.wait()
 
     def notify(self, data: object) -> None:
         """For a run that was started with `inbound`: adds a line of JSON to the file that $AGENTBOX_INBOUND names."""

@@ -24,6 +24,7 @@ using ReleaseGil = py::call_guard<py::gil_scoped_release>;
 
 void BindData(py::module_& module);
 void BindFleet(py::module_& module);
+void BindLanding(py::module_& module);
 void BindHarness(py::module_& module);
 void BindLive(py::module_& module);
 void BindMesh(py::module_& module);

@@ -72,16 +72,13 @@ void BindHarness(py::module_& module) {
   BindBatches(module);
   BindGate(module);
   BindFleet(module);
+  BindLanding(module);
   module.def("commit", [](const Runtime& runtime, const std::string& run, const std::string& branch,
                           bool allow_secrets) {
     return Unlocked([&] { return runtime.runs().Commit(run, branch, allow_secrets); });
   });
   module.def("choose", [](const Runtime& runtime, const std::string& run) {
     return Unlocked([&] { return runtime.runs().Choose(run); }).ToJson();
-  });
-  module.def("apply_with_markers", [](const Runtime& runtime, const std::string& run,
-                                      bool allow_secrets) {
-    return ToStrs(Unlocked([&] { return runtime.runs().ApplyWithMarkers(run, allow_secrets); }));
   });
   module.def("checkout", [](const Runtime& runtime, const std::string& run,
                             const std::string& directory, const std::string& savepoint) {

@@ -154,6 +154,17 @@ RerunOptions RerunOptionsOf(const py::dict& options) {
           run.grants};
 }
 
+Seat SeatOf(const py::dict& options) {
+  return {TerminalOf(options["terminal"]), options["stdin"].cast<int>()};
+}
+
+LandOptions LandOptionsOf(const py::dict& options) {
+  return {FromStr(options["branch"]),           options["squash"].cast<bool>(),
+          FromStr(options["message"]),          StringsOf(options["paths"]),
+          options["markers"].cast<bool>(),      options["hooks"].cast<bool>(),
+          options["allow_secrets"].cast<bool>()};
+}
+
 LoginOptions LoginOptionsOf(const py::dict& options) {
   const auto show = [out = options["out"].cast<int>()](
                         Channel /*channel*/, std::string_view bytes) { WriteOrDrop(out, bytes); };

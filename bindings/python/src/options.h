@@ -15,6 +15,8 @@ Revocation RevocationOf(const py::dict& options);
 BoxSpec BoxSpecOf(const py::dict& options);
 RunOptions RunOptionsOf(const py::dict& options);
 RerunOptions RerunOptionsOf(const py::dict& options);
+Seat SeatOf(const py::dict& options);
+LandOptions LandOptionsOf(const py::dict& options);
 LoginOptions LoginOptionsOf(const py::dict& options);
 // From (verdict, stream, statement).
 Verification VerificationOf(const py::tuple& facts);

@@ -87,6 +87,7 @@ void BindRunning(py::module_& module) {
            [](const Box& self) { return OutcomeTuple(Unlocked([&] { return self.Wait(); })); });
   BindWaitable<Run>(module, "Run")
       .def("id", &Run::id)
+      .def("detach", [](const Run& self) { Unlocked([&] { return self.Detach(); }); })
       .def("notify",
            [](const Run& self, const py::object& data) {
              const std::string json = ToJson(data);
@@ -154,13 +155,15 @@ void BindRuntime(py::module_& module) {
              return Unlocked([&] { return self.runs().Get(run); }).ToJson();
            })
       .def("diff",
-           [](const Runtime& self, const std::string& run) {
+           [](const Runtime& self, const std::string& run, bool only, bool stat) {
              std::string patch;
              Unlocked([&] {
-               return self.runs().Diff(run, [&patch](std::string_view piece) {
-                 patch += piece;
-                 return absl::OkStatus();
-               });
+               return self.runs().Diff(run,
+                                       [&patch](std::string_view piece) {
+                                         patch += piece;
+                                         return absl::OkStatus();
+                                       },
+                                       {only, stat});
              });
              return py::bytes(patch);
            })

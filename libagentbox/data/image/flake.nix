@@ -14,7 +14,7 @@
           # Some agents, and CUDA, are not free software.
           pkgs = import nixpkgs { inherit system; config.allowUnfree = true; };
           named = name: builtins.foldl' (set: word: set.${word}) pkgs (words name);
-          loadedLate = map named [ "libarchive" "libpq" "md4c" "openssl" "serd" ];
+          loadedLate = map named [ "libarchive" "libpq" "libyaml" "md4c" "openssl" "serd" ];
           abx = pkgs.stdenv.mkDerivation {
             pname = "abx";
             version = plan.version;

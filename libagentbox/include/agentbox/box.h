@@ -102,6 +102,7 @@ struct BoxSetup {
   Enforcement enforcement;
   std::vector<std::filesystem::path> read_only;  // Grants, and the programs' install trees.
   std::vector<std::filesystem::path> hidden;     // Relative to the workspace; the first 200.
+  std::map<uint16_t, uint16_t> published = {};   // From each port of the box to the host's.
 };
 
 // A program that the box started, or an address that it tried to reach without the gate. Read from

@@ -37,6 +37,9 @@ struct BrokerRoute {
   // It is a package mirror at `url`, whose path then counts. The box reaches it by that very URL,
   // and may only download. `port` may be 0, or shared with other mirrors on the same server.
   bool mirror = false;
+  // If set, a request for the first of `paths` goes to this path and query instead, which may hold
+  // a key. The server's host is then not kept from the box.
+  std::string target = {};
 };
 
 // Empty means that nothing is reachable.

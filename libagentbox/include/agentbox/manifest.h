@@ -104,6 +104,12 @@ struct AgentSpec {
   std::map<std::string, std::string> provider_from = {};
   std::map<std::string, std::vector<std::string>> needs = {};
   std::vector<std::string> login_needs = {};
+  std::string settings = "none";
+  std::vector<std::string> conversation = {};
+  std::vector<std::string> resume_args = {};
+  std::vector<std::string> interactive_resume_args = {};
+  std::vector<std::string> opening_args = {};
+  std::vector<std::string> with_args = {};
 };
 
 struct Recipe {

@@ -114,11 +114,32 @@ struct RunLink {
   std::string receipt;   // The digest of its receipt's subject "journal".
 };
 
+// The work on one of RunOptions::with.
+struct OtherRepository {
+  std::string name;
+  std::string base_commit;
+  std::optional<PatchSummary> patch = {};
+  KeptWork kept = {};
+};
+
+struct LeftOut {
+  std::string what;
+  std::string why;
+};
+
+// The user's own settings for an agent, as they were copied into its box.
+struct BroughtSettings {
+  std::string sha256;  // Over the name, mode and contents of each file.
+  uint64_t file_count = 0;
+  std::vector<std::string> servers = {};  // Of MCP; "NAME at HOST" for one behind the broker.
+  std::vector<LeftOut> left_out = {};     // At most 50, and then a count.
+};
+
 struct AGENTBOX_EXPORT RunResult {
   std::string ToJson() const;
 
   std::string id;
-  std::string kind;  // "run", "exec", "session" or "rerun".
+  std::string kind;  // "run", "exec", "session", "shell" or "rerun".
   RunStatus status = RunStatus::kRunning;
   std::string outcome;  // How the agent or command ended, or why the run was interrupted.
   std::optional<int> exit_status;  // The agent's or the command's.
@@ -153,6 +174,12 @@ struct AGENTBOX_EXPORT RunResult {
   // The run ended before it recorded a patch, so `patch` and `kept` were taken from its files
   // afterwards. They are unchecked, and not in the journal or the receipt.
   bool recovered = false;
+  std::optional<BroughtSettings> settings = {};  // Empty if the run was clean, or there were none.
+  std::vector<OtherRepository> with = {};
+  uint64_t shells = 0;  // How many a person opened in its workspace.
+  // These two are not in the journal or the receipt either.
+  std::string name = {};
+  bool waiting = false;  // It is running, and a card or its terminal waits for a person.
 };
 
 // The run that a verified receipt describes; nothing if it was altered or is not a run's. A verdict

@@ -2,10 +2,12 @@
 
 // What a run can be asked for.
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "agentbox/manifest.h"
 #include "agentbox/session.h"
 
 namespace agentbox {
@@ -35,6 +37,23 @@ struct RunOptions {
   std::optional<TerminalSize> terminal = {};
   int input_fd = -1;
   bool inbound = false;  // For Run::Notify.
+
+  // An earlier run to go on with: its workspace, its agent's conversation, and as for `from`,
+  // whatever is left empty here. Another `agent` gets a summary in place of the conversation.
+  std::string resume = {};
+  std::string onto = {};  // With `resume`: first move the work to this revision.
+  // While a check fails, go on this many more times. Each time is a run of its own.
+  uint64_t retries = 0;
+  // It works wherever an id does, and passes to each run that goes on with this one.
+  std::string name = {};
+  bool clean = false;  // Bring none of the user's own settings for the agent.
+  // More repositories, each copied to /with/NAME. "RUN:NAME" then names the work on that one.
+  std::vector<std::string> with = {};
+  // Has abx-keeper hold the run, so that it outlives this process; see Run::Detach. Its Run then
+  // has no agent().
+  bool detachable = false;
+  // MCP servers to run in the box, besides the manifest's. They are never written down.
+  std::map<std::string, McpServer> servers = {};
 };
 
 // How long an option outlives the call that it was given to.
@@ -74,6 +93,13 @@ void ForEachRunOption(Options& options, const Visit& visit) {
   visit("terminal", options.terminal, kCall);
   visit("input_fd", options.input_fd, kCall);
   visit("inbound", options.inbound, kCall);
+  visit("resume", options.resume, kCall);
+  visit("onto", options.onto, kCall);
+  visit("retries", options.retries, kCall);
+  visit("name", options.name, kCall);
+  visit("clean", options.clean, kReplay);
+  visit("with", options.with, kReplay);
+  visit("detachable", options.detachable, kCall);
 }
 
 }  // namespace agentbox

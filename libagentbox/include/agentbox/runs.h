@@ -15,6 +15,7 @@
 #include "agentbox/credential.h"
 #include "agentbox/export.h"
 #include "agentbox/journal.h"
+#include "agentbox/landing.h"
 #include "agentbox/live.h"
 #include "agentbox/result.h"
 #include "agentbox/run_options.h"
@@ -59,6 +60,12 @@ struct ExecOptions {
   bool redact_output = false;
 };
 
+// A person's terminal, for Runs::Rejoin and Runs::Shell.
+struct Seat {
+  std::optional<TerminalSize> terminal = {};
+  int input_fd = -1;  // Unset means no input.
+};
+
 struct ExportOptions {
   Disclosure disclosure = {};
   bool embed_patch = false;
@@ -93,13 +100,15 @@ struct AGENTBOX_EXPORT JobInfo {
   std::vector<std::string> runs = {};  // Of the tasks that have a result.
 };
 
-// Work that is under way. Safe on any thread. Destroying it cancels the work and waits.
+// Work that is under way. Safe on any thread. Destroying it cancels the work and waits, unless it
+// was detached or rejoined.
 class AGENTBOX_EXPORT Run {
  public:
   Run(Run&& other) noexcept;
   Run& operator=(Run&& other) noexcept;
   ~Run();
 
+  // With retries, that of the first run. Wait gives the result of the last.
   const std::string& id() const;
   // As Session::agent. An exec has none.
   const std::optional<Actor>& agent() const;
@@ -113,11 +122,17 @@ class AGENTBOX_EXPORT Run {
   // the box. FailedPrecondition unless the run was started with `inbound` and is under way;
   // OutOfRange past 16 MiB in all.
   absl::Status Notify(std::string_view json) const;
+  // Leaves the work to go on, and Wait then gives a result that is still kRunning. So does
+  // the key Ctrl-\ on its terminal, and another's Rejoin. FailedPrecondition if this process holds
+  // it.
+  absl::Status Detach() const;
+  // Whether the agent has a terminal, on which its output is to be shown as it is.
+  bool interactive() const;
 
   class AGENTBOX_HIDDEN Impl;
 
  private:
-  friend class Runner;
+  friend class RunAccess;
   explicit Run(std::unique_ptr<Impl> impl);
 
   std::unique_ptr<Impl> impl_;
@@ -149,9 +164,9 @@ class AGENTBOX_EXPORT Batch {
 
 // A handle: cheap to copy, safe on any thread, and valid after its Runtime has gone.
 //
-// Wherever a `run` is taken, it is an id, a unique prefix of one, or "last": the run of this
-// project that last started or ended. NotFound otherwise. A method that changes or starts something
-// takes "last" as Choose does.
+// Wherever a `run` is taken, it is an id, a name, a unique prefix of an id, or "last": the run of
+// this project that last started or ended. NotFound otherwise. A method that changes or starts
+// something takes "last" as Choose does. "RUN:NAME" is the run's work on another repository.
 class AGENTBOX_EXPORT Runs {
  public:
   // Each of these checks what it can before anything is recorded. PermissionDenied if the
@@ -168,6 +183,20 @@ class AGENTBOX_EXPORT Runs {
   // if it has ended, or another has it. `approve` and `on_event` are called only if the session was
   // opened with one of the same.
   absl::StatusOr<LiveSession> Attach(std::string_view run, RunObserver observer = {}) const;
+  // The next three reach a run in any process of this user. FailedPrecondition, with what can still
+  // be done, if it has ended. "last" is as for Cancel.
+  // Follows an agent's run, from the end of what it has shown so far, and takes over its terminal.
+  // `approve` and `on_event` are as for Attach.
+  absl::StatusOr<Run> Rejoin(std::string_view run, const Seat& seat = {},
+                             RunObserver observer = {}) const;
+  // Lets its boxes reach more hosts, at once. A run that goes on with it keeps them.
+  absl::Status Allow(std::string_view run, const std::vector<std::string>& hosts) const;
+  // Runs a person's command, by default a shell, in a box beside the agent's, with its workspace
+  // and HOME. The run waits for it. Its Run's result has only the id, the status and the exit
+  // status. Once the run has ended, this is a new one of the kind "shell" that goes on with its
+  // files.
+  absl::StatusOr<Run> Shell(std::string_view run, const std::vector<std::string>& argv,
+                            const Seat& seat, RunObserver observer = {}) const;
   // At most 100 runs each. Those of BestOf share the budget evenly, and "last" then means the best.
   absl::StatusOr<Batch> Replay(const ReplayOptions& options, RunObserver observer = {}) const;
   absl::StatusOr<Batch> BestOf(const RunOptions& options, size_t count, size_t jobs = 0,
@@ -208,25 +237,34 @@ class AGENTBOX_EXPORT Runs {
   // Asks whichever process has the run to cancel it, and does not wait. False if it has ended.
   // Here "last" is this project's one live run; FailedPrecondition if it has several.
   absl::StatusOr<bool> Cancel(std::string_view run) const;
+  // The agent's last message, as the record has it; empty if there is none.
+  absl::StatusOr<std::string> Answer(std::string_view run) const;
   // Visits the events so far, from `first` on, until `visit` returns false.
   absl::Status Events(std::string_view run, uint64_t first,
                       const std::function<bool(const Event&)>& visit) const;
 
-  // The next five first take the work of a run that was killed; see RunResult::recovered.
-  // Writes the patch, which is not redacted. DataLoss if it is not the one that was recorded.
-  absl::Status Diff(std::string_view run, const Writer& out) const;
-  // Merges the patch into the project's files, three ways from its base, whole or not at all.
-  // Aborted on a conflict; PermissionDenied if it holds a granted secret, unless `allow_secrets` is
-  // set.
+  // From here to Checkout, each first takes the work of a run that was killed; see
+  // RunResult::recovered.
+  // Writes the patch, which is not redacted; of a live run, as its files are now. DataLoss if it is
+  // not the one that was recorded.
+  absl::Status Diff(std::string_view run, const Writer& out, const DiffOptions& options = {}) const;
+  // Merges the patch into the project's files, three ways from its base, whole or not at all. With
+  // a branch it commits the work on its base instead, as the user, with trailers that name the
+  // receipt, and the files and the index stay as they are. An edited submodule gets a branch of
+  // that name too. Untracked files that only Origin::dirty carried in are left out.
+  // Aborted on a conflict or if a hook refuses; PermissionDenied if the work holds a granted
+  // secret.
+  absl::StatusOr<Landing> Land(std::string_view run, const LandOptions& options = {}) const;
+  // Three short forms of that. The second returns the paths in conflict, and the third the commit.
   absl::Status Apply(std::string_view run, bool allow_secrets = false) const;
-  // The same, but conflicts are written as git marks them. Returns their paths.
   absl::StatusOr<std::vector<std::string>> ApplyWithMarkers(std::string_view run,
                                                             bool allow_secrets = false) const;
-  // Commits the patch on its base as a new branch, with trailers that name the receipt, and returns
-  // the commit. The files and the index stay as they are. An edited submodule gets a branch of that
-  // name too. Untracked files that only Origin::dirty carried in are left out.
   absl::StatusOr<std::string> Commit(std::string_view run, const std::string& branch,
                                      bool allow_secrets = false) const;
+  // Lands the work on a branch, pushes that with the receipt as a note in refs/notes/receipts, and
+  // opens a pull request through `gh` or `glab`.
+  absl::StatusOr<PullRequest> OpenPullRequest(std::string_view run,
+                                              const PullRequestOptions& options = {}) const;
   // Writes the run's final files, with those that the patch left out, to a new or empty directory,
   // as a repository with the agent's branches and stashes and none of its hooks or settings.
   // Returns warnings about what could not be written. With one of a live session's savepoints, it

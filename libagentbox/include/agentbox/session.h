@@ -47,6 +47,7 @@ struct Progress {
 
   Kind kind = Kind::kPhase;
   std::string text;
+  bool terminal = false;  // With kAgent: output is that of its terminal, until the next phase.
 };
 
 // Each member is optional. All but `approve` are called one at a time, on any thread, and must not

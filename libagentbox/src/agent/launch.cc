@@ -68,8 +68,19 @@ absl::Status PlanTemplate(const Project& project, const RunOptions& options, con
   if (by_url) {
     for (const std::string& word : spec.base_url_args) extra.push_back(Fill(word, values));
   }
+  const Briefing& briefing = launch.briefing;
+  for (const std::string& place : briefing.with) {
+    for (const std::string& word : spec.with_args) extra.push_back(Fill(word, {{"{path}", place}}));
+  }
   for (const std::string& word : options.args)
     extra.push_back(spec.command.empty() ? Fill(word, values) : word);
+  if (briefing.resumes) {
+    const bool differs = launch.terminal && !spec.interactive_resume_args.empty();
+    Extend(extra, differs ? spec.interactive_resume_args : spec.resume_args);
+  }
+  for (const std::string& word :
+       launch.terminal && !briefing.opening.empty() ? spec.opening_args : Strings())
+    extra.push_back(Fill(word, {{"{task}", briefing.opening}}));
   for (const std::string& word : spec.command) {
     if (word != "{args}") launch.argv.push_back(Fill(word, values));
     if (word == "{args}") Extend(launch.argv, extra);
@@ -168,11 +179,14 @@ absl::Status CheckInstalled(const std::string& program, const AgentSpec& spec,
 }
 
 absl::StatusOr<AgentLaunch> AgentLaunch::Plan(const Project& project, const State& state,
-                                              const RunOptions& options, const std::string& prompt,
+                                              const RunOptions& options, Briefing briefing,
                                               Policy& policy) {
   ABX_TRY(CheckRequest(options));
   const Manifest& manifest = project.manifest;
-  AgentLaunch launch{.name = options.agent, .model = options.model, .root = policy.root};
+  AgentLaunch launch{.name = options.agent,
+                     .model = options.model,
+                     .root = policy.root,
+                     .briefing = std::move(briefing)};
   ABX_LET(launch.spec, FindAgent(manifest, options.agent));
   if (Trim(options.task).empty()) ABX_TRY(PlanTerminal(options, launch));
   const AgentSpec& spec = launch.spec;
@@ -182,14 +196,15 @@ absl::StatusOr<AgentLaunch> AgentLaunch::Plan(const Project& project, const Stat
   if (own_command) ABX_TRY(FindHelpers(launch));
   ABX_LET(launch.access, ModelAccess::Plan(state, manifest, options, spec, policy));
   TakeApi(launch.access.api, launch.spec);
-  ABX_LET(launch.wiring, ToolWiring::Plan(manifest, state, policy.capabilities, spec));
+  ABX_LET(launch.wiring,
+          ToolWiring::Plan(manifest, state, policy.capabilities, spec, options.servers));
   const std::string& base_url = launch.access.base_url;
   if (launch.model.empty() && !base_url.empty() && NamesModel(spec.base_url_args)) {
     launch.model = launch.access.default_model;
     if (launch.model.empty())
       return Invalid(options.agent, " needs a model; name one with --model");
   }
-  Values values = {{"{task}", prompt},
+  Values values = {{"{task}", launch.briefing.prompt},
                    {"{model}", launch.model},
                    {"{workspace}", Cat(kWorkspacePath)},
                    {"{base_url}", base_url}};
@@ -202,6 +217,10 @@ absl::StatusOr<AgentLaunch> AgentLaunch::Plan(const Project& project, const Stat
   }
   ABX_TRY(own_command ? PlanTemplate(project, options, values, launch)
                       : PlanShellCommand(project, options, launch));
+  if (options.clean) return launch;
+  BoxSpec box = policy.box;
+  launch.AddTo(box);
+  ABX_LET(launch.own, OwnSettings::Gather(project, state, spec, box, policy));
   return launch;
 }
 
@@ -216,6 +235,8 @@ void AgentLaunch::AddTo(BoxSpec& box) const {
   for (const auto& [file, text] : spec.files) box.home_files[file] = text;
   box.home_files.insert(wiring.files.begin(), wiring.files.end());
   Extend(box.programs, wiring.programs);
+  Extend(box.programs, own.programs);
+  Extend(box.egress.brokers, own.routes);
   Extend(box.read_only, wiring.read_only);
   box.terminal = terminal;
   if (!input.empty()) box.input.kind = Input::Kind::kWritten;

@@ -1,7 +1,9 @@
 #pragma once
 
 #include "agent/model_access.h"
+#include "agent/own_settings.h"
 #include "agent/tool_wiring.h"
+#include "agent/transcript.h"
 #include "agentbox/run_options.h"
 #include "session/policy.h"
 
@@ -12,12 +14,21 @@ absl::StatusOr<AgentSpec> FindAgent(const Manifest& manifest, const std::string&
 absl::Status CheckInstalled(const std::string& program, const AgentSpec& spec,
                             const std::optional<Root>& root = {});
 
+// What an agent starts from.
+struct Briefing {
+  std::string prompt;          // What it is told.
+  std::string opening = {};    // The same on a terminal, where it may be told nothing.
+  bool resumes = false;        // It goes on with a conversation.
+  fs::path conversation = {};  // The saved one, unless its HOME has that already.
+  Strings with = {};           // The other repositories' places in the box.
+};
+
 // How to start an agent, and what it gets that the checks do not.
 struct AgentLaunch {
-  // Changes `policy` as ModelAccess::Plan does. `prompt` is what the agent is told.
-  // FailedPrecondition if the program or the key is missing.
+  // Changes `policy` as ModelAccess::Plan does. FailedPrecondition if the program or the key is
+  // missing.
   static absl::StatusOr<AgentLaunch> Plan(const Project& project, const State& state,
-                                          const RunOptions& options, const std::string& prompt,
+                                          const RunOptions& options, Briefing briefing,
                                           Policy& policy);
 
   void AddTo(BoxSpec& box) const;
@@ -35,6 +46,11 @@ struct AgentLaunch {
   Strings version_argv;  // Empty if it cannot be asked.
   std::optional<TerminalSize> terminal;
   int input_fd = -1;
+  Briefing briefing;
+  OwnSettings own;
+  // For a person who talks to the agent: each claim, exact but for granted secrets. Output that is
+  // plain text reaches the observer in that form too.
+  std::function<void(const Claim&)> on_claim;
 };
 
 }  // namespace agentbox

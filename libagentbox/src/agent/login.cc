@@ -1,9 +1,10 @@
 #include "agent/login.h"
 
 #include <fcntl.h>
-#include <unistd.h>
+#include <sys/file.h>
 
 #include "agent/launch.h"
+#include "base/thread.h"
 #include "base/trees.h"
 #include "box/supervisor.h"
 #include "privacy/shapes.h"
@@ -21,6 +22,20 @@ void CollectTokens(const Json& value, Strings& tokens) {
     if (telling && member.str().size() >= 16) tokens.push_back(member.bytes());
     CollectTokens(member, tokens);
   }
+}
+
+// Empty unless it is all there: an agent that is writing, or was killed while it wrote, must not
+// cost the login.
+std::string WholeLoginFile(const fs::path& root, const fs::path& name) {
+  const absl::StatusOr<UniqueFd> file = OpenBeneath(root, name, O_RDONLY);
+  const std::string text =
+      file.ok() ? ReadAll(file->get(), kMaxFileBytes, name.native()).value_or("") : "";
+  return Trim(text).empty() || (text.starts_with('{') && !Json::Parse(text).ok()) ? "" : text;
+}
+
+absl::Status StoreLoginFile(const fs::path& file, const std::string& text) {
+  ABX_TRY(MakePrivateDirectories(file.parent_path()));
+  return ReplaceFile(file, text, 0600);
 }
 
 absl::StatusOr<UniqueFd> LockNow(const LoginStore& store, std::string_view agent) {
@@ -51,30 +66,68 @@ absl::StatusOr<UniqueFd> LoginStore::Lock(const Deadline& deadline) const {
   return LockFile(Cat(directory_, ".lock"), deadline);
 }
 
-absl::Status LoginStore::Lend(const fs::path& home) const {
+absl::StatusOr<size_t> LoginStore::TakeFrom(const fs::path& home) const {
+  size_t taken = 0;
   for (const std::string& name : files_) {
-    if (!Exists(directory_ / name)) continue;
-    ABX_LET(const std::string text, ReadFile(directory_ / name, kMaxFileBytes));
-    ABX_LET(const UniqueFd file, OpenBeneath(home, name, O_WRONLY | O_CREAT | O_TRUNC));
-    ABX_TRY(WriteAll(file.get(), text, name));
+    const std::string text = WholeLoginFile(home, name);
+    if (text.empty()) continue;
+    ABX_TRY(StoreLoginFile(directory_ / name, text));
+    ++taken;
+  }
+  return taken;
+}
+
+absl::StatusOr<std::unique_ptr<LoginLoan>> LoginLoan::Begin(LoginStore store, fs::path home) {
+  std::unique_ptr<LoginLoan> loan(new LoginLoan(std::move(store), std::move(home)));
+  const fs::path& stored = loan->store_.directory();
+  ABX_LET(loan->in_use_, OpenFile(Cat(stored, ".lock"), O_WRONLY | O_CREAT));
+  if (flock(loan->in_use_.get(), LOCK_SH | LOCK_NB) != 0)
+    return Unready("`abx login ", stored.filename(), "` is under way; finish that first");
+  const auto changes = std::make_shared<FileWatch>();
+  for (const fs::path name : loan->store_.files()) {
+    // What an earlier box left there is no renewal.
+    UnlinkBeneath(loan->home_, name);
+    ABX_TRY(OpenAbove(loan->home_, name, /*make=*/true).status());
+    for (const fs::path& root : {stored, loan->home_})
+      changes->Add(root / name.parent_path(), IN_CLOSE_WRITE | IN_MOVED_TO);
+  }
+  ABX_TRY(loan->Exchange());
+  ABX_LET(loan->thread_, StartThread([self = loan.get(), changes, ended = loan->ended_.token()] {
+            while (changes->Await({ended}).ok()) self->Exchange().IgnoreError();
+          }));
+  return loan;
+}
+
+absl::Status LoginLoan::Exchange() {
+  ABX_LET(const UniqueFd turn, LockFile(Cat(store_.directory(), ".turn")));
+  for (const fs::path name : store_.files()) {
+    const std::string stored = WholeLoginFile(store_.directory(), name);
+    const std::string lent = WholeLoginFile(home_, name);
+    std::string& agreed = agreed_[name];
+    if (!lent.empty() && lent != agreed) {
+      if (lent != stored) ABX_TRY(StoreLoginFile(store_.directory() / name, lent));
+      agreed = lent;
+    } else if (!stored.empty() && stored != agreed) {
+      // The agent must never read half of it.
+      const fs::path next = Cat(name, ".next");
+      UnlinkBeneath(home_, next);
+      ABX_LET(const UniqueFd file, OpenBeneath(home_, next, O_WRONLY | O_CREAT | O_EXCL));
+      ABX_TRY(WriteAll(file.get(), stored, next.native()));
+      ABX_LET(const UniqueFd above, OpenAbove(home_, name, /*make=*/false));
+      if (renameat(above.get(), next.filename().c_str(), above.get(), name.filename().c_str()) != 0)
+        return Errno("write ", name);
+      agreed = stored;
+    }
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<size_t> LoginStore::TakeBack(const fs::path& home) const {
-  size_t taken = 0;
-  for (const std::string& name : files_) {
-    const absl::StatusOr<UniqueFd> file = OpenBeneath(home, name, O_RDONLY);
-    if (!file.ok()) continue;
-    const std::string text = ReadAll(file->get(), kMaxFileBytes, name).value_or("");
-    unlink((home / name).c_str());
-    // An agent that was killed while it wrote must not cost the login.
-    if (Trim(text).empty() || (text.starts_with('{') && !Json::Parse(text).ok())) continue;
-    ABX_TRY(MakePrivateDirectories((directory_ / name).parent_path()));
-    ABX_TRY(ReplaceFile(directory_ / name, text, 0600));
-    ++taken;
-  }
-  return taken;
+absl::Status LoginLoan::End() {
+  ended_.Stop();
+  thread_ = {};
+  const absl::Status status = Exchange();
+  for (const std::string& name : store_.files()) UnlinkBeneath(home_, name);
+  return status;
 }
 
 absl::StatusOr<std::map<std::string, std::string>> LoginVariables(const State& state,
@@ -115,7 +168,7 @@ absl::Status LogIn(const Manifest& manifest, const State& state, const LoginOpti
   const absl::StatusOr<Box> started =
       BoxAccess::Start(box, {.own_home = true}, {.on_output = show});
   const absl::StatusOr<Outcome> outcome = started.ok() ? started->Wait() : started.status();
-  const absl::StatusOr<size_t> taken = outcome.ok() ? store.TakeBack(box.home) : outcome.status();
+  const absl::StatusOr<size_t> taken = outcome.ok() ? store.TakeFrom(box.home) : outcome.status();
   RemoveTree(box.home).IgnoreError();
   if (!taken.ok() || *taken > 0) return taken.status();
   return absl::AbortedError(

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "box/layout.h"
+#include "manifest/describe.h"
 #include "manifest/placeholders.h"
 #include "manifest/recipes.h"
 #include "project/skill_library.h"
@@ -69,12 +70,18 @@ absl::Status WireSkills(const Manifest& manifest, const State& state,
 
 absl::StatusOr<ToolWiring> ToolWiring::Plan(const Manifest& manifest, const State& state,
                                             const std::vector<Json>& capabilities,
-                                            const AgentSpec& spec) {
+                                            const AgentSpec& spec,
+                                            const std::map<std::string, McpServer>& more) {
   ToolWiring wiring;
   std::map<std::string, McpServer> servers = manifest.tools.servers;
+  servers.insert(more.begin(), more.end());
   for (auto& [name, server] : servers) {
     if (server.command.empty()) return Invalid("tools.servers.", name, " needs a command");
     server.command[0] = ExpandHome(server.command[0]);
+    // They go into TOML as they are.
+    if (!IsWord(name, "_-") || !std::ranges::all_of(NamesOf(server.env).strings(), IsVariableName))
+      return Invalid("the MCP server '", name,
+                     "' and its variables need names of letters, digits and _");
     wiring.programs.push_back(server.command[0]);
   }
   for (const Json& capability : capabilities) {

@@ -10,7 +10,8 @@ namespace agentbox {
 struct ToolWiring {
   static absl::StatusOr<ToolWiring> Plan(const Manifest& manifest, const State& state,
                                          const std::vector<Json>& capabilities,
-                                         const AgentSpec& spec);
+                                         const AgentSpec& spec,
+                                         const std::map<std::string, McpServer>& more);
 
   Strings args;
   std::map<std::string, std::string> files;  // In HOME.

@@ -68,6 +68,8 @@ absl::Status Damaged(const Parts&... parts) {
 
 // "cannot <action>: <reason>" for the errno value `error`.
 absl::Status SystemError(int error, std::string_view action);
+// An error for which ErrnoOf gives `error`.
+absl::Status WithErrno(absl::Status status, int error);
 
 // As SystemError, for the current errno. Pass parts, not a built string, so that errno survives.
 template <typename... Parts>

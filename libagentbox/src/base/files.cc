@@ -189,6 +189,10 @@ absl::Status RemoveTree(const fs::path& path) {
   return absl::OkStatus();
 }
 
+absl::Status MoveFile(const fs::path& from, const fs::path& to) {
+  return rename(from.c_str(), to.c_str()) == 0 ? absl::OkStatus() : Errno("create ", to);
+}
+
 bool Exists(const fs::path& path) {
   struct stat status{};
   return lstat(path.c_str(), &status) == 0;

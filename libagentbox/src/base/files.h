@@ -74,6 +74,7 @@ Strings NamesIn(const fs::path& directory);
 // Removes a tree that nothing else is changing, however deep and whatever its modes. Follows no
 // link. A missing path is OK.
 absl::Status RemoveTree(const fs::path& path);
+absl::Status MoveFile(const fs::path& from, const fs::path& to);
 
 // Whether anything is at `path`; a dangling link counts.
 bool Exists(const fs::path& path);

@@ -17,7 +17,7 @@ absl::Status CopyEntry(const fs::path& from, const fs::path& to, const struct st
   if (S_ISDIR(status.st_mode) && mkdir(to.c_str(), (status.st_mode & 0777) | 0700) != 0)
     return Errno("create ", to);
   if (!S_ISREG(status.st_mode)) return absl::OkStatus();
-  ABX_LET(const UniqueFd in, OpenFile(from, O_RDONLY | O_NOFOLLOW));
+  ABX_LET(const UniqueFd in, OpenFile(from, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
   ABX_LET(const UniqueFd out, OpenFile(to, O_WRONLY | O_CREAT | O_EXCL, status.st_mode & 0777));
   // The kernel shares blocks where the filesystem can. Between filesystems it may refuse.
   ssize_t copied = 1;
@@ -35,16 +35,26 @@ absl::Status CopyEntry(const fs::path& from, const fs::path& to, const struct st
 
 }  // namespace
 
-absl::StatusOr<UniqueFd> OpenBeneath(const fs::path& root, const fs::path& name, int flags) {
+absl::StatusOr<UniqueFd> OpenAbove(const fs::path& root, const fs::path& name, bool make) {
   if (name.is_absolute() || Has(name, "..")) return Invalid(name, " must be a path inside ", root);
   ABX_LET(UniqueFd here, OpenFile(root, O_PATH | O_DIRECTORY));
   for (const fs::path& part : name.parent_path()) {
-    if ((flags & O_CREAT) != 0) mkdirat(here.get(), part.c_str(), 0700);
+    if (make) mkdirat(here.get(), part.c_str(), 0700);
     const int below =
         openat(here.get(), part.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (below < 0) return Errno("open ", root / name);
     here.Reset(below);
   }
+  return here;
+}
+
+void UnlinkBeneath(const fs::path& root, const fs::path& name) {
+  if (const absl::StatusOr<UniqueFd> above = OpenAbove(root, name, /*make=*/false); above.ok())
+    unlinkat(above->get(), name.filename().c_str(), 0);
+}
+
+absl::StatusOr<UniqueFd> OpenBeneath(const fs::path& root, const fs::path& name, int flags) {
+  ABX_LET(const UniqueFd here, OpenAbove(root, name, (flags & O_CREAT) != 0));
   UniqueFd file(openat(here.get(), name.filename().c_str(),
                        flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600));
   struct stat status{};
@@ -89,6 +99,14 @@ absl::Status WalkTree(const fs::path& root, const TreeVisitor& visit) {
     }
   }
   return absl::OkStatus();
+}
+
+absl::Status CopyFileBeneath(int root, const fs::path& name, const fs::path& to) {
+  const UniqueFd folder = OpenFolder(root, name.parent_path());
+  const fs::path from = Cat("/proc/self/fd/", folder.get(), '/', name.filename());
+  struct stat status{};
+  if (!folder || lstat(from.c_str(), &status) != 0) return Errno("read ", name);
+  return CopyEntry(from, to, status);
 }
 
 absl::Status CopyTree(const fs::path& from, const fs::path& to) {

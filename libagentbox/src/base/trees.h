@@ -10,6 +10,9 @@ namespace agentbox {
 
 // Opens the regular file `name` beneath `root`. With O_CREAT, missing directories are made.
 absl::StatusOr<UniqueFd> OpenBeneath(const fs::path& root, const fs::path& name, int flags);
+// In the same way: opens the directory that holds `name`, and removes a file or a link.
+absl::StatusOr<UniqueFd> OpenAbove(const fs::path& root, const fs::path& name, bool make);
+void UnlinkBeneath(const fs::path& root, const fs::path& name);
 
 // For the *at calls. It is not valid unless `name` leads to a directory with no link or mount on
 // the way. An empty name means `root` itself.
@@ -29,6 +32,8 @@ absl::Status WalkTree(const fs::path& root, const TreeVisitor& visit);
 // Copies a file, a link or a directory to the new path `to`, with modes and files' times. The copy
 // shares no inode with it. Sockets and pipes are left out.
 absl::Status CopyTree(const fs::path& from, const fs::path& to);
+// Copies one file or link from beneath an open directory in which a box may be running.
+absl::Status CopyFileBeneath(int root, const fs::path& name, const fs::path& to);
 
 // An unused name in `directory`, and a file there that has none.
 absl::StatusOr<fs::path> NewScratchPath(const fs::path& directory);

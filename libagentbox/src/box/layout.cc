@@ -88,6 +88,10 @@ class Planner {
     for (const auto& [name, contents] : spec_.home_files) ABX_TRY(Seed(name, contents));
     if (!privileges_.cache.empty()) ABX_TRY(AddCache());
     ABX_TRY(AddWritable(workspace_, kWorkspacePath));
+    for (const auto& [name, copy] : privileges_.with) {
+      ABX_LET(const fs::path real, RealPath(copy));
+      ABX_TRY(AddWritable(real, Cat(kWithPath, '/', name)));
+    }
     ABX_TRY(AddReadOnly());
     // No other user can reach the library's own directories.
     layout_.allows_openat2 =
@@ -158,6 +162,7 @@ class Planner {
   // bwrap must never create a path beneath a directory that a box could have written.
   bool CanCreate(const fs::path& path) const {
     return !(IsWithin(path, kWorkspacePath) && !workspace_.empty()) &&
+           !(IsWithin(path, kWithPath) && !privileges_.with.empty()) &&
            !(IsWithin(path, kHomePath) && !home_.empty()) && !IsWithin(kHomePath, path);
   }
 

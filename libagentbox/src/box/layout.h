@@ -11,6 +11,8 @@ namespace agentbox {
 
 inline constexpr std::string_view kWorkspacePath = "/workspace";
 inline constexpr std::string_view kHomePath = "/home/agent";
+// The other repositories of a run lie here, each under its name.
+inline constexpr std::string_view kWithPath = "/with";
 inline constexpr std::string_view kDoorPath = "/run/agentbox/door";
 // Files of BoxPrivileges that lie here are programs, and come first in PATH.
 inline constexpr std::string_view kWrappersPath = "/run/agentbox/bin";
@@ -39,6 +41,9 @@ struct BoxPrivileges {
   fs::path project;                                  // Of which the workspace is a copy.
   bool judges = false;  // It is a check or its set-up, and gets none of that original's programs.
   fs::path cache;       // A directory for the caches that HOME's links lead to; see cache_places.h.
+  std::map<std::string, fs::path> with;  // Copies of the library's, by their names in kWithPath.
+  bool moves_ports = false;  // A published port that is taken on the host gets a free one there.
+  bool may_widen = false;    // It may be allowed more hosts while it runs.
 };
 
 // A directory of the user's that a box works in. Every path is free of links, except `manifest`.

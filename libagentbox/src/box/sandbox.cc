@@ -49,15 +49,19 @@ absl::Status Sandbox::Build(const BoxSpec& spec, const BoxPrivileges& privileges
   ABX_TRY(rules.CertifyMirrors());
   const bool lasting = process_ == nullptr;
   // A box that may reach no name has no use for the host's proxy, sound or not.
-  // One that lasts may be granted a name later, though not while that is unsound.
-  ABX_LET(Network network, Network::Real(!spec.egress.allow.empty() || observer_.approve ||
-                                         (lasting && Network::Real(true).ok())));
+  // One may be granted a name later, though not while that is unsound.
+  ABX_LET(Network network,
+          Network::Real(!spec.egress.allow.empty() || observer_.approve ||
+                        ((lasting || privileges.may_widen) && Network::Real(true).ok())));
+  ABX_LET(Layout layout, PlanLayout(spec, privileges, rules.authority()));
   GateSockets sockets;
   for (const uint16_t port : spec.egress.publish) {
-    ABX_LET(UniqueFd listener, Listen(Endpoint::Loopback(port)));
-    sockets.published.emplace_back(port, std::move(listener));
+    absl::StatusOr<UniqueFd> listener = Listen(Endpoint::Loopback(port));
+    if (!listener.ok() && privileges.moves_ports) listener = Listen(Endpoint::Loopback(0));
+    ABX_TRY(listener.status());
+    layout.setup.published[port] = PortOf(*listener);
+    sockets.published.emplace_back(port, *std::move(listener));
   }
-  ABX_LET(Layout layout, PlanLayout(spec, privileges, rules.authority()));
   watch_ = {.root = spec.root,
             .search = layout.search,
             .memory = limits_.memory,
@@ -245,7 +249,16 @@ absl::Status Sandbox::KillOnError(absl::Status status) {
   return status;
 }
 
+absl::Status Sandbox::Widen(const EgressRules& rules) {
+  const std::lock_guard lock(closing_mutex_);
+  if (closing_) return absl::OkStatus();
+  ABX_TRY(gate_->Reserve(rules));
+  gate_->Allow(rules);
+  return absl::OkStatus();
+}
+
 Strings Sandbox::Close() {
+  if (const std::lock_guard lock(closing_mutex_); std::exchange(closing_, true)) return {};
   helper_->Reap();
   if (disk_->Finish() != DiskWatch::Verdict::kWithin) KillForLimit("disk");
   if (guard_) KillOnError(guard_->Finish()).IgnoreError();

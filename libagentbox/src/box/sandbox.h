@@ -32,6 +32,8 @@ class Sandbox {
   void Serve();
   // Safe on any thread.
   void Kill() const { helper_->Kill(); }
+  // Has the gate take the allowed hosts of `rules`. Safe on any thread, and after Close.
+  absl::Status Widen(const EgressRules& rules);
   // After Serve. Returns once nothing of it is left and every callback has returned, with what the
   // user should be told: what was set aside, or why the disk ended it.
   Strings Close();
@@ -77,6 +79,9 @@ class Sandbox {
   Strings warnings_;
   std::string limit_;  // The first of each for which it was killed.
   absl::Status error_;
+
+  std::mutex closing_mutex_;
+  bool closing_ = false;
 
   // Each has threads that use what is above.
   std::unique_ptr<Gate> gate_;

@@ -26,6 +26,7 @@ class Box::Impl {
   }
 
   Process& process() { return process_; }
+  Sandbox& sandbox() { return *sandbox_; }
 
  private:
   void Supervise() {
@@ -61,6 +62,11 @@ absl::StatusOr<Box> BoxAccess::Start(const BoxSpec& spec, const BoxPrivileges& p
                                           std::exchange(observer.on_output, {}));
   ABX_TRY(impl->Start(spec, privileges, std::move(observer)));
   return Box(std::move(impl));
+}
+
+absl::Status BoxAccess::Widen(const Box& box, const EgressPolicy& egress) {
+  ABX_LET(const EgressRules rules, EgressRules::Compile(egress));
+  return box.impl_->sandbox().Widen(rules);
 }
 
 absl::StatusOr<Box> Box::Start(const BoxSpec& spec, BoxObserver observer) {

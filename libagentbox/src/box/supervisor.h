@@ -10,6 +10,8 @@ class BoxAccess {
  public:
   static absl::StatusOr<Box> Start(const BoxSpec& spec, const BoxPrivileges& privileges,
                                    BoxObserver observer);
+  // Lets a box whose privileges say `may_widen` reach the hosts that `egress` allows.
+  static absl::Status Widen(const Box& box, const EgressPolicy& egress);
 };
 
 }  // namespace agentbox

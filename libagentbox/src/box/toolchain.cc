@@ -1,9 +1,9 @@
 #include "box/toolchain.h"
 
-#include "agentbox/redactor.h"
 #include "base/subprocess.h"
 #include "box/install_tree.h"
 #include "box/layout.h"
+#include "privacy/secrets_in.h"
 
 namespace agentbox {
 namespace {
@@ -38,11 +38,6 @@ std::vector<fs::path> EntriesOf(const fs::path& directory) {
 
 bool IsEnvironment(const fs::path& prefix) {
   return Exists(prefix / "pyvenv.cfg") || Exists(prefix / "conda-meta");
-}
-
-bool HoldsSecret(std::string_view text) {
-  return std::ranges::any_of(Redactor().Find(text),
-                             [](const Finding& found) { return found.label == "SECRET"; });
 }
 
 std::string StartOf(const fs::path& file) {

@@ -28,7 +28,8 @@ EgressAuthorizer::EgressAuthorizer(EgressRules rules, Network network, GateObser
     : rules_(std::move(rules)),
       network_(std::move(network)),
       observer_(std::move(observer)),
-      stop_(stop) {
+      stop_(stop),
+      approvals_(kMaxApprovals) {
   for (const Upstream& upstream : rules_.upstreams()) {
     const Target target{.host = upstream.host(), .port = upstream.port(), .via = "broker"};
     BrokerObserver hooks{
@@ -101,13 +102,7 @@ void EgressAuthorizer::Count(const Target& target, uint64_t sent, uint64_t recei
 bool EgressAuthorizer::Approved(const Hostname& host, uint16_t port) {
   if (!observer_.approve) return false;
   const std::pair key(host.str(), port == 80 || port == 443 ? uint16_t{0} : port);
-  // Held while asking, so that parallel connections make one question.
-  const std::lock_guard lock(approval_mutex_);
-  if (!approvals_.contains(key)) {
-    if (approvals_.size() >= kMaxApprovals) return false;
-    approvals_[key] = observer_.approve(key.first, key.second);
-  }
-  return approvals_[key];
+  return approvals_.Answer(key, [&] { return observer_.approve(key.first, key.second); });
 }
 
 std::optional<Grant> EgressAuthorizer::Find(const Hostname& host, uint16_t port) {
@@ -130,7 +125,7 @@ absl::StatusOr<EgressAuthorizer::Admission> EgressAuthorizer::Admit(const Target
                 Cat(host.status().message()));
   }
   for (const Upstream& upstream : rules_.upstreams()) {
-    if (upstream.host() != host->str()) continue;
+    if (upstream.host() != host->str() || !upstream.route().target.empty()) continue;
     if (upstream.keeps_its_address()) {
       if (target.via == "dns") return Admission{.host = *host, .grant = {}, .reason = ""};
     } else {

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "agentbox/egress.h"
+#include "base/asked_once.h"
 #include "egress/rules.h"
 #include "model/broker.h"
 #include "net/socket.h"
@@ -114,8 +115,7 @@ class EgressAuthorizer {
   std::mutex names_mutex_;
   Strings names_;
   std::map<std::string, uint32_t> addresses_;
-  std::mutex approval_mutex_;
-  std::map<std::pair<std::string, uint16_t>, bool> approvals_;
+  AskedOnce<std::pair<std::string, uint16_t>> approvals_;
 };
 
 }  // namespace agentbox

@@ -8,14 +8,11 @@
 #include "net/dns.h"
 
 namespace agentbox {
-namespace {
 
 uint16_t PortOf(const UniqueFd& listener) {
   const std::optional<Endpoint> local = LocalEndpoint(listener.get());
   return local ? local->port() : 0;
 }
-
-}  // namespace
 
 Gate::Gate(Flag changed, EgressRules rules, GateSockets sockets, Network network,
            GateObserver observer)

@@ -8,6 +8,8 @@
 
 namespace agentbox {
 
+uint16_t PortOf(const UniqueFd& listener);
+
 struct GateSockets {
   std::vector<UniqueFd> listeners;  // Inside the box, on EgressRules::Ports().
   UniqueFd dns;                     // Inside the box.

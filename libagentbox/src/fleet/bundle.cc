@@ -12,6 +12,7 @@
 #include "credential/mandate.h"
 #include "manifest/layer.h"
 #include "record/stream.h"
+#include "run/runner.h"
 #include "session/policy.h"
 #include "workspace/history.h"
 
@@ -50,7 +51,9 @@ class Bundler {
 
   // Settles all that depends on the submitter's repository and record.
   absl::StatusOr<Json> Pack(RunOptions options) {
+    ABX_TRY(MakeOneOfMany(options));
     ABX_LET(const ParentRun parent, PlanReplay(store_, options));
+    if (!options.with.empty()) return Invalid("a cluster gets only one repository; drop --with");
     const Manifest& manifest = store_.project->manifest;
     ABX_LET(const AgentSpec spec, FindAgent(manifest, options.agent));
     ABX_TRY(CheckAgentVariables(store_.state, manifest, options, spec));

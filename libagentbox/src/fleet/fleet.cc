@@ -52,7 +52,7 @@ Results RunAndPick(const Runner& runner, const std::vector<BatchEntry>& entries,
 }
 
 absl::Status AddPlan(const Runner& runner, size_t task, const RunOptions& options, Plans& plans) {
-  absl::StatusOr<RunPlan> plan = runner.Plan(options);
+  absl::StatusOr<RunPlan> plan = runner.PlanOneOfMany(options);
   ABX_TRY(Explain(Cat("task ", task + 1), plan.status()));
   plans.emplace(task, *std::move(plan));
   return absl::OkStatus();
@@ -141,7 +141,7 @@ absl::StatusOr<Batch> Fleet::BestOf(const RunOptions& options, size_t count, siz
                                     RunObserver observer) const {
   ABX_TRY(CheckRunCount(count));
   if (options.terminal) return Invalid("several runs cannot share a terminal; give a task");
-  ABX_LET(RunPlan plan, runner_.Plan(options));
+  ABX_LET(RunPlan plan, runner_.PlanOneOfMany(options));
   if (std::optional<uint64_t>& budget = plan.session.policy.box.limits.tokens) {
     if (*budget < count) return Invalid("the budget must have a token for each run");
     *budget /= count;
@@ -169,7 +169,7 @@ absl::StatusOr<Batch> Fleet::Replay(const ReplayOptions& options, RunObserver ob
     each.replay = earlier.id;
     tasks.insert(tasks.end(), options.repeat, each);
     if (cluster) continue;
-    ABX_LET(const RunPlan plan, runner_.Plan(each));
+    ABX_LET(const RunPlan plan, runner_.PlanOneOfMany(each));
     for (size_t round = 1; round <= options.repeat; ++round)
       entries.push_back({options.repeat == 1 ? agent : Cat(agent, ' ', round), plan});
   }

@@ -141,6 +141,7 @@ absl::StatusOr<Json> TaskToJson(const RunOptions& task, const Redactor& redactor
   }
   RunOptions written = task;
   for (std::string& path : written.grants.read_only) path = ResolveExisting(ExpandHome(path));
+  for (std::string& path : written.with) path = ResolveExisting(ExpandHome(path));
   return OptionsToJson(written);
 }
 

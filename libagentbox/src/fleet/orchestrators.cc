@@ -28,7 +28,7 @@ class Local : public OrchestratorAdapter {
   explicit Local(Runner runner) : runner_(std::move(runner)), runs_(runner_.store().runs) {}
 
   absl::StatusOr<SpawnedAgent> Spawn(const SpawnRequest& request) override {
-    ABX_LET(Run run, runner_.Start(runner_.Plan(OptionsFor(request)), {}));
+    ABX_LET(Run run, runner_.Start(runner_.PlanOneOfMany(OptionsFor(request)), {}));
     const SpawnedAgent agent{
         .id = Cat(kAgentPrefix, run.id()), .status = "running", .run = run.id()};
     const std::lock_guard lock(mutex_);

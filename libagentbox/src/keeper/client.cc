@@ -10,7 +10,13 @@ namespace {
 
 constexpr size_t kMaxIdleLinks = 4;
 
-// It has this process's variables and directory, as the session would have had here.
+}  // namespace
+
+fs::path KeeperProgram() {
+  fs::path program = InstalledHelper().replace_filename("abx-keeper");
+  return program.is_absolute() && IsExecutableFile(program) ? program : fs::path();
+}
+
 absl::Status StartKeeper(const fs::path& program, const UniqueFd& socket) {
   ABX_LET(const UniqueFd null, OpenFile("/dev/null", O_RDWR));
   ABX_LET(Subprocess keeper,
@@ -21,8 +27,6 @@ absl::Status StartKeeper(const fs::path& program, const UniqueFd& socket) {
   keeper.Wait();
   return absl::OkStatus();
 }
-
-}  // namespace
 
 absl::StatusOr<std::shared_ptr<KeeperClient>> KeeperClient::Take(RunObserver observer,
                                                                  const Ask& ask, Hosted hosted) {
@@ -45,8 +49,8 @@ absl::StatusOr<std::shared_ptr<KeeperClient>> KeeperClient::Open(const Runner& r
                                                                  std::string why_bound) {
   const ProjectStore& store = runner.store();
   ABX_TRY(store.project.CheckReady());
-  const fs::path program = InstalledHelper().replace_filename("abx-keeper");
-  if (!program.is_absolute() || !IsExecutableFile(program))
+  const fs::path program = KeeperProgram();
+  if (program.empty())
     why_bound = "abx-keeper and abx-box are not installed beside this program or in its libexec";
   // It outlives the link, whose end lets a keeper go that was never called.
   Hosted hosted;
@@ -84,8 +88,7 @@ absl::StatusOr<std::shared_ptr<KeeperClient>> KeeperClient::Attach(const RunStor
     if (!link.broken()) return facts;
     if (found.status == RunStatus::kRunning)
       return Unready("run ", found.id, " is not a live session");
-    return Unready("run ", found.id, " has ended (", RunStatusName(found.status),
-                   "); `abx diff` and `abx checkout` give its work");
+    return HasEnded(found);
   };
   ABX_LET(auto client, Take(std::move(observer), ask, nullptr));
   client->attached_ = true;

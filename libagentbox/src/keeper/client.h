@@ -4,6 +4,11 @@
 
 namespace agentbox {
 
+// Empty if abx-keeper is not installed.
+fs::path KeeperProgram();
+// It has this process's variables and directory, as the work would have had here.
+absl::Status StartKeeper(const fs::path& program, const UniqueFd& socket);
+
 // A host's end of one live session, which all of its handles share. Each call that is under way has
 // a connection of its own. Safe on any thread.
 class KeeperClient {

@@ -11,7 +11,9 @@ void Keeper::Run(UniqueFd socket, OpenRunner open) {
   {
     KeeperLink link(std::move(socket));
     KeeperCalls::ServeOne(link, std::tie(keeper), {});
+    if (keeper.run_) keeper.desk_->Serve(std::move(link), std::move(keeper.viewer_));
   }
+  if (keeper.run_) keeper.run_->Wait().IgnoreError();
   // What opening took is of no more use, and a keeper may now lie idle for long.
   if (keeper.why_bound_.empty()) malloc_trim(0);
   for (std::unique_lock lock(keeper.mutex_); !keeper.tending_.empty() || !keeper.done_.empty();) {
@@ -26,6 +28,19 @@ absl::StatusOr<SessionFacts> Keeper::Open(const Opening& opening, Hold hold) {
   const Runner& runner = runner_.emplace(std::move(opened));
   ABX_LET(RunPlan plan, RunPlan::ForLiveSession(runner.store(), opening.options));
   return Launch(std::move(plan), std::move(hold), std::nullopt);
+}
+
+absl::StatusOr<Joined> Keeper::Start(const Opening& opening, RunOptions options, Hold hold,
+                                     UniqueFd ending) {
+  ABX_LET(const Runner runner, open_(opening));
+  ABX_LET(desk_, RunDesk::Create(options.terminal && Trim(options.task).empty()));
+  options.input_fd = desk_->agent_input();
+  ABX_LET(RunPlan plan, runner.Plan(std::move(options)));
+  RunObserver observer = desk_->gallery().Observer({}, hold);
+  viewer_ = std::make_shared<Viewer>(std::move(hold), std::move(ending));
+  desk_->gallery().Admit(viewer_);
+  ABX_LET(run_, runner.StartAt(desk_, std::move(plan), std::move(observer)));
+  return desk_->Describe();
 }
 
 absl::StatusOr<SessionFacts> Keeper::Launch(RunPlan plan, Hold hold,

@@ -1,13 +1,13 @@
 #pragma once
 
-// A keeper holds one live session and its forks, with their gates and recorders, so that they can
-// outlive their host. It is a process of its own, unless the host's code must serve the session;
-// then it is a thread there.
+// A keeper holds one run, or one live session and its forks, with their gates and recorders, so
+// that they can outlive their host. It is a process of its own, unless the host's code must serve
+// the session; then it is a thread there.
 
 #include <list>
 
-#include "keeper/holder.h"
 #include "run/live_run.h"
+#include "wire/holder.h"
 
 namespace agentbox {
 
@@ -91,10 +91,13 @@ class Keeper {
  public:
   using OpenRunner = std::function<absl::StatusOr<Runner>(const Opening&)>;
 
-  // Takes one call of Open on `socket`, and returns when the last session has ended.
+  // Takes one call on `socket`, and returns when the run or the last session has ended.
   static void Run(UniqueFd socket, OpenRunner open);
 
   absl::StatusOr<SessionFacts> Open(const Opening& opening, Hold hold);
+  // The caller has then joined the run, and the socket leads to its desk.
+  absl::StatusOr<Joined> Start(const Opening& opening, RunOptions options, Hold hold,
+                               UniqueFd ending);
   // Safe on any thread.
   absl::StatusOr<SessionFacts> Launch(RunPlan plan, Hold hold,
                                       const std::optional<LiveRun::Origin>& origin);
@@ -110,9 +113,12 @@ class Keeper {
   std::condition_variable ended_;
   std::list<std::jthread> tending_;
   std::list<std::jthread> done_;
+  std::shared_ptr<RunDesk> desk_;
+  std::shared_ptr<Viewer> viewer_;
+  std::optional<agentbox::Run> run_;
 };
 
-using KeeperCalls = Remote<&Keeper::Open>;
+using KeeperCalls = Remote<&Keeper::Open, &Keeper::Start>;
 using SessionCalls =
     Remote<&KeptSession::Attach, &KeptSession::Detach, &KeptSession::Fork, &KeptSession::Record,
            &KeptSession::AddUsage, &KeptSession::Cancel, &KeptSession::Finish,

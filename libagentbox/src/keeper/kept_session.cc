@@ -39,10 +39,8 @@ std::shared_ptr<SessionHolder> KeptSession::CurrentHolder() {
 }
 
 void KeptSession::Admit() {
-  UniqueFd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
-  // Out of descriptors, the listener stays readable; do not spin on it.
-  if (!socket) Deadline().Pause(absl::Milliseconds(10));
-  if (const auto peer = KeeperLink::PeerOf(socket.get()); !peer || peer->uid != geteuid()) return;
+  UniqueFd socket = KeeperLink::AcceptOwn(listener_.get());
+  if (!socket) return;
   Visitor& visitor = visitors_.emplace_back(std::move(socket));
   absl::StatusOr<std::jthread> thread = StartThread([this, &visitor] {
     const auto objects =

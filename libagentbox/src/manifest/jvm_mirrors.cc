@@ -2,6 +2,7 @@
 
 #include "agentbox/redactor.h"
 #include "manifest/mirrors.h"
+#include "privacy/secrets_in.h"
 
 namespace agentbox {
 namespace {
@@ -96,10 +97,7 @@ void AddGradleScripts(Reach& reach) {
   for (const std::string& name : NamesIn(home / "init.d")) names.push_back("init.d/" + name);
   for (const std::string& name : names) {
     const std::string text = UsersText((home / name).native());
-    const auto is_secret = [](const Finding& found) { return found.label == "SECRET"; };
-    if (!Contains(text, "maven") || Contains(text, "credentials") ||
-        std::ranges::any_of(Redactor().Find(text), is_secret))
-      continue;
+    if (!Contains(text, "maven") || Contains(text, "credentials") || HoldsSecret(text)) continue;
     reach.home_files[".gradle/" + name] = text;
     const std::string quoted = ReplaceAll(text, "'", "\"");
     for (const std::string_view piece : Split(quoted, '"')) {

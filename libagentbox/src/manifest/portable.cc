@@ -3,19 +3,19 @@
 #include "manifest/connection.h"
 #include "manifest/layer.h"
 #include "manifest/scope.h"
+#include "privacy/secrets_in.h"
 #include "privacy/shapes.h"
 
 namespace agentbox {
 namespace {
 
-bool HoldsSecret(const Setting& setting) {
+bool IsSecretSetting(const Setting& setting) {
   if (setting.is_connection) return !PasswordsIn(setting.value.str()).empty();
   const std::string name = setting.key.substr(setting.key.rfind('.') + 1);
   if (Contains(setting.key, "env.") && !setting.value.str().empty() &&
       (IsSecretName(name) || IsSecretValue(ClassifyName(name), setting.value.str())))
     return true;
-  return std::ranges::any_of(Redactor().Find(setting.value.Canonical()),
-                             [](const Finding& found) { return found.label == "SECRET"; });
+  return HoldsSecret(setting.value.Canonical());
 }
 
 absl::StatusOr<std::string> OneKeyALine(const std::vector<Setting>& settings,
@@ -26,7 +26,7 @@ absl::StatusOr<std::string> OneKeyALine(const std::vector<Setting>& settings,
       return setting.key.starts_with(start);
     };
     if (std::ranges::any_of(without, under)) continue;
-    if (HoldsSecret(setting)) {
+    if (IsSecretSetting(setting)) {
       return Refused(setting.key,
                      " holds a secret, which would be copied with the manifest; name it under "
                      "[secrets], or with a key that ends in _from");

@@ -46,6 +46,15 @@ bool IsPackageFile(std::string_view path) {
 
 }  // namespace
 
+Strings PartsThatMayBeKeys(std::string target) {
+  std::ranges::replace_if(target, [](char c) { return Contains("?&=", {&c, 1}); }, '/');
+  Strings parts;
+  for (const std::string_view part : Fields(target, '/')) {
+    if (part.size() >= kMinMaskedHeaderBytes) parts.push_back(PercentDecode(part));
+  }
+  return parts;
+}
+
 bool IsListedPath(const Strings& patterns, std::string_view path) {
   if (!path.starts_with('/')) return false;
   if (patterns.empty()) return true;
@@ -99,13 +108,16 @@ absl::StatusOr<Upstream> Upstream::Create(const BrokerRoute& route, const FindPi
     host = name->str();
     upstream.pinned_ = find_pin(*name, url.port());
   }
-  const bool keyless = route.key.empty() && route.headers.empty() && route.key_command.empty();
+  const bool keyless = route.key.empty() && route.headers.empty() && route.key_command.empty() &&
+                       PartsThatMayBeKeys(route.target).empty();
   // A mirror's key travels as the user's own package manager sends it.
   const bool may_be_plain = IsLocalhost(host) || upstream.pinned_ || keyless || route.mirror;
   if (url.scheme != "https" && (url.scheme != "http" || !may_be_plain)) {
     return Invalid("a key cannot go to ", host,
                    " unencrypted; use https://, or pin the host under [egress.hosts]");
   }
+  if (!FitsInHeader(route.target) || Contains(route.target, " "))
+    return Invalid("the path for ", host, " must be ASCII without spaces");
   if (!IsWord(route.header, "-_")) return Invalid("'", route.header, "' is not a header's name");
   if (route.signing == BrokerRoute::Signing::kNone && !FitsInHeader(route.prefix + route.key))
     return Invalid("the key for ", host, " must be one line of ASCII to go into a header");
@@ -170,6 +182,11 @@ absl::StatusOr<HttpExchange> Upstream::Send(HttpHead head, std::string_view body
     head.Set(name, value);
     const std::string last_word = value.substr(value.rfind(' ') + 1);
     if (last_word.size() >= kMinMaskedHeaderBytes) mask.Add(last_word);
+  }
+  if (!route_.target.empty() && !route_.paths.empty() &&
+      head.target.substr(0, head.target.find('?')) == route_.paths[0]) {
+    head.target = route_.target;
+    for (const std::string& part : PartsThatMayBeKeys(route_.target)) mask.Add(part);
   }
   RemoveHopFields(head);
   head.Set("Accept-Encoding", "identity");

@@ -11,6 +11,9 @@ namespace agentbox {
 // Whether one of `patterns` admits a request's path, as BrokerRoute::paths says.
 bool IsListedPath(const Strings& patterns, std::string_view path);
 
+// Those of a path and its query that are long enough.
+Strings PartsThatMayBeKeys(std::string target);
+
 // Hides a key in a stream, as it is or escaped. It holds back only what could be the key's start.
 class KeyMask {
  public:

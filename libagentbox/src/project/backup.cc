@@ -18,19 +18,25 @@ absl::Status CopyFile(const fs::path& from, const fs::path& to) {
   return out.Commit(/*replace=*/false);
 }
 
+absl::Status CopyRun(const RunDirectory& source, const RunDirectory& target) {
+  using Run = RunDirectory;
+  for (const auto file : {&Run::project, &Run::name, &Run::patch, &Run::snapshot, &Run::request,
+                          &Run::envelopes, &Run::unrecorded, &Run::applied, &Run::checked_out,
+                          &Run::savepoints, &Run::first_savepoint, &Run::last_savepoint})
+    ABX_TRY(CopyFile((source.*file)(), (target.*file)()));
+  for (const auto folder : {&Run::kept, &Run::conversation}) {
+    if (Exists((source.*folder)())) ABX_TRY(CopyTree((source.*folder)(), (target.*folder)()));
+  }
+  for (const std::string& name : NamesIn(source.With("").path()))
+    ABX_TRY(CopyRun(source.With(name), target.With(name)));
+  return absl::OkStatus();
+}
+
 // A patch is on disk before its event, so copying these after the journal misses none that it
 // names.
 absl::Status CopyFiles(const fs::path& from, const fs::path& to, bool with_key) {
-  for (const std::string& run : NamesIn(from / "runs")) {
-    const RunDirectory source(from / "runs" / run);
-    const RunDirectory target(to / "runs" / run);
-    using Run = RunDirectory;
-    for (const auto file : {&Run::project, &Run::patch, &Run::snapshot, &Run::request,
-                            &Run::envelopes, &Run::unrecorded, &Run::applied, &Run::checked_out,
-                            &Run::savepoints, &Run::first_savepoint, &Run::last_savepoint})
-      ABX_TRY(CopyFile((source.*file)(), (target.*file)()));
-    if (Exists(source.kept())) ABX_TRY(CopyTree(source.kept(), target.kept()));
-  }
+  for (const std::string& run : NamesIn(from / "runs"))
+    ABX_TRY(CopyRun(RunDirectory(from / "runs" / run), RunDirectory(to / "runs" / run)));
   for (const char* name : {"skills", "jobs"}) {
     if (Exists(from / name)) ABX_TRY(CopyTree(from / name, to / name));
   }

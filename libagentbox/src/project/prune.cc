@@ -25,7 +25,8 @@ absl::StatusOr<bool> PruneFiles(const RunDirectory& directory) {
   bool found = false;
   for (const std::string& name : NamesIn(directory.path())) {
     const fs::path path = directory.path() / name;
-    if (path == directory.project() || path == directory.envelopes() || path == directory.best())
+    if (path == directory.project() || path == directory.envelopes() || path == directory.best() ||
+        path == directory.name())
       continue;
     ABX_TRY(RemoveTree(path));
     found = true;
@@ -94,10 +95,13 @@ absl::StatusOr<PruneReport> PruneRuns(const ProjectStore& store, const PruneOpti
     // On a full disk it may not be possible to tell whether a killed run did anything.
     const RunResult run = options.unapplied ? listed : WithWork(store, listed).value_or(listed);
     const RunDirectory directory = store.runs.Directory(run.id);
-    if (HasUnappliedWork(directory, run)) {
-      report.unapplied.push_back(run);
-      if (!options.unapplied) continue;
+    const size_t held = report.unapplied.size();
+    if (HasUnappliedWork(directory, run)) report.unapplied.push_back(run);
+    for (const OtherRepository& other : run.with) {
+      const RunResult part = store.runs.PartOf(run, other);
+      if (HasUnappliedWork(directory.With(other.name), part)) report.unapplied.push_back(part);
     }
+    if (report.unapplied.size() > held && !options.unapplied) continue;
     // Files go first: on a full disk that makes room for the journal's own change.
     ABX_LET(const bool files_went, PruneFiles(directory));
     ABX_LET(const bool events_went, PruneEvents(store, run.id));

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "credential/mandate.h"
+#include "journal/checkpoint.h"
 #include "journal/envelope.h"
 #include "journal/journal_impl.h"
 #include "journal/receipt_io.h"

@@ -9,7 +9,11 @@ namespace agentbox {
 class RunDirectory {
  public:
   explicit RunDirectory(fs::path path) : path_(std::move(path)) {}
-  RunDirectory(const State& state, std::string_view id) : path_(state.directory() / "runs" / id) {}
+  // For "ID:NAME", that of the run's work on another repository.
+  RunDirectory(const State& state, std::string_view id)
+      : path_(state.directory() / "runs" / ReplaceAll(id, ":", "/with/")) {}
+
+  RunDirectory With(const std::string& name) const { return RunDirectory(path_ / "with" / name); }
 
   // The run is live for as long as the descriptor is open.
   absl::StatusOr<UniqueFd> Create(const fs::path& project_root) const;
@@ -24,7 +28,8 @@ class RunDirectory {
   fs::path kept() const { return path_ / "kept"; }
   // The summary of those two, until the seal has it.
   fs::path unrecorded() const { return path_ / "unrecorded"; }
-  // Each of these two says that the work was taken that way.
+  // Each of these two says that the work was taken that way. The first holds "files" if it was
+  // merged into the user's.
   fs::path applied() const { return path_ / "applied"; }
   fs::path checked_out() const { return path_ / "checked-out"; }
   // A patch with the uncommitted changes that it started from.
@@ -39,6 +44,17 @@ class RunDirectory {
   fs::path cancel() const { return path_ / "cancel"; }
   // The socket of a live session's keeper.
   fs::path keeper() const { return path_ / "keeper"; }
+  // The socket on which a live run can be joined.
+  fs::path desk() const { return path_ / "desk"; }
+  // There while an agent has a terminal. Its time is that of the last output.
+  fs::path drawn() const { return path_ / "drawn"; }
+  fs::path name() const { return path_ / "name"; }
+  // The files of the agent's HOME that hold its conversation; see conversation.h.
+  fs::path conversation() const { return path_ / "conversation"; }
+  // Says that no granted secret is in the agent's commits.
+  fs::path commits_clean() const { return kept() / "commits-clean"; }
+  // What `scratch` had at the end, for as long as it is kept; see session/parking.h.
+  fs::path parked() const { return path_ / "parked"; }
   // A live session's savepoints. Its forks have links to the same file.
   fs::path savepoints() const { return path_ / "savepoints"; }
   // For one that has no base commit: the ids of the two savepoints between which its patch is made.
@@ -48,7 +64,10 @@ class RunDirectory {
   // Removed at the end, unless the work could not be saved.
   fs::path scratch() const { return path_ / "scratch"; }
   fs::path workspace() const { return scratch() / "workspace"; }
-  // How that was when work began.
+  fs::path home() const { return scratch() / "home"; }
+  // The agent's patterns for its conversation there, until that has been saved.
+  fs::path conversing() const { return scratch() / "conversing"; }
+  // How the workspace was when work began.
   fs::path outset() const { return scratch() / "outset"; }
   // An earlier run's patch, which was part of it.
   fs::path given() const { return scratch() / "given"; }

@@ -1,6 +1,7 @@
 #include "project/run_store.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <ranges>
 
@@ -18,6 +19,9 @@ namespace {
 constexpr size_t kIdDigits = 12;
 // How far back to look for a run that outlasted those after it.
 constexpr size_t kMaxOverlapping = 200;
+constexpr size_t kMaxNameBytes = 64;
+// An agent that is at work keeps drawing, if only a spinner.
+constexpr absl::Duration kQuietTerminal = absl::Seconds(3);
 
 // When it ended, or else when it started.
 absl::Time LatestMoment(const RunResult& run) { return run.started + run.elapsed; }
@@ -30,7 +34,9 @@ absl::Status Undecided(std::string_view why, const std::vector<RunResult>& runs)
   return Unready(why, "; name one: ", NameSome(names));
 }
 
-bool IsLast(std::string_view run) { return Lower(Trim(run)) == "last"; }
+std::string_view WithoutPart(std::string_view run) { return run.substr(0, run.find(':')); }
+
+bool IsLast(std::string_view run) { return Lower(Trim(WithoutPart(run))) == "last"; }
 
 }  // namespace
 
@@ -40,6 +46,19 @@ absl::Status RefuseRerun(const RunResult& run) {
   if (run.kind != "rerun") return absl::OkStatus();
   return Unready("run ", run.id, " only repeated the checks of run ",
                  run.parent.value_or(RunLink()).run, "; name that one");
+}
+
+absl::Status HasEnded(const RunResult& run) {
+  const bool has_work = !run.base_commit.empty() || run.patch;
+  return Unready(
+      "run ", run.id, " has ended (", RunStatusName(run.status), "); `abx show ", run.id,
+      "` tells how", has_work ? ", `abx diff` gives its work" : "",
+      run.kind == "run" || run.kind == "shell" ? ", and `abx continue` goes on with it" : "");
+}
+
+bool HadSecrets(const RunResult& run) {
+  return std::ranges::any_of(run.deliveries,
+                             [](const KeyDelivery& key) { return key.by != "broker"; });
 }
 
 size_t BestRun(const std::vector<RunResult>& runs) {
@@ -62,8 +81,77 @@ absl::StatusOr<RunResult> RunStore::Load(const std::string& id) const {
   result.id = id;
   result.project = directory.ReadProject();
   if (!stream.sealed && live) result.status = RunStatus::kRunning;
+  result.name = ReadFile(directory.name(), kMaxNameBytes).value_or("");
+  if (struct stat drawn{}; live && stat(directory.drawn().c_str(), &drawn) == 0)
+    result.waiting = absl::Now() - absl::TimeFromTimespec(drawn.st_mtim) > kQuietTerminal;
   AddUnrecordedWork(directory, result);
   return result;
+}
+
+RunResult RunStore::PartOf(RunResult run, const OtherRepository& other) const {
+  Append(run.id, ':', other.name);
+  run.base_commit = other.base_commit;
+  run.patch = other.patch;
+  run.kept = other.kept;
+  run.snapshot.reset();
+  run.with.clear();
+  run.recovered = false;
+  run.project = Directory(run.id).ReadProject();
+  AddUnrecordedWork(Directory(run.id), run);
+  return run;
+}
+
+// `name` may have a run before its colon. Without one it means the whole run.
+absl::StatusOr<RunResult> RunStore::PartNamed(RunResult run, std::string_view name) const {
+  if (!Contains(name, ":")) return run;
+  name = Trim(name.substr(name.find(':') + 1));
+  Strings names;
+  for (const OtherRepository& other : run.with) {
+    if (other.name == name) return PartOf(run, other);
+    names.push_back(other.name);
+  }
+  return NotFound("run ", run.id, " has no other repository '", name, "'; it has ",
+                  names.empty() ? "none" : Join(names, ", "));
+}
+
+std::optional<RunResult> RunStore::Earlier(const RunResult& run) const {
+  if (!run.parent || run.parent->relation != "continues") return std::nullopt;
+  absl::StatusOr<RunResult> earlier = Load(run.parent->run);
+  if (earlier.ok()) earlier = PartNamed(*earlier, run.id);
+  return earlier.ok() ? std::optional(*std::move(earlier)) : std::nullopt;
+}
+
+std::vector<RunResult> RunStore::LineOf(RunResult run) const {
+  std::vector<RunResult> line = {std::move(run)};
+  while (std::optional<RunResult> earlier = Earlier(line.back()))
+    line.push_back(*std::move(earlier));
+  std::ranges::reverse(line);
+  return line;
+}
+
+Strings RunStore::Named(const Strings& ids, std::string_view name) const {
+  Strings named;
+  for (const std::string& id : name.empty() ? Strings() : ids) {
+    if (Lower(ReadFile(Directory(id).name(), kMaxNameBytes).value_or("")) == Lower(name))
+      named.push_back(id);
+  }
+  return named;
+}
+
+absl::Status RunStore::CheckName(const std::string& name) const {
+  if (name.size() > kMaxNameBytes || !IsWord(name, "._/-") || !IsAlnum(name[0]))
+    return Invalid(
+        "a name has up to 64 letters, digits and ._/-, and starts with a letter or a digit");
+  if (IsLast(name) || IsLowerHex(Lower(name), kIdDigits))
+    return Invalid("'", name, "' would be taken for another run; give another name");
+  for (const std::string& id : Named(NamesIn(state_.directory() / "runs"), name)) {
+    if (IsOurs(id) && Directory(id).IsLive()) {
+      return absl::AlreadyExistsError(Cat("run ", id, " is named ", name,
+                                          " and is still running; `abx attach ", name,
+                                          "` joins it"));
+    }
+  }
+  return absl::OkStatus();
 }
 
 // The runs of this project that "last" could mean, latest first. Those that ended before the one
@@ -105,13 +193,21 @@ absl::StatusOr<Strings> RunStore::Ids() const {
 }
 
 absl::StatusOr<std::string> RunStore::Resolve(std::string_view run) const {
-  const std::string wanted = Lower(Trim(run));
+  const std::string wanted = Lower(Trim(WithoutPart(run)));
   if (IsLowerHex(wanted, kIdDigits) && journal_.Stream(wanted).ok()) return wanted;
   if (IsLast(run)) {
     ABX_LET(const std::vector<RunResult> runs, Latest());
     return runs[0].id;
   }
   ABX_LET(Strings ids, Ids());
+  const Strings named = Named(ids, wanted);
+  for (const std::string& id : std::views::reverse(named)) {
+    if (IsOurs(id)) return id;
+  }
+  if (!named.empty()) {
+    return NotFound("'", wanted, "' names a run of ", Directory(named.back()).ReadProject(),
+                    "; go there, or give its id, ", named.back());
+  }
   std::erase_if(
       ids, [&wanted](const std::string& id) { return wanted.empty() || !id.starts_with(wanted); });
   if (ids.size() == 1) return ids[0];
@@ -132,7 +228,8 @@ absl::StatusOr<std::vector<RunResult>> RunStore::List(size_t limit) const {
 
 absl::StatusOr<RunResult> RunStore::Get(std::string_view run) const {
   ABX_LET(const std::string id, Resolve(run));
-  return Load(id);
+  ABX_LET(RunResult result, Load(id));
+  return PartNamed(std::move(result), run);
 }
 
 absl::StatusOr<RunResult> RunStore::Choose(std::string_view run) const {
@@ -143,7 +240,7 @@ absl::StatusOr<RunResult> RunStore::Choose(std::string_view run) const {
     return each.base_commit.empty() && !each.patch;
   };
   if (!std::ranges::all_of(runs, in_place)) std::erase_if(runs, in_place);
-  if (runs.size() == 1 || in_place(runs[0])) return runs[0];
+  if (runs.size() == 1 || in_place(runs[0])) return PartNamed(runs[0], run);
   return Undecided("several runs of this project overlapped, so 'last' could be any of them", runs);
 }
 
@@ -160,8 +257,8 @@ absl::StatusOr<std::vector<RunResult>> RunStore::WithReplays(std::string_view ru
   return runs;
 }
 
-absl::StatusOr<bool> RunStore::Cancel(std::string_view run) const {
-  ABX_LET(RunResult result, Get(run));
+absl::StatusOr<RunResult> RunStore::ChooseLive(std::string_view run) const {
+  ABX_LET(RunResult result, Get(WithoutPart(run)));
   if (IsLast(run)) {
     ABX_LET(const Strings ids, Ids());
     std::vector<RunResult> live;
@@ -172,6 +269,11 @@ absl::StatusOr<bool> RunStore::Cancel(std::string_view run) const {
     if (live.size() > 1) return Undecided("this project has several live runs", live);
     if (!live.empty()) result = live[0];
   }
+  return result;
+}
+
+absl::StatusOr<bool> RunStore::Cancel(std::string_view run) const {
+  ABX_LET(const RunResult result, ChooseLive(run));
   if (result.status != RunStatus::kRunning) return false;
   // Opened for reading too, so that a run which ends meanwhile cannot cause a SIGPIPE.
   ABX_LET(const UniqueFd pipe,
@@ -202,7 +304,10 @@ absl::Status RunStore::WhyNoPatch(const RunResult& run) const {
     return Unready("run ", run.id, " did not work on a copy, so it has no patch",
                    latest.empty() ? "" : "; this project's latest run that has one is ", latest);
   }
-  if (run.status == RunStatus::kRunning) return Unready("run ", run.id, " is still running");
+  if (run.status == RunStatus::kRunning)
+    return Unready(
+        "run ", run.id,
+        " is still running; `abx diff` shows its files so far, and `abx attach` joins it");
   return Unready(
       "run ", run.id, " was interrupted before it had a patch",
       HasUnsavedWork(Directory(run.id), run) ? "; `abx diff` makes one from its files" : "");
@@ -211,6 +316,10 @@ absl::Status RunStore::WhyNoPatch(const RunResult& run) const {
 absl::StatusOr<fs::path> RunStore::PatchToShare(const RunResult& run, bool allow_secrets) const {
   if (!run.patch) return WhyNoPatch(run);
   fs::path file = Directory(run.id).patch();
+  if (!Exists(file)) {
+    return NotFound("the work of run ", run.id, " has been pruned; `abx show ", run.id,
+                    "` still has its task and summary, from which to start a new one");
+  }
   ABX_TRY(CheckPatch(file, *run.patch));
   if (allow_secrets || !run.patch->holds_granted_secret) return file;
   return Refused("the patch of run ", run.id,

@@ -12,6 +12,12 @@ absl::StatusOr<std::string> NewId();
 // FailedPrecondition for a run that only repeated another's checks.
 absl::Status RefuseRerun(const RunResult& run);
 
+// FailedPrecondition, with what can still be done with a run that is not live.
+absl::Status HasEnded(const RunResult& run);
+
+// Whether a box of the run was given a secret, and not just a stand-in for one.
+bool HadSecrets(const RunResult& run);
+
 // Finds and reads recorded runs, as seen from one project. Cheap to copy, and safe on any thread. A
 // `run` is named as for Runs, and the methods that Runs has too mean the same.
 class RunStore {
@@ -28,6 +34,16 @@ class RunStore {
   absl::StatusOr<std::vector<RunResult>> List(size_t limit = 0) const;
   absl::StatusOr<RunResult> Get(std::string_view run) const;
   absl::StatusOr<RunResult> Choose(std::string_view run) const;
+  // As Get, but "last" is this project's one live run if it has one.
+  absl::StatusOr<RunResult> ChooseLive(std::string_view run) const;
+  // The run's work on another repository, as a run of its own whose id is "ID:NAME".
+  RunResult PartOf(RunResult run, const OtherRepository& other) const;
+  // The run that this one goes on with, for the same repository.
+  std::optional<RunResult> Earlier(const RunResult& run) const;
+  // It and all of those before it, oldest first.
+  std::vector<RunResult> LineOf(RunResult run) const;
+  // InvalidArgument unless it can name a run; AlreadyExists if a live one of this project has it.
+  absl::Status CheckName(const std::string& name) const;
   absl::StatusOr<std::vector<RunResult>> WithReplays(std::string_view run) const;
   absl::StatusOr<bool> Cancel(std::string_view run) const;
   absl::Status Events(std::string_view run, uint64_t first,
@@ -41,6 +57,9 @@ class RunStore {
   bool IsOurs(const std::string& id) const { return Directory(id).ReadProject() == project_; }
   absl::StatusOr<RunResult> Load(const std::string& id) const;
   absl::StatusOr<std::vector<RunResult>> Latest() const;
+  absl::StatusOr<RunResult> PartNamed(RunResult run, std::string_view name) const;
+  // Of `ids`, oldest first.
+  Strings Named(const Strings& ids, std::string_view name) const;
   absl::Status WhyNoPatch(const RunResult& run) const;
 
   State state_;

@@ -4,8 +4,12 @@
 
 #include "base/trees.h"
 #include "box/supervisor.h"
+#include "privacy/masking_stream.h"
+#include "project/conversation.h"
 #include "project/plain_work.h"
+#include "project/run_trees.h"
 #include "project/secrets.h"
+#include "workspace/commits.h"
 #include "workspace/patch.h"
 #include "workspace/users_files.h"
 
@@ -25,8 +29,8 @@ absl::Status RunUnrecorded(const State& state, const fs::path& workspace, String
   return box.Wait().status();
 }
 
-// The run's own redactor went with its process. This one has those of its secrets that can be had.
-absl::StatusOr<Redactor> RedactorAfterwards(const ProjectStore& store, RunResult& run) {
+// The run's own redactor went with its process. These are those of its secrets that can be had.
+RedactorOptions SecretsAfterwards(const ProjectStore& store, RunResult& run) {
   const Manifest& manifest = store.project->manifest;
   RedactorOptions options = manifest.redaction;
   for (const KeyDelivery& key : run.deliveries) {
@@ -42,11 +46,48 @@ absl::StatusOr<Redactor> RedactorAfterwards(const ProjectStore& store, RunResult
       options.secrets.push_back(std::move(value));
     }
   }
-  return Redactor::Create(options);
+  return options;
 }
 
-absl::StatusOr<Outset> OutsetAfterwards(const RunDirectory& directory, const Modules& modules,
-                                        const std::string& base) {
+bool CommitsMayHoldSecret(const Modules& modules, const fs::path& kept, const Redactor& redactor) {
+  MaskingStream search(redactor);
+  const absl::Status read = StreamNewObjects(modules, kept, [&search](std::string_view piece) {
+    search.Feed(piece);
+    return absl::OkStatus();
+  });
+  search.Finish();
+  return !read.ok() || search.masked();
+}
+
+absl::Status Recover(const ProjectStore& store, const RunDirectory& directory, RunResult& run) {
+  const size_t warnings = run.warnings.size();
+  const RedactorOptions secrets = SecretsAfterwards(store, run);
+  ABX_LET(const Redactor redactor, Redactor::Create(secrets));
+  const bool knows_secrets = run.warnings.size() == warnings;
+  if (run.base_commit.empty())
+    return SavePlainWork(directory, directory.workspace(), store.project->manifest.limits.disk,
+                         redactor, run);
+  ABX_LET(const Repository source, SourceOf(store, run));
+  // After a power cut, the store that the run had may not be whole.
+  ABX_LET(const ScratchDirectory scratch, ScratchDirectory::In(directory.path()));
+  ABX_LET(const Modules modules, Modules::Open(source, scratch.path()));
+  ABX_LET(const std::string base, BaseWithSnapshot(modules, directory));
+  if (!run.snapshot && base != modules.base()) {
+    ABX_LET(run.snapshot, TakePatch(modules, modules.base(), base, redactor, directory.snapshot()));
+  }
+  ABX_LET(const Outset outset, LoadOutset(directory, modules, base));
+  ABX_TRY(SaveWork(store.state, directory, modules, base, outset, redactor, {}, run).status());
+  if (!knows_secrets) return RemoveTree(directory.commits_clean());
+  // Without it, the next agent gets a summary.
+  SaveConversation(store.state, directory, directory.home(), secrets.secrets, HadSecrets(run))
+      .IgnoreError();
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Outset> LoadOutset(const RunDirectory& directory, const Modules& modules,
+                                  const std::string& base) {
   const fs::path file = directory.outset();
   if (Exists(file)) {
     ABX_LET(Outset outset, Outset::Load(file));
@@ -62,31 +103,21 @@ absl::StatusOr<Outset> OutsetAfterwards(const RunDirectory& directory, const Mod
   return outset;
 }
 
-absl::Status Recover(const ProjectStore& store, const RunDirectory& directory, RunResult& run) {
-  ABX_LET(const Redactor redactor, RedactorAfterwards(store, run));
-  if (run.base_commit.empty())
-    return SavePlainWork(directory, directory.workspace(), store.project->manifest.limits.disk,
-                         redactor, run);
-  absl::StatusOr<Repository> source = Repository::Open(store.project->root, run.base_commit);
-  if (!source.ok()) source = Repository::Open(run.project, run.base_commit);
-  ABX_TRY(source.status());
-  // After a power cut, the store that the run had may not be whole.
-  ABX_LET(const ScratchDirectory scratch, ScratchDirectory::In(directory.path()));
-  ABX_LET(const Modules modules, Modules::Open(*source, scratch.path()));
-  std::string base = modules.base();
-  if (const fs::path snapshot = directory.snapshot(); Exists(snapshot)) {
-    ABX_LET(base, PatchedTree(modules, base, snapshot, ""));
-    if (!run.snapshot && base != modules.base()) {
-      ABX_LET(run.snapshot, TakePatch(modules, modules.base(), base, redactor, snapshot));
-    }
-  }
-  ABX_LET(const Outset outset, OutsetAfterwards(directory, modules, base));
-  return SaveWork(store.state, directory, modules, base, outset, redactor,
-                  /*workspace_stays=*/false, run)
-      .status();
+absl::StatusOr<std::string> BaseWithSnapshot(const Modules& modules,
+                                             const RunDirectory& directory) {
+  const fs::path snapshot = directory.snapshot();
+  return Exists(snapshot) ? PatchedTree(modules, modules.base(), snapshot, "") : modules.base();
 }
 
-}  // namespace
+void MarkTaken(const RunStore& runs, const RunResult& run, const fs::path& mark,
+               std::string_view how) {
+  if (!how.empty() || !Exists(mark)) WriteScratchFile(mark, how).IgnoreError();
+  // Moving to another base leaves branches and stashes behind, and so does `--from`.
+  for (const RunResult& earlier : runs.LineOf(run)) {
+    if (earlier.id != run.id && earlier.kept.empty())
+      WriteScratchFile(runs.Directory(earlier.id).checked_out(), "").IgnoreError();
+  }
+}
 
 absl::Status KeepUnrecorded(const RunDirectory& directory, const Redactor& redactor,
                             const RunResult& saved) {
@@ -97,8 +128,9 @@ absl::Status KeepUnrecorded(const RunDirectory& directory, const Redactor& redac
 absl::StatusOr<SavedWork> SaveWork(const State& state, const RunDirectory& directory,
                                    const Modules& modules, const std::string& base,
                                    const Outset& outset, const Redactor& redactor,
-                                   bool workspace_stays, RunResult& result) {
-  const WorkPlaces places{directory.workspace(), directory.kept(), workspace_stays};
+                                   WorkPlaces places, RunResult& result) {
+  places.workspace = directory.workspace();
+  places.kept = directory.kept();
   ABX_LET(const TakenWork work,
           TakeWork(modules, outset, places,
                    std::bind_front(RunUnrecorded, std::cref(state), places.workspace)));
@@ -112,6 +144,8 @@ absl::StatusOr<SavedWork> SaveWork(const State& state, const RunDirectory& direc
     if (finding.rule == "granted" && IsFileBeneath(places.kept / "files", finding.path))
       unlink((places.kept / "files" / finding.path).c_str());
   }
+  if (HadSecrets(result) && !CommitsMayHoldSecret(modules, places.kept, redactor))
+    ABX_TRY(WriteScratchFile(directory.commits_clean(), ""));
   ABX_TRY(KeepUnrecorded(directory, redactor, saved));
   result.patch = saved.patch;
   result.kept = saved.kept;

@@ -14,11 +14,12 @@ struct SavedWork {
 };
 
 // Reads back the workspace of the run in `directory`, stores its patch against the flat tree `base`
-// and what that leaves out, and sets both in `result`. Once it returns, the workspace can go.
+// and what that leaves out, and sets both in `result`. Once it returns, the workspace can go. It
+// fills in the first two of `places` itself.
 absl::StatusOr<SavedWork> SaveWork(const State& state, const RunDirectory& directory,
                                    const Modules& modules, const std::string& base,
                                    const Outset& outset, const Redactor& redactor,
-                                   bool workspace_stays, RunResult& result);
+                                   WorkPlaces places, RunResult& result);
 
 // Stores the summary of saved work, until the seal has it.
 absl::Status KeepUnrecorded(const RunDirectory& directory, const Redactor& redactor,
@@ -38,12 +39,18 @@ absl::StatusOr<RunResult> ChooseRunWithWork(const ProjectStore& store, std::stri
 // Removes all of a run's scratch files but those that WithWork needs.
 void KeepOnlyUnsavedWork(const RunDirectory& directory);
 
-// As Runs::Apply, or with `markers` as Runs::ApplyWithMarkers.
-absl::StatusOr<Strings> MergeRun(const ProjectStore& store, std::string_view name,
-                                 bool allow_secrets, bool markers);
-// As Runs::Commit and Runs::Checkout.
-absl::StatusOr<std::string> CommitRun(const ProjectStore& store, std::string_view run,
-                                      const std::string& branch, bool allow_secrets);
+// For a store that did not make the run's copy: the flat tree that its patch starts from, and its
+// outset, with the objects that each needs.
+absl::StatusOr<std::string> BaseWithSnapshot(const Modules& modules, const RunDirectory& directory);
+absl::StatusOr<Outset> LoadOutset(const RunDirectory& directory, const Modules& modules,
+                                  const std::string& base);
+
+// Notes, in one of the run's files for that, that its work was taken, and so that of the runs
+// before it. This only keeps `prune` from asking, so a state that cannot be written is no failure.
+void MarkTaken(const RunStore& runs, const RunResult& run, const fs::path& mark,
+               std::string_view how = {});
+
+// As Runs::Checkout.
 absl::StatusOr<Strings> CheckOutRun(const ProjectStore& store, std::string_view run,
                                     const fs::path& directory, const std::string& savepoint);
 

@@ -15,14 +15,18 @@
 #include "box/layout.h"
 #include "manifest/authoring.h"
 #include "manifest/layer.h"
+#include "manifest/scope.h"
 #include "net/host.h"
 
 namespace agentbox {
 namespace {
 
+fs::path TrustFile(const State& state, const fs::path& root, const fs::path& file) {
+  return state.directory() / "trust" / Sha256Hex(Cat(root, '\0', file));
+}
+
 fs::path TrustFile(const State& state, const Project& project) {
-  const std::string place = Cat(project.root, '\0', project.file);
-  return state.directory() / "trust" / Sha256Hex(place);
+  return TrustFile(state, project.root, project.file);
 }
 
 // Trusts the project as it now is, unless it asks for more than `agreed`. A box that is running
@@ -86,9 +90,23 @@ std::optional<Strings> HostsAloneIn(const fs::path& file) {
 
 }  // namespace
 
+absl::StatusOr<std::string> PatternToAllow(const std::string& host) {
+  ABX_LET(const HostPattern parsed, HostPattern::Parse(host));
+  std::string pattern = parsed.ToString();
+  if (pattern != "localhost" && !pattern.starts_with("localhost:")) return pattern;
+  return Invalid(
+      "a box has a localhost of its own; to reach the host's, set egress.forward = [PORT] in "
+      "agentbox.toml");
+}
+
 bool State::IsTrusted(const Project& project) const {
-  return project.digest.empty() ||
-         ReadFile(TrustFile(*this, project), 256).value_or("") == project.digest;
+  const auto agrees = [&project](const fs::path& file) {
+    return ReadFile(file, 256).value_or("") == project.digest;
+  };
+  if (project.digest.empty() || agrees(TrustFile(*this, project))) return true;
+  // A worktree whose manifest asks for the same needs no trust of its own.
+  const fs::path main = MainCheckout(project.root);
+  return agrees(TrustFile(*this, main, main / project.file.lexically_relative(project.root)));
 }
 
 absl::Status State::Trust(const Project& project) const {
@@ -140,15 +158,10 @@ absl::StatusOr<Project> State::AllowHosts(const Project& project, const Strings&
   std::string text = before;
   Strings agreed = IsTrusted(project) ? project.grants : Strings();
   for (const std::string& pattern : patterns) {
-    ABX_LET(const HostPattern parsed, HostPattern::Parse(pattern));
-    if (parsed.ToString() == "localhost" || parsed.ToString().starts_with("localhost:")) {
-      return Invalid(
-          "a box has a localhost of its own; to reach the host's, set egress.forward = [PORT] in "
-          "agentbox.toml");
-    }
-    agreed.push_back("egress.allow += " + QuoteJson(parsed.ToString()));
-    if (!present.insert(parsed.ToString()).second) continue;
-    ABX_LET(text, WithAllowedHost(text, parsed.ToString()));
+    ABX_LET(const std::string host, PatternToAllow(pattern));
+    agreed.push_back("egress.allow += " + QuoteJson(host));
+    if (!present.insert(host).second) continue;
+    ABX_LET(text, WithAllowedHost(text, host));
   }
   if (text != before) ABX_TRY(Rewrite(*this, project, file, text));
   return Exists(file) ? TrustWithin(*this, project, file, std::move(agreed)) : project;

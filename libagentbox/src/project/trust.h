@@ -5,6 +5,9 @@
 
 namespace agentbox {
 
+// A host as a person names it, in the form that an allow list has. InvalidArgument if it cannot be.
+absl::StatusOr<std::string> PatternToAllow(const std::string& host);
+
 // A project as it was loaded, and whether it may be acted on. Cheap to copy, and safe on any
 // thread.
 class ProjectHandle {

@@ -9,9 +9,9 @@
 namespace agentbox {
 
 // Why a box was started.
-enum class Role : uint8_t { kAgent, kCommand, kTool, kSetup, kBaseline, kCheck };
-inline std::array<std::string_view, 6> WordsFor(Role /*role*/) {
-  return {"agent", "command", "tool", "setup", "baseline", "check"};
+enum class Role : uint8_t { kAgent, kCommand, kTool, kSetup, kBaseline, kCheck, kPerson };
+inline std::array<std::string_view, 7> WordsFor(Role /*role*/) {
+  return {"agent", "command", "tool", "setup", "baseline", "check", "person"};
 }
 inline std::array<std::string_view, 2> WordsFor(Channel /*channel*/) {
   return {"stdout", "stderr"};
@@ -21,7 +21,7 @@ inline std::array<std::string_view, 2> WordsFor(Channel /*channel*/) {
 struct CommandStarted {
   static constexpr std::string_view kKind = "command.start";
   uint64_t command = 0;  // The box's number in its run, from 0.
-  Role role = {};        // `agent`, `command`, `tool`, `setup`, `baseline` or `check`.
+  Role role = {};        // `agent`, `command`, `tool`, `setup`, `baseline`, `check` or `person`.
   Prose line;            // The command as one line of shell, cut at 16 KiB.
   Json policy;           // What the box was really given, as in the summary.
   ABX_FIELDS(command, role, line, policy)
@@ -51,9 +51,10 @@ struct CommandOutput {
 // The box tried to start a program.
 struct ProgramStarted {
   static constexpr std::string_view kKind = "exec";
-  std::string program;  // Its path.
-  Prose command;        // Its arguments as one line of shell, cut at 4 KiB.
-  ABX_FIELDS(program, command)
+  std::string program;     // Its path.
+  Prose command;           // Its arguments as one line of shell, cut at 4 KiB.
+  Omitted<Fixed> by = {};  // `person` in a shell that a person opened.
+  ABX_FIELDS(program, command, by)
 };
 
 // The box tried to reach an address without the gate. A repeat is recorded when its count reaches a
@@ -168,7 +169,7 @@ void Fields(auto& field, const PatchTaken& patch) {
 struct RunListed {
   static constexpr std::string_view kKind = "run.start";
   Fixed run;   // Its id, which names its stream.
-  Fixed kind;  // `run`, `exec`, `session` or `rerun`.
+  Fixed kind;  // `run`, `exec`, `session`, `shell` or `rerun`.
   ABX_FIELDS(run, kind)
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The events that only a live session has.
+// The events of a live session, and of what is done to any run from outside.
 
 #include "record/fields.h"
 
@@ -60,7 +60,7 @@ struct SessionForked {
   ABX_FIELDS(run, savepoint)
 };
 
-// The host changed what a live session is granted. It is on disk before that takes effect.
+// The host changed what a live run or session is granted. It is on disk before that takes effect.
 struct GrantsChanged {
   static constexpr std::string_view kKind = "grants";
   bool widened = false;  // Whether these were given, or taken back.
@@ -71,14 +71,14 @@ struct GrantsChanged {
   ABX_FIELDS(widened, allow, read_only, variables, secrets)
 };
 
-// The host left a live session running.
+// The host left a run or a live session running.
 struct SessionDetached {
   static constexpr std::string_view kKind = "detach";
   std::optional<absl::Duration> idle_ms;  // How long it waits for another.
   ABX_FIELDS(idle_ms)
 };
 
-// A host took that session over.
+// A host took it over.
 struct SessionAttached {
   static constexpr std::string_view kKind = "attach";
   uint64_t pid = 0;  // The host's process.

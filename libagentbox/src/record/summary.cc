@@ -39,6 +39,25 @@ void Fields(auto& field, Like<KeyDelivery> auto& key) {
   field("host", key.host, Treat::kTextOrNull);
 }
 
+void Fields(auto& field, Like<OtherRepository> auto& other) {
+  field("name", other.name, Treat::kFixed);
+  field("base_commit", other.base_commit, Treat::kFixed);
+  field("patch", other.patch);
+  field("kept", other.kept);
+}
+
+void Fields(auto& field, Like<LeftOut> auto& left) {
+  field("what", left.what);
+  field("why", left.why);
+}
+
+void Fields(auto& field, Like<BroughtSettings> auto& settings) {
+  field("sha256", settings.sha256, Treat::kFixed);
+  field("file_count", settings.file_count);
+  field("servers", settings.servers);
+  field("left_out", settings.left_out);
+}
+
 namespace {
 
 struct HostLists {
@@ -87,6 +106,9 @@ void Fields(auto& field, Like<RunResult> auto& run) {
   field("cost_source", run.cost_source, kFixedOrNull);
   field("deliveries", run.deliveries);
   field("warnings", run.warnings);
+  field("settings", run.settings);
+  field("with", run.with);
+  field("shells", run.shells);
   // These two have another shape in RunResult, so StoredSummary::result reads them itself.
   field("hosts", HostLists{run.allowed, run.denied});
   field("policy", Json::ParseOrNull(run.policy));
@@ -110,6 +132,8 @@ std::string RunResult::ToJson() const {
   return agentbox::ToJson(*this)
       .Set("project", OrNull(project.native()))
       .Set("recovered", recovered)
+      .Set("name", OrNull(name))
+      .Set("waiting", waiting)
       .Canonical();
 }
 

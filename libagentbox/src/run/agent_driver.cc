@@ -1,10 +1,15 @@
 #include "run/agent_driver.h"
 
+#include "base/thread.h"
+#include "manifest/describe.h"
+#include "project/conversation.h"
 #include "session/home_files.h"
+
 namespace agentbox {
 namespace {
 
 constexpr size_t kMaxClaimBytes = size_t{16} << 10;
+constexpr size_t kMaxToldLeftOut = 8;
 
 }  // namespace
 
@@ -29,62 +34,98 @@ absl::Status AgentDriver::RecordClaim(const Claim& claim) const {
   return recorder.Tell(call ? Progress::Kind::kCommand : Progress::Kind::kMessage, text);
 }
 
-absl::Status AgentDriver::Announce(const BoxSpec& box) const {
-  std::string version;
-  if (!launch_.version_argv.empty()) {
-    // A version manager's shim needs its settings.
-    const BoxSpec probe{.argv = launch_.version_argv,
-                        .programs = box.programs,
-                        .env = box.env,
-                        .home_files = box.home_files,
-                        .read_only = box.read_only,
-                        .root = box.root,
-                        .search_path = box.search_path};
-    const std::string answer = session_.executor().Ask(probe).value_or("");
-    version = session_.recorder().Excerpt(Trim(answer.substr(0, answer.find('\n'))), 200);
-    session_.Amend([&version](RunResult& result) { result.agent_version = version; });
-  }
-  return session_.recorder().Tell(
-      Progress::Kind::kAgent,
-      Cat("Running ", launch_.name, version.empty() ? "" : Cat(" (", version, ')'),
-          launch_.access.login ? " with your login" : ""));
+std::string AgentDriver::AskVersion(const BoxSpec& box) const {
+  if (launch_.version_argv.empty()) return "";
+  // A version manager's shim needs its settings.
+  const BoxSpec probe{.argv = launch_.version_argv,
+                      .programs = box.programs,
+                      .env = box.env,
+                      .home_files = box.home_files,
+                      .read_only = box.read_only,
+                      .root = box.root,
+                      .search_path = box.search_path};
+  const std::string answer = session_.executor().Ask(probe).value_or("");
+  std::string version = session_.recorder().Excerpt(Trim(answer.substr(0, answer.find('\n'))), 200);
+  session_.Amend([&version](RunResult& result) { result.agent_version = version; });
+  return version;
 }
 
-absl::StatusOr<UniqueFd> AgentDriver::AwaitLogin(const LoginStore& login) const {
-  absl::StatusOr<UniqueFd> lock = login.Lock({.at = absl::InfinitePast()});
-  if (!absl::IsDeadlineExceeded(lock.status())) return lock;
-  ABX_TRY(session_.recorder().Tell(Progress::Kind::kPhase,
-                                   "Waiting for another run that uses this login"));
-  return login.Lock({session_.executor().cancellation()});
+absl::Status AgentDriver::Announce(const std::string& version) const {
+  Recorder& recorder = session_.recorder();
+  if (const std::optional<BroughtSettings>& own = launch_.own.summary) {
+    ABX_TRY(recorder.Tell(
+        Progress::Kind::kPhase,
+        Cat("Bringing your own settings: ", own->file_count,
+            own->file_count == 1 ? " file" : " files",
+            own->servers.empty() ? "" : ", and the MCP servers ", Join(own->servers, ", "))));
+    for (size_t told = 0; const LeftOut& left : own->left_out) {
+      const bool more = ++told > kMaxToldLeftOut;
+      ABX_TRY(recorder.Tell(Progress::Kind::kMessage,
+                            more ? "Left out: more, which `abx show` lists"
+                                 : Cat("Left out: ", left.what, " (", left.why, ')')));
+      if (more) break;
+    }
+  }
+  return recorder.Tell(Progress::Kind::kAgent,
+                       Cat("Running ", launch_.name, version.empty() ? "" : Cat(" (", version, ')'),
+                           launch_.access.login ? " with your login" : ""),
+                       launch_.terminal.has_value());
+}
+
+absl::Status AgentDriver::FurnishHome(const BoxSpec& box) const {
+  if (box.home.empty()) return absl::OkStatus();
+  ABX_TRY(RenewFiles(box.home, launch_.wiring.files));
+  if (box.home != session_.directory().home()) return absl::OkStatus();
+  Strings names = NamesOf(launch_.own.files).strings();
+  Extend(names, NamesOf(launch_.spec.files).strings());
+  Extend(names, NamesOf(launch_.wiring.files).strings());
+  session_.NoteOwnFiles(std::move(names));
+  ABX_TRY(launch_.own.WriteTo(box.home));
+  if (const fs::path& saved = launch_.briefing.conversation; !saved.empty())
+    ABX_TRY(RestoreConversation(saved, box.home));
+  return ExpectConversation(session_.directory(), launch_.spec.conversation);
 }
 
 absl::StatusOr<CommandResult> AgentDriver::Run() const {
   const std::optional<LoginStore>& login = launch_.access.login;
-  UniqueFd lock;
-  if (login) {
-    ABX_LET(lock, AwaitLogin(*login));
+  if (login || !launch_.own.files.empty() || !launch_.spec.conversation.empty())
     ABX_TRY(session_.KeepHomeOnDisk().status());
-  }
   BoxRequest request{.role = Role::kAgent, .spec = session_.NewBox(), .input = launch_.input};
   launch_.AddTo(request.spec);
-  ABX_TRY(Announce(request.spec));
+  ABX_TRY(FurnishHome(request.spec));
+  // Someone who goes on with a run has been told the version, and should not wait for it.
+  std::jthread asking;
+  const bool goes_on = session_.plan().outline.parent.value_or(RunLink()).relation == "continues";
+  if (goes_on) {
+    ABX_LET(asking, StartThread([this, box = request.spec] { AskVersion(box); }));
+  }
+  ABX_TRY(Announce(goes_on ? "" : AskVersion(request.spec)));
+  if (launch_.on_claim) request.shown = Shown::kMasked;
   if (launch_.access.route) session_.Meter(request);
   const Transcript::Reader reader = Transcript::ReaderFor(launch_.spec.format);
   std::function<absl::Status(std::string_view)> explain;
   request.explain_with = [&explain](auto given) { explain = std::move(given); };
   Transcript transcript(reader, [&](const Claim& claim) {
     if (claim.failed || claim.exit_status > 0) ABX_TRY(explain(claim.text));
+    if (launch_.on_claim) {
+      Claim exact = claim;
+      MaskingStream masking(session_.recorder().redactor());
+      exact.text = masking.Feed(claim.text);
+      exact.text += masking.Finish();
+      ABX_TRY(CallHost(launch_.on_claim, exact));
+    }
     return RecordClaim(claim);
   });
   if (reader != nullptr) {
     request.show_stdout = false;
     request.tap = std::bind_front(&Transcript::Feed, &transcript);
   }
-  const fs::path home = request.spec.home;
-  if (!home.empty()) ABX_TRY(RenewFiles(home, launch_.wiring.files));
-  if (login) ABX_TRY(login->Lend(home));
+  std::unique_ptr<LoginLoan> loan;
+  if (login) {
+    ABX_LET(loan, LoginLoan::Begin(*login, request.spec.home));
+  }
   absl::StatusOr<CommandResult> result = session_.Run(std::move(request));
-  if (login) ABX_TRY(login->TakeBack(home).status());
+  if (loan) ABX_TRY(loan->End());
   if (const std::string complaint = transcript.unstarted(); !complaint.empty()) {
     ABX_TRY(RecordClaim({Claim::Kind::kFailure, "none of its tools could start: " + complaint}));
     session_.Amend([](RunResult& summary) { summary.status = RunStatus::kFailed; });

@@ -15,8 +15,9 @@ class AgentDriver {
   absl::StatusOr<CommandResult> Run() const;
 
  private:
-  absl::StatusOr<UniqueFd> AwaitLogin(const LoginStore& login) const;
-  absl::Status Announce(const BoxSpec& box) const;
+  absl::Status FurnishHome(const BoxSpec& box) const;
+  std::string AskVersion(const BoxSpec& box) const;
+  absl::Status Announce(const std::string& version) const;
   absl::Status RecordClaim(const Claim& claim) const;
 
   RecordedSession& session_;

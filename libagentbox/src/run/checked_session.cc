@@ -1,5 +1,7 @@
 #include "run/checked_session.h"
 
+#include "workspace/commits.h"
+
 namespace agentbox {
 
 Session::Impl::Impl(std::unique_ptr<RecordedSession> session, const RunPlan& plan,
@@ -19,7 +21,12 @@ absl::Status Session::Impl::Prepare() {
   ABX_TRY(session_->MakeWorkspace());
   if (std::optional<WorkCopy>& copy = session_->copy()) {
     ABX_TRY(checker_.Prepare(*copy));
-    ABX_TRY(copy->MarkOutset());
+    ABX_LET(Strings warnings, copy->BeginWork());
+    for (auto& entry : session_->with()) {
+      ABX_LET(const Strings more, entry.second.BeginWork());
+      Extend(warnings, more);
+    }
+    for (const std::string& warning : warnings) ABX_TRY(session_->Warn(warning));
   }
   return session_->recorder().DeliverEvents();
 }
@@ -44,11 +51,20 @@ absl::StatusOr<RunResult> Session::Impl::Finish(
 
 absl::Status Session::Impl::Conclude(const std::optional<Outcome>& work) {
   absl::StatusOr<RunStatus> status = RunStatus::kCancelled;
+  Strings unresolved;
+  if (std::optional<WorkCopy>& copy = session_->copy(); copy && session_->plan().outline.parent) {
+    ABX_LET(unresolved, UnresolvedIn(copy->maker().modules(), copy->final_tree()));
+  }
   if (work && !work->ok()) {
     status = StatusOf(*work);
   } else if (session_->summary().status == RunStatus::kFailed) {
     // The agent exited with 0, but could not work.
     status = RunStatus::kFailed;
+  } else if (!unresolved.empty()) {
+    // No check need notice them.
+    status = RunStatus::kFailed;
+    ABX_TRY(session_->Warn(
+        Cat("conflicts with the new base are still marked in ", NameSome(unresolved))));
   } else if (!session_->executor().cancelled()) {
     status = checker_.Check();
   }

@@ -59,7 +59,8 @@ absl::StatusOr<RunStatus> Checker::Run(const Site& site, std::vector<CheckResult
     box.argv = {"/bin/sh", "-c", step.command};
     box.directory = step.directory;
     ABX_LET(const CommandResult ran,
-            session_.executor().Run({.role = role, .spec = box, .on_lookup = on_lookup}));
+            session_.executor().Run(
+                {.role = role, .spec = box, .on_lookup = on_lookup, .with = site.with}));
     step.passed = ran.outcome.ok();
     step.exit_status = ran.outcome.exit_status();
     step.outcome = ran.outcome.Describe();
@@ -96,9 +97,10 @@ absl::StatusOr<RunStatus> Checker::SetUp(const Site& site, std::vector<CheckResu
   for (const CheckResult& step : steps) {
     if (step.setup) commands.emplace_back(Cat(step.directory, ' ', step.command));
   }
-  // What a set-up does to one of the user's own servers, such as a database, cannot be copied.
+  // What a set-up does to one of the user's own servers, such as a database, or to another
+  // repository cannot be copied.
   if (commands.empty() || site.kind == Site::Kind::kInPlace || plan_.cache.empty() ||
-      !session_.plan().policy.box.egress.forward.empty())
+      !session_.plan().policy.box.egress.forward.empty() || !session_.with().empty())
     return Run(site, steps, Role::kSetup);
   ABX_LET(SetupCache cache,
           SetupCache::Open(plan_.cache, site.workspace, RecipeFor(commands), BaseOf(session_)));
@@ -130,9 +132,19 @@ absl::StatusOr<RunStatus> Checker::SetUpAndCheck(const Site& site, std::vector<C
   return Run(site, steps, role);
 }
 
+absl::Status Checker::AddOthers(Site& site, bool patched) const {
+  std::map<std::string, fs::path>& places = site.with.emplace();
+  for (auto& [name, copy] : session_.with()) {
+    places[name] = session_.directory().With(name).scratch() / site.workspace.filename();
+    ABX_TRY(copy.maker().CheckOut(places[name], patched ? copy.final_tree() : copy.maker().base()));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Checker::RunBaseline(WorkspaceMaker& maker) {
   const fs::path scratch = session_.directory().scratch();
-  const Site site{scratch / "baseline", scratch / "baseline-home", Site::Kind::kPristine};
+  Site site{scratch / "baseline", scratch / "baseline-home", Site::Kind::kPristine};
+  ABX_TRY(AddOthers(site, /*patched=*/false));
   ABX_TRY(maker.CheckOut(site.workspace, maker.base()));
   std::vector<CheckResult> steps = session_.summary().checks;
   ABX_LET(const RunStatus status, SetUpAndCheck(site, steps, Role::kBaseline));
@@ -152,6 +164,7 @@ absl::Status Checker::SetUpWorkspace(WorkCopy& copy) {
   // However it ended.
   const absl::StatusOr<std::string> changed = copy.NoteSetUp();
   ABX_TRY(status.ok() ? changed.status() : status.status());
+  for (auto& entry : session_.with()) ABX_TRY(entry.second.NoteSetUp().status());
   if (!changed->empty())
     ABX_TRY(session_.Warn(Cat("the set-up changed ", *changed, ", which will be in the patch")));
   if (*status != RunStatus::kPassed && !session_.executor().cancelled())
@@ -166,7 +179,8 @@ absl::Status Checker::Prepare(WorkCopy& copy) {
   session_.Amend([this](RunResult& summary) { summary.protect = plan_.protect; });
   if (plan_.baseline) ABX_TRY(RunBaseline(copy.maker()));
   const bool has_setup = !plan_.steps.empty() && plan_.steps[0].setup;
-  return has_setup && plan_.set_up_workspace ? SetUpWorkspace(copy) : absl::OkStatus();
+  return has_setup && plan_.set_up_workspace && !copy.resumed() ? SetUpWorkspace(copy)
+                                                                : absl::OkStatus();
 }
 
 // The final tree, with the protected paths as the base has them. Notes which checks the patch
@@ -190,6 +204,7 @@ absl::StatusOr<RunStatus> Checker::Check() {
     site = {scratch / "check", site.home, Site::Kind::kPatched};
     ABX_LET(const std::string tree, TreeToCheck(*copy, checked));
     ABX_TRY(copy->maker().CheckOut(site.workspace, tree));
+    ABX_TRY(AddOthers(site, /*patched=*/true));
   } else if (!session_.plan().in_place && checked.patch) {
     site.workspace = scratch / "check";
     checked.protect = plan_.protect;

@@ -32,9 +32,13 @@ class Checker {
     // A fresh copy may be filled from the cache, and only one that no patch has touched may fill
     // it.
     enum class Kind : uint8_t { kInPlace, kPatched, kPristine } kind = Kind::kInPlace;
+    // The other repositories, unless they are the session's own.
+    std::optional<std::map<std::string, fs::path>> with = {};
   };
 
   absl::Status RunBaseline(WorkspaceMaker& maker);
+  // Gives `site` fresh copies of them, with or without their patches.
+  absl::Status AddOthers(Site& site, bool patched) const;
   absl::Status SetUpWorkspace(WorkCopy& copy);
   absl::StatusOr<std::string> TreeToCheck(WorkCopy& copy, RunResult& summary) const;
   // Each fills in how its steps went.

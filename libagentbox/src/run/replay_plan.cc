@@ -6,11 +6,13 @@
 #include "base/trees.h"
 #include "base/unicode.h"
 #include "journal/checkpoint.h"
+#include "project/run_trees.h"
 #include "project/stored_work.h"
 #include "record/events.h"
 #include "record/stream.h"
 #include "run/run_plan.h"
 #include "run/stored_options.h"
+#include "workspace/commits.h"
 #include "workspace/patch.h"
 
 namespace agentbox {
@@ -21,10 +23,24 @@ constexpr size_t kMaxRequestBytes = size_t{16} << 20;
 constexpr size_t kMaxReportBytes = size_t{24} << 10;
 constexpr size_t kTailBytes = size_t{6} << 10;
 
-// The end of what each failed check printed. It comes from the journal, so it is redacted.
+// The difference between two commits, in a file that has no name.
+absl::StatusOr<UniqueFd> PatchBetween(const fs::path& scratch, const Repository& base,
+                                      const std::string& head) {
+  ABX_LET(const Repository other, Repository::Open(base.root, head));
+  ABX_LET(UniqueFd file, NamelessFile(scratch));
+  ABX_LET(const ScratchDirectory store, ScratchDirectory::In(scratch));
+  ABX_LET(const Modules modules, Modules::Open(base, store.path()));
+  ABX_LET(const std::string tree, modules.FlatTreeOf(other.head));
+  ABX_TRY(WritePatch(modules.git(), modules.base(), tree, [&file](std::string_view piece) {
+    return WriteAll(file.get(), piece, "a patch");
+  }));
+  return file;
+}
+
+}  // namespace
+
 absl::StatusOr<std::string> FailureReport(const ProjectStore& store, const RunResult& run) {
-  std::string report =
-      "\n\nThe changes of an earlier attempt are already in the files; go on from them.";
+  std::string report;
   bool checking = false;
   std::string tail;
   size_t checks = 0;
@@ -56,7 +72,8 @@ absl::StatusOr<ParentRun> ParentFrom(const ProjectStore& store, const RunResult&
   ABX_LET(const Checkpoint checkpoint, Checkpoint::Open(stream.checkpoint));
   ParentRun parent{
       .link = RunLink{run.id, go_on ? "continues" : "replays", ToHex(AsBytes(checkpoint.root))},
-      .directory = run.directory};
+      .directory = run.directory,
+      .with = run.with};
   const RunDirectory directory = store.runs.Directory(run.id);
   if (run.snapshot) {
     parent.snapshot = directory.snapshot();
@@ -65,25 +82,54 @@ absl::StatusOr<ParentRun> ParentFrom(const ProjectStore& store, const RunResult&
   if (go_on) {
     ABX_LET(parent.patch, store.runs.PatchToShare(run, /*allow_secrets=*/true));
     parent.tree = run.patch.value_or(PatchSummary()).tree;
+    parent.run = run;
   }
   return parent;
 }
 
-// The difference between two commits, in a file that has no name.
-absl::StatusOr<UniqueFd> PatchBetween(const fs::path& scratch, const Repository& base,
-                                      const std::string& head) {
-  ABX_LET(const Repository other, Repository::Open(base.root, head));
+absl::StatusOr<Strings> MoveParent(const ProjectStore& store, const RunResult& run,
+                                   const Repository& onto, ParentRun& parent) {
+  const fs::path& scratch = store.state.directory();
   ABX_LET(UniqueFd file, NamelessFile(scratch));
-  ABX_LET(const ScratchDirectory store, ScratchDirectory::In(scratch));
-  ABX_LET(const Modules modules, Modules::Open(base, store.path()));
-  ABX_LET(const std::string tree, modules.FlatTreeOf(other.head));
-  ABX_TRY(WritePatch(modules.git(), modules.base(), tree, [&file](std::string_view piece) {
+  ABX_LET(const ScratchDirectory place, ScratchDirectory::In(scratch));
+  ABX_LET(const Modules modules, Modules::Open(onto, place.path()));
+  ABX_LET(const WorkTrees before,
+          WorkTrees::Of(modules, store.runs.Directory(run.id), run.base_commit));
+  ABX_LET(MergedTree moved, MoveWork(modules, before.base, before.result));
+  ABX_TRY(WritePatch(modules.git(), modules.base(), moved.tree, [&file](std::string_view piece) {
     return WriteAll(file.get(), piece, "a patch");
   }));
-  return file;
+  parent.snapshot.clear();
+  parent.tree.clear();
+  parent.patch = Cat("/proc/self/fd/", file.get());
+  parent.patch_owner = std::make_shared<UniqueFd>(std::move(file));
+  return std::move(moved.conflicts);
 }
 
-}  // namespace
+absl::Status CheckCanFollow(const RunResult& run) {
+  if (Contains(run.id, ":"))
+    return Invalid("name the whole run, ", run.id.substr(0, run.id.find(':')),
+                   ", and not one of its repositories");
+  if (run.status == RunStatus::kRunning)
+    return Unready("run ", run.id, " is still running; `abx attach ", run.id,
+                   "` joins it, and `abx cancel` ends it");
+  ABX_TRY(RefuseRerun(run));
+  if (run.base_commit.empty())
+    return Unready("run ", run.id, " did not work on a copy of a commit");
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Json> RequestOf(const ProjectStore& store, const RunResult& run) {
+  if (run.kind == "session") return Json::Object();
+  const fs::path file = store.runs.Directory(run.id).request();
+  if (!Exists(file)) {
+    return NotFound("run ", run.id,
+                    " has been pruned; start a new one from the task that `abx show ", run.id,
+                    "` still has");
+  }
+  ABX_LET(const std::string text, ReadFile(file, kMaxRequestBytes));
+  return Json::Parse(text);
+}
 
 absl::StatusOr<std::vector<CheckResult>> StepsToRepeat(const RunResult& run,
                                                        const std::optional<Strings>& checks,
@@ -104,24 +150,20 @@ absl::StatusOr<std::vector<CheckResult>> StepsToRepeat(const RunResult& run,
 }
 
 absl::StatusOr<ParentRun> PlanReplay(const ProjectStore& store, RunOptions& options) {
+  if (!options.resume.empty()) return PlanResume(store, options);
+  if (!options.onto.empty())
+    return Invalid("only a run that is continued can be moved; for a new one, give --base");
   if (options.replay.empty() && options.from.empty()) return ParentRun();
   const bool go_on = options.replay.empty();
   if ((!go_on && !options.from.empty()) || options.origin.dirty || !options.origin.base.empty())
     return Invalid("the earlier run decides the base, so nothing else can");
   ABX_LET(const RunResult run, ChooseRunWithWork(store, go_on ? options.from : options.replay));
-  if (run.status == RunStatus::kRunning) return Unready("run ", run.id, " is still running");
-  ABX_TRY(RefuseRerun(run));
-  if (run.base_commit.empty())
-    return Unready("run ", run.id, " did not work on a copy of a commit");
+  ABX_TRY(CheckCanFollow(run));
   if (options.task.empty() && run.task_redacted) return AskAgain(run, "the task", "--task");
   if (options.task.empty()) options.task = run.task;
   options.origin.base = run.base_commit;
 
-  const fs::path file = store.runs.Directory(run.id).request();
-  if (run.kind == "run" && !Exists(file))
-    return NotFound("run ", run.id, " has been pruned; start a new one");
-  ABX_LET(const std::string text, run.kind == "run" ? ReadFile(file, kMaxRequestBytes) : "{}");
-  ABX_LET(const Json request, Json::Parse(text));
+  ABX_LET(const Json request, RequestOf(store, run));
   ABX_TRY(InheritRequest(run, request, options));
 
   // To replay a run that went on from another is to go on from that one again.
@@ -131,7 +173,14 @@ absl::StatusOr<ParentRun> PlanReplay(const ProjectStore& store, RunOptions& opti
   ABX_LET(ParentRun parent, ParentFrom(store, source, go_on || second));
   if (request["egress"].is_object()) parent.egress = request["egress"].Canonical();
   if (go_on || second) {
-    ABX_LET(parent.report, FailureReport(store, source));
+    ABX_LET(const std::string failures, FailureReport(store, source));
+    parent.report =
+        "\n\nThe changes of an earlier attempt are already in the files; go on from them." +
+        failures;
+  }
+  if (source.base_commit != run.base_commit) {
+    ABX_LET(const Repository onto, Repository::Open(store.project->root, run.base_commit));
+    ABX_TRY(MoveParent(store, source, onto, parent).status());
   }
   if (!run.checks.empty() || !options.checks) {
     ABX_LET(parent.steps, StepsToRepeat(run, options.checks, store.project->manifest));
@@ -145,6 +194,10 @@ absl::StatusOr<RunPlan> RunPlan::ForRerun(const ProjectStore& store, const Verif
   const std::optional<RunResult> run = receipt.ok() ? AttestedRun(receipt) : std::nullopt;
   if (!run || !run->patch || run->base_commit.empty())
     return Unready("the receipt is not that of a run with a patch, so nothing can be run again");
+  if (!run->with.empty())
+    return Unready(
+        "the run's checks used other repositories too, so they cannot be run again from its "
+        "receipt");
   if (run->snapshot && options.base.empty())
     return Unready("the run started from uncommitted changes; give their commit with --base");
   if (options.patch.empty() && options.head.empty())

@@ -4,7 +4,9 @@
 #include "box/mount_guard.h"
 #include "egress/rules.h"
 #include "manifest/describe.h"
+#include "manifest/scope.h"
 #include "project/secrets.h"
+#include "project/stored_work.h"
 #include "run/stored_options.h"
 
 namespace agentbox {
@@ -16,6 +18,8 @@ constexpr size_t kMaxTaskBytes = 100000;
 constexpr size_t kMaxCheckBytes = size_t{32} << 10;
 constexpr size_t kMaxChecks = 200;
 constexpr size_t kMaxLabelBytes = 256;
+constexpr size_t kMaxOtherRepositories = 16;
+constexpr uint64_t kMaxRetries = 100;
 
 Strings Both(Strings first, const Strings& second) {
   Extend(first, second);
@@ -96,7 +100,101 @@ Strings AddOffers(const FindOffers& find, std::string_view task, std::string& pr
   return urns;
 }
 
+// By the names of their folders.
+absl::StatusOr<std::map<std::string, fs::path>> OtherRoots(const Project& project,
+                                                           const Strings& with) {
+  std::map<std::string, fs::path> roots;
+  for (const std::string& path : with) {
+    const absl::StatusOr<fs::path> real = RealPath(ExpandHome(path));
+    if (path.empty() || !real.ok())
+      return NotFound("there is no repository '", path, "' to add with --with");
+    const fs::path root = RepositoryRoot(*real);
+    if (root == project.root)
+      return Invalid(path, " is in this project already; --with is for another repository");
+    std::string name = root.filename();
+    std::ranges::replace_if(
+        name, [](char c) { return !IsAlnum(c) && !Contains("._-", {&c, 1}); }, '_');
+    if (roots.try_emplace(name, root).first->second != root)
+      return Invalid(roots[name], " and ", root, " would both be ", kWithPath, '/', name,
+                     "; rename one");
+  }
+  if (roots.size() > kMaxOtherRepositories)
+    return TooLarge("a run can have up to 16 other repositories");
+  return roots;
+}
+
+absl::Status PlanOthers(const ProjectStore& store, const RunOptions& options,
+                        const ParentRun& parent, SessionPlan& session) {
+  const Manifest& manifest = store.project->manifest;
+  ABX_LET(const auto roots, OtherRoots(*store.project, options.with));
+  for (const auto& [name, root] : roots) {
+    const auto before = std::ranges::find(parent.with, name, &OtherRepository::name);
+    const bool is_new = before == parent.with.end();
+    ABX_LET(const Repository source, Repository::Open(root, is_new ? "" : before->base_commit));
+    CopyPlan copy{.source = source,
+                  .warn_uncommitted = is_new,
+                  .history = {manifest.history, manifest.history_to_tag}};
+    if (!is_new && parent.run) {
+      ABX_LET(const RunResult part, WithWork(store, store.runs.PartOf(*parent.run, *before)));
+      ABX_LET(copy.patch, store.runs.PatchToShare(part, /*allow_secrets=*/true));
+      if (parent.resumption) copy.earlier = store.runs.Directory(part.id).path();
+      copy.earlier_commit = source.head;
+    }
+    session.with.emplace(name, std::move(copy));
+    session.outline.with.push_back({name, source.head});
+  }
+  return absl::OkStatus();
+}
+
+void PlanToGoOn(const ProjectStore& store, const RunResult& earlier, const Resumption& resumption,
+                SessionPlan& session, CopyPlan& copy) {
+  copy.earlier = store.runs.Directory(earlier.id).path();
+  copy.earlier_commit = earlier.base_commit;
+  if (!copy.snapshot.empty()) session.outline.snapshot = earlier.snapshot;
+  session.outline.task = resumption.task;
+  Extend(session.policy.warnings, resumption.warnings);
+}
+
+absl::StatusOr<Briefing> Brief(const Project& project, const RunOptions& options,
+                               const ParentRun& parent) {
+  const Resumption resumption = parent.resumption.value_or(Resumption());
+  Briefing briefing{.prompt = options.task + parent.report,
+                    .resumes = resumption.resumes,
+                    .conversation = resumption.conversation};
+  ABX_LET(const auto roots, OtherRoots(project, options.with));
+  for (const auto& entry : roots) briefing.with.push_back(Cat(kWithPath, '/', entry.first));
+  const std::string others = roots.empty() ? ""
+                                           : Cat("\n\nYou can also change these repositories: ",
+                                                 Join(briefing.with, ", "));
+  if (!resumption.summary.empty()) {
+    briefing.opening = Cat(resumption.summary, parent.report, others,
+                           "\n\nSay briefly where the work stands, and wait.");
+    briefing.prompt = Cat(resumption.summary, "\n\nThe user now asks:\n", briefing.prompt);
+  }
+  briefing.prompt += others;
+  return briefing;
+}
+
 }  // namespace
+
+void RunPlan::LetPark(const ProjectStore& store) {
+  if (!session.copy || !store.project->manifest.reuse_workspace) return;
+  CopyPlan& copy = *session.copy;
+  Json key = Json::Object({{"base", copy.source.head},
+                           {"include", copy.include},
+                           {"filters", copy.filters},
+                           {"home", session.policy.persistent_home},
+                           {"image", session.policy.notes.image},
+                           {"with", NamesOf(session.with)}});
+  for (const CheckResult& step : checks.steps) {
+    if (step.setup) key.Set(Cat(step.directory, '$', step.command), true);
+  }
+  // A baseline needs the copy's maker before the work, and a set-up must reach the others' copies.
+  const bool afresh = !copy.earlier.empty() &&
+                      (checks.baseline ||
+                       (!session.with.empty() && !checks.steps.empty() && checks.steps[0].setup));
+  if (!afresh) copy.parking_key = key.Canonical();
+}
 
 absl::StatusOr<RunPlan> RunPlan::Outline(const ProjectStore& store, const RunOptions& options,
                                          Policy policy, const ParentRun& parent,
@@ -106,6 +204,7 @@ absl::StatusOr<RunPlan> RunPlan::Outline(const ProjectStore& store, const RunOpt
   const Origin& origin = options.origin;
   ABX_TRY(CheckSizes(options));
   ABX_TRY(CheckBox(policy.box));
+  if (!options.name.empty()) ABX_TRY(store.runs.CheckName(options.name));
   if (origin.dirty && !origin.base.empty())
     return Invalid("uncommitted changes belong to HEAD; give --dirty or --base, not both");
   if (workspace != kCopy && (origin.dirty || !origin.base.empty() || options.baseline))
@@ -119,7 +218,8 @@ absl::StatusOr<RunPlan> RunPlan::Outline(const ProjectStore& store, const RunOpt
       .session = {.outline = {.agent = options.agent,
                               .model = options.model,
                               .task = options.task,
-                              .parent = parent.link},
+                              .parent = parent.link,
+                              .name = options.name},
                   .policy = std::move(policy),
                   .project = project.root,
                   .manifest = project.file,
@@ -137,7 +237,7 @@ absl::StatusOr<RunPlan> RunPlan::Outline(const ProjectStore& store, const RunOpt
   RunResult& outline = plan.session.outline;
   if (workspace == kCopy) {
     ABX_LET(const Repository source, Repository::Open(project.root, origin.base));
-    plan.session.copy =
+    CopyPlan& copy = plan.session.copy.emplace(
         CopyPlan{.source = source,
                  .dirty = origin.dirty,
                  .warn_uncommitted = origin.base.empty() && !origin.dirty,
@@ -147,7 +247,11 @@ absl::StatusOr<RunPlan> RunPlan::Outline(const ProjectStore& store, const RunOpt
                  .spares = manifest.reuse_workspace ? store.state.directory() / "cache" : "",
                  .snapshot = parent.snapshot,
                  .patch = parent.patch,
-                 .tree = parent.tree};
+                 .tree = parent.tree,
+                 .patch_owner = parent.patch_owner});
+    if (parent.run && parent.resumption)
+      PlanToGoOn(store, *parent.run, *parent.resumption, plan.session, copy);
+    ABX_TRY(PlanOthers(store, options, parent, plan.session));
     outline.base_commit = source.head;
     outline.directory = parent.directory.value_or(project.RelativePath(project.directory));
   }
@@ -157,7 +261,8 @@ absl::StatusOr<RunPlan> RunPlan::Outline(const ProjectStore& store, const RunOpt
 
   Redactor& redactor = plan.session.redactor;
   ABX_LET(redactor, Redactor::Create(plan.session.policy.redaction));
-  outline.task_redacted = !Survives(redactor, outline.task);
+  outline.task_redacted =
+      !Survives(redactor, outline.task) || parent.resumption.value_or(Resumption()).task_redacted;
   for (CheckResult& check : outline.checks) check.redacted = !Survives(redactor, check.command);
   return plan;
 }
@@ -168,12 +273,15 @@ absl::StatusOr<RunPlan> RunPlan::ForAgent(const ProjectStore& store, const RunOp
   if (options.max_tokens == 0) return Invalid("the budget must be at least one token");
   if (options.max_tokens) policy.box.limits.tokens = options.max_tokens;
 
-  std::string prompt = options.task + parent.report;
+  if (options.retries > kMaxRetries) return TooLarge("a run can be retried up to 100 times");
+
+  ABX_LET(Briefing briefing, Brief(*store.project, options, parent));
   // A replay is a comparison, which what the others learnt would spoil.
   Strings offered;
-  if (options.replay.empty()) offered = AddOffers(offers, options.task, prompt, policy.warnings);
+  if (options.replay.empty() && !briefing.resumes)
+    offered = AddOffers(offers, options.task, briefing.prompt, policy.warnings);
   ABX_LET(AgentLaunch launch,
-          AgentLaunch::Plan(*store.project, store.state, options, prompt, policy));
+          AgentLaunch::Plan(*store.project, store.state, options, std::move(briefing), policy));
   BoxSpec box = policy.box;
   launch.AddTo(box);
   ABX_TRY(EgressRules::Compile(box.egress).status());
@@ -186,6 +294,12 @@ absl::StatusOr<RunPlan> RunPlan::ForAgent(const ProjectStore& store, const RunOp
   session.outline.kind = "run";
   session.outline.model = launch.model;
   session.outline.offered = std::move(offered);
+  session.outline.settings = launch.own.summary;
+  if (options.retries > 0 && session.outline.checks.empty())
+    return Invalid("retries follow a failed check; give one with --verify");
+  if (options.retries > 0 && launch.terminal)
+    return Invalid("retries need a task; on a terminal, use `abx continue`");
+  if (options.retries > 0) plan.retry = options;
   session.agent_key = true;
   session.request = RequestToJson(options, session.redactor).Set("egress", egress).Canonical();
   plan.work = std::move(launch);

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "manifest/describe.h"
+#include "manifest/recipes.h"
 #include "record/summary.h"
 
 namespace agentbox {
@@ -67,6 +68,7 @@ Json RequestToJson(RunOptions options, const Redactor& redactor) {
   for (std::string& path : options.grants.read_only) {
     if (!path.starts_with('~')) path = ResolveExisting(path);
   }
+  for (std::string& path : options.with) path = ResolveExisting(ExpandHome(path));
   Json request;
   ForEachRunOption(options, [&]<typename T>(const char* name, const T& value, OptionLife life) {
     if (life < OptionLife::kReplay) return;
@@ -109,7 +111,9 @@ absl::Status InheritRequest(const RunResult& earlier, Json request, RunOptions& 
     } else if constexpr (Like<T, Strings>) {
       if (life == OptionLife::kAgent && !value.empty()) return;
       if (Has(stored->items(), Json())) status.Update(AskAgain(earlier, "an argument", "`--`"));
-      ReadOption(*stored, value);
+      for (const std::string& item : stored->strings()) {
+        if (life == OptionLife::kAgent || !Has(value, item)) value.push_back(item);
+      }
     } else if constexpr (Like<T, std::string>) {
       if (!value.empty()) return;
       if (stored->is_null()) status.Update(AskAgain(earlier, Cat("the ", name), Cat("--", name)));

@@ -4,18 +4,51 @@
 #include "compare/export.h"
 #include "fleet/fleet.h"
 #include "fleet/job.h"
+#include "inbox/card_store.h"
 #include "keeper/client.h"
+#include "keeper/run_client.h"
+#include "landing/landing.h"
+#include "project/conversation.h"
 #include "project/receipts.h"
 #include "project/stored_work.h"
 #include "project/verification.h"
 #include "runtime/access.h"
 
 namespace agentbox {
+namespace {
+
+// Cards are a floor above the record.
+void NoteWaiting(const ProjectStore& store, std::span<RunResult> runs) {
+  if (std::ranges::count(runs, RunStatus::kRunning, &RunResult::status) == 0 ||
+      !Exists(store.state.directory() / "inbox"))
+    return;
+  for (const Card& card :
+       Inbox::Impl::Handle(store.project, store.state).List().value_or(std::vector<Card>())) {
+    const auto run = std::ranges::find(runs, card.run, &RunResult::id);
+    if (run != runs.end() && run->status == RunStatus::kRunning && card.waiting && !card.answered)
+      run->waiting = true;
+  }
+}
+
+}  // namespace
 
 Runs::Runs(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
 absl::StatusOr<Run> Runs::Start(const RunOptions& options, RunObserver observer) const {
+  const fs::path keeper = options.detachable && impl_->why_bound.empty() ? KeeperProgram() : "";
+  if (!keeper.empty()) return StartKeptRun(impl_->store(), keeper, options, std::move(observer));
   return impl_->runner.Start(impl_->runner.Plan(options), std::move(observer));
+}
+absl::StatusOr<Run> Runs::Rejoin(std::string_view run, const Seat& seat,
+                                 RunObserver observer) const {
+  return RejoinRun(impl_->store().runs, run, seat, std::move(observer));
+}
+absl::Status Runs::Allow(std::string_view run, const Strings& hosts) const {
+  return AllowForRun(impl_->store().runs, run, hosts);
+}
+absl::StatusOr<Run> Runs::Shell(std::string_view run, const Strings& argv, const Seat& seat,
+                                RunObserver observer) const {
+  return OpenShell(impl_->runner, run, argv, seat, std::move(observer));
 }
 absl::StatusOr<Run> Runs::Exec(const ExecOptions& options, RunObserver observer) const {
   return impl_->runner.Start(RunPlan::ForExec(impl_->store(), options), std::move(observer));
@@ -83,10 +116,17 @@ absl::StatusOr<bool> Runs::Logout(const std::string& agent) const {
 }
 
 absl::StatusOr<std::vector<RunResult>> Runs::List(size_t limit) const {
-  return impl_->store().runs.List(limit);
+  ABX_LET(std::vector<RunResult> runs, impl_->store().runs.List(limit));
+  NoteWaiting(impl_->store(), runs);
+  return runs;
 }
 absl::StatusOr<RunResult> Runs::Get(std::string_view run) const {
-  return impl_->store().runs.Get(run);
+  ABX_LET(RunResult result, impl_->store().runs.Get(run));
+  NoteWaiting(impl_->store(), {&result, 1});
+  return result;
+}
+absl::StatusOr<std::string> Runs::Answer(std::string_view run) const {
+  return FinalAnswer(impl_->store().runs, run);
 }
 absl::StatusOr<RunResult> Runs::Choose(std::string_view run) const {
   return impl_->store().runs.Choose(run);
@@ -105,21 +145,29 @@ absl::StatusOr<std::string> Runs::LatestCheckpoint(std::string_view run) const {
   return impl_->store().runs.LatestCheckpoint(run);
 }
 
-absl::Status Runs::Diff(std::string_view run, const Writer& out) const {
-  ABX_LET(RunResult result, Get(run));
-  ABX_LET(result, WithWork(impl_->store(), std::move(result)));
-  ABX_LET(const fs::path file, impl_->store().runs.PatchToShare(result, /*allow_secrets=*/true));
-  return StreamFile(file, [&out](std::string_view piece) { return CallHost(out, piece); });
+absl::Status Runs::Diff(std::string_view run, const Writer& out, const DiffOptions& options) const {
+  return DiffRun(impl_->store(), run, options,
+                 [&out](std::string_view piece) { return CallHost(out, piece); });
+}
+absl::StatusOr<Landing> Runs::Land(std::string_view run, const LandOptions& options) const {
+  return LandRun(impl_->store(), run, options);
 }
 absl::Status Runs::Apply(std::string_view run, bool allow_secrets) const {
-  return MergeRun(impl_->store(), run, allow_secrets, /*markers=*/false).status();
+  return Land(run, {.allow_secrets = allow_secrets}).status();
 }
 absl::StatusOr<Strings> Runs::ApplyWithMarkers(std::string_view run, bool allow_secrets) const {
-  return MergeRun(impl_->store(), run, allow_secrets, /*markers=*/true);
+  ABX_LET(Landing landing, Land(run, {.markers = true, .allow_secrets = allow_secrets}));
+  return std::move(landing.conflicts);
 }
 absl::StatusOr<std::string> Runs::Commit(std::string_view run, const std::string& branch,
                                          bool allow_secrets) const {
-  return CommitRun(impl_->store(), run, branch, allow_secrets);
+  if (branch.empty()) return Invalid("'' cannot be the name of a branch");
+  ABX_LET(Landing landing, Land(run, {.branch = branch, .allow_secrets = allow_secrets}));
+  return std::move(landing.commit);
+}
+absl::StatusOr<PullRequest> Runs::OpenPullRequest(std::string_view run,
+                                                  const PullRequestOptions& options) const {
+  return ProposeRun(impl_->store(), run, options);
 }
 absl::StatusOr<Strings> Runs::Checkout(std::string_view run, const fs::path& directory,
                                        const std::string& savepoint) const {

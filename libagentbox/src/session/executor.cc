@@ -1,12 +1,14 @@
 #include "session/executor.h"
 
 #include "box/supervisor.h"
+#include "record/live_events.h"
 
 namespace agentbox {
 namespace {
 
 constexpr size_t kMaxExplained = 10;
 constexpr absl::Duration kGrace = absl::Milliseconds(50);
+constexpr std::array kJudging = {Role::kSetup, Role::kBaseline, Role::kCheck};
 
 CommandEnded EndOf(uint64_t number, const Outcome& outcome) {
   CommandEnded end{number, outcome.exit_status(), {outcome.Describe()}, {}, outcome.elapsed};
@@ -17,14 +19,15 @@ CommandEnded EndOf(uint64_t number, const Outcome& outcome) {
 Shown FormFor(const BoxRequest& request) {
   if (request.shown) return *request.shown;
   if (request.spec.terminal) return Shown::kRaw;
-  return request.role == Role::kCommand ? Shown::kMasked : Shown::kRedacted;
+  return request.role == Role::kCommand || request.role == Role::kPerson ? Shown::kMasked
+                                                                         : Shown::kRedacted;
 }
 
 }  // namespace
 
 BoxObserver Executor::Observe(const BoxRequest& request, uint64_t number, OutputLog& log,
                               Refusals& refusals, const StopToken& ended) {
-  BoxObserver observer = Observe(refusals, ended);
+  BoxObserver observer = Observe(refusals, ended, request.role);
   observer.on_setup = [this, &request, &refusals, number](const BoxSetup& setup) {
     refusals.Note(setup);
     const Json policy = Describe(request.spec, setup);
@@ -32,6 +35,7 @@ BoxObserver Executor::Observe(const BoxRequest& request, uint64_t number, Output
       worked_ = request.role == Role::kAgent || request.role == Role::kCommand;
       if (worked_ || enforced_policy_.is_null()) enforced_policy_ = policy;
     }
+    if (!Has(kJudging, request.role)) ABX_TRY(NotePorts(setup));
     const std::string line = CommandLine(recorder_.redactor(), request.spec.argv, kMaxCommandBytes);
     return recorder_.events().Append(CommandStarted{number, request.role, {line}, policy});
   };
@@ -45,7 +49,19 @@ BoxObserver Executor::Observe(const BoxRequest& request, uint64_t number, Output
   return observer;
 }
 
-BoxObserver Executor::Observe(Refusals& refusals, const StopToken& ended) {
+absl::Status Executor::NotePorts(const BoxSetup& setup) {
+  for (const auto& [port, on_host] : setup.published) {
+    if (port == on_host) continue;
+    ABX_TRY(recorder_.events().Queue(PortPublished{port, on_host}));
+    ABX_TRY(
+        CallHost(privileges_.warn,
+                 Cat("port ", port,
+                     " of this machine is taken, so the box's is at http://127.0.0.1:", on_host)));
+  }
+  return absl::OkStatus();
+}
+
+BoxObserver Executor::Observe(Refusals& refusals, const StopToken& ended, Role role) {
   BoxObserver observer;
   observer.on_decision = [this, &refusals](const EgressDecision& decision) {
     refusals.Note(decision);
@@ -53,7 +69,7 @@ BoxObserver Executor::Observe(Refusals& refusals, const StopToken& ended) {
   };
   observer.on_provider_tool = std::bind_front(&Recorder::OnProviderTool, &recorder_);
   observer.on_traffic = std::bind_front(&Recorder::OnTraffic, &recorder_);
-  observer.on_activity = std::bind_front(&Recorder::OnActivity, &recorder_);
+  observer.on_activity = std::bind_front(&Recorder::OnActivity, &recorder_, role);
   if (!recorder_.can_approve() && !approver_) return observer;
   observer.approve = [this, ended](std::string_view host, uint16_t port) {
     return recorder_.Approve(host, port, [&] { return approver_(host, port, ended); });
@@ -88,10 +104,13 @@ absl::StatusOr<Outcome> Executor::Supervise(const Box& box, const BoxRequest& re
                                             OutputLog& log, const StopToken& concluded) {
   {
     const std::lock_guard lock(mutex_);
-    running_.insert(&box);
+    // Hosts may have been allowed while it was being built.
+    if (!allowed_.empty()) ABX_TRY(Widen(box, request));
+    running_[&box] = &request;
     if (cancelled()) box.Cancel();
-    if (size_) box.Resize(*size_);
+    if (size_ && !request.on_box) box.Resize(*size_);
   }
+  if (request.on_box) request.on_box(&box);
   if (request.spec.input.kind == Input::Kind::kWritten) {
     // A command need not read its input.
     box.Write(request.input).IgnoreError();
@@ -104,6 +123,7 @@ absl::StatusOr<Outcome> Executor::Supervise(const Box& box, const BoxRequest& re
     if (!box.WaitFor(kGrace)) box.Cancel();
     delivered = Attend(log, concluded);
   }
+  if (request.on_box) request.on_box(nullptr);
   {
     const std::lock_guard lock(mutex_);
     running_.erase(&box);
@@ -138,11 +158,13 @@ absl::StatusOr<CommandResult> Executor::Run(BoxRequest request) {
   {
     const std::lock_guard lock(mutex_);
     request.spec.limits.output = output_left_;
+    Extend(request.spec.egress.allow, allowed_);
   }
   OutputLog log(recorder_, {.command = number,
                             .capture = request.capture,
                             .shown = FormFor(request),
-                            .show_stdout = request.show_stdout});
+                            .show_stdout = request.show_stdout,
+                            .audience = request.on_output});
   CommandResult result;
   Refusals refusals(request.spec, privileges_, request.role == Role::kSetup);
   if (request.explain_with) {
@@ -154,7 +176,8 @@ absl::StatusOr<CommandResult> Executor::Run(BoxRequest request) {
     BoxPrivileges privileges = privileges_;
     privileges.door = request.door;
     privileges.cache = request.cache;
-    privileges.judges = Has(std::array{Role::kSetup, Role::kBaseline, Role::kCheck}, request.role);
+    privileges.judges = Has(kJudging, request.role);
+    if (request.with) privileges.with = *request.with;
     privileges.files.insert(request.files.begin(), request.files.end());
     privileges.on_refusal = std::bind_front(&Refusals::NoteCall, &refusals);
     privileges.on_lookup = request.on_lookup;
@@ -184,15 +207,29 @@ absl::StatusOr<std::string> Executor::Ask(BoxSpec spec) const {
   return answer;
 }
 
+absl::Status Executor::Widen(const Box& box, const BoxRequest& request) const {
+  EgressPolicy egress = request.spec.egress;
+  Extend(egress.allow, allowed_);
+  return BoxAccess::Widen(box, egress);
+}
+
+absl::Status Executor::Allow(const Strings& hosts) {
+  const std::lock_guard lock(mutex_);
+  ABX_TRY(recorder_.events().Append(GrantsChanged{.widened = true, .allow = hosts}));
+  Extend(allowed_, hosts);
+  for (const auto& [box, request] : running_) ABX_TRY(Widen(*box, *request));
+  return absl::OkStatus();
+}
+
 void Executor::Cancel() {
   const std::lock_guard lock(mutex_);
   cancel_.Stop();
-  for (const Box* box : running_) box->Cancel();
+  for (const auto& entry : running_) entry.first->Cancel();
 }
 
 void Executor::EndBoxes() {
   const std::lock_guard lock(mutex_);
-  for (const Box* box : running_) box->Cancel();
+  for (const auto& entry : running_) entry.first->Cancel();
 }
 
 void Executor::SetEnforcedPolicy(Json policy) {
@@ -204,12 +241,21 @@ void Executor::SetEnforcedPolicy(Json policy) {
 void Executor::Resize(TerminalSize size) {
   const std::lock_guard lock(mutex_);
   size_ = size;
-  for (const Box* box : running_) box->Resize(size);
+  for (const auto& [box, request] : running_) {
+    if (!request->on_box) box->Resize(size);
+  }
 }
 
 Json Executor::enforced_policy() const {
   const std::lock_guard lock(mutex_);
-  return enforced_policy_;
+  if (enforced_policy_.is_null()) return {};
+  Json policy = enforced_policy_;
+  Json egress = policy["egress"];
+  Strings hosts = egress["allow"].strings();
+  for (const std::string& host : allowed_) {
+    if (!Has(hosts, host)) hosts.push_back(host);
+  }
+  return policy.Set("egress", egress.Set("allow", hosts));
 }
 
 }  // namespace agentbox

@@ -31,6 +31,11 @@ struct BoxRequest {
   fs::path cache = {};
   std::map<std::string, std::string> files = {};
   OnLookup on_lookup = {};
+  std::optional<std::map<std::string, fs::path>> with = {};  // In place of the session's.
+  // For a box with an audience of its own, whose terminal is not the session's. The second is given
+  // the box once it runs, and null before it goes.
+  std::function<void(Channel, std::string_view)> on_output = {};
+  std::function<void(const Box*)> on_box = {};
 };
 
 // How much of a command the record keeps.
@@ -58,7 +63,9 @@ class Executor {
   // The steps of Run that a sandbox which lasts takes too.
   const BoxPrivileges& privileges() const { return privileges_; }
   // All but on_setup and on_output.
-  BoxObserver Observe(Refusals& refusals, const StopToken& ended);
+  BoxObserver Observe(Refusals& refusals, const StopToken& ended, Role role = Role::kCommand);
+  // Records where the box's ports are on the host, and warns of each that had to move.
+  absl::Status NotePorts(const BoxSetup& setup);
   // The next command's number. Cancelled after Cancel.
   absl::StatusOr<uint64_t> Enrol();
   // Returns how much of that the session's limit has room for.
@@ -72,6 +79,9 @@ class Executor {
   void SetEnforcedPolicy(Json policy);
   // Ends the boxes that Run has under way, and no later ones.
   void EndBoxes();
+
+  // Records that, and adds them to each box of Run, now and later.
+  absl::Status Allow(const Strings& hosts);
 
   void Cancel();
   const StopToken& cancellation() const { return cancel_.token(); }
@@ -87,6 +97,8 @@ class Executor {
   absl::Status WarnOfFailure(std::string_view who, const Strings& reasons);
   absl::StatusOr<Outcome> Supervise(const Box& box, const BoxRequest& request, OutputLog& log,
                                     const StopToken& concluded);
+  // With `mutex_` held.
+  absl::Status Widen(const Box& box, const BoxRequest& request) const;
   absl::Status Attend(OutputLog& log, const StopToken& until);
 
   Recorder& recorder_;
@@ -94,7 +106,8 @@ class Executor {
   Approver approver_;
   PolicyNotes notes_;
   mutable std::mutex mutex_;
-  std::set<const Box*> running_;
+  std::map<const Box*, const BoxRequest*> running_;
+  Strings allowed_;
   uint64_t commands_ = 0;
   uint64_t output_left_;
   StopSource cancel_;

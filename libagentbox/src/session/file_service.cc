@@ -12,7 +12,6 @@ namespace {
 using protocol::FileOp;
 using protocol::FilePart;
 
-constexpr const char* kErrnoPayload = "agentbox/errno";
 constexpr size_t kMaxWatches = 64;
 
 absl::Status FileError(int error, std::string_view action, std::string_view path) {
@@ -51,16 +50,6 @@ absl::StatusOr<bool> SendParts(const protocol::FileSocket& worker, const ByteSou
 }
 
 }  // namespace
-
-absl::Status WithErrno(absl::Status status, int error) {
-  if (error != 0) status.SetPayload(kErrnoPayload, absl::Cord(Cat(error)));
-  return status;
-}
-
-int ErrnoOf(const absl::Status& status) {
-  const std::string digits(status.GetPayload(kErrnoPayload).value_or(absl::Cord()));
-  return static_cast<int>(ParseUint(digits).value_or(0));
-}
 
 absl::StatusOr<std::string> FileService::Resolve(const std::string& path) const {
   if (path.empty() || Contains(path, {"\0", 1}))

@@ -5,9 +5,6 @@
 
 namespace agentbox {
 
-// An error for which ErrnoOf gives `error`.
-absl::Status WithErrno(absl::Status status, int error);
-
 // Has a live session's file workers do what LiveFiles offers, and records it. Safe on any thread.
 class FileService {
  public:

@@ -5,6 +5,7 @@
 #include "base/crypto.h"
 #include "base/json.h"
 #include "base/trees.h"
+#include "project/conversation.h"
 
 namespace agentbox {
 
@@ -40,6 +41,21 @@ absl::StatusOr<Strings> RenewUneditedFiles(const fs::path& home, const HomeFiles
   }
   if (after != before) ABX_TRY(ReplaceFile(ledger, after.Canonical(), 0600));
   return behind;
+}
+
+absl::Status TidyForParking(const fs::path& home, const Strings& conversation,
+                            const Strings& own_files, const Redactor* granted) {
+  for (const fs::path pattern : conversation) {
+    const fs::path folder = pattern.has_parent_path() ? pattern.parent_path() : pattern;
+    if (OpenAbove(home, folder, /*make=*/false).ok()) ABX_TRY(RemoveTree(home / folder));
+  }
+  for (const std::string& name : own_files) UnlinkBeneath(home, name);
+  if (granted == nullptr) return absl::OkStatus();
+  return WalkTree(home, [&](const fs::path& name, const struct stat& status) {
+    if (S_ISREG(status.st_mode) && FileHoldsGranted(home / name, *granted))
+      UnlinkBeneath(home, name);
+    return true;
+  });
 }
 
 }  // namespace agentbox

@@ -42,10 +42,10 @@ absl::Status LiveSandbox::Build() {
   running->privileges.on_refusal = std::bind_front(&Refusals::NoteCall, &running->refusals);
   BoxObserver observer =
       session_.executor().Observe(running->refusals, running->privileges.ended.token());
-  observer.on_setup = [self = running.get()](const BoxSetup& setup) {
+  observer.on_setup = [this, self = running.get()](const BoxSetup& setup) {
     self->setup = setup;
     self->refusals.Note(setup);
-    return absl::OkStatus();
+    return session_.executor().NotePorts(setup);
   };
   ABX_LET(running->box, LastingSandbox::Start(running->spec, running->privileges, observer));
   NoteGranted(running->spec, running->setup);

@@ -89,8 +89,9 @@ absl::Status OutputLog::TakeMasked(Lane& lane, std::string_view bytes) {
 absl::Status OutputLog::Show(const Lane& lane, Shown form, std::string_view bytes) {
   const bool wanted =
       form == Shown::kRaw || options_.show_stdout || lane.channel == Channel::kStderr;
-  return form == options_.shown && wanted ? recorder_.ShowOutput(lane.channel, bytes)
-                                          : absl::OkStatus();
+  if (form != options_.shown || !wanted || bytes.empty()) return absl::OkStatus();
+  return options_.audience ? CallHost(options_.audience, lane.channel, bytes)
+                           : recorder_.ShowOutput(lane.channel, bytes);
 }
 
 absl::Status OutputLog::Finish(CommandResult& result) {

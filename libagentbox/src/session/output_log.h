@@ -27,6 +27,7 @@ class OutputLog {
     bool keep_tail = false;   // Half of `capture` goes to the end of each stream.
     // Gets the masked output too.
     std::function<absl::Status(Channel, std::string_view)> tee = {};
+    std::function<void(Channel, std::string_view)> audience = {};  // In place of the observer.
   };
 
   OutputLog(Recorder& recorder, const Options& options);

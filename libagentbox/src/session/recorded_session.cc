@@ -9,6 +9,8 @@
 #include "base/encoding.h"
 #include "base/thread.h"
 #include "base/trees.h"
+#include "egress/authorizer.h"
+#include "project/conversation.h"
 #include "project/plain_work.h"
 #include "project/secrets.h"
 #include "project/stored_work.h"
@@ -33,7 +35,18 @@ absl::StatusOr<Actor> NewAgent(const Identity& owner, const std::string& run,
   return Actor{.identity = key, .mandate = mandate, .secrets = policy.redaction.secrets};
 }
 
+std::map<std::string, fs::path> PlacesOfOthers(const SessionPlan& plan,
+                                               const RunDirectory& directory) {
+  std::map<std::string, fs::path> places;
+  for (const auto& entry : plan.with) places[entry.first] = directory.With(entry.first).workspace();
+  return places;
+}
+
 }  // namespace
+
+fs::path PersistentHome(const State& state, const fs::path& project, const std::string& agent) {
+  return state.directory() / "homes" / Sha256Hex(Cat(project, '\0', agent)).substr(0, 32);
+}
 
 absl::Status AlreadyFinished() { return Unready("the session has finished; open a new one"); }
 
@@ -69,7 +82,10 @@ RecordedSession::RecordedSession(SessionPlan plan, const State& state, EventStre
                  .files = plan_.policy.wrappers,
                  .manifest = plan_.manifest,
                  .warn = std::bind_front(&RecordedSession::Warn, this),
-                 .project = plan_.project},
+                 .project = plan_.project,
+                 .with = PlacesOfOthers(plan_, directory_),
+                 .moves_ports = true,
+                 .may_widen = true},
                 plan_.policy),
       workspace_(plan_.in_place ? plan_.project : directory_.workspace()),
       summary_(plan_.outline),
@@ -100,11 +116,13 @@ absl::Status RecordedSession::Start() {
 
 absl::Status RecordedSession::KeepFiles() {
   if (!plan_.request.empty()) ABX_TRY(CreateFile(directory_.request(), plan_.request, 0600));
+  if (!summary_.name.empty()) ABX_TRY(WriteScratchFile(directory_.name(), summary_.name));
   if (plan_.inbound) {
     ABX_TRY(MakePrivateDirectories(directory_.scratch()));
     ABX_TRY(WriteScratchFile(directory_.inbound(), ""));
   }
-  if (!plan_.copy || plan_.copy->patch.empty()) return absl::OkStatus();
+  if (!plan_.copy || plan_.copy->patch.empty() || !plan_.copy->earlier.empty())
+    return absl::OkStatus();
   // The caller's file need not outlive this call.
   ABX_TRY(MakePrivateDirectories(directory_.scratch()));
   return CopyContents(plan_.copy->patch, directory_.given());
@@ -113,8 +131,7 @@ absl::Status RecordedSession::KeepFiles() {
 absl::Status RecordedSession::OpenHome() {
   if (plan_.home == SessionPlan::Home::kInMemory) return absl::OkStatus();
   if (plan_.home == SessionPlan::Home::kOnDisk) return KeepHomeOnDisk().status();
-  const std::string owner = Cat(plan_.project, '\0', summary_.agent);
-  home_ = state_.directory() / "homes" / Sha256Hex(owner).substr(0, 32);
+  home_ = PersistentHome(state_, plan_.project, summary_.agent);
   ABX_TRY(MakePrivateDirectories(home_));
   // Agents keep databases there that two of them must not share.
   ABX_LET(home_lock_, OpenFile(Cat(home_, ".lock"), O_WRONLY | O_CREAT));
@@ -123,6 +140,7 @@ absl::Status RecordedSession::OpenHome() {
         "another run is using this agent's persistent HOME; wait for it, or set box.home = "
         "\"ephemeral\"");
   }
+  ABX_TRY(WriteScratchFile(Cat(home_, ".last"), id()));
   ABX_LET(const Strings behind, RenewUneditedFiles(home_, plan_.policy.SetupBox().home_files));
   for (const std::string& name : behind) {
     plan_.policy.warnings.push_back(Cat("~/", name,
@@ -133,7 +151,8 @@ absl::Status RecordedSession::OpenHome() {
 }
 
 absl::StatusOr<fs::path> RecordedSession::KeepHomeOnDisk() {
-  if (home_.empty()) home_ = directory_.scratch() / "home";
+  const std::lock_guard lock(mutex_);
+  if (home_.empty()) home_ = directory_.home();
   ABX_TRY(MakePrivateDirectories(home_));
   return home_;
 }
@@ -158,15 +177,18 @@ absl::Status RecordedSession::MakeWorkspace() {
   } else if (!plan_.in_place) {
     ABX_TRY(MakePrivateDirectories(workspace_));
   }
+  ABX_TRY(CopyOthers());
   has_workspace_ = true;
   return absl::OkStatus();
 }
 
 absl::Status RecordedSession::Copy(const CopyPlan& plan) {
   ABX_TRY(recorder_.Tell(Progress::Kind::kPhase,
-                         Cat("Copying commit ", plan.source.head.substr(0, 12),
-                             plan.dirty ? " and your uncommitted changes" : "")));
-  RunResult found;
+                         plan.earlier.empty()
+                             ? Cat("Copying commit ", plan.source.head.substr(0, 12),
+                                   plan.dirty ? " and your uncommitted changes" : "")
+                             : Cat("Going on with run ", plan.earlier.filename())));
+  RunResult found{.snapshot = plan_.outline.snapshot};
   absl::StatusOr<WorkCopy> copy = WorkCopy::Make(plan, directory_, recorder_.redactor(), found);
   Amend([&found](RunResult& summary) { summary.snapshot = found.snapshot; });
   ABX_TRY(copy.status());
@@ -181,6 +203,20 @@ absl::Status RecordedSession::Copy(const CopyPlan& plan) {
     });
   }
   copy_ = *std::move(copy);
+  return Exists(directory_.home()) ? KeepHomeOnDisk().status() : absl::OkStatus();
+}
+
+absl::Status RecordedSession::CopyOthers() {
+  for (const auto& [name, plan] : plan_.with) {
+    ABX_TRY(recorder_.Tell(Progress::Kind::kPhase,
+                           Cat("Copying ", plan.source.root, " to ", kWithPath, '/', name)));
+    const RunDirectory directory = directory_.With(name);
+    ABX_TRY(directory.Create(plan.source.root).status());
+    RunResult found;
+    ABX_LET(WorkCopy copy, WorkCopy::Make(plan, directory, recorder_.redactor(), found));
+    with_.emplace(name, std::move(copy));
+    for (const std::string& warning : found.warnings) ABX_TRY(Warn(Cat(name, ": ", warning)));
+  }
   return absl::OkStatus();
 }
 
@@ -250,6 +286,7 @@ absl::StatusOr<BoxPrivileges> RecordedSession::NewPrivileges() {
 }
 
 absl::StatusOr<CommandResult> RecordedSession::Run(BoxRequest request) {
+  const size_t shell = request.role == Role::kPerson ? 1 : 0;
   {
     const std::lock_guard lock(mutex_);
     if (draining_) return AlreadyFinished();
@@ -258,12 +295,30 @@ absl::StatusOr<CommandResult> RecordedSession::Run(BoxRequest request) {
     }
     request.cache = OpenToolCache();
     ++running_;
+    shells_ += shell;
+    summary_.shells += shell;
   }
   absl::StatusOr<CommandResult> result = executor_.Run(std::move(request));
   const std::lock_guard lock(mutex_);
   --running_;
+  shells_ -= shell;
   idle_.notify_all();
   return result;
+}
+
+absl::Status RecordedSession::Allow(const Strings& hosts) {
+  BoxSpec wanted = NewBox();
+  Extend(wanted.egress.allow, hosts);
+  ABX_TRY(CheckBox(wanted));
+  ABX_TRY(Network::Real(/*use_proxy=*/true).status());
+  ABX_TRY(executor_.Allow(hosts));
+  const std::lock_guard lock(mutex_);
+  if (plan_.request.empty()) return absl::OkStatus();
+  Json request = Json::ParseOrNull(plan_.request);
+  Strings all = request["allow"].strings();
+  Extend(all, hosts);
+  plan_.request = request.Set("allow", all).Canonical();
+  return ReplaceFile(directory_.request(), plan_.request, 0600);
 }
 
 void RecordedSession::Meter(BoxRequest& request) {
@@ -314,6 +369,11 @@ RunResult RecordedSession::summary() const {
 void RecordedSession::Drain() {
   std::unique_lock lock(mutex_);
   draining_ = true;
+  if (shells_ > 0) {
+    lock.unlock();
+    recorder_.Tell(Progress::Kind::kPhase, "Waiting for the shell beside it to end").IgnoreError();
+    lock.lock();
+  }
   idle_.wait(lock, [this] { return running_ == 0; });
 }
 
@@ -322,6 +382,7 @@ absl::Status RecordedSession::SaveWork() {
   if (!copy_ && !Exists(directory_.first_savepoint())) return absl::OkStatus();
   recorder_.Tell(Progress::Kind::kPhase, "Taking the patch").IgnoreError();
   if (copy_) {
+    ABX_TRY(SaveHome());
     ABX_LET(const Strings warnings,
             copy_->Save(state_, recorder_.redactor(), plan_.keep_workspace, summary_));
     for (const std::string& warning : warnings) ABX_TRY(Warn(warning));
@@ -329,7 +390,35 @@ absl::Status RecordedSession::SaveWork() {
     ABX_TRY(SavePlainWork(directory_, workspace_, plan_.policy.box.limits.disk,
                           recorder_.redactor(), summary_));
   }
+  ABX_TRY(SaveOthers());
   return recorder_.events().Append(PatchTaken{summary_.patch.value_or(PatchSummary())});
+}
+
+absl::Status RecordedSession::SaveHome() {
+  if (home_ != directory_.home() || summary_.kind == "session") return absl::OkStatus();
+  const bool had_secrets = HadSecrets(summary_);
+  const absl::Status saved =
+      SaveConversation(state_, directory_, home_, plan_.policy.redaction.secrets, had_secrets);
+  // Its work matters more than a HOME.
+  if (!TidyForParking(home_, ExpectedConversation(directory_), own_files_,
+                      had_secrets ? &recorder_.redactor() : nullptr)
+           .ok())
+    RemoveTree(home_).IgnoreError();
+  return saved.ok() ? saved : Warn(Cat("the agent's conversation was not kept: ", saved.message()));
+}
+
+absl::Status RecordedSession::SaveOthers() {
+  for (OtherRepository& other : summary_.with) {
+    const auto copy = with_.find(other.name);
+    if (copy == with_.end()) continue;
+    RunResult part{.deliveries = summary_.deliveries};
+    ABX_LET(const Strings warnings,
+            copy->second.Save(state_, recorder_.redactor(), /*stays=*/false, part));
+    other.patch = part.patch;
+    other.kept = part.kept;
+    for (const std::string& warning : warnings) ABX_TRY(Warn(Cat(other.name, ": ", warning)));
+  }
+  return absl::OkStatus();
 }
 
 bool RecordedSession::HasUnsavedWork() const {
@@ -337,6 +426,10 @@ bool RecordedSession::HasUnsavedWork() const {
 }
 
 void RecordedSession::CleanUp() {
+  for (const OtherRepository& other : summary_.with) {
+    if (other.patch || !with_.contains(other.name))
+      RemoveTree(directory_.With(other.name).scratch()).IgnoreError();
+  }
   const bool unsaved = HasUnsavedWork();
   if (!(plan_.keep_workspace && has_workspace_) && !unsaved) {
     RemoveTree(directory_.scratch()).IgnoreError();
@@ -376,6 +469,7 @@ absl::StatusOr<RunResult> RecordedSession::Seal(absl::Status failure, Telemetry&
   tool_cache_.reset();
   failure.Update(recorder_.DeliverEvents());
   result.project = plan_.project;
+  result.name = summary_.name;
   if (failure.ok()) return result;
 
   std::string message = Cat("run ", id(), " was interrupted: ", failure.message());

@@ -12,6 +12,10 @@ namespace agentbox {
 
 absl::Status AlreadyFinished();
 
+// The persistent HOME of an agent in a project. The file beside it, with ".last", names the latest
+// run that had it.
+fs::path PersistentHome(const State& state, const fs::path& project, const std::string& agent);
+
 // One sealed record over one workspace, with the boxes that work in it. Its owner calls
 // MakeWorkspace, Drain, SaveWork and Seal in that order, one at a time. The rest is safe on any
 // thread.
@@ -35,6 +39,7 @@ class RecordedSession {
   absl::StatusOr<fs::path> KeepHomeOnDisk();
   // Refuses new commands, and waits for those that are running.
   void Drain();
+  // With the agent's conversation, if one is expected; see project/conversation.h.
   absl::Status SaveWork();
   // Cleans up and writes the last event. With a `failure`, the run is interrupted.
   absl::StatusOr<RunResult> Seal(absl::Status failure, Telemetry& telemetry);
@@ -48,6 +53,10 @@ class RecordedSession {
   void Regrant(const std::function<void(BoxSpec&)>& change);
   SessionPlan PresentPlan() const;
   absl::StatusOr<CommandResult> Run(BoxRequest request);
+  // Lets every box reach more hosts, at once.
+  absl::Status Allow(const Strings& hosts);
+  // Files that each run puts into HOME anew, so that a parked one must not have them.
+  void NoteOwnFiles(Strings names) { own_files_ = std::move(names); }
   // Has the usage that the box's broker sees counted.
   void Meter(BoxRequest& request);
   absl::Status AddUsage(const Usage& usage);
@@ -67,6 +76,8 @@ class RecordedSession {
   const fs::path& home() const { return home_; }
   const std::optional<Actor>& agent() const { return agent_; }
   std::optional<WorkCopy>& copy() { return copy_; }
+  // The copies of other repositories, by name.
+  std::map<std::string, WorkCopy>& with() { return with_; }
   Recorder& recorder() { return recorder_; }
   Executor& executor() { return executor_; }
 
@@ -79,6 +90,9 @@ class RecordedSession {
   fs::path OpenToolCache();
   absl::Status ListenForCancel();
   absl::Status Copy(const CopyPlan& plan);
+  absl::Status CopyOthers();
+  absl::Status SaveHome();
+  absl::Status SaveOthers();
   bool HasUnsavedWork() const;
   void CleanUp();
 
@@ -91,6 +105,8 @@ class RecordedSession {
   fs::path home_;
   std::optional<Actor> agent_;
   std::optional<WorkCopy> copy_;
+  std::map<std::string, WorkCopy> with_;
+  Strings own_files_;
   OpenSocket open_socket_;
   UniqueFd run_lock_;
   UniqueFd home_lock_;
@@ -102,6 +118,7 @@ class RecordedSession {
   mutable std::mutex mutex_;
   std::condition_variable idle_;
   size_t running_ = 0;
+  size_t shells_ = 0;  // Those of them that a person has.
   size_t inbound_bytes_ = 0;
   bool draining_ = false;
   RunResult summary_;

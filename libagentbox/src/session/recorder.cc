@@ -82,10 +82,12 @@ absl::Status Recorder::OnTraffic(const EgressTraffic& traffic) {
   return events_.Queue(EgressClosed{traffic.host, traffic.port, traffic.sent, traffic.received});
 }
 
-absl::Status Recorder::OnActivity(const Activity& activity) {
+absl::Status Recorder::OnActivity(Role role, const Activity& activity) {
   if (activity.kind == Activity::Kind::kExec) {
-    return events_.Queue(ProgramStarted{
-        activity.target, {CommandLine(redactor(), activity.argv, kMaxRecordedCommandBytes)}});
+    ProgramStarted started{activity.target,
+                           {CommandLine(redactor(), activity.argv, kMaxRecordedCommandBytes)}};
+    if (role == Role::kPerson) started.by = Fixed{"person"};
+    return events_.Queue(started);
   }
   std::unique_lock lock(tally_mutex_);
   const bool listed = attempts_.size() < kMaxListedHosts || attempts_.contains(activity.target);
@@ -109,13 +111,10 @@ absl::Status Recorder::OnProviderTool(const ProviderToolUse& use) {
 
 bool Recorder::Approve(std::string_view host, uint16_t port,
                        const std::function<bool()>& otherwise) {
-  const std::lock_guard lock(approval_mutex_);
-  const std::pair key(std::string(host), port);
-  if (!approvals_.contains(key)) {
+  return approvals_.Answer({Cat(host), port}, [&] {
     const bool approved = can_approve() ? observer_.approve(host, port) : otherwise();
-    approvals_[key] = events_.Append(HostApproval{key.first, port, approved}).ok() && approved;
-  }
-  return approvals_[key];
+    return events_.Append(HostApproval{Cat(host), port, approved}).ok() && approved;
+  });
 }
 
 void Recorder::ReportHosts(RunResult& result) {
@@ -129,9 +128,9 @@ void Recorder::ReportHosts(RunResult& result) {
   }
 }
 
-absl::Status Recorder::Tell(Progress::Kind kind, std::string_view text) {
+absl::Status Recorder::Tell(Progress::Kind kind, std::string_view text, bool terminal) {
   if (!observer_.on_progress) return absl::OkStatus();
-  const Progress progress{.kind = kind, .text = redactor().Redact(text)};
+  const Progress progress{.kind = kind, .text = redactor().Redact(text), .terminal = terminal};
   const std::lock_guard lock(observer_mutex_);
   return CallHost(observer_.on_progress, progress);
 }

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "agentbox/session.h"
+#include "base/asked_once.h"
 #include "base/json.h"
 #include "record/events.h"
 #include "record/stream.h"
@@ -32,7 +33,7 @@ class Recorder {
 
   absl::Status OnDecision(const EgressDecision& decision);
   absl::Status OnTraffic(const EgressTraffic& traffic);
-  absl::Status OnActivity(const Activity& activity);
+  absl::Status OnActivity(Role role, const Activity& activity);
   absl::Status OnProviderTool(const ProviderToolUse& use);
   bool can_approve() const { return !!observer_.approve; }
   // Asks the observer, or `otherwise` if that cannot approve.
@@ -40,7 +41,7 @@ class Recorder {
   // Fills in the hosts that were allowed and denied.
   void ReportHosts(RunResult& result);
 
-  absl::Status Tell(Progress::Kind kind, std::string_view text);
+  absl::Status Tell(Progress::Kind kind, std::string_view text, bool terminal = false);
   absl::Status ShowOutput(Channel channel, std::string_view text);
   // Hands the observer the events that have reached the disk since the last call.
   absl::Status DeliverEvents();
@@ -57,8 +58,7 @@ class Recorder {
   std::map<std::tuple<std::string, uint16_t, std::string>, uint64_t> denied_;
   std::map<std::string, uint64_t> attempts_;
   std::set<std::string> withheld_;
-  std::mutex approval_mutex_;
-  std::map<std::pair<std::string, uint16_t>, bool> approvals_;
+  AskedOnce<std::pair<std::string, uint16_t>> approvals_;
   std::mutex observer_mutex_;
   uint64_t delivered_ = 0;
 };

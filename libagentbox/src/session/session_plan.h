@@ -18,6 +18,13 @@ struct CopyPlan {
   fs::path patch = {};     // Work to go on from.
   std::string tree = {};   // What that must give, if it is known.
   std::shared_ptr<UniqueFd> patch_owner = {};  // Keeps a `patch` that has no name.
+
+  // The directory of a run whose commits and other files it gets too, and that run's commit. If
+  // that is not the base, the commits are moved.
+  fs::path earlier = {};
+  std::string earlier_commit = {};
+  // If set, the workspace is parked at the end, and `earlier`'s is taken if it has the same text.
+  std::string parking_key = {};
 };
 
 // All that is settled about a session before anything is recorded. A plain value.
@@ -35,7 +42,8 @@ struct SessionPlan {
   fs::path project;        // Its root.
   fs::path manifest;       // The file in use, if any.
   bool in_place = false;
-  std::optional<CopyPlan> copy = {};  // With neither, the workspace is empty.
+  std::optional<CopyPlan> copy = {};          // With neither, the workspace is empty.
+  std::map<std::string, CopyPlan> with = {};  // By their names in the box.
   bool keep_workspace = false;
   Home home = Home::kInMemory;
   bool tool_cache = false;

@@ -78,7 +78,7 @@ Result RunRepositoryScript(const ToolCall& call, std::string_view op, absl::Dura
   Json request = call.given;
   request.Set("op", op).Set("allowed", allowed).Set("timeout", absl::ToDoubleSeconds(patience));
   std::optional<WorkCopy>& copy = session->copy();
-  request.Set("base", copy ? copy->maker().head() : "");
+  request.Set("base", copy ? copy->head() : "");
   return RunScript(*session, std::move(boxed), request, patience, call.stop);
 }
 

@@ -44,12 +44,26 @@ class CheckoutMerge {
 struct PlannedCommit {
   std::string tree;  // A flat one.
   std::string message;
+  std::string key = {};  // What later ones call it.
+  // Keys, or the user's commits. Without any it follows the one before, and unless it is the last
+  // it is made only if it changes something.
+  Strings parents = {};
+  std::string date = {};  // The author's; by default now.
 };
 
-// Makes these commits on the base as a new branch of the user's repository, and returns the last.
-// A submodule that they change gets commits and a branch too. Only the last is made if it is empty.
-absl::StatusOr<std::string> MakeBranch(const Modules& modules, const std::string& branch,
-                                       const std::vector<PlannedCommit>& commits);
+struct BranchPlan {
+  std::string name;
+  std::string tip = {};  // Where the branch is now; empty if it must be new.
+  std::vector<PlannedCommit> commits = {};
+};
+
+// InvalidArgument unless it can be the name of a branch.
+absl::Status CheckBranchName(const Modules& modules, const std::string& name);
+
+// Makes these commits on the base, or on the tip, as the user's git would sign them, and puts the
+// branch of the user's repository there. A submodule that they change gets commits and a new branch
+// too. Returns the repository's own commits. Until all are made, nothing is changed.
+absl::StatusOr<Strings> MakeBranch(const Modules& modules, const BranchPlan& plan);
 
 // The files that the flat tree `snapshot` adds to the base and that the user's git does not track.
 absl::StatusOr<Strings> UntrackedIn(const Modules& modules, const std::string& snapshot);

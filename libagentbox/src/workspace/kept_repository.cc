@@ -143,17 +143,28 @@ Strings KeptRepository::SideBranches() const {
   return names;
 }
 
+std::string KeptRepository::Head() const {
+  const std::string commit(Trim(Read("commit")));
+  return IsObjectId(commit) ? commit : "";
+}
+
+absl::Status KeptRepository::Import(const Git& git, bool checked) const {
+  const absl::StatusOr<UniqueFd> pack = Open("pack");
+  if (!pack.ok()) return absl::OkStatus();
+  Strings command = {"index-pack", "--stdin"};
+  if (checked) command.emplace_back("--fsck-objects");
+  return git.Feed(command, [&pack](const ByteSink& sink) {
+    return StreamFile(Cat("/proc/self/fd/", pack->get()), sink);
+  });
+}
+
 absl::Status KeptRepository::Restore(const Git& git, const fs::path& git_directory) const {
   std::string shallow;
   for (const std::string& id : Lines("shallow")) {
     if (IsObjectId(id)) Append(shallow, id, '\n');
   }
   if (!shallow.empty()) ABX_TRY(WriteScratchFile(git_directory / "shallow", shallow));
-  if (const auto pack = Open("pack"); pack.ok()) {
-    ABX_TRY(git.Feed({"index-pack", "--stdin"}, [&pack](const ByteSink& sink) {
-      return StreamFile(Cat("/proc/self/fd/", pack->get()), sink);
-    }));
-  }
+  ABX_TRY(Import(git, /*checked=*/false));
   const std::map<std::string, std::string> refs = Refs();
   Strings ids;
   for (const auto& [name, id] : refs) ids.push_back(id);
@@ -173,9 +184,7 @@ absl::Status KeptRepository::Restore(const Git& git, const fs::path& git_directo
   }
   if (const std::string branch(Trim(Read("branch"))); branch.starts_with("refs/heads/"))
     return git.Do({"symbolic-ref", "HEAD", branch});
-  const std::string commit(Trim(Read("commit")));
-  return IsObjectId(commit) ? git.Do({"update-ref", "--no-deref", "HEAD", commit})
-                            : absl::OkStatus();
+  return Head().empty() ? absl::OkStatus() : git.Do({"update-ref", "--no-deref", "HEAD", Head()});
 }
 
 }  // namespace agentbox

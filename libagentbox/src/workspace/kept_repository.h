@@ -34,6 +34,11 @@ class KeptRepository {
   size_t Stashes() const { return Lines("stashes").size(); }
   std::string ObjectFormat() const;
 
+  // The commit that is checked out; empty if there is none.
+  std::string Head() const;
+
+  // Adds its objects to a git directory of ours. With `checked`, git refuses any that is malformed.
+  absl::Status Import(const Git& git, bool checked) const;
   // Adds all of that to a new git directory of ours, which has the known commits.
   absl::Status Restore(const Git& git, const fs::path& git_directory) const;
 

@@ -119,8 +119,8 @@ absl::Status WorkspaceMaker::Rebase(const std::string& tree) {
   ABX_LET(trees_, modules_.Split(tree));
   for (size_t index = 0; index < modules_.size(); ++index) {
     if (trees_[index] == modules_[index].tree) continue;
-    ABX_LET(heads_[index], modules_.git(index).Line({"commit-tree", "-m", "Uncommitted changes",
-                                                     "-p", heads_[index], trees_[index]}));
+    ABX_LET(heads_[index], modules_.git(index).Line({"commit-tree", "-m", kSnapshotMessage, "-p",
+                                                     heads_[index], trees_[index]}));
   }
   return absl::OkStatus();
 }
@@ -160,6 +160,16 @@ absl::Status WorkspaceMaker::CheckOut(const fs::path& path, const std::string& t
 absl::Status WorkspaceMaker::Discard(const fs::path& path) {
   if (spare_) spare_->Keep(modules_, path).IgnoreError();
   return RemoveTree(path);
+}
+
+void WorkspaceMaker::ExportNotes(const fs::path& path, const fs::path& notes) {
+  if (!spare_) return;
+  if (const auto noted = spare_->noted().extract(path))
+    rename(noted.mapped().c_str(), notes.c_str());
+}
+
+void WorkspaceMaker::ImportNotes(const fs::path& path, const fs::path& notes) {
+  if (spare_ && Exists(notes)) spare_->noted()[path] = notes;
 }
 
 absl::Status WorkspaceMaker::CheckOutModule(size_t index, const fs::path& path,

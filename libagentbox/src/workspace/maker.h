@@ -6,6 +6,9 @@
 
 namespace agentbox {
 
+// That of the commit which stands for uncommitted changes in a copy.
+inline constexpr const char* kSnapshotMessage = "Uncommitted changes";
+
 // Makes disposable copies of one commit of a repository. All of that goes through git directories
 // of our own, which no box sees.
 class WorkspaceMaker {
@@ -24,9 +27,11 @@ class WorkspaceMaker {
   const std::vector<CopiedHistory>& histories() const { return histories_; }
   const Strings& included() const { return included_; }
 
-  // These two come before the first CheckOut.
+  // These three come before the first CheckOut.
   // Takes a flat tree as the base. Copies have it as one more commit.
   absl::Status Rebase(const std::string& tree);
+  // Has copies start at a commit of the store that builds on the base.
+  void StartAt(const std::string& commit) { heads_[0] = commit; }
   // Has each copy hold the checkout's ignored files that match these patterns.
   absl::Status Include(const Strings& patterns);
 
@@ -36,6 +41,11 @@ class WorkspaceMaker {
 
   // Removes a copy in which no box is running, and may keep what was not touched for the next.
   absl::Status Discard(const fs::path& path);
+
+  // What Discard needs to know of a copy, as a directory, if there is any. The second hands that to
+  // a maker that did not make the copy.
+  void ExportNotes(const fs::path& path, const fs::path& notes);
+  void ImportNotes(const fs::path& path, const fs::path& notes);
 
   // How the first copy differs from what the user sees in the checkout.
   const Strings& caveats() const { return caveats_; }

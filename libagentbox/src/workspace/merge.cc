@@ -1,20 +1,12 @@
 #include <unistd.h>
 
-#include <ranges>
-
 #include "base/trees.h"
 #include "workspace/apply.h"
+#include "workspace/commits.h"
 #include "workspace/users_files.h"
 
 namespace agentbox {
 namespace {
-
-// Git takes this form, which `git describe` prints, for the commit, and puts it into markers.
-absl::StatusOr<std::string> LabelledCommit(const Git& git, const std::string& tree,
-                                           const std::string& parent, const std::string& label) {
-  ABX_LET(const std::string commit, git.Line({"commit-tree", "-m", label, "-p", parent, tree}));
-  return Cat(label, "-0-g", commit.substr(0, 16));
-}
 
 // Gives `file` the permissions and the group of `old`, apart from what the change does to them.
 void InheritMode(const fs::path& file, const fs::path& old, const TreeChange& change) {
@@ -56,22 +48,11 @@ absl::Status CheckoutMerge::Add(size_t index, const std::string& base, const std
   for (const TreeChange& change : patch) touched.push_back(change.path);
   ABX_LET(const UsersFiles yours, ReadUsersFiles(*modules_, index, touched));
 
-  Part part{.module = index, .tree = theirs};
-  if (yours.tree != base) {
-    ABX_LET(const std::string root, git.Line({"commit-tree", "-m", "base", base}));
-    ABX_LET(const std::string one, LabelledCommit(git, yours.tree, root, "yours"));
-    ABX_LET(const std::string other, LabelledCommit(git, theirs, root, label));
-    ABX_LET(const Git::Answer merged,
-            modules_->Users(index).Ask(
-                {"merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", one, other}));
-    const std::vector<std::string_view> fields = Fields(merged.output, '\0');
-    if (fields.empty()) return Unready("git cannot merge here; it must be 2.38 or later");
-    part.tree = fields[0];
-    for (const std::string_view name : fields | std::views::drop(1))
-      conflicts_.push_back((*modules_)[index].FromRoot(name));
-    // A directory that was renamed to two places is a conflict of no file.
-    if (!merged.yes && fields.size() == 1) conflicts_.push_back((*modules_)[index].FromRoot("."));
-  }
+  ABX_LET(const MergedTree merged, MergeTrees(*modules_, modules_->Users(index), base,
+                                              {yours.tree, "yours"}, {theirs, label}));
+  for (const std::string& name : merged.conflicts)
+    conflicts_.push_back((*modules_)[index].FromRoot(name));
+  Part part{.module = index, .tree = merged.tree};
   ABX_LET(part.changes, CompareTrees(git, yours.tree, part.tree, /*find_renames=*/true));
   for (const TreeChange& change : part.changes) {
     for (const std::string& name : {change.path, change.from}) {

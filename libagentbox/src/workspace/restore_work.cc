@@ -85,10 +85,38 @@ class WorkRestorer {
     return Finish(module.path);
   }
 
+  absl::Status AddCommits(const Modules& modules) {
+    for (size_t index = 0; index < modules.size(); ++index) {
+      const std::string& path = modules[index].path;
+      if (StampOfFile(PathOf(path) / ".git").directory) ABX_TRY(Finish(path));
+    }
+    return absl::OkStatus();
+  }
+
+  // Passes over the modules' repositories, and the files that the tree has or that are in its way.
+  absl::Status PassOver(const Modules& modules, const std::string& tree) {
+    for (size_t index = 0; index < modules.size(); ++index)
+      repositories_.erase(modules[index].path);
+    if (files_.empty()) return absl::OkStatus();
+    ABX_LET(const TreeEntries tracked, ListTree(modules.git(), tree));
+    std::erase_if(files_, [&tracked](const std::string& name) {
+      const auto below = tracked.lower_bound(name + '/');
+      bool clashes = below != tracked.end() && below->first.starts_with(name + '/');
+      for (std::string_view above = name; !above.empty(); above = FolderOf(above))
+        clashes = clashes || tracked.contains(Cat(above));
+      return clashes;
+    });
+    return absl::OkStatus();
+  }
+
+  const std::set<std::string>& files() const { return files_; }
+
   absl::Status WriteOtherRepositories() {
     while (!repositories_.empty()) {
       const std::string path = repositories_.begin()->first;
-      ABX_TRY(MakeRoom(into_, fs::path(path) / ".git"));
+      ABX_TRY(MakeRoom(into_, path));
+      // A set-up may have written one.
+      ABX_TRY(RemoveTree(PathOf(path) / ".git"));
       ABX_TRY(
           InitGitDirectory(PathOf(path) / ".git", repositories_.begin()->second.ObjectFormat()));
       ABX_TRY(Finish(path));
@@ -108,7 +136,7 @@ class WorkRestorer {
     absl::Status status;
     if (const auto kept = repositories_.extract(path)) status = kept.mapped().Restore(git, dot_git);
     if (status.ok() && git.Do({"rev-parse", "--quiet", "--verify", "HEAD"}).ok())
-      status = git.Do({"read-tree", "HEAD"});
+      status = git.Do({"read-tree", "--reset", "HEAD"});
     if (!absl::IsFailedPrecondition(status)) return status;
     warnings_.push_back(Cat("the commits of ", path.empty() ? "the run" : path,
                             " are not whole: ", status.message()));
@@ -136,6 +164,25 @@ absl::StatusOr<Strings> RestoreWork(const Modules* modules, const std::string& t
   for (size_t index = 0; modules != nullptr && index < modules->size(); ++index)
     ABX_TRY(restorer.WriteModule(*modules, index));
   ABX_TRY(restorer.WriteOtherRepositories());
+  return restorer.TakeWarnings();
+}
+
+absl::StatusOr<Strings> RestoreCommits(const Modules& modules, const fs::path& kept,
+                                       const fs::path& into) {
+  WorkRestorer restorer(kept, into);
+  ABX_TRY(restorer.AddCommits(modules));
+  return restorer.TakeWarnings();
+}
+
+absl::StatusOr<Strings> RestoreLeftOut(const Modules& modules, const Strings& covered,
+                                       const fs::path& kept, const fs::path& into,
+                                       Strings& written) {
+  WorkRestorer restorer(kept, into);
+  ABX_TRY(restorer.ListFiles());
+  for (const std::string& tree : covered) ABX_TRY(restorer.PassOver(modules, tree));
+  ABX_TRY(restorer.WriteKept());
+  ABX_TRY(restorer.WriteOtherRepositories());
+  Extend(written, restorer.files());
   return restorer.TakeWarnings();
 }
 

@@ -40,6 +40,9 @@ class SpareCopy {
   // Moves what is still as it was noted out of `path`, where no box may be running.
   absl::Status Keep(const Modules& modules, const fs::path& path);
 
+  // From a copy to a directory with its `index` and `list`.
+  std::map<fs::path, fs::path>& noted() { return noted_; }
+
  private:
   SpareCopy(fs::path place, std::string key, std::string history)
       : place_(std::move(place)), key_(std::move(key)), history_(std::move(history)) {}
@@ -47,7 +50,7 @@ class SpareCopy {
   fs::path place_;
   std::string key_;  // Of all but the tree that decides what git writes.
   std::string history_;
-  std::map<fs::path, fs::path> noted_;  // From a copy to a directory with its `index` and `list`.
+  std::map<fs::path, fs::path> noted_;
 };
 
 }  // namespace agentbox

@@ -14,19 +14,26 @@ FileStamp StampFrom(const struct stat& status) {
 
 using FolderStamps = std::vector<std::pair<std::string, FileStamp>>;
 
-// `folder` is empty, or ends in a slash.
-absl::StatusOr<FolderStamps> StampFolder(const fs::path& root, const std::string& folder) {
-  ABX_LET(const UniqueFd here, OpenFile(root / folder, O_PATH | O_DIRECTORY));
-  ABX_LET(const Strings names, ListDirectory(here.get(), "."));
+// `folder` is empty, or ends in a slash. `live` is the open root if a box may be running there.
+absl::StatusOr<FolderStamps> StampFolder(const fs::path& root, const UniqueFd& live,
+                                         const std::string& folder) {
+  ABX_LET(const UniqueFd here,
+          live ? OpenFolder(live.get(), folder) : OpenFile(root / folder, O_PATH | O_DIRECTORY));
+  const absl::StatusOr<Strings> names = ListDirectory(here.get(), ".");
   FolderStamps stamps;
-  for (const std::string& name : names) {
+  if (live && !folder.empty() && !names.ok()) return stamps;
+  ABX_TRY(names.status());
+  for (const std::string& name : *names) {
     struct stat status{};
-    if (fstatat(here.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0)
+    if (fstatat(here.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
+      if (live) continue;
       return Errno("read ", name);
+    }
     const mode_t mode = status.st_mode;
     if (!S_ISDIR(mode) && !S_ISREG(mode) && !S_ISLNK(mode)) continue;
     const mode_t needed = S_ISDIR(mode) ? S_IRUSR | S_IXUSR : S_IRUSR;
-    if ((mode & needed) != needed) fchmodat(here.get(), name.c_str(), (mode & 0777) | needed, 0);
+    if (!live && (mode & needed) != needed)
+      fchmodat(here.get(), name.c_str(), (mode & 0777) | needed, 0);
     stamps.emplace_back(folder + name, StampFrom(status));
   }
   return stamps;
@@ -45,14 +52,14 @@ FileStamp StampOfFile(const fs::path& path) {
   return lstat(path.c_str(), &status) == 0 ? StampFrom(status) : FileStamp();
 }
 
-absl::StatusOr<FileStamps> StampFiles(const fs::path& root) {
+absl::StatusOr<FileStamps> StampFiles(const fs::path& root, const UniqueFd& live) {
   constexpr size_t kFoldersForAThread = 16;
   FileStamps stamps;
-  chmod(root.c_str(), 0700);
+  if (!live) chmod(root.c_str(), 0700);
   for (Strings folders = {""}; !folders.empty();) {
     std::vector<absl::StatusOr<FolderStamps>> found(folders.size());
     ParallelFor(folders.size(), folders.size() / kFoldersForAThread,
-                [&](size_t i) { found[i] = StampFolder(root, folders[i]); });
+                [&](size_t i) { found[i] = StampFolder(root, live, folders[i]); });
     folders.clear();
     for (absl::StatusOr<FolderStamps>& entries : found) {
       ABX_TRY(entries.status());

@@ -18,8 +18,9 @@ struct FileStamp {
 // Of each file, link and directory beneath a root, by its name from there.
 using FileStamps = std::map<std::string, FileStamp>;
 
-// No box may be running there. Whatever cannot be read is first made readable.
-absl::StatusOr<FileStamps> StampFiles(const fs::path& root);
+// Whatever cannot be read is first made readable. If a box may be running there, `live` must be the
+// open root; then nothing is changed, and what cannot be read is passed over.
+absl::StatusOr<FileStamps> StampFiles(const fs::path& root, const UniqueFd& live = {});
 // Returns once the filesystem's clock has passed every stamp, so that any write will show.
 // `directory` is on that filesystem.
 absl::Status AwaitNextTick(const FileStamps& stamps, const fs::path& directory);

@@ -37,8 +37,11 @@ class WorkTaker {
         set_up_(outset.set_up.begin(), outset.set_up.end()),
         apart_(outset.included.begin(), outset.included.end()) {}
 
-  absl::Status Look() {
-    ABX_LET(now_, StampFiles(places_.workspace));
+  absl::Status Look(bool live = false) {
+    if (live) {
+      ABX_LET(live_, OpenFile(places_.workspace, O_PATH | O_DIRECTORY));
+    }
+    ABX_LET(now_, StampFiles(places_.workspace, live_));
     for (std::string& name : WrittenSince(outset_.stamps, now_)) {
       if (IsInRepository(name)) {
         NoteRepository(name);
@@ -73,8 +76,11 @@ class WorkTaker {
     ABX_TRY(MakePrivateDirectories(files_));
     std::set<std::string> rules;
     std::set<std::string_view> seen;
+    // Those that come and go would be ignored, if they stayed.
+    if (live_)
+      std::erase_if(written_, [this](const std::string& name) { return !Copy(name).ok(); });
     for (const std::string& name : written_) {
-      ABX_TRY(Keep(name));
+      if (!live_) ABX_TRY(Keep(name));
       for (std::string_view above = name; !above.empty() && seen.insert(FolderOf(above)).second;) {
         above = FolderOf(above);
         std::string rule = Cat(above, above.empty() ? "" : "/", ".gitignore");
@@ -83,8 +89,7 @@ class WorkTaker {
           rules.insert(std::move(rule));
       }
     }
-    for (const std::string& rule : rules)
-      ABX_TRY(CopyTree(places_.workspace / rule, files_ / rule));
+    for (const std::string& rule : rules) ABX_TRY(Copy(rule));
     ABX_TRY(StageModules());
     for (const std::string& rule : rules) unlink((files_ / rule).c_str());
     ABX_TRY(NameWhatIsLeftOut());
@@ -136,12 +141,22 @@ class WorkTaker {
     return absl::OkStatus();
   }
 
+  absl::Status Copy(const std::string& name) const {
+    if (!live_) return CopyTree(places_.workspace / name, files_ / name);
+    ABX_TRY(MakePrivateDirectories((files_ / name).parent_path()));
+    return CopyFileBeneath(live_.get(), name, files_ / name);
+  }
+
   absl::Status Keep(const std::string& name) const {
-    const fs::path from = places_.workspace / name;
     const fs::path to = files_ / name;
     ABX_TRY(MakePrivateDirectories(to.parent_path()));
-    if (!places_.workspace_stays && link(from.c_str(), to.c_str()) == 0) return absl::OkStatus();
-    return CopyTree(from, to);
+    const auto share = [&](const fs::path& root) {
+      return link((root / name).c_str(), to.c_str()) == 0;
+    };
+    const bool had = now_.at(name).changed < places_.resumed &&
+                     OpenBeneath(places_.earlier / "files", name, O_RDONLY).ok();
+    if (had && share(places_.earlier / "files")) return absl::OkStatus();
+    return !places_.workspace_stays && share(places_.workspace) ? absl::OkStatus() : Copy(name);
   }
 
   bool IsForPatch(const std::string& name) const {
@@ -226,6 +241,7 @@ class WorkTaker {
   fs::path files_;
   std::set<std::string, std::less<>> set_up_;
   std::set<std::string, std::less<>> apart_;  // Included files, and worktrees.
+  UniqueFd live_;                             // The workspace, if a box may be running there.
   FileStamps now_;
   std::set<std::string> written_;
   std::set<std::string> forced_;
@@ -235,6 +251,17 @@ class WorkTaker {
   Strings unread_;
   TakenWork work_;
 };
+
+absl::StatusOr<std::string> TreeOfFiles(const Modules& modules, const Outset& outset,
+                                        const fs::path& workspace, bool live) {
+  ABX_LET(const ScratchDirectory staging, ScratchDirectory::In(modules.scratch()));
+  // A link would change the files' stamps.
+  const WorkPlaces places{.workspace = workspace, .kept = {}, .workspace_stays = true};
+  WorkTaker taker(modules, outset, places, staging.path());
+  ABX_TRY(taker.Look(live));
+  ABX_LET(TakenWork work, taker.Stage());
+  return std::move(work.tree);
+}
 
 }  // namespace
 
@@ -253,16 +280,29 @@ absl::StatusOr<TakenWork> TakeWork(const Modules& modules, const Outset& outset,
   return work;
 }
 
+absl::StatusOr<std::string> PeekAtWork(const Modules& modules, const Outset& outset,
+                                       const fs::path& workspace) {
+  return TreeOfFiles(modules, outset, workspace, /*live=*/true);
+}
+
+absl::Status UnshareKept(const fs::path& kept, const fs::path& workspace) {
+  const fs::path files = kept / "files";
+  if (!Exists(files)) return absl::OkStatus();
+  ABX_LET(const fs::path copy, NewScratchPath(kept));
+  return WalkTree(
+      files, [&](const fs::path& name, const struct stat& status) -> absl::StatusOr<bool> {
+        if (!S_ISREG(status.st_mode) || StampOfFile(workspace / name).inode != status.st_ino)
+          return true;
+        ABX_TRY(CopyTree(files / name, copy));
+        ABX_TRY(MoveFile(copy, files / name));
+        return true;
+      });
+}
+
 absl::StatusOr<std::string> FirstChangedFile(const Modules& modules, const Outset& outset,
                                              const fs::path& workspace) {
-  ABX_LET(const ScratchDirectory staging, ScratchDirectory::In(modules.scratch()));
-  // A link would change the files' stamps.
-  const WorkPlaces places{.workspace = workspace, .kept = {}, .workspace_stays = true};
-  WorkTaker taker(modules, outset, places, staging.path());
-  ABX_TRY(taker.Look());
-  ABX_LET(const TakenWork work, taker.Stage());
-  ABX_LET(const std::vector<TreeChange> changes,
-          CompareTrees(modules.git(), outset.tree, work.tree));
+  ABX_LET(const std::string tree, TreeOfFiles(modules, outset, workspace, /*live=*/false));
+  ABX_LET(const std::vector<TreeChange> changes, CompareTrees(modules.git(), outset.tree, tree));
   return changes.empty() ? "" : changes[0].path;
 }
 

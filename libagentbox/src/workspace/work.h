@@ -23,11 +23,23 @@ struct WorkPlaces {
   //   index           what those are
   fs::path kept;
   bool workspace_stays = false;  // Then `kept` shares no file with it.
+  // The `kept` of the run before in this workspace. It has each file that was last changed before
+  // `resumed`, which is as in FileStamp.
+  fs::path earlier = {};
+  uint64_t resumed = 0;
 };
 
 // The host's git sees only the written files, and never a .git that a box could have written.
 absl::StatusOr<TakenWork> TakeWork(const Modules& modules, const Outset& outset,
                                    const WorkPlaces& places, const InBox& in_box);
+
+// The flat tree that the files give just now, in a workspace where a box may be running. Its
+// repository is not read, so an ignored file is left out even if the agent added it.
+absl::StatusOr<std::string> PeekAtWork(const Modules& modules, const Outset& outset,
+                                       const fs::path& workspace);
+
+// Gives `kept` a copy of each file that it shares with the workspace, before work goes on there.
+absl::Status UnshareKept(const fs::path& kept, const fs::path& workspace);
 
 // A tracked file whose contents have changed since the outset; empty if there is none.
 absl::StatusOr<std::string> FirstChangedFile(const Modules& modules, const Outset& outset,
@@ -38,6 +50,16 @@ absl::StatusOr<std::string> FirstChangedFile(const Modules& modules, const Outse
 // warnings.
 absl::StatusOr<Strings> RestoreWork(const Modules* modules, const std::string& tree,
                                     const fs::path& kept, const fs::path& into);
+
+// The next two bring a new copy at `into` to where an earlier run's ended.
+// Before any box has run there: the commits, branches and stashes of the modules.
+absl::StatusOr<Strings> RestoreCommits(const Modules& modules, const fs::path& kept,
+                                       const fs::path& into);
+// After the set-up: the files that are in none of the flat trees `covered`, which it adds to
+// `written`, and the repositories that the agent made.
+absl::StatusOr<Strings> RestoreLeftOut(const Modules& modules, const Strings& covered,
+                                       const fs::path& kept, const fs::path& into,
+                                       Strings& written);
 
 // Removes every .git beneath `root`, so that no git of the host will run a box's settings.
 absl::Status RemoveRepositories(const fs::path& root);

@@ -25,6 +25,9 @@ class KeeperLink {
   // The process at the other end of a socket; nothing if that cannot be told.
   static std::optional<ucred> PeerOf(int socket);
 
+  // The next client of a listener. Not valid if there is none, or it is another user.
+  static UniqueFd AcceptOwn(int listener);
+
   // Small frames wait for Flush or Receive, so that they go together.
   void Send(Frame frame, std::string_view bytes);
   // It goes with the next frame.

@@ -1,6 +1,9 @@
-#include "keeper/link.h"
+#include "wire/link.h"
+
+#include <unistd.h>
 
 #include "base/passing.h"
+#include "base/stop.h"
 
 namespace agentbox {
 namespace {
@@ -24,6 +27,14 @@ std::optional<ucred> KeeperLink::PeerOf(int socket) {
   socklen_t size = sizeof(peer);
   if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return std::nullopt;
   return peer;
+}
+
+UniqueFd KeeperLink::AcceptOwn(int listener) {
+  UniqueFd socket(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
+  // Out of descriptors, the listener stays readable; do not spin on it.
+  if (!socket) Deadline().Pause(absl::Milliseconds(10));
+  const std::optional<ucred> peer = PeerOf(socket.get());
+  return peer && peer->uid == geteuid() ? std::move(socket) : UniqueFd();
 }
 
 void KeeperLink::Send(Frame frame, std::string_view bytes) {

@@ -1,4 +1,4 @@
-#include "keeper/holder.h"
+#include "wire/holder.h"
 
 #include <sys/socket.h>
 
@@ -72,6 +72,10 @@ bool SessionHolder::Ask(std::string_view host, uint16_t port) {
       AudienceCalls::Call<&Audience::Approve>(approvals_, Cat(host), port);
   ThrowAsTheHostDid(answer.status(), approvals_);
   return answer.value_or(false);
+}
+
+void SessionHolder::HangUp() const {
+  for (const int link : {news_.fd(), approvals_.fd()}) shutdown(link, SHUT_RDWR);
 }
 
 uint64_t SessionHolder::pid() const {

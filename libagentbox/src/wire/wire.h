@@ -6,10 +6,12 @@
 #include <cstring>
 #include <set>
 
-#include "keeper/link.h"
-#include "keeper/members.h"
+#include "agentbox/live_files.h"
+#include "base/files.h"
+#include "base/stop.h"
 #include "record/fields.h"
-#include "session/file_service.h"
+#include "wire/link.h"
+#include "wire/members.h"
 
 namespace agentbox {
 

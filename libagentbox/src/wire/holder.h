@@ -1,11 +1,12 @@
 #pragma once
 
-// The two links that a host keeps open for as long as it has a live session. On them the keeper
-// calls its observer, and when they close, the host has gone.
+// The two links that a host keeps open for as long as it has a live session or a run. On them the
+// keeper calls its observer, and when they close, the host has gone.
 
 #include <thread>
 
-#include "keeper/remote.h"
+#include "agentbox/session.h"
+#include "wire/remote.h"
 
 namespace agentbox {
 
@@ -57,6 +58,8 @@ class SessionHolder {
   // It reports POLLRDHUP once the host has gone.
   int fd() const { return news_.fd(); }
   uint64_t pid() const;
+  // Fails each call of its observer, even one that is under way.
+  void HangUp() const;
   // Stopped once it no longer has the session.
   const StopSource& gone() const { return gone_; }
 

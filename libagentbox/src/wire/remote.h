@@ -9,8 +9,10 @@
 // A method returns a Status or a StatusOr. Three kinds of parameter are not sent: a ByteSink and a
 // ByteSource stream to and from the caller's own, and a StopToken is the server's.
 
+#include "agentbox/manifest.h"
+#include "agentbox/result.h"
 #include "agentbox/version.h"
-#include "keeper/wire.h"
+#include "wire/wire.h"
 
 namespace agentbox {
 
@@ -104,8 +106,8 @@ struct Remote {
     CalleeStreams streams(link, stop ? stop() : StopToken());
     if (call.Take<std::string>() != Release()) {
       WireWriter refusal(link);
-      refusal.Put(Unready("the session's keeper is of another build of agentbox, ", Version(),
-                          "; use that one, or end the session with `abx cancel`"));
+      refusal.Put(Unready("the run is held by another build of agentbox, ", Version(),
+                          "; use that one, or end the run with `abx cancel`"));
       streams.Reply(refusal.bytes);
       return false;
     }

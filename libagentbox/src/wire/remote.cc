@@ -1,4 +1,4 @@
-#include "keeper/remote.h"
+#include "wire/remote.h"
 
 namespace agentbox {
 namespace {

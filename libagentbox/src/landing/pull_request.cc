@@ -1,0 +1,276 @@
+#include <ranges>
+
+#include "agentbox/text.h"
+#include "base/subprocess.h"
+#include "base/unicode.h"
+#include "landing/landing.h"
+#include "project/conversation.h"
+#include "project/receipts.h"
+#include "project/stored_work.h"
+#include "workspace/commits.h"
+
+namespace agentbox {
+namespace {
+
+constexpr const char* kReceiptNotes = "refs/notes/receipts";
+constexpr size_t kMaxQuotedBytes = 8000;
+constexpr size_t kMaxListedItems = 50;
+// Others push notes too.
+constexpr int kPushTries = 3;
+
+std::string FenceFor(std::string_view text) {
+  std::string fence = "```";
+  while (Contains(text, fence)) fence += '`';
+  return fence;
+}
+
+// In code, nothing mentions a person, closes an issue, loads a picture or is a command to the
+// forge.
+std::string CodeBlock(std::string_view whole) {
+  const std::string text =
+      EscapeForTerminal(TruncateUtf8(ReplaceAll(whole, "\r\n", "\n"), kMaxQuotedBytes));
+  return Cat(FenceFor(text), "text\n", text, whole.size() > kMaxQuotedBytes ? "\n[cut short]" : "",
+             '\n', FenceFor(text), "\n\n");
+}
+
+std::string CodeSpan(std::string_view whole) {
+  const std::string text = ReplaceAll(EscapeForTerminal(TruncateUtf8(whole, 200)), "\n", " ");
+  return Contains(text, "`") ? Cat(FenceFor(text), ' ', text, ' ', FenceFor(text))
+                             : Cat('`', text, '`');
+}
+
+template <typename Item>
+std::string Listed(const std::vector<Item>& items,
+                   const std::function<std::string(const Item&)>& describe) {
+  std::string text;
+  for (const Item& item : items | std::views::take(kMaxListedItems))
+    Append(text, "- ", describe(item), '\n');
+  return Cat(text, items.size() > kMaxListedItems ? "- and more\n" : "", '\n');
+}
+
+std::string BodyFor(const ProjectStore& store, const std::vector<RunResult>& line,
+                    const std::string& signer) {
+  const RunResult& run = line.back();
+  std::string body;
+  if (const Strings tasks = TasksOf(line); !tasks.empty())
+    Append(body, "## Task\n\n", CodeBlock(Join(tasks, "\n\n")));
+  if (const std::string answer = FinalAnswer(store.runs, run.id).value_or(""); !answer.empty())
+    Append(body, "## What the agent says\n\n", CodeBlock(answer));
+  const PatchSummary patch = run.patch.value_or(PatchSummary());
+  Append(body, "## Files (", patch.file_count, ", +", patch.lines_added, " -", patch.lines_removed,
+         ")\n\n", Listed<FileChange>(patch.files, [](const FileChange& file) {
+           return Cat(file.change, ' ', CodeSpan(file.path),
+                      file.flags.empty() ? "" : Cat(" (", Join(file.flags, ", "), ')'));
+         }));
+  Append(body, "## Checks\n\n",
+         run.checks.empty()
+             ? "There were none.\n\n"
+             : Listed<CheckResult>(run.checks, [](const CheckResult& check) {
+                 return Cat(check.passed        ? "passed"
+                            : check.exit_status ? "**failed**"
+                                                : "not run",
+                            ": ", CodeSpan(check.command),
+                            check.changed.empty() ? "" : " (the patch changes this check)");
+               }));
+  Append(body, "## Record\n\n",
+         Listed<RunResult>({line.rbegin(), line.rend()}, [](const RunResult& each) {
+           Strings hosts;
+           for (const HostUse& use : each.allowed | std::views::take(5))
+             hosts.push_back(CodeSpan(use.host));
+           const std::optional<uint64_t> tokens = TotalOf(each.usage);
+           return Cat(
+               "Run `", each.id, "` by ",
+               each.kind == "shell" ? "a person" : CodeSpan(Trim(Cat(each.agent, ' ', each.model))),
+               each.shells > 0 && each.kind != "shell" ? " and a person" : "", ": ",
+               RunStatusName(each.status), tokens ? Cat(", ", *tokens, " tokens") : "",
+               hosts.empty() ? "" : "; reached ", Join(hosts, ", "),
+               each.allowed.size() > hosts.size() ? " and more" : "");
+         }));
+  if (signer.empty()) return body + "No receipt covers this change.\n";
+  return Cat(body,
+             "The receipt is a note on the last commit. To verify it on this branch:\n\n```sh\ngit "
+             "fetch origin +",
+             kReceiptNotes, ':', kReceiptNotes,
+             "\ngit notes --ref receipts show HEAD | abx verify-receipt - --signer ", signer,
+             "\n```\n");
+}
+
+// The branch whose last commit is that of the latest run of the line that has one.
+std::string BranchFor(const Git& git, const std::vector<RunResult>& line) {
+  const std::string listing =
+      git.Run({"for-each-ref",
+               "--format=%(refname:strip=2) %(trailers:key=Agentbox-Run,valueonly,separator=%x2C) "
+               "%(trailers:key=Agentbox-Receipt,keyonly,separator=%x2C)",
+               "refs/heads"})
+          .value_or("");
+  // The user may have merged the work there.
+  const std::string current = git.Line({"branch", "--show-current"}).value_or("");
+  for (const RunResult& run : line | std::views::reverse) {
+    for (const std::string_view entry : Fields(listing, '\n')) {
+      const std::vector<std::string_view> words = Fields(entry, ' ');
+      if (words.size() == 3 && words[1] == run.id && run.base_commit == line.back().base_commit &&
+          words[0] != current)
+        return Cat(words[0]);
+    }
+  }
+  const RunResult& last = line.back();
+  const auto first = std::ranges::find(line, last.base_commit, &RunResult::base_commit);
+  const bool is_free = !last.name.empty() &&
+                       !git.Do({"show-ref", "--verify", "--quiet", "refs/heads/" + last.name}).ok();
+  return is_free ? last.name : "agentbox/" + first->id.substr(0, first->id.find(':'));
+}
+
+absl::StatusOr<std::string> RemoteFor(const Git& git, const std::string& wanted) {
+  ABX_LET(const std::string listing, git.Run({"remote"}));
+  const std::vector<std::string_view> remotes = Fields(listing, '\n');
+  std::string name =
+      wanted.empty() ? git.Line({"config", "remote.pushDefault"}).value_or("") : wanted;
+  if (name.empty()) name = remotes.size() == 1 ? remotes[0] : "origin";
+  if (Has(remotes, name)) return name;
+  return NotFound("this repository has no remote '", name,
+                  "'; add one, name another with --remote, or use `abx apply --branch`");
+}
+
+// The branch and the note arrive together, or neither does.
+absl::Status Push(const Git& git, const PullRequest& request, const std::string& receipt,
+                  bool hooks) {
+  const std::string notes = "refs/notes/agentbox-" + request.commit;
+  const auto once = [&]() -> absl::Status {
+    Strings push = {"push",
+                    "--quiet",
+                    "--atomic",
+                    "--set-upstream",
+                    hooks ? "--verify" : "--no-verify",
+                    "--",
+                    request.remote,
+                    Cat("refs/heads/", request.branch, ":refs/heads/", request.branch)};
+    if (!receipt.empty()) {
+      ABX_LET(const std::string theirs,
+              git.Run({"ls-remote", "--", request.remote, kReceiptNotes}));
+      if (!theirs.empty())
+        ABX_TRY(git.Do({"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--",
+                        request.remote, Cat('+', kReceiptNotes, ':', notes)}));
+      ABX_TRY(
+          git.Do({"notes", "--ref", notes, "add", "--force", "--file=-", request.commit}, receipt));
+      push.push_back(Cat(notes, ':', kReceiptNotes));
+    }
+    return git.Do(push);
+  };
+  absl::Status status;
+  for (int tries = 0;
+       tries == 0 || (tries < kPushTries && Contains(Cat(status.message()), kReceiptNotes));
+       ++tries) {
+    status = once();
+    git.Do({"update-ref", "-d", notes}).IgnoreError();
+  }
+  return Explain(Cat("the work is on your branch ", request.branch, ", but cannot be pushed"),
+                 status);
+}
+
+std::string LastUrlIn(std::string_view text) {
+  const size_t start = std::min(text.rfind("https://"), text.rfind("http://"));
+  return start == std::string_view::npos
+             ? ""
+             : Cat(text.substr(start, text.find_first_of(" ;\r\n", start) - start));
+}
+
+void OpenAtForge(const fs::path& root, const std::string& base, bool draft, PullRequest& request) {
+  const std::string address =
+      Lower(Git::InCheckout(root).Line({"remote", "get-url", "--", request.remote}).value_or(""));
+  const bool gitlab = Contains(address, "gitlab") ||
+                      (!Contains(address, "github") && !FindInPath("gh") && FindInPath("glab"));
+  const std::string tool = gitlab ? "glab" : "gh";
+  if (!FindInPath(tool)) {
+    request.warnings.push_back(Cat(tool, " is not installed, so open the pull request yourself"));
+    return;
+  }
+  Strings argv = {"/bin/sh", "-c", R"(cd "$0" && exec "$@")", root, tool};
+  if (gitlab) {
+    Extend(argv, {"mr", "create", "--yes", "--source-branch=" + request.branch,
+                  "--description=" + request.body});
+  } else {
+    Extend(argv, {"pr", "create", "--head=" + request.branch, "--body-file=-"});
+  }
+  argv.push_back("--title=" + request.title);
+  if (!base.empty()) argv.push_back((gitlab ? "--target-branch=" : "--base=") + base);
+  if (draft) argv.emplace_back("--draft");
+  Strings env = VariablesStartingWith({""});
+  std::erase_if(env, [](const std::string& variable) { return variable.starts_with("AGENTBOX_"); });
+  const absl::StatusOr<std::string> answer = RunTool(argv, env, request.body);
+  const std::string complaint =
+      ReplaceAll(Cat(answer.status().message()), "sh failed", tool + " failed");
+  // The push has brought an open one up to date.
+  const bool is_open = Contains(complaint, "already exists");
+  request.url = LastUrlIn(is_open ? complaint : answer.value_or(""));
+  request.refused = !answer.ok() && !is_open;
+  if (is_open)
+    request.warnings.emplace_back(
+        "the pull request was open already, so it has the new commits and its old text");
+  if (request.refused) request.warnings.push_back(complaint);
+}
+
+}  // namespace
+
+absl::StatusOr<PullRequest> ProposeRun(const ProjectStore& store, std::string_view name,
+                                       const PullRequestOptions& options) {
+  ABX_LET(const RunResult run, ChooseRunWithWork(store, name));
+  ABX_TRY(store.runs.PatchToShare(run, options.landing.allow_secrets).status());
+  if (run.patch.value_or(PatchSummary()).file_count == 0)
+    return absl::AbortedError(Cat("run ", run.id, " changed nothing"));
+  const fs::path root = CheckoutFor(store, run);
+  const Git git = Git::InCheckout(root);
+  const std::vector<RunResult> line = store.runs.LineOf(run);
+  PullRequest request{.id = run.id};
+  ABX_LET(request.remote, RemoteFor(git, options.remote));
+  LandOptions landing = options.landing;
+  if (landing.branch.empty()) landing.branch = BranchFor(git, line);
+  request.branch = landing.branch;
+  ABX_LET(const Landing landed, LandRun(store, run.id, landing, /*again=*/true));
+  request.commit = landed.commit;
+  request.warnings = landed.warnings;
+
+  std::string receipt;
+  std::string signer;
+  if (!landed.partial && !run.recovered) {
+    ExportOptions wanted;
+    if (!options.events) wanted.disclosure.kind = Disclosure::Kind::kNone;
+    ABX_TRY(ExportRun(store, run.id, wanted, IntoString(receipt)));
+    ABX_LET(signer, SignerOf(store, run.id));
+  }
+  const Strings tasks = TasksOf(line);
+  std::string title = options.title.empty() ? landing.message : options.title;
+  if (title.empty())
+    title = tasks.empty()
+                ? git.Line({"log", "-1", "--no-show-signature", "--format=%s", request.commit})
+                      .value_or("")
+                : tasks[0];
+  request.title =
+      EscapeForTerminal(Trim(TruncateUtf8(title.substr(0, title.find_first_of("\r\n")), 200)));
+  request.body = BodyFor(store, line, signer);
+  ABX_TRY(Push(git, request, receipt, landing.hooks));
+
+  std::string base = options.base;
+  if (const std::string started = StartingBranchIn(store.runs.Directory(run.id).kept());
+      base.empty() && started != request.branch &&
+      git.Do({"show-ref", "--verify", "--quiet",
+              Cat("refs/remotes/", request.remote, '/', started)})
+          .ok())
+    base = started;
+  OpenAtForge(root, base, options.draft, request);
+  return request;
+}
+
+std::string PullRequest::ToJson() const {
+  return Json::Object({{"id", id},
+                       {"remote", remote},
+                       {"branch", branch},
+                       {"commit", commit},
+                       {"title", title},
+                       {"body", body},
+                       {"url", OrNull(url)},
+                       {"refused", refused},
+                       {"warnings", warnings}})
+      .Canonical();
+}
+
+}  // namespace agentbox

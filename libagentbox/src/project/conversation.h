@@ -1,0 +1,28 @@
+#pragma once
+
+// An agent's conversation: the files of its HOME that let it go on, and what the record has of it.
+
+#include "project/run_store.h"
+
+namespace agentbox {
+
+// Before the agent starts. `patterns` are as AgentSpec::conversation.
+absl::Status ExpectConversation(const RunDirectory& directory, const Strings& patterns);
+Strings ExpectedConversation(const RunDirectory& directory);
+
+// Copies what was expected from `home`, where no box may be running, to the run's directory, with
+// `secrets` masked. If one cannot be masked, nothing is kept. A database is masked in a box, which
+// needs python3; unless the agent `had_secrets`, only one in which a secret shows.
+absl::Status SaveConversation(const State& state, const RunDirectory& directory,
+                              const fs::path& home, const Strings& secrets, bool had_secrets);
+// Copies that into a HOME in which no box is running.
+absl::Status RestoreConversation(const fs::path& saved, const fs::path& home);
+
+// Whether one of the redactor's granted values is in a file. So it may be in one that cannot be
+// read.
+bool FileHoldsGranted(const fs::path& file, const Redactor& redactor);
+
+// As Runs::Answer. For an agent that prints only text, that is the end of it.
+absl::StatusOr<std::string> FinalAnswer(const RunStore& runs, std::string_view run);
+
+}  // namespace agentbox
