@@ -154,6 +154,7 @@ std::string Particulars(const RunResult& result) {
     std::vector<std::string> lines = {
         Text(Counted(own->file_count, "file"), " of the user's, sha256 ", OneLine(own->sha256))};
     for (const std::string& server : own->servers) lines.push_back("MCP server " + OneLine(server));
+    for (const std::string& path : own->outside) lines.push_back("with " + OneLine(path));
     out += Section("Settings", lines);
     for (const agentbox::LeftOut& left : own->left_out)
       out += Section(&left == own->left_out.data() ? "Left out" : "",
@@ -263,6 +264,9 @@ std::string Summary(int fd, const RunResult& result, bool with_task) {
                                           ? " holds a secret that the box was given"
                                           : Text(" may hold a secret (", finding.rule, ')')));
     }
+    if (result.patch->holds_granted_secret &&
+        std::ranges::count(result.patch->findings, "granted", &agentbox::PatchFinding::rule) == 0)
+      findings.emplace_back("the patch may still hold a secret that an earlier run was given");
     out += Section("Secrets", findings);
   }
   for (const agentbox::OtherRepository& other : result.with) {

@@ -11,7 +11,7 @@ from support.world import World  # noqa: E402
 
 BENCHMARKS = [box.start, box.tunnel, box.build, box.connections, python_calls.calls]
 BENCHMARKS += [data.redact, data.hostile, data.journal, data.scale, slots.memory, slots.pods, runs.workspace]
-BENCHMARKS += [runs.second_run, live.live_calls, live.savepoints, live.idle_sessions]
+BENCHMARKS += [runs.second_run, runs.going_on, live.live_calls, live.savepoints, live.idle_sessions]
 BENCHMARKS += [daemon.http, daemon.subscribers, daemon.long_run, daemon.soak, mcp.stdio, mesh.ingest, mesh.query]
 
 for benchmark in BENCHMARKS:

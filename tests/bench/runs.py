@@ -1,3 +1,4 @@
+import shutil
 import time
 
 from bench.timing import medians, seconds
@@ -72,3 +73,30 @@ def second_run(world):
     for work, taken in (("A first run with one check", first), ("A later one", ours)):
         peer = f"`git worktree add`, `remove`: {theirs:.2f} s"
         yield work, f"{taken:.2f} s", peer, f"{taken / theirs:.2f} times its time"
+
+
+def going_on(world):
+    """Until the agent's first line reaches the caller."""
+
+    def started(*argv):
+        begun = time.perf_counter()
+        child = world.spawn(ABX, *argv, "--task", "more", "--command", "echo started; echo more >> d0/f0.txt")
+        assert "started\n" in iter(child.stderr.readline, "")
+        taken = time.perf_counter() - begun
+        child.communicate()
+        assert child.returncode == 0
+        return taken
+
+    def rebuilt():
+        for parked in world.state.glob("runs/*/parked"):
+            shutil.rmtree(parked)
+        return started("continue")
+
+    commits(world, 0, 100)
+    time.sleep(1.1)
+    world.git("status")
+    started("run", "custom")
+    for work, ours in ("`abx continue`", lambda: started("continue")), ("The same without a parked workspace", rebuilt):
+        taken, theirs = medians(9, ours, lambda: seconds(world, "git", "status"))
+        peer = f"`git status`: {theirs * 1000:.0f} ms"
+        yield f"{work}: {FILES:,} files", f"{taken * 1000:.0f} ms", peer, f"{taken / theirs:.2f} times its time"

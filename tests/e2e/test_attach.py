@@ -146,3 +146,12 @@ def test_a_shell_on_an_ended_run_is_part_of_its_line(world):
     assert shell["parent"]["run"] == first["id"]
     assert world.json("continue", "--task", "again")["patch"]["lines_added"] == 3
     assert "drop --allow" in world.abx("shell", "n", "--allow", "example.org", status=2).stderr
+
+
+def test_the_first_id_reaches_a_retry(world):
+    end_runs_at_last(world)
+    script = f"if [ -e tried ]; then {waiting()}; fi; touch tried"
+    run = world.abx("run", "custom", "-d", "--task=t", "--command", script, "--verify=false", "--retries=9").stdout
+    wait_until(lambda: list(world.state.glob("runs/*/scratch/workspace/ready.tmp")))
+    world.abx("cancel", run.strip())
+    wait_until(lambda: [each["status"] for each in world.json("list")] == ["cancelled", "failed"])

@@ -51,7 +51,7 @@ def changed(result):
 
 @pytest.mark.parametrize("parked", [True, False])
 def test_the_workspace_is_as_it_was_left(world, parked):
-    world.commit({".gitignore": "build/\n", "gone": "x\n"})
+    world.commit({".gitignore": "build/\ndeps/\n", "gone": "x\n"})
     world.manifest("verify.setup = ['mkdir deps && echo installed > deps/a']")
     first = world.run(
         commit("one", a="1") + "; echo s > s; git add s; git stash -q; git branch side; rm gone; echo 2 > b; "
@@ -210,3 +210,64 @@ def test_names(world):
     for name in "last", first["id"], "a b", "a:b", "-a", "x" * 65:
         assert "name" in world.abx("run", "custom", "--task=t", "--command=:", f"--name={name}", status=125).stderr
     assert "abx list" in world.abx("continue", "unheard-of", status=125).stderr
+
+
+def test_a_renamed_folder_is_not_taken_for_the_one_before(world):
+    world.run("mkdir old new; for n in $(seq 50); do echo OLD > old/$n; echo NEW > new/$n; done")
+    go_on(world, "true")
+    go_on(world, "rm -r old; mv new old")
+    assert world.abx("diff").stdout.count("+NEW") == 50
+
+
+def test_a_link_in_a_submodules_place_is_not_followed(world):
+    other = world.home / "other"
+    world.git("clone", "-q", world.repo, other)
+    world.git("submodule", "add", "-q", other, "lib")
+    world.git("commit", "-qm", "submodule")
+    world.write({"staged": "1"}, under=other)
+    world.git("add", "staged", cwd=other)
+    world.run(f"git rm -qf lib; ln -s {other} lib")
+    unpark(world)
+    go_on(world, "test -L lib")
+    assert world.git("status", "--porcelain", cwd=other) == "A  staged\n"
+
+
+@pytest.mark.parametrize("script", ["echo $MY_TOKEN > a", "echo $MY_TOKEN > b; git add b; git commit -qm b; rm b; >a"])
+def test_a_renewed_secret_does_not_clear_the_old_one(world, script):
+    world.run(script, "--env", f"MY_TOKEN={fake_secret()}")
+    for _ in range(2):
+        go_on(world, "true", env={"MY_TOKEN": fake_secret()})
+        assert "secret" in world.abx("apply", "--branch", "fix", status=125).stderr
+
+
+def test_removing_a_secret_clears_it(world):
+    granted = {"env": {"MY_TOKEN": fake_secret()}}
+    world.run("echo $MY_TOKEN > a", "--env", "MY_TOKEN", **granted)
+    go_on(world, "echo gone > a", **granted)
+    world.abx("apply")
+
+
+def test_work_that_was_applied_and_undone_is_not_passed_over(world):
+    first = world.run("echo agent > README.md; echo 1 > a")["id"]
+    world.abx("apply")
+    (world.repo / "a").unlink()
+    world.write({"README.md": "mine\n"})
+    later = go_on(world, "echo 2 > b")["id"]
+    assert "conflicts" in world.abx("apply", status=1).stderr
+    assert f"run {later} went on" in world.abx("apply", first, "--branch", "early").stderr
+
+
+@pytest.mark.parametrize("parked", [True, False])
+def test_a_file_that_is_no_longer_ignored_is_in_the_patch(world, parked):
+    world.commit({".gitignore": "*.gen\n"})
+    world.manifest("verify.setup = ['echo 1 > installed']")
+    world.run("echo 1 > a.gen; echo 2 >> installed; git worktree add -q tree")
+    if not parked:
+        unpark(world)
+    assert changed(go_on(world, "> .gitignore")) == [".gitignore", "a.gen"]
+
+
+def test_a_set_up_that_failed_is_tried_again(world):
+    world.manifest("verify.setup = ['test -n \"$WORD\" && touch installed']")
+    world.run("true")
+    go_on(world, "test -e installed", "--env", "WORD=1")

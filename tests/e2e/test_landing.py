@@ -160,3 +160,15 @@ def test_a_merge_request_through_a_stand_in_for_glab(world, status):
     asked = json.loads((world.root / "asked").read_text())
     base = world.git("branch", "--show-current").strip()
     assert {"mr", "create", "--source-branch=fix", f"--target-branch={base}", "--title=a task", "--draft"} < set(asked)
+
+
+def test_a_shared_branch_is_never_chosen(world):
+    remote, path = add_remote(world), without_forges(world)
+    world.git("push", "-q", "origin", "HEAD:refs/heads/develop")
+    world.run("echo 1 > a", "--name", "develop")
+    world.abx("apply", "--branch", "fix")
+    world.git("merge", "-q", "--ff-only", "fix")
+    world.git("branch", "-qD", "fix")
+    world.git("checkout", "-q", "--detach")
+    assert world.json("pr", env=path)["branch"].startswith("agentbox/")
+    assert world.git("-C", remote, "log", "--format=%s", "develop", "HEAD") == "change\n"

@@ -140,12 +140,13 @@ def test_a_local_server_comes_with_its_package_and_no_data(world):
         "missing": {"command": "no-such-program"},
         "contained": {"command": "docker", "args": ["run", "image"]},
     }
-    package = {"main.py": MCP_SERVER, "pyproject.toml": "", "part.py": "", ".env": "A=1"}
+    package = {"main.py": MCP_SERVER, "pyproject.toml": "", "part.py": "", ".env": "A=1", "data.csv": "private"}
     home(world, {f"src/server/{name}": text for name, text in package.items()} | {"documents/a": "private"})
     home(world, {".gemini/settings.json": {"mcpServers": servers}})
     result, files = arrive(world, "gemini")
     assert result["settings"]["servers"] == ["packed"] and b"private" not in files.values()
-    assert {name for name in files if name.startswith("src")} == {f"src/server/{n}" for n in package if n != ".env"}
+    assert {name for name in files if name.startswith("src")} == {f"src/server/{n}" for n in list(package)[:3]}
+    assert result["settings"]["outside"] == ["~/src/server"]
     for words in "leaky: its arguments hold a secret", "not installed", "a container", "~/documents, which":
         assert words in left_out(result)
 
@@ -155,7 +156,10 @@ def test_a_remote_servers_token_stays_at_the_broker(world, place):
     token = world.env["MY_MCP_TOKEN"] = fake_secret()
     server = serve_mcp(world, token)
     entry = {
-        "header": {"url": f"{server.url}/v1/mcp", "headers": {"Authorization": f"Bearer {token}"}},
+        "header": {
+            "url": f"{server.url}/v1/mcp",
+            "headers": {"Authorization": f"Bearer {token}", "X-Auth-Env": "production"},
+        },
         "variable": {"url": f"{server.url}/v1/mcp", "headers": {"Authorization": "Bearer ${MY_MCP_TOKEN}"}},
         "query": {"url": f"{server.url}/v1/mcp?key={token}"},
     }[place]
@@ -163,8 +167,42 @@ def test_a_remote_servers_token_stays_at_the_broker(world, place):
     home(world, {".claude.json": {"mcpServers": {"far": entry, "plain": plain, "unset": {"url": "${NO_URL}"}}}})
     url = "url=$(grep -o 'http://127[^\"]*' ~/.claude.json)"
     ask = """curl -sf -d '{"id": 1, "method": "tools/list"}'"""
-    result, files = arrive(world, "claude", command=f"{url}; {ask} $url | grep -q lookup && ! {ask} $url/../admin")
+    result, files = arrive(
+        world, "claude", command=f"echo production > a; {url}; {ask} $url | grep -q lookup && ! {ask} $url/../admin"
+    )
     assert result["exit_status"] == 0 and result["settings"]["servers"] == ["far at 127.0.0.1"]
+    assert not result["patch"]["holds_granted_secret"]
     assert [path.split("?")[0] for path in server.seen] == ["/v1/mcp"]
     assert token.encode() not in b"".join(files.values()) + world.stored_bytes()
     assert "unencrypted" in left_out(result) and "NO_URL" in left_out(result)
+
+
+def test_a_hook_brings_its_script_and_nothing_around_it(world):
+    commands = ['python3 "$HOME"/.claude/q.py', '(sh "$HOME/My Tools/a.sh")', "wc -l ~/.claude/history.jsonl"]
+    hooks = {"Stop": [{"hooks": [{"type": "command", "command": each} for each in commands]}]}
+    text = f"require('..{world.repo}/x'); cd {world.repo}"
+    around = {"My Tools/package.json": "{}", "My Tools/other.js": "private", ".claude/history.jsonl": "private"}
+    home(world, {".claude/settings.json": {"hooks": hooks}, ".claude/q.py": text, "My Tools/a.sh": "true"} | around)
+    result, files = arrive(world, "claude")
+    assert files[".claude/q.py"].decode() == f"require('..{world.repo}/x'); cd /workspace"
+    assert result["settings"]["outside"] == ["~/My Tools/a.sh"] and b"private" not in files.values()
+    assert "history.jsonl" in left_out(result)
+
+
+def test_opencodes_files_come_only_as_prompts(world):
+    settings = {
+        "agent": {"mine": {"prompt": "Be brief. {file:./p.txt}"}, "lost": {"prompt": "{file:./absent}"}},
+        "mcp": {"a": {"command": ["sh", "{file:~/k}"]}, "b": {"command": ["sh"], "environment": {"A": "{file:~/k}"}}},
+        "username": "{file:~/k}",
+    }
+    home(world, {".config/opencode/opencode.json": settings, ".config/opencode/p.txt": "Prompt.", "k": "private"})
+    _, files = arrive(world, "opencode")
+    assert b"Prompt." in files.values() and b"private" not in files.values()
+    assert files[".config/opencode/opencode.json"].count(b"{file:") == 1
+
+
+def test_codex_keeps_nothing_of_another_provider(world):
+    other = "model = 'qwen'\nmodel_provider = 'mine'\n"
+    home(world, {".codex/config.toml": f"{other}[profiles.work]\n{other}personality = 'none'\n[model_providers.mine]"})
+    settings = tomllib.loads(arrive(world, "codex")[1][".codex/config.toml"].decode())
+    assert settings["profiles"] == {"work": {"personality": "none"}} and not any("model" in key for key in settings)

@@ -1,13 +1,14 @@
 """Several runs at once, and one run on several repositories."""
 
+import base64
+import json
 import re
 import signal
-import urllib.request
 
 from support.cards import CLIENT, call
 from support.daily import commit, detach, go_on, release, waiting, workspace
 from support.servers import free_port
-from support.world import ABX, wait_until
+from support.world import ABX, fake_secret, wait_until
 
 
 def second_repository(world, name="library"):
@@ -33,15 +34,13 @@ def test_published_ports_do_not_clash(world):
     second = serving("second")
     moved = world.events("port")[0]["data"]["host_port"]
     wait_until(lambda: (who(port), who(moved)) == ("first\n", "second\n"))
-    with urllib.request.urlopen(f"http://127.0.0.1:{moved}/who") as reply:
-        assert reply.read() == b"second\n"
     assert re.search(f"port {port} .* taken.*:{moved}", release(world, second)["warnings"][-1])
 
 
 def test_one_waiting_card_holds_up_no_other(world):
     world.commit({"call.py": CLIENT})
-    world.manifest("cards.ask_about_hosts = true")
-    asks = ["curl -s one.test", "curl -s two.test", "curl -s two.test", call("ask_user", question="Which?")]
+    world.manifest("egress.on_unknown = 'ask'")
+    asks = ["curl -s one.test", "curl -s two.test", "curl -s two.test", call("ask_user", title="Which?")]
     run = detach(world, waiting(" & ".join(f"({ask}; touch done-{n})" for n, ask in enumerate(asks)) + " & true"))
     cards = wait_until(lambda: len(found := world.json("inbox")) == 3 and found)
     assert re.search(f"{run} .* waiting", world.abx("list").stdout)
@@ -110,3 +109,15 @@ def test_the_second_repositorys_work_survives_a_crash(world):
     child.wait()
     world.abx("apply", "last:library")
     assert (other / "code").read_text() == "new\n"
+
+
+def test_a_renewed_token_is_a_secret_and_a_lost_one_stays_lost(world):
+    old, new = (json.dumps({"access_token": fake_secret()}) for _ in range(2))
+    own = "login = ['sh', '-c', 'cat > ~/token']\nlogin_files = ['token']"
+    world.write({".config/agentbox/agentbox.toml": f"[agents.custom]\n{own}"}, under=world.home)
+    world.abx("login", "custom", stdin=old)
+    run = detach(world, waiting("cp ~/token /tmp", "while cmp -s ~/token /tmp/token; do sleep .02; done; cp ~/token ."))
+    world.run(f"echo {base64.b32encode(new.encode()).decode()} | base32 -d > ~/token")
+    assert release(world, run)["patch"]["holds_granted_secret"]
+    world.run("echo '{}' > ~/token")
+    assert (world.state / "logins/custom/token").read_text() == new

@@ -4,6 +4,7 @@ import http.server
 import json
 import shlex
 import ssl
+import time
 
 import pytest
 
@@ -16,7 +17,7 @@ from support.world import ABX, BUILD, SOURCE, fake_secret, wait_until
 
 pytestmark = pytest.mark.usefixtures("installed")
 
-SKILL = "---\nname: mine\ndescription: Word-of-my-skill\n---\nDo it.\n"
+SKILL = "---\nname: word-of-my-skill\ndescription: Mine\n---\nDo it.\n"
 
 
 def own_settings(world, agent, remote, token):
@@ -26,21 +27,21 @@ def own_settings(world, agent, remote, token):
     files = {
         "claude": {
             ".claude/CLAUDE.md": "Word-of-my-instructions",
-            ".claude/skills/mine/SKILL.md": SKILL,
+            ".claude/skills/word-of-my-skill/SKILL.md": SKILL,
             ".claude/agents/helper.md": "---\nname: helper\ndescription: Word-of-my-subagent\n---\nHelp.\n",
             ".claude/settings.json": {"hooks": {"SessionStart": hook}},
             ".claude.json": {"mcpServers": {"near": local, "far": {"type": "http", "url": remote, "headers": bearer}}},
         },
         "codex": {
             ".codex/AGENTS.md": "Word-of-my-instructions",
-            ".agents/skills/mine/SKILL.md": SKILL,
+            ".agents/skills/word-of-my-skill/SKILL.md": SKILL,
             ".codex/hooks.json": {"hooks": {"SessionStart": hook}},
             ".codex/config.toml": f"[mcp_servers.near]\ncommand = 'python3'\nargs = ['{script}', 'local']\n"
             f"[mcp_servers.far]\nurl = '{remote}'\nhttp_headers.Authorization = 'Bearer {token}'\n",
         },
         "opencode": {
             ".config/opencode/AGENTS.md": "Word-of-my-instructions",
-            ".config/opencode/skills/mine/SKILL.md": SKILL,
+            ".config/opencode/skills/word-of-my-skill/SKILL.md": SKILL,
             ".config/opencode/plugins/mark.js": "export const Mark = async ({ $ }) => (await $`touch hooked`, {});",
             ".config/opencode/opencode.json": {
                 "mcp": {
@@ -51,7 +52,7 @@ def own_settings(world, agent, remote, token):
         },
         "gemini": {
             ".gemini/GEMINI.md": "Word-of-my-instructions",
-            ".gemini/skills/mine/SKILL.md": SKILL,
+            ".gemini/skills/word-of-my-skill/SKILL.md": SKILL,
             ".gemini/settings.json": {
                 "security": {"auth": {"selectedType": "oauth-personal"}},
                 "hooks": {"SessionStart": hook},
@@ -60,6 +61,12 @@ def own_settings(world, agent, remote, token):
         },
     }[agent] | {"servers/mine.py": MCP_SERVER, "hooks/mark.sh": "#!/bin/sh\ntouch /workspace/hooked\n"}
     world.write({name: json.dumps(v) if isinstance(v, dict) else v for name, v in files.items()}, under=world.home)
+
+
+@pytest.fixture(autouse=True)
+def lenient_for_opencode(request, world, installed):
+    """It repeats an earlier answer without the id and the status that the SDK's types ask for."""
+    world.strict_model = "opencode" not in request.node.name
 
 
 def told(world, since=0):
@@ -75,7 +82,7 @@ def test_own_settings_and_the_conversation(world, agent):
     tool = "mcp__near__lookup_local" if agent in ("claude", "codex") else "lookup_local"
     pose_as_providers(world, "--log-bodies", "--answer", "Word-of-the-answer", "--call", tool, "{}", *steps)
     first = run(world, agent, "--env", "MY_TOKEN")
-    for words in "Word-of-my-instructions", "Word-of-my-skill", "found-by-local", "output-42":
+    for words in "Word-of-my-instructions", "word-of-my-skill", "found-by-local", "output-42":
         assert words in told(world)
     assert "lookup_remote" in told(world) or agent == "codex"
     assert {"name": "the MCP server far", "by": "broker", "host": "127.0.0.1"} in first["deliveries"]
@@ -103,7 +110,7 @@ def test_claudes_plugins_commands_and_subagents(world):
             {"name": "market", "owner": {"name": "me"}, "plugins": [{"name": "tool", "source": "./tool"}]}
         ),
         "tool/.claude-plugin/plugin.json": '{"name": "tool", "version": "1.0.0"}',
-        "tool/skills/mine/SKILL.md": SKILL.replace("my-skill", "my-plugin"),
+        "tool/skills/word-of-my-skill/SKILL.md": SKILL.replace("Mine", "Word-of-my-plugin"),
     }
     world.write(plugin, under=world.home / "market")
     world.call("claude", "plugin", "marketplace", "add", world.home / "market")
@@ -122,6 +129,17 @@ def test_a_conversation_goes_on_at_the_terminal(world, agent):
     run(world, agent)
     terminal = Terminal(world, ABX, "continue")
     terminal.expect("Word-of-the-answer")
+    assert "summary" not in terminal.screen and "taking over" not in terminal.screen
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_another_agent_takes_over_at_the_terminal(world, agent):
+    end_runs_at_last(world)
+    pose_as_providers(world, "--log-bodies")
+    world.run("echo Word-of-the-first")
+    model = ["--model", MODELS[agent]] if agent in MODELS else []
+    terminal = Terminal(world, ABX, "continue", "--agent", agent, *model)
+    wait_until(lambda: terminal.read() and "Word-of-the-first" in told(world))
 
 
 class Tmux:
@@ -145,7 +163,7 @@ class Tmux:
         """An agent takes an Enter that comes too soon for part of a paste."""
         self("send-keys", "-l", text)
         self.expect(text)
-        wait_until(lambda: self("send-keys", "Enter") or then())
+        wait_until(lambda: then() or time.sleep(0.5) or self("send-keys", "Enter"))
 
 
 @pytest.mark.parametrize("agent, ready, leave", [("claude", "bypass", "/exit"), ("codex", "/workspace", "/quit")])
@@ -242,6 +260,7 @@ def test_the_real_gh_opens_the_pull_request_at_a_mock_of_github(world):
     server.socket = context.wrap_socket(server.socket, server_side=True)
     host = f"localhost:{start(world, server).port}"
     add_remote(world)
+    world.write({".config/gh/hosts.yml": f"{json.dumps(host)}: {{oauth_token: made-up}}"}, under=world.home)
     world.env |= {"GH_REPO": f"{host}/me/r", "GH_ENTERPRISE_TOKEN": "made-up", "SSL_CERT_FILE": f"{world.root}/ca.pem"}
     world.json("run", "custom", "--task=--Fix $(it)", "--command", "echo 1 > a", "--name", "fix")
     assert world.abx("pr", "--draft").stdout == "https://localhost/me/r/pull/7\n"

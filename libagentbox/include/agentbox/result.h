@@ -132,6 +132,7 @@ struct BroughtSettings {
   std::string sha256;  // Over the name, mode and contents of each file.
   uint64_t file_count = 0;
   std::vector<std::string> servers = {};  // Of MCP; "NAME at HOST" for one behind the broker.
+  std::vector<std::string> outside = {};  // What those name outside the agent's own folder.
   std::vector<LeftOut> left_out = {};     // At most 50, and then a count.
 };
 

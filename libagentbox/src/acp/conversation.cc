@@ -1,5 +1,6 @@
 #include "acp/conversation.h"
 
+#include "agent/own_servers.h"
 #include "base/encoding.h"
 #include "base/subprocess.h"
 #include "base/thread.h"
@@ -59,9 +60,14 @@ AcpConversation::AcpConversation(Runtime runtime, RunOptions options, const Json
                            " was left out: only a program can run in the box."));
       continue;
     }
+    if (ArgumentsHoldSecret(server.command, {})) {
+      notes_.push_back(
+          Cat("The editor's MCP server ", name, " was left out: its arguments hold a secret."));
+      continue;
+    }
     for (const Json& variable : given["env"].items()) {
       const std::string key = variable["name"].bytes();
-      if (IsVariableName(key) && !IsSecretVariable(key, variable["value"].str())) {
+      if (IsVariableName(key) && !IsSecretSetting(key, variable["value"].str(), {})) {
         server.env[key] = variable["value"].bytes();
       } else {
         notes_.push_back(

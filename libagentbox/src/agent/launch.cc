@@ -62,6 +62,7 @@ absl::Status PlanTemplate(const Project& project, const RunOptions& options, con
   const AgentSpec& spec = launch.spec;
   const bool by_url = !launch.access.base_url.empty();
   Strings extra = launch.wiring.args;
+  Extend(extra, launch.own.args);
   if (!launch.model.empty() && !(by_url && NamesModel(spec.base_url_args))) {
     for (const std::string& word : spec.model_args) extra.push_back(Fill(word, values));
   }
@@ -76,7 +77,8 @@ absl::Status PlanTemplate(const Project& project, const RunOptions& options, con
     extra.push_back(spec.command.empty() ? Fill(word, values) : word);
   if (briefing.resumes) {
     const bool differs = launch.terminal && !spec.interactive_resume_args.empty();
-    Extend(extra, differs ? spec.interactive_resume_args : spec.resume_args);
+    for (const std::string& word : differs ? spec.interactive_resume_args : spec.resume_args)
+      extra.push_back(Fill(word, {{"{conversation}", briefing.conversation_id}}));
   }
   for (const std::string& word :
        launch.terminal && !briefing.opening.empty() ? spec.opening_args : Strings())
@@ -215,12 +217,13 @@ absl::StatusOr<AgentLaunch> AgentLaunch::Plan(const Project& project, const Stat
   if (!base_url.empty()) {
     for (const auto& [variable, text] : spec.api_env) launch.env[variable] = Fill(text, values);
   }
+  if (!options.clean) {
+    BoxSpec box = policy.box;
+    launch.AddTo(box);
+    ABX_LET(launch.own, OwnSettings::Gather(project, state, spec, box, policy));
+  }
   ABX_TRY(own_command ? PlanTemplate(project, options, values, launch)
                       : PlanShellCommand(project, options, launch));
-  if (options.clean) return launch;
-  BoxSpec box = policy.box;
-  launch.AddTo(box);
-  ABX_LET(launch.own, OwnSettings::Gather(project, state, spec, box, policy));
   return launch;
 }
 

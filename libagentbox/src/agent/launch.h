@@ -20,7 +20,8 @@ struct Briefing {
   std::string opening = {};    // The same on a terminal, where it may be told nothing.
   bool resumes = false;        // It goes on with a conversation.
   fs::path conversation = {};  // The saved one, unless its HOME has that already.
-  Strings with = {};           // The other repositories' places in the box.
+  std::string conversation_id = {};
+  Strings with = {};  // The other repositories' places in the box.
 };
 
 // How to start an agent, and what it gets that the checks do not.

@@ -14,6 +14,7 @@ namespace agentbox {
 namespace {
 
 constexpr size_t kMaxFileBytes = size_t{64} << 10;
+constexpr size_t kMaxTokens = 1000;
 
 void CollectTokens(const Json& value, Strings& tokens) {
   for (const auto& [name, member] : value.members()) {
@@ -104,8 +105,13 @@ absl::Status LoginLoan::Exchange() {
     const std::string stored = WholeLoginFile(store_.directory(), name);
     const std::string lent = WholeLoginFile(home_, name);
     std::string& agreed = agreed_[name];
-    if (!lent.empty() && lent != agreed) {
-      if (lent != stored) ABX_TRY(StoreLoginFile(store_.directory() / name, lent));
+    Strings before;
+    Strings now;
+    CollectTokens(Json::ParseOrNull(agreed), before);
+    CollectTokens(Json::ParseOrNull(lent), now);
+    // An agent that has signed itself out, or is behind, must not take the others with it.
+    if (!lent.empty() && lent != agreed && stored == agreed && now.size() >= before.size()) {
+      ABX_TRY(StoreLoginFile(store_.directory() / name, lent));
       agreed = lent;
     } else if (!stored.empty() && stored != agreed) {
       // The agent must never read half of it.
@@ -117,6 +123,10 @@ absl::Status LoginLoan::Exchange() {
       if (renameat(above.get(), next.filename().c_str(), above.get(), name.filename().c_str()) != 0)
         return Errno("write ", name);
       agreed = stored;
+    }
+    CollectTokens(Json::ParseOrNull(agreed), now);
+    for (std::string& token : now) {
+      if (tokens_.size() < kMaxTokens && !Has(tokens_, token)) tokens_.push_back(std::move(token));
     }
   }
   return absl::OkStatus();

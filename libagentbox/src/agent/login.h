@@ -42,6 +42,8 @@ class LoginLoan {
 
   // Takes the last renewal, and the files out of HOME.
   absl::Status End();
+  // After that: each token that was ever in HOME.
+  const Strings& tokens() const { return tokens_; }
 
  private:
   LoginLoan(LoginStore store, fs::path home) : store_(std::move(store)), home_(std::move(home)) {}
@@ -52,6 +54,7 @@ class LoginLoan {
   fs::path home_;
   UniqueFd in_use_;
   std::map<std::string, std::string> agreed_;  // What both had after the last exchange.
+  Strings tokens_;
   StopSource ended_;
   std::jthread thread_;
 };

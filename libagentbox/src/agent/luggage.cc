@@ -36,7 +36,20 @@ bool IsLoginFile(const fs::path& path) {
 
 bool IsPlainText(std::string_view bytes) { return IsUtf8(bytes) && !Contains(bytes, {"\0", 1}); }
 
+bool IsCode(const fs::path& name) {
+  return IsScript(name) || Has(name, "node_modules") ||
+         Has(std::array{".node", ".so", ".wasm"}, name.extension()) ||
+         Has(std::array{"package.json", "pyproject.toml", "tsconfig.json", "uv.lock"},
+             name.filename());
+}
+
 }  // namespace
+
+bool IsScript(const fs::path& path) {
+  return Has(std::array{".bash", ".cjs", ".jar", ".js", ".mjs", ".mts", ".pl", ".py", ".rb", ".sh",
+                        ".ts", ".zsh"},
+             path.extension());
+}
 
 std::string ShownPath(const fs::path& path) {
   return IsWithin(path, HomeDirectory()) ? Cat("~/", path.lexically_relative(HomeDirectory()))
@@ -55,14 +68,14 @@ bool Luggage::MayFollow(const fs::path& path, const fs::path& real) {
     Leave(ShownPath(path), "it may hold a login");
     return false;
   }
-  if (!fs::is_symlink(path, ignored)) return true;
+  if (!fs::is_symlink(path, ignored) && !path.filename().native().starts_with('.')) return true;
   // Dotfiles are often linked from such places as ~/.config, which is no danger in itself.
   const absl::Status safe = guard_.CheckInstallTree(real);
   if (!safe.ok()) Leave(ShownPath(path), Cat(safe.message()));
   return safe.ok();
 }
 
-void Luggage::Pack(const fs::path& path, const fs::path& name) {
+void Luggage::Pack(const fs::path& path, const fs::path& name, bool only_code) {
   const absl::StatusOr<fs::path> real = RealPath(path);
   struct stat status{};
   if (!real.ok() || stat(real->c_str(), &status) != 0 || files_.contains(name) ||
@@ -71,12 +84,12 @@ void Luggage::Pack(const fs::path& path, const fs::path& name) {
   if (++entries_ > kMaxPackedEntries || bytes_ > kMaxPackedBytes) {
     Leave("the rest of your settings", "they are past the limit of 50,000 files or 256 MiB");
   } else if (S_ISREG(status.st_mode)) {
-    PackFile(path, name, (status.st_mode & S_IXUSR) != 0);
+    if (!only_code || IsCode(name)) PackFile(path, name, (status.st_mode & S_IXUSR) != 0);
   } else if (S_ISDIR(status.st_mode) && open_folders_.insert(*real).second) {
     for (const std::string& inner : NamesIn(path)) {
       // The agent makes .system itself, and a virtual environment works only where it was made.
       if (!Has(std::array{".git", ".system", ".venv", "__pycache__"}, inner))
-        Pack(path / inner, name / inner);
+        Pack(path / inner, name / inner, only_code);
     }
     open_folders_.erase(*real);
   }
@@ -119,7 +132,7 @@ std::string Luggage::WithBoxPaths(std::string text) const {
     for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += from.size()) {
       const size_t end = at + from.size();
       if ((end < text.size() && IsWord(text.substr(end, 1), "._-")) ||
-          (at > 0 && IsAlnum(text[at - 1])))
+          (at > 0 && IsWord(text.substr(at - 1, 1), "._-~})@*")))
         continue;
       Append(moved, std::string_view(text).substr(taken, at - taken), to);
       taken = end;
@@ -132,7 +145,8 @@ std::string Luggage::WithBoxPaths(std::string text) const {
 PackedFiles Luggage::Close(BroughtSettings& summary) {
   Sha256 digest;
   for (auto& [name, file] : files_) {
-    if (IsPlainText(file.contents)) file.contents = WithBoxPaths(std::move(file.contents));
+    if (!Has(fs::path(name), "node_modules") && IsPlainText(file.contents))
+      file.contents = WithBoxPaths(std::move(file.contents));
     digest.Update(Cat(Sha256Hex(file.contents), file.executable ? " 700 " : " 600 ", name, '\0'));
   }
   summary.sha256 = digest.FinishHex();

@@ -25,7 +25,8 @@ class Luggage {
       : guard_(std::move(guard)), redactor_(std::move(redactor)) {}
 
   // Takes a file or a folder, if it is there, to `name`. Links are followed.
-  void Pack(const fs::path& path, const fs::path& name);
+  // With `only_code`, a folder's data stays behind.
+  void Pack(const fs::path& path, const fs::path& name, bool only_code = false);
   // For one that is read as settings. Nothing if it is missing or was left out.
   std::optional<std::string> Read(const fs::path& path);
   void Put(const std::string& name, std::string contents) { files_[name] = {std::move(contents)}; }
@@ -54,6 +55,8 @@ class Luggage {
   std::map<std::string, std::string, std::greater<>> moves_;
   std::vector<LeftOut> left_out_;
 };
+
+bool IsScript(const fs::path& path);
 
 // As the user would write it, with "~".
 std::string ShownPath(const fs::path& path);

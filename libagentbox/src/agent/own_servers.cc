@@ -62,6 +62,24 @@ bool IsLiteralSecret(std::string_view name, std::string_view value, const Redact
   return IsSecretValue(ClassifyName(name), value) || HoldsSecret(value, redactor);
 }
 
+bool IsSecretSetting(std::string_view variable, std::string_view value, const Redactor& redactor) {
+  return IsSecretVariable(variable, value) || Contains(value, "{file:") ||
+         HoldsSecret(value, redactor);
+}
+
+bool ArgumentsHoldSecret(const Strings& words, const Redactor& redactor) {
+  for (std::string_view before; const std::string_view word : words) {
+    const size_t equals = word.find('=');
+    const bool named = equals != std::string_view::npos;
+    if (Contains(word, "{file:") || HoldsSecret(word, redactor) ||
+        IsLiteralSecret(named ? word.substr(0, equals) : before,
+                        word.substr(named ? equals + 1 : 0), redactor))
+      return true;
+    before = word.starts_with('-') && !named ? word : "";
+  }
+  return false;
+}
+
 Json OwnServers::Admit(const Json& servers) {
   Json admitted = Json::Object();
   for (auto [name, server] : servers.members()) {
@@ -72,6 +90,8 @@ Json OwnServers::Admit(const Json& servers) {
     }
     const absl::Status status =
         remote.empty() ? AdmitLocal(name, server) : AdmitRemote(name, remote, server);
+    // One that cannot start in the box must not stop the agent.
+    server.Erase("required");
     if (status.ok()) admitted.Set(name, std::move(server));
     if (!status.ok()) luggage_.Leave(Cat("the MCP server ", name), Cat(status.message()));
   }
@@ -83,18 +103,8 @@ absl::Status OwnServers::AdmitLocal(const std::string& name, Json& server) {
                                                 : server["command"].strings();
   Extend(words, server["args"].strings());
   if (words.empty()) return Invalid("it has neither a command nor a URL");
-  for (size_t i = 0; i < words.size(); ++i) {
-    const std::string_view word = words[i];
-    const size_t equals = word.find('=');
-    const bool named = equals != std::string_view::npos;
-    const std::string_view flag = named ? word.substr(0, equals)
-                                  : i > 0 && words[i - 1].starts_with('-')
-                                      ? std::string_view(words[i - 1])
-                                      : "";
-    if (IsLiteralSecret(flag, word.substr(named ? equals + 1 : 0), luggage_.redactor()))
-      return Refused(
-          "its arguments hold a secret; name a variable there, and grant that with --env");
-  }
+  if (ArgumentsHoldSecret(words, luggage_.redactor()))
+    return Refused("its arguments hold a secret; name a variable there, and grant that with --env");
   const std::string program = ExpandHome(words[0]);
   if (Has(std::array{"docker", "podman"}, fs::path(program).filename()))
     return Unready("a container cannot start in a box");
@@ -109,6 +119,17 @@ absl::Status OwnServers::AdmitLocal(const std::string& name, Json& server) {
     programs.push_back(program);
     if (server["command"].is_string()) server.Set("command", program);
   }
+  if (const fs::path folder = ExpandHome(server["cwd"].str()); folder.is_absolute()) {
+    server.Set("cwd", folder.native());
+    for (const std::string& word : words) {
+      if (!word.starts_with('/') && !word.empty() && Exists(folder / word))
+        scripts.push_back(folder / word);
+    }
+  }
+  for (const std::string& word : words) {
+    if (const std::string path = ExpandHome(word); path.starts_with('/') && path != program)
+      scripts.emplace_back(path);
+  }
   for (const char* key : {"env", "environment"}) AdmitVariables(name, key, server);
   names.push_back(name);
   return absl::OkStatus();
@@ -118,9 +139,8 @@ void OwnServers::AdmitVariables(const std::string& name, std::string_view key, J
   Json kept = Json::Object();
   for (const auto& [variable, value] : server[key].members()) {
     const std::string referred = ReferredVariable(value.str());
-    const bool secret = referred.empty() && (IsSecretVariable(variable, value.str()) ||
-                                             Contains(value.str(), "{file:") ||
-                                             HoldsSecret(value.str(), luggage_.redactor()));
+    const bool secret =
+        referred.empty() && IsSecretSetting(variable, value.str(), luggage_.redactor());
     const std::string& needed = secret ? variable : referred;
     if (!needed.empty() && !granted_.contains(needed) && needed != "HOME" && needed != "PATH" &&
         (secret || !GetEnv(needed).empty())) {
@@ -190,8 +210,8 @@ absl::Status OwnServers::AdmitRemote(const std::string& name, std::string_view k
   std::erase_if(tokens, std::not_fn(LooksRandom));
   for (const auto& [header, value] : route.headers) {
     const std::string last = value.substr(value.rfind(' ') + 1);
-    if (ClassifyName(header) != NameKind::kPlain || Contains(Lower(header), "auth") ||
-        LooksRandom(last))
+    if (Lower(header) == "authorization" || IsSecretValue(ClassifyName(header), last) ||
+        (last.size() >= 16 && LooksRandom(last)))
       tokens.push_back(last);
   }
   Extend(policy_.redaction.secrets, tokens);

@@ -20,6 +20,7 @@ class OwnServers {
 
   Strings names;
   Strings programs;
+  std::vector<fs::path> scripts;  // What the local ones name, which may be their code.
   std::vector<BrokerRoute> routes;
 
  private:
@@ -37,5 +38,8 @@ class OwnServers {
 
 // Whether a setting of that name and value is a secret, and not a reference to one.
 bool IsLiteralSecret(std::string_view name, std::string_view value, const Redactor& redactor);
+// The same for a server's variable, and for its command line.
+bool IsSecretSetting(std::string_view variable, std::string_view value, const Redactor& redactor);
+bool ArgumentsHoldSecret(const Strings& words, const Redactor& redactor);
 
 }  // namespace agentbox

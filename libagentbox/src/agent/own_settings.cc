@@ -4,6 +4,7 @@
 
 #include "agent/own_servers.h"
 #include "agent/settings_text.h"
+#include "base/shell_words.h"
 #include "base/trees.h"
 #include "box/layout.h"
 #include "box/toolchain.h"
@@ -14,17 +15,30 @@
 namespace agentbox {
 namespace {
 
-constexpr std::array kScriptExtensions = {".bash", ".cjs", ".jar", ".js", ".mjs", ".pl",
-                                          ".py",   ".rb",  ".sh",  ".ts", ".zsh"};
+constexpr size_t kMaxListedOutside = 50;
 constexpr std::array kCommandKeys = {"command", "args", "notify"};
 // The rest of ~/.claude.json is Claude Code's own state, with the account.
 constexpr std::array kClaudePreferences = {"autoCompactEnabled",    "editorMode", "mcpServers",
                                            "preferredNotifChannel", "theme",      "verbose"};
 
-Strings WordsIn(std::string text) {
-  std::ranges::replace_if(text, [](char c) { return Contains("\"'`;&|<>\t\r\n", {&c, 1}); }, ' ');
-  const std::vector<std::string_view> words = Fields(text, ' ');
-  return {words.begin(), words.end()};
+// With those of the commands inside it.
+Strings ShellWordsIn(std::string_view script, int depth = 0) {
+  const ShellScript parts = SplitShell(script);
+  Strings words;
+  for (const SimpleCommand& command : parts.commands) Extend(words, command.words);
+  Strings inner = parts.substitutions;
+  std::ranges::copy_if(words, std::back_inserter(inner),
+                       [](const std::string& word) { return Contains(word, " "); });
+  for (const std::string& text : depth < 2 ? inner : Strings())
+    Extend(words, ShellWordsIn(text, depth + 1));
+  return words;
+}
+
+// Past conversations, which are other projects' data.
+bool IsHistory(const fs::path& path) {
+  return Has(std::array{".db", ".jsonl", ".log", ".sqlite"}, path.extension()) ||
+         std::ranges::any_of(std::array{"file-history", "projects", "sessions", "tmp"},
+                             [&path](const char* name) { return *path.begin() == name; });
 }
 
 class SettingsGatherer {
@@ -58,7 +72,13 @@ class SettingsGatherer {
     if (source_.agent == "opencode") TakeOpenCodes(all);
     TakePluginServers();
     TakeImports();
+    // The user's trust in a hook is for its place on this machine, and it now runs in a box.
+    if (source_.agent == "codex" && (all["hooks"].is_object() || all["plugins"].is_object()))
+      args.emplace_back("--dangerously-bypass-hook-trust");
   }
+
+  Strings outside;  // As in BroughtSettings.
+  Strings args;
 
  private:
   void Take(const fs::path& name) { luggage_.Pack(host_ / name, folder_ / name); }
@@ -70,16 +90,26 @@ class SettingsGatherer {
     return settings.value_or(Json());
   }
 
+  void Withhold(const fs::path& file, const std::string& above, Json& table) {
+    std::vector<std::string_view> keys = Fields(source_.withheld, ' ');
+    // Another provider's model would be unknown to the one that the box has.
+    if (table["model_provider"].is_string() && table["model_provider"].str() != "openai")
+      keys.emplace_back("model");
+    for (const std::string_view key : keys) {
+      if (EraseSetting(table, key))
+        luggage_.Leave(Cat(above, key, " in ", ShownPath(file)),
+                       "the box decides on logins, providers and confinement");
+    }
+  }
+
   // Returns them as the user has them.
   Json TakeSettings(const fs::path& path, const fs::path& name) {
     const Json settings = Parse(path);
     if (!settings.is_object()) return Json::Object();
     Json fit = settings;
-    for (const std::string_view key : Fields(source_.withheld, ' ')) {
-      if (EraseSetting(fit, key))
-        luggage_.Leave(Cat(key, " in ", ShownPath(path)),
-                       "the box decides on logins, providers and confinement");
-    }
+    Withhold(path, "", fit);
+    for (const auto& entry : settings["profiles"].members())
+      Withhold(path, Cat("profiles.", entry.first, '.'), *fit.Find("profiles")->Find(entry.first));
     for (const auto& entry : settings["env"].members()) {
       const std::string& variable = entry.first;
       if (!box_.env.contains(variable) && !Has(taken_, variable) &&
@@ -99,6 +129,8 @@ class SettingsGatherer {
              std::string_view servers = {}) {
     if (servers.empty()) servers = source_.servers;
     if (settings[servers].is_object()) settings.Set(servers, servers_.Admit(settings[servers]));
+    for (const fs::path& script : std::exchange(servers_.scripts, {}))
+      TakePackageOf(script.lexically_normal());
     Screen(path, "", settings);
     if (const auto ours = box_.home_files.find(name); ours != box_.home_files.end()) {
       Json first = ParseSettingsFile(name, ours->second).value_or(Json::Object());
@@ -136,13 +168,16 @@ class SettingsGatherer {
     // Without its command, a hook would make the whole file invalid.
     if (secret && is_command) value = WithoutSecrets(text, luggage_.redactor());
     if (secret && !is_command) return false;
-    if (text.starts_with("{file:") && text.ends_with('}')) {
-      if (!IsSecretVariable(key, text) && Refer(host_ / Located(text.substr(6, text.size() - 7))))
-        return true;
+    // OpenCode does not start if such a file is missing. It is how people keep keys apart, too.
+    for (size_t at = 0; (at = text.find("{file:", at)) != std::string::npos; at += 6) {
+      const bool is_prose =
+          Has(std::array{"description", "instructions", "prompt", "template"}, key);
+      if (is_prose && Refer(host_ / Located(text.substr(at + 6, text.find('}', at) - at - 6))))
+        continue;
       luggage_.Leave(Cat(path, " in ", ShownPath(file)), "the file that it names stays outside");
       return false;
     }
-    Strings words = is_command ? WordsIn(text) : Strings();
+    Strings words = is_command ? ShellWordsIn(text) : Strings();
     words.push_back(text);
     for (const std::string& word : words) Follow(Located(word), is_command, path);
     return true;
@@ -162,31 +197,37 @@ class SettingsGatherer {
     if (named.empty() || !path.is_absolute() || IsSystemPath(path) ||
         IsWithin(path, project_.root) || Has(servers_.programs, path.native()) || !Exists(path))
       return;
-    const bool is_file = !IsDirectory(path);
-    const bool is_script =
-        is_command && (Has(kScriptExtensions, path.extension()) || IsExecutableFile(path));
-    if (is_file && (is_script || path.extension() == ".md" || IsWithin(path, host_))) {
-      Refer(is_script ? PackageOf(path) : path);
-    } else if (is_command &&
+    const bool is_own = IsWithin(path, host_);
+    const bool is_script = is_command && (IsScript(path) || IsExecutableFile(path));
+    if (!IsDirectory(path) && (is_script || path.extension() == ".md" || is_own) &&
+        !(is_own && IsHistory(path.lexically_relative(host_)))) {
+      // In the agent's own folder, a script comes with its neighbours.
+      Refer(is_script && is_own && path.parent_path() != host_ ? path.parent_path() : path);
+    } else if (is_command && !Has(packages_, path) &&
                std::ranges::none_of(box_.read_only, std::bind_front(IsWithin, path))) {
       luggage_.Leave(Cat(ShownPath(path), ", which ", setting, " names"),
                      "show it with --read-only");
     }
   }
 
-  // What a script needs with it: its package, or in the agent's own folder its neighbours.
-  fs::path PackageOf(const fs::path& script) const {
+  // A server is seldom one file, so the code of its package comes too.
+  void TakePackageOf(const fs::path& script) {
+    if (!IsScript(script) || IsSystemPath(script) || IsWithin(script, project_.root) ||
+        IsWithin(script, host_) || !Exists(script))
+      return;
     fs::path above = script.parent_path();
-    if (IsWithin(script, host_)) return above == host_ ? script : above;
     for (int depth = 0; depth < 3 && luggage_.guard().CheckInstallTree(above).ok(); ++depth) {
-      if (Exists(above / "package.json") || Exists(above / "pyproject.toml")) return above;
+      if (Exists(above / "pyproject.toml") || Exists(above / "package.json")) {
+        packages_.push_back(above);
+        Refer(above, /*only_code=*/true);
+        return;
+      }
       above = above.parent_path();
     }
-    return script;
   }
 
   // Packs something where a path from "~" still finds it. Returns whether it is there now.
-  bool Refer(const fs::path& named) {
+  bool Refer(const fs::path& named, bool only_code = false) {
     const fs::path path = named.lexically_normal();
     fs::path name = ".from-host" / path.relative_path();
     if (IsWithin(path, HomeDirectory())) name = path.lexically_relative(HomeDirectory());
@@ -196,7 +237,11 @@ class SettingsGatherer {
       if (Exists(path)) luggage_.Leave(ShownPath(path), Cat(safe.message()));
       return false;
     }
-    luggage_.Pack(path, name);
+    const size_t before = luggage_.files().size();
+    luggage_.Pack(path, name, only_code);
+    if (luggage_.files().size() > before && !IsWithin(path, host_) &&
+        outside.size() < kMaxListedOutside)
+      outside.push_back(ShownPath(path));
     luggage_.Move(path, kHomePath / name);
     return luggage_.files().contains(name);
   }
@@ -271,10 +316,12 @@ class SettingsGatherer {
       if (name.ends_with(".md")) pending.push_back(host_ / name);
     }
     for (size_t next = 0; next < pending.size(); ++next) {
-      for (const std::string& word : WordsIn(luggage_.Read(pending[next]).value_or(""))) {
-        if (!word.starts_with('@') || !word.ends_with(".md")) continue;
-        const fs::path path =
-            (pending[next].parent_path() / Located(word.substr(1))).lexically_normal();
+      std::string text = luggage_.Read(pending[next]).value_or("");
+      std::ranges::replace_if(text, [](char c) { return Contains("(),\t\r\n", {&c, 1}); }, ' ');
+      for (std::string_view word : Fields(text, ' ')) {
+        if (word.ends_with('.')) word.remove_suffix(1);
+        if (!Consume(word, "@") || !word.ends_with(".md")) continue;
+        const fs::path path = (pending[next].parent_path() / Located(Cat(word))).lexically_normal();
         if (!Has(pending, path) && Refer(path)) pending.push_back(path);
       }
     }
@@ -287,6 +334,7 @@ class SettingsGatherer {
   OwnServers& servers_;
   fs::path host_;
   fs::path folder_;
+  std::vector<fs::path> packages_;
   Strings taken_;  // The variables that a setting must not give a value.
 };
 
@@ -321,11 +369,11 @@ absl::StatusOr<OwnSettings> OwnSettings::Gather(const Project& project, const St
   std::set<std::string> granted;
   for (const auto& entry : box.env) granted.insert(entry.first);
   OwnServers servers(*source, luggage, policy, std::move(granted));
-  if (!policy.persistent_home)
-    SettingsGatherer(project, *source, box, luggage, servers,
-                     VariablesOfTheBox(project.manifest, spec))
-        .Gather();
-  BroughtSettings summary{.servers = servers.names};
+  SettingsGatherer gatherer(project, *source, box, luggage, servers,
+                            VariablesOfTheBox(project.manifest, spec));
+  if (!policy.persistent_home) gatherer.Gather();
+  BroughtSettings summary{.servers = servers.names, .outside = gatherer.outside};
+  settings.args = gatherer.args;
   settings.files = luggage.Close(summary);
   if (!settings.files.empty() || !summary.left_out.empty()) settings.summary = std::move(summary);
   settings.programs = std::move(servers.programs);

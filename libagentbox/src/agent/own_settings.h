@@ -19,6 +19,7 @@ struct OwnSettings {
 
   std::optional<BroughtSettings> summary = {};  // Empty if there are none.
   PackedFiles files = {};
+  Strings args = {};  // For the agent's own command.
   Strings programs = {};
   std::vector<BrokerRoute> routes = {};
 };

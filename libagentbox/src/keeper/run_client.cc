@@ -121,7 +121,7 @@ class JoinedRun : public Run::Impl {
     audience_.reset();
     if (screen_) ABX_TRY(CallHost(show_, Channel::kStdout, screen_->Reset()));
     if (ended) return WireReader(end, reply).Take<absl::StatusOr<RunResult>>();
-    return runs_.Get(id);
+    return runs_.ChooseLive(id);
   }
 
   RunStore runs_;

@@ -163,7 +163,7 @@ class BranchPlanner {
       had.insert(commits->front().id);
     std::erase_if(*commits, [&had](const AgentCommit& commit) { return had.contains(commit.id); });
     if (commits->empty()) return absl::OkStatus();
-    if (HadSecrets(run_) && !Exists(directory.commits_clean()) && !options_.allow_secrets) {
+    if (CommitsInDoubt(directory, run_) && !options_.allow_secrets) {
       return Refused("the commits of run ", run_.id,
                      " may hold a secret that the box was given; pass --squash to leave them out, "
                      "or --allow-secrets");

@@ -92,7 +92,13 @@ absl::StatusOr<std::string> MergeBase(const ProjectStore& store, const RunResult
     const bool was_merged = ReadFile(directory.applied(), 100).value_or("") == "files";
     ABX_LET(const CheckoutMerge again,
             CheckoutMerge::Plan(trees.modules, before.base, before.result, "earlier"));
-    if (again.conflicts().empty() ? again.empty() : was_merged) return before.result;
+    // A conflict may be an edit to what was applied. Any other change is work that is not there.
+    const auto conflicts = [&again](const std::string& name) {
+      return Has(again.conflicts(), name);
+    };
+    if (std::ranges::all_of(again.changed(), conflicts) &&
+        (was_merged || again.conflicts().empty()))
+      return before.result;
   }
   return trees.base;
 }
@@ -113,8 +119,10 @@ absl::Status MergeIntoFiles(const ProjectStore& store, const RunResult& run, con
   // Of a binary file in conflict, only the user's side is there.
   if (!merge.conflicts().empty()) return absl::OkStatus();
   if (!landing.partial) MarkTaken(store.runs, run, store.runs.Directory(run.id).applied(), "files");
-  return merge.empty() ? absl::AbortedError("the patch is already applied, so nothing was changed")
-                       : absl::OkStatus();
+  landing.files = merge.changed().size();
+  return landing.files == 0
+             ? absl::AbortedError("the patch is already applied, so nothing was changed")
+             : absl::OkStatus();
 }
 
 }  // namespace
@@ -132,6 +140,8 @@ absl::StatusOr<Landing> LandRun(const ProjectStore& store, std::string_view name
     return Invalid("without a branch nothing is committed; add --branch NAME");
   ABX_LET(const RunResult run, ChooseRunWithWork(store, name));
   Landing landing{.id = run.id, .files = run.patch.value_or(PatchSummary()).file_count};
+  if (std::string later = store.runs.DescribeLater(run); !later.empty())
+    landing.warnings.push_back(std::move(later));
   if (run.base_commit.empty()) {
     ABX_TRY(ApplyPlainRun(store, run, options));
     return landing;

@@ -95,29 +95,32 @@ std::string BodyFor(const ProjectStore& store, const std::vector<RunResult>& lin
              "\n```\n");
 }
 
-// The branch whose last commit is that of the latest run of the line that has one.
-std::string BranchFor(const Git& git, const std::vector<RunResult>& line) {
-  const std::string listing =
-      git.Run({"for-each-ref",
-               "--format=%(refname:strip=2) %(trailers:key=Agentbox-Run,valueonly,separator=%x2C) "
-               "%(trailers:key=Agentbox-Receipt,keyonly,separator=%x2C)",
-               "refs/heads"})
-          .value_or("");
-  // The user may have merged the work there.
-  const std::string current = git.Line({"branch", "--show-current"}).value_or("");
+// The one that `abx` made for the latest run of the line that has one, and that has not been moved
+// since. Or else one that exists nowhere yet, so that no shared branch is pushed to unasked.
+absl::StatusOr<std::string> BranchFor(const Git& git, const std::string& remote,
+                                      const std::vector<RunResult>& line) {
+  const RunResult& last = line.back();
+  ABX_LET(const std::string listing,
+          git.Run({"for-each-ref", "--format=%(refname:strip=2) %(trailers:unfold,separator=%x20)",
+                   "refs/heads"}));
   for (const RunResult& run : line | std::views::reverse) {
     for (const std::string_view entry : Fields(listing, '\n')) {
-      const std::vector<std::string_view> words = Fields(entry, ' ');
-      if (words.size() == 3 && words[1] == run.id && run.base_commit == line.back().base_commit &&
-          words[0] != current)
-        return Cat(words[0]);
+      const std::string branch(entry.substr(0, entry.find(' ')));
+      if (run.base_commit == last.base_commit &&
+          Contains(entry, Cat(" Agentbox-Run: ", run.id, " Agentbox-Receipt: ")) &&
+          git.Line(
+                 {"log", "-g", "-1", "--no-show-signature", "--format=%gs", "refs/heads/" + branch})
+                  .value_or("") == kLandingNote)
+        return branch;
     }
   }
-  const RunResult& last = line.back();
-  const auto first = std::ranges::find(line, last.base_commit, &RunResult::base_commit);
-  const bool is_free = !last.name.empty() &&
-                       !git.Do({"show-ref", "--verify", "--quiet", "refs/heads/" + last.name}).ok();
-  return is_free ? last.name : "agentbox/" + first->id.substr(0, first->id.find(':'));
+  if (!last.name.empty() &&
+      !git.Do({"show-ref", "--verify", "--quiet", "refs/heads/" + last.name}).ok()) {
+    ABX_LET(const std::string theirs,
+            git.Run({"ls-remote", "--", remote, "refs/heads/" + last.name}));
+    if (theirs.empty()) return last.name;
+  }
+  return "agentbox/" + last.id.substr(0, last.id.find(':'));
 }
 
 absl::StatusOr<std::string> RemoteFor(const Git& git, const std::string& wanted) {
@@ -223,7 +226,8 @@ absl::StatusOr<PullRequest> ProposeRun(const ProjectStore& store, std::string_vi
   PullRequest request{.id = run.id};
   ABX_LET(request.remote, RemoteFor(git, options.remote));
   LandOptions landing = options.landing;
-  if (landing.branch.empty()) landing.branch = BranchFor(git, line);
+  ABX_LET(landing.branch,
+          landing.branch.empty() ? BranchFor(git, request.remote, line) : landing.branch);
   request.branch = landing.branch;
   ABX_LET(const Landing landed, LandRun(store, run.id, landing, /*again=*/true));
   request.commit = landed.commit;

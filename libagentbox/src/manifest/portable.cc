@@ -9,7 +9,7 @@
 namespace agentbox {
 namespace {
 
-bool IsSecretSetting(const Setting& setting) {
+bool CarriesSecret(const Setting& setting) {
   if (setting.is_connection) return !PasswordsIn(setting.value.str()).empty();
   const std::string name = setting.key.substr(setting.key.rfind('.') + 1);
   if (Contains(setting.key, "env.") && !setting.value.str().empty() &&
@@ -26,7 +26,7 @@ absl::StatusOr<std::string> OneKeyALine(const std::vector<Setting>& settings,
       return setting.key.starts_with(start);
     };
     if (std::ranges::any_of(without, under)) continue;
-    if (IsSecretSetting(setting)) {
+    if (CarriesSecret(setting)) {
       return Refused(setting.key,
                      " holds a secret, which would be copied with the manifest; name it under "
                      "[secrets], or with a key that ends in _from");

@@ -68,6 +68,12 @@ absl::Status IsInHome(std::string_view text) {
   return Invalid("expected a path inside HOME, such as .config/tool.json");
 }
 
+absl::Status IsPatternInHome(std::string_view text) {
+  const size_t last = text.rfind('/') + 1;
+  if (Has(std::array{"", "."}, text.substr(last))) return IsInHome("");
+  return IsInHome(Cat(text.substr(0, last), ReplaceAll(text.substr(last), "*", "x")));
+}
+
 absl::Status IsListener(std::string_view text) { return ListeningAddress(text).status(); }
 
 absl::Status IsOrigin(std::string_view text) {

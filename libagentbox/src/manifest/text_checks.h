@@ -16,6 +16,7 @@ absl::Status IsHost(std::string_view text);
 absl::Status IsHeader(std::string_view text);
 absl::Status IsUrlPath(std::string_view text);
 absl::Status IsInHome(std::string_view text);
+absl::Status IsPatternInHome(std::string_view text);
 absl::Status IsListener(std::string_view text);
 absl::Status IsOrigin(std::string_view text);
 absl::Status IsRelay(std::string_view text);

@@ -20,7 +20,8 @@ absl::Status CopyFile(const fs::path& from, const fs::path& to) {
 
 absl::Status CopyRun(const RunDirectory& source, const RunDirectory& target) {
   using Run = RunDirectory;
-  for (const auto file : {&Run::project, &Run::name, &Run::patch, &Run::snapshot, &Run::request,
+  for (const auto file : {&Run::project, &Run::name, &Run::secret_in_patch, &Run::secret_in_commits,
+                          &Run::continued, &Run::patch, &Run::snapshot, &Run::request,
                           &Run::envelopes, &Run::unrecorded, &Run::applied, &Run::checked_out,
                           &Run::savepoints, &Run::first_savepoint, &Run::last_savepoint})
     ABX_TRY(CopyFile((source.*file)(), (target.*file)()));

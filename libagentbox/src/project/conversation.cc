@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 
+#include "base/encoding.h"
 #include "base/trees.h"
 #include "box/supervisor.h"
 #include "privacy/masking_stream.h"
@@ -117,6 +118,17 @@ absl::Status ExpectConversation(const RunDirectory& directory, const Strings& pa
 Strings ExpectedConversation(const RunDirectory& directory) {
   return Json::ParseOrNull(ReadFile(directory.conversing(), size_t{1} << 20).value_or(""))
       .strings();
+}
+
+std::string LatestConversation(const fs::path& home, const std::string& folder) {
+  std::pair<fs::file_time_type, std::string> latest = {fs::file_time_type::min(), ""};
+  for (const fs::path name : ConversationFiles(home, {folder}).value_or(Strings())) {
+    std::error_code ignored;
+    if (const std::string id = name.stem();
+        id.size() == 36 && IsLowerHex(ReplaceAll(id, "-", ""), 32))
+      latest = std::max(latest, {fs::last_write_time(home / name, ignored), id});
+  }
+  return latest.second;
 }
 
 bool FileHoldsGranted(const fs::path& file, const Redactor& redactor) {

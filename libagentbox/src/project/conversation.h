@@ -18,6 +18,9 @@ absl::Status SaveConversation(const State& state, const RunDirectory& directory,
 // Copies that into a HOME in which no box is running.
 absl::Status RestoreConversation(const fs::path& saved, const fs::path& home);
 
+// The UUID that names the newest file beneath `folder` of a HOME; empty if none does.
+std::string LatestConversation(const fs::path& home, const std::string& folder);
+
 // Whether one of the redactor's granted values is in a file. So it may be in one that cannot be
 // read.
 bool FileHoldsGranted(const fs::path& file, const Redactor& redactor);

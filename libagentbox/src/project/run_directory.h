@@ -53,6 +53,12 @@ class RunDirectory {
   fs::path conversation() const { return path_ / "conversation"; }
   // Says that no granted secret is in the agent's commits.
   fs::path commits_clean() const { return kept() / "commits-clean"; }
+  // Each says that work from an earlier run may hold a secret which this one did not search for.
+  fs::path secret_in_patch() const { return path_ / "secret-in-patch"; }
+  fs::path secret_in_commits() const { return path_ / "secret-in-commits"; }
+  // The id of the latest run that went on with it, and of the one that did so as its retry.
+  fs::path continued() const { return path_ / "continued"; }
+  fs::path retried() const { return path_ / "retried"; }
   // What `scratch` had at the end, for as long as it is kept; see session/parking.h.
   fs::path parked() const { return path_ / "parked"; }
   // A live session's savepoints. Its forks have links to the same file.

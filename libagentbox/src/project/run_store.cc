@@ -129,6 +129,14 @@ std::vector<RunResult> RunStore::LineOf(RunResult run) const {
   return line;
 }
 
+std::string RunStore::DescribeLater(const RunResult& run) const {
+  const std::string later =
+      ReadFile(Directory(WithoutPart(run.id)).continued(), kIdDigits).value_or("");
+  return later.empty() ? ""
+                       : Cat("run ", later, " went on with run ", run.id,
+                             ", and its work is not part of this");
+}
+
 Strings RunStore::Named(const Strings& ids, std::string_view name) const {
   Strings named;
   for (const std::string& id : name.empty() ? Strings() : ids) {
@@ -268,6 +276,11 @@ absl::StatusOr<RunResult> RunStore::ChooseLive(std::string_view run) const {
     }
     if (live.size() > 1) return Undecided("this project has several live runs", live);
     if (!live.empty()) result = live[0];
+  }
+  while (result.status != RunStatus::kRunning) {
+    const std::string retry = ReadFile(Directory(result.id).retried(), kIdDigits).value_or("");
+    if (!IsLowerHex(retry, kIdDigits)) break;
+    ABX_LET(result, Load(retry));
   }
   return result;
 }

@@ -34,7 +34,8 @@ class RunStore {
   absl::StatusOr<std::vector<RunResult>> List(size_t limit = 0) const;
   absl::StatusOr<RunResult> Get(std::string_view run) const;
   absl::StatusOr<RunResult> Choose(std::string_view run) const;
-  // As Get, but "last" is this project's one live run if it has one.
+  // As Get, but "last" is this project's one live run if it has one, and a run that is being
+  // retried stands for its retry.
   absl::StatusOr<RunResult> ChooseLive(std::string_view run) const;
   // The run's work on another repository, as a run of its own whose id is "ID:NAME".
   RunResult PartOf(RunResult run, const OtherRepository& other) const;
@@ -42,6 +43,8 @@ class RunStore {
   std::optional<RunResult> Earlier(const RunResult& run) const;
   // It and all of those before it, oldest first.
   std::vector<RunResult> LineOf(RunResult run) const;
+  // A warning if a later run has gone on with it; otherwise empty.
+  std::string DescribeLater(const RunResult& run) const;
   // InvalidArgument unless it can name a run; AlreadyExists if a live one of this project has it.
   absl::Status CheckName(const std::string& name) const;
   absl::StatusOr<std::vector<RunResult>> WithReplays(std::string_view run) const;

@@ -109,6 +109,11 @@ absl::StatusOr<std::string> BaseWithSnapshot(const Modules& modules,
   return Exists(snapshot) ? PatchedTree(modules, modules.base(), snapshot, "") : modules.base();
 }
 
+bool CommitsInDoubt(const RunDirectory& directory, const RunResult& run) {
+  return Exists(directory.secret_in_commits()) ||
+         (HadSecrets(run) && !Exists(directory.commits_clean()));
+}
+
 void MarkTaken(const RunStore& runs, const RunResult& run, const fs::path& mark,
                std::string_view how) {
   if (!how.empty() || !Exists(mark)) WriteScratchFile(mark, how).IgnoreError();
@@ -136,8 +141,9 @@ absl::StatusOr<SavedWork> SaveWork(const State& state, const RunDirectory& direc
                    std::bind_front(RunUnrecorded, std::cref(state), places.workspace)));
   RunResult saved{.snapshot = result.snapshot, .warnings = result.warnings, .kept = work.kept};
   Extend(saved.warnings, work.warnings);
-  ABX_LET(const PatchSummary patch,
-          TakePatch(modules, base, work.tree, redactor, directory.patch()));
+  ABX_LET(PatchSummary patch, TakePatch(modules, base, work.tree, redactor, directory.patch()));
+  if (patch.file_count > 0 && Exists(directory.secret_in_patch()))
+    patch.holds_granted_secret = true;
   saved.patch = patch;
   // The patch has these too, and a secret is best kept in as few places as can be.
   for (const PatchFinding& finding : patch.findings) {

@@ -45,6 +45,9 @@ absl::StatusOr<std::string> BaseWithSnapshot(const Modules& modules, const RunDi
 absl::StatusOr<Outset> LoadOutset(const RunDirectory& directory, const Modules& modules,
                                   const std::string& base);
 
+// Whether the agent's commits may hold a secret that a box was given.
+bool CommitsInDoubt(const RunDirectory& directory, const RunResult& run);
+
 // Notes, in one of the run's files for that, that its work was taken, and so that of the runs
 // before it. This only keeps `prune` from asking, so a state that cannot be written is no failure.
 void MarkTaken(const RunStore& runs, const RunResult& run, const fs::path& mark,

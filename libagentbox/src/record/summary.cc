@@ -55,6 +55,7 @@ void Fields(auto& field, Like<BroughtSettings> auto& settings) {
   field("sha256", settings.sha256, Treat::kFixed);
   field("file_count", settings.file_count);
   field("servers", settings.servers);
+  field("outside", settings.outside);
   field("left_out", settings.left_out);
 }
 

@@ -58,6 +58,9 @@ absl::Status AgentDriver::Announce(const std::string& version) const {
         Cat("Bringing your own settings: ", own->file_count,
             own->file_count == 1 ? " file" : " files",
             own->servers.empty() ? "" : ", and the MCP servers ", Join(own->servers, ", "))));
+    if (!own->outside.empty())
+      ABX_TRY(recorder.Tell(Progress::Kind::kMessage,
+                            "With what they name: " + Join(own->outside, ", ")));
     for (size_t told = 0; const LeftOut& left : own->left_out) {
       const bool more = ++told > kMaxToldLeftOut;
       ABX_TRY(recorder.Tell(Progress::Kind::kMessage,
@@ -125,7 +128,11 @@ absl::StatusOr<CommandResult> AgentDriver::Run() const {
     ABX_LET(loan, LoginLoan::Begin(*login, request.spec.home));
   }
   absl::StatusOr<CommandResult> result = session_.Run(std::move(request));
-  if (loan) ABX_TRY(loan->End());
+  if (loan) {
+    const absl::Status ended = loan->End();
+    session_.SearchWorkFor(loan->tokens());
+    ABX_TRY(ended);
+  }
   if (const std::string complaint = transcript.unstarted(); !complaint.empty()) {
     ABX_TRY(RecordClaim({Claim::Kind::kFailure, "none of its tools could start: " + complaint}));
     session_.Amend([](RunResult& summary) { summary.status = RunStatus::kFailed; });

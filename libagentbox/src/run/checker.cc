@@ -161,6 +161,7 @@ absl::Status Checker::SetUpWorkspace(WorkCopy& copy) {
   const Site site{session_.workspace(), directory.scratch() / "setup-home",
                   Exists(directory.given()) ? Site::Kind::kPatched : Site::Kind::kPristine};
   const absl::StatusOr<RunStatus> status = SetUp(site, plan_.steps);
+  if (status.value_or(RunStatus::kFailed) != RunStatus::kPassed) copy.DoNotPark();
   // However it ended.
   const absl::StatusOr<std::string> changed = copy.NoteSetUp();
   ABX_TRY(status.ok() ? changed.status() : status.status());

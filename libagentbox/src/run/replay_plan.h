@@ -12,8 +12,9 @@ struct Resumption {
   std::string task;  // For the record, which keeps the earlier one if no other was given.
   bool task_redacted = false;
   std::string summary = {};  // To go before the task, where there is no conversation.
-  bool resumes = false;      // These two are as in Briefing.
+  bool resumes = false;      // These three are as in Briefing.
   fs::path conversation = {};
+  std::string conversation_id = {};
   Strings warnings = {};
 };
 

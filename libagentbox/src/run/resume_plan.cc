@@ -74,14 +74,19 @@ void FindConversation(const ProjectStore& store, const RunResult& agents, const 
   if (options.agent != agents.agent || spec == manifest.agents.end() ||
       spec->second.resume_args.empty() || !Trim(options.command).empty())
     return;
-  if (manifest.persistent_home) {
-    const fs::path last =
-        Cat(PersistentHome(store.state, store.project->root, options.agent), ".last");
-    resumption.resumes = ReadFile(last, 100).value_or("") == agents.id;
-  } else if (const fs::path saved = store.runs.Directory(agents.id).conversation(); Exists(saved)) {
-    resumption.resumes = true;
-    resumption.conversation = saved;
+  const fs::path home = manifest.persistent_home
+                            ? PersistentHome(store.state, store.project->root, options.agent)
+                            : store.runs.Directory(agents.id).conversation();
+  // In a persistent HOME, the latest conversation may be another run's.
+  resumption.resumes = manifest.persistent_home
+                           ? ReadFile(Cat(home, ".last"), 100).value_or("") == agents.id
+                           : Exists(home);
+  if (resumption.resumes && Contains(Join(spec->second.resume_args, " "), "{conversation}")) {
+    const Strings& folders = spec->second.conversation;
+    if (!folders.empty()) resumption.conversation_id = LatestConversation(home, folders[0]);
+    resumption.resumes = !resumption.conversation_id.empty();
   }
+  if (resumption.resumes && !manifest.persistent_home) resumption.conversation = home;
   if (!resumption.resumes)
     resumption.warnings.push_back(
         Cat("run ", agents.id, " left no conversation, so the agent gets a summary"));
@@ -104,6 +109,8 @@ absl::StatusOr<ParentRun> PlanResume(const ProjectStore& store, RunOptions& opti
   }
   const bool has_task = !Trim(options.task).empty();
   Resumption resumption{has_task ? options.task : run.task, !has_task && run.task_redacted};
+  if (std::string later = store.runs.DescribeLater(run); !later.empty())
+    resumption.warnings.push_back(std::move(later));
   ABX_LET(parent.report, FailureReport(store, run));
 
   options.origin.base = run.base_commit;

@@ -5,6 +5,7 @@
 #include "egress/rules.h"
 #include "manifest/describe.h"
 #include "manifest/scope.h"
+#include "project/conversation.h"
 #include "project/secrets.h"
 #include "project/stored_work.h"
 #include "run/stored_options.h"
@@ -123,6 +124,16 @@ absl::StatusOr<std::map<std::string, fs::path>> OtherRoots(const Project& projec
   return roots;
 }
 
+// A value that has since been renewed, or is no longer given, is not searched for.
+void InheritDoubts(const ProjectStore& store, const RunResult& earlier, const Redactor& redactor,
+                   CopyPlan& copy) {
+  const RunDirectory directory = store.runs.Directory(earlier.id);
+  copy.secret_in_patch =
+      earlier.patch.value_or(PatchSummary()).holds_granted_secret &&
+      (Exists(directory.secret_in_patch()) || !FileHoldsGranted(directory.patch(), redactor));
+  copy.secret_in_commits = !copy.earlier.empty() && CommitsInDoubt(directory, earlier);
+}
+
 absl::Status PlanOthers(const ProjectStore& store, const RunOptions& options,
                         const ParentRun& parent, SessionPlan& session) {
   const Manifest& manifest = store.project->manifest;
@@ -139,6 +150,7 @@ absl::Status PlanOthers(const ProjectStore& store, const RunOptions& options,
       ABX_LET(copy.patch, store.runs.PatchToShare(part, /*allow_secrets=*/true));
       if (parent.resumption) copy.earlier = store.runs.Directory(part.id).path();
       copy.earlier_commit = source.head;
+      InheritDoubts(store, part, session.redactor, copy);
     }
     session.with.emplace(name, std::move(copy));
     session.outline.with.push_back({name, source.head});
@@ -160,7 +172,8 @@ absl::StatusOr<Briefing> Brief(const Project& project, const RunOptions& options
   const Resumption resumption = parent.resumption.value_or(Resumption());
   Briefing briefing{.prompt = options.task + parent.report,
                     .resumes = resumption.resumes,
-                    .conversation = resumption.conversation};
+                    .conversation = resumption.conversation,
+                    .conversation_id = resumption.conversation_id};
   ABX_LET(const auto roots, OtherRoots(project, options.with));
   for (const auto& entry : roots) briefing.with.push_back(Cat(kWithPath, '/', entry.first));
   const std::string others = roots.empty() ? ""
@@ -235,6 +248,8 @@ absl::StatusOr<RunPlan> RunPlan::Outline(const ProjectStore& store, const RunOpt
                  .baseline = options.baseline,
                  .cache = manifest.setup_cache ? store.state.directory() / "cache" : ""}};
   RunResult& outline = plan.session.outline;
+  Redactor& redactor = plan.session.redactor;
+  ABX_LET(redactor, Redactor::Create(plan.session.policy.redaction));
   if (workspace == kCopy) {
     ABX_LET(const Repository source, Repository::Open(project.root, origin.base));
     CopyPlan& copy = plan.session.copy.emplace(
@@ -251,6 +266,7 @@ absl::StatusOr<RunPlan> RunPlan::Outline(const ProjectStore& store, const RunOpt
                  .patch_owner = parent.patch_owner});
     if (parent.run && parent.resumption)
       PlanToGoOn(store, *parent.run, *parent.resumption, plan.session, copy);
+    if (parent.run) InheritDoubts(store, *parent.run, redactor, copy);
     ABX_TRY(PlanOthers(store, options, parent, plan.session));
     outline.base_commit = source.head;
     outline.directory = parent.directory.value_or(project.RelativePath(project.directory));
@@ -259,8 +275,6 @@ absl::StatusOr<RunPlan> RunPlan::Outline(const ProjectStore& store, const RunOpt
   if (options.baseline && outline.checks.empty())
     return Invalid("a baseline needs checks; give one with --verify");
 
-  Redactor& redactor = plan.session.redactor;
-  ABX_LET(redactor, Redactor::Create(plan.session.policy.redaction));
   outline.task_redacted =
       !Survives(redactor, outline.task) || parent.resumption.value_or(Resumption()).task_redacted;
   for (CheckResult& check : outline.checks) check.redacted = !Survives(redactor, check.command);

@@ -116,6 +116,7 @@ class LocalRun : public Run::Impl {
       ABX_LET(plan, runner_.Plan(*std::move(next)));
       std::get<AgentLaunch>(plan.work).on_claim = on_claim;
       ABX_TRY(Begin(plan));
+      ABX_TRY(ReplaceFile(checked.session().directory().retried(), desk_->session().id(), 0600));
     }
   }
 

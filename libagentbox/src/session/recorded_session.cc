@@ -111,6 +111,8 @@ absl::Status RecordedSession::Start() {
   ABX_TRY(ListenForCancel());
   ABX_TRY(RecordStart(recorder_.events(), summary_, mandate));
   started_ = true;
+  if (plan_.copy && !plan_.copy->earlier.empty())
+    WriteScratchFile(RunDirectory(plan_.copy->earlier).continued(), id()).IgnoreError();
   return absl::OkStatus();
 }
 
@@ -381,39 +383,40 @@ void RecordedSession::Drain() {
 absl::Status RecordedSession::SaveWork() {
   if (!copy_ && !Exists(directory_.first_savepoint())) return absl::OkStatus();
   recorder_.Tell(Progress::Kind::kPhase, "Taking the patch").IgnoreError();
+  RedactorOptions redaction = plan_.policy.redaction;
+  Extend(redaction.secrets, later_secrets_);
+  ABX_LET(const Redactor redactor,
+          later_secrets_.empty() ? recorder_.redactor() : Redactor::Create(redaction));
   if (copy_) {
-    ABX_TRY(SaveHome());
-    ABX_LET(const Strings warnings,
-            copy_->Save(state_, recorder_.redactor(), plan_.keep_workspace, summary_));
+    ABX_TRY(SaveHome(redaction.secrets, redactor));
+    ABX_LET(const Strings warnings, copy_->Save(state_, redactor, plan_.keep_workspace, summary_));
     for (const std::string& warning : warnings) ABX_TRY(Warn(warning));
   } else {
     ABX_TRY(SavePlainWork(directory_, workspace_, plan_.policy.box.limits.disk,
                           recorder_.redactor(), summary_));
   }
-  ABX_TRY(SaveOthers());
+  ABX_TRY(SaveOthers(redactor));
   return recorder_.events().Append(PatchTaken{summary_.patch.value_or(PatchSummary())});
 }
 
-absl::Status RecordedSession::SaveHome() {
+absl::Status RecordedSession::SaveHome(const Strings& secrets, const Redactor& redactor) {
   if (home_ != directory_.home() || summary_.kind == "session") return absl::OkStatus();
   const bool had_secrets = HadSecrets(summary_);
-  const absl::Status saved =
-      SaveConversation(state_, directory_, home_, plan_.policy.redaction.secrets, had_secrets);
+  const absl::Status saved = SaveConversation(state_, directory_, home_, secrets, had_secrets);
   // Its work matters more than a HOME.
   if (!TidyForParking(home_, ExpectedConversation(directory_), own_files_,
-                      had_secrets ? &recorder_.redactor() : nullptr)
+                      had_secrets ? &redactor : nullptr)
            .ok())
     RemoveTree(home_).IgnoreError();
   return saved.ok() ? saved : Warn(Cat("the agent's conversation was not kept: ", saved.message()));
 }
 
-absl::Status RecordedSession::SaveOthers() {
+absl::Status RecordedSession::SaveOthers(const Redactor& redactor) {
   for (OtherRepository& other : summary_.with) {
     const auto copy = with_.find(other.name);
     if (copy == with_.end()) continue;
     RunResult part{.deliveries = summary_.deliveries};
-    ABX_LET(const Strings warnings,
-            copy->second.Save(state_, recorder_.redactor(), /*stays=*/false, part));
+    ABX_LET(const Strings warnings, copy->second.Save(state_, redactor, /*stays=*/false, part));
     other.patch = part.patch;
     other.kept = part.kept;
     for (const std::string& warning : warnings) ABX_TRY(Warn(Cat(other.name, ": ", warning)));

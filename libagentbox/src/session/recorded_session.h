@@ -57,6 +57,9 @@ class RecordedSession {
   absl::Status Allow(const Strings& hosts);
   // Files that each run puts into HOME anew, so that a parked one must not have them.
   void NoteOwnFiles(Strings names) { own_files_ = std::move(names); }
+  // Secrets that a box got after the start. The record's redactor is fixed by then, but SaveWork
+  // treats them as it does the others.
+  void SearchWorkFor(const Strings& secrets) { Extend(later_secrets_, secrets); }
   // Has the usage that the box's broker sees counted.
   void Meter(BoxRequest& request);
   absl::Status AddUsage(const Usage& usage);
@@ -91,8 +94,8 @@ class RecordedSession {
   absl::Status ListenForCancel();
   absl::Status Copy(const CopyPlan& plan);
   absl::Status CopyOthers();
-  absl::Status SaveHome();
-  absl::Status SaveOthers();
+  absl::Status SaveHome(const Strings& secrets, const Redactor& redactor);
+  absl::Status SaveOthers(const Redactor& redactor);
   bool HasUnsavedWork() const;
   void CleanUp();
 
@@ -107,6 +110,7 @@ class RecordedSession {
   std::optional<WorkCopy> copy_;
   std::map<std::string, WorkCopy> with_;
   Strings own_files_;
+  Strings later_secrets_;
   OpenSocket open_socket_;
   UniqueFd run_lock_;
   UniqueFd home_lock_;

@@ -23,6 +23,8 @@ struct CopyPlan {
   // that is not the base, the commits are moved.
   fs::path earlier = {};
   std::string earlier_commit = {};
+  bool secret_in_patch = false;  // These two are as the files of RunDirectory.
+  bool secret_in_commits = false;
   // If set, the workspace is parked at the end, and `earlier`'s is taken if it has the same text.
   std::string parking_key = {};
 };

@@ -49,6 +49,8 @@ absl::StatusOr<std::optional<PatchSummary>> TakeSnapshot(const CopyPlan& plan,
 absl::StatusOr<WorkCopy> WorkCopy::Make(const CopyPlan& plan, const RunDirectory& directory,
                                         const Redactor& redactor, RunResult& summary) {
   WorkCopy copy(plan, directory);
+  if (plan.secret_in_patch) ABX_TRY(CreateFile(directory.secret_in_patch(), "", 0600));
+  if (plan.secret_in_commits) ABX_TRY(CreateFile(directory.secret_in_commits(), "", 0600));
   if (!plan.earlier.empty() && !plan.parking_key.empty()) {
     if (!plan.snapshot.empty()) ABX_TRY(CopyContents(plan.snapshot, directory.snapshot()));
     copy.head_ = TakeParked(RunDirectory(plan.earlier), plan.parking_key, directory).value_or("");
@@ -127,9 +129,8 @@ absl::Status WorkCopy::MoveEarlierCommits(Strings& warnings) {
 
 // All else can wait until the work is saved.
 absl::Status WorkCopy::Resume() {
-  ABX_TRY(UnshareKept(RunDirectory(plan_.earlier).kept(), directory_.workspace()));
-  ABX_TRY(WriteScratchFile(directory_.scratch() / "resumed", ""));
-  resumed_ = StampOfFile(directory_.scratch() / "resumed").changed;
+  resumed_ = true;
+  ABX_LET(as_earlier_, UnshareKept(RunDirectory(plan_.earlier).kept(), directory_.workspace()));
   return absl::OkStatus();
 }
 
@@ -145,7 +146,6 @@ absl::StatusOr<Strings> WorkCopy::BeginWork() {
   Strings warnings;
   if (resumed()) return warnings;
   if (!plan_.earlier.empty()) {
-    // Like the set-up's files, they come into the patch only by a commit.
     ABX_LET(warnings,
             RestoreLeftOut(maker_->modules(), earlier_trees_, RunDirectory(plan_.earlier).kept(),
                            directory_.workspace(), outset_.set_up));
@@ -169,8 +169,9 @@ absl::Status WorkCopy::Follow(const WorkCopy& parent, const Strings& retimed) {
 absl::StatusOr<Strings> WorkCopy::Save(const State& state, const Redactor& redactor, bool stays,
                                        RunResult& summary) {
   if (resumed()) ABX_TRY(CatchUp());
-  const WorkPlaces places{
-      .workspace_stays = stays, .earlier = RunDirectory(plan_.earlier).kept(), .resumed = resumed_};
+  const WorkPlaces places{.workspace_stays = stays,
+                          .earlier = RunDirectory(plan_.earlier).kept(),
+                          .as_earlier = std::move(as_earlier_)};
   ABX_LET(SavedWork work, SaveWork(state, directory_, maker_->modules(), maker_->base(), outset_,
                                    redactor, places, summary));
   final_tree_ = work.tree;

@@ -17,7 +17,9 @@ class WorkCopy {
                                        const Redactor& redactor, RunResult& summary);
 
   // It was parked, so it is set up already.
-  bool resumed() const { return resumed_ != 0; }
+  bool resumed() const { return resumed_; }
+  // Its set-up failed, so a run that goes on with it must try that again.
+  void DoNotPark() { plan_.parking_key.clear(); }
   // What the set-up made is not work. Returns a committed file that it changed, if there is one.
   absl::StatusOr<std::string> NoteSetUp();
   // For a fork that has just been given the files of `parent`: neither what that one's set-up made
@@ -53,7 +55,8 @@ class WorkCopy {
   std::unique_ptr<WorkspaceMaker> maker_;
   Outset outset_;
   std::string head_;
-  uint64_t resumed_ = 0;  // When, as in FileStamp.
+  bool resumed_ = false;
+  FileStamps as_earlier_;  // As in WorkPlaces.
   Strings earlier_trees_;
   std::string final_tree_;
 };

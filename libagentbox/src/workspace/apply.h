@@ -14,8 +14,8 @@ class CheckoutMerge {
   static absl::StatusOr<CheckoutMerge> Plan(const Modules& modules, const std::string& base,
                                             const std::string& theirs, const std::string& label);
 
-  // Whether no file would change.
-  bool empty() const;
+  // The files that would change.
+  Strings changed() const;
   const Strings& conflicts() const { return conflicts_; }
 
   // Writes all of the files, through the user's filters and with any markers, or none. A file keeps
@@ -40,6 +40,9 @@ class CheckoutMerge {
   std::vector<Part> parts_;
   Strings conflicts_;
 };
+
+// What the reflog of a branch says of MakeBranch.
+inline constexpr const char* kLandingNote = "abx apply";
 
 struct PlannedCommit {
   std::string tree;  // A flat one.

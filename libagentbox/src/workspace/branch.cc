@@ -97,7 +97,7 @@ absl::StatusOr<Strings> MakeBranch(const Modules& modules, const BranchPlan& pla
   for (const size_t index : changed) {
     ABX_TRY(HandOverObjects(modules, index, tips[index].commit));
     ABX_TRY(Git::InCheckout(modules[index].source.root)
-                .Do({"update-ref", "-m", "abx apply", ref, tips[index].commit,
+                .Do({"update-ref", "-m", kLandingNote, ref, tips[index].commit,
                      index == 0 ? plan.tip : ""}));
   }
   return made;

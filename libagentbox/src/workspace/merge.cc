@@ -63,8 +63,13 @@ absl::Status CheckoutMerge::Add(size_t index, const std::string& base, const std
   return absl::OkStatus();
 }
 
-bool CheckoutMerge::empty() const {
-  return std::ranges::all_of(parts_, [](const Part& part) { return part.changes.empty(); });
+Strings CheckoutMerge::changed() const {
+  Strings names;
+  for (const Part& part : parts_) {
+    for (const TreeChange& change : part.changes)
+      names.push_back((*modules_)[part.module].FromRoot(change.path));
+  }
+  return names;
 }
 
 absl::Status CheckoutMerge::WritePart(const Part& part, const fs::path& staging,

@@ -23,6 +23,7 @@ class WorkRestorer {
         into_(std::move(into)),
         index_(Json::ParseOrNull(ReadRegularFile(kept / "index", size_t{256} << 20).value_or(""))),
         histories_(HistoriesFromJson(index_["histories"])) {
+    for (std::string& name : index_["apart"].strings()) apart_.insert(std::move(name));
     // What a worker sent is not vouched for.
     for (size_t number = 0; const std::string& path : index_["repositories"].strings()) {
       const KeptRepository repository(kept_ / "repositories" / Cat(number++));
@@ -88,7 +89,9 @@ class WorkRestorer {
   absl::Status AddCommits(const Modules& modules) {
     for (size_t index = 0; index < modules.size(); ++index) {
       const std::string& path = modules[index].path;
-      if (StampOfFile(PathOf(path) / ".git").directory) ABX_TRY(Finish(path));
+      // The patch may have put a link in a submodule's place.
+      if (OpenAbove(into_, fs::path(path) / ".git/HEAD", /*make=*/false).ok())
+        ABX_TRY(Finish(path));
     }
     return absl::OkStatus();
   }
@@ -97,19 +100,20 @@ class WorkRestorer {
   absl::Status PassOver(const Modules& modules, const std::string& tree) {
     for (size_t index = 0; index < modules.size(); ++index)
       repositories_.erase(modules[index].path);
-    if (files_.empty()) return absl::OkStatus();
     ABX_LET(const TreeEntries tracked, ListTree(modules.git(), tree));
-    std::erase_if(files_, [&tracked](const std::string& name) {
+    const auto is_tracked = [&tracked](const std::string& name) {
       const auto below = tracked.lower_bound(name + '/');
       bool clashes = below != tracked.end() && below->first.starts_with(name + '/');
       for (std::string_view above = name; !above.empty(); above = FolderOf(above))
         clashes = clashes || tracked.contains(Cat(above));
       return clashes;
-    });
+    };
+    std::erase_if(files_, is_tracked);
+    std::erase_if(apart_, is_tracked);
     return absl::OkStatus();
   }
 
-  const std::set<std::string>& files() const { return files_; }
+  const std::set<std::string>& apart() const { return apart_; }
 
   absl::Status WriteOtherRepositories() {
     while (!repositories_.empty()) {
@@ -149,6 +153,7 @@ class WorkRestorer {
   std::map<std::string, CopiedHistory> histories_;
   std::map<std::string, KeptRepository> repositories_;  // Those that are yet to be written.
   std::set<std::string> files_;
+  std::set<std::string> apart_;
   std::vector<bool> present_;
   Strings warnings_;
 };
@@ -175,14 +180,13 @@ absl::StatusOr<Strings> RestoreCommits(const Modules& modules, const fs::path& k
 }
 
 absl::StatusOr<Strings> RestoreLeftOut(const Modules& modules, const Strings& covered,
-                                       const fs::path& kept, const fs::path& into,
-                                       Strings& written) {
+                                       const fs::path& kept, const fs::path& into, Strings& apart) {
   WorkRestorer restorer(kept, into);
   ABX_TRY(restorer.ListFiles());
   for (const std::string& tree : covered) ABX_TRY(restorer.PassOver(modules, tree));
   ABX_TRY(restorer.WriteKept());
   ABX_TRY(restorer.WriteOtherRepositories());
-  Extend(written, restorer.files());
+  Extend(apart, restorer.apart());
   return restorer.TakeWarnings();
 }
 

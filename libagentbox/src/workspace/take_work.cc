@@ -66,7 +66,10 @@ class WorkTaker {
       paths.emplace_back(wanted[number].path);
       ABX_TRY(Examine(wanted[number].path, number));
     }
+    Strings apart = outset_.set_up;
+    Extend(apart, apart_);
     const Json index = Json::Object({{"repositories", paths},
+                                     {"apart", apart},
                                      {"histories", HistoriesToJson(outset_.histories)},
                                      {"filters", outset_.filters}});
     return WriteScratchFile(staging_ / "index", index.Canonical());
@@ -153,8 +156,8 @@ class WorkTaker {
     const auto share = [&](const fs::path& root) {
       return link((root / name).c_str(), to.c_str()) == 0;
     };
-    const bool had = now_.at(name).changed < places_.resumed &&
-                     OpenBeneath(places_.earlier / "files", name, O_RDONLY).ok();
+    const auto before = places_.as_earlier.find(name);
+    const bool had = before != places_.as_earlier.end() && before->second == now_.at(name);
     if (had && share(places_.earlier / "files")) return absl::OkStatus();
     return !places_.workspace_stays && share(places_.workspace) ? absl::OkStatus() : Copy(name);
   }
@@ -285,18 +288,24 @@ absl::StatusOr<std::string> PeekAtWork(const Modules& modules, const Outset& out
   return TreeOfFiles(modules, outset, workspace, /*live=*/true);
 }
 
-absl::Status UnshareKept(const fs::path& kept, const fs::path& workspace) {
+absl::StatusOr<FileStamps> UnshareKept(const fs::path& kept, const fs::path& workspace) {
   const fs::path files = kept / "files";
-  if (!Exists(files)) return absl::OkStatus();
+  FileStamps stamps;
+  if (!Exists(files)) return stamps;
   ABX_LET(const fs::path copy, NewScratchPath(kept));
-  return WalkTree(
-      files, [&](const fs::path& name, const struct stat& status) -> absl::StatusOr<bool> {
-        if (!S_ISREG(status.st_mode) || StampOfFile(workspace / name).inode != status.st_ino)
-          return true;
-        ABX_TRY(CopyTree(files / name, copy));
-        ABX_TRY(MoveFile(copy, files / name));
-        return true;
-      });
+  const auto unshare = [&](const fs::path& name,
+                           const struct stat& status) -> absl::StatusOr<bool> {
+    if (!S_ISREG(status.st_mode)) return true;
+    if (StampOfFile(workspace / name).inode == status.st_ino) {
+      ABX_TRY(CopyTree(files / name, copy));
+      ABX_TRY(MoveFile(copy, files / name));
+    }
+    stamps[name] = StampOfFile(workspace / name);
+    return true;
+  };
+  ABX_TRY(WalkTree(files, unshare));
+  ABX_TRY(AwaitNextTick(stamps, kept));
+  return stamps;
 }
 
 absl::StatusOr<std::string> FirstChangedFile(const Modules& modules, const Outset& outset,

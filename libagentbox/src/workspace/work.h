@@ -23,10 +23,9 @@ struct WorkPlaces {
   //   index           what those are
   fs::path kept;
   bool workspace_stays = false;  // Then `kept` shares no file with it.
-  // The `kept` of the run before in this workspace. It has each file that was last changed before
-  // `resumed`, which is as in FileStamp.
+  // The `kept` of the run before in this workspace, and what UnshareKept gave for it.
   fs::path earlier = {};
-  uint64_t resumed = 0;
+  FileStamps as_earlier = {};
 };
 
 // The host's git sees only the written files, and never a .git that a box could have written.
@@ -39,7 +38,8 @@ absl::StatusOr<std::string> PeekAtWork(const Modules& modules, const Outset& out
                                        const fs::path& workspace);
 
 // Gives `kept` a copy of each file that it shares with the workspace, before work goes on there.
-absl::Status UnshareKept(const fs::path& kept, const fs::path& workspace);
+// Returns the stamps that the workspace's files have for as long as they are the same as those.
+absl::StatusOr<FileStamps> UnshareKept(const fs::path& kept, const fs::path& workspace);
 
 // A tracked file whose contents have changed since the outset; empty if there is none.
 absl::StatusOr<std::string> FirstChangedFile(const Modules& modules, const Outset& outset,
@@ -55,11 +55,10 @@ absl::StatusOr<Strings> RestoreWork(const Modules* modules, const std::string& t
 // Before any box has run there: the commits, branches and stashes of the modules.
 absl::StatusOr<Strings> RestoreCommits(const Modules& modules, const fs::path& kept,
                                        const fs::path& into);
-// After the set-up: the files that are in none of the flat trees `covered`, which it adds to
-// `written`, and the repositories that the agent made.
+// After the set-up: the files that are in none of the flat trees `covered`, and the repositories
+// that the agent made. Adds the places that were no part of the patch to `apart`.
 absl::StatusOr<Strings> RestoreLeftOut(const Modules& modules, const Strings& covered,
-                                       const fs::path& kept, const fs::path& into,
-                                       Strings& written);
+                                       const fs::path& kept, const fs::path& into, Strings& apart);
 
 // Removes every .git beneath `root`, so that no git of the host will run a box's settings.
 absl::Status RemoveRepositories(const fs::path& root);

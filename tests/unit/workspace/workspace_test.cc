@@ -115,7 +115,7 @@ TEST_CASE("a merge keeps uncommitted edits, and writes nothing until it is told"
   checkout.directory.Write("repo/text", "mine\n2\n3\n4\n5\n");
   Ok(plan().Write());
   CHECK(ContentsOf(file) == "mine\n2\n3\n4\ntheirs\n");
-  CHECK(plan().empty());
+  CHECK(plan().changed().empty());
 }
 
 }  // namespace
