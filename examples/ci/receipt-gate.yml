@@ -1,8 +1,5 @@
 # A GitHub workflow that lets a pull request be merged only with a receipt for exactly its change.
-# The runner needs abx. The author attaches the receipt to the commit:
-#
-#   abx apply last --branch fix && abx export last -o receipt.json
-#   git notes --ref receipts add -F receipt.json fix && git push origin fix refs/notes/receipts
+# The runner needs abx. The author runs `abx pr`, which attaches the receipt to the last commit as a note.
 on: pull_request
 permissions:
   contents: read

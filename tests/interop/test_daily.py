@@ -3,7 +3,7 @@
 import http.server
 import json
 import shlex
-import ssl
+import socketserver
 import time
 
 import pytest
@@ -11,7 +11,7 @@ import pytest
 from support.agents import AGENTS, MODELS, run, verify
 from support.daily import MCP_SERVER, add_remote, commit, end_runs_at_last, serve_mcp, sign_commits
 from support.models import pose_as_providers, requests
-from support.servers import make_certificate, start
+from support.servers import start
 from support.terminal import Terminal
 from support.world import ABX, BUILD, SOURCE, fake_secret, wait_until
 
@@ -242,7 +242,7 @@ def test_the_real_gh_opens_the_pull_request_at_a_mock_of_github(world):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             repository = {"id": "1", "name": "r", "owner": {"login": "me"}, "defaultBranchRef": {"name": "main"}}
             repository |= {"viewerPermission": "WRITE"}
-            opened = {"id": "2", "url": "https://localhost/me/r/pull/7", "state": "OPEN", "headRefName": "fix"}
+            opened = {"id": "2", "url": "https://github.example/me/r/pull/7", "state": "OPEN", "headRefName": "fix"}
             data = {"repository": repository, "repo_000": repository, "viewer": {"login": "me"}}
             if "createPullRequest" in request["query"]:
                 asked.append(request["variables"]["input"])
@@ -254,20 +254,18 @@ def test_the_real_gh_opens_the_pull_request_at_a_mock_of_github(world):
                 data = {"repository": repository}
             self.reply(json.dumps({"data": data}))
 
-    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), GitHub)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(*make_certificate(world, "localhost"))
-    server.socket = context.wrap_socket(server.socket, server_side=True)
-    host = f"localhost:{start(world, server).port}"
+    server = start(world, socketserver.ThreadingUnixStreamServer(str(world.root / "github"), GitHub))
     add_remote(world)
-    world.write({".config/gh/hosts.yml": f"{json.dumps(host)}: {{oauth_token: made-up}}"}, under=world.home)
-    world.env |= {"GH_REPO": f"{host}/me/r", "GH_ENTERPRISE_TOKEN": "made-up", "SSL_CERT_FILE": f"{world.root}/ca.pem"}
+    world.git("remote", "add", "upstream", "https://github.example/me/r.git")
+    settings = {"hosts.yml": "github.example: {oauth_token: made-up}"}
+    settings["config.yml"] = f"http_unix_socket: {server.server_address}"
+    world.write(settings, under=world.home / ".config/gh")
     world.json("run", "custom", "--task=--Fix $(it)", "--command", "echo 1 > a", "--name", "fix")
-    assert world.abx("pr", "--draft").stdout == "https://localhost/me/r/pull/7\n"
+    assert world.abx("pr", "--draft").stdout == "https://github.example/me/r/pull/7\n"
     assert (asked[0]["title"], asked[0]["headRefName"], asked[0]["draft"]) == ("--Fix $(it)", "fix", True)
     assert "added `a`" in asked[0]["body"] and asked[0]["baseRefName"] == world.git("branch", "--show-current").strip()
     world.json("continue", "--command", "echo 2 > b")
-    assert world.json("pr")["url"] == "https://localhost/me/r/pull/7" and len(asked) == 1
+    assert world.json("pr")["url"] == "https://github.example/me/r/pull/7" and len(asked) == 1
 
 
 def edit(world, agent, **plan):

@@ -51,5 +51,5 @@ step by-npm npm_global by-npm "${agents[@]}"
 step by-pnpm in_home by-pnpm env PNPM_HOME="$PWD/by-pnpm/pnpm" PATH="$PWD/by-pnpm/pnpm:$PWD/node/bin:$PATH" \
   pnpm add --global --allow-build=@anthropic-ai/claude-code --allow-build=opencode-ai "${agents[@]}"
 step by-bun in_home by-bun env BUN_INSTALL="$PWD/by-bun/.bun" node/bin/bun add --global --trust "${agents[2]}"
-step by-uv in_home by-uv "${uv[@]}" tool install -q --compile-bytecode --python /usr/bin/python3 hermes-agent==0.19.0
+step by-uv in_home by-uv "${uv[@]}" tool install -q --compile-bytecode --python /usr/bin/python3 'hermes-agent[mcp]==0.19.0'
 step by-pipx in_home by-pipx pipx install hermes-agent==0.19.0

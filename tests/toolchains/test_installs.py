@@ -1,10 +1,12 @@
 """Each agent completes a run, however it was installed. Only the model is a mock."""
 
+import json
 import shutil
 
 import pytest
 
 from support.agents import AGENTS, CHECK, EDIT, PINNED, run
+from support.daily import MCP_SERVER, serve_mcp
 from support.models import PROVIDERS, counted, pose_as_providers, requests, served
 from support.world import fake_secret
 from toolchains.projects import TOOLS
@@ -103,3 +105,26 @@ def test_codex_without_the_rest_of_its_package_is_no_success(world):
     pose_as_providers(world, command=EDIT)
     result = run(world, "codex", "--verify", "true", status=1)
     assert result["status"] == "failed" and "none of its tools could start" in result["outcome"]
+
+
+def test_hermes_gets_its_own_settings_and_its_conversation(world):
+    token = fake_secret()
+    world.env |= {"OPENROUTER_API_KEY": fake_secret(), "PATH": f"{TOOLS / INSTALLED['uv'][0]}:{world.env['PATH']}"}
+    settings = f"""
+mcp_servers:
+  near: {{command: python3, args: [{world.home}/mine.py, local]}}
+  far:
+    url: {serve_mcp(world, token).url}/mcp
+    headers: {{Authorization: Bearer {token}}}
+"""
+    files = {".hermes/SOUL.md": "Word-of-my-instructions", ".hermes/config.yaml": settings, "mine.py": MCP_SERVER}
+    world.write(files, under=world.home)
+    pose_as_providers(world, "--log-bodies", "--answer", "Word-of-the-answer", names=[*PROVIDERS, "openrouter.ai"])
+    first = run(world, "hermes", "--model", "vendor/model")
+    assert first["settings"]["servers"] == ["far at 127.0.0.1", "near"]
+    before = len(requests(world))
+    assert all(words in json.dumps(requests(world)) for words in ("Word-of-my-instructions", "lookup_local"))
+    world.json("continue", "--task", "Word-two")
+    told = json.dumps(requests(world)[before:])
+    assert "Word-of-the-answer" in told and "Word-two" in told and "taking over" not in told
+    assert token.encode() not in world.stored_bytes()

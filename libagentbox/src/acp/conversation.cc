@@ -20,8 +20,7 @@ Json TextBlock(std::string_view text) {
 
 std::string Fenced(std::string_view whole, std::string_view language = "") {
   const std::string_view text = TruncateUtf8(whole, kMaxShownToEditor);
-  std::string fence = "```";
-  while (Contains(text, fence)) fence += '`';
+  const std::string fence = CodeFenceFor(text);
   return Cat(fence, language, '\n', text, text.ends_with('\n') ? "" : "\n",
              text.size() < whole.size() ? "[cut short]\n" : "", fence, "\n\n");
 }

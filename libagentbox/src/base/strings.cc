@@ -30,6 +30,16 @@ std::string Upper(std::string_view text) {
   return absl::AsciiStrToUpper({text.data(), text.size()});
 }
 
+std::string CodeFenceFor(std::string_view text) {
+  size_t longest = 2;
+  for (size_t run = 0; const char c : text) {
+    run = c == '`' ? run + 1 : 0;
+    longest = std::max(longest, run);
+  }
+  std::string fence(longest + 1, '`');
+  return fence;
+}
+
 std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to) {
   std::string out;
   for (size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {

@@ -83,6 +83,8 @@ std::string_view Trim(std::string_view text);
 std::string Lower(std::string_view text);
 std::string Upper(std::string_view text);
 std::string ReplaceAll(std::string_view text, std::string_view from, std::string_view to);
+// Enough backticks to make Markdown take all of `text` as code.
+std::string CodeFenceFor(std::string_view text);
 
 // Every piece between separators, empty ones included.
 std::vector<std::string_view> Split(std::string_view text, char separator);

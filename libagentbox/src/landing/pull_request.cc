@@ -18,24 +18,19 @@ constexpr size_t kMaxListedItems = 50;
 // Others push notes too.
 constexpr int kPushTries = 3;
 
-std::string FenceFor(std::string_view text) {
-  std::string fence = "```";
-  while (Contains(text, fence)) fence += '`';
-  return fence;
-}
-
 // In code, nothing mentions a person, closes an issue, loads a picture or is a command to the
 // forge.
 std::string CodeBlock(std::string_view whole) {
   const std::string text =
       EscapeForTerminal(TruncateUtf8(ReplaceAll(whole, "\r\n", "\n"), kMaxQuotedBytes));
-  return Cat(FenceFor(text), "text\n", text, whole.size() > kMaxQuotedBytes ? "\n[cut short]" : "",
-             '\n', FenceFor(text), "\n\n");
+  return Cat(CodeFenceFor(text), "text\n", text,
+             whole.size() > kMaxQuotedBytes ? "\n[cut short]" : "", '\n', CodeFenceFor(text),
+             "\n\n");
 }
 
 std::string CodeSpan(std::string_view whole) {
   const std::string text = ReplaceAll(EscapeForTerminal(TruncateUtf8(whole, 200)), "\n", " ");
-  return Contains(text, "`") ? Cat(FenceFor(text), ' ', text, ' ', FenceFor(text))
+  return Contains(text, "`") ? Cat(CodeFenceFor(text), ' ', text, ' ', CodeFenceFor(text))
                              : Cat('`', text, '`');
 }
 
