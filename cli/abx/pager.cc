@@ -34,8 +34,8 @@ PatchPager::~PatchPager() {
 
 absl::Status PatchPager::Show(std::string_view lines) {
   if (!std::exchange(begun_, true)) {
-    pager_ = popen(kPagerScript,
-                   "we");  // NOLINT(cert-env33-c,bugprone-command-processor): it is a constant.
+    // NOLINTNEXTLINE(cert-env33-c,bugprone-command-processor): it is a constant.
+    pager_ = popen(kPagerScript, "we");
     // Ctrl-C is then the pager's.
     if (pager_ != nullptr) std::signal(SIGINT, SIG_IGN);
   }

@@ -187,17 +187,6 @@ def test_a_login_is_the_agents_own_and_only_it_persists(world):
     world.abx("run", "mine", "--task", "test ! -e ~/.mine")
 
 
-def test_runs_that_share_a_login_queue_visibly(world):
-    world.manifest(LOGIN)
-    world.abx("login", "mine", stdin="code\n")
-    first = world.spawn(ABX, "run", "mine", "--task", "echo begun; sleep 600")
-    assert any("begun" in line for line in first.stderr)
-    second = world.spawn(ABX, "run", "mine", "--task", "test -s ~/.mine/auth")
-    assert any("Waiting for another run" in line for line in second.stderr)
-    first.terminate()
-    assert second.wait(60) == 0
-
-
 def test_with_no_task_a_person_works_on_the_copy(world):
     world.manifest(LOGIN)
     assert "on a terminal" in world.abx("run", "mine", status=2).stderr

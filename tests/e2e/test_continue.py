@@ -61,7 +61,8 @@ def test_the_workspace_is_as_it_was_left(world, parked):
     )
     if not parked:
         unpark(world)
-    look = "git log --format=%s -1; git stash list | wc -l; git branch --list side; cat b build/out deps/*; ls -d inner/.git"
+    look = "git log --format=%s -1; git stash list | wc -l; git branch --list side"
+    look += "; cat b build/out deps/*; ls -d inner/.git"
     second = go_on(world, f"({look}) > seen; test ! -e gone && echo changed >> build/out")
     assert second["status"] == "passed" and changed(second) == ["a", "b", "gone", "inner/i", "seen"]
     assert second["parent"]["run"] == first["id"] and second["parent"]["relation"] == "continues"

@@ -10,10 +10,11 @@ from support import references
 from support.world import SOURCE
 
 # Literals in the source that look like variables of the user's, and are not.
-SET_FOR_TOOLS = """AGENTBOX_CHECKOUT APT_CONFIG GIT_CONFIG_KEY_0 GIT_CONFIG_VALUE_0 GIT_DIR GIT_INDEX_FILE
-    GIT_LFS_SKIP_DOWNLOAD_ERRORS GIT_OBJECT_DIRECTORY GIT_TERMINAL_PROMPT GIT_WORK_TREE SOURCE_DATE_EPOCH""".split()
-OTHER_WORDS = """FETCH_HEAD INSUFFICIENT_BALANCE NOT_FOUND NOT_IMPLEMENTED PAYMENT_FAILED QUOTA_EXCEEDED RATE_LIMITED
-    UNSUPPORTED_ENCRYPTION""".split()
+SET_FOR_TOOLS = """AGENTBOX_CHECKOUT APT_CONFIG GIT_AUTHOR_DATE GIT_CONFIG_KEY_0 GIT_CONFIG_VALUE_0 GIT_DIR
+    GIT_INDEX_FILE GIT_LFS_SKIP_DOWNLOAD_ERRORS GIT_OBJECT_DIRECTORY GIT_TERMINAL_PROMPT GIT_WORK_TREE PRE_COMMIT_HOME
+    SOURCE_DATE_EPOCH""".split()
+OTHER_WORDS = """COMMIT_EDITMSG FETCH_HEAD INSUFFICIENT_BALANCE NOT_FOUND NOT_IMPLEMENTED PAYMENT_FAILED QUOTA_EXCEEDED
+    RATE_LIMITED UNSUPPORTED_ENCRYPTION""".split()
 
 
 @pytest.mark.parametrize("name", references.PAGES)
@@ -102,7 +103,7 @@ def test_help_leads_with_the_daily_verbs_and_the_man_page_follows(world):
         title: re.findall(r"^  (\S+)", lines, re.MULTILINE)
         for title, lines in re.findall(r"^(\w.*):\n((?:  .*\n)+)", text, re.MULTILINE)
     }
-    assert next(iter(groups.values())) == ["run", "list", "show", "diff", "apply", "exec", "export", "verify-receipt"]
+    assert next(iter(groups.values())) == "run continue list show diff apply pr exec export verify-receipt".split()
     verbs = [verb for group in groups.values() for verb in group]
     source = "".join(file.read_text() for file in SOURCE.glob("cli/abx/*.cc"))
     assert sorted(verbs) == sorted(re.findall(r'\.name = "([a-z-]+)",\s+\.summary', source))
@@ -122,11 +123,11 @@ def test_the_page_of_events_has_each_field_of_a_real_run(world):
     world.abx("run", "custom", "--task", "Write", "--command", command, "--verify", "test -e new")
     events = [json.loads(line) for line in world.abx("show", "--events", "--json").stdout.splitlines()]
     by_hand = set(re.findall(r"`([\w.]+)`", references.events_page().partition("## The other events")[0]))
-    typed = {kind: {key for key, _, _ in fields} for kind, _, fields in references.event_types()}
+    typed = {kind: {key: form for key, form, _ in fields} for kind, _, fields in references.event_types()}
     assert {"egress.denied", "output", "patch", "seal"} <= {event["kind"] for event in events}
     for event in events:
         data = event["data"]
-        if typed.get(event["kind"]):
-            assert set(data) == typed[event["kind"]]
+        if fields := typed.get(event["kind"]):
+            assert {key for key, form in fields.items() if "if any" not in form} <= set(data) <= set(fields)
         elif event["kind"] != "credential":
             assert keys_within(data | {"policy": dict.fromkeys(data.get("policy", ()))}) <= by_hand

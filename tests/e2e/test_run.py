@@ -28,6 +28,7 @@ def test_a_run_leaves_the_checkout_alone_until_it_is_applied(world):
     assert sorted(path.name for path in (world.state / "runs" / result["id"]).iterdir()) == [
         "applied",
         "kept",
+        "parked",
         "patch",
         "project",
         "request",

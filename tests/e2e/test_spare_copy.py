@@ -10,7 +10,7 @@ import pytest
 from support.world import fake_secret
 
 FOLDERS = [f"d{a}/e{b}" for a in range(5) for b in range(4)]
-FILES = [f"{folder}/f{n}" for folder in FOLDERS for n in range(26)]
+FILES = [f"{folder}/f{n}" for folder in FOLDERS for n in range(36)]
 
 # All that a program can tell of its workspace, but for inodes and the very moment.
 DESCRIBE = """
@@ -34,7 +34,7 @@ for top, folders, files in os.walk("."):
         os.close(fd)
 for asked in ("diff-files --name-only", "ls-files -stv", "status --porcelain --ignored", "fsck", "log --all"):
     found[asked] = subprocess.check_output(["git", *asked.split()], text=True)
-born = subprocess.check_output("stat -c %w untouched/a", shell=True, text=True)
+born = float(subprocess.check_output("stat -c %.9W untouched/a", shell=True))
 print(json.dumps({"found": found, "times": [min(times), max(times)], "born": born}))
 """
 
@@ -96,7 +96,7 @@ def look(world, *options, deed="true", fresh=False):
     output = "".join(event["data"]["text"] for event in world.events("output"))
     views = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
     assert len(views) == 2 and all(began - 0.1 <= when <= time.time() for view in views for when in view["times"])
-    return views
+    return [view | {"reused": 0 < view["born"] < began} for view in views]
 
 
 def same(reused, fresh):
@@ -113,21 +113,20 @@ def test_whatever_the_last_agent_did(large, seed):
     chance, host = random.Random(seed), large.root / "host"
     clean, before = look(large, fresh=True), (host.stat(), (host / "f1").stat())
     assert not spares(large)
-    deeds, born = chance.sample(DEEDS, len(DEEDS)), set()
+    deeds = chance.sample(DEEDS, len(DEEDS))
     for turn in range(4):
         script = ""
         for deed in deeds[turn::4]:
             (f, g), (d, e) = chance.sample(FILES, 2), chance.sample(FOLDERS, 2)
             script += deed.format(f=f, g=g, d=d, e=e, host=host) + "\n"
-        agent, check = look(large, deed=script)
-        same([agent, check], [clean[0], look(large, deed=script, fresh=True)[1]])
-        # A check can do as much, and a run without one hands the agent's copy on.
+        same(look(large, deed=script), [clean[0], look(large, deed=script, fresh=True)[1]])
+        # A check can do as much, and a run without one hands an earlier agent's copy on to the next agent.
         large.run("true", "--verify", f"{script}true")
         large.run(f"{script}true")
-        born.add(agent["born"])
-    last = look(large)
-    same(last, clean)
-    assert (last[0]["born"] == last[1]["born"]) == large.can_reuse and clean[0]["born"] not in born
+    for _ in range(3):
+        last = look(large)
+        same(last, clean)
+        assert [view["reused"] for view in last + clean] == [large.can_reuse] * 2 + [False] * 2
     assert (host.stat(), (host / "f1").stat()) == before
 
 
@@ -137,7 +136,7 @@ def test_whatever_the_user_did(large):
             large.git("rm", "-rq", name)
         large.commit(files)
 
-    born = look(large)[1]["born"]
+    look(large)
     for reusable, options, change in (
         (True, [], lambda: commit({"d0/e0/f0": "new\n", "d1": "a file now", "new/a": "#!/bin/sh\n"}, "d1", "d2/e1")),
         (True, ["--base", "HEAD~"], lambda: None),
@@ -154,8 +153,7 @@ def test_whatever_the_user_did(large):
         change()
         reused = look(large, *options)
         same(reused, look(large, *options, fresh=True))
-        assert (reused[0]["born"] == born) == (reusable and large.can_reuse)
-        born = reused[1]["born"]
+        assert reused[0]["reused"] == (reusable and large.can_reuse)
 
 
 def test_a_spare_holds_only_what_is_committed_and_is_pruned(large):
@@ -165,8 +163,10 @@ def test_a_spare_holds_only_what_is_committed_and_is_pruned(large):
     large.git("config", "filter.turn.clean", "echo d4/e0/f0")
     large.write({"d0/e0/f0": secret, "d1/e0/a.ignored": secret})
     options = ["--dirty", "--include", "*.ignored", "--filter", "turn"]
-    for checks in ([], ["--verify", "cmp d0/e0/f0 d1/e0/a.ignored && grep -qf d0/e0/f0 d4/e0/f0"]):
-        large.run("cp d0/e0/f0 d2/e0/f0; cp d0/e0/f0 d3/new", *options, *checks)
+    # The fourth run's spare is the first agent's workspace, and the last one's is a check's.
+    for count, checks in (4, []), (1, ["--verify", "cmp d0/e0/f0 d1/e0/a.ignored && grep -qf d0/e0/f0 d4/e0/f0"]):
+        for _ in range(count):
+            large.run("cp d0/e0/f0 d2/e0/f0; cp d0/e0/f0 d3/new", *options, *checks)
         kept = [path for spare in spares(large) for path in spare.rglob("*") if path.is_file()]
         assert (len(kept) > 500) == large.can_reuse and not any(secret.encode() in path.read_bytes() for path in kept)
         assert len([path for path in kept if path.suffix == ".pack"]) == large.can_reuse
@@ -177,5 +177,5 @@ def test_a_spare_holds_only_what_is_committed_and_is_pruned(large):
 def test_only_four_projects_have_a_spare(large):
     for number in range(6):
         large.git("clone", "-q", ".", large.home / f"clone{number}")
-        large.run("true", cwd=large.home / f"clone{number}")
+        large.run("true", "--verify", "true", cwd=large.home / f"clone{number}")
         assert len(spares(large)) == min(number + 1, 4) * large.can_reuse

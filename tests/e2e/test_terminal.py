@@ -58,7 +58,7 @@ def test_a_hangup_restores_the_terminal_and_seals_the_record(world):
     assert world.json("show")["status"] == "cancelled"
 
 
-@pytest.mark.parametrize("env, coloured", [({}, True), ({"NO_COLOR": "1"}, False)])
+@pytest.mark.parametrize("env, coloured", [({}, True), ({"NO_COLOR": "1", "GIT_PAGER": "cat"}, False)])
 def test_colour_is_optional_and_an_agent_cannot_steer_the_terminal(world, env, coloured):
     steer = r"printf '\033]0;title\007\033[2J' | tee $(printf 'f\033[2J')"
     screen = ""
