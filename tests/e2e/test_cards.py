@@ -110,6 +110,24 @@ def test_a_secret_reaches_the_box_and_nothing_else(world):
     assert secret.encode() not in everything and base64.b64encode(secret.encode())[:16] not in everything
 
 
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_secret_stays_in_no_home_and_lands_in_no_commit(world, killed):
+    secret = fake_secret(size=14).lower()
+    script = f"""{call("request_secret", title="Token?")}
+        cat /run/agentbox/door/secrets/* | tee ~/log > a; git add a; git commit -qm Add; echo 1 > a; git commit -qam Mend
+        echo committed; sleep {600 * killed}"""
+    running = world.spawn(*agent(world, script))
+    answer(world, stdin=secret)
+    assert "committed\n" in running.stderr
+    if killed:
+        running.kill()
+    running.communicate()
+    world.abx("apply", "--branch", "mine", status=None)
+    world.abx("apply", "--branch", "whole", "--squash")
+    world.run("true")
+    assert secret not in world.git("log", "-p", "--all") and secret.encode() not in world.stored_bytes()
+
+
 def test_a_killed_runs_secret_goes_at_the_next_start(world):
     secret = fake_secret()
     running = world.spawn(*agent(world, call("request_secret", title="Token?") + "; sleep 600"))

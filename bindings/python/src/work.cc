@@ -102,6 +102,16 @@ void BindRunning(py::module_& module) {
       });
 }
 
+py::bytes PatchOf(const Runtime& self, const std::string& run, bool only, bool stat) {
+  std::string patch;
+  const auto add = [&patch](std::string_view piece) {
+    patch += piece;
+    return absl::OkStatus();
+  };
+  Unlocked([&] { return self.runs().Diff(run, add, {only, stat}); });
+  return patch;
+}
+
 void BindRuntime(py::module_& module) {
   py::class_<Runtime, std::shared_ptr<Runtime>>(module, "Runtime")
       .def(py::init([](const std::string& project, const std::string& state,
@@ -154,19 +164,7 @@ void BindRuntime(py::module_& module) {
            [](const Runtime& self, const std::string& run) {
              return Unlocked([&] { return self.runs().Get(run); }).ToJson();
            })
-      .def("diff",
-           [](const Runtime& self, const std::string& run, bool only, bool stat) {
-             std::string patch;
-             Unlocked([&] {
-               return self.runs().Diff(run,
-                                       [&patch](std::string_view piece) {
-                                         patch += piece;
-                                         return absl::OkStatus();
-                                       },
-                                       {only, stat});
-             });
-             return py::bytes(patch);
-           })
+      .def("diff", PatchOf)
       .def("apply",
            [](const Runtime& self, const std::string& run, bool allow_secrets) {
              Unlocked([&] { return self.runs().Apply(run, allow_secrets); });

@@ -6,10 +6,10 @@
 namespace agentbox {
 
 // As Runs::Land. With `again`, a branch that has this very work already is taken as it is.
-absl::StatusOr<Landing> LandRun(const ProjectStore& store, std::string_view run,
+absl::StatusOr<Landing> LandRun(const ProjectStore& store, std::string_view name,
                                 const LandOptions& options, bool again = false);
 // As Runs::OpenPullRequest.
-absl::StatusOr<PullRequest> ProposeRun(const ProjectStore& store, std::string_view run,
+absl::StatusOr<PullRequest> ProposeRun(const ProjectStore& store, std::string_view name,
                                        const PullRequestOptions& options);
 
 // The checkout that a run's work lands in: this project, or for "ID:NAME" that other repository.

@@ -56,6 +56,8 @@ class RunDirectory {
   // Each says that work from an earlier run may hold a secret which this one did not search for.
   fs::path secret_in_patch() const { return path_ / "secret-in-patch"; }
   fs::path secret_in_commits() const { return path_ / "secret-in-commits"; }
+  // Says that a box got a secret after the start, which the summary does not name.
+  fs::path later_secret() const { return path_ / "later-secret"; }
   // The id of the latest run that went on with it, and of the one that did so as its retry.
   fs::path continued() const { return path_ / "continued"; }
   fs::path retried() const { return path_ / "retried"; }

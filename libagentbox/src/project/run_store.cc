@@ -56,8 +56,9 @@ absl::Status HasEnded(const RunResult& run) {
       run.kind == "run" || run.kind == "shell" ? ", and `abx continue` goes on with it" : "");
 }
 
-bool HadSecrets(const RunResult& run) {
-  return std::ranges::any_of(run.deliveries,
+bool HadSecrets(const RunDirectory& directory, const RunResult& run) {
+  return Exists(directory.later_secret()) ||
+         std::ranges::any_of(run.deliveries,
                              [](const KeyDelivery& key) { return key.by != "broker"; });
 }
 

@@ -16,7 +16,7 @@ absl::Status RefuseRerun(const RunResult& run);
 absl::Status HasEnded(const RunResult& run);
 
 // Whether a box of the run was given a secret, and not just a stand-in for one.
-bool HadSecrets(const RunResult& run);
+bool HadSecrets(const RunDirectory& directory, const RunResult& run);
 
 // Finds and reads recorded runs, as seen from one project. Cheap to copy, and safe on any thread. A
 // `run` is named as for Runs, and the methods that Runs has too mean the same.

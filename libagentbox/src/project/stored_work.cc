@@ -63,6 +63,8 @@ absl::Status Recover(const ProjectStore& store, const RunDirectory& directory, R
   const size_t warnings = run.warnings.size();
   const RedactorOptions secrets = SecretsAfterwards(store, run);
   ABX_LET(const Redactor redactor, Redactor::Create(secrets));
+  if (Exists(directory.later_secret()))
+    run.warnings.emplace_back("the patch was not searched for a secret that came after the start");
   const bool knows_secrets = run.warnings.size() == warnings;
   if (run.base_commit.empty())
     return SavePlainWork(directory, directory.workspace(), store.project->manifest.limits.disk,
@@ -79,7 +81,8 @@ absl::Status Recover(const ProjectStore& store, const RunDirectory& directory, R
   ABX_TRY(SaveWork(store.state, directory, modules, base, outset, redactor, {}, run).status());
   if (!knows_secrets) return RemoveTree(directory.commits_clean());
   // Without it, the next agent gets a summary.
-  SaveConversation(store.state, directory, directory.home(), secrets.secrets, HadSecrets(run))
+  SaveConversation(store.state, directory, directory.home(), secrets.secrets,
+                   HadSecrets(directory, run))
       .IgnoreError();
   return absl::OkStatus();
 }
@@ -111,7 +114,7 @@ absl::StatusOr<std::string> BaseWithSnapshot(const Modules& modules,
 
 bool CommitsInDoubt(const RunDirectory& directory, const RunResult& run) {
   return Exists(directory.secret_in_commits()) ||
-         (HadSecrets(run) && !Exists(directory.commits_clean()));
+         (HadSecrets(directory, run) && !Exists(directory.commits_clean()));
 }
 
 void MarkTaken(const RunStore& runs, const RunResult& run, const fs::path& mark,
@@ -150,7 +153,7 @@ absl::StatusOr<SavedWork> SaveWork(const State& state, const RunDirectory& direc
     if (finding.rule == "granted" && IsFileBeneath(places.kept / "files", finding.path))
       unlink((places.kept / "files" / finding.path).c_str());
   }
-  if (HadSecrets(result) && !CommitsMayHoldSecret(modules, places.kept, redactor))
+  if (HadSecrets(directory, result) && !CommitsMayHoldSecret(modules, places.kept, redactor))
     ABX_TRY(WriteScratchFile(directory.commits_clean(), ""));
   ABX_TRY(KeepUnrecorded(directory, redactor, saved));
   result.patch = saved.patch;

@@ -130,7 +130,7 @@ absl::StatusOr<CommandResult> AgentDriver::Run() const {
   absl::StatusOr<CommandResult> result = session_.Run(std::move(request));
   if (loan) {
     const absl::Status ended = loan->End();
-    session_.SearchWorkFor(loan->tokens());
+    ABX_TRY(session_.SearchWorkFor(loan->tokens()));
     ABX_TRY(ended);
   }
   if (const std::string complaint = transcript.unstarted(); !complaint.empty()) {

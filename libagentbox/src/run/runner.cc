@@ -169,7 +169,7 @@ absl::StatusOr<Run> Runner::Start(absl::StatusOr<RunPlan> plan, RunObserver obse
                  std::move(ended));
 }
 
-absl::StatusOr<Run> Runner::StartAt(std::shared_ptr<RunDesk> desk, RunPlan plan,
+absl::StatusOr<Run> Runner::StartAt(const std::shared_ptr<RunDesk>& desk, RunPlan plan,
                                     RunObserver observer, StopSource ended) const {
   auto run = std::make_unique<LocalRun>(*this, desk, std::move(observer));
   const absl::Status started = run->Start(std::move(plan), std::move(ended));

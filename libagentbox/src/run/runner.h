@@ -30,8 +30,8 @@ class Runner {
   absl::StatusOr<Run> Start(absl::StatusOr<RunPlan> plan, RunObserver observer,
                             StopSource ended = {}) const;
   // The same at a desk that the caller made, for an observer that its gallery gave.
-  absl::StatusOr<Run> StartAt(std::shared_ptr<RunDesk> desk, RunPlan plan, RunObserver observer,
-                              StopSource ended = {}) const;
+  absl::StatusOr<Run> StartAt(const std::shared_ptr<RunDesk>& desk, RunPlan plan,
+                              RunObserver observer, StopSource ended = {}) const;
   // A session that is ready for the host's commands.
   absl::StatusOr<std::unique_ptr<CheckedSession>> Open(const SessionOptions& options,
                                                        RunObserver observer = {}) const;

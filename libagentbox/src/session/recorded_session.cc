@@ -363,6 +363,15 @@ void RecordedSession::Amend(const std::function<void(RunResult&)>& change) {
   change(summary_);
 }
 
+absl::Status RecordedSession::SearchWorkFor(const Strings& secrets) {
+  if (secrets.empty()) return absl::OkStatus();
+  const std::lock_guard lock(mutex_);
+  Extend(later_secrets_, secrets);
+  for (const OtherRepository& other : summary_.with)
+    ABX_TRY(ReplaceFile(directory_.With(other.name).later_secret(), "", 0600));
+  return ReplaceFile(directory_.later_secret(), "", 0600);
+}
+
 RunResult RecordedSession::summary() const {
   const std::lock_guard lock(mutex_);
   return summary_;
@@ -384,12 +393,16 @@ absl::Status RecordedSession::SaveWork() {
   if (!copy_ && !Exists(directory_.first_savepoint())) return absl::OkStatus();
   recorder_.Tell(Progress::Kind::kPhase, "Taking the patch").IgnoreError();
   RedactorOptions redaction = plan_.policy.redaction;
-  Extend(redaction.secrets, later_secrets_);
+  std::unique_lock lock(mutex_);
+  const Strings later = later_secrets_;
+  lock.unlock();
+  Extend(redaction.secrets, later);
   ABX_LET(const Redactor redactor,
-          later_secrets_.empty() ? recorder_.redactor() : Redactor::Create(redaction));
+          later.empty() ? recorder_.redactor() : Redactor::Create(redaction));
   if (copy_) {
+    WorkCopy& copy = *copy_;
     ABX_TRY(SaveHome(redaction.secrets, redactor));
-    ABX_LET(const Strings warnings, copy_->Save(state_, redactor, plan_.keep_workspace, summary_));
+    ABX_LET(const Strings warnings, copy.Save(state_, redactor, plan_.keep_workspace, summary_));
     for (const std::string& warning : warnings) ABX_TRY(Warn(warning));
   } else {
     ABX_TRY(SavePlainWork(directory_, workspace_, plan_.policy.box.limits.disk,
@@ -401,7 +414,7 @@ absl::Status RecordedSession::SaveWork() {
 
 absl::Status RecordedSession::SaveHome(const Strings& secrets, const Redactor& redactor) {
   if (home_ != directory_.home() || summary_.kind == "session") return absl::OkStatus();
-  const bool had_secrets = HadSecrets(summary_);
+  const bool had_secrets = HadSecrets(directory_, summary_);
   const absl::Status saved = SaveConversation(state_, directory_, home_, secrets, had_secrets);
   // Its work matters more than a HOME.
   if (!TidyForParking(home_, ExpectedConversation(directory_), own_files_,

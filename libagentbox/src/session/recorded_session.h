@@ -57,9 +57,8 @@ class RecordedSession {
   absl::Status Allow(const Strings& hosts);
   // Files that each run puts into HOME anew, so that a parked one must not have them.
   void NoteOwnFiles(Strings names) { own_files_ = std::move(names); }
-  // Secrets that a box got after the start. The record's redactor is fixed by then, but SaveWork
-  // treats them as it does the others.
-  void SearchWorkFor(const Strings& secrets) { Extend(later_secrets_, secrets); }
+  // Secrets that a box gets after the start. SaveWork treats them as it does the others.
+  absl::Status SearchWorkFor(const Strings& secrets);
   // Has the usage that the box's broker sees counted.
   void Meter(BoxRequest& request);
   absl::Status AddUsage(const Usage& usage);

@@ -134,6 +134,10 @@ Result Secret(const ToolCall& call) {
   // It is hidden before the box can read it.
   ABX_LET(const std::string value, ReadFile(settled.secret, kMaxCardContentBytes));
   tools.Hide(value);
+  if (tools.serves_a_box()) {
+    ABX_LET(RecordedSession* const session, tools.session());
+    ABX_TRY(session->SearchWorkFor({DecodeText(value)}));
+  }
   ABX_TRY(MakePrivateDirectories(file.parent_path()));
   if (std::rename(settled.secret.c_str(), file.c_str()) != 0) return Errno("hand over the secret");
   return result.Set("path", path.native());
