@@ -114,7 +114,7 @@ def test_a_secret_reaches_the_box_and_nothing_else(world):
 def test_a_secret_stays_in_no_home_and_lands_in_no_commit(world, killed):
     secret = fake_secret(size=14).lower()
     script = f"""{call("request_secret", title="Token?")}
-        cat /run/agentbox/door/secrets/* | tee ~/log > a; git add a; git commit -qm Add; echo 1 > a; git commit -qam Mend
+        cat /run/agentbox/door/secrets/* | tee ~/log > a; git add a; git commit -qm A; echo 1 > a; git commit -qam B
         echo committed; sleep {600 * killed}"""
     running = world.spawn(*agent(world, script))
     answer(world, stdin=secret)
