@@ -147,6 +147,7 @@ class Tmux:
 
     def __init__(self, world, name):
         self.world, self.socket = world, world.root / name
+        world.env["SHELL"] = "/bin/bash"  # The account under test may have none.
         self("new-session", "-d", "-x", "120", "-y", "40", "env PS1='$ ' sh")
         world.cleanups.append(lambda: self("kill-server", status=None))
 
