@@ -7,6 +7,7 @@
 #include "base/trees.h"
 #include "box/supervisor.h"
 #include "privacy/masking_stream.h"
+#include "project/granted_search.h"
 #include "project/secrets.h"
 #include "record/events.h"
 #include "record/stream.h"
@@ -132,13 +133,7 @@ std::string LatestConversation(const fs::path& home, const std::string& folder) 
 }
 
 bool FileHoldsGranted(const fs::path& file, const Redactor& redactor) {
-  MaskingStream search(redactor);
-  const absl::Status read = StreamFile(file, [&search](std::string_view piece) {
-    search.Feed(piece);
-    return absl::OkStatus();
-  });
-  search.Finish();
-  return !read.ok() || search.masked();
+  return MayHoldGranted(redactor, [&file](const auto& feed) { return StreamFile(file, feed); });
 }
 
 absl::Status SaveConversation(const State& state, const RunDirectory& directory,

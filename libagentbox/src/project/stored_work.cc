@@ -4,8 +4,8 @@
 
 #include "base/trees.h"
 #include "box/supervisor.h"
-#include "privacy/masking_stream.h"
 #include "project/conversation.h"
+#include "project/granted_search.h"
 #include "project/plain_work.h"
 #include "project/run_trees.h"
 #include "project/secrets.h"
@@ -50,13 +50,8 @@ RedactorOptions SecretsAfterwards(const ProjectStore& store, RunResult& run) {
 }
 
 bool CommitsMayHoldSecret(const Modules& modules, const fs::path& kept, const Redactor& redactor) {
-  MaskingStream search(redactor);
-  const absl::Status read = StreamNewObjects(modules, kept, [&search](std::string_view piece) {
-    search.Feed(piece);
-    return absl::OkStatus();
-  });
-  search.Finish();
-  return !read.ok() || search.masked();
+  return MayHoldGranted(redactor,
+                        [&](const auto& feed) { return StreamNewObjects(modules, kept, feed); });
 }
 
 absl::Status Recover(const ProjectStore& store, const RunDirectory& directory, RunResult& run) {
