@@ -37,11 +37,12 @@ int main(int argc, char** argv) {
   std::signal(SIGCHLD, SIG_DFL);
   for (const int fault : {SIGSEGV, SIGBUS, SIGABRT, SIGFPE}) std::signal(fault, OnFault);
   try {
-    return abx::Dispatch(abx::GroupVerbs({abx::RunVerbs(), abx::WorkVerbs(), abx::FleetVerbs(),
-                                          abx::InspectVerbs(), abx::ProofVerbs(), abx::SetupVerbs(),
-                                          abx::ToolVerbs(), abx::ImageVerbs(), abx::MeshVerbs(),
-                                          abx::ConsoleVerbs(), abx::SlotVerbs(), abx::DataVerbs()}),
-                         {argv + 1, argv + argc});
+    return abx::Dispatch(
+        abx::GroupVerbs({abx::RunVerbs(), abx::WorkVerbs(), abx::FleetVerbs(), abx::InspectVerbs(),
+                         abx::StepVerbs(), abx::ProofVerbs(), abx::SetupVerbs(), abx::ToolVerbs(),
+                         abx::ImageVerbs(), abx::MeshVerbs(), abx::ConsoleVerbs(), abx::SlotVerbs(),
+                         abx::DataVerbs()}),
+        {argv + 1, argv + argc});
   } catch (const std::exception& error) {
     return abx::Fail(abx::kRefused, error.what());
   }

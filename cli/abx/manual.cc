@@ -127,12 +127,13 @@ std::string FishCompletion(const std::vector<VerbGroup>& groups) {
 std::vector<VerbGroup> GroupVerbs(std::initializer_list<std::vector<Verb>> lists) {
   const std::vector<std::pair<std::string_view, std::vector<std::string_view>>> headings = {
       {"Every day",
-       {"run", "continue", "list", "show", "diff", "apply", "pr", "exec", "export",
+       {"run", "continue", "list", "show", "log", "diff", "apply", "pr", "exec", "export",
         "verify-receipt"}},
       {"Setting up",
        {"init", "check", "setup", "doctor", "allow", "trust", "secret", "login", "id"}},
       {"While agents work", {"attach", "serve", "inbox", "ask", "cancel"}},
-      {"More ways to work", {"shell", "acp", "checkout", "replay", "compare", "job", "work"}},
+      {"Looking back", {"blame", "bisect", "checkout", "playback"}},
+      {"More ways to work", {"shell", "acp", "replay", "compare", "job", "work"}},
       {"Keeping the record", {"verify-chain", "anchor", "backup", "restore", "prune", "redact"}},
       {"Equipping agents", {"image", "skill", "promote", "mcp"}},
       {"What agents store", {"memory", "pod", "bead", "event", "urn"}},

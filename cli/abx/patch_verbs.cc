@@ -36,17 +36,19 @@ void NoteOthers(const RunResult& result, std::string_view verb) {
 }
 
 Exit Diff(const Arguments& arguments) {
+  const absl::StatusOr<std::optional<uint64_t>> step = StepOption(arguments, "step");
+  if (!step.ok()) return Fail(kUsage, step.status());
   ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
   ABX_LET(const RunResult named, runtime.runs().Get(arguments.Get("run", "last")));
   {
     const bool paged = IsTerminal(STDOUT_FILENO);
     PatchPager pager;
-    const absl::Status shown =
-        runtime.runs().Diff(named.id,
-                            [&](std::string_view piece) {
-                              return paged ? pager.Feed(piece) : Write(STDOUT_FILENO, piece);
-                            },
-                            {.only = arguments.Has("only"), .stat = arguments.Has("stat")});
+    const absl::Status shown = runtime.runs().Diff(
+        named.id,
+        [&](std::string_view piece) {
+          return paged ? pager.Feed(piece) : Write(STDOUT_FILENO, piece);
+        },
+        {.only = arguments.Has("only"), .stat = arguments.Has("stat"), .step = *step});
     if (!paged || !IsBrokenPipe(shown)) ABX_TRY(shown);
   }
   ABX_TRY(WarnIfRecovered(runtime.runs(), named.id).status());
@@ -160,17 +162,23 @@ std::vector<Option> WithCommitOptions(std::vector<Option> options) {
 }
 
 Exit Checkout(const Arguments& arguments) {
+  const absl::StatusOr<std::optional<uint64_t>> given = StepOption(arguments, "at");
+  if (!given.ok()) return Fail(kUsage, given.status());
+  const std::optional<uint64_t>& at = *given;
+  if (at && arguments.Has("savepoint")) return Fail(kUsage, "give either --at or --savepoint");
   ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
   ABX_LET(const RunResult result, runtime.runs().Choose(arguments.Get("run")));
   const std::string directory = arguments.Get("directory");
   ABX_LET(const std::vector<std::string> warnings,
-          runtime.runs().Checkout(result.id, directory, arguments.Get("savepoint")));
+          at ? runtime.runs().CheckoutStep(result.id, directory, *at)
+             : runtime.runs().Checkout(result.id, directory, arguments.Get("savepoint")));
   ABX_TRY(WarnIfRecovered(runtime.runs(), result.id).status());
   for (const std::string& warning : warnings) Warn(warning);
   return Print(arguments.json() ? JsonObject({{"id", agentbox::QuoteJson(result.id)},
                                               {"directory", agentbox::QuoteJson(directory)},
                                               {"warnings", JsonStrings(warnings)}})
-                                : Text("Wrote run ", result.id, " to ", OneLine(directory), '\n'));
+                                : Text("Wrote ", at ? Text("step ", *at, " of ") : "", "run ",
+                                       result.id, " to ", OneLine(directory), '\n'));
 }
 
 }  // namespace
@@ -181,6 +189,7 @@ Verb DiffVerb() {
           .example = "abx diff last",
           .options = {kRun,
                       {"--stat", "", "Show a line for each file"},
+                      {"--step", "N", "Show just what this step changed"},
                       {"--only", "", "Show just what this run added to the one that it continued"}},
           .run = Diff};
 }
@@ -224,6 +233,7 @@ Verb CheckoutVerb() {
       .example = "abx checkout last ../review",
       .options = {{"run", "RUN", "An id, the start of one, or 'last'", Option::Count::kRequired},
                   {"directory", "DIR", "A new or empty directory", Option::Count::kRequired},
+                  {"--at", "N", "Write the files after this step instead; 0 is the start"},
                   {"--savepoint", "ID", "Write that savepoint of a live session instead"},
                   kJson},
       .run = Checkout};

@@ -20,26 +20,41 @@ std::optional<Disclosure> ParseDisclosure(std::string_view text) {
   return Disclosure{.kind = Disclosure::Kind::kListed, .events = *listed};
 }
 
+absl::StatusOr<std::string> OtherExport(const Arguments& arguments, const agentbox::Runs& runs,
+                                        const std::string& run) {
+  if (arguments.Has("atif")) return runs.ExportTrajectory(run);
+  if (arguments.Has("messages")) return runs.ExportMessages(run);
+  return runs.ExportPage(run, arguments.Has("allow-secrets"));
+}
+
 Exit Export(const Arguments& arguments) {
+  const int others = arguments.Has("html") + arguments.Has("atif") + arguments.Has("messages");
+  if (others > 1) return Fail(kUsage, "give one of --html, --atif and --messages");
+  if (others > 0 && (arguments.Has("events") || arguments.Has("steps") ||
+                     (arguments.Has("patch") && !arguments.Has("html"))))
+    return Fail(kUsage, "--events, --steps and --patch are for a receipt");
   const std::optional<Disclosure> disclosure = ParseDisclosure(arguments.Get("events", "all"));
   if (!disclosure) return Fail(kUsage, "--events takes all, none, or event numbers such as 0,4,9");
   ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
   ABX_LET(const agentbox::RunResult result, runtime.runs().Get(arguments.Get("run", "last")));
   agentbox::ExportOptions options{.disclosure = *disclosure,
                                   .embed_patch = arguments.Has("patch"),
-                                  .allow_secrets = arguments.Has("allow-secrets")};
+                                  .allow_secrets = arguments.Has("allow-secrets"),
+                                  .embed_steps = arguments.Has("steps")};
   if (arguments.Has("mandate")) {
     ABX_LET(const std::string text,
             agentbox::ReadTextFile(arguments.Get("mandate"), agentbox::Credential::kMaxBytes));
     ABX_LET(options.mandate, agentbox::Credential::Parse(text));
   }
   const std::string file = arguments.Get("output", "-");
-  if (arguments.Has("html")) {
-    if (arguments.Has("events"))
-      return Fail(kUsage, "--events is for a receipt; a page has the timeline");
-    ABX_LET(const std::string page, runtime.runs().ExportPage(result.id, options.allow_secrets));
-    if (file == "-") return Print(page);
-    ABX_TRY(agentbox::WriteTextFile(file, page));
+  if (others > 0) {
+    ABX_LET(const std::string text, OtherExport(arguments, runtime.runs(), result.id));
+    if (file == "-") {
+      ABX_TRY(arguments.Has("html") ? Write(STDOUT_FILENO, text)
+                                    : WriteForeign(STDOUT_FILENO, text));
+    } else {
+      ABX_TRY(agentbox::WriteTextFile(file, text));
+    }
     return kSuccess;
   }
   if (file == "-") {
@@ -123,6 +138,10 @@ std::vector<Verb> ProofVerbs() {
        .options = {kRun,
                    {"-o,--output", "FILE", "Where to write it (default: standard output)"},
                    {"--events", "WHICH", "all (the default), none, or numbers such as 0,4,9"},
+                   {"--steps", "",
+                    "Embed the steps' messages, for `abx playback`; they hold source"},
+                   {"--messages", "", "Write only those messages, one a line"},
+                   {"--atif", "", "Write the steps as a trajectory in ATIF, which Harbor reads"},
                    {"--html", "", "Write a page for a reviewer in place of the receipt"},
                    {"--patch", "", "Embed the patch, which is not redacted"},
                    {"--allow-secrets", "",

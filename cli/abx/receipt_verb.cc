@@ -99,7 +99,7 @@ Exit VerifyReceipt(const Arguments& arguments) {
     const absl::Status signer = agentbox::PublicKey::Parse(arguments.Get("signer")).status();
     if (!signer.ok()) return Fail(kUsage, Text("--signer: ", signer.message()));
   }
-  if (const absl::Status given = RefuseEmpty(arguments, {"base", "head"}); !given.ok())
+  if (const absl::Status given = RefuseEmpty(arguments, {"base", "head", "messages"}); !given.ok())
     return Fail(kUsage, given);
   if (arguments.Has("verify") && !arguments.Has("rerun"))
     return Fail(kUsage, "--verify goes with --rerun; to require a check, use --require-check");
@@ -114,9 +114,11 @@ Exit VerifyReceipt(const Arguments& arguments) {
   const std::unique_ptr<FILE, int (*)(FILE*)> patch(
       arguments.Has("rerun") ? std::tmpfile() : nullptr, std::fclose);
   if (patch) options.save_patch = Text("/proc/self/fd/", fileno(patch.get()));
-  const std::string file = arguments.Get("file");
+  const std::string file = arguments.Get("file") == "-" ? "/dev/stdin" : arguments.Get("file");
   ABX_LET(const Verification result,
-          agentbox::VerifyReceiptFile(file == "-" ? "/dev/stdin" : file, options));
+          arguments.Has("messages")
+              ? agentbox::VerifyMessages(file, arguments.Get("messages"), options)
+              : agentbox::VerifyReceiptFile(file, options));
   if (result.verdict == Verdict::kIntact)
     Warn("anyone could have made this receipt; say whose it must be with --signer DID");
   Gate gate;
@@ -151,6 +153,7 @@ Verb ReceiptVerb() {
            {"--witness", "DID", "A key that must have countersigned it; may be repeated", kMany},
            {"--countersigned", "FILE",
             "What `abx anchor RUN --json` printed, to check that offline"},
+           {"--messages", "FILE", "Messages from `abx export --messages`, which must be the run's"},
            {"--base", "REV", "The commit that the run must have started from"},
            {"--head", "REV", "The commit whose files it must have ended with"},
            {"--require-passed", "", "The run must have passed"},

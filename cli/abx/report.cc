@@ -43,8 +43,31 @@ std::string Bytes(uint64_t bytes) {
   return Decimal(size < 100 ? "%.3g" : "%.0f", size) + kUnits[unit];
 }
 
-std::string HostAndPort(const std::string& host, uint16_t port) {
-  return OneLine(port == 0 ? host : Text(host, ':', port), 100);
+// What was allowed is not what was reached.
+std::string HostSections(const RunResult& result) {
+  std::vector<std::string> reached;
+  std::vector<std::string> failed;
+  std::vector<std::string> allowed;
+  for (const agentbox::HostUse& use : result.allowed) {
+    const std::string host = HostAndPort(use.host, use.port);
+    if (use.connected > 0 || use.sent + use.received > 0) {
+      reached.push_back(
+          Text(host, " (", Bytes(use.sent), " sent, ", Bytes(use.received), " received)"));
+    } else if (use.failed.value_or(0) == 0) {
+      allowed.push_back(host + (use.connected ? " (for the model's provider)" : ""));
+    }
+    if (const uint64_t count = use.failed.value_or(0); count > 0)
+      failed.push_back(
+          Text(host, " (allowed, but ", Counted(count, "connection"), " could not be made)"));
+  }
+  return Section("Reached", reached) + Section("Failed", failed) + Section("Allowed", allowed);
+}
+
+std::string Noticed(const RunResult& result) {
+  std::vector<std::string> lines;
+  for (const agentbox::StepFlag& flag : result.flags)
+    lines.push_back(Text("step ", flag.step, ": ", FlagWords(flag, 200)));
+  return Section("Noticed", lines);
 }
 
 std::vector<std::string> FileLines(const agentbox::PatchSummary& patch) {
@@ -103,7 +126,7 @@ std::vector<std::string> UsageLines(const RunResult& result) {
   if (usage.output)
     parts.push_back(Text(*usage.output, " out",
                          usage.reasoning ? Text(" (", *usage.reasoning, " reasoning)") : ""));
-  if (usage.cost_usd) parts.push_back(Decimal("about $%.4f", *usage.cost_usd));
+  if (usage.cost_usd) parts.push_back(Dollars(*usage.cost_usd));
   if (parts.empty()) return {};
   return {Joined(parts, ", ") + (result.usage_source == "claimed" ? ", by its own account" : "")};
 }
@@ -114,6 +137,7 @@ std::vector<std::string> NextSteps(const RunResult& result) {
     lines = {"abx diff " + result.id, "abx apply " + result.id};
   if (!result.patch && result.status == RunStatus::kInterrupted && !result.base_commit.empty())
     lines = {"abx diff " + result.id};
+  if (result.steps > 1) lines.push_back("abx log " + result.id);
   if (!result.kept.empty()) lines.push_back(Text("abx checkout ", result.id, " DIR"));
   for (const agentbox::OtherRepository& other : result.with) {
     if (other.patch && other.patch->file_count > 0)
@@ -141,7 +165,10 @@ std::string Particulars(const RunResult& result) {
                             (result.snapshot ? " with uncommitted changes" : "")});
   }
   if (result.parent)
-    out += Section("Link", {OneLine(Text(result.parent->relation, " run ", result.parent->run))});
+    out += Section(
+        "Link",
+        {OneLine(Text(result.parent->relation, " run ", result.parent->run,
+                      result.parent->step ? Text(" to step ", *result.parent->step) : ""))});
   std::vector<std::string> keys;
   for (const agentbox::KeyDelivery& key : result.deliveries)
     keys.push_back(
@@ -185,6 +212,18 @@ std::vector<std::string> Lines(const Items& items) {
 }
 
 }  // namespace
+
+std::string HostAndPort(const std::string& host, uint16_t port) {
+  return OneLine(port == 0 ? host : Text(host, ':', port), 100);
+}
+
+std::string Dollars(double amount) { return Decimal("about $%.4f", amount); }
+
+std::string FlagWords(const agentbox::StepFlag& flag, size_t width) {
+  std::string kind = OneLine(flag.kind);
+  std::ranges::replace(kind, '_', ' ');
+  return Text(kind, " (", OneLine(flag.detail, width), ')');
+}
 
 std::string StatusWord(int fd, RunStatus status, size_t width) {
   const bool unsure = status == RunStatus::kUnchecked || status == RunStatus::kRunning;
@@ -235,7 +274,7 @@ std::string Attestation(int fd, const RunResult& result) {
   if (result.patch)
     out += Section("Patch", {Text(Counted(result.patch->file_count, "file"), ", sha256 ",
                                   OneLine(result.patch->sha256))});
-  return out + Section("Checks", CheckLines(fd, result));
+  return out + Section("Checks", CheckLines(fd, result)) + Noticed(result);
 }
 
 std::string Summary(int fd, const RunResult& result, bool with_task) {
@@ -276,13 +315,8 @@ std::string Summary(int fd, const RunResult& result, bool with_task) {
     out += Section("With", files) + Section("Kept", KeptLines(other.kept));
   }
   out += Section("Checks", CheckLines(fd, result));
-  std::vector<std::string> hosts;
-  for (const agentbox::HostUse& use : result.allowed) {
-    hosts.push_back(Text(HostAndPort(use.host, use.port), " (", Bytes(use.sent), " sent, ",
-                         Bytes(use.received), " received)"));
-  }
-  return Text(out, Section("Reached", hosts), Denials(result), Section("Usage", UsageLines(result)),
-              Section("Next", NextSteps(result)));
+  return Text(out, Noticed(result), HostSections(result), Denials(result),
+              Section("Usage", UsageLines(result)), Section("Next", NextSteps(result)));
 }
 
 std::string DescribeGrants(const agentbox::Project& project) {

@@ -20,6 +20,11 @@ std::string DescribeWork(const agentbox::RunResult& result);
 // What is not in the patch; empty if nothing is.
 std::string DescribeKept(const agentbox::KeptWork& kept);
 
+std::string HostAndPort(const std::string& host, uint16_t port);
+std::string Dollars(double amount);
+// Its kind, and its detail cut to about `width` characters.
+std::string FlagWords(const agentbox::StepFlag& flag, size_t width);
+
 std::string Denials(const agentbox::RunResult& result);
 
 std::string DescribeGrants(const agentbox::Project& project);

@@ -85,7 +85,11 @@ absl::Status ReadOption(const Arguments& arguments, const std::string& key, T& v
   } else if constexpr (std::same_as<T, std::string>) {
     value = arguments.Get(key);
   } else if constexpr (std::same_as<T, std::optional<uint64_t>>) {
-    ABX_LET(value, CountOption(arguments, key, 0));
+    if (key == "at") {
+      ABX_LET(value, StepOption(arguments, key));
+    } else {
+      ABX_LET(value, CountOption(arguments, key, 0));
+    }
   } else if constexpr (std::same_as<T, uint64_t>) {
     ABX_LET(value, NumberOption(arguments, key, 0));
   } else if constexpr (requires { value = arguments.All(key); }) {
@@ -282,6 +286,7 @@ std::vector<Verb> RunVerbs() {
        .options = WithRunOptions(
            {kRun,
             {"--agent", "AGENT", "Have another agent take over, with the task and a summary"},
+            {"--at", "N", "Go on from the files and the conversation after this step"},
             {"--onto", "REV", "First move the work to this commit"},
             kName,
             kDetach,

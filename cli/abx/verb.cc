@@ -22,6 +22,15 @@ absl::Status RefuseEmpty(const Arguments& arguments, const std::vector<std::stri
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::optional<uint64_t>> StepOption(const Arguments& arguments,
+                                                   const std::string& key) {
+  if (!arguments.Has(key)) return std::nullopt;
+  const absl::StatusOr<uint64_t> step = NumberOption(arguments, key, 0);
+  if (step.ok()) return *step;
+  return absl::InvalidArgumentError("--" + key +
+                                    " takes the number of a step, as `abx log` shows it");
+}
+
 std::optional<std::vector<uint64_t>> ParseNumbers(std::string_view text) {
   std::vector<uint64_t> numbers;
   for (const char* at = text.begin();; ++at) {

@@ -52,6 +52,9 @@ struct Arguments {
 // An option's value as a number. InvalidArgument names the option.
 absl::StatusOr<uint64_t> NumberOption(const Arguments& arguments, const std::string& key,
                                       uint64_t otherwise);
+// Nothing if it is not given.
+absl::StatusOr<std::optional<uint64_t>> StepOption(const Arguments& arguments,
+                                                   const std::string& key);
 // Nothing unless `text` is a list such as "0,4,9".
 std::optional<std::vector<uint64_t>> ParseNumbers(std::string_view text);
 
@@ -87,6 +90,7 @@ std::vector<Verb> WorkVerbs();
 std::vector<Verb> FleetVerbs();
 std::vector<Verb> ImageVerbs();
 std::vector<Verb> InspectVerbs();
+std::vector<Verb> StepVerbs();
 std::vector<Verb> ProofVerbs();
 std::vector<Verb> SetupVerbs();
 std::vector<Verb> ConsoleVerbs();

@@ -32,7 +32,7 @@ from .fleet import JobInfo, make_worker_key, run_task
 from .identity import Identity, PublicKey
 from .images import BuiltImage, Images
 from .inbox import Card, Inbox
-from .journal import Journal, Proof, Stream, verify_receipt
+from .journal import Journal, Proof, Stream, verify_messages, verify_receipt
 from .landing import Landing, PullRequest
 from .live import LiveSession, Savepoint
 from .memory import Memory, MemoryAdapter, MemoryRecord
@@ -50,6 +50,7 @@ from .server import Server
 from .session import CommandResult, Session
 from .skills import Skill, Skills
 from .slots import Slots
+from .steps import Bisection, BlamedLine, Playback, Step, StepCall, StepFile
 from .toolbox import Toolbox
 from .urn import Urn, canonical_json
 from .work import Batch, Run
@@ -99,6 +100,12 @@ __all__ = [
     "Journal",
     "Kept",
     "Landing",
+    "Bisection",
+    "BlamedLine",
+    "Playback",
+    "Step",
+    "StepCall",
+    "StepFile",
     "LimitError",
     "Limits",
     "LiveSession",
@@ -162,5 +169,6 @@ __all__ = [
     "run",
     "run_task",
     "serve_acp",
+    "verify_messages",
     "verify_receipt",
 ]

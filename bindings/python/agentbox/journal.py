@@ -14,7 +14,7 @@ from .identity import Identity, PublicKey
 from .redactor import Redactor
 from .results import Event, Verification
 
-__all__ = ["Journal", "Proof", "Stream", "verify_receipt"]
+__all__ = ["Journal", "Proof", "Stream", "verify_messages", "verify_receipt"]
 
 
 @dataclass(frozen=True)
@@ -160,3 +160,9 @@ def verify_receipt(
     text = receipt if isinstance(receipt, (str, bytes)) else json.dumps(dict(receipt))
     data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
     return Verification._parse(*_core.verify_receipt(data, expected, False, patch))
+
+
+def verify_messages(receipt: StrPath, messages: StrPath, *, signer: str | PublicKey | None = None) -> Verification:
+    """As `verify_receipt` for a file. It is "altered" too unless the receipt names each line of the file `messages`."""
+    expected = [] if signer is None else [PublicKey(str(signer)).did]
+    return Verification._parse(*_core.verify_messages(_convert.path(receipt), _convert.path(messages), expected))

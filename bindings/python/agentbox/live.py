@@ -137,6 +137,10 @@ class LiveSession(_Recorded):
         """As `wait_for_port`, for asyncio."""
         return await _live.stoppable(lambda stop: self._wait_for_port(port, timeout, stop))
 
+    def mark_step(self, text: str = "") -> None:
+        """Ends the step that is under way, and begins one that `text` describes; see `Runs.steps`."""
+        self._native.mark_step(text)
+
     def savepoint(self) -> Savepoint:
         """Saves the workspace's files, ignored ones and .git included. Processes go on, and are not saved."""
         return Savepoint(*self._native.save())
@@ -196,6 +200,7 @@ class LiveSession(_Recorded):
 
     start_async = _live.twin(start)
     shell_async = _live.twin(shell)
+    mark_step_async = _live.twin(mark_step)
     savepoint_async = _live.twin(savepoint)
     restore_async = _live.twin(restore)
     diff_async = _live.twin(diff)

@@ -139,7 +139,7 @@ class RunResult:
     """A run's summary. `raw` is the same as `abx show --json` prints it."""
 
     id: str
-    kind: Literal["run", "exec", "session", "shell", "rerun"]
+    kind: Literal["run", "exec", "session", "shell", "rerun", "playback", "bisect"]
     status: Literal["passed", "failed", "unchecked", "timed_out", "cancelled", "interrupted", "running"]
     outcome: str | None
     exit_status: int | None
@@ -155,7 +155,7 @@ class RunResult:
     base_commit: str | None
     snapshot: Patch | None
     directory: str
-    parent: dict[str, str] | None
+    parent: dict[str, Any] | None
     patch: Patch | None
     checks: list[Check]
     baseline: list[Check]
@@ -177,6 +177,8 @@ class RunResult:
     shells: int = 0
     name: str | None = None
     waiting: bool = False
+    steps: int = 0
+    flags: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:

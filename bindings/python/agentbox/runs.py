@@ -17,11 +17,13 @@ from .landing import Landing, PullRequest
 from .live import LiveSession
 from .results import Event, Pruned, RunResult, Verification
 from .session import Session
+from .steps import Bisection, BlamedLine, Playback, Step
 from .work import Batch, Run
 
 __all__ = ["Runs"]
 
 _FORMATS = ("text", "markdown", "csv", "json")
+_GRANTS_AND_CALLBACKS = {"allow", "read_only", "env", "secrets", "timeout", "on_progress", "on_output", "on_event"}
 _WORKSPACES = ("copy", "in_place", "empty")
 
 
@@ -75,6 +77,7 @@ class Runs:
         keep_workspace: bool = False,
         inbound: bool = False,
         resume: RunRef = "",
+        at: int | None = None,
         onto: str = "",
         retries: int = 0,
         name: str = "",
@@ -91,8 +94,8 @@ class Runs:
         `from_run` goes on from that run's patch. With a `terminal` (rows, columns) and no task, a person types to the
         agent through `stdin`.
 
-        `resume` goes on with that run's workspace and conversation, as `abx continue` does. A run that is `detachable`
-        can outlive this process; see `Run.detach`.
+        `resume` goes on with that run's workspace and conversation, as `abx continue` does, or with those after the
+        step `at`. A run that is `detachable` can outlive this process; see `Run.detach`.
         """
         given: dict[str, Any] = dict(locals(), from_run=_id(from_run), resume=_id(resume))
         callbacks, runtime = _live.Callbacks(), given.pop("self")._native()
@@ -369,12 +372,51 @@ class Runs:
         """The agent's last message, as the record has it."""
         return _core.answer(self._native(), _id(run))
 
-    def diff(self, run: RunRef = "last", *, only: bool = False, stat: bool = False) -> bytes:
+    def steps(self, run: RunRef = "last") -> builtins.list[Step]:
+        """Its steps so far, as `abx log` tells them."""
+        return [Step._parse(text) for text in _core.steps(self._native(), _id(run), None)]
+
+    def step(self, run: RunRef, number: int) -> Step:
+        """One of those. They count from 1."""
+        return Step._parse(_core.steps(self._native(), _id(run), number)[0])
+
+    def search_steps(self, text: str, run: RunRef = "") -> builtins.list[Step]:
+        """The steps in which `text` occurs, of one run or of all of this project's."""
+        return [Step._parse(found) for found in _core.search_steps(self._native(), text, _id(run))]
+
+    def blame(self, run: RunRef, file: StrPath) -> builtins.list[BlamedLine]:
+        """The lines of a file that the run added or changed."""
+        lines = _core.blame(self._native(), _id(run), _convert.path(file))
+        return [BlamedLine(**_convert.loads(line)) for line in lines]
+
+    def bisect(self, run: RunRef = "last", **options: Any) -> Bisection:
+        """Finds the step that broke or fixed the checks. `verify`, grants and callbacks are as for `start`."""
+        return Bisection(**self._look_back(_core.bisect, (_id(run),), {"verify"}, options))
+
+    def playback(self, run: "RunRef | os.PathLike[str]" = "last", *, signer: str = "", **options: Any) -> Playback:
+        """Runs the same agent against the recorded replies, with no network, key or cost.
+
+        A pathlib.Path names a receipt that was exported with `steps`. `command`, `args`, grants and callbacks are as
+        for `start`.
+        """
+        source = ("", _convert.path(run)) if isinstance(run, os.PathLike) else (_id(run), b"")
+        return Playback(**self._look_back(_core.playback, (*source, signer), {"command", "args"}, options))
+
+    def _look_back(self, call: Callable[..., str], first: tuple[Any, ...], own: set[str], options: Any) -> Any:
+        for name in options.keys() - own - _GRANTS_AND_CALLBACKS:
+            raise TypeError(f"there is no option '{name}' here")
+        callbacks, runtime, stop = _live.Callbacks(), self._native(), _core.Stop()
+        given = _options.run(callbacks, **options)
+        job = _live.Job(lambda: callbacks.call(lambda: call(runtime, *first, given, stop)), stop.stop)
+        return _convert.loads(job.wait())
+
+    def diff(self, run: RunRef = "last", *, only: bool = False, stat: bool = False, step: int | None = None) -> bytes:
         """A run's patch, which is not redacted; of a live run, its changes so far.
 
-        With `only`, just what it added to the run that it went on with. With `stat`, a line for each file.
+        With `only`, just what it added to the run that it went on with, and with `step`, what that step changed.
+        With `stat`, a line for each file.
         """
-        return self._native().diff(_id(run), only, stat)
+        return self._native().diff(_id(run), only, stat, step)
 
     def land(
         self,
@@ -418,11 +460,18 @@ class Runs:
         """As `apply`, but conflicts are written as git marks them. Returns their paths."""
         return self.land(run, markers=True, allow_secrets=allow_secrets).conflicts
 
-    def checkout(self, run: RunRef, directory: StrPath, *, savepoint: str = "") -> builtins.list[str]:
+    def checkout(
+        self, run: RunRef, directory: StrPath, *, savepoint: str = "", at: int | None = None
+    ) -> builtins.list[str]:
         """Writes all that the run left, with its branches and stashes, as a new repository. Returns any warnings.
 
-        With the id of a live session's `savepoint`, it writes those files, and each .git as .git.from-box.
+        With the id of a live session's `savepoint`, it writes those files, and each .git as .git.from-box. With
+        `at`, it writes the files after that step.
         """
+        if at is not None and savepoint:
+            raise InvalidError("give either a savepoint or a step")
+        if at is not None:
+            return _core.checkout_step(self._native(), _id(run), _convert.path(directory), at)
         return _core.checkout(self._native(), _id(run), _convert.path(directory), savepoint)
 
     def commit(self, run: RunRef, branch: str, *, allow_secrets: bool = False) -> str:
@@ -441,13 +490,14 @@ class Runs:
         patch: bool = False,
         allow_secrets: bool = False,
         mandate: Credential | None = None,
+        steps: bool = False,
     ) -> str:
         """A receipt with all events, none, or those with the given sequence numbers. `patch` embeds the patch.
 
-        With a `mandate` for receipts, it is trusted for that mandate's issuer too.
+        With a `mandate` for receipts, it is trusted for that mandate's issuer too. `steps` embeds their messages.
         """
         signed = mandate.json if mandate else ""
-        return self._native().export(_id(run), b"", _convert.events(events), patch, allow_secrets, signed)
+        return self._native().export(_id(run), b"", _convert.events(events), patch, allow_secrets, signed, steps)
 
     def export_file(
         self,
@@ -458,10 +508,19 @@ class Runs:
         patch: bool = False,
         allow_secrets: bool = False,
         mandate: Credential | None = None,
+        steps: bool = False,
     ) -> None:
         """As `export`, streamed to a file."""
         path, signed = _convert.path(file) or b".", mandate.json if mandate else ""
-        self._native().export(_id(run), path, _convert.events(events), patch, allow_secrets, signed)
+        self._native().export(_id(run), path, _convert.events(events), patch, allow_secrets, signed, steps)
+
+    def export_messages(self, run: RunRef = "last") -> str:
+        """The messages that its steps name, one a line, for `verify_messages`."""
+        return _core.export_messages(self._native(), _id(run))
+
+    def export_trajectory(self, run: RunRef = "last") -> str:
+        """Its steps as JSON in the Agent Trajectory Interchange Format, which Harbor reads."""
+        return _core.export_trajectory(self._native(), _id(run))
 
     def export_page(self, run: RunRef = "last", *, allow_secrets: bool = False) -> str:
         """One HTML page for a reviewer, which needs nothing else. It is not signed."""

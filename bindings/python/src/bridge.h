@@ -30,6 +30,7 @@ void BindLive(py::module_& module);
 void BindMesh(py::module_& module);
 void BindServing(py::module_& module);
 void BindSlots(py::module_& module);
+void BindSteps(py::module_& module);
 void BindTools(py::module_& module);
 void BindWork(py::module_& module);
 

@@ -5,6 +5,7 @@
 #include "agentbox/identity.h"
 #include "agentbox/journal.h"
 #include "agentbox/result.h"
+#include "agentbox/steps.h"
 #include "agentbox/text.h"
 #include "agentbox/urn.h"
 #include "bridge.h"
@@ -234,6 +235,11 @@ void BindJournal(py::module_& module) {
         });
         return receipt;
       });
+  module.def("verify_messages", [](const std::string& receipt, const std::string& messages,
+                                   const std::vector<std::string>& signers) {
+    return Report(
+        Unlocked([&] { return VerifyMessages(receipt, messages, {.signers = signers}); }));
+  });
   module.def(
       "verify_receipt", [](const std::string& receipt, const std::vector<std::string>& signers,
                            bool is_file, const std::string& save_patch) {

@@ -73,6 +73,7 @@ void BindHarness(py::module_& module) {
   BindGate(module);
   BindFleet(module);
   BindLanding(module);
+  BindSteps(module);
   module.def("commit", [](const Runtime& runtime, const std::string& run, const std::string& branch,
                           bool allow_secrets) {
     return Unlocked([&] { return runtime.runs().Commit(run, branch, allow_secrets); });

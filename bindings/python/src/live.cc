@@ -198,6 +198,7 @@ void BindLive(py::module_& module) {
            [](Self self, uint16_t port, double seconds) {
              return Patiently([&] { return self.WaitForPort(port, DurationOf(seconds)); });
            })
+      .def("mark_step", [](Self self, Text text) { Plain (&LiveSession::MarkStep)(self, text); })
       .def("save", [](Self self) { return SavepointTuple(Plain(&LiveSession::Save)(self)); })
       .def(
           "restore",

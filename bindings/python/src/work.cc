@@ -102,13 +102,14 @@ void BindRunning(py::module_& module) {
       });
 }
 
-py::bytes PatchOf(const Runtime& self, const std::string& run, bool only, bool stat) {
+py::bytes PatchOf(const Runtime& self, const std::string& run, bool only, bool stat,
+                  std::optional<uint64_t> step) {
   std::string patch;
   const auto add = [&patch](std::string_view piece) {
     patch += piece;
     return absl::OkStatus();
   };
-  Unlocked([&] { return self.runs().Diff(run, add, {only, stat}); });
+  Unlocked([&] { return self.runs().Diff(run, add, {only, stat, step}); });
   return patch;
 }
 
@@ -169,16 +170,16 @@ void BindRuntime(py::module_& module) {
            [](const Runtime& self, const std::string& run, bool allow_secrets) {
              Unlocked([&] { return self.runs().Apply(run, allow_secrets); });
            })
-      .def(
-          "export",
-          [](const Runtime& self, const std::string& run, const std::string& file,
-             const py::object& events, bool patch, bool allow_secrets, const std::string& mandate) {
-            ExportOptions options{DisclosureOf(events), patch, allow_secrets};
-            if (!mandate.empty()) options.mandate = Unwrap(Credential::Parse(mandate));
-            if (file.empty()) return Unlocked([&] { return self.runs().Export(run, options); });
-            Unlocked([&] { return self.runs().ExportFile(run, options, file); });
-            return std::string();
-          })
+      .def("export",
+           [](const Runtime& self, const std::string& run, const std::string& file,
+              const py::object& events, bool patch, bool allow_secrets, const std::string& mandate,
+              bool steps) {
+             ExportOptions options{DisclosureOf(events), patch, allow_secrets, {}, steps};
+             if (!mandate.empty()) options.mandate = Unwrap(Credential::Parse(mandate));
+             if (file.empty()) return Unlocked([&] { return self.runs().Export(run, options); });
+             Unlocked([&] { return self.runs().ExportFile(run, options, file); });
+             return std::string();
+           })
       .def("checkpoint",
            [](const Runtime& self, const std::string& run) {
              return Unwrap(self.runs().LatestCheckpoint(run));

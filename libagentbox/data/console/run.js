@@ -64,7 +64,7 @@ function summary(run, path) {
       card("Files", or((run.patch?.files ?? []).map((file) => line(null, file.path, file.change, h("strong.flag", null, file.flags.join(", ")))),
         run.patch ? "None changed." : "There is no patch.")),
       card("Hosts", or([
-        ...run.hosts.allowed.map((use) => line(pill("allowed"), use.host, `${count(use.sent)} bytes sent`)),
+        ...run.hosts.allowed.map((use) => line(pill(use.failed && !use.connected ? "failed" : "allowed"), use.host, `${count(use.sent)} bytes sent`)),
         ...run.hosts.denied.map((denial) => line(pill("denied"), denial.host, denial.reason.replaceAll("_", " "))),
       ], "None were tried."))),
     keptWork(run),

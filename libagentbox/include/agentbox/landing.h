@@ -3,6 +3,7 @@
 // Bringing a run's work into a repository, and on to a pull request. Plain values; see Runs.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,7 @@ namespace agentbox {
 struct DiffOptions {
   bool only = false;  // Just what this run added to the one that it went on from.
   bool stat = false;  // A line for each file, as `git diff --stat` gives, in place of the patch.
+  std::optional<uint64_t> step = {};  // Just what that step changed.
 };
 
 struct LandOptions {

@@ -155,6 +155,9 @@ class AGENTBOX_EXPORT LiveSession {
   absl::StatusOr<std::string> WaitForPort(uint16_t port,
                                           absl::Duration patience = absl::Minutes(1)) const;
 
+  // Ends the step that is under way, and begins one that `text` describes; see Runs::Steps.
+  absl::Status MarkStep(const std::string& text) const;
+
   // Processes go on meanwhile, and are not saved. OutOfRange once the savepoints fill box.disk.
   absl::StatusOr<Savepoint> Save() const;
   // In the next three, a savepoint is the id of one of this session's, or of one that it inherited;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -37,8 +38,9 @@ struct AGENTBOX_EXPORT Verification {
   std::string issuer;  // Who gave the signer a mandate for this receipt, if anyone did.
   uint64_t events = 0;
   uint64_t disclosed = 0;
-  bool has_patch = false;  // The receipt embeds one.
-  std::string statement;   // The in-toto Statement of a receipt, as JSON.
+  bool has_patch = false;     // The receipt embeds one.
+  std::string statement;      // The in-toto Statement of a receipt, as JSON.
+  bool has_messages = false;  // The receipt embeds those of its steps.
 
   bool ok() const { return verdict == Verdict::kTrusted || verdict == Verdict::kIntact; }
   std::string ToJson() const;
@@ -51,6 +53,9 @@ struct VerifyOptions {
   std::vector<std::string> signers = {};  // More keys, any of which will do.
   // An embedded patch is written to this file. It counts only if the verdict is good.
   std::filesystem::path save_patch = {};
+  // The same for embedded messages, and for each event that is disclosed.
+  std::filesystem::path save_messages = {};
+  std::function<void(std::string_view json)> on_event = {};
 };
 
 // A bad receipt is a verdict, even one that is not JSON. A Status means that the signer is not a

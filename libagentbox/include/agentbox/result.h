@@ -87,9 +87,13 @@ struct KeptWork {
 struct HostUse {
   std::string host;
   uint16_t port = 0;
-  uint64_t connections = 0;
+  uint64_t connections = 0;  // How many were allowed.
   uint64_t sent = 0;
   uint64_t received = 0;
+  // How many of those were made, and how many could not be. The rest were for the model's provider
+  // to make. Both are empty in a record of release 0.1.
+  std::optional<uint64_t> connected = {};
+  std::optional<uint64_t> failed = {};
 };
 
 struct HostDenial {
@@ -110,8 +114,18 @@ struct KeyDelivery {
 // The earlier run that one is about.
 struct RunLink {
   std::string run;
-  std::string relation;  // "replays", "continues", "reruns" or "forks".
-  std::string receipt;   // The digest of its receipt's subject "journal".
+  std::string
+      relation;  // "replays", "continues", "rewinds", "reruns", "plays", "bisects" or "forks".
+  std::string receipt;                // The digest of its receipt's subject "journal".
+  std::optional<uint64_t> step = {};  // The one that it was rewound to.
+};
+
+// What deserves a second look in a step.
+struct StepFlag {
+  uint64_t step = 0;
+  // "unexplained_change", "unproven_claim", "repetition", "test_deleted" or "test_skipped".
+  std::string kind = {};
+  std::string detail = {};
 };
 
 // The work on one of RunOptions::with.
@@ -140,7 +154,7 @@ struct AGENTBOX_EXPORT RunResult {
   std::string ToJson() const;
 
   std::string id;
-  std::string kind;  // "run", "exec", "session", "shell" or "rerun".
+  std::string kind;  // "run", "exec", "session", "shell", "rerun", "playback" or "bisect".
   RunStatus status = RunStatus::kRunning;
   std::string outcome;  // How the agent or command ended, or why the run was interrupted.
   std::optional<int> exit_status;  // The agent's or the command's.
@@ -181,6 +195,9 @@ struct AGENTBOX_EXPORT RunResult {
   // These two are not in the journal or the receipt either.
   std::string name = {};
   bool waiting = false;  // It is running, and a card or its terminal waits for a person.
+  // These two are in both.
+  uint64_t steps = 0;
+  std::vector<StepFlag> flags = {};  // At most the first 50.
 };
 
 // The run that a verified receipt describes; nothing if it was altered or is not a run's. A verdict

@@ -54,6 +54,8 @@ struct RunOptions {
   bool detachable = false;
   // MCP servers to run in the box, besides the manifest's. They are never written down.
   std::map<std::string, McpServer> servers = {};
+  // With `resume`: go on from the files and the conversation after this step. 0 is the start.
+  std::optional<uint64_t> at = {};
 };
 
 // How long an option outlives the call that it was given to.
@@ -95,6 +97,7 @@ void ForEachRunOption(Options& options, const Visit& visit) {
   visit("inbound", options.inbound, kCall);
   visit("resume", options.resume, kCall);
   visit("onto", options.onto, kCall);
+  visit("at", options.at, kCall);
   visit("retries", options.retries, kCall);
   visit("name", options.name, kCall);
   visit("clean", options.clean, kReplay);

@@ -20,6 +20,7 @@
 #include "agentbox/result.h"
 #include "agentbox/run_options.h"
 #include "agentbox/session.h"
+#include "agentbox/steps.h"
 
 namespace agentbox {
 
@@ -72,6 +73,8 @@ struct ExportOptions {
   bool allow_secrets = false;  // Embed the patch even if it holds a granted secret.
   // One with the action "receipts" for this key. The receipt is then trusted for its issuer too.
   std::optional<Credential> mandate = {};
+  // The messages of its steps too, which hold source code. Otherwise it has only their digests.
+  bool embed_steps = false;
 };
 
 struct PruneOptions {
@@ -243,7 +246,27 @@ class AGENTBOX_EXPORT Runs {
   absl::Status Events(std::string_view run, uint64_t first,
                       const std::function<bool(const Event&)>& visit) const;
 
-  // From here to Checkout, each first takes the work of a run that was killed; see
+  // Its steps so far; none if no agent worked in it, or it is older than steps or has been pruned.
+  // DataLoss if a message is not the one that was recorded.
+  absl::StatusOr<std::vector<Step>> Steps(std::string_view run,
+                                          const StepOptions& options = {}) const;
+  // The steps in which `text` occurs, whatever the case of ASCII letters: of one run, or of all of
+  // this project's, newest run first.
+  absl::StatusOr<std::vector<Step>> SearchSteps(std::string_view text,
+                                                std::string_view run = {}) const;
+  // The lines of a file that the run added or changed. `file` is relative to the directory that the
+  // runtime was opened in.
+  absl::StatusOr<std::vector<BlamedLine>> Blame(std::string_view run,
+                                                const std::filesystem::path& file) const;
+  // The next two wait for their result, and are on the record as runs that "last" passes over.
+  // Runs the checks on steps' files until it has the step at which their result turned.
+  absl::StatusOr<Bisection> Bisect(const BisectOptions& options, RunObserver observer = {}) const;
+  // Runs the same agent from the same files against the recorded replies, with no network or key.
+  // DataLoss if the record has been altered.
+  absl::StatusOr<Playback> PlayBack(const PlaybackOptions& options,
+                                    RunObserver observer = {}) const;
+
+  // From here to CheckoutStep, each first takes the work of a run that was killed; see
   // RunResult::recovered.
   // Writes the patch, which is not redacted; of a live run, as its files are now. DataLoss if it is
   // not the one that was recorded.
@@ -272,6 +295,10 @@ class AGENTBOX_EXPORT Runs {
   absl::StatusOr<std::vector<std::string>> Checkout(std::string_view run,
                                                     const std::filesystem::path& directory,
                                                     const std::string& savepoint = {}) const;
+  // The same with the files after a step, as uncommitted changes. Step 0 is the start.
+  absl::StatusOr<std::vector<std::string>> CheckoutStep(std::string_view run,
+                                                        const std::filesystem::path& directory,
+                                                        uint64_t step) const;
   // Writes NAME/SKILL.md in `directory`, by default the project's .agents/skills, and returns its
   // path. Aborted unless the run passed.
   absl::StatusOr<std::filesystem::path> Promote(std::string_view run, const std::string& name,
@@ -284,6 +311,11 @@ class AGENTBOX_EXPORT Runs {
   absl::Status ExportFile(std::string_view run, const ExportOptions& options,
                           const std::filesystem::path& file) const;
 
+  // The messages that its steps name, one a line, for VerifyMessages.
+  absl::StatusOr<std::string> ExportMessages(std::string_view run) const;
+  // Its steps in the Agent Trajectory Interchange Format, which Harbor reads. It is not signed.
+  absl::StatusOr<std::string> ExportTrajectory(std::string_view run) const;
+
   // One HTML page for a reviewer, which needs nothing else. It has the start of the patch,
   // redacted, and is not signed.
   absl::StatusOr<std::string> ExportPage(std::string_view run, bool allow_secrets = false) const;
@@ -292,7 +324,8 @@ class AGENTBOX_EXPORT Runs {
   // cluster. The receipt of such a run discloses all events or none.
   absl::StatusOr<std::string> Signer(std::string_view run) const;
 
-  // Verifies one run, or with an empty `run` every stream, and that no run was removed. The keys of
+  // Verifies one run, or with an empty `run` every stream, and that no run was removed. That
+  // covers the messages and savepoints of steps. The keys of
   // the state directory are expected, and `signer` too if it is given.
   absl::StatusOr<std::vector<Verification>> VerifyChain(std::string_view run = {},
                                                         std::string_view signer = {}) const;

@@ -196,7 +196,10 @@ absl::StatusOr<AgentLaunch> AgentLaunch::Plan(const Project& project, const Stat
   if (own_command && !spec.command.empty() && !Contains(spec.command[0], "{"))
     ABX_TRY(CheckInstalled(spec.command[0], spec, policy.root));
   if (own_command) ABX_TRY(FindHelpers(launch));
-  ABX_LET(launch.access, ModelAccess::Plan(state, manifest, options, spec, policy));
+  const PlayedModel& played = launch.briefing.played;
+  ABX_LET(launch.access, played.answer
+                             ? ModelAccess::ForPlayback(played.api, played.model, spec, policy)
+                             : ModelAccess::Plan(state, manifest, options, spec, policy));
   TakeApi(launch.access.api, launch.spec);
   ABX_LET(launch.wiring,
           ToolWiring::Plan(manifest, state, policy.capabilities, spec, options.servers));
@@ -240,6 +243,11 @@ void AgentLaunch::AddTo(BoxSpec& box) const {
   Extend(box.programs, wiring.programs);
   Extend(box.programs, own.programs);
   Extend(box.egress.brokers, own.routes);
+  // Each broker that is left is answered from the recording.
+  if (briefing.played.answer) {
+    box.egress = {.brokers = std::move(box.egress.brokers)};
+    std::erase_if(box.egress.brokers, [](const BrokerRoute& route) { return route.mirror; });
+  }
   Extend(box.read_only, wiring.read_only);
   box.terminal = terminal;
   if (!input.empty()) box.input.kind = Input::Kind::kWritten;

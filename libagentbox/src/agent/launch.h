@@ -5,6 +5,7 @@
 #include "agent/tool_wiring.h"
 #include "agent/transcript.h"
 #include "agentbox/run_options.h"
+#include "model/tapped_call.h"
 #include "session/policy.h"
 
 namespace agentbox {
@@ -14,6 +15,13 @@ absl::StatusOr<AgentSpec> FindAgent(const Manifest& manifest, const std::string&
 absl::Status CheckInstalled(const std::string& program, const AgentSpec& spec,
                             const std::optional<Root>& root = {});
 
+// What stands in for the model in a playback.
+struct PlayedModel {
+  std::string api = {};
+  std::string model = {};
+  decltype(CallTap::answer) answer = {};  // Empty in any other run.
+};
+
 // What an agent starts from.
 struct Briefing {
   std::string prompt;          // What it is told.
@@ -21,7 +29,9 @@ struct Briefing {
   bool resumes = false;        // It goes on with a conversation.
   fs::path conversation = {};  // The saved one, unless its HOME has that already.
   std::string conversation_id = {};
-  Strings with = {};  // The other repositories' places in the box.
+  Strings with = {};                                // The other repositories' places in the box.
+  std::map<std::string, std::string> rewound = {};  // Files in place of the conversation's.
+  PlayedModel played = {};
 };
 
 // How to start an agent, and what it gets that the checks do not.

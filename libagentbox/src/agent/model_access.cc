@@ -108,7 +108,28 @@ absl::Status Expose(const Provider& provider, const Variable& key, Policy& polic
   return absl::OkStatus();
 }
 
+std::string KeyVariable(const AgentSpec& spec) {
+  return spec.key.empty() ? "OPENAI_API_KEY" : spec.key;
+}
+
+std::string UrlVariable(const AgentSpec& spec) {
+  return spec.base_url_env.empty() ? "OPENAI_BASE_URL" : spec.base_url_env;
+}
+
 }  // namespace
+
+absl::StatusOr<ModelAccess> ModelAccess::ForPlayback(const std::string& api,
+                                                     const std::string& model,
+                                                     const AgentSpec& spec, Policy& policy) {
+  ModelAccess access{.default_model = model, .api = api};
+  const bool is_openai = api == "chat" || api == "responses";
+  Provider nowhere{.url = Cat("https://playback.invalid", is_openai ? "/v1" : "")};
+  nowhere.paths.clear();
+  ABX_TRY(Route(nowhere, {}, policy, access));
+  policy.box.limits.tokens.reset();
+  access.env = {{KeyVariable(spec), Cat(kStandInKey)}, {UrlVariable(spec), access.base_url}};
+  return access;
+}
 
 absl::StatusOr<ModelAccess> ModelAccess::Plan(const State& state, const Manifest& manifest,
                                               const RunOptions& options, const AgentSpec& spec,
@@ -155,13 +176,12 @@ absl::StatusOr<ModelAccess> ModelAccess::Plan(const State& state, const Manifest
   // A program that is not described is taken to use OpenAI's variables. The broker sends a
   // gateway's token in its own header, whichever variable has the stand-in.
   if (!key.value.empty() || !provider.url.empty()) {
-    const std::string variable = spec.key.empty() ? "OPENAI_API_KEY" : spec.key;
     const bool by_name = IsToken(provider, key) && (!brokered || key.name == provider.token);
-    access.env[by_name ? key.name : variable] =
+    access.env[by_name ? key.name : KeyVariable(spec)] =
         brokered || key.value.empty() ? kStandInKey : key.value;
   }
   if (!access.base_url.empty()) {
-    access.env[spec.base_url_env.empty() ? "OPENAI_BASE_URL" : spec.base_url_env] = access.base_url;
+    access.env[UrlVariable(spec)] = access.base_url;
     for (const std::string& name : to.url_names) {
       if (policy.box.env.contains(name) || spec.env.contains(name))
         access.env[name] = access.base_url;

@@ -12,6 +12,9 @@ struct ModelAccess {
   static absl::StatusOr<ModelAccess> Plan(const State& state, const Manifest& manifest,
                                           const RunOptions& options, const AgentSpec& spec,
                                           Policy& policy);
+  // A route that needs no key, since no call leaves by it.
+  static absl::StatusOr<ModelAccess> ForPlayback(const std::string& api, const std::string& model,
+                                                 const AgentSpec& spec, Policy& policy);
 
   std::string base_url;  // As the box sees it; empty if the agent is not told.
   std::string default_model;

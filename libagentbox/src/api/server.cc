@@ -35,9 +35,9 @@ std::string Either(const std::string& setting, const std::string& variable) {
   return Cat(Trim(setting.empty() ? GetEnv(variable) : setting));
 }
 
-std::pair<std::string, Json> PackFlashes(Json::Array items) {
-  if (items.size() == 1) return {"/api/memory-flash", items[0]};
-  return {"/api/memory-flash/batch", Json::Object({{"events", std::move(items)}})};
+Poster::Request PackFlashes(Json::Array items) {
+  if (items.size() == 1) return {"/api/memory-flash", items[0].Canonical()};
+  return {"/api/memory-flash/batch", Json::Object({{"events", std::move(items)}}).Canonical()};
 }
 
 }  // namespace

@@ -244,9 +244,6 @@ class Planner {
     for (const std::string& directory : search) {
       if (Has(unique, directory)) continue;
       unique.push_back(directory);
-      if (!IsSystemPath(directory) && IsMounted(directory) &&
-          !(in_place() && IsWithin(directory, workspace_)))
-        layout_.search.emplace_back(directory);
     }
     if (std::ranges::any_of(privileges_.files,
                             [](const auto& file) { return IsWithin(file.first, kWrappersPath); }))

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/stop.h"
 #include "box/watcher.h"
+#include "model/tapped_call.h"
 
 namespace agentbox {
 
@@ -44,6 +45,10 @@ struct BoxPrivileges {
   std::map<std::string, fs::path> with;  // Copies of the library's, by their names in kWithPath.
   bool moves_ports = false;  // A published port that is taken on the host gets a free one there.
   bool may_widen = false;    // It may be allowed more hosts while it runs.
+  // A connection that was allowed could not be made.
+  std::function<absl::Status(const std::string& host, uint16_t port, const absl::Status&)>
+      on_unreached;
+  CallTap tap;  // An error from it stops the box.
 };
 
 // A directory of the user's that a box works in. Every path is free of links, except `manifest`.
@@ -83,7 +88,6 @@ struct Layout {
   BoxSetup setup;
   std::vector<fs::path> writable;  // The host's directories.
   std::optional<GuardPlan> guard;  // For work in place.
-  std::vector<fs::path> search;    // The host's directories in PATH, outside the system's.
   std::vector<size_t> cpus;        // Those that the box is told of.
   bool limits_cpus = false;        // They are not all.
   bool allows_openat2 = false;

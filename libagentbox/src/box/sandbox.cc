@@ -62,9 +62,7 @@ absl::Status Sandbox::Build(const BoxSpec& spec, const BoxPrivileges& privileges
     layout.setup.published[port] = PortOf(*listener);
     sockets.published.emplace_back(port, *std::move(listener));
   }
-  watch_ = {.root = spec.root,
-            .search = layout.search,
-            .memory = limits_.memory,
+  watch_ = {.memory = limits_.memory,
             .report = observer_.on_activity,
             .may_allocate = std::bind_front(&Sandbox::MayAllocate, this),
             .on_lookup = privileges.on_lookup,
@@ -94,7 +92,7 @@ absl::Status Sandbox::Build(const BoxSpec& spec, const BoxPrivileges& privileges
   ABX_LET(sockets.listeners, helper_->Expect(Kind::kListeners, 2));
   sockets.dns = std::move(sockets.listeners.front());
   sockets.listeners.erase(sockets.listeners.begin());
-  ABX_TRY(StartGate(std::move(rules), std::move(network), std::move(sockets)));
+  ABX_TRY(StartGate(std::move(rules), std::move(network), std::move(sockets), privileges));
 
   ABX_LET(std::vector<UniqueFd> handed,
           helper_->Expect(Kind::kReady, spec.terminal || lasting ? 4 : 3));
@@ -132,7 +130,8 @@ absl::Status Sandbox::Start() {
   return absl::OkStatus();
 }
 
-absl::Status Sandbox::StartGate(EgressRules rules, Network network, GateSockets sockets) {
+absl::Status Sandbox::StartGate(EgressRules rules, Network network, GateSockets sockets,
+                                const BoxPrivileges& privileges) {
   sockets.box_socket = [this](int family) { return helper_->MakeSocketInside(family); };
   GateObserver observer;
   observer.on_decision = [this](const EgressDecision& decision) {
@@ -145,6 +144,15 @@ absl::Status Sandbox::StartGate(EgressRules rules, Network network, GateSockets 
   observer.on_provider_tool = [this](const ProviderToolUse& use) {
     KillOnError(CallHost(observer_.on_provider_tool, use)).IgnoreError();
   };
+  observer.on_unreached = [this, tell = privileges.on_unreached](const auto&... what) {
+    KillOnError(CallHost(tell, what...)).IgnoreError();
+  };
+  observer.tap = privileges.tap;
+  if (privileges.tap.begin) {
+    observer.tap.begin = [this, begin = privileges.tap.begin](CallOpening opening) {
+      return KillOnError(begin(std::move(opening)));
+    };
+  }
   if (observer_.approve) {
     observer.approve = [this](std::string_view host, uint16_t port) {
       bool approved = false;

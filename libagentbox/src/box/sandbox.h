@@ -44,7 +44,8 @@ class Sandbox {
   Sandbox(const BoxSpec& spec, std::string_view name, BoxObserver observer, Process* process);
 
   absl::Status Build(const BoxSpec& spec, const BoxPrivileges& privileges);
-  absl::Status StartGate(EgressRules rules, Network network, GateSockets sockets);
+  absl::Status StartGate(EgressRules rules, Network network, GateSockets sockets,
+                         const BoxPrivileges& privileges);
   bool MayAllocate(dev_t device, uint64_t bytes);
   void TakeUsage(const ModelCall& call);
   // The process's wait status, once it has ended.

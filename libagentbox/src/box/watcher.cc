@@ -107,18 +107,37 @@ class PathWalk {
 
   // The kernel opens a script's interpreter by itself.
   void FollowInterpreter(const std::string& program) {
-    if (!IsRegular(OnHost(program))) return;
+    if (const std::string interpreter = InterpreterOf(program); !interpreter.empty())
+      FollowInterpreter(Follow(Start(AT_FDCWD).value_or(""), interpreter, Lookup::Kind::kName));
+  }
+
+  // ENOENT, ENOTDIR or EACCES if that keeps `name` or its interpreter from running; otherwise 0.
+  int WhyNotRun(const std::string& name) {
+    const std::optional<std::string> start = Start(AT_FDCWD);
+    if (!start || !start->starts_with('/') || start->ends_with(" (deleted)")) return 0;
+    const std::string program = Follow(*start, name, Lookup::Kind::kName);
+    struct stat status{};
+    if (lstat(OnHost(program).c_str(), &status) != 0)
+      return errno == ENOENT || errno == ENOTDIR ? errno : 0;
+    if (S_ISLNK(status.st_mode)) return 0;
+    if (!S_ISREG(status.st_mode) || (status.st_mode & 0111) == 0) return EACCES;
+    const std::string interpreter = InterpreterOf(program);
+    return interpreter.empty() ? 0 : WhyNotRun(interpreter);
+  }
+
+ private:
+  // Empty unless it is a script.
+  std::string InterpreterOf(const std::string& program) {
+    if (!IsRegular(OnHost(program))) return "";
     const absl::StatusOr<UniqueFd> file =
         OpenFile(OnHost(program), O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
     std::array<char, 256> buffer{};
     std::string_view start = file.ok() ? ReadSome(file->get(), buffer, "").value_or("") : "";
-    if (!Consume(start, "#!") || ++links_ > kMaxLinksFollowed) return;
-    start = Trim(start);
-    FollowInterpreter(Follow(Start(AT_FDCWD).value_or(""),
-                             start.substr(0, start.find_first_of(" \t\n")), Lookup::Kind::kName));
+    if (!Consume(start, "#!") || ++links_ > kMaxLinksFollowed) return "";
+    start.remove_prefix(std::min(start.find_first_not_of(" \t"), start.size()));
+    return Cat(start.substr(0, start.find_first_of(std::string_view(" \t\n\0", 4))));
   }
 
- private:
   static bool IsRegular(const std::string& path) {
     std::error_code ignored;
     return fs::is_regular_file(fs::symlink_status(path, ignored));
@@ -177,20 +196,21 @@ bool ReportLookup(const seccomp_notif& call, const LookupCall& shape, const OnLo
   return true;
 }
 
-// A search through PATH tries each directory in turn. A box cannot write these, so a miss there is
-// certain and need not be recorded.
-bool IsSearchMiss(const fs::path& program, const CallWatch& watch) {
-  const fs::path& root = watch.root;
-  if (Has(watch.search, program.parent_path())) return !Exists(program);
-  constexpr std::array kDirectories = {"/usr/local/bin",  "/usr/bin",  "/bin",
-                                       "/usr/local/sbin", "/usr/sbin", "/sbin"};
-  if (!Has(kDirectories, program.parent_path().native())) return false;
-  // An image's link could lead to a directory that the box can write.
-  const fs::path file = Cat(root, program);
-  return !Exists(file) && (root.empty() || IsWithin(ResolveExisting(file), root));
+// The error with which an execve is bound to fail, as most of a search through PATH does; otherwise
+// 0. The caller is given that error in the kernel's place, so a file that appears meanwhile cannot
+// start unrecorded.
+int ForeseenFailure(const seccomp_notif& call) {
+  if (call.data.nr != SYS_execve) return 0;
+  const std::string program =
+      RemoteMemory(call.pid).Read(call.data.args[0], kMaxPathBytes, /*until_nul=*/true);
+  bool unsure = program.empty();
+  // What lies in /proc looks different from outside.
+  const OnLookup note = [&unsure](const Lookup& each) { unsure |= each.path == "/proc"; };
+  const int error = PathWalk(call.pid, note).WhyNotRun(program);
+  return unsure ? 0 : error;
 }
 
-std::optional<Activity> Describe(const seccomp_notif& call, const CallWatch& watch) {
+std::optional<Activity> Describe(const seccomp_notif& call) {
   RemoteMemory memory(call.pid);
   const auto& arguments = call.data.args;
   if (call.data.nr == SYS_connect) {
@@ -205,7 +225,6 @@ std::optional<Activity> Describe(const seccomp_notif& call, const CallWatch& wat
   if (call.data.nr != SYS_execve && call.data.nr != SYS_execveat) return std::nullopt;
   const size_t first = call.data.nr == SYS_execveat ? 1 : 0;
   std::string program = memory.Read(arguments[first], kMaxPathBytes, /*until_nul=*/true);
-  if (IsSearchMiss(program, watch)) return std::nullopt;
   return Activity{.kind = Activity::Kind::kExec,
                   .target = std::move(program),
                   .argv = memory.ReadArguments(arguments[first + 1])};
@@ -265,7 +284,8 @@ absl::Status ServeWatchedCall(int listener, const CallWatch& watch) {
     if (watch.on_lookup && shape.number == number && !ReportLookup(call, shape, watch.on_lookup))
       watch.on_lookup({Lookup::Kind::kUnknown});
   }
-  const std::optional<Activity> activity = Describe(call, watch);
+  if (const int error = ForeseenFailure(call); error != 0) return answer(error);
+  const std::optional<Activity> activity = Describe(call);
   // Had the caller died meanwhile, the memory might have been another process's.
   if (activity && ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call.id) == 0) {
     if (absl::Status status = CallHost(watch.report, *activity); !status.ok()) {

@@ -23,9 +23,7 @@ struct Lookup {
 using OnLookup = std::function<void(const Lookup&)>;
 
 struct CallWatch {
-  std::filesystem::path root;                      // As in BoxSpec.
-  std::vector<std::filesystem::path> search = {};  // The read-only directories that PATH adds.
-  uint64_t memory = 0;                             // The most that sysinfo is to report.
+  uint64_t memory = 0;  // The most that sysinfo is to report.
   // If it fails, the call fails too.
   std::function<absl::Status(const Activity&)> report = {};
   std::function<bool(dev_t, uint64_t)> may_allocate = {};  // Asked about a large fallocate.

@@ -36,7 +36,7 @@ Json FactsOf(const RunResult& run) {
        {"task", OrNull(run.task)}});
 }
 
-std::string Fixed(const Json& number, int digits) {
+std::string WithDecimals(const Json& number, int digits) {
   std::array<char, 400> text{};
   const char* end = std::to_chars(text.begin(), text.end(), number.number().value_or(0),
                                   std::chars_format::fixed, digits)
@@ -59,9 +59,9 @@ Row ForPeople(const Json& facts) {
           either("model", Plain(facts["model"])),
           Plain(facts["status"]),
           Cat(Plain(facts["checks_passed"]), '/', Plain(facts["checks"])),
-          Fixed(facts["seconds"], 1) + " s",
+          WithDecimals(facts["seconds"], 1) + " s",
           either("tokens", Plain(facts["tokens"])),
-          either("cost_usd", '$' + Fixed(facts["cost_usd"], 4)),
+          either("cost_usd", '$' + WithDecimals(facts["cost_usd"], 4)),
           either("lines_added",
                  Cat('+', Plain(facts["lines_added"]), " -", Plain(facts["lines_removed"]))),
           Plain(facts["hosts_denied"])};

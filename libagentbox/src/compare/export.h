@@ -19,4 +19,7 @@ absl::StatusOr<fs::path> PromoteRun(const RunStore& runs, const RunResult& resul
                                     const Verification& verdict, const std::string& name,
                                     const fs::path& root, const fs::path& directory);
 
+// As Runs::ExportTrajectory.
+absl::StatusOr<std::string> TrajectoryOf(const RunStore& runs, std::string_view run);
+
 }  // namespace agentbox

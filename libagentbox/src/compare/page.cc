@@ -80,8 +80,8 @@ Html Lists(const RunResult& run) {
                       Join(check.changed, ", ")));
   Html hosts;
   for (const HostUse& use : run.allowed)
-    hosts += Tag("p", Pill("allowed"), " ", Tag("code", use.host), " ",
-                 Tag("small", Cat(use.sent, " bytes sent")));
+    hosts += Tag("p", Pill(use.connected == 0 && use.failed > 0 ? "failed" : "allowed"), " ",
+                 Tag("code", use.host), " ", Tag("small", Cat(use.sent, " bytes sent")));
   for (const HostDenial& denial : run.denied)
     hosts +=
         Tag("p", Pill("denied"), " ", Tag("code", denial.host), " ", Tag("small", denial.reason));

@@ -48,7 +48,9 @@ EgressAuthorizer::EgressAuthorizer(EgressRules rules, Network network, GateObser
                   .report =
                       [this](const ProviderToolUse& use) {
                         CallHost(observer_.on_provider_tool, use).IgnoreError();
-                      }}};
+                      }},
+        .on_unreached = std::bind_front(&EgressAuthorizer::NoteUnreached, this, target),
+        .tap = observer_.tap};
     brokers_.emplace_back(upstream, std::move(hooks), stop);
   }
 }
@@ -97,6 +99,11 @@ void EgressAuthorizer::Count(const Target& target, uint64_t sent, uint64_t recei
   const EgressTraffic traffic{
       .host = Lower(target.host), .port = target.port, .sent = sent, .received = received};
   CallHost(observer_.on_traffic, traffic).IgnoreError();
+}
+
+void EgressAuthorizer::NoteUnreached(const Target& target, const absl::Status& status) const {
+  if (!status.ok() && !absl::IsPermissionDenied(status))
+    CallHost(observer_.on_unreached, Lower(target.host), target.port, status).IgnoreError();
 }
 
 bool EgressAuthorizer::Approved(const Hostname& host, uint16_t port) {
@@ -195,15 +202,19 @@ absl::StatusOr<Outbound> EgressAuthorizer::Open(const Target& target) {
     std::vector<Endpoint> loopbacks = {Endpoint::Loopback(target.port)};
     if (const auto six = Endpoint::Parse("::1", target.port))
       loopbacks.insert(loopbacks.end(), *six);
-    ABX_LET(UniqueFd socket, Dial(loopbacks));
-    return Outbound{.socket = std::move(socket), .any_protocol = true, .unchecked = true};
+    absl::StatusOr<UniqueFd> socket = Dial(loopbacks);
+    NoteUnreached(target, socket.status());
+    ABX_TRY(socket.status());
+    return Outbound{.socket = *std::move(socket), .any_protocol = true, .unchecked = true};
   }
   ABX_LET(const Admission admission, Admit(target));
   const Target named{.host = admission.host.str(),
                      .port = target.port,
                      .via = target.via,
                      .plain_http = target.plain_http};
-  ABX_LET(Outbound outbound, Reach(named, admission));
+  absl::StatusOr<Outbound> reached = Reach(named, admission);
+  NoteUnreached(named, reached.status());
+  ABX_LET(Outbound outbound, std::move(reached));
   if (!admission.reason.empty()) return outbound;
   const std::lock_guard lock(allowed_mutex_);
   if (!rules_.Find(admission.host, target.port))

@@ -32,6 +32,9 @@ struct GateObserver {
   std::function<bool(std::string_view host, uint16_t port)> approve;
   std::function<void(const ModelCall&)> on_usage;
   std::function<void(const ProviderToolUse&)> on_provider_tool;
+  // A connection that was allowed could not be made.
+  std::function<void(const std::string& host, uint16_t port, const absl::Status&)> on_unreached;
+  CallTap tap;
 };
 
 // Where a client in the box wants to go, as it said it.
@@ -94,6 +97,8 @@ class EgressAuthorizer {
     int socket;
   };
 
+  // Reports a failure that is no refusal.
+  void NoteUnreached(const Target& target, const absl::Status& status) const;
   absl::StatusOr<Admission> Admit(const Target& target);
   std::optional<Grant> Find(const Hostname& host, uint16_t port);
   absl::StatusOr<Outbound> Reach(const Target& named, const Admission& admission);

@@ -72,6 +72,12 @@ absl::StatusOr<Verification> Examine(const ProjectStore& store, const JobRecord&
       !(CopyOut(bundle, result / "snapshot", RunDirectory(files).snapshot()).ok() &&
         CheckPatch(RunDirectory(files).snapshot(), *run->snapshot).ok()))
     return Damaged("it lacks its snapshot");
+  // The events have their digests. A run need not have these.
+  for (const fs::path& file : {RunDirectory(files).messages(), RunDirectory(files).savepoints(),
+                               RunDirectory(files).first_patch()}) {
+    const absl::Status copied = CopyOut(bundle, result / file.filename(), file);
+    if (absl::IsResourceExhausted(copied)) return copied;
+  }
   // No signature covers it, and the run is whole without it.
   if (const fs::path kept = RunDirectory(ResolveExisting(bundle) / result).kept();
       ResolveExisting(kept) == kept && !CopyTree(kept, RunDirectory(files).kept()).ok())

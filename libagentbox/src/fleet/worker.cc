@@ -109,14 +109,21 @@ absl::Status Publish(const Assignment& work, const ProjectStore& store, const Ru
   ABX_TRY(CreateFile(RunDirectory(staging.path()).envelopes(), envelopes.Canonical(), 0600));
   ABX_TRY(
       CopyContents(store.runs.Directory(run).snapshot(), RunDirectory(staging.path()).snapshot()));
+  const RunDirectory from = store.runs.Directory(run);
+  const RunDirectory to(staging.path());
+  // Savepoints and kept files are not searched for secrets, so others get them only if the box had
+  // none.
+  const bool had_secrets = HadSecrets(from, result);
+  ABX_TRY(CopyContents(from.messages(), to.messages()));
+  if (!had_secrets) ABX_TRY(CopyContents(from.first_patch(), to.first_patch()));
+  if (!had_secrets) ABX_TRY(CopyContents(from.savepoints(), to.savepoints()));
   if (!result.patch.value_or(PatchSummary()).holds_granted_secret)
     ABX_TRY(ShareLike(staging.path(), results));
-  if (const fs::path kept = store.runs.Directory(run).kept(); Exists(kept)) {
-    ABX_TRY(CopyTree(kept, RunDirectory(staging.path()).kept()));
-    // These files are not searched for secrets, so others get them only if the box had none.
-    if (std::ranges::all_of(result.deliveries,
-                            [](const KeyDelivery& key) { return key.by == "broker"; }))
-      ABX_TRY(ShareLike(RunDirectory(staging.path()).kept(), results));
+  if (had_secrets) ABX_TRY(CopyContents(from.first_patch(), to.first_patch()));
+  if (had_secrets) ABX_TRY(CopyContents(from.savepoints(), to.savepoints()));
+  if (Exists(from.kept())) {
+    ABX_TRY(CopyTree(from.kept(), to.kept()));
+    if (!had_secrets) ABX_TRY(ShareLike(to.kept(), results));
   }
   // Of two workers that had the same task, the first stands.
   if (rename(staging.path().c_str(), (results / run).c_str()) == 0 || errno == ENOTEMPTY ||

@@ -39,8 +39,15 @@ std::optional<PublicKey> IssuerOf(const Json& predicate, const PublicKey& signer
 // Takes in a receipt's arrays as they stream by, which may be before or after the envelope.
 class ReceiptCheck {
  public:
-  // An embedded patch goes to `patch_file`, if that is valid.
-  explicit ReceiptCheck(UniqueFd patch_file) : patch_file_(std::move(patch_file)) {}
+  absl::Status Open(const VerifyOptions& options) {
+    on_event_ = options.on_event;
+    for (const auto& [key, path] :
+         {std::pair("patch", options.save_patch), {"messages", options.save_messages}}) {
+      ABX_LET(embedded_[key].copy,
+              path.empty() ? UniqueFd() : OpenFile(path, O_WRONLY | O_CREAT | O_TRUNC));
+    }
+    return absl::OkStatus();
+  }
 
   const absl::Status& saved() const { return saved_; }
 
@@ -49,6 +56,7 @@ class ReceiptCheck {
       json_.clear();
       element.AppendCanonical(json_);
       chain_.Add(json_);
+      saved_.Update(CallHost(on_event_, json_));
       if (++events_ <= kMaxListedEvents) leaves_.push_back(LeafHash(json_));
     } else if (key == "proofs") {
       if (proofs_.size() > kMaxListedEvents) return true;
@@ -57,11 +65,12 @@ class ReceiptCheck {
       for (size_t i = 0; !malformed_ && i < element.items().size(); ++i) {
         proof.push_back(HexHash(element.items()[i]).value_or(Hash{}));
       }
-    } else if (key == "patch") {
+    } else if (const auto file = embedded_.find(key); file != embedded_.end()) {
       const std::optional<std::string> piece = FromBase64(element.str());
       malformed_ = malformed_ || !element.is_string() || !piece;
-      patch_.Update(piece.value_or(""));
-      if (patch_file_) saved_.Update(WriteAll(patch_file_.get(), piece.value_or(""), "the patch"));
+      file->second.digest.Update(piece.value_or(""));
+      if (file->second.copy)
+        saved_.Update(WriteAll(file->second.copy.get(), piece.value_or(""), key));
     } else {
       return false;
     }
@@ -80,8 +89,11 @@ class ReceiptCheck {
     }
     if (auto fault = CheckMembers(receipt, journal)) return *fault;
     if (auto fault = CheckEvents(journal, *checkpoint)) return *fault;
-    if (journal["patch_embedded"].is_true() && !PatchMatches(envelope->statement)) {
-      return Altered("the embedded patch is not the one that was signed");
+    for (auto& [key, file] : embedded_) {
+      if (journal[key + "_embedded"].is_true() &&
+          DigestOfSubject(envelope->statement, key) != file.digest.Finish())
+        return Altered(key == "patch" ? "the embedded patch is not the one that was signed"
+                                      : "the embedded messages are not those that were signed");
     }
     const std::optional<PublicKey> issuer =
         IssuerOf(envelope->statement["predicate"], envelope->signer);
@@ -91,6 +103,7 @@ class ReceiptCheck {
     Verification result = Unaltered(*checkpoint, journal["sealed"].is_true(), events_, by_signer);
     if (issuer) result.issuer = issuer->did();
     result.has_patch = journal["patch_embedded"].is_true();
+    result.has_messages = journal["messages_embedded"].is_true();
     result.statement = envelope->statement.Canonical();
     return result;
   }
@@ -100,14 +113,16 @@ class ReceiptCheck {
   std::optional<Verification> CheckMembers(const Json& receipt, const Json& journal) const {
     std::vector<std::string_view> arrays = {"events", "signatures"};
     if (journal["disclosed"].is_array()) arrays.emplace_back("proofs");
-    if (journal["patch_embedded"].is_true()) arrays.emplace_back("patch");
+    for (const auto& entry : embedded_) {
+      if (journal[entry.first + "_embedded"].is_true()) arrays.emplace_back(entry.first);
+    }
     for (const std::string_view key : arrays) {
       if (!receipt[key].is_array()) return Altered(Cat("its \"", key, "\" are missing"));
     }
     if (receipt.members().size() != arrays.size() + 2) {
       return Altered("it has a member that the statement does not declare");
     }
-    if (malformed_) return Altered("a proof or the embedded patch is malformed");
+    if (malformed_) return Altered("a proof or an embedded file is malformed");
     return std::nullopt;
   }
 
@@ -134,21 +149,25 @@ class ReceiptCheck {
     return Altered("it holds events or proofs that the statement does not disclose");
   }
 
-  bool PatchMatches(const Json& statement) {
+  static std::optional<Hash> DigestOfSubject(const Json& statement, std::string_view name) {
     for (const Json& subject : statement["subject"].items()) {
-      if (subject["name"].str() == "patch")
-        return HexHash(subject["digest"]["sha256"]) == patch_.Finish();
+      if (subject["name"].str() == name) return HexHash(subject["digest"]["sha256"]);
     }
-    return false;
+    return std::nullopt;
   }
+
+  struct Embedded {
+    Sha256 digest;
+    UniqueFd copy;
+  };
 
   ChainCheck chain_;
   std::string json_;
   uint64_t events_ = 0;
   std::vector<Hash> leaves_;
   std::vector<std::vector<Hash>> proofs_;
-  Sha256 patch_;
-  UniqueFd patch_file_;
+  std::map<std::string, Embedded, std::less<>> embedded_;
+  std::function<void(std::string_view)> on_event_;
   absl::Status saved_;
   bool malformed_ = false;
 };
@@ -162,9 +181,8 @@ absl::StatusOr<Verification> VerifyStream(const ByteSource& raw, const VerifyOpt
     if (!key.ok()) return Explain("the expected signer", key.status());
     expected.push_back(*key);
   }
-  ABX_LET(UniqueFd patch_file, options.save_patch.empty()
-                                   ? UniqueFd()
-                                   : OpenFile(options.save_patch, O_WRONLY | O_CREAT | O_TRUNC));
+  ReceiptCheck check;
+  ABX_TRY(check.Open(options));
   TextDecoder decoder;
   std::string text;
   std::string start;
@@ -179,7 +197,6 @@ absl::StatusOr<Verification> VerifyStream(const ByteSource& raw, const VerifyOpt
     if (start.empty()) start = text.substr(0, 16);
     return text;
   };
-  ReceiptCheck check(std::move(patch_file));
   const absl::StatusOr<Json> receipt = ParseJsonStream(
       decoded, kMaxHeldReceiptBytes, kMaxJsonDepth + 3,
       [&check](std::string_view key, const Json& item) { return check.Add(key, item); });

@@ -20,6 +20,7 @@ struct ReceiptPlan {
   Json::Array subjects;  // Listed after the stream's own.
   fs::path patch;        // A file to embed, or empty. A subject named "patch" must give its digest.
   Json::Array envelopes;  // For another key's stream: what that key has signed.
+  fs::path messages;      // As `patch`, for a subject named "messages".
 };
 
 absl::StatusOr<Json> SignReceipt(Journal::Impl& journal, const StreamState& stream,

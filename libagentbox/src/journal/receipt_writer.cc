@@ -54,12 +54,14 @@ Json Statement(const StreamState& stream, const ReceiptPlan& plan,
   Json disclosed = plan.disclosure.kind == kAll ? "all" : "none";
   if (plan.disclosure.kind == kListed) disclosed = listed;
   Json predicate = plan.summary.is_object() ? plan.summary : Json::Object();
-  predicate.Set("journal", Json::Object({{"stream", stream.name},
-                                         {"checkpoint", stream.checkpoint},
-                                         {"head", ToHex(AsBytes(stream.head))},
-                                         {"sealed", stream.sealed},
-                                         {"disclosed", disclosed},
-                                         {"patch_embedded", !plan.patch.empty()}}));
+  Json journal = Json::Object({{"stream", stream.name},
+                               {"checkpoint", stream.checkpoint},
+                               {"head", ToHex(AsBytes(stream.head))},
+                               {"sealed", stream.sealed},
+                               {"disclosed", disclosed},
+                               {"patch_embedded", !plan.patch.empty()}});
+  if (!plan.messages.empty()) journal.Set("messages_embedded", true);
+  predicate.Set("journal", std::move(journal));
   const Json root = Json::Object({{"sha256", ToHex(AsBytes(stream.tree.Root()))}});
   Json::Array subjects = {Json::Object({{"name", "journal"}, {"digest", root}})};
   Extend(subjects, plan.subjects);
@@ -133,9 +135,10 @@ absl::Status WriteReceipt(Journal::Impl& journal, const StreamState& stream,
     for (const uint64_t seq : listed) ABX_TRY(WriteProof(database, stream, seq, writer));
     writer.Close();
   }
-  if (!plan.patch.empty()) {
-    writer.Open("patch");
-    ABX_TRY(StreamFile(plan.patch, [&writer](std::string_view piece) {
+  for (const auto& [key, file] : {std::pair("patch", plan.patch), {"messages", plan.messages}}) {
+    if (file.empty()) continue;
+    writer.Open(key);
+    ABX_TRY(StreamFile(file, [&writer](std::string_view piece) {
       return writer.Add(Cat('"', ToBase64(piece), '"'));
     }));
     writer.Close();

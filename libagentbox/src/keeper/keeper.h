@@ -119,19 +119,18 @@ class Keeper {
 };
 
 using KeeperCalls = Remote<&Keeper::Open, &Keeper::Start>;
-using SessionCalls =
-    Remote<&KeptSession::Attach, &KeptSession::Detach, &KeptSession::Fork, &KeptSession::Record,
-           &KeptSession::AddUsage, &KeptSession::Cancel, &KeptSession::Finish,
-           &KeptSession::ListTools, &KeptSession::CallTool, &KeptSession::ServeTools,
-           &KeptSession::CloseTools, &LiveSandbox::WaitForPort, &LiveSandbox::Grant,
-           &LiveSandbox::Revoke, &LiveProcesses::Start, &LiveProcesses::OpenShell,
-           &LiveProcesses::StartInShell, &LiveProcesses::List, &LiveProcesses::Wait,
-           &LiveProcesses::Read, &LiveProcesses::Write, &LiveProcesses::CloseInput,
-           &LiveProcesses::Signal, &LiveProcesses::Resize, &LiveProcesses::End, &FileService::Read,
-           &FileService::Write, &FileService::List, &FileService::Stat, &FileService::Remove,
-           &FileService::Rename, &FileService::MakeDirectory, &FileService::MakeLink,
-           &FileService::Watch, &FileService::Changes, &FileService::Unwatch,
-           &SessionSavepoints::Save, &SessionSavepoints::Restore, &SessionSavepoints::Diff>;
+using SessionCalls = Remote<
+    &KeptSession::Attach, &KeptSession::Detach, &KeptSession::Fork, &KeptSession::Record,
+    &KeptSession::AddUsage, &KeptSession::Cancel, &KeptSession::Finish, &KeptSession::ListTools,
+    &KeptSession::CallTool, &KeptSession::ServeTools, &KeptSession::CloseTools,
+    &LiveSandbox::WaitForPort, &LiveSandbox::Grant, &LiveSandbox::Revoke, &LiveProcesses::Start,
+    &LiveProcesses::OpenShell, &LiveProcesses::StartInShell, &LiveProcesses::List,
+    &LiveProcesses::Wait, &LiveProcesses::Read, &LiveProcesses::Write, &LiveProcesses::CloseInput,
+    &LiveProcesses::Signal, &LiveProcesses::Resize, &LiveProcesses::End, &FileService::Read,
+    &FileService::Write, &FileService::List, &FileService::Stat, &FileService::Remove,
+    &FileService::Rename, &FileService::MakeDirectory, &FileService::MakeLink, &FileService::Watch,
+    &FileService::Changes, &FileService::Unwatch, &SessionSavepoints::Save,
+    &SessionSavepoints::Restore, &SessionSavepoints::Diff, &LiveRun::MarkStep>;
 
 // The keeper's program has its host's socket as this descriptor.
 inline constexpr int kKeeperFd = 3;

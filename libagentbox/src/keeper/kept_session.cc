@@ -43,8 +43,8 @@ void KeptSession::Admit() {
   if (!socket) return;
   Visitor& visitor = visitors_.emplace_back(std::move(socket));
   absl::StatusOr<std::jthread> thread = StartThread([this, &visitor] {
-    const auto objects =
-        std::tie(*this, run_->sandbox(), run_->processes(), run_->files(), run_->savepoints());
+    const auto objects = std::tie(*this, run_->sandbox(), run_->processes(), run_->files(),
+                                  run_->savepoints(), *run_);
     // A wait must not take output that the next host is owed.
     const std::function<StopToken()> stop = [this] {
       const std::shared_ptr<SessionHolder> holder = CurrentHolder();

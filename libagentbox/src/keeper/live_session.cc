@@ -142,6 +142,10 @@ absl::StatusOr<std::string> LiveSession::WaitForPort(uint16_t port, absl::Durati
   return client_->Call<&LiveSandbox::WaitForPort>(port, patience, StopToken());
 }
 
+absl::Status LiveSession::MarkStep(const std::string& text) const {
+  return client_->Call<&LiveRun::MarkStep>(text);
+}
+
 absl::StatusOr<Savepoint> LiveSession::Save() const {
   return client_->Call<&SessionSavepoints::Save>();
 }

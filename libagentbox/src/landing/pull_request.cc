@@ -70,16 +70,18 @@ std::string BodyFor(const ProjectStore& store, const std::vector<RunResult>& lin
   Append(body, "## Record\n\n",
          Listed<RunResult>({line.rbegin(), line.rend()}, [](const RunResult& each) {
            Strings hosts;
-           for (const HostUse& use : each.allowed | std::views::take(5))
-             hosts.push_back(CodeSpan(use.host));
+           for (const HostUse& use : each.allowed) {
+             if (use.connected != 0) hosts.push_back(CodeSpan(use.host));
+           }
+           const bool more = hosts.size() > 5;
+           if (more) hosts.resize(5);
            const std::optional<uint64_t> tokens = TotalOf(each.usage);
            return Cat(
                "Run `", each.id, "` by ",
                each.kind == "shell" ? "a person" : CodeSpan(Trim(Cat(each.agent, ' ', each.model))),
                each.shells > 0 && each.kind != "shell" ? " and a person" : "", ": ",
                RunStatusName(each.status), tokens ? Cat(", ", *tokens, " tokens") : "",
-               hosts.empty() ? "" : "; reached ", Join(hosts, ", "),
-               each.allowed.size() > hosts.size() ? " and more" : "");
+               hosts.empty() ? "" : "; reached ", Join(hosts, ", "), more ? " and more" : "");
          }));
   if (signer.empty()) return body + "No receipt covers this change.\n";
   return Cat(body,

@@ -19,6 +19,11 @@ std::string Chunk(std::string_view piece) {
   return piece.empty() ? "" : Cat(std::string_view(size.data(), end), "\r\n", piece, "\r\n");
 }
 
+bool IsPlainText(const HttpHead& head) {
+  return head.Get("Content-Encoding").empty() &&
+         !Contains(ReplaceAll(Lower(head.Get("Content-Type")), "charset=utf-8", ""), "charset");
+}
+
 }  // namespace
 
 std::string_view PathOf(const HttpHead& head) {
@@ -30,6 +35,7 @@ struct Broker::Call {
   StopSource over;  // Stopped when the client leaves, too.
   KeyMask mask = KeyMask();
   std::optional<Meter> meter = {};
+  std::shared_ptr<TappedCall> tapped = {};
 };
 
 absl::Status Broker::ReadBody(Link& client, HttpRequest& request, std::string input,
@@ -80,18 +86,51 @@ absl::Status Broker::Forward(Link& client, const HttpHead& head, std::string bod
     const Dialect* dialect = Dialect::OfCall(PathOf(head));
     // To count a request's tokens, a provider may fetch what it links to.
     if (dialect != nullptr || Contains(Lower(PathOf(head)), "tokens"))
-      ABX_TRY(ScreenProviderTools(body, observer_.tools));
+      ABX_TRY(ScreenProviderTools(body, observer_.tools, IsPlainText(head)));
     if (dialect != nullptr) meter.emplace(*dialect, PathOf(head), body);
   }
+  absl::Status status = Tap(call, head, body);
+  if (status.ok())
+    status = observer_.tap.answer ? PlayBack(call, head, body) : PassOn(call, head, body);
+  if (call.tapped) CallHost(observer_.tap.end, *call.tapped).IgnoreError();
+  return status;
+}
+
+absl::Status Broker::Tap(Call& call, const HttpHead& head, const std::string& body) const {
+  if (!observer_.tap.begin || upstream_.route().mirror || head.method != "POST" ||
+      Dialect::OfCall(PathOf(head)) == nullptr)
+    return absl::OkStatus();
+  CallOpening opening{Cat(PathOf(head)), body, upstream_.host(), upstream_.route().metered,
+                      Cat(head.Get("X-OpenAI-Subagent"), head.Get("X-Claude-Code-Agent-Id"))};
+  call.tapped = opening.call;
+  return observer_.tap.begin(std::move(opening));
+}
+
+absl::Status Broker::PlayBack(Call& call, const HttpHead& head, const std::string& body) const {
+  const WireReply reply = observer_.tap.answer(PathOf(head), body);
+  if (call.tapped && reply.plays) call.tapped->NotePlayed(*reply.plays);
+  if (call.tapped) call.tapped->Hear(reply.status, reply.body);
+  const HttpHead answer{.status = reply.status,
+                        .reason = "Played back",
+                        .fields = {{"Content-Type", reply.content_type},
+                                   {"Content-Length", Cat(reply.body.size())},
+                                   {"Connection", "close"}}};
+  return call.client.Send(answer.ToString() + (head.method == "HEAD" ? "" : reply.body),
+                          {.stop = stop_});
+}
+
+absl::Status Broker::PassOn(Call& call, const HttpHead& head, const std::string& body) const {
+  std::optional<Meter>& meter = call.meter;
   ABX_TRY(observer_.allow());
   // A provider goes on generating, and charging, for as long as its connection is open.
-  ABX_LET(const std::jthread watcher, StartThread([over = call.over, fd = client.fd()] {
+  ABX_LET(const std::jthread watcher, StartThread([over = call.over, fd = call.client.fd()] {
             Deadline{over.token()}.Await(fd, POLLRDHUP).IgnoreError();
             over.Stop();
           }));
   const absl::Cleanup stop_watcher = [&call] { call.over.Stop(); };
   absl::StatusOr<HttpExchange> exchange = upstream_.Send(head, body, call.mask, call.over.token());
   if (!exchange.ok() && meter && call.over.stopped()) observer_.on_usage(meter->Guess());
+  if (!exchange.ok() && !call.over.stopped()) observer_.on_unreached(exchange.status());
   ABX_TRY(exchange.status());
   const HttpHead& answer = exchange->head();
   if (answer.status >= 300) meter.reset();
@@ -133,8 +172,9 @@ uint64_t Broker::Answer(Call& call, HttpExchange& exchange, bool has_body) const
       Report(*meter, ended);
       if (ended && meter->silent()) observer_.on_usage({});
     }
-    heard =
-        call.client.Send(Chunk(call.mask.Feed(*piece)) + (ended ? "0\r\n\r\n" : ""), deadline).ok();
+    const std::string masked = call.mask.Feed(*piece);
+    if (call.tapped) call.tapped->Hear(head.status, masked);
+    heard = call.client.Send(Chunk(masked) + (ended ? "0\r\n\r\n" : ""), deadline).ok();
   }
   if (meter && !ended) {
     meter->Feed("");

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "model/provider_tools.h"
+#include "model/tapped_call.h"
 #include "model/upstream.h"
 
 namespace agentbox {
@@ -18,6 +19,8 @@ struct BrokerObserver {
   std::function<void(uint64_t sent, uint64_t received)> on_traffic;
   std::function<void(const ModelCall&)> on_usage;
   ProviderToolRules tools;
+  std::function<void(const absl::Status&)> on_unreached;  // After `allow`, if no reply began.
+  CallTap tap = {};
 };
 
 std::string_view PathOf(const HttpHead& head);
@@ -38,6 +41,9 @@ class Broker {
   absl::Status ReadBody(Link& client, HttpRequest& request, std::string input, std::string& body,
                         const Deadline& deadline);
   absl::Status Forward(Link& client, const HttpHead& head, std::string body) const;
+  absl::Status Tap(Call& call, const HttpHead& head, const std::string& body) const;
+  absl::Status PassOn(Call& call, const HttpHead& head, const std::string& body) const;
+  absl::Status PlayBack(Call& call, const HttpHead& head, const std::string& body) const;
   // Returns how many bytes the server sent.
   uint64_t Answer(Call& call, HttpExchange& exchange, bool has_body) const;
   void Report(Meter& meter, bool ended) const;

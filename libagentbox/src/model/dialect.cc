@@ -34,6 +34,7 @@ MaybeText TextOfParts(const Json& parts) {
 
 class ChatDialect final : public Dialect {
  public:
+  std::string_view api() const override { return "chat"; }
   Request Ask(const std::string& model, const std::string& prompt) const override {
     return {"/chat/completions", OneMessage(model, prompt)};
   }
@@ -57,6 +58,7 @@ class ChatDialect final : public Dialect {
 
 class ResponsesDialect final : public Dialect {
  public:
+  std::string_view api() const override { return "responses"; }
   Request Ask(const std::string& model, const std::string& prompt) const override {
     return {"/responses", Json::Object({{"model", model}, {"input", prompt}})};
   }
@@ -72,6 +74,7 @@ class ResponsesDialect final : public Dialect {
 
 class MessagesDialect final : public Dialect {
  public:
+  std::string_view api() const override { return "messages"; }
   Request Ask(const std::string& model, const std::string& prompt) const override {
     return {"/v1/messages", OneMessage(model, prompt).Set("max_tokens", 4096),
             Json::Object({{"anthropic-version", "2023-06-01"}})};
@@ -87,6 +90,7 @@ class MessagesDialect final : public Dialect {
 
 class GeminiDialect final : public Dialect {
  public:
+  std::string_view api() const override { return "gemini"; }
   Request Ask(const std::string& model, const std::string& prompt) const override {
     const Json turn =
         Json::Object({{"role", "user"}, {"parts", OnlyItem(Json::Object({{"text", prompt}}))}});

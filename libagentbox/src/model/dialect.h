@@ -37,6 +37,8 @@ class Dialect {
   // that answers in another than it was asked in is still counted.
   static void ReadUsage(std::string_view json, Reading& reading);
 
+  // "chat", "responses", "messages" or "gemini".
+  virtual std::string_view api() const = 0;
   // One prompt, for a reply that is not streamed.
   virtual Request Ask(const std::string& model, const std::string& prompt) const = 0;
   // Nothing if `reply` does not have the form of an answer.

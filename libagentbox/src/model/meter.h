@@ -2,12 +2,12 @@
 
 #include "agentbox/egress.h"
 #include "model/dialect.h"
+#include "model/reply_events.h"
 #include "model/tool_uses.h"
 
 namespace agentbox {
 
-// Reads one call's token usage off the wire. The reply is JSON, server-sent events or
-// Bedrock's frames.
+// Reads one call's token usage off the wire.
 class Meter {
  public:
   // `body` is changed if the reply would otherwise not give its usage.
@@ -27,16 +27,11 @@ class Meter {
   ToolUseReader& tool_uses() { return tool_uses_; }
 
  private:
-  void FeedFrames(std::string_view piece);
-  void Read(std::string_view json);
-
   std::string model_;
-  bool framed_;
+  ReplyEvents events_;
   size_t request_bytes_;
   size_t reply_bytes_ = 0;
   ToolUseReader tool_uses_;
-  std::string held_;
-  std::optional<bool> whole_;  // One JSON text, as opposed to events.
   Dialect::Reading seen_;
   Usage taken_;
 };

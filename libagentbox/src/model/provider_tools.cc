@@ -224,13 +224,48 @@ class Screen {
   ProviderToolUse last_;
 };
 
+// JavaScript writes half a character where it has cut a text. Each becomes U+FFFD.
+void MendSurrogates(std::string& body) {
+  const auto half = [&body](size_t at, std::string_view digits) {
+    return at + 6 <= body.size() && Lower(body.substr(at, 3)) == "\\ud" &&
+           Contains(digits, Lower(body.substr(at + 3, 1)));
+  };
+  for (size_t at = 0; (at = body.find('\\', at)) != std::string::npos; at += 2) {
+    if (half(at, "89ab") && half(at + 6, "cdef")) {
+      at += 6;
+    } else if (half(at, "89abcdef")) {
+      body.replace(at + 2, 4, "fffd");
+    }
+  }
+}
+
+// Whether no reader, however lenient, could find a tool or an address in it.
+bool NamesNoTool(std::string_view body) {
+  for (size_t at = 0; at < body.size(); ++at) {
+    const char c = body[at];
+    if (c >= 0 && c < ' ' && !Contains("\t\n\r", {&c, 1})) return false;
+    if (c == '\\' && !Contains("\"\\nrt", body.substr(++at, 1))) return false;
+  }
+  const std::string plain = Plain(body);
+  return std::ranges::none_of(std::array{"tool", "mcp", "earch", "plugin", "http", "url", "uri",
+                                         "online", "perplexity", "%"},
+                              [&plain](const char* word) { return Contains(plain, word); });
+}
+
 }  // namespace
 
-absl::Status ScreenProviderTools(std::string& body, const ProviderToolRules& rules) {
+absl::Status ScreenProviderTools(std::string& body, const ProviderToolRules& rules, bool plain) {
   if (body.empty()) return absl::OkStatus();
-  const absl::StatusOr<Json> request = Json::Parse(body);
-  if (!request.ok())
-    return Invalid("agentbox refused a request to the model that is ", request.status().message());
+  absl::StatusOr<Json> request = Json::Parse(body);
+  if (!request.ok()) {
+    if (plain && NamesNoTool(body)) return absl::OkStatus();
+    MendSurrogates(body);
+    request = Json::Parse(body);
+  }
+  if (!request.ok()) {
+    return Invalid("agentbox refused a request to the model that could ask for its provider's ",
+                   "tools, and is ", request.status().message());
+  }
   ABX_LET(const std::vector<Strings> cuts, Screen(*request, rules).FindCuts());
   if (!cuts.empty()) body = WithoutJsonParts(body, cuts);
   return absl::OkStatus();

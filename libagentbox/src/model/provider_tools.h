@@ -16,7 +16,9 @@ struct ProviderToolRules {
 };
 
 // Takes the tools that `rules` do not allow out of `body`, and leaves the rest as it was written.
-// InvalidArgument if it is not JSON, or makes no sense without what is not allowed.
-absl::Status ScreenProviderTools(std::string& body, const ProviderToolRules& rules);
+// InvalidArgument if it makes no sense without what is not allowed, or cannot be read and could ask
+// for such a tool. It is `plain` unless its headers name an encoding.
+absl::Status ScreenProviderTools(std::string& body, const ProviderToolRules& rules,
+                                 bool plain = true);
 
 }  // namespace agentbox

@@ -15,7 +15,7 @@ Poster::~Poster() {
   std::unique_lock lock(mutex_);
   closing_ = true;
   changed_.notify_all();
-  changed_.wait_for(lock, 100ms, [this] { return waiting_.empty() && !sending_; });
+  changed_.wait_for(lock, 500ms, [this] { return waiting_.empty() && !sending_; });
   stop_.Stop();
 }
 
@@ -39,14 +39,15 @@ void Poster::Run() {
     Json::Array items = std::exchange(waiting_, {});
     sending_ = true;
     lock.unlock();
-    const auto [path, body] = pack_(std::move(items));
-    const HttpHead request{.method = "POST",
-                           .target = url_.path.ends_with('/') && !path.empty()
-                                         ? url_.path + path.substr(1)
-                                         : url_.path + path,
-                           .fields = {{"Content-Type", "application/json"}}};
+    const Request packed = pack_(std::move(items));
+    HttpHead request{.method = "POST",
+                     .target = url_.path.ends_with('/') && !packed.path.empty()
+                                   ? url_.path + packed.path.substr(1)
+                                   : url_.path + packed.path,
+                     .fields = packed.fields};
+    request.Set("Content-Type", packed.content_type);
     if (client.ok())
-      client->Start(request, body.Canonical(), Deadline::After(absl::Seconds(5), stop_.token()))
+      client->Start(request, packed.body, Deadline::After(packed.timeout, stop_.token()))
           .IgnoreError();
     lock.lock();
     sending_ = false;

@@ -9,15 +9,22 @@
 
 namespace agentbox {
 
-// Posts JSON in the background, as a best effort: what a server will not take is dropped, and
+// Posts items in the background, as a best effort: what a server will not take is dropped, and
 // nothing waits for it. Safe on any thread.
 class Poster {
  public:
-  // Makes one request of the items that are waiting: what to add to the URL's path, and the body.
-  using Pack = std::function<std::pair<std::string, Json>(Json::Array items)>;
+  struct Request {
+    std::string path = {};  // What to add to the URL's.
+    std::string body = {};
+    std::string content_type = "application/json";
+    std::vector<std::pair<std::string, std::string>> fields = {};
+    absl::Duration timeout = absl::Seconds(5);
+  };
+  // Makes one of the items that are waiting.
+  using Pack = std::function<Request(Json::Array items)>;
 
   Poster(Url url, Pack pack) : url_(std::move(url)), pack_(std::move(pack)) {}
-  // Gives what is waiting a tenth of a second to leave.
+  // Gives what is waiting half a second to leave.
   ~Poster();
 
   void Post(Json item);

@@ -4,6 +4,7 @@
 
 #include "project/plain_work.h"
 #include "project/run_trees.h"
+#include "project/step_history.h"
 #include "project/stored_work.h"
 
 namespace agentbox {
@@ -31,10 +32,29 @@ absl::StatusOr<Strings> WriteCheckout(const ProjectStore& store, const RunResult
   return warnings;
 }
 
+absl::StatusOr<Strings> WriteStep(const ProjectStore& store, const RunResult& run, uint64_t step,
+                                  const fs::path& into) {
+  ABX_LET(const StepHistory history, StepHistory::Open(store, run));
+  ABX_LET(const std::string tree, history.TreeAt(step));
+  ABX_LET(const ScratchDirectory kept, ScratchDirectory::In(into.parent_path()));
+  const StepTaken& taken = history.stored().events.steps[step];
+  if (taken.last) return WriteCheckout(store, run, into);
+  ABX_TRY(history.WriteLeftOut(step, kept.path()));
+  ABX_LET(Strings warnings, RestoreWork(&history.modules(), tree, kept.path(), into));
+  if (run.base_commit.empty()) ABX_TRY(RemoveTree(into / ".git"));
+  Strings lacking;
+  for (const StepTaken& each : std::span(history.stored().events.steps).first(step + 1))
+    Extend(lacking, each.left_out);
+  if (!lacking.empty())
+    warnings.push_back(Cat("the savepoints lack what was written to ", NameSome(lacking)));
+  return warnings;
+}
+
 }  // namespace
 
 absl::StatusOr<Strings> CheckOutRun(const ProjectStore& store, std::string_view run,
-                                    const fs::path& directory, const std::string& savepoint) {
+                                    const fs::path& directory, const std::string& savepoint,
+                                    std::optional<uint64_t> step) {
   if (directory.empty()) return Invalid("name a directory to write the run's files to");
   const fs::path target = ResolveExisting(directory);
   std::error_code error;
@@ -46,9 +66,15 @@ absl::StatusOr<Strings> CheckOutRun(const ProjectStore& store, std::string_view 
   if (error) return SystemError(error.value(), Cat("create ", target));
   const auto write = [&]() -> absl::StatusOr<Strings> {
     ABX_LET(const ScratchDirectory staging, ScratchDirectory::In(target));
-    ABX_LET(auto warnings, savepoint.empty() ? WriteCheckout(store, result, staging.path())
-                                             : WriteSavepoint(store.runs.Directory(result.id),
-                                                              savepoint, staging.path()));
+    absl::StatusOr<Strings> warnings;
+    if (step) {
+      warnings = WriteStep(store, result, *step, staging.path());
+    } else {
+      warnings = savepoint.empty()
+                     ? WriteCheckout(store, result, staging.path())
+                     : WriteSavepoint(store.runs.Directory(result.id), savepoint, staging.path());
+    }
+    ABX_TRY(warnings.status());
     ABX_LET(const auto names, ListDirectory(AT_FDCWD, staging.path()));
     for (const std::string& name : names) {
       if (rename((staging.path() / name).c_str(), (target / name).c_str()) != 0)
@@ -58,7 +84,7 @@ absl::StatusOr<Strings> CheckOutRun(const ProjectStore& store, std::string_view 
   };
   absl::StatusOr<Strings> warnings = write();
   if (!warnings.ok() && made) fs::remove(target, error);
-  if (warnings.ok() && warnings->empty() && savepoint.empty())
+  if (warnings.ok() && warnings->empty() && savepoint.empty() && !step)
     MarkTaken(store.runs, result, store.runs.Directory(result.id).checked_out());
   return warnings;
 }

@@ -20,6 +20,7 @@ std::string_view MaskDatabasesScript();
 namespace {
 
 constexpr size_t kMaxAnswerTail = 2000;
+constexpr size_t kMinMarkBytes = 5;
 
 // The regular files that the patterns name or hold. No link is followed.
 absl::StatusOr<Strings> ConversationFiles(const fs::path& home, const Strings& patterns) {
@@ -110,6 +111,25 @@ absl::Status MaskFiles(const State& state, const fs::path& root, const Strings& 
                   });
 }
 
+// An agent may note the next step's start before this one's end, but not that of the one after.
+std::string CutAfterStep(std::string_view lines, const std::vector<Strings>& marks) {
+  std::string kept;
+  size_t size = 0;
+  for (const std::string_view line : Fields(lines, '\n')) {
+    const auto tells_of = [&](size_t step) {
+      return step < marks.size() &&
+             std::ranges::any_of(
+                 marks[step],
+                 [line](const std::string& mark) { return Contains(line, mark + '"'); });
+    };
+    if (size > 0 && tells_of(2)) break;
+    if (size > 0 && tells_of(1)) continue;
+    Append(kept, line, '\n');
+    if (tells_of(0)) size = kept.size();
+  }
+  return kept.substr(0, size);
+}
+
 }  // namespace
 
 absl::Status ExpectConversation(const RunDirectory& directory, const Strings& patterns) {
@@ -148,15 +168,38 @@ absl::Status SaveConversation(const State& state, const RunDirectory& directory,
   return staging.Replace(directory.conversation());
 }
 
-absl::Status RestoreConversation(const fs::path& saved, const fs::path& home) {
+absl::Status RestoreConversation(const fs::path& saved, const fs::path& home,
+                                 const std::map<std::string, std::string>& rewound) {
   return WalkTree(saved,
                   [&](const fs::path& name, const struct stat& status) -> absl::StatusOr<bool> {
                     if (!S_ISREG(status.st_mode)) return true;
                     ABX_TRY(OpenAbove(home, name, /*make=*/true).status());
                     ABX_TRY(RemoveTree(home / name));
-                    ABX_TRY(CopyTree(saved / name, home / name));
+                    const auto cut = rewound.find(name);
+                    ABX_TRY(cut == rewound.end() ? CopyTree(saved / name, home / name)
+                                                 : WriteScratchFile(home / name, cut->second));
                     return true;
                   });
+}
+
+absl::StatusOr<std::map<std::string, std::string>> RewindConversation(
+    const fs::path& saved, const std::vector<Strings>& marks) {
+  std::map<std::string, std::string> files;
+  // Some servers give every call the same id.
+  const auto is_ambiguous = [&marks](const std::string& mark) {
+    return mark.size() < kMinMarkBytes ||
+           std::any_of(
+               marks.begin() + 1, marks.end(),
+               [&mark](const Strings& later) { return Has(later, mark); });
+  };
+  if (marks.empty() || std::ranges::any_of(marks[0], is_ambiguous)) return files;
+  ABX_LET(const FileStamps all, StampFiles(saved));
+  for (const auto& [name, stamp] : all) {
+    if (stamp.directory || !name.ends_with(".jsonl")) continue;
+    ABX_LET(const std::string text, ReadRegularFile(saved / name, size_t{1} << 30));
+    if (std::string cut = CutAfterStep(text, marks); !cut.empty()) files[name] = std::move(cut);
+  }
+  return files;
 }
 
 absl::StatusOr<std::string> FinalAnswer(const RunStore& runs, std::string_view run) {

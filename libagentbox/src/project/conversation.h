@@ -15,8 +15,13 @@ Strings ExpectedConversation(const RunDirectory& directory);
 // needs python3; unless the agent `had_secrets`, only one in which a secret shows.
 absl::Status SaveConversation(const State& state, const RunDirectory& directory,
                               const fs::path& home, const Strings& secrets, bool had_secrets);
-// Copies that into a HOME in which no box is running.
-absl::Status RestoreConversation(const fs::path& saved, const fs::path& home);
+// Copies that into a HOME in which no box is running, with `rewound` in place of those files.
+absl::Status RestoreConversation(const fs::path& saved, const fs::path& home,
+                                 const std::map<std::string, std::string>& rewound);
+// The files of JSON lines in a saved conversation that tell of a step, as they were after it; none
+// if no file does. `marks` has the ids that stand for that step, and for each later one.
+absl::StatusOr<std::map<std::string, std::string>> RewindConversation(
+    const fs::path& saved, const std::vector<Strings>& marks);
 
 // The UUID that names the newest file beneath `folder` of a HOME; empty if none does.
 std::string LatestConversation(const fs::path& home, const std::string& folder);

@@ -13,7 +13,7 @@ namespace {
 
 bool HasUnappliedWork(const RunDirectory& directory, const RunResult& run) {
   if (HasUnsavedWork(directory, run)) return true;
-  if (run.kind == "rerun" || !run.patch || !Exists(directory.patch()) ||
+  if (IsAboutAnother(run) || !run.patch || !Exists(directory.patch()) ||
       Exists(directory.checked_out()))
     return false;
   return (run.patch->file_count > 0 && !Exists(directory.applied())) ||

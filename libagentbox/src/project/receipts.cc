@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 
+#include "base/trees.h"
 #include "credential/mandate.h"
 #include "journal/checkpoint.h"
 #include "journal/envelope.h"
 #include "journal/journal_impl.h"
 #include "journal/receipt_io.h"
+#include "project/stored_steps.h"
 #include "record/summary.h"
 
 namespace agentbox {
@@ -34,7 +36,28 @@ Json MandateOf(const Json::Array& envelopes) {
 struct PlannedReceipt {
   StreamState stream;
   ReceiptPlan plan;
+  UniqueFd messages;
 };
+
+// In a file that has no name.
+absl::StatusOr<UniqueFd> EmbedMessages(const ProjectStore& store, const RunResult& run,
+                                       ReceiptPlan& plan) {
+  if (plan.disclosure.kind != Disclosure::Kind::kAll)
+    return Invalid("the steps are among the events, so a receipt with them discloses all of those");
+  if (!plan.envelopes.empty())
+    return Unready("a worker signed run ", run.id,
+                   ", so its messages go beside the receipt; export ", "them with --messages");
+  ABX_LET(const StoredSteps stored, StoredSteps::Of(store.runs, run));
+  ABX_LET(UniqueFd file, NamelessFile(TemporaryDirectory()));
+  Sha256 digest;
+  ABX_TRY(stored.WriteMessages([&](std::string_view line) {
+    digest.Update(line);
+    return WriteAll(file.get(), line, "the messages");
+  }));
+  plan.subjects.push_back(SubjectForMessages(digest.FinishHex()));
+  plan.messages = Cat("/proc/self/fd/", file.get());
+  return file;
+}
 
 absl::StatusOr<PlannedReceipt> PlanReceipt(const ProjectStore& store, std::string_view run,
                                            const ExportOptions& options) {
@@ -54,6 +77,7 @@ absl::StatusOr<PlannedReceipt> PlanReceipt(const ProjectStore& store, std::strin
   if (options.embed_patch) {
     ABX_LET(plan.patch, store.runs.PatchToShare(result, options.allow_secrets));
   }
+  ABX_LET(UniqueFd messages, options.embed_steps ? EmbedMessages(store, result, plan) : UniqueFd());
   Json mandate = MandateOf(plan.envelopes);
   if (options.mandate) {
     ABX_LET(const Checkpoint checkpoint, Checkpoint::Open(stream.checkpoint));
@@ -64,7 +88,7 @@ absl::StatusOr<PlannedReceipt> PlanReceipt(const ProjectStore& store, std::strin
   }
   plan.summary =
       summary.Predicate(stream.sealed ? std::nullopt : std::optional(result.status), mandate);
-  return PlannedReceipt{stream, std::move(plan)};
+  return PlannedReceipt{stream, std::move(plan), std::move(messages)};
 }
 
 }  // namespace
@@ -101,7 +125,8 @@ absl::Status ExportRunToFile(const ProjectStore& store, std::string_view run,
     });
   }
   ABX_LET(AtomicFile out,
-          AtomicFile::Create(ResolveExisting(file), options.embed_patch ? 0600 : 0666));
+          AtomicFile::Create(ResolveExisting(file),
+                             options.embed_patch || options.embed_steps ? 0600 : 0666));
   ABX_TRY(ExportRun(store, run, options, std::bind_front(&AtomicFile::Write, &out)));
   return out.Commit(/*replace=*/true);
 }

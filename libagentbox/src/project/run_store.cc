@@ -42,10 +42,14 @@ bool IsLast(std::string_view run) { return Lower(Trim(WithoutPart(run))) == "las
 
 absl::StatusOr<std::string> NewId() { return RandomHex(6); }
 
+bool IsAboutAnother(const RunResult& run) {
+  return run.kind == "rerun" || run.kind == "playback" || run.kind == "bisect";
+}
+
 absl::Status RefuseRerun(const RunResult& run) {
-  if (run.kind != "rerun") return absl::OkStatus();
-  return Unready("run ", run.id, " only repeated the checks of run ",
-                 run.parent.value_or(RunLink()).run, "; name that one");
+  if (!IsAboutAnother(run)) return absl::OkStatus();
+  return Unready("run ", run.id, " only repeated the ", run.kind == "playback" ? "steps" : "checks",
+                 " of run ", run.parent.value_or(RunLink()).run, "; name that one");
 }
 
 absl::Status HasEnded(const RunResult& run) {
@@ -174,6 +178,8 @@ absl::StatusOr<std::vector<RunResult>> RunStore::Latest() const {
     // A damaged run of long ago is for verify-chain to report.
     if (!run.ok() && !runs.empty()) continue;
     ABX_TRY(run.status());
+    // Looking back at a run leaves that one the last.
+    if (run->kind == "playback" || run->kind == "bisect") continue;
     if (runs.empty() || run->status == RunStatus::kRunning || LatestMoment(*run) > runs[0].started)
       runs.push_back(*std::move(run));
     if (++looked_at == kMaxOverlapping) break;

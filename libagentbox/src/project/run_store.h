@@ -9,7 +9,9 @@ namespace agentbox {
 // For a run or a job.
 absl::StatusOr<std::string> NewId();
 
-// FailedPrecondition for a run that only repeated another's checks.
+// Whether it only checked, played back or searched another's work.
+bool IsAboutAnother(const RunResult& run);
+// FailedPrecondition for such a run.
 absl::Status RefuseRerun(const RunResult& run);
 
 // FailedPrecondition, with what can still be done with a run that is not live.

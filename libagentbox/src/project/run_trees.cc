@@ -1,5 +1,6 @@
 #include "project/run_trees.h"
 
+#include "project/step_history.h"
 #include "project/stored_work.h"
 #include "workspace/commits.h"
 #include "workspace/patch.h"
@@ -76,10 +77,18 @@ absl::StatusOr<Repository> SourceOf(const ProjectStore& store, const RunResult& 
   return source.ok() ? source : Repository::Open(store.project->root, run.base_commit);
 }
 
+absl::Status ShowDifference(const Git& git, const std::string& from, const std::string& to,
+                            bool stat, const ByteSink& sink) {
+  if (!stat) return WritePatch(git, from, to, sink);
+  return git.WithSetting("core.quotePath", "false")
+      .Stream({"diff-tree", "-r", "-M", "--stat", from, to}, "", sink);
+}
+
 absl::Status DiffRun(const ProjectStore& store, std::string_view name, const DiffOptions& options,
                      const ByteSink& sink) {
   ABX_LET(RunResult run, store.runs.Get(name));
   ABX_LET(run, WithWork(store, std::move(run)));
+  if (options.step) return DiffStep(store, run, *options.step, options.stat, sink);
   const bool whole = !options.only || !store.runs.Earlier(run);
   if (run.base_commit.empty() || (whole && !options.stat && run.status != RunStatus::kRunning)) {
     ABX_LET(const fs::path file, store.runs.PatchToShare(run, /*allow_secrets=*/true));
@@ -89,10 +98,7 @@ absl::Status DiffRun(const ProjectStore& store, std::string_view name, const Dif
   }
   ABX_LET(const RunTrees trees, TreesToShow(store, run));
   ABX_LET(const std::string from, whole ? trees.base : FirstTreeOf(store.runs, run, trees));
-  const Git git = trees.modules.git();
-  if (!options.stat) return WritePatch(git, from, trees.result, sink);
-  return git.WithSetting("core.quotePath", "false")
-      .Stream({"diff-tree", "-r", "-M", "--stat", from, trees.result}, "", sink);
+  return ShowDifference(trees.modules.git(), from, trees.result, options.stat, sink);
 }
 
 }  // namespace agentbox

@@ -33,6 +33,10 @@ struct RunTrees : WorkTrees {
 // The repository that the run was started in, or else this project, at the run's base.
 absl::StatusOr<Repository> SourceOf(const ProjectStore& store, const RunResult& run);
 
+// Writes the patch between two trees, or with `stat` a line for each file.
+absl::Status ShowDifference(const Git& git, const std::string& from, const std::string& to,
+                            bool stat, const ByteSink& sink);
+
 // As Runs::Diff.
 absl::Status DiffRun(const ProjectStore& store, std::string_view name, const DiffOptions& options,
                      const ByteSink& sink);

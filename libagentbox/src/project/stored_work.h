@@ -53,8 +53,9 @@ bool CommitsInDoubt(const RunDirectory& directory, const RunResult& run);
 void MarkTaken(const RunStore& runs, const RunResult& run, const fs::path& mark,
                std::string_view how = {});
 
-// As Runs::Checkout.
+// As Runs::Checkout, or with a `step` as Runs::CheckoutStep.
 absl::StatusOr<Strings> CheckOutRun(const ProjectStore& store, std::string_view run,
-                                    const fs::path& directory, const std::string& savepoint);
+                                    const fs::path& directory, const std::string& savepoint,
+                                    std::optional<uint64_t> step = {});
 
 }  // namespace agentbox

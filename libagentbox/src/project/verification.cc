@@ -5,6 +5,7 @@
 #include "credential/mandate.h"
 #include "journal/chain_check.h"
 #include "project/state_journal.h"
+#include "project/stored_steps.h"
 #include "record/events.h"
 #include "record/stream.h"
 
@@ -141,6 +142,11 @@ absl::StatusOr<std::vector<Verification>> VerifyRecord(const RunStore& runs, con
     const auto entry = listed.find(name);
     ABX_LET(Verification result, VerifyStream(journal, name, signers,
                                               entry == listed.end() ? Listing() : entry->second));
+    if (result.verdict != Verdict::kAltered && entry != listed.end()) {
+      const absl::Status steps = CheckStoredSteps(runs, name);
+      if (!absl::IsDataLoss(steps)) ABX_TRY(steps);
+      if (!steps.ok()) result = Settle(Altered(Cat(steps.message())), name);
+    }
     results.push_back(std::move(result));
   }
   return results;

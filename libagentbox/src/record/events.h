@@ -24,7 +24,8 @@ struct CommandStarted {
   Role role = {};        // `agent`, `command`, `tool`, `setup`, `baseline`, `check` or `person`.
   Prose line;            // The command as one line of shell, cut at 16 KiB.
   Json policy;           // What the box was really given, as in the summary.
-  ABX_FIELDS(command, role, line, policy)
+  Omitted<bool> terminal = {};  // True if it has one.
+  ABX_FIELDS(command, role, line, policy, terminal)
 };
 
 // That command has ended.
@@ -48,7 +49,7 @@ struct CommandOutput {
   ABX_FIELDS(command, channel, text)
 };
 
-// The box tried to start a program.
+// The box started a program. A try at one that is missing or cannot be run is not recorded.
 struct ProgramStarted {
   static constexpr std::string_view kKind = "exec";
   std::string program;     // Its path.
@@ -86,6 +87,17 @@ struct EgressDenied {
   std::string detail;     // Why, for a person.
   uint64_t count = 0;     // How often so far.
   ABX_FIELDS(host, port, via, reason, detail, count)
+};
+
+// A connection that the gate let through could not be made. A repeat is recorded when its count
+// reaches a power of two.
+struct EgressFailed {
+  static constexpr std::string_view kKind = "egress.failed";
+  std::string host;    // The name or address that was asked for.
+  uint16_t port = 0;   // Its port.
+  std::string detail;  // Why.
+  uint64_t count = 0;  // How often so far.
+  ABX_FIELDS(host, port, detail, count)
 };
 
 // A connection through the gate has closed.
@@ -169,7 +181,7 @@ void Fields(auto& field, const PatchTaken& patch) {
 struct RunListed {
   static constexpr std::string_view kKind = "run.start";
   Fixed run;   // Its id, which names its stream.
-  Fixed kind;  // `run`, `exec`, `session`, `shell` or `rerun`.
+  Fixed kind;  // `run`, `exec`, `session`, `shell`, `rerun`, `playback` or `bisect`.
   ABX_FIELDS(run, kind)
 };
 

@@ -23,6 +23,8 @@ void Fields(auto& field, Like<HostUse> auto& use) {
   field("connections", use.connections);
   field("sent", use.sent);
   field("received", use.received);
+  field("connected", use.connected);
+  field("failed", use.failed);
 }
 
 void Fields(auto& field, Like<HostDenial> auto& denial) {
@@ -110,6 +112,8 @@ void Fields(auto& field, Like<RunResult> auto& run) {
   field("settings", run.settings);
   field("with", run.with);
   field("shells", run.shells);
+  field("steps", run.steps);
+  field("flags", run.flags);
   // These two have another shape in RunResult, so StoredSummary::result reads them itself.
   field("hosts", HostLists{run.allowed, run.denied});
   field("policy", Json::ParseOrNull(run.policy));
@@ -197,6 +201,8 @@ Json::Array SubjectsFor(const PatchSummary& patch) {
   if (!patch.tree.empty()) subjects.push_back(Subject("result", "gitTree", patch.tree));
   return subjects;
 }
+
+Json SubjectForMessages(const std::string& sha256) { return Subject("messages", "sha256", sha256); }
 
 std::string JournalDigestIn(const Verification& receipt) {
   const Json statement = StatementOf(receipt);

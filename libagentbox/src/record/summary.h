@@ -62,6 +62,13 @@ void Fields(auto& field, Like<RunLink> auto& link) {
   field("run", link.run, Treat::kFixed);
   field("relation", link.relation, Treat::kFixed);
   field("receipt", link.receipt, Treat::kFixed);
+  field("step", link.step);
+}
+
+void Fields(auto& field, Like<StepFlag> auto& flag) {
+  field("step", flag.step);
+  field("kind", flag.kind, Treat::kFixed);
+  field("detail", flag.detail);
 }
 
 // A summary exactly as some release stored it, which is what digests and signatures cover.
@@ -91,6 +98,7 @@ bool Survives(const Redactor& redactor, const std::string& text);
 // The in-toto statement of a receipt, beyond its summary.
 // What one with this patch attests to, besides the journal.
 Json::Array SubjectsFor(const PatchSummary& patch);
+Json SubjectForMessages(const std::string& sha256);
 // The digest of a verified receipt's subject "journal".
 std::string JournalDigestIn(const Verification& receipt);
 // The checkpoint that it covers, as a signed note.

@@ -13,9 +13,39 @@ constexpr size_t kMaxToldLeftOut = 8;
 
 }  // namespace
 
+absl::Status AgentDriver::BeginSteps(bool has_events, BoxRequest& request) const {
+  using enum StepRecorder::CutBy;
+  if (!launch_.access.route) return steps_.Begin(has_events ? kClaims : kPauses);
+  request.calls = steps_.Tap();
+  request.calls.answer = launch_.briefing.played.answer;
+  // Each agent whose settings we know works with tools.
+  return steps_.Begin(kCalls, /*uses_tools=*/launch_.spec.settings != "none");
+}
+
+absl::Status AgentDriver::AddToStep(const Claim& claim) const {
+  using enum Claim::Kind;
+  MessagePart part{.text = claim.text};
+  if (claim.kind == kCommand) {
+    part = {MessagePart::Kind::kCall, "", "", "shell", Json::Object({{"command", claim.text}})};
+  } else if (claim.kind == kTool) {
+    const size_t space = std::min(claim.text.find(' '), claim.text.size());
+    part = {MessagePart::Kind::kCall, "", "", claim.text.substr(0, space),
+            Trim(std::string_view(claim.text).substr(space))};
+  } else if (claim.kind == kResult) {
+    part.kind = MessagePart::Kind::kResult;
+    part.failed = claim.failed || claim.exit_status > 0;
+  } else if (claim.kind != kMessage) {
+    return absl::OkStatus();
+  }
+  ABX_TRY(steps_.Claim(std::move(part)));
+  return claim.done ? steps_.Claim({.kind = MessagePart::Kind::kResult}) : absl::OkStatus();
+}
+
 absl::Status AgentDriver::RecordClaim(const Claim& claim) const {
   using enum Claim::Kind;
-  if (claim.kind == kUsage) return session_.AddUsage(claim.usage);
+  if (claim.kind == kUsage)
+    return session_.plan().offline ? absl::OkStatus() : session_.AddUsage(claim.usage);
+  ABX_TRY(AddToStep(claim));
   Recorder& recorder = session_.recorder();
   if (claim.kind == kFailure)
     session_.Amend([&](RunResult& result) { result.outcome = recorder.Excerpt(claim.text, 1000); });
@@ -85,7 +115,7 @@ absl::Status AgentDriver::FurnishHome(const BoxSpec& box) const {
   session_.NoteOwnFiles(std::move(names));
   ABX_TRY(launch_.own.WriteTo(box.home));
   if (const fs::path& saved = launch_.briefing.conversation; !saved.empty())
-    ABX_TRY(RestoreConversation(saved, box.home));
+    ABX_TRY(RestoreConversation(saved, box.home, launch_.briefing.rewound));
   return ExpectConversation(session_.directory(), launch_.spec.conversation);
 }
 
@@ -127,6 +157,7 @@ absl::StatusOr<CommandResult> AgentDriver::Run() const {
   if (login) {
     ABX_LET(loan, LoginLoan::Begin(*login, request.spec.home));
   }
+  ABX_TRY(BeginSteps(reader != nullptr, request));
   absl::StatusOr<CommandResult> result = session_.Run(std::move(request));
   if (loan) {
     const absl::Status ended = loan->End();

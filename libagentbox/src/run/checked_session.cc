@@ -10,7 +10,14 @@ Session::Impl::Impl(std::unique_ptr<RecordedSession> session, const RunPlan& pla
       checker_(plan.checks, *session_),
       tools_(tools(*session_)),
       telemetry_(std::move(telemetry)),
-      review_(std::holds_alternative<AgentLaunch>(plan.work)) {}
+      steps_(*session_, *telemetry_),
+      review_(std::holds_alternative<AgentLaunch>(plan.work) && !session_->plan().offline) {
+  Strings checks;
+  for (const CheckResult& step : plan.checks.steps) {
+    if (!step.setup) checks.push_back(step.command);
+  }
+  session_->recorder().ExpectChecks(std::move(checks));
+}
 
 Session::Impl::~Impl() {
   session_->executor().Cancel();
@@ -28,6 +35,8 @@ absl::Status Session::Impl::Prepare() {
     }
     for (const std::string& warning : warnings) ABX_TRY(session_->Warn(warning));
   }
+  if (const std::string& problem = telemetry_->problem(); !problem.empty())
+    ABX_TRY(session_->Warn(problem));
   return session_->recorder().DeliverEvents();
 }
 
@@ -37,10 +46,12 @@ absl::StatusOr<RunResult> Session::Impl::Finish(
   if (finished_) return *finished_;
   session_->Drain();
   tools_->Close();
+  steps_.Stop();
 
   absl::Status failure = absl::IsCancelled(work.status()) ? absl::OkStatus() : work.status();
   // Even after a failure, whatever work was done is saved.
   failure.Update(session_->SaveWork());
+  failure.Update(steps_.Finish());
   if (failure.ok()) failure = Conclude(work.value_or(std::nullopt));
   if (failure.ok() && review_ && !session_->executor().cancelled()) {
     if (const absl::Status reviewed = tools_->Review(session_->summary()); !reviewed.ok())

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "run/run_plan.h"
+#include "session/step_recorder.h"
 
 namespace agentbox {
 
@@ -21,6 +22,8 @@ class Session::Impl {
   absl::StatusOr<RunResult> Finish(const absl::StatusOr<std::optional<Outcome>>& work);
 
   RecordedSession& session() { return *session_; }
+  Checker& checker() { return checker_; }
+  StepRecorder& steps() { return steps_; }
   ToolHost& tools() { return *tools_; }
 
  private:
@@ -30,6 +33,7 @@ class Session::Impl {
   Checker checker_;
   std::unique_ptr<ToolHost> tools_;
   std::shared_ptr<Telemetry> telemetry_;
+  StepRecorder steps_;
   bool review_;
   std::mutex finish_mutex_;
   std::optional<absl::StatusOr<RunResult>> finished_;

@@ -194,6 +194,19 @@ absl::StatusOr<std::string> Checker::TreeToCheck(WorkCopy& copy, RunResult& summ
   return tree;
 }
 
+absl::StatusOr<RunStatus> Checker::CheckTree(WorkCopy& copy, const std::string& tree) const {
+  WorkspaceMaker& maker = copy.maker();
+  const ScratchDirectory home(session_.directory().scratch() / "check-home");
+  const Site site{session_.directory().scratch() / "check", home.path(), Site::Kind::kPatched};
+  ABX_LET(const std::string checked,
+          ProtectInTree(maker.modules().git(), maker.base(), tree, plan_.protect));
+  ABX_TRY(maker.CheckOut(site.workspace, checked));
+  std::vector<CheckResult> steps = plan_.steps;
+  absl::StatusOr<RunStatus> status = SetUpAndCheck(site, steps, Role::kCheck);
+  ABX_TRY(maker.Discard(site.workspace));
+  return status;
+}
+
 absl::StatusOr<RunStatus> Checker::Check() {
   RunResult checked = session_.summary();
   if (checked.checks.empty()) return RunStatus::kUnchecked;

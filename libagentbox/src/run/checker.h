@@ -23,6 +23,9 @@ class Checker {
   absl::Status Prepare(WorkCopy& copy);
   // After the work has been saved. Fills in the summary's checks.
   absl::StatusOr<RunStatus> Check();
+  // Runs the plan's set-up and checks on a flat tree of the copy's store. The summary stays as it
+  // is.
+  absl::StatusOr<RunStatus> CheckTree(WorkCopy& copy, const std::string& tree) const;
 
  private:
   // Where set-up and checks run.

@@ -9,7 +9,7 @@ LiveRun::LiveRun(std::unique_ptr<CheckedSession> checked, RunPlan plan)
     : checked_(std::move(checked)),
       checks_(std::move(plan.checks)),
       copies_directory_(plan.copies_directory),
-      sandbox_(session()),
+      sandbox_(session(), steps().Tap()),
       processes_(session(), sandbox_),
       files_(session(), sandbox_),
       savepoints_(session(), sandbox_) {}
@@ -26,7 +26,14 @@ absl::Status LiveRun::Prepare(const std::optional<Origin>& origin) {
   ABX_TRY(checked_->Prepare());
   ABX_TRY(origin ? savepoints_.Inherit(origin->parent.savepoints_, origin->savepoint)
                  : savepoints_.Begin(copies_directory_));
+  ABX_TRY(steps().Begin(StepRecorder::CutBy::kHost, /*uses_tools=*/false,
+                        std::bind_front(&LiveSandbox::OpenLatestWorkspace, &sandbox_)));
   return sandbox_.Current().status();
+}
+
+absl::Status LiveRun::MarkStep(const std::string& text) {
+  ABX_TRY(sandbox_.OpenWorkspace().status());
+  return steps().Mark(text);
 }
 
 absl::StatusOr<RunPlan> LiveRun::PlanFork() const {
@@ -55,6 +62,9 @@ absl::StatusOr<RunResult> LiveRun::Finish(absl::Status failure) {
   if (!std::exchange(finishing_, true)) {
     savepoints_.Close();
     processes_.EndAll();
+    // Without a sandbox, nothing would hide what it hid.
+    if (steps().has_cut()) sandbox_.OpenWorkspace().IgnoreError();
+    steps().Stop();
     if (const absl::Status closed = sandbox_.Close(); !closed.ok()) failure = closed;
     processes_.Join();
   }

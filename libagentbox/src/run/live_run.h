@@ -23,6 +23,7 @@ class LiveRun {
 
   // Makes the workspace and the sandbox, which may take a while.
   absl::Status Prepare(const std::optional<Origin>& origin);
+  absl::Status MarkStep(const std::string& text);
   absl::StatusOr<RunPlan> PlanFork() const;
   // With a `failure` other than Cancelled, the run is interrupted. Later calls give the same
   // result.
@@ -37,6 +38,8 @@ class LiveRun {
 
  private:
   LiveRun(std::unique_ptr<CheckedSession> checked, RunPlan plan);
+
+  StepRecorder& steps() const { return checked_->steps(); }
 
   std::unique_ptr<CheckedSession> checked_;
   CheckPlan checks_;

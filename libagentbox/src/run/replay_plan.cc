@@ -153,6 +153,7 @@ absl::StatusOr<ParentRun> PlanReplay(const ProjectStore& store, RunOptions& opti
   if (!options.resume.empty()) return PlanResume(store, options);
   if (!options.onto.empty())
     return Invalid("only a run that is continued can be moved; for a new one, give --base");
+  if (options.at) return Invalid("only a run that is continued can be rewound to a step");
   if (options.replay.empty() && options.from.empty()) return ParentRun();
   const bool go_on = options.replay.empty();
   if ((!go_on && !options.from.empty()) || options.origin.dirty || !options.origin.base.empty())
@@ -168,12 +169,14 @@ absl::StatusOr<ParentRun> PlanReplay(const ProjectStore& store, RunOptions& opti
 
   // To replay a run that went on from another is to go on from that one again.
   const RunLink link = run.parent.value_or(RunLink());
-  const bool second = !go_on && link.relation == "continues";
+  const bool second = !go_on && (link.relation == "continues" || link.relation == "rewinds");
   ABX_LET(const RunResult source, second ? store.runs.Get(link.run) : run);
   ABX_LET(ParentRun parent, ParentFrom(store, source, go_on || second));
   if (request["egress"].is_object()) parent.egress = request["egress"].Canonical();
   if (go_on || second) {
-    ABX_LET(const std::string failures, FailureReport(store, source));
+    const bool rewound = second && link.step;
+    if (rewound) ABX_TRY(Rewind(store, source, link.step.value_or(0), parent).status());
+    ABX_LET(const std::string failures, rewound ? std::string() : FailureReport(store, source));
     parent.report =
         "\n\nThe changes of an earlier attempt are already in the files; go on from them." +
         failures;

@@ -2,6 +2,7 @@
 
 // Going back to an earlier run, to repeat it or its checks, or to go on from it.
 
+#include "agent/launch.h"
 #include "agentbox/runs.h"
 #include "project/project_store.h"
 
@@ -16,6 +17,7 @@ struct Resumption {
   fs::path conversation = {};
   std::string conversation_id = {};
   Strings warnings = {};
+  std::map<std::string, std::string> rewound = {};  // As in Briefing.
 };
 
 // What a run takes over from an earlier one.
@@ -34,7 +36,18 @@ struct ParentRun {
   std::optional<RunResult> run = {};
   std::optional<Resumption> resumption = {};
   std::vector<OtherRepository> with = {};
+  std::shared_ptr<ScratchDirectory> left_out = {};  // As in CopyPlan. Only for one that is rewound.
+  PlayedModel played = {};
 };
+
+struct Rewinding {
+  std::string story = {};           // The steps up to that one, for an agent with no conversation.
+  std::vector<Strings> marks = {};  // For RewindConversation.
+};
+
+// Has the parent give the files after one of its steps.
+absl::StatusOr<Rewinding> Rewind(const ProjectStore& store, const RunResult& run, uint64_t step,
+                                 ParentRun& parent);
 
 // Fills in what `options` leaves open from the run that its `replay`, `from` or `resume` names, if
 // any.

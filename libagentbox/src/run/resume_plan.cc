@@ -45,7 +45,8 @@ RunResult LastAgentsRun(const RunStore& runs, RunResult run) {
 }
 
 // The first task always, and of the rest the latest.
-std::string Summarise(const RunStore& runs, const RunResult& run, size_t room) {
+std::string Summarise(const RunStore& runs, const RunResult& run, size_t room,
+                      const std::optional<Rewinding>& rewinding) {
   std::vector<RunResult> line = runs.LineOf(run);
   std::erase_if(line, [](const RunResult& each) { return each.kind == "shell"; });
   if (line.size() > kMaxSummarisedRuns)
@@ -56,10 +57,12 @@ std::string Summarise(const RunStore& runs, const RunResult& run, size_t room) {
   for (std::string task; const RunResult& each : line) {
     if (!each.task.empty() && std::exchange(task, each.task) != each.task)
       Append(text, "\n\nThe user asked:\n", TruncateUtf8(each.task, share));
+    if (rewinding && each.id == run.id) break;
     if (const std::string answer = FinalAnswer(runs, each.id).value_or(""); !answer.empty())
       Append(text, "\n\nThe agent then answered:\n", TruncateUtf8(answer, share));
   }
-  const PatchSummary patch = run.patch.value_or(PatchSummary());
+  if (rewinding) text += rewinding->story;
+  const PatchSummary patch = rewinding ? PatchSummary() : run.patch.value_or(PatchSummary());
   if (patch.file_count > 0) Append(text, "\n\nFiles changed so far (", patch.file_count, "):");
   for (const FileChange& file : patch.files | std::views::take(kMaxSummarisedFiles))
     Append(text, '\n', file.change, ' ', file.path);
@@ -92,6 +95,33 @@ void FindConversation(const ProjectStore& store, const RunResult& agents, const 
         Cat("run ", agents.id, " left no conversation, so the agent gets a summary"));
 }
 
+// Nothing without a step, or for the last, which is where the run ended.
+absl::StatusOr<std::optional<Rewinding>> PlanRewinding(const ProjectStore& store,
+                                                       const RunResult& run,
+                                                       const RunOptions& options,
+                                                       ParentRun& parent) {
+  if (!options.at || (run.steps > 0 && *options.at == run.steps)) return std::nullopt;
+  if (!options.onto.empty())
+    return Invalid("give --at or --onto, not both; continue once more for the other");
+  return Rewind(store, run, *options.at, parent);
+}
+
+absl::Status RewindResumption(const RunResult& run, const Rewinding& rewinding,
+                              Resumption& resumption) {
+  if (!run.with.empty())
+    resumption.warnings.emplace_back("the other repositories are as the run left them");
+  if (!resumption.resumes) return absl::OkStatus();
+  if (!resumption.conversation.empty()) {
+    ABX_LET(resumption.rewound, RewindConversation(resumption.conversation, rewinding.marks));
+  }
+  if (!resumption.rewound.empty()) return absl::OkStatus();
+  resumption.resumes = false;
+  resumption.conversation.clear();
+  resumption.warnings.emplace_back(
+      "its conversation cannot be cut at that step, so the agent gets a summary of the steps");
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<ParentRun> PlanResume(const ProjectStore& store, RunOptions& options) {
@@ -109,9 +139,10 @@ absl::StatusOr<ParentRun> PlanResume(const ProjectStore& store, RunOptions& opti
   }
   const bool has_task = !Trim(options.task).empty();
   Resumption resumption{has_task ? options.task : run.task, !has_task && run.task_redacted};
-  if (std::string later = store.runs.DescribeLater(run); !later.empty())
+  ABX_LET(const std::optional<Rewinding> rewinding, PlanRewinding(store, run, options, parent));
+  if (std::string later = store.runs.DescribeLater(run); !later.empty() && !rewinding)
     resumption.warnings.push_back(std::move(later));
-  ABX_LET(parent.report, FailureReport(store, run));
+  ABX_LET(parent.report, rewinding ? std::string() : FailureReport(store, run));
 
   options.origin.base = run.base_commit;
   if (!options.onto.empty()) {
@@ -136,10 +167,11 @@ absl::StatusOr<ParentRun> PlanResume(const ProjectStore& store, RunOptions& opti
   }
   if (!has_task && !options.terminal) options.task = "Go on with the task.";
   FindConversation(store, agents, options, resumption);
+  if (rewinding) ABX_TRY(RewindResumption(run, *rewinding, resumption));
   if (!resumption.resumes) {
     const size_t used = std::min(options.task.size() + parent.report.size() + 100, kMaxPromptBytes);
     resumption.summary =
-        Summarise(store.runs, run, std::min(kMaxSummaryBytes, kMaxPromptBytes - used));
+        Summarise(store.runs, run, std::min(kMaxSummaryBytes, kMaxPromptBytes - used), rewinding);
   }
   parent.resumption = std::move(resumption);
   return parent;

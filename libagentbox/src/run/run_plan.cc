@@ -131,6 +131,8 @@ void InheritDoubts(const ProjectStore& store, const RunResult& earlier, const Re
   copy.secret_in_patch =
       earlier.patch.value_or(PatchSummary()).holds_granted_secret &&
       (Exists(directory.secret_in_patch()) || !FileHoldsGranted(directory.patch(), redactor));
+  // A step may hold what the patch no longer does.
+  if (copy.left_out && Exists(directory.later_secret())) copy.secret_in_patch = true;
   copy.secret_in_commits = !copy.earlier.empty() && CommitsInDoubt(directory, earlier);
 }
 
@@ -160,7 +162,7 @@ absl::Status PlanOthers(const ProjectStore& store, const RunOptions& options,
 
 void PlanToGoOn(const ProjectStore& store, const RunResult& earlier, const Resumption& resumption,
                 SessionPlan& session, CopyPlan& copy) {
-  copy.earlier = store.runs.Directory(earlier.id).path();
+  if (!copy.left_out) copy.earlier = store.runs.Directory(earlier.id).path();
   copy.earlier_commit = earlier.base_commit;
   if (!copy.snapshot.empty()) session.outline.snapshot = earlier.snapshot;
   session.outline.task = resumption.task;
@@ -173,7 +175,9 @@ absl::StatusOr<Briefing> Brief(const Project& project, const RunOptions& options
   Briefing briefing{.prompt = options.task + parent.report,
                     .resumes = resumption.resumes,
                     .conversation = resumption.conversation,
-                    .conversation_id = resumption.conversation_id};
+                    .conversation_id = resumption.conversation_id,
+                    .rewound = resumption.rewound,
+                    .played = parent.played};
   ABX_LET(const auto roots, OtherRoots(project, options.with));
   for (const auto& entry : roots) briefing.with.push_back(Cat(kWithPath, '/', entry.first));
   const std::string others = roots.empty() ? ""
@@ -263,7 +267,8 @@ absl::StatusOr<RunPlan> RunPlan::Outline(const ProjectStore& store, const RunOpt
                  .snapshot = parent.snapshot,
                  .patch = parent.patch,
                  .tree = parent.tree,
-                 .patch_owner = parent.patch_owner});
+                 .patch_owner = parent.patch_owner,
+                 .left_out = parent.left_out});
     if (parent.run && parent.resumption)
       PlanToGoOn(store, *parent.run, *parent.resumption, plan.session, copy);
     if (parent.run) InheritDoubts(store, *parent.run, redactor, copy);
@@ -292,7 +297,7 @@ absl::StatusOr<RunPlan> RunPlan::ForAgent(const ProjectStore& store, const RunOp
   ABX_LET(Briefing briefing, Brief(*store.project, options, parent));
   // A replay is a comparison, which what the others learnt would spoil.
   Strings offered;
-  if (options.replay.empty() && !briefing.resumes)
+  if (options.replay.empty() && !briefing.resumes && !parent.played.answer)
     offered = AddOffers(offers, options.task, briefing.prompt, policy.warnings);
   ABX_LET(AgentLaunch launch,
           AgentLaunch::Plan(*store.project, store.state, options, std::move(briefing), policy));

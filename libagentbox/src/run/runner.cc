@@ -33,7 +33,7 @@ absl::StatusOr<std::optional<Outcome>> Carry(CheckedSession& checked, const Plan
   if (std::holds_alternative<std::monostate>(work)) return std::nullopt;
   const auto* launch = std::get_if<AgentLaunch>(&work);
   ABX_LET(const CommandResult done,
-          launch != nullptr ? AgentDriver(checked.session(), *launch).Run()
+          launch != nullptr ? AgentDriver(checked.session(), checked.steps(), *launch).Run()
                             : RunCommand(checked.session(), std::get<CommandPlan>(work)));
   return done.outcome;
 }
@@ -50,6 +50,7 @@ std::optional<RunOptions> NextTry(const RunPlan& plan, const RunResult& result) 
   options.from = options.replay = options.onto = options.origin.base = "";
   options.origin.dirty = options.baseline = false;
   options.terminal.reset();
+  options.at.reset();
   // An agent that has its conversation needs only the check's output.
   const auto* launch = std::get_if<AgentLaunch>(&plan.work);
   if (launch != nullptr && !launch->spec.resume_args.empty() && options.command.empty())

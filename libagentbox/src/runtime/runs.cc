@@ -10,8 +10,10 @@
 #include "landing/landing.h"
 #include "project/conversation.h"
 #include "project/receipts.h"
+#include "project/step_history.h"
 #include "project/stored_work.h"
 #include "project/verification.h"
+#include "run/looking_back.h"
 #include "runtime/access.h"
 
 namespace agentbox {
@@ -143,6 +145,38 @@ absl::Status Runs::Events(std::string_view run, uint64_t first,
 }
 absl::StatusOr<std::string> Runs::LatestCheckpoint(std::string_view run) const {
   return impl_->store().runs.LatestCheckpoint(run);
+}
+
+absl::StatusOr<std::vector<Step>> Runs::Steps(std::string_view run,
+                                              const StepOptions& options) const {
+  return StepsOfRun(impl_->store().runs, run, options);
+}
+absl::StatusOr<std::vector<Step>> Runs::SearchSteps(std::string_view text,
+                                                    std::string_view run) const {
+  return agentbox::SearchSteps(impl_->store().runs, impl_->store().project->root, text, run);
+}
+absl::StatusOr<std::vector<BlamedLine>> Runs::Blame(std::string_view run,
+                                                    const fs::path& file) const {
+  return BlameFile(impl_->store(), run, file);
+}
+absl::StatusOr<Bisection> Runs::Bisect(const BisectOptions& options, RunObserver observer) const {
+  return agentbox::Bisect(impl_->runner, options, std::move(observer));
+}
+absl::StatusOr<Playback> Runs::PlayBack(const PlaybackOptions& options,
+                                        RunObserver observer) const {
+  return agentbox::PlayBack(impl_->runner, options, std::move(observer));
+}
+absl::StatusOr<Strings> Runs::CheckoutStep(std::string_view run, const fs::path& directory,
+                                           uint64_t step) const {
+  return CheckOutRun(impl_->store(), run, directory, "", step);
+}
+absl::StatusOr<std::string> Runs::ExportMessages(std::string_view run) const {
+  std::string lines;
+  ABX_TRY(agentbox::ExportMessages(impl_->store().runs, run, IntoString(lines)));
+  return lines;
+}
+absl::StatusOr<std::string> Runs::ExportTrajectory(std::string_view run) const {
+  return TrajectoryOf(impl_->store().runs, run);
 }
 
 absl::Status Runs::Diff(std::string_view run, const Writer& out, const DiffOptions& options) const {

@@ -37,7 +37,9 @@ BoxObserver Executor::Observe(const BoxRequest& request, uint64_t number, Output
     }
     if (!Has(kJudging, request.role)) ABX_TRY(NotePorts(setup));
     const std::string line = CommandLine(recorder_.redactor(), request.spec.argv, kMaxCommandBytes);
-    return recorder_.events().Append(CommandStarted{number, request.role, {line}, policy});
+    CommandStarted started{number, request.role, {line}, policy};
+    if (request.spec.terminal) started.terminal = true;
+    return recorder_.events().Append(started);
   };
   observer.on_output = [this, &request, &log, &refusals](Channel channel, std::string_view bytes) {
     refusals.NoteOutput(bytes);
@@ -46,6 +48,7 @@ BoxObserver Executor::Observe(const BoxRequest& request, uint64_t number, Output
     return request.tap && channel == Channel::kStdout ? request.tap(bytes) : absl::OkStatus();
   };
   observer.on_usage = request.on_usage;
+  if (request.calls.answer) observer.approve = nullptr;
   return observer;
 }
 
@@ -181,6 +184,7 @@ absl::StatusOr<CommandResult> Executor::Run(BoxRequest request) {
     privileges.files.insert(request.files.begin(), request.files.end());
     privileges.on_refusal = std::bind_front(&Refusals::NoteCall, &refusals);
     privileges.on_lookup = request.on_lookup;
+    privileges.tap = request.calls;
     privileges.ended = {};
     privileges.concluded = {};
     ABX_LET(const Box box,
@@ -208,6 +212,7 @@ absl::StatusOr<std::string> Executor::Ask(BoxSpec spec) const {
 }
 
 absl::Status Executor::Widen(const Box& box, const BoxRequest& request) const {
+  if (request.calls.answer) return absl::OkStatus();
   EgressPolicy egress = request.spec.egress;
   Extend(egress.allow, allowed_);
   return BoxAccess::Widen(box, egress);

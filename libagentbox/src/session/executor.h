@@ -36,6 +36,7 @@ struct BoxRequest {
   // the box once it runs, and null before it goes.
   std::function<void(Channel, std::string_view)> on_output = {};
   std::function<void(const Box*)> on_box = {};
+  CallTap calls = {};  // If it answers them, the box reaches nothing else, whoever would allow it.
 };
 
 // How much of a command the record keeps.

@@ -1,5 +1,7 @@
 #include "session/live_sandbox.h"
 
+#include <fcntl.h>
+
 #include "manifest/describe.h"
 
 namespace agentbox {
@@ -38,6 +40,7 @@ void LiveSandbox::NoteGranted(const BoxSpec& spec, const BoxSetup& setup) {
 
 absl::Status LiveSandbox::Build() {
   ABX_LET(BoxPrivileges privileges, session_.NewPrivileges());
+  privileges.tap = tap_;
   auto running = std::make_shared<RunningSandbox>(session_.NewBox(), std::move(privileges));
   running->privileges.on_refusal = std::bind_front(&Refusals::NoteCall, &running->refusals);
   BoxObserver observer =
@@ -48,6 +51,10 @@ absl::Status LiveSandbox::Build() {
     return session_.executor().NotePorts(setup);
   };
   ABX_LET(running->box, LastingSandbox::Start(running->spec, running->privileges, observer));
+  if (session_.plan().in_place) {
+    const std::lock_guard lock(workspace_mutex_);
+    ABX_LET(workspace_, running->box->OpenWorkspace());
+  }
   NoteGranted(running->spec, running->setup);
   published_.clear();
   current_ = std::move(running);
@@ -67,6 +74,19 @@ absl::StatusOr<std::shared_ptr<RunningSandbox>> LiveSandbox::Current() {
   }
   if (!current_) ABX_TRY(Build());
   return current_;
+}
+
+absl::StatusOr<UniqueFd> LiveSandbox::OpenWorkspace() {
+  if (session_.plan().in_place) ABX_TRY(Current().status());
+  return OpenLatestWorkspace();
+}
+
+absl::StatusOr<UniqueFd> LiveSandbox::OpenLatestWorkspace() {
+  if (!session_.plan().in_place) return OpenFile(session_.workspace(), O_PATH | O_DIRECTORY);
+  const std::lock_guard lock(workspace_mutex_);
+  UniqueFd copy(fcntl(workspace_.get(), F_DUPFD_CLOEXEC, 0));
+  if (!copy) return Errno("open the workspace");
+  return copy;
 }
 
 absl::Status LiveSandbox::Close() {

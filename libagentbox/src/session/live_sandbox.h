@@ -10,9 +10,14 @@ namespace agentbox {
 // gets a new one. Safe on any thread.
 class LiveSandbox {
  public:
-  explicit LiveSandbox(RecordedSession& session) : session_(session) {}
+  LiveSandbox(RecordedSession& session, CallTap tap) : session_(session), tap_(std::move(tap)) {}
 
   absl::StatusOr<std::shared_ptr<RunningSandbox>> Current();
+  // In place, the box's mounts keep whoever uses this from what the box may not read or change.
+  absl::StatusOr<UniqueFd> OpenWorkspace();
+  // The same in the latest sandbox, ended or not. It does not wait, so the gate's threads may call
+  // it.
+  absl::StatusOr<UniqueFd> OpenLatestWorkspace();
   // The grants stay as they are while this is held.
   std::shared_lock<std::shared_mutex> HoldGrants() { return std::shared_lock(grants_mutex_); }
   // Returns once nothing of it is left, and refuses further use.
@@ -30,10 +35,13 @@ class LiveSandbox {
   void NoteGranted(const BoxSpec& spec, const BoxSetup& setup);
 
   RecordedSession& session_;
+  CallTap tap_;
   std::shared_mutex grants_mutex_;
   std::mutex mutex_;
   std::shared_ptr<RunningSandbox> current_;
   bool closed_ = false;
+  std::mutex workspace_mutex_;
+  UniqueFd workspace_;  // In place.
   std::set<uint16_t> published_;
   // All that it has ever been granted, which is what the summary must say.
   std::optional<std::pair<BoxSpec, BoxSetup>> widest_;

@@ -85,7 +85,8 @@ RecordedSession::RecordedSession(SessionPlan plan, const State& state, EventStre
                  .project = plan_.project,
                  .with = PlacesOfOthers(plan_, directory_),
                  .moves_ports = true,
-                 .may_widen = true},
+                 .may_widen = true,
+                 .on_unreached = std::bind_front(&Recorder::OnUnreached, &recorder_)},
                 plan_.policy),
       workspace_(plan_.in_place ? plan_.project : directory_.workspace()),
       summary_(plan_.outline),
@@ -111,7 +112,7 @@ absl::Status RecordedSession::Start() {
   ABX_TRY(ListenForCancel());
   ABX_TRY(RecordStart(recorder_.events(), summary_, mandate));
   started_ = true;
-  if (plan_.copy && !plan_.copy->earlier.empty())
+  if (plan_.copy && !plan_.copy->earlier.empty() && !plan_.offline)
     WriteScratchFile(RunDirectory(plan_.copy->earlier).continued(), id()).IgnoreError();
   return absl::OkStatus();
 }
@@ -292,7 +293,7 @@ absl::StatusOr<CommandResult> RecordedSession::Run(BoxRequest request) {
   {
     const std::lock_guard lock(mutex_);
     if (draining_) return AlreadyFinished();
-    if (open_socket_) {
+    if (open_socket_ && !plan_.offline) {
       ABX_LET(request.door, open_socket_());
     }
     request.cache = OpenToolCache();

@@ -5,6 +5,7 @@
 #include "agentbox/text.h"
 #include "base/unicode.h"
 #include "session/refusals.h"
+#include "session/step_notices.h"
 
 namespace agentbox {
 namespace {
@@ -50,10 +51,37 @@ absl::Status Recorder::OnDecision(const EgressDecision& decision) {
     return RecordDenial({host, decision.port, {decision.via}, reason, decision.detail});
   ABX_TRY(events_.Append(EgressAllowed{host, decision.port, {decision.via}, reason}));
   const std::lock_guard lock(tally_mutex_);
-  const std::pair key(host, decision.port);
-  const bool listed = allowed_.size() < kMaxListedHosts || allowed_.contains(key);
-  ++allowed_[listed ? key : std::pair(Cat(kOtherHosts), uint16_t{0})].connections;
+  HostUse& use = UseOf(host, decision.port);
+  const bool dials = decision.via != "provider";
+  ++use.connections;
+  use.connected = use.connected.value_or(0) + (dials ? 1 : 0);
+  if (decision.via != "broker")
+    doings_.NoteHost(host, decision.port, dials ? "connected" : "allowed");
   return absl::OkStatus();
+}
+
+HostUse& Recorder::UseOf(const std::string& host, uint16_t port) {
+  const std::pair key(host, port);
+  const bool listed = allowed_.size() < kMaxListedHosts || allowed_.contains(key);
+  return allowed_[listed ? key : std::pair(Cat(kOtherHosts), uint16_t{0})];
+}
+
+absl::Status Recorder::OnUnreached(const std::string& host, uint16_t port,
+                                   const absl::Status& why) {
+  EgressFailed event{Excerpt(host, kMaxHostBytes), port, Excerpt(Cat(why.message()), 1024)};
+  {
+    const std::lock_guard lock(tally_mutex_);
+    HostUse& use = UseOf(event.host, port);
+    use.connected = std::max<uint64_t>(use.connected.value_or(0), 1) - 1;
+    event.count = use.failed.emplace(use.failed.value_or(0) + 1);
+    doings_.NoteHost(event.host, port, "failed");
+  }
+  return WorthRecording(event.count) ? events_.Queue(event) : absl::OkStatus();
+}
+
+Doings Recorder::TakeDoings() {
+  const std::lock_guard lock(tally_mutex_);
+  return std::exchange(doings_, {});
 }
 
 absl::Status Recorder::RecordDenial(EgressDenied denied) {
@@ -62,6 +90,7 @@ absl::Status Recorder::RecordDenial(EgressDenied denied) {
   if (denied_.size() >= kMaxListedHosts && !denied_.contains(key))
     key = {Cat(kOtherHosts), 0, "not_listed"};
   denied.count = ++denied_[key];
+  doings_.NoteHost(denied.host, denied.port, "refused");
   lock.unlock();
   if (!WorthRecording(denied.count)) return absl::OkStatus();
   const std::string news =
@@ -74,10 +103,9 @@ absl::Status Recorder::RecordDenial(EgressDenied denied) {
 absl::Status Recorder::OnTraffic(const EgressTraffic& traffic) {
   {
     const std::lock_guard lock(tally_mutex_);
-    auto use = allowed_.find({Excerpt(traffic.host, kMaxHostBytes), traffic.port});
-    if (use == allowed_.end()) use = allowed_.try_emplace({Cat(kOtherHosts), 0}).first;
-    use->second.sent += traffic.sent;
-    use->second.received += traffic.received;
+    HostUse& use = UseOf(Excerpt(traffic.host, kMaxHostBytes), traffic.port);
+    use.sent += traffic.sent;
+    use.received += traffic.received;
   }
   return events_.Queue(EgressClosed{traffic.host, traffic.port, traffic.sent, traffic.received});
 }
@@ -87,6 +115,16 @@ absl::Status Recorder::OnActivity(Role role, const Activity& activity) {
     ProgramStarted started{activity.target,
                            {CommandLine(redactor(), activity.argv, kMaxRecordedCommandBytes)}};
     if (role == Role::kPerson) started.by = Fixed{"person"};
+    const std::string words = Join(activity.argv, " ");
+    const bool tests = RunsTests(activity.argv) ||
+                       std::ranges::any_of(checks_, [&words](const std::string& check) {
+                         return words.ends_with(Trim(check));
+                       });
+    {
+      const std::lock_guard lock(tally_mutex_);
+      doings_.NoteProgram(started.command.text);
+      doings_.ran_tests = doings_.ran_tests || tests;
+    }
     return events_.Queue(started);
   }
   std::unique_lock lock(tally_mutex_);
@@ -120,7 +158,8 @@ bool Recorder::Approve(std::string_view host, uint16_t port,
 void Recorder::ReportHosts(RunResult& result) {
   const std::lock_guard lock(tally_mutex_);
   for (const auto& [key, use] : allowed_) {
-    result.allowed.push_back({key.first, key.second, use.connections, use.sent, use.received});
+    result.allowed.push_back({key.first, key.second, use.connections, use.sent, use.received,
+                              use.connected, use.failed.value_or(0)});
   }
   for (const auto& [key, count] : denied_) {
     const auto& [host, port, reason] = key;

@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "record/events.h"
 #include "record/stream.h"
+#include "session/doings.h"
 #include "telemetry/telemetry.h"
 
 namespace agentbox {
@@ -33,6 +34,7 @@ class Recorder {
 
   absl::Status OnDecision(const EgressDecision& decision);
   absl::Status OnTraffic(const EgressTraffic& traffic);
+  absl::Status OnUnreached(const std::string& host, uint16_t port, const absl::Status& why);
   absl::Status OnActivity(Role role, const Activity& activity);
   absl::Status OnProviderTool(const ProviderToolUse& use);
   bool can_approve() const { return !!observer_.approve; }
@@ -40,6 +42,10 @@ class Recorder {
   bool Approve(std::string_view host, uint16_t port, const std::function<bool()>& otherwise);
   // Fills in the hosts that were allowed and denied.
   void ReportHosts(RunResult& result);
+  // What has been done since the last call.
+  Doings TakeDoings();
+  // Before any box starts. Running one of these commands counts as running tests.
+  void ExpectChecks(Strings commands) { checks_ = std::move(commands); }
 
   absl::Status Tell(Progress::Kind kind, std::string_view text, bool terminal = false);
   absl::Status ShowOutput(Channel channel, std::string_view text);
@@ -49,6 +55,8 @@ class Recorder {
 
  private:
   absl::Status RecordDenial(EgressDenied denied);
+  // With `tally_mutex_` held.
+  HostUse& UseOf(const std::string& host, uint16_t port);
 
   EventStream events_;
   RunObserver observer_;
@@ -58,6 +66,8 @@ class Recorder {
   std::map<std::tuple<std::string, uint16_t, std::string>, uint64_t> denied_;
   std::map<std::string, uint64_t> attempts_;
   std::set<std::string> withheld_;
+  Doings doings_;
+  Strings checks_;
   AskedOnce<std::pair<std::string, uint16_t>> approvals_;
   std::mutex observer_mutex_;
   uint64_t delivered_ = 0;

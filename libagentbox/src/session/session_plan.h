@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/trees.h"
 #include "session/policy.h"
 #include "workspace/history.h"
 
@@ -27,6 +28,8 @@ struct CopyPlan {
   bool secret_in_commits = false;
   // If set, the workspace is parked at the end, and `earlier`'s is taken if it has the same text.
   std::string parking_key = {};
+  // In place of `earlier`: ignored files to go on with, laid out as a run's `kept`.
+  std::shared_ptr<ScratchDirectory> left_out = {};
 };
 
 // All that is settled about a session before anything is recorded. A plain value.
@@ -53,6 +56,7 @@ struct SessionPlan {
   bool inbound = false;
   std::map<std::string, Price> prices = {};
   std::string request = {};  // What a replay needs, to be kept with the run.
+  bool offline = false;      // It is a playback, which spends nothing, and has no tools of ours.
 };
 
 }  // namespace agentbox

@@ -37,13 +37,6 @@ absl::StatusOr<ObjectFile*> SessionSavepoints::Objects() {
   return &objects_.emplace(std::move(opened));
 }
 
-// In place, the box's mounts keep a savepoint from what the box may not read or change.
-absl::StatusOr<UniqueFd> SessionSavepoints::Root() {
-  if (!session_.plan().in_place) return OpenFile(session_.workspace(), O_PATH | O_DIRECTORY);
-  ABX_LET(const auto running, sandbox_.Current());
-  return running->box->OpenWorkspace();
-}
-
 absl::StatusOr<TreeSaver::Saved> SessionSavepoints::Scan(int root) {
   ABX_LET(ObjectFile* const objects, Objects());
   return saver_.Save(root, *objects);
@@ -64,7 +57,7 @@ absl::StatusOr<Savepoint> SessionSavepoints::Announce(const TreeSaver::Saved& sa
 
 absl::StatusOr<Hash> SessionSavepoints::Find(const std::string& savepoint) {
   if (savepoint.empty()) {
-    ABX_LET(const UniqueFd root, Root());
+    ABX_LET(const UniqueFd root, sandbox_.OpenWorkspace());
     ABX_LET(const TreeSaver::Saved now, Scan(root.get()));
     ABX_TRY(Announce(now, /*durable=*/true).status());
     return now.id;
@@ -89,7 +82,7 @@ absl::Status SessionSavepoints::Begin(bool copy) {
     if (!original.left_out.empty())
       ABX_TRY(session_.Warn(Cat("the copy leaves out ", NameSome(original.left_out))));
   }
-  ABX_LET(const UniqueFd root, Root());
+  ABX_LET(const UniqueFd root, sandbox_.OpenWorkspace());
   // The patch must not take a large file for a new one.
   TreeSaver whole({.max_file_bytes = UINT64_MAX});
   ABX_LET(ObjectFile* const objects, Objects());
@@ -125,7 +118,7 @@ absl::Status SessionSavepoints::Inherit(SessionSavepoints& parent, const std::st
     return Errno("share the savepoints of session ", elder.id());
   known_ = parent.known_;
   ABX_TRY(session_.recorder().events().Append(SavepointRestored{{SavepointId(wanted)}, {}}));
-  ABX_LET(const UniqueFd root, Root());
+  ABX_LET(const UniqueFd root, sandbox_.OpenWorkspace());
   ABX_LET(ObjectFile* const objects, Objects());
   TreeSaver saver({});
   ABX_LET(TreeSaver::Saved fresh, saver.Save(root.get(), *objects));
@@ -150,7 +143,7 @@ absl::Status SessionSavepoints::Inherit(SessionSavepoints& parent, const std::st
 
 absl::StatusOr<Savepoint> SessionSavepoints::Save() {
   const std::lock_guard lock(mutex_);
-  ABX_LET(const UniqueFd root, Root());
+  ABX_LET(const UniqueFd root, sandbox_.OpenWorkspace());
   ABX_LET(const TreeSaver::Saved saved, Scan(root.get()));
   return Announce(saved, /*durable=*/true);
 }
@@ -160,7 +153,7 @@ absl::StatusOr<Savepoint> SessionSavepoints::Restore(const std::string& savepoin
   const std::lock_guard lock(mutex_);
   ABX_LET(ObjectFile* const objects, Objects());
   ABX_LET(const Hash wanted, Find(savepoint));
-  ABX_LET(const UniqueFd root, Root());
+  ABX_LET(const UniqueFd root, sandbox_.OpenWorkspace());
   ABX_LET(const TreeSaver::Saved now, Scan(root.get()));
   ABX_LET(Savepoint before, Announce(now, /*durable=*/false));
   ABX_TRY(session_.recorder().events().Append(

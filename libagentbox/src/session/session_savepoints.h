@@ -28,7 +28,6 @@ class SessionSavepoints {
 
  private:
   absl::StatusOr<ObjectFile*> Objects();
-  absl::StatusOr<UniqueFd> Root();
   absl::StatusOr<Hash> Find(const std::string& savepoint);
   absl::StatusOr<TreeSaver::Saved> Scan(int root);
   absl::StatusOr<Savepoint> Announce(const TreeSaver::Saved& saved, bool durable);

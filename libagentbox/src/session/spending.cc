@@ -18,9 +18,10 @@ void AddTo(Usage& total, const Usage& more) {
   AddTo(total.cost_usd, more.cost_usd);
 }
 
-std::optional<double> Spending::CostOf(const std::string& model, const Usage& usage) const {
-  const auto found = prices_.find(model);
-  const Price price = found == prices_.end() ? Price() : found->second;
+std::optional<double> CostOf(const std::map<std::string, Price>& prices, const std::string& model,
+                             const Usage& usage) {
+  const auto found = prices.find(model);
+  const Price price = found == prices.end() ? Price() : found->second;
   if (!price.input || !price.output || !usage.input || !usage.output) return std::nullopt;
   const auto cached = static_cast<double>(usage.cached.value_or(0));
   const auto written = static_cast<double>(usage.cache_write.value_or(0));
@@ -37,7 +38,7 @@ void Spending::Observe(const ModelCall& call) {
     return;
   }
   Usage usage = call.usage;
-  usage.cost_usd = CostOf(call.model, usage);
+  usage.cost_usd = CostOf(prices_, call.model, usage);
   uncounted_ = uncounted_ || (!usage.input && !usage.output);
   unpriced_ = unpriced_ || !usage.cost_usd;
   AddTo(observed_, usage);
@@ -55,7 +56,7 @@ void Spending::Report(RunResult& result) const {
     result.usage_source = "observed";
   } else {
     usage = claimed_;
-    usage.cost_usd = CostOf(result.model, claimed_);
+    usage.cost_usd = CostOf(prices_, result.model, claimed_);
     result.usage_source = claimed ? "claimed" : "";
   }
   result.cost_source = usage.cost_usd ? "prices" : "";

@@ -7,6 +7,9 @@
 namespace agentbox {
 
 void AddTo(Usage& total, const Usage& more);
+// Nothing unless the model's prices and its tokens are known.
+std::optional<double> CostOf(const std::map<std::string, Price>& prices, const std::string& model,
+                             const Usage& usage);
 
 // A run's tokens and cost. What the broker saw outranks what the agent says.
 class Spending {
@@ -21,8 +24,6 @@ class Spending {
   void Report(RunResult& result) const;
 
  private:
-  std::optional<double> CostOf(const std::string& model, const Usage& usage) const;
-
   const std::map<std::string, Price>& prices_;
   Usage observed_;
   Usage claimed_;

@@ -56,6 +56,9 @@ absl::StatusOr<WorkCopy> WorkCopy::Make(const CopyPlan& plan, const RunDirectory
     copy.head_ = TakeParked(RunDirectory(plan.earlier), plan.parking_key, directory).value_or("");
   }
   ABX_TRY(copy.head_.empty() ? copy.CheckOut(redactor, summary) : copy.Resume());
+  const fs::path patch = copy.resumed() ? plan.patch : directory.given();
+  if (!plan.patch.empty() && link(patch.c_str(), directory.first_patch().c_str()) != 0)
+    ABX_TRY(CopyContents(patch, directory.first_patch()));
   return copy;
 }
 
@@ -129,26 +132,35 @@ absl::Status WorkCopy::MoveEarlierCommits(Strings& warnings) {
 
 // All else can wait until the work is saved.
 absl::Status WorkCopy::Resume() {
-  resumed_ = true;
+  resumed_ = behind_ = true;
   ABX_LET(as_earlier_, UnshareKept(RunDirectory(plan_.earlier).kept(), directory_.workspace()));
   return absl::OkStatus();
 }
 
 absl::Status WorkCopy::CatchUp() {
+  if (!behind_) return absl::OkStatus();
   ABX_TRY(OpenMaker());
   ABX_LET(const std::string base, BaseWithSnapshot(maker_->modules(), directory_));
   if (base != maker_->base()) ABX_TRY(maker_->Rebase(base));
   ABX_LET(outset_, LoadOutset(directory_, maker_->modules(), base));
+  behind_ = false;
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> WorkCopy::FirstTree() const {
+  if (!resumed_) return outset_.tree;
+  return PatchedTree(maker_->modules(), maker_->base(), directory_.first_patch(), "");
 }
 
 absl::StatusOr<Strings> WorkCopy::BeginWork() {
   Strings warnings;
   if (resumed()) return warnings;
-  if (!plan_.earlier.empty()) {
-    ABX_LET(warnings,
-            RestoreLeftOut(maker_->modules(), earlier_trees_, RunDirectory(plan_.earlier).kept(),
-                           directory_.workspace(), outset_.set_up));
+  if (plan_.left_out) earlier_trees_.push_back(outset_.tree);
+  if (!earlier_trees_.empty()) {
+    const fs::path kept =
+        plan_.left_out ? plan_.left_out->path() : RunDirectory(plan_.earlier).kept();
+    ABX_LET(warnings, RestoreLeftOut(maker_->modules(), earlier_trees_, kept,
+                                     directory_.workspace(), outset_.set_up));
     std::ranges::sort(outset_.set_up);
   }
   ABX_TRY(outset_.Save(directory_.outset()));
@@ -168,7 +180,7 @@ absl::Status WorkCopy::Follow(const WorkCopy& parent, const Strings& retimed) {
 
 absl::StatusOr<Strings> WorkCopy::Save(const State& state, const Redactor& redactor, bool stays,
                                        RunResult& summary) {
-  if (resumed()) ABX_TRY(CatchUp());
+  ABX_TRY(CatchUp());
   const WorkPlaces places{.workspace_stays = stays,
                           .earlier = RunDirectory(plan_.earlier).kept(),
                           .as_earlier = std::move(as_earlier_)};

@@ -35,8 +35,12 @@ class WorkCopy {
 
   // The commit in the workspace that patches start from.
   const std::string& head() const { return head_; }
-  // One that was resumed has none before Save.
+  // One that was resumed has neither of the next two before this, or Save.
+  absl::Status CatchUp();
   WorkspaceMaker& maker() { return *maker_; }
+  const Outset& outset() const { return outset_; }
+  // After CatchUp: the flat tree with which the work began.
+  absl::StatusOr<std::string> FirstTree() const;
   // After Save: the flat tree that the patch gives.
   const std::string& final_tree() const { return final_tree_; }
 
@@ -48,7 +52,6 @@ class WorkCopy {
   absl::Status CheckOut(const Redactor& redactor, RunResult& summary);
   absl::Status MoveEarlierCommits(Strings& warnings);
   absl::Status Resume();
-  absl::Status CatchUp();
 
   CopyPlan plan_;
   RunDirectory directory_;
@@ -56,6 +59,7 @@ class WorkCopy {
   Outset outset_;
   std::string head_;
   bool resumed_ = false;
+  bool behind_ = false;
   FileStamps as_earlier_;  // As in WorkPlaces.
   Strings earlier_trees_;
   std::string final_tree_;

@@ -4,10 +4,9 @@
 
 #include <absl/time/clock.h>
 
-#include "agentbox/version.h"
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "net/poster.h"
+#include "telemetry/otlp.h"
 
 namespace agentbox {
 namespace {
@@ -21,47 +20,25 @@ std::string Spelled(Labels labels) {
   return text;
 }
 
-Json Attributes(const Json& members) {
-  Json::Array list;
-  for (const auto& [key, value] : members.members()) {
-    if (value.is_null()) continue;
-    const Json typed = value.count() ? Json::Object({{"intValue", value.Canonical()}})
-                                     : Json::Object({{"stringValue", value.str()}});
-    list.push_back(Json::Object({{"key", key}, {"value", typed}}));
-  }
-  return list;
-}
-
-std::pair<std::string, Json> PackSpans(Json::Array spans) {
-  const Json service = Json::Object({{"service.name", "agentbox"}, {"service.version", Version()}});
-  const Json scope =
-      Json::Object({{"scope", Json::Object({{"name", "agentbox"}})}, {"spans", std::move(spans)}});
-  const Json resource =
-      Json::Object({{"resource", Json::Object({{"attributes", Attributes(service)}})},
-                    {"scopeSpans", Json::Array{scope}}});
-  return {"", Json::Object({{"resourceSpans", Json::Array{resource}}})};
-}
-
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Telemetry>> Telemetry::Create(bool metrics,
                                                              std::string_view endpoint) {
-  std::unique_ptr<Poster> collector;
-  if (!Trim(endpoint).empty()) {
-    absl::StatusOr<Url> url = Url::Parse(Trim(endpoint));
-    ABX_TRY(Explain("the OTLP endpoint", url.status()));
-    if (url->path == "/") url->path = "/v1/traces";
-    collector = std::make_unique<Poster>(*std::move(url), PackSpans);
-  }
+  absl::StatusOr<OtlpSettings> settings = OtlpSettings::Read(endpoint);
+  std::string problem;
+  // The standard variables may be meant for other programs, and must not keep this one from work.
+  if (!settings.ok() && !Trim(endpoint).empty()) return settings.status();
+  if (!settings.ok()) problem = Cat("no spans are sent: ", settings.status().message());
+  std::unique_ptr<Poster> collector = settings.ok() ? settings->NewPoster() : nullptr;
   // A forked child must not wait for its parent's thread.
-  return std::shared_ptr<Telemetry>(new Telemetry(metrics, std::move(collector)),
+  return std::shared_ptr<Telemetry>(new Telemetry(metrics, std::move(collector), problem),
                                     [owner = getpid()](Telemetry* telemetry) {
                                       if (getpid() == owner) delete telemetry;
                                     });
 }
 
-Telemetry::Telemetry(bool metrics, std::unique_ptr<Poster> collector)
-    : metrics_(metrics), collector_(std::move(collector)) {}
+Telemetry::Telemetry(bool metrics, std::unique_ptr<Poster> collector, std::string problem)
+    : metrics_(metrics), collector_(std::move(collector)), problem_(std::move(problem)) {}
 Telemetry::~Telemetry() = default;
 
 void Telemetry::Count(const Metric& metric, Labels labels, uint64_t amount) {
@@ -93,10 +70,10 @@ void Telemetry::Export(const TraceSpan& span) {
       {{"traceId", ids.substr(0, 32)},
        {"spanId", span.is_run ? root : random.substr(32)},
        {"name", span.name},
-       {"kind", 1},
+       {"kind", span.is_client ? 3 : 1},
        {"startTimeUnixNano", Cat(absl::ToUnixNanos(span.start))},
-       {"endTimeUnixNano", Cat(absl::ToUnixNanos(absl::Now()))},
-       {"attributes", Attributes(Json(span.attributes).Set("error.type", OrNull(span.error)))},
+       {"endTimeUnixNano", Cat(absl::ToUnixNanos(span.end))},
+       {"attributes", OtlpAttributes(Json(span.attributes).Set("error.type", OrNull(span.error)))},
        {"status", Json::Object({{"code", span.error.empty() ? 0 : 2}})}});
   if (!span.run.empty() && !span.is_run) record.Set("parentSpanId", root);
   collector_->Post(std::move(record));

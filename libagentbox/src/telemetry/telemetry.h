@@ -25,23 +25,26 @@ struct TraceSpan {
   std::string run = {};  // Spans of one run share a trace, whose root is the run's own.
   bool is_run = false;
   std::string error = {};  // Its type; empty if there was none.
-  Json attributes = {};    // Strings and whole numbers. A null is left out.
+  Json attributes = {};    // Strings, lists of them, and whole numbers. A null is left out.
+  absl::Time end = absl::Now();
+  bool is_client = false;  // It is a call to a server.
 };
 
 // Safe on any thread. What is not switched on costs nothing.
 class Telemetry {
  public:
-  // An `endpoint` without a path gets /v1/traces.
+  // An `endpoint` is as for OtlpSettings::Read.
   static absl::StatusOr<std::shared_ptr<Telemetry>> Create(bool metrics, std::string_view endpoint);
-  Telemetry(bool metrics, std::unique_ptr<Poster> collector);
+  Telemetry(bool metrics, std::unique_ptr<Poster> collector, std::string problem = {});
   ~Telemetry();
 
   bool metrics() const { return metrics_; }
   bool traces() const { return collector_ != nullptr; }
+  // Why no spans are sent although the environment asks for them; otherwise empty.
+  const std::string& problem() const { return problem_; }
 
   void Count(const Metric& metric, Labels labels, uint64_t amount = 1);
   void Time(const Metric& metric, Labels labels, absl::Duration taken);
-  // Ends now.
   void Export(const TraceSpan& span);
 
   // In Prometheus's text format.
@@ -63,6 +66,7 @@ class Telemetry {
 
   bool metrics_;
   std::unique_ptr<Poster> collector_;
+  std::string problem_;
   mutable std::mutex mutex_;
   std::map<std::string_view, Family> families_;
 };

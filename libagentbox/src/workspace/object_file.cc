@@ -53,6 +53,14 @@ absl::StatusOr<ObjectFile> ObjectFile::Open(const fs::path& path, uint64_t max_b
   return file;
 }
 
+absl::StatusOr<ObjectFile> ObjectFile::OpenToRead(const fs::path& path) {
+  ABX_LET(UniqueFd fd, OpenFile(path, O_RDONLY));
+  const bool is_empty = lseek(fd.get(), 0, SEEK_END) == 0;
+  ObjectFile file(path, std::move(fd), 0);
+  if (!is_empty) ABX_TRY(file.CatchUp());
+  return file;
+}
+
 // Notes what others have added.
 absl::Status ObjectFile::CatchUp() {
   ABX_LET(const std::string head, ReadAt(fd_.get(), 0, kObjectsHeadBytes));
@@ -104,7 +112,7 @@ absl::Status ObjectFile::Write(const std::function<absl::Status()>& add) {
 
 absl::Status ObjectFile::Put(std::string_view bytes, uint64_t at) const {
   if (at + bytes.size() > max_bytes_) {
-    return TooLarge("the session's savepoints are over box.disk, which is ", max_bytes_ >> 20,
+    return TooLarge("the savepoints are over box.disk, which is ", max_bytes_ >> 20,
                     " MiB; raise it, or remove large files first");
   }
   if (lseek(fd_.get(), static_cast<off_t>(at), SEEK_SET) < 0) return Errno("write ", path_);

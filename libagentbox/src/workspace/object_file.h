@@ -14,6 +14,8 @@ class ObjectFile {
  public:
   // It is made if it is missing. Past `max_bytes` it takes no more.
   static absl::StatusOr<ObjectFile> Open(const fs::path& path, uint64_t max_bytes = UINT64_MAX);
+  // For one that is not to be written, with what it has now.
+  static absl::StatusOr<ObjectFile> OpenToRead(const fs::path& path);
 
   // All that `add` stores is durable when this returns, or else none of it is kept.
   absl::Status Write(const std::function<absl::Status()>& add);

@@ -45,6 +45,7 @@ absl::StatusOr<Outset> Outset::Of(const WorkspaceMaker& maker, const fs::path& p
   Outset outset{.tree = tree, .filters = maker.filters(), .included = maker.included()};
   for (size_t index = 0; index < maker.modules().size(); ++index)
     outset.histories[maker.modules()[index].path] = maker.histories()[index];
+  std::ranges::sort(outset.included);
   ABX_LET(outset.stamps, StampFiles(path));
   ABX_TRY(AwaitNextTick(outset.stamps, path.parent_path()));
   return outset;
@@ -79,6 +80,15 @@ absl::Status Outset::Inherit(const fs::path& path, const Outset& parent,
       stamps[name] = stamp;
   }
   return AwaitNextTick(stamps, path.parent_path());
+}
+
+bool Outset::IsApart(std::string_view name) const {
+  for (std::string_view above = name; !above.empty(); above = FolderOf(above)) {
+    if (std::ranges::binary_search(set_up, above, std::less<>()) ||
+        std::ranges::binary_search(included, above, std::less<>()))
+      return true;
+  }
+  return Contains(Cat('/', name), "/.claude/worktrees/") && !stamps.contains(Cat(name));
 }
 
 // One line of JSON, and then the stamps.

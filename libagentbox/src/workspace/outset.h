@@ -21,9 +21,12 @@ struct Outset {
   absl::Status Inherit(const fs::path& path, const Outset& parent, const fs::path& parents_path,
                        const Strings& retimed);
 
+  // Whether a file is no one's work: included, the set-up's, or in an agent's own worktree.
+  bool IsApart(std::string_view name) const;
+
   std::string tree;
   Strings filters = {};
-  Strings included = {};
+  Strings included = {};                                // In order.
   Strings set_up = {};                                  // The outermost names, in order.
   std::map<std::string, CopiedHistory> histories = {};  // By the module's path.
   FileStamps stamps = {};

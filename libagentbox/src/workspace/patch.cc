@@ -267,6 +267,8 @@ absl::StatusOr<PatchSummary> DescribeChanges(const Git& git, const std::string& 
   return Summarise(git, difference, redactor);
 }
 
+bool IsTestFile(const fs::path& path) { return FlagFor(path) == "test"; }
+
 absl::Status WritePatch(const Git& git, const std::string& base, const std::string& tree,
                         const ByteSink& sink) {
   ABX_LET(const Difference difference, Difference::Of(git, base, tree));

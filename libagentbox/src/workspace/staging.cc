@@ -129,8 +129,6 @@ class Stager {
   StagedModule staged_;
 };
 
-}  // namespace
-
 absl::StatusOr<StagedModule> StageModule(const Modules& modules, size_t index,
                                          const std::string& tree, const fs::path& files,
                                          const ModuleEdits& edits, const Strings& filters) {
@@ -140,6 +138,40 @@ absl::StatusOr<StagedModule> StageModule(const Modules& modules, size_t index,
   ABX_TRY(MakePrivateDirectories(nowhere));
   return Stager(modules, index, edits.written.empty() ? nowhere : files, filters)
       .Stage(tree, edits);
+}
+
+}  // namespace
+
+absl::StatusOr<StagedModule> StageFlat(const Modules& modules, const std::string& tree,
+                                       const fs::path& files, const ModuleEdits& edits,
+                                       const Strings& filters) {
+  std::vector<ModuleEdits> parts(modules.size());
+  const auto place = [&](const std::string& name) {
+    const size_t index = modules.Owner(name);
+    return std::pair(&parts[index], name.substr(modules[index].FromRoot("").size()));
+  };
+  for (const std::string& name : edits.gone) {
+    auto [part, inner] = place(name);
+    part->gone.push_back(std::move(inner));
+  }
+  for (const std::string& name : edits.written) {
+    const auto [part, inner] = place(name);
+    part->written.insert(inner);
+    if (edits.forced.contains(name)) part->forced.insert(inner);
+  }
+  ABX_LET(Strings trees, modules.Split(tree));
+  StagedModule whole;
+  for (size_t index = 0; index < modules.size(); ++index) {
+    const Module& module = modules[index];
+    ABX_LET(const StagedModule staged,
+            StageModule(modules, index, trees[index], index == 0 ? files : files / module.path,
+                        parts[index], filters));
+    trees[index] = staged.tree;
+    for (const std::string& name : staged.left_out) whole.left_out.push_back(module.FromRoot(name));
+    for (const std::string& name : staged.refused) whole.refused.push_back(module.FromRoot(name));
+  }
+  ABX_LET(whole.tree, modules.Flatten(trees));
+  return whole;
 }
 
 }  // namespace agentbox

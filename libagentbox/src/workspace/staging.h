@@ -6,7 +6,7 @@
 
 namespace agentbox {
 
-// What became of one module's files. Names are relative to it.
+// What became of files, by their names in one module or in a flat tree.
 struct ModuleEdits {
   Strings gone = {};
   std::set<std::string> written = {};
@@ -21,10 +21,11 @@ struct StagedModule {
   Strings refused = {};
 };
 
-// Stores the edits to `tree` as the user's `git add` would. `files` has the written files and the
-// ignore rules above them, and no .git. `filters` are those that decoded the copy's files.
-absl::StatusOr<StagedModule> StageModule(const Modules& modules, size_t index,
-                                         const std::string& tree, const fs::path& files,
-                                         const ModuleEdits& edits, const Strings& filters);
+// Stores the edits to the flat tree `tree` as the user's `git add` would. `files` has the written
+// files and the ignore rules above them, and no .git. `filters` are those that decoded the copy's
+// files.
+absl::StatusOr<StagedModule> StageFlat(const Modules& modules, const std::string& tree,
+                                       const fs::path& files, const ModuleEdits& edits,
+                                       const Strings& filters);
 
 }  // namespace agentbox

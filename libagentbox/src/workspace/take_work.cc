@@ -164,47 +164,24 @@ class WorkTaker {
 
   bool IsForPatch(const std::string& name) const {
     if (IsBeneath(name, apart_)) return false;
-    if (IsBeneath(name, set_up_)) return committed_.contains(name);
-    return !Contains("/" + name, "/.claude/worktrees/") || outset_.stamps.contains(name);
+    return committed_.contains(name) || !outset_.IsApart(name);
   }
 
   absl::Status StageModules() {
-    std::vector<ModuleEdits> edits(modules_.size());
-    const auto place = [&](const std::string& name) {
-      const size_t index = modules_.Owner(name);
-      return std::pair(&edits[index], name.substr(modules_[index].FromRoot("").size()));
-    };
-    for (const std::string& name : GoneSince(outset_.stamps, now_)) {
-      if (auto [module, inner] = place(name); !IsInRepository(name))
-        module->gone.push_back(std::move(inner));
-    }
-    for (const std::string& name : written_) {
-      if (!IsForPatch(name)) {
-        left_out_.insert(name);
-        continue;
-      }
-      const auto [module, inner] = place(name);
-      module->written.insert(inner);
-      if (forced_.contains(name)) module->forced.insert(inner);
-    }
-    ABX_LET(Strings trees, modules_.Split(outset_.tree));
-    Strings refused;
-    for (size_t index = 0; index < modules_.size(); ++index) {
-      const Module& module = modules_[index];
-      ABX_LET(const StagedModule staged,
-              StageModule(modules_, index, trees[index], index == 0 ? files_ : files_ / module.path,
-                          edits[index], outset_.filters));
-      trees[index] = staged.tree;
-      for (const std::string& name : staged.left_out) left_out_.insert(module.FromRoot(name));
-      for (const std::string& name : staged.refused) refused.push_back(module.FromRoot(name));
-    }
-    if (!refused.empty()) {
+    ModuleEdits edits{.gone = GoneSince(outset_.stamps, now_), .forced = forced_};
+    std::erase_if(edits.gone, IsInRepository);
+    for (const std::string& name : written_)
+      (IsForPatch(name) ? edits.written : left_out_).insert(name);
+    ABX_LET(const StagedModule staged,
+            StageFlat(modules_, outset_.tree, files_, edits, outset_.filters));
+    left_out_.insert(staged.left_out.begin(), staged.left_out.end());
+    if (!staged.refused.empty()) {
       work_.warnings.push_back(
-          Cat("the patch leaves out ", NameSome(refused),
+          Cat("the patch leaves out ", NameSome(staged.refused),
               ": an encrypted file or a pointer was edited as it is stored, or git or a filter "
               "refused the file"));
     }
-    ABX_LET(work_.tree, modules_.Flatten(trees));
+    work_.tree = staged.tree;
     return absl::OkStatus();
   }
 
