@@ -85,12 +85,13 @@ function verify(receipt, expected) {
   const { journal } = statement.predicate;
   const members = ["payloadType", "payload", "signatures", "events"];
   if (Array.isArray(journal.disclosed)) members.push("proofs");
-  if (journal.patch_embedded) members.push("patch");
+  const embedded = ["patch", "messages"].filter((file) => journal[`${file}_embedded`]);
+  members.push(...embedded);
   need(canonicalize(Object.keys(receipt).sort()) === canonicalize(members.sort()), "the receipt's members");
   checkEvents(receipt, journal, openCheckpoint(journal, did));
-  if (journal.patch_embedded) {
-    const { digest } = statement.subject.find(({ name }) => name === "patch");
-    need(sha256(...receipt.patch.map(base64)).toString("hex") === digest.sha256, "the patch");
+  for (const file of embedded) {
+    const { digest } = statement.subject.find(({ name }) => name === file);
+    need(sha256(...receipt[file].map(base64)).toString("hex") === digest.sha256, `the ${file}`);
   }
   if (expected !== undefined && expected !== did) return "wrong_signer";
   if (!journal.sealed) return "unsealed";

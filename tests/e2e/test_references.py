@@ -13,8 +13,8 @@ from support.world import SOURCE
 SET_FOR_TOOLS = """AGENTBOX_CHECKOUT APT_CONFIG GIT_AUTHOR_DATE GIT_CONFIG_KEY_0 GIT_CONFIG_VALUE_0 GIT_DIR
     GIT_INDEX_FILE GIT_LFS_SKIP_DOWNLOAD_ERRORS GIT_OBJECT_DIRECTORY GIT_TERMINAL_PROMPT GIT_WORK_TREE PRE_COMMIT_HOME
     SOURCE_DATE_EPOCH""".split()
-OTHER_WORDS = """COMMIT_EDITMSG FETCH_HEAD INSUFFICIENT_BALANCE NOT_FOUND NOT_IMPLEMENTED PAYMENT_FAILED QUOTA_EXCEEDED
-    RATE_LIMITED UNSUPPORTED_ENCRYPTION""".split()
+OTHER_WORDS = """COMMIT_EDITMSG DISABLED_ FETCH_HEAD INSUFFICIENT_BALANCE NOT_FOUND NOT_IMPLEMENTED PAYMENT_FAILED
+    QUOTA_EXCEEDED RATE_LIMITED UNSUPPORTED_ENCRYPTION""".split()
 
 
 @pytest.mark.parametrize("name", references.PAGES)
@@ -103,7 +103,7 @@ def test_help_leads_with_the_daily_verbs_and_the_man_page_follows(world):
         title: re.findall(r"^  (\S+)", lines, re.MULTILINE)
         for title, lines in re.findall(r"^(\w.*):\n((?:  .*\n)+)", text, re.MULTILINE)
     }
-    assert next(iter(groups.values())) == "run continue list show diff apply pr exec export verify-receipt".split()
+    assert next(iter(groups.values())) == "run continue list show log diff apply pr exec export verify-receipt".split()
     verbs = [verb for group in groups.values() for verb in group]
     source = "".join(file.read_text() for file in SOURCE.glob("cli/abx/*.cc"))
     assert sorted(verbs) == sorted(re.findall(r'\.name = "([a-z-]+)",\s+\.summary', source))

@@ -14,6 +14,7 @@ def edits(receipt):
     yield {"payload": base64.b64encode(json.dumps(statement).encode()).decode()}
     yield {"note": "approved"}
     yield {"patch": ["AAAA"]}
+    yield {"messages": ["AAAA"]}
     yield {"events": [*events, {"seq": 99}]}
     if events:
         yield {"events": events[:-1]}
@@ -38,7 +39,7 @@ def test_both_verifiers_give_the_same_verdicts(world):
 
     world.run(r"printf 'é\U0001F600\377\001\n'; echo 0.1 > new", "--verify", "true")
     me, other = world.json("id")["did"], world.json("id", "--state", world.root / "other")["did"]
-    for flags in (["--patch"], ["--events", "none"], ["--events", "0,3,8"]):
+    for flags in (["--patch"], ["--steps"], ["--events", "none"], ["--events", "0,3,8"]):
         receipt = json.loads(world.abx("export", *flags).stdout)
         assert [verdict(receipt), verdict(receipt, me), verdict(receipt, other)] == [
             "intact",

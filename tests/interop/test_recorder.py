@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 
 import pytest
 
@@ -124,6 +125,8 @@ def test_an_interactive_run_has_the_same_steps(world, agent, ready):
     for turn, text in enumerate(("First-thing", "Second-thing"), 1):
         terminal.type(text)
         terminal.expect(text)
+        # Enter at once would be taken for part of a paste.
+        time.sleep(1)
         wait_until(lambda: terminal.type("\r") or terminal.read() and len(lines(world, "log")) >= 2 * turn)
     world.abx("cancel")
     terminal.finish()

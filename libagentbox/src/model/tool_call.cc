@@ -32,7 +32,8 @@ std::string CommandsInScript(std::string_view script) {
     std::string_view rest = script.substr(at);
     if (!Consume(rest, "tools.exec_command(")) return "";
     rest.remove_prefix(std::min(rest.find("cmd"), rest.size()));
-    rest = Trim(rest.substr(std::min(rest.find(':'), rest.size() - 1) + 1));
+    if (!Contains(rest, ":")) return "";
+    rest = Trim(rest.substr(rest.find(':') + 1));
     size_t end = 1;
     while (end < rest.size() && rest[end] != '"') end += rest[end] == '\\' ? 2U : 1U;
     const Json command = Json::ParseOrNull(rest.substr(0, end + 1));

@@ -62,7 +62,9 @@ void Fields(auto& field, Like<RunLink> auto& link) {
   field("run", link.run, Treat::kFixed);
   field("relation", link.relation, Treat::kFixed);
   field("receipt", link.receipt, Treat::kFixed);
-  field("step", link.step);
+  // It is written only if there is one.
+  if (link.step || !std::is_const_v<std::remove_reference_t<decltype(link)>>)
+    field("step", link.step);
 }
 
 void Fields(auto& field, Like<StepFlag> auto& flag) {

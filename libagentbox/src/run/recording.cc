@@ -70,9 +70,11 @@ WireReply Recording::Answer(std::string_view path, std::string_view body) {
     if (!after && message.role == "assistant") after = IdentityOf(message);
   }
   const std::string asked = redactor_.Redact(LastAsked(request.messages));
+  // Past the start of a conversation, order is the better guide.
+  const auto asked_matters = [&](const Entry& entry) { return !after || entry.after == after; };
   const auto unlike = [&](const Entry& entry) {
     return std::tuple(entry.offers_tools != request.offers_tools, entry.after != after,
-                      entry.asked != asked, !entry.is_step);
+                      asked_matters(entry) && entry.asked != asked, !entry.is_step);
   };
   std::unique_lock lock(mutex_);
   const auto best = std::ranges::min_element(unused_, {}, unlike);

@@ -130,8 +130,8 @@ bool RunsTests(const Strings& argv) {
 bool ClaimsTestsPassed(std::string_view text) {
   constexpr std::string_view kDoubts =
       " not no never cannot can't couldn't didn't don't doesn't haven't wasn't weren't won't unable"
-      " should would could might may will if once until whether please expect expected ensure to"
-      " fail fails failing ";
+      " should would could might may will if once until whether please expect expected ensure"
+      " fail fails failing check confirm verify sure ";
   std::string plain = ReplaceAll(ReplaceAll(text, "\xe2\x80\x99", "'"), ". ", "\n");
   std::ranges::replace_if(plain, [](char c) { return Contains("!;,", {&c, 1}); }, '\n');
   plain = ReplaceAll(ReplaceAll(Lower(plain), " and ", "\n"), " but ", "\n");
