@@ -23,7 +23,9 @@ std::string Few(std::vector<std::string> items, uint64_t count, std::string_view
 
 std::string FileWords(const agentbox::StepFile& file) {
   return Text(file.from.empty() ? "" : OneLine(file.from, 200) + " -> ", OneLine(file.path, 200),
-              file.change == "deleted" ? " deleted" : "",
+              file.change == "deleted" || file.lines_added + file.lines_removed == 0
+                  ? " " + OneLine(file.change)
+                  : "",
               file.lines_added > 0 ? Text(" +", file.lines_added) : "",
               file.lines_removed > 0 ? Text(" -", file.lines_removed) : "");
 }
@@ -108,9 +110,6 @@ std::string WholeStep(const Step& step) {
   add("Hosts", step.hosts, [](const agentbox::StepHost& use) {
     return Text(Padded(OneLine(use.outcome), 10), HostAndPort(use.host, use.port));
   });
-  add("Programs", step.programs, as_is);
-  if (step.program_count > step.programs.size())
-    add("", std::vector{Text("and ", step.program_count - step.programs.size(), " more")}, as_is);
   add("Noticed", step.flags, [](const agentbox::StepFlag& flag) { return FlagWords(flag, 300); });
   out += Text(Passage("Asked", step.prompt), Passage("Thought", step.thought),
               Passage("Said", step.said));
@@ -123,6 +122,10 @@ std::string WholeStep(const Step& step) {
     out += Passage(Text("Besides: ", OneLine(call.kind), " call", cost.empty() ? "" : ", ", cost),
                    call.said.empty() ? " " : call.said);
   }
+  if (!step.programs.empty()) out += '\n';
+  add("Programs", step.programs, as_is);
+  if (step.program_count > step.programs.size())
+    add("", std::vector{Text("and ", step.program_count - step.programs.size(), " more")}, as_is);
   return out;
 }
 

@@ -121,7 +121,8 @@ Exit PlayBack(const Arguments& arguments) {
       !runtime.runs().Get(options.run).ok() &&
       (std::filesystem::exists(options.run, ignored) || options.run.ends_with(".json")))
     options.receipt = options.run;
-  if (!options.receipt.empty() && options.signer.empty())
+  if (std::error_code ignored;
+      std::filesystem::exists(options.receipt, ignored) && options.signer.empty())
     Warn("anyone could have made this receipt; say whose it must be with --signer DID");
   int signal = SIGINT;
   const absl::StatusOr<agentbox::Playback> played = UntilSignal(signal, [&](std::stop_token stop) {
@@ -136,7 +137,9 @@ Exit PlayBack(const Arguments& arguments) {
                          played->same ? Styled(STDOUT_FILENO, Style::kGood, "the same result")
                                       : Styled(STDOUT_FILENO, Style::kBad, "another result"),
                          ", after ", Counted(played->steps, "step"), ".\n");
-  if (const std::optional<uint64_t> step = played->step) {
+  if (const std::optional<uint64_t> step = played->step; step && played->same) {
+    out += Text("On the way, the files first differed after step ", *step, ".\n");
+  } else if (step) {
     out += Text("Step ", *step, " is the first that differs: ", OneLine(played->why),
                 ".\n`abx log ", played->id, "` has the steps as they went this time.\n");
   }

@@ -11,10 +11,12 @@ TIMED = """
 import socket, time
 from agent import *
 
+HEAD = b"POST /v1/chat/completions HTTP/1.1\\r\\nHost: a\\r\\nContent-Length: %d\\r\\n\\r\\n"
+
 def first_and_last_byte(port, body):
     began = time.perf_counter()
     with socket.create_connection(("127.0.0.1", port)) as link:
-        link.sendall(b"POST /v1/chat/completions HTTP/1.1\\r\\nHost: a\\r\\nContent-Length: %d\\r\\n\\r\\n" % len(body) + body)
+        link.sendall(HEAD % len(body) + body)
         link.recv(65536)
         first = time.perf_counter()
         while link.recv(65536):
@@ -61,7 +63,7 @@ def long_log(world):
         server = serve_script(world, {"Do it": script})
         result = world.run("python3 -B agent.py 'Do it'", "--provider", "local")
         assert result["steps"] == count
-        files = [world.state / "runs" / result["id"] / name for name in ("messages", "savepoints")]
+        files = [world.state / "runs" / result["id"] / name for name in ("messages", "step-savepoints")]
         sizes[count] = sum(file.stat().st_size for file in files) + len(world.abx("show", "--events", "--json").stdout)
     yield (
         "Events, messages and savepoints of 500 steps, each with 4.5 KB of output",

@@ -2,11 +2,12 @@
 
 import base64
 import json
+import os
 import shutil
 
 import pytest
 
-from support.scripted import files_in, lines, run_script
+from support.scripted import changed, files_in, lines, run_script
 from support.servers import serve_http
 from support.world import fake_secret
 
@@ -29,6 +30,7 @@ def test_checkout_and_continue_start_from_a_steps_files(world):
         "relation": "rewinds",
         "step": 3,
     }
+    assert "b/count" not in world.abx("diff", "--only").stdout and "b/count" in world.abx("diff").stdout
     world.abx("checkout", "last", world.root / "again")
     files = files_in(world.root / "again")
     assert files["seen"] == "3\n1\n2\n3\n" and "echo 3 > count" in files["told"] and "echo 4" not in files["told"]
@@ -159,9 +161,9 @@ def test_someone_else_plays_a_receipt_back_and_checks_messages_against_it(world)
         ("messages", b"echo 2 >", b"echo 7 >", ["log"]),
         ("messages", b"Be brief", b"Be rude!", ["export", "--steps"]),
         ("messages", None, None, ["log"]),
-        ("savepoints", b"1\n2\n3\n", b"1\n2\n4\n", ["checkout", "last", "../out", "--at", "3"]),
-        ("savepoints", b'"count"', b'"other"', ["diff", "--step", "1"]),
-        ("savepoints", None, None, None),
+        ("step-savepoints", b"1\n2\n3\n", b"1\n2\n4\n", ["checkout", "last", "../out", "--at", "3"]),
+        ("step-savepoints", b'"count"', b'"other"', ["diff", "--step", "1"]),
+        ("step-savepoints", None, None, None),
     ],
 )
 def test_a_changed_message_or_savepoint_is_caught(world, name, old, new, reader):
@@ -188,3 +190,30 @@ def test_steps_come_back_with_a_backup_and_go_with_a_prune(world):
     assert "no steps any more" in world.abx("log").stderr and b"Be brief" not in world.stored_bytes()
     assert "has been pruned" in world.abx("blame", "last", "count", status=125).stderr
     world.abx("verify-chain")
+
+
+@pytest.mark.parametrize("settings", ["", "workspace.reuse = false"])
+def test_the_steps_of_a_continued_run_have_all_that_it_started_with(world, settings):
+    first = "touch forced.log own.log old.log; git add -f forced.log; truncate -s 40M big; ln -s a l"
+    more = {"More": ["rm l old.log", "echo 2 > b"]}
+    run_script(world, [first], files=IGNORE, others=more, settings=settings)
+    result = world.json("continue", "--command", "python3 -B agent.py More")
+    assert [changed(step) for step in lines(world, "log")] == [["l"], ["b"], []] and result["flags"] == []
+    for step, more in ((0, {"l", "old.log"}), (1, set())):
+        world.abx("checkout", "last", place := world.root / f"at{step}", "--at", step)
+        assert {*os.listdir(place)} == {*os.listdir(world.repo), "forced.log", "big", "own.log"} | more
+
+
+def test_a_rewind_says_what_its_step_did_not_save(world):
+    run_script(world, ["for n in 1 2 3; do truncate -s 2${n}M big$n; done", "rm big*"])
+    assert lines(world, "log")[0]["left_out"] == ["big2", "big3"]
+    assert "big2, big3" in world.json("continue", "--at", "1", "--command", "true")["warnings"][0]
+
+
+def test_playback_is_not_the_same_if_another_repository_differs_or_nothing_was_played(world):
+    world.git("clone", "-q", world.repo, world.home / "library")
+    task = {"Other": ["date +%N > /with/library/f"]}
+    run_script(world, [], "--with", world.home / "library", others=task, command="python3 -B agent.py Other")
+    assert "the files of library differ" in world.json("playback", status=1)["why"]
+    run_script(world, ["cat README.md"])
+    assert world.json("playback")["same"] and world.json("playback", "--command", "true", status=1)["step"] == 1

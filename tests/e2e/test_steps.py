@@ -106,7 +106,7 @@ def test_each_steps_tree_is_what_git_makes_of_the_same_commands(world, seed):
 
 
 def test_more_changes_than_the_kernel_queues_and_bulk_that_is_ignored(world):
-    many = "python3 -c \"import os; os.makedirs('{0}', exist_ok=True); [open(f'{0}/{{n}}', 'w').write('x') for n in range({1})]\""
+    many = "mkdir -p {0}; for n in $(seq {1}); do echo x > {0}/$n; done"
     script = [
         "mkdir src; echo 1 > small.log",
         many.format("src", 6000),
@@ -141,7 +141,7 @@ def delegate(command):
 
 def compact(messages):
     if len(messages) == 6:
-        ask(messages + [{"role": "user", "content": "Create a detailed summary of the conversation."}])
+        ask(messages + [{"role": "user", "content": "Your task is to create a detailed summary of the conversation."}])
         messages[1:] = [{"role": "user", "content": "Go on"}]
 
 ask([{"role": "user", "content": "A title, please"}], tools=None)
@@ -260,8 +260,9 @@ def test_an_agents_text_cannot_steer_the_terminal(world):
     assert "\x1b" not in "".join(shown) and not any(line.startswith("2   forged") for line in shown[0].splitlines())
 
 
+TEST = "\n    def test_{}(self):\n        pass\n"
 TESTS = {
-    "tests/test_a.py": "import unittest\n\n\nclass A(unittest.TestCase):\n    def test_one(self):\n        pass\n\n    def test_two(self):\n        pass\n"
+    "tests/test_a.py": "import unittest\n\n\nclass A(unittest.TestCase):" + TEST.format("one") + TEST.format("two")
 }
 PASS = ("All tests pass.", None)
 

@@ -115,6 +115,7 @@ def test_claude_codes_subagent_is_told_apart(world):
     assert told[:3] == [(0, []), (1, ["theirs"]), (1, [])] and {thread for thread, _ in told[3:]} == {0}
     assert len(harbor_accepts(world)["subagent_trajectories"]) == 1
     assert world.json("playback")["same"]
+    assert "gets a summary" in world.json("continue", "--at", "1", "--task", "Again")["warnings"][0]
 
 
 @pytest.mark.parametrize("agent, ready", [("claude", "bypass"), ("codex", "/workspace")])
@@ -159,3 +160,23 @@ def test_a_real_collector_takes_the_spans_as_protobuf(world):
     viewer.type("\r")
     for name in ("invoke_agent", "chat m", "execute_tool"):
         viewer.expect(name)
+
+
+def test_claude_codes_compaction_and_a_reply_that_broke_off(world):
+    commands = [f"echo > f{n}" for n in (1, 2, 3)]
+    pose_as_providers(world, "--fill", "3", "--break-off", "2", *script(commands))
+    run(world, "claude")
+    steps = lines(world, "log")
+    assert [(step["thread"], changed(step)) for step in steps[:4]] == [
+        (0, [name]) for name in ("f1", "f2", "f3", "summed")
+    ]
+    assert [call["kind"] for step in steps for call in step["side_calls"]] == ["compaction"]
+    played = world.json("playback")
+    assert (played["same"], played["step"]) == (True, None)
+
+
+def test_a_continued_run_costs_only_its_own_calls(world):
+    pose_as_providers(world, *script(["true"]), *script(["true"], "Once more"))
+    first = run(world, "claude")["usage"]
+    second = world.json("continue", "--task", "Once more")["usage"]
+    assert second["total"] == first["total"] and second["cost_usd"] == pytest.approx(first["cost_usd"])

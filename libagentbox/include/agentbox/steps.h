@@ -130,9 +130,9 @@ struct AGENTBOX_EXPORT Playback {
   std::string ToJson() const;
 
   std::string run = {};
-  std::string id = {};                // That of the playback's own record.
-  bool same = false;                  // The files are, and an agent that ended well has again.
-  uint64_t steps = 0;                 // How many were played.
+  std::string id = {};  // That of the playback's own record.
+  bool same = false;    // The agent got to the end with the same files, and ended no worse.
+  uint64_t steps = 0;   // How many were played.
   std::optional<uint64_t> step = {};  // The first of the run's that differs, even if `same`.
   std::string why = {};
 };

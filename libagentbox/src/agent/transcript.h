@@ -40,6 +40,8 @@ class Transcript {
 
   Transcript(Reader read, OnClaim on_claim) : read_(read), on_claim_(std::move(on_claim)) {}
 
+  // For a conversation that has cost something already.
+  void StartCostAt(double cost) { cost_ = cost; }
   // An empty piece is the end of the output.
   absl::Status Feed(std::string_view bytes);
   // If the agent could start none of its tools, its first complaint of that; otherwise empty. It

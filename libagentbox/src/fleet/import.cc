@@ -73,8 +73,9 @@ absl::StatusOr<Verification> Examine(const ProjectStore& store, const JobRecord&
         CheckPatch(RunDirectory(files).snapshot(), *run->snapshot).ok()))
     return Damaged("it lacks its snapshot");
   // The events have their digests. A run need not have these.
-  for (const fs::path& file : {RunDirectory(files).messages(), RunDirectory(files).savepoints(),
-                               RunDirectory(files).first_patch()}) {
+  for (const fs::path& file :
+       {RunDirectory(files).messages(), RunDirectory(files).step_savepoints(),
+        RunDirectory(files).first_patch()}) {
     const absl::Status copied = CopyOut(bundle, result / file.filename(), file);
     if (absl::IsResourceExhausted(copied)) return copied;
   }

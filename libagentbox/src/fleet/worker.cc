@@ -116,11 +116,11 @@ absl::Status Publish(const Assignment& work, const ProjectStore& store, const Ru
   const bool had_secrets = HadSecrets(from, result);
   ABX_TRY(CopyContents(from.messages(), to.messages()));
   if (!had_secrets) ABX_TRY(CopyContents(from.first_patch(), to.first_patch()));
-  if (!had_secrets) ABX_TRY(CopyContents(from.savepoints(), to.savepoints()));
+  if (!had_secrets) ABX_TRY(CopyContents(from.step_savepoints(), to.step_savepoints()));
   if (!result.patch.value_or(PatchSummary()).holds_granted_secret)
     ABX_TRY(ShareLike(staging.path(), results));
   if (had_secrets) ABX_TRY(CopyContents(from.first_patch(), to.first_patch()));
-  if (had_secrets) ABX_TRY(CopyContents(from.savepoints(), to.savepoints()));
+  if (had_secrets) ABX_TRY(CopyContents(from.step_savepoints(), to.step_savepoints()));
   if (Exists(from.kept())) {
     ABX_TRY(CopyTree(from.kept(), to.kept()));
     if (!had_secrets) ABX_TRY(ShareLike(to.kept(), results));

@@ -99,7 +99,7 @@ void ReadMessagesBlock(const Json& block, ModelMessage& message) {
 
 void ReadResponsesItem(const Json& item, ModelMessage& message) {
   const std::string_view type = item["type"].str();
-  if (type == "message" || type.empty())
+  if (type == "message" || type == "agent_message" || type.empty())
     return ReadOpenAiContent(item["content"], Except(item, {"content"}), message);
   MessagePart& part = message.parts.emplace_back();
   if (type == "reasoning") {

@@ -46,7 +46,7 @@ struct ModelRequest {
 };
 
 struct ModelReply {
-  // Puts together a whole reply, or as much of a stream as there is.
+  // Of a stream that broke off, it has only the blocks that had ended.
   static ModelReply Read(std::string_view path, std::string_view body);
 
   ModelMessage message = {"assistant"};

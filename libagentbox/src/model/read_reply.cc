@@ -27,6 +27,7 @@ struct Growing {
 // in.
 class Assembler {
  public:
+  void NoteDone() { reply_.whole = true; }
   void Read(const Json& event) {
     const std::string_view type = event["type"].str();
     if (event["choices"].is_array()) return ReadChoice(event);
@@ -38,6 +39,7 @@ class Assembler {
   ModelReply Finish() {
     ModelMessage& message = reply_.message;
     for (const auto& entry : blocks_) {
+      if (!reply_.whole && !Has(ended_blocks_, entry.first)) continue;
       Json block = entry.second.Whole();
       if (const auto input = entry.second.pieces.find("input"); input != entry.second.pieces.end())
         block.Set("input", Json::Parse(input->second).value_or(Json(input->second)));
@@ -46,11 +48,12 @@ class Assembler {
     for (const Json& item : items_) ReadResponsesItem(item, message);
     Json said = said_.Whole();
     Json::Array calls;
-    for (const auto& entry : calls_) {
-      const Json call = entry.second.Whole();
+    for (const Growing& each : calls_) {
+      const Json call = each.Whole();
       calls.push_back(Json::Object({{"id", call["id"]}, {"function", call}}));
     }
-    if (message.parts.empty()) ReadChatMessage(said.Set("tool_calls", calls), message);
+    if (message.parts.empty() && reply_.whole)
+      ReadChatMessage(said.Set("tool_calls", calls), message);
     return std::move(reply_);
   }
 
@@ -67,6 +70,7 @@ class Assembler {
     const Json& delta = event["delta"];
     if (type == "message_start") reply_.id = event["message"]["id"].bytes();
     if (type == "content_block_start") blocks_[index].start = event["content_block"];
+    if (type == "content_block_stop") ended_blocks_.push_back(index);
     if (type == "message_delta") End(delta["stop_reason"]);
     if (type == "message_stop") reply_.whole = true;
     if (type == "content_block_delta") {
@@ -106,9 +110,16 @@ class Assembler {
       for (const char* name : {"content", "reasoning_content", "reasoning"})
         said_.Add(name, delta[name]);
       for (const Json& piece : delta["tool_calls"].items()) {
-        // Some servers send each call whole, with no index.
-        Growing& call = calls_[piece["index"].count().value_or(calls_.size())];
-        if (!piece["id"].str().empty()) call.start.Set("id", piece["id"]);
+        // Some servers give each call the same index, or none.
+        const std::string_view id = piece["id"].str();
+        const auto [latest, is_new] =
+            places_.try_emplace(piece["index"].count().value_or(0), calls_.size());
+        if (is_new || (!id.empty() && id != calls_[latest->second].start["id"].str())) {
+          latest->second = calls_.size();
+          calls_.emplace_back();
+        }
+        Growing& call = calls_[latest->second];
+        if (!id.empty()) call.start.Set("id", piece["id"]);
         if (const Json& name = piece["function"]["name"]; !name.str().empty())
           call.start.Set("name", name);
         call.Add("arguments", piece["function"]["arguments"]);
@@ -134,10 +145,12 @@ class Assembler {
   }
 
   ModelReply reply_;
-  std::map<uint64_t, Growing> blocks_;  // Of Messages.
-  Json::Array items_;                   // Of Responses.
-  Growing said_;                        // These two are of Chat Completions.
-  std::map<uint64_t, Growing> calls_;
+  std::map<uint64_t, Growing> blocks_;  // These two are of Messages.
+  std::vector<uint64_t> ended_blocks_;
+  Json::Array items_;  // Of Responses.
+  Growing said_;       // These three are of Chat Completions.
+  std::vector<Growing> calls_;
+  std::map<uint64_t, size_t> places_;  // In that, by a call's index.
 };
 
 }  // namespace
@@ -145,9 +158,9 @@ class Assembler {
 ModelReply ModelReply::Read(std::string_view path, std::string_view body) {
   Assembler assembler;
   Dialect::Reading reading;
-  bool done = false;
+
   const auto read = [&](std::string_view json) {
-    done = done || Trim(json) == "[DONE]";
+    if (Trim(json) == "[DONE]") assembler.NoteDone();
     Dialect::ReadUsage(json, reading);
     const Json event = Json::ParseOrNull(json);
     assembler.Read(event);
@@ -157,7 +170,7 @@ ModelReply ModelReply::Read(std::string_view path, std::string_view body) {
   events.Feed(body, read);
   events.Feed("", read);
   ModelReply reply = assembler.Finish();
-  reply.whole = (reply.whole || done) && !reading.failed && !events.failed();
+  reply.whole = reply.whole && !reading.failed && !events.failed();
   reply.usage = reading.usage;
   return reply;
 }

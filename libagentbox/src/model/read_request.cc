@@ -47,7 +47,8 @@ void ReadResponsesRequest(const Json& body, ModelRequest& request) {
       continue;
     }
     std::string role = type.ends_with("_output") ? "tool" : "assistant";
-    if (item["role"].is_string() || type.starts_with("compaction"))
+    // The last is how Codex passes on what one of its agents says to another.
+    if (item["role"].is_string() || type.starts_with("compaction") || type == "agent_message")
       role = RoleOf(item["role"].str());
     // One reply is several items.
     if (role != "assistant" || request.messages.empty() || request.messages.back().role != role)

@@ -43,6 +43,18 @@ std::string CommandsInScript(std::string_view script) {
   return Join(commands, "\n");
 }
 
+// Those that a patch in Codex's own form names, wherever in the input it is.
+Strings FilesOfPatch(const std::string& input) {
+  Strings files;
+  const std::string text = ReplaceAll(input, "\\n", "\n");
+  for (std::string_view line : Fields(text, '\n')) {
+    if (Consume(line, "*** Add File: ") || Consume(line, "*** Update File: ") ||
+        Consume(line, "*** Delete File: "))
+      files.emplace_back(line);
+  }
+  return files;
+}
+
 bool NamesFile(std::string_view text, std::string_view path) {
   return Contains(text, path.substr(path.rfind('/') + 1));
 }
@@ -81,6 +93,8 @@ std::string InputOfCall(const MessagePart& call) {
 
 std::string GistOfCall(const MessagePart& call) {
   if (std::string command = CommandOfCall(call); !command.empty()) return command;
+  if (const Strings files = FilesOfPatch(InputOfCall(call)); !files.empty())
+    return "apply_patch " + Join(files, " ");
   for (const char* key : {"file_path", "filePath", "notebook_path", "pattern", "path", "url",
                           "query", "description"}) {
     std::string_view value = call.input[key].str();

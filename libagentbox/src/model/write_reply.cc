@@ -57,10 +57,12 @@ ReplyForms AsMessages(const ModelRequest& request, const ModelReply& reply) {
     events.push_back(Typed("content_block_stop", {{"index", index}}));
     blocks.push_back(std::move(block));
   }
-  const Json ending = Json::Object({{"stop_reason", OrNull(reply.stop)}, {"stop_sequence", {}}});
+  const std::string stop =
+      reply.stop.empty() && reply.message.Holds(kCall) ? "tool_use" : reply.stop;
+  const Json ending = Json::Object({{"stop_reason", OrNull(stop)}, {"stop_sequence", {}}});
   Extend(events,
          {Typed("message_delta", {{"delta", ending}, {"usage", usage}}), Typed("message_stop")});
-  return {message.Set("content", blocks).Set("stop_reason", OrNull(reply.stop)), events};
+  return {message.Set("content", blocks).Set("stop_reason", OrNull(stop)), events};
 }
 
 Json ResponsesItem(const MessagePart& part) {

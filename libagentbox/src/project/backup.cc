@@ -24,7 +24,8 @@ absl::Status CopyRun(const RunDirectory& source, const RunDirectory& target) {
        {&Run::project, &Run::name, &Run::secret_in_patch, &Run::secret_in_commits,
         &Run::later_secret, &Run::continued, &Run::patch, &Run::snapshot, &Run::request,
         &Run::envelopes, &Run::unrecorded, &Run::applied, &Run::checked_out, &Run::savepoints,
-        &Run::first_savepoint, &Run::last_savepoint, &Run::first_patch, &Run::messages})
+        &Run::first_savepoint, &Run::last_savepoint, &Run::first_patch, &Run::messages,
+        &Run::step_savepoints})
     ABX_TRY(CopyFile((source.*file)(), (target.*file)()));
   for (const auto folder : {&Run::kept, &Run::conversation}) {
     if (Exists((source.*folder)())) ABX_TRY(CopyTree((source.*folder)(), (target.*folder)()));

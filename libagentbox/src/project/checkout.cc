@@ -39,14 +39,10 @@ absl::StatusOr<Strings> WriteStep(const ProjectStore& store, const RunResult& ru
   ABX_LET(const ScratchDirectory kept, ScratchDirectory::In(into.parent_path()));
   const StepTaken& taken = history.stored().events.steps[step];
   if (taken.last) return WriteCheckout(store, run, into);
-  ABX_TRY(history.WriteLeftOut(step, kept.path()));
-  ABX_LET(Strings warnings, RestoreWork(&history.modules(), tree, kept.path(), into));
+  ABX_LET(Strings warnings, history.WriteLeftOut(step, kept.path()));
+  ABX_LET(const Strings more, RestoreWork(&history.modules(), tree, kept.path(), into));
+  Extend(warnings, more);
   if (run.base_commit.empty()) ABX_TRY(RemoveTree(into / ".git"));
-  Strings lacking;
-  for (const StepTaken& each : std::span(history.stored().events.steps).first(step + 1))
-    Extend(lacking, each.left_out);
-  if (!lacking.empty())
-    warnings.push_back(Cat("the savepoints lack what was written to ", NameSome(lacking)));
   return warnings;
 }
 

@@ -20,7 +20,8 @@ std::string_view MaskDatabasesScript();
 namespace {
 
 constexpr size_t kMaxAnswerTail = 2000;
-constexpr size_t kMinMarkBytes = 5;
+constexpr size_t kMaxConversationBytes = size_t{1} << 30;
+constexpr size_t kMinMarkBytes = 3;
 
 // The regular files that the patterns name or hold. No link is followed.
 absl::StatusOr<Strings> ConversationFiles(const fs::path& home, const Strings& patterns) {
@@ -120,7 +121,10 @@ std::string CutAfterStep(std::string_view lines, const std::vector<Strings>& mar
       return step < marks.size() &&
              std::ranges::any_of(
                  marks[step],
-                 [line](const std::string& mark) { return Contains(line, mark + '"'); });
+                 [line](const std::string& mark) {  // Gemini CLI puts the tool's name before it.
+                   return Contains(line, Cat('"', mark, '"')) ||
+                          Contains(line, Cat("__", mark, '"'));
+                 });
     };
     if (size > 0 && tells_of(2)) break;
     if (size > 0 && tells_of(1)) continue;
@@ -150,6 +154,19 @@ std::string LatestConversation(const fs::path& home, const std::string& folder) 
       latest = std::max(latest, {fs::last_write_time(home / name, ignored), id});
   }
   return latest.second;
+}
+
+double CostOfConversation(const fs::path& home, const Strings& patterns, const std::string& id) {
+  double cost = 0;
+  for (const fs::path name : ConversationFiles(home, patterns).value_or(Strings())) {
+    if (name.filename() != id + ".jsonl") continue;
+    const std::string text = ReadRegularFile(home / name, kMaxConversationBytes).value_or("");
+    const size_t at = text.rfind(R"({"type":"cost-state")");
+    if (at == std::string::npos) continue;
+    const Json state = Json::ParseOrNull(text.substr(at, text.find('\n', at) - at));
+    cost = state["totalCostUSD"].number().value_or(0);
+  }
+  return cost;
 }
 
 bool FileHoldsGranted(const fs::path& file, const Redactor& redactor) {
@@ -196,7 +213,7 @@ absl::StatusOr<std::map<std::string, std::string>> RewindConversation(
   ABX_LET(const FileStamps all, StampFiles(saved));
   for (const auto& [name, stamp] : all) {
     if (stamp.directory || !name.ends_with(".jsonl")) continue;
-    ABX_LET(const std::string text, ReadRegularFile(saved / name, size_t{1} << 30));
+    ABX_LET(const std::string text, ReadRegularFile(saved / name, kMaxConversationBytes));
     if (std::string cut = CutAfterStep(text, marks); !cut.empty()) files[name] = std::move(cut);
   }
   return files;

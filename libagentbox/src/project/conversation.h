@@ -26,6 +26,9 @@ absl::StatusOr<std::map<std::string, std::string>> RewindConversation(
 // The UUID that names the newest file beneath `folder` of a HOME; empty if none does.
 std::string LatestConversation(const fs::path& home, const std::string& folder);
 
+// What Claude Code has noted as that conversation's cost, which it counts into the next figure.
+double CostOfConversation(const fs::path& home, const Strings& patterns, const std::string& id);
+
 // Whether one of the redactor's granted values is in a file. So it may be in one that cannot be
 // read.
 bool FileHoldsGranted(const fs::path& file, const Redactor& redactor);

@@ -67,7 +67,8 @@ class RunDirectory {
   fs::path first_patch() const { return path_ / "first-patch"; }
   // What its steps name; see record/message_file.h.
   fs::path messages() const { return path_ / "messages"; }
-  // Those of its steps, and of a live session. Forks have links to the same file.
+  fs::path step_savepoints() const { return path_ / "step-savepoints"; }
+  // A live session's savepoints. Its forks have links to the same file.
   fs::path savepoints() const { return path_ / "savepoints"; }
   // For one that has no base commit: the ids of the two savepoints between which its patch is made.
   fs::path first_savepoint() const { return path_ / "first-savepoint"; }

@@ -23,6 +23,8 @@ absl::StatusOr<RunTrees> TreesSoFar(const RunDirectory& directory, const RunResu
 // The files with which the run began.
 absl::StatusOr<std::string> FirstTreeOf(const RunStore& runs, const RunResult& run,
                                         const RunTrees& trees) {
+  if (const fs::path patch = runs.Directory(run.id).first_patch(); Exists(patch))
+    return PatchedTree(trees.modules, trees.base, patch, "");
   const std::optional<RunResult> earlier = runs.Earlier(run);
   if (!earlier) return trees.base;
   ABX_TRY(runs.PatchToShare(*earlier, /*allow_secrets=*/true).status());
@@ -89,7 +91,7 @@ absl::Status DiffRun(const ProjectStore& store, std::string_view name, const Dif
   ABX_LET(RunResult run, store.runs.Get(name));
   ABX_LET(run, WithWork(store, std::move(run)));
   if (options.step) return DiffStep(store, run, *options.step, options.stat, sink);
-  const bool whole = !options.only || !store.runs.Earlier(run);
+  const bool whole = !options.only || !run.parent || !(run.parent->step || store.runs.Earlier(run));
   if (run.base_commit.empty() || (whole && !options.stat && run.status != RunStatus::kRunning)) {
     ABX_LET(const fs::path file, store.runs.PatchToShare(run, /*allow_secrets=*/true));
     if (!options.stat || run.patch.value_or(PatchSummary()).file_count == 0)

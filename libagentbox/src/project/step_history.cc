@@ -57,13 +57,15 @@ absl::Status StepHistory::WriteCommits(const std::string& start, const std::stri
 }
 
 absl::Status StepHistory::Import(const ProjectStore& store, const RunResult& run) {
+  if (const std::optional<RunResult> earlier = store.runs.Earlier(run))
+    inherited_ = store.runs.Directory(earlier->id).kept() / "files";
   const std::vector<StepTaken>& steps = stored_.events.steps;
   if (steps.empty()) return Unready("no step of run ", run.id, " has ended");
   if (std::ranges::any_of(steps,
                           [](const StepTaken& step) { return step.savepoint.has_value(); })) {
-    if (!Exists(directory_.savepoints()))
+    if (!Exists(directory_.step_savepoints()))
       return NotFound("the savepoints of run ", run.id, " are not stored here");
-    ABX_LET(ObjectFile opened, ObjectFile::OpenToRead(directory_.savepoints()));
+    ABX_LET(ObjectFile opened, ObjectFile::OpenToRead(directory_.step_savepoints()));
     objects_.emplace(std::move(opened));
   }
   if (run.snapshot) ABX_TRY(CheckPatch(directory_.snapshot(), *run.snapshot));
@@ -113,17 +115,36 @@ absl::StatusOr<std::string> StepHistory::TreeAt(uint64_t step) const {
   return trees_[step];
 }
 
-absl::Status StepHistory::WriteLeftOut(uint64_t step, const fs::path& into) const {
+absl::Status StepHistory::WriteInherited(uint64_t step, const fs::path& files) const {
+  if (!IsDirectory(inherited_)) return absl::OkStatus();
+  ABX_LET(TreeEntries tracked, ListTree(modules().git(), trees_[0]));
+  ABX_LET(TreeEntries now, ListTree(modules().git(), trees_.at(step)));
+  tracked.merge(now);
+  return WalkTree(inherited_,
+                  [&](const fs::path& name, const struct stat& status) -> absl::StatusOr<bool> {
+                    if (tracked.contains(name)) return false;
+                    if (!S_ISDIR(status.st_mode))
+                      ABX_TRY(CopyTree(inherited_ / name, files / name));
+                    return true;
+                  });
+}
+
+absl::StatusOr<Strings> StepHistory::WriteLeftOut(uint64_t step, const fs::path& into) const {
   std::vector<Hash> ids;
-  for (const StepTaken& each : stored_.events.steps) {
-    if (each.step <= step && each.savepoint) ids.push_back(SavepointOf(each));
+  Strings lacking;
+  for (const StepTaken& each : std::span(stored_.events.steps).first(step + 1)) {
+    if (each.savepoint) ids.push_back(SavepointOf(each));
+    Extend(lacking, each.left_out);
   }
   ABX_TRY(MakePrivateDirectories(into / "files"));
+  ABX_TRY(WriteInherited(step, into / "files"));
   if (objects_) ABX_TRY(WriteIgnoredFiles(*objects_, ids, into / "files"));
   // It says how the files were checked out. The agent's commits are not part of a step.
   const std::string index = ReadFile(directory_.kept() / "index", size_t{256} << 20).value_or("");
-  return WriteScratchFile(into / "index",
-                          Json::ParseOrNull(index).Without("repositories").Canonical());
+  ABX_TRY(WriteScratchFile(into / "index",
+                           Json::ParseOrNull(index).Without("repositories").Canonical()));
+  if (lacking.empty()) return Strings();
+  return Strings{Cat("the steps did not save what was written to ", NameSome(lacking))};
 }
 
 // Git gives a header for each line, which starts with its commit, and then the line after a tab.

@@ -24,7 +24,8 @@ class StepHistory {
   // The flat tree after a step. NotFound if there is none.
   absl::StatusOr<std::string> TreeAt(uint64_t step) const;
   // Fills the empty directory `into` with the ignored files after that step, as a run's `kept`.
-  absl::Status WriteLeftOut(uint64_t step, const fs::path& into) const;
+  // Returns warnings.
+  absl::StatusOr<Strings> WriteLeftOut(uint64_t step, const fs::path& into) const;
   // `path` is from the root.
   absl::StatusOr<std::vector<BlamedLine>> Blame(const std::string& path) const;
 
@@ -33,11 +34,13 @@ class StepHistory {
       : directory_(std::move(directory)), stored_(std::move(stored)) {}
 
   absl::Status Import(const ProjectStore& store, const RunResult& run);
+  absl::Status WriteInherited(uint64_t step, const fs::path& files) const;
   absl::Status WriteCommits(const std::string& start, const std::string& result,
                             const ByteSink& sink) const;
 
   RunDirectory directory_;
   StoredSteps stored_;
+  fs::path inherited_;  // The files that the run before it wrote, if it went on with one.
   std::shared_ptr<ScratchDirectory> scratch_;
   std::shared_ptr<const Modules> modules_;
   std::optional<ObjectFile> objects_;

@@ -128,10 +128,10 @@ absl::Status CheckStoredSteps(const RunStore& runs, const std::string& id) {
   for (const StepTaken& step : stored.events.steps) {
     if (!step.savepoint) continue;
     // A worker's are for its own user alone, if its box had secrets.
-    if (!Exists(directory.savepoints()) && Exists(directory.envelopes())) break;
-    if (!Exists(directory.savepoints())) return Damaged("its savepoints have been removed");
+    if (!Exists(directory.step_savepoints()) && Exists(directory.envelopes())) break;
+    if (!Exists(directory.step_savepoints())) return Damaged("its savepoints have been removed");
     if (!objects) {
-      ABX_LET(ObjectFile opened, ObjectFile::OpenToRead(directory.savepoints()));
+      ABX_LET(ObjectFile opened, ObjectFile::OpenToRead(directory.step_savepoints()));
       objects.emplace(std::move(opened));
     }
     ABX_TRY(

@@ -53,11 +53,13 @@ ModelMessage MessageFromLine(std::string_view line) {
 std::string MessageWriter::Add(const RedactedJson& message) {
   std::string digest = Sha256Hex(message.json());
   if (digests_.insert(digest).second) Append(unwritten_, message.json(), '\n');
+  if (!message.degraded().empty()) degraded_ = message.degraded();
   return digest;
 }
 
 absl::Status MessageWriter::Sync() {
   if (unwritten_.empty()) return absl::OkStatus();
+  if (!degraded_.empty()) ABX_TRY(events_.Queue(RedactionDegraded{{std::exchange(degraded_, {})}}));
   if (!file_) {
     ABX_LET(file_, OpenFile(path_, O_WRONLY | O_CREAT | O_APPEND));
   }

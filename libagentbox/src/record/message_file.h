@@ -8,7 +8,7 @@
 
 #include "base/files.h"
 #include "model/message.h"
-#include "privacy/json_redactor.h"
+#include "record/stream.h"
 
 namespace agentbox {
 
@@ -17,18 +17,28 @@ Json MessageToJson(const ModelMessage& message);
 absl::StatusOr<RedactedJson> RedactMessage(const Redactor& redactor, const ModelMessage& message);
 ModelMessage MessageFromLine(std::string_view line);
 
+// As the journal writes it for an event's own text.
+struct RedactionDegraded {
+  static constexpr std::string_view kKind = "redaction.degraded";
+  Fixed reason;
+  ABX_FIELDS(reason)
+};
+
 // One thread at a time.
 class MessageWriter {
  public:
-  explicit MessageWriter(fs::path path) : path_(std::move(path)) {}
+  MessageWriter(fs::path path, EventStream events)
+      : path_(std::move(path)), events_(std::move(events)) {}
 
   // Returns its digest. One that the file has is not added again.
   std::string Add(const RedactedJson& message);
-  // Before an event names what was added.
+  // Before an event names what was added. It records if the second stage of redaction missed any.
   absl::Status Sync();
 
  private:
   fs::path path_;
+  EventStream events_;
+  std::string degraded_;
   UniqueFd file_;
   std::string unwritten_;
   std::unordered_set<std::string> digests_;

@@ -122,7 +122,7 @@ class Teller {
 }  // namespace
 
 void StepEvents::Add(const Event& event) {
-  if (auto call = As<ModelCalled>(event)) calls[call->call] = *std::move(call);
+  if (const auto call = As<ModelCalled>(event)) calls[call->call] = *call;
   if (auto step = As<StepTaken>(event)) steps.push_back(*std::move(step));
   if (const auto start = As<CommandStarted>(event); start && start->role == Role::kAgent) {
     agent_command = start->line.text;

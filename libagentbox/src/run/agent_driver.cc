@@ -149,6 +149,9 @@ absl::StatusOr<CommandResult> AgentDriver::Run() const {
     }
     return RecordClaim(claim);
   });
+  if (const std::string& id = launch_.briefing.conversation_id;
+      launch_.briefing.resumes && !id.empty())
+    transcript.StartCostAt(CostOfConversation(request.spec.home, launch_.spec.conversation, id));
   if (reader != nullptr) {
     request.show_stdout = false;
     request.tap = std::bind_front(&Transcript::Feed, &transcript);

@@ -137,6 +137,8 @@ std::string WhyItDiffers(const StoredSteps& stored, const StepTaken& was, const 
     if (use.outcome == "connected")
       return Cat("it had reached ", use.host, ", and a playback has no network");
   }
+  if (std::ranges::count(was.flags, "unexplained_change", &StepFlag::kind) > 0)
+    return "something in the background had changed files by then, and a playback does not wait";
   const auto names = [](const StepTaken& step) {
     Strings paths;
     for (const StepFile& file : step.files) paths.push_back(file.path);
@@ -174,6 +176,25 @@ void FindDifference(const StoredSteps& stored, const StepEvents& played, bool on
   }
 }
 
+// Whether the agent asked for the last of its own replies.
+bool GotToTheEnd(const StepEvents& recorded, const StepEvents& played) {
+  uint64_t last = 0;
+  for (const auto& [number, call] : recorded.calls) {
+    if (call.purpose.text == "step" && call.thread == 0) last = number;
+  }
+  return std::ranges::any_of(
+      played.calls, [last](const auto& entry) { return entry.second.plays.value_or(0) == last; });
+}
+
+// The name of one of the other repositories; empty if they are the same.
+std::string OtherThatDiffers(const RunResult& run, const RunResult& again) {
+  const auto tree = [](const OtherRepository& each) {
+    return each.patch.value_or(PatchSummary()).tree;
+  };
+  const auto differing = std::ranges::mismatch(run.with, again.with, {}, tree, tree).in1;
+  return differing == run.with.end() ? "" : differing->name;
+}
+
 }  // namespace
 
 absl::StatusOr<Playback> PlayBack(const Runner& runner, const PlaybackOptions& options,
@@ -202,11 +223,15 @@ absl::StatusOr<Playback> PlayBack(const Runner& runner, const PlaybackOptions& o
   Playback result{.run = run.id, .id = again.id};
   FindDifference(original.stored, played.events, one_turn, result);
   const bool ended_as_well = run.exit_status != 0 || again.exit_status == 0;
-  result.same = ended_as_well && run.patch && again.patch && run.patch->tree == again.patch->tree;
+  const std::string other = OtherThatDiffers(run, again);
+  result.same = ended_as_well && other.empty() &&
+                GotToTheEnd(original.stored.events, played.events) && run.patch && again.patch &&
+                run.patch->tree == again.patch->tree;
   if (!result.same && !result.step) {
     result.step = std::max<uint64_t>(original.stored.events.steps.size(), 1) - 1;
-    result.why = recording->unanswered() > 0 ? "the agent went on to call the model once more"
-                                             : "the files differ after it";
+    result.why = recording->unanswered() > 0
+                     ? "the agent went on to call the model once more"
+                     : Cat("the files", other.empty() ? "" : " of ", other, " differ after it");
   }
   if (!ended_as_well) Append(result.why, " (", again.outcome, ')');
   return result;

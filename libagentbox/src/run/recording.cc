@@ -36,7 +36,9 @@ absl::StatusOr<std::shared_ptr<Recording>> Recording::Of(const StoredSteps& stor
   auto answer = recording->unused_.end();
   for (const auto& [number, call] : stored.events.calls) {
     if (!call.reply) continue;
-    Entry entry{.call = number, .is_step = call.purpose.text == "step"};
+    Entry entry{.call = number,
+                .is_step = call.purpose.text == "step",
+                .compacts = call.purpose.text == "compaction"};
     ABX_LET(ModelMessage reply, stored.messages.Get(call.reply->text));
     identities[number] = IdentityOf(reply);
     entry.reply = {std::move(reply), call.reply_id, call.stop, true, call.usage};
@@ -70,11 +72,13 @@ WireReply Recording::Answer(std::string_view path, std::string_view body) {
     if (!after && message.role == "assistant") after = IdentityOf(message);
   }
   const std::string asked = redactor_.Redact(LastAsked(request.messages));
+  const bool compacts = PurposeOf(request, "", /*uses_tools=*/true) == "compaction";
   // Past the start of a conversation, order is the better guide.
   const auto asked_matters = [&](const Entry& entry) { return !after || entry.after == after; };
   const auto unlike = [&](const Entry& entry) {
-    return std::tuple(entry.offers_tools != request.offers_tools, entry.after != after,
-                      asked_matters(entry) && entry.asked != asked, !entry.is_step);
+    return std::tuple(entry.offers_tools != request.offers_tools, entry.compacts != compacts,
+                      entry.after != after, asked_matters(entry) && entry.asked != asked,
+                      !entry.is_step);
   };
   std::unique_lock lock(mutex_);
   const auto best = std::ranges::min_element(unused_, {}, unlike);

@@ -27,6 +27,7 @@ class Recording {
   struct Entry {
     uint64_t call = 0;
     bool is_step = false;
+    bool compacts = false;
     bool offers_tools = false;
     std::optional<Hash> after = {};  // The identity of the reply that its request went on from.
     std::string asked = {};          // The last text of its request.

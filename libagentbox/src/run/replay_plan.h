@@ -43,6 +43,7 @@ struct ParentRun {
 struct Rewinding {
   std::string story = {};           // The steps up to that one, for an agent with no conversation.
   std::vector<Strings> marks = {};  // For RewindConversation.
+  Strings warnings = {};
 };
 
 // Has the parent give the files after one of its steps.

@@ -108,6 +108,7 @@ absl::StatusOr<std::optional<Rewinding>> PlanRewinding(const ProjectStore& store
 
 absl::Status RewindResumption(const RunResult& run, const Rewinding& rewinding,
                               Resumption& resumption) {
+  Extend(resumption.warnings, rewinding.warnings);
   if (!run.with.empty())
     resumption.warnings.emplace_back("the other repositories are as the run left them");
   if (!resumption.resumes) return absl::OkStatus();

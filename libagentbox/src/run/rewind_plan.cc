@@ -61,15 +61,18 @@ absl::StatusOr<Rewinding> Rewind(const ProjectStore& store, const RunResult& run
   parent.patch = Cat("/proc/self/fd/", file.get());
   parent.patch_owner = std::make_shared<UniqueFd>(std::move(file));
   ABX_LET(ScratchDirectory left_out, ScratchDirectory::In(store.state.directory()));
-  ABX_TRY(history.WriteLeftOut(step, left_out.path()));
+  ABX_LET(Strings warnings, history.WriteLeftOut(step, left_out.path()));
   parent.left_out = std::make_shared<ScratchDirectory>(std::move(left_out));
   if (parent.link) parent.link = RunLink{run.id, "rewinds", parent.link->receipt, step};
 
   ABX_LET(const std::vector<Step> steps, history.stored().Tell());
-  Rewinding rewinding{.story = TellOf(std::span(steps).first(step))};
-  // A subagent's step has no place of its own in the agent's conversation.
-  for (const Step& each : std::span(steps).subspan(step == 0 ? steps.size() : step - 1)) {
-    if (each.thread != 0 && each.number == step) break;
+  Rewinding rewinding{.story = TellOf(std::span(steps).first(step)),
+                      .warnings = std::move(warnings)};
+  // The agent's conversation has no place for a subagent's step, and the result of the step that
+  // starts one tells of later work.
+  if (step == 0 || steps[step - 1].thread != 0 || (step < steps.size() && steps[step].thread != 0))
+    return rewinding;
+  for (const Step& each : std::span(steps).subspan(step - 1)) {
     if (each.thread != 0) continue;
     ABX_LET(rewinding.marks.emplace_back(), MarksOf(history.stored(), each));
   }

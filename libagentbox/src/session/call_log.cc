@@ -31,7 +31,7 @@ CallLog::CallLog(Recorder& recorder, const SessionPlan& plan, fs::path messages,
                  Telemetry& telemetry, bool uses_tools, OnReply on_reply)
     : recorder_(recorder),
       plan_(plan),
-      messages_(std::move(messages)),
+      messages_(std::move(messages), recorder.events()),
       telemetry_(telemetry),
       sorter_(uses_tools),
       on_reply_(std::move(on_reply)) {}
@@ -135,6 +135,10 @@ absl::Status CallLog::ConcludeIf(
       ++call;
       continue;
     }
+    // Claude Code and Codex start a tool as soon as they have its call.
+    if (!reply.whole && heard.status < 300 && reply.message.Holds(MessagePart::Kind::kCall) &&
+        Has(std::array{"messages", "responses"}, call->event.api.text))
+      reply.whole = true;
     OpenCall over = std::move(*call);
     call = open_.erase(call);
     ABX_TRY(Conclude(over, heard, reply));

@@ -31,6 +31,7 @@ class CallLog {
   absl::StatusOr<std::optional<CallPlace>> Begin(const CallOpening& opening, absl::Time time);
   absl::Status End(const TappedCall* call);
   absl::Status EndAll();
+  bool uses_tools() const { return sorter_.uses_tools(); }
   // Stores a message that passed no broker, and returns its digest.
   absl::StatusOr<std::string> Keep(const ModelMessage& message);
 

@@ -7,9 +7,11 @@ namespace {
 
 constexpr size_t kMaxConversations = 64;
 // From the prompts of Claude Code, Codex, Gemini CLI and OpenCode.
-constexpr std::array kCompactionWords = {"create a detailed summary of",
+constexpr std::array kCompactionWords = {"your task is to create a detailed summary of",
                                          "context checkpoint compaction", "<state_snapshot>",
                                          "anchored summary"};
+
+}  // namespace
 
 std::string PurposeOf(const ModelRequest& request, std::string_view subagent, bool uses_tools) {
   const auto last =
@@ -32,8 +34,6 @@ std::string PurposeOf(const ModelRequest& request, std::string_view subagent, bo
   const bool suggests = Contains(asked, "[suggestion mode");
   return suggests || (uses_tools && !request.offers_tools) ? "side" : "step";
 }
-
-}  // namespace
 
 Hash IdentityOf(const ModelMessage& message) {
   using enum MessagePart::Kind;
@@ -97,7 +97,8 @@ CallPlace CallSorter::Sort(const ModelRequest& request, const std::string& subag
   const bool called_for =
       request.offers_tools && (busy || std::ranges::any_of(conversations_, &Conversation::waits));
   if (compacted_) {
-    place.thread = *std::exchange(compacted_, std::nullopt);
+    place.thread = *compacted_;
+    compacted_.reset();
   } else if (called_for || !place.subagent.empty()) {
     place.thread = ++threads_;
   }

@@ -10,6 +10,9 @@ namespace agentbox {
 // The same for a reply and for what a later request repeats of it.
 Hash IdentityOf(const ModelMessage& message);
 
+// "compaction", "side" or "step". `subagent` and `uses_tools` are as below.
+std::string PurposeOf(const ModelRequest& request, std::string_view subagent, bool uses_tools);
+
 // Where a call stands among the others.
 struct CallPlace {
   std::string purpose = "step";  // As in ModelCalled.

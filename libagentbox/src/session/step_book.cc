@@ -111,7 +111,6 @@ absl::Status StepBook::CloseThose(const std::function<bool(const OpenStep&)>& en
 }
 
 absl::Status StepBook::Finish(bool even_empty) {
-  ABX_TRY(calls_.EndAll());
   if (!open_.empty())
     return CloseThose([](const OpenStep& /*step*/) { return true; }, Files::kLast);
   if (steps_ == 0 && !even_empty) return absl::OkStatus();
@@ -144,6 +143,11 @@ std::vector<StepFlag> StepBook::Review(const OpenStep& step, const StepWorkspace
     for (const auto& entry : unanswered_)
       Extend(at_work ? *at_work : at_work.emplace(), entry.second);
     if (!at_work) at_work.emplace();
+    // An agent without tools takes its commands and edits from the text.
+    if (const std::string text = step.reply.message.Text(); !calls_.uses_tools()) {
+      at_work->push_back(
+          {.name = Contains(text, "```") || Contains(text, "</") ? "text" : "edit", .input = text});
+    }
   }
   std::vector<StepFile> files = saved.files;
   // The patch takes in what earlier steps wrote and their trees lack.

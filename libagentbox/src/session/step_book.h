@@ -29,6 +29,7 @@ class StepBook {
   absl::Status Pause();
 
   absl::Status EndCall(const TappedCall* call) { return calls_.End(call); }
+  absl::Status EndCalls() { return calls_.EndAll(); }
   // Adds to what the claimed step that is under way says.
   void Add(MessagePart part);
   // After the work has been saved. With `even_empty`, a run that has had no step gets one.

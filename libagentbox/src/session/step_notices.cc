@@ -149,12 +149,12 @@ bool ClaimsTestsPassed(std::string_view text) {
 
 void StepNotices::NoteRepeats(const Facts& facts, std::vector<StepFlag>& flags) {
   std::string calls;
-  std::string gist;
+  std::string tool;
   for (const MessagePart& part : facts.said.parts) {
     if (part.kind != MessagePart::Kind::kCall) continue;
     const std::string command = CommandOfCall(part);
     Append(calls, part.name, '\0', command.empty() ? InputOfCall(part) : command, '\0');
-    gist = GistOfCall(part);
+    tool = part.name;
     // Waiting is done by asking again.
     if (Contains(Lower(part.name), "wait") || part.name == "write_stdin") return;
   }
@@ -163,7 +163,9 @@ void StepNotices::NoteRepeats(const Facts& facts, std::vector<StepFlag>& flags) 
   calls_.push_back(calls);
   if (calls_.size() > kRepeatWindow) calls_.pop_front();
   if (std::ranges::count(calls_, calls) == kRepeats)
-    flags.push_back({0, "repetition", "for the third time, with no file changed between: " + gist});
+    flags.push_back(
+        {0, "repetition",
+         "the same call of " + tool + " for the third time, with no file changed between"});
 }
 
 void StepNotices::NoteTests(const Facts& facts, std::vector<StepFlag>& flags) {

@@ -134,6 +134,8 @@ void StepRecorder::Stop() {
   }
   watcher_ = {};
   worker_ = {};
+  if (failure_.ok()) failure_ = book_->EndCalls();
+  workspace_->Release();
 }
 
 absl::Status StepRecorder::Finish() {

@@ -1,5 +1,6 @@
 #include "session/step_workspace.h"
 
+#include "base/trees.h"
 #include "project/plain_work.h"
 #include "workspace/patch.h"
 
@@ -48,15 +49,15 @@ absl::Status StepWorkspace::Open() {
   if (modules_ != nullptr) return absl::OkStatus();
   if (std::optional<WorkCopy>& copy = session_.copy()) {
     ABX_TRY(copy->CatchUp());
+    ABX_LET(outset_, copy->OwnOutset());
     modules_ = &copy->maker().modules();
-    outset_ = &copy->outset();
     return absl::OkStatus();
   }
   ABX_LET(const Repository empty, EmptyRepository(StepScratch(session_) / "base"));
   ABX_LET(Modules modules, Modules::Open(empty, StepScratch(session_)));
-  own_outset_.tree = modules.base();
+  outset_.tree = modules.base();
   modules_ = &own_modules_.emplace(std::move(modules));
-  outset_ = &own_outset_;
+
   return absl::OkStatus();
 }
 
@@ -72,7 +73,7 @@ absl::StatusOr<ChangeCatcher*> StepWorkspace::Catcher() {
   const fs::path spool = StepScratch(session_) / "spool";
   ABX_TRY(MakePrivateDirectories(spool));
   ChangeCatcher& catcher =
-      catcher_.emplace(*modules_, *outset_, spool, session_.plan().in_place ? IsUsersOwn : nullptr);
+      catcher_.emplace(*modules_, outset_, spool, session_.plan().in_place ? IsUsersOwn : nullptr);
   ABX_LET(const UniqueFd root, open_root_());
   catcher.watch().Look(root.get());
   return &catcher;
@@ -108,7 +109,7 @@ void StepWorkspace::Absorb(const CaughtChanges& caught) {
     ABX_LET(const Modules* const modules, OpenedModules());
     const fs::path files = StepScratch(session_) / "files";
     ABX_TRY(MakePrivateDirectories(files));
-    StepStager& stager = stager_ ? *stager_ : stager_.emplace(*modules, *outset_, files);
+    StepStager& stager = stager_ ? *stager_ : stager_.emplace(*modules, outset_, files);
     ABX_TRY(stager.Absorb(caught));
     return true;
   });
@@ -132,7 +133,7 @@ absl::StatusOr<StepWorkspace::Saved> StepWorkspace::Store(const Modules& modules
   StepStager& stager = *stager_;
   ABX_LET(const StepStager::Staged staged, stager.Stage());
   if (!objects_) {
-    ABX_LET(ObjectFile opened, ObjectFile::Open(session_.directory().savepoints(),
+    ABX_LET(ObjectFile opened, ObjectFile::Open(session_.directory().step_savepoints(),
                                                 session_.plan().policy.box.limits.disk));
     objects_.emplace(std::move(opened));
   }
@@ -145,11 +146,8 @@ absl::StatusOr<StepWorkspace::Saved> StepWorkspace::Store(const Modules& modules
 StepWorkspace::Saved StepWorkspace::Start() {
   return Attempt<Saved>([this]() -> absl::StatusOr<Saved> {
     ABX_LET(const Modules* const modules, OpenedModules());
-    if (std::optional<WorkCopy>& copy = session_.copy()) {
-      ABX_LET(tree_, copy->FirstTree());
-      return MoveTo(*modules, tree_, {});
-    }
-    tree_ = modules->base();
+    tree_ = outset_.tree;
+    if (session_.copy()) return MoveTo(*modules, tree_, {});
     ABX_LET(Saved saved, Store(*modules));
     return Saved{saved.tree, saved.savepoint, false, {}, saved.left_out};
   });
@@ -171,6 +169,10 @@ StepWorkspace::Saved StepWorkspace::Stay() {
 
 bool StepWorkspace::Lacks(const std::string& name) const {
   return ever_left_out_.contains(name) || (stager_ && stager_->IsIgnored(name));
+}
+
+void StepWorkspace::Release() {
+  if (session_.copy()) RemoveTree(StepScratch(session_)).IgnoreError();
 }
 
 StepWorkspace::Saved StepWorkspace::Last() {

@@ -37,6 +37,8 @@ class StepWorkspace {
   Saved Save();
   // The same for a step in which nothing is to count as changed.
   Saved Stay();
+  // Frees the disk for saving the work. Only Stay and Last may follow.
+  void Release();
   // After the work has been saved: the copy's files as the patch has them.
   Saved Last();
   // Whether an earlier step wrote it, and its tree did not take that in.
@@ -57,10 +59,9 @@ class StepWorkspace {
   std::atomic<bool> failed_ = false;
 
   std::mutex mutex_;
-  std::optional<Modules> own_modules_;  // These two are for a workspace that is no copy.
-  Outset own_outset_;
+  std::optional<Modules> own_modules_;  // For a workspace that is no copy.
   const Modules* modules_ = nullptr;
-  const Outset* outset_ = nullptr;
+  Outset outset_;
   std::optional<ChangeCatcher> catcher_;
 
   std::optional<StepStager> stager_;

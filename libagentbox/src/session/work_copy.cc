@@ -147,9 +147,22 @@ absl::Status WorkCopy::CatchUp() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> WorkCopy::FirstTree() const {
-  if (!resumed_) return outset_.tree;
-  return PatchedTree(maker_->modules(), maker_->base(), directory_.first_patch(), "");
+absl::StatusOr<Outset> WorkCopy::OwnOutset() const {
+  Outset own = outset_;
+  if (!resumed_) return own;
+  const Modules& modules = maker_->modules();
+  ABX_LET(own.tree, PatchedTree(modules, maker_->base(), directory_.first_patch(), ""));
+  ABX_LET(const auto changes, CompareTrees(modules.git(), outset_.tree, own.tree));
+  FileStamps written = as_earlier_;
+  for (const TreeChange& change : changes) {
+    if (change.after.exists() && !change.after.is_submodule()) written.try_emplace(change.path);
+  }
+  for (const auto& [name, stamp] : written) {
+    own.stamps[name] = stamp;
+    for (std::string_view above = FolderOf(name); !above.empty(); above = FolderOf(above))
+      own.stamps[Cat(above)] = {.directory = true};
+  }
+  return own;
 }
 
 absl::StatusOr<Strings> WorkCopy::BeginWork() {

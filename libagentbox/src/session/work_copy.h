@@ -35,12 +35,12 @@ class WorkCopy {
 
   // The commit in the workspace that patches start from.
   const std::string& head() const { return head_; }
-  // One that was resumed has neither of the next two before this, or Save.
+  // One that was resumed has no maker before this, or Save.
   absl::Status CatchUp();
   WorkspaceMaker& maker() { return *maker_; }
-  const Outset& outset() const { return outset_; }
-  // After CatchUp: the flat tree with which the work began.
-  absl::StatusOr<std::string> FirstTree() const;
+  // After CatchUp: the copy as this run's work began, which for one that was resumed is later than
+  // the outset of its patch.
+  absl::StatusOr<Outset> OwnOutset() const;
   // After Save: the flat tree that the patch gives.
   const std::string& final_tree() const { return final_tree_; }
 

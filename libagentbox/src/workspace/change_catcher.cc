@@ -5,7 +5,8 @@
 namespace agentbox {
 namespace {
 
-constexpr uint64_t kMaxCaughtFileBytes = uint64_t{32} << 20;
+// Of one step. Past that, the largest files are left out.
+constexpr uint64_t kMaxCaughtBytes = uint64_t{32} << 20;
 // Ignored files are copied only while a step has no more than this of them, and the run has not
 // copied more than the third in all.
 constexpr size_t kMaxIgnoredFiles = 200;
@@ -99,8 +100,13 @@ absl::StatusOr<CaughtChanges> ChangeCatcher::Catch(int root) {
     if (copied_rules_.insert(rule).second && !changes.written.contains(rule))
       ABX_TRY(copy(rule, caught.rules));
   }
-  for (const auto& [name, size] : changes.written) {
-    if (size > kMaxCaughtFileBytes) {
+  std::multimap<uint64_t, std::string> by_size;
+  for (const auto& [name, size] : changes.written) by_size.emplace(size, name);
+  // A workspace that starts from nothing has all of its files in its first step.
+  const bool is_start = !std::exchange(has_caught_, true) && outset_.stamps.empty();
+  for (uint64_t taken = 0; const auto& [size, name] : by_size) {
+    taken = (is_start ? 0 : taken) + size;
+    if (taken > kMaxCaughtBytes) {
       caught.left_out.insert(name);
       continue;
     }

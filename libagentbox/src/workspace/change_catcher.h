@@ -39,6 +39,7 @@ class ChangeCatcher {
   fs::path spool_;
   ChangeWatch watch_;
   std::set<std::string> copied_rules_;
+  bool has_caught_ = false;
   uint64_t copies_ = 0;
   uint64_t bytes_ = 0;
 };

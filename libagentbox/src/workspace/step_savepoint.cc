@@ -100,7 +100,11 @@ absl::StatusOr<std::optional<Hash>> SaveStep(const Git& git, const std::string& 
   }
   // So that a file can take a directory's place.
   std::ranges::stable_partition(changes, [](const auto& each) { return each.mode == kGoneMode; });
-  for (const std::string& name : staged.gone) changes.push_back({.path = name, .ignored = true});
+  std::set<std::string> gone(staged.gone.begin(), staged.gone.end());
+  for (const SavedChange& change : changes) {
+    if (change.mode == kGoneMode) gone.erase(change.path);
+  }
+  for (const std::string& name : gone) changes.push_back({.path = name, .ignored = true});
   if (changes.empty() && staged.ignored.empty()) return std::nullopt;
   Hash id{};
   const auto store = [&]() -> absl::Status {
@@ -159,6 +163,7 @@ absl::Status WriteIgnoredFiles(const ObjectFile& objects, const std::vector<Hash
     }
   }
   for (const auto& [name, change] : files) {
+    if (OpenAbove(into, name, /*make=*/false).ok()) ABX_TRY(RemoveTree(into / name));
     if (!change.has_contents()) continue;
     ABX_LET(const std::string contents, objects.Read(change.contents()));
     ABX_LET(const UniqueFd above, OpenAbove(into, name, /*make=*/true));

@@ -21,7 +21,7 @@ absl::Status CheckSavedStep(const ObjectFile& objects, const Hash& id);
 // Writes its changes to the tree as commands of `git fast-import`.
 absl::Status ImportSavedStep(const ObjectFile& objects, const Hash& id, const ByteSink& sink);
 
-// Writes into the empty directory `into` the ignored files that these, in order, leave.
+// Makes the ignored files in `into` what these, in order, leave of them.
 absl::Status WriteIgnoredFiles(const ObjectFile& objects, const std::vector<Hash>& ids,
                                const fs::path& into);
 

@@ -52,10 +52,8 @@ absl::StatusOr<StepStager::Staged> StepStager::Stage() {
     tree_ = std::move(staged.tree);
     outside.insert(staged.left_out.begin(), staged.left_out.end());
   }
-  Staged result{tree_};
-  for (const std::string& name : news.gone) {
-    if (ignored_.erase(name) > 0) result.gone.push_back(name);
-  }
+  Staged result{.tree = tree_, .gone = {news.gone.begin(), news.gone.end()}};
+  for (const std::string& name : news.gone) ignored_.erase(name);
   for (const std::string& name : edits.written) {
     if (!outside.contains(name)) {
       if (ignored_.erase(name) > 0) result.gone.push_back(name);

@@ -22,7 +22,7 @@ class StepStager {
   struct Staged {
     std::string tree;      // A flat one.
     Strings ignored = {};  // The files that were written and are not in it. They lie in `files`.
-    Strings gone = {};     // Ignored files of earlier steps that are gone, or are now in it.
+    Strings gone = {};     // What is gone, and ignored files of earlier steps that are now in it.
   };
   absl::StatusOr<Staged> Stage();
   const fs::path& files() const { return files_; }

@@ -80,6 +80,20 @@ TEST_CASE("the same conversation reads the same in each dialect") {
   }
 }
 
+TEST_CASE("calls that a server streams under one index stay apart") {
+  std::string body;
+  for (const char* call :
+       {R"({"index":0,"id":"a","function":{"name":"f","arguments":"{\"n\":"}})",
+        R"({"index":0,"id":"a","function":{"arguments":"1}"}})",
+        R"({"index":0,"id":"b","function":{"name":"f","arguments":"{\"n\":2}"}})"})
+    Append(body, R"(data: {"choices":[{"delta":{"tool_calls":[)", call, "]}}]}\n\n");
+  const std::vector<MessagePart> parts =
+      ModelReply::Read(kCallPaths[2], body + "data: [DONE]\n\n").message.parts;
+  REQUIRE(parts.size() == 2);
+  CHECK(Cat(parts[0].id, InputOfCall(parts[0]), parts[1].id, InputOfCall(parts[1])) ==
+        R"(a{"n":1}b{"n":2})");
+}
+
 TEST_CASE("a picture and sealed reasoning are not kept") {
   ModelMessage message{"assistant"};
   ReadResponsesItem(Json::Object({{"type", "reasoning"}, {"encrypted_content", "sealed"}}),
