@@ -47,7 +47,7 @@ def recording(world):
     yield (
         f"A model call of 150 KB after three edits, {FILES:,} files, until the reply begins",
         f"{ours:.1f} ms; the slowest of 40 took {max(columns[2]) * 1000:.1f} ms",
-        f"The same through a forwarded port: {direct:.1f} ms",
+        f"The same through a forwarded port: {direct:.1f} ms; the slowest took {max(columns[0]) * 1000:.1f} ms",
         f"{ours - direct:.1f} ms more",
     )
     yield "The rest of that reply", f"{rest:.2f} ms", f"{direct_rest:.2f} ms", f"{rest - direct_rest:.2f} ms more"
