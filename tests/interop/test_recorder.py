@@ -7,6 +7,7 @@ import time
 import pytest
 
 from support.agents import AGENTS, run
+from support.daily import end_runs_at_last
 from support.models import pose_as_providers, requests
 from support.scripted import changed, files_in, lines, run_script
 from support.servers import free_port
@@ -121,6 +122,7 @@ def test_claude_codes_subagent_is_told_apart(world):
 @pytest.mark.parametrize("agent, ready", [("claude", "bypass"), ("codex", "/workspace")])
 def test_an_interactive_run_has_the_same_steps(world, agent, ready):
     pose_as_providers(world, *script(["echo > one"], "First-thing"), *script(["echo > two"], "Second-thing"))
+    end_runs_at_last(world)
     terminal = Terminal(world, ABX, "run", agent)
     terminal.expect(ready)
     for turn, text in enumerate(("First-thing", "Second-thing"), 1):
