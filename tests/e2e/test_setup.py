@@ -74,6 +74,14 @@ def test_the_cache_follows_granted_files_and_keeps_builds_up_to_date(world):
         assert (setups(world), world.events("output")[-1]["data"]["text"]) == (ran, value)
 
 
+def test_what_comes_from_the_cache_is_no_older_than_any_source(world):
+    world.manifest("verify.setup = ['touch built']")
+    world.run("true")
+    for _ in range(5):
+        world.run("echo new > source", "--verify", "test -z \"$(find . -type f ! -path './.git/*' -newer built)\"")
+        assert setups(world) == 0
+
+
 def test_only_a_real_change_to_a_tracked_file_is_warned_of(world):
     world.commit({"lock": "1\n"})
     world.manifest("verify.setup = ['cp lock copy && mv copy lock && touch README.md && chmod 600 README.md']")

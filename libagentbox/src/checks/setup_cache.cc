@@ -207,8 +207,9 @@ absl::Status SetupCache::LendDownloads(const fs::path& home) {
 
 absl::Status SetupCache::Unpack(const fs::path& entry, const Strings& outputs,
                                 const fs::path& home) const {
-  timespec now{};
-  clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  // Only the filesystem's own clock is sure to lie between its earlier and its later stamps.
+  ABX_LET(const struct stat probe, TouchProbeIn(workspace_.parent_path()));
+  const timespec now = probe.st_mtim;
   for (const std::string& output : outputs) {
     const std::string name = output.substr(1);
     // Each directory above it is an input, so none is a link.

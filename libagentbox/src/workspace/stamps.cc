@@ -78,16 +78,23 @@ absl::Status AwaitNextTick(const FileStamps& stamps, const fs::path& directory) 
   return AwaitTickAfter(latest, directory);
 }
 
-absl::Status AwaitTickAfter(uint64_t latest, const fs::path& directory) {
+absl::StatusOr<struct stat> TouchProbeIn(const fs::path& directory) {
   ABX_LET(const UniqueFd probe, NamelessFile(directory));
+  struct stat status{};
+  // Once a file's times have been read, Linux stamps its next change with the fine clock.
+  if (fstat(probe.get(), &status) != 0 || futimens(probe.get(), nullptr) != 0 ||
+      fstat(probe.get(), &status) != 0)
+    return Errno("write in ", directory);
+  return status;
+}
+
+absl::Status AwaitTickAfter(uint64_t latest, const fs::path& directory) {
   // The coarsest clocks tick every two seconds. One that is further behind was set back, and then
   // a write shows anyway. A tick cannot be watched.
   const Deadline deadline = Deadline::After(absl::Milliseconds(2100));
   do {
-    struct stat status{};
-    if (futimens(probe.get(), nullptr) != 0 || fstat(probe.get(), &status) != 0)
-      return Errno("write in ", directory);
-    if (StampFrom(status).changed > latest) break;
+    ABX_LET(const struct stat probe, TouchProbeIn(directory));
+    if (StampFrom(probe).changed > latest) break;
   } while (deadline.Pause(absl::Milliseconds(1)));
   return absl::OkStatus();
 }

@@ -21,6 +21,8 @@ using FileStamps = std::map<std::string, FileStamp>;
 // Whatever cannot be read is first made readable. If a box may be running there, `live` must be the
 // open root; then nothing is changed, and what cannot be read is passed over.
 absl::StatusOr<FileStamps> StampFiles(const fs::path& root, const UniqueFd& live = {});
+// The status of a file that has just been touched there, and so the time by that filesystem.
+absl::StatusOr<struct stat> TouchProbeIn(const fs::path& directory);
 // Returns once the filesystem's clock has passed every stamp, so that any write will show.
 // `directory` is on that filesystem.
 absl::Status AwaitNextTick(const FileStamps& stamps, const fs::path& directory);
