@@ -18,6 +18,8 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "agentbox-tidy"
 TIDY = "clang-tidy-22"
+CONSOLE = "libagentbox/data/console"
+SCRIPT_CHECKERS = BUILD / "lint/node_modules/.bin"
 
 
 def files(*patterns: str) -> list[str]:
@@ -114,6 +116,8 @@ def main() -> int:
         passes(sys.executable, "-m", "flake8", *python),
         passes(sys.executable, "-m", "mypy", "--strict", "--cache-dir", str(BUILD / "mypy"), *typed),
         passes("shellcheck", "bootstrap", ".ci/run", *files("*.sh")),
+        passes(str(SCRIPT_CHECKERS / "tsc"), "--project", CONSOLE),
+        passes(str(SCRIPT_CHECKERS / "biome"), "ci", "--error-on-warnings", f"--config-path={CONSOLE}", CONSOLE),
         names_are_unique(),
         tidy(),
     ]

@@ -9,6 +9,7 @@ endfunction()
 if(IS_DIRECTORY "${FILE}")
   set(parameter "std::string_view name")
   file(GLOB names RELATIVE "${FILE}" "${FILE}/*")
+  list(FILTER names EXCLUDE REGEX "\\.(ts|json)$")  # Those are for the checkers.
   foreach(name IN LISTS names)
     literal("${FILE}/${name}")
     string(APPEND cases "if (name == \"${name}\") return ${literal};\n")

@@ -22,6 +22,17 @@ std::string Numbered(const std::vector<std::string>& options) {
   return text;
 }
 
+// What comes hard upon a line was pasted with it. Only a raw terminal gives up an unfinished one.
+std::string RestOfPaste() {
+  const TerminalMode raw(TerminalMode::Kind::kRaw);
+  std::string rest;
+  char c = 0;
+  for (pollfd typed{STDIN_FILENO, POLLIN, 0};
+       poll(&typed, 1, 100) > 0 && read(STDIN_FILENO, &c, 1) == 1;)
+    rest += c == '\r' ? '\n' : c;
+  return rest;
+}
+
 // A card that is being put to the person.
 struct OpenCard {
   // Nothing at the end of input, once the card has been settled, or after a stop.
@@ -42,10 +53,12 @@ struct OpenCard {
     };
     inbox.Await(over, stop, STDIN_FILENO).IgnoreError();
     const bool whole = line.ends_with('\n');
+    if (whole && hidden) line += RestOfPaste();
     // Half an answer must not reach the next card, or the shell.
     if (!whole) tcflush(STDIN_FILENO, TCIFLUSH);
     if (hidden || !whole) Note("\n");
-    return whole ? std::optional(line.substr(0, line.size() - 1)) : std::nullopt;
+    if (line.ends_with('\n')) line.pop_back();
+    return whole ? std::optional(line) : std::nullopt;
   }
 
   const agentbox::Inbox& inbox;
@@ -87,6 +100,8 @@ std::string DescribeCard(int fd, const agentbox::Inbox& inbox, const Card& card)
   if (!card.destination.empty())
     text +=
         Styled(fd, Style::kWarn, Text("What you type goes to ", OneLine(card.destination), ".\n"));
+  if (card.redacted) text += Styled(fd, Style::kWarn, "Some of it is hidden, as in [SECRET].\n");
+  if (card.preset) text += Text("Without an answer, it takes: ", OneLine(*card.preset), '\n');
   if (card.kind == "act") text += "It goes ahead unless you say no.\n";
   return text + Numbered(card.options);
 }

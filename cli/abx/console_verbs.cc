@@ -79,14 +79,17 @@ Exit AskQuestions(const Arguments& arguments) {
         manifest.limits.timeout == absl::InfiniteDuration()
             ? ""
             : absl::FormatDuration(manifest.limits.timeout)}}};
-  Note("Enter keeps what is in brackets, and - clears it.\n");
   agentbox::ManifestChanges changes;
   ABX_LET(agentbox::ManifestEdit edit, project.PlanEdit(changes));
+  if (!edit.syntax_error.empty()) return Fail(kRefused, project.status());
+  Note("Enter keeps what is in brackets, and - clears it.\n");
   for (const auto& [question, present] : questions) {
     for (std::string answer;
          !(answer = Ask(Text(question.words, " [", OneLine(present), "]: "), false)).empty();) {
       changes.push_back({{question.table, question.key}, AnswerAsJson(question, answer)});
       ABX_LET(const agentbox::ManifestEdit tried, project.PlanEdit(changes));
+      if (tried.digest != edit.digest)
+        return Fail(kRefused, Text(edit.file.native(), " has changed meanwhile; start again"));
       if (tried.findings.size() <= edit.findings.size()) {
         edit = tried;
         break;
@@ -115,11 +118,12 @@ Exit Setup(const Arguments& arguments) {
 std::vector<Verb> ConsoleVerbs() {
   const Option port = {"--port", "N", "The port on 127.0.0.1 (default: 7417); 0 takes any"};
   return {{.name = "serve",
-           .summary = "Open the console: runs, comparisons and linked data",
+           .summary = "Open the console: review runs and answer cards",
            .example = "abx serve",
            .options = {port,
                        {"--write", "",
-                        "Let it start and cancel runs, answer cards, and write to the slots"},
+                        "Let it start, continue, apply and cancel runs, grant hosts, answer cards, "
+                        "and write to the slots"},
                        kTrust},
            .run = Serve},
           {.name = "setup",

@@ -23,9 +23,13 @@ Exit List(const Arguments& arguments) {
   const absl::StatusOr<uint64_t> limit = NumberOption(arguments, "limit", 0);
   if (!limit.ok()) return Fail(kUsage, "--limit takes a number, such as 20");
   ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
-  ABX_LET(const std::vector<RunResult> results, runtime.runs().List(*limit));
+  const agentbox::RunQuery query{.text = arguments.Get("search"),
+                                 .status = arguments.Get("status"),
+                                 .project = arguments.Has("here") ? runtime.project().root : "",
+                                 .limit = *limit};
+  ABX_LET(const agentbox::FoundRuns found, runtime.runs().Search(query));
   std::vector<std::string> rows;
-  for (const RunResult& result : results) {
+  for (const RunResult& result : found.runs) {
     rows.push_back(
         arguments.json()
             ? result.ToJson()
@@ -38,7 +42,8 @@ Exit List(const Arguments& arguments) {
                    OneLine(result.task, 50), '\n'));
   }
   if (arguments.json()) return Print(Text('[', Joined(rows, ",\n"), "]\n"));
-  if (rows.empty()) Note("Nothing has been run yet.\n");
+  const bool all = query.text.empty() && query.status.empty() && query.project.empty();
+  if (rows.empty()) Note(all ? "Nothing has been run yet.\n" : "There is no such run.\n");
   return Print(rows.empty()
                    ? ""
                    : "ID            STARTED           STATUS       AGENT    PROJECT       TASK\n" +
@@ -62,7 +67,7 @@ Exit ShowEvents(const agentbox::Runtime& runtime, const std::string& id,
     return written.ok();
   };
   while (true) {
-    ABX_LET(const RunResult before, runtime.runs().Get(id));
+    ABX_LET(const RunResult before, runtime.runs().Choose(id));
     const bool live = arguments.Has("follow") && before.status == agentbox::RunStatus::kRunning;
     // A run that is killed writes no seal, so after a quiet second its status is asked again.
     ABX_TRY(live ? runtime.journal().Follow(id, next, absl::Seconds(1), show)
@@ -72,16 +77,28 @@ Exit ShowEvents(const agentbox::Runtime& runtime, const std::string& id,
   }
 }
 
+std::string WhyItFailed(const agentbox::Failure& failure) {
+  std::string lines;
+  for (uint64_t next = 1; const agentbox::OutputLine& line : failure.lines) {
+    if (line.number > next) lines += Text("[", line.number - next, " more]\n");
+    lines += line.text + '\n';
+    next = line.number + 1;
+  }
+  return lines.empty() ? "" : Text("\nFrom ", OneLine(failure.command, 80), ":\n", Quoted(lines));
+}
+
 Exit Show(const Arguments& arguments) {
   ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
   ABX_LET(const RunResult result, runtime.runs().Get(arguments.Get("run", "last")));
   if (arguments.Has("events") || arguments.Has("follow"))
     return ShowEvents(runtime, result.id, arguments);
   if (arguments.json()) return Print(result.ToJson() + '\n');
-  // A pruned run has none.
-  const std::string answer = runtime.runs().Answer(result.id).value_or("");
-  return Print(Text(Summary(STDOUT_FILENO, result, /*with_task=*/true),
-                    answer.empty() ? "" : "\nThe agent's last words:\n" + Quoted(answer)));
+  ABX_LET(const agentbox::Review review, runtime.runs().GetReview(result.id));
+  std::string text = Summary(STDOUT_FILENO, review.run, /*with_task=*/true);
+  for (const agentbox::Failure& failure : review.failures) text += WhyItFailed(failure);
+  if (!review.answer.empty()) text += "\nThe agent's last words:\n" + Quoted(review.answer);
+  if (review.pruned) text += "\nIt has been pruned, so its events, steps and patch are gone.\n";
+  return Print(text);
 }
 
 Exit Compare(const Arguments& arguments) {
@@ -115,40 +132,47 @@ Exit Promote(const Arguments& arguments) {
 }  // namespace
 
 std::vector<Verb> InspectVerbs() {
-  return {{.name = "list",
-           .summary = "List runs, newest first",
-           .example = "abx list -n 10",
-           .options = {{"-n,--limit", "N", "Show only this many"}, kJson},
-           .run = List},
-          {.name = "show",
-           .summary = "Show a run's summary or its events",
-           .example = "abx show last --events",
-           .options = {kRun,
-                       {"--events", "", "Show every event, one a line"},
-                       {"-f,--follow", "", "Show the events, and new ones until the run ends"},
-                       kJson},
-           .run = Show},
-          DiffVerb(),
-          ApplyVerb(),
-          PullRequestVerb(),
-          CheckoutVerb(),
-          {.name = "compare",
-           .summary = "Compare runs in a table",
-           .example = "abx compare last --format markdown",
-           .options = {{"run", "RUN", "Several runs, or one with its replays (default: last)",
-                        Option::Count::kMany},
-                       {"--format", "FORMAT", "text (the default), markdown, csv or json"},
-                       kJson},
-           .run = Compare},
-          {.name = "promote",
-           .summary = "Write a passed run as a skill: a folder with a SKILL.md",
-           .example = "abx promote last --name fix-parser",
-           .options = {kRun,
-                       {"--name", "NAME", "Lower-case letters, digits and hyphens",
-                        Option::Count::kRequired},
-                       {"--dir", "DIR", "Where skills are kept (default: .agents/skills)"},
-                       kJson},
-           .run = Promote}};
+  return {
+      {.name = "list",
+       .summary = "List runs, newest first",
+       .example = "abx list -n 10",
+       .options = {{"-n,--limit", "N", "Show only this many"},
+                   {"--search", "WORDS",
+                    "Only those whose name, agent, model, project or task has them"},
+                   {"--status", "STATUS",
+                    "Only those that are passed, failed, running, waiting and so on"},
+                   {"--here", "", "Only this project's"},
+                   kJson},
+       .run = List},
+      {.name = "show",
+       .summary = "Show a run's summary or its events",
+       .example = "abx show last --events",
+       .options = {kRun,
+                   {"--events", "", "Show every event, one a line"},
+                   {"-f,--follow", "", "Show the events, and new ones until the run ends"},
+                   kJson},
+       .run = Show},
+      DiffVerb(),
+      ApplyVerb(),
+      PullRequestVerb(),
+      CheckoutVerb(),
+      {.name = "compare",
+       .summary = "Compare runs in a table",
+       .example = "abx compare last --format markdown",
+       .options = {{"run", "RUN", "Several runs, or one with its replays or tries (default: last)",
+                    Option::Count::kMany},
+                   {"--format", "FORMAT", "text (the default), markdown, csv or json"},
+                   kJson},
+       .run = Compare},
+      {.name = "promote",
+       .summary = "Write a passed run as a skill: a folder with a SKILL.md",
+       .example = "abx promote last --name fix-parser",
+       .options = {kRun,
+                   {"--name", "NAME", "Lower-case letters, digits and hyphens",
+                    Option::Count::kRequired},
+                   {"--dir", "DIR", "Where skills are kept (default: .agents/skills)"},
+                   kJson},
+       .run = Promote}};
 }
 
 }  // namespace abx

@@ -77,6 +77,57 @@ def test_notices_stay_in_order_and_a_question_goes_with_its_asker(world):
     assert b"second" in journal and b"kept-out" not in journal
 
 
+def test_cards_and_answers_are_exact_and_stored_only_redacted(world):
+    one, other, token = "maria.keller@northwind-traders.de", "jon.ruiz@northwind-traders.de", fake_secret("ghp_")
+    world.write({"change.diff": f"+{token}\n"})
+    for ask, words, shown, printed in [
+        (["question", "--default", other], [one], f"it takes: {other}", one),
+        (["question", "--option", one, "--option", other], ["2"], f"1. {one}", other),
+        (["form", "--field", "a"], [f"a={token}"], "form", f'{{"a":"{token}"}}'),
+        (["review", "--file", "change.diff"], ["yes", "--comment", one], token, one),
+    ]:
+        asking = world.spawn(ABX, "ask", ask[0], f"To {one}?", *ask[1:])
+        card = next_card(world)
+        assert (card["title"], card["redacted"]) == (f"To {one}?", False)
+        assert shown in world.abx("inbox", "show", card["id"]).stdout
+        world.abx("inbox", "answer", card["id"], *words)
+        stored = world.stored_bytes()
+        assert asking.communicate()[0] == printed + "\n"
+        assert not any(text.encode() in stored for text in (one, other, token))
+
+
+def test_a_card_says_when_some_of_it_is_hidden(world):
+    secret, address = fake_secret(size=14).lower(), "maria.keller@northwind-traders.de"
+    script = f"echo +{address} $MY_TOKEN > a; {call('request_review', title='Well?', path='a')}"
+    running = world.spawn(*agent(world, script, "--env", "MY_TOKEN"), env={"MY_TOKEN": secret})
+    shown = world.abx("inbox", "show", next_card(world)["id"]).stdout
+    assert f"+{address} [SECRET]" in shown and "Some of it is hidden" in shown
+    answer(world, "no")
+    running.wait()
+    world.abx("ask", "notify", f"Told {address}")
+    assert [(card["title"], card["redacted"]) for card in world.json("inbox")] == [("Told [PRIVATE_EMAIL]", True)]
+
+
+def test_an_answer_to_a_suspended_asker_is_refused_and_can_be_given_again(world):
+    asking = world.spawn(ABX, "ask", "question", "Well?")
+    card = next_card(world)["id"]
+    asking.send_signal(signal.SIGSTOP)
+    assert "suspended" in world.abx("inbox", "answer", card, "first", status=125).stderr
+    asking.send_signal(signal.SIGCONT)
+    answer(world, "second")
+    assert asking.communicate()[0] == "second\n"
+
+
+@pytest.mark.parametrize("end", ["", "\r"])
+def test_a_secret_pasted_into_a_terminal_keeps_its_lines(world, end):
+    lines = [fake_secret() for _ in range(3)]
+    asking = world.spawn(ABX, "ask", "secret", "Key?")
+    terminal = Terminal(world, ABX, "inbox", "answer", next_card(world)["id"])
+    terminal.expect("Your answer")
+    terminal.type("\r".join(lines) + end)
+    assert Path(asking.communicate()[0].strip()).read_text() == "\n".join(lines) and lines[2] not in terminal.read()
+
+
 def test_a_scripts_secret(world):
     secret = fake_secret()
     asking = world.spawn(ABX, "ask", "secret", "Token?")
@@ -183,5 +234,7 @@ def test_an_unknown_host_raises_a_card(world):
     assert "c.test" in next_card(world)["title"]
     running.communicate("\n", timeout=60)
     assert [event["data"]["approved"] for event in world.events("approval")] == [True, False, False]
-    assert {host["host"] for host in world.json("show")["hosts"]["denied"]} == {"b.test", "c.test"}
+    denied = {(host["host"], host["reason"]) for host in world.json("show")["hosts"]["denied"]}
+    assert denied == {("b.test", "not_approved"), ("c.test", "not_approved")}
+    assert "allow list" not in world.abx("show", "--events").stdout
     assert [host["host"] for host in world.json("show")["hosts"]["allowed"]] == ["a.test"] and not world.json("inbox")

@@ -30,6 +30,8 @@ def test_a_replay_has_the_same_task_base_grants_and_checks(world):
     assert [row["id"] for row in world.json("compare")] == [first["id"], *(row[0] for row in rows)]
     assert "no agent 'typo'" in world.abx("replay", "--agents", "good,typo", status=125).stderr
     assert len(world.json("list")) == 5
+    world.abx("replay", first["id"], "--agents", "good")
+    assert [line.split()[-1] for line in world.abx("compare").stdout.splitlines()] == ["Batch", *"-11112"]
 
 
 def test_a_runs_text_stays_text_in_a_table(world):
@@ -50,6 +52,8 @@ def test_the_best_passes_most_checks_with_the_smallest_patch_within_the_budget(w
     agent = f"bash -c 'seq $(cat < /dev/tcp/127.0.0.1/{server.port}) > lines'"
     best = world.run(agent, "--best-of", "4", "--jobs", "1", "--verify", "grep -qx 2 lines")
     assert best["patch"]["lines_added"] == 3 and world.json("show", "last")["id"] == best["id"]
+    assert [(row["id"] == best["id"]) == row["chosen"] for row in world.json("compare")] == [True] * 4
+    assert world.abx("compare").stdout.count("passed, chosen") == 1
     world.run(f"while :; do {ASK}; done", "--best-of", "2", "--provider", "local", "--max-tokens", "56", status=1)
     assert [run["usage"]["total"] for run in world.json("list", "-n", "2")] == [28, 28]
 

@@ -116,6 +116,13 @@ def test_every_route_does_what_the_document_says(world):
     world.abx("verify-receipt", "-", "--signer", did, stdin=call("GET", f"/v1/runs/{run}/receipt").text)
     assert call("GET", f"/v1/runs/{run}/verdict").json["verdict"] == "trusted"
     assert call("GET", f"/v1/runs/{run}/comparison").json == world.json("compare")
+    assert call("GET", f"/v1/runs/{run}/review").json["run"] == world.json("show")
+    step = json.loads(world.abx("log", "--json").stdout)
+    assert call("GET", f"/v1/runs/{run}/steps/1").json == step
+    assert [each["tree"] for each in call("GET", f"/v1/runs/{run}/steps").json["steps"]] == [step["tree"]]
+    files = call("GET", f"/v1/runs/{run}/changes").json["files"]
+    assert call("GET", f"/v1/runs/{run}/step-changes").json["steps"] == [[], files] and files[0]["path"] == "new"
+    assert call("GET", "/v1/console").json["project"] == str(world.repo)
     slow = call("POST", "/v1/tasks", TASK | {"command": "sleep 600"}).json["taskId"]
     assert [task["taskId"] for task in call("GET", "/v1/tasks").json["activeTasks"]] == [slow]
     call("DELETE", f"/v1/tasks/{slow}")
@@ -129,7 +136,7 @@ def test_every_route_does_what_the_document_says(world):
     call("POST", f"{card}/answer", {"value": "yes", "at_once": True})
     assert asking.wait() == 0
     world.abx("ask", "artifact", "A page", "--file", "-", stdin="<p>")
-    call("POST", "/v1/cards/2/events", {"name": "clicked"})
+    assert not call("POST", "/v1/cards/2/events", {"name": "clicked"}).json["heard"]
     assert call("GET", "/v1/cards/2").json["content"] == "<p>"
     call("DELETE", "/v1/cards/2")
     daemon.stranger("POST", "/mcp", {}, 401)
@@ -140,8 +147,8 @@ def test_every_route_does_what_the_document_says(world):
         for method, operation in operations.items():
             if operation["x-needs"] == "signed":
                 call(method.upper(), path.replace("{", "").replace("}", ""), status=401)
-            if operation["x-needs"] == "setup":
-                call(method.upper(), path, status=403)
+            if operation["x-needs"] in ("setup", "console:write"):
+                call(method.upper(), path.replace("{", "").replace("}", ""), status=403)
             if operation["x-needs"] != "public":
                 daemon.stranger(method.upper(), path.replace("{", "").replace("}", ""), status=401)
             assert (method, path) in call.used

@@ -1,24 +1,18 @@
-"""Each page in Chromium, with hostile text in every field. AGENTBOX_PICTURES=DIR keeps screenshots."""
+"""The console's lists in Chromium, with hostile text in every field. AGENTBOX_PICTURES=DIR keeps screenshots."""
 
 import http.server
 import json
-import shlex
 import urllib.parse
 
 import pytest
-from selenium.webdriver import Keys
+from selenium.webdriver import ActionChains, Keys
 
-from support.browser import Browser
+from support.browser import HOSTILE, Browser
+from support.cards import agent, call
 from support.daemon import Client, console
+from support.scripted import run_script
 from support.servers import start
-from support.world import ABX, wait_until
-
-HOSTILE = "<img src=x onerror=alert(1)>'><script>alert(1)<\\script>&amp;"
-QUOTED = shlex.quote(HOSTILE)
-SAID = shlex.quote(json.dumps({"type": "item.completed", "item": {"type": "agent_message", "text": f"said {HOSTILE}"}}))
-USED = shlex.quote(json.dumps({"type": "turn.completed", "usage": {"input_tokens": 1200, "output_tokens": 34}}))
-AGENT = rf"""printf '%s\n' {SAID} {USED}; printf '%s\n\342\200\256' {QUOTED} > {QUOTED}
-/bin/echo {QUOTED} >&2; getent hosts a.test; true"""
+from support.world import wait_until
 
 
 @pytest.fixture
@@ -28,39 +22,63 @@ def browser(world):
 
 @pytest.fixture
 def run(world):
-    world.manifest("agents.custom.format = 'codex'\nagents.idle.command = ['true']")
-    flags = ["--task", f"task {HOSTILE}", "--model", HOSTILE.replace("\\", "/"), "--verify", f"test -e {QUOTED}"]
-    return world.json("run", "custom", "--command", AGENT, *flags)["id"]
+    return world.json("run", "custom", "--command", "echo > a", "--task", f"ÜBER Straße {HOSTILE}", "--name", "fix")[
+        "id"
+    ]
 
 
-def shows_the_run(browser):
-    for text in (f"task {HOSTILE}", f"+{HOSTILE}", "trusted", "a.test"):
-        browser.expect(text)
-    assert any(f"said {HOSTILE}" in each.text for each in browser.all(".timeline .claimed")) and browser.all(
-        ".diff .add"
-    )
-    assert (
-        any("/bin/echo" in each.text for each in browser.all(".timeline .observed")) and "\u202e" not in browser.text()
-    )
+def test_axe_finds_what_is_wrong(world, browser):
+    browser.serve()
+    browser.script("document.querySelector('main').append(document.createElement('input'))")
+    assert [each.split(":")[0] for each in browser.violations()] == ["label"]
 
 
-def test_runs_are_found_followed_and_opened_by_keyboard(world, run, browser):
-    browser.open(console(world, "serve", "--write"))
-    assert "ticket" not in browser.driver.current_url
-    live = world.spawn(ABX, "exec", "--", "sh", "-c", "echo begun; sleep 600")
-    browser.one(".pill.running")
+def test_the_list_has_projects_names_and_who_waits(world, run, browser):
+    world.git("clone", "-q", ".", world.home / "other")
+    world.run("true", cwd=world.home / "other")
+    browser.serve()
+    assert browser.texts("tbody td:nth-child(3)") == ["other", "project"] and browser.texts("tbody a")[1] == "fix"
+    world.spawn(*agent(world, call("confirm_action", title=HOSTILE)))
+    browser.expect(f"Asks: {HOSTILE}")
+    assert browser.driver.title == "(1) Runs · agentbox" and browser.texts("#waiting") == ["1"]
     browser.inspect("runs")
-    browser.one("input").send_keys("ONERROR")
-    wait_until(lambda: len(browser.all("tbody tr")) == 1)
-    browser.one("input").send_keys(Keys.TAB * 3, Keys.ENTER)
-    shows_the_run(browser)
-    browser.inspect("run")
+    browser.press("1 waiting for you")
+    wait_until(lambda: browser.texts("tbody .pill") == ["waiting"])
+    browser.press("Asks: ", "a")
+    browser.expect("To answer, start the console with --write.")
+    assert "Start a run" not in browser.text() and not browser.all(".answer button:enabled")
 
-    browser.open(browser.driver.current_url.replace(run, "last"))
-    browser.expect("begun")
-    browser.one(".bar button").click()
-    browser.one("h1 .pill.cancelled")
-    assert live.wait(60) == 130
+
+def test_the_search_and_the_filters_are_in_the_address(world, run, browser):
+    world.run("false", status=1)
+    browser.serve()
+    assert "ticket" not in browser.driver.current_url
+    browser.tab_to("[type=search]")
+    browser.keys("über STRASSE")
+    wait_until(lambda: browser.texts("tbody a") == ["fix"])
+    browser.tab_to("tbody a")
+    browser.keys(Keys.ENTER)
+    browser.one(".run")
+    browser.driver.back()
+    wait_until(lambda: browser.texts("tbody a") == ["fix"])
+    assert browser.one("[type=search]").get_attribute("value") == "über STRASSE"
+    browser.one("select").send_keys("failed")
+    browser.expect("There is no such run.")
+    for rows in (1, 2):
+        browser.driver.back()
+        wait_until(lambda: len(browser.all("tbody tr")) == rows)
+    browser.visit("?status=failed&project=" + urllib.parse.quote(str(world.repo)))
+    assert browser.texts("tbody .pill") == ["failed"] and browser.one("select").get_attribute("value") == "failed"
+
+
+def test_no_row_moves_under_the_pointer(world, run, browser):
+    browser.serve()
+    ActionChains(browser.driver).move_to_element(browser.one("tbody a")).perform()
+    later = world.run("true")["id"]
+    browser.expect("The list has changed")
+    assert browser.texts("tbody a") == ["fix"]
+    ActionChains(browser.driver).move_to_element(browser.one("h1")).perform()
+    wait_until(lambda: browser.texts("tbody a") == [later, "fix"])
 
 
 def test_another_port_of_localhost_gets_nothing_that_opens_the_console(world, run, browser):
@@ -77,7 +95,7 @@ def test_another_port_of_localhost_gets_nothing_that_opens_the_console(world, ru
     neighbour = start(world, http.server.ThreadingHTTPServer(("127.0.0.1", 0), Neighbour))
     neighbour.heard, link = [], console(world, "serve", "--write")
     browser.open(link)
-    browser.expect(run)
+    browser.expect("fix")
     browser.driver.execute_script(f"document.cookie = 'control=sent'; location = 'http://127.0.0.1:{neighbour.port}/'")
     browser.expect("next door")
     assert neighbour.heard[0]["Cookie"] == "control=sent" and "Authorization" not in neighbour.heard[0]
@@ -86,36 +104,32 @@ def test_another_port_of_localhost_gets_nothing_that_opens_the_console(world, ru
 
     browser.driver.switch_to.new_window("tab")
     browser.open(link)
-    browser.expect(run)
+    browser.expect("fix")
     stranger = Browser(world)
     stranger.open(link)
-    assert "only once" in stranger.text() and run not in stranger.text()
+    assert "only once" in stranger.text() and "ÜBER" not in stranger.text()
 
 
-def test_the_receipt_is_downloaded(world, run, browser):
-    saving = {"behavior": "allow", "downloadPath": str(world.root)}
-    browser.driver.execute_cdp_cmd("Browser.setDownloadBehavior", saving)
-    link = console(world, "serve")
-    browser.open(link)
-    browser.open(f"{link.split('?')[0]}runs/{run}")
-    browser.one(".bar a").click()
-    receipt = world.root / f"receipt-{run}.json"
-    wait_until(lambda: receipt.exists() and receipt.stat().st_size)
-    world.abx("verify-receipt", receipt)
-
-
-def test_a_comparison(world, run, browser):
-    world.abx("replay", "--agents", "custom,idle")
-    link = console(world, "serve")
-    browser.open(link)
-    browser.open(f"{link.split('?')[0]}compare/{run}")
-    assert len(browser.all("tbody tr")) == 3 and "1,234" in browser.text()
-    assert [bar.get_attribute("style") for bar in browser.all(".chart i")[3:6]] == [
-        "width: 100%;",
-        "width: 100%;",
-        "width: 0%;",
-    ]
+def test_each_replay_is_compared_apart_with_its_task_and_models(world, browser):
+    first = run_script(world, ["echo > a"], settings="agents.idle.command = ['true']")["id"]
+    world.abx("replay", first, "--agents", "custom,idle")
+    world.abx("replay", first, "--task", HOSTILE)
+    browser.serve(page=f"compare/{first}")
+    titles = ["The original", f"2 replays of {first}", f"1 replay of {first}"]
+    assert [title.startswith(start) for title, start in zip(browser.texts(".batch > h2"), titles)] == [True] * 3
+    assert browser.texts("tbody td:nth-child(3)") == ["m", "m", "–", "m"]
+    assert ["another task" in text and HOSTILE in text for text in browser.texts(".batch")] == [False, False, True]
+    widths = [bar.get_attribute("style") for bar in browser.all(".chart i")]
+    assert len(widths) == 9 and widths[3:6] == ["width: 100%;", "width: 100%;", "width: 0%;"]
+    assert browser.texts(".chart span")[0].startswith("custom m")
     browser.inspect("compare")
+
+
+def test_the_chosen_try_is_shown_from_any_of_them(world, browser):
+    best = world.run("od -N 2 /dev/urandom > a", "--best-of", "3")["id"]
+    other = next(run["id"] for run in world.json("list") if run["id"] != best)
+    browser.serve(page=f"compare/{other}")
+    assert "The best of 3 tries" in browser.text() and browser.texts("tr:has(.chosen) a") == [best]
 
 
 def test_linked_data_is_followed_from_the_graph(world, browser):
@@ -132,32 +146,18 @@ def test_linked_data_is_followed_from_the_graph(world, browser):
     browser.inspect("record")
 
 
-def test_setup_validates_shows_the_diff_and_keeps_comments(world, browser):
-    world.write({"agentbox.toml": f"# Mine\n[verify]\ncommands = [{json.dumps(HOSTILE)}] # why\n"})
-    browser.open(console(world, "setup"))
-    assert browser.one("[id='verify.commands']").get_attribute("value") == HOSTILE
-    allow = browser.one("[id='egress.allow']")
-    allow.send_keys(HOSTILE)
-    browser.one("[aria-invalid=true]")
-    assert not browser.one("button.main").is_enabled()
-    allow.send_keys(Keys.CONTROL, "a")
-    allow.send_keys("a.org\nb.org")
-    browser.one("[aria-label='A new name in egress.hosts']").send_keys("models.lab", Keys.ENTER)
-    browser.driver.switch_to.active_element.send_keys("127.0.0.1:11434")
-    browser.expect('+"models.lab" = "127.0.0.1:11434"')
-    browser.inspect("setup")
-    assert "egress" not in (world.repo / "agentbox.toml").read_text()
-    browser.one("button.main:enabled").click()
-    browser.expect("Saved.")
-    text = (world.repo / "agentbox.toml").read_text()
-    assert text.startswith("# Mine\n") and "# why" in text and 'allow = ["a.org", "b.org"]' in text
-    world.box("getent hosts b.org")
-
-
-def test_the_exported_page_stands_alone(world, run, browser):
-    world.abx("export", "--html", "-o", world.root / "run.html")
-    browser.open((world.root / "run.html").as_uri())
-    shows_the_run(browser)
-    assert browser.one(".card").value_of_css_property("border-radius") == "10px"
-    assert browser.driver.execute_script("return performance.getEntriesByType('resource').length") == 0
-    browser.inspect("export")
+def test_linked_data_leads_back_and_goes_on_past_a_page(world, run, browser):
+    epic = world.json("bead", "create", "Epic")["id"]
+    children = [world.json("bead", "create", f"Part {n}", "--parent", epic)["id"] for n in range(55)]
+    world.abx("bead", "depend", children[0], children[1])
+    browser.serve(page=f"lo?urn={epic}")
+    assert "The latest 50 activities" in browser.text()
+    browser.press("Show older")
+    browser.expect("56 activities in all.")
+    assert sorted(browser.texts("div > .card > div > a")) == sorted(children)
+    browser.visit(f"lo?urn={children[1]}")
+    assert browser.texts("div > .card > div > a") == [children[0]]
+    browser.visit(f"runs/{run}")
+    browser.press("What it stored", "a")
+    browser.press(run, ".card a")
+    browser.one(".run")

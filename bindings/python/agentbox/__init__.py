@@ -44,6 +44,7 @@ from .processes import Process, Shell
 from .project import Manifest, Project, State
 from .redactor import Finding, RedactingFilter, RedactingStream, Redactor
 from .results import Check, Event, FileChange, Kept, Outcome, Patch, Pruned, RunResult, Usage, Verification
+from .review import Failure, Review
 from .runs import Runs
 from .runtime import Runtime
 from .server import Server
@@ -85,6 +86,7 @@ __all__ = [
     "EventRecord",
     "Events",
     "ExistsError",
+    "Failure",
     "FileChange",
     "FileError",
     "FileEvent",
@@ -139,6 +141,7 @@ __all__ = [
     "RedactingStream",
     "Redactor",
     "RefusedError",
+    "Review",
     "Run",
     "RunResult",
     "Runs",

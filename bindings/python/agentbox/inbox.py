@@ -12,7 +12,8 @@ __all__ = ["Card", "Inbox"]
 class Card(TypedDict):
     """A question or a notice for a person.
 
-    Its text is redacted, but is an agent's: escape it wherever it is shown. `waiting` says if it takes an answer.
+    Its text is an agent's: escape it wherever it is shown. It is exact unless `redacted` is set. `waiting` says if
+    it takes an answer, and `default` is what a question's asker takes without one.
     """
 
     id: int
@@ -30,6 +31,8 @@ class Card(TypedDict):
     destination: str | None
     created: str
     expires: str
+    default: str | None
+    redacted: bool
 
 
 def _id(card: Card | int) -> int:

@@ -179,6 +179,9 @@ class RunResult:
     waiting: bool = False
     steps: int = 0
     flags: list[dict[str, Any]] = field(default_factory=list)
+    models: list[str] = field(default_factory=list)
+    batch: str | None = None
+    chosen: bool = False
 
     @property
     def passed(self) -> bool:

@@ -16,6 +16,7 @@ from .journal import read_events
 from .landing import Landing, PullRequest
 from .live import LiveSession
 from .results import Event, Pruned, RunResult, Verification
+from .review import Review
 from .session import Session
 from .steps import Bisection, BlamedLine, Playback, Step
 from .work import Batch, Run
@@ -174,7 +175,7 @@ class Runs:
         return _core.compare(self._native(), _ids(runs), _FORMATS.index(format))
 
     def with_replays(self, run: RunRef = "last") -> builtins.list[RunResult]:
-        """A run and its replays, oldest first."""
+        """A run with its replays, or with the other tries of a `best_of`. Oldest first."""
         return [RunResult._parse(text) for text in _core.with_replays(self._native(), _id(run))]
 
     def rerun(self, receipt: Verification, *, patch: StrPath | None = None, head: str = "", **options: Any) -> Run:
@@ -348,9 +349,15 @@ class Runs:
         options = _options.seat(terminal, stdin) | _options.observer(callbacks, None, on_output, None, None)
         return Run(_core.shell(runtime, _id(run), _convert.argv(args), options), runtime.journal(), callbacks)
 
-    def list(self, limit: int = 0) -> builtins.list[RunResult]:
-        """Newest first, from every project. A `limit` of 0 means all."""
-        return [RunResult._parse(text) for text in self._native().list(limit)]
+    def list(
+        self, limit: int = 0, *, search: str = "", status: str = "", here: bool = False
+    ) -> builtins.list[RunResult]:
+        """Newest first, from every project unless `here`. A `limit` of 0 means all. The rest is as for `abx list`."""
+        return [RunResult._parse(text) for text in self._native().list(limit, search, status, here)]
+
+    def review(self, run: RunRef = "last") -> Review:
+        """A run's summary with its answer, and why it failed."""
+        return Review._parse(self._native().review(_id(run)))
 
     def get(self, run: RunRef = "last") -> RunResult:
         """A run's summary."""

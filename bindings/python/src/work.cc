@@ -158,8 +158,14 @@ void BindRuntime(py::module_& module) {
              return Own(Unlocked(std::bind_front(&Runs::Open, &self.runs(), session, observer)));
            })
       .def("list",
-           [](const Runtime& self, size_t limit) {
-             return JsonOfEach(Unlocked([&] { return self.runs().List(limit); }));
+           [](const Runtime& self, size_t limit, const std::string& text, const std::string& status,
+              bool here) {
+             const RunQuery query{text, status, here ? self.project().root : "", 0, limit};
+             return JsonOfEach(Unlocked([&] { return self.runs().Search(query); }).runs);
+           })
+      .def("review",
+           [](const Runtime& self, const std::string& run) {
+             return Unlocked([&] { return self.runs().GetReview(run); }).ToJson();
            })
       .def("get",
            [](const Runtime& self, const std::string& run) {

@@ -1,19 +1,33 @@
-import { guarded, redeem } from "./dom.js";
+// Opens the page that the address names.
+
+import { redeem } from "./api.js";
+import { fill, guarded, h, messageOf } from "./dom.js";
+import { followCards } from "./open_cards.js";
+
+/** @type {Record<string, {script: string, tab?: string}>} */
+const PAGES = {
+  "": { script: "runs", tab: "/" },
+  runs: { script: "run", tab: "/" },
+  compare: { script: "compare", tab: "/" },
+  inbox: { script: "inbox", tab: "/inbox" },
+  lo: { script: "linked", tab: "/lo" },
+  setup: { script: "setup" },
+};
 
 const [, section, id] = location.pathname.split("/");
-const query = new URLSearchParams(location.search);
+const { script, tab } = PAGES[section];
+const main = /** @type {HTMLElement} */ (document.querySelector("main"));
+const ticket = new URLSearchParams(location.search).get("ticket");
 
-const page = { "": "runs", runs: "run", compare: "compare", lo: "linked", setup: "setup", inbox: "inbox" }[section];
-if (page !== "setup") {
-  document.querySelector(`nav a[href="${{ linked: "/lo", inbox: "/inbox" }[page] ?? "/"}"]`).setAttribute("aria-current", "page");
-}
-
-const main = document.querySelector("main");
-await guarded(async () => {
-  if (query.has("ticket")) {
+document.querySelector(`nav a[href="${tab}"]`)?.setAttribute("aria-current", "page");
+try {
+  if (ticket) {
     history.replaceState(null, "", location.pathname);
-    await redeem(query.get("ticket"));
+    await redeem(ticket);
   }
-  await (await import(`./${page}.js`)).show(main, id, query);
-})();
+  await (await import(`./${script}.js`)).show(main, id);
+  guarded(followCards)();
+} catch (error) {
+  fill(main, h("h1", null, "This page cannot be shown"), h("p.card.fault", null, messageOf(error)));
+}
 main.dataset.ready = "";

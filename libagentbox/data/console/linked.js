@@ -1,61 +1,115 @@
-// Follows URNs, and draws who did what to which record.
+// Follows URNs and DIDs, both from a record and back to it.
 
-import { card, fill, get, h, visible } from "./dom.js";
+import { address, get, runLink } from "./api.js";
+import { button, card, fill, h, messageOf, quiet } from "./dom.js";
+import { graph, nameAddress } from "./graph.js";
+import { setTitle } from "./open_cards.js";
+import { count, counted } from "./words.js";
 
-const isName = (value) => typeof value === "string" && /^(urn:agentbox|did:nostr):\S+$/.test(value);
-const hrefOf = (name) => `/lo?urn=${encodeURIComponent(name)}`;
-const WIDTH = 260, GAP = 90, ROW = 44;
+const ACTIVITIES_AT_ONCE = 50;
+const ITEMS_AT_ONCE = 100;
 
+/** @param {Loose[]} items */
+function listOf(items) {
+  const shown = items.slice(0, ITEMS_AT_ONCE).map((item) => h("div", null, record(item)));
+  const rest = h(
+    "div",
+    null,
+    button(`Show more (${count(items.length - ITEMS_AT_ONCE)} left)`, () =>
+      fill(rest, listOf(items.slice(ITEMS_AT_ONCE))),
+    ),
+  );
+  return [shown, items.length > ITEMS_AT_ONCE && rest];
+}
+
+/** @param {Loose} value @returns {Child} */
 function record(value) {
-  if (isName(value)) return h("a", { href: hrefOf(value) }, value);
-  if (Array.isArray(value)) return value.slice(0, 100).map((item) => h("div", null, record(item)));
-  if (value === null || typeof value !== "object" || value.$bytes) return value ?? "null";
+  if (typeof value === "string" && /^(urn:agentbox|did:nostr):\S+$/.test(value))
+    return h("a", { href: nameAddress(value) }, value);
+  if (Array.isArray(value)) return listOf(value);
+  if (value === null || typeof value !== "object") return String(value);
   const members = Object.entries(value).filter(([name]) => name !== "@context");
-  return h("dl.record", null, members.map(([name, member]) => [h("dt", null, name), h("dd", null, record(member))]));
+  return h(
+    "dl.record",
+    null,
+    members.map(([name, member]) => [h("dt", null, name), h("dd", null, record(member))]),
+  );
 }
 
-function shortened(name) {
-  const parts = visible(name).split(":");
-  const text = parts[0] === "did" ? `did:nostr:${parts[2].slice(0, 12)}…` : `${parts[2]} ${parts.at(-1)}`;
-  return text.length > 34 ? `${text.slice(0, 33)}…` : text;
+/**
+ * What names `name`, besides activities: the runs of an agent, those that were offered a lesson, and the records that
+ * were made with it or wait for it, such as an epic's children. Those are as far as `activities` go, which may be `all`.
+ * @param {string} name @param {Loose[]} activities @param {{runs: Run[], total: number}} found @param {boolean} all
+ */
+function linksTo(name, activities, { runs, total }, all) {
+  /** @param {Loose} activity @param {string} relation @returns {string[]} */
+  const named = (activity, relation) =>
+    (activity[`prov:${relation}`] ?? []).map((/** @type {Loose} */ entity) => entity["@id"]);
+  const made = activities
+    .filter((each) => named(each, "used").includes(name))
+    .flatMap((each) => named(each, "generated"));
+  const waits = activities.filter((each) => each.operation === "depend").map((each) => named(each, "used")[0]);
+  const records = [...new Set([...made, ...waits])].filter((each) => each && each !== name);
+  if (!total && !records.length) return null;
+  return card(
+    "What links here",
+    runs.map((run) => h("p", null, "Run ", runLink(run.id), " ", h("small", null, run.task?.slice(0, 200)))),
+    total > runs.length && h("p", null, h("a", { href: address("/", { q: name }) }, `All ${counted(total, "run")}`)),
+    listOf(records),
+    !all && quiet("Older activities may have more."),
+  );
 }
 
-function graph(activities, focus) {
-  const lanes = [new Map(), new Map(), new Map()], edges = [];
-  const node = (lane, name, label) => {
-    if (!lanes[lane].has(name)) lanes[lane].set(name, { name, label: label ?? shortened(name), x: 2 + lane * (WIDTH + GAP), y: 26 + lanes[lane].size * ROW });
-    return lanes[lane].get(name);
-  };
-  for (const activity of activities) {
-    const time = new Date(activity["prov:startedAtTime"]).toLocaleTimeString("en-GB");
-    const middle = node(1, activity["@id"], `${activity.slot} ${activity.operation}, ${time}`);
-    edges.push([node(0, activity["prov:wasAssociatedWith"]["@id"]), middle, "wasAssociatedWith"]);
-    for (const relation of ["generated", "used"]) {
-      const entities = (activity[`prov:${relation}`] ?? []).filter((entity, n) => entity["@id"] && (n < 3 || entity["@id"] === focus));
-      for (const entity of entities) edges.push([middle, node(2, entity["@id"], entity.path && `pod ${entity.path.slice(-29)}`), relation]);
-    }
+/** @param {HTMLElement} main */
+export async function show(main) {
+  const name = new URLSearchParams(location.search).get("urn")?.trim() ?? "";
+  const [found, runs] = name
+    ? await Promise.all([
+        get(`/v1/uri/${encodeURIComponent(name)}`).then(record, (error) => quiet(messageOf(error))),
+        get("/v1/runs", { q: name, limit: 20 }),
+      ])
+    : [];
+  /** @type {Loose[]} */
+  const activities = [];
+  /** @type {number | null} */
+  let cursor = null;
+  const [links, drawing] = [h("div"), h("div.scroll")];
+  const state = h("span.quiet", { role: "status" });
+  const older = button("Show older", () => load());
+
+  async function load() {
+    older.disabled = true;
+    const page = await get("/v1/activities", { about: name, cursor, limit: ACTIVITIES_AT_ONCE }).finally(
+      () => (older.disabled = false),
+    );
+    activities.push(...page.activities);
+    cursor = page.next;
+    older.hidden = cursor === null;
+    fill(links, !!name && linksTo(name, activities, runs, cursor === null));
+    fill(drawing, activities.length > 0 && graph(activities, name));
+    const shown = activities.length === 1 ? "1 activity" : `${count(activities.length)} activities`;
+    fill(state, cursor === null ? `${shown} in all.` : `The latest ${shown}. There may be older ones.`);
   }
-  const height = 20 + ROW * Math.max(...lanes.map((lane) => lane.size));
-  return h("svg.graph", { viewBox: `0 0 ${3 * WIDTH + 2 * GAP + 4} ${height}`, role: "group", "aria-label": "Provenance graph" },
-    ["Agent", "Activity", "Record"].map((title, lane) => h("text.lane", { x: 4 + lane * (WIDTH + GAP), y: 14 }, title)),
-    edges.map(([from, to, relation]) => h("path", {
-      d: `M${from.x + WIDTH} ${from.y + 16}C${to.x - GAP / 2} ${from.y + 16} ${to.x - GAP / 2} ${to.y + 16} ${to.x} ${to.y + 16}`,
-      "stroke-dasharray": relation === "used" && 4,
-    }, h("title", null, relation))),
-    lanes.map((lane) => [...lane.values()].map(({ name, label, x, y }) => h(`svg:a.${name === focus ? "focus" : ""}`, { href: hrefOf(name) },
-      h("title", null, name), h("rect", { x, y, width: WIDTH, height: 32, rx: 8 }), h("text", { x: x + 12, y: y + 20 }, label)))));
-}
 
-export async function show(main, _, query) {
-  const name = query.get("urn")?.trim();
-  const { activities } = await get("/v1/activities", { about: name });
-  const found = name && (await get(`/v1/uri/${encodeURIComponent(name)}`).then(record, (error) => h("p.quiet", null, error.message)));
-  fill(main,
+  await load();
+  setTitle("Linked data");
+  fill(
+    main,
     h("h1", null, "Linked data"),
-    h("form.bar", { action: "/lo" },
-      h("input", { type: "search", name: "urn", value: name, placeholder: "urn:agentbox:… or did:nostr:…", "aria-label": "URN or DID" }),
-      h("button", null, "Open")),
-    found ? card("Record", found) : null,
-    card(name ? "Provenance" : "The latest activities",
-      activities.length ? h("div.scroll", null, graph(activities, name)) : h("p.quiet", null, "No write to a slot is on record here.")));
+    h(
+      "form.bar",
+      { action: "/lo" },
+      h("input", {
+        type: "search",
+        name: "urn",
+        value: name,
+        placeholder: "urn:agentbox:… or did:nostr:…",
+        "aria-label": "URN or DID",
+      }),
+      h("button", null, "Open"),
+    ),
+    !!name && card("Record", found),
+    links,
+    card(name ? "Provenance" : "The latest activities", drawing, h("div.bar", null, state, older)),
+  );
 }

@@ -65,9 +65,9 @@ struct EgressDecision {
   uint16_t port = 0;  // 0 for a DNS query.
   std::string via;    // "proxy", "direct", "dns", "forward", "publish", "broker" or "provider".
   bool allowed = false;
-  // For a denial: "not_allowed", "address_literal", "inward_address", "name_mismatch",
-  // "unknown_protocol", "brokered", "path_not_listed" or "malformed". "approved" if only the host's
-  // callback allowed it.
+  // For a denial: "not_allowed", "not_approved", "address_literal", "inward_address",
+  // "name_mismatch", "unknown_protocol", "brokered", "path_not_listed" or "malformed". "approved"
+  // if only the host's callback allowed it.
   std::string reason;
   std::string detail;  // The reason in words.
 };

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -25,7 +26,8 @@ struct CardField {
   std::string preset;
 };
 
-// Its text is redacted, but is an agent's: escape it wherever it is shown.
+// Its text is an agent's: escape it wherever it is shown. It is exact unless `redacted` is set. The
+// exact text is only in its asker's memory, and so is an answer that is more than a yes or a no.
 struct AGENTBOX_EXPORT Card {
   std::string ToJson() const;
 
@@ -46,6 +48,10 @@ struct AGENTBOX_EXPORT Card {
   std::string destination;  // Where a secret will go.
   absl::Time created;
   absl::Time expires;
+  std::optional<std::string> preset = {};  // What a question's asker takes if no one answers.
+  // Some of its text or content is hidden: a secret that the asker was granted, or, once the asker
+  // has ended, all that the record would hide.
+  bool redacted = false;
 };
 
 struct CardAnswer {
@@ -65,7 +71,8 @@ class AGENTBOX_EXPORT Inbox {
   // A review's diff, a document's Markdown or an artifact's HTML.
   absl::StatusOr<std::string> Content(uint64_t id) const;
 
-  // InvalidArgument if the answer does not fit the card; Aborted if it has one.
+  // InvalidArgument if the answer does not fit the card; Aborted if it has one; Unavailable if its
+  // asker has been suspended.
   absl::Status Answer(uint64_t id, const CardAnswer& answer) const;
   // Aborted once it is too late.
   absl::Status Undo(uint64_t id) const;

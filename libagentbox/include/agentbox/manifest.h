@@ -395,6 +395,8 @@ struct AGENTBOX_EXPORT ManifestEdit {
   std::string values;  // What `text` says, as JSON.
   std::string diff;
   std::vector<ManifestFinding> findings;
+  // Where and why `text` is not TOML, with that line. It then has no values and cannot be changed.
+  std::string syntax_error = {};
 };
 
 // A directory to work in, and the configuration that applies there.

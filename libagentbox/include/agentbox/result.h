@@ -195,9 +195,13 @@ struct AGENTBOX_EXPORT RunResult {
   // These two are not in the journal or the receipt either.
   std::string name = {};
   bool waiting = false;  // It is running, and a card or its terminal waits for a person.
-  // These two are in both.
+  // These three are in both.
   uint64_t steps = 0;
-  std::vector<StepFlag> flags = {};  // At most the first 50.
+  std::vector<StepFlag> flags = {};      // At most the first 50.
+  std::vector<std::string> models = {};  // The first 10 that its steps asked the broker for.
+  // These two are in neither. Replays or tries that were started together share a batch.
+  std::string batch = {};
+  bool chosen = false;  // It was the best of its tries.
 };
 
 // The run that a verified receipt describes; nothing if it was altered or is not a run's. A verdict

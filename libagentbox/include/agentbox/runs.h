@@ -18,6 +18,7 @@
 #include "agentbox/landing.h"
 #include "agentbox/live.h"
 #include "agentbox/result.h"
+#include "agentbox/review.h"
 #include "agentbox/run_options.h"
 #include "agentbox/session.h"
 #include "agentbox/steps.h"
@@ -231,11 +232,18 @@ class AGENTBOX_EXPORT Runs {
 
   // Newest first, from every project. A `limit` of 0 means all.
   absl::StatusOr<std::vector<RunResult>> List(size_t limit = 0) const;
+  // InvalidArgument for a status that there is not.
+  absl::StatusOr<FoundRuns> Search(const RunQuery& query) const;
+  // Of a run that has no seal, this reads the hosts and steps so far from its events. The two above
+  // do not.
   absl::StatusOr<RunResult> Get(std::string_view run) const;
+  // The same with its answer, and why it failed.
+  absl::StatusOr<Review> GetReview(std::string_view run) const;
   // As Get, for a run that is to be acted on: FailedPrecondition if "last" overlapped with another
   // run of this project, so that either could be meant.
   absl::StatusOr<RunResult> Choose(std::string_view run) const;
-  // A run and its replays, or those of the run that it replays, oldest first.
+  // A run with its replays, or those of the run that it replays, and with the other tries of a
+  // BestOf. Oldest first.
   absl::StatusOr<std::vector<RunResult>> WithReplays(std::string_view run) const;
   // Asks whichever process has the run to cancel it, and does not wait. False if it has ended.
   // Here "last" is this project's one live run; FailedPrecondition if it has several.
@@ -250,7 +258,7 @@ class AGENTBOX_EXPORT Runs {
   // DataLoss if a message is not the one that was recorded.
   absl::StatusOr<std::vector<Step>> Steps(std::string_view run,
                                           const StepOptions& options = {}) const;
-  // The steps in which `text` occurs, whatever the case of ASCII letters: of one run, or of all of
+  // The steps in which `text` occurs, whatever its case: of one run, or of all of
   // this project's, newest run first.
   absl::StatusOr<std::vector<Step>> SearchSteps(std::string_view text,
                                                 std::string_view run = {}) const;
@@ -316,8 +324,8 @@ class AGENTBOX_EXPORT Runs {
   // Its steps in the Agent Trajectory Interchange Format, which Harbor reads. It is not signed.
   absl::StatusOr<std::string> ExportTrajectory(std::string_view run) const;
 
-  // One HTML page for a reviewer, which needs nothing else. It has the start of the patch,
-  // redacted, and is not signed.
+  // The console's page of the run as one file, which needs nothing else. It has the steps and the
+  // patch, redacted, says what it leaves out, and is not signed.
   absl::StatusOr<std::string> ExportPage(std::string_view run, bool allow_secrets = false) const;
 
   // The did:nostr to expect of the run's receipt: the key that recorded it, or that sent it to a

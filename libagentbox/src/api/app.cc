@@ -10,9 +10,10 @@ App::App(const Runtime& opened, fs::path log_file)
       runtime(opened),
       inbox(opened.inbox()),
       payments(opened.payments()),
-      tasks(opened.runs()),
       hub(RuntimeAccess::SlotsFor(opened, {.sight = Party::Sight::kGranted}).events(),
           opened.journal(), [this] { WakeFeeds(); }) {}
+
+const ProjectStore& App::store() const { return RuntimeAccess::RunnerOf(runtime).store(); }
 
 void App::WakeFeeds() const {
   if (HttpServer* serving = server) serving->Wake();
@@ -43,8 +44,9 @@ std::string Call::Text(std::string_view name, std::string_view otherwise) const 
 const std::vector<Route>& Routes() {
   static const std::vector<Route> all = [] {
     std::vector<Route> routes;
-    for (const auto some : {StatusRoutes(), RunRoutes(), SlotRoutes(), EventRoutes(), CardRoutes(),
-                            PayRoutes(), PodRoutes(), SetupRoutes()})
+    for (const auto some :
+         {StatusRoutes(), RunRoutes(), SlotRoutes(), EventRoutes(), CardRoutes(), PayRoutes(),
+          PodRoutes(), SetupRoutes(), ReviewRoutes(), ActionRoutes()})
       Extend(routes, some);
     return routes;
   }();
@@ -90,6 +92,10 @@ Reply ProblemFor(const absl::Status& status) {
     return reply;
   }
   return Problem(500, "internal", why);
+}
+
+Reply TooManyTasks() {
+  return Problem(429, "busy", "16 tasks are running; try again when one has ended");
 }
 
 Reply OrProblem(absl::StatusOr<Reply> reply) {

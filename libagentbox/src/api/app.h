@@ -9,6 +9,7 @@
 #include "credential/mandate.h"
 #include "net/http_server.h"
 #include "net/poster.h"
+#include "project/project_store.h"
 
 namespace agentbox {
 
@@ -30,6 +31,7 @@ struct Caller {
 struct App {
   App(const Runtime& opened, fs::path log_file);
 
+  const ProjectStore& store() const;
   // The slots with the caller's name on each write. Without `mandated`, the route itself must have
   // checked the caller's right.
   Slots SlotsFor(const Caller& caller, bool mandated = true);
@@ -45,6 +47,7 @@ struct App {
   Payments payments;
   std::optional<Toolbox> toolbox;
   absl::Time started = absl::Now();
+  bool writable = true;  // Not so for a console that was started without that.
   Tasks tasks;
   EventHub hub;
   std::unique_ptr<Poster> beacon;
@@ -75,8 +78,8 @@ struct Route {
 
   std::string_view method;
   std::string_view path;  // With {name} for one part.
-  // "public", "signed" (by any key), "owner", "owner:write", "setup", or the action of a mandate
-  // that will do in place of "owner".
+  // "public", "signed" (by any key), "owner", "owner:write", "console:write", "setup", or the
+  // action of a mandate that will do in place of "owner".
   std::string_view needs;
   std::string_view summary;
   std::string_view takes;
@@ -93,6 +96,8 @@ std::span<const Route> CardRoutes();
 std::span<const Route> PayRoutes();
 std::span<const Route> PodRoutes();
 std::span<const Route> SetupRoutes();
+std::span<const Route> ReviewRoutes();
+std::span<const Route> ActionRoutes();
 // All of those, in the order in which they are tried.
 const std::vector<Route>& Routes();
 
@@ -119,6 +124,7 @@ Reply JsonReply(const Json& value, std::string_view type = "application/json");
 Reply ObjectReply(std::initializer_list<Json::Member> members);
 Reply TextReply(std::string text, std::string_view type = "application/json");
 Reply ProblemFor(const absl::Status& status);
+Reply TooManyTasks();
 Reply OrProblem(absl::StatusOr<Reply> reply);
 // For the library's own JSON.
 Json Parsed(std::string_view json);

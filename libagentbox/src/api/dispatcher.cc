@@ -62,6 +62,9 @@ absl::Status CheckRight(const Route& route, const Door& door, const Caller& call
     return absl::UnauthenticatedError(caller.did + " is not in api.keys, and sent no mandate");
   if (route.needs == "setup")
     return door.setup ? absl::OkStatus() : Refused("only `abx setup` edits the manifest");
+  // They act on any project, and a daemon's keys are for its own.
+  if (route.needs == "console:write" && door.kind != Door::Kind::kConsole)
+    return Refused("only the console does this; start it with `abx serve --write`");
   if (route.needs.ends_with(":write") && !door.writable)
     return Refused("the console is read-only; start it with --write");
   // The slot itself checks the namespace or the path.

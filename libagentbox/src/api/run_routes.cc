@@ -53,14 +53,14 @@ absl::StatusOr<Reply> StartTask(Call& call) {
   if (call["verify"].is_array()) options.checks = call["verify"].strings();
   // That is the ecosystem's word for none in particular.
   if (call.Text("provider") != "claude-flow") options.provider = call.Text("provider");
-  ABX_LET(const std::string id, call.app.tasks.Start(options));
-  if (id.empty()) return Problem(429, "busy", "16 tasks are running; try again when one has ended");
+  ABX_LET(const std::string id, call.app.tasks.Start(RunsOf(call), options));
+  if (id.empty()) return TooManyTasks();
   return ObjectReply({{"taskId", id}, {"status", "accepted"}, {"message", "the run has started"}});
 }
 
 absl::StatusOr<Reply> ListTasks(Call& call) {
-  ABX_LET(std::vector<RunResult> runs, RunsOf(call).List());
-  std::erase_if(runs, [](const RunResult& run) { return run.status != RunStatus::kRunning; });
+  ABX_LET(const FoundRuns found, RunsOf(call).Search({.status = "running"}));
+  const std::vector<RunResult>& runs = found.runs;
   ABX_LET(const Page page, Page::Of(call, runs.size()));
   Json::Array tasks;
   for (size_t i = page.first; i < page.end; ++i) tasks.push_back(TaskOf(runs[i]));
@@ -93,7 +93,7 @@ absl::StatusOr<Reply> StopTask(Call& call) {
 // A run's output as server-sent events.
 class LogFeed : public Feed {
  public:
-  LogFeed(Runs runs, std::string id, uint64_t next)
+  LogFeed(RunStore runs, std::string id, uint64_t next)
       : runs_(std::move(runs)), id_(std::move(id)), next_(next) {}
 
   bool Pull(std::string& out) override {
@@ -125,7 +125,7 @@ class LogFeed : public Feed {
   }
 
  private:
-  Runs runs_;
+  RunStore runs_;
   std::string id_;
   uint64_t next_;
   absl::Time spoken_ = absl::Now();
@@ -135,25 +135,20 @@ absl::StatusOr<Reply> StreamLog(Call& call) {
   ABX_LET(const RunResult run, RunsOf(call).Get(call.Text("id")));
   const std::optional<uint64_t> seen = ParseUint(call.head.Get("Last-Event-ID"));
   Reply reply = TextReply("", "text/event-stream");
-  reply.feed = std::make_shared<LogFeed>(RunsOf(call), run.id, seen ? *seen + 1 : 0);
+  reply.feed = std::make_shared<LogFeed>(call.app.store().runs, run.id, seen ? *seen + 1 : 0);
   return reply;
 }
 
 absl::StatusOr<Reply> ListRuns(Call& call) {
-  ABX_LET(std::vector<RunResult> runs, RunsOf(call).List());
-  std::erase_if(
-      runs, [words = Lower(call.Text("q")), status = call.Text("status")](const RunResult& run) {
-        const std::string text =
-            Lower(Cat(run.id, ' ', run.agent, ' ', run.model, ' ', run.project, ' ', run.task));
-        return (!status.empty() && status != RunStatusName(run.status)) ||
-               !std::ranges::all_of(Fields(words, ' '), [&text](std::string_view word) {
-                 return Contains(text, word);
-               });
-      });
-  ABX_LET(const Page page, Page::Of(call, runs.size()));
+  ABX_LET(const Page asked, Page::Of(call, SIZE_MAX / 2));
+  ABX_LET(const FoundRuns found,
+          RunsOf(call).Search({call.Text("q"), call.Text("status"), call.Text("project"),
+                               asked.first, asked.end - asked.first}));
   Json::Array listed;
-  for (size_t i = page.first; i < page.end; ++i) listed.push_back(Parsed(runs[i].ToJson()));
-  return ObjectReply({{"runs", listed}, {"total", runs.size()}, {"next", page.next}});
+  for (const RunResult& run : found.runs) listed.push_back(Parsed(run.ToJson()));
+  return ObjectReply({{"runs", listed},
+                      {"total", found.total},
+                      {"next", asked.end < found.total ? asked.next : Json()}});
 }
 
 absl::StatusOr<Reply> GetRun(Call& call) {
@@ -162,12 +157,12 @@ absl::StatusOr<Reply> GetRun(Call& call) {
 }
 
 absl::StatusOr<Reply> ListEvents(Call& call) {
-  ABX_LET(const RunResult run, RunsOf(call).Get(call.Text("id")));
-  ABX_LET(const StreamInfo stream, call.app.runtime.journal().Stream(run.id));
+  ABX_LET(const std::string id, call.app.store().runs.Resolve(call.Text("id")));
+  ABX_LET(const StreamInfo stream, call.app.runtime.journal().Stream(id));
   ABX_LET(const Page page, Page::Of(call, stream.size));
   std::string events;
   uint64_t next = page.first;
-  ABX_TRY(RunsOf(call).Events(run.id, next, [&](const Event& event) {
+  ABX_TRY(RunsOf(call).Events(id, next, [&](const Event& event) {
     Append(events, events.empty() ? "" : ",", event.json);
     next = event.seq + 1;
     return next < page.end && events.size() < kPageBytes;
@@ -235,13 +230,13 @@ constexpr auto kRunRoutes = std::to_array<Route>({
    "taskId:s agent:s task:* status:s startTime:n exitTime?:n exitCode?:n duration:n logTail:*", GetTask},
   {"DELETE", "/v1/tasks/{id}", "orchestrator:write", "Cancels it", "", "taskId:s status:s message:s", StopTask},
   {"GET", "/v1/tasks/{id}/logs/stream", "orchestrator:read", "Its output, which resumes after Last-Event-ID", "", "=text/event-stream", StreamLog},
-  {"GET", "/v1/runs", "owner", "Runs, newest first", "q?:s status?:s limit?:n cursor?:n", "runs:a total:n next?:n", ListRuns},
+  {"GET", "/v1/runs", "owner", "Runs, newest first", "q?:s status?:s project?:s limit?:n cursor?:n", "runs:a total:n next?:n", ListRuns},
   {"GET", "/v1/runs/{id}", "owner", "A run's summary, as `abx show --json` gives it", "", "id:s status:s checks:a usage:o", GetRun},
   {"GET", "/v1/runs/{id}/events", "owner", "Its events", "limit?:n cursor?:n", "events:a total:n next?:n", ListEvents},
   {"GET", "/v1/runs/{id}/diff", "owner", "Its patch, which is not redacted", "", "=text/plain", GetDiff},
   {"GET", "/v1/runs/{id}/receipt", "owner", "Its receipt", "", "payloadType:s payload:s signatures:a events:a", GetReceipt},
   {"GET", "/v1/runs/{id}/verdict", "owner", "Whether its record verifies", "", "verdict:s reason?:s signer?:s events:n", GetVerdict},
-  {"GET", "/v1/runs/{id}/comparison", "owner", "It and its replays, as `abx compare --json` gives them", "", "[]", Compare},
+  {"GET", "/v1/runs/{id}/comparison", "owner", "It with its replays or the other tries, as `abx compare --json` gives them", "", "[]", Compare},
 });
 // clang-format on
 

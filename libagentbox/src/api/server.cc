@@ -60,6 +60,7 @@ class Server::Impl {
   absl::Status Serve(Authenticator authenticator, std::vector<Door> doors,
                      std::vector<UniqueFd> listeners) {
     doors_ = std::move(doors);
+    app_.writable = doors_[0].writable;
     const auto route = std::bind_front(RouteRequest, std::ref(app_),
                                        std::ref(authenticator_.emplace(std::move(authenticator))),
                                        std::cref(doors_));

@@ -10,20 +10,24 @@ absl::StatusOr<Reply> Edit(const Call& call, bool save) {
   ManifestChanges changes;
   for (const Json& change : call["changes"].items())
     changes.push_back({change["path"].strings(), change["value"].Canonical()});
-  ABX_LET(const ManifestEdit edit, runtime.project().PlanEdit(changes));
+  const State& state = runtime.state();
+  ABX_LET(Project project, Project::Load(runtime.project().directory, runtime.project().file));
+  ABX_LET(const ManifestEdit edit, project.PlanEdit(changes));
   if (save) {
     if (call.Text("before") != edit.digest)
-      return absl::AbortedError("the file has changed since it was shown; load the page again");
-    ABX_TRY(runtime.state().SaveEdit(runtime.project(), edit).status());
+      return absl::AbortedError("the file has changed since it was shown, so nothing was saved");
+    ABX_LET(project, state.SaveEdit(project, edit));
   }
-  return TextReply(edit.ToJson());
+  return JsonReply(Parsed(edit.ToJson())
+                       .Set("untrusted", state.IsTrusted(project) ? Strings() : project.grants));
 }
 
 absl::StatusOr<Reply> Schema(Call& /*call*/) { return TextReply(Manifest::JsonSchema()); }
 absl::StatusOr<Reply> Preview(Call& call) { return Edit(call, /*save=*/false); }
 absl::StatusOr<Reply> Save(Call& call) { return Edit(call, /*save=*/true); }
 
-constexpr std::string_view kEdit = "file:s before:s values:o diff:s findings:a";
+constexpr std::string_view kEdit =
+    "file:s before:s values:o diff:s findings:a syntax_error?:s untrusted:a";
 
 // clang-format off
 constexpr auto kSetupRoutes = std::to_array<Route>({

@@ -13,15 +13,15 @@ class Tasks {
  public:
   static constexpr size_t kMaxRunning = 16;
 
-  explicit Tasks(Runs runs) : runs_(std::move(runs)) {}
+  Tasks() = default;
   ~Tasks();
 
-  // Returns the run's id, or nothing if too many are running.
-  absl::StatusOr<std::string> Start(const RunOptions& options);
+  // Returns the run's id, or nothing if too many are running. One that is `detachable` and can be
+  // left to a keeper is not counted, and outlives this.
+  absl::StatusOr<std::string> Start(const Runs& runs, const RunOptions& options);
   void Notify(std::string_view json);
 
  private:
-  Runs runs_;
   std::mutex mutex_;
   std::list<Run> live_;
 };

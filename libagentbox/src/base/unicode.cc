@@ -60,6 +60,21 @@ bool IsUtf8(std::string_view text) {
   return true;
 }
 
+std::string FoldCase(std::string_view text) {
+  if (std::ranges::all_of(text, [](char c) { return static_cast<uint8_t>(c) < 0x80; }))
+    return Lower(text);
+  // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): its values are flags.
+  constexpr auto kFolding = static_cast<utf8proc_option_t>(UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE);
+  uint8_t* mapped = nullptr;
+  const ssize_t size = utf8proc_map(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text),
+                                    &mapped, kFolding);
+  const std::unique_ptr<uint8_t, void (*)(void*)> owner(mapped, std::free);
+  if (size < 0) return Lower(text);
+  // The capital I with a dot keeps that dot when it is folded.
+  return ReplaceAll({reinterpret_cast<const char*>(mapped), static_cast<size_t>(size)}, "i\u0307",
+                    "i");
+}
+
 std::string_view TruncateUtf8(std::string_view text, size_t max_bytes) {
   if (text.size() <= max_bytes) return text;
   for (size_t back = 0; back < 4 && back <= max_bytes; ++back) {

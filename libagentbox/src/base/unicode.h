@@ -19,6 +19,9 @@ bool IsUtf8(std::string_view text);
 // The longest prefix of at most `max_bytes` that does not end inside a character.
 std::string_view TruncateUtf8(std::string_view text, size_t max_bytes);
 
+// The form in which texts are searched: without case, and with one spelling for each letter.
+std::string FoldCase(std::string_view text);
+
 // Turns a text file into UTF-8 as it streams by: drops a byte-order mark and converts the UTF-16
 // that one announces. Anything else passes unchanged.
 class TextDecoder {

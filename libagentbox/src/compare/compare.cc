@@ -13,8 +13,9 @@ namespace {
 using Row = Strings;
 
 constexpr std::array kColumns = {
-    "id",     "agent",    "model",       "status",        "checks_passed", "checks", "seconds",
-    "tokens", "cost_usd", "lines_added", "lines_removed", "hosts_denied",  "task"};
+    "id",      "agent",   "model",    "status",      "checks_passed", "checks",
+    "seconds", "tokens",  "cost_usd", "lines_added", "lines_removed", "hosts_denied",
+    "task",    "replays", "batch",    "chosen"};
 
 Json FactsOf(const RunResult& run) {
   const Usage& usage = run.usage;
@@ -23,7 +24,7 @@ Json FactsOf(const RunResult& run) {
   return Json::Object(
       {{"id", run.id},
        {"agent", OrNull(run.agent)},
-       {"model", OrNull(run.model)},
+       {"model", OrNull(run.model.empty() ? Join(run.models, ", ") : run.model)},
        {"status", RunStatusName(run.status)},
        {"checks_passed", CountChecks(run, /*only_passed=*/true)},
        {"checks", CountChecks(run, /*only_passed=*/false)},
@@ -33,7 +34,11 @@ Json FactsOf(const RunResult& run) {
        {"lines_added", run.patch ? Json(run.patch->lines_added) : Json()},
        {"lines_removed", run.patch ? Json(run.patch->lines_removed) : Json()},
        {"hosts_denied", denied.size()},
-       {"task", OrNull(run.task)}});
+       {"task", OrNull(run.task)},
+       {"started", ToJson(run.started)},
+       {"replays", run.parent && run.parent->relation == "replays" ? run.parent->run : Json()},
+       {"batch", OrNull(run.batch)},
+       {"chosen", run.chosen}});
 }
 
 std::string WithDecimals(const Json& number, int digits) {
@@ -46,7 +51,7 @@ std::string WithDecimals(const Json& number, int digits) {
 
 std::string Plain(const Json& value) {
   if (value.is_null()) return "";
-  if (value.number()) return value.Canonical();
+  if (value.number() || value.is_bool()) return value.Canonical();
   return ReplaceAll(ReplaceAll(EscapeForTerminal(value.bytes()), "\n", " "), "\t", " ");
 }
 
@@ -57,7 +62,7 @@ Row ForPeople(const Json& facts) {
   return {Plain(facts["id"]),
           either("agent", Plain(facts["agent"])),
           either("model", Plain(facts["model"])),
-          Plain(facts["status"]),
+          Plain(facts["status"]) + (facts["chosen"].is_true() ? ", chosen" : ""),
           Cat(Plain(facts["checks_passed"]), '/', Plain(facts["checks"])),
           WithDecimals(facts["seconds"], 1) + " s",
           either("tokens", Plain(facts["tokens"])),
@@ -106,6 +111,26 @@ std::string Aligned(const std::vector<Row>& rows) {
   return text;
 }
 
+// These two add a column where the runs differ in it.
+void AddBatches(const std::vector<RunResult>& runs, std::vector<Row>& rows) {
+  std::map<std::string, size_t> numbers;
+  for (const RunResult& run : runs) {
+    if (!run.batch.empty()) numbers.try_emplace(run.batch, numbers.size() + 1);
+  }
+  if (numbers.size() < 2) return;
+  rows[0].emplace_back("Batch");
+  for (size_t i = 0; i < runs.size(); ++i)
+    rows[i + 1].push_back(runs[i].batch.empty() ? "-" : Cat(numbers[runs[i].batch]));
+}
+
+void AddTasks(const std::vector<RunResult>& runs, std::vector<Row>& rows) {
+  if (std::ranges::all_of(runs, [&runs](const RunResult& run) { return run.task == runs[0].task; }))
+    return;
+  rows[0].emplace_back("Task");
+  for (size_t i = 0; i < runs.size(); ++i)
+    rows[i + 1].push_back(Plain(TruncateUtf8(runs[i].task, 50)));
+}
+
 }  // namespace
 
 std::string CompareRuns(const std::vector<RunResult>& runs, TableFormat format) {
@@ -120,12 +145,8 @@ std::string CompareRuns(const std::vector<RunResult>& runs, TableFormat format) 
   std::vector<Row> rows = {
       {"Run", "Agent", "Model", "Status", "Checks", "Time", "Tokens", "Cost", "Lines", "Denied"}};
   for (const Json& each : facts) rows.push_back(ForPeople(each));
-  if (std::ranges::any_of(runs,
-                          [&runs](const RunResult& run) { return run.task != runs[0].task; })) {
-    rows[0].emplace_back("Task");
-    for (size_t i = 0; i < runs.size(); ++i)
-      rows[i + 1].push_back(Plain(TruncateUtf8(runs[i].task, 50)));
-  }
+  AddBatches(runs, rows);
+  AddTasks(runs, rows);
   if (format == TableFormat::kText) return Aligned(rows);
   rows.insert(rows.begin() + 1, Row(rows[0].size(), "---"));
   std::string text;

@@ -2,17 +2,20 @@
 
 // A run in other forms than a receipt.
 
-#include "project/run_store.h"
+#include "agentbox/review.h"
+#include "project/project_store.h"
 
 namespace agentbox {
 
-// A file of data/console, whose style sheet a run's page shares. Empty if there is none.
+// A file of data/console, of which a run's page is made too. Empty if there is none.
 std::string_view ConsoleFile(std::string_view name);
 
+// As Runs::GetReview.
+absl::StatusOr<Review> ReviewOf(const ProjectStore& store, RunResult run);
+
 // As Runs::ExportPage. `verdict` is that of the run's stream.
-absl::StatusOr<std::string> PageOf(const RunStore& runs, const RunResult& result,
-                                   const Verification& verdict, const RedactorOptions& redaction,
-                                   bool allow_secrets);
+absl::StatusOr<std::string> PageOf(const ProjectStore& store, Review review,
+                                   const Verification& verdict, bool allow_secrets);
 
 // As Runs::Promote, in the project at `root`.
 absl::StatusOr<fs::path> PromoteRun(const RunStore& runs, const RunResult& result,

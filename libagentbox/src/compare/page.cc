@@ -1,166 +1,148 @@
-// A run as one HTML page that needs nothing else.
+// The console's page of a run, with its script and its data in one file.
 
-#include "agentbox/text.h"
+#include <set>
+
 #include "base/crypto.h"
 #include "base/encoding.h"
-#include "base/timestamp.h"
 #include "base/unicode.h"
+#include "compare/changes.h"
 #include "compare/export.h"
+#include "project/stored_steps.h"
+#include "project/stored_work.h"
 #include "record/stream.h"
 
 namespace agentbox {
 namespace {
 
-constexpr size_t kMaxPatchBytes = size_t{2} << 20;
-constexpr size_t kMaxEvents = 2000;
-constexpr size_t kMaxEventBytes = 2000;
+// For each of the patch, the steps' patches, their messages and the events.
+constexpr size_t kPagePartBytes = size_t{4} << 20;
+constexpr size_t kPageFileBytes = size_t{512} << 10;
+constexpr size_t kPageTextBytes = size_t{8} << 10;
 
-// Markup. Text becomes that only through Escaped.
-struct Html {
-  Html& operator+=(const Html& more) {
-    source += more.source;
-    return *this;
-  }
-
-  std::string source;
-};
-
-Html Escaped(std::string_view text) {
-  return {ReplaceAll(ReplaceAll(EscapeForTerminal(text), "&", "&amp;"), "<", "&lt;")};
-}
-Html Escaped(const Html& html) { return html; }
-
-// `tag` may have attributes, which are never anyone else's text.
-template <typename... Parts>
-Html Tag(std::string_view tag, const Parts&... parts) {
-  return {Cat('<', tag, '>', Escaped(parts).source..., "</", tag.substr(0, tag.find(' ')), '>')};
-}
-
-Html Pill(std::string_view word) { return Tag(Cat("span class=\"pill ", word, '"'), word); }
-
-Html Section(std::string_view title, const Html& content) {
-  return content.source.empty() ? content : Tag("section class=card", Tag("h2", title), content);
-}
-
-Html Facts(const RunResult& run, const Verification& verdict) {
-  const auto figure = [](const Json& number) { return number.is_null() ? "" : number.Canonical(); };
-  Html facts;
-  for (const auto& [name, value] : std::vector<std::pair<const char*, std::string>>{
-           {"Agent", Cat(run.agent, ' ', run.agent_version, ' ', run.model)},
-           {"Started", FormatTimestamp(run.started)},
-           {"Seconds", figure(static_cast<double>(absl::ToInt64Milliseconds(run.elapsed)) / 1000)},
-           {"Tokens", figure(TotalOf(run.usage))},
-           {"Cost in US$", figure(run.usage.cost_usd)},
-           {"Base", run.base_commit},
-           {"Signer", verdict.signer},
-           {"Ended", run.outcome}}) {
-    if (!Trim(value).empty()) facts += Tag("div", Tag("dt", name), Tag("dd", value));
-  }
-  return Tag("dl class=facts", facts);
-}
-
-Html Kept(const RunResult& run) {
-  Html kept;
-  if (run.kept.empty()) return kept;
-  for (const std::string& file : run.kept.files) kept += Tag("p", Tag("code", file));
-  for (const std::string& branch : run.kept.branches)
-    kept += Tag("p", Tag("code", branch), " ", Tag("small", "branch"));
-  return kept += Tag("p class=quiet",
-                     Cat("Files: ", run.kept.file_count, ". Stashes: ", run.kept.stashes,
-                         ". To get them: "),
-                     Tag("code", "abx checkout ", run.id, " DIR"));
-}
-
-Html Lists(const RunResult& run) {
-  Html checks;
-  for (const CheckResult& check : run.checks)
-    checks += Tag("p", Pill(check.passed ? "passed" : "failed"), " ", Tag("code", check.command),
-                  " ", Tag("small", check.outcome), " ",
-                  Tag("strong class=flag", check.changed.empty() ? "" : "The patch changes ",
-                      Join(check.changed, ", ")));
-  Html hosts;
-  for (const HostUse& use : run.allowed)
-    hosts += Tag("p", Pill(use.connected == 0 && use.failed > 0 ? "failed" : "allowed"), " ",
-                 Tag("code", use.host), " ", Tag("small", Cat(use.sent, " bytes sent")));
-  for (const HostDenial& denial : run.denied)
-    hosts +=
-        Tag("p", Pill("denied"), " ", Tag("code", denial.host), " ", Tag("small", denial.reason));
-  Html files;
-  for (const FileChange& file : run.patch.value_or(PatchSummary()).files)
-    files += Tag("p", Tag("code", file.path), " ", Tag("small", file.change), " ",
-                 Tag("strong class=flag", Join(file.flags, ", ")));
-  Html warnings;
-  for (const std::string& warning : run.warnings) warnings += Tag("p", warning);
-  return Tag("div class=cards", Section("Checks", checks), Section("Files", files),
-             Section("Kept outside the patch", Kept(run)), Section("Hosts", hosts),
-             Section("Warnings", warnings));
-}
-
-Html Diff(std::string_view patch) {
-  Html lines;
-  for (const std::string_view line : Fields(TruncateUtf8(patch, kMaxPatchBytes), '\n')) {
-    const char* kind = line.starts_with("diff ") ? "file" : "";
-    if (line[0] == '+' || line[0] == '-') kind = line[0] == '+' ? "add" : "del";
-    if (line[0] == '@') kind = "hunk";
-    lines += Tag(Cat("span class=\"", kind, '"'), line);
-  }
-  if (patch.size() > kMaxPatchBytes) lines += Tag("span class=hunk", "The rest is left out.");
-  return patch.empty() ? lines : Tag("pre class=diff tabindex=0", lines);
-}
-
-absl::StatusOr<Html> Timeline(const RunStore& runs, const std::string& id) {
-  Html rows;
-  size_t count = 0;
-  ABX_TRY(runs.Events(id, 0, [&](const Event& event) {
-    if (const std::optional<std::string> gist = GistOf(event)) {
-      rows +=
-          Tag(event.source == Source::kClaimed ? "li class=claimed" : "li class=observed",
-              Tag("time", FormatTimestamp(event.time).substr(11, 8)),
-              Tag("div", Tag("b", event.kind), Tag("pre", TruncateUtf8(*gist, kMaxEventBytes))));
-      ++count;
+// A module after those that it imports, so that together they are one.
+void AddModule(std::string_view name, std::set<std::string_view>& added, std::string& script) {
+  if (!added.insert(name).second) return;
+  constexpr std::string_view kFrom = R"( from "./)";
+  std::string own;
+  bool importing = false;
+  for (std::string_view line : Split(ConsoleFile(name), '\n')) {
+    importing = importing || line.starts_with("import ");
+    if (!importing) {
+      Consume(line, "export ");
+      Append(own, line, '\n');
+    } else if (const size_t at = line.find(kFrom); at != std::string_view::npos) {
+      line.remove_prefix(at + kFrom.size());
+      AddModule(line.substr(0, line.find('"')), added, script);
+      importing = false;
     }
-    return count < kMaxEvents;
-  }));
-  return Tag(
-      "div",
-      Tag("p class=lanes", Tag("span", "Claimed by the agent"), Tag("span", "Observed by the box")),
-      Tag("ol class=timeline", rows),
-      Tag("p", count < kMaxEvents ? "" : "The receipt has the rest."));
+  }
+  script += own;
+}
+
+// `value` with the middle of each long text left out.
+Json Abridged(const Json& value) {
+  if (const std::string text = value.bytes(); !text.empty()) {
+    if (text.size() <= kPageTextBytes) return text;
+    const std::string_view head = TruncateUtf8(text, kPageTextBytes / 2);
+    const size_t tail = TruncateUtf8(text, text.size() - (kPageTextBytes / 2)).size();
+    return Cat(head, "\n[This page leaves out ", tail - head.size(), " bytes here.]\n",
+               text.substr(tail));
+  }
+  Json copy = value.is_array() ? Json::Array() : value;
+  for (const Json& item : value.items()) copy.Push(Abridged(item));
+  for (const auto& [name, member] : value.members()) copy.Set(name, Abridged(member));
+  return copy;
+}
+
+// The first that fit.
+absl::StatusOr<Json> EventsForPage(const ProjectStore& store, const std::string& id) {
+  ABX_LET(const StreamInfo stream, store.journal.Stream(id));
+  Json events = Json::Array();
+  size_t bytes = 0;
+  const auto add = [&](const Event& event) {
+    // Those in the summary and the steps are shown there.
+    const bool told = Has(std::array{"start", "seal", "step", "model.call"}, event.kind);
+    Json shown = Json::ParseOrNull(event.json, kMaxJsonDepth + 4);
+    shown.Set("data", told ? Json() : Abridged(shown["data"].Without("policy")));
+    bytes += shown.Canonical().size();
+    events.Push(std::move(shown));
+    return bytes < kPagePartBytes;
+  };
+  if (!stream.pruned) ABX_TRY(store.runs.Events(id, 0, add));
+  return Json::Object({{"events", std::move(events)}, {"total", stream.pruned ? 0 : stream.size}});
+}
+
+// Once the room is used, a step has only what was said and what was called.
+absl::StatusOr<Json> StepsForPage(const RunStore& runs, const std::string& id) {
+  ABX_LET(std::vector<Step> steps, StepsOfRun(runs, id, {}));
+  Json all = Json::Array();
+  size_t bytes = 0;
+  for (Step& step : steps) {
+    const bool brief = bytes > kPagePartBytes;
+    if (brief) step = OutlineOf(std::move(step));
+    Json shown = Abridged(Json::ParseOrNull(step.ToJson(), kMaxJsonDepth + 4));
+    bytes += shown.Canonical().size();
+    all.Push(std::move(shown.Set("brief", brief)));
+  }
+  return all;
+}
+
+// A part that cannot be had is the reason why.
+Json OrReason(absl::StatusOr<Json> part) {
+  return part.ok() ? *std::move(part) : Json(Cat(part.status().message()));
+}
+
+absl::StatusOr<Json> DataForPage(const ProjectStore& store, Review review, bool allow_secrets) {
+  RunResult& run = review.run;
+  ABX_LET(const std::string id, store.runs.Resolve(run.id));
+  ABX_LET(const Redactor redactor, Redactor::Create(store.project->manifest.redaction));
+  const PatchReader::Options options{kPageFileBytes, kPagePartBytes, std::nullopt, redactor};
+  Json data = Json::Object({{"changes", "There is no patch."}, {"steps", Json::Array()}});
+  if (run.patch && !review.pruned) {
+    ABX_TRY(store.runs.PatchToShare(run, allow_secrets).status());
+    ABX_LET(Json files, ChangedFiles(store, run.id, std::nullopt, options));
+    data.Set("changes", std::move(files));
+  }
+  if (id == run.id) {
+    ABX_LET(Json steps, StepsForPage(store.runs, id));
+    data.Set("steps", std::move(steps));
+  }
+  const bool shared = allow_secrets || !StepsInDoubt(store.runs.Directory(run.id), run);
+  data.Set("step_changes",
+           shared ? OrReason(ChangesBySteps(store, run, 0, options))
+                  : "This page leaves out the steps' files, which may hold a secret of the box's.");
+  ABX_LET(Json timeline, EventsForPage(store, id));
+  // Its readers have no use for this machine's paths.
+  run.project = run.project.filename();
+  run.policy.clear();
+  return data.Set("timeline", std::move(timeline))
+      .Set("review", Json::ParseOrNull(review.ToJson()));
+}
+
+std::string HashSource(std::string_view text) {
+  return Cat("'sha256-", ToBase64(AsBytes(Sha256::Of(text))), '\'');
 }
 
 }  // namespace
 
-absl::StatusOr<std::string> PageOf(const RunStore& runs, const RunResult& result,
-                                   const Verification& verdict, const RedactorOptions& redaction,
-                                   bool allow_secrets) {
-  std::string patch;
-  if (result.patch) {
-    ABX_LET(const fs::path file, runs.PatchToShare(result, allow_secrets));
-    // A little more than is shown, so that the cut cannot leave part of a secret.
-    const absl::Status read = StreamFile(file, [&patch](std::string_view piece) {
-      if (patch.size() < 2 * kMaxPatchBytes) patch += piece;
-      return absl::OkStatus();
-    });
-    ABX_TRY(read);
-  }
-  ABX_LET(const Redactor redactor, Redactor::Create(redaction));
-  ABX_LET(const Html timeline, Timeline(runs, result.id));
-  const Html body = Tag("main",
-                        Tag("h1", "Run ", result.id, " ", Pill(RunStatusName(result.status)), " ",
-                            Pill(VerdictName(verdict.verdict))),
-                        Tag("p class=task", result.task), Facts(result, verdict), Lists(result),
-                        Section("Patch, redacted", agentbox::Diff(redactor.Redact(patch))),
-                        Section("Timeline", timeline),
-                        Tag("p", Tag("small",
-                                     "This page is not signed. For proof, check the run's receipt "
-                                     "with abx verify-receipt.")));
-  const std::string_view style = ConsoleFile("style.css");
+absl::StatusOr<std::string> PageOf(const ProjectStore& store, Review review,
+                                   const Verification& verdict, bool allow_secrets) {
+  ABX_LET(Json data, DataForPage(store, std::move(review), allow_secrets));
+  data.Set("verdict", Json::ParseOrNull(verdict.ToJson()));
+  std::string script;
+  std::set<std::string_view> added;
+  AddModule("exported.js", added, script);
+  const std::string style = Cat(ConsoleFile("style.css"), ConsoleFile("review.css"));
   return Cat(
       "<!doctype html>\n<html lang=en><meta charset=utf-8><meta name=viewport "
-      "content=\"width=device-width\">"
-      "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'sha256-",
-      ToBase64(AsBytes(Sha256::Of(style))), "'\">", Tag("title", "Run ", result.id).source,
-      "<style>", style, "</style>", body.source, "</html>\n");
+      "content=\"width=device-width, initial-scale=1\">"
+      "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; base-uri 'none'; "
+      "require-trusted-types-for 'script'; style-src ",
+      HashSource(style), "; script-src ", HashSource(script), "\"><title>A run</title><style>",
+      style, "</style><main><noscript>This page needs its script.</noscript></main>",
+      // In JSON, this is the only character that could end the element.
+      "<script type=application/json id=data>", ReplaceAll(data.Canonical(), "<", "\\u003c"),
+      "</script><script type=module>", script, "</script></html>\n");
 }
 
 }  // namespace agentbox

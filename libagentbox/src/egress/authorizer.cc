@@ -149,6 +149,8 @@ absl::StatusOr<EgressAuthorizer::Admission> EgressAuthorizer::Admit(const Target
                       .may_be_private = rules_.MayBePrivate(*host)};
     return Admission{.host = *host, .grant = grant, .reason = "approved"};
   }
+  if (observer_.approve)
+    return Deny(target, "not_approved", "the user was asked, and did not approve it");
   return Deny(target, "not_allowed", "the host is not on the allow list");
 }
 

@@ -46,9 +46,18 @@ Results RunAndPick(const Runner& runner, const std::vector<BatchEntry>& entries,
                    const RunObserver& observer, const BatchRequests& requests) {
   ABX_LET(std::vector<RunResult> results, RunSideBySide(runner, entries, jobs, observer, requests));
   if (results.empty()) return results;
-  ABX_TRY(ReplaceFile(runner.store().runs.Directory(results.back().id).best(),
-                      results[BestRun(results)].id, 0600));
+  const RunStore& runs = runner.store().runs;
+  RunResult& best = results[BestRun(results)];
+  best.chosen = true;
+  ABX_TRY(ReplaceFile(runs.Directory(best.id).chosen(), "", 0600));
+  ABX_TRY(ReplaceFile(runs.Directory(results.back().id).best(), best.id, 0600));
   return results;
+}
+
+absl::Status MakeOneBatch(std::vector<BatchEntry>& entries) {
+  ABX_LET(const std::string batch, NewId());
+  for (BatchEntry& entry : entries) entry.plan.session.outline.batch = batch;
+  return absl::OkStatus();
 }
 
 absl::Status AddPlan(const Runner& runner, size_t task, const RunOptions& options, Plans& plans) {
@@ -148,6 +157,7 @@ absl::StatusOr<Batch> Fleet::BestOf(const RunOptions& options, size_t count, siz
   }
   std::vector<BatchEntry> entries;
   for (size_t round = 1; round <= count; ++round) entries.push_back({Cat(round), plan});
+  ABX_TRY(MakeOneBatch(entries));
   return Batch::Impl::Start(
       std::bind_front(RunAndPick, runner_, entries, jobs, std::move(observer)));
 }
@@ -174,6 +184,7 @@ absl::StatusOr<Batch> Fleet::Replay(const ReplayOptions& options, RunObserver ob
       entries.push_back({options.repeat == 1 ? agent : Cat(agent, ' ', round), plan});
   }
   if (cluster) return StartAll(tasks, options.jobs, std::move(observer));
+  ABX_TRY(MakeOneBatch(entries));
   return Batch::Impl::Start([runner = runner_, entries, jobs = options.jobs,
                              observer = std::move(observer)](const BatchRequests& requests) {
     return RunSideBySide(runner, entries, jobs, observer, requests);

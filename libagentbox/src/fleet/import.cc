@@ -98,6 +98,8 @@ absl::Status Adopt(const ProjectStore& store, const JobRecord& job, const Json& 
   ABX_TRY(CreateFile(RunDirectory(staging.path()).request(), request.Canonical(), 0600));
   ABX_TRY(
       CreateFile(RunDirectory(staging.path()).project(), job.document()["project"].bytes(), 0600));
+  if (!OptionsFromJson(task).replay.empty())
+    ABX_TRY(CreateFile(RunDirectory(staging.path()).batch(), job.id(), 0600));
   ABX_LET(const UniqueFd disk, OpenFile(staging.path(), O_RDONLY));
   syncfs(disk.get());
   const fs::path directory = store.runs.Directory(verdict.stream).path();

@@ -8,6 +8,7 @@
 #include "base/trees.h"
 #include "box/layout.h"
 #include "inbox/markdown.h"
+#include "privacy/masking_stream.h"
 #include "record/tool_events.h"
 
 namespace agentbox {
@@ -62,12 +63,14 @@ absl::StatusOr<fs::path> Asker::Desk() {
   SweepDesks(desk.parent_path());
   ABX_LET(desk_lock_, LockFile(Cat(desk, ".lock")));
   ABX_TRY(MakePrivateDirectories(desk));
+  ABX_TRY(exact_.Open(desk));
   return desk_ = ResolveExisting(desk);
 }
 
 void Asker::RemoveDesk() {
   const std::lock_guard lock(mutex_);
   if (desk_.empty()) return;
+  exact_.Close();
   RemoveTree(desk_).IgnoreError();
   RemoveTree(Cat(std::exchange(desk_, {}), ".lock")).IgnoreError();
   desk_lock_.Reset();
@@ -89,7 +92,25 @@ absl::Duration Asker::Bounded(absl::Duration patience) const {
   return std::min({patience, store_.project()->manifest.cards.timeout, kShownFor});
 }
 
-absl::StatusOr<std::pair<StoredCard, CardDetail>> Asker::Compose(const CardRequest& request) const {
+CardDetail Asker::DetailOf(const CardRequest& request, const Json& words) const {
+  const auto image = [&](const std::string& path) {
+    // As a repository's viewer would look for it, and then as its author's shell would.
+    absl::StatusOr<std::string> bytes;
+    for (const fs::path& place : {request.source.parent_path() / path, fs::path(path),
+                                  fs::path(Cat(kWorkspacePath, '/', path))}) {
+      bytes = ReadOwn(place, kMaxImageBytes);
+      if (!absl::IsNotFound(bytes.status()) && !absl::IsPermissionDenied(bytes.status())) break;
+    }
+    return bytes;
+  };
+  CardDetail detail{.content = words["content"].bytes()};
+  detail.tree =
+      ParseMarkdown(request.kind == "document" ? detail.content : words["body"].bytes(), image);
+  if (request.kind == "artifact") detail.images = ImagesNamedIn(detail.content, image);
+  return detail;
+}
+
+absl::StatusOr<WholeCard> Asker::Compose(const CardRequest& request, const std::string& nonce) {
   if (Trim(request.title).empty()) return Invalid("the title is empty");
   if (request.title.size() > kMaxTitleBytes)
     return TooLarge("the title is over the limit of 500 bytes");
@@ -99,28 +120,35 @@ absl::StatusOr<std::pair<StoredCard, CardDetail>> Asker::Compose(const CardReque
   if (words.Canonical().size() > kMaxCardBytes)
     return TooLarge("the card is over the limit of 64 KiB; show a document instead");
   words.Set("asker", origin_.name).Set("content", request.content);
-  ABX_LET(const RedactedJson redacted, JsonRedactor::Foreign(origin_.events.redactor(), words));
-  ABX_LET(words, Json::Parse(redacted.json()));
-  auto card = FromJson<StoredCard>(words);
-  auto detail = FromJson<CardDetail>(words);
+  const Redactor& redactor = origin_.events.redactor();
+  ABX_LET(const RedactedJson redacted, JsonRedactor::Foreign(redactor, words));
+  ABX_LET(const Json stored, Json::Parse(redacted.json()));
+  WholeCard whole{FromJson<StoredCard>(stored), DetailOf(request, stored)};
+  StoredCard& card = whole.card;
   // Our own words are set again, so that no rule can change them.
   card.kind = request.kind;
   card.destination = request.destination;
   card.run = origin_.run;
   if (card.level.empty()) card.level = "info";
-  card.revision = absl::ToUnixMillis(absl::Now());
-  const auto image = [this](const std::string& path) { return ReadOwn(path, kMaxImageBytes); };
-  detail.tree = ParseMarkdown(card.kind == "document" ? detail.content : card.body, image);
-  return std::pair(std::move(card), std::move(detail));
+  card.revision = absl::ToUnixMicros(absl::Now());
+  card.nonce = nonce;
+  card.redacted = redacted.json() != words.Canonical();
+  // What can come back as the answer is not masked.
+  bool masked = false;
+  for (const char* name : {"title", "body", "content"})
+    words.Set(name, MaskGranted(redactor, words[name], masked));
+  exact_.Hold(nonce, FromJson<Card>(words.Set("redacted", masked)),
+              card.redacted ? std::optional(DetailOf(request, words)) : std::nullopt);
+  return whole;
 }
 
 absl::StatusOr<StoredCard> Asker::Raise(const CardRequest& request,
                                         std::optional<absl::Duration> patience) {
-  ABX_LET(auto composed, Compose(request));
-  auto& [card, detail] = composed;
   if (Own(0).size() >= kMaxOwnCards) return TooLarge("100 cards are open, which is the limit");
   ABX_LET(const fs::path desk, Desk());
-  ABX_LET(card.nonce, RandomHex(16));
+  ABX_LET(const std::string nonce, RandomHex(16));
+  ABX_LET(WholeCard composed, Compose(request, nonce));
+  auto& [card, detail] = composed;
   card.desk = desk.filename();
   card.waiting = patience.has_value();
   card.created = absl::Now();
@@ -130,15 +158,18 @@ absl::StatusOr<StoredCard> Asker::Raise(const CardRequest& request,
   recent_.push_back(card.created);
   card.collapsed = recent_.size() > 3;
   lock.unlock();
-  ABX_TRY(store_.Add(card, detail));
-  if (absl::Status recorded = origin_.events.Append(
-          CardRaised{card.id, card.asker, {card.kind}, card.level, card.title});
-      !recorded.ok()) {
+  absl::Status raised = store_.Add(card, detail);
+  if (raised.ok())
+    raised =
+        origin_.events.Append(CardRaised{card.id, card.asker, {card.kind}, card.level, card.title});
+  if (!raised.ok()) {
     store_.Remove(card.id).IgnoreError();
-    return recorded;
+    exact_.Release(nonce);
+    return raised;
   }
   lock.lock();
-  raised_.insert(card.id);
+  // Await lets go of one that waits, since it needs the answer first.
+  raised_[card.id] = card.waiting ? "" : nonce;
   lock.unlock();
   if (origin_.tell && (!card.collapsed || card.waiting))
     origin_.tell(Cat(card.title, " (abx inbox show ", card.id, ')'));
@@ -148,11 +179,19 @@ absl::StatusOr<StoredCard> Asker::Raise(const CardRequest& request,
 
 std::vector<uint64_t> Asker::Own(uint64_t id) {
   const std::lock_guard lock(mutex_);
-  std::erase_if(raised_,
-                [this](uint64_t each) { return absl::IsNotFound(store_.Get(each).status()); });
-  if (id == 0) return {raised_.begin(), raised_.end()};
-  return raised_.contains(id) ? std::vector{id} : std::vector<uint64_t>();
+  std::erase_if(raised_, [this](const auto& entry) {
+    const bool gone = absl::IsNotFound(store_.Get(entry.first).status());
+    if (gone) exact_.Release(entry.second);
+    return gone;
+  });
+  std::vector<uint64_t> ids;
+  for (const auto& entry : raised_) {
+    if (id == 0 || id == entry.first) ids.push_back(entry.first);
+  }
+  return ids;
 }
+
+Card Asker::Shown(uint64_t id) { return exact_.Held(store_.Get(id).value_or(StoredCard()).nonce); }
 
 absl::StatusOr<uint64_t> Asker::Show(const CardRequest& request, uint64_t replaced) {
   if (replaced == 0) {
@@ -160,21 +199,23 @@ absl::StatusOr<uint64_t> Asker::Show(const CardRequest& request, uint64_t replac
     return card.id;
   }
   if (Own(replaced).empty()) return NotOwn(replaced);
-  ABX_LET(const auto composed, Compose(request));
-  const auto shown = [](auto& card) {
-    return std::tie(card.title, card.body, card.level, card.percent, card.revision);
-  };
+  ABX_LET(const StoredCard before, store_.Get(replaced));
   // A question must not change under the hand that is answering it.
+  if (before.kind != request.kind) return Invalid("that card is of another kind");
+  ABX_LET(const WholeCard composed, Compose(request, before.nonce));
+  const auto shown = [](auto& card) {
+    return std::tie(card.title, card.body, card.level, card.percent, card.revision, card.redacted);
+  };
   const auto change = [&](StoredCard& card) {
-    if (card.kind != request.kind) return Invalid("that card is of another kind");
-    shown(card) = shown(composed.first);
+    shown(card) = shown(composed.card);
     return absl::OkStatus();
   };
-  ABX_TRY(store_.Change(replaced, change, &composed.second));
+  ABX_TRY(store_.Change(replaced, change, &composed.detail));
   return replaced;
 }
 
-absl::StatusOr<Asker::Settled> Asker::Await(uint64_t id, const StopToken& stop) {
+absl::StatusOr<Asker::Settled> Asker::Await(const StoredCard& asked, const StopToken& stop) {
+  const uint64_t id = asked.id;
   FileWatch changes;
   ABX_TRY(store_.Notify(changes));
   while (true) {
@@ -192,14 +233,18 @@ absl::StatusOr<Asker::Settled> Asker::Await(uint64_t id, const StopToken& stop) 
     const Omitted<StoredCard::Answer>& answer = card->answer;
     if (stopped || !answer) return Settled{.outcome = stopped ? "cancelled" : "expired"};
     if (!answer->proof.is_null()) ABX_TRY(origin_.events.Append(CardDecided{answer->proof}));
-    return Settled{"answered", answer->value, answer->comment};
+    const ExactCards::Said said =
+        exact_.Release(asked.nonce, answer->held).value_or(ExactCards::Said{answer->value});
+    return Settled{"answered", said.value, said.comment};
   }
 }
 
 absl::StatusOr<Asker::Settled> Asker::Ask(const CardRequest& request, absl::Duration patience,
                                           const StopToken& stop) {
   ABX_LET(const StoredCard card, Raise(request, patience));
-  ABX_LET(Settled settled, Await(card.id, stop));
+  absl::StatusOr<Settled> ended = Await(card, stop);
+  exact_.Release(card.nonce);
+  ABX_LET(Settled settled, std::move(ended));
   if (settled.answered() && card.kind == "secret") {
     settled.secret = store_.StagedSecret(card);
   } else {
@@ -220,28 +265,17 @@ std::vector<uint64_t> Asker::Retract(uint64_t id) {
 absl::StatusOr<Json> Asker::NextEvent(uint64_t id, const Strings& names, absl::Duration patience,
                                       const StopToken& stop) {
   if (id != 0 && Own(id).empty()) return NotOwn(id);
-  Json event;
-  const auto take = [&](StoredCard& card) {
-    const auto found = std::ranges::find_if(
-        card.events, [&names](const auto& each) { return names.empty() || Has(names, each.name); });
-    if (found == card.events.end()) return NotFound("no such event");
-    event = ToJson(*found).Set("artifact_id", card.id);
-    card.events.erase(found);
-    return absl::OkStatus();
-  };
   const Deadline deadline = Deadline::After(Bounded(patience), stop);
   FileWatch changes;
   ABX_TRY(store_.Notify(changes));
-  while (!stop.stopped()) {
-    bool any = false;
-    for (const uint64_t each : Own(id)) {
-      StoredCard copy = store_.Get(each).value_or(StoredCard());
-      any = any || copy.kind == "artifact";
-      // Tried on a copy first, which needs no turn at writing.
-      if (take(copy).ok() && store_.Change(each, take).ok()) return event;
-    }
-    if (!any || !changes.Await(deadline).ok()) break;
-  }
+  do {
+    std::vector<uint64_t> artifacts = Own(id);
+    std::erase_if(artifacts, [this](uint64_t each) { return Shown(each).kind != "artifact"; });
+    if (artifacts.empty()) break;
+    StopToken arrived;
+    if (Json event = exact_.TakeEvent(artifacts, names, arrived); !event.is_null()) return event;
+    changes.Await({StopSource::Under({stop, arrived}).token(), deadline.at}).IgnoreError();
+  } while (deadline.Check().ok());
   return Json();
 }
 

@@ -3,9 +3,9 @@
 // The asking side of cards. Nothing here can answer one.
 
 #include <deque>
-#include <set>
 
 #include "inbox/card_store.h"
+#include "inbox/exact_cards.h"
 #include "record/stream.h"
 
 namespace agentbox {
@@ -42,6 +42,8 @@ class Asker {
   // Waits for at most `patience`, and never longer than the manifest's cards.timeout.
   absl::StatusOr<Settled> Ask(const CardRequest& request, absl::Duration patience,
                               const StopToken& stop);
+  // One of its own as it was asked for; otherwise an empty one.
+  Card Shown(uint64_t id);
   // With 0, all of its own. Returns those that were there.
   std::vector<uint64_t> Retract(uint64_t id);
   // From that artifact, or with 0 from any of its own; null if none came.
@@ -56,10 +58,12 @@ class Asker {
   Inbox::Impl& store() { return store_; }
 
  private:
-  absl::StatusOr<std::pair<StoredCard, CardDetail>> Compose(const CardRequest& request) const;
+  CardDetail DetailOf(const CardRequest& request, const Json& words) const;
+  // Returns it as it is to be stored, and holds it as it is to be shown.
+  absl::StatusOr<WholeCard> Compose(const CardRequest& request, const std::string& nonce);
   absl::StatusOr<StoredCard> Raise(const CardRequest& request,
                                    std::optional<absl::Duration> patience);
-  absl::StatusOr<Settled> Await(uint64_t id, const StopToken& stop);
+  absl::StatusOr<Settled> Await(const StoredCard& asked, const StopToken& stop);
   // That card if it is an open one of its own, or with 0 all of those.
   std::vector<uint64_t> Own(uint64_t id);
   absl::Duration Bounded(absl::Duration patience) const;
@@ -69,7 +73,8 @@ class Asker {
   std::mutex mutex_;
   fs::path desk_;
   UniqueFd desk_lock_;
-  std::set<uint64_t> raised_;
+  ExactCards exact_;
+  std::map<uint64_t, std::string> raised_;  // With their nonces.
   std::deque<absl::Time> recent_;
 };
 

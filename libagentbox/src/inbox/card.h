@@ -17,31 +17,29 @@ void Fields(auto& field, Like<CardField> auto& asked) {
   field("default", asked.preset);
 }
 
-// Of the card, only the kind, level, title, body, options, fields and destination count.
+// Of the card, only the kind, level, title, body, options, fields, preset and destination
+// count.
 struct CardRequest : Card {
   std::optional<double> percent = {};
-  std::string content = {};  // As Inbox::Content.
+  std::string content = {};           // As Inbox::Content.
+  std::filesystem::path source = {};  // The file that it came from. Its images are beside that.
 };
 
 // What is too large to be read with every list of cards.
 struct CardDetail {
   std::string content;
-  Json tree;  // Its Markdown, as ParseMarkdown gives it.
-  ABX_FIELDS(content, tree)
+  Json tree;         // Its Markdown, as ParseMarkdown gives it.
+  Json images = {};  // An artifact's, as data: URLs by the paths that it has for them.
+  ABX_FIELDS(content, tree, images)
 };
 
 struct StoredCard : Card {
   struct Answer {
-    Json value;
-    std::string comment;
+    Json value;         // Only a yes or a no.
+    std::string held;   // The name under which its asker has the whole of it, if there is more.
     Json proof = {};    // For the asker's record.
     int64_t final = 0;  // When it can no longer be undone, in Unix milliseconds.
-    ABX_FIELDS(value, comment, proof, final)
-  };
-  struct Emitted {
-    std::string name;
-    Json data;
-    ABX_FIELDS(name, data)
+    ABX_FIELDS(value, held, proof, final)
   };
 
   // When its asker takes it away.
@@ -53,7 +51,11 @@ struct StoredCard : Card {
   std::string nonce;
   std::string request;  // The id of the event that put it to the mesh's approvers.
   Omitted<Answer> answer;
-  std::vector<Emitted> events;  // From an artifact's page, oldest first.
+};
+
+struct WholeCard {
+  StoredCard card;
+  CardDetail detail;
 };
 
 // The store writes a card's times itself, as numbers.
@@ -71,6 +73,8 @@ void Fields(auto& field, C& card) {
   field("options", card.options);
   field("fields", card.fields);
   field("destination", card.destination, Treat::kTextOrNull);
+  field("default", card.preset);
+  field("redacted", card.redacted);
   if constexpr (Like<C, StoredCard>) {
     field("revision", card.revision);
     field("percent", card.percent);
@@ -78,7 +82,6 @@ void Fields(auto& field, C& card) {
     field("nonce", card.nonce);
     field("request", card.request, Treat::kTextOrNull);
     field("answer", card.answer);
-    field("events", card.events);
   } else {
     field("answered", card.answered);
     field("created", card.created);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Cards in LMDB, from when they are raised until their asker has the answer.
+// Cards in LMDB, redacted, from when they are raised until their asker has the answer.
 
 #include "base/database.h"
 #include "inbox/card.h"
@@ -29,12 +29,16 @@ class Inbox::Impl {
   // Returns the card as it was. With `only_if_over`, Aborted if its end has not come.
   absl::StatusOr<StoredCard> Remove(uint64_t id, bool only_if_over = false);
 
+  // These two give cards as a person is to see them: exact, where their askers still answer.
+  void MakeExact(std::span<StoredCard> cards) const;
+  absl::StatusOr<WholeCard> Whole(uint64_t id);
+
   // Whether it is still before the person: it has not expired, and its asker has not died.
   bool IsOpen(const StoredCard& card) const;
   // As Inbox::Answer. `proof` goes into the asker's record.
   absl::Status Answer(uint64_t id, const CardAnswer& answer, const Json& proof = {});
-  // Passes on what an artifact's page has emitted.
-  absl::Status Emit(uint64_t id, const std::string& name, const Json& data);
+  // Passes on what an artifact's page has emitted. False if its asker has ended.
+  absl::StatusOr<bool> Emit(uint64_t id, const std::string& name, const Json& data);
 
   // Has `watch` wake when any card changes.
   absl::Status Notify(FileWatch& watch);

@@ -1,13 +1,17 @@
 // What a person does with cards.
 
+#include <set>
+
 #include "inbox/card_store.h"
+#include "inbox/exact_cards.h"
 
 namespace agentbox {
 namespace {
 
 constexpr int64_t kUndoMillis = 3000;
 constexpr size_t kMaxAnswerBytes = size_t{64} << 10;
-constexpr size_t kMaxEvents = 64;
+// For askers that may be suspended.
+constexpr absl::Duration kPatienceForExact = absl::Seconds(3);
 
 absl::StatusOr<bool> YesOrNo(std::string_view text) {
   const std::string word = Lower(Trim(text));
@@ -54,37 +58,50 @@ absl::StatusOr<Json> Interpret(const Card& card, const CardAnswer& answer) {
   return card.kind == "secret" ? Json() : Json(answer.value);
 }
 
-absl::StatusOr<Json> RedactedAnswer(const ProjectHandle& project, const Json& value) {
-  // Rules of a project that is not trusted have no say.
-  const Manifest& manifest = project->manifest;
-  ABX_LET(const Redactor redactor,
-          Redactor::Create(project.CheckReady().ok()
-                               ? manifest.Redaction(manifest.privacy_filter.events)
-                               : RedactorOptions()));
-  ABX_LET(const RedactedJson redacted, JsonRedactor::Foreign(redactor, value));
-  return Json::Parse(redacted.json());
-}
-
 }  // namespace
 
 std::string Card::ToJson() const { return agentbox::ToJson(*this).Canonical(); }
+
+void Inbox::Impl::MakeExact(std::span<StoredCard> cards) const {
+  std::set<std::string> silent;
+  for (StoredCard& card : cards) {
+    if (card.redacted && !silent.contains(card.desk) &&
+        absl::IsUnavailable(
+            FetchExact(DeskOf(card.desk), card, nullptr, Deadline::After(kPatienceForExact))))
+      silent.insert(card.desk);
+  }
+}
+
+absl::StatusOr<WholeCard> Inbox::Impl::Whole(uint64_t id) {
+  WholeCard whole;
+  ABX_LET(whole.card, Get(id));
+  ABX_LET(whole.detail, Detail(id));
+  if (whole.card.redacted) {
+    FetchExact(DeskOf(whole.card.desk), whole.card, &whole.detail,
+               Deadline::After(kPatienceForExact))
+        .IgnoreError();
+  }
+  return whole;
+}
 
 absl::Status Inbox::Impl::Answer(uint64_t id, const CardAnswer& answer, const Json& proof) {
   size_t bytes = answer.value.size() + answer.comment.size();
   for (const auto& [key, value] : answer.values) bytes += key.size() + value.size();
   if (bytes > kMaxAnswerBytes) return TooLarge("the answer is over the limit of 64 KiB");
-  ABX_LET(const StoredCard asked, Get(id));
+  ABX_LET(StoredCard asked, Get(id));
   if (!asked.waiting) return Invalid("card ", id, " takes no answer; dismiss it");
+  if (!IsOpen(asked)) return NoSuchCard(id);
+  const fs::path desk = DeskOf(asked.desk);
+  if (asked.redacted) ABX_TRY(FetchExact(desk, asked, nullptr, Deadline::After(kPatienceForExact)));
   const bool secret = asked.kind == "secret";
   if (secret && !Trim(answer.value).empty() &&
       Trim(answer.value).size() < Redactor::kMinSecretBytes)
     return Invalid("a secret needs at least 6 characters, or it could not be redacted");
   ABX_LET(const Json value, Interpret(asked, answer));
-  ABX_LET(
-      const Json redacted,
-      RedactedAnswer(project_, ToJson(StoredCard::Answer{value, secret ? "" : answer.comment})));
-  auto given = FromJson<StoredCard::Answer>(redacted);
-  given.proof = proof;
+  StoredCard::Answer given{.value = value.is_bool() ? value : Json(), .proof = proof};
+  if (!secret && (value != given.value || !answer.comment.empty())) {
+    ABX_LET(given.held, HandOverAnswer(desk, asked, {value, answer.comment}));
+  }
   given.final = absl::ToUnixMillis(absl::Now()) + (secret || answer.at_once ? 0 : kUndoMillis);
   return Change(id, [&](StoredCard& card) {
     if (!IsOpen(card)) return NoSuchCard(id);
@@ -94,34 +111,34 @@ absl::Status Inbox::Impl::Answer(uint64_t id, const CardAnswer& answer, const Js
   });
 }
 
-absl::Status Inbox::Impl::Emit(uint64_t id, const std::string& name, const Json& data) {
-  const Json given = ToJson(StoredCard::Emitted{name, data});
-  if (given.Canonical().size() > kMaxAnswerBytes)
+absl::StatusOr<bool> Inbox::Impl::Emit(uint64_t id, const std::string& name, const Json& data) {
+  const std::string text = data.Canonical();
+  if (name.size() + text.size() > kMaxAnswerBytes)
     return TooLarge("the event is over the limit of 64 KiB");
-  ABX_LET(const Json event, RedactedAnswer(project_, given));
-  ABX_TRY(Json::Parse(event.Canonical(), 32).status());
-  return Change(id, [&](StoredCard& card) {
-    if (card.kind != "artifact") return Invalid("that is no artifact");
-    if (card.events.size() >= kMaxEvents) card.events.erase(card.events.begin());
-    card.events.push_back(FromJson<StoredCard::Emitted>(event));
-    return absl::OkStatus();
-  });
+  ABX_TRY(Json::Parse(text, 31).status());
+  ABX_LET(const StoredCard card, Get(id));
+  if (card.kind != "artifact") return Invalid("that is no artifact");
+  const absl::Status handed = HandOverEvent(DeskOf(card.desk), card, name, data);
+  if (!absl::IsNotFound(handed)) ABX_TRY(handed);
+  return handed.ok();
 }
 
 absl::StatusOr<std::vector<Card>> Inbox::List() const {
-  ABX_LET(const std::vector<StoredCard> all, impl_->All());
+  ABX_LET(std::vector<StoredCard> all, impl_->All());
+  impl_->MakeExact(all);
   return std::vector<Card>(all.begin(), all.end());
 }
 
 absl::StatusOr<Card> Inbox::Get(uint64_t id) const {
-  ABX_LET(const StoredCard card, impl_->Get(id));
+  ABX_LET(StoredCard card, impl_->Get(id));
   if (!impl_->IsOpen(card)) return NoSuchCard(id);
+  impl_->MakeExact({&card, 1});
   return static_cast<const Card&>(card);
 }
 
 absl::StatusOr<std::string> Inbox::Content(uint64_t id) const {
-  ABX_LET(CardDetail detail, impl_->Detail(id));
-  return std::move(detail.content);
+  ABX_LET(WholeCard whole, impl_->Whole(id));
+  return std::move(whole.detail.content);
 }
 
 absl::Status Inbox::Answer(uint64_t id, const CardAnswer& answer) const {

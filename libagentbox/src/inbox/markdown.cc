@@ -45,9 +45,32 @@ std::string Entity(std::string_view text) {
   return Cat(text);
 }
 
+// Reads images within one card's limits.
+class CardImages {
+ public:
+  explicit CardImages(const ImageReader& read) : read_(read) {}
+
+  absl::StatusOr<std::string> Inline(const std::string& source) {
+    if (Contains(source, ":") || source.starts_with("//"))
+      return Refused("only a file in the workspace can be shown");
+    if (++count_ > kMaxImages) return TooLarge("a card is limited to 32 images");
+    ABX_LET(const std::string bytes,
+            read_(PercentDecode(source.substr(0, source.find_first_of("?#")))));
+    if (ImageType(bytes).empty()) return Invalid("it is not a PNG, JPEG, GIF or WebP image");
+    bytes_ += bytes.size();
+    if (bytes_ > kMaxBytesOfAllImages) return TooLarge("a card's images are limited to 8 MiB");
+    return Cat("data:image/", ImageType(bytes), ";base64,", ToBase64(bytes));
+  }
+
+ private:
+  const ImageReader& read_;
+  size_t count_ = 0;
+  size_t bytes_ = 0;
+};
+
 class Builder {
  public:
-  explicit Builder(const ImageReader& read) : read_(read) {}
+  explicit Builder(const ImageReader& read) : images_(read) {}
 
   int EnterBlock(MD_BLOCKTYPE type, const void* detail) {
     constexpr std::array kTags = {"div", "blockquote", "ul",    "ol",    "li",    "hr", "h3", "pre",
@@ -71,7 +94,8 @@ class Builder {
         node.Set("tag", "a").Set("href", href);
     }
     if (type == MD_SPAN_IMG) {
-      const auto inlined = Inline(TextOf(static_cast<const MD_SPAN_IMG_DETAIL*>(detail)->src));
+      const auto inlined =
+          images_.Inline(TextOf(static_cast<const MD_SPAN_IMG_DETAIL*>(detail)->src));
       node.Set(inlined.ok() ? "src" : "why", inlined.value_or(Cat(inlined.status().message())));
     }
     return Enter(std::move(node));
@@ -110,23 +134,9 @@ class Builder {
     return 0;
   }
 
-  absl::StatusOr<std::string> Inline(const std::string& source) {
-    if (Contains(source, ":") || source.starts_with("//"))
-      return Refused("only a file in the workspace can be shown");
-    if (++images_ > kMaxImages) return TooLarge("a card is limited to 32 images");
-    ABX_LET(const std::string bytes, read_(PercentDecode(source)));
-    if (ImageType(bytes).empty()) return Invalid("it is not a PNG, JPEG, GIF or WebP image");
-    image_bytes_ += bytes.size();
-    if (image_bytes_ > kMaxBytesOfAllImages)
-      return TooLarge("a card's images are limited to 8 MiB");
-    return Cat("data:image/", ImageType(bytes), ";base64,", ToBase64(bytes));
-  }
-
-  const ImageReader& read_;
+  CardImages images_;
   std::vector<std::pair<Json, Json::Array>> open_{1};
   size_t flattened_ = 0;
-  size_t images_ = 0;
-  size_t image_bytes_ = 0;
 };
 
 Builder& Of(void* builder) { return *static_cast<Builder*>(builder); }
@@ -151,6 +161,20 @@ Json ParseMarkdown(std::string_view text, const ImageReader& read) {
       library.md_parse(text.data(), static_cast<MD_SIZE>(text.size()), &parser, &builder) == 0)
     return builder.tree();
   return Json::Array{Json::Object({{"tag", "pre"}, {"children", Json::Array{text}}})};
+}
+
+Json ImagesNamedIn(std::string_view html, const ImageReader& read) {
+  constexpr std::array kEndings = {".png", ".jpg", ".jpeg", ".gif", ".webp"};
+  CardImages images(read);
+  Json found = Json::Object();
+  for (const char quote : {'"', '\''}) {
+    for (const std::string_view path : Fields(html, quote)) {
+      const std::string ending = Lower(path.substr(std::min(path.rfind('.'), path.size()), 6));
+      if (!Has(kEndings, ending) || !found[path].is_null()) continue;
+      if (auto url = images.Inline(Cat(path)); url.ok()) found.Set(path, *std::move(url));
+    }
+  }
+  return found;
 }
 
 }  // namespace agentbox

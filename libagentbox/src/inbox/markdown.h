@@ -12,4 +12,7 @@ using ImageReader = std::function<absl::StatusOr<std::string>(const std::string&
 // data: URL or `why` it is not shown. HTML is text. Without md4c, so is everything.
 Json ParseMarkdown(std::string_view text, const ImageReader& read);
 
+// The images that a page's quoted paths name, as data: URLs by those paths.
+Json ImagesNamedIn(std::string_view html, const ImageReader& read);
+
 }  // namespace agentbox

@@ -243,7 +243,13 @@ absl::StatusOr<ManifestEdit> Project::PlanEdit(const ManifestChanges& changes) c
   }
   edit.digest = Sha256Hex(bytes);
   edit.text = Cat(bytes.starts_with("\xef\xbb\xbf") ? "\xef\xbb\xbf" : "", text);
-  edit.values = TomlToJson(ParseToml(text).root).Canonical();
+  const TomlDocument parsed = ParseToml(text);
+  edit.values = TomlToJson(parsed.root).Canonical();
+  if (!parsed.error.empty()) {
+    const std::vector<std::string_view> lines = Split(text, '\n');
+    const size_t line = std::clamp<size_t>(parsed.error_at.line, 1, lines.size());
+    edit.syntax_error = Cat("line ", line, ": ", parsed.error, '\n', lines[line - 1]);
+  }
   edit.diff = Difference(before, text);
   Manifest scratch = UsersManifest();
   edit.findings = ApplyLayer(text, edit.file, scratch).findings;
@@ -261,7 +267,8 @@ std::string ManifestEdit::ToJson() const {
                        {"before", digest},
                        {"values", Json::Parse(values).value_or(Json::Object())},
                        {"diff", diff},
-                       {"findings", listed}})
+                       {"findings", listed},
+                       {"syntax_error", OrNull(syntax_error)}})
       .Canonical();
 }
 

@@ -21,9 +21,10 @@ absl::Status Request(const Node& node, Inbox::Impl& inbox, const StoredCard& car
   ABX_LET(const CardDetail detail, inbox.Detail(card.id));
   const std::string& diff = detail.content;
   Json fields = Json::Object({{"title", card.title}, {"asker", card.asker}, {"kind", card.kind}});
+  if (card.redacted) fields.Set("redacted", true);
   if (!diff.empty()) {
     fields.Set("diff", TruncateUtf8(diff, kMaxDiffBytes))
-        .Set("diff_is_whole", diff.size() <= kMaxDiffBytes);
+        .Set("diff_is_whole", diff.size() <= kMaxDiffBytes && !card.redacted);
     fields.Set("diff_sha256", Sha256Hex(diff));
   }
   NostrDraft draft{

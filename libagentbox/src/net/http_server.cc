@@ -55,11 +55,11 @@ absl::StatusOr<UniqueFd> ListenBeneath(const fs::path& path) {
   return ListenOnPath(Cat("/proc/thread-self/fd/", directory.get(), '/', path.filename()));
 }
 
-absl::StatusOr<UniqueFd> ConnectBeneath(const fs::path& path) {
+absl::StatusOr<UniqueFd> ConnectBeneath(const fs::path& path, int flags) {
   ABX_LET(const UniqueFd file, OpenFile(path, O_PATH));
   sockaddr_un address{.sun_family = AF_UNIX};
   Cat("/proc/thread-self/fd/", file.get()).copy(address.sun_path, sizeof(address.sun_path) - 1);
-  UniqueFd link(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  UniqueFd link(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
   const auto reach = [&] {
     return connect(link.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address));
   };

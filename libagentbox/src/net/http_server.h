@@ -60,8 +60,9 @@ class HttpServer {
 
 // A listener with mode 0600. A socket that nothing listens on any more is replaced.
 absl::StatusOr<UniqueFd> ListenOnPath(const std::string& path);
-// The same for a path of any length, and a blocking connection to such a socket.
+// The same for a path of any length, and a connection to such a socket, which blocks unless
+// `flags` has SOCK_NONBLOCK.
 absl::StatusOr<UniqueFd> ListenBeneath(const fs::path& path);
-absl::StatusOr<UniqueFd> ConnectBeneath(const fs::path& path);
+absl::StatusOr<UniqueFd> ConnectBeneath(const fs::path& path, int flags = 0);
 
 }  // namespace agentbox

@@ -21,11 +21,12 @@ absl::Status CopyFile(const fs::path& from, const fs::path& to) {
 absl::Status CopyRun(const RunDirectory& source, const RunDirectory& target) {
   using Run = RunDirectory;
   for (const auto file :
-       {&Run::project, &Run::name, &Run::secret_in_patch, &Run::secret_in_commits,
-        &Run::later_secret, &Run::continued, &Run::patch, &Run::snapshot, &Run::request,
-        &Run::envelopes, &Run::unrecorded, &Run::applied, &Run::checked_out, &Run::savepoints,
-        &Run::first_savepoint, &Run::last_savepoint, &Run::first_patch, &Run::messages,
-        &Run::step_savepoints})
+       {&Run::project,      &Run::name,       &Run::secret_in_patch, &Run::secret_in_commits,
+        &Run::later_secret, &Run::continued,  &Run::patch,           &Run::snapshot,
+        &Run::request,      &Run::envelopes,  &Run::unrecorded,      &Run::applied,
+        &Run::checked_out,  &Run::savepoints, &Run::first_savepoint, &Run::last_savepoint,
+        &Run::first_patch,  &Run::messages,   &Run::step_savepoints, &Run::steps_clean,
+        &Run::best,         &Run::batch,      &Run::chosen})
     ABX_TRY(CopyFile((source.*file)(), (target.*file)()));
   for (const auto folder : {&Run::kept, &Run::conversation}) {
     if (Exists((source.*folder)())) ABX_TRY(CopyTree((source.*folder)(), (target.*folder)()));

@@ -6,6 +6,7 @@
 #include "project/project_store.h"
 #include "project/stored_work.h"
 #include "record/events.h"
+#include "record/so_far.h"
 #include "record/stream.h"
 
 namespace agentbox {
@@ -26,7 +27,7 @@ absl::StatusOr<bool> PruneFiles(const RunDirectory& directory) {
   for (const std::string& name : NamesIn(directory.path())) {
     const fs::path path = directory.path() / name;
     if (path == directory.project() || path == directory.envelopes() || path == directory.best() ||
-        path == directory.name())
+        path == directory.name() || path == directory.batch() || path == directory.chosen())
       continue;
     ABX_TRY(RemoveTree(path));
     found = true;
@@ -43,6 +44,7 @@ absl::StatusOr<bool> PruneEvents(const ProjectStore& store, const std::string& i
   if (!stream.sealed) {
     ABX_LET(const StoredSummary start, StoredSummary::Load(store.journal, stream.Info()));
     RunResult run = start.result();
+    ABX_TRY(AddWhatHappened(store.journal, run));
     run.outcome = "its recorder was killed; it was sealed when it was pruned";
     ABX_TRY(RecordSeal(events, run).status());
   }

@@ -40,6 +40,10 @@ class RunDirectory {
   fs::path envelopes() const { return path_ / "envelopes"; }
   // In the last of several tries: the id of the best.
   fs::path best() const { return path_ / "best"; }
+  // For one of several replays or tries that were started together: the id that they share.
+  fs::path batch() const { return path_ / "batch"; }
+  // Says that it was the best of those tries.
+  fs::path chosen() const { return path_ / "chosen"; }
   // A named pipe of a live run. Each byte that is written to it is one request to cancel.
   fs::path cancel() const { return path_ / "cancel"; }
   // The socket of a live session's keeper.
@@ -53,6 +57,8 @@ class RunDirectory {
   fs::path conversation() const { return path_ / "conversation"; }
   // Says that no granted secret is in the agent's commits.
   fs::path commits_clean() const { return kept() / "commits-clean"; }
+  // Says the same of its steps' files, by the size that their savepoints had when searched.
+  fs::path steps_clean() const { return path_ / "steps-clean"; }
   // Each says that work from an earlier run may hold a secret which this one did not search for.
   fs::path secret_in_patch() const { return path_ / "secret-in-patch"; }
   fs::path secret_in_commits() const { return path_ / "secret-in-commits"; }

@@ -87,6 +87,8 @@ absl::StatusOr<RunResult> RunStore::Load(const std::string& id) const {
   result.project = directory.ReadProject();
   if (!stream.sealed && live) result.status = RunStatus::kRunning;
   result.name = ReadFile(directory.name(), kMaxNameBytes).value_or("");
+  result.batch = ReadFile(directory.batch(), kIdDigits).value_or("");
+  result.chosen = !result.batch.empty() && Exists(directory.chosen());
   if (struct stat drawn{}; live && stat(directory.drawn().c_str(), &drawn) == 0)
     result.waiting = absl::Now() - absl::TimeFromTimespec(drawn.st_mtim) > kQuietTerminal;
   AddUnrecordedWork(directory, result);
@@ -134,9 +136,12 @@ std::vector<RunResult> RunStore::LineOf(RunResult run) const {
   return line;
 }
 
+std::string RunStore::Later(const RunResult& run) const {
+  return ReadFile(Directory(WithoutPart(run.id)).continued(), kIdDigits).value_or("");
+}
+
 std::string RunStore::DescribeLater(const RunResult& run) const {
-  const std::string later =
-      ReadFile(Directory(WithoutPart(run.id)).continued(), kIdDigits).value_or("");
+  const std::string later = Later(run);
   return later.empty() ? ""
                        : Cat("run ", later, " went on with run ", run.id,
                              ", and its work is not part of this");
@@ -266,7 +271,8 @@ absl::StatusOr<std::vector<RunResult>> RunStore::WithReplays(std::string_view ru
   };
   ABX_LET(std::vector<RunResult> runs, List());
   std::erase_if(runs, [&, first = original(named)](const RunResult& each) {
-    return each.id != first && original(each) != first && original(each) != named.id;
+    return each.id != first && original(each) != first && original(each) != named.id &&
+           (named.batch.empty() || each.batch != named.batch);
   });
   std::ranges::reverse(runs);
   return runs;

@@ -45,7 +45,8 @@ class RunStore {
   std::optional<RunResult> Earlier(const RunResult& run) const;
   // It and all of those before it, oldest first.
   std::vector<RunResult> LineOf(RunResult run) const;
-  // A warning if a later run has gone on with it; otherwise empty.
+  // The id of the latest run that has gone on with it, and a warning of that. Empty if none has.
+  std::string Later(const RunResult& run) const;
   std::string DescribeLater(const RunResult& run) const;
   // InvalidArgument unless it can name a run; AlreadyExists if a live one of this project has it.
   absl::Status CheckName(const std::string& name) const;

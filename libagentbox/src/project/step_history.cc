@@ -147,6 +147,19 @@ absl::StatusOr<Strings> StepHistory::WriteLeftOut(uint64_t step, const fs::path&
   return Strings{Cat("the steps did not save what was written to ", NameSome(lacking))};
 }
 
+absl::Status StepHistory::WriteChanges(uint64_t first, const ByteSink& sink) const {
+  std::string pairs;
+  std::string before = Exists(directory_.first_patch()) || trees_[0].empty() ? base_ : trees_[0];
+  for (uint64_t step = 0; step <= last(); ++step) {
+    ABX_LET(std::string after, trees_[step].empty() ? before : TreeAt(step));
+    if (step >= first) Append(pairs, before, ' ', after, '\n');
+    before = std::move(after);
+  }
+  return modules().git().Stream({"diff-tree", "--stdin", "-r", "--patch", "--full-index",
+                                 "--find-renames", "--no-ext-diff", "--no-textconv"},
+                                pairs, sink);
+}
+
 // Git gives a header for each line, which starts with its commit, and then the line after a tab.
 absl::StatusOr<std::vector<BlamedLine>> StepHistory::Blame(const std::string& path) const {
   for (const uint64_t end : {uint64_t{0}, last()}) ABX_TRY(TreeAt(end).status());

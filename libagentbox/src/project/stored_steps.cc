@@ -5,6 +5,7 @@
 
 #include "agentbox/text.h"
 #include "base/trees.h"
+#include "base/unicode.h"
 #include "journal/chain_check.h"
 #include "journal/event.h"
 #include "project/plain_work.h"
@@ -26,7 +27,7 @@ absl::StatusOr<StoredSteps> LoadSteps(const RunStore& runs, const std::string& i
   return stored;
 }
 
-bool Mentions(const Step& step, const std::string& lowered) {
+bool Mentions(const Step& step, const std::string& folded) {
   Strings texts = {step.prompt, step.said, step.thought};
   Extend(texts, step.programs);
   for (const StepCall& call : step.calls)
@@ -35,7 +36,7 @@ bool Mentions(const Step& step, const std::string& lowered) {
   for (const StepHost& use : step.hosts) texts.push_back(use.host);
   for (const StepFlag& flag : step.flags) texts.push_back(flag.kind);
   return std::ranges::any_of(
-      texts, [&](const std::string& text) { return Contains(Lower(text), lowered); });
+      texts, [&](const std::string& text) { return Contains(FoldCase(text), folded); });
 }
 
 }  // namespace
@@ -100,14 +101,14 @@ absl::StatusOr<std::vector<Step>> SearchSteps(const RunStore& runs, const fs::pa
     ids.resize(1);
     ABX_LET(ids[0], runs.Resolve(run));
   }
-  const std::string lowered = Lower(text);
+  const std::string folded = FoldCase(text);
   std::vector<Step> found;
   for (const std::string& id : std::views::reverse(ids)) {
     ABX_LET(const RunResult result, runs.Get(id));
     if (run.empty() && IsAboutAnother(result)) continue;
     ABX_LET(std::vector<Step> steps, StepsOfRun(runs, id, {}));
     for (Step& step : steps) {
-      if (Mentions(step, lowered)) found.push_back(std::move(step));
+      if (Mentions(step, folded)) found.push_back(std::move(step));
     }
   }
   return found;

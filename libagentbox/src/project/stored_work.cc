@@ -54,6 +54,21 @@ bool CommitsMayHoldSecret(const Modules& modules, const fs::path& kept, const Re
                         [&](const auto& feed) { return StreamNewObjects(modules, kept, feed); });
 }
 
+std::string SizeOfSteps(const RunDirectory& directory) {
+  std::error_code missing;
+  return Cat(fs::file_size(directory.step_savepoints(), missing));
+}
+
+absl::Status MarkStepsIfClean(const RunDirectory& directory, const Redactor& redactor) {
+  const std::string size = SizeOfSteps(directory);
+  for (const fs::path& file : {directory.step_savepoints(), directory.first_patch()}) {
+    if (Exists(file) &&
+        MayHoldGranted(redactor, [&file](const auto& feed) { return StreamFile(file, feed); }))
+      return absl::OkStatus();
+  }
+  return WriteScratchFile(directory.steps_clean(), size);
+}
+
 absl::Status Recover(const ProjectStore& store, const RunDirectory& directory, RunResult& run) {
   const size_t warnings = run.warnings.size();
   const RedactorOptions secrets = SecretsAfterwards(store, run);
@@ -74,7 +89,10 @@ absl::Status Recover(const ProjectStore& store, const RunDirectory& directory, R
   }
   ABX_LET(const Outset outset, LoadOutset(directory, modules, base));
   ABX_TRY(SaveWork(store.state, directory, modules, base, outset, redactor, {}, run).status());
-  if (!knows_secrets) return RemoveTree(directory.commits_clean());
+  if (!knows_secrets) {
+    ABX_TRY(RemoveTree(directory.steps_clean()));
+    return RemoveTree(directory.commits_clean());
+  }
   // Without it, the next agent gets a summary.
   SaveConversation(store.state, directory, directory.home(), secrets.secrets,
                    HadSecrets(directory, run))
@@ -110,6 +128,12 @@ absl::StatusOr<std::string> BaseWithSnapshot(const Modules& modules,
 bool CommitsInDoubt(const RunDirectory& directory, const RunResult& run) {
   return Exists(directory.secret_in_commits()) ||
          (HadSecrets(directory, run) && !Exists(directory.commits_clean()));
+}
+
+bool StepsInDoubt(const RunDirectory& directory, const RunResult& run) {
+  return Exists(directory.secret_in_patch()) ||
+         (HadSecrets(directory, run) &&
+          ReadFile(directory.steps_clean(), 32).value_or("") != SizeOfSteps(directory));
 }
 
 void MarkTaken(const RunStore& runs, const RunResult& run, const fs::path& mark,
@@ -150,6 +174,7 @@ absl::StatusOr<SavedWork> SaveWork(const State& state, const RunDirectory& direc
   }
   if (HadSecrets(directory, result) && !CommitsMayHoldSecret(modules, places.kept, redactor))
     ABX_TRY(WriteScratchFile(directory.commits_clean(), ""));
+  if (HadSecrets(directory, result)) ABX_TRY(MarkStepsIfClean(directory, redactor));
   ABX_TRY(KeepUnrecorded(directory, redactor, saved));
   result.patch = saved.patch;
   result.kept = saved.kept;

@@ -47,6 +47,8 @@ absl::StatusOr<Outset> LoadOutset(const RunDirectory& directory, const Modules& 
 
 // Whether the agent's commits may hold a secret that a box was given.
 bool CommitsInDoubt(const RunDirectory& directory, const RunResult& run);
+// The same for the files of its steps, but for the last, which are the patch's.
+bool StepsInDoubt(const RunDirectory& directory, const RunResult& run);
 
 // Notes, in one of the run's files for that, that its work was taken, and so that of the runs
 // before it. This only keeps `prune` from asking, so a state that cannot be written is no failure.

@@ -42,14 +42,6 @@ absl::StatusOr<StoredSummary> RecordSeal(const EventStream& run, const RunResult
 
 Json DataOf(const Event& event) { return Json::ParseOrNull(event.data); }
 
-std::optional<std::string> GistOf(const Event& event) {
-  const Json data = DataOf(event);
-  for (const char* key : {"text", "line", "command", "host"}) {
-    if (data[key].is_string()) return data[key].bytes();
-  }
-  return std::nullopt;
-}
-
 std::optional<std::string> StoryOf(const Event& event) {
   constexpr std::array kTelling = {
       "agent.command", "agent.result",  "agent.message", "agent.failure", "command.start",

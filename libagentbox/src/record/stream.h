@@ -60,8 +60,6 @@ std::optional<E> As(const Event& event) {
   return event.kind == E::kKind ? std::optional(FromJson<E>(DataOf(event))) : std::nullopt;
 }
 
-// What a person would want to see of an event: its text, its command or its host, if it has one.
-std::optional<std::string> GistOf(const Event& event);
 // The data of an event that tells what happened in a run, without the box's policy.
 std::optional<std::string> StoryOf(const Event& event);
 

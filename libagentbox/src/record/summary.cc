@@ -114,6 +114,7 @@ void Fields(auto& field, Like<RunResult> auto& run) {
   field("shells", run.shells);
   field("steps", run.steps);
   field("flags", run.flags);
+  field("models", run.models);
   // These two have another shape in RunResult, so StoredSummary::result reads them itself.
   field("hosts", HostLists{run.allowed, run.denied});
   field("policy", Json::ParseOrNull(run.policy));
@@ -139,6 +140,8 @@ std::string RunResult::ToJson() const {
       .Set("recovered", recovered)
       .Set("name", OrNull(name))
       .Set("waiting", waiting)
+      .Set("batch", OrNull(batch))
+      .Set("chosen", chosen)
       .Canonical();
 }
 

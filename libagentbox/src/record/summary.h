@@ -8,6 +8,8 @@
 
 namespace agentbox {
 
+std::array<std::string_view, 7> WordsFor(RunStatus status);
+
 // Input and output together, if both are known.
 std::optional<uint64_t> TotalOf(const Usage& usage);
 // Set-up is not counted.

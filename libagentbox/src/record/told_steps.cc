@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/encoding.h"
+#include "base/unicode.h"
 #include "model/tool_call.h"
 #include "record/events.h"
 #include "record/stream.h"
@@ -193,6 +194,23 @@ absl::StatusOr<std::vector<Step>> TellSteps(const std::string& run, const StepEv
     return NotFound("run ", run, " has no step ", *options.only, "; its steps are 1 to ",
                     steps.size());
   return std::vector{std::move(steps[*options.only - 1])};
+}
+
+Step OutlineOf(Step step) {
+  const auto shorten = [](std::string& text) {
+    constexpr size_t kOutlineBytes = 300;
+    if (text.size() > kOutlineBytes) text = Cat(TruncateUtf8(text, kOutlineBytes), "...");
+  };
+  shorten(step.said);
+  for (StepCall& call : step.calls) {
+    call = {.name = call.name, .gist = call.gist, .failed = call.failed};
+    shorten(call.gist);
+  }
+  step.prompt = step.thought = "";
+  step.files.clear();
+  step.programs.clear();
+  step.side_calls.clear();
+  return step;
 }
 
 std::string ReasonOf(const Step& step) {

@@ -27,6 +27,9 @@ absl::StatusOr<std::vector<Step>> TellSteps(const std::string& run, const StepEv
 absl::StatusOr<std::vector<ModelMessage>> NewsOf(const ModelCalled& call,
                                                  const MessageFile& messages);
 
+// With only the start of what was said, and the gist of each call.
+Step OutlineOf(Step step);
+
 // Why the model did what it did there, in one line of its own words.
 std::string ReasonOf(const Step& step);
 

@@ -132,7 +132,7 @@ void InheritDoubts(const ProjectStore& store, const RunResult& earlier, const Re
       earlier.patch.value_or(PatchSummary()).holds_granted_secret &&
       (Exists(directory.secret_in_patch()) || !FileHoldsGranted(directory.patch(), redactor));
   // A step may hold what the patch no longer does.
-  if (copy.left_out && Exists(directory.later_secret())) copy.secret_in_patch = true;
+  if (copy.left_out && StepsInDoubt(directory, earlier)) copy.secret_in_patch = true;
   copy.secret_in_commits = !copy.earlier.empty() && CommitsInDoubt(directory, earlier);
 }
 

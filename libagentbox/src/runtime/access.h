@@ -10,6 +10,7 @@ struct Runs::Impl {
   const ProjectStore& store() const { return runner.store(); }
 
   Runner runner;
+  RuntimeOptions options;      // As it was opened with.
   std::string why_bound = {};  // Why no other process can hold its live sessions, if none can.
 };
 
@@ -18,6 +19,9 @@ class RuntimeAccess {
  public:
   // For a project that is loaded already.
   static absl::StatusOr<Runtime> Open(Project project, const RuntimeOptions& options);
+  // As `runtime` would be opened now, with its manifest as that is by then. With the root of
+  // another project, it is that one's on the same state.
+  static absl::StatusOr<Runtime> Reopen(const Runtime& runtime, const fs::path& root = {});
   static const std::shared_ptr<Backends>& BackendsOf(const Runtime& runtime) {
     return runtime.slots().authorizer_->backends();
   }

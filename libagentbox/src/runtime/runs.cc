@@ -10,27 +10,35 @@
 #include "landing/landing.h"
 #include "project/conversation.h"
 #include "project/receipts.h"
+#include "project/run_search.h"
 #include "project/step_history.h"
 #include "project/stored_work.h"
 #include "project/verification.h"
+#include "record/so_far.h"
 #include "run/looking_back.h"
 #include "runtime/access.h"
 
 namespace agentbox {
 namespace {
 
-// Cards are a floor above the record.
-void NoteWaiting(const ProjectStore& store, std::span<RunResult> runs) {
-  if (std::ranges::count(runs, RunStatus::kRunning, &RunResult::status) == 0 ||
-      !Exists(store.state.directory() / "inbox"))
-    return;
-  for (const Card& card :
-       Inbox::Impl::Handle(store.project, store.state).List().value_or(std::vector<Card>())) {
-    const auto run = std::ranges::find(runs, card.run, &RunResult::id);
-    if (run != runs.end() && run->status == RunStatus::kRunning && card.waiting && !card.answered)
-      run->waiting = true;
+// Sets `waiting`, since cards are a floor above the record. They are read once, if at all.
+class WaitingRuns {
+ public:
+  explicit WaitingRuns(const ProjectStore& store) : store_(store) {}
+
+  void operator()(RunResult& run) {
+    if (run.status != RunStatus::kRunning || !Exists(store_.state.directory() / "inbox")) return;
+    if (!cards_)
+      cards_ = Inbox::Impl(store_.project, store_.state).All().value_or(std::vector<StoredCard>());
+    run.waiting = run.waiting || std::ranges::any_of(*cards_, [&run](const Card& card) {
+                    return card.run == run.id && card.waiting && !card.answered;
+                  });
   }
-}
+
+ private:
+  const ProjectStore& store_;
+  std::optional<std::vector<StoredCard>> cards_;
+};
 
 }  // namespace
 
@@ -119,13 +127,21 @@ absl::StatusOr<bool> Runs::Logout(const std::string& agent) const {
 
 absl::StatusOr<std::vector<RunResult>> Runs::List(size_t limit) const {
   ABX_LET(std::vector<RunResult> runs, impl_->store().runs.List(limit));
-  NoteWaiting(impl_->store(), runs);
+  std::ranges::for_each(runs, WaitingRuns(impl_->store()));
   return runs;
+}
+absl::StatusOr<FoundRuns> Runs::Search(const RunQuery& query) const {
+  return SearchRuns(impl_->store(), query, WaitingRuns(impl_->store()));
 }
 absl::StatusOr<RunResult> Runs::Get(std::string_view run) const {
   ABX_LET(RunResult result, impl_->store().runs.Get(run));
-  NoteWaiting(impl_->store(), {&result, 1});
+  WaitingRuns(impl_->store())(result);
+  ABX_TRY(AddWhatHappened(impl_->store().journal, result));
   return result;
+}
+absl::StatusOr<Review> Runs::GetReview(std::string_view run) const {
+  ABX_LET(RunResult result, Get(run));
+  return ReviewOf(impl_->store(), std::move(result));
 }
 absl::StatusOr<std::string> Runs::Answer(std::string_view run) const {
   return FinalAnswer(impl_->store().runs, run);
@@ -134,7 +150,9 @@ absl::StatusOr<RunResult> Runs::Choose(std::string_view run) const {
   return impl_->store().runs.Choose(run);
 }
 absl::StatusOr<std::vector<RunResult>> Runs::WithReplays(std::string_view run) const {
-  return impl_->store().runs.WithReplays(run);
+  ABX_LET(std::vector<RunResult> runs, impl_->store().runs.WithReplays(run));
+  for (RunResult& each : runs) ABX_TRY(AddWhatHappened(impl_->store().journal, each));
+  return runs;
 }
 absl::StatusOr<bool> Runs::Cancel(std::string_view run) const {
   return impl_->store().runs.Cancel(run);
@@ -216,10 +234,9 @@ absl::StatusOr<fs::path> Runs::Promote(std::string_view run, const std::string& 
   return PromoteRun(store.runs, result, verdicts[0], name, store.project->root, directory);
 }
 absl::StatusOr<std::string> Runs::ExportPage(std::string_view run, bool allow_secrets) const {
-  ABX_LET(const RunResult result, Get(run));
-  ABX_LET(const std::vector<Verification> verdicts, VerifyChain(result.id));
-  const ProjectStore& store = impl_->store();
-  return PageOf(store.runs, result, verdicts[0], store.project->manifest.redaction, allow_secrets);
+  ABX_LET(Review review, GetReview(run));
+  ABX_LET(const std::vector<Verification> verdicts, VerifyChain(review.run.id));
+  return PageOf(impl_->store(), std::move(review), verdicts[0], allow_secrets);
 }
 
 absl::StatusOr<std::string> Runs::Export(std::string_view run, const ExportOptions& options) const {

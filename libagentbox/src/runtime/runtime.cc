@@ -94,8 +94,19 @@ absl::StatusOr<Runtime> RuntimeAccess::Open(Project project, const RuntimeOption
       Backends::Create(handle, state, journal, telemetry, options.adapters, orchestrator);
   return Runtime(
       Runs(std::make_shared<const Runs::Impl>(Runs::Impl{
-          runner, bound ? "its runtime has adapters or a detector in this program's code" : ""})),
+          runner, options,
+          bound ? "its runtime has adapters or a detector in this program's code" : ""})),
       RuntimeAccess::SlotsOf(backends, {}));
+}
+
+absl::StatusOr<Runtime> RuntimeAccess::Reopen(const Runtime& runtime, const fs::path& root) {
+  RuntimeOptions options = runtime.runs().impl_->options;
+  options.state = runtime.state().directory();
+  if (!root.empty() && root != runtime.project().root)
+    return Runtime::Open({.project = root, .state = options.state, .identity = options.identity});
+  if (runtime.project().made_in_code) return runtime;
+  options.project = runtime.project().directory;
+  return Runtime::Open(options);
 }
 
 absl::StatusOr<Batch> Work(const WorkOptions& options, RunObserver observer) {

@@ -175,8 +175,8 @@ absl::Status CallLog::Conclude(OpenCall& call, const TappedCall::Heard& heard,
   ABX_TRY(recorder_.events().Queue(event));
   Trace(call);
   if (place.purpose != "step") return absl::OkStatus();
-  return on_reply_(
-      {event.call, place.conversation, place.thread, event.started, heard.last, reply.message});
+  return on_reply_({event.call, place.conversation, place.thread, event.started, heard.last,
+                    reply.message, event.model});
 }
 
 void CallLog::Trace(const OpenCall& call) const {

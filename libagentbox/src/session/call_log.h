@@ -16,7 +16,8 @@ struct StepReply {
   uint64_t thread = 0;
   absl::Time asked = {};
   absl::Time answered = {};
-  ModelMessage message = {};  // Not redacted.
+  ModelMessage message = {};  // These two are not redacted.
+  std::string model = {};
 };
 
 // Puts calls to a model on the record, with each message stored once. One thread at a time.

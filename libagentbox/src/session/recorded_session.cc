@@ -120,6 +120,7 @@ absl::Status RecordedSession::Start() {
 absl::Status RecordedSession::KeepFiles() {
   if (!plan_.request.empty()) ABX_TRY(CreateFile(directory_.request(), plan_.request, 0600));
   if (!summary_.name.empty()) ABX_TRY(WriteScratchFile(directory_.name(), summary_.name));
+  if (!summary_.batch.empty()) ABX_TRY(WriteScratchFile(directory_.batch(), summary_.batch));
   if (plan_.inbound) {
     ABX_TRY(MakePrivateDirectories(directory_.scratch()));
     ABX_TRY(WriteScratchFile(directory_.inbound(), ""));

@@ -4,14 +4,11 @@
 
 #include "agentbox/text.h"
 #include "base/unicode.h"
-#include "session/refusals.h"
 #include "session/step_notices.h"
 
 namespace agentbox {
 namespace {
 
-constexpr size_t kMaxListedHosts = 200;
-constexpr std::string_view kOtherHosts = "(others)";
 constexpr size_t kMaxHostBytes = 255;
 constexpr size_t kMaxRecordedCommandBytes = 4096;
 
@@ -49,21 +46,13 @@ absl::Status Recorder::OnDecision(const EgressDecision& decision) {
   if (!decision.reason.empty()) reason = Fixed{decision.reason};
   if (!decision.allowed)
     return RecordDenial({host, decision.port, {decision.via}, reason, decision.detail});
-  ABX_TRY(events_.Append(EgressAllowed{host, decision.port, {decision.via}, reason}));
+  const EgressAllowed event{host, decision.port, {decision.via}, reason};
+  ABX_TRY(events_.Append(event));
   const std::lock_guard lock(tally_mutex_);
-  HostUse& use = UseOf(host, decision.port);
-  const bool dials = decision.via != "provider";
-  ++use.connections;
-  use.connected = use.connected.value_or(0) + (dials ? 1 : 0);
+  hosts_.Add(event);
   if (decision.via != "broker")
-    doings_.NoteHost(host, decision.port, dials ? "connected" : "allowed");
+    doings_.NoteHost(host, decision.port, decision.via == "provider" ? "allowed" : "connected");
   return absl::OkStatus();
-}
-
-HostUse& Recorder::UseOf(const std::string& host, uint16_t port) {
-  const std::pair key(host, port);
-  const bool listed = allowed_.size() < kMaxListedHosts || allowed_.contains(key);
-  return allowed_[listed ? key : std::pair(Cat(kOtherHosts), uint16_t{0})];
 }
 
 absl::Status Recorder::OnUnreached(const std::string& host, uint16_t port,
@@ -71,9 +60,7 @@ absl::Status Recorder::OnUnreached(const std::string& host, uint16_t port,
   EgressFailed event{Excerpt(host, kMaxHostBytes), port, Excerpt(Cat(why.message()), 1024)};
   {
     const std::lock_guard lock(tally_mutex_);
-    HostUse& use = UseOf(event.host, port);
-    use.connected = std::max<uint64_t>(use.connected.value_or(0), 1) - 1;
-    event.count = use.failed.emplace(use.failed.value_or(0) + 1);
+    event.count = hosts_.Add(event);
     doings_.NoteHost(event.host, port, "failed");
   }
   return WorthRecording(event.count) ? events_.Queue(event) : absl::OkStatus();
@@ -86,10 +73,7 @@ Doings Recorder::TakeDoings() {
 
 absl::Status Recorder::RecordDenial(EgressDenied denied) {
   std::unique_lock lock(tally_mutex_);
-  std::tuple key(denied.host, denied.port, denied.reason.value_or(Fixed()).text);
-  if (denied_.size() >= kMaxListedHosts && !denied_.contains(key))
-    key = {Cat(kOtherHosts), 0, "not_listed"};
-  denied.count = ++denied_[key];
+  denied.count = hosts_.Add(denied);
   doings_.NoteHost(denied.host, denied.port, "refused");
   lock.unlock();
   if (!WorthRecording(denied.count)) return absl::OkStatus();
@@ -101,13 +85,13 @@ absl::Status Recorder::RecordDenial(EgressDenied denied) {
 }
 
 absl::Status Recorder::OnTraffic(const EgressTraffic& traffic) {
+  const EgressClosed event{Excerpt(traffic.host, kMaxHostBytes), traffic.port, traffic.sent,
+                           traffic.received};
   {
     const std::lock_guard lock(tally_mutex_);
-    HostUse& use = UseOf(Excerpt(traffic.host, kMaxHostBytes), traffic.port);
-    use.sent += traffic.sent;
-    use.received += traffic.received;
+    hosts_.Add(event);
   }
-  return events_.Queue(EgressClosed{traffic.host, traffic.port, traffic.sent, traffic.received});
+  return events_.Queue(event);
 }
 
 absl::Status Recorder::OnActivity(Role role, const Activity& activity) {
@@ -157,14 +141,7 @@ bool Recorder::Approve(std::string_view host, uint16_t port,
 
 void Recorder::ReportHosts(RunResult& result) {
   const std::lock_guard lock(tally_mutex_);
-  for (const auto& [key, use] : allowed_) {
-    result.allowed.push_back({key.first, key.second, use.connections, use.sent, use.received,
-                              use.connected, use.failed.value_or(0)});
-  }
-  for (const auto& [key, count] : denied_) {
-    const auto& [host, port, reason] = key;
-    result.denied.push_back({host, port, reason, count, AllowPattern(host, port, reason)});
-  }
+  hosts_.Report(result);
 }
 
 absl::Status Recorder::Tell(Progress::Kind kind, std::string_view text, bool terminal) {

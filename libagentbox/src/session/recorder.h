@@ -8,6 +8,7 @@
 #include "base/asked_once.h"
 #include "base/json.h"
 #include "record/events.h"
+#include "record/host_tally.h"
 #include "record/stream.h"
 #include "session/doings.h"
 #include "telemetry/telemetry.h"
@@ -55,15 +56,12 @@ class Recorder {
 
  private:
   absl::Status RecordDenial(EgressDenied denied);
-  // With `tally_mutex_` held.
-  HostUse& UseOf(const std::string& host, uint16_t port);
 
   EventStream events_;
   RunObserver observer_;
 
   std::mutex tally_mutex_;
-  std::map<std::pair<std::string, uint16_t>, HostUse> allowed_;
-  std::map<std::tuple<std::string, uint16_t, std::string>, uint64_t> denied_;
+  HostTally hosts_;
   std::map<std::string, uint64_t> attempts_;
   std::set<std::string> withheld_;
   Doings doings_;

@@ -4,6 +4,7 @@
 #include "base/subprocess.h"
 #include "box/toolchain.h"
 #include "net/host.h"
+#include "record/host_tally.h"
 
 namespace agentbox {
 namespace {
@@ -22,13 +23,6 @@ void Remember(std::vector<std::pair<absl::Time, std::string>>& recent, std::stri
 }
 
 }  // namespace
-
-std::string AllowPattern(const std::string& host, uint16_t port, std::string_view reason) {
-  const absl::StatusOr<Hostname> name = Hostname::Parse(host);
-  if (!name.ok() || (reason != "not_allowed" && reason != "unknown_protocol")) return "";
-  const bool usual = reason == "not_allowed" && (port == 0 || port == 80 || port == 443);
-  return usual ? name->str() : Cat(name->str(), ':', port);
-}
 
 void Refusals::Note(const BoxSetup& setup) {
   const std::lock_guard lock(mutex_);

@@ -36,7 +36,4 @@ class Refusals {
   std::vector<std::pair<absl::Time, std::string>> recent_;
 };
 
-// What to give `abx allow` for a denial; empty if that would not help.
-std::string AllowPattern(const std::string& host, uint16_t port, std::string_view reason);
-
 }  // namespace agentbox

@@ -2,13 +2,14 @@
 
 #include <ranges>
 
+#include "record/so_far.h"
+
 namespace agentbox {
 namespace {
 
 constexpr size_t kMaxStepFiles = 500;
 constexpr size_t kMaxStepFileBytes = size_t{256} << 10;
 constexpr size_t kMaxStepLeftOut = 50;
-constexpr size_t kMaxRunFlags = 50;
 
 bool CallsTools(const StepReply& reply) { return reply.message.Holds(MessagePart::Kind::kCall); }
 
@@ -182,10 +183,9 @@ absl::Status StepBook::Record(const OpenStep& step, const StepWorkspace::Saved& 
     event.said = Fixed{std::move(digest)};
   }
   for (StepFlag& flag : event.flags) flag = {steps_, flag.kind, recorder.Excerpt(flag.detail, 300)};
-  session_.Amend([&event](RunResult& summary) {
-    summary.steps = event.step;
-    Extend(summary.flags, event.flags);
-    summary.flags.resize(std::min(summary.flags.size(), kMaxRunFlags));
+  session_.Amend([&](RunResult& summary) {
+    NoteStep(event, summary);
+    NoteModel(recorder.Excerpt(step.reply.model, 200), summary);
   });
   last_end_ = now_;
   Trace(step);

@@ -35,6 +35,7 @@ absl::StatusOr<CardRequest> WithContent(const ToolCall& call, std::string_view m
   ABX_LET(const std::string bytes,
           call.tools.asker().ReadOwn(call.Text("path"), kMaxCardContentBytes));
   request.content = DecodeText(bytes);
+  request.source = call.Text("path");
   if (!IsUtf8(request.content)) return Invalid("the file is not text");
   return request;
 }
@@ -62,6 +63,7 @@ Result AskUser(const ToolCall& call) {
   if (!call["options"].is_null()) ABX_TRY(CheckOptions(call["options"]));
   CardRequest request = Request(call, "ask");
   request.options = call["options"].strings();
+  if (!call["default"].is_null()) request.preset = call.Text("default");
   ABX_LET(const Asker::Settled settled, Ask(call, request));
   const bool by_default = settled.outcome == "expired" && !call["default"].is_null();
   return Outcome(settled)
@@ -154,13 +156,14 @@ Result Review(const ToolCall& call) {
 Result ReportProgress(const ToolCall& call) {
   Asker& asker = call.tools.asker();
   const uint64_t id = call["id"].count().value_or(0);
-  const StoredCard before = asker.store().Get(id).value_or(StoredCard());
+  const Card before = asker.Shown(id);
   const bool failed = !call["error"].is_null();
   const bool done = call["done"].is_true();
   const std::optional<double> given = call["percent"].number();
   CardRequest request = Request(call, "progress", id == 0 ? "Working" : before.title);
   request.body = call.Text(failed ? "error" : "status", before.body);
-  request.percent = given ? std::clamp(*given, 0.0, 100.0) : before.percent;
+  request.percent =
+      given ? std::clamp(*given, 0.0, 100.0) : asker.store().Get(id).value_or(StoredCard()).percent;
   if (call["indeterminate"].is_true()) request.percent.reset();
   if (done) request.percent = 100;
   if (done || failed) request.level = failed ? "error" : "success";
