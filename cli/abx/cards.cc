@@ -95,8 +95,14 @@ std::string DescribeCard(int fd, const agentbox::Inbox& inbox, const Card& card)
   std::string text =
       Text(Styled(fd, Style::kBold, Text("Card ", card.id, ": ", OneLine(card.title))), '\n',
            card.kind, ", from ", OneLine(card.asker), '\n', Quoted(card.body));
-  text += card.kind == "artifact" ? "It is a page; `abx serve --write` shows it.\n"
-                                  : Quoted(inbox.Content(card.id).value_or(""));
+  const absl::StatusOr<std::string> content = inbox.Content(card.id);
+  if (!content.ok()) {
+    text +=
+        Styled(fd, Style::kWarn, Text("It is not all shown: ", content.status().message(), '\n'));
+  } else {
+    text += card.kind == "artifact" ? "It is a page; `abx serve --write` shows it.\n"
+                                    : Quoted(*content);
+  }
   if (!card.destination.empty())
     text +=
         Styled(fd, Style::kWarn, Text("What you type goes to ", OneLine(card.destination), ".\n"));

@@ -103,3 +103,14 @@ def test_an_exported_page_is_cut_where_it_says_and_never_within_a_secret(world):
     assert [(file["hunks"].count("\n") + file["cut"], file["cut"] > 0) for file in page["changes"]] == [
         (40001, True)
     ] * 2
+
+
+def test_an_exported_page_only_names_a_file_that_is_not_in_the_patch(world):
+    world.write({"notes": "for-no-one"}, under=world.root)
+    run_script(world, [f"cp {world.root}/notes scratch; echo 1 > a", "rm scratch"], "--read-only", world.root / "notes")
+    page = exported(world)
+    assert [(file["path"], bool(file["hunks"]), file["cut"]) for file in page["step_changes"][1]] == [
+        ("a", True, 0),
+        ("scratch", False, 3),
+    ]
+    assert "for-no-one" not in json.dumps(page) and "for-no-one" in world.abx("diff", "--step", "1").stdout

@@ -16,6 +16,8 @@
 #include "box/command_words.h"
 #include "box/git_config.h"
 #include "checks/makefile.h"
+#include "compare/patch_reader.h"
+#include "compare/telling_lines.h"
 #include "credential/data_integrity.h"
 #include "identity/nip98.h"
 #include "inbox/markdown.h"
@@ -87,6 +89,31 @@ bool IsPlain(const Json& node) {
 bool MarkdownHasOnlyPlainTags(std::string_view input) {
   const Json tree = ParseMarkdown(input, [](const std::string& /*path*/) { return "no image"; });
   return std::ranges::all_of(tree.items(), IsPlain) && Json::Parse(tree.Canonical()).ok();
+}
+
+bool PatchesIgnoreSplits(std::string_view input) {
+  const auto read = [input](size_t cut) {
+    PatchReader reader({.file_bytes = 40, .total_bytes = 60});
+    reader.Feed(input.substr(0, cut));
+    reader.Feed(input.substr(cut));
+    return Json(std::move(reader).Finish());
+  };
+  const Json patches = read(0);
+  size_t bytes = 0;
+  for (const Json& files : patches.items()) {
+    for (const Json& file : files.items()) bytes += file["hunks"].bytes().size();
+  }
+  return bytes <= 60 && patches == read(input.size() / 2);
+}
+
+bool TellingLinesAreFewAndInOrder(std::string_view input) {
+  TellingLines output;
+  for (size_t round = 0; round < 8; ++round) output.Feed(input);
+  const std::vector<OutputLine> lines = std::move(output).Finish();
+  return lines.size() <= 50 &&
+         std::ranges::adjacent_find(lines, std::greater_equal(), &OutputLine::number) ==
+             lines.end() &&
+         std::ranges::all_of(lines, [](const OutputLine& line) { return line.text.size() < 700; });
 }
 
 bool EventCannotBeForged(std::string_view input) {
@@ -372,6 +399,16 @@ s:where { ?a <b> ?c }; s:inserts { ?a <d> "e"@f, 1 }.)",
       {"markdown",
        MarkdownHasOnlyPlainTags,
        {"# a\n> *b* <i> [c](javascript:d) ![e](f)\n\n|g|\n|-|\n```h\n"}},
+      {"patch",
+       PatchesIgnoreSplits,
+       {"diff --git \"a/\\303\" \"b/\\303\"\nnew file mode 100755\nindex 0..1\n@@ -0,0 +1 @@\n+a\n"
+        "diff --git a/b b/c\nrename from b\nrename to c\nGIT binary patch\nliteral 0\n",
+        Cat(std::string(40, 'a'), ' ', std::string(40, 'b'),
+            "\ndiff --git a/b b/b\n@@ -1 +1 @@\n-c\n+d\n")}},
+      {"telling-lines",
+       TellingLinesAreFewAndInOrder,
+       {"a\n\x1b[31merror\x1b[0m: b\r\n0 failed\n\n\nok c\n",
+        std::string(400, 'a') + "\xc3\xa9 fail"}},
       {"nostr",
        EventCannotBeForged,
        {NostrEvent::Sign(FixedIdentity(), {1, "a", {{"t", "b"}}})->ToJson().Canonical(),

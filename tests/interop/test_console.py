@@ -120,7 +120,7 @@ def test_each_replay_is_compared_apart_with_its_task_and_models(world, browser):
     assert browser.texts("tbody td:nth-child(3)") == ["m", "m", "–", "m"]
     assert ["another task" in text and HOSTILE in text for text in browser.texts(".batch")] == [False, False, True]
     widths = [bar.get_attribute("style") for bar in browser.all(".chart i")]
-    assert len(widths) == 9 and widths[3:6] == ["width: 100%;", "width: 100%;", "width: 0%;"]
+    assert widths[3:] == ["width: 100%;", "width: 100%;", "width: 0%;"]
     assert browser.texts(".chart span")[0].startswith("custom m")
     browser.inspect("compare")
 

@@ -1,6 +1,7 @@
 """The inbox in Chromium."""
 
 import concurrent.futures
+import signal
 import socket
 
 import pytest
@@ -12,8 +13,9 @@ from support.in_process import as_the_user  # noqa: F401
 
 import agentbox
 from support.browser import HOSTILE, Browser
+from support.cards import next_card
 from support.servers import serve_paths
-from support.world import BUILD, SOURCE, fake_secret, wait_until
+from support.world import ABX, BUILD, SOURCE, fake_secret, wait_until
 
 ADDRESS = "maria.keller@northwind-traders.de"
 MODULES = BUILD / "interop/node_modules"
@@ -114,6 +116,30 @@ def test_what_is_shown_and_what_is_typed_is_exact(world, desk, ask):
     event = tools.call("await_artifact_event")["event"]
     assert (event["name"], event["data"]) == (ADDRESS, token)
     assert token.encode() not in world.stored_bytes() and ADDRESS.encode() not in world.stored_bytes()
+
+
+def test_a_suspended_askers_card_is_not_shown_redacted(world, desk):
+    browser = desk[0]
+    browser.driver.get("about:blank")
+    asking = world.spawn(ABX, "ask", "question", "Who?", "--option", ADDRESS, "--option", f"x.{ADDRESS}")
+    next_card(world)
+    asking.send_signal(signal.SIGSTOP)
+    browser.driver.back()
+    browser.expect("does not respond")
+    assert not browser.all(".ask")
+    asking.send_signal(signal.SIGCONT)
+    browser.press("x.")
+    assert asking.communicate()[0] == f"x.{ADDRESS}\n"
+
+
+def test_what_was_typed_into_a_card_that_went_stays(world, desk, ask):
+    browser, tools = desk
+    asked = ask("ask_user")
+    browser.one(".ask textarea").send_keys("Half an ans")
+    tools.call("retract")
+    browser.script("Object.defineProperty(document, 'hidden', {value: true})")
+    ask("confirm_action")
+    assert not asked.result()["answered"] and browser.one(".gone textarea").get_attribute("value") == "Half an ans"
 
 
 def test_pasted_lines_are_kept(world, desk, ask):

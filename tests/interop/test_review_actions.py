@@ -96,6 +96,44 @@ def test_a_refused_host_is_granted_and_the_run_cancelled(world, browser):
     assert [file["path"] for file in world.json("show")["patch"]["files"]] == ["got"]
 
 
+PRICES = """def total(items, discount=0):
+    \"\"\"The price of a basket, in cents.\"\"\"
+    amount = sum(item.cents * item.count for item in items)
+    return amount - amount * discount / 100
+"""
+PRICES_TEST = """import unittest
+from types import SimpleNamespace as Item
+from shop.prices import total
+
+class Total(unittest.TestCase):
+    def test_rounds_half_up(self):
+        self.assertEqual(total([Item(cents=1001, count=1)], discount=50), 501)
+"""
+
+
+@pytest.mark.usefixtures("installed")
+def test_the_readmes_picture(world, browser):
+    world.commit({"shop/prices.py": PRICES, "test_prices.py": PRICES_TEST, ".gitignore": "__pycache__\n"})
+    task = "Totals with a discount have fractions of a cent. Round them, half up."
+    edit = "sed -i 's|return amount - .*|return round(amount * (100 - discount) / 100)|' shop/prices.py"
+    pose_as_providers(
+        world,
+        *(
+            part
+            for command in ("cat shop/prices.py", "curl -s https://pastebin.example", edit)
+            for part in ("--step", task, command)
+        ),
+    )
+    run = world.json("run", "claude", "--task", task, "--name", "rounding", "--verify", "python3 -m unittest", status=1)
+    browser.serve("serve", "--write", page=f"runs/{run['id']}")
+    assert "AssertionError: 500 != 501" in browser.texts(".why .telling")
+    browser.press("4", ".no.add button")
+    browser.keys("round() goes to the even cent. Use whole numbers: add 50, then // 100.")
+    browser.one(".line .step")
+    browser.script("scrollTo(0, 0)")
+    browser.inspect("readme")
+
+
 def test_a_host_granted_after_a_run_holds_for_the_next_in_that_runs_project(world, browser):
     other = world.home / "other"
     world.git("clone", "-q", ".", other)
@@ -110,15 +148,36 @@ def test_a_host_granted_after_a_run_holds_for_the_next_in_that_runs_project(worl
     assert next_run(world, browser, "Send to the agent")["hosts"]["denied"] == []
 
 
-def test_a_refusal_is_shown_in_its_dialog_and_loses_nothing(world, browser):
+def test_a_refusal_is_shown_in_its_dialog_and_nothing_typed_is_lost(world, browser):
     run = detach(world, waiting("echo 1 > a"))
     browser.serve("serve", "--write", page=f"runs/{run}")
-    browser.press("1", ".no button")
-    browser.keys("Not yet")
-    browser.press("Send 1 comment")
-    browser.press("Send to the agent")
-    wait_until(lambda: "still running" in browser.one("dialog .fault").text)
-    assert "Not yet" in browser.one("dialog textarea").get_attribute("value")
+    assert browser.one(".code") and not browser.all(".no button")
     release(world, run)
+    browser.press("1", ".no button")
+    browser.keys("Keep this for later")
+    world.write({"agentbox.toml": "egress.allow = ['not-trusted.org']"})
+    browser.press("Continue")
+    browser.keys(Keys.CONTROL, "a")
+    browser.keys("Something else")
     browser.press("Send to the agent")
-    wait_until(lambda: world.json("list")[0]["task"].endswith("Not yet"))
+    wait_until(lambda: "abx trust" in browser.one("dialog .fault").text)
+    browser.keys(Keys.ESCAPE)
+    wait_until(lambda: not browser.all("dialog"))
+    world.abx("trust")
+    browser.press("Continue")
+    browser.press("Send to the agent")
+    wait_until(lambda: run not in browser.driver.current_url)
+    assert world.json("list")[0]["task"] == "Something else"
+    browser.visit(f"runs/{run}")
+    assert browser.one(".comment-box textarea").get_attribute("value") == "Keep this for later"
+
+
+def test_work_is_not_applied_to_another_repository(world, browser):
+    world.git("clone", "-q", ".", world.home / "other")
+    run = world.run("echo 1 > a", cwd=world.home / "other")["id"]
+    (world.home / "other").rename(world.home / "moved")
+    browser.serve("serve", "--write", page=f"runs/{run}")
+    browser.press("Apply to a branch")
+    browser.press("Apply")
+    browser.expect("which is gone")
+    assert world.git("branch").count("\n") == 1

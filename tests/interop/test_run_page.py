@@ -180,12 +180,12 @@ def test_a_pruned_run_is_explained(world, browser, show):
     browser.inspect("pruned")
 
 
-def test_an_interrupted_run_has_its_hosts_and_its_files(world, browser):
+def test_an_interrupted_run_has_its_hosts_and_its_files(world, browser, show):
     running = world.spawn(ABX, "run", "custom", "--task", "t", "--command", waiting("getent hosts a.test; echo 1 > a"))
     wait_until(lambda: list(world.state.glob("runs/*/scratch/workspace/ready.tmp")))
     running.kill()
     run = wait_until(lambda: (found := world.json("show"))["status"] == "interrupted" and found)
-    browser.serve(page=f"runs/{run['id']}")
+    show(run["id"])
     assert "a.test" in section(browser, "Refused") and "None" not in section(browser, "Hosts")
     assert "a" in browser.texts(".file h3") and "taken after the run was interrupted" in browser.text()
 

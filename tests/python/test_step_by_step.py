@@ -33,6 +33,19 @@ def test_a_run_is_read_rewound_and_played_back(world):
     assert [file.path for file in runs.run(resume=result, at=0, command="touch c").patch.files] == ["c"]
 
 
+def test_a_run_is_found_and_reviewed(world):
+    runs = agentbox.open(".").runs
+    failed = runs.run("custom", task="Größe", command="echo Mended", verify=["echo fine; echo 'error: no'; false"])
+    runs.run("custom", task="Other", command="true")
+    assert runs.list(search="GRÖSSE") == runs.list(status="failed", here=True) == [failed]
+    review = runs.review(failed)
+    assert (review.run, review.answer, review.pruned, review.continued) == (failed, "Mended", False, None)
+    assert [(line["text"], line["telling"]) for line in review.failures[0].lines] == [
+        ("fine", False),
+        ("error: no", True),
+    ]
+
+
 @pytest.mark.parametrize("workspace", ["copy", "plain", "in_place", "empty"])
 def test_the_host_of_a_live_session_marks_steps(world, workspace):
     secret = fake_secret()

@@ -68,7 +68,7 @@ export function continueRun(run, comments, at) {
       task: task.value,
       at: at === undefined ? at : step.valueAsNumber,
     });
-    comments?.forget();
+    comments?.forget(task.value);
     location.assign(runAddress(id));
   });
 }
@@ -83,8 +83,21 @@ export function applyRun(run, done) {
   });
   const squash = h("input", { type: "checkbox" });
   const fields = [
-    run.status !== "passed" && h("p.flag", null, "This run has not passed any checks."),
-    labelled("Branch", branch, "Your files and your present branch stay as they are."),
+    run.status !== "passed" &&
+      h("p.flag", null, run.status === "unchecked" ? "This run had no checks." : "This run did not pass."),
+    run.snapshot &&
+      h(
+        "p.flag",
+        null,
+        "The run began with your uncommitted changes. Those to tracked files get a commit of their own on the branch.",
+      ),
+    run.with.length > 0 &&
+      h(
+        "p.flag",
+        null,
+        `Its work on ${run.with.map(({ name }) => name).join(", ")} is applied from that repository's page.`,
+      ),
+    labelled("Branch", branch, ["In ", code(run.project), ". Your files and your present branch stay as they are."]),
     ticked("One commit, in place of the agent's own", squash),
   ];
   askInDialog("Apply to a branch", fields, "Apply", async () => {

@@ -107,5 +107,5 @@ export function answerForm(card, answer) {
   const choices = yes
     ? [choice(yes, "yes", true), choice(no, "no", false)]
     : card.options.map((option) => choice(option, option, option === card.default));
-  return h("div.answer", null, comment, choices);
+  return h("div.answer", null, comment, h("div.choices", null, choices));
 }

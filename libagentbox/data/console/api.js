@@ -29,10 +29,12 @@ export function address(path, query) {
 export async function send(method, path, body) {
   const request = { method, headers: bearing(localStorage.getItem("token")), body: JSON.stringify(body) };
   const reply = await fetch(path, request).catch(() => {
-    throw new Error("The console does not answer. If it has been closed, start it again and open its new link.");
+    throw new Error("The console does not answer. If it has been closed, start it again and open its new link.", {
+      cause: "silence",
+    });
   });
   const json = parseJson(await reply.text());
-  if (!reply.ok) throw new Error(json.message);
+  if (!reply.ok) throw new Error(json.message, { cause: json.error });
   return json;
 }
 

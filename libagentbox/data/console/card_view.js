@@ -8,6 +8,7 @@ import { markdown } from "./markdown.js";
 import { lookAtCards } from "./open_cards.js";
 import { when } from "./words.js";
 
+const COUNTDOWN_SECONDS = 60;
 /** @type {Record<string, string>} */
 const TONES = { success: "passed", error: "failed", info: "running" };
 
@@ -47,20 +48,24 @@ export class CardView {
   #writable;
   #revision = -1;
   #answered = false;
+  #expires = Infinity;
+  #countdown = h("span.flag", { role: "timer" });
   #title = h("summary");
   #content = h("div.content");
-  #controls = h("fieldset");
+  #controls = h("fieldset", { oninput: () => this.#noteTyping() });
   #state = h("span.quiet", { role: "status" });
   #undo = button("Undo", () => this.#act("POST", "/undo"));
   #dismiss = button("Dismiss", () => this.#act("DELETE", ""));
   /** When it left the inbox; 0 until then. */
   goneAt = 0;
+  /** Whether it holds typing that has reached no one. */
+  unsent = false;
 
   /** @param {Card} listed @param {boolean} writable */
   constructor({ id, collapsed }, writable) {
     this.#path = `/v1/cards/${id}`;
     this.#writable = writable;
-    const foot = h("div.foot", null, this.#dismiss, this.#undo, this.#state);
+    const foot = h("div.foot", null, this.#dismiss, this.#undo, this.#state, this.#countdown);
     this.element = h(
       "details.card.ask",
       { id: `card-${id}`, open: !collapsed },
@@ -72,7 +77,7 @@ export class CardView {
   }
 
   /** @param {Card} listed */
-  async update({ revision, answered }) {
+  async update({ revision, answered, waiting, expires }) {
     if (revision !== this.#revision) await this.#load();
     const undone = this.#answered && !answered;
     this.#answered = answered;
@@ -80,6 +85,9 @@ export class CardView {
     this.#controls.disabled = this.#dismiss.disabled = answered || !this.#writable;
     this.#undo.disabled = !answered || !this.#writable;
     fill(this.#state, answered ? "Answered." : !this.#writable && "To answer, start the console with --write.");
+    this.#expires = waiting ? Date.parse(expires) : Infinity;
+    const left = Math.ceil((this.#expires - Date.now()) / 1000);
+    fill(this.#countdown, !answered && left > 0 && left <= COUNTDOWN_SECONDS && `${left} s left`);
     if (undone && this.element.contains(document.activeElement)) this.#title.focus({ preventScroll: true });
   }
 
@@ -102,6 +110,10 @@ export class CardView {
     fill(this.#content, content);
   }
 
+  #noteTyping() {
+    this.unsent = true;
+  }
+
   /** What then does not fit scrolls. */
   #holdSize() {
     for (const part of this.element.open ? [this.#title, this.#content] : [this.#title]) {
@@ -113,6 +125,7 @@ export class CardView {
   /** @param {string} method @param {string} action @param {unknown} [body] */
   async #act(method, action, body) {
     await send(method, this.#path + action, body);
+    this.unsent = action === "/undo";
     report(null);
     const focused = this.element.contains(document.activeElement);
     await lookAtCards();
@@ -129,6 +142,8 @@ export class CardView {
     for (const frame of this.element.querySelectorAll("iframe")) frame.remove();
     for (const secret of this.element.querySelectorAll("[type=password], .masked"))
       Object.assign(secret, { value: "" });
-    fill(this.#state, this.#answered ? "Answered." : "This card is closed.");
+    const ending = Date.now() >= this.#expires ? "It expired unanswered." : "This card is closed.";
+    fill(this.#state, this.#answered ? "Answered." : ending);
+    fill(this.#countdown);
   }
 }

@@ -14,7 +14,7 @@ const MODES = { 100644: "no longer executable", 100755: "executable", 120000: "s
  * @property {number} step Whose changes they are; 0 for the whole run's.
  * @property {boolean} split
  * @property {Source} source
- * @property {Extras["comments"]} comments
+ * @property {Extras["comments"]} [comments]
  * @property {import("./hunks.js").StepChanges} history
  * @property {(step: number, path: string) => unknown} open
  * @property {(path: string) => string[]} flagsOf
@@ -37,7 +37,7 @@ export class ChangedFile {
     this.#setting = setting;
     this.path = file.path;
     /** It stays the same for as long as the change does, in whichever run. */
-    this.mark = `${file.path} ${file.mode ?? ""} ${file.id.replace(/(\w{12})\w+/g, "$1")}`;
+    this.mark = `${file.path} ${file.mode ?? ""} ${file.id.replace(/(\w{12})\w+/g, "$1") || file.hunks.slice(0, 300) + file.hunks.length}`;
     this.rows = Math.min(file.added + file.removed + 4, ROWS_AT_ONCE);
     this.element = h("div.file", { tabindex: -1 }, h("h3", null, file.path));
     this.element.style.setProperty("--body", `${this.rows * ROW_PIXELS}px`);

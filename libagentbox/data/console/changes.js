@@ -13,6 +13,7 @@ const MAX_SEEN_MARKS = 10_000;
 
 export class ChangesPane {
   #shared;
+  #tools;
   #title = h("h2");
   #tally = h("span.quiet", { role: "status" });
   #content = h("div.changes");
@@ -39,13 +40,9 @@ export class ChangesPane {
   /** @param {Omit<import("./changed_file.js").DiffSetting, "step" | "split" | "onSeen">} shared */
   constructor(shared) {
     this.#shared = shared;
-    const tools = [this.#filter, h("label", null, this.#split, " Side by side"), shared.comments?.button];
-    this.element = h(
-      "section",
-      { id: "changes" },
-      h("div.bar.tools", null, this.#title, this.#tally, tools),
-      this.#content,
-    );
+    const tools = [this.#filter, h("label", null, this.#split, " Side by side")];
+    this.#tools = h("div.bar.tools", null, this.#title, this.#tally, tools);
+    this.element = h("section", { id: "changes" }, this.#tools, this.#content);
   }
 
   /**
@@ -65,7 +62,7 @@ export class ChangesPane {
     }
     fill(this.#title, step ? `Changes in step ${step}` : "All changes");
     if (this.#files.size) this.#layOut();
-    else fill(this.#content, h("p.card.quiet", null, typeof files === "string" ? files : "No file has changed."));
+    else fill(this.#content, h("p.card.quiet", null, typeof files === "string" ? files : "No file has changed here."));
     this.#showTally();
   }
 
@@ -82,8 +79,19 @@ export class ChangesPane {
     [...this.#files.values()].find((file) => file.path === path)?.reveal();
   }
 
+  /** @param {import("./comments.js").Comments} comments */
+  takeComments(comments) {
+    this.#shared.comments = comments;
+    this.#tools.append(comments.button);
+    this.#drawAfresh();
+  }
+
   #changeView() {
     remember("split", this.#split.checked);
+    this.#drawAfresh();
+  }
+
+  #drawAfresh() {
     if (!this.#files.size) return;
     this.#files = new Map();
     this.show(this.#shown.files, this.#shown.step);
@@ -106,7 +114,7 @@ export class ChangesPane {
     if (!this.#files.size) return;
     const wanted = this.#filter.value.trim().toLocaleLowerCase();
     const files = [...this.#files.values()].filter((file) => file.path.toLocaleLowerCase().includes(wanted));
-    // A comment may be being typed as a live run's files change.
+    // The focus is kept as a live run's files change.
     const focused = document.activeElement;
     this.#nearby.disconnect();
     let rows = files.length > MANY_FILES ? ROWS_DRAWN_AT_FIRST - 100 : 0;

@@ -71,8 +71,10 @@ export class Comments {
     return told.length ? ["Act on these comments from a review of your changes.", ...told].join("\n\n") : "";
   }
 
-  forget() {
-    this.#all = {};
-    remember(this.#key, null);
+  /** @param {string} sent Those that were taken out of this stay. */
+  forget(sent) {
+    for (const comment of Object.values(recall(this.#key, this.#all))) {
+      if (sent.includes(comment.text.trim())) this.#store({ ...comment, text: "" });
+    }
   }
 }

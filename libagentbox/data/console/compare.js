@@ -31,6 +31,7 @@ function rowOf(run) {
 function chartsOf(runs) {
   /** @param {string} title @param {(run: Compared) => number | null} read @param {(value: number) => string} spell */
   const chartOf = (title, read, spell) =>
+    runs.some((run) => read(run) !== null) &&
     card(
       title,
       bars(

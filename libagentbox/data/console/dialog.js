@@ -2,6 +2,9 @@
 
 import { button, fill, h, messageOf } from "./dom.js";
 
+/** @type {Map<string, string>} What was typed into a dialog that was then closed, by the text box that it was for. */
+const drafts = new Map();
+
 /** @param {Child} label @param {HTMLElement} control @param {Child} [help] */
 export const labelled = (label, control, help) =>
   h("label.field", null, h("span", null, label), control, !!help && h("small", null, help));
@@ -24,6 +27,7 @@ export function askInDialog(title, fields, verb, act) {
     fill(fault);
     try {
       const outcome = await act();
+      drafts.clear();
       if (!outcome) return dialog.close();
       fill(form, h("div", { role: "status" }, outcome), h("div.bar", null, close("Close")));
       form.querySelector("button")?.focus();
@@ -36,6 +40,11 @@ export function askInDialog(title, fields, verb, act) {
   };
   const form = h("form", { onsubmit }, fields, fault, h("div.bar", null, submit, close("Not now")));
   const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() }, h("h2", null, title), form);
+  for (const box of form.querySelectorAll("textarea")) {
+    const key = `${title} ${box.name} ${box.value}`;
+    box.value = drafts.get(key) ?? box.value;
+    box.addEventListener("input", () => drafts.set(key, box.value));
+  }
   document.body.append(dialog);
   dialog.showModal();
 }

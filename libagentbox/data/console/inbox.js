@@ -3,7 +3,7 @@
 
 import { get } from "./api.js";
 import { CardView } from "./card_view.js";
-import { button, fill, h } from "./dom.js";
+import { button, fill, h, report } from "./dom.js";
 import { onCards, setTitle, waitingCards } from "./open_cards.js";
 import { counted } from "./words.js";
 
@@ -20,22 +20,24 @@ export async function show(main) {
   const state = h("span.quiet", { role: "status" });
   const clear = button("Clear closed cards", () => sweep());
 
+  let lastTrouble = "";
+
   /** @param {number} id */
   function drop(id) {
     views.get(id)?.element.remove();
     views.delete(id);
   }
 
-  function sweep() {
-    for (const [id, view] of views) if (view.goneAt) drop(id);
+  function sweep({ unasked = false } = {}) {
+    for (const [id, view] of views) if (view.goneAt && !(unasked && view.unsent)) drop(id);
     list.style.minHeight = "";
     clear.disabled = true;
   }
 
   /** Nothing comes after those, and the page keeps its length, so nothing moves. */
   function dropFromEnd() {
-    for (const [id, { goneAt, element }] of [...views].reverse()) {
-      if (!goneAt || performance.now() - goneAt < LINGER_MS || element.matches(":hover")) return;
+    for (const [id, { goneAt, unsent, element }] of [...views].reverse()) {
+      if (!goneAt || unsent || performance.now() - goneAt < LINGER_MS || element.matches(":hover")) return;
       list.style.minHeight = `${list.offsetHeight}px`;
       drop(id);
     }
@@ -45,22 +47,26 @@ export async function show(main) {
   async function update(cards) {
     const open = new Set(cards.map((card) => card.id));
     for (const [id, view] of views) if (!open.has(id)) view.retire();
-    if (document.hidden) sweep();
+    if (document.hidden) sweep({ unasked: true });
     dropFromEnd();
+    let trouble = "";
     for (const card of cards) {
       if (views.get(card.id)?.goneAt) continue;
       const view = views.get(card.id) ?? new CardView(card, writable);
       try {
         await view.update(card);
-      } catch {
-        // It has gone since it was listed, or the next look will get it.
+      } catch (error) {
+        // One that is not found has gone since it was listed. For the others, the next look tries again.
+        if (error instanceof Error && error.cause !== "not-found") trouble = error.message;
         continue;
       }
       if (!views.has(card.id)) list.append(view.element);
       views.set(card.id, view);
     }
     const waiting = waitingCards().length;
-    fill(state, waiting ? `${counted(waiting, "card")} waiting` : "Nothing is waiting for you.");
+    fill(state, waiting ? `${counted(waiting, "card")} waiting.` : "Nothing is waiting for you.");
+    if (trouble !== lastTrouble) report(trouble && `A card cannot be shown: ${trouble}`);
+    lastTrouble = trouble;
     clear.disabled = ![...views.values()].some((view) => view.goneAt);
   }
 

@@ -11,13 +11,22 @@ import { statusOf } from "./words.js";
 /** How long the files of a live run go unread while no step ends. */
 const LIVE_FILES_MS = 4000;
 
+/**
+ * Why the server has no such part. Its silence is no reason, and is left to be tried again.
+ * @param {unknown} error
+ */
+function reasonOf(error) {
+  if (error instanceof Error && error.cause === "silence") throw error;
+  return messageOf(error);
+}
+
 export class RunPage {
   #source;
   #extras;
   #review;
   #step = 0;
   #title = h("h1");
-  #verdict = h("span");
+  #verdict = h("span.verdict");
   #top = h("div");
   #history = new StepChanges();
   /** @type {FileDiff[] | string} */
@@ -42,7 +51,6 @@ export class RunPage {
     this.#changes = new ChangesPane({
       source,
       history: this.#history,
-      comments: extras?.comments,
       open: (step, path) => this.#open(step, path),
       flagsOf: (path) => this.#flagsOf(path),
     });
@@ -51,6 +59,7 @@ export class RunPage {
     const panes = [this.#timeline, this.#steps, this.#changes].map((pane) => pane.element);
     this.element = h("div.run", null, this.#title, this.#top, !review.pruned && panes);
     this.#showTop();
+    this.#offerComments();
     addEventListener("popstate", () => this.#followAddress());
   }
 
@@ -60,7 +69,7 @@ export class RunPage {
 
   get #hasFiles() {
     const { run } = this.#review;
-    return !!(run.patch || run.base_commit);
+    return !!(run.patch || run.base_commit) && run.kind !== "bisect";
   }
 
   /** Reads all but the summary. What only adds to the page may come after this returns. */
@@ -72,7 +81,8 @@ export class RunPage {
         this.#timeline.load(this.#live).catch(report),
       ]);
       await this.#followAddress();
-      this.#loadHistory();
+      if (this.#step) this.#steps.element.scrollIntoView();
+      this.#loadHistory().catch(report);
     }
     // Reading the files of a run that was killed is what makes them a patch.
     if (this.#review.run.status === "interrupted" && !this.#review.run.patch) await this.loadReview();
@@ -87,6 +97,7 @@ export class RunPage {
     const moved = run.steps !== before.steps || !this.#live;
     const stale = moved || typeof this.#whole === "string" || performance.now() - this.#filesReadAt > LIVE_FILES_MS;
     await Promise.all([stale && this.#loadFiles(), moved && this.#loadHistory()]);
+    this.#offerComments();
     if (!this.#live) await Promise.all([this.#loadVerdict(), this.#steps.showDetail()]);
     return this.#live;
   }
@@ -97,6 +108,11 @@ export class RunPage {
     this.#review = review;
     if (changed) this.#showTop();
     return review;
+  }
+
+  /** While a run is live, a comment's line could become another. */
+  #offerComments() {
+    if (!this.#live && this.#extras?.comments) this.#changes.takeComments(this.#extras.comments);
   }
 
   async #loadVerdict() {
@@ -110,7 +126,7 @@ export class RunPage {
     if (!this.#hasFiles) return;
     this.#changes.element.hidden = false;
     const before = this.#whole;
-    this.#whole = await this.#source.changes().catch(messageOf);
+    this.#whole = await this.#source.changes().catch(reasonOf);
     this.#filesReadAt = performance.now();
     /** @param {FileDiff[] | string} files */
     const state = (files) =>
@@ -126,7 +142,7 @@ export class RunPage {
       steps.splice(first, Infinity, ...(await this.#source.stepChanges(first)));
       this.#noHistory = "The files of this step have not been saved.";
     } catch (error) {
-      this.#noHistory = messageOf(error);
+      this.#noHistory = reasonOf(error);
     }
     if (this.#step) this.#showChanges();
     else this.#changes.showSteps();
@@ -169,7 +185,11 @@ export class RunPage {
   /** @param {number} step 0 for the whole run. */
   #choose(step) {
     this.#step = step;
-    history.replaceState(history.state, "", step ? `?step=${step}` : location.pathname);
+    try {
+      history.replaceState(history.state, "", step ? `?step=${step}` : location.pathname);
+    } catch {
+      // Some browsers refuse to change the address as often as a slider moves.
+    }
     this.#showChanges();
     return this.#steps.show(step);
   }

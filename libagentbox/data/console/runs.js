@@ -142,14 +142,17 @@ class RunList {
     const link = runLink(run.id);
     link.title = run.id;
     if (run.name) fill(link, run.name);
+    const follows = run.parent && h("small", null, `${run.parent.relation} ${run.parent.run.slice(0, 6)} · `);
     const { project } = run;
     return tableRow([
       link,
       pill(statusOf(run)),
       project && h("button.link", { title: project, onclick: () => this.#go({ project }) }, lastName(project)),
-      [whatWaits(run), run.task?.slice(0, 300).replace(/\s+/g, " ")],
-      run.agent ?? run.kind,
-      checks.length && known ? `${checks.filter((check) => check.passed).length}/${checks.length}` : "–",
+      [whatWaits(run), follows, run.task?.slice(0, 300).replace(/\s+/g, " ")],
+      run.kind === "run" ? run.agent : run.kind,
+      known && checks.some((check) => check.exit_status != null)
+        ? `${checks.filter((check) => check.passed).length}/${checks.length}`
+        : "–",
       count(run.usage.total),
       known ? seconds(run.elapsed_ms / 1000) : "–",
       when(run.started),

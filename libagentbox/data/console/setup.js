@@ -38,6 +38,7 @@ class Editor {
     this.#base = base;
     this.#showForm();
     this.#showEdit(base);
+    addEventListener("beforeunload", (event) => this.#save.disabled || event.preventDefault());
   }
 
   /** @param {() => Promise<unknown>} work */

@@ -18,7 +18,9 @@ function outlineOf(step, onclick) {
       h(
         "span.gist",
         null,
-        step.said.trim().replace(/\s+/g, " "),
+        step.said.trim().replace(/\s+/g, " ") ||
+          (!step.calls.length &&
+            h("small", null, `Nothing was said; ${counted(step.program_count, "program")} started`)),
         " ",
         h("code", null, step.calls.map((call) => call.gist.replace(/\s+/g, " ")).join("; ")),
       ),

@@ -3,9 +3,13 @@
 import { button, card, code, h, passage, pill, quiet } from "./dom.js";
 import { count, counted, hostAndPort, lastName, money, seconds, spaced, when } from "./words.js";
 
-const FILES_NAMED = 6;
 /** @type {Record<string, string>} */
-const REFUSALS = { not_allowed: "not on the allow list", not_approved: "you were asked, and did not approve it" };
+const ASKED = { exec: "Command", shell: "A person's shell in the work on" };
+const FILES_NAMED = 6;
+/** A summary has no more findings or flags than this. */
+const MAX_LISTED = 50;
+/** @type {Record<string, string>} */
+const REFUSALS = { not_allowed: "not on the allow list", not_approved: "approval was refused or not given" };
 
 /**
  * @typedef {object} Ways
@@ -28,13 +32,21 @@ export function factsOf({ run, continued, applied }, { link }) {
   /** @type {[string, Child][]} */
   const facts = [
     ["Project", run.project && h("span", { title: run.project }, lastName(run.project))],
-    ["Agent", run.agent ?? run.kind],
+    ["Kind", run.kind !== "run" && run.kind],
+    ["Agent", run.agent],
     ["Model", run.models.join(", ") || run.model],
     ["Started", when(run.started)],
     ["Time", timed && seconds(run.elapsed_ms / 1000)],
     [`Tokens, ${run.usage_source}`, usage.total != null && `${count(usage.input)} in, ${count(usage.output)} out`],
     ["Cost", usage.cost_usd != null && money(usage.cost_usd)],
-    ["Base", run.base_commit && code(run.base_commit.slice(0, 12))],
+    [
+      "Base",
+      run.base_commit && [
+        code(run.base_commit.slice(0, 12)),
+        run.snapshot && ` with your uncommitted changes to ${counted(run.snapshot.file_count, "file")}`,
+      ],
+    ],
+    ["Part of", run.id.includes(":") && link(run.id.split(":")[0])],
     ["Keys", run.deliveries.map((key) => `${key.name} by ${key.by}`).join(", ")],
     [relation, parent && [link(parent.run), parent.step != null && `, after step ${parent.step}`]],
     ["Continued by", continued && link(continued)],
@@ -63,7 +75,7 @@ function failureOf({ check, command, outcome, lines }, run) {
   const rows = lines.map(({ number, text, telling }, at) => {
     const skipped = number - (lines[at - 1]?.number ?? 0) - 1;
     return [
-      skipped > 0 && h("span.quiet", null, `… ${counted(skipped, "line")}, in the events`),
+      skipped > 0 && h("span.quiet", null, `… ${counted(skipped, "line")} left out here`),
       h(`span.${telling ? "telling" : ""}`, null, text),
     ];
   });
@@ -128,7 +140,8 @@ function keptOf({ id, kept }) {
 /** @param {Review} review @param {Ways} ways */
 function changedOf({ run, pruned }, { toFile, link }) {
   const { patch } = run;
-  const none = run.status === "running" && run.base_commit ? "The files so far are below." : "There is no patch.";
+  let none = run.status === "running" && run.base_commit ? "It has no patch until it ends." : "There is no patch.";
+  if (run.kind === "exec") none = "It worked in the project itself, so what it changed is not recorded as a patch.";
   const named = patch?.files.slice(0, FILES_NAMED) ?? [];
   return card(
     ["Changed", patch && h("small", null, " ", sizeOf(patch))],
@@ -139,7 +152,9 @@ function changedOf({ run, pruned }, { toFile, link }) {
       ),
       !!patch && patch.file_count > named.length && quiet(`And ${count(patch.file_count - named.length)} more.`),
       run.recovered && h("p.flag", null, "The patch was taken after the run was interrupted, and is unchecked."),
-      run.with.map((other) => item("Also", link(`${run.id}:${other.name}`), other.patch && sizeOf(other.patch))),
+      run.with.map((other) =>
+        item("Also", link(`${run.id}:${other.name}`), other.patch && sizeOf(other.patch), ", on a page of its own"),
+      ),
       !pruned && keptOf(run),
     ),
   );
@@ -179,13 +194,19 @@ function concernsOf({ run, pruned }, { toStep, toFile, onDenial }) {
     files
       .filter(({ flags }) => flags.length)
       .map(({ path, change, flags }) => item(flags.map(pill), file(path), change)),
-    run.warnings.map((warning) => item(pill("warning"), warning)),
+    run.warnings.map((warning) => item(pill("warning"), null, warning)),
   ]
     .flat()
     .filter(Boolean);
   const none = run.status === "running" ? "Nothing so far." : "Nothing.";
+  const unlisted = files.length < (run.patch?.file_count ?? 0) && files.every(({ flags }) => flags.length);
+  const cut = unlisted || findings.length >= MAX_LISTED || run.flags.length >= MAX_LISTED;
   return card(
-    ["Refused or flagged", lines.length > 0 && h("small", null, ` ${lines.length}`)],
+    [
+      "Refused or flagged",
+      lines.length > 0 &&
+        h("small", null, ` ${lines.length}${cut ? ", which is all that its summary has room for" : ""}`),
+    ],
     lines.length ? listing(lines) : quiet(none),
   );
 }
@@ -217,19 +238,19 @@ export function summaryOf(review, ways) {
     h(
       "div.cards",
       null,
-      card(run.kind === "exec" ? "Command" : "Asked", run.task ? passage(run.task) : quiet("No task was given.")),
+      card(ASKED[run.kind] ?? "Asked", run.task ? passage(run.task) : quiet("No task was given.")),
       run.agent &&
         card(
           [run.exit_status === 0 ? "Answer " : "Its latest words ", h("small", null, "as the agent claims")],
           answerOf(review),
         ),
     ),
-    review.failures.map((failure) => failureOf(failure, run)),
+    run.status !== "cancelled" && review.failures.map((failure) => failureOf(failure, run)),
     h(
       "div.cards",
       null,
       changedOf(review, ways),
-      h("div", null, checksOf(run), hostsOf(run)),
+      h("div", null, run.kind !== "bisect" && checksOf(run), hostsOf(run)),
       concernsOf(review, ways),
     ),
   ];

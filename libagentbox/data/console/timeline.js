@@ -13,6 +13,7 @@ const TOLD_ELSEWHERE = ["start", "seal", "credential", "patch", "activity.end", 
 function gistOf({ kind, data }) {
   if (kind === "command.start") return `${data.role}: ${data.line}`;
   if (kind === "command.end") return data.outcome;
+  if (kind === "step.checked") return `The checks ${data.passed ? "pass" : "fail"} after step ${data.step}.`;
   if (kind === "usage") return `${count(data.input)} tokens in, ${count(data.output)} out`;
   if (kind === "egress.closed") return `${data.host}: ${count(data.sent)} bytes sent, ${count(data.received)} received`;
   if (kind.startsWith("egress.")) return [data.host, data.detail].filter(Boolean).join(": ");
@@ -69,6 +70,7 @@ export class TimelinePane {
    */
   load(live) {
     this.#follows ||= live;
+    this.element.classList.toggle("following", this.#follows);
     return this.#inTurn(() => (this.#follows ? this.#follow() : this.#loadLater()));
   }
 

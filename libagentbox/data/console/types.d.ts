@@ -69,6 +69,7 @@ interface Run {
   batch: string | null;
   chosen: boolean;
   patch: Patch | null;
+  snapshot: Patch | null;
   recovered: boolean;
   kept: { file_count: number; files: string[]; branches: string[]; stashes: number };
   with: { name: string; patch: Patch | null }[];

@@ -49,8 +49,8 @@ struct AGENTBOX_EXPORT Card {
   absl::Time created;
   absl::Time expires;
   std::optional<std::string> preset = {};  // What a question's asker takes if no one answers.
-  // Some of its text or content is hidden: a secret that the asker was granted, or, once the asker
-  // has ended, all that the record would hide.
+  // Some of its text or content is hidden: a secret that the asker was granted, or, if the asker
+  // has ended or is suspended, all that the record would hide.
   bool redacted = false;
 };
 
@@ -68,7 +68,8 @@ class AGENTBOX_EXPORT Inbox {
   // Oldest first, from every project and process.
   absl::StatusOr<std::vector<Card>> List() const;
   absl::StatusOr<Card> Get(uint64_t id) const;
-  // A review's diff, a document's Markdown or an artifact's HTML.
+  // A review's diff, a document's Markdown or an artifact's HTML. Unavailable while its asker is
+  // suspended, if the stored one is redacted.
   absl::StatusOr<std::string> Content(uint64_t id) const;
 
   // InvalidArgument if the answer does not fit the card; Aborted if it has one; Unavailable if its

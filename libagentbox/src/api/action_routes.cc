@@ -12,8 +12,11 @@ namespace {
 // The run that the path names, and a runtime on its project.
 absl::StatusOr<std::pair<RunResult, Runtime>> RunAtHome(const Call& call) {
   ABX_LET(RunResult run, call.app.store().runs.Choose(call.Text("id")));
-  ABX_LET(Runtime runtime,
-          RuntimeAccess::Reopen(call.app.runtime, IsDirectory(run.project) ? run.project : ""));
+  if (!IsDirectory(run.project)) {
+    return Unready("run ", run.id, " was made in ", run.project,
+                   ", which is gone; use `abx` in the repository that has taken its place");
+  }
+  ABX_LET(Runtime runtime, RuntimeAccess::Reopen(call.app.runtime, run.project));
   return std::pair(std::move(run), std::move(runtime));
 }
 

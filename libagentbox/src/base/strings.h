@@ -70,6 +70,11 @@ inline bool Contains(std::string_view text, std::string_view part) {
 }
 
 // ASCII only, whatever the host's locale.
+// `words` has a space before and after each.
+inline bool IsAmong(std::string_view words, std::string_view word) {
+  return !word.empty() && Contains(words, Cat(' ', word, ' '));
+}
+
 constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool IsLower(char c) { return c >= 'a' && c <= 'z'; }
 constexpr bool IsUpper(char c) { return c >= 'A' && c <= 'Z'; }

@@ -13,9 +13,8 @@ namespace {
 using Row = Strings;
 
 constexpr std::array kColumns = {
-    "id",      "agent",   "model",    "status",      "checks_passed", "checks",
-    "seconds", "tokens",  "cost_usd", "lines_added", "lines_removed", "hosts_denied",
-    "task",    "replays", "batch",    "chosen"};
+    "id",     "agent",    "model",       "status",        "checks_passed", "checks", "seconds",
+    "tokens", "cost_usd", "lines_added", "lines_removed", "hosts_denied",  "task"};
 
 Json FactsOf(const RunResult& run) {
   const Usage& usage = run.usage;
@@ -51,7 +50,7 @@ std::string WithDecimals(const Json& number, int digits) {
 
 std::string Plain(const Json& value) {
   if (value.is_null()) return "";
-  if (value.number() || value.is_bool()) return value.Canonical();
+  if (value.number()) return value.Canonical();
   return ReplaceAll(ReplaceAll(EscapeForTerminal(value.bytes()), "\n", " "), "\t", " ");
 }
 

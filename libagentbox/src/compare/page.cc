@@ -87,9 +87,28 @@ absl::StatusOr<Json> StepsForPage(const RunStore& runs, const std::string& id) {
   return all;
 }
 
-// A part that cannot be had is the reason why.
-Json OrReason(absl::StatusOr<Json> part) {
-  return part.ok() ? *std::move(part) : Json(Cat(part.status().message()));
+// The steps' changes with only the names of files that are not in the patch, which its sender has
+// had no cause to read.
+Json WithinPatch(Json steps, const Json& patch) {
+  std::set<std::string> paths;
+  for (const Json& file : patch.items()) paths.insert({file["path"].bytes(), file["from"].bytes()});
+  for (Json& files : *steps.mutable_items()) {
+    for (Json& file : *files.mutable_items()) {
+      if (paths.contains(file["path"].bytes())) continue;
+      const auto lines = static_cast<uint64_t>(std::ranges::count(file["hunks"].bytes(), '\n'));
+      file.Set("cut", file["cut"].count().value_or(0) + lines).Set("hunks", "").Set("id", "");
+    }
+  }
+  return steps;
+}
+
+// Or the reason why the page has none.
+Json StepChangesForPage(const ProjectStore& store, const RunResult& run, const Json& patch,
+                        const PatchReader::Options& options, bool allow_secrets) {
+  if (!allow_secrets && StepsInDoubt(store.runs.Directory(run.id), run))
+    return "This page leaves out the steps' files, which may hold a secret of the box's.";
+  absl::StatusOr<Json> steps = ChangesBySteps(store, run, 0, options);
+  return steps.ok() ? WithinPatch(*std::move(steps), patch) : "The steps' files cannot be read.";
 }
 
 absl::StatusOr<Json> DataForPage(const ProjectStore& store, Review review, bool allow_secrets) {
@@ -97,7 +116,10 @@ absl::StatusOr<Json> DataForPage(const ProjectStore& store, Review review, bool 
   ABX_LET(const std::string id, store.runs.Resolve(run.id));
   ABX_LET(const Redactor redactor, Redactor::Create(store.project->manifest.redaction));
   const PatchReader::Options options{kPageFileBytes, kPagePartBytes, std::nullopt, redactor};
-  Json data = Json::Object({{"changes", "There is no patch."}, {"steps", Json::Array()}});
+  const char* lacking = run.status == RunStatus::kRunning
+                            ? "This page was made while the run was live, so it has no files."
+                            : "There is no patch.";
+  Json data = Json::Object({{"changes", lacking}, {"steps", Json::Array()}});
   if (run.patch && !review.pruned) {
     ABX_TRY(store.runs.PatchToShare(run, allow_secrets).status());
     ABX_LET(Json files, ChangedFiles(store, run.id, std::nullopt, options));
@@ -107,10 +129,7 @@ absl::StatusOr<Json> DataForPage(const ProjectStore& store, Review review, bool 
     ABX_LET(Json steps, StepsForPage(store.runs, id));
     data.Set("steps", std::move(steps));
   }
-  const bool shared = allow_secrets || !StepsInDoubt(store.runs.Directory(run.id), run);
-  data.Set("step_changes",
-           shared ? OrReason(ChangesBySteps(store, run, 0, options))
-                  : "This page leaves out the steps' files, which may hold a secret of the box's.");
+  data.Set("step_changes", StepChangesForPage(store, run, data["changes"], options, allow_secrets));
   ABX_LET(Json timeline, EventsForPage(store, id));
   // Its readers have no use for this machine's paths.
   run.project = run.project.filename();

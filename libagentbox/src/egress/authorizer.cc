@@ -150,7 +150,7 @@ absl::StatusOr<EgressAuthorizer::Admission> EgressAuthorizer::Admit(const Target
     return Admission{.host = *host, .grant = grant, .reason = "approved"};
   }
   if (observer_.approve)
-    return Deny(target, "not_approved", "the user was asked, and did not approve it");
+    return Deny(target, "not_approved", "it needs approval, which was refused or not given");
   return Deny(target, "not_allowed", "the host is not on the allow list");
 }
 

@@ -29,7 +29,8 @@ class Inbox::Impl {
   // Returns the card as it was. With `only_if_over`, Aborted if its end has not come.
   absl::StatusOr<StoredCard> Remove(uint64_t id, bool only_if_over = false);
 
-  // These two give cards as a person is to see them: exact, where their askers still answer.
+  // These two give cards as a person is to see them: exact, where their askers still answer. The
+  // second gives Unavailable for one that is suspended.
   void MakeExact(std::span<StoredCard> cards) const;
   absl::StatusOr<WholeCard> Whole(uint64_t id);
 

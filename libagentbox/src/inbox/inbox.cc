@@ -77,9 +77,10 @@ absl::StatusOr<WholeCard> Inbox::Impl::Whole(uint64_t id) {
   ABX_LET(whole.card, Get(id));
   ABX_LET(whole.detail, Detail(id));
   if (whole.card.redacted) {
-    FetchExact(DeskOf(whole.card.desk), whole.card, &whole.detail,
-               Deadline::After(kPatienceForExact))
-        .IgnoreError();
+    const absl::Status fetched = FetchExact(DeskOf(whole.card.desk), whole.card, &whole.detail,
+                                            Deadline::After(kPatienceForExact));
+    // What could still be answered must not be shown as anything but what it is.
+    if (absl::IsUnavailable(fetched)) return fetched;
   }
   return whole;
 }

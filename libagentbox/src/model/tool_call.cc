@@ -21,10 +21,6 @@ constexpr std::string_view kPlainPrograms =
     " stat tail tee test touch tr true uniq wc which ";
 constexpr std::string_view kReadingGit = " blame diff grep log ls-files rev-parse show status ";
 
-bool IsAmong(std::string_view words, std::string_view word) {
-  return !word.empty() && Contains(words, Cat(' ', word, ' '));
-}
-
 // Codex has the model write JavaScript, which calls the tools.
 std::string CommandsInScript(std::string_view script) {
   Strings commands;

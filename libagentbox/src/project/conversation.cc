@@ -232,9 +232,10 @@ absl::StatusOr<std::string> FinalAnswer(const RunStore& runs, std::string_view r
     const auto output = As<CommandOutput>(event);
     if (output && output->command == agent && output->channel == Channel::kStdout)
       printed += output->text.text;
-    if (printed.size() > kMaxAnswerTail)
-      printed.erase(0,
-                    std::min(printed.find('\n', printed.size() - kMaxAnswerTail), printed.size()));
+    if (printed.size() > kMaxAnswerTail) {
+      const size_t cut = printed.find('\n', printed.size() - kMaxAnswerTail);
+      printed.replace(0, cut, "[Its earlier output is left out.]");
+    }
     return true;
   }));
   // What was drawn on a terminal is no message.

@@ -27,14 +27,10 @@ constexpr size_t kTailBytes = size_t{6} << 10;
 absl::StatusOr<UniqueFd> PatchBetween(const fs::path& scratch, const Repository& base,
                                       const std::string& head) {
   ABX_LET(const Repository other, Repository::Open(base.root, head));
-  ABX_LET(UniqueFd file, NamelessFile(scratch));
   ABX_LET(const ScratchDirectory store, ScratchDirectory::In(scratch));
   ABX_LET(const Modules modules, Modules::Open(base, store.path()));
   ABX_LET(const std::string tree, modules.FlatTreeOf(other.head));
-  ABX_TRY(WritePatch(modules.git(), modules.base(), tree, [&file](std::string_view piece) {
-    return WriteAll(file.get(), piece, "a patch");
-  }));
-  return file;
+  return NamelessPatch(modules.git(), modules.base(), tree, scratch);
 }
 
 }  // namespace
@@ -90,15 +86,12 @@ absl::StatusOr<ParentRun> ParentFrom(const ProjectStore& store, const RunResult&
 absl::StatusOr<Strings> MoveParent(const ProjectStore& store, const RunResult& run,
                                    const Repository& onto, ParentRun& parent) {
   const fs::path& scratch = store.state.directory();
-  ABX_LET(UniqueFd file, NamelessFile(scratch));
   ABX_LET(const ScratchDirectory place, ScratchDirectory::In(scratch));
   ABX_LET(const Modules modules, Modules::Open(onto, place.path()));
   ABX_LET(const WorkTrees before,
           WorkTrees::Of(modules, store.runs.Directory(run.id), run.base_commit));
   ABX_LET(MergedTree moved, MoveWork(modules, before.base, before.result));
-  ABX_TRY(WritePatch(modules.git(), modules.base(), moved.tree, [&file](std::string_view piece) {
-    return WriteAll(file.get(), piece, "a patch");
-  }));
+  ABX_LET(UniqueFd file, NamelessPatch(modules.git(), modules.base(), moved.tree, scratch));
   parent.snapshot.clear();
   parent.tree.clear();
   parent.patch = Cat("/proc/self/fd/", file.get());

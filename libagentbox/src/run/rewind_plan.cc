@@ -53,10 +53,8 @@ absl::StatusOr<Rewinding> Rewind(const ProjectStore& store, const RunResult& run
                                  ParentRun& parent) {
   ABX_LET(const StepHistory history, StepHistory::Open(store, run));
   ABX_LET(const std::string tree, history.TreeAt(step));
-  ABX_LET(UniqueFd file, NamelessFile(store.state.directory()));
-  ABX_TRY(WritePatch(
-      history.modules().git(), history.base(), tree,
-      [&file](std::string_view piece) { return WriteAll(file.get(), piece, "a patch"); }));
+  ABX_LET(UniqueFd file,
+          NamelessPatch(history.modules().git(), history.base(), tree, store.state.directory()));
   parent.tree = history.stored().events.steps[step].tree.value_or(Fixed()).text;
   parent.patch = Cat("/proc/self/fd/", file.get());
   parent.patch_owner = std::make_shared<UniqueFd>(std::move(file));

@@ -234,7 +234,10 @@ absl::StatusOr<fs::path> Runs::Promote(std::string_view run, const std::string& 
   return PromoteRun(store.runs, result, verdicts[0], name, store.project->root, directory);
 }
 absl::StatusOr<std::string> Runs::ExportPage(std::string_view run, bool allow_secrets) const {
-  ABX_LET(Review review, GetReview(run));
+  ABX_LET(RunResult result, Get(run));
+  // Where a killed run's files cannot be made a patch, the rest is still of use.
+  ABX_LET(Review review,
+          ReviewOf(impl_->store(), WithWork(impl_->store(), result).value_or(result)));
   ABX_LET(const std::vector<Verification> verdicts, VerifyChain(review.run.id));
   return PageOf(impl_->store(), std::move(review), verdicts[0], allow_secrets);
 }

@@ -28,10 +28,6 @@ constexpr std::array kSkipMarks = {
     "t.SkipNow(",     "#[ignore",    "@Disabled",       "@Ignore",          "[Ignore",
     "(Skip =",        "GTEST_SKIP(", "DISABLED_",       "markTestSkipped(", "skip: true"};
 
-bool IsListedWord(std::string_view list, std::string_view word) {
-  return !word.empty() && Contains(list, Cat(' ', word, ' '));
-}
-
 // In lower case. An apostrophe is part of a word.
 Strings WordsOfText(std::string_view text) {
   Strings words(1);
@@ -47,7 +43,7 @@ Strings WordsOfText(std::string_view text) {
 }
 
 bool HasListedWord(const Strings& words, std::string_view list) {
-  return std::ranges::any_of(words, std::bind_front(IsListedWord, list));
+  return std::ranges::any_of(words, std::bind_front(IsAmong, list));
 }
 
 // The name of the test that a line of source starts; empty if it starts none.
@@ -114,8 +110,7 @@ bool RunsTests(const Strings& argv) {
   const Strings own = WordsOfText(name);
   if (name != "test" && (HasListedWord(own, kTestRunners) || HasListedWord(own, kTestWords)))
     return true;
-  if (own.empty() || !(IsListedWord(kLaunchers, own[0]) || own[0].starts_with("python")))
-    return false;
+  if (own.empty() || !(IsAmong(kLaunchers, own[0]) || own[0].starts_with("python"))) return false;
   for (const std::string& word : std::span(argv).subspan(1)) {
     // What follows is a script, whose own programs are seen.
     if (word.starts_with('-') && word.ends_with('c') && own[0].ends_with("sh")) return false;
@@ -138,8 +133,7 @@ bool ClaimsTestsPassed(std::string_view text) {
   return std::ranges::any_of(Fields(plain, '\n'), [&](std::string_view clause) {
     Strings words = WordsOfText(clause);
     const auto verb = std::ranges::find_if(
-        words,
-        std::bind_front(IsListedWord, " pass passes passed passing green succeed succeeded "));
+        words, std::bind_front(IsAmong, " pass passes passed passing green succeed succeeded "));
     if (verb == words.end() || Contains(clause, "?")) return false;
     const bool about_tests = HasListedWord(words, " test tests suite specs pytest ");
     words.erase(verb, words.end());

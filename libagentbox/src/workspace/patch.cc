@@ -1,6 +1,7 @@
 #include "workspace/patch.h"
 
 #include "base/crypto.h"
+#include "base/trees.h"
 
 namespace agentbox {
 namespace {
@@ -43,7 +44,7 @@ std::string_view FlagFor(const fs::path& path) {
        {"test", " __tests__ conftest.py pytest.ini spec test testdata tests tox.ini "}}};
   for (const auto& [flag, names] : kNames) {
     for (const fs::path& part : path) {
-      if (Contains(names, Cat(' ', part, ' '))) return flag;
+      if (IsAmong(names, part.native())) return flag;
     }
   }
   return IsTest(path) ? "test" : "";
@@ -273,6 +274,15 @@ absl::Status WritePatch(const Git& git, const std::string& base, const std::stri
                         const ByteSink& sink) {
   ABX_LET(const Difference difference, Difference::Of(git, base, tree));
   return WriteDifference(git, difference, sink);
+}
+
+absl::StatusOr<UniqueFd> NamelessPatch(const Git& git, const std::string& base,
+                                       const std::string& tree, const fs::path& directory) {
+  ABX_LET(UniqueFd file, NamelessFile(directory));
+  ABX_TRY(WritePatch(git, base, tree, [&file](std::string_view piece) {
+    return WriteAll(file.get(), piece, "a patch");
+  }));
+  return file;
 }
 
 absl::StatusOr<PatchSummary> TakePatch(const Modules& modules, const std::string& base,

@@ -17,6 +17,10 @@ bool IsTestFile(const fs::path& path);
 absl::Status WritePatch(const Git& git, const std::string& base, const std::string& tree,
                         const ByteSink& sink);
 
+// The same in a file of `directory` that has no name.
+absl::StatusOr<UniqueFd> NamelessPatch(const Git& git, const std::string& base,
+                                       const std::string& tree, const fs::path& directory);
+
 // Writes the difference between two flat trees to `file`, with mode 0600, and describes it.
 absl::StatusOr<PatchSummary> TakePatch(const Modules& modules, const std::string& base,
                                        const std::string& tree, const Redactor& redactor,

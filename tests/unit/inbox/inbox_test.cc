@@ -45,12 +45,14 @@ TEST_CASE("a card in format 1 is read, and keeps its members when it is changed"
   const Inbox inbox = host.runtime.inbox();
   const Card card = Ok(inbox.Get(7));
   CHECK((card.answered && card.collapsed && card.created == absl::FromUnixSeconds(1)));
-  Ok(Inbox::Impl::Of(inbox).Emit(7, "click", 1));
+  Ok(Inbox::Impl::Of(inbox).Change(7, [](StoredCard& /*card*/) { return absl::OkStatus(); }));
   Ok(database->Read([&](Transaction& txn) {
     const Json after = Ok(Json::Parse(txn.Get(key).value_or("")));
-    for (const auto& [name, value] : before.members())
+    // A comment was there only for the three seconds until its asker took it.
+    const Json lasting =
+        Json(before).Set("answer", before["answer"].Without("comment").Set("held", ""));
+    for (const auto& [name, value] : lasting.members())
       CHECK(Cat(name, after[name].Canonical()) == Cat(name, value.Canonical()));
-    CHECK(after["events"].Canonical() == R"([{"data":1,"name":"click"}])");
     return absl::OkStatus();
   }));
 }
