@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "agentbox-tidy"
 TIDY = "clang-tidy-22"
-CONSOLE = "libagentbox/data/console"
+CONSOLE = ROOT / "libagentbox/data/console"
 SCRIPT_CHECKERS = BUILD / "lint/node_modules/.bin"
 
 
@@ -27,9 +27,9 @@ def files(*patterns: str) -> list[str]:
     return [name for name in listing.splitlines() if (ROOT / name).exists()]
 
 
-def passes(*command: str) -> bool:
+def passes(*command: str, folder: Path = ROOT) -> bool:
     print("==>", *command[:3], flush=True)
-    return subprocess.run(command, cwd=ROOT, check=False).returncode == 0
+    return subprocess.run(command, cwd=folder, check=False).returncode == 0
 
 
 @dataclass(frozen=True)
@@ -116,8 +116,8 @@ def main() -> int:
         passes(sys.executable, "-m", "flake8", *python),
         passes(sys.executable, "-m", "mypy", "--strict", "--cache-dir", str(BUILD / "mypy"), *typed),
         passes("shellcheck", "bootstrap", ".ci/run", *files("*.sh")),
-        passes(str(SCRIPT_CHECKERS / "tsc"), "--project", CONSOLE),
-        passes(str(SCRIPT_CHECKERS / "biome"), "ci", "--error-on-warnings", f"--config-path={CONSOLE}", CONSOLE),
+        passes(str(SCRIPT_CHECKERS / "tsc"), folder=CONSOLE),
+        passes(str(SCRIPT_CHECKERS / "biome"), "ci", "--error-on-warnings", "--colors=off", folder=CONSOLE),
         names_are_unique(),
         tidy(),
     ]

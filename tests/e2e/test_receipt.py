@@ -30,7 +30,9 @@ def test_the_statement_binds_the_run(world, receipt):
     assert subjects["patch"] == {"sha256": hashlib.sha256(patch).hexdigest()}
     shown = world.json("show")
     assert subjects["result"] == {"gitTree": shown["patch"]["tree"]}
-    del shown["project"], shown["recovered"], shown["name"], shown["waiting"], statement["predicate"]["journal"]
+    for local in ("project", "recovered", "name", "waiting", "batch", "chosen"):
+        del shown[local]
+    del statement["predicate"]["journal"]
     assert statement["predicate"] == shown
     assert set(shown["policy"]["enforced_by"]) == {"memory", "cpus", "pids", "disk"}
     assert str(world.home) not in json.dumps([statement, receipt["events"]])

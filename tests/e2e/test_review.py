@@ -114,3 +114,14 @@ def test_an_exported_page_only_names_a_file_that_is_not_in_the_patch(world):
         ("scratch", False, 3),
     ]
     assert "for-no-one" not in json.dumps(page) and "for-no-one" in world.abx("diff", "--step", "1").stdout
+
+
+def test_a_big_file_keeps_the_steps_changes_in_order(world):
+    run_script(world, ["echo 1 > a", "head -c 17000000 /dev/zero > big; echo 2 > b", "echo 3 > c"])
+    steps = Daemon(world).own("GET", "/v1/runs/last/step-changes?from=1").json["steps"]
+    assert [[(file["path"], file["binary"]) for file in files] for files in steps] == [
+        [("a", False)],
+        [("b", False), ("big", True)],
+        [("c", False)],
+        [],
+    ]

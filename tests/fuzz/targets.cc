@@ -16,7 +16,7 @@
 #include "box/command_words.h"
 #include "box/git_config.h"
 #include "checks/makefile.h"
-#include "compare/patch_reader.h"
+#include "compare/patch_files.h"
 #include "compare/telling_lines.h"
 #include "credential/data_integrity.h"
 #include "identity/nip98.h"
@@ -93,7 +93,7 @@ bool MarkdownHasOnlyPlainTags(std::string_view input) {
 
 bool PatchesIgnoreSplits(std::string_view input) {
   const auto read = [input](size_t cut) {
-    PatchReader reader({.file_bytes = 40, .total_bytes = 60});
+    PatchFiles reader({.file_bytes = 40, .total_bytes = 60});
     reader.Feed(input.substr(0, cut));
     reader.Feed(input.substr(cut));
     return Json(std::move(reader).Finish());

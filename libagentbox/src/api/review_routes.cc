@@ -33,7 +33,7 @@ absl::StatusOr<Reply> GetStep(Call& call) {
 }
 
 absl::StatusOr<Reply> GetChanges(Call& call) {
-  PatchReader::Options options;
+  PatchFiles::Options options;
   if (!call["path"].is_null()) options = {.file_bytes = kWholeFileBytes, .only = call.Text("path")};
   ABX_LET(Json files,
           ChangedFiles(call.app.store(), call.Text("id"), call["step"].count(), options));

@@ -6,7 +6,7 @@
 namespace agentbox {
 namespace {
 
-ByteSink Into(PatchReader& reader) {
+ByteSink Into(PatchFiles& reader) {
   return [&reader](std::string_view piece) {
     reader.Feed(piece);
     return absl::OkStatus();
@@ -16,17 +16,17 @@ ByteSink Into(PatchReader& reader) {
 }  // namespace
 
 absl::StatusOr<Json> ChangedFiles(const ProjectStore& store, std::string_view run,
-                                  std::optional<uint64_t> step, PatchReader::Options options) {
-  PatchReader reader(std::move(options));
+                                  std::optional<uint64_t> step, PatchFiles::Options options) {
+  PatchFiles reader(std::move(options));
   ABX_TRY(DiffRun(store, run, {.step = step}, Into(reader)));
   std::vector<Json::Array> patches = std::move(reader).Finish();
   return patches.empty() ? Json::Array() : std::move(patches[0]);
 }
 
 absl::StatusOr<Json> ChangesBySteps(const ProjectStore& store, const RunResult& run, uint64_t first,
-                                    PatchReader::Options options) {
+                                    PatchFiles::Options options) {
   ABX_LET(const StepHistory history, StepHistory::Open(store, run));
-  PatchReader reader(std::move(options));
+  PatchFiles reader(std::move(options));
   ABX_TRY(history.WriteChanges(first, Into(reader)));
   return std::move(reader).Finish();
 }

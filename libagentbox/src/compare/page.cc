@@ -104,7 +104,7 @@ Json WithinPatch(Json steps, const Json& patch) {
 
 // Or the reason why the page has none.
 Json StepChangesForPage(const ProjectStore& store, const RunResult& run, const Json& patch,
-                        const PatchReader::Options& options, bool allow_secrets) {
+                        const PatchFiles::Options& options, bool allow_secrets) {
   if (!allow_secrets && StepsInDoubt(store.runs.Directory(run.id), run))
     return "This page leaves out the steps' files, which may hold a secret of the box's.";
   absl::StatusOr<Json> steps = ChangesBySteps(store, run, 0, options);
@@ -115,7 +115,7 @@ absl::StatusOr<Json> DataForPage(const ProjectStore& store, Review review, bool 
   RunResult& run = review.run;
   ABX_LET(const std::string id, store.runs.Resolve(run.id));
   ABX_LET(const Redactor redactor, Redactor::Create(store.project->manifest.redaction));
-  const PatchReader::Options options{kPageFileBytes, kPagePartBytes, std::nullopt, redactor};
+  const PatchFiles::Options options{kPageFileBytes, kPagePartBytes, std::nullopt, redactor};
   const char* lacking = run.status == RunStatus::kRunning
                             ? "This page was made while the run was live, so it has no files."
                             : "There is no patch.";

@@ -148,16 +148,12 @@ absl::StatusOr<Strings> StepHistory::WriteLeftOut(uint64_t step, const fs::path&
 }
 
 absl::Status StepHistory::WriteChanges(uint64_t first, const ByteSink& sink) const {
-  std::string pairs;
-  std::string before = Exists(directory_.first_patch()) || trees_[0].empty() ? base_ : trees_[0];
+  Strings trees = {Exists(directory_.first_patch()) || trees_[0].empty() ? base_ : trees_[0]};
   for (uint64_t step = 0; step <= last(); ++step) {
-    ABX_LET(std::string after, trees_[step].empty() ? before : TreeAt(step));
-    if (step >= first) Append(pairs, before, ' ', after, '\n');
-    before = std::move(after);
+    ABX_LET(std::string tree, trees_[step].empty() ? trees.back() : TreeAt(step));
+    trees.push_back(std::move(tree));
   }
-  return modules().git().Stream({"diff-tree", "--stdin", "-r", "--patch", "--full-index",
-                                 "--find-renames", "--no-ext-diff", "--no-textconv"},
-                                pairs, sink);
+  return WritePatches(modules().git(), std::span(trees).subspan(std::min(first, last() + 1)), sink);
 }
 
 // Git gives a header for each line, which starts with its commit, and then the line after a tab.

@@ -26,7 +26,7 @@ class StepHistory {
   // Fills the empty directory `into` with the ignored files after that step, as a run's `kept`.
   // Returns warnings.
   absl::StatusOr<Strings> WriteLeftOut(uint64_t step, const fs::path& into) const;
-  // What each step from `first` to the last changed, as `git diff-tree --stdin` writes it. Step 0
+  // What each step from `first` to the last changed, as WritePatches writes it. Step 0
   // has the work of earlier runs.
   absl::Status WriteChanges(uint64_t first, const ByteSink& sink) const;
   // `path` is from the root.

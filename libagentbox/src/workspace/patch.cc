@@ -1,5 +1,7 @@
 #include "workspace/patch.h"
 
+#include <set>
+
 #include "base/crypto.h"
 #include "base/trees.h"
 
@@ -223,6 +225,29 @@ absl::StatusOr<PatchSummary> Summarise(const Git& git, const Difference& differe
   return summary;
 }
 
+// The places of the lines, each naming two trees, between which such a file changes.
+absl::StatusOr<std::set<size_t>> PairsWithBigFiles(const Git& git, const std::string& pairs) {
+  ABX_LET(const std::string listing, git.Run({"diff-tree", "--stdin", "-r"}, pairs));
+  Strings ids;
+  std::vector<size_t> owners;
+  for (size_t seen = 0; const std::string_view line : Fields(listing, '\n')) {
+    // Each pair is repeated, and then has ":MODE MODE ID ID ..." for each file.
+    if (!line.starts_with(':')) {
+      ++seen;
+      continue;
+    }
+    const std::vector<std::string_view> fields = Split(line, ' ');
+    Extend(ids, {Cat(fields.at(2)), Cat(fields.at(3))});
+    owners.resize(ids.size(), seen - 1);
+  }
+  ABX_LET(const std::vector<ObjectFacts> facts, LookUpObjects(git, ids));
+  std::set<size_t> big;
+  for (size_t i = 0; i < facts.size(); ++i) {
+    if (facts[i].size > kBigFileBytes) big.insert(owners[i]);
+  }
+  return big;
+}
+
 absl::Status WriteSmallChanges(const Git& git, const Difference& difference, const ByteSink& sink) {
   if (difference.small.empty()) return absl::OkStatus();
   // Git cannot apply the renaming of a link whose place a directory takes.
@@ -274,6 +299,28 @@ absl::Status WritePatch(const Git& git, const std::string& base, const std::stri
                         const ByteSink& sink) {
   ABX_LET(const Difference difference, Difference::Of(git, base, tree));
   return WriteDifference(git, difference, sink);
+}
+
+absl::Status WritePatches(const Git& git, std::span<const std::string> trees,
+                          const ByteSink& sink) {
+  Strings pairs;
+  for (size_t i = 1; i < trees.size(); ++i) pairs.push_back(Cat(trees[i - 1], ' ', trees[i], '\n'));
+  ABX_LET(const std::set<size_t> big, PairsWithBigFiles(git, Join(pairs, "")));
+  // One git does all that it can, but it would hold a big file whole.
+  const Strings command = {"diff-tree",     "--stdin",      "-r",
+                           "--patch",       "--full-index", "--find-renames",
+                           "--no-ext-diff", "--no-textconv"};
+  std::string batch;
+  for (size_t i = 0; i < pairs.size(); ++i) {
+    if (!big.contains(i)) {
+      batch += pairs[i];
+      continue;
+    }
+    ABX_TRY(git.Stream(command, std::exchange(batch, {}), sink));
+    ABX_TRY(sink(pairs[i]));
+    ABX_TRY(WritePatch(git, trees[i], trees[i + 1], sink));
+  }
+  return git.Stream(command, batch, sink);
 }
 
 absl::StatusOr<UniqueFd> NamelessPatch(const Git& git, const std::string& base,

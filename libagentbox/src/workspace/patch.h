@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "agentbox/redactor.h"
 #include "agentbox/result.h"
 #include "workspace/modules.h"
@@ -20,6 +22,9 @@ absl::Status WritePatch(const Git& git, const std::string& base, const std::stri
 // The same in a file of `directory` that has no name.
 absl::StatusOr<UniqueFd> NamelessPatch(const Git& git, const std::string& base,
                                        const std::string& tree, const fs::path& directory);
+
+// For reading: the patch from each tree to the next, after a line with their two ids.
+absl::Status WritePatches(const Git& git, std::span<const std::string> trees, const ByteSink& sink);
 
 // Writes the difference between two flat trees to `file`, with mode 0600, and describes it.
 absl::StatusOr<PatchSummary> TakePatch(const Modules& modules, const std::string& base,

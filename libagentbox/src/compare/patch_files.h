@@ -8,7 +8,7 @@ namespace agentbox {
 // Turns git's patch, as it streams by, into the files that a page shows. Each has `path`, `from`,
 // `change`, `mode`, `id`, `binary`, `added`, `removed`, its `hunks` as text, and in `cut` how many
 // of their lines are left out. Every file is listed, however little room there is.
-class PatchReader {
+class PatchFiles {
  public:
   struct Options {
     size_t file_bytes = size_t{1} << 20;  // The room for one file's hunks, and for all.
@@ -17,10 +17,10 @@ class PatchReader {
     std::optional<Redactor> redactor = {};  // A file that it changes is marked as `redacted`.
   };
 
-  explicit PatchReader(Options options) : options_(std::move(options)) {}
+  explicit PatchFiles(Options options) : options_(std::move(options)) {}
 
   void Feed(std::string_view piece);
-  // A list of files for each patch. A line that names two trees, as `git diff-tree --stdin` writes
+  // A list of files for each patch. A line that names two trees, as WritePatches writes
   // it, starts another.
   std::vector<Json::Array> Finish() &&;
 

@@ -1,4 +1,4 @@
-#include "compare/patch_reader.h"
+#include "compare/patch_files.h"
 
 #include "base/encoding.h"
 #include "workspace/git.h"
@@ -26,12 +26,12 @@ bool NamesTwoTrees(std::string_view line) {
 
 }  // namespace
 
-size_t PatchReader::Room() const {
+size_t PatchFiles::Room() const {
   const size_t room = std::min(options_.file_bytes, options_.total_bytes - spent_);
   return options_.redactor && room > 0 ? room + kBeyondCutBytes : room;
 }
 
-void PatchReader::Feed(std::string_view piece) {
+void PatchFiles::Feed(std::string_view piece) {
   const size_t longest = options_.file_bytes + (2 * kBeyondCutBytes);
   while (!piece.empty()) {
     const size_t end = std::min(piece.find('\n'), piece.size());
@@ -43,7 +43,7 @@ void PatchReader::Feed(std::string_view piece) {
   }
 }
 
-void PatchReader::AddToHunks(File& file) const {
+void PatchFiles::AddToHunks(File& file) const {
   file.in_hunks = true;
   file.added += line_.starts_with('+') ? 1 : 0;
   file.removed += line_.starts_with('-') ? 1 : 0;
@@ -54,7 +54,7 @@ void PatchReader::AddToHunks(File& file) const {
   }
 }
 
-void PatchReader::EndLine() {
+void PatchFiles::EndLine() {
   std::string_view rest = line_;
   if (NamesTwoTrees(rest)) {
     EndFile();
@@ -85,7 +85,7 @@ void PatchReader::EndLine() {
   }
 }
 
-void PatchReader::EndFile() {
+void PatchFiles::EndFile() {
   std::optional<File> file = std::exchange(file_, std::nullopt);
   if (!file || options_.only.value_or(file->path) != file->path) return;
   bool redacted = false;
@@ -119,7 +119,7 @@ void PatchReader::EndFile() {
                                           {"redacted", redacted}}));
 }
 
-std::vector<Json::Array> PatchReader::Finish() && {
+std::vector<Json::Array> PatchFiles::Finish() && {
   EndFile();
   return std::move(patches_);
 }
