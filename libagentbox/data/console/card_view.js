@@ -39,7 +39,9 @@ async function contentOf(card) {
     card.destination && h("p.flag", null, "What you type goes to ", card.destination, "."),
   );
   // An image has no size until then.
-  await Promise.allSettled([...content.querySelectorAll("img")].map((image) => image.decode()));
+  for (const image of content.querySelectorAll("img")) {
+    if (!image.complete) await new Promise((done) => Object.assign(image, { onload: done, onerror: done }));
+  }
   return content;
 }
 

@@ -79,10 +79,13 @@ export class ChangesPane {
     [...this.#files.values()].find((file) => file.path === path)?.reveal();
   }
 
-  /** @param {import("./comments.js").Comments} comments */
-  takeComments(comments) {
+  /**
+   * For when the run has ended.
+   * @param {Extras["comments"]} comments
+   */
+  settle(comments) {
     this.#shared.comments = comments;
-    this.#tools.append(comments.button);
+    if (comments) this.#tools.append(comments.button);
     this.#drawAfresh();
   }
 

@@ -1,6 +1,6 @@
 // A reviewer's comments on lines, which the browser keeps until they are sent.
 
-import { button, fill, h } from "./dom.js";
+import { button, fill, h, report } from "./dom.js";
 import { recall, remember } from "./kept.js";
 import { counted } from "./words.js";
 
@@ -33,8 +33,11 @@ export class Comments {
     this.#all = recall(this.#key, this.#all);
     if (comment.text.trim()) this.#all[placeKey(comment)] = comment;
     else delete this.#all[placeKey(comment)];
-    if (!remember(this.#key, this.#all)) remember(this.#key, null);
     this.#showCount();
+    if (remember(this.#key, Object.keys(this.#all).length ? this.#all : null)) return;
+    // What it has stored would otherwise take the place of these.
+    remember(this.#key, null);
+    report("The browser cannot keep your comments, so send them before you leave this page.");
   }
 
   /** @param {Omit<LineComment, "text">} place */

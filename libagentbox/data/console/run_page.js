@@ -59,7 +59,7 @@ export class RunPage {
     const panes = [this.#timeline, this.#steps, this.#changes].map((pane) => pane.element);
     this.element = h("div.run", null, this.#title, this.#top, !review.pruned && panes);
     this.#showTop();
-    this.#offerComments();
+    this.#settleIfEnded();
     addEventListener("popstate", () => this.#followAddress());
   }
 
@@ -97,7 +97,7 @@ export class RunPage {
     const moved = run.steps !== before.steps || !this.#live;
     const stale = moved || typeof this.#whole === "string" || performance.now() - this.#filesReadAt > LIVE_FILES_MS;
     await Promise.all([stale && this.#loadFiles(), moved && this.#loadHistory()]);
-    this.#offerComments();
+    this.#settleIfEnded();
     if (!this.#live) await Promise.all([this.#loadVerdict(), this.#steps.showDetail()]);
     return this.#live;
   }
@@ -110,9 +110,9 @@ export class RunPage {
     return review;
   }
 
-  /** While a run is live, a comment's line could become another. */
-  #offerComments() {
-    if (!this.#live && this.#extras?.comments) this.#changes.takeComments(this.#extras.comments);
+  /** While a run is live, its files have no flags, and a comment's line could become another. */
+  #settleIfEnded() {
+    if (!this.#live) this.#changes.settle(this.#extras?.comments);
   }
 
   async #loadVerdict() {
