@@ -126,9 +126,8 @@ def test_an_interactive_run_has_the_same_steps(world, agent, ready):
     terminal = Terminal(world, ABX, "run", agent)
     terminal.expect(ready)
     for turn, text in enumerate(("First-thing", "Second-thing"), 1):
-        terminal.type(text)
-        terminal.expect(text)
-        # Enter at once would be taken for part of a paste.
+        # As a paste, which has a marked end. Its echo is not waited for, since that may be drawn in pieces.
+        terminal.type(f"\x1b[200~{text}\x1b[201~")
         time.sleep(1)
         wait_until(lambda: terminal.type("\r") or terminal.read() and len(lines(world, "log")) >= 2 * turn)
     world.abx("cancel")

@@ -38,7 +38,7 @@ async function contentOf(card) {
     card.kind === "act" && h("p", null, "It goes ahead unless you stop it."),
     card.destination && h("p.flag", null, "What you type goes to ", card.destination, "."),
   );
-  // An image has no size until then.
+  // An image has no size until it has loaded.
   for (const image of content.querySelectorAll("img")) {
     if (!image.complete) await new Promise((done) => Object.assign(image, { onload: done, onerror: done }));
   }
