@@ -1,27 +1,41 @@
-# A GitHub workflow that lets a pull request be merged only with a receipt for exactly its change.
-# The runner needs abx. The author runs `abx pr`, which attaches the receipt to the last commit as a note.
-on: pull_request
-permissions:
-  contents: read
+# The merge check on GitHub. Save it in .github/workflows/, and follow docs/ci.md.
+# YOUR-ORG/libagentbox is your copy of libagentbox, and COMMIT is the full id of one of its commits.
+name: Receipts
+
+# GitHub takes this event's workflow from the default branch. On pull_request, it would run the pull request's own.
+on:
+  pull_request_target:
+    # List only protected branches: the target's policy and agentbox.toml are trusted.
+    branches: [main]
+    types: [opened, reopened, synchronize, labeled, closed]
+
+permissions: {}
+
 jobs:
-  receipt:
-    runs-on: self-hosted
-    env:
-      BASE: ${{ github.event.pull_request.base.sha }}
-      HEAD: ${{ github.event.pull_request.head.sha }}
+  merge-check:
+    # A skipped job counts as a passed check, so skip it for nothing else.
+    if: ${{ !github.event.pull_request.merged }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    permissions:
+      contents: read
     steps:
-      # The target branch decides whose keys count and what a box may do, not the pull request.
-      - uses: actions/checkout@v4
+      - uses: YOUR-ORG/libagentbox/examples/ci/action@COMMIT
         with:
-          ref: ${{ github.event.pull_request.base.sha }}
-          fetch-depth: 0
-      - name: Fetch the change and its receipt
-        run: |
-          git fetch origin "$HEAD" +refs/notes/receipts:refs/notes/receipts
-          git notes --ref receipts show "$HEAD" > "$RUNNER_TEMP/receipt.json"
-      - name: Verify the receipt, and repeat its checks
-        run: |
-          abx trust
-          abx verify-receipt "$RUNNER_TEMP/receipt.json" --signers .github/signers \
-            --base "$(git merge-base "$BASE" "$HEAD")" --head "$HEAD" \
-            --require-passed --require-check "make test" --rerun
+          # The act of adding the label approves one commit. A label that stays on approves no later one.
+          approved: >-
+            ${{ github.event.action == 'labeled'
+            && github.event.label.name == 'agentbox-approved'
+            && github.event.sender.type == 'User'
+            && github.event.sender.id != github.event.pull_request.user.id
+            && github.event.pull_request.head.sha || '' }}
+
+  # A fork's receipts would go when the fork does.
+  keep-receipts:
+    if: ${{ github.event.action == 'closed' && github.event.pull_request.merged }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    permissions:
+      contents: write
+    steps:
+      - uses: YOUR-ORG/libagentbox/examples/ci/keep@COMMIT

@@ -1,9 +1,6 @@
 """verify-receipt as a merge gate."""
 
 import pytest
-import yaml
-
-from support.world import SOURCE
 
 
 @pytest.fixture
@@ -69,15 +66,14 @@ def test_a_rerun_needs_no_trust_in_the_signer(world, change):
     assert gate(world, "--rerun", "--env", "FAVOUR=1")["ok"]
 
 
-def test_the_example_workflows_steps(world, change):
-    workflow = yaml.safe_load((SOURCE / "examples/ci/receipt-gate.yml").read_text())
-    script = "".join(step.get("run", "") for step in workflow["jobs"]["receipt"]["steps"])
+def test_a_receipt_in_a_git_note(world, change):
+    script = """
+        git fetch origin "$HEAD" +refs/notes/receipts:refs/notes/receipts
+        git notes --ref receipts show "$HEAD" | abx verify-receipt - --signers .github/signers \\
+            --base "$(git merge-base HEAD "$HEAD")" --head "$HEAD" --require-passed --require-check "make test" --rerun
+    """
     world.git("clone", "-q", world.repo, world.root / "runner")
-    env = {
-        "BASE": world.git("rev-parse", "HEAD").strip(),
-        "RUNNER_TEMP": str(world.root),
-        "AGENTBOX_STATE": str(world.root / "ci"),
-    }
+    env = {"AGENTBOX_STATE": str(world.root / "ci")}
     world.git("checkout", "-q", "fix")
     for status in (0, 1):
         world.git("notes", "--ref", "receipts", "add", "-F", world.root / "receipt.json", "fix")
