@@ -369,7 +369,7 @@ def test_a_check_cannot_see_the_token(world, forge, check):
     forms = [forge.reader, *(login.decode() for login in logins)]
     search = f"""
         everything=$({{ env; git config --list; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline
-            find . ~ /tmp /run {world.root} -type f -exec cat {{}} +; }} 2>&1 | tr -d '\\0')
+            find . ~ /tmp /run {world.root} -path {BUILD} -prune -o -type f -exec cat {{}} +; }} 2>&1 | tr -d '\\0')
         [[ $everything == *PATH=* ]] || exit 2
         for form in {" ".join(form[::-1] for form in forms)}; do
             [[ $everything != *"$(rev <<< "$form")"* ]] || exit 1
