@@ -6,15 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from support.world import ABX, fake_secret, processes_with, wait_until
+from support.world import ABX, cgroups_named, fake_secret, processes_with, wait_until
 
 FORKS = "import os, time\nfor _ in range(9):\n try: os.fork()\n except OSError: pass\ntime.sleep(30)"
 HOG = "import time; held = [b'x' * 2**20 for _ in range(600)]; time.sleep(30)"
 FLOOD = "import time; print('x' * 50_000_000); time.sleep(30)"
-
-
-def cgroups_named(names):
-    return [path for name in names for path in Path("/sys/fs/cgroup").glob(f"**/{name}")]
 
 
 @pytest.mark.parametrize(

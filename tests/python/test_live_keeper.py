@@ -13,7 +13,7 @@ import pytest
 
 from support.host_adapters import DictMemory
 from support.live import events, keepers
-from support.world import fake_secret, processes_with, wait_until
+from support.world import cgroups_named, fake_secret, processes_with, wait_until
 
 
 def host(world, code):
@@ -106,7 +106,7 @@ def test_nothing_is_left_after_a_kill_but_the_work(world, victim, git):
     assert ("keeper of session" in child.stdout.read()) == (victim == "keeper")
     wait_until(lambda: not keepers(world) and not processes_with(mark) and not processes_with(str(world.state)))
     ours = [name for name in groups if name.startswith("agentbox-")]
-    wait_until(lambda: not any(any(Path("/sys/fs/cgroup").rglob(name)) for name in ours))
+    wait_until(lambda: not cgroups_named(ours))
     for id in ids:
         assert ended(world, id).status == "interrupted" and "+work" in world.abx("diff", id).stdout
         assert not (world.state / "runs" / id / "scratch").exists()

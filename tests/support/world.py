@@ -31,12 +31,17 @@ def wait_until(condition, patience=60):
     return value
 
 
+def cgroups_named(names):
+    """Others' cgroups come and go meanwhile, which os.walk passes over and pathlib does not."""
+    return [Path(at, name) for at, below, _ in os.walk("/sys/fs/cgroup") for name in below if name in names]
+
+
 def processes_with(marker):
     found = []
-    for entry in Path("/proc").glob("[0-9]*/cmdline"):
+    for pid in filter(str.isdigit, os.listdir("/proc")):
         try:
-            if marker.encode() in entry.read_bytes():
-                found.append(int(entry.parent.name))
+            if marker.encode() in Path("/proc", pid, "cmdline").read_bytes():
+                found.append(int(pid))
         except OSError:
             continue
     return found
