@@ -39,9 +39,9 @@ int main(int argc, char** argv) {
   try {
     return abx::Dispatch(
         abx::GroupVerbs({abx::RunVerbs(), abx::WorkVerbs(), abx::FleetVerbs(), abx::InspectVerbs(),
-                         abx::StepVerbs(), abx::ProofVerbs(), abx::SetupVerbs(), abx::ToolVerbs(),
-                         abx::ImageVerbs(), abx::MeshVerbs(), abx::ConsoleVerbs(), abx::SlotVerbs(),
-                         abx::DataVerbs()}),
+                         abx::StepVerbs(), abx::ProofVerbs(), abx::MergeVerbs(), abx::SetupVerbs(),
+                         abx::ToolVerbs(), abx::ImageVerbs(), abx::MeshVerbs(), abx::ConsoleVerbs(),
+                         abx::SlotVerbs(), abx::DataVerbs()}),
         {argv + 1, argv + argc});
   } catch (const std::exception& error) {
     return abx::Fail(abx::kRefused, error.what());

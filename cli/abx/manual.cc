@@ -134,6 +134,7 @@ std::vector<VerbGroup> GroupVerbs(std::initializer_list<std::vector<Verb>> lists
       {"While agents work", {"attach", "serve", "inbox", "ask", "cancel"}},
       {"Looking back", {"blame", "bisect", "checkout", "playback"}},
       {"More ways to work", {"shell", "acp", "replay", "compare", "job", "work"}},
+      {"With a team", {"verify-range", "receipts", "report"}},
       {"Keeping the record", {"verify-chain", "anchor", "backup", "restore", "prune", "redact"}},
       {"Equipping agents", {"image", "skill", "promote", "mcp"}},
       {"What agents store", {"memory", "pod", "bead", "event", "urn"}},

@@ -4,11 +4,33 @@
 
 #include <algorithm>
 
+#include "agentbox/gate.h"
+#include "agentbox/text.h"
 #include "console.h"
 #include "report.h"
 #include "terminal.h"
 
 namespace abx {
+
+absl::StatusOr<std::vector<std::string>> ReadSigners(const Arguments& arguments) {
+  std::vector<std::string> signers;
+  if (arguments.Has("signers")) {
+    ABX_LET(const std::string list,
+            agentbox::ReadTextFile(arguments.Get("signers"), size_t{1} << 20));
+    ABX_LET(signers, agentbox::ParseSigners(list));
+  }
+  for (const std::string& text : arguments.All("signer")) {
+    const absl::StatusOr<std::string> key = agentbox::ParseSigner(text);
+    if (!key.ok()) {
+      return absl::InvalidArgumentError(
+          access(text.c_str(), F_OK) == 0
+              ? "--signer takes a key; give a file of them with --signers"
+              : Text("--signer: ", key.status().message()));
+    }
+    signers.push_back(*key);
+  }
+  return signers;
+}
 
 absl::Status CheckManifestFor(const Verb& verb, const Arguments& arguments) {
   const std::string with_action = Text(verb.name, ' ', arguments.Get("action"));
@@ -20,6 +42,8 @@ absl::Status CheckManifestFor(const Verb& verb, const Arguments& arguments) {
     return absl::OkStatus();
   // The library refuses these, and they must start too quickly to read the files twice.
   if (is_among({"exec", "shell", "run", "continue"})) return absl::OkStatus();
+  // The files that are checked out have no say in these, unless the library is asked for a box.
+  if (is_among({"verify-range", "receipts"})) return absl::OkStatus();
   const absl::StatusOr<agentbox::Project> project = LoadProject(arguments);
   // Without a directory there is no manifest to be wrong, and not every verb needs one.
   absl::Status status = project.ok() ? project->status() : absl::OkStatus();

@@ -25,6 +25,9 @@ inline absl::StatusOr<agentbox::Runtime> OpenRuntime(const Arguments& arguments)
   return agentbox::Runtime::Open(RuntimeOptionsOf(arguments));
 }
 
+// The keys of --signer and --signers. An unset variable in a script is an error, and no empty list.
+absl::StatusOr<std::vector<std::string>> ReadSigners(const Arguments& arguments);
+
 // The manifest's errors, unless `verb` has to work in spite of them or reports them itself.
 absl::Status CheckManifestFor(const Verb& verb, const Arguments& arguments);
 

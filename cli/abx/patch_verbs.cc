@@ -64,8 +64,12 @@ std::string DescribeLanding(const RunResult& result, const std::string& branch,
         "Committed ", part, result.id, " to the branch ", OneLine(branch), ": ",
         Counted(landing.commits, "commit"), ", up to ", landing.commit.substr(0, 12),
         ". Your files are as they were.\n",
-        landing.partial ? "The receipt is for the whole patch, so the commit does not name it.\n"
+        landing.partial ? "The run's checks were on the whole patch, so they do not count for it.\n"
                         : "",
+        landing.receipt.empty()
+            ? ""
+            : Text("Its receipt is attached; `abx receipts push ",
+                   OneLine(agentbox::QuoteForShell(branch)), "` sends that, as `abx pr` does.\n"),
         result.snapshot ? "Untracked files that only --dirty carried in are not on it.\n" : "");
   }
   if (landing.files == 0) return Text("Run ", result.id, " changed nothing.\n");
@@ -83,7 +87,8 @@ agentbox::LandOptions LandOptionsOf(const Arguments& arguments) {
                                 .paths = arguments.All("path"),
                                 .markers = arguments.Has("markers"),
                                 .hooks = !arguments.Has("no-verify"),
-                                .allow_secrets = arguments.Has("allow-secrets")};
+                                .allow_secrets = arguments.Has("allow-secrets"),
+                                .sign_with = arguments.All("sign-with")};
   options.paths.insert(options.paths.end(), arguments.rest.begin(), arguments.rest.end());
   return options;
 }
@@ -156,6 +161,7 @@ std::vector<Option> WithCommitOptions(std::vector<Option> options) {
       {{"--squash", "", "Make one commit, in place of the agent's own"},
        {"-m,--message", "TEXT", "The message of that commit (default: the task)"},
        {"--no-verify", "", "Skip your git hooks"},
+       kSignWith,
        {"--allow-secrets", "", "Go ahead even if the work holds a secret that the box was given"},
        kJson});
   return options;
@@ -202,7 +208,7 @@ Verb ApplyVerb() {
               {kRun,
                {"path", "PATH", "Apply only the changes at these paths", Option::Count::kMany},
                {"--branch", "NAME",
-                "Commit it to this branch instead, with the agent's commits, naming the receipt"},
+                "Commit it to this branch instead, with the agent's commits and the receipt"},
                {"--markers", "", "Write conflicts with markers, in place of changing nothing"}}),
           .run = Apply,
           .rest = Verb::Rest::kAfterDashes,

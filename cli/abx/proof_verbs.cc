@@ -30,9 +30,10 @@ absl::StatusOr<std::string> OtherExport(const Arguments& arguments, const agentb
 Exit Export(const Arguments& arguments) {
   const int others = arguments.Has("html") + arguments.Has("atif") + arguments.Has("messages");
   if (others > 1) return Fail(kUsage, "give one of --html, --atif and --messages");
-  if (others > 0 && (arguments.Has("events") || arguments.Has("steps") ||
-                     (arguments.Has("patch") && !arguments.Has("html"))))
-    return Fail(kUsage, "--events, --steps and --patch are for a receipt");
+  if (others > 0 &&
+      (arguments.Has("events") || arguments.Has("steps") || arguments.Has("sign-with") ||
+       (arguments.Has("patch") && !arguments.Has("html"))))
+    return Fail(kUsage, "--events, --steps, --sign-with and --patch are for a receipt");
   const std::optional<Disclosure> disclosure = ParseDisclosure(arguments.Get("events", "all"));
   if (!disclosure) return Fail(kUsage, "--events takes all, none, or event numbers such as 0,4,9");
   ABX_LET(const agentbox::Runtime runtime, OpenRuntime(arguments));
@@ -40,7 +41,8 @@ Exit Export(const Arguments& arguments) {
   agentbox::ExportOptions options{.disclosure = *disclosure,
                                   .embed_patch = arguments.Has("patch"),
                                   .allow_secrets = arguments.Has("allow-secrets"),
-                                  .embed_steps = arguments.Has("steps")};
+                                  .embed_steps = arguments.Has("steps"),
+                                  .sign_with = arguments.All("sign-with")};
   if (arguments.Has("mandate")) {
     ABX_LET(const std::string text,
             agentbox::ReadTextFile(arguments.Get("mandate"), agentbox::Credential::kMaxBytes));
@@ -147,9 +149,11 @@ std::vector<Verb> ProofVerbs() {
                    {"--allow-secrets", "",
                     "Embed it even if it holds a secret that the box was given"},
                    {"--mandate", "FILE", "Sign for the issuer of this mandate for receipts"},
+                   kSignWith,
                    kJson},
        .run = Export},
       ReceiptVerb(),
+      AuditVerb(),
       {.name = "verify-chain",
        .summary = "Check the journal, or one run in it",
        .example = "abx verify-chain",

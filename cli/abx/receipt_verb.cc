@@ -74,6 +74,7 @@ std::string Describe(const Verification& result, const Gate& gate) {
                                      : OneLine(result.reason),
                          '\n');
   if (result.verdict == Verdict::kAltered || result.verdict == Verdict::kWrongSigner) return out;
+  for (const std::string& key : result.cosigners) out += Text("  Also by   ", key, '\n');
   out += Text("  Events    ", result.disclosed, " of ", result.events, " disclosed\n");
   if (const std::optional<RunResult> run = agentbox::AttestedRun(result))
     out += Attestation(STDOUT_FILENO, *run);
@@ -94,23 +95,15 @@ std::string ToJson(const Verification& result, const Gate& gate) {
 }
 
 Exit VerifyReceipt(const Arguments& arguments) {
-  // An unset variable in a script must not quietly turn a requirement off.
-  if (arguments.Has("signer")) {
-    const absl::Status signer = agentbox::PublicKey::Parse(arguments.Get("signer")).status();
-    if (!signer.ok()) return Fail(kUsage, Text("--signer: ", signer.message()));
-  }
+  const absl::StatusOr<std::vector<std::string>> signers = ReadSigners(arguments);
+  if (!signers.ok()) return Fail(arguments.Has("signer") ? kUsage : kRefused, signers.status());
   if (const absl::Status given = RefuseEmpty(arguments, {"base", "head", "messages"}); !given.ok())
     return Fail(kUsage, given);
   if (arguments.Has("verify") && !arguments.Has("rerun"))
     return Fail(kUsage, "--verify goes with --rerun; to require a check, use --require-check");
   if (arguments.Has("countersigned") && !arguments.Has("witness"))
     return Fail(kUsage, "--countersigned needs --witness, to say whose word counts");
-  agentbox::VerifyOptions options{.signer = arguments.Get("signer")};
-  if (arguments.Has("signers")) {
-    ABX_LET(const std::string list,
-            agentbox::ReadTextFile(arguments.Get("signers"), size_t{1} << 20));
-    ABX_LET(options.signers, agentbox::ParseSigners(list));
-  }
+  agentbox::VerifyOptions options{.signers = *signers};
   const std::unique_ptr<FILE, int (*)(FILE*)> patch(
       arguments.Has("rerun") ? std::tmpfile() : nullptr, std::fclose);
   if (patch) options.save_patch = Text("/proc/self/fd/", fileno(patch.get()));
@@ -144,12 +137,12 @@ Verb ReceiptVerb() {
   using enum Option::Count;
   return {
       .name = "verify-receipt",
-      .summary = "Verify a receipt offline, or use it as a merge check",
+      .summary = "Verify a receipt offline, and that it is for exactly one change",
       .example = "abx verify-receipt receipt.json --signer did:nostr:...",
       .options = WithGrants(
           {{"file", "FILE", "The receipt; - is standard input", kRequired},
-           {"--signer", "DID", "The key that must have signed it"},
-           {"--signers", "FILE", "Keys, one a line, of which one must have"},
+           kSigners,
+           kSignersFile,
            {"--witness", "DID", "A key that must have countersigned it; may be repeated", kMany},
            {"--countersigned", "FILE",
             "What `abx anchor RUN --json` printed, to check that offline"},

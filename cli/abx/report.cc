@@ -327,6 +327,22 @@ std::string DescribeGrants(const agentbox::Project& project) {
   return out;
 }
 
+std::string DescribeOrigins(const agentbox::Project& project) {
+  std::string out;
+  std::filesystem::path file;
+  for (const agentbox::SettingOrigin& origin : project.origins) {
+    if (std::exchange(file, origin.file) != origin.file) {
+      out += Text(origin.source == "machine" ? "Ceilings of the " : "Set by the ", origin.source,
+                  ", in ", OneLine(file.native()), ":\n");
+    }
+    out += Text("  ", Padded(Text("line ", origin.line), 10), OneLine(origin.key),
+                origin.value.empty() ? "" : " = " + OneLine(origin.value), '\n');
+  }
+  if (!project.machine_policy.empty())
+    out += Text("The machine's policy has the digest ", project.machine_policy, ".\n");
+  return out.empty() ? out : Text('\n', out, "All else is built in.\n");
+}
+
 std::string DescribePolicy(const agentbox::Manifest& manifest) {
   const agentbox::EgressPolicy egress = manifest.EffectiveEgress().value_or(manifest.egress);
   std::vector<std::string> network = Lines(egress.allow);
@@ -336,6 +352,7 @@ std::string DescribePolicy(const agentbox::Manifest& manifest) {
   for (const uint16_t port : egress.publish)
     network.push_back(Text("port ", port, ", published to the host"));
   if (network.empty()) network.emplace_back("nothing but the provider of the agent that you name");
+  if (!egress.deny.empty()) network.push_back(OneLine("never " + Joined(egress.deny, ", ")));
   std::vector<std::string> secrets;
   for (const auto& [name, secret] : manifest.secrets) {
     constexpr std::array kWays = {" as a file", " as a variable", " through the broker to "};

@@ -28,6 +28,7 @@ std::string FlagWords(const agentbox::StepFlag& flag, size_t width);
 std::string Denials(const agentbox::RunResult& result);
 
 std::string DescribeGrants(const agentbox::Project& project);
+std::string DescribeOrigins(const agentbox::Project& project);
 std::string DescribePolicy(const agentbox::Manifest& manifest);
 
 }  // namespace abx

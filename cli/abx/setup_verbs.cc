@@ -78,7 +78,7 @@ Exit Check(const Arguments& arguments) {
     out += Text("  Trust     ", trusted ? "given" : "not given; `abx trust` gives it",
                 "\n  Digest    ", project.digest, '\n');
   }
-  return Print(out);
+  return Print(out + DescribeOrigins(project));
 }
 
 Exit Doctor(const Arguments& arguments) {
@@ -228,7 +228,7 @@ std::vector<Verb> SetupVerbs() {
        .options = {kJson},
        .run = Init},
       {.name = "check",
-       .summary = "Check the manifest and show what a box would get",
+       .summary = "Check the manifest, and show what a box would get and why",
        .example = "abx check",
        .options = {{"file", "FILE", "A manifest to check in place of the project's"},
                    {"--reference", "", "List every key"},

@@ -101,6 +101,8 @@ Verb InboxVerb();
 std::vector<Verb> MeshVerbs();
 Verb PayVerb();
 Verb ReceiptVerb();
+std::vector<Verb> MergeVerbs();
+Verb AuditVerb();
 Verb DiffVerb();
 Verb ApplyVerb();
 Verb PullRequestVerb();
@@ -109,6 +111,14 @@ Verb CheckoutVerb();
 inline constexpr Option kJson = {"--json", "", "Print JSON"};
 inline constexpr Option kTrust = {"--trust", "DIGEST",
                                   "Accept the project's manifest if `abx check` gives this digest"};
+inline constexpr Option kSigners = {"--signer", "KEY",
+                                    "A did:nostr or an SSH public key to trust; may be repeated",
+                                    Option::Count::kMany};
+inline constexpr Option kSignersFile = {"--signers", "FILE", "More of them, one a line, or in PEM"};
+inline constexpr Option kSignWith = {
+    "--sign-with", "FILE",
+    "Also sign the receipt with this P-256 or Ed25519 key; a .pub signs through ssh-agent",
+    Option::Count::kMany};
 inline constexpr Option kRun = {"run", "RUN",
                                 "An id, the start of one, a name, or 'last' (the default)"};
 inline constexpr Option kGlobalOptions[] = {

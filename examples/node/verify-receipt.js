@@ -40,16 +40,23 @@ function rootFromProof(hash, index, size, proof) {
 }
 
 function openEnvelope({ payloadType, payload, signatures }) {
-  need(payloadType === "application/vnd.in-toto+json" && signatures.length === 1, "not a receipt");
-  const [{ keyid, sig, ...others }] = signatures;
-  need(/^did:nostr:[0-9a-f]{64}$/.test(keyid) && Object.keys(others).length === 0, "a malformed signature");
+  need(payloadType === "application/vnd.in-toto+json" && signatures.length <= 16, "not a receipt");
   const body = base64(payload);
   const digest = sha256(`DSSEv1 ${payloadType.length} ${payloadType} ${body.length} `, body);
-  need(schnorr.verify(base64(sig), digest, keyid.slice(10)), "the statement's signature");
+  const signers = [];
+  for (const { keyid = "", sig, ...others } of signatures) {
+    need(Object.keys(others).length === 0, "a malformed signature");
+    if (!keyid.startsWith("did:nostr:")) continue;
+    need(/^did:nostr:[0-9a-f]{64}$/.test(keyid), "a malformed signature");
+    need(schnorr.verify(base64(sig), digest, keyid.slice(10)), "the statement's signature");
+    signers.push(keyid);
+  }
   const statement = JSON.parse(body);
   need(statement._type === "https://in-toto.io/Statement/v1", "the statement's type");
   need(statement.predicateType === "urn:agentbox:meta:receipt-v1", "the predicate's type");
-  return { did: keyid, statement };
+  const did = `did:nostr:${statement.predicate.journal.checkpoint.split("/")[1]}`;
+  need(signers.includes(did), "the statement's signature");
+  return { did, statement };
 }
 
 function openCheckpoint({ checkpoint, stream }, did) {

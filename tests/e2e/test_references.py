@@ -7,12 +7,13 @@ import tomllib
 import pytest
 
 from support import references
+from support.teams import POLICY, administer, did_of, make_key
 from support.world import SOURCE
 
 # Literals in the source that look like variables of the user's, and are not.
 SET_FOR_TOOLS = """AGENTBOX_CHECKOUT APT_CONFIG GIT_AUTHOR_DATE GIT_CONFIG_KEY_0 GIT_CONFIG_VALUE_0 GIT_DIR
-    GIT_INDEX_FILE GIT_LFS_SKIP_DOWNLOAD_ERRORS GIT_OBJECT_DIRECTORY GIT_TERMINAL_PROMPT GIT_WORK_TREE PRE_COMMIT_HOME
-    SOURCE_DATE_EPOCH""".split()
+    GIT_INDEX_FILE GIT_LFS_SKIP_DOWNLOAD_ERRORS GIT_LITERAL_PATHSPECS GIT_OBJECT_DIRECTORY GIT_TERMINAL_PROMPT
+    GIT_WORK_TREE PRE_COMMIT_HOME SOURCE_DATE_EPOCH""".split()
 OTHER_WORDS = """COMMIT_EDITMSG DISABLED_ FETCH_HEAD INSUFFICIENT_BALANCE NOT_FOUND NOT_IMPLEMENTED PAYMENT_FAILED
     QUOTA_EXCEEDED RATE_LIMITED UNSUPPORTED_ENCRYPTION""".split()
 
@@ -85,10 +86,22 @@ def test_every_link_leads_somewhere_and_the_readme_has_every_page():
     assert not [page.name for page in manual if f"](docs/{page.name})" not in (SOURCE / "README.md").read_text()]
 
 
+def toml_in(page):
+    return re.findall(r"```toml\n(.*?)```", page.read_text(), re.S)
+
+
+def test_the_manuals_policies_are_valid(world):
+    (merge,), (machine,) = toml_in(SOURCE / "docs/merge.md"), toml_in(SOURCE / "docs/machine.md")
+    _, public = make_key(world, "ci")
+    world.commit({POLICY: merge.replace("did:nostr:...", did_of(world)).replace("ssh-ed25519 AAAA...", public)})
+    world.commit({"a": "a\n"})
+    assert world.json("verify-range", "HEAD^")["policy"] == POLICY
+    assert administer(world, machine) == world.json("check")["machine_policy"]
+
+
 def test_the_manuals_manifests_are_valid(world):
-    blocks = [
-        block for page in SOURCE.glob("docs/*.md") for block in re.findall(r"```toml\n(.*?)```", page.read_text(), re.S)
-    ]
+    pages = [page for page in SOURCE.glob("docs/*.md") if page.stem not in ("merge", "machine")]
+    blocks = [block for page in pages for block in toml_in(page)]
     assert blocks
     did = world.abx("id").stdout.strip()
     for block in blocks:

@@ -3,6 +3,7 @@
 #include "agent/transcript.h"
 #include "agentbox/credential.h"
 #include "agentbox/fleet.h"
+#include "agentbox/gate.h"
 #include "agentbox/payments.h"
 #include "agentbox/receipt.h"
 #include "agentbox/redactor.h"
@@ -18,6 +19,8 @@
 #include "checks/makefile.h"
 #include "compare/patch_files.h"
 #include "compare/telling_lines.h"
+#include "coverage/expected_file.h"
+#include "coverage/merge_policy.h"
 #include "credential/data_integrity.h"
 #include "identity/nip98.h"
 #include "inbox/markdown.h"
@@ -26,6 +29,7 @@
 #include "journal/event.h"
 #include "journal/merkle.h"
 #include "manifest/connection.h"
+#include "manifest/machine_policy.h"
 #include "model/meter.h"
 #include "model/provider_tools.h"
 #include "model/upstream.h"
@@ -38,6 +42,7 @@
 #include "payments/invoice.h"
 #include "payments/ledger.h"
 #include "rdf/patch.h"
+#include "signing/signing_key.h"
 #include "slots/chained_log.h"
 #include "slots/terms.h"
 #include "support/wire.h"
@@ -229,6 +234,24 @@ bool TermsArePlain(std::string_view input) {
     return !term.first.empty() && term.first.size() < 70 && IsUtf8(term.first) &&
            term.first.find_first_of("'\\\0"s) == std::string::npos;
   });
+}
+
+bool PoliciesAndKeysReadBack(std::string_view input) {
+  MergePolicy::Parse("merge.toml", input).IgnoreError();
+  MachinePolicy::Parse(input).IgnoreError();
+  SigningKey::Parse(input).IgnoreError();
+  return std::ranges::all_of(ParseSigners(input).value_or(Strings()), [](const std::string& key) {
+    return ParseSigner(key).value_or("") == key;
+  });
+}
+
+// A weave's change, made to its first version, gives its last.
+bool WeavesLeadToTheirEnd(std::string_view input) {
+  const absl::StatusOr<Weave> weave = Weave::FromJson(Json::ParseOrNull(input), 2);
+  if (!weave.ok()) return true;
+  ExpectedFile file(weave->LinesIn(0));
+  file.Apply(*weave, 0, weave->last(), 0, /*partly_there=*/false);
+  return file.lines() == weave->LinesIn(weave->last());
 }
 
 bool ScriptsGiveWholeWords(std::string_view input) {
@@ -428,6 +451,18 @@ s:where { ?a <b> ?c }; s:inserts { ?a <d> "e"@f, 1 }.)",
        GitFilesAreReadWithinBounds,
        {"[core]\n\thooksPath = \"a \\\"b\" ; c\n[remote \"d\"]\nurl = e\\\nf\nbare\n",
         Cat("DIRC\0\0\0\2\0\0\0\1"s, std::string(61, '\0'), "\1a", std::string(21, '\0'))}},
+      {"policies",
+       PoliciesAndKeysReadBack,
+       {Cat("hosts = ['.a.org', '[::1]:80']\n[signers.a]\nexpires = 2030-01-01\nkey = '",
+            FixedIdentity().did(), "'\n"),
+        "[egress]\nallow = ['a.org:22']\n[box]\nmemory = '1g'\nread_only = ['~/a']\n",
+        "a@b namespaces=\"git\" ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI" + std::string(43, 'A') +
+            " # c\n"}},
+      {"weave",
+       WeavesLeadToTheirEnd,
+       {Cat(
+           R"({"versions":[{"path":"a","by":0},{"path":"b","by":1}],"spans":[[1,0,0,0,0],[1,0,1,0,1],[1,1,0,1,0]],"digests":")",
+           std::string(16, 'A'), std::string(16, 'B'), std::string(16, 'C'), R"("})")}},
       {"terms", TermsArePlain, {"Caf\xc3\xa9's queries, \xe4\xb8\x96\xe7\x95\x8c"}},
       {"connection",
        PasswordsLieInOrder,

@@ -7,6 +7,7 @@ with agentbox.open(".") as runtime:
 
 from . import _core
 from .acp import serve_acp
+from .audit import Audit, ProjectAudit, audit_receipts
 from .beads import Bead, BeadAdapter, Beads
 from .box import Box, CompletedBox, Decision, Limits, run
 from .credentials import Actor, Credential, Credentials
@@ -36,6 +37,17 @@ from .journal import Journal, Proof, Stream, verify_messages, verify_receipt
 from .landing import Landing, PullRequest
 from .live import LiveSession, Savepoint
 from .memory import Memory, MemoryAdapter, MemoryRecord
+from .merge import (
+    CoveredRun,
+    JudgedChange,
+    JudgedCommit,
+    RangeRefusal,
+    RangeReport,
+    fetch_receipts,
+    follow_receipts,
+    push_receipts,
+    verify_range,
+)
 from .mesh import Mesh, Message, NostrEvent, Testimony, check_witness
 from .orchestrator import AgentEvent, Orchestrator, OrchestratorAdapter, SpawnedAgent
 from .payments import Payment, Payments, PayResponse
@@ -63,10 +75,13 @@ open = Runtime
 __all__ = [
     "Actor",
     "AgentEvent",
+    "Audit",
     "Batch",
     "Bead",
     "BeadAdapter",
     "Beads",
+    "Bisection",
+    "BlamedLine",
     "Box",
     "BuiltImage",
     "CancelledError",
@@ -75,6 +90,7 @@ __all__ = [
     "CommandResult",
     "CompletedBox",
     "ConflictError",
+    "CoveredRun",
     "Credential",
     "Credentials",
     "DamagedError",
@@ -100,14 +116,10 @@ __all__ = [
     "InvalidError",
     "JobInfo",
     "Journal",
+    "JudgedChange",
+    "JudgedCommit",
     "Kept",
     "Landing",
-    "Bisection",
-    "BlamedLine",
-    "Playback",
-    "Step",
-    "StepCall",
-    "StepFile",
     "LimitError",
     "Limits",
     "LiveSession",
@@ -127,16 +139,20 @@ __all__ = [
     "PayResponse",
     "Payment",
     "Payments",
+    "Playback",
     "PodAdapter",
     "PodResource",
     "PodVersion",
     "Pods",
     "Process",
     "Project",
+    "ProjectAudit",
     "Proof",
     "Pruned",
-    "PullRequest",
     "PublicKey",
+    "PullRequest",
+    "RangeRefusal",
+    "RangeReport",
     "RedactingFilter",
     "RedactingStream",
     "Redactor",
@@ -155,6 +171,9 @@ __all__ = [
     "Slots",
     "SpawnedAgent",
     "State",
+    "Step",
+    "StepCall",
+    "StepFile",
     "Stream",
     "Testimony",
     "TimeoutError",
@@ -164,14 +183,19 @@ __all__ = [
     "Usage",
     "Verification",
     "apparmor_profile",
+    "audit_receipts",
     "canonical_json",
     "check_witness",
     "diagnose",
+    "fetch_receipts",
+    "follow_receipts",
     "make_worker_key",
     "open",
+    "push_receipts",
     "run",
     "run_task",
     "serve_acp",
     "verify_messages",
+    "verify_range",
     "verify_receipt",
 ]

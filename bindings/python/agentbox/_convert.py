@@ -3,7 +3,7 @@
 import base64
 import json
 import os
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, Iterable, Mapping, Sequence, Union
 
 StrPath = Union[str, "os.PathLike[str]"]
@@ -34,6 +34,13 @@ def seconds(timeout: float | None) -> float | None:
     if isinstance(timeout, (str, timedelta)):
         raise TypeError("timeout is a number of seconds")
     return timeout
+
+
+def past(when: datetime | timedelta | str | None) -> str:
+    """A time, or how long ago, as the library reads one."""
+    if isinstance(when, datetime):
+        return when.astimezone().isoformat()
+    return f"{when.total_seconds():f}s" if isinstance(when, timedelta) else when or ""
 
 
 def grants(

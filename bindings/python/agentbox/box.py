@@ -82,6 +82,7 @@ class Box:
         root: StrPath | None = None,
         devices: Iterable[StrPath] = (),
         search_path: Iterable[StrPath] = (),
+        deny: Iterable[str] = (),
     ) -> None:
         self.args = args
         self._text = text
@@ -109,6 +110,7 @@ class Box:
                     "forward": list(forward),
                     "publish": list(publish),
                     "private": _convert.strings(private),
+                    "deny": _convert.strings(deny),
                     "limits": limits,
                     "terminal": terminal,
                     "stdin": source,

@@ -136,6 +136,15 @@ class Journal:
         self.close()
 
 
+def expected_signers(signer: str | PublicKey | Iterable[str | PublicKey] | None, file: StrPath | None) -> list[str]:
+    keys = [] if signer is None else [signer] if isinstance(signer, (str, PublicKey)) else signer
+    expected = [_core.parse_signer(str(key)) for key in keys]
+    if file is not None:
+        with open(file, "rb") as listed:
+            expected += _core.parse_signers(listed.read())
+    return expected
+
+
 def verify_receipt(
     receipt: "str | bytes | Mapping[str, Any] | os.PathLike[str]",
     *,
@@ -148,10 +157,7 @@ def verify_receipt(
     Without `signer`, or a file of `signers`, the best verdict is "intact", which anyone could have made. An embedded
     patch is written to `save_patch`.
     """
-    expected = [] if signer is None else [PublicKey(str(signer)).did]
-    if signers is not None:
-        with open(signers, "rb") as file:
-            expected += _core.parse_signers(file.read())
+    expected = expected_signers(signer, signers)
     patch = _convert.path(save_patch)
     if isinstance(receipt, os.PathLike):
         return Verification._parse(*_core.verify_receipt(_convert.path(receipt), expected, True, patch))
@@ -164,5 +170,5 @@ def verify_receipt(
 
 def verify_messages(receipt: StrPath, messages: StrPath, *, signer: str | PublicKey | None = None) -> Verification:
     """As `verify_receipt` for a file. It is "altered" too unless the receipt names each line of the file `messages`."""
-    expected = [] if signer is None else [PublicKey(str(signer)).did]
+    expected = expected_signers(signer, None)
     return Verification._parse(*_core.verify_messages(_convert.path(receipt), _convert.path(messages), expected))

@@ -7,7 +7,7 @@ __all__ = ["Landing", "PullRequest"]
 
 @dataclass(frozen=True)
 class Landing:
-    """What `Runs.land` did. On a branch, `commits` were made and `commit` is the last."""
+    """What `Runs.land` did. On a branch, `commits` were made, `commit` is the last, and `receipt` is a ref."""
 
     id: str
     files: int
@@ -16,6 +16,7 @@ class Landing:
     commits: int
     conflicts: list[str]
     warnings: list[str]
+    receipt: str | None
 
 
 @dataclass(frozen=True)

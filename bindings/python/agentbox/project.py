@@ -60,6 +60,7 @@ class Project:
 
     `findings` are dicts of severity, file, line, column and message. `grants` is what the project's file asks for
     that only the user can give, and `digest` stands for that. `scope` is the id of the scope that holds its slots.
+    `origins` are dicts of key, value, source, file and line, and `machine_policy` is the digest of the machine's.
     """
 
     def __init__(self, native: _core.Project) -> None:
@@ -71,6 +72,8 @@ class Project:
         self.file = Path(data["file"]) if data["file"] else None
         self.findings: list[dict[str, Any]] = data["findings"]
         self.grants: list[str] = data["grants"]
+        self.origins: list[dict[str, Any]] = data["origins"]
+        self.machine_policy: str | None = data["machine_policy"]
         self.digest: str | None = data["digest"]
         self.policy: dict[str, Any] | None = data["policy"]
 

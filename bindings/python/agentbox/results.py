@@ -233,6 +233,7 @@ class Verification:
     disclosed: int
     statement: dict[str, Any] | None = field(repr=False)
     run: RunResult | None = field(repr=False)
+    cosigners: list[str] = field(default_factory=list)
 
     def __bool__(self) -> bool:
         return self.verdict in ("trusted", "intact")

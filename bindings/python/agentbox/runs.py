@@ -2,19 +2,21 @@
 
 import builtins
 import os
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import IO, Any, Callable, Iterable, Iterator, Literal, Mapping, overload
 
 from . import _convert, _core, _live, _options
 from ._convert import Argv, StrPath
 from ._options import Approve, OnEvent, OnText
+from .audit import Audit
 from .errors import InvalidError
 from .credentials import Credential
 from .fleet import JobInfo
 from .journal import read_events
 from .landing import Landing, PullRequest
 from .live import LiveSession
+from .merge import RangeReport
 from .results import Event, Pruned, RunResult, Verification
 from .review import Review
 from .session import Session
@@ -186,6 +188,22 @@ class Runs:
         callbacks, runtime = _live.Callbacks(), self._native()
         given = _options.run(callbacks, **options) | {"patch": _convert.path(patch), "head": head}
         return Run(_core.rerun(runtime, receipt._facts(), given), runtime.journal(), callbacks)
+
+    def check_head(self, report: RangeReport, **options: Any) -> RangeReport:
+        """Runs the checks on the head of a range, and returns the report with their result.
+
+        `verify`, grants and callbacks are as for `start`.
+        """
+        for name in options.keys() - {"verify"} - _GRANTS_AND_CALLBACKS:
+            raise TypeError(f"there is no option '{name}' here")
+        callbacks, runtime = _live.Callbacks(), self._native()
+        started = _core.check_head(runtime, report._native, _options.run(callbacks, **options))
+        result = Run(started, runtime.journal(), callbacks).wait()
+        return RangeReport._of(report._native.with_rerun(runtime, result.id))
+
+    def audit(self, since: datetime | timedelta | str | None = None) -> Audit:
+        """What the runs of every project came to: all of them, or those since a time such as "30d"."""
+        return Audit._parse(*_core.audit(self._native(), _convert.past(since)))
 
     def login(
         self,
@@ -436,9 +454,11 @@ class Runs:
         markers: bool = False,
         hooks: bool = True,
         allow_secrets: bool = False,
+        sign_with: Iterable[StrPath] = (),
     ) -> Landing:
         """Merges the work into the project's files, or commits it to a `branch`, as `abx apply` does."""
-        return Landing(**_convert.loads(_core.land(self._native(), _id(run), dict(locals()))))
+        options = dict(locals(), sign_with=_convert.strings(sign_with))
+        return Landing(**_convert.loads(_core.land(self._native(), _id(run), options)))
 
     def pull_request(
         self,
@@ -454,9 +474,10 @@ class Runs:
         title: str = "",
         draft: bool = False,
         events: bool = False,
+        sign_with: Iterable[StrPath] = (),
     ) -> PullRequest:
         """Lands the work on a branch, pushes that with its receipt and opens a pull request, as `abx pr` does."""
-        options = dict(locals(), paths=(), markers=False)
+        options = dict(locals(), paths=(), markers=False, sign_with=_convert.strings(sign_with))
         return PullRequest(**_convert.loads(_core.pull_request(self._native(), _id(run), options)))
 
     def apply(self, run: RunRef = "last", *, allow_secrets: bool = False) -> None:
@@ -498,13 +519,15 @@ class Runs:
         allow_secrets: bool = False,
         mandate: Credential | None = None,
         steps: bool = False,
+        sign_with: Iterable[StrPath] = (),
     ) -> str:
         """A receipt with all events, none, or those with the given sequence numbers. `patch` embeds the patch.
 
         With a `mandate` for receipts, it is trusted for that mandate's issuer too. `steps` embeds their messages.
+        `sign_with` names the files of P-256 or Ed25519 keys that sign it too.
         """
-        signed = mandate.json if mandate else ""
-        return self._native().export(_id(run), b"", _convert.events(events), patch, allow_secrets, signed, steps)
+        signed = (mandate.json if mandate else "", steps, _convert.strings(sign_with))
+        return self._native().export(_id(run), b"", _convert.events(events), patch, allow_secrets, *signed)
 
     def export_file(
         self,
@@ -516,10 +539,15 @@ class Runs:
         allow_secrets: bool = False,
         mandate: Credential | None = None,
         steps: bool = False,
+        sign_with: Iterable[StrPath] = (),
     ) -> None:
         """As `export`, streamed to a file."""
-        path, signed = _convert.path(file) or b".", mandate.json if mandate else ""
-        self._native().export(_id(run), path, _convert.events(events), patch, allow_secrets, signed, steps)
+        path, signed = _convert.path(file) or b".", (
+            mandate.json if mandate else "",
+            steps,
+            _convert.strings(sign_with),
+        )
+        self._native().export(_id(run), path, _convert.events(events), patch, allow_secrets, *signed)
 
     def export_messages(self, run: RunRef = "last") -> str:
         """The messages that its steps name, one a line, for `verify_messages`."""

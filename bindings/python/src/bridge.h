@@ -27,6 +27,7 @@ void BindFleet(py::module_& module);
 void BindLanding(py::module_& module);
 void BindHarness(py::module_& module);
 void BindLive(py::module_& module);
+void BindMerge(py::module_& module);
 void BindMesh(py::module_& module);
 void BindServing(py::module_& module);
 void BindSlots(py::module_& module);

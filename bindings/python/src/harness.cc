@@ -48,6 +48,7 @@ void BindBatches(py::module_& module) {
 }
 
 void BindGate(py::module_& module) {
+  module.def("parse_signer", [](const std::string& text) { return Unwrap(ParseSigner(text)); });
   module.def("parse_signers", [](const std::string& text) { return Unwrap(ParseSigners(text)); });
   module.def(
       "unmet", [](const py::tuple& receipt, const std::string& project, const std::string& base,
@@ -73,6 +74,7 @@ void BindHarness(py::module_& module) {
   BindGate(module);
   BindFleet(module);
   BindLanding(module);
+  BindMerge(module);
   BindSteps(module);
   module.def("commit", [](const Runtime& runtime, const std::string& run, const std::string& branch,
                           bool allow_secrets) {

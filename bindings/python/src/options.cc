@@ -125,7 +125,8 @@ BoxSpec BoxSpecOf(const py::dict& options) {
                           .hosts = MapOf(options["hosts"]),
                           .forward = options["forward"].cast<std::vector<uint16_t>>(),
                           .publish = options["publish"].cast<std::vector<uint16_t>>(),
-                          .private_names = StringsOf(options["private"])},
+                          .private_names = StringsOf(options["private"]),
+                          .deny = StringsOf(options["deny"])},
                .limits = LimitsOf(options["limits"], options["timeout"]),
                .terminal = TerminalOf(options["terminal"]),
                .root = FromStr(options["root"])};
@@ -159,10 +160,14 @@ Seat SeatOf(const py::dict& options) {
 }
 
 LandOptions LandOptionsOf(const py::dict& options) {
-  return {FromStr(options["branch"]),           options["squash"].cast<bool>(),
-          FromStr(options["message"]),          StringsOf(options["paths"]),
-          options["markers"].cast<bool>(),      options["hooks"].cast<bool>(),
-          options["allow_secrets"].cast<bool>()};
+  return {FromStr(options["branch"]),
+          options["squash"].cast<bool>(),
+          FromStr(options["message"]),
+          StringsOf(options["paths"]),
+          options["markers"].cast<bool>(),
+          options["hooks"].cast<bool>(),
+          options["allow_secrets"].cast<bool>(),
+          StringsOf(options["sign_with"])};
 }
 
 LoginOptions LoginOptionsOf(const py::dict& options) {

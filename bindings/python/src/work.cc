@@ -179,8 +179,9 @@ void BindRuntime(py::module_& module) {
       .def("export",
            [](const Runtime& self, const std::string& run, const std::string& file,
               const py::object& events, bool patch, bool allow_secrets, const std::string& mandate,
-              bool steps) {
-             ExportOptions options{DisclosureOf(events), patch, allow_secrets, {}, steps};
+              bool steps, const std::vector<std::string>& sign_with) {
+             ExportOptions options{
+                 DisclosureOf(events), patch, allow_secrets, {}, steps, sign_with};
              if (!mandate.empty()) options.mandate = Unwrap(Credential::Parse(mandate));
              if (file.empty()) return Unlocked([&] { return self.runs().Export(run, options); });
              Unlocked([&] { return self.runs().ExportFile(run, options, file); });

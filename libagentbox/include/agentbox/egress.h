@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -58,6 +59,10 @@ struct EgressPolicy {
   std::vector<BrokerRoute> brokers = {};
   // Tools that a model's provider may run although they can reach any host, such as "web_search".
   std::vector<std::string> provider_tools = {};
+  // Names that no grant, pin or approval opens. Without a port, an entry covers every port.
+  std::vector<std::string> deny = {};
+  // If it is set, only these names can be approved.
+  std::optional<std::vector<std::string>> approvable = {};
 };
 
 struct EgressDecision {
@@ -65,7 +70,7 @@ struct EgressDecision {
   uint16_t port = 0;  // 0 for a DNS query.
   std::string via;    // "proxy", "direct", "dns", "forward", "publish", "broker" or "provider".
   bool allowed = false;
-  // For a denial: "not_allowed", "not_approved", "address_literal", "inward_address",
+  // For a denial: "not_allowed", "not_approved", "denied", "address_literal", "inward_address",
   // "name_mismatch", "unknown_protocol", "brokered", "path_not_listed" or "malformed". "approved"
   // if only the host's callback allowed it.
   std::string reason;

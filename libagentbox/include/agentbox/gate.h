@@ -1,6 +1,7 @@
 #pragma once
 
-// The merge check: whether a receipt lets a change be merged. Safe on any thread.
+// Whether one receipt is for exactly one change, and the keys that may sign. merge.h judges a range
+// of commits. Safe on any thread.
 
 #include <filesystem>
 #include <string>
@@ -31,8 +32,12 @@ struct Requirements {
 AGENTBOX_EXPORT absl::StatusOr<std::vector<std::string>> UnmetRequirements(
     const Verification& receipt, const Requirements& required);
 
-// The did:nostr of each key in a list of them: one at the start of a line, with "#" for comments.
-// InvalidArgument for a line that is no key, or a list without any.
+// A key that may sign receipts, as one line: a did:nostr from whatever PublicKey::Parse takes, or
+// an SSH key from that of a .pub file or from PEM. InvalidArgument unless it is P-256 or Ed25519.
+AGENTBOX_EXPORT absl::StatusOr<std::string> ParseSigner(std::string_view text);
+
+// The same for each key in a list, with "#" for comments. It may be git's allowed_signers. Keys of
+// other kinds are passed over. InvalidArgument for a line that is no key, or a list without any.
 AGENTBOX_EXPORT absl::StatusOr<std::vector<std::string>> ParseSigners(std::string_view text);
 
 }  // namespace agentbox

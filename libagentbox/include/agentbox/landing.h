@@ -24,11 +24,12 @@ struct LandOptions {
   bool squash = false;       // One commit, in place of the agent's own.
   std::string message = {};  // For that one; by default the task. It implies `squash`.
   // Git's pathspecs, from the project's directory. If they leave anything out, the commit is
-  // squashed and names no receipt.
+  // squashed and names its receipt only as a part.
   std::vector<std::string> paths = {};
   bool markers = false;  // Write conflicts as git marks them, in place of changing nothing.
   bool hooks = true;     // Run the user's pre-commit hook in a box, and those for messages here.
   bool allow_secrets = false;
+  std::vector<std::string> sign_with = {};  // As in ExportOptions, for a branch's receipt.
 };
 
 struct AGENTBOX_EXPORT Landing {
@@ -41,6 +42,7 @@ struct AGENTBOX_EXPORT Landing {
   uint64_t commits = 0;     // How many were made.
   std::vector<std::string> conflicts = {};
   std::vector<std::string> warnings = {};
+  std::string receipt = {};  // The ref that holds the receipt of those commits, if they have one.
 };
 
 struct PullRequestOptions {

@@ -313,7 +313,7 @@ struct AGENTBOX_EXPORT Manifest {
   static std::string JsonSchema();
   static std::string Reference();
 
-  // `egress` with the recipes spelled out.
+  // `egress` with the recipes spelled out, as far as the machine's policy admits.
   absl::StatusOr<EgressPolicy> EffectiveEgress() const;
 
   // `adapters` with nothing left to `federation`.
@@ -365,8 +365,9 @@ struct AGENTBOX_EXPORT Manifest {
   CapabilitySettings capabilities = {};
   ImageSettings image = {};
   FleetSettings fleet = {};
-  bool user_path = true;   // box.path
-  bool tool_cache = true;  // box.cache
+  bool user_path = true;       // box.path
+  bool tool_cache = true;      // box.cache
+  std::string sign_with = {};  // receipts.sign_with
 };
 
 struct AGENTBOX_EXPORT ManifestFinding {
@@ -399,6 +400,15 @@ struct AGENTBOX_EXPORT ManifestEdit {
   std::string syntax_error = {};
 };
 
+// Where a setting came from. What has none is built in.
+struct SettingOrigin {
+  std::string key;
+  std::string value;   // As JSON; empty for a key whose value could hold a secret.
+  std::string source;  // "user", "project", or "machine" for a ceiling.
+  std::filesystem::path file;
+  uint32_t line = 0;
+};
+
 // A directory to work in, and the configuration that applies there.
 struct AGENTBOX_EXPORT Project {
   // Looks for agentbox.toml from `directory` up to the repository's root, unless `manifest` names a
@@ -428,6 +438,10 @@ struct AGENTBOX_EXPORT Project {
   std::vector<std::string> grants;
   std::string digest;
   bool made_in_code = false;  // `manifest` is the host's, and no file was read.
+  // In the order in which they take effect: a later value replaces an earlier one, lists of grants
+  // add up, and the machine's ceilings bound them all.
+  std::vector<SettingOrigin> origins = {};
+  std::string machine_policy = {};  // The SHA-256 of the machine's policy; empty if it has none.
 };
 
 }  // namespace agentbox

@@ -41,13 +41,15 @@ struct AGENTBOX_EXPORT Verification {
   bool has_patch = false;     // The receipt embeds one.
   std::string statement;      // The in-toto Statement of a receipt, as JSON.
   bool has_messages = false;  // The receipt embeds those of its steps.
+  // The other keys whose signatures hold: each did:nostr, and the fingerprint of each expected key.
+  std::vector<std::string> cosigners = {};
 
   bool ok() const { return verdict == Verdict::kTrusted || verdict == Verdict::kIntact; }
   std::string ToJson() const;
 };
 
 struct VerifyOptions {
-  // The key that must have signed, in any form that PublicKey::Parse takes, or have given
+  // The key that must have signed, in any form that ParseSigner takes, or have given
   // the signer a mandate for receipts. Empty accepts any.
   std::string signer = {};
   std::vector<std::string> signers = {};  // More keys, any of which will do.

@@ -12,11 +12,13 @@
 
 #include <absl/status/statusor.h>
 
+#include "agentbox/audit.h"
 #include "agentbox/credential.h"
 #include "agentbox/export.h"
 #include "agentbox/journal.h"
 #include "agentbox/landing.h"
 #include "agentbox/live.h"
+#include "agentbox/merge.h"
 #include "agentbox/result.h"
 #include "agentbox/review.h"
 #include "agentbox/run_options.h"
@@ -76,6 +78,9 @@ struct ExportOptions {
   std::optional<Credential> mandate = {};
   // The messages of its steps too, which hold source code. Otherwise it has only their digests.
   bool embed_steps = false;
+  // Files of P-256 or Ed25519 keys that sign it too, besides that of receipts.sign_with. Each has a
+  // private key, or the public one of a key in ssh-agent.
+  std::vector<std::string> sign_with = {};
 };
 
 struct PruneOptions {
@@ -225,6 +230,12 @@ class AGENTBOX_EXPORT Runs {
   absl::StatusOr<Run> Rerun(const Verification& receipt, const RerunOptions& options,
                             RunObserver observer = {}) const;
 
+  // Runs checks on the head of a range, in a new box under this project's policy and set-up, with
+  // no cache. They are `checks`, or else the report's, or else the manifest's.
+  absl::StatusOr<Run> CheckHead(const RangeReport& report,
+                                const std::optional<std::vector<std::string>>& checks = {},
+                                const Grants& grants = {}, RunObserver observer = {}) const;
+
   // Signs an agent in, in a box, and keeps that login for its later runs. Aborted if it left none.
   absl::Status Login(const LoginOptions& options) const;
   // Whether there was one.
@@ -239,6 +250,8 @@ class AGENTBOX_EXPORT Runs {
   absl::StatusOr<RunResult> Get(std::string_view run) const;
   // The same with its answer, and why it failed.
   absl::StatusOr<Review> GetReview(std::string_view run) const;
+  // What the runs of every project that started since then came to.
+  absl::StatusOr<Audit> GetAudit(absl::Time since = absl::InfinitePast()) const;
   // As Get, for a run that is to be acted on: FailedPrecondition if "last" overlapped with another
   // run of this project, so that either could be meant.
   absl::StatusOr<RunResult> Choose(std::string_view run) const;
@@ -281,10 +294,10 @@ class AGENTBOX_EXPORT Runs {
   absl::Status Diff(std::string_view run, const Writer& out, const DiffOptions& options = {}) const;
   // Merges the patch into the project's files, three ways from its base, whole or not at all. With
   // a branch it commits the work on its base instead, as the user, with trailers that name the
-  // receipt, and the files and the index stay as they are. An edited submodule gets a branch of
-  // that name too. Untracked files that only Origin::dirty carried in are left out.
-  // Aborted on a conflict or if a hook refuses; PermissionDenied if the work holds a granted
-  // secret.
+  // receipt, which it attaches for VerifyRange. The files and the index stay as they are. An edited
+  // submodule gets a branch of that name too. Untracked files that only Origin::dirty carried in
+  // are left out. Aborted on a conflict or if a hook refuses; PermissionDenied if the work holds a
+  // granted secret.
   absl::StatusOr<Landing> Land(std::string_view run, const LandOptions& options = {}) const;
   // Three short forms of that. The second returns the paths in conflict, and the third the commit.
   absl::Status Apply(std::string_view run, bool allow_secrets = false) const;
@@ -292,7 +305,7 @@ class AGENTBOX_EXPORT Runs {
                                                             bool allow_secrets = false) const;
   absl::StatusOr<std::string> Commit(std::string_view run, const std::string& branch,
                                      bool allow_secrets = false) const;
-  // Lands the work on a branch, pushes that with the receipt as a note in refs/notes/receipts, and
+  // Lands the work on a branch, pushes that with its receipts, and
   // opens a pull request through `gh` or `glab`.
   absl::StatusOr<PullRequest> OpenPullRequest(std::string_view run,
                                               const PullRequestOptions& options = {}) const;

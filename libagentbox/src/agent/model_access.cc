@@ -26,8 +26,11 @@ Variable TakeKey(const State& state, const Strings& names, Policy& policy) {
   return FirstSet(state, names);
 }
 
-absl::Status CannotCount(std::string_view why) {
-  return Unready("tokens cannot be counted, since ", why, "; run without a budget of them");
+absl::Status CannotCount(std::string_view why, const Policy& policy) {
+  return Unready("tokens cannot be counted, since ", why,
+                 policy.machine.Lowered({}).tokens
+                     ? "; this machine's policy sets a budget, so use a key that is brokered"
+                     : "; run without a budget of them");
 }
 
 absl::Status NoKey(const RunOptions& options, const AgentSpec& spec, const Destination& to) {
@@ -94,7 +97,8 @@ void HandOver(const Variable& headers, Policy& policy, ModelAccess& access) {
 
 absl::Status Expose(const Provider& provider, const Variable& key, Policy& policy,
                     ModelAccess& access) {
-  if (policy.box.limits.tokens) return CannotCount("this agent's calls do not pass the broker");
+  if (policy.box.limits.tokens)
+    return CannotCount("this agent's calls do not pass the broker", policy);
   if (!key.name.empty()) {
     policy.deliveries.push_back({key.name, "env", ""});
     policy.warnings.push_back(Cat(key.name, " is not brokered, so the agent can read it"));
@@ -137,6 +141,7 @@ absl::StatusOr<ModelAccess> ModelAccess::Plan(const State& state, const Manifest
   ABX_TRY(CheckSwitches(manifest, options, spec));
   ABX_LET(const Destination to, Destination::Find(state, manifest, options, spec, policy.box));
   const Provider& provider = to.provider;
+  if (!provider.url.empty()) ABX_TRY(policy.machine.CheckProvider(provider.url));
   ABX_LET(const std::string api, ChooseApi(manifest, options.agent, spec, to));
   const Variable key = TakeKey(state, to.key_names, policy);
   const Variable listed = TakeKey(state, provider.headers_from, policy);
@@ -145,7 +150,8 @@ absl::StatusOr<ModelAccess> ModelAccess::Plan(const State& state, const Manifest
   const LoginStore login(state, options.agent, spec);
   if (const auto variables = LoginVariables(state, options.agent, spec);
       to.is_usual && variables.ok() && login.exists()) {
-    if (policy.box.limits.tokens) return CannotCount("a login's calls do not pass the broker");
+    if (policy.box.limits.tokens)
+      return CannotCount("a login's calls do not pass the broker", policy);
     for (const std::string& token : login.Secrets()) policy.Hide("the login", token);
     policy.deliveries.push_back({options.agent, "login", ""});
     ModelAccess access{.env = *variables, .hosts = spec.login_hosts, .login = login};

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "base/thread.h"
+#include "manifest/machine_policy.h"
 
 namespace agentbox {
 namespace {
@@ -20,6 +21,7 @@ absl::StatusOr<std::unique_ptr<LastingSandbox>> LastingSandbox::Start(
     BoxSpec spec, const BoxPrivileges& privileges, BoxObserver observer) {
   spec.argv = {"/bin/sh"};
   ABX_TRY(ValidateSpec(spec));
+  ABX_TRY(ConfineToMachine(spec));
   ABX_LET(Flag work, Flag::Create());
   ABX_LET(auto sandbox, Sandbox::Create(spec, privileges, std::move(observer), nullptr));
   ABX_TRY(sandbox->Start());

@@ -2,6 +2,7 @@
 
 #include "base/thread.h"
 #include "box/sandbox.h"
+#include "manifest/machine_policy.h"
 
 namespace agentbox {
 
@@ -54,9 +55,10 @@ class Box::Impl {
   std::jthread thread_;
 };
 
-absl::StatusOr<Box> BoxAccess::Start(const BoxSpec& spec, const BoxPrivileges& privileges,
+absl::StatusOr<Box> BoxAccess::Start(BoxSpec spec, const BoxPrivileges& privileges,
                                      BoxObserver observer) {
   ABX_TRY(ValidateSpec(spec));
+  ABX_TRY(ConfineToMachine(spec));
   ABX_LET(std::unique_ptr<Streams> streams, Streams::Create(spec.input));
   auto impl = std::make_unique<Box::Impl>(std::move(streams), spec.limits,
                                           std::exchange(observer.on_output, {}));
@@ -64,12 +66,17 @@ absl::StatusOr<Box> BoxAccess::Start(const BoxSpec& spec, const BoxPrivileges& p
   return Box(std::move(impl));
 }
 
-absl::Status BoxAccess::Widen(const Box& box, const EgressPolicy& egress) {
+absl::Status BoxAccess::Widen(const Box& box, EgressPolicy egress) {
+  ABX_LET(const MachinePolicy machine, MachinePolicy::Load());
+  ABX_TRY(machine.Confine(egress));
   ABX_LET(const EgressRules rules, EgressRules::Compile(egress));
   return box.impl_->sandbox().Widen(rules);
 }
 
 absl::StatusOr<Box> Box::Start(const BoxSpec& spec, BoxObserver observer) {
+  ABX_LET(const MachinePolicy machine, MachinePolicy::Load());
+  ABX_TRY(machine.CheckHosts(spec.egress.allow));
+  if (!spec.root.empty()) ABX_TRY(machine.CheckMount(spec.root));
   return BoxAccess::Start(spec, {.private_paths = {DefaultStateDirectory()}}, std::move(observer));
 }
 

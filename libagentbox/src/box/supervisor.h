@@ -8,10 +8,10 @@ namespace agentbox {
 // The rest of the library's way in.
 class BoxAccess {
  public:
-  static absl::StatusOr<Box> Start(const BoxSpec& spec, const BoxPrivileges& privileges,
+  static absl::StatusOr<Box> Start(BoxSpec spec, const BoxPrivileges& privileges,
                                    BoxObserver observer);
   // Lets a box whose privileges say `may_widen` reach the hosts that `egress` allows.
-  static absl::Status Widen(const Box& box, const EgressPolicy& egress);
+  static absl::Status Widen(const Box& box, EgressPolicy egress);
 };
 
 }  // namespace agentbox

@@ -131,6 +131,8 @@ absl::StatusOr<EgressAuthorizer::Admission> EgressAuthorizer::Admit(const Target
     return Deny(target, LooksLikeAddress(target.host) ? "address_literal" : "malformed",
                 Cat(host.status().message()));
   }
+  if (rules_.Denies(*host, target.port))
+    return Deny(target, "denied", "the host is on the deny list");
   for (const Upstream& upstream : rules_.upstreams()) {
     if (upstream.host() != host->str() || !upstream.route().target.empty()) continue;
     if (upstream.keeps_its_address()) {
@@ -143,6 +145,8 @@ absl::StatusOr<EgressAuthorizer::Admission> EgressAuthorizer::Admit(const Target
   if (const std::optional<Grant> grant = Find(*host, target.port)) {
     return Admission{.host = *host, .grant = *grant, .reason = ""};
   }
+  if (!rules_.MayApprove(*host, target.port))
+    return Deny(target, "denied", "this machine's policy does not admit the host");
   // A resolver would not wait for the answer, so the question is left for the connection.
   if (target.via == "dns" ? !!observer_.approve : Approved(*host, target.port)) {
     const Grant grant{.any_protocol = target.port != 80 && target.port != 443,

@@ -7,7 +7,14 @@ namespace {
 
 constexpr size_t kMaxPorts = 128;
 
-bool IsWebPort(uint16_t port) { return port == 80 || port == 443; }
+absl::StatusOr<std::vector<HostPattern>> ParsePatterns(const Strings& texts) {
+  std::vector<HostPattern> patterns;
+  for (const std::string& text : texts) {
+    ABX_LET(HostPattern pattern, HostPattern::Parse(text));
+    patterns.push_back(std::move(pattern));
+  }
+  return patterns;
+}
 
 }  // namespace
 
@@ -36,9 +43,10 @@ absl::Status EgressRules::AddBroker(const BrokerRoute& route) {
     return Invalid("port ", route.port, " is in use in the box");
   // A mirror's server may be granted for more, such as git, which then goes without the key.
   const absl::StatusOr<Hostname> name = Hostname::Parse(upstream.host());
+  if (name.ok() && Denies(*name, upstream.port()))
+    return Refused("a key would go to ", upstream.host(), ", which is on the deny list");
   const auto allows = [&](const HostPattern& pattern) {
-    return pattern.MatchesName(*name) &&
-           (pattern.port() ? pattern.port() == upstream.port() : IsWebPort(upstream.port()));
+    return pattern.Matches(*name, upstream.port());
   };
   if (route.mirror && !shared &&
       (IsLocalhost(upstream.host()) ? Forwards(upstream.port())
@@ -63,13 +71,11 @@ absl::Status EgressRules::CertifyMirrors() {
 
 absl::StatusOr<EgressRules> EgressRules::Compile(const EgressPolicy& policy) {
   EgressRules rules;
-  for (const std::string& text : policy.allow) {
-    ABX_LET(HostPattern pattern, HostPattern::Parse(text));
-    rules.allow_.push_back(std::move(pattern));
-  }
-  for (const std::string& text : policy.private_names) {
-    ABX_LET(HostPattern pattern, HostPattern::Parse(text));
-    rules.private_.push_back(std::move(pattern));
+  ABX_LET(rules.allow_, ParsePatterns(policy.allow));
+  ABX_LET(rules.deny_, ParsePatterns(policy.deny));
+  ABX_LET(rules.private_, ParsePatterns(policy.private_names));
+  if (policy.approvable) {
+    ABX_LET(rules.approvable_, ParsePatterns(*policy.approvable));
   }
   for (const auto& [name, target] : policy.hosts) {
     ABX_LET(Pin pin, ParsePin(name, target));
@@ -106,15 +112,24 @@ std::optional<Grant> EgressRules::Find(const Hostname& host, uint16_t port) cons
   std::optional<Grant> grant;
   for (const HostPattern& pattern : allow_) {
     const bool named_port = pattern.port() == port;
-    if (!pattern.MatchesName(host) ||
-        !(port == 0 || named_port || (!pattern.port() && IsWebPort(port)))) {
-      continue;
-    }
+    if (!pattern.Matches(host, port)) continue;
     grant = {
         .pinned = std::nullopt, .any_protocol = named_port, .may_be_private = MayBePrivate(host)};
     if (named_port) break;
   }
   return grant;
+}
+
+bool EgressRules::Denies(const Hostname& host, uint16_t port) const {
+  return std::ranges::any_of(deny_, [&](const HostPattern& pattern) {
+    return pattern.MatchesName(host) && pattern.port().value_or(port) == port;
+  });
+}
+
+bool EgressRules::MayApprove(const Hostname& host, uint16_t port) const {
+  return !approvable_ || std::ranges::any_of(*approvable_, [&](const HostPattern& pattern) {
+    return pattern.Matches(host, port);
+  });
 }
 
 bool EgressRules::Forwards(uint16_t port) const { return Has(forward_, port); }

@@ -25,6 +25,9 @@ class EgressRules {
 
   // Port 0 asks whether any port is granted.
   std::optional<Grant> Find(const Hostname& host, uint16_t port) const;
+  // This comes before every grant.
+  bool Denies(const Hostname& host, uint16_t port) const;
+  bool MayApprove(const Hostname& host, uint16_t port) const;
   void TakeAllowed(const EgressRules& other) { allow_ = other.allow_; }
   bool Forwards(uint16_t port) const;
   bool MayBePrivate(const Hostname& host) const;
@@ -52,6 +55,8 @@ class EgressRules {
   absl::Status AddBroker(const BrokerRoute& route);
 
   std::vector<HostPattern> allow_;
+  std::vector<HostPattern> deny_;
+  std::optional<std::vector<HostPattern>> approvable_;
   std::vector<HostPattern> private_;
   std::vector<Pin> pins_;
   std::vector<uint16_t> forward_;

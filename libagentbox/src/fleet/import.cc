@@ -64,7 +64,7 @@ absl::StatusOr<Verification> Examine(const ProjectStore& store, const JobRecord&
   const Json::Array envelopes = ReadEnvelopes(RunDirectory(files));
   if (envelopes.empty() || !std::ranges::all_of(envelopes, [&verdict](const Json& envelope) {
         const absl::StatusOr<OpenedEnvelope> opened = OpenEnvelope(envelope);
-        return opened.ok() && opened->signer.did() == verdict.signer &&
+        return opened.ok() && Has(opened->signers, verdict.signer) &&
                RunIn(opened->statement) == verdict.stream;
       }))
     return Damaged("its envelopes are not whole");

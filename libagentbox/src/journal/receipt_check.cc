@@ -77,14 +77,14 @@ class ReceiptCheck {
     return true;
   }
 
-  Verification Finish(const Json& receipt, const std::vector<PublicKey>& expected) {
-    const absl::StatusOr<OpenedEnvelope> envelope = OpenEnvelope(receipt);
+  Verification Finish(const Json& receipt, const std::vector<VerifyingKey>& expected) {
+    const absl::StatusOr<OpenedEnvelope> envelope = OpenEnvelope(receipt, expected);
     if (!envelope.ok()) return Altered(Cat(envelope.status().message()));
     const Json& journal = envelope->statement["predicate"]["journal"];
     const absl::StatusOr<Checkpoint> checkpoint = Checkpoint::Open(journal["checkpoint"].str());
     if (!checkpoint.ok()) return Altered(Cat(checkpoint.status().message()));
-    if (checkpoint->signer != envelope->signer || checkpoint->stream != journal["stream"].str() ||
-        checkpoint->size == 0) {
+    if (!Has(envelope->signers, checkpoint->signer.did()) ||
+        checkpoint->stream != journal["stream"].str() || checkpoint->size == 0) {
       return Altered("the checkpoint belongs to another key or stream");
     }
     if (auto fault = CheckMembers(receipt, journal)) return *fault;
@@ -96,12 +96,16 @@ class ReceiptCheck {
                                       : "the embedded messages are not those that were signed");
     }
     const std::optional<PublicKey> issuer =
-        IssuerOf(envelope->statement["predicate"], envelope->signer);
+        IssuerOf(envelope->statement["predicate"], checkpoint->signer);
     Verdict by_signer = expected.empty() ? Verdict::kIntact : Verdict::kWrongSigner;
-    if (Has(expected, envelope->signer) || (issuer && Has(expected, *issuer)))
-      by_signer = Verdict::kTrusted;
+    for (const VerifyingKey& key : expected) {
+      if (Has(envelope->signers, key.id()) || (issuer && issuer->did() == key.id()))
+        by_signer = Verdict::kTrusted;
+    }
     Verification result = Unaltered(*checkpoint, journal["sealed"].is_true(), events_, by_signer);
     if (issuer) result.issuer = issuer->did();
+    result.cosigners = envelope->signers;
+    std::erase(result.cosigners, result.signer);
     result.has_patch = journal["patch_embedded"].is_true();
     result.has_messages = journal["messages_embedded"].is_true();
     result.statement = envelope->statement.Canonical();
@@ -172,15 +176,14 @@ class ReceiptCheck {
   bool malformed_ = false;
 };
 
-absl::StatusOr<Verification> VerifyStream(const ByteSource& raw, const VerifyOptions& options) {
+absl::StatusOr<std::vector<VerifyingKey>> KeysExpectedBy(const VerifyOptions& options) {
   Strings signers = options.signers;
   if (!options.signer.empty()) signers.push_back(options.signer);
-  std::vector<PublicKey> expected;
-  for (const std::string& signer : signers) {
-    const absl::StatusOr<PublicKey> key = PublicKey::Parse(signer);
-    if (!key.ok()) return Explain("the expected signer", key.status());
-    expected.push_back(*key);
-  }
+  return VerifyingKey::ParseAll(signers);
+}
+
+absl::StatusOr<Verification> VerifyStream(const ByteSource& raw, const VerifyOptions& options,
+                                          const std::vector<VerifyingKey>& expected) {
   ReceiptCheck check;
   ABX_TRY(check.Open(options));
   TextDecoder decoder;
@@ -223,6 +226,7 @@ std::string Verification::ToJson() const {
                        {"stream", OrNull(stream)},
                        {"signer", OrNull(signer)},
                        {"issuer", OrNull(issuer)},
+                       {"cosigners", cosigners},
                        {"events", events},
                        {"disclosed", disclosed},
                        {"statement", Json::ParseOrNull(statement, kMaxJsonDepth + 2)}})
@@ -230,18 +234,26 @@ std::string Verification::ToJson() const {
 }
 
 absl::StatusOr<Verification> VerifyReceipt(std::string_view receipt, const VerifyOptions& options) {
+  ABX_LET(const std::vector<VerifyingKey> expected, KeysExpectedBy(options));
+  return VerifyReceiptBy(receipt, expected, options);
+}
+
+absl::StatusOr<Verification> VerifyReceiptBy(std::string_view receipt,
+                                             const std::vector<VerifyingKey>& expected,
+                                             const VerifyOptions& options) {
   const auto next = [&receipt]() -> absl::StatusOr<std::string_view> {
     const std::string_view piece = receipt.substr(0, kPieceBytes);
     receipt.remove_prefix(piece.size());
     return piece;
   };
-  return VerifyStream(next, options);
+  return VerifyStream(next, options, expected);
 }
 
 absl::StatusOr<Verification> VerifyReceiptFile(const fs::path& file, const VerifyOptions& options) {
+  ABX_LET(const std::vector<VerifyingKey> expected, KeysExpectedBy(options));
   ABX_LET(const UniqueFd fd, OpenFile(file, O_RDONLY));
   std::vector<char> buffer(kPieceBytes);
-  return VerifyStream([&] { return ReadSome(fd.get(), buffer, file.native()); }, options);
+  return VerifyStream([&] { return ReadSome(fd.get(), buffer, file.native()); }, options, expected);
 }
 
 }  // namespace agentbox

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "journal/journal_impl.h"
 #include "journal/store.h"
+#include "signing/signing_key.h"
 
 namespace agentbox {
 
@@ -21,6 +22,7 @@ struct ReceiptPlan {
   fs::path patch;        // A file to embed, or empty. A subject named "patch" must give its digest.
   Json::Array envelopes;  // For another key's stream: what that key has signed.
   fs::path messages;      // As `patch`, for a subject named "messages".
+  std::vector<SigningKey> cosigners;
 };
 
 absl::StatusOr<Json> SignReceipt(Journal::Impl& journal, const StreamState& stream,
@@ -29,6 +31,11 @@ absl::StatusOr<Json> SignReceipt(Journal::Impl& journal, const StreamState& stre
 // Signs nothing that does not verify: a receipt must not lend the key's word to a damaged stream.
 absl::Status WriteReceipt(Journal::Impl& journal, const StreamState& stream,
                           const ReceiptPlan& plan, const Writer& out);
+
+// As VerifyReceipt, with the signers of `options` parsed already.
+absl::StatusOr<Verification> VerifyReceiptBy(std::string_view receipt,
+                                             const std::vector<VerifyingKey>& expected,
+                                             const VerifyOptions& options = {});
 
 // Adds another key's sealed stream byte for byte, whole or not at all. `verified` is the verdict on
 // `receipt`, which discloses all its events.

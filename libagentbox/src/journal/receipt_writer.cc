@@ -120,7 +120,8 @@ absl::StatusOr<Json> SignReceipt(Journal::Impl& journal, const StreamState& stre
 
 absl::Status WriteReceipt(Journal::Impl& journal, const StreamState& stream,
                           const ReceiptPlan& plan, const Writer& out) {
-  ABX_LET(const Json envelope, SignReceipt(journal, stream, plan));
+  ABX_LET(Json envelope, SignReceipt(journal, stream, plan));
+  ABX_TRY(CosignEnvelope(plan.cosigners, envelope).status());
   ABX_LET(const auto listed, ListedEvents(plan.disclosure, stream.tree.size));
   ArrayWriter writer(out);
   const std::string opening = envelope.Canonical();

@@ -4,6 +4,7 @@
 #include "base/encoding.h"
 #include "base/unicode.h"
 #include "box/workspace_scan.h"
+#include "coverage/claims.h"
 #include "journal/checkpoint.h"
 #include "landing/landing.h"
 #include "project/stored_work.h"
@@ -17,10 +18,9 @@ std::string WithoutOurTrailers(std::string_view message) {
   const std::string text = EscapeForTerminal(ReplaceAll(message, "\r\n", "\n"));
   std::vector<std::string_view> lines = Split(text, '\n');
   std::erase_if(lines, [](std::string_view line) {
-    return std::ranges::any_of(std::array{"agentbox-run", "agentbox-receipt", "agentbox-signer"},
-                               [key = Lower(line.substr(0, line.find(':')))](const char* ours) {
-                                 return Trim(key) == ours;
-                               });
+    return std::ranges::any_of(
+        std::array{kRunTrailer, kReceiptTrailer, kSignerTrailer, kPartTrailer, kEditedTrailer},
+        [line](std::string_view key) { return TrailerValue(line, key).has_value(); });
   });
   return Cat(Trim(Join(lines, "\n")), '\n');
 }
@@ -54,7 +54,7 @@ class BranchPlanner {
     ABX_TRY(FindTip(again));
     if (line_.empty()) {
       landing_.commit = plan_.tip;
-      return absl::OkStatus();
+      return CosignLanded();
     }
     if (plan_.tip.empty())
       plan_.commits.push_back(
@@ -73,7 +73,8 @@ class BranchPlanner {
     if (options_.hooks)
       ABX_TRY(
           RunCommitHooks(store_, modules_, plan_.tip.empty() ? modules_.base() : start_, plan_));
-    ABX_TRY(AddTrailers(plan_.commits.back().message));
+    ABX_TRY(AddTrailers(std::span(plan_.commits).subspan(before)));
+    if (!run_.recovered) plan_.on_made = std::bind_front(&BranchPlanner::Attach, this);
     ABX_LET(const Strings made, MakeBranch(modules_, plan_));
     landing_.commit = made.back();
     landing_.commits = made.size();
@@ -109,6 +110,7 @@ class BranchPlanner {
       return taken;
     landed_ = ReadCommits(modules_, directory.kept(), run_.base_commit)
                   .value_or(std::vector<AgentCommit>());
+    on_branch_.assign(line_.begin(), landed + 1);
     line_.erase(line_.begin(), landed + 1);
     ABX_LET(const std::string place,
             users_.Line({"for-each-ref", "--format=%(worktreepath)", ref}));
@@ -215,18 +217,42 @@ class BranchPlanner {
     return absl::OkStatus();
   }
 
-  // A receipt vouches neither for part of a patch, nor for one that was taken afterwards.
-  absl::Status AddTrailers(std::string& message) const {
-    Strings command = {"interpret-trailers", "--no-divider", "--trailer",
-                       "Agentbox-Run: " + run_.id};
-    if (!run_.recovered && !landing_.partial) {
-      ABX_LET(const std::string note, store_.runs.LatestCheckpoint(run_.id));
-      ABX_LET(const Checkpoint checkpoint, Checkpoint::Open(note));
-      Extend(command,
-             {"--trailer", Cat("Agentbox-Receipt: sha256:", ToHex(AsBytes(checkpoint.root))),
-              "--trailer", "Agentbox-Signer: " + checkpoint.signer.did()});
+  // Only the last commit of a whole patch has the files that the receipt names. A patch that was
+  // taken after the run has no receipt.
+  absl::Status AddTrailers(std::span<PlannedCommit> commits) const {
+    ABX_LET(const std::string note, store_.runs.LatestCheckpoint(run_.id));
+    ABX_LET(const Checkpoint checkpoint, Checkpoint::Open(note));
+    for (PlannedCommit& commit : commits) {
+      Strings command = {"interpret-trailers", "--no-divider"};
+      const auto add = [&command](std::string_view key, const std::string& value) {
+        Extend(command, {"--trailer", Cat(key, ": ", value)});
+      };
+      const bool last = &commit == &commits.back();
+      const bool whole = last && !landing_.partial;
+      if (last) add(kRunTrailer, run_.id);
+      if (!run_.recovered) {
+        add(whole ? kReceiptTrailer : kPartTrailer, "sha256:" + ToHex(AsBytes(checkpoint.root)));
+        if (whole) add(kSignerTrailer, checkpoint.signer.did());
+      }
+      ABX_LET(commit.message, git_.Run(command, commit.message));
     }
-    ABX_LET(message, git_.Run(command, message));
+    return absl::OkStatus();
+  }
+
+  absl::Status CosignLanded() const {
+    return CosignAttached(store_, users_, on_branch_, options_.sign_with);
+  }
+
+  absl::Status Attach(const Strings& made) {
+    ABX_TRY(CosignLanded());
+    const absl::StatusOr<std::string> ref = AttachReceipts(
+        store_,
+        {run_, trees_, plan_, made, plan_.tip.empty() ? plan_.commits[0].tree : start_,
+         on_branch_.empty() ? "" : on_branch_.back().id, landing_.partial},
+        options_.sign_with);
+    landing_.receipt = ref.value_or("");
+    if (!absl::IsOutOfRange(ref.status())) return ref.status();
+    landing_.warnings.push_back(Cat("the receipt is not attached: ", ref.status().message()));
     return absl::OkStatus();
   }
 
@@ -239,6 +265,7 @@ class BranchPlanner {
   Git git_;
   Git users_;
   std::vector<RunResult> line_;  // The runs whose work is not on the branch yet.
+  std::vector<RunResult> on_branch_;
   BranchPlan plan_;
   std::string start_;  // The flat tree that the agent's new commits follow.
   Strings untracked_;

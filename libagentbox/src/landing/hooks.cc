@@ -72,7 +72,8 @@ absl::StatusOr<BoxSpec> BoxForHook(const ProjectStore& store, const fs::path& ro
   // What the usual managers of hooks have installed.
   const MountGuard guard(HomeDirectory(), PrivatePaths(store.state));
   const auto show = [&](const fs::path& path) {
-    const bool safe = IsDirectory(path) && guard.Check(ResolveExisting(path)).ok();
+    const bool safe = IsDirectory(path) && guard.Check(ResolveExisting(path)).ok() &&
+                      policy.machine.CheckMount(path).ok();
     if (safe) box.read_only.push_back(path);
     return safe;
   };

@@ -136,7 +136,8 @@ absl::StatusOr<Landing> LandRun(const ProjectStore& store, std::string_view name
   const bool to_branch = !options.branch.empty();
   if (to_branch && options.markers)
     return Invalid("a branch starts at the run's base and has no conflicts; drop --markers");
-  if (!to_branch && (options.squash || !options.message.empty() || !options.hooks))
+  if (!to_branch &&
+      (options.squash || !options.message.empty() || !options.hooks || !options.sign_with.empty()))
     return Invalid("without a branch nothing is committed; add --branch NAME");
   ABX_LET(const RunResult run, ChooseRunWithWork(store, name));
   Landing landing{.id = run.id, .files = run.patch.value_or(PatchSummary()).file_count};
@@ -173,6 +174,7 @@ std::string Landing::ToJson() const {
                        {"partial", partial},
                        {"commit", OrNull(commit)},
                        {"commits", commits},
+                       {"receipt", OrNull(receipt)},
                        {"conflicts", conflicts},
                        {"warnings", warnings}})
       .Canonical();

@@ -1,8 +1,10 @@
 #include <ranges>
 
 #include "agentbox/text.h"
+#include "base/markdown.h"
 #include "base/subprocess.h"
 #include "base/unicode.h"
+#include "coverage/sharing.h"
 #include "landing/landing.h"
 #include "project/conversation.h"
 #include "project/receipts.h"
@@ -13,26 +15,9 @@ namespace agentbox {
 namespace {
 
 constexpr const char* kReceiptNotes = "refs/notes/receipts";
-constexpr size_t kMaxQuotedBytes = 8000;
 constexpr size_t kMaxListedItems = 50;
 // Others push notes too.
 constexpr int kPushTries = 3;
-
-// In code, nothing mentions a person, closes an issue, loads a picture or is a command to the
-// forge.
-std::string CodeBlock(std::string_view whole) {
-  const std::string text =
-      EscapeForTerminal(TruncateUtf8(ReplaceAll(whole, "\r\n", "\n"), kMaxQuotedBytes));
-  return Cat(CodeFenceFor(text), "text\n", text,
-             whole.size() > kMaxQuotedBytes ? "\n[cut short]" : "", '\n', CodeFenceFor(text),
-             "\n\n");
-}
-
-std::string CodeSpan(std::string_view whole) {
-  const std::string text = ReplaceAll(EscapeForTerminal(TruncateUtf8(whole, 200)), "\n", " ");
-  return Contains(text, "`") ? Cat(CodeFenceFor(text), ' ', text, ' ', CodeFenceFor(text))
-                             : Cat('`', text, '`');
-}
 
 template <typename Item>
 std::string Listed(const std::vector<Item>& items,
@@ -85,11 +70,9 @@ std::string BodyFor(const ProjectStore& store, const std::vector<RunResult>& lin
          }));
   if (signer.empty()) return body + "No receipt covers this change.\n";
   return Cat(body,
-             "The receipt is a note on the last commit. To verify it on this branch:\n\n```sh\ngit "
-             "fetch origin +",
-             kReceiptNotes, ':', kReceiptNotes,
-             "\ngit notes --ref receipts show HEAD | abx verify-receipt - --signer ", signer,
-             "\n```\n");
+             "To see on this branch which lines the runs wrote:\n\n```sh\nabx receipts fetch\nabx "
+             "verify-range ",
+             line.back().base_commit.substr(0, 12), "..HEAD --signer ", signer, "\n```\n");
 }
 
 // The one that `abx` made for the latest run of the line that has one, and that has not been moved
@@ -120,21 +103,11 @@ absl::StatusOr<std::string> BranchFor(const Git& git, const std::string& remote,
   return "agentbox/" + last.id.substr(0, last.id.find(':'));
 }
 
-absl::StatusOr<std::string> RemoteFor(const Git& git, const std::string& wanted) {
-  ABX_LET(const std::string listing, git.Run({"remote"}));
-  const std::vector<std::string_view> remotes = Fields(listing, '\n');
-  std::string name =
-      wanted.empty() ? git.Line({"config", "remote.pushDefault"}).value_or("") : wanted;
-  if (name.empty()) name = remotes.size() == 1 ? remotes[0] : "origin";
-  if (Has(remotes, name)) return name;
-  return NotFound("this repository has no remote '", name,
-                  "'; add one, name another with --remote, or use `abx apply --branch`");
-}
-
-// The branch and the note arrive together, or neither does.
+// The branch, its receipts and the note arrive together, or none does.
 absl::Status Push(const Git& git, const PullRequest& request, const std::string& receipt,
                   bool hooks) {
   const std::string notes = "refs/notes/agentbox-" + request.commit;
+  ABX_LET(const Strings attached, RefspecsForReceipts(git, request.remote, {request.commit}));
   const auto once = [&]() -> absl::Status {
     Strings push = {"push",
                     "--quiet",
@@ -144,6 +117,7 @@ absl::Status Push(const Git& git, const PullRequest& request, const std::string&
                     "--",
                     request.remote,
                     Cat("refs/heads/", request.branch, ":refs/heads/", request.branch)};
+    Extend(push, attached);
     if (!receipt.empty()) {
       ABX_LET(const std::string theirs,
               git.Run({"ls-remote", "--", request.remote, kReceiptNotes}));
@@ -233,9 +207,11 @@ absl::StatusOr<PullRequest> ProposeRun(const ProjectStore& store, std::string_vi
   std::string receipt;
   std::string signer;
   if (!landed.partial && !run.recovered) {
-    ExportOptions wanted;
+    ExportOptions wanted{.sign_with = landing.sign_with};
     if (!options.events) wanted.disclosure.kind = Disclosure::Kind::kNone;
     ABX_TRY(ExportRun(store, run.id, wanted, IntoString(receipt)));
+  }
+  if (!run.recovered) {
     ABX_LET(signer, SignerOf(store, run.id));
   }
   const Strings tasks = TasksOf(line);

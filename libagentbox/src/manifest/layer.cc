@@ -206,7 +206,7 @@ class Layer {
       NoteGrant(key, key.is_connection ? WithoutPassword(value->str()) : *value);
     const Json applied = key.is_path || key.is_scope ? Anchored(key, *value) : *value;
     if (!key.is_switch) key.apply(manifest_, names, applied);
-    NoteSetting(key, applied);
+    NoteSetting(key, applied, node.key_at.line);
     return true;
   }
 
@@ -226,14 +226,14 @@ class Layer {
     return true;
   }
 
-  void NoteSetting(const Key& key, const Json& value) {
+  void NoteSetting(const Key& key, const Json& value, uint32_t line) {
     if (file_.empty()) return;
     std::vector<Setting>& settings = report_.settings;
     const std::string name = Spelled();
     // A table is written only while it is empty.
     if (!settings.empty() && name.starts_with(settings.back().key + '.')) settings.pop_back();
     settings.push_back(
-        {name, key.type == KeyType::kTable ? Json::Object() : value, key.is_connection});
+        {name, key.type == KeyType::kTable ? Json::Object() : value, key.is_connection, line});
   }
 
   bool IsHarmless(const Key& key, const Strings& names, const Json& value) const {

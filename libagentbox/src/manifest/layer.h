@@ -10,6 +10,7 @@ struct Setting {
   std::string key;  // Dotted, as TOML takes it.
   Json value;
   bool is_connection = false;
+  uint32_t line = 0;
 };
 
 struct LayerReport {
@@ -20,6 +21,10 @@ struct LayerReport {
 
 // Lays one file's text over `manifest`. `file` may be empty for text that has none.
 LayerReport ApplyLayer(std::string_view text, const fs::path& file, Manifest& manifest);
+
+// Bounds the project's manifest by the machine's policy, and adds what comes of that to its
+// findings.
+void ApplyMachinePolicy(Project& project);
 
 // Whether the project's file could have arrived with a clone.
 bool CameWithProject(const Project& project);

@@ -5,6 +5,7 @@
 #include "manifest/describe.h"
 #include "manifest/keys.h"
 #include "manifest/layer.h"
+#include "manifest/machine_policy.h"
 #include "manifest/recipes.h"
 
 namespace agentbox {
@@ -25,6 +26,8 @@ absl::StatusOr<Manifest> Manifest::Parse(std::string_view toml) {
 
 absl::StatusOr<EgressPolicy> Manifest::EffectiveEgress() const {
   ABX_LET(Reach reach, ExpandRecipes(*this));
+  ABX_LET(const MachinePolicy machine, MachinePolicy::Load());
+  ABX_TRY(machine.Confine(reach.egress));
   return std::move(reach.egress);
 }
 
@@ -88,6 +91,7 @@ Json EgressToJson(const EgressPolicy& egress) {
                                  {"publish", egress.publish},
                                  {"private", egress.private_names}});
   if (!egress.provider_tools.empty()) described.Set("provider_tools", egress.provider_tools);
+  if (!egress.deny.empty()) described.Set("deny", egress.deny);
   return described;
 }
 

@@ -5,6 +5,7 @@
 #include "manifest/catalogue.h"
 #include "manifest/describe.h"
 #include "manifest/layer.h"
+#include "manifest/machine_policy.h"
 #include "manifest/scope.h"
 
 namespace agentbox {
@@ -19,8 +20,18 @@ fs::path FindManifest(const fs::path& directory, const fs::path& root) {
   }
 }
 
+void NoteOrigins(const std::vector<Setting>& settings, const std::string& source,
+                 const fs::path& file, Project& project) {
+  for (const auto& [key, value, is_connection, line] : settings) {
+    const bool plain = source == "machine" || value.is_bool() || value.number() ||
+                       key.starts_with("egress.") ||
+                       (key.starts_with("box.") && !key.starts_with("box.env"));
+    project.origins.push_back({key, plain ? value.Canonical() : "", source, file, line});
+  }
+}
+
 // Returns the file's grants.
-Strings ApplyFile(const fs::path& file, bool found, Project& project) {
+Strings ApplyFile(const fs::path& file, const std::string& source, bool found, Project& project) {
   // A clone could hold a link to a terminal or a pipe, and reading that would never end.
   std::error_code ignored;
   const absl::StatusOr<std::string> text = found && !fs::is_regular_file(file, ignored)
@@ -32,16 +43,31 @@ Strings ApplyFile(const fs::path& file, bool found, Project& project) {
   }
   LayerReport report = ApplyLayer(*text, file, project.manifest);
   Extend(project.findings, report.findings);
+  NoteOrigins(report.settings, source, file, project);
   return std::move(report.grants);
 }
 
 void ApplyUsersOwn(Project& project) {
   project.manifest = Manifest::Default();
   if (const fs::path own = ConfigDirectory() / kFileName; own.is_absolute() && Exists(own))
-    ApplyFile(own, /*found=*/true, project);
+    ApplyFile(own, "user", /*found=*/true, project);
 }
 
 }  // namespace
+
+void ApplyMachinePolicy(Project& project) {
+  const fs::path file = MachinePolicy::kFile;
+  const absl::StatusOr<MachinePolicy> machine = MachinePolicy::Load();
+  const absl::StatusOr<Strings> warnings =
+      machine.ok() ? machine->Confine(project.manifest) : machine.status();
+  if (!warnings.ok())
+    project.findings.push_back({.file = file, .message = Cat(warnings.status().message())});
+  for (const std::string& warning : warnings.value_or(Strings()))
+    project.findings.push_back({ManifestFinding::Severity::kWarning, file, 0, 0, warning});
+  if (!machine.ok()) return;
+  project.machine_policy = machine->digest();
+  NoteOrigins(machine->settings(), "machine", file, project);
+}
 
 bool CameWithProject(const Project& project) {
   return IsWithin(project.file, project.root) ||
@@ -64,7 +90,7 @@ absl::StatusOr<Project> Project::Load(const fs::path& directory, const fs::path&
                      ? FindManifest(project.directory, project.root)
                      : ResolveExisting("." / manifest.parent_path()) / manifest.filename();
   Strings grants;
-  if (!project.file.empty()) grants = ApplyFile(project.file, manifest.empty(), project);
+  if (!project.file.empty()) grants = ApplyFile(project.file, "project", manifest.empty(), project);
   for (ManifestFinding& finding : CheckCapabilities(project.manifest)) {
     finding.file = project.file;
     project.findings.push_back(std::move(finding));
@@ -77,6 +103,7 @@ absl::StatusOr<Project> Project::Load(const fs::path& directory, const fs::path&
     const Json asked = Json::Object({{"in", place.native()}, {"grants", project.grants}});
     project.digest = Sha256Hex(asked.Canonical());
   }
+  ApplyMachinePolicy(project);
   return project;
 }
 
@@ -96,12 +123,22 @@ std::string Project::ToJson() const {
                                    {"column", finding.column},
                                    {"message", finding.message}}));
   }
+  Json::Array settings;
+  for (const SettingOrigin& origin : origins) {
+    settings.push_back(Json::Object({{"key", origin.key},
+                                     {"value", Json::ParseOrNull(origin.value)},
+                                     {"source", origin.source},
+                                     {"file", origin.file.native()},
+                                     {"line", origin.line}}));
+  }
   return Json::Object({{"ok", status().ok()},
                        {"root", root.native()},
                        {"scope", Scope()},
                        {"file", OrNull(file.native())},
                        {"findings", listed},
                        {"grants", grants},
+                       {"origins", settings},
+                       {"machine_policy", OrNull(machine_policy)},
                        {"digest", OrNull(digest)},
                        {"policy", status().ok() ? ManifestToJson(manifest) : Json()}})
       .Canonical();

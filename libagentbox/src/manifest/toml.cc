@@ -1,5 +1,7 @@
 #include "manifest/toml.h"
 
+#include <sstream>
+
 // The parser asserts on some malformed input that it otherwise reports as an error.
 #ifndef NDEBUG
 #define NDEBUG
@@ -40,6 +42,10 @@ TomlNode Convert(const toml::node& from) {
     node.value = number->get();
   } else if (const auto* flag = from.as_boolean()) {
     node.value = flag->get();
+  } else if (const auto* day = from.as_date()) {
+    node.value = (std::ostringstream() << day->get()).str();
+  } else if (const auto* time = from.as_date_time()) {
+    node.value = (std::ostringstream() << time->get()).str();
   }
   return node;
 }

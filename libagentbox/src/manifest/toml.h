@@ -24,7 +24,7 @@ struct TomlNode {
   Position key_at;
   Position begin;
   Position end;                    // Just past the value.
-  Json value;                      // Of a scalar.
+  Json value;                      // Of a scalar. A date is a string.
   std::vector<TomlNode> children;  // Of a table or an array, in the order written.
 };
 

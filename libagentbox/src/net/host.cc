@@ -66,6 +66,27 @@ bool HostPattern::MatchesName(const Hostname& host) const {
   return host == base_ ? itself_ : below_ && host.str().ends_with("." + base_.str());
 }
 
+bool HostPattern::Matches(const Hostname& host, uint16_t port) const {
+  return MatchesName(host) && (port == 0 || (port_ ? port_ == port : IsWebPort(port)));
+}
+
+std::optional<HostPattern> HostPattern::Intersect(const HostPattern& other) const {
+  const std::optional<uint16_t> port = port_ ? port_ : other.port_;
+  if (port_ != other.port_ && ((port_ && other.port_) || !IsWebPort(port.value_or(0))))
+    return std::nullopt;
+  HostPattern both(base_, itself_ && other.itself_, below_ && other.below_, port);
+  if (base_ != other.base_) {
+    if (!MatchesName(other.base_) && !other.MatchesName(base_)) return std::nullopt;
+    both = MatchesName(other.base_) ? other : *this;
+    both.port_ = port;
+  }
+  return both.itself_ || both.below_ ? std::optional(both) : std::nullopt;
+}
+
+bool HostPattern::Excludes(const HostPattern& other) const {
+  return HostPattern(base_, itself_, below_, port_ ? port_ : other.port_).Intersect(other) == other;
+}
+
 std::string HostPattern::ToString() const {
   return Cat(itself_ ? "" : "*", below_ ? "." : "", base_.str(), port_ ? Cat(':', *port_) : "");
 }

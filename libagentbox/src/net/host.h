@@ -29,6 +29,8 @@ struct Authority {
 // Whether a resolver could take `host` for an address, as it does "10.1" and "0x7f000001".
 bool LooksLikeAddress(std::string_view host);
 
+inline bool IsWebPort(uint16_t port) { return port == 80 || port == 443; }
+
 // "localhost", or one of the usual spellings of its address.
 bool IsLocalhost(std::string_view host);
 
@@ -39,6 +41,13 @@ class HostPattern {
   static absl::StatusOr<HostPattern> Parse(std::string_view text);
 
   bool MatchesName(const Hostname& host) const;
+  // Port 0 asks whether any port matches.
+  bool Matches(const Hostname& host, uint16_t port) const;
+  // What both admit; nothing if there is no such name and port.
+  std::optional<HostPattern> Intersect(const HostPattern& other) const;
+  // Whether this, as an entry of a deny list, rules out all that `other` admits.
+  bool Excludes(const HostPattern& other) const;
+  bool operator==(const HostPattern& other) const = default;
   // Nothing means 80 and 443.
   std::optional<uint16_t> port() const { return port_; }
   std::string ToString() const;

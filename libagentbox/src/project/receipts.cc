@@ -8,22 +8,17 @@
 #include "journal/envelope.h"
 #include "journal/journal_impl.h"
 #include "journal/receipt_io.h"
+#include "manifest/recipes.h"
 #include "project/stored_steps.h"
 #include "record/summary.h"
 
 namespace agentbox {
 namespace {
 
-// A run that was signed with a key that has since been replaced is exported with that key.
 absl::StatusOr<Journal> JournalThatSigned(const ProjectStore& store, const StreamState& stream) {
-  const absl::StatusOr<Checkpoint> checkpoint = Checkpoint::Open(stream.checkpoint);
-  if (!checkpoint.ok() || checkpoint->signer == store.journal.identity().public_key())
-    return store.journal;
-  for (const Identity& identity : store.state.KnownIdentities()) {
-    if (identity.public_key() == checkpoint->signer)
-      return Journal::Open(store.state.directory() / "journal", identity);
-  }
-  return store.journal;
+  const Identity identity = KeyThatSigned(store, stream.checkpoint);
+  if (identity.public_key() == store.journal.identity().public_key()) return store.journal;
+  return Journal::Open(store.state.directory() / "journal", identity);
 }
 
 // Null if there is none.
@@ -91,13 +86,47 @@ absl::StatusOr<PlannedReceipt> PlanReceipt(const ProjectStore& store, std::strin
   return PlannedReceipt{stream, std::move(plan), std::move(messages)};
 }
 
+absl::Status WritePlanned(const ProjectStore& store, const PlannedReceipt& planned,
+                          const Writer& out) {
+  ABX_LET(const Journal signer, JournalThatSigned(store, planned.stream));
+  return WriteReceipt(JournalAccess::Of(signer), planned.stream, planned.plan, out);
+}
+
 }  // namespace
+
+Identity KeyThatSigned(const ProjectStore& store, const std::string& checkpoint) {
+  const absl::StatusOr<Checkpoint> opened = Checkpoint::Open(checkpoint);
+  if (opened.ok() && opened->signer != store.journal.identity().public_key()) {
+    for (const Identity& identity : store.state.KnownIdentities()) {
+      if (identity.public_key() == opened->signer) return identity;
+    }
+  }
+  return store.journal.identity();
+}
+
+absl::StatusOr<std::vector<SigningKey>> LoadCosigners(const ProjectStore& store, Strings files) {
+  if (const std::string& usual = store.project->manifest.sign_with; !usual.empty()) {
+    ABX_TRY(store.project.CheckReady());
+    files.push_back(usual);
+  }
+  std::vector<SigningKey> keys;
+  for (const std::string& file : files) {
+    ABX_LET(SigningKey key, SigningKey::Load(ExpandHome(file)));
+    keys.push_back(std::move(key));
+  }
+  return keys;
+}
 
 absl::Status ExportRun(const ProjectStore& store, std::string_view run,
                        const ExportOptions& options, const Writer& out) {
-  ABX_LET(const PlannedReceipt planned, PlanReceipt(store, run, options));
-  ABX_LET(const Journal signer, JournalThatSigned(store, planned.stream));
-  return WriteReceipt(JournalAccess::Of(signer), planned.stream, planned.plan, out);
+  ABX_LET(PlannedReceipt planned, PlanReceipt(store, run, options));
+  ABX_LET(planned.plan.cosigners, LoadCosigners(store, options.sign_with));
+  return WritePlanned(store, planned, out);
+}
+
+absl::Status ExportSummary(const ProjectStore& store, std::string_view run, const Writer& out) {
+  ABX_LET(const PlannedReceipt planned, PlanReceipt(store, run, {{Disclosure::Kind::kNone}}));
+  return WritePlanned(store, planned, out);
 }
 
 absl::StatusOr<Json> SignEnvelopes(const ProjectStore& store, std::string_view run,

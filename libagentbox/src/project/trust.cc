@@ -15,6 +15,7 @@
 #include "box/layout.h"
 #include "manifest/authoring.h"
 #include "manifest/layer.h"
+#include "manifest/machine_policy.h"
 #include "manifest/scope.h"
 #include "net/host.h"
 
@@ -155,10 +156,12 @@ absl::StatusOr<Project> State::AllowHosts(const Project& project, const Strings&
     if (const auto parsed = HostPattern::Parse(entry); parsed.ok())
       present.insert(parsed->ToString());
   }
+  ABX_LET(const MachinePolicy machine, MachinePolicy::Load());
   std::string text = before;
   Strings agreed = IsTrusted(project) ? project.grants : Strings();
   for (const std::string& pattern : patterns) {
     ABX_LET(const std::string host, PatternToAllow(pattern));
+    ABX_TRY(machine.CheckHosts({host}, project.manifest.egress.deny));
     agreed.push_back("egress.allow += " + QuoteJson(host));
     if (!present.insert(host).second) continue;
     ABX_LET(text, WithAllowedHost(text, host));

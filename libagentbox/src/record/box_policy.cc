@@ -3,9 +3,14 @@
 #include "base/files.h"
 #include "box/disk_watch.h"
 #include "manifest/describe.h"
+#include "net/host.h"
 
 namespace agentbox {
 namespace {
+
+std::string HostWithPort(const std::string& host, uint16_t port) {
+  return Contains(host, ":") ? Cat('[', host, "]:", port) : Cat(host, ':', port);
+}
 
 Strings WithTilde(const std::vector<fs::path>& paths) {
   if (paths.empty()) return {};
@@ -31,6 +36,7 @@ Json DescribeBox(const BoxSpec& spec, const BoxSetup* setup, const PolicyNotes& 
        {"insecure", spec.insecure_git_write ? Json::Array{"git_write"} : Json::Array()}});
   if (!notes.image.empty()) policy.Set("image", notes.image);
   if (!notes.exceptions.empty()) policy.Set("exceptions", ToJson(notes.exceptions));
+  if (!notes.machine_policy.empty()) policy.Set("machine_policy", notes.machine_policy);
   if (setup == nullptr) return policy;
   const Enforcement& by = setup->enforcement;
   return policy
@@ -42,6 +48,32 @@ Json DescribeBox(const BoxSpec& spec, const BoxSetup* setup, const PolicyNotes& 
 }
 
 std::string ImageOf(const RunResult& run) { return Json::ParseOrNull(run.policy)["image"].bytes(); }
+
+std::string MachinePolicyOf(const RunResult& run) {
+  return Json::ParseOrNull(run.policy)["machine_policy"].bytes();
+}
+
+RunReach ReachOf(const RunResult& run) {
+  const Json egress = Json::ParseOrNull(run.policy)["egress"];
+  RunReach reach{egress["allow"].strings(), {}, egress["provider_tools"].strings()};
+  for (const Json& route : egress["brokered"].items()) {
+    const absl::StatusOr<Url> url = Url::Parse(route["url"].str());
+    reach.places.push_back(url.ok() ? HostWithPort(url->authority.host, url->port())
+                                    : route["url"].bytes());
+  }
+  Strings pinned;
+  for (const Json& pin : egress["hosts"].items()) {
+    pinned.push_back(Authority::Parse(pin["host"].str()).value_or(Authority()).host);
+    reach.places.push_back(pin["to"].bytes());
+  }
+  for (const Json& port : egress["forward"].items())
+    reach.places.push_back("127.0.0.1:" + port.Canonical());
+  // These have what was granted or approved later, and what a set-up reached.
+  for (const HostUse& use : run.allowed) {
+    if (!Has(pinned, use.host)) reach.places.push_back(HostWithPort(use.host, use.port));
+  }
+  return reach;
+}
 
 Strings InsecureModesOf(const RunResult& run) {
   return Json::ParseOrNull(run.policy)["insecure"].strings();

@@ -21,6 +21,7 @@ struct PolicyException {
 struct PolicyNotes {
   std::string image;  // Its digest.
   std::vector<PolicyException> exceptions;
+  std::string machine_policy;  // Its digest.
 };
 
 // With no values of variables or secrets, and the home directory as "~". `setup` may be null.
@@ -29,5 +30,15 @@ Json DescribeBox(const BoxSpec& spec, const BoxSetup* setup, const PolicyNotes& 
 // The digest of the image that a run had; empty if it had none.
 std::string ImageOf(const RunResult& run);
 Strings InsecureModesOf(const RunResult& run);
+// The digest of the policy of the machine that it ran on; empty if that had none.
+std::string MachinePolicyOf(const RunResult& run);
+
+// All that a run's boxes could reach.
+struct RunReach {
+  Strings patterns;  // Of names.
+  Strings places;    // Each "host:port": brokers' servers, pins' targets and forwarded ports.
+  Strings provider_tools;
+};
+RunReach ReachOf(const RunResult& run);
 
 }  // namespace agentbox

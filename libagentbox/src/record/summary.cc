@@ -134,6 +134,13 @@ size_t CountChecks(const RunResult& run, bool only_passed) {
   }));
 }
 
+bool PassedCheck(const RunResult& run, std::string_view command, std::string_view directory) {
+  return std::ranges::any_of(run.checks, [&](const CheckResult& check) {
+    return !check.setup && !check.redacted && check.passed && check.directory == directory &&
+           Trim(check.command) == Trim(command);
+  });
+}
+
 std::string RunResult::ToJson() const {
   return agentbox::ToJson(*this)
       .Set("project", OrNull(project.native()))
@@ -213,6 +220,10 @@ std::string JournalDigestIn(const Verification& receipt) {
     if (subject["name"].str() == "journal") return subject["digest"]["sha256"].bytes();
   }
   return "";
+}
+
+bool IsSealedIn(const Verification& receipt) {
+  return receipt.ok() || StatementOf(receipt)["predicate"]["journal"]["sealed"].is_true();
 }
 
 std::string CheckpointIn(const Verification& receipt) {

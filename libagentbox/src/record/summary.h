@@ -14,6 +14,8 @@ std::array<std::string_view, 7> WordsFor(RunStatus status);
 std::optional<uint64_t> TotalOf(const Usage& usage);
 // Set-up is not counted.
 size_t CountChecks(const RunResult& run, bool only_passed);
+// In another directory the same words would be another check.
+bool PassedCheck(const RunResult& run, std::string_view command, std::string_view directory);
 
 void Fields(auto& field, Like<Usage> auto& usage) {
   field("input", usage.input);
@@ -105,6 +107,7 @@ Json::Array SubjectsFor(const PatchSummary& patch);
 Json SubjectForMessages(const std::string& sha256);
 // The digest of a verified receipt's subject "journal".
 std::string JournalDigestIn(const Verification& receipt);
+bool IsSealedIn(const Verification& receipt);
 // The checkpoint that it covers, as a signed note.
 std::string CheckpointIn(const Verification& receipt);
 // The run that an opened envelope's statement is about.

@@ -42,17 +42,6 @@ Strings ProtectedPaths(const Project& project) {
 }
 
 // The manifest's commands run where it lies, and the caller's in `directory`.
-std::vector<CheckResult> StepsOf(const Project& project, const RunOptions& options,
-                                 const std::string& directory) {
-  const std::string home = project.RelativePath(project.file.parent_path());
-  std::vector<CheckResult> steps;
-  for (const std::string& command : project.manifest.setup)
-    steps.push_back({.command = command, .setup = true, .directory = home});
-  for (const std::string& command : options.checks.value_or(project.manifest.checks))
-    steps.push_back({.command = command, .directory = options.checks ? directory : home});
-  return steps;
-}
-
 absl::Status PlanSteps(const std::vector<CheckResult>& wanted, RunPlan& plan) {
   std::vector<CheckResult>& steps = plan.checks.steps;
   Strings& programs = plan.session.policy.box.programs;
@@ -194,6 +183,17 @@ absl::StatusOr<Briefing> Brief(const Project& project, const RunOptions& options
 
 }  // namespace
 
+std::vector<CheckResult> StepsOf(const Project& project, const RunOptions& options,
+                                 const std::string& directory) {
+  const std::string home = project.RelativePath(project.file.parent_path());
+  std::vector<CheckResult> steps;
+  for (const std::string& command : project.manifest.setup)
+    steps.push_back({.command = command, .setup = true, .directory = home});
+  for (const std::string& command : options.checks.value_or(project.manifest.checks))
+    steps.push_back({.command = command, .directory = options.checks ? directory : home});
+  return steps;
+}
+
 void RunPlan::LetPark(const ProjectStore& store) {
   if (!session.copy || !store.project->manifest.reuse_workspace) return;
   CopyPlan& copy = *session.copy;
@@ -290,6 +290,7 @@ absl::StatusOr<RunPlan> RunPlan::ForAgent(const ProjectStore& store, const RunOp
                                           const ParentRun& parent, const FindOffers& offers) {
   ABX_LET(Policy policy, Policy::Resolve(*store.project, store.state, options.grants));
   if (options.max_tokens == 0) return Invalid("the budget must be at least one token");
+  ABX_TRY(policy.machine.CheckBudgets(std::nullopt, options.max_tokens));
   if (options.max_tokens) policy.box.limits.tokens = options.max_tokens;
 
   if (options.retries > kMaxRetries) return TooLarge("a run can be retried up to 100 times");
@@ -303,6 +304,7 @@ absl::StatusOr<RunPlan> RunPlan::ForAgent(const ProjectStore& store, const RunOp
           AgentLaunch::Plan(*store.project, store.state, options, std::move(briefing), policy));
   BoxSpec box = policy.box;
   launch.AddTo(box);
+  ABX_TRY(policy.machine.Confine(box));
   ABX_TRY(EgressRules::Compile(box.egress).status());
   const Json egress = EgressToJson(policy.box.egress);
   if (!parent.egress.empty() && parent.egress != egress.Canonical())

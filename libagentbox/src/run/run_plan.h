@@ -32,6 +32,9 @@ struct RunPlan {
   // Only the checks of a verified receipt, on its patch.
   static absl::StatusOr<RunPlan> ForRerun(const ProjectStore& store, const Verification& receipt,
                                           const RerunOptions& options);
+  static absl::StatusOr<RunPlan> ForHead(const ProjectStore& store, const RangeReport& report,
+                                         const std::optional<Strings>& checks,
+                                         const Grants& grants);
   // What those share: the workspace and the checks, under `policy`. It has no work yet.
   static absl::StatusOr<RunPlan> Outline(
       const ProjectStore& store, const RunOptions& options, Policy policy,
@@ -49,5 +52,9 @@ struct RunPlan {
   // If a failed check is to be handed back: the options that it was given.
   std::optional<RunOptions> retry = {};
 };
+
+// The manifest's set-up, and then its checks, or those of `options` in `directory`.
+std::vector<CheckResult> StepsOf(const Project& project, const RunOptions& options,
+                                 const std::string& directory);
 
 }  // namespace agentbox

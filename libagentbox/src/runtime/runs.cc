@@ -68,6 +68,23 @@ absl::StatusOr<Run> Runs::Rerun(const Verification& receipt, const RerunOptions&
   return impl_->runner.Start(RunPlan::ForRerun(impl_->store(), receipt, options),
                              std::move(observer));
 }
+absl::StatusOr<Run> Runs::CheckHead(const RangeReport& report, const std::optional<Strings>& checks,
+                                    const Grants& grants, RunObserver observer) const {
+  return impl_->runner.Start(RunPlan::ForHead(impl_->store(), report, checks, grants),
+                             std::move(observer));
+}
+
+absl::StatusOr<Audit> Runs::GetAudit(absl::Time since) const {
+  ABX_LET(std::vector<RunResult> runs, List());
+  std::erase_if(runs, [since](const RunResult& run) { return run.started < since; });
+  for (RunResult& run : runs) {
+    // Only a seal lists hosts, and one of these may have none.
+    if (run.status == RunStatus::kRunning || run.status == RunStatus::kInterrupted)
+      run = Get(run.id).value_or(run);
+  }
+  return Audit::Of(runs, since);
+}
+
 absl::StatusOr<Session> Runs::Open(const SessionOptions& options, RunObserver observer) const {
   ABX_LET(auto session, impl_->runner.Open(options, std::move(observer)));
   return Session(std::move(session));

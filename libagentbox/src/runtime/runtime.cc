@@ -4,6 +4,7 @@
 #include "fleet/bundle.h"
 #include "fleet/fleet.h"
 #include "image/images_impl.h"
+#include "manifest/layer.h"
 #include "mcp/protocol.h"
 #include "mesh/mesh_impl.h"
 #include "payments/payments_impl.h"
@@ -72,6 +73,7 @@ absl::StatusOr<Runtime> Runtime::Open(const RuntimeOptions& options) {
                .root = project.root,
                .manifest = *options.manifest,
                .made_in_code = true};
+    ApplyMachinePolicy(project);
   }
   return RuntimeAccess::Open(std::move(project), options);
 }

@@ -95,6 +95,7 @@ absl::StatusOr<uint64_t> LiveProcesses::OpenShell(const Command& command) {
 absl::StatusOr<uint64_t> LiveProcesses::StartInShell(uint64_t shell, const ShellCommand& command,
                                                      bool in_foreground) {
   ABX_TRY(CheckTimeout(command.timeout));
+  ABX_TRY(session_.machine().CheckBudgets(command.timeout, std::nullopt));
   if (Contains(command.script, {"\0", 1})) return Invalid("the command holds a NUL byte");
   if (command.script.size() > kMaxShellScriptBytes)
     return TooLarge("the command is larger than the limit of 1 MiB; write it to a file");

@@ -126,6 +126,7 @@ absl::Status LiveSandbox::Grant(const Grants& grants) {
                    " is a secret, and the record can hide only those that it knew from ",
                    "its start; give it when you open the session");
   }
+  ABX_TRY(session_.machine().CheckHosts(grants.allow, wanted.egress.deny));
   AddMissing(wanted.egress.allow, grants.allow);
   for (const std::string& path : grants.read_only) AddMissing(wanted.read_only, {ExpandHome(path)});
   return Change(wanted, {true, grants.allow, grants.read_only, NamesOf(grants.env).strings(), {}});

@@ -96,6 +96,14 @@ absl::StatusOr<Policy> Policy::Resolve(const Project& project, const State& stat
   ABX_LET(Reach reach, ExpandRecipes(manifest));
 
   Policy policy;
+  ABX_LET(policy.machine, MachinePolicy::Load());
+  const MachinePolicy& machine = policy.machine;
+  policy.notes.machine_policy = machine.digest();
+  ABX_TRY(machine.CheckHosts(grants.allow, manifest.egress.deny));
+  ABX_TRY(machine.CheckBudgets(grants.timeout, std::nullopt));
+  for (const ManifestFinding& finding : project.findings) {
+    if (finding.file == MachinePolicy::kFile) policy.warnings.push_back(finding.message);
+  }
   ABX_LET(policy.setup, ExpandSetupRecipes(manifest));
   policy.redaction = manifest.Redaction(manifest.privacy_filter.events);
   policy.persistent_home = manifest.persistent_home;
@@ -117,7 +125,11 @@ absl::StatusOr<Policy> Policy::Resolve(const Project& project, const State& stat
   AddMirrorKeys(policy);
   const bool own_system = manifest.box_image.empty() && image.empty();
   if (const std::string zone = TimeZone(own_system); !zone.empty()) box.env.try_emplace("TZ", zone);
+  ABX_TRY(machine.Confine(box));
   if (own_system) AddToolchains(project, state, policy.setup, policy);
+  // Nobody asked for a toolchain's folders by name, so they are left out without a word.
+  std::erase_if(box.read_only,
+                [&](const fs::path& path) { return !machine.CheckMount(path).ok(); });
   ABX_TRY(AddCapabilities(project.manifest, state, image, policy));
   for (const auto& [name, value] : grants.secrets) ABX_TRY(Deliver(name, {}, value, policy));
   for (const auto& [name, spec] : manifest.secrets) {
@@ -125,6 +137,8 @@ absl::StatusOr<Policy> Policy::Resolve(const Project& project, const State& stat
     ABX_LET(const std::string value, FetchSecret(state, name, spec));
     ABX_TRY(Deliver(name, spec, value, policy));
   }
+  ABX_TRY(machine.Confine(box));
+  ABX_TRY(machine.Confine(policy.setup.egress));
   return policy;
 }
 
@@ -135,6 +149,7 @@ absl::Status CheckBox(BoxSpec box) {
   }
   box.argv = {"true"};
   ABX_TRY(ValidateSpec(box));
+  ABX_TRY(ConfineToMachine(box));
   return EgressRules::Compile(box.egress).status();
 }
 

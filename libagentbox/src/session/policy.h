@@ -4,6 +4,7 @@
 #include "agentbox/session.h"
 #include "agentbox/state.h"
 #include "base/json.h"
+#include "manifest/machine_policy.h"
 #include "manifest/recipes.h"
 #include "oci/root_store.h"
 #include "record/box_policy.h"
@@ -37,6 +38,7 @@ struct Policy {
   std::optional<Root> root;
   std::vector<Json> capabilities;  // Those whose programs are there.
   PolicyNotes notes;
+  MachinePolicy machine;
 };
 
 // Finds what would keep a box from starting, or its policy from being recorded.

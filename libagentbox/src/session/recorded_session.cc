@@ -249,6 +249,7 @@ void RecordedSession::Regrant(const std::function<void(BoxSpec&)>& change) {
 }
 
 absl::StatusOr<BoxRequest> RecordedSession::RequestFor(const Command& command) const {
+  ABX_TRY(machine().CheckBudgets(command.timeout, std::nullopt));
   BoxSpec box = NewBox();
   box.argv = command.argv;
   if (!command.script.empty()) {
@@ -312,6 +313,7 @@ absl::StatusOr<CommandResult> RecordedSession::Run(BoxRequest request) {
 
 absl::Status RecordedSession::Allow(const Strings& hosts) {
   BoxSpec wanted = NewBox();
+  ABX_TRY(machine().CheckHosts(hosts, wanted.egress.deny));
   Extend(wanted.egress.allow, hosts);
   ABX_TRY(CheckBox(wanted));
   ABX_TRY(Network::Real(/*use_proxy=*/true).status());

@@ -46,6 +46,7 @@ class RecordedSession {
 
   // The policy's box, on this session's workspace.
   BoxSpec NewBox() const;
+  const MachinePolicy& machine() const { return plan_.policy.machine; }
   absl::StatusOr<BoxRequest> RequestFor(const Command& command) const;
   // For a sandbox that its owner starts, and closes before Drain.
   absl::StatusOr<BoxPrivileges> NewPrivileges();

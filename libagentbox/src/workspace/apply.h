@@ -58,6 +58,8 @@ struct BranchPlan {
   std::string name;
   std::string tip = {};  // Where the branch is now; empty if it must be new.
   std::vector<PlannedCommit> commits = {};
+  // Gets what MakeBranch will return, before the user's repository changes. An error stops that.
+  std::function<absl::Status(const Strings&)> on_made = {};
 };
 
 // InvalidArgument unless it can be the name of a branch.

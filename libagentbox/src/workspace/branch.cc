@@ -94,6 +94,7 @@ absl::StatusOr<Strings> MakeBranch(const Modules& modules, const BranchPlan& pla
           Cat("there is a branch ", plan.name, " already in ", module.path, "; name another"));
     changed.push_back(index);
   }
+  ABX_TRY(CallHost(plan.on_made, made));
   for (const size_t index : changed) {
     ABX_TRY(HandOverObjects(modules, index, tips[index].commit));
     ABX_TRY(Git::InCheckout(modules[index].source.root)

@@ -34,7 +34,8 @@ bool IsTest(const fs::path& path) {
 std::string_view FlagFor(const fs::path& path) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kNames = {
       {{"agent",
-        " .agents .claude .codex .cursor .cursorrules .gemini .hermes .mcp.json .opencode "
+        " .agentbox .agents .claude .codex .cursor .cursorrules .gemini .hermes .mcp.json "
+        ".opencode "
         "AGENTS.md "
         "CLAUDE.md GEMINI.md agentbox.toml blackbox.toml copilot-instructions.md opencode.json "},
        {"hook", " .githooks .husky .pre-commit-config.yaml lefthook.yml "},
@@ -50,24 +51,6 @@ std::string_view FlagFor(const fs::path& path) {
     }
   }
   return IsTest(path) ? "test" : "";
-}
-
-FileChange DescribeChange(const TreeChange& raw) {
-  FileChange change{.path = raw.path, .change = "modified", .from = raw.from};
-  if (!raw.before.exists()) change.change = "added";
-  if (!raw.after.exists()) change.change = "deleted";
-  if (!raw.from.empty()) change.change = "renamed";
-  if (raw.after.mode == "120000") {
-    change.flags.emplace_back("symlink");
-  } else if (raw.before.mode != raw.after.mode && raw.after.mode == "100755") {
-    change.flags.emplace_back("executable");
-  } else if (raw.before.mode != raw.after.mode && raw.before.exists() && raw.after.exists()) {
-    change.flags.emplace_back("mode");
-  }
-  for (const std::string_view flag : {FlagFor(change.path), FlagFor(change.from)}) {
-    if (!flag.empty() && !Has(change.flags, flag)) change.flags.emplace_back(flag);
-  }
-  return change;
 }
 
 // A difference, with the big files set apart from the two trees that git may compare.
@@ -286,6 +269,24 @@ absl::Status WriteDifference(const Git& git, const Difference& difference, const
 }
 
 }  // namespace
+
+FileChange DescribeChange(const TreeChange& raw) {
+  FileChange change{.path = raw.path, .change = "modified", .from = raw.from};
+  if (!raw.before.exists()) change.change = "added";
+  if (!raw.after.exists()) change.change = "deleted";
+  if (!raw.from.empty()) change.change = "renamed";
+  if (raw.after.mode == "120000") {
+    change.flags.emplace_back("symlink");
+  } else if (raw.before.mode != raw.after.mode && raw.after.mode == "100755") {
+    change.flags.emplace_back("executable");
+  } else if (raw.before.mode != raw.after.mode && raw.before.exists() && raw.after.exists()) {
+    change.flags.emplace_back("mode");
+  }
+  for (const std::string_view flag : {FlagFor(change.path), FlagFor(change.from)}) {
+    if (!flag.empty() && !Has(change.flags, flag)) change.flags.emplace_back(flag);
+  }
+  return change;
+}
 
 absl::StatusOr<PatchSummary> DescribeChanges(const Git& git, const std::string& base,
                                              const std::string& tree, const Redactor& redactor) {

@@ -8,6 +8,9 @@
 
 namespace agentbox {
 
+// With the flags that its name and mode earn.
+FileChange DescribeChange(const TreeChange& raw);
+
 // The files that differ between a commit and a tree, and the secrets in that difference.
 absl::StatusOr<PatchSummary> DescribeChanges(const Git& git, const std::string& base,
                                              const std::string& tree, const Redactor& redactor);

@@ -1,9 +1,10 @@
+// Whether one receipt is for exactly one change.
 
 #include "agentbox/gate.h"
 #include "agentbox/manifest.h"
 #include "base/trees.h"
-#include "base/unicode.h"
 #include "record/box_policy.h"
+#include "record/summary.h"
 #include "workspace/modules.h"
 
 namespace agentbox {
@@ -58,13 +59,9 @@ absl::StatusOr<Strings> UnmetRequirements(const Verification& receipt,
     unmet.push_back("the run used an insecure mode: " + mode);
   if (required.passed && run->status != RunStatus::kPassed)
     unmet.push_back(Cat("the run is ", RunStatusName(run->status), ", not passed"));
-  // In another directory the same words would be another check.
   const std::string here = project.RelativePath(project.directory);
   for (const std::string& command : required.checks) {
-    if (std::ranges::none_of(run->checks, [&](const CheckResult& check) {
-          return !check.setup && !check.redacted && check.passed && check.directory == here &&
-                 Trim(check.command) == Trim(command);
-        }))
+    if (!PassedCheck(*run, command, here))
       unmet.push_back("the run did not pass this check here: " + command);
   }
   for (const CheckResult& check : run->checks) {
@@ -78,24 +75,6 @@ absl::StatusOr<Strings> UnmetRequirements(const Verification& receipt,
                         "` runs; read that change, and pass --allow-changed-checks to accept it"));
   }
   return unmet;
-}
-
-absl::StatusOr<Strings> ParseSigners(std::string_view text) {
-  Strings signers;
-  const std::string decoded = DecodeText(text);
-  size_t number = 0;
-  for (std::string_view line : Split(decoded, '\n')) {
-    ++number;
-    line = Trim(line.substr(0, line.find('#')));
-    if (line.empty()) continue;
-    const absl::StatusOr<PublicKey> key =
-        PublicKey::Parse(line.substr(0, line.find_first_of(" \t")));
-    if (!key.ok()) return Explain(Cat("line ", number, " of the signers"), key.status());
-    signers.push_back(key->did());
-  }
-  if (signers.empty())
-    return Invalid("the list of signers is empty; put one did:nostr on each line");
-  return signers;
 }
 
 }  // namespace agentbox

@@ -1,0 +1,31 @@
+#pragma once
+
+// Who made each change of a range.
+
+#include "coverage/commit_judge.h"
+#include "coverage/merge_policy.h"
+
+namespace agentbox {
+
+// Runs whose work the range has, from one attachment.
+struct CoveredWork {
+  std::vector<CoveredRun> runs;  // Oldest first.
+  std::string commit;            // The last that has any of it.
+  bool whole = false;            // The range has the files on which its checks ran.
+};
+
+struct RangeCoverage {
+  std::vector<JudgedCommit> commits;  // One for each of the range's.
+  std::vector<CoveredWork> work;
+  std::vector<RangeRefusal> refusals;  // For claims that do not hold.
+};
+
+// Reads the range's changes too. Of the policy, only the signers count here.
+absl::StatusOr<RangeCoverage> CoverRange(CommitRange& range, const MergePolicy& policy,
+                                         absl::Time at);
+
+// The places of a commit's changes that `wanted` is true of.
+Strings PlacesIn(const JudgedCommit& commit,
+                 const std::function<bool(const JudgedChange&)>& wanted);
+
+}  // namespace agentbox

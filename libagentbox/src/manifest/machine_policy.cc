@@ -1,0 +1,246 @@
+#include "manifest/machine_policy.h"
+
+#include <sys/stat.h>
+
+#include "base/crypto.h"
+#include "manifest/describe.h"
+#include "manifest/policy_file.h"
+#include "manifest/recipes.h"
+
+namespace agentbox {
+namespace {
+
+absl::Status IsMountCeiling(std::string_view path) {
+  if (path.starts_with('/') || path == "~" || path.starts_with("~/")) return absl::OkStatus();
+  return Invalid("give a path that starts with / or ~/");
+}
+
+absl::Status IsInsecureMode(std::string_view mode) {
+  return mode == "git_write" ? absl::OkStatus() : Invalid("the only such mode is \"git_write\"");
+}
+
+// Those that a manifest has too take the same values.
+std::vector<Key> CeilingKeys() {
+  std::vector<Key> keys = {
+      {.path = "egress.allow", .type = KeyType::kStrings, .check = HostList::CheckEntry},
+      {.path = "providers.allow", .type = KeyType::kStrings, .check = HostList::CheckEntry},
+      {.path = "box.read_only", .type = KeyType::kStrings, .check = IsMountCeiling},
+      {.path = "box.insecure", .type = KeyType::kStrings, .check = IsInsecureMode}};
+  for (const Key& key : Keys()) {
+    if (IsAmong(" egress.deny egress.provider_tools box.memory box.cpus box.pids box.tmp box.disk "
+                "box.timeout box.max_tokens payments.consumer.max_sats_per_call "
+                "payments.consumer.daily_budget_sats ",
+                key.path))
+      keys.push_back(key);
+  }
+  return keys;
+}
+
+absl::Status PastCeiling(std::string_view what, std::string_view key) {
+  return Refused("this machine's policy does not admit ", what, "; its administrator sets ", key,
+                 " in ", MachinePolicy::kFile);
+}
+
+template <typename Number>
+void LowerTo(const Json& ceiling, Number& value) {
+  if (const std::optional<double> most = ceiling.number())
+    value = std::min(value, static_cast<Number>(*most));
+}
+
+absl::StatusOr<Strings> NarrowedHosts(const HostList& ceiling, const Strings& wanted) {
+  Strings narrowed;
+  for (const std::string& text : wanted) {
+    ABX_LET(const HostPattern pattern, HostPattern::Parse(text));
+    for (const HostPattern& part : ceiling.Narrow(pattern)) narrowed.push_back(part.ToString());
+  }
+  return narrowed;
+}
+
+}  // namespace
+
+absl::StatusOr<MachinePolicy> MachinePolicy::Load() {
+  struct stat facts{};
+  if (lstat(kFile, &facts) != 0 && errno == ENOENT) return MachinePolicy();
+  const absl::StatusOr<std::string> text = ReadFile(kFile, size_t{1} << 20);
+  absl::StatusOr<MachinePolicy> policy = text.ok() ? Parse(*text) : text.status();
+  if (policy.ok()) return policy;
+  return Unready("no box can start until an administrator mends this machine's policy: ",
+                 policy.status().message());
+}
+
+absl::StatusOr<MachinePolicy> MachinePolicy::Parse(std::string_view text) {
+  MachinePolicy policy;
+  policy.digest_ = Sha256Hex(text);
+  ABX_LET(policy.settings_, ReadPolicyFile(kFile, text, CeilingKeys()));
+  if (const Json& hosts = policy.Ceiling("egress.allow"); !hosts.is_null()) {
+    ABX_LET(policy.hosts_, HostList::Parse(hosts.strings()));
+  }
+  if (const Json& providers = policy.Ceiling("providers.allow"); !providers.is_null()) {
+    ABX_LET(policy.providers_, HostList::Parse(providers.strings()));
+  }
+  return policy;
+}
+
+const Json& MachinePolicy::Ceiling(std::string_view key) const {
+  static const Json kUnset;
+  const auto found = std::ranges::find(settings_, key, &Setting::key);
+  return found == settings_.end() ? kUnset : found->value;
+}
+
+Limits MachinePolicy::Lowered(Limits limits) const {
+  LowerTo(Ceiling("box.memory"), limits.memory);
+  LowerTo(Ceiling("box.cpus"), limits.cpus);
+  LowerTo(Ceiling("box.pids"), limits.pids);
+  LowerTo(Ceiling("box.tmp"), limits.tmp);
+  LowerTo(Ceiling("box.disk"), limits.disk);
+  if (const std::optional<double> most = Ceiling("box.timeout").number())
+    limits.timeout = std::min(limits.timeout, absl::Seconds(*most));
+  if (const std::optional<uint64_t> most = Ceiling("box.max_tokens").count())
+    limits.tokens = std::min(limits.tokens.value_or(*most), *most);
+  return limits;
+}
+
+absl::Status MachinePolicy::CheckBudgets(std::optional<absl::Duration> timeout,
+                                         std::optional<uint64_t> tokens) const {
+  const Limits most = Lowered({});
+  if (timeout && *timeout > most.timeout)
+    return PastCeiling("a time limit above " + absl::FormatDuration(most.timeout), "box.timeout");
+  if (most.tokens && tokens > most.tokens)
+    return PastCeiling(Cat("a budget above ", *most.tokens, " tokens"), "box.max_tokens");
+  return absl::OkStatus();
+}
+
+absl::Status MachinePolicy::CheckHosts(const Strings& hosts, const Strings& deny) const {
+  for (const std::string& host : hosts) {
+    ABX_LET(const HostPattern wanted, HostPattern::Parse(host));
+    const auto excludes = [&wanted](const std::string& entry) {
+      const absl::StatusOr<HostPattern> denied = HostPattern::Parse(entry);
+      return denied.ok() && denied->Excludes(wanted);
+    };
+    if (std::ranges::any_of(Ceiling("egress.deny").strings(), excludes))
+      return PastCeiling(host, "egress.deny");
+    if (hosts_ && !hosts_->Covers(wanted)) return PastCeiling(host, "egress.allow");
+    if (std::ranges::any_of(deny, excludes))
+      return Refused(host, " cannot be allowed while egress.deny has it; `abx check` says where");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status MachinePolicy::CheckMount(const fs::path& path) const {
+  const Json& ceiling = Ceiling("box.read_only");
+  if (ceiling.is_null()) return absl::OkStatus();
+  const fs::path real = ResolveExisting(path);
+  // The user decides where a link in the home leads, so those are not followed.
+  const auto holds = [&real](std::string_view listed) {
+    const fs::path top = Consume(listed, "~")
+                             ? fs::path(Cat(ResolveExisting(HomeDirectory()), listed))
+                             : ResolveExisting(listed);
+    return IsWithin(real, (top / "").lexically_normal().parent_path());
+  };
+  if (std::ranges::any_of(ceiling.strings(), holds)) return absl::OkStatus();
+  return PastCeiling(Cat("a mount of ", real), "box.read_only");
+}
+
+absl::Status MachinePolicy::CheckProvider(std::string_view url,
+                                          const std::map<std::string, std::string>& pins) const {
+  const std::optional<HostList>& ceiling = providers_ ? providers_ : hosts_;
+  if (!ceiling) return absl::OkStatus();
+  ABX_LET(const Url at, Url::Parse(Trim(url)));
+  const std::string host = Lower(at.authority.host);
+  // A playback's provider is nowhere.
+  if (!host.ends_with(".invalid") && !ceiling->Admits(host, at.port()))
+    return PastCeiling("the provider at " + at.Origin(), "providers.allow");
+  const auto name_of = [](std::string_view text) {
+    return Hostname::Parse(Authority::Parse(Trim(text)).value_or(Authority()).host);
+  };
+  for (const auto& [name, target] : pins) {
+    if (name_of(name) == name_of(host) && !ceiling->Admits(target))
+      return PastCeiling("the provider at " + target, "providers.allow");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status MachinePolicy::CheckListed(std::string_view key, const std::string& word) const {
+  return Has(Ceiling(key).strings(), word) ? absl::OkStatus() : PastCeiling(word, key);
+}
+
+// Each of these could lead round a list of hosts.
+absl::Status MachinePolicy::CheckWaysOut(const EgressPolicy& egress) const {
+  if (hosts_ || !Ceiling("egress.provider_tools").is_null()) {
+    for (const std::string& tool : egress.provider_tools)
+      ABX_TRY(CheckListed("egress.provider_tools", tool));
+  }
+  Strings places;
+  for (const BrokerRoute& route : egress.brokers) {
+    ABX_LET(const Url url, Url::Parse(Trim(route.url)));
+    if (route.metered) {
+      ABX_TRY(CheckProvider(route.url, egress.hosts));
+    } else if (hosts_ && !hosts_->Admits(url.authority.host, url.port())) {
+      return PastCeiling(url.Origin(), "egress.allow");
+    }
+  }
+  for (const auto& pin : egress.hosts) places.push_back(pin.second);
+  for (const uint16_t port : egress.forward) places.push_back(Cat("127.0.0.1:", port));
+  for (const std::string& place : places) {
+    if (hosts_ && !hosts_->Admits(place)) return PastCeiling(place, "egress.allow");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status MachinePolicy::Confine(EgressPolicy& egress) const {
+  ABX_TRY(CheckWaysOut(egress));
+  for (std::string& host : Ceiling("egress.deny").strings()) {
+    if (!Has(egress.deny, host)) egress.deny.push_back(std::move(host));
+  }
+  if (!hosts_) return absl::OkStatus();
+  ABX_LET(egress.allow, NarrowedHosts(*hosts_, egress.allow));
+  Strings all;
+  for (const HostPattern& pattern : hosts_->names()) all.push_back(pattern.ToString());
+  ABX_LET(egress.approvable, egress.approvable ? NarrowedHosts(*hosts_, *egress.approvable) : all);
+  return absl::OkStatus();
+}
+
+absl::Status MachinePolicy::Confine(BoxSpec& box) const {
+  if (box.insecure_git_write && !Ceiling("box.insecure").is_null())
+    ABX_TRY(CheckListed("box.insecure", "git_write"));
+  for (const auto* paths : {&box.read_only, &box.devices}) {
+    for (const fs::path& path : *paths) ABX_TRY(CheckMount(path));
+  }
+  box.limits = Lowered(box.limits);
+  return Confine(box.egress);
+}
+
+absl::StatusOr<Strings> MachinePolicy::Confine(Manifest& manifest) const {
+  Strings warnings;
+  if (settings_.empty()) return warnings;
+  for (const std::string& path : manifest.read_only) ABX_TRY(CheckMount(ExpandHome(path)));
+  if (!manifest.box_image.empty()) ABX_TRY(CheckMount(ExpandHome(manifest.box_image)));
+  if (!manifest.embeddings.url.empty()) ABX_TRY(CheckProvider(manifest.embeddings.url));
+  for (const Strings* hosts : {&manifest.egress.allow, &manifest.setup_allow}) {
+    for (const std::string& host : *hosts) {
+      if (const absl::Status past = CheckHosts({host}); !past.ok())
+        warnings.emplace_back(past.message());
+    }
+  }
+  ABX_TRY(Confine(manifest.egress));
+
+  const Json asked = LimitsToJson(manifest.limits);
+  const Json usual = LimitsToJson({});
+  manifest.limits = Lowered(manifest.limits);
+  const Json given = LimitsToJson(manifest.limits);
+  for (const auto& [name, value] : asked.members()) {
+    if (value != given[name] && value != usual[name])
+      warnings.push_back(Cat("this machine's policy lowers the limit on ", name));
+  }
+  PaymentSettings& payments = manifest.payments;
+  LowerTo(Ceiling("payments.consumer.max_sats_per_call"), payments.max_sats_per_call);
+  LowerTo(Ceiling("payments.consumer.daily_budget_sats"), payments.daily_budget_sats);
+  return warnings;
+}
+
+absl::Status ConfineToMachine(BoxSpec& box) {
+  ABX_LET(const MachinePolicy machine, MachinePolicy::Load());
+  return machine.Confine(box);
+}
+
+}  // namespace agentbox
