@@ -122,6 +122,10 @@ Exit ShareReceipts(const Arguments& arguments) {
   ABX_LET(std::vector<std::string> refs,
           action == "push" ? agentbox::PushReceipts(options, arguments.All("revision"))
                            : agentbox::FetchReceipts(options));
+  if (refs.empty() && action == "push" && !arguments.Has("revision"))
+    Note(
+        "Only what HEAD's history names is pushed; for another branch, use `abx receipts push "
+        "BRANCH`.\n");
   for (std::string& ref : refs) ref = agentbox::QuoteJson(ref);
   return Print(arguments.json() ? JsonObject({{"refs", Text('[', Joined(refs, ","), ']')}})
                                 : Text(action == "push" ? "Pushed " : "Fetched ",

@@ -6,7 +6,9 @@ import shutil
 import pytest
 
 from support.daily import add_remote, commit, go_on
+from support.scripted import run_script
 from support.teams import (
+    add_submodule,
     amend,
     authors,
     did_of,
@@ -107,10 +109,7 @@ def test_names_modes_links_and_binary_files_are_covered(team):
 
 
 def test_a_submodules_new_commit_is_covered(team):
-    team.git("clone", "-q", team.repo, team.root / "library")
-    team.git("submodule", "add", "-q", team.root / "library", "library")
-    team.commit({})
-    team.git("branch", "-f", "main")
+    add_submodule(team)
     work(team, "echo more >> library/code")
     assert [(each["path"], each["kind"], each["by"]) for each in judge(team)["commits"][0]["changes"]] == [
         ("library", "file", "run")
@@ -148,6 +147,119 @@ def test_what_a_merge_adds_or_drops_is_a_persons(team, how):
     assert how == "clean" or ("new" if how in ("evil", "octopus") else "code") in [
         each["path"] for each in merge["changes"]
     ]
+
+
+def merge_as(world, tree, parents, message="Merge"):
+    """Checks out a merge that has whatever files it likes."""
+    made = world.git("commit-tree", f"{tree}^{{tree}}", *(f"-p{parent}" for parent in parents), stdin=message)
+    world.git("reset", "-q", "--hard", made.strip())
+
+
+def test_a_merge_cannot_undo_the_target_branch_unseen(team):
+    work(team, EDIT)
+    run, message = team.git("rev-parse", "HEAD").strip(), team.git("log", "-1", "--format=%B")
+    on_main(team, {"other": "other\n"})
+    on_main(team, {"code": CODE + "fix\n"})
+    merge_as(team, "main~2", ["main~2", "main^", "main"])
+    assert [(each["path"], each["by"]) for each in judge(team)["commits"][0]["changes"]] == [
+        ("code", "person"),
+        ("other", "person"),
+    ]
+    merge_as(team, run, [run, "main"], message)
+    assert refusals(judge(team, status=1)) == [("differs", "code:21 (removed)", "other:1 (removed)")]
+
+
+def test_a_merge_that_keeps_both_sides_adds_nothing(team):
+    work(team, "echo ours >> code")
+    on_main(team, {"code": CODE + "theirs\n"})
+    team.git("merge", "main", status=1)
+    team.commit({"code": CODE + "ours\ntheirs\n"})
+    assert verdicts(judge(team)) == ["run", "empty"]
+
+
+def test_the_agents_own_merge_is_the_runs_and_must_have_all_of_its_work(team):
+    sides = f"git checkout -qb side && {commit('A', a='one')} && git checkout -q - && {commit('B', a='two')}"
+    work(team, f"{sides} && ! git merge side && {commit('Both', a='three')}")
+    assert verdicts(judge(team)) == ["run"] * 3
+    merge_as(team, "HEAD^2", ["main", "HEAD^2"], team.git("log", "-1", "--format=%B"))
+    assert verdicts(judge(team, status=1)) == ["run", "differs"]
+
+
+@pytest.mark.parametrize("between", ["rename", "fix", "swap"])
+def test_work_that_earlier_commits_finished_is_not_asked_for_again(team, between):
+    team.commit({"new": CODE + "new\n"})
+    team.git("branch", "-f", "main")
+    first = "git rm -q code && git commit -qm A && git mv new code" if between == "swap" else "echo tpyo >> code"
+    work(team, f"{first} && git commit -qam B && {commit('C', c='c')}")
+    if between == "rename":
+        team.git("checkout", "-q", "main")
+        team.git("mv", "code", "moved")
+        team.commit({})
+        team.git("rebase", "-q", "main", "pr")
+    if between == "fix":
+        last = team.git("rev-parse", "HEAD").strip()
+        team.git("reset", "-q", "--hard", "HEAD^")
+        team.commit({"code": CODE + "typo\n"})
+        team.git("cherry-pick", last)
+    assert (
+        verdicts(judge(team)) == {"rename": ["run"] * 2, "fix": ["run", "person", "run"], "swap": ["run"] * 3}[between]
+    )
+
+
+def test_the_target_may_have_made_the_same_rename(team):
+    work(team, "mv code moved; echo more >> moved")
+    team.git("checkout", "-q", "main")
+    team.git("mv", "code", "moved")
+    team.commit({})
+    team.git("rebase", "-q", "main", "pr")
+    assert [(each["kind"], each["by"]) for each in judge(team)["commits"][0]["changes"]] == [("added", "run")]
+
+
+def test_a_squash_follows_a_chain_of_renames(team):
+    team.commit({"new": CODE.upper()})
+    team.git("branch", "-f", "main")
+    work(
+        team,
+        "echo x >> new && git commit -qam A && git mv code old && git commit -qm B && git mv new code && git commit -qm C",
+    )
+    message = team.git("log", "-1", "--format=%B")
+    team.git("reset", "-q", "--soft", "main")
+    team.git("commit", "-qm", message)
+    assert verdicts(judge(team)) == ["run"]
+
+
+def test_a_commit_must_have_the_rest_of_what_the_target_has_partly_done(team):
+    work(team, "sed -i 's/^line 5$/five/; s/^line 15$/&\\nguard/' code")
+    on_main(team, {"code": CODE.replace("line 5\n", "five\n")})
+    team.git("rebase", "-q", "main")
+    assert verdicts(judge(team)) == ["run"]
+    team.git("checkout", "main", "code")
+    message = team.git("log", "-1", "--format=%B") + "# Conflicts:\n#\tcode\n\nSigned-off-by: Me"
+    team.git("commit", "-q", "--amend", "--allow-empty", "-m", message)
+    assert refusals(judge(team, status=1)) == [("differs", "code:16 (lacks 1 line of the run)")]
+
+
+def test_a_persons_mode_and_submodule_stay_theirs_in_a_line_of_runs(team):
+    add_submodule(team)
+    team.run("echo a > a")
+    team.abx("shell", "last", "--", "sh", "-c", "chmod +x code; echo mine >> library/code")
+    take(team, go_on(team, "echo 1 >> code && git commit -qam A && echo 2 >> code"))
+    whole = [each for judged in judge(team)["commits"] for each in judged["changes"] if each["kind"] == "file"]
+    assert [(each["path"], each["by"]) for each in whole] == [("code", "person"), ("library", "person")]
+
+
+def test_a_run_that_was_rewound_retried_or_spread_over_repositories_keeps_its_lines(team):
+    team.git("clone", "-q", team.repo, other := team.root / "other")
+    team.git("checkout", "-q", "main")
+    first = run_script(team, ["echo one >> code", "echo dropped >> code"], others={"more": []})
+    team.git("checkout", "-qB", "pr")
+    second = take(team, go_on(team, "echo two >> code", "--at", "1"))
+    assert authors(team, judge(team)) == {"one": first["id"], "two": second["id"]}
+    command = "n=$(cat n 2>/dev/null | wc -l); echo try$n >> n; echo far$n >> /with/other/far"
+    last = team.run(command, "--with", other, "--verify", "grep try1 n", "--retries", "1")
+    team.abx("apply", f"{last['id']}:other", "--branch", "fix")
+    report = judge(team, commits="HEAD..fix", cwd=other)
+    assert [each["run"] for each in report["commits"][0]["changes"]] == [last["parent"]["run"], last["id"]]
 
 
 def test_each_of_a_line_of_runs_has_its_own_lines_and_a_person_theirs(team):
@@ -216,6 +328,8 @@ def test_a_squash_without_trailers_is_found_by_its_lines_and_a_likeness_is_not(t
         "new": runs[1]["id"],
         "mine": "person",
     }
+    team.git("commit", "-q", "--amend", "-m", "Mine\n\nAgentbox-Edited-By: me")
+    assert verdicts(judge(team)) == ["person"]
     team.git("reset", "-q", "--hard", "main")
     team.commit({"code": CODE.replace("line 5\n", "five\n")})
     assert verdicts(report := judge(team)) == ["person"] and report["runs"] == []
@@ -301,7 +415,7 @@ def test_what_is_missing_or_shallow_is_refused_with_what_to_fetch(team):
         said = team.abx("verify-range", "origin/main", "--signer", team.did, cwd=there["cwd"], status=125).stderr
         assert f"`git fetch{' ' + fix if fix else ''}`" in said
         if fix:
-            team.git("fetch", "-q", *fix.split(), cwd=there["cwd"])
+            team.git("fetch", "-q", "--no-auto-gc", *fix.split(), cwd=there["cwd"])
             assert verdicts(judge(team, **there)) == ["run", "person"]
 
 

@@ -108,7 +108,7 @@ class History:
         return report
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("AGENTBOX_SEEDS", 8))))
+@pytest.mark.parametrize("seed", sorted({*range(int(os.environ.get("AGENTBOX_SEEDS", 10))), 118}))
 def test_honest_histories_pass_and_whatever_is_smuggled_is_named(world, seed):
     history = History(world, seed)
     history.run()

@@ -20,7 +20,8 @@ def test_commits_are_kept_signed_and_the_users(world):
     result = world.run(TWO, "--verify", "true")
     assert world.json("apply", "--branch", "fix")["commits"] == 2
     assert log(world, "%s %G? %an %cn") == ["First G Test Test", "Second G Test Test"]
-    assert world.git("log", "-1", "--format=%B", "fix^") == "First\n\nWhy.\n\n"
+    digest = log(world, "%(trailers:key=Agentbox-Receipt,valueonly,separator=)")[1]
+    assert world.git("log", "-1", "--format=%B", "fix^") == f"First\n\nWhy.\n\nAgentbox-Part-Of: {digest}\n\n"
     assert log(world, "%(trailers:key=Agentbox-Run,valueonly,separator=)") == ["", result["id"]]
     world.abx("verify-receipt", "-", "--base=HEAD", "--head=fix", "--require-passed", stdin=world.abx("export").stdout)
     world.abx("apply", "--branch", "one", "--squash", "-m", "All of it")
@@ -142,7 +143,7 @@ def test_a_pull_request_without_a_forges_tool(world):
 
     world.git("clone", "-q", "-b", "two", remote, world.root / "clone")
     steps = done.stdout.split("```sh\n")[1].split("```")[0]
-    assert "trusted" in world.call("sh", "-ec", steps, cwd=world.root / "clone").stdout
+    assert "passed - 3 commits: runs +3 -0" in world.call("sh", "-ec", steps, cwd=world.root / "clone").stdout
     assert len(world.git("-C", remote, "notes", "--ref", "receipts").splitlines()) == 3
     assert world.git("-C", remote, "log", "-3", "--format=%s", "two") == "Third\nSecond\nFirst\n"
     assert not world.git("for-each-ref", "refs/notes")

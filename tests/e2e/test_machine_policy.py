@@ -96,17 +96,74 @@ def test_a_model_is_reached_only_at_a_listed_provider(world):
     refused(world, *command, "--max-tokens", "151", key="box.max_tokens")
     administer(world, f"providers.allow = ['127.0.0.1:{world.model.port}']")
     world.abx(*command)
+    world.abx("playback", run["id"], status=None)
+    assert world.json("list")[0]["kind"] == "playback"
+    world.env["http_proxy"] = "http://127.0.0.1:1"
+    refused(world, *command, key="egress.proxies")
+    administer(world, f"providers.allow = ['127.0.0.1:{world.model.port}']\negress.proxies = ['127.0.0.1:1']")
+    world.abx(*command)
     serve_script(world, {})
     refused(world, *command, key="providers.allow")
+    world.manifest("providers.local.url = 'https://playback.invalid/v1'")
+    refused(world, *command, key="providers.allow")
+
+
+def test_an_agents_tools_keep_to_the_ceilings(world):
+    model, site = serve_script(world, {}), serve_http(world)
+    origin = f"http://127.0.0.1:{site.port}"
+    payments = f"enabled = true, max_sats_per_call = 5, daily_budget_sats = 5, allow_origins = ['{origin}']"
+    world.manifest(f"payments.consumer = {{{payments}}}\ntools.consultants.local.model = 'm'")
+
+    def use(*calls):
+        world.commit(
+            {
+                "ask": "".join(
+                    f"echo '{json.dumps(each)}'; until test $(wc -l < out) -gt {n}; do sleep 0.1; done\n"
+                    for n, each in enumerate(calls)
+                )
+            }
+        )
+        run = world.run("touch out; sh ask | $AGENTBOX_MCP >> out", "--provider", "local")
+        return run, world.abx("diff").stdout
+
+    def call(name, **arguments):
+        return {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
+
+    fetch = call("pay_fetch", url=origin + "/hello")
+    run, _ = use(fetch)
+    assert run["policy"]["payees"] == [origin] and run["hosts"]["allowed"][0]["port"] == site.port
+    administer(world, "egress.allow = []\nproviders.allow = ['127.0.0.1']\nbox.max_tokens = 100")
+    _, answers = use(fetch, *[call("consult", question="Well?")] * 2)
+    assert "egress.allow" in answers and "spent their budget" in answers
+    assert len(site.requests) == len(model.bodies) == 1
+
+
+def test_what_is_past_a_ceiling_spoils_no_more_than_it_must(world):
+    administer(world, "egress.allow = ['.corp.test']\nbox.read_only = []")
+    world.write(
+        {".npmrc": "@a:registry=https://other.test/\n//other.test/:_authToken=made-up-token\n"}, under=world.home
+    )
+    world.manifest("egress.recipes = ['node-dev']")
+    assert "mirror of your package manager is left out" in world.box("true").stderr
+    assert "policy.toml" not in world.abx("doctor", status=None).stdout
+    world.manifest("egress.forward = [6379]")
+    assert len(world.json("list")) == 1 and "no box starts" in world.abx("check").stderr
+    refused(world, "exec", "true", key="egress.allow")
 
 
 def test_mounts_modes_and_limits_have_ceilings(world):
     world.write({"open/a": "a", "closed/a": "a"}, under=world.home)
     (world.home / "open/link").symlink_to("../closed")
-    administer(world, "[box]\nread_only = ['~/open/']\ninsecure = []\nmemory = '256m'\ntimeout = '1m'\n")
+    administer(
+        world,
+        f"[box]\nread_only = ['{world.home}/open/', '~/closed']\ninsecure = []\nmemory = '256m'\ntimeout = '1m'\n",
+    )
     assert world.box(f"cat {world.home}/open/a", "--read-only", world.home / "open").stdout == "a"
     for path in ("closed", "open/link", "open/../closed"):
         refused(world, "exec", "--read-only", world.home / path, "true", key="box.read_only")
+    world.write({"open/bin/near": "#!/bin/sh\n", "closed/bin/far": "#!/bin/sh\n"}, under=world.home)
+    world.env["PATH"] += f":{world.home}/open/bin:{world.home}/closed/bin"
+    assert world.box("near && ! far && echo held").stdout == "held\n"
     refused(world, "exec", "--insecure-git-write", "true", key="box.insecure")
     refused(world, "exec", "--timeout", "2m", "true", key="box.timeout")
     world.manifest("box.memory = '8g'")

@@ -4,7 +4,7 @@ import pytest
 
 from support.daily import go_on
 from support.scripted import run_script
-from support.teams import POLICY, judge, make_key, on_main, refusals, start_team, take, work
+from support.teams import POLICY, add_submodule, judge, make_key, on_main, refusals, start_team, take, work
 
 
 def under(world, policy, *argv, signer="", **options):
@@ -43,6 +43,26 @@ def test_checks_must_have_passed_on_the_last_run_of_a_line(world):
     work(world, "echo '#!/bin/true' > check", "--verify", "./check")
     assert refusals(judge(world, status=1)) == [("checks", "check")]
     assert judge(world, "--approved", "HEAD")["ok"]
+
+
+def test_a_later_run_answers_for_the_checks_only_on_top_of_the_earlier_one(world):
+    start_team(world, policy="checks = ['test -e b']")
+    world.run("echo a > a", "--verify", "test -e b", status=1)
+    world.abx("apply", "--branch", "fix")
+    go_on(world, "echo b > b")
+    world.abx("apply", "--branch", "fix")
+    assert judge(world, commits="main..fix")["ok"] and judge(world, commits="fix^..fix")["ok"]
+    world.git("cherry-pick", "fix")
+    assert refusals(judge(world, status=1)) == [("checks", "b:1")]
+    world.git("cherry-pick", "fix^")
+    assert refusals(judge(world, status=1)) == [("checks", "b:1"), ("checks", "a:1")]
+
+
+def test_a_protected_folder_may_be_a_submodule_or_a_link(world):
+    start_team(world, policy="protect = ['library/', '.github/']")
+    add_submodule(world)
+    work(world, "echo a > library/a; ln -s elsewhere .github; ln -s elsewhere free")
+    assert refusals(judge(world, status=1)) == [("protect", ".github:1", "library")]
 
 
 def test_agents_models_and_hosts_must_be_listed(world):

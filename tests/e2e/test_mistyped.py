@@ -63,7 +63,9 @@ def test_every_verb_stops_but_those_that_mend_it(world, place):
     world.write({place: "providers.anthropic.base_url = 'https://a.example'"}, under=world.home)
     verbs = set(re.findall(r"^  ([a-z-]+)  ", world.abx("--help").stdout, re.MULTILINE))
     assert verbs > {"run", "apply", "memory", "mesh", "verify-chain"}
-    for verb in sorted(verbs - {"check", "doctor", "setup", "trust", "work", "cancel", "help"}):
+    for verb in sorted(
+        verbs - {"check", "doctor", "setup", "trust", "work", "cancel", "help", "verify-range", "receipts"}
+    ):
         argv = ARGUMENTS.get(verb, [])
         while missing := re.match(r"abx: (\S+) is missing", (done := world.abx(verb, *argv, status=None)).stderr):
             argv = [*argv, *re.findall("--.*", missing[1]), "a"]

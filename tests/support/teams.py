@@ -48,6 +48,14 @@ def on_main(world, files):
     world.git("checkout", "-q", "-")
 
 
+def add_submodule(world):
+    """On `main` too."""
+    world.git("clone", "-q", world.repo, world.root / "library")
+    world.git("submodule", "add", "-q", world.root / "library", "library")
+    world.commit({})
+    world.git("branch", "-f", "main")
+
+
 def amend(world, files):
     world.write(files)
     world.git("add", "-A")

@@ -127,7 +127,7 @@ absl::StatusOr<ModelAccess> ModelAccess::ForPlayback(const std::string& api,
                                                      const AgentSpec& spec, Policy& policy) {
   ModelAccess access{.default_model = model, .api = api};
   const bool is_openai = api == "chat" || api == "responses";
-  Provider nowhere{.url = Cat("https://playback.invalid", is_openai ? "/v1" : "")};
+  Provider nowhere{.url = Cat(kPlaybackProvider, is_openai ? "/v1" : "")};
   nowhere.paths.clear();
   ABX_TRY(Route(nowhere, {}, policy, access));
   policy.box.limits.tokens.reset();

@@ -204,6 +204,7 @@ absl::Status OwnServers::AdmitRemote(const std::string& name, std::string_view k
   for (const char* above : {"", "/*", "/*/*"}) {
     if (streams) Extend(route.paths, {Cat(above, "/message*"), Cat(above, "/message*/")});
   }
+  ABX_TRY(policy_.machine.CheckServer(route.url, policy_.box.egress.deny));
   ABX_TRY(EgressRules::Compile({.hosts = policy_.box.egress.hosts, .brokers = {route}}).status());
 
   Strings tokens = PartsThatMayBeKeys(route.target);

@@ -224,6 +224,10 @@ bool IsWithin(const fs::path& path, const fs::path& root) {
 
 fs::path HomeDirectory() {
   if (std::string home = GetEnv("HOME"); home.starts_with('/')) return home;
+  return AccountsHome();
+}
+
+fs::path AccountsHome() {
   passwd account{};
   passwd* found = nullptr;
   std::array<char, 4096> buffer{};

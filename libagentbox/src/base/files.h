@@ -88,6 +88,7 @@ bool IsWithin(const fs::path& path, const fs::path& root);
 
 // HOME, or the account's home directory; empty if there is neither.
 fs::path HomeDirectory();
+fs::path AccountsHome();
 // agentbox's own directories, by the XDG rules. Each is empty if there is no home to put it in.
 fs::path DefaultStateDirectory();
 fs::path ConfigDirectory();

@@ -14,6 +14,7 @@
 #include "box/mount_guard.h"
 #include "box/protocol.h"
 #include "box/toolchain.h"
+#include "manifest/machine_policy.h"
 
 namespace agentbox {
 namespace {
@@ -270,12 +271,23 @@ class Planner {
       granted.push_back(real);
       mounts[real] = true;
     }
+    ABX_LET(const MachinePolicy machine,
+            privileges_.own_command ? MachinePolicy() : MachinePolicy::Load());
+    // A program's install tree is a mount like any other.
+    const auto admitted = [&](const fs::path& path) {
+      return IsSystemPath(path) || (!project.empty() && IsWithin(path, project))
+                 ? absl::OkStatus()
+                 : machine.CheckMount(path);
+    };
     for (const auto& [path, needed] : mounts) {
-      if (needed || CanCreate(path))
+      if (needed) ABX_TRY(admitted(path));
+      if (needed || (CanCreate(path) && admitted(path).ok()))
         ABX_TRY(Mount(path, Has(granted, path) && !IsVersionManager(path)));
     }
+    std::map<fs::path, std::string> scripts = tools.scripts();
+    std::erase_if(scripts, [&](const auto& script) { return !admitted(script.first).ok(); });
     layout_.setup.read_only = mounted_;
-    ABX_TRY(AddScripts(tools.scripts()));
+    ABX_TRY(AddScripts(scripts));
     if (in_place()) {
       ABX_TRY(PrepareGuard(layout_, {.workspace = workspace_,
                                      .home = home_,

@@ -25,6 +25,7 @@ struct BoxPrivileges {
   bool own_workspace = false;
   bool own_home = false;
   bool own_root = false;
+  bool own_command = false;  // All that it runs and is granted is fixed, so no ceiling applies.
   std::vector<fs::path> private_paths;  // Never to be mounted.
   fs::path inbound;  // A file of the library's that the box may read as it grows.
   fs::path door;     // A directory with the run's own socket, shown at kDoorPath.

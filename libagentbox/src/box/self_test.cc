@@ -116,7 +116,8 @@ absl::StatusOr<SelfTest> SelfTest::Run() {
     return absl::OkStatus();
   };
   const auto watch = [](const Activity& /*activity*/) { return absl::OkStatus(); };
-  ABX_LET(const Box box, BoxAccess::Start(spec, {}, {.on_output = collect, .on_activity = watch}));
+  ABX_LET(const Box box, BoxAccess::Start(spec, {.own_command = true},
+                                          {.on_output = collect, .on_activity = watch}));
   ABX_LET(const Outcome outcome, box.Wait());
   if (!outcome.ok() || results.size() != 2 * trials.size()) {
     return Unready("the self-test ended with ", outcome.Describe(), ": ", Trim(results));

@@ -58,7 +58,7 @@ class Box::Impl {
 absl::StatusOr<Box> BoxAccess::Start(BoxSpec spec, const BoxPrivileges& privileges,
                                      BoxObserver observer) {
   ABX_TRY(ValidateSpec(spec));
-  ABX_TRY(ConfineToMachine(spec));
+  if (!privileges.own_command) ABX_TRY(ConfineToMachine(spec));
   ABX_LET(std::unique_ptr<Streams> streams, Streams::Create(spec.input));
   auto impl = std::make_unique<Box::Impl>(std::move(streams), spec.limits,
                                           std::exchange(observer.on_output, {}));

@@ -43,7 +43,9 @@ std::string PathHint(std::string_view path) { return Sha256Hex(path).substr(0, 8
 absl::StatusOr<std::vector<AttachmentRef>> ListAttachments(const Git& git) {
   const absl::StatusOr<std::string> listing =
       git.Run({"for-each-ref", "--sort=-committerdate",
-               "--format=%(objectname) %(refname) %(contents:subject)", "refs/agentbox/"});
+               "--format=%(objectname) %(refname) "
+               "%(trailers:key=Paths,valueonly,unfold,separator=%x20)",
+               "refs/agentbox/"});
   ABX_TRY(
       Explain("a receipt's ref is damaged; delete it with `git update-ref -d`, and run `abx "
               "receipts fetch`",
@@ -72,6 +74,7 @@ absl::StatusOr<AttachmentFiles> AttachmentFiles::Make(const Attachment& attachme
       .receipt = receipts.back(),
       .earlier = Cat('[', Join(std::span(receipts).first(receipts.size() - 1), ","), ']'),
       .lines = Json::Object({{"runs", runs},
+                             {"after", OrNull(attachment.after)},
                              {"partial", attachment.partial},
                              {"subjects", attachment.subjects},
                              {"files", weaves}})
@@ -125,7 +128,7 @@ absl::StatusOr<std::string> AttachmentFiles::Store(const Git& git) const {
   for (const Json& weave : listed["files"].items())
     hints.insert(PathHint(weave["versions"].items().back()["path"].bytes()));
   while (hints.size() > kMaxHints) hints.erase(std::prev(hints.end()));
-  const std::string message = Join(hints, " ") + '\n';
+  const std::string message = Cat("A receipt of Agentbox\n\nPaths: ", Join(hints, " "), '\n');
   const std::string ref = Cat(kOwnReceiptRefs, listed["runs"].items().back().str(), '/',
                               Sha256Hex(receipt + seal).substr(0, 12));
   std::string stream =
@@ -163,6 +166,7 @@ absl::StatusOr<Attachment> AttachmentFiles::Open(const AttachmentRef& ref,
   if (listed["runs"].strings() != digests) return Damaged("its lines are those of other runs");
   attachment.keys = std::move(sealed.signers);
   attachment.partial = listed["partial"].is_true();
+  attachment.after = listed["after"].str();
   attachment.subjects = listed["subjects"].strings();
   for (const Json& file : listed["files"].items()) {
     ABX_LET(attachment.weaves.emplace_back(), Weave::FromJson(file, digests.size()));

@@ -33,6 +33,7 @@ struct Attachment {
   bool partial = false;           // Some of the patch was left out.
   Strings subjects = {};          // The SubjectDigest of each commit.
   std::vector<Weave> weaves = {};
+  std::string after = {};  // The digest of the run whose work was on the branch already.
 };
 
 // Stands for a path in a ref's message, which tells what is worth reading.

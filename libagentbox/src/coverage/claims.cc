@@ -3,6 +3,16 @@
 #include "base/crypto.h"
 
 namespace agentbox {
+namespace {
+
+// What git and its hooks add beneath a message: comments, and trailers such as Signed-off-by.
+bool IsAddendum(std::string_view line) {
+  const std::string_view key = line.substr(0, line.find(": "));
+  return line.empty() || line.starts_with('#') || line.starts_with("(cherry picked from") ||
+         (key != line && Contains(key, "-") && IsWord(key, "-"));
+}
+
+}  // namespace
 
 std::optional<std::string_view> TrailerValue(std::string_view line, std::string_view key) {
   const size_t colon = line.find(':');
@@ -29,8 +39,9 @@ Claims Claims::In(std::string_view message) {
       claims.receipts[Lower(digest)] |= whole.has_value();
     }
     if (run) claims.runs.emplace_back(run->substr(0, run->find(':')));
+    claims.owned = claims.owned || TrailerValue(line, kEditedTrailer);
     const bool quoted = (receipt || run) && (line[0] == ' ' || line[0] == '\t');
-    if (quoted || (Trim(line).empty() && !claims.empty()) || TrailerValue(line, kEditedTrailer))
+    if (quoted || (!claims.empty() && !IsAddendum(Trim(line))) || claims.owned)
       claims.exclusive = false;
   }
   return claims;

@@ -31,6 +31,7 @@ struct Claims {
   // The trailers end the message, and nobody owns edits. Otherwise the commit only includes those
   // runs, as a squash does.
   bool exclusive = true;
+  bool owned = false;  // It has kEditedTrailer.
 };
 
 // Whether a message with that SubjectDigest comes later in this one, as in a squash.

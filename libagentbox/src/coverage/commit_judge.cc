@@ -1,5 +1,6 @@
 #include "coverage/commit_judge.h"
 
+#include <ranges>
 #include <set>
 
 namespace agentbox {
@@ -32,28 +33,6 @@ void AddAsLogged(const LoggedChange& change, LineSource source,
   }
 }
 
-// Its parent is no tree that we have, so a file is a run's only if it is one of its versions.
-Judgement JudgeMerge(const LoggedCommit& commit, const std::vector<AttachmentUse>& uses) {
-  std::map<std::pair<std::string, std::string>, LineSource> versions;
-  for (size_t use = 0; use < uses.size(); ++use) {
-    for (const Weave& weave : uses[use].attachment->weaves) {
-      for (const auto& [path, entry, author] : std::span(weave.versions).subspan(1))
-        versions[{path, entry.exists() ? entry.mode + entry.id : ""}] = {use, author};
-    }
-  }
-  Judgement judgement;
-  Strings conflicts = commit.conflicts;
-  for (const LoggedChange& change : commit.changes) {
-    const TreeEntry& after = change.after;
-    AddAsLogged(change, versions[{change.path, after.exists() ? after.mode + after.id : ""}],
-                judgement.findings);
-    std::erase(conflicts, change.path);
-  }
-  // To take what git left there is a choice too.
-  for (const std::string& path : conflicts) judgement.findings.push_back({path, "file"});
-  return judgement;
-}
-
 class CommitJudge {
  public:
   CommitJudge(const Git& git, LineReader& reader, const LoggedCommit& commit,
@@ -66,22 +45,24 @@ class CommitJudge {
   }
 
   absl::StatusOr<Judgement> Judge(const std::vector<AttachmentUse>& uses) && {
-    for (const AttachmentUse& use : uses) woven_.merge(PathsOf(*use.attachment));
-    const bool strays = std::ranges::any_of(ends_, [this](const auto& entry) {
-      return entry.second.before.exists() && !woven_.contains(entry.first);
-    });
-    std::vector<std::pair<size_t, const Weave*>> wanted;
+    Wanted wanted;
     for (size_t use = 0; use < uses.size(); ++use) {
+      const std::set<std::string>& paths = woven_.emplace_back(PathsOf(*uses[use].attachment));
+      // A file that the runs did not know may be one of theirs under a new name.
+      const bool strays = std::ranges::any_of(ends_, [&paths](const auto& entry) {
+        return entry.second.before.exists() && !paths.contains(entry.first);
+      });
       for (const Weave& weave : uses[use].attachment->weaves) {
         const auto touched = [this](const FileVersion& version) {
           return ends_.contains(version.path);
         };
-        if (uses[use].whole || strays || std::ranges::any_of(weave.versions, touched))
+        const bool owed = uses[use].whole && FloorOf(weave) < weave.last();
+        if (owed || strays || std::ranges::any_of(weave.versions, touched))
           wanted.emplace_back(use, &weave);
       }
     }
     ABX_TRY(LookUpUntouched(wanted));
-    for (const auto& [use, weave] : wanted) ABX_TRY(Apply(*weave, use, uses[use].whole));
+    ABX_TRY(ApplyAll(wanted, uses));
     for (const LoggedChange& change : commit_.changes) {
       if (drafts_.contains(change.path) || drafts_.contains(change.old_path())) {
         ABX_TRY(FollowRename(change));
@@ -94,6 +75,7 @@ class CommitJudge {
   }
 
  private:
+  using Wanted = std::vector<std::pair<size_t, const Weave*>>;  // Each with its use.
   struct Ends {
     TreeEntry before;
     TreeEntry after;
@@ -109,7 +91,11 @@ class CommitJudge {
     std::optional<LineSource> made_by = {};
   };
 
-  absl::Status LookUpUntouched(const std::vector<std::pair<size_t, const Weave*>>& wanted) {
+  size_t FloorOf(const Weave& weave) const {
+    return reached_.contains(&weave) ? reached_.at(&weave) : 0;
+  }
+
+  absl::Status LookUpUntouched(const Wanted& wanted) {
     Strings paths;
     for (const auto& entry : wanted) {
       for (const FileVersion& version : entry.second->versions) {
@@ -132,8 +118,9 @@ class CommitJudge {
       }
     }
     std::vector<TreeEntry> entries;
-    for (const auto& [path, ends] : ends_) {
-      if (woven_.contains(path)) Extend(entries, {ends.before, ends.after});
+    for (const auto& entry : wanted) {
+      for (const FileVersion& version : entry.second->versions)
+        Extend(entries, {ends_[version.path].before, ends_[version.path].after});
     }
     return reader_.Load(entries);
   }
@@ -148,30 +135,35 @@ class CommitJudge {
   }
 
   // Where each version of the weave is. The target branch may have renamed its file.
-  absl::StatusOr<Strings> PlacesOf(const Weave& weave) {
+  absl::StatusOr<Strings> PlacesOf(const Weave& weave, size_t use) {
     Strings places;
     for (const FileVersion& version : weave.versions) {
       ABX_TRY(Open(places.emplace_back(version.path)));
     }
     const auto there = [this](const std::string& path) { return drafts_[path].exists(); };
-    if (!weave.versions[0].entry.exists() || std::ranges::any_of(places, there)) return places;
+    const FileVersion& start = weave.versions[FloorOf(weave)];
+    if (!start.entry.exists() || there(start.path)) return places;
+    if (const auto later = std::ranges::find_if(places, there); later != places.end()) {
+      std::ranges::replace(places, start.path, std::string(*later));
+      return places;
+    }
     std::vector<TreeEntry> entries;
     for (const LoggedChange& change : commit_.changes) entries.push_back(change.before);
     ABX_TRY(reader_.Load(entries));
-    const LineDigests first = weave.LinesIn(0);
+    const LineDigests first = weave.LinesIn(FloorOf(weave));
     std::string best;
     size_t least = SIZE_MAX;
     for (const LoggedChange& change : commit_.changes) {
       const LineDigests& lines = reader_.Of(change.before).lines;
       const size_t apart = LinesApart(first, lines);
-      if (!woven_.contains(change.old_path()) && 2 * apart <= first.size() + lines.size() &&
+      if (!woven_[use].contains(change.old_path()) && 2 * apart <= first.size() + lines.size() &&
           !lines.empty() && apart < least) {
         best = change.old_path();
         least = apart;
       }
     }
     if (best.empty()) return places;
-    std::ranges::replace(places, weave.versions[0].path, best);
+    std::ranges::replace(places, start.path, best);
     ABX_TRY(Open(best));
     return places;
   }
@@ -199,14 +191,17 @@ class CommitJudge {
     return (2 * lost) + real.size() - lines.size() + (draft.mode == after.mode ? 0 : 1);
   }
 
-  static Draft Changed(Draft draft, const Weave& weave, size_t from, size_t to, size_t use,
-                       bool partly_there) {
+  Draft Changed(const Weave& weave, const Strings& places, size_t from, size_t to, size_t use) {
+    Draft draft = drafts_[places[from]];
     if (from == to) return draft;
+    const LineDigests lines = draft.file.lines();
+    const bool partly_there =
+        LinesApart(lines, weave.LinesIn(to)) < LinesApart(lines, weave.LinesIn(from));
     draft.file.Apply(weave, from, to, use, partly_there);
     const FileVersion& start = weave.versions[from];
     const FileVersion& end = weave.versions[to];
-    const LineSource source{use, end.author};
-    if (start.path != end.path) draft.moved_by = source;
+    const LineSource source{use, weave.MoverBetween(from, to)};
+    if (places[from] != places[to]) draft.moved_by = source;
     if (start.entry.mode != end.entry.mode && draft.mode != end.entry.mode) {
       (draft.exists() && end.entry.exists() ? draft.moved_by : draft.made_by) = source;
       draft.mode = end.entry.mode;
@@ -214,24 +209,47 @@ class CommitJudge {
     return draft;
   }
 
+  // In the order of their uses. Within one, a file is renamed only once its new name is free.
+  absl::Status ApplyAll(const Wanted& wanted, const std::vector<AttachmentUse>& uses) {
+    std::map<std::pair<size_t, std::string>, const Weave*> by_start;
+    for (const auto& [use, weave] : wanted) by_start[{use, weave->versions.front().path}] = weave;
+    std::set<const Weave*> taken;
+    for (const auto& [use, first] : wanted) {
+      std::vector<const Weave*> chain;
+      for (const Weave* weave = first; weave != nullptr && taken.insert(weave).second;
+           weave = by_start[{use, weave->versions.back().path}])
+        chain.push_back(weave);
+      for (const Weave* weave : chain | std::views::reverse)
+        ABX_TRY(Apply(*weave, use, uses[use].whole));
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status Apply(const Weave& weave, size_t use, bool whole) {
-    ABX_LET(const Strings places, PlacesOf(weave));
-    const size_t floor = reached_.contains(&weave) ? reached_.at(&weave) : 0;
-    const size_t nearest = Nearest(weave, places, floor);
+    ABX_LET(const Strings places, PlacesOf(weave, use));
+    const size_t floor = FloorOf(weave);
+    const bool no_choice = whole && floor == 0 && weave.last() == 1;
     struct Trial {
       size_t distance = SIZE_MAX;
       size_t from = 0;
       size_t to = 0;
       Draft draft = {};
     } best;
-    // The target branch may have made some of the same change, and so look like a later version.
-    for (const size_t from : std::set<size_t, std::greater<>>{nearest, std::min(floor, nearest)}) {
+    const auto try_from = [&](size_t from) {
       for (size_t to = whole ? weave.last() : from; to <= weave.last() && best.distance > 0; ++to) {
-        Draft draft = Changed(drafts_[places[from]], weave, from, to, use, from < nearest);
-        const size_t distance =
-            whole && nearest <= floor ? 0 : DistanceFromCommit(draft, places[to]);
+        Draft draft = Changed(weave, places, from, to, use);
+        const size_t distance = no_choice ? 0 : DistanceFromCommit(draft, places[to]);
         if (distance < best.distance) best = {distance, from, to, std::move(draft)};
       }
+    };
+    try_from(floor);
+    // The base may have earlier commits of the run, or a revert may have undone them. A likeness
+    // to the last version is no proof that the work is done.
+    if (best.distance > 0) {
+      const size_t nearest = Nearest(weave, places, floor);
+      if (const size_t from = std::min(nearest, weave.last() - 1);
+          nearest != floor && from != floor)
+        try_from(from);
     }
     judgement_.reached[&weave] = best.to;
     const std::string& was = places[best.from];
@@ -284,11 +302,71 @@ class CommitJudge {
   LineReader& reader_;
   const LoggedCommit& commit_;
   const VersionsReached& reached_;
-  std::set<std::string> woven_;  // Every path of every weave.
+  std::vector<std::set<std::string>> woven_;  // For each use, every path of its weaves.
   std::map<std::string, Ends> ends_;
   std::map<std::string, Draft> drafts_;
   Judgement judgement_;
 };
+
+// The files of a merge that are a run's: those that are among its versions in the merge and in
+// every parent. Otherwise a parent has something that the run never saw.
+absl::StatusOr<std::map<std::string, LineSource>> RunsFilesIn(
+    const Git& git, const LoggedCommit& merge, const std::vector<AttachmentUse>& uses) {
+  std::map<std::string, LineSource> files;
+  if (uses.empty()) return files;
+  std::map<std::pair<std::string, std::string>, LineSource> versions;
+  for (size_t use = 0; use < uses.size(); ++use) {
+    for (const Weave& weave : uses[use].attachment->weaves) {
+      for (const auto& [path, entry, author] : weave.versions)
+        versions[{path, entry.id}] = {use, author};
+    }
+  }
+  Strings paths = merge.conflicts;
+  for (const LoggedChange& change : merge.changes) paths.push_back(change.path);
+  Strings names;
+  for (const std::string& path : paths) {
+    for (const std::string& parent : merge.parents) names.push_back(Cat(parent, ':', path));
+    names.push_back(Cat(merge.id, ':', path));
+  }
+  ABX_LET(const std::vector<ObjectFacts> facts, LookUpObjects(git, names));
+  for (size_t i = 0; i < paths.size(); ++i) {
+    const auto sides =
+        std::span(facts).subspan(i * (merge.parents.size() + 1), merge.parents.size() + 1);
+    const auto key = [&](const ObjectFacts& side) {
+      return std::pair(paths[i], side.type.empty() ? "" : side.id);
+    };
+    if (std::ranges::all_of(sides,
+                            [&](const ObjectFacts& side) { return versions.contains(key(side)); }))
+      files[paths[i]] = versions[key(sides.back())];
+  }
+  return files;
+}
+
+absl::StatusOr<Judgement> JudgeMerge(const Git& git, LineReader& reader, const LoggedCommit& merge,
+                                     const std::vector<AttachmentUse>& uses,
+                                     const VersionsReached& reached) {
+  // It must have all of the work that it claims, whatever its parents had.
+  const LoggedCommit after{merge.id, {merge.id}};
+  ABX_LET(Judgement judgement, CommitJudge(git, reader, after, reached).Judge(uses));
+  ABX_LET(auto files, RunsFilesIn(git, merge, uses));
+  std::set<std::string> conflicts(merge.conflicts.begin(), merge.conflicts.end());
+  for (const LoggedChange& change : merge.changes) {
+    // To keep both sides adds nothing to them.
+    const bool both_sides = conflicts.erase(change.path) > 0 && !change.markers.empty() &&
+                            ReplaceAll(change.markers, "<=>", "").empty() &&
+                            change.before.mode == change.after.mode && change.from.empty();
+    if (!both_sides)
+      AddAsLogged(change,
+                  change.before.mode == change.after.mode || !change.after.exists()
+                      ? files[change.path]
+                      : LineSource(),
+                  judgement.findings);
+  }
+  // To take what git left there is a choice too.
+  for (const std::string& path : conflicts)
+    judgement.findings.push_back({path, "file", 0, 0, files[path]});
+  return judgement;
+}
 
 }  // namespace
 
@@ -314,7 +392,7 @@ absl::StatusOr<Judgement> JudgeCommit(const Git& git, LineReader& reader,
                                       const LoggedCommit& commit,
                                       const std::vector<AttachmentUse>& uses,
                                       const VersionsReached& reached) {
-  if (commit.is_merge()) return JudgeMerge(commit, uses);
+  if (commit.is_merge()) return JudgeMerge(git, reader, commit, uses, reached);
   return CommitJudge(git, reader, commit, reached).Judge(uses);
 }
 

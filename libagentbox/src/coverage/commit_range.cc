@@ -3,6 +3,8 @@
 #include <ranges>
 #include <set>
 
+#include "coverage/claims.h"
+
 namespace agentbox {
 namespace {
 
@@ -68,6 +70,12 @@ class LogParser {
       };
       commit_->changes[current_].hunks.push_back(
           {number(0, 0), number(0, 1), number(1, 0), number(1, 1)});
+    } else if (current_ != kNowhere && line.find_first_of("+-") == 0) {
+      LoggedChange& change = commit_->changes[current_];
+      const bool marker = line.starts_with("-<<<<<<< ") || Trim(line) == "-=======" ||
+                          line.starts_with("->>>>>>> ");
+      if (!change.hunks.empty() && !change.markers.ends_with('?'))
+        change.markers += marker ? line[1] : '?';
     }
   }
 
@@ -94,8 +102,7 @@ class LogParser {
   size_t current_ = kNowhere;
 };
 
-absl::Status LogChanges(const Git& git, const std::vector<LoggedCommit*>& commits,
-                        const char* merges) {
+absl::Status LogChanges(const Git& git, const std::vector<LoggedCommit*>& commits) {
   if (commits.empty()) return absl::OkStatus();
   std::string ids;
   for (const LoggedCommit* commit : commits) Append(ids, commit->id, '\n');
@@ -105,10 +112,28 @@ absl::Status LogChanges(const Git& git, const std::vector<LoggedCommit*>& commit
               "--refetch --no-filter`",
               git.Stream({"log", "--no-walk=unsorted", "--stdin", "--format=%x00%H", "--raw",
                           "--patch", "--unified=0", "--full-index", "--no-abbrev", "--find-renames",
-                          "--ignore-submodules=none", merges},
+                          "--ignore-submodules=none", "--remerge-diff"},
                          ids, std::bind_front(&LogParser::Feed, &parser))));
   return parser.complete() ? absl::OkStatus()
                            : absl::InternalError("git left a commit out of its log");
+}
+
+// Git merges only two parents again. This makes a commit with the same tree, whose first parent is
+// the merge of all but the last.
+absl::StatusOr<std::string> WithTwoParents(const Git& own, const LoggedCommit& commit) {
+  const Git git =
+      own.WithSetting("user.name", "agentbox").WithSetting("user.email", "agent@agentbox.invalid");
+  std::string merged = commit.parents[0];
+  for (const std::string& parent : std::span(commit.parents).subspan(1)) {
+    std::string tree = commit.id + "^{tree}";
+    if (&parent != &commit.parents.back()) {
+      ABX_LET(const Git::Answer answer, git.Ask({"merge-tree", "--write-tree",
+                                                 "--allow-unrelated-histories", merged, parent}));
+      tree = answer.output.substr(0, answer.output.find('\n'));
+    }
+    ABX_LET(merged, git.Line({"commit-tree", "-m", commit.id, "-p", merged, "-p", parent, tree}));
+  }
+  return merged;
 }
 
 absl::Status WhyNoRange(const fs::path& directory, const Strings& names) {
@@ -186,14 +211,27 @@ absl::Status CommitRange::ReadMessages() {
 }
 
 absl::Status CommitRange::ReadChanges(const std::vector<LoggedCommit*>& some) const {
-  // Children come first, since git forgets a commit's parents once it has shown it, and needs them
-  // to
-  // merge again. It cannot do that with more than two.
-  std::array<std::vector<LoggedCommit*>, 2> groups;
-  for (LoggedCommit* commit : some | std::views::reverse)
-    groups.at(commit->parents.size() > 2 ? 1 : 0).push_back(commit);
-  ABX_TRY(LogChanges(git, groups[0], "--diff-merges=remerge"));
-  return LogChanges(git, groups[1], "--diff-merges=first-parent");
+  // Children come first: git forgets the parents of a commit that it has shown, and needs them to
+  // merge a later one again.
+  std::vector<LoggedCommit*> usual;
+  for (LoggedCommit* commit : some | std::views::reverse) {
+    if (commit->parents.size() <= 2) {
+      usual.push_back(commit);
+      continue;
+    }
+    ABX_LET(const std::string stand_in, WithTwoParents(git, *commit));
+    const std::string id = std::exchange(commit->id, stand_in);
+    ABX_TRY(LogChanges(git, {commit}));
+    commit->id = id;
+  }
+  return LogChanges(git, usual);
+}
+
+absl::StatusOr<bool> CommitRange::BaseNames(const std::string& digest) const {
+  ABX_LET(const std::string found,
+          git.Line({"rev-list", "-1", "--fixed-strings",
+                    Cat("--grep=", kReceiptTrailer, ": sha256:", digest), base}));
+  return !found.empty();
 }
 
 absl::StatusOr<Strings> CommitRange::Matching(const Strings& patterns, const Strings& paths) const {

@@ -13,6 +13,8 @@ struct LoggedChange : TreeChange {
   const std::string& old_path() const { return from.empty() ? path : from; }
 
   std::vector<LoggedHunk> hunks = {};  // None if it is not text.
+  // The first character of each conflict marker that it removes, and '?' if it does anything else.
+  std::string markers = {};
 };
 
 struct LoggedCommit {
@@ -39,6 +41,9 @@ struct CommitRange {
 
   // Those of `paths` that match one of these patterns of .gitignore, in any case.
   absl::StatusOr<Strings> Matching(const Strings& patterns, const Strings& paths) const;
+
+  // Whether a commit that the base has names that receipt.
+  absl::StatusOr<bool> BaseNames(const std::string& digest) const;
 
   ScratchDirectory scratch;
   fs::path root;

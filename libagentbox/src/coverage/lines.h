@@ -21,13 +21,10 @@ class LineTable {
   explicit LineTable(size_t lines) : slots_(std::bit_ceil((2 * lines) + 1)) {}
 
   Value& operator[](const LineDigest& line) {
-    size_t place = 0;
-    std::memcpy(&place, line.data(), sizeof(place));
-    for (;; ++place) {
-      Slot& slot = slots_[place & (slots_.size() - 1)];
-      if (!std::exchange(slot.used, true)) slot.line = line;
-      if (std::memcmp(slot.line.data(), line.data(), line.size()) == 0) return slot.value;
-    }
+    Slot& slot = slots_[PlaceOf(line)];
+    slot.line = line;
+    slot.used = true;
+    return slot.value;
   }
 
  private:
@@ -36,6 +33,16 @@ class LineTable {
     bool used;
     Value value;
   };
+
+  size_t PlaceOf(const LineDigest& line) const {
+    size_t place = 0;
+    std::memcpy(&place, line.data(), sizeof(place));
+    for (;; ++place) {
+      place &= slots_.size() - 1;
+      const Slot& slot = slots_[place];
+      if (!slot.used || std::memcmp(slot.line.data(), line.data(), line.size()) == 0) return place;
+    }
+  }
 
   std::vector<Slot> slots_;
 };

@@ -3,56 +3,11 @@
 #include "base/unicode.h"
 #include "coverage/at_once.h"
 #include "coverage/claims.h"
+#include "coverage/guesses.h"
 #include "coverage/shelf.h"
 
 namespace agentbox {
 namespace {
-
-// Whether the commit makes any change that the attachment has. It spares most guesses their trial.
-bool SharesAChange(const LoggedCommit& commit, const Attachment& attachment,
-                   const LineReader& reader) {
-  std::map<std::string_view, const LoggedChange*> changes;
-  for (const LoggedChange& change : commit.changes) changes[change.path] = &change;
-  return std::ranges::any_of(attachment.weaves, [&](const Weave& weave) {
-    const auto found = changes.find(weave.versions.back().path);
-    if (found == changes.end()) return false;
-    const LoggedChange& change = *found->second;
-    if (change.after.id == weave.versions.back().entry.id) return true;
-    const LineDigests& before = reader.Of(change.before).lines;
-    const LineDigests& after = reader.Of(change.after).lines;
-    return std::ranges::any_of(weave.lines, [&](const WovenLine& line) {
-      if (line.IsIn(0) == line.IsIn(weave.last())) return false;
-      const auto gain =
-          std::ranges::count(after, line.digest) - std::ranges::count(before, line.digest);
-      return line.IsIn(0) ? gain < 0 : gain > 0;
-    });
-  });
-}
-
-// How much of an attachment's work the commit has, from 0 to 1: of the lines that it adds, or of
-// all its changes, whichever is less.
-double ShareFound(const Attachment& attachment, size_t use, const Judgement& judgement) {
-  std::array<double, 2> wanted{};  // Added lines, and all else.
-  for (const Weave& weave : attachment.weaves) {
-    const std::array before = wanted;
-    for (const WovenLine& line : weave.lines) {
-      if (line.IsIn(0) != line.IsIn(weave.last())) ++wanted[line.IsIn(0) ? 1 : 0];
-    }
-    if (wanted == before) ++wanted[1];
-  }
-  std::array<double, 2> found = {static_cast<double>(std::ranges::count(judgement.superseded, use)),
-                                 0};
-  for (const ChangeFinding& finding : judgement.findings) {
-    if (finding.foreign() || finding.source.use != use) continue;
-    // A file that is not text is one line on each side.
-    found[0] +=
-        finding.kind == "removed" ? 0 : static_cast<double>(std::max<uint64_t>(finding.count, 1));
-    found[1] +=
-        finding.kind == "added" ? 0 : static_cast<double>(std::max<uint64_t>(finding.count, 1));
-  }
-  const double of_all = (found[0] + found[1]) / std::max(wanted[0] + wanted[1], 1.0);
-  return wanted[0] == 0 ? of_all : std::min(of_all, found[0] / wanted[0]);
-}
 
 std::string VerdictOn(const std::vector<JudgedChange>& changes) {
   const auto any = [&changes](std::string_view by) {
@@ -87,7 +42,11 @@ class RangeJudge {
         Extend(entries, EntriesToJudge(*each.commit, *guess));
     }
     ABX_TRY(reader_.Load(entries));
-    for (const CommitCase& each : cases) {
+    for (CommitCase& each : cases) {
+      // It is no squash of work that earlier commits have finished.
+      const auto spent = [this](const auto& options) { return IsFinished(*options.first[0]); };
+      if (!each.claims.owned && std::ranges::all_of(each.claimed, spent))
+        each.claims.exclusive = true;
       ABX_LET(const Trial trial, Try(each));
       Record(each, trial);
     }
@@ -99,6 +58,12 @@ class RangeJudge {
     std::vector<AttachmentUse> uses;
     Judgement judgement;
   };
+
+  bool IsFinished(const Attachment& attachment) const {
+    return std::ranges::all_of(attachment.weaves, [this](const Weave& weave) {
+      return reached_.contains(&weave) && reached_.at(&weave) == weave.last();
+    });
+  }
 
   void Prepare(CommitCase& each) {
     const LoggedCommit& commit = *each.commit;
@@ -127,7 +92,7 @@ class RangeJudge {
                    " without that run's receipt; go on with that run and apply it again, or remove "
                    "the trailer to take the change as your own"));
     }
-    each.guesses = shelf_.Likely(commit);
+    if (!each.claims.owned) each.guesses = shelf_.Likely(commit);
   }
 
   absl::StatusOr<Trial> Judge(const LoggedCommit& commit, std::vector<AttachmentUse> uses) {
@@ -167,10 +132,7 @@ class RangeJudge {
 
   // A squash may have lost its trailers. A run counts then if the commit has most of its work.
   absl::StatusOr<Trial> Guess(const CommitCase& each, const Trial& claimed) {
-    std::vector<const Attachment*> guesses = each.guesses;
-    std::erase_if(guesses, [&](const Attachment* guess) {
-      return !SharesAChange(*each.commit, *guess, reader_);
-    });
+    std::vector<const Attachment*> guesses = PlausibleGuesses(*each.commit, each.guesses, reader_);
     while (!guesses.empty()) {
       std::vector<AttachmentUse> uses = claimed.uses;
       for (const Attachment* guess : guesses) uses.push_back({guess, /*whole=*/true});
@@ -181,6 +143,7 @@ class RangeJudge {
         const double share =
             Has(guesses, attachment) ? ShareFound(*attachment, use, trial.judgement) : 1;
         if (share <= worst.first) worst = {share, attachment};
+        if (share == 0) std::erase(guesses, attachment);
       }
       if (worst.first > 0.5) return trial;
       std::erase(guesses, worst.second);
@@ -191,7 +154,8 @@ class RangeJudge {
   CoveredWork& WorkOf(const Attachment& attachment) {
     const auto [found, is_new] = places_.try_emplace(&attachment, coverage_.work.size());
     if (!is_new) return coverage_.work[found->second];
-    CoveredWork& work = coverage_.work.emplace_back();
+    CoveredWork& work =
+        coverage_.work.emplace_back(CoveredWork{attachment.last().digest, attachment.after});
     for (const AttachedRun& each : attachment.runs)
       work.runs.push_back({each.run, shelf_.SignerOf(each), attachment.receipt});
     return work;
@@ -201,11 +165,9 @@ class RangeJudge {
     const LoggedCommit& commit = *each.commit;
     for (const auto& [weave, version] : trial.judgement.reached) reached_[weave] = version;
     for (const auto& [attachment, whole] : trial.uses) {
-      const auto ended = [this](const Weave& weave) { return reached_[&weave] == weave.last(); };
       CoveredWork& work = WorkOf(*attachment);
-      work.commit = commit.id;
-      work.whole = !attachment->partial &&
-                   (work.whole || whole || std::ranges::all_of(attachment->weaves, ended));
+      work.commit = coverage_.commits.size();
+      work.whole = !attachment->partial && (work.whole || whole || IsFinished(*attachment));
     }
     JudgedCommit& judged = coverage_.commits.emplace_back(
         JudgedCommit{commit.id, Cat(Trim(commit.message.substr(0, commit.message.find('\n'))))});

@@ -9,9 +9,11 @@ namespace agentbox {
 
 // Runs whose work the range has, from one attachment.
 struct CoveredWork {
-  std::vector<CoveredRun> runs;  // Oldest first.
-  std::string commit;            // The last that has any of it.
-  bool whole = false;            // The range has the files on which its checks ran.
+  std::string digest;  // These two are as in the attachment.
+  std::string after;
+  std::vector<CoveredRun> runs = {};  // Oldest first.
+  size_t commit = 0;                  // The place of the last that has any of it.
+  bool whole = false;                 // The range has all of its changes.
 };
 
 struct RangeCoverage {

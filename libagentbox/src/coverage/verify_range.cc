@@ -10,6 +10,7 @@
 namespace agentbox {
 namespace {
 
+constexpr const char* kAnyFile = "/\x01";
 constexpr uint64_t kMaxMergePolicyBytes = uint64_t{1} << 20;
 
 // Leaves `policy` empty if the base has no such file.
@@ -55,16 +56,17 @@ class RangeRules {
     ABX_TRY(FindProtected());
     for (size_t i = 0; i < report_.commits.size(); ++i)
       CheckCommit(range_.commits[i], report_.commits[i]);
-    std::set<std::string> continued;
     for (const CoveredWork& each : work) {
-      for (const CoveredRun& covered : each.runs) {
-        if (covered.run.parent && covered.run.parent->relation == "continues")
-          continued.insert(covered.run.parent->run);
-      }
-    }
-    for (const CoveredWork& each : work) {
-      for (const CoveredRun& covered : each.runs) AddRun(covered, each.commit);
-      if (!continued.contains(each.runs.back().run.id)) CheckFinal(each);
+      for (const CoveredRun& covered : each.runs) AddRun(covered, report_.commits[each.commit].id);
+      // A later run of the same line answers for the checks.
+      const auto goes_on = [&each](const CoveredWork& other) {
+        const auto its = [&each](const CoveredRun& earlier) {
+          return earlier.run.id == each.runs.back().run.id;
+        };
+        return other.commit >= each.commit && other.digest != each.digest &&
+               (other.after == each.digest || std::ranges::any_of(other.runs, its));
+      };
+      if (std::ranges::none_of(work, goes_on)) ABX_TRY(CheckFinal(each, work));
     }
     for (const std::string& command : policy_.checks)
       report_.checks.push_back({.command = command});
@@ -75,10 +77,14 @@ class RangeRules {
   absl::Status FindProtected() {
     std::set<std::string> paths;
     for (const LoggedCommit& commit : range_.commits) {
-      for (const LoggedChange& change : commit.changes)
+      for (const LoggedChange& change : commit.changes) {
         paths.insert({change.path, change.old_path()});
+        // A submodule or a link may stand for a folder.
+        if (change.after.exists() && !change.after.is_file()) paths.insert(change.path + kAnyFile);
+      }
     }
     ABX_LET(const Strings found, range_.Matching(policy_.protect, {paths.begin(), paths.end()}));
+    for (const std::string& path : found) protected_.insert(path.substr(0, path.find(kAnyFile)));
     protected_.insert(found.begin(), found.end());
     protected_.insert(path_);
     return absl::OkStatus();
@@ -152,10 +158,25 @@ class RangeRules {
     RefuseRun(std::move(refusals), run, commit);
   }
 
-  void CheckFinal(const CoveredWork& work) {
+  // Whether the range, or else the base, has all of the work on which its checks ran, in order.
+  absl::StatusOr<bool> HasAllOf(const CoveredWork& work,
+                                const std::vector<CoveredWork>& all) const {
+    const CoveredWork* link = &work;
+    for (size_t left = all.size(); link->whole && !link->after.empty() && left > 0; --left) {
+      const auto earlier = std::ranges::find(all, link->after, &CoveredWork::digest);
+      if (earlier == all.end()) return range_.BaseNames(link->after);
+      if (earlier->commit > link->commit) return false;
+      link = &*earlier;
+    }
+    return link->whole;
+  }
+
+  absl::Status CheckFinal(const CoveredWork& work, const std::vector<CoveredWork>& all) {
     const RunResult& run = work.runs.back().run;
     std::vector<RangeRefusal> refusals = policy_.CheckOutcome(run);
-    if (!work.whole && (policy_.require_passed || !policy_.checks.empty())) {
+    ABX_LET(const bool enough,
+            policy_.require_passed || !policy_.checks.empty() ? HasAllOf(work, all) : true);
+    if (!enough) {
       refusals.push_back({policy_.checks.empty() ? "require_passed" : "checks", "",
                           Cat("only a part of the work of run ", run.id,
                               " is here, and its checks ran on the whole")});
@@ -177,7 +198,8 @@ class RangeRules {
         report_.checks.push_back(
             {.command = check.command, .directory = check.directory, .redacted = check.redacted});
     }
-    RefuseRun(std::move(refusals), run, work.commit);
+    RefuseRun(std::move(refusals), run, report_.commits[work.commit].id);
+    return absl::OkStatus();
   }
 
   const CommitRange& range_;

@@ -1,6 +1,7 @@
 #include "coverage/weave.h"
 
 #include <cstring>
+#include <set>
 
 #include "base/crypto.h"
 #include "base/encoding.h"
@@ -15,6 +16,13 @@ std::vector<const WovenLine*> WovenIn(const Weave* weave, bool last) {
     if (line.IsIn(last ? weave->last() : 0)) lines.push_back(&line);
   }
   return lines;
+}
+
+// Whether that version has another name or mode than the one before.
+bool MovesAt(const Weave& weave, size_t version) {
+  const FileVersion& before = weave.versions[version - 1];
+  return weave.versions[version].path != before.path ||
+         weave.versions[version].entry.mode != before.entry.mode;
 }
 
 void TakeAuthorsOf(const Weave* same_start, const Weave* same_end, Weave& weave) {
@@ -41,11 +49,27 @@ void TakeAuthorsOf(const Weave* same_start, const Weave* same_end, Weave& weave)
   }
   const Weave* truth = same_end == nullptr ? same_start : same_end;
   for (size_t i = 1; truth != nullptr && i < truth->versions.size(); ++i) {
-    const FileVersion& version = truth->versions[i];
-    const FileVersion& before = truth->versions[i - 1];
-    if (version.path != before.path || version.entry.mode != before.entry.mode)
-      weave.versions.back().author = version.author;
+    for (size_t j = 1; MovesAt(*truth, i) && j < weave.versions.size(); ++j) {
+      const FileVersion& theirs = truth->versions[i];
+      FileVersion& ours = weave.versions[j];
+      if (MovesAt(weave, j) && ours.path == theirs.path && ours.entry.mode == theirs.entry.mode)
+        ours.author = theirs.author;
+    }
   }
+}
+
+// A submodule's commit is a run's only if runs made all the changes to its files.
+void TakeAuthorOfSubmodule(const std::vector<Weave>& truth, Weave& weave) {
+  std::set<Author> authors;
+  for (const Weave& file : truth) {
+    for (const FileVersion& version : std::span(file.versions).subspan(1)) {
+      if (version.path.starts_with(weave.versions.back().path + '/'))
+        authors.insert(version.author);
+    }
+  }
+  if (authors.empty()) return;
+  const Author author = authors.contains(kNoRun) ? kNoRun : *authors.rbegin();
+  for (WovenLine& line : weave.lines) line.writer = line.remover = author;
 }
 
 }  // namespace
@@ -83,6 +107,11 @@ LineDigests Weave::LinesIn(size_t version) const {
     if (line.IsIn(version)) contents.push_back(line.digest);
   }
   return contents;
+}
+
+Author Weave::MoverBetween(size_t from, size_t to) const {
+  while (to > from + 1 && !MovesAt(*this, to)) --to;
+  return versions[to].author;
 }
 
 Json Weave::ToJson() const {
@@ -180,8 +209,13 @@ void TakeAuthors(const std::vector<Weave>& truth, std::vector<Weave>& weaves) {
     starts[key(weave.versions.front())] = &weave;
     ends[key(weave.versions.back())] = &weave;
   }
-  for (Weave& weave : weaves)
-    TakeAuthorsOf(starts[key(weave.versions.front())], ends[key(weave.versions.back())], weave);
+  for (Weave& weave : weaves) {
+    if (weave.versions.back().entry.is_submodule()) {
+      TakeAuthorOfSubmodule(truth, weave);
+    } else {
+      TakeAuthorsOf(starts[key(weave.versions.front())], ends[key(weave.versions.back())], weave);
+    }
+  }
 }
 
 }  // namespace agentbox

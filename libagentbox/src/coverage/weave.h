@@ -35,6 +35,8 @@ struct Weave {
 
   void Add(FileVersion version, const LineDigests& contents);
   LineDigests LinesIn(size_t version) const;
+  // Who last changed its name or mode after `from`, up to `to`.
+  Author MoverBetween(size_t from, size_t to) const;
   size_t last() const { return versions.size() - 1; }
 
   std::vector<FileVersion> versions;

@@ -22,6 +22,12 @@ bool InheritsFiles(const RunResult& run) {
   return run.parent && IsAmong(" continues rewinds forks ", run.parent->relation);
 }
 
+absl::StatusOr<std::string> ReceiptDigestOf(const RunStore& runs, const std::string& run) {
+  ABX_LET(const std::string note, runs.LatestCheckpoint(run));
+  ABX_LET(const Checkpoint checkpoint, Checkpoint::Open(note));
+  return ToHex(AsBytes(checkpoint.root));
+}
+
 class Attacher {
  public:
   Attacher(const ProjectStore& store, const LandedWork& work)
@@ -30,6 +36,9 @@ class Attacher {
   absl::StatusOr<AttachmentFiles> Make() {
     ABX_TRY(FindRuns());
     attachment_.partial = work_.partial;
+    if (!work_.after_run.empty()) {
+      ABX_LET(attachment_.after, ReceiptDigestOf(store_.runs, work_.after_run));
+    }
     ABX_LET(attachment_.weaves, WeaveTrees(modules_.git(), CommitsMade(), reader_));
     if (runs_.size() > 1 || work_.run.snapshot || InheritsFiles(work_.run)) {
       ABX_LET(const std::vector<Weave> truth, WeaveTrees(modules_.git(), TreesOfRuns(), reader_));
@@ -147,12 +156,6 @@ class Attacher {
 
 }  // namespace
 
-absl::StatusOr<std::string> ReceiptDigestOf(const ProjectStore& store, const RunResult& run) {
-  ABX_LET(const std::string note, store.runs.LatestCheckpoint(run.id));
-  ABX_LET(const Checkpoint checkpoint, Checkpoint::Open(note));
-  return ToHex(AsBytes(checkpoint.root));
-}
-
 absl::StatusOr<std::string> AttachReceipts(const ProjectStore& store, const LandedWork& work,
                                            const Strings& sign_with) {
   ABX_LET(const std::vector<SigningKey> keys, LoadCosigners(store, sign_with));
@@ -167,7 +170,7 @@ absl::Status CosignAttached(const ProjectStore& store, const Git& users,
   if (keys.empty()) return absl::OkStatus();
   ABX_LET(const std::vector<AttachmentRef> all, ListAttachments(users));
   for (const RunResult& run : runs) {
-    ABX_LET(const std::string digest, ReceiptDigestOf(store, run));
+    ABX_LET(const std::string digest, ReceiptDigestOf(store.runs, run.id));
     std::vector<AttachmentRef> refs;
     std::ranges::copy_if(all, std::back_inserter(refs),
                          [&](const AttachmentRef& ref) { return ref.digest == digest; });

@@ -39,8 +39,6 @@ absl::StatusOr<std::string> AttachReceipts(const ProjectStore& store, const Land
 // Has those keys and the manifest's also sign what is attached for these runs already.
 absl::Status CosignAttached(const ProjectStore& store, const Git& users,
                             const std::vector<RunResult>& runs, const Strings& sign_with);
-// The digest by which a commit names the run's receipt.
-absl::StatusOr<std::string> ReceiptDigestOf(const ProjectStore& store, const RunResult& run);
 
 // Runs the user's hooks for each of the commits, which follow the flat tree `start`. Those for
 // messages see only the user's own files, so they run here and may change the messages. The

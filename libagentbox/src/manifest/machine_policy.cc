@@ -6,6 +6,7 @@
 #include "manifest/describe.h"
 #include "manifest/policy_file.h"
 #include "manifest/recipes.h"
+#include "net/upstream_proxy.h"
 
 namespace agentbox {
 namespace {
@@ -23,12 +24,14 @@ absl::Status IsInsecureMode(std::string_view mode) {
 std::vector<Key> CeilingKeys() {
   std::vector<Key> keys = {
       {.path = "egress.allow", .type = KeyType::kStrings, .check = HostList::CheckEntry},
+      {.path = "egress.proxies", .type = KeyType::kStrings, .check = HostList::CheckEntry},
       {.path = "providers.allow", .type = KeyType::kStrings, .check = HostList::CheckEntry},
       {.path = "box.read_only", .type = KeyType::kStrings, .check = IsMountCeiling},
       {.path = "box.insecure", .type = KeyType::kStrings, .check = IsInsecureMode}};
   for (const Key& key : Keys()) {
     if (IsAmong(" egress.deny egress.provider_tools box.memory box.cpus box.pids box.tmp box.disk "
-                "box.timeout box.max_tokens payments.consumer.max_sats_per_call "
+                "box.timeout box.max_tokens box.require_limits "
+                "payments.consumer.max_sats_per_call "
                 "payments.consumer.daily_budget_sats ",
                 key.path))
       keys.push_back(key);
@@ -64,8 +67,7 @@ absl::StatusOr<MachinePolicy> MachinePolicy::Load() {
   const absl::StatusOr<std::string> text = ReadFile(kFile, size_t{1} << 20);
   absl::StatusOr<MachinePolicy> policy = text.ok() ? Parse(*text) : text.status();
   if (policy.ok()) return policy;
-  return Unready("no box can start until an administrator mends this machine's policy: ",
-                 policy.status().message());
+  return Unready("an administrator must mend this machine's policy: ", policy.status().message());
 }
 
 absl::StatusOr<MachinePolicy> MachinePolicy::Parse(std::string_view text) {
@@ -97,6 +99,7 @@ Limits MachinePolicy::Lowered(Limits limits) const {
     limits.timeout = std::min(limits.timeout, absl::Seconds(*most));
   if (const std::optional<uint64_t> most = Ceiling("box.max_tokens").count())
     limits.tokens = std::min(limits.tokens.value_or(*most), *most);
+  limits.require_kernel = limits.require_kernel || Ceiling("box.require_limits").is_true();
   return limits;
 }
 
@@ -110,52 +113,86 @@ absl::Status MachinePolicy::CheckBudgets(std::optional<absl::Duration> timeout,
   return absl::OkStatus();
 }
 
+absl::Status MachinePolicy::CheckDenied(const HostPattern& wanted, const Strings& deny) const {
+  const auto excludes = [&wanted](const std::string& entry) {
+    const absl::StatusOr<HostPattern> denied = HostPattern::Parse(entry);
+    return denied.ok() && denied->Excludes(wanted);
+  };
+  if (std::ranges::any_of(Ceiling("egress.deny").strings(), excludes))
+    return PastCeiling(wanted.ToString(), "egress.deny");
+  if (std::ranges::none_of(deny, excludes)) return absl::OkStatus();
+  return Refused(wanted.ToString(), " is in egress.deny; `abx check` says where that is set");
+}
+
 absl::Status MachinePolicy::CheckHosts(const Strings& hosts, const Strings& deny) const {
   for (const std::string& host : hosts) {
     ABX_LET(const HostPattern wanted, HostPattern::Parse(host));
-    const auto excludes = [&wanted](const std::string& entry) {
-      const absl::StatusOr<HostPattern> denied = HostPattern::Parse(entry);
-      return denied.ok() && denied->Excludes(wanted);
-    };
-    if (std::ranges::any_of(Ceiling("egress.deny").strings(), excludes))
-      return PastCeiling(host, "egress.deny");
+    ABX_TRY(CheckDenied(wanted, deny));
     if (hosts_ && !hosts_->Covers(wanted)) return PastCeiling(host, "egress.allow");
-    if (std::ranges::any_of(deny, excludes))
-      return Refused(host, " cannot be allowed while egress.deny has it; `abx check` says where");
   }
   return absl::OkStatus();
+}
+
+absl::Status MachinePolicy::CheckServer(std::string_view url, const Strings& deny) const {
+  ABX_LET(const Url at, Url::Parse(Trim(url)));
+  if (const auto name = HostPattern::Parse(Cat(at.authority.host, ':', at.port())); name.ok())
+    ABX_TRY(CheckDenied(*name, deny));
+  if (!hosts_ || hosts_->Admits(at.authority.host, at.port())) return absl::OkStatus();
+  return PastCeiling(at.Origin(), "egress.allow");
+}
+
+absl::Status MachinePolicy::CheckProvider(std::string_view url) const {
+  if (settings_.empty()) return absl::OkStatus();
+  ABX_LET(const Url at, Url::Parse(Trim(url)));
+  if (const auto name = HostPattern::Parse(Cat(at.authority.host, ':', at.port())); name.ok())
+    ABX_TRY(CheckDenied(*name, {}));
+  const std::optional<HostList>& ceiling = providers_ ? providers_ : hosts_;
+  if (!ceiling || ceiling->Admits(at.authority.host, at.port())) return absl::OkStatus();
+  return PastCeiling("the provider at " + at.Origin(), "providers.allow");
 }
 
 absl::Status MachinePolicy::CheckMount(const fs::path& path) const {
   const Json& ceiling = Ceiling("box.read_only");
   if (ceiling.is_null()) return absl::OkStatus();
   const fs::path real = ResolveExisting(path);
-  // The user decides where a link in the home leads, so those are not followed.
+  // The user decides what HOME says and where a link in it leads, so neither is followed.
   const auto holds = [&real](std::string_view listed) {
-    const fs::path top = Consume(listed, "~")
-                             ? fs::path(Cat(ResolveExisting(HomeDirectory()), listed))
-                             : ResolveExisting(listed);
+    const bool at_home = Consume(listed, "~");
+    const fs::path home = at_home ? AccountsHome() : "";
+    if (at_home && !home.has_relative_path()) return false;
+    const fs::path top =
+        at_home ? fs::path(Cat(ResolveExisting(home), listed)) : ResolveExisting(listed);
     return IsWithin(real, (top / "").lexically_normal().parent_path());
   };
   if (std::ranges::any_of(ceiling.strings(), holds)) return absl::OkStatus();
   return PastCeiling(Cat("a mount of ", real), "box.read_only");
 }
 
-absl::Status MachinePolicy::CheckProvider(std::string_view url,
-                                          const std::map<std::string, std::string>& pins) const {
-  const std::optional<HostList>& ceiling = providers_ ? providers_ : hosts_;
-  if (!ceiling) return absl::OkStatus();
-  ABX_LET(const Url at, Url::Parse(Trim(url)));
-  const std::string host = Lower(at.authority.host);
-  // A playback's provider is nowhere.
-  if (!host.ends_with(".invalid") && !ceiling->Admits(host, at.port()))
-    return PastCeiling("the provider at " + at.Origin(), "providers.allow");
+absl::Status MachinePolicy::CheckRoute(const BrokerRoute& route, const EgressPolicy& egress) const {
+  if (!route.metered) return CheckServer(route.url);
+  ABX_LET(const Url url, Url::Parse(Trim(route.url)));
+  if (Cat(url.scheme, "://", url.authority.host) != kPlaybackProvider)
+    ABX_TRY(CheckProvider(route.url));
   const auto name_of = [](std::string_view text) {
     return Hostname::Parse(Authority::Parse(Trim(text)).value_or(Authority()).host);
   };
-  for (const auto& [name, target] : pins) {
-    if (name_of(name) == name_of(host) && !ceiling->Admits(target))
+  for (const auto& [name, target] : egress.hosts) {
+    if (providers_ && name_of(name) == name_of(url.authority.host) && !providers_->Admits(target))
       return PastCeiling("the provider at " + target, "providers.allow");
+  }
+  return absl::OkStatus();
+}
+
+// A proxy decides where a name leads.
+absl::Status MachinePolicy::CheckProxies() const {
+  const Json& listed = Ceiling("egress.proxies");
+  if (!hosts_ && !providers_ && listed.is_null()) return absl::OkStatus();
+  ABX_LET(const HostList ceiling, HostList::Parse(listed.strings()));
+  for (const UpstreamProxy& proxy : ProxySettings::Read(GetEnv).value_or(ProxySettings()).All()) {
+    if (!ceiling.Admits(proxy.host, proxy.port))
+      return PastCeiling(
+          Cat("the proxy ", proxy.host, ':', proxy.port, " that your variables name"),
+          "egress.proxies");
   }
   return absl::OkStatus();
 }
@@ -170,15 +207,8 @@ absl::Status MachinePolicy::CheckWaysOut(const EgressPolicy& egress) const {
     for (const std::string& tool : egress.provider_tools)
       ABX_TRY(CheckListed("egress.provider_tools", tool));
   }
+  for (const BrokerRoute& route : egress.brokers) ABX_TRY(CheckRoute(route, egress));
   Strings places;
-  for (const BrokerRoute& route : egress.brokers) {
-    ABX_LET(const Url url, Url::Parse(Trim(route.url)));
-    if (route.metered) {
-      ABX_TRY(CheckProvider(route.url, egress.hosts));
-    } else if (hosts_ && !hosts_->Admits(url.authority.host, url.port())) {
-      return PastCeiling(url.Origin(), "egress.allow");
-    }
-  }
   for (const auto& pin : egress.hosts) places.push_back(pin.second);
   for (const uint16_t port : egress.forward) places.push_back(Cat("127.0.0.1:", port));
   for (const std::string& place : places) {
@@ -188,6 +218,7 @@ absl::Status MachinePolicy::CheckWaysOut(const EgressPolicy& egress) const {
 }
 
 absl::Status MachinePolicy::Confine(EgressPolicy& egress) const {
+  if (settings_.empty()) return absl::OkStatus();
   ABX_TRY(CheckWaysOut(egress));
   for (std::string& host : Ceiling("egress.deny").strings()) {
     if (!Has(egress.deny, host)) egress.deny.push_back(std::move(host));
@@ -206,23 +237,29 @@ absl::Status MachinePolicy::Confine(BoxSpec& box) const {
   for (const auto* paths : {&box.read_only, &box.devices}) {
     for (const fs::path& path : *paths) ABX_TRY(CheckMount(path));
   }
+  ABX_TRY(CheckProxies());
   box.limits = Lowered(box.limits);
   return Confine(box.egress);
 }
 
-absl::StatusOr<Strings> MachinePolicy::Confine(Manifest& manifest) const {
+Strings MachinePolicy::Confine(Manifest& manifest) const {
   Strings warnings;
   if (settings_.empty()) return warnings;
-  for (const std::string& path : manifest.read_only) ABX_TRY(CheckMount(ExpandHome(path)));
-  if (!manifest.box_image.empty()) ABX_TRY(CheckMount(ExpandHome(manifest.box_image)));
-  if (!manifest.embeddings.url.empty()) ABX_TRY(CheckProvider(manifest.embeddings.url));
+  const auto warn = [&warnings](std::string_view effect, const absl::Status& status) {
+    if (!status.ok()) warnings.push_back(Cat(effect, ": ", status.message()));
+    return !status.ok();
+  };
+  for (const std::string& path : manifest.read_only)
+    warn("no box starts with this box.read_only", CheckMount(ExpandHome(path)));
+  if (!manifest.box_image.empty())
+    warn("no box starts with this box.image", CheckMount(ExpandHome(manifest.box_image)));
+  if (std::string& url = manifest.embeddings.url;
+      !url.empty() && warn("embeddings are off", CheckProvider(url)))
+    url.clear();
   for (const Strings* hosts : {&manifest.egress.allow, &manifest.setup_allow}) {
-    for (const std::string& host : *hosts) {
-      if (const absl::Status past = CheckHosts({host}); !past.ok())
-        warnings.emplace_back(past.message());
-    }
+    for (const std::string& host : *hosts) warn("a host is left out", CheckHosts({host}));
   }
-  ABX_TRY(Confine(manifest.egress));
+  warn("no box starts with this [egress]", Confine(manifest.egress));
 
   const Json asked = LimitsToJson(manifest.limits);
   const Json usual = LimitsToJson({});

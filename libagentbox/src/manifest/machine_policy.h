@@ -6,6 +6,10 @@
 
 namespace agentbox {
 
+// A played-back agent's provider. Its calls are answered from the record, and the name leads
+// nowhere.
+inline constexpr std::string_view kPlaybackProvider = "https://playback.invalid";
+
 // The administrator's ceilings, which docs/machine.md lists. One that is not set bounds nothing.
 class MachinePolicy {
  public:
@@ -25,7 +29,7 @@ class MachinePolicy {
   absl::Status Confine(BoxSpec& box) const;
   absl::Status Confine(EgressPolicy& egress) const;
   // The same for a manifest. Returns a warning for each thing that it asked for and does not get.
-  absl::StatusOr<Strings> Confine(Manifest& manifest) const;
+  Strings Confine(Manifest& manifest) const;
   Limits Lowered(Limits limits) const;
 
   // PermissionDenied for what a caller asks for by name, and Confine would take away.
@@ -33,14 +37,17 @@ class MachinePolicy {
   absl::Status CheckBudgets(std::optional<absl::Duration> timeout,
                             std::optional<uint64_t> tokens) const;
   absl::Status CheckMount(const fs::path& path) const;
-  // `pins` is as EgressPolicy::hosts.
-  absl::Status CheckProvider(std::string_view url,
-                             const std::map<std::string, std::string>& pins = {}) const;
+  // For a server that is reached on a box's behalf. `deny` is as in a manifest.
+  absl::Status CheckServer(std::string_view url, const Strings& deny = {}) const;
+  absl::Status CheckProvider(std::string_view url) const;
 
  private:
   // Null if it is not set.
   const Json& Ceiling(std::string_view key) const;
   absl::Status CheckListed(std::string_view key, const std::string& word) const;
+  absl::Status CheckDenied(const HostPattern& wanted, const Strings& deny) const;
+  absl::Status CheckRoute(const BrokerRoute& route, const EgressPolicy& egress) const;
+  absl::Status CheckProxies() const;
   absl::Status CheckWaysOut(const EgressPolicy& egress) const;
 
   std::string digest_;

@@ -58,13 +58,12 @@ void ApplyUsersOwn(Project& project) {
 void ApplyMachinePolicy(Project& project) {
   const fs::path file = MachinePolicy::kFile;
   const absl::StatusOr<MachinePolicy> machine = MachinePolicy::Load();
-  const absl::StatusOr<Strings> warnings =
-      machine.ok() ? machine->Confine(project.manifest) : machine.status();
-  if (!warnings.ok())
-    project.findings.push_back({.file = file, .message = Cat(warnings.status().message())});
-  for (const std::string& warning : warnings.value_or(Strings()))
+  if (!machine.ok()) {
+    project.findings.push_back({.file = file, .message = Cat(machine.status().message())});
+    return;
+  }
+  for (const std::string& warning : machine->Confine(project.manifest))
     project.findings.push_back({ManifestFinding::Severity::kWarning, file, 0, 0, warning});
-  if (!machine.ok()) return;
   project.machine_policy = machine->digest();
   NoteOrigins(machine->settings(), "machine", file, project);
 }

@@ -29,6 +29,12 @@ class ProxySettings {
   const UpstreamProxy* For(const Hostname& host, uint16_t port, bool plain_http) const;
   // For the library's own requests, which may go to an address, or to loopback.
   const UpstreamProxy* ForOwnUse(const std::string& host, uint16_t port, bool plain_http) const;
+  std::vector<UpstreamProxy> All() const {
+    std::vector<UpstreamProxy> all;
+    if (http_) all.push_back(*http_);
+    if (https_) all.push_back(*https_);
+    return all;
+  }
 
  private:
   const UpstreamProxy* Usual(bool plain_http) const;

@@ -2,6 +2,7 @@
 
 #include "base/crypto.h"
 #include "base/timestamp.h"
+#include "manifest/machine_policy.h"
 #include "nostr/event.h"
 #include "payments/invoice.h"
 #include "payments/payments_impl.h"
@@ -25,12 +26,15 @@ std::string_view WhyOriginRefused(const PaymentSettings& settings, const std::st
 }
 
 // Leaves `request` as it was last sent.
-absl::StatusOr<HttpAnswer> Follow(PayRequest& request, const PaymentSettings& settings,
+absl::StatusOr<HttpAnswer> Follow(PayRequest& request, const Manifest& manifest,
                                   const Buyer& buyer) {
+  ABX_LET(const MachinePolicy machine, MachinePolicy::Load());
   for (int redirects = 0;; ++redirects) {
     ABX_LET(const std::string origin, OriginOf(request.url));
-    if (buyer.confined && !WhyOriginRefused(settings, origin, /*must_be_listed=*/true).empty())
+    if (buyer.confined &&
+        !WhyOriginRefused(manifest.payments, origin, /*must_be_listed=*/true).empty())
       return Refused(origin, " is not in payments.consumer.allow_origins");
+    if (buyer.confined) ABX_TRY(machine.CheckServer(origin, manifest.egress.deny));
     ABX_LET(HttpAnswer answer, SendOnce(request, nullptr, buyer.stop));
     const std::string& next = answer.headers["location"];
     const bool relative = next.starts_with('/') && !next.starts_with("//");
@@ -142,7 +146,7 @@ absl::StatusOr<PayResponse> Payments::Impl::Fetch(PayRequest request, const Buye
   if (!request.key.empty()) ABX_TRY(CheckPaymentKey(request.key));
   if (Redactor().Redact(request.key) != request.key)
     return Refused("the key holds what redaction would hide");
-  ABX_LET(HttpAnswer refusal, Follow(request, settings(), buyer));
+  ABX_LET(HttpAnswer refusal, Follow(request, project_->manifest, buyer));
   const Challenge challenge = Challenge::Classify(refusal.status, refusal.headers, refusal.body);
   if (refusal.status != 402 && challenge.scheme != "l402")
     return ResponseOf(std::move(refusal), std::nullopt);

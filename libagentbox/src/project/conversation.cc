@@ -76,7 +76,9 @@ absl::Status MaskDatabases(const State& state, const fs::path& root, const Strin
   Extend(spec.argv, databases);
   ABX_LET(
       const Box box,
-      BoxAccess::Start(spec, {.own_workspace = true, .private_paths = PrivatePaths(state)}, {}));
+      BoxAccess::Start(
+          spec, {.own_workspace = true, .own_command = true, .private_paths = PrivatePaths(state)},
+          {}));
   box.Write(Json(secrets).Canonical()).IgnoreError();
   box.CloseInput();
   ABX_LET(const Outcome outcome, box.Wait());

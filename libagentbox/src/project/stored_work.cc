@@ -19,13 +19,16 @@ namespace {
 absl::Status RunUnrecorded(const State& state, const fs::path& workspace, Strings argv,
                            const fs::path& home) {
   ABX_LET(const Box box,
-          BoxAccess::Start(
-              {.argv = std::move(argv),
-               .programs = {"git"},
-               .workspace = workspace,
-               .home = home,
-               .limits = {.output = size_t{16} << 20, .timeout = absl::Minutes(5)}},
-              {.own_workspace = true, .own_home = true, .private_paths = PrivatePaths(state)}, {}));
+          BoxAccess::Start({.argv = std::move(argv),
+                            .programs = {"git"},
+                            .workspace = workspace,
+                            .home = home,
+                            .limits = {.output = size_t{16} << 20, .timeout = absl::Minutes(5)}},
+                           {.own_workspace = true,
+                            .own_home = true,
+                            .own_command = true,
+                            .private_paths = PrivatePaths(state)},
+                           {}));
   return box.Wait().status();
 }
 

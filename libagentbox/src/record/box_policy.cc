@@ -37,6 +37,7 @@ Json DescribeBox(const BoxSpec& spec, const BoxSetup* setup, const PolicyNotes& 
   if (!notes.image.empty()) policy.Set("image", notes.image);
   if (!notes.exceptions.empty()) policy.Set("exceptions", ToJson(notes.exceptions));
   if (!notes.machine_policy.empty()) policy.Set("machine_policy", notes.machine_policy);
+  if (!notes.payees.empty()) policy.Set("payees", notes.payees);
   if (setup == nullptr) return policy;
   const Enforcement& by = setup->enforcement;
   return policy
@@ -54,12 +55,14 @@ std::string MachinePolicyOf(const RunResult& run) {
 }
 
 RunReach ReachOf(const RunResult& run) {
-  const Json egress = Json::ParseOrNull(run.policy)["egress"];
+  const Json policy = Json::ParseOrNull(run.policy);
+  const Json& egress = policy["egress"];
   RunReach reach{egress["allow"].strings(), {}, egress["provider_tools"].strings()};
-  for (const Json& route : egress["brokered"].items()) {
-    const absl::StatusOr<Url> url = Url::Parse(route["url"].str());
-    reach.places.push_back(url.ok() ? HostWithPort(url->authority.host, url->port())
-                                    : route["url"].bytes());
+  Strings urls = policy["payees"].strings();
+  for (const Json& route : egress["brokered"].items()) urls.push_back(route["url"].bytes());
+  for (const std::string& text : urls) {
+    const absl::StatusOr<Url> url = Url::Parse(text);
+    reach.places.push_back(url.ok() ? HostWithPort(url->authority.host, url->port()) : text);
   }
   Strings pinned;
   for (const Json& pin : egress["hosts"].items()) {

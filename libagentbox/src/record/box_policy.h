@@ -22,6 +22,7 @@ struct PolicyNotes {
   std::string image;  // Its digest.
   std::vector<PolicyException> exceptions;
   std::string machine_policy;  // Its digest.
+  Strings payees;              // The origins that an agent may fetch from, and pay.
 };
 
 // With no values of variables or secrets, and the home directory as "~". `setup` may be null.
@@ -36,7 +37,7 @@ std::string MachinePolicyOf(const RunResult& run);
 // All that a run's boxes could reach.
 struct RunReach {
   Strings patterns;  // Of names.
-  Strings places;    // Each "host:port": brokers' servers, pins' targets and forwarded ports.
+  Strings places;  // Each "host:port": brokers' servers, payees, pins' targets and forwarded ports.
   Strings provider_tools;
 };
 RunReach ReachOf(const RunResult& run);

@@ -72,7 +72,7 @@ struct EgressAllowed {
   static constexpr std::string_view kKind = "egress.allowed";
   std::string host;       // The name or address that was asked for.
   uint16_t port = 0;      // Its port.
-  Fixed via;              // How the request reached the gate.
+  Fixed via;              // How the request reached the gate, or "pay" for `pay_fetch`.
   Omitted<Fixed> reason;  // Why, where it was not the list of allowed hosts.
   ABX_FIELDS(host, port, via, reason)
 };

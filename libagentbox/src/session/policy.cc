@@ -48,6 +48,18 @@ void AddMirrorKeys(Policy& policy) {
   }
 }
 
+// They come from the user's settings for other work too, so one that is ruled out stops no box.
+void LeaveOutMirrors(EgressPolicy& egress, Policy& policy) {
+  std::erase_if(egress.brokers, [&](const BrokerRoute& route) {
+    const absl::Status admitted =
+        route.mirror ? policy.machine.CheckServer(route.url, egress.deny) : absl::OkStatus();
+    const std::string warning =
+        Cat("a mirror of your package manager is left out: ", admitted.message());
+    if (!admitted.ok() && !Has(policy.warnings, warning)) policy.warnings.push_back(warning);
+    return !admitted.ok();
+  });
+}
+
 // A box on the host's own system has its /etc/localtime already.
 std::string TimeZone(bool own_system) {
   std::string zone = GetEnv("TZ");
@@ -104,7 +116,10 @@ absl::StatusOr<Policy> Policy::Resolve(const Project& project, const State& stat
   for (const ManifestFinding& finding : project.findings) {
     if (finding.file == MachinePolicy::kFile) policy.warnings.push_back(finding.message);
   }
+  if (!manifest.box_image.empty()) ABX_TRY(machine.CheckMount(ExpandHome(manifest.box_image)));
+  if (manifest.payments.pays) policy.notes.payees = manifest.payments.allow_origins;
   ABX_LET(policy.setup, ExpandSetupRecipes(manifest));
+  for (Reach* each : {&reach, &policy.setup}) LeaveOutMirrors(each->egress, policy);
   policy.redaction = manifest.Redaction(manifest.privacy_filter.events);
   policy.persistent_home = manifest.persistent_home;
   BoxSpec& box = policy.box;

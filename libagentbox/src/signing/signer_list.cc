@@ -50,7 +50,8 @@ absl::StatusOr<Strings> ParseSigners(std::string_view text) {
   if (!pem.empty()) return Invalid("the last key of the signers has no END line");
   if (signers.empty())
     return Invalid(
-        "the list of signers is empty; put one did:nostr, Ed25519 or P-256 key on each line");
+        "the list of signers is empty, or has only other kinds of key; put one did:nostr, Ed25519 "
+        "or P-256 key on each line");
   return signers;
 }
 

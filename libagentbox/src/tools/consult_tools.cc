@@ -115,11 +115,18 @@ Result Consult(Tools& tools, const std::string& name, const std::string& prompt,
                 .egress = {.hosts = manifest.egress.hosts,
                            .private_names = manifest.egress.private_names,
                            .brokers = {*access.route},
-                           .provider_tools = manifest.egress.provider_tools},
+                           .provider_tools = manifest.egress.provider_tools,
+                           .deny = manifest.egress.deny},
                 .limits = manifest.limits};
+  if (std::optional<uint64_t>& budget = boxed.spec.limits.tokens; budget && tools.serves_a_box()) {
+    if (tools.consulted_tokens >= *budget)
+      return Refused("this run's consultations have spent their budget of ", *budget, " tokens");
+    *budget -= tools.consulted_tokens;
+  }
   Usage usage;
-  boxed.on_usage = [&usage](const ModelCall& seen) {
+  boxed.on_usage = [&usage, &tools](const ModelCall& seen) {
     AddTo(usage, seen.usage);
+    tools.consulted_tokens += TotalOf(seen.usage).value_or(0) + seen.guessed;
     return absl::OkStatus();
   };
   session->Amend([&policy](RunResult& result) {

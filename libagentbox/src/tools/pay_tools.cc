@@ -23,6 +23,11 @@ absl::StatusOr<Json> Fetch(const ToolCall& call) {
   request.body = tools.redactor().Redact(request.body);
 
   ABX_LET(const PayResponse response, tools.Fetch(request, call.stop));
+  if (const absl::StatusOr<Url> url = Url::Parse(request.url); url.ok() && tools.serves_a_box()) {
+    ABX_LET(RecordedSession* const session, tools.session());
+    ABX_TRY(session->recorder().OnDecision(
+        {Lower(url->authority.host), url->port(), "pay", /*allowed=*/true}));
+  }
   const std::string_view shown = TruncateUtf8(response.body, kMaxShownBytes);
   const bool is_text = IsUtf8(shown);
   return Json::Object(

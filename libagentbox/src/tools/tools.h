@@ -73,8 +73,10 @@ class Tools {
   // A URN of the owner's for something that has happened.
   std::string Name(std::string_view kind, const Json& facts) const;
 
-  std::mutex one_box;      // Held by a tool that starts a box for one job.
-  bool submitted = false;  // Under `one_box`.
+  std::mutex one_box;  // Held by a tool that starts a box for one job.
+  // Both under `one_box`.
+  bool submitted = false;
+  uint64_t consulted_tokens = 0;
 
  private:
   using Worker = std::pair<StopToken, std::jthread>;  // The token stops when the work has.
