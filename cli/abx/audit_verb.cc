@@ -27,7 +27,7 @@ std::string AuditTable(const agentbox::Audit& audit) {
   for (const agentbox::ProjectAudit& each : audit.projects) {
     std::string cost = each.cost_usd ? Dollars(*each.cost_usd) : "none";
     if (each.unpriced > 0)
-      cost = Text(each.cost_usd ? cost + ", and " : "", "not known for ",
+      cost = Text(each.cost_usd ? cost : "", each.cost_usd ? ", and " : "", "not known for ",
                   Counted(each.unpriced, "run"));
     blocks.push_back(Text(Styled(STDOUT_FILENO, Style::kBold, OneLine(each.project)), ": ",
                           Counted(each.runs, "run"), '\n', TallyRow("Status", each.statuses),

@@ -220,7 +220,7 @@ def test_a_squash_follows_a_chain_of_renames(team):
     team.git("branch", "-f", "main")
     work(
         team,
-        "echo x >> new && git commit -qam A && git mv code old && git commit -qm B && git mv new code && git commit -qm C",
+        " && git commit -qam step && ".join(["echo x >> new", "git mv code old", "git mv new code", "true"]),
     )
     message = team.git("log", "-1", "--format=%B")
     team.git("reset", "-q", "--soft", "main")

@@ -68,7 +68,7 @@ def test_no_file_flag_or_approval_widens_the_hosts(world):
         import agentbox
         asked = []
         agentbox.run("curl -s a.test.example; curl -s -m 1 c.corp.test", approve=lambda host, _: asked.append(host))
-        for widen in (lambda: agentbox.run("true", allow=["example.org"]), lambda: session.grant(allow=["example.org"])):
+        for widen in (lambda: agentbox.run("true", allow=["far.test"]), lambda: session.grant(allow=["far.test"])):
             with agentbox.open(".") as runtime, runtime.runs.session(live=True) as session:
                 try:
                     widen()
@@ -170,8 +170,8 @@ def test_mounts_modes_and_limits_have_ceilings(world):
     assert "lowers the limit on memory" in world.box("true").stderr
     limits = world.json("show")["policy"]["limits"]
     assert (limits["memory"], limits["timeout"]) == (256 << 20, 60)
-    hog = "import agentbox; print(agentbox.run(['python3', '-c', 'import time; a = b\"x\" * 2**29; time.sleep(30)']).outcome.limit)"
-    assert python(world, hog) == "memory\n"
+    hog = ["python3", "-c", "import time; held = b'x' * 2**29; time.sleep(30)"]
+    assert python(world, f"import agentbox; print(agentbox.run({hog}).outcome.limit)") == "memory\n"
 
 
 @pytest.mark.parametrize("policy, why", [("egress.alow = []", "did you mean egress.allow"), ("[", "not valid TOML")])

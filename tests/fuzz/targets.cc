@@ -371,10 +371,7 @@ bool GraphsStayWritable(std::string_view input) {
   });
 }
 
-}  // namespace
-
-std::vector<FuzzTarget> FuzzTargets() {
-  const std::string token = "ghp_" + ToHex(AsBytes(LeafHash("x"))).substr(0, 36);
+std::vector<FuzzTarget> WireTargets() {
   return {
       {"urn",
        UrnRoundTrips,
@@ -419,6 +416,12 @@ std::vector<FuzzTarget> FuzzTargets() {
 s:where { ?a <b> ?c }; s:inserts { ?a <d> "e"@f, 1 }.)",
         R"(PREFIX x: <y:> DELETE DATA { <b> <b> <b> }; INSERT DATA { x:a x:b [] })",
         R"({"@context":{"@vocab":"x:"},"@id":"#a","b":[1,{"@value":"c","@language":"d"},{"@type":"E"}]})"}},
+  };
+}
+
+std::vector<FuzzTarget> TextTargets() {
+  const std::string token = "ghp_" + ToHex(AsBytes(LeafHash("x"))).substr(0, 36);
+  return {
       {"markdown",
        MarkdownHasOnlyPlainTags,
        {"# a\n> *b* <i> [c](javascript:d) ![e](f)\n\n|g|\n|-|\n```h\n"}},
@@ -476,6 +479,14 @@ s:where { ?a <b> ?c }; s:inserts { ?a <d> "e"@f, 1 }.)",
         Cat(R"({"name":"api_key","value":")", token,
             R"(","card":4111111111111111,"u":"x://a:b1@c curl -u a:b"})")}},
   };
+}
+
+}  // namespace
+
+std::vector<FuzzTarget> FuzzTargets() {
+  std::vector<FuzzTarget> all = WireTargets();
+  Extend(all, TextTargets());
+  return all;
 }
 
 }  // namespace agentbox

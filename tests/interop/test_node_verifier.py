@@ -4,6 +4,7 @@ import base64
 import json
 import shutil
 
+from support.teams import make_key
 from support.world import ABX, BUILD, SOURCE, wait_until
 
 
@@ -39,7 +40,8 @@ def test_both_verifiers_give_the_same_verdicts(world):
 
     world.run(r"printf 'é\U0001F600\377\001\n'; echo 0.1 > new", "--verify", "true")
     me, other = world.json("id")["did"], world.json("id", "--state", world.root / "other")["did"]
-    for flags in (["--patch"], ["--steps"], ["--events", "none"], ["--events", "0,3,8"]):
+    key, _ = make_key(world, "key")
+    for flags in (["--patch"], ["--steps"], ["--events", "none"], ["--events", "0,3,8"], ["--sign-with", key]):
         receipt = json.loads(world.abx("export", *flags).stdout)
         assert [verdict(receipt), verdict(receipt, me), verdict(receipt, other)] == [
             "intact",

@@ -9,7 +9,11 @@ const FILES_NAMED = 6;
 /** A summary has no more findings or flags than this. */
 const MAX_LISTED = 50;
 /** @type {Record<string, string>} */
-const REFUSALS = { denied: "ruled out by policy", not_allowed: "not on the allow list", not_approved: "approval was refused or not given" };
+const REFUSALS = {
+  denied: "ruled out by policy",
+  not_allowed: "not on the allow list",
+  not_approved: "approval was refused or not given",
+};
 
 /**
  * @typedef {object} Ways

@@ -17,22 +17,6 @@ std::set<std::string> PathsOf(const Attachment& attachment) {
   return paths;
 }
 
-void AddAsLogged(const LoggedChange& change, LineSource source,
-                 std::vector<ChangeFinding>& findings) {
-  const bool both = change.before.exists() && change.after.exists();
-  const bool link = change.before.is_submodule() || change.after.is_submodule();
-  if (link || change.hunks.empty() || !change.from.empty() ||
-      (both && change.before.mode != change.after.mode))
-    findings.push_back({change.path, "file", 0, 0, source});
-  for (size_t i = 0; !link && i < change.hunks.size(); ++i) {
-    const LoggedHunk& hunk = change.hunks[i];
-    if (hunk.old_count > 0)
-      findings.push_back({change.path, "removed", hunk.old_first, hunk.old_count, source});
-    if (hunk.new_count > 0)
-      findings.push_back({change.path, "added", hunk.new_first, hunk.new_count, source});
-  }
-}
-
 class CommitJudge {
  public:
   CommitJudge(const Git& git, LineReader& reader, const LoggedCommit& commit,
@@ -308,67 +292,23 @@ class CommitJudge {
   Judgement judgement_;
 };
 
-// The files of a merge that are a run's: those that are among its versions in the merge and in
-// every parent. Otherwise a parent has something that the run never saw.
-absl::StatusOr<std::map<std::string, LineSource>> RunsFilesIn(
-    const Git& git, const LoggedCommit& merge, const std::vector<AttachmentUse>& uses) {
-  std::map<std::string, LineSource> files;
-  if (uses.empty()) return files;
-  std::map<std::pair<std::string, std::string>, LineSource> versions;
-  for (size_t use = 0; use < uses.size(); ++use) {
-    for (const Weave& weave : uses[use].attachment->weaves) {
-      for (const auto& [path, entry, author] : weave.versions)
-        versions[{path, entry.id}] = {use, author};
-    }
-  }
-  Strings paths = merge.conflicts;
-  for (const LoggedChange& change : merge.changes) paths.push_back(change.path);
-  Strings names;
-  for (const std::string& path : paths) {
-    for (const std::string& parent : merge.parents) names.push_back(Cat(parent, ':', path));
-    names.push_back(Cat(merge.id, ':', path));
-  }
-  ABX_LET(const std::vector<ObjectFacts> facts, LookUpObjects(git, names));
-  for (size_t i = 0; i < paths.size(); ++i) {
-    const auto sides =
-        std::span(facts).subspan(i * (merge.parents.size() + 1), merge.parents.size() + 1);
-    const auto key = [&](const ObjectFacts& side) {
-      return std::pair(paths[i], side.type.empty() ? "" : side.id);
-    };
-    if (std::ranges::all_of(sides,
-                            [&](const ObjectFacts& side) { return versions.contains(key(side)); }))
-      files[paths[i]] = versions[key(sides.back())];
-  }
-  return files;
-}
-
-absl::StatusOr<Judgement> JudgeMerge(const Git& git, LineReader& reader, const LoggedCommit& merge,
-                                     const std::vector<AttachmentUse>& uses,
-                                     const VersionsReached& reached) {
-  // It must have all of the work that it claims, whatever its parents had.
-  const LoggedCommit after{merge.id, {merge.id}};
-  ABX_LET(Judgement judgement, CommitJudge(git, reader, after, reached).Judge(uses));
-  ABX_LET(auto files, RunsFilesIn(git, merge, uses));
-  std::set<std::string> conflicts(merge.conflicts.begin(), merge.conflicts.end());
-  for (const LoggedChange& change : merge.changes) {
-    // To keep both sides adds nothing to them.
-    const bool both_sides = conflicts.erase(change.path) > 0 && !change.markers.empty() &&
-                            ReplaceAll(change.markers, "<=>", "").empty() &&
-                            change.before.mode == change.after.mode && change.from.empty();
-    if (!both_sides)
-      AddAsLogged(change,
-                  change.before.mode == change.after.mode || !change.after.exists()
-                      ? files[change.path]
-                      : LineSource(),
-                  judgement.findings);
-  }
-  // To take what git left there is a choice too.
-  for (const std::string& path : conflicts)
-    judgement.findings.push_back({path, "file", 0, 0, files[path]});
-  return judgement;
-}
-
 }  // namespace
+
+void AddAsLogged(const LoggedChange& change, LineSource source,
+                 std::vector<ChangeFinding>& findings) {
+  const bool both = change.before.exists() && change.after.exists();
+  const bool link = change.before.is_submodule() || change.after.is_submodule();
+  if (link || change.hunks.empty() || !change.from.empty() ||
+      (both && change.before.mode != change.after.mode))
+    findings.push_back({change.path, "file", 0, 0, source});
+  for (size_t i = 0; !link && i < change.hunks.size(); ++i) {
+    const LoggedHunk& hunk = change.hunks[i];
+    if (hunk.old_count > 0)
+      findings.push_back({change.path, "removed", hunk.old_first, hunk.old_count, source});
+    if (hunk.new_count > 0)
+      findings.push_back({change.path, "added", hunk.new_first, hunk.new_count, source});
+  }
+}
 
 uint64_t Judgement::CountForeign() const {
   uint64_t count = 0;
@@ -379,7 +319,6 @@ uint64_t Judgement::CountForeign() const {
 
 std::vector<TreeEntry> EntriesToJudge(const LoggedCommit& commit, const Attachment& attachment) {
   std::vector<TreeEntry> entries;
-  if (commit.is_merge()) return entries;
   const std::set<std::string> paths = PathsOf(attachment);
   for (const LoggedChange& change : commit.changes) {
     if (paths.contains(change.path) || paths.contains(change.from))
@@ -392,7 +331,6 @@ absl::StatusOr<Judgement> JudgeCommit(const Git& git, LineReader& reader,
                                       const LoggedCommit& commit,
                                       const std::vector<AttachmentUse>& uses,
                                       const VersionsReached& reached) {
-  if (commit.is_merge()) return JudgeMerge(git, reader, commit, uses, reached);
   return CommitJudge(git, reader, commit, reached).Judge(uses);
 }
 

@@ -37,6 +37,10 @@ struct Judgement {
   VersionsReached reached;         // By this commit.
 };
 
+// Adds a change as git's hunks have it.
+void AddAsLogged(const LoggedChange& change, LineSource source,
+                 std::vector<ChangeFinding>& findings);
+
 // The files of `commit` that JudgeCommit will read for that attachment.
 std::vector<TreeEntry> EntriesToJudge(const LoggedCommit& commit, const Attachment& attachment);
 
@@ -46,5 +50,10 @@ absl::StatusOr<Judgement> JudgeCommit(const Git& git, LineReader& reader,
                                       const LoggedCommit& commit,
                                       const std::vector<AttachmentUse>& uses,
                                       const VersionsReached& reached);
+
+// The same for a merge, whose changes are from what git would have made of its parents.
+absl::StatusOr<Judgement> JudgeMerge(const Git& git, LineReader& reader, const LoggedCommit& merge,
+                                     const std::vector<AttachmentUse>& uses,
+                                     const VersionsReached& reached);
 
 }  // namespace agentbox

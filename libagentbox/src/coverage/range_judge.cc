@@ -37,7 +37,6 @@ class RangeJudge {
     std::vector<TreeEntry> entries;
     for (CommitCase& each : cases) {
       Prepare(each);
-
       for (const Attachment* guess : each.guesses)
         Extend(entries, EntriesToJudge(*each.commit, *guess));
     }
@@ -98,7 +97,8 @@ class RangeJudge {
   absl::StatusOr<Trial> Judge(const LoggedCommit& commit, std::vector<AttachmentUse> uses) {
     std::ranges::stable_sort(
         uses, {}, [](const AttachmentUse& use) { return use.attachment->last().run.started; });
-    ABX_LET(Judgement judgement, JudgeCommit(range_.git, reader_, commit, uses, reached_));
+    const auto judge = commit.is_merge() ? JudgeMerge : JudgeCommit;
+    ABX_LET(Judgement judgement, judge(range_.git, reader_, commit, uses, reached_));
     return Trial{std::move(uses), std::move(judgement)};
   }
 
